@@ -1,0 +1,96 @@
+// Package bisect finds which of many units make a link slow, by timing links of
+// subsets of them.
+//
+// Describe the units in a Problem, supply a Linker that can link any subset, and run
+// an Experiment. It partitions the units, follows the groups that cost more than
+// their features predict, fits how the time grows, looks for units that are slow only
+// together, and confirms the result with fresh trials. It knows no linker.
+package bisect
+
+import (
+	"github.com/linkbisect/linkbisect/bisect/internal/plan"
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+// What is asked.
+type (
+	// A Problem is a set of units, and what is known of them beforehand.
+	Problem = study.Problem
+	// A Feature is a quantity, known for each unit, that may cost time.
+	Feature = study.Feature
+	// A Term is a cost that belongs to groups of units.
+	Term = study.Term
+	// A Group is a set of units with a weight in a Term.
+	Group = study.Group
+	// A Part is a fraction of a unit.
+	Part = study.Part
+)
+
+// How it is measured.
+type (
+	// An Experiment is a Problem with a Linker and a budget.
+	Experiment = plan.Experiment
+	// A Linker runs trials.
+	Linker = study.Linker
+	// A Request asks for one link.
+	Request = study.Request
+	// A Measurement is what one link cost.
+	Measurement = study.Measurement
+	// A Trial is a Request with its Measurement.
+	Trial = study.Trial
+	// A Purpose says why a trial was run.
+	Purpose = study.Purpose
+	// A Failure is the way in which a link failed.
+	Failure = study.Failure
+	// A FailureError says that too many subsets did not link.
+	FailureError = plan.FailureError
+)
+
+// What is found.
+type (
+	// An Answer is what the trials say of a Problem.
+	Answer = study.Answer
+	// An Estimate is a value with its 95% interval.
+	Estimate = study.Estimate
+	// A Share is what one unit costs.
+	Share = study.Share
+	// A GrowthLaw says how the time grows with a feature.
+	GrowthLaw = study.GrowthLaw
+	// A Curve is the fitted growth with the trials around it.
+	Curve = study.Curve
+	// A Confirmation holds a prediction against fresh trials.
+	Confirmation = study.Confirmation
+	// Spent counts the links that were started.
+	Spent = study.Spent
+)
+
+// The purposes that a Linker must tell from the rest, or may report by itself.
+const (
+	Survey  = study.Survey
+	Real    = study.Real
+	Whole   = study.Whole
+	Control = study.Control
+	Confirm = study.Confirm
+	Hunt    = study.Hunt
+)
+
+// The ways in which a link fails.
+const (
+	Failed      = study.Failed
+	Overflow    = study.Overflow
+	OutOfMemory = study.OutOfMemory
+	TimedOut    = study.TimedOut
+)
+
+// The verdicts of a Confirmation.
+const (
+	Agrees       = study.Agrees
+	Disagrees    = study.Disagrees
+	Inconclusive = study.Inconclusive
+)
+
+// Keys of Share.Sources that name no feature or term of the Problem.
+const (
+	Unexplained      = study.Unexplained
+	FoundInteraction = plan.FoundTerm
+)

@@ -1,0 +1,63 @@
+package fit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+// scalingRounds is enough for iterative scaling to settle on nested sets.
+const scalingRounds = 30
+
+// Apportion divides a quantity that has next to no noise, such as output bytes,
+// among the units. It starts from a guess of each unit's part, and scales the
+// units of each trial in turn until the parts agree with the trials. The smallest
+// trials come last, so a unit that was linked alone keeps what it measured.
+func Apportion(guess []float64, trials []study.Trial, of func(study.Trial) int64) []int64 {
+	var usable []study.Trial
+	base := math.Inf(1)
+	for _, t := range trials {
+		switch {
+		case !t.Timed() || t.Purpose == study.Real:
+		case len(t.Units) == 0:
+			base = math.Min(base, float64(of(t)))
+		default:
+			usable = append(usable, t)
+		}
+	}
+	parts := make([]int64, len(guess))
+	if len(usable) == 0 || math.IsInf(base, 1) {
+		return parts
+	}
+	slices.SortStableFunc(usable, func(a, b study.Trial) int { return len(b.Units) - len(a.Units) })
+	sum := func(values []float64, units []int) (total float64) {
+		for _, u := range units {
+			total += values[u]
+		}
+		return total
+	}
+	above := func(t study.Trial) float64 { return math.Max(float64(of(t))-base, 1) }
+	values := slices.Clone(guess)
+	level := above(usable[0]) / math.Max(sum(values, usable[0].Units), 1e-300)
+	for u := range values {
+		values[u] = math.Max(values[u]*level, 1e-3)
+	}
+	for range scalingRounds {
+		for _, t := range usable {
+			by := above(t) / sum(values, t.Units)
+			for _, u := range t.Units {
+				values[u] *= by
+			}
+		}
+	}
+	// Where copies merge, the whole is smaller than its parts.
+	by := 1.0
+	if len(usable[0].Units) == len(guess) {
+		by = above(usable[0]) / sum(values, usable[0].Units)
+	}
+	for u, v := range values {
+		parts[u] = int64(math.Round(v * by))
+	}
+	return parts
+}

@@ -1,0 +1,214 @@
+package fit
+
+import (
+	"math"
+	"math/rand/v2"
+)
+
+// A chain is one Metropolis sampler. Times are in units of the problem's scale.
+//
+// Invariants between moves: cost[u] = predicted[u]·factor[u] + surprise[u];
+// linear[t] is the sum of cost over observation t; extra[t] is the rest of its
+// predicted time, but for growth that follows cost; and penalty[t] is
+// 1 + (residual/σ)²/ν, of which the likelihood is a power.
+type chain struct {
+	*data
+	rng *rand.Rand
+	// surpriseOdds is the log of the prior odds that a unit has a surprise.
+	surpriseOdds float64
+	globals
+	logRate    []float64
+	logTerm    []float64
+	logScatter float64
+	logDrift   float64
+	drift      []float64
+	level      []float64 // of each host; the first is 0
+
+	predicted, own, factor, surprise, cost []float64
+
+	linear, extra, target, precision, penalty []float64
+	spare                                     scratch
+}
+
+// scratch holds a proposal's values until it is accepted.
+type scratch struct {
+	linear, extra, target, precision, penalty, unit, own []float64
+}
+
+func newChain(d *data, rng *rand.Rand) *chain {
+	n, m := d.problem.Units, len(d.obs)
+	floats := func(n int) []float64 { return make([]float64, n) }
+	c := &chain{
+		data: d, rng: rng,
+		globals:    globals{logFixed: math.Log(fixedCentre), power: 1.9, crowd: crowdCentre, logNoise: math.Log(0.25)},
+		logScatter: math.Log(scatterCentre), logDrift: math.Log(driftCentre),
+		drift: floats(len(d.blocks)), level: floats(d.hosts),
+		predicted: floats(n), own: floats(n), factor: floats(n), surprise: floats(n), cost: floats(n),
+		linear: floats(m), extra: floats(m), target: floats(m), precision: floats(m), penalty: floats(m),
+		spare: scratch{floats(m), floats(m), floats(m), floats(m), floats(m), floats(n), floats(n)},
+	}
+	c.surpriseOdds = math.Log(surpriseChance(n) / (1 - surpriseChance(n)))
+	c.driver = rng.IntN(max(len(d.drivers), 1))
+	for _, o := range d.obs {
+		if len(o.units) == 0 {
+			c.logFixed = o.logTime - math.Log(d.problem.Scale)
+			break
+		}
+	}
+	for _, centre := range d.centres {
+		c.logRate = append(c.logRate, centre-math.Log(d.problem.Scale))
+	}
+	for _, term := range d.problem.Terms {
+		c.logTerm = append(c.logTerm, math.Log(term.Expect))
+	}
+	for u := range n {
+		c.predicted[u] = leastCost
+		for k, f := range d.problem.Features {
+			c.predicted[u] += quickExp(c.logRate[k]) * f.Values[u]
+		}
+		c.factor[u], c.cost[u] = 1, c.predicted[u]
+	}
+	c.sumCosts(c.cost, c.linear)
+	c.fillExtra(&c.globals, c.extra)
+	c.fillTargets(&c.globals, c.target)
+	c.fillPrecision(&c.globals, c.precision)
+	c.fillPenalty(&c.globals, c.linear, c.extra, c.target, c.precision, c.penalty)
+	return c
+}
+
+// leastCost keeps the logarithm of a featureless unit's cost finite.
+const leastCost = 1e-9
+
+func (c *chain) sumCosts(cost, linear []float64) {
+	for t := range c.obs {
+		var sum float64
+		for _, u := range c.obs[t].units {
+			sum += cost[u]
+		}
+		linear[t] = sum
+	}
+}
+
+func (c *chain) fillExtra(g *globals, extra []float64) {
+	fixed := quickExp(g.logFixed)
+	for t := range c.obs {
+		o := &c.obs[t]
+		e := fixed
+		if g.driver != c.byCost() && o.drivers[g.driver] > 0 {
+			e += g.growth * quickPow(o.drivers[g.driver], g.power)
+		}
+		for k, fraction := range o.terms {
+			if fraction > 0 {
+				e += quickExp(c.logTerm[k]) * fraction
+			}
+		}
+		e += g.gap * o.nearWhole
+		if o.real {
+			e += g.search
+		}
+		extra[t] = e
+	}
+}
+
+// fillTargets writes each observation's log time at the reference speed.
+func (c *chain) fillTargets(g *globals, target []float64) {
+	logScale := math.Log(c.problem.Scale)
+	for t := range c.obs {
+		o := &c.obs[t]
+		target[t] = o.logTime - logScale
+		if o.block >= 0 {
+			target[t] -= c.drift[o.block] + c.level[c.blocks[o.block].host]
+		}
+		if o.crowded {
+			target[t] -= g.crowd
+		}
+	}
+}
+
+func (c *chain) fillPrecision(g *globals, precision []float64) {
+	variance, short := quickExp(2*g.logNoise), quickExp(g.logShort)/2
+	for t := range c.obs {
+		o := &c.obs[t]
+		precision[t] = 1 / (noiseFreedom * (variance*(1+short*o.short) + o.slack))
+	}
+}
+
+func (c *chain) fillPenalty(g *globals, linear, extra, target, precision, penalty []float64) {
+	for t := range penalty {
+		penalty[t] = c.penaltyOf(g, linear[t], extra[t], target[t], precision[t])
+	}
+}
+
+func (c *chain) penaltyOf(g *globals, linear, extra, target, precision float64) float64 {
+	time := linear + extra
+	if g.driver == c.byCost() && linear > 0 {
+		time += g.growth * quickPow(linear/linearPart, g.power)
+	}
+	if time <= 0 {
+		return math.Inf(1)
+	}
+	return 1 + square(target-quickLog(time))*precision
+}
+
+// A logProduct sums logarithms by multiplying, which spares the sampler most of
+// its calls to math.Log.
+type logProduct struct{ product, sum float64 }
+
+func newLogProduct() logProduct { return logProduct{product: 1} }
+
+func (p *logProduct) times(x float64) {
+	p.product *= x
+	if p.product > 1e100 || p.product < 1e-100 {
+		p.sum += math.Log(p.product)
+		p.product = 1
+	}
+}
+
+func (p *logProduct) log() float64 { return p.sum + quickLog(p.product) }
+
+// gain is the change in log likelihood that a product of new over old penalties means.
+func gain(p *logProduct) float64 { return -(noiseFreedom + 1) / 2 * p.log() }
+
+func (c *chain) gainOfAll(penalty []float64) float64 {
+	p := newLogProduct()
+	for t, v := range penalty {
+		p.times(v / c.penalty[t])
+	}
+	return gain(&p)
+}
+
+func (c *chain) accept(logRatio float64) bool {
+	return logRatio >= 0 || c.rng.ExpFloat64() > -logRatio
+}
+
+// step is a random-walk step whose size varies over a factor of thirty, so that
+// it suits a tightly measured parameter and a loose one without tuning.
+func (c *chain) step(largest float64) float64 {
+	return c.rng.NormFloat64() * largest * stepSizes[c.rng.IntN(len(stepSizes))]
+}
+
+var stepSizes = [...]float64{1, 0.3, 0.1, 0.03}
+
+func (c *chain) total() float64 {
+	var sum float64
+	for _, cost := range c.cost {
+		sum += cost
+	}
+	return sum
+}
+
+// sweep updates every parameter at least once.
+func (c *chain) sweep() {
+	for u := range c.problem.Units {
+		c.moveFactor(u)
+		c.moveSurprise(u)
+	}
+	c.passSurprises()
+	for k := range c.logRate {
+		c.moveRate(k)
+	}
+	c.moveScatter()
+	c.moveCosts()
+	c.moveGlobals()
+	c.moveSpeeds()
+}

@@ -1,0 +1,183 @@
+package fit
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+// An Effort is how long the sampler runs.
+type Effort struct{ chains, warmUp, kept, thin int }
+
+// Quick is enough to choose the next trials; Thorough to report intervals.
+var (
+	Quick    = Effort{chains: 1, warmUp: 150, kept: 80, thin: 2}
+	Thorough = Effort{chains: 3, warmUp: 300, kept: 170, thin: 3}
+)
+
+// A Posterior is a set of draws of the cost model.
+type Posterior struct {
+	data  *data
+	Draws []Draw
+}
+
+// A Draw is one complete model. Its times are in seconds, at the average speed
+// that this run's machine had.
+type Draw struct {
+	Fixed, Gap, Search float64
+	// Linear is the sum of Cost, and Growth what the whole link pays beyond it.
+	Linear, Growth, Power float64
+	driver                int
+	// Cost is what each unit adds to an empty link, and Excess the part of that
+	// which its features do not predict.
+	Cost, Excess []float32
+	Rates        []float64
+	Terms        []float64
+	// Noise is the relative spread of one long trial.
+	Noise float64
+}
+
+// Sample fits the model to the trials. The same arguments give the same draws.
+func Sample(p *study.Problem, trials []study.Trial, effort Effort, seed uint64) *Posterior {
+	post := &Posterior{data: prepare(p, trials)}
+	for i := range effort.chains {
+		c := newChain(post.data, rand.New(rand.NewPCG(seed, uint64(i))))
+		for range effort.warmUp {
+			c.sweep()
+		}
+		for range effort.kept {
+			for range effort.thin {
+				c.sweep()
+			}
+			post.Draws = append(post.Draws, c.draw())
+		}
+	}
+	return post
+}
+
+func (c *chain) draw() Draw {
+	var logSpeed, weight float64
+	for b, block := range c.blocks {
+		// The root keeps one long link from deciding the reference speed alone.
+		w := math.Sqrt(block.weight)
+		logSpeed += w * (c.drift[b] + c.level[block.host])
+		weight += w
+	}
+	unit := c.problem.Scale
+	if weight > 0 {
+		unit *= math.Exp(logSpeed / weight)
+	}
+	total := c.total()
+	d := Draw{
+		Fixed: unit * math.Exp(c.logFixed), Gap: unit * c.gap, Search: unit * c.search,
+		Linear: unit * total, Growth: unit * c.growth * c.wholeDriver(&c.globals, total),
+		Power: c.power, driver: c.driver,
+		Cost: make([]float32, len(c.cost)), Excess: make([]float32, len(c.cost)),
+		// The standard deviation of Student's t is its scale times √(ν/(ν−2)).
+		Noise: math.Sqrt(math.Exp(2*c.logNoise)*noiseFreedom/(noiseFreedom-2) + square(misfitFloor)),
+	}
+	if c.problem.Broken {
+		d.Gap, d.Search = 0, 0
+	}
+	for u, cost := range c.cost {
+		d.Cost[u], d.Excess[u] = float32(unit*cost), float32(unit*(cost-c.predicted[u]))
+	}
+	for _, logRate := range c.logRate {
+		d.Rates = append(d.Rates, unit*math.Exp(logRate))
+	}
+	for _, logTerm := range c.logTerm {
+		d.Terms = append(d.Terms, unit*math.Exp(logTerm))
+	}
+	return d
+}
+
+// Pinned is the time of the trial of all units.
+func (d *Draw) Pinned() float64 {
+	sum := d.Fixed + d.Linear + d.Growth + d.Gap
+	for _, term := range d.Terms {
+		sum += term
+	}
+	return sum
+}
+
+// Seconds is the time of the real link.
+func (d *Draw) Seconds() float64 { return d.Pinned() + d.Search }
+
+// Problem returns the problem that was fitted.
+func (p *Posterior) Problem() *study.Problem { return p.data.problem }
+
+// Each evaluates a quantity in every draw.
+func (p *Posterior) Each(f func(*Draw) float64) []float64 {
+	values := make([]float64, len(p.Draws))
+	for i := range p.Draws {
+		values[i] = f(&p.Draws[i])
+	}
+	return values
+}
+
+// Estimate summarizes a quantity over the draws.
+func (p *Posterior) Estimate(f func(*Draw) float64) study.Estimate { return study.Summarize(p.Each(f)) }
+
+// Chance is the fraction of draws in which a claim holds.
+func (p *Posterior) Chance(claim func(*Draw) bool) float64 {
+	var n int
+	for i := range p.Draws {
+		if claim(&p.Draws[i]) {
+			n++
+		}
+	}
+	return float64(n) / float64(len(p.Draws))
+}
+
+// Time returns the function that predicts a pinned link of the units.
+func (p *Posterior) Time(units []int) func(*Draw) float64 {
+	return p.time(p.data.describe(units))
+}
+
+// Explained is like Time, without any of the gap.
+func (p *Posterior) Explained(units []int) func(*Draw) float64 {
+	o := p.data.describe(units)
+	o.nearWhole = 0
+	return p.time(o)
+}
+
+func (p *Posterior) time(o observation) func(*Draw) float64 {
+	return func(d *Draw) float64 {
+		var linear float64
+		for _, u := range o.units {
+			linear += float64(d.Cost[u])
+		}
+		x := linear / d.Linear
+		if d.driver != p.data.byCost() {
+			x = o.drivers[d.driver]
+		}
+		time := d.Fixed + linear + d.Growth*math.Pow(math.Max(x, 0), d.Power)
+		for k, fraction := range o.terms {
+			time += d.Terms[k] * fraction
+		}
+		return time + d.Gap*o.nearWhole
+	}
+}
+
+// portion is a unit's fraction of what drives growth in a draw.
+func (p *Posterior) portion(d *Draw, u int) float64 {
+	if d.driver == p.data.byCost() {
+		return float64(d.Cost[u]) / d.Linear
+	}
+	return p.data.portions[d.driver][u]
+}
+
+// Driver is the feature that growth follows most often, or -1 when none may.
+func (p *Posterior) Driver() int {
+	if len(p.data.drivers) == 0 {
+		return -1
+	}
+	votes := make([]int, len(p.data.drivers)+1)
+	for i := range p.Draws {
+		votes[p.Draws[i].driver]++
+	}
+	votes = votes[:len(p.data.drivers)]
+	return p.data.drivers[slices.Index(votes, slices.Max(votes))]
+}

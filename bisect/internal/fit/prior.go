@@ -1,0 +1,94 @@
+package fit
+
+import "math"
+
+// Spreads are standard deviations of a logarithm, and sizes are fractions of the
+// problem's scale, unless a comment says otherwise.
+const (
+	// Student's t with four degrees of freedom lets one stalled link pass as an
+	// outlier, where a normal law would blame a library for it.
+	noiseFreedom = 4.0
+	// One link varies by 10–20% on a shared machine, and by 2% on a quiet one.
+	noiseCentre, noiseSpread = 0.09, 0.6
+	// No link is predicted better than misfitFloor, and a large one, where cache
+	// and memory effects set in, not better than misfitWhole.
+	misfitFloor, misfitWhole = 0.015, 0.03
+	// The survey's time includes tracing and a cold cache, so it only says roughly
+	// where the real link lies.
+	roughSpread = 0.2
+
+	// The machine's speed wanders, and neighbouring batches are alike.
+	driftCentre, driftSpread, driftMemory = 0.08, 0.6, 0.6
+	// Another machine, or another day, may be twice as fast or as slow.
+	hostSpread = 0.7
+	// Two links at once each take about a tenth longer.
+	crowdCentre, crowdSpread = 0.09, 0.05
+
+	// The features' first guesses are scaled to make up this much of the link, and
+	// each may be off by a factor of ten or more.
+	linearPart, rateSpread = 0.7, 1.3
+	fixedCentre            = 0.03
+	fixedSpread            = 2.0
+	// How far a unit usually lies from what its features predict.
+	scatterCentre, scatterSpread, scatterLimit = 0.2, 0.5, 0.7
+	// A link holds a few units whose cost no feature predicts, of any size.
+	surprisesExpected, surpriseChanceLimit = 2.0, 0.1
+	surpriseLeast, surpriseMost            = 0.005, 1.5
+
+	// Linkers grow at worst about quadratically. A higher power would let the
+	// curve swallow an interaction between two libraries.
+	powerLeast, powerMost = 1.3, 2.2
+	// Growth, gap and search are usually small and sometimes most of the link,
+	// hence Cauchy laws with these widths.
+	growthWidth, gapWidth, searchWidth = 0.15, 0.03, 0.04
+	// The gap sets in far more steeply than any growth: half of the units pay 2% of it.
+	gapSteepness = 6
+	// Slower-than-linear growth takes back at most this much of the linear cost.
+	growthFloor = -0.35
+	// Growth that follows the cost itself, not a feature, is the rarer case.
+	byCostOdds = 0.15
+	termSpread = 1.8
+)
+
+func logNormal(x, centre, spread float64) float64 { return -square((x-centre)/spread) / 2 }
+
+// logCauchy is cut off softly at a few times the scale, which keeps means finite.
+func logCauchy(x, width float64) float64 {
+	return -quickLog(1+square(x/width)) - square(x)/2
+}
+
+func surpriseChance(units int) float64 {
+	return math.Min(surpriseChanceLimit, surprisesExpected/float64(max(units, 1)))
+}
+
+// globals are the parameters that every trial depends on. Times are in units of
+// the problem's scale.
+type globals struct {
+	logFixed float64
+	growth   float64
+	power    float64
+	driver   int
+	gap      float64
+	search   float64
+	crowd    float64
+	logNoise float64
+	logShort float64
+}
+
+func (g *globals) logPrior(d *data) float64 {
+	if g.power < powerLeast || g.power > powerMost {
+		return math.Inf(-1)
+	}
+	p := logNormal(g.logFixed, math.Log(fixedCentre), fixedSpread) +
+		logCauchy(g.growth, growthWidth) + logCauchy(g.gap, gapWidth) + logCauchy(g.search, searchWidth) +
+		logNormal(g.crowd, crowdCentre, crowdSpread) +
+		logNormal(g.logNoise, math.Log(noiseCentre), noiseSpread) + logNormal(g.logShort, 0, 1)
+	if g.search < 0 {
+		// Pinning takes work away, so the real link is seldom the quicker one.
+		p += logNormal(g.search, 0, searchWidth)
+	}
+	if g.driver == d.byCost() {
+		p += math.Log(byCostOdds * float64(max(len(d.drivers), 1)))
+	}
+	return p
+}

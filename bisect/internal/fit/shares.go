@@ -1,0 +1,191 @@
+package fit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+const (
+	// CulpritShare is the fraction of its phase that a culprit firmly exceeds.
+	CulpritShare = 0.02
+	// culpritTimesTypical keeps twenty equal libraries of 5% each from all being named.
+	culpritTimesTypical = 3.5
+)
+
+// A Table holds every unit's Shapley value in every draw of a posterior.
+type Table struct {
+	post *Posterior
+	// share is indexed by draw, then by unit.
+	share [][]float32
+	// termShare and termLoss are indexed by term, then by unit: the fraction of
+	// the term that is the unit's share, and the fraction that goes when it does.
+	termShare, termLoss [][]float64
+	// Mean is each unit's expected share, and Culprit its chance of being one.
+	Mean, Culprit []float64
+}
+
+// Shares computes the table.
+func (p *Posterior) Shares() *Table {
+	n := p.data.problem.Units
+	t := &Table{post: p, Mean: make([]float64, n), Culprit: make([]float64, n)}
+	for _, term := range p.data.problem.Terms {
+		share, loss, total := make([]float64, n), make([]float64, n), term.Weight()
+		for _, g := range term.Groups {
+			for _, u := range g.Units {
+				share[u] += g.Weight / total / float64(len(g.Units))
+				if term.Joint || len(g.Units) == 1 {
+					loss[u] += g.Weight / total
+				}
+			}
+		}
+		t.termShare, t.termLoss = append(t.termShare, share), append(t.termLoss, loss)
+	}
+	weight := 1 / float64(len(p.Draws))
+	for i := range p.Draws {
+		shares := t.sharesIn(&p.Draws[i])
+		t.share = append(t.share, shares)
+		bar := math.Max(CulpritShare*p.Draws[i].Seconds(), culpritTimesTypical*typical(shares))
+		for u, s := range shares {
+			t.Mean[u] += weight * float64(s)
+			if float64(s) > bar {
+				t.Culprit[u] += weight
+			}
+		}
+	}
+	return t
+}
+
+// typical is the lower median, so that of two libraries one can stand out.
+func typical(shares []float32) float64 {
+	if len(shares) < 2 {
+		return 0
+	}
+	sorted := slices.Clone(shares)
+	slices.Sort(sorted)
+	return float64(sorted[(len(sorted)-1)/2])
+}
+
+// sharesIn divides growth in proportion to the units' portions of its driver. That
+// is the Shapley value exactly for a square, and within a few percent for the
+// other powers allowed.
+func (t *Table) sharesIn(d *Draw) []float32 {
+	shares := make([]float32, len(d.Cost))
+	for u, cost := range d.Cost {
+		s := float64(cost) + d.Growth*t.post.portion(d, u)
+		for k, term := range d.Terms {
+			s += term * t.termShare[k][u]
+		}
+		shares[u] = float32(math.Max(s, 0))
+	}
+	return shares
+}
+
+// Sum estimates the total share of the units.
+func (t *Table) Sum(units ...int) study.Estimate {
+	return study.Summarize(t.Draws(units...))
+}
+
+// Draws returns the total share of the units in each draw.
+func (t *Table) Draws(units ...int) []float64 {
+	sums := make([]float64, len(t.share))
+	for i, shares := range t.share {
+		for _, u := range units {
+			sums[i] += float64(shares[u])
+		}
+	}
+	return sums
+}
+
+// Culprits lists the units that are culprits at the confidence of the intervals.
+func (t *Table) Culprits() []int {
+	var culprits []int
+	for u, chance := range t.Culprit {
+		if chance >= 1-study.Tail {
+			culprits = append(culprits, u)
+		}
+	}
+	return culprits
+}
+
+// Saving estimates what the whole link gains when a unit goes with all that it drags.
+func (t *Table) Saving(u int) study.Estimate {
+	parts := []study.Part{{Unit: u, Fraction: 1}}
+	if drags := t.post.data.problem.Drags; drags != nil {
+		parts = append(parts, drags[u]...)
+	}
+	loss := make([]float64, len(t.termLoss))
+	for k := range loss {
+		for _, part := range parts {
+			loss[k] += part.Fraction * t.termLoss[k][part.Unit]
+		}
+	}
+	return t.post.Estimate(func(d *Draw) float64 {
+		var saved, x float64
+		for _, part := range parts {
+			saved += part.Fraction * float64(d.Cost[part.Unit])
+			x += part.Fraction * t.post.portion(d, part.Unit)
+		}
+		saved += d.Growth * (1 - math.Pow(math.Max(1-x, 0), d.Power))
+		for k, term := range d.Terms {
+			saved += term * math.Min(loss[k], 1)
+		}
+		return math.Max(saved, 0)
+	})
+}
+
+// Sources returns, for each unit, its mean share divided by feature and term.
+func (t *Table) Sources() []map[string]float64 {
+	post, p := t.post, t.post.data.problem
+	rates := post.Rates()
+	terms := make([]float64, len(p.Terms))
+	growth := make([]float64, len(post.data.drivers)+1)
+	for i := range post.Draws {
+		d := &post.Draws[i]
+		growth[d.driver] += d.Growth / float64(len(post.Draws))
+		for k, term := range d.Terms {
+			terms[k] += term / float64(len(post.Draws))
+		}
+	}
+	all := make([]map[string]float64, p.Units)
+	for u := range all {
+		sources := map[string]float64{}
+		rest := t.Mean[u]
+		add := func(name string, seconds float64) {
+			if seconds > 0 {
+				sources[name] += seconds
+				rest -= seconds
+			}
+		}
+		for k, f := range p.Features {
+			add(f.Name, rates[k]*f.Values[u])
+		}
+		for i, k := range post.data.drivers {
+			add(p.Features[k].Name, growth[i]*post.data.portions[i][u])
+		}
+		for k, term := range p.Terms {
+			add(term.Name, terms[k]*t.termShare[k][u])
+		}
+		if rest >= 0 {
+			sources[study.Unexplained] = rest
+		} else {
+			for name := range sources {
+				sources[name] *= t.Mean[u] / (t.Mean[u] - rest)
+			}
+		}
+		all[u] = sources
+	}
+	return all
+}
+
+// Rates is the mean of the seconds that one of each feature costs.
+func (p *Posterior) Rates() []float64 {
+	rates := make([]float64, len(p.data.problem.Features))
+	for i := range p.Draws {
+		for k, rate := range p.Draws[i].Rates {
+			rates[k] += rate / float64(len(p.Draws))
+		}
+	}
+	return rates
+}

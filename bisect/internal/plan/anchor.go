@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+const (
+	// An anchor is off when its ratio to the earlier run differs from the other
+	// anchors' by this factor: three standard errors of a noisy pair of links.
+	anchorTolerance = 1.7
+	mostAnchors     = 8
+	// anchorCost is the part of a full link that the anchors may take.
+	anchorCost = 0.7
+)
+
+// imported reports whether an earlier run timed the unit alone.
+func (v *view) imported(u int) bool {
+	return slices.ContainsFunc(v.trials, func(t study.Trial) bool { return t.Imported && slices.Equal(t.Units, []int{u}) })
+}
+
+// anchors times again some sets that the earlier run timed: its costliest lone units,
+// on which the answer rests, and a few groups. One that is off gets a second try.
+func (v *view) anchors() []study.Request {
+	if !v.reused {
+		return nil
+	}
+	var batch []study.Request
+	if v.ownAnchors() > 0 {
+		for _, a := range readAnchors(v.trials) {
+			if a.off > 0 && a.times == 1 {
+				batch = append(batch, v.request(study.Anchor, a.units))
+			}
+		}
+		return v.mix(v.afford(batch, 0))
+	}
+	var sets [][]int
+	for _, u := range v.notables() {
+		if v.imported(u) && len(sets) < mostAnchors/2 {
+			sets = append(sets, []int{u})
+		}
+	}
+	for _, i := range v.rng.Perm(len(v.trials)) {
+		t := v.trials[i]
+		if t.Imported && t.Purpose == study.Partition && !slices.ContainsFunc(sets, func(s []int) bool { return slices.Equal(s, t.Units) }) {
+			sets = append(sets, t.Units)
+		}
+	}
+	var cost float64
+	for _, units := range sets[:min(len(sets), mostAnchors)] {
+		r := v.request(study.Anchor, units)
+		if cost += r.Expect; cost < anchorCost*v.full || len(batch) < 3 {
+			batch = append(batch, r)
+		}
+	}
+	return v.mix(v.afford(batch, 0))
+}
+
+func (v *view) ownAnchors() int { return len(readAnchors(v.trials)) }
+
+// An anchor is a set that both runs timed.
+type anchor struct {
+	units []int
+	// times counts this run's trials of it, and off those that contradict the earlier run.
+	times, off int
+}
+
+func readAnchors(trials []study.Trial) []anchor {
+	var anchors []anchor
+	var ratios []float64
+	var owners []int
+	for _, t := range trials {
+		if t.Purpose != study.Anchor || t.Imported {
+			continue
+		}
+		i := slices.IndexFunc(anchors, func(a anchor) bool { return slices.Equal(a.units, t.Asked()) })
+		if i < 0 {
+			i, anchors = len(anchors), append(anchors, anchor{units: t.Asked()})
+		}
+		anchors[i].times++
+		var earlier []float64
+		for _, old := range trials {
+			if old.Imported && old.Timed() && slices.Equal(old.Units, t.Units) {
+				earlier = append(earlier, old.Seconds)
+			}
+		}
+		if t.Timed() && len(earlier) > 0 {
+			ratios, owners = append(ratios, math.Log(t.Seconds/median(earlier))), append(owners, i)
+		}
+	}
+	usual := median(ratios)
+	for j, ratio := range ratios {
+		if math.Abs(ratio-usual) > math.Log(anchorTolerance) {
+			anchors[owners[j]].off++
+		}
+	}
+	return anchors
+}
+
+// trusted drops the earlier run's trials once an anchor has contradicted them twice.
+func trusted(trials []study.Trial) []study.Trial {
+	if slices.ContainsFunc(readAnchors(trials), func(a anchor) bool { return a.off >= 2 }) {
+		return slices.DeleteFunc(slices.Clone(trials), func(t study.Trial) bool { return t.Imported })
+	}
+	return trials
+}
+
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}

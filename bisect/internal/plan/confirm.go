@@ -1,0 +1,153 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+// pairsWanted is the number of confirming pairs that the budget should cover.
+func (v *view) pairsWanted() int {
+	if v.budget < confirmFrom || v.problem.Broken || v.reused || v.within != nil || len(v.shares.Culprits()) == 0 {
+		return 0
+	}
+	return max(1, int(v.budget/7))
+}
+
+// secondReal says whether the real link should be timed once more, at the end.
+func (v *view) secondReal() bool {
+	return v.within == nil && !v.problem.Broken && !v.reused && v.budget >= thoroughFrom &&
+		float64(v.count(study.Real)) < math.Max(2, v.budget/10)
+}
+
+// pair is the link without the culprits and the whole one. Their order alternates,
+// so that a steady drift favours neither.
+func (v *view) pair() []study.Request {
+	without := v.problem.Without(v.shares.Culprits())
+	// A library near the threshold may come and go between fits; the pairs of one
+	// run must all leave out the same ones.
+	if pairs := confirmingPairs(v.problem, v.trials); len(pairs) > 0 && !v.outdated(pairs[0].without.Asked()) {
+		without = pairs[0].without.Asked()
+	}
+	pair := []study.Request{v.request(study.Confirm, without), v.request(study.Confirm, v.problem.All())}
+	if v.count(study.Confirm)%4 >= 2 {
+		slices.Reverse(pair)
+	}
+	return pair
+}
+
+// outdated reports whether a culprit that matters is among the units.
+func (v *view) outdated(units []int) bool {
+	return slices.ContainsFunc(v.shares.Culprits(), func(u int) bool {
+		return v.shares.Mean[u] > 3*fit.CulpritShare*v.full && slices.Contains(units, u)
+	})
+}
+
+func (v *view) pairsLeft() int {
+	pairs := confirmingPairs(v.problem, v.trials)
+	if len(pairs) > 0 && v.outdated(pairs[0].without.Asked()) {
+		pairs = nil
+	}
+	// Pairs that failed to link count too, or they would be asked for without end.
+	return min(v.pairsWanted()-len(pairs), 2*v.pairsWanted()-v.count(study.Confirm)/2)
+}
+
+// reserve is the time, in seconds, that the closing trials will need.
+func (v *view) reserve() float64 {
+	var seconds float64
+	if left := v.pairsLeft(); left > 0 {
+		pair := v.pair()
+		seconds = (float64(left) + overrun - 1) * (pair[0].Expect + pair[1].Expect) * 1.05
+	}
+	if v.secondReal() {
+		seconds += v.full
+	}
+	return seconds
+}
+
+func (v *view) confirm() []study.Request {
+	if v.pairsLeft() > 0 {
+		if pair := v.afford(v.pair(), 0); len(pair) == 2 {
+			return pair
+		}
+	}
+	if v.secondReal() {
+		return v.afford([]study.Request{v.request(study.Real, v.problem.All())}, 0)
+	}
+	return nil
+}
+
+type confirmingPair struct{ without, whole study.Trial }
+
+// confirmingPairs lists the complete pairs that leave out the same units as the last.
+func confirmingPairs(p *study.Problem, trials []study.Trial) []confirmingPair {
+	trials = slices.DeleteFunc(slices.Clone(trials), func(t study.Trial) bool {
+		return t.Purpose != study.Confirm || !t.Timed() || t.Imported
+	})
+	var pairs []confirmingPair
+	for i := len(trials) - 1; i > 0; i-- {
+		pair := confirmingPair{trials[i-1], trials[i]}
+		if len(pair.without.Asked()) == p.Units {
+			pair.without, pair.whole = pair.whole, pair.without
+		}
+		if pair.without.Batch == pair.whole.Batch && (len(pairs) == 0 || slices.Equal(pair.without.Units, pairs[0].without.Units)) {
+			pairs = append(pairs, pair)
+		}
+	}
+	return pairs
+}
+
+// verdictErrors standard errors make a 95% interval under heavy-tailed noise.
+const verdictErrors = 2.1
+
+// confirmation predicts the link without the culprits from all trials but the
+// confirming ones, and holds the prediction against those.
+func confirmation(post *fit.Posterior, trials []study.Trial, culprits []int, seed uint64) study.Confirmation {
+	p := post.Problem()
+	pairs := confirmingPairs(p, trials)
+	without, blind := p.Without(culprits), post
+	if len(pairs) > 0 {
+		without = pairs[0].without.Units
+		others := slices.DeleteFunc(evidence(trials), func(t study.Trial) bool { return t.Purpose == study.Confirm })
+		blind = fit.Sample(p, others, fit.Quick, seed)
+	}
+	// Both figures are ratios to the whole, put into the seconds of the final fit.
+	pinned := post.Estimate((*fit.Draw).Pinned).Value
+	search := post.Estimate(func(d *fit.Draw) float64 { return d.Search }).Value
+	seconds := func(r study.Estimate) study.Estimate {
+		return r.Times(pinned).Plus(study.Estimate{Value: search, Low: search, High: search})
+	}
+	time := blind.Time(without)
+	predicted := blind.Each(func(d *fit.Draw) float64 { return math.Max(time(d), 1e-9) / math.Max(d.Pinned(), 1e-9) })
+	c := study.Confirmation{Verdict: study.Inconclusive, Predicted: seconds(study.Summarize(predicted)), Pairs: len(pairs)}
+	if len(pairs) == 0 {
+		return c
+	}
+	var logs []float64
+	for _, pair := range pairs {
+		logs = append(logs, math.Log(pair.without.Seconds/pair.whole.Seconds))
+	}
+	spread := math.Sqrt2 * post.Estimate(func(d *fit.Draw) float64 { return d.Noise }).Value
+	if len(logs) > 1 {
+		spread = math.Max(spread, stat.StdDev(logs, nil))
+	}
+	mean, margin := stat.Mean(logs, nil), verdictErrors*spread/math.Sqrt(float64(len(logs)))
+	measured := seconds(study.Estimate{Value: math.Exp(mean), Low: math.Exp(mean - margin), High: math.Exp(mean + margin)})
+	c.Measured = &measured
+	for i, ratio := range predicted {
+		predicted[i] = math.Log(ratio)
+	}
+	centre, doubt := stat.MeanStdDev(predicted, nil)
+	switch {
+	case math.Abs(mean-centre) > math.Hypot(margin, verdictErrors*doubt):
+		c.Verdict = study.Disagrees
+	case mean+margin < 0:
+		// Agreement counts only when the pairs could tell the saving from none.
+		c.Verdict = study.Agrees
+	}
+	return c
+}

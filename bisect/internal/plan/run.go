@@ -1,0 +1,105 @@
+// Package plan chooses the trials, keeps the budget, and turns the trials into an
+// answer. Each batch is a function of the trials before it and the seed, so a run
+// that is given its own trials back goes on where it stopped.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+// An Experiment is one problem with the means to measure it.
+type Experiment struct {
+	Problem *study.Problem
+	Linker  study.Linker
+	// Budget is in full links, and covers the trials already in Trials.
+	Budget float64
+	// Deadline, unless zero, is a time after which no batch should end.
+	Deadline time.Time
+	Seed     uint64
+	// Trials holds what has been run so far. Run appends to it.
+	Trials []study.Trial
+	// Record, unless nil, is called with each trial as it ends.
+	Record func(study.Trial) error
+}
+
+// A FailureError says that too many subsets did not link for an answer to be given.
+type FailureError struct {
+	Failed, Of int
+	Last       study.Trial
+}
+
+func (e *FailureError) Error() string {
+	return fmt.Sprintf("%d of %d trials failed to link", e.Failed, e.Of)
+}
+
+// Run spends the budget, or less if the answer is firm sooner. When it returns an
+// error, the context's included, the answer is what the trials so far show.
+func (e *Experiment) Run(ctx context.Context) (*study.Answer, error) {
+	firm, err := e.spend(ctx)
+	answer := Answer(e.Problem, e.Trials, e.Seed)
+	answer.Firm = firm
+	return answer, err
+}
+
+func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
+	for {
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+		if err := failing(e.Trials); err != nil {
+			return false, err
+		}
+		v := look(e.Problem, e.Trials, nil, e.Budget, e.Seed)
+		v.allow(e.Deadline)
+		batch := v.next()
+		if len(batch) == 0 {
+			return !v.short, nil
+		}
+		number := 1
+		for _, t := range e.Trials {
+			if !t.Imported {
+				number = max(number, t.Batch+1)
+			}
+		}
+		before := len(e.Trials)
+		err := e.Linker.Link(ctx, batch, func(t study.Trial) error {
+			t.Batch = number
+			e.Trials = append(e.Trials, t)
+			if e.Record == nil {
+				return nil
+			}
+			return e.Record(t)
+		})
+		if err != nil {
+			return false, err
+		}
+		if len(e.Trials) == before && ctx.Err() == nil {
+			return false, fmt.Errorf("the linker ran none of %d trials", len(batch))
+		}
+	}
+}
+
+// failing lets a few subsets fail, but not the empty link or half of all trials.
+func failing(trials []study.Trial) error {
+	var e FailureError
+	for _, t := range trials {
+		if t.Imported || t.Purpose == study.Survey {
+			continue
+		}
+		e.Of++
+		if t.Failure != "" && (!t.Failure.OfSize() || len(t.Units) == 0) {
+			e.Failed++
+			e.Last = t
+		}
+	}
+	timedEmpty := slices.ContainsFunc(trials, func(t study.Trial) bool { return t.Timed() && !t.Imported && len(t.Units) == 0 })
+	if e.Failed >= 2 && (!timedEmpty || 2*e.Failed > e.Of) {
+		return &e
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+// The budgets, in full links, from which each kind of trial is worth its cost.
+// Below them everything goes into the ranking.
+const (
+	realFrom     = 5.5
+	growthFrom   = 7.0
+	confirmFrom  = 8.0
+	thoroughFrom = 12.0
+)
+
+const (
+	// notable is the share from which a unit is measured alone, and mostNotable how
+	// many are. It lies below a culprit's share, so that none is missed by a little.
+	notable, mostNotable = 0.012, 16
+	// At the reference budget a notable unit is repeated until its lone cost is known
+	// to wantedPrecision, but at most mostRepeats times.
+	wantedPrecision, mostRepeats = 0.10, 7.0
+)
+
+// next returns the first batch that is both wanted and affordable.
+func (v *view) next() []study.Request {
+	steps := []func() []study.Request{v.baseline, v.partition, v.follow, v.measureOnce, v.refine}
+	if v.within == nil {
+		steps = []func() []study.Request{
+			v.baseline, v.anchors, v.real, v.partition, v.follow, v.shrinkFailure, v.measureOnce,
+			v.whole, v.leads, v.growth, v.hunt, v.repartition, v.members, v.refine, v.confirm,
+		}
+	}
+	for _, step := range steps {
+		if batch := step(); len(batch) > 0 {
+			return batch
+		}
+	}
+	return nil
+}
+
+// baseline times the empty link, against which everything else is seen.
+func (v *view) baseline() []study.Request {
+	const least = 2
+	var have int
+	for _, t := range v.trials {
+		if t.Purpose == study.Control && !t.Imported {
+			have++
+		}
+	}
+	// An empty link is of no use unless some of the libraries can be linked too.
+	return v.afford(slices.Repeat([]study.Request{v.request(study.Control, nil)}, max(least-have, 0)), 0.2*v.full)
+}
+
+func (v *view) real() []study.Request {
+	if v.problem.Broken || v.count(study.Real) > 0 || (v.budget < realFrom && !v.reused) {
+		return nil
+	}
+	return v.afford([]study.Request{v.request(study.Real, v.problem.All())}, 0)
+}
+
+// whole links every unit pinned, which separates the search from what the model
+// cannot place.
+func (v *view) whole() []study.Request {
+	if v.problem.Broken || v.reused || v.budget < growthFrom || v.count(study.Whole) > 0 {
+		return nil
+	}
+	return v.afford([]study.Request{v.request(study.Whole, v.problem.All())}, 0)
+}
+
+// notables lists the units worth measuring alone, largest first.
+func (v *view) notables() []int {
+	units := v.byShare(v.problem.All())
+	units = units[:min(len(units), mostNotable)]
+	return slices.DeleteFunc(units, func(u int) bool { return v.shares.Mean[u] < notable*v.full || v.failsAlone(u) })
+}
+
+func (v *view) failsAlone(u int) bool {
+	return slices.ContainsFunc(v.trials, func(t study.Trial) bool {
+		return t.Failure != "" && slices.Equal(t.Asked(), []int{u})
+	})
+}
+
+// measureOnce gives each likely culprit one lone link beyond the one that drew
+// attention to it.
+func (v *view) measureOnce() []study.Request {
+	var batch []study.Request
+	for _, u := range v.notables() {
+		if v.shares.Culprit[u] > 0.2 && v.alone[u] < 2 {
+			batch = append(batch, v.request(study.Repeat, []int{u}))
+		}
+	}
+	return v.mix(v.afford(batch, 0))
+}
+
+// refine repeats the lone links of the units whose cost is still vague. A larger
+// budget asks for more.
+func (v *view) refine() []study.Request {
+	ambition := math.Max(v.budget/referenceBudget, 0.5)
+	type want struct {
+		request study.Request
+		worth   float64
+	}
+	var wants []want
+	for _, u := range v.notables() {
+		cost := v.post.Estimate(func(d *fit.Draw) float64 { return float64(d.Cost[u]) })
+		vague := cost.HalfWidth() > math.Max(wantedPrecision*v.shares.Mean[u], 0.002*v.full)/math.Sqrt(ambition)
+		if v.reused {
+			vague = vague && !v.imported(u)
+		}
+		if v.alone[u] == 0 || (vague && float64(v.alone[u]) < mostRepeats*ambition) {
+			r := v.request(study.Repeat, []int{u})
+			wants = append(wants, want{r, cost.HalfWidth() / r.Expect / float64(1+v.alone[u])})
+		}
+	}
+	slices.SortStableFunc(wants, func(a, b want) int { return descending(a.worth, b.worth) })
+	var batch []study.Request
+	for _, w := range wants {
+		batch = append(batch, w.request)
+	}
+	return v.mix(v.afford(batch, v.reserve()))
+}
+
+// growth links random subsets between the small ones and the whole: first nested
+// ones without the culprits, then, while the exponent is vague, ones with them.
+func (v *view) growth() []study.Request {
+	const leastUnits, sharpExponent = 6, 0.12
+	have := v.count(study.Growth)
+	if v.budget < growthFrom || v.problem.Units < leastUnits || v.reused || float64(have) >= v.budget/4 ||
+		(have > 0 && v.post.Exponent().HalfWidth() < sharpExponent) {
+		return nil
+	}
+	culprits := v.shares.Culprits()
+	rest := v.shuffled(v.problem.Without(culprits))
+	part := func(fraction float64) []int { return rest[:int(math.Ceil(fraction*float64(len(rest))))] }
+	batch := []study.Request{v.request(study.Growth, part(0.5)), v.request(study.Growth, part(0.25))}
+	if have%4 >= 2 {
+		batch[0] = v.request(study.Growth, slices.Concat(part(0.4), culprits))
+		batch[1] = v.request(study.Growth, part(0.6))
+	}
+	return v.mix(v.afford(batch, v.reserve()))
+}
+
+// members takes each culprit apart, by the same steps as the phase itself.
+func (v *view) members() []study.Request {
+	// loneLinks is the budget, in links of the whole culprit.
+	const loneLinks, mostTakenApart = 5.0, 4
+	culprits := v.byShare(v.shares.Culprits())
+	if v.problem.Inside == nil || v.budget < confirmFrom {
+		return nil
+	}
+	for _, u := range culprits[:min(len(culprits), mostTakenApart)] {
+		inside := poseInside(v.post, u)
+		if inside == nil || (v.reused && v.imported(u)) {
+			continue
+		}
+		sub := look(inside, v.history, &u, loneLinks*math.Min(v.budget/referenceBudget, 2), v.seed)
+		sub.left = math.Min(sub.left, v.left-v.reserve())
+		if batch := sub.next(); len(batch) > 0 {
+			for i := range batch {
+				batch[i].Size *= sub.full / v.full
+			}
+			return batch
+		}
+	}
+	return nil
+}
+
+// poseInside returns the problem of a unit's members, or nil when the unit cannot be
+// divided or costs too little alone for its members to be told apart.
+func poseInside(post *fit.Posterior, u int) *study.Problem {
+	if post.Problem().Inside == nil {
+		return nil
+	}
+	alone := post.Estimate(post.Time([]int{u})).Value
+	if alone < 1.5*post.Estimate(post.Time(nil)).Value {
+		return nil
+	}
+	inside := post.Problem().Inside(u)
+	if inside != nil {
+		inside.Scale = alone
+	}
+	return inside
+}

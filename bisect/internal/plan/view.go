@@ -1,0 +1,174 @@
+package plan
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+const (
+	// A budget is counted in a low estimate of the full link, and a batch is assumed
+	// to overrun, so that the final count, made with the best estimate, stays inside.
+	fullLinkQuantile, overrun = 0.2, 1.25
+	// referenceBudget is the budget for which the targets of precision are set.
+	referenceBudget = 15.0
+)
+
+// A view is all that the planner knows at one moment.
+type view struct {
+	problem *study.Problem
+	// history is every trial of the phase, and trials those of this problem.
+	history, trials []study.Trial
+	within          *int
+	post            *fit.Posterior
+	shares          *fit.Table
+	rng             *rand.Rand
+	seed            uint64
+	// budget is in full links; the other times are in seconds.
+	budget            float64
+	full, fixed, left float64
+	// reused says that an earlier run's trials stand in for most of this one's.
+	reused bool
+	// alone counts, for each unit, the trials that asked for it alone.
+	alone []int
+	// short is set once a wanted trial has not fitted the budget.
+	short bool
+}
+
+// look fits the trials of a problem: the phase's own, or those within one unit.
+func look(p *study.Problem, history []study.Trial, within *int, budget float64, seed uint64) *view {
+	v := &view{history: history, within: within, budget: budget, seed: seed}
+	v.trials = trusted(scope(history, within))
+	v.problem = pose(p, v.trials)
+	v.post = fit.Sample(v.problem, evidence(v.trials), fit.Quick, seed+uint64(len(history)))
+	v.shares = v.post.Shares()
+	v.rng = rand.New(rand.NewPCG(seed, uint64(len(history))))
+	v.reused = slices.ContainsFunc(v.trials, func(t study.Trial) bool { return t.Imported })
+	v.alone = make([]int, p.Units)
+	for _, t := range v.trials {
+		if asked := t.Asked(); len(asked) == 1 && t.Purpose != study.Survey {
+			v.alone[asked[0]]++
+		}
+	}
+	seconds := v.post.Each((*fit.Draw).Seconds)
+	slices.Sort(seconds)
+	v.full = stat.Mean(seconds, nil)
+	v.fixed = v.post.Estimate(func(d *fit.Draw) float64 { return d.Fixed }).Value
+	counted := v.trials
+	if within == nil {
+		counted = history
+	}
+	v.left = budget*stat.Quantile(fullLinkQuantile, stat.Empirical, seconds, nil) - study.Tally(counted, 0).Seconds
+	return v
+}
+
+func (v *view) allow(deadline time.Time) {
+	if !deadline.IsZero() {
+		v.left = math.Min(v.left, time.Until(deadline).Seconds())
+	}
+}
+
+// scope selects the trials within one unit, or those of whole units.
+func scope(history []study.Trial, within *int) []study.Trial {
+	var trials []study.Trial
+	for _, t := range history {
+		if (t.Within == nil) == (within == nil) && (within == nil || *t.Within == *within) {
+			trials = append(trials, t)
+		}
+	}
+	return trials
+}
+
+// count is the number of trials with a purpose, failed and imported ones too.
+func (v *view) count(purpose study.Purpose) int {
+	var n int
+	for _, t := range v.trials {
+		if t.Purpose == purpose {
+			n++
+		}
+	}
+	return n
+}
+
+// tried counts the trials with a purpose that asked for exactly these units.
+func (v *view) tried(purpose study.Purpose, units []int) int {
+	var n int
+	for _, t := range v.trials {
+		if t.Purpose == purpose && slices.Equal(t.Asked(), units) {
+			n++
+		}
+	}
+	return n
+}
+
+func (v *view) request(purpose study.Purpose, units []int) study.Request {
+	units = append([]int{}, units...)
+	slices.Sort(units)
+	expect := v.post.Estimate(v.post.Time(units)).Value
+	if purpose == study.Real {
+		expect = v.full
+	}
+	r := study.Request{Purpose: purpose, Units: units, Within: v.within, Expect: expect, Size: math.Min(1, expect/v.full)}
+	r.Alone = v.within == nil && (len(units) == v.problem.Units || purpose == study.Confirm)
+	return r
+}
+
+// afford keeps the leading requests that fit the budget less a reserve in seconds.
+func (v *view) afford(batch []study.Request, reserve float64) []study.Request {
+	left := v.left - reserve
+	for i, r := range batch {
+		if left -= r.Expect * overrun; left < 0 {
+			v.short = true
+			return batch[:i]
+		}
+	}
+	return batch
+}
+
+// mix shuffles a batch and spreads empty links through it, which tell the fit how
+// fast the machine was meanwhile.
+func (v *view) mix(batch []study.Request) []study.Request {
+	if len(batch) == 0 {
+		return nil
+	}
+	const controlPart, trialsPerControl = 0.08, 8
+	var cost float64
+	for _, r := range batch {
+		cost += r.Expect
+	}
+	affordable := math.Min(controlPart*cost+0.01*v.full, v.left-cost*overrun) / v.fixed
+	for range int(math.Max(0, math.Min(affordable, float64(1+len(batch)/trialsPerControl)))) {
+		batch = append(batch, v.request(study.Control, nil))
+	}
+	v.rng.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
+	return batch
+}
+
+func (v *view) shuffled(units []int) []int {
+	units = slices.Clone(units)
+	v.rng.Shuffle(len(units), func(i, j int) { units[i], units[j] = units[j], units[i] })
+	return units
+}
+
+// byShare sorts units by expected share, largest first.
+func (v *view) byShare(units []int) []int {
+	units = slices.Clone(units)
+	slices.SortStableFunc(units, func(a, b int) int { return descending(v.shares.Mean[a], v.shares.Mean[b]) })
+	return units
+}
+
+func descending(a, b float64) int {
+	switch {
+	case a > b:
+		return -1
+	case a < b:
+		return 1
+	}
+	return 0
+}

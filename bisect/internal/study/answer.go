@@ -1,0 +1,128 @@
+package study
+
+// An Answer is what the trials say of a problem. The shares, Fixed, Search and
+// Unattributed add up to Seconds.
+type Answer struct {
+	Seconds      Estimate
+	Fixed        Estimate
+	Search       Estimate
+	Unattributed Estimate
+	Growth       *GrowthLaw
+	Curve        Curve
+	// Shares is indexed by unit.
+	Shares []Share
+	// Rest is the sum of the shares of all units that are no culprits.
+	Rest         Estimate
+	Interactions []Interaction
+	Confirmation Confirmation
+	// Rates holds the fitted seconds for one of each feature.
+	Rates []float64
+	// Noise is the relative spread of one trial.
+	Noise float64
+	// Reused counts the earlier run's trials that this answer rests on. It is 0 when
+	// the anchors contradicted them.
+	Reused int
+	// Failing is the smallest set of units found to fail as the whole link does.
+	Failing []int
+	Spent   Spent
+	// Firm says that the run ended because more trials would change little, not
+	// because the budget ran out.
+	Firm bool
+}
+
+// A Share is what one unit costs.
+type Share struct {
+	Seconds Estimate
+	Saving  Estimate
+	// Alone is the time that the unit adds to an empty link.
+	Alone    Estimate
+	Measured bool
+	Culprit  bool
+	// Sources divides Seconds.Value by the name of a feature or term. The part
+	// that none of them predicts is under Unexplained.
+	Sources map[string]float64
+	// PeakBytes and OutputBytes are the unit's part of the whole link's.
+	PeakBytes   int64
+	OutputBytes int64
+	// Members is set when the unit was taken apart. It divides Seconds.
+	Members []Share
+}
+
+// Unexplained is the source of a cost that no feature predicts.
+const Unexplained = "unexplained"
+
+// A GrowthLaw says how the time above the fixed cost grows with a feature.
+type GrowthLaw struct {
+	// Model is "linear", "n log n" or "power".
+	Model string `json:"model"`
+	In    string `json:"in"`
+	// Exponent is the slope, on log axes, from a quarter of the link to the whole.
+	Exponent Estimate `json:"exponent"`
+}
+
+// A Curve is the time of a random subset against its fraction of a feature.
+type Curve struct {
+	In     string       `json:"in"`
+	Band   []CurvePoint `json:"band"`
+	Trials []TrialPoint `json:"trials"`
+}
+
+// A CurvePoint is the fitted time at one fraction.
+type CurvePoint struct {
+	Fraction float64  `json:"fraction"`
+	Seconds  Estimate `json:"seconds"`
+}
+
+// A TrialPoint is one trial on the axes of a Curve.
+type TrialPoint struct {
+	Fraction float64 `json:"fraction"`
+	Seconds  float64 `json:"seconds"`
+	Purpose  Purpose `json:"purpose"`
+}
+
+// An Interaction is time that units cost only when linked together. It is
+// already part of their shares.
+type Interaction struct {
+	Units   []int
+	Term    string
+	Seconds Estimate
+}
+
+// The verdicts of a Confirmation.
+const (
+	Agrees       = "agrees"
+	Disagrees    = "disagrees"
+	Inconclusive = "inconclusive"
+)
+
+// A Confirmation compares the predicted time of the link without its culprits
+// with fresh trials, which the prediction has not seen. Measured is nil when no
+// pair was run.
+type Confirmation struct {
+	Verdict   string    `json:"verdict"`
+	Predicted Estimate  `json:"predicted"`
+	Measured  *Estimate `json:"measured"`
+	Pairs     int       `json:"pairs"`
+}
+
+// Spent counts every link that was started, failed and traced ones too.
+type Spent struct {
+	Trials    int     `json:"trials"`
+	Seconds   float64 `json:"seconds"`
+	FullLinks float64 `json:"full_links"`
+}
+
+// Tally adds up the trials that this run paid for.
+func Tally(trials []Trial, fullLink float64) Spent {
+	var s Spent
+	for _, t := range trials {
+		if !t.Imported {
+			s.Trials++
+			s.Seconds += t.Seconds
+		}
+	}
+	if fullLink > 0 {
+		s.FullLinks = s.Seconds / fullLink
+	}
+	return s
+}

@@ -1,0 +1,112 @@
+// Package study holds the nouns of an experiment: the problem that is posed,
+// the trials that are run on it, and the answer.
+package study
+
+import "slices"
+
+// A Problem is one phase of one link, as the experiment sees it: units that can
+// be linked in any subset, and what is known of them beforehand. A unit is a
+// library, or a member when a library is taken apart.
+type Problem struct {
+	Units    int
+	Features []Feature
+	Terms    []Term
+	// Drags lists, for each unit, the parts of other units that leave the link
+	// with it. It may be nil.
+	Drags [][]Part
+	// Scale is a rough time of the whole link, in seconds. It centres the priors
+	// and is the unit of the budget until the link has been timed.
+	Scale float64
+	// Broken says that the whole link fails, so only subsets can be timed.
+	Broken bool
+	// Inside poses the problem of one unit's members, or returns nil when the unit
+	// cannot be divided. It may be nil.
+	Inside func(unit int) *Problem
+}
+
+// A Feature is a quantity, known for each unit, that may cost time.
+type Feature struct {
+	Name   string
+	Values []float64
+	// Rate is a first guess of the seconds that one of the quantity costs. Only
+	// the ratios between features matter.
+	Rate float64
+	// Drives says that faster-than-linear growth may follow this feature.
+	Drives bool
+}
+
+// A Part is a fraction of a unit.
+type Part struct {
+	Unit     int
+	Fraction float64
+}
+
+// A Term is a cost that belongs to groups of units instead of to one. Its size
+// is fitted; the groups' weights say how it is divided.
+type Term struct {
+	Name string
+	// Joint says that a group costs only when all of its units are linked, as
+	// with an interaction. Otherwise any one of them brings the whole cost, as
+	// with a template that each holds a copy of.
+	Joint  bool
+	Groups []Group
+	// Expect is a first guess of the term's fraction of the whole link.
+	Expect float64
+}
+
+// A Group is a set of units with a weight in a Term.
+type Group struct {
+	Units  []int
+	Weight float64
+}
+
+// Weight is the sum of the groups' weights.
+func (t Term) Weight() float64 {
+	var sum float64
+	for _, g := range t.Groups {
+		sum += g.Weight
+	}
+	return sum
+}
+
+// Fraction is the part of the term that a link of the marked units pays.
+func (t Term) Fraction(linked []bool) float64 {
+	var paid, total float64
+	for _, g := range t.Groups {
+		total += g.Weight
+		// A joint group is decided by its first absent unit, a shared one by its
+		// first present unit.
+		decided := slices.ContainsFunc(g.Units, func(u int) bool { return linked[u] != t.Joint })
+		if decided != t.Joint {
+			paid += g.Weight
+		}
+	}
+	if total == 0 {
+		return 0
+	}
+	return paid / total
+}
+
+// All lists every unit.
+func (p *Problem) All() []int {
+	all := make([]int, p.Units)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+// Mark returns one flag for each unit, set for those given.
+func (p *Problem) Mark(units []int) []bool {
+	marked := make([]bool, p.Units)
+	for _, u := range units {
+		marked[u] = true
+	}
+	return marked
+}
+
+// Without lists every unit but those given.
+func (p *Problem) Without(units []int) []int {
+	gone := p.Mark(units)
+	return slices.DeleteFunc(p.All(), func(u int) bool { return gone[u] })
+}
