@@ -1,0 +1,140 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+)
+
+// A Description is a surveyed phase in terms that need none of its files.
+type Description struct {
+	// Tool is the linker with its version.
+	Tool  string   `json:"tool"`
+	Archs []string `json:"archs,omitempty"`
+	// Mode names the kind of link-time optimisation, if any.
+	Mode  string   `json:"mode,omitempty"`
+	Flags []string `json:"flags"`
+	// Features names the values of each member.
+	Features []string `json:"features"`
+	// Libraries begins with those of which something is loaded: the experiment's units.
+	Libraries []Library `json:"libraries"`
+	Notes     []string  `json:"notes,omitempty"`
+}
+
+// A Library is one library of a phase.
+type Library struct {
+	Name   string `json:"name"`
+	Path   string `json:"path"`
+	Target string `json:"target,omitempty"`
+	Bytes  int64  `json:"bytes"`
+	// Held counts its members, and Members lists the loaded ones.
+	Held    int      `json:"held"`
+	Members []Member `json:"members,omitempty"`
+	// WholeArchive says that an archive is loaded whole by force.
+	WholeArchive bool             `json:"whole_archive,omitempty"`
+	DeviceLink   bool             `json:"device_link,omitempty"`
+	Largest      []phase.Sized    `json:"largest,omitempty"`
+	DeviceBytes  map[string]int64 `json:"device_bytes,omitempty"`
+	// Drags lists the parts of other libraries that only this one pulls in, largest first.
+	Drags []Drag `json:"drags,omitempty"`
+}
+
+// A Drag is a fraction of another library.
+type Drag struct {
+	Library  int     `json:"library"`
+	Fraction float64 `json:"fraction"`
+}
+
+// A Member is one loaded object.
+type Member struct {
+	Name        string           `json:"name"`
+	Fingerprint string           `json:"fingerprint"`
+	Values      []float64        `json:"values"`
+	From        *phase.Reference `json:"from,omitempty"`
+}
+
+// Describe describes the phase.
+func (p *Phase) Describe() *Description {
+	probes := p.bench.Probes[len(p.bench.Link.Device):]
+	if p.Name == phase.Device {
+		probes = p.bench.Probes[:len(p.bench.Link.Device)]
+	}
+	d := &Description{Tool: probes[0].Linker + " " + probes[0].Version, Mode: p.pinned.Mode, Flags: p.pinned.Flags, Notes: p.pinned.Notes}
+	for _, probe := range probes {
+		d.Archs = append(d.Archs, probe.Archs...)
+	}
+	d.Archs = slices.Compact(slices.Sorted(slices.Values(d.Archs)))
+	for _, f := range p.pinned.Features {
+		d.Features = append(d.Features, f.Name)
+	}
+	for u, unit := range p.pinned.Units {
+		lib := describe(unit.Library)
+		lib.Largest, lib.DeviceBytes = unit.Largest, unit.DeviceBytes
+		for i, m := range unit.Loaded {
+			facts := unit.Facts[i]
+			lib.Members = append(lib.Members, Member{Name: m.Name, Fingerprint: fmt.Sprintf("%016x", facts.Fingerprint), Values: facts.Values, From: facts.From})
+		}
+		if p.pinned.Drags != nil {
+			lib.Drags = largestDrags(p.pinned.Drags[u])
+		}
+		d.Libraries = append(d.Libraries, lib)
+	}
+	for _, unused := range p.pinned.Unused {
+		d.Libraries = append(d.Libraries, describe(unused))
+	}
+	return d
+}
+
+func describe(lib *inventory.Library) Library {
+	out := Library{Name: lib.Name, Path: lib.Path, Target: lib.Target, Held: len(lib.Members), WholeArchive: lib.Forced && lib.File != nil, DeviceLink: lib.DeviceLink}
+	for _, m := range lib.Members {
+		out.Bytes += m.Size
+	}
+	return out
+}
+
+// largestDrags keeps a chain of a thousand libraries from making the record quadratic.
+func largestDrags(parts []bisect.Part) []Drag {
+	const most = 20
+	drags := make([]Drag, len(parts))
+	for i, part := range parts {
+		drags[i] = Drag{part.Unit, part.Fraction}
+	}
+	slices.SortStableFunc(drags, func(a, b Drag) int { return int(math.Round(1000 * (b.Fraction - a.Fraction))) })
+	return drags[:min(len(drags), most)]
+}
+
+// Used counts the libraries of which something is loaded.
+func (d *Description) Used() int {
+	if n := slices.IndexFunc(d.Libraries, func(l Library) bool { return len(l.Members) == 0 }); n >= 0 {
+		return n
+	}
+	return len(d.Libraries)
+}
+
+// Total sums one feature over a library's loaded members.
+func (d *Description) Total(library Library, feature string) (sum float64) {
+	if k := slices.Index(d.Features, feature); k >= 0 {
+		for _, m := range library.Members {
+			sum += m.Values[k]
+		}
+	}
+	return sum
+}
+
+// Same reports whether two builds of a member are alike to a linker. The fingerprint covers
+// what a rebuild leaves exactly as it was. Sizes hold paths and temporary names, so those
+// need only be close.
+func (m Member) Same(o Member) bool {
+	const relative, absolute = 0.03, 1024
+	return m.Fingerprint == o.Fingerprint && slices.EqualFunc(m.Values, o.Values, func(a, b float64) bool {
+		return math.Abs(a-b) <= absolute+relative*math.Max(a, b)
+	})
+}
+
+// Same reports whether the same members of two libraries are loaded.
+func (l Library) Same(o Library) bool { return slices.EqualFunc(l.Members, o.Members, Member.Same) }

@@ -1,0 +1,236 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+)
+
+// A Phase is a surveyed phase, ready for trials. It implements bisect.Linker.
+type Phase struct {
+	Name string
+	// Observation may gain stubs as trials fail, so it is worth saving again afterwards.
+	Observation *phase.Observation
+
+	bench  *Workbench
+	linker phase.Linker
+	pinned *phase.Pinned
+	// shared holds what all trials use; it is empty until they have been prepared.
+	shared string
+	// peak and cores are the most that any link of the phase has used.
+	peak  int64
+	cores float64
+}
+
+// Pin readies a phase from its survey. It runs nothing.
+func (w *Workbench) Pin(name string, o *phase.Observation) (*Phase, error) {
+	linker, err := w.linker(name)
+	if err != nil {
+		return nil, err
+	}
+	pinned, err := linker.Pin(o)
+	if err != nil {
+		return nil, err
+	}
+	return &Phase{Name: name, Observation: o, bench: w, linker: linker, pinned: pinned, peak: o.PeakBytes, cores: o.CPUSeconds / o.Seconds}, nil
+}
+
+// Problem poses the phase to the experiment. Its units are the first libraries of Describe.
+func (p *Phase) Problem() *bisect.Problem {
+	units := p.pinned.Units
+	problem := p.problemOf(len(units), func(u, k int) (sum float64) {
+		for _, facts := range units[u].Facts {
+			sum += facts.Values[k]
+		}
+		return sum
+	})
+	problem.Terms, problem.Drags = p.pinned.Terms, p.pinned.Drags
+	problem.Scale, problem.Broken = p.Observation.Seconds, p.Observation.Failure != ""
+	problem.Inside = func(u int) *bisect.Problem {
+		if len(units[u].Loaded) < 2 {
+			return nil
+		}
+		return p.problemOf(len(units[u].Loaded), func(m, k int) float64 { return units[u].Facts[m].Values[k] })
+	}
+	return problem
+}
+
+func (p *Phase) problemOf(units int, value func(unit, feature int) float64) *bisect.Problem {
+	problem := &bisect.Problem{Units: units}
+	for k, f := range p.pinned.Features {
+		values := make([]float64, units)
+		for u := range values {
+			values[u] = value(u, k)
+		}
+		if slices.ContainsFunc(values, func(v float64) bool { return v > 0 }) {
+			problem.Features = append(problem.Features, bisect.Feature{Name: f.Name, Values: values, Rate: f.Rate, Drives: f.Drives})
+		}
+	}
+	return problem
+}
+
+func (p *Phase) picks(r bisect.Request) ([]phase.Pick, error) {
+	units := p.pinned.Units
+	outside := func(indexes []int, n int) bool {
+		return slices.ContainsFunc(indexes, func(i int) bool { return i < 0 || i >= n })
+	}
+	if r.Within == nil && !outside(r.Units, len(units)) {
+		picks := make([]phase.Pick, len(r.Units))
+		for i, u := range r.Units {
+			picks[i] = phase.Pick{Unit: u, Members: units[u].Loaded}
+		}
+		return picks, nil
+	}
+	if r.Within == nil || outside([]int{*r.Within}, len(units)) || outside(r.Units, len(units[*r.Within].Loaded)) {
+		return nil, errors.New("the trial names a library or member that the link does not have")
+	}
+	pick := phase.Pick{Unit: *r.Within}
+	for _, m := range r.Units {
+		pick.Members = append(pick.Members, units[*r.Within].Loaded[m])
+	}
+	return []phase.Pick{pick}, nil
+}
+
+func (p *Phase) stage(r bisect.Request, picks []phase.Pick, dir, shared string) (phase.Staged, error) {
+	if r.Purpose == bisect.Real || r.Purpose == bisect.Survey {
+		return p.linker.Real(dir)
+	}
+	return p.linker.Stage(dir, shared, picks)
+}
+
+func (p *Phase) prepare(ctx context.Context) error {
+	if p.shared == "" {
+		p.shared = filepath.Join(p.bench.options.Scratch, p.Name)
+	}
+	if err := os.MkdirAll(p.shared, 0o755); err != nil {
+		return err
+	}
+	commands, err := p.linker.Prepare(p.shared)
+	if err != nil || len(commands) == 0 {
+		return err
+	}
+	r, err := proc.Run(ctx, proc.Job{Commands: commands, Temp: p.shared})
+	if err == nil && !r.OK() {
+		return fault.Tool("the stubs for device subsets do not compile", r.Words, "Check that this nvcc can compile a .cu file here, with the build's host compiler.")
+	}
+	return err
+}
+
+// An attempt is a request on its way through staging, running and perhaps mending.
+type attempt struct {
+	phase.Attempt
+	request bisect.Request
+	failed  bisect.Measurement
+}
+
+// Link runs a batch of trials. One that fails is mended and run again where that can help;
+// the failed link is then reported as spent, not as a sample.
+func (p *Phase) Link(ctx context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
+	attempts := make([]*attempt, len(batch))
+	for i, r := range batch {
+		picks, err := p.picks(r)
+		if err != nil {
+			return err
+		}
+		attempts[i] = &attempt{request: r, Attempt: phase.Attempt{Picks: picks}}
+	}
+	for prepared := p.shared != ""; len(attempts) > 0; prepared = false {
+		if !prepared {
+			if err := p.prepare(ctx); err != nil {
+				return err
+			}
+		}
+		failed, err := p.runAll(ctx, attempts, done)
+		if err != nil {
+			return err
+		}
+		if attempts, err = p.mend(ctx, failed, done); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Phase) runAll(ctx context.Context, attempts []*attempt, done func(bisect.Trial) error) (failed []*attempt, err error) {
+	// A small link needs more than its part of the whole one's memory.
+	const memoryFloor, memoryMargin = 0.15, 1.3
+	tasks := make([]proc.Task, len(attempts))
+	for i, a := range attempts {
+		if a.Dir, err = p.bench.folder(); err != nil {
+			return nil, err
+		}
+		tasks[i] = proc.Task{
+			Alone: a.request.Alone, Seconds: a.request.Expect, Cores: int(math.Ceil(p.cores - 0.25)),
+			Memory: int64(float64(p.peak) * math.Min(memoryMargin, memoryFloor+2*a.request.Size)),
+			Stage: func() (job proc.Job, err error) {
+				a.Staged, err = p.stage(a.request, a.Picks, a.Dir, p.shared)
+				return p.bench.job(a.Staged, a.Dir), err
+			},
+		}
+	}
+	err = p.bench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
+		a := attempts[i]
+		m, err := p.bench.measure(r, a.Staged)
+		if err != nil {
+			return err
+		}
+		p.peak = max(p.peak, m.PeakBytes)
+		if m.Failure == "" && a.request.Purpose != bisect.Real {
+			if err := p.linker.Verify(a.Staged, a.Picks, r.Words); err != nil {
+				m.Failure, m.Words = bisect.Failed, err.Error()
+			}
+		}
+		if m.Failure == bisect.Failed && a.request.Purpose != bisect.Real {
+			a.Words, a.failed, failed = r.Words, m, append(failed, a)
+			return nil
+		}
+		return errors.Join(done(a.trial(m)), os.RemoveAll(a.Dir))
+	})
+	return failed, err
+}
+
+func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
+	t := bisect.Trial{Request: a.request, Measurement: m}
+	if a.request.Within == nil {
+		for _, pick := range a.Picks[len(a.request.Units):] {
+			t.Added = append(t.Added, pick.Unit)
+		}
+		t.Units = append([]int{}, slices.Sorted(slices.Values(slices.Concat(t.Units, t.Added)))...)
+	}
+	return t
+}
+
+func (p *Phase) mend(ctx context.Context, failed []*attempt, done func(bisect.Trial) error) (again []*attempt, err error) {
+	for _, a := range failed {
+		spent := a.trial(a.failed)
+		spent.Purpose = bisect.Survey
+		picks, retry := p.linker.Mend(ctx, a.Attempt, func(ctx context.Context, staged phase.Staged) (proc.Result, error) {
+			r, err := p.bench.runAlone(ctx, p.bench.job(staged, a.Dir))
+			if err != nil {
+				return r, err
+			}
+			query := spent
+			query.Measurement = bisect.Measurement{Seconds: r.Seconds, CPUSeconds: r.CPUSeconds, PeakBytes: r.PeakBytes, Host: r.Host}
+			return r, done(query)
+		})
+		// Members of one library are only comparable with nothing added to them.
+		if retry && (a.request.Within == nil || len(picks) == 1) {
+			a.Picks, a.Round, again = picks, a.Round+1, append(again, a)
+		} else {
+			spent.Purpose = a.request.Purpose
+		}
+		if err := errors.Join(ctx.Err(), done(spent), os.RemoveAll(a.Dir)); err != nil {
+			return nil, fmt.Errorf("after a failed trial: %w", err)
+		}
+	}
+	return again, nil
+}

@@ -1,0 +1,259 @@
+// Package bench opens a link for measuring: it surveys each phase, and runs the trials
+// that an experiment asks for.
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/device"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/host"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+)
+
+// Options say where and how trials run.
+type Options struct {
+	// Scratch is an existing folder for the trials' files.
+	Scratch string
+	// Keep is a folder for device-link objects that the host link needs and the build has
+	// not made. It must outlive the Workbench for a run to resume.
+	Keep     string
+	Executor proc.Executor
+	// Timeout, if positive, ends any link that takes longer.
+	Timeout time.Duration
+	// Probes, if not nil, are those of an earlier Workbench; then Open runs nothing.
+	Probes []phase.Probe
+}
+
+// A Workbench is a link whose inputs have been read.
+type Workbench struct {
+	Link *link.Link
+	// Probes has one entry for each of the link's commands.
+	Probes []phase.Probe
+	// Digest changes when a byte of the commands, the tools' versions or the inputs does.
+	Digest string
+
+	options   Options
+	inventory *inventory.Inventory
+	device    *device.Link
+	// pending maps each device-link output that does not exist to its place under Keep.
+	pending map[string]string
+	folders int
+}
+
+// Open probes the tools and reads every input.
+func Open(ctx context.Context, l *link.Link, options Options) (*Workbench, error) {
+	w := &Workbench{Link: l, Probes: options.Probes, options: options, inventory: inventory.New(), pending: map[string]string{}}
+	w.inventory.Missing = "Build it first, or give the folder in which the command runs with -C."
+	if l.Build != "" {
+		w.inventory.Missing = "Build it first: " + l.Build
+	}
+	if w.Probes == nil {
+		if err := w.probe(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if len(w.Probes) != len(l.Commands()) {
+		return nil, fmt.Errorf("the survey describes %d commands, and the link has %d", len(w.Probes), len(l.Commands()))
+	}
+	var err error
+	if w.device, err = device.Open(l.Device, w.Probes, w.inventory, l.Targets); err != nil {
+		return nil, err
+	}
+	var pending []string
+	for i, c := range l.Device {
+		output := cmdline.Parse(c).Output()
+		if _, err := os.Stat(output); err != nil && l.Host != nil && slices.Contains(cmdline.Parse(*l.Host).Inputs(), output) {
+			w.pending[output], pending = filepath.Join(options.Keep, "device-link-"+strconv.Itoa(i)+".o"), append(pending, output)
+		}
+	}
+	if l.Host != nil {
+		if _, err := host.Open(*l.Host, w.Probes[len(l.Device)], w.inventory, l.Targets, pending); err != nil {
+			return nil, err
+		}
+	}
+	w.Digest = w.digest()
+	return w, nil
+}
+
+func (w *Workbench) digest() string {
+	hash := xxhash.New()
+	for i, c := range w.Link.Commands() {
+		fmt.Fprintf(hash, "%q %q %s %s %q\n", c.Args, c.Dir, w.Probes[i].Linker, w.Probes[i].Version, w.Probes[i].Archs)
+		// Scripts and lists change a link as much as its objects do.
+		for _, name := range cmdline.Parse(c).Values("-T", "-script", "-version-script", "-dynamic-list", "-symbol-ordering-file") {
+			text, _ := os.ReadFile(c.Abs(name)) // the linker will say so if it is missing
+			_, _ = hash.Write(text)
+		}
+	}
+	return fmt.Sprintf("%016x%016x", hash.Sum64(), w.inventory.Digest())
+}
+
+func (w *Workbench) probe(ctx context.Context) error {
+	for i, c := range w.Link.Commands() {
+		// A saved capture is a file like any other: only linkers are run from it.
+		if len(c.Args) == 0 || !cmdline.Classify(c.Args).IsLink() {
+			return fault.Input("", "this is not a link command: "+fault.Excerpt(cmdline.Quote(c.Args...)), "Capture the link again.")
+		}
+		if _, err := os.Stat(c.Dir); err != nil {
+			return fault.Input("", "the link runs in "+c.Dir+", which does not exist", "Run where the build is, or give its folder with -C.")
+		}
+		if _, err := c.Program(); err != nil {
+			return fault.Tool("the link needs "+c.Args[0]+", which is not installed or not on PATH", "", "Install it, or run in the environment of the build.")
+		}
+		probe := host.Probe
+		if i < len(w.Link.Device) {
+			probe = device.Probe
+		}
+		p, err := probe(ctx, c, w.options.Scratch)
+		if err != nil {
+			return err
+		}
+		w.Probes = append(w.Probes, p)
+	}
+	return nil
+}
+
+// Phases names the link's phases in the order in which they run and must be surveyed.
+func (w *Workbench) Phases() []string {
+	var names []string
+	if len(w.Link.Device) > 0 {
+		names = append(names, phase.Device)
+	}
+	if w.Link.Host != nil {
+		names = append(names, phase.Host)
+	}
+	return names
+}
+
+// HostCommand is the host link, reading the device-link objects that the survey made where
+// the build has none.
+func (w *Workbench) HostCommand() link.Command {
+	args := slices.Clone(w.Link.Host.Args)
+	for i, a := range args {
+		if kept, ok := w.pending[w.Link.Host.Abs(a)]; ok {
+			args[i] = kept
+		}
+	}
+	return w.Link.Host.With(args...)
+}
+
+func (w *Workbench) linker(name string) (phase.Linker, error) {
+	if name == phase.Device {
+		return w.device, nil
+	}
+	return host.Open(w.HostCommand(), w.Probes[len(w.Link.Device)], w.inventory, w.Link.Targets, nil)
+}
+
+// folder makes a new folder under Scratch.
+func (w *Workbench) folder() (string, error) {
+	w.folders++
+	dir := filepath.Join(w.options.Scratch, strconv.Itoa(w.folders))
+	return dir, os.MkdirAll(dir, 0o755)
+}
+
+func (w *Workbench) job(staged phase.Staged, dir string) proc.Job {
+	return proc.Job{Commands: staged.Commands, Temp: dir, Stdout: staged.Stdout, Timeout: w.options.Timeout}
+}
+
+// runAlone runs one job with nothing beside it.
+func (w *Workbench) runAlone(ctx context.Context, job proc.Job) (result proc.Result, err error) {
+	task := proc.Task{Stage: func() (proc.Job, error) { return job, nil }, Alone: true}
+	err = w.options.Executor.Run(ctx, []proc.Task{task}, func(_ int, r proc.Result) error { result = r; return nil })
+	return result, err
+}
+
+// Survey runs one phase's real link, traced. A link that fails for its size is still
+// observed; any other failure is an error.
+func (w *Workbench) Survey(ctx context.Context, name string) (*phase.Observation, error) {
+	linker, err := w.linker(name)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := w.folder()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	staged, err := linker.Traced(dir)
+	if err != nil {
+		return nil, err
+	}
+	result, err := w.runAlone(ctx, w.job(staged, dir))
+	if err != nil {
+		return nil, err
+	}
+	o := &phase.Observation{}
+	if o.Measurement, err = w.measure(result, staged); err != nil {
+		return nil, err
+	}
+	if o.Failure != "" && !o.Failure.OfSize() {
+		return nil, fault.Tool("the "+name+" link fails as the build runs it", result.Words, "Make the link work first: only a link that works, or fails for its size, can be measured.")
+	}
+	if err := linker.Observe(dir, staged, o); err != nil {
+		return nil, fmt.Errorf("reading what the %s link did: %w", name, err)
+	}
+	if name == phase.Device && o.Failure == "" {
+		return o, w.keep(staged)
+	}
+	return o, nil
+}
+
+// Blocked reports whether the host link lacks an object that only a working device link makes.
+func (w *Workbench) Blocked() bool {
+	for _, kept := range w.pending {
+		if _, err := os.Stat(kept); err != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *Workbench) keep(staged phase.Staged) error {
+	for i, c := range w.Link.Device {
+		if kept, ok := w.pending[cmdline.Parse(c).Output()]; ok {
+			data, err := os.ReadFile(staged.Outputs[i])
+			if err == nil {
+				err = os.WriteFile(kept, data, 0o644)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// measure gives an error for a result that says nothing of the link itself.
+func (w *Workbench) measure(r proc.Result, staged phase.Staged) (bisect.Measurement, error) {
+	m := phase.Measure(r)
+	if path := w.inventory.Changed(); path != "" {
+		return m, fault.Input("", path+" changed while it was being measured", "Let the build finish, then run again: the run will start afresh, and this one is kept.")
+	}
+	if m.Failure != "" {
+		if phase.DiskFull(r.Words) {
+			return m, fault.Tool("the disk that holds "+w.options.Scratch+" is full", r.Words, "Free some space or choose another folder with --scratch, then run the same command to resume.")
+		}
+		m.Words = fault.Excerpt(r.Words)
+		return m, nil
+	}
+	for _, output := range staged.Outputs {
+		if info, err := os.Stat(output); err == nil {
+			m.OutputBytes += info.Size()
+		}
+	}
+	return m, nil
+}

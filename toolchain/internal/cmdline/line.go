@@ -1,0 +1,191 @@
+package cmdline
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+)
+
+// A Line is a link command, cut into items.
+type Line struct {
+	Command link.Command
+	Program Program
+	Items   []Item
+}
+
+// A Role is what an item is to the link.
+type Role int
+
+// The roles.
+const (
+	Flag Role = iota
+	// Path is an input named by its path, and Search one named by -l.
+	Path
+	Search
+	// Output names the file that the link makes, and SideOutput any other that it writes.
+	Output
+	SideOutput
+)
+
+// An Item is one input, or one option with its value.
+type Item struct {
+	Role Role
+	// Name is the option without its value, and with one leading dash. Value is its
+	// value, or the input's path, or what follows -l.
+	Name, Value string
+	// Words is the item as it was written.
+	Words []Word
+	// Whole and Static give the state of --whole-archive and -Bstatic at an input, and
+	// Block numbers its --start-lib block from 1.
+	Whole, Static bool
+	Block         int
+}
+
+// A Word is one argument. Via names the option that hands it to another tool.
+type Word struct{ Text, Via string }
+
+// The options that hand a word on.
+const (
+	ToLinker = "-Xlinker"
+	ToNvlink = "-Xnvlink"
+)
+
+// Parse cuts a link command, whose response files have been read, into items.
+func Parse(c link.Command) *Line {
+	l := &Line{Command: c, Program: Identify(c.Args[0])}
+	if l.Program == Nvcc || l.Program == Nvlink || l.Program == NvccWrapper {
+		l.Items = parseNvcc(c.Args[1:], l.Program == Nvlink)
+	} else {
+		l.Items = parseHost(c.Args[1:], l.Program == Linker)
+	}
+	return l
+}
+
+// Output is the absolute path of the file that the command makes.
+func (l *Line) Output() string {
+	name := "a.out"
+	if l.Has("-dlink", "-device-link") {
+		name = "a_dlink.o"
+	}
+	for _, item := range l.Items {
+		if item.Role == Output {
+			name = item.Value
+		}
+	}
+	return l.Command.Abs(name)
+}
+
+// Has reports whether any of the options is given.
+func (l *Line) Has(names ...string) bool {
+	return slices.ContainsFunc(l.Items, func(item Item) bool { return slices.Contains(names, item.Name) })
+}
+
+// Values lists the values given to the options, in order.
+func (l *Line) Values(names ...string) []string {
+	var values []string
+	for _, item := range l.Items {
+		if slices.Contains(names, item.Name) {
+			values = append(values, item.Value)
+		}
+	}
+	return values
+}
+
+// Enabled reports whether the last of an option and its opposite is the option.
+func (l *Line) Enabled(on, off string) bool {
+	for _, item := range slices.Backward(l.Items) {
+		if item.Name == on || item.Name == off {
+			return item.Name == on
+		}
+	}
+	return false
+}
+
+// Inputs lists the absolute paths of the inputs that are named by path.
+func (l *Line) Inputs() []string {
+	var paths []string
+	for _, item := range l.Items {
+		if item.Role == Path {
+			paths = append(paths, l.Command.Abs(item.Value))
+		}
+	}
+	return paths
+}
+
+// Option makes an item of words for the program itself.
+func Option(words ...string) Item { return Pass("", words...) }
+
+// Pass makes an item of words that the program hands to another tool.
+func Pass(via string, words ...string) Item {
+	item := Item{Role: Flag}
+	item.Name, item.Value, _ = strings.Cut(oneDash(words[0]), "=")
+	for _, word := range words {
+		item.Words = append(item.Words, Word{word, via})
+	}
+	return item
+}
+
+// Input makes the item for an input file.
+func Input(path string) Item { return Item{Role: Path, Value: path, Words: []Word{{Text: path}}} }
+
+// Render writes items as a command whose output is dir/name, and which writes nothing
+// outside dir.
+func (l *Line) Render(items []Item, dir, name string) link.Command {
+	args := []string{l.Command.Args[0]}
+	for _, item := range items {
+		words := item.Words
+		switch {
+		case item.Role == Output:
+			continue
+		case item.Role == SideOutput:
+			words = redirect(item, dir)
+		case item.Name == "-save-temps" && l.Program == Driver:
+			words = []Word{{Text: "-save-temps=obj"}}
+		}
+		for _, w := range words {
+			args = append(args, l.spell(w)...)
+		}
+	}
+	if l.Program == Nvcc && l.Has("-keep", "-save-temps") && !l.Has("-keep-dir") {
+		args = append(args, "--keep-dir", dir)
+	}
+	return l.Command.With(append(args, "-o", filepath.Join(dir, name))...)
+}
+
+func (l *Line) spell(w Word) []string {
+	switch {
+	case w.Via == "" || l.Program == Linker || l.Program == Nvlink:
+		return []string{w.Text}
+	case l.Program == Driver && !strings.Contains(w.Text, ",") && w.Text != "":
+		return []string{"-Wl," + w.Text}
+	}
+	return []string{w.Via, w.Text}
+}
+
+// redirect points a side output into dir, whichever way its value was attached.
+func redirect(item Item, dir string) []Word {
+	words := slices.Clone(item.Words)
+	last := &words[len(words)-1]
+	target := filepath.Join(dir, "side"+strings.Map(func(r rune) rune {
+		if r == '=' || r == '/' {
+			return '-'
+		}
+		return r
+	}, item.Name))
+	if sideFolders[item.Name] {
+		target = dir
+	}
+	last.Text = strings.TrimSuffix(last.Text, item.Value) + target
+	return words
+}
+
+var sideFolders = set("-keep-dir -odir -output-directory")
+
+func oneDash(option string) string {
+	if strings.HasPrefix(option, "--") {
+		return option[1:]
+	}
+	return option
+}

@@ -1,0 +1,77 @@
+package cmdline
+
+import "strings"
+
+var (
+	// Options of nvcc and nvlink whose value may be the next word.
+	nvccValued = set(`-o --output-file -l --library -L --library-path -I --include-path -D --define-macro -U --undefine-macro -isystem --system-include
+		-include --pre-include -odir --output-directory -ccbin --compiler-bindir -arch --gpu-architecture --arch -code --gpu-code -gencode --generate-code
+		-Xcompiler --compiler-options -Xlinker --linker-options -Xptxas --ptxas-options --Xptxas -Xnvlink --nvlink-options -Xfatbin --fatbin-options
+		-Xarchive --archive-options -Xcudafe -Xcicc -Xnvvm --Xnvvm -cudart --cudart -cudadevrt --cudadevrt -rdc --relocatable-device-code -std --std -x --x
+		-m --machine -O --optimize -t --threads -maxrregcount --maxrregcount -time --time -keep-dir --keep-dir -MF --dependency-output -MT
+		-split-compile --split-compile -split-compile-extended --split-compile-extended -Werror --Werror -diag-suppress --diag-suppress -diag-error -diag-warn
+		-ftz --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt -fmad --fmad -default-stream --default-stream -ldir --libdevice-directory -target-dir
+		--target-directory -arbin --archiver-binary -optf --options-file -fdevice-time-trace --fdevice-time-trace -compress-mode --compress-mode
+		-hls --host-linker-script -Ofc --Ofast-compile -cpu-arch --cpu-arch --register-link-binaries --host-ccbin -nvvmpath --nvvmpath
+		-kernels-used --kernels-used -variables-used --variables-used -ghls --gen-host-linker-script`)
+	nvccSideOutputs = set("-time -keep-dir -odir -output-directory -MF -dependency-output -fdevice-time-trace -register-link-binaries")
+	// Options that begin like -l or -o and are neither.
+	nvccNotJoined = set("-lineinfo -lib -link -lto -ltoir -ldir -optf -odir -objtemp -opt-info -optix-ir")
+)
+
+// nvccWords undoes -Xnvlink, whose words are options in nvlink's own syntax.
+func nvccWords(args []string) []Word {
+	var words []Word
+	for i := 0; i < len(args); i++ {
+		name, list, joined := strings.Cut(args[i], "=")
+		if (name != "-Xnvlink" && name != "--nvlink-options") || (!joined && i+1 == len(args)) {
+			words = append(words, Word{Text: args[i]})
+			if nvccValued[args[i]] && i+1 < len(args) {
+				i++
+				words = append(words, Word{Text: args[i]})
+			}
+			continue
+		}
+		if !joined {
+			i++
+			list = args[i]
+		}
+		for _, part := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' }) {
+			words = append(words, Word{part, ToNvlink})
+		}
+	}
+	return words
+}
+
+func parseNvcc(args []string, nvlink bool) []Item {
+	var items []Item
+	for words := nvccWords(args); len(words) > 0; {
+		w := words[0]
+		item := Item{Role: Path, Value: w.Text, Words: words[:1:1]}
+		if strings.HasPrefix(w.Text, "-") {
+			item.Role = Flag
+			item.Name, item.Value, _ = strings.Cut(oneDash(w.Text), "=")
+			// To nvlink, -Werror stands alone.
+			alone := item.Name == "-Werror" && (nvlink || w.Via != "")
+			if nvccValued[w.Text] && !alone && len(words) > 1 {
+				item.Words, item.Value = words[:2:2], words[1].Text
+			} else if len(w.Text) > 2 && strings.ContainsRune("lLo", rune(w.Text[1])) && len(item.Name) > 2 && !nvccNotJoined[item.Name] {
+				item.Name, item.Value = w.Text[:2], w.Text[2:]
+			}
+		}
+		words = words[len(item.Words):]
+		switch {
+		case item.Name == "-o" || item.Name == "-output-file":
+			item.Role = Output
+		case item.Name == "-l" || item.Name == "-library":
+			for name := range strings.SplitSeq(item.Value, ",") {
+				items = append(items, Item{Role: Search, Name: "-l", Value: name, Words: []Word{{"-l" + name, w.Via}}})
+			}
+			continue
+		case nvccSideOutputs[item.Name] && item.Value != "":
+			item.Role = SideOutput
+		}
+		items = append(items, item)
+	}
+	return items
+}

@@ -1,0 +1,170 @@
+package cmdline
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+)
+
+// Limits on response files. The largest real links have some 100,000 arguments in
+// files two deep.
+const (
+	mostNesting       = 32
+	mostResponseFiles = 10_000
+	mostResponseBytes = 256 << 20
+)
+
+// A Reader returns the content of a file that a command names.
+type Reader func(path string) ([]byte, error)
+
+// FromDisk is the Reader of files that exist.
+func FromDisk(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, mostResponseBytes+1))
+}
+
+// Expand replaces each response file of a command with its content.
+func Expand(c link.Command, read Reader) (link.Command, error) {
+	program := Identify(c.Args[0])
+	e := expander{command: c, read: read, nvcc: program == Nvcc || program == Nvlink}
+	args, err := e.expand(c.Args[1:], "")
+	return c.With(append([]string{c.Args[0]}, args...)...), err
+}
+
+type expander struct {
+	command      link.Command
+	read         Reader
+	nvcc         bool
+	open         []string
+	files, bytes int
+}
+
+// expand reads args; within a linker's response file, prefix hands each word on.
+func (e *expander) expand(args []string, prefix string) ([]string, error) {
+	var out []string
+	for i := 0; i < len(args); i++ {
+		var more []string
+		var err error
+		switch a := args[i]; {
+		case e.nvcc && (a == "--options-file" || a == "-optf") && i+1 < len(args):
+			i++
+			more, err = e.include(strings.Split(args[i], ","), prefix, false)
+		case e.nvcc && (strings.HasPrefix(a, "--options-file=") || strings.HasPrefix(a, "-optf=")):
+			_, list, _ := strings.Cut(a, "=")
+			more, err = e.include(strings.Split(list, ","), prefix, false)
+		case a == "-Xlinker" && i+1 < len(args) && strings.HasPrefix(args[i+1], "@"):
+			i++
+			more, err = e.include([]string{args[i][1:]}, "-Xlinker", true)
+		case len(a) > 1 && a[0] == '@':
+			more, err = e.include([]string{a[1:]}, prefix, true)
+		case prefix == "" && strings.HasPrefix(a, "-Wl,") && strings.Contains(a, ",@"):
+			more, err = e.expand(strings.Split(a, ",")[1:], "-Xlinker")
+		case prefix != "":
+			more = []string{prefix, a}
+		default:
+			more = []string{a}
+		}
+		if err != nil {
+			return nil, err
+		}
+		out = append(out, more...)
+	}
+	return out, nil
+}
+
+func (e *expander) include(names []string, prefix string, gnu bool) ([]string, error) {
+	var out []string
+	for _, name := range names {
+		path := e.command.Abs(name)
+		if slices.Contains(e.open, path) || len(e.open) >= mostNesting {
+			return nil, fault.Input("", fmt.Sprintf("the response file %s includes itself, or nests more than %d deep", name, mostNesting), "Remove the loop from the file.")
+		}
+		text, err := e.read(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fault.Input("", fmt.Sprintf("the response file %s is gone (looked for %s)", name, path),
+				"Builds delete these after a link. Give the build folder instead, rebuild with 'ninja -d keeprsp', or record the link with 'linkbisect capture --watch'.")
+		} else if err != nil {
+			return nil, fault.Input("", fmt.Sprintf("the response file %s cannot be read: %v", name, err), "Check the path and its permissions.")
+		}
+		if e.files, e.bytes = e.files+1, e.bytes+len(text); e.files > mostResponseFiles || e.bytes > mostResponseBytes {
+			return nil, fault.Input("", fmt.Sprintf("the command's response files pass %d files or %d MiB", mostResponseFiles, mostResponseBytes>>20), "Check that "+name+" is a response file.")
+		}
+		e.open = append(e.open, path)
+		words, err := e.expand(SplitResponse(strings.TrimPrefix(string(text), "\ufeff"), gnu), prefix)
+		if err != nil {
+			return nil, err
+		}
+		e.open, out = e.open[:len(e.open)-1], append(out, words...)
+	}
+	return out, nil
+}
+
+// SplitResponse cuts a response file into words. Backslashes and double quotes work in
+// both dialects; single quotes only in GNU's.
+func SplitResponse(text string, gnu bool) []string {
+	var words []string
+	var word []byte
+	var quote byte
+	started := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && i+1 < len(text):
+			i++
+			word, started = append(word, text[i]), true
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || (gnu && c == '\'')):
+			quote, started = c, true
+		case quote == 0 && strings.IndexByte(" \t\r\n\f\v", c) >= 0:
+			if started {
+				words = append(words, string(word))
+			}
+			word, started = word[:0], false
+		default:
+			word, started = append(word, c), true
+		}
+	}
+	if started {
+		words = append(words, string(word))
+	}
+	return words
+}
+
+// JoinResponse writes words as a response file that both dialects read.
+func JoinResponse(words []string) []byte {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	var text []byte
+	for _, word := range words {
+		text = append(append(append(text, '"'), escape.Replace(word)...), '"', '\n')
+	}
+	return text
+}
+
+// Shorten moves a long command's arguments into a response file at path.
+func Shorten(c link.Command, path string) (link.Command, error) {
+	// Linux takes 128 KiB in one argument, which is what a wrapper's shell makes of them.
+	const longest = 96 << 10
+	var length int
+	for _, a := range c.Args {
+		length += len(a) + 3
+	}
+	if length < longest {
+		return c, nil
+	}
+	short := c.With(c.Args[0], "@"+path)
+	if program := Identify(c.Args[0]); program == Nvcc || program == Nvlink {
+		short = c.With(c.Args[0], "--options-file", path)
+	}
+	return short, os.WriteFile(path, JoinResponse(c.Args[1:]), 0o644)
+}

@@ -1,0 +1,231 @@
+package device
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+)
+
+// features holds nvlink's rough costs, in seconds. They only centre the fit's priors.
+var features = []phase.Feature{
+	{Name: phase.Members, Rate: 200e-6, Drives: true},
+	{Name: phase.Kernels, Rate: 80e-6, Drives: true},
+	{Name: phase.Functions, Rate: 40e-6},
+	{Name: phase.Symbols, Rate: 5e-6, Drives: true},
+	{Name: phase.Relocations, Rate: 2e-6},
+	{Name: phase.DeviceCode, Rate: 4e-9},
+	{Name: phase.Bytes, Rate: 0.5e-9},
+	{Name: phase.AssembledPTX, Rate: 3e-6},
+	{Name: phase.IR, Rate: 10e-6, Drives: true},
+}
+
+// The modes of device LTO. One module without IR silently makes it partial.
+const (
+	wholeLTO   = "device LTO"
+	partialLTO = "partial device LTO"
+)
+
+// Pin fixes the members that trials link, and plans each step's glue.
+func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
+	if len(o.Loaded) != len(l.libraries) {
+		return nil, fmt.Errorf("the survey lists %d libraries, and the command has %d", len(o.Loaded), len(l.libraries))
+	}
+	p := &phase.Pinned{Features: features}
+	l.observed, l.pinned, l.unitOf, l.dead = o, p, map[*inventory.Member]int{}, map[string]bool{}
+	for _, name := range o.Dead {
+		l.dead[name] = true
+	}
+	unitOfLibrary := map[int]int{}
+	for i, lib := range l.libraries {
+		unit := phase.Unit{Library: lib, DeviceBytes: map[string]int64{}}
+		for _, index := range o.Loaded[i] {
+			if index < 0 || index >= len(lib.Members) || lib.Members[index].Device == nil {
+				return nil, fmt.Errorf("the survey lists a member that %s does not have", lib.Name)
+			}
+			unit.Loaded, l.unitOf[lib.Members[index]] = append(unit.Loaded, lib.Members[index]), len(p.Units)
+		}
+		if len(unit.Loaded) == 0 {
+			p.Unused = append(p.Unused, lib)
+			continue
+		}
+		l.describe(&unit)
+		unitOfLibrary[i], p.Units = len(p.Units), append(p.Units, unit)
+	}
+	var closed int
+	for _, s := range l.steps {
+		s.members = slices.DeleteFunc(s.members, func(m *inventory.Member) bool { _, loaded := l.unitOf[m]; return !loaded })
+		s.glue = l.planGlue(s)
+		if mode := s.mode(); mode != "" {
+			p.Mode = mode
+		}
+		if flags := phase.Flags(s.line); s.number == 0 || !slices.Equal(flags, phase.Flags(l.steps[s.number-1].line)) {
+			p.Flags = append(p.Flags, flags...)
+		}
+		for _, m := range s.members {
+			if c := s.codes[m]; !c.readable && c.optimised == 0 {
+				closed++
+			}
+		}
+	}
+	if closed > 0 {
+		p.Notes = append(p.Notes, fmt.Sprintf("The device code of %d members is in a format that cannot be read; their stubs come from nvlink's errors.", closed))
+	}
+	p.Terms = slices.Concat(l.sharedCopies(), l.interactions(unitOfLibrary), p.StartTerm())
+	return p, nil
+}
+
+func (s *step) mode() string {
+	var with, without bool
+	for _, m := range s.members {
+		with, without = with || s.codes[m].optimised > 0, without || s.codes[m].optimised == 0
+	}
+	switch {
+	case with && without:
+		return partialLTO
+	case with:
+		return wholeLTO
+	}
+	return ""
+}
+
+func (l *Link) describe(unit *phase.Unit) {
+	var sized []phase.Sized
+	// nvlink reads an archive's host code too.
+	var hostOnly int64
+	for _, m := range unit.Members {
+		if m.Device == nil && unit.File != nil {
+			hostOnly += m.Size / int64(len(unit.Loaded))
+		}
+	}
+	for _, m := range unit.Loaded {
+		facts := phase.Facts{Values: make([]float64, len(features))}
+		for _, s := range l.steps {
+			c := s.codes[m]
+			if c == nil {
+				continue
+			}
+			kernels, names := 0, uint64(0)
+			for _, symbol := range c.Symbols {
+				size := uint64(0)
+				if c.exact {
+					size = uint64(symbol.Size)
+				}
+				names += phase.Mix(phase.NameHash(symbol.Name), size)
+				if symbol.Defined && symbol.Class == fatbin.Kernel && !l.dead[symbol.Name] {
+					kernels++
+				}
+				if symbol.Defined {
+					sized = append(sized, phase.Sized{Name: symbol.Name, Bytes: symbol.Size})
+				}
+			}
+			if !c.readable {
+				kernels = m.Device.Stubs
+			}
+			archs := len(s.probe.Archs)
+			for k, v := range []int64{
+				int64(archs), int64(archs * kernels), int64(archs * c.Functions), int64(archs * c.Entries), int64(archs * c.Relocations),
+				c.machine, int64(archs) * (m.Size + hostOnly), c.assembled, c.optimised,
+			} {
+				facts.Values[k] += float64(v)
+			}
+			for arch, size := range c.byArch {
+				unit.DeviceBytes[arch] += size
+			}
+			facts.Fingerprint = phase.Mix(names, uint64(kernels), uint64(c.Relocations))
+		}
+		unit.Facts = append(unit.Facts, facts)
+	}
+	unit.Largest = phase.Largest(sized)
+}
+
+// sharedCopies weighs the templates that several units instantiate.
+func (l *Link) sharedCopies() []bisect.Term {
+	holders := map[string][]int{}
+	var order []fatbin.Symbol
+	var all float64
+	for _, s := range l.steps {
+		for _, m := range s.members {
+			for _, symbol := range s.codes[m].Symbols {
+				all++
+				if u := l.unitOf[m]; symbol.Defined && symbol.Weak && !slices.Contains(holders[symbol.Name], u) {
+					if holders[symbol.Name] = append(holders[symbol.Name], u); len(holders[symbol.Name]) == 2 {
+						order = append(order, symbol)
+					}
+				}
+			}
+		}
+	}
+	var groups phase.Groups
+	for _, symbol := range order {
+		groups.Add(float64(symbol.Size+1), slices.Sorted(slices.Values(holders[symbol.Name]))...)
+	}
+	return groups.Term(phase.SharedCopies, false, 0.5*float64(len(order))/all)
+}
+
+// interactions predicts what device LTO costs for pairs of units. Whole-program LTO
+// clones each address-taken function into every kernel that calls through a pointer, with
+// no reference between the two; and it compiles a called function again in each caller.
+func (l *Link) interactions(unitOfLibrary map[int]int) []bisect.Term {
+	type definition struct {
+		unit int
+		fatbin.Symbol
+	}
+	definitions := map[string]definition{}
+	var cloned, inlined phase.Groups
+	pair := func(groups *phase.Groups, weight float64, a, b int) {
+		if a != b {
+			groups.Add(weight, min(a, b), max(a, b))
+		}
+	}
+	each := func(visit func(u int, c *code, symbol fatbin.Symbol)) {
+		for _, s := range l.steps {
+			for _, m := range s.members {
+				if c := s.codes[m]; c.optimised > 0 {
+					for _, symbol := range c.Symbols {
+						visit(l.unitOf[m], c, symbol)
+					}
+				}
+			}
+		}
+	}
+	taken := map[string]bool{}
+	kernels := map[*code]float64{}
+	indirect := make([]float64, len(l.pinned.Units))
+	each(func(u int, c *code, symbol fatbin.Symbol) {
+		if symbol.Defined && symbol.Class == fatbin.Function {
+			definitions[symbol.Name] = definition{u, symbol}
+		}
+		if symbol.Class == fatbin.Kernel {
+			kernels[c]++
+		}
+		if symbol.CallsIndirectly {
+			indirect[u]++
+		}
+		taken[symbol.Name] = taken[symbol.Name] || symbol.AddressTaken
+	})
+	var seen bool
+	for _, clone := range l.observed.Clones {
+		if d, ok := definitions[clone.Function]; ok && taken[clone.Function] {
+			pair(&cloned, float64(clone.Bytes), unitOfLibrary[clone.Library], d.unit)
+			seen = true
+		}
+	}
+	each(func(u int, c *code, symbol fatbin.Symbol) {
+		if d, ok := definitions[symbol.Name]; ok && !symbol.Defined && !taken[symbol.Name] {
+			pair(&inlined, float64(d.Size+1)*max(kernels[c], 1), u, d.unit)
+		}
+		// A link that did not finish has no clones to show, so they are predicted.
+		if symbol.Defined && taken[symbol.Name] && !seen && l.observed.Failure != "" {
+			for caller, count := range indirect {
+				if count > 0 {
+					pair(&cloned, count*float64(symbol.Size+1), caller, u)
+				}
+			}
+		}
+	})
+	return append(cloned.Term(phase.ClonedCalls, true, 0.3), inlined.Term(phase.InlinedCalls, true, 0.08)...)
+}

@@ -1,0 +1,65 @@
+// Package device surveys the device link and stages subsets of it.
+package device
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+)
+
+var release = regexp.MustCompile(`release (\d+\.\d+)`)
+
+// Probe asks nvcc for its release, and for the nvlink commands that it would run.
+func Probe(ctx context.Context, c link.Command, temp string) (phase.Probe, error) {
+	p := phase.Probe{Linker: "nvlink"}
+	version, err := proc.Ask(ctx, c.With(c.Args[0], "--version"), temp)
+	if err != nil {
+		return p, err
+	}
+	if m := release.FindStringSubmatch(version.Words); m != nil {
+		p.Version = m[1]
+	}
+	steps := [][]string{c.Args}
+	if line := cmdline.Parse(c); line.Program == cmdline.Nvcc {
+		flags := slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool { return item.Role == cmdline.Path })
+		dry, err := proc.Ask(ctx, line.Render(append(flags, cmdline.Option("--dryrun"), cmdline.Input("probe.o")), temp, "out.o"), temp)
+		if err != nil {
+			return p, err
+		}
+		if !dry.OK() {
+			return p, fault.Tool("nvcc rejects the device link's options", dry.Words, "Check that this nvcc is the one that the build uses.")
+		}
+		steps, _ = cmdline.DryRunSteps(dry.Words)
+	}
+	for _, step := range steps {
+		if cmdline.Identify(step[0]) != cmdline.Nvlink {
+			continue
+		}
+		line := cmdline.Parse(c.With(step...))
+		p.Archs, p.Search = append(p.Archs, line.Values("-arch")...), nil
+		for _, dir := range line.Values("-L", "-library-path") {
+			p.Search = append(p.Search, c.Abs(dir))
+		}
+	}
+	return p, nil
+}
+
+// find resolves -lNAME to an archive, or returns "". The device runtime is left alone:
+// nvcc adds it to every link, so it is part of the fixed cost.
+func find(name string, dirs []string) string {
+	for _, dir := range dirs {
+		path := filepath.Join(dir, "lib"+name+".a")
+		if _, err := os.Stat(path); err == nil && name != "cudadevrt" {
+			return path
+		}
+	}
+	return ""
+}

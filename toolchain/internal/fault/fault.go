@@ -1,0 +1,59 @@
+// Package fault is the one form in which errors reach the user: where, what was
+// seen, the tool's own words, and what to do next.
+package fault
+
+import (
+	"fmt"
+	"strings"
+)
+
+// An Error is a diagnostic. Only Cause is always set.
+type Error struct {
+	// Tool says that a program failed; otherwise the input is at fault.
+	Tool   bool
+	Place  string
+	Cause  string
+	Words  string
+	Remedy string
+}
+
+// Input reports a fault in what the user gave.
+func Input(place, cause, remedy string) *Error {
+	return &Error{Place: place, Cause: cause, Remedy: remedy}
+}
+
+// Tool reports a program that failed, with what it printed.
+func Tool(cause, words, remedy string) *Error {
+	return &Error{Tool: true, Cause: cause, Words: Excerpt(words), Remedy: remedy}
+}
+
+func (e *Error) Error() string {
+	var b strings.Builder
+	if e.Place != "" {
+		b.WriteString(e.Place + ": ")
+	}
+	b.WriteString(e.Cause)
+	for line := range strings.Lines(e.Words) {
+		b.WriteString("\n  | " + strings.TrimRight(line, "\r\n"))
+	}
+	if e.Remedy != "" {
+		b.WriteString("\n" + e.Remedy)
+	}
+	return b.String()
+}
+
+// Excerpt keeps the first and last lines of a tool's output, where the cause and
+// the verdict stand, and cuts very long lines.
+func Excerpt(words string) string {
+	const head, tail, width = 8, 4, 400
+	lines := strings.Split(strings.TrimSpace(words), "\n")
+	if n := len(lines); n > head+tail+1 {
+		lines = append(append(lines[:head:head], fmt.Sprintf("(%d more lines)", n-head-tail)), lines[n-tail:]...)
+	}
+	for i, line := range lines {
+		if len(line) > width {
+			lines[i] = strings.ToValidUTF8(line[:width], "") + "…"
+		}
+	}
+	return strings.Join(lines, "\n")
+}

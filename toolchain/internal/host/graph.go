@@ -1,0 +1,184 @@
+package host
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+)
+
+// A graph is the references among the loaded members. Nodes are numbered by unit, then
+// by member; slices named for symbols are indexed by the inventory's numbers.
+type graph struct {
+	pinned *phase.Pinned
+	nodes  []node
+	// first is each unit's first node, and unitOf each loaded member's unit.
+	first  []int32
+	unitOf map[*inventory.Member]int
+	// definer is the node whose definition wins, or -1, and definition is that one.
+	definer    []int32
+	definition []inventory.Symbol
+	// needed counts the members that refer to a symbol.
+	needed  []int32
+	entries []int32
+	live    []byte
+	// rooted says that the linker drops what nothing refers to.
+	rooted bool
+}
+
+type node struct {
+	*inventory.Member
+	unit, index int
+	// out and in are edges without repeats. parent is the node before this one on a
+	// shortest chain from the command, or -1.
+	out, in  []int32
+	parent   int32
+	children []int32
+}
+
+func newGraph(pinned *phase.Pinned, symbols int) *graph {
+	g := &graph{
+		pinned: pinned, unitOf: map[*inventory.Member]int{},
+		definer: slices.Repeat([]int32{-1}, symbols), definition: make([]inventory.Symbol, symbols), needed: make([]int32, symbols),
+	}
+	for u, unit := range pinned.Units {
+		g.first = append(g.first, int32(len(g.nodes)))
+		for i, m := range unit.Loaded {
+			for _, s := range m.Defines {
+				if g.definer[s.Number] < 0 || (g.definition[s.Number].Weak && !s.Weak) {
+					g.definer[s.Number], g.definition[s.Number] = int32(len(g.nodes)), s
+				}
+			}
+			g.nodes, g.unitOf[m] = append(g.nodes, node{Member: m, unit: u, index: i, parent: -1}), u
+		}
+	}
+	lastFrom := slices.Repeat([]int32{-1}, len(g.nodes))
+	for from := range int32(len(g.nodes)) {
+		for _, s := range g.nodes[from].Needs {
+			g.needed[s.Number]++
+			if to := g.definer[s.Number]; to >= 0 && !s.Weak && lastFrom[to] != from {
+				lastFrom[to] = from
+				g.nodes[from].out, g.nodes[to].in = append(g.nodes[from].out, to), append(g.nodes[to].in, from)
+			}
+		}
+	}
+	return g
+}
+
+// trace finds the shortest chain of references to each member. Members that no chain
+// reaches were pulled in by something that is no library, and count as roots.
+func (g *graph) trace(names []string) {
+	reached := make([]bool, len(g.nodes))
+	spread := func(roots []int32) {
+		for _, n := range roots {
+			reached[n] = true
+		}
+		for queue := roots; len(queue) > 0; queue = queue[1:] {
+			from := &g.nodes[queue[0]]
+			for _, s := range from.Needs {
+				if to := g.definer[s.Number]; to >= 0 && !s.Weak && !reached[to] {
+					reached[to], g.nodes[to].parent = true, queue[0]
+					from.children, queue = append(from.children, to), append(queue, to)
+					g.pinned.Units[g.nodes[to].unit].Facts[g.nodes[to].index].From = &phase.Reference{Library: from.unit, Member: from.index, Symbol: names[s.Number]}
+				}
+			}
+		}
+	}
+	var roots []int32
+	for n, node := range g.nodes {
+		if g.pinned.Units[node.unit].Forced {
+			roots = append(roots, int32(n))
+		}
+	}
+	for _, symbol := range g.entries {
+		if n := g.definer[symbol]; n >= 0 && !slices.Contains(roots, n) {
+			roots = append(roots, n)
+		}
+	}
+	spread(roots)
+	for n := range g.nodes {
+		if !reached[n] {
+			spread([]int32{int32(n)})
+		}
+	}
+}
+
+// drags finds, for each unit, the members of others that only it pulls in, as fractions
+// of their units by weight. Only members whose chain passes through the unit can be such.
+func (g *graph) drags(weight func(n *node) float64) [][]bisect.Part {
+	totals := make([]float64, len(g.pinned.Units))
+	weights := make([]float64, len(g.nodes))
+	for n := range g.nodes {
+		weights[n] = weight(&g.nodes[n])
+		totals[g.nodes[n].unit] += weights[n]
+	}
+	drags := make([][]bisect.Part, len(g.pinned.Units))
+	cut := make([]bool, len(g.nodes))
+	for u, unit := range g.pinned.Units {
+		var below, saved []int32
+		for i := range int32(len(unit.Loaded)) {
+			below, cut[g.first[u]+i] = append(below, g.first[u]+i), true
+		}
+		for i := 0; i < len(below); i++ {
+			for _, child := range g.nodes[below[i]].children {
+				if !cut[child] {
+					below, cut[child] = append(below, child), true
+				}
+			}
+		}
+		below = below[len(unit.Loaded):]
+		for _, n := range below {
+			if slices.ContainsFunc(g.nodes[n].in, func(from int32) bool { return !cut[from] }) {
+				saved, cut[n] = append(saved, n), false
+			}
+		}
+		for i := 0; i < len(saved); i++ {
+			for _, to := range g.nodes[saved[i]].out {
+				if cut[to] && g.nodes[to].unit != u {
+					saved, cut[to] = append(saved, to), false
+				}
+			}
+		}
+		fractions := map[int]float64{}
+		for _, n := range below {
+			if other := g.nodes[n].unit; cut[n] {
+				fractions[other] += weights[n] / totals[other]
+			}
+			cut[n] = false
+		}
+		clear(cut[g.first[u] : int(g.first[u])+len(unit.Loaded)])
+		for _, other := range slices.Sorted(maps.Keys(fractions)) {
+			drags[u] = append(drags[u], bisect.Part{Unit: other, Fraction: fractions[other]})
+		}
+	}
+	return drags
+}
+
+// sharedCopies weighs the weak definitions that several units hold: the linker keeps
+// one copy, and pays less for the others.
+func (g *graph) sharedCopies() []bisect.Term {
+	// A copy costs about as much in symbols and sections as this many bytes do.
+	const bytesPerCopy = 2000
+	holders := make([][]int, len(g.definer))
+	for _, node := range g.nodes {
+		for _, s := range node.Defines {
+			if h := holders[s.Number]; s.Weak && (len(h) == 0 || h[len(h)-1] != node.unit) {
+				holders[s.Number] = append(h, node.unit)
+			}
+		}
+	}
+	var groups phase.Groups
+	var shared, defined float64
+	for symbol, units := range holders {
+		if g.definer[symbol] >= 0 {
+			defined++
+		}
+		if len(units) > 1 {
+			shared++
+			groups.Add(bytesPerCopy+float64(g.definition[symbol].Size), units...)
+		}
+	}
+	return groups.Term(phase.SharedCopies, false, 0.3*shared/defined)
+}

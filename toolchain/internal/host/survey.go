@@ -1,0 +1,327 @@
+package host
+
+import (
+	"bufio"
+	"debug/elf"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+)
+
+// A Link is the host phase. It implements phase.Linker.
+type Link struct {
+	line      *cmdline.Line
+	probe     phase.Probe
+	inventory *inventory.Inventory
+	libraries []*inventory.Library
+	// inputs is parallel to line.Items.
+	inputs []inventory.Input
+
+	graph *graph
+	// stubAll is set once a trial has needed a symbol that no member refers to.
+	stubAll bool
+	// pinning serialises the writing of archives that trials share.
+	pinning sync.Mutex
+}
+
+// Open reads the command's inputs. It passes over those in pending, which do not
+// exist yet.
+func Open(c link.Command, probe phase.Probe, v *inventory.Inventory, targets map[string]string, pending []string) (*Link, error) {
+	l := &Link{line: cmdline.Parse(c), probe: probe, inventory: v}
+	shelf := v.NewShelf(targets)
+	l.inputs = make([]inventory.Input, len(l.line.Items))
+	for i, item := range l.line.Items {
+		var path string
+		switch item.Role {
+		case cmdline.Path:
+			path = c.Abs(item.Value)
+		case cmdline.Search:
+			path = find(item, c, probe.Search)
+		default:
+		}
+		if path == "" || slices.Contains(pending, path) {
+			continue
+		}
+		var err error
+		if l.inputs[i], err = shelf.Add(item, path); err != nil {
+			return nil, err
+		}
+	}
+	l.libraries = shelf.Libraries
+	inventory.Disambiguate(l.libraries)
+	return l, nil
+}
+
+// Libraries lists the libraries in the order of the command.
+func (l *Link) Libraries() []*inventory.Library { return l.libraries }
+
+func (l *Link) collects() bool { return l.line.Enabled("-gc-sections", "-no-gc-sections") }
+
+func (l *Link) staged(items []cmdline.Item, dir string) (phase.Staged, error) {
+	// The output keeps its name, which a shared library may record, in a folder of its
+	// own, where it cannot meet one of ours.
+	out, name := filepath.Join(dir, "out"), filepath.Base(l.line.Output())
+	if err := os.MkdirAll(out, 0o755); err != nil {
+		return phase.Staged{}, err
+	}
+	c, err := cmdline.Shorten(l.line.Render(items, out, name), filepath.Join(dir, "link.rsp"))
+	return phase.Staged{Commands: []link.Command{c}, Outputs: []string{filepath.Join(out, name)}}, err
+}
+
+// Real stages the user's command.
+func (l *Link) Real(dir string) (phase.Staged, error) { return l.staged(l.line.Items, dir) }
+
+// Traced stages the user's command so that the linker names the members that it loads.
+func (l *Link) Traced(dir string) (phase.Staged, error) {
+	items := slices.Clone(l.line.Items)
+	if l.collects() {
+		// What survived is read from the output's symbols.
+		items = slices.DeleteFunc(items, func(item cmdline.Item) bool {
+			return slices.Contains([]string{"-s", "-strip-all", "-discard-all", "-retain-symbols-file"}, item.Name) ||
+				(item.Name == "-x" && item.Words[0].Via != "")
+		})
+	}
+	// GNU ld names members only when asked twice. mold's trace names even those that it
+	// does not load, so its map is read instead.
+	trace := cmdline.Pass(cmdline.ToLinker, "--trace", "--trace")
+	if l.probe.Linker == Mold {
+		items = slices.DeleteFunc(items, func(item cmdline.Item) bool { return item.Name == "-Map" })
+		trace = cmdline.Pass(cmdline.ToLinker, "--print-map")
+	}
+	staged, err := l.staged(append(items, trace), dir)
+	staged.Stdout = filepath.Join(dir, "trace.txt")
+	return staged, err
+}
+
+// Observe reads the trace and the output.
+func (l *Link) Observe(_ string, staged phase.Staged, o *phase.Observation) error {
+	loaded, doubtful, err := l.readTrace(staged.Stdout)
+	if err != nil {
+		return err
+	}
+	for _, lib := range l.libraries {
+		for _, m := range lib.Members {
+			loaded[m] = loaded[m] || lib.Forced
+			// A link that was killed may not have finished its trace, and mold's map
+			// omits members that were optimised or collected away.
+			if o.Failure != "" || (l.probe.Linker == Mold && (m.IR > 0 || l.collects())) {
+				doubtful[m] = true
+			}
+		}
+	}
+	l.resolve(loaded, doubtful)
+	for _, lib := range l.libraries {
+		indexes := []int{}
+		for i, m := range lib.Members {
+			if loaded[m] {
+				indexes = append(indexes, i)
+			}
+		}
+		o.Loaded = append(o.Loaded, indexes)
+	}
+	if o.Failure != "" {
+		return nil
+	}
+	o.ImageBytes = imageBytes(staged.Outputs[0])
+	if !l.collects() {
+		return nil
+	}
+	o.Live = make([]byte, len(l.inventory.Names)/8+1)
+	return object.Defined(staged.Outputs[0], func(name string) {
+		if n, ok := l.inventory.Number(name); ok {
+			o.Live[n/8] |= 1 << (n % 8)
+		}
+	})
+}
+
+// imageBytes is 0 for an output that is no ELF file.
+func imageBytes(path string) (size int64) {
+	f, err := elf.Open(path)
+	if err != nil {
+		return 0
+	}
+	defer f.Close()
+	for _, p := range f.Progs {
+		if p.Type == elf.PT_LOAD {
+			size += int64(p.Memsz)
+		}
+	}
+	return size
+}
+
+// readTrace returns the members that the linker named. Where one name fits several,
+// all are doubtful instead.
+func (l *Link) readTrace(path string) (loaded, doubtful map[*inventory.Member]bool, err error) {
+	loaded, doubtful = map[*inventory.Member]bool{}, map[*inventory.Member]bool{}
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return loaded, doubtful, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	defer file.Close()
+	counts := map[string]int{}
+	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, 1<<26)
+	for lines.Scan() {
+		name := lines.Text()
+		if l.probe.Linker == Mold {
+			name = mapInput(name)
+		}
+		counts[name]++
+	}
+	index := l.newMemberIndex()
+	for name, count := range counts {
+		members := index.find(name)
+		certain := len(members) == 1 || (l.probe.Linker != Mold && count >= len(members))
+		for _, m := range members {
+			loaded[m], doubtful[m] = loaded[m] || certain, !certain
+		}
+	}
+	return loaded, doubtful, lines.Err()
+}
+
+// mapInput returns the file in a line of mold's map: address, size, alignment, file:(section).
+func mapInput(line string) string {
+	end := strings.Index(line, ":(")
+	if end < 0 {
+		return ""
+	}
+	line = line[:end]
+	for range 3 {
+		_, line, _ = strings.Cut(strings.TrimLeft(line, " "), " ")
+	}
+	return strings.TrimLeft(line, " ")
+}
+
+// A memberIndex finds members by the names that linkers give them.
+type memberIndex struct {
+	command link.Command
+	// byName is keyed by an archive's real path, then by a member's name; byPath holds the
+	// members that are files of their own.
+	byName map[string]map[string][]*inventory.Member
+	byPath map[string][]*inventory.Member
+	real   map[string]string
+}
+
+func (l *Link) newMemberIndex() *memberIndex {
+	x := &memberIndex{command: l.line.Command, byName: map[string]map[string][]*inventory.Member{}, byPath: map[string][]*inventory.Member{}, real: map[string]string{}}
+	for _, lib := range l.libraries {
+		names := map[string][]*inventory.Member{}
+		for _, m := range lib.Members {
+			names[m.Name] = append(names[m.Name], m)
+			if lib.File == nil || lib.File.Thin {
+				x.byPath[m.Path] = append(x.byPath[m.Path], m)
+			}
+		}
+		if lib.File != nil {
+			x.byName[lib.File.Path] = names
+		}
+	}
+	return x
+}
+
+func (x *memberIndex) realPath(path string) string {
+	real, ok := x.real[path]
+	if !ok {
+		joined := path
+		if !filepath.IsAbs(path) {
+			joined = x.command.Dir + "/" + path
+		}
+		real, _ = filepath.EvalSymlinks(joined) // what is no path matches no member
+		x.real[path] = real
+	}
+	return real
+}
+
+// find reads "archive(member)", GNU ld's "(archive)member", and a plain path. Since
+// names may hold parentheses too, it tries each place to cut.
+func (x *memberIndex) find(name string) []*inventory.Member {
+	for i := 1; i < len(name); i++ {
+		var archive, member string
+		switch {
+		case name[i] == ')' && name[0] == '(':
+			archive, member = name[1:i], name[i+1:]
+		case name[i] == '(' && strings.HasSuffix(name, ")"):
+			archive, member = name[:i], name[i+1:len(name)-1]
+		default:
+			continue
+		}
+		if names := x.byName[x.realPath(archive)]; names != nil {
+			if members := names[member]; members != nil {
+				return members
+			}
+			return x.byPath[x.realPath(member)]
+		}
+	}
+	return x.byPath[x.realPath(name)]
+}
+
+// resolve loads each doubtful member that defines a symbol which is needed and missing.
+func (l *Link) resolve(loaded, doubtful map[*inventory.Member]bool) {
+	defined := make([]bool, len(l.inventory.Names))
+	offers := map[int32]*inventory.Member{}
+	wanted := l.entryPoints()
+	load := func(m *inventory.Member) {
+		loaded[m] = true
+		for _, s := range m.Defines {
+			defined[s.Number] = true
+		}
+		for _, s := range m.Needs {
+			if !s.Weak {
+				wanted = append(wanted, s.Number)
+			}
+		}
+	}
+	for _, lib := range l.libraries {
+		for _, m := range lib.Members {
+			if loaded[m] {
+				load(m)
+			} else if doubtful[m] {
+				for _, s := range m.Defines {
+					if offers[s.Number] == nil {
+						offers[s.Number] = m
+					}
+				}
+			}
+		}
+	}
+	for i := 0; i < len(wanted); i++ {
+		if m := offers[wanted[i]]; m != nil && !defined[wanted[i]] {
+			load(m)
+		}
+	}
+}
+
+// entryPoints lists the symbols that the start-up files or the options refer to.
+func (l *Link) entryPoints() []int32 {
+	names := []string{"main", "_start"}
+	for _, item := range l.line.Items {
+		switch item.Name {
+		case "-u", "-undefined", "-require-defined", "-e", "-entry", "-init", "-fini":
+			names = append(names, item.Value)
+		case "-wrap":
+			names = append(names, item.Value, "__wrap_"+item.Value)
+		case "-defsym":
+			_, expression, _ := strings.Cut(item.Value, "=")
+			names = append(names, strings.FieldsFunc(expression, func(r rune) bool { return strings.ContainsRune(" +-*/()", r) })...)
+		}
+	}
+	var numbers []int32
+	for _, name := range names {
+		if n, ok := l.inventory.Number(name); ok {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}

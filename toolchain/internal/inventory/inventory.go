@@ -1,0 +1,299 @@
+// Package inventory reads a link's input files once, for both phases.
+package inventory
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/archive"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+)
+
+// An Inventory is the files read so far. Symbols are numbered in the order in which
+// they were met, so the same inputs always give the same numbers.
+type Inventory struct {
+	// Names holds each host symbol's name, by number.
+	Names []string
+	// Missing is the remedy to offer for an input that does not exist.
+	Missing string
+
+	numbers map[string]int32
+	files   map[string]*File
+	stamps  map[string]stamp
+}
+
+type stamp struct {
+	size     int64
+	modified time.Time
+	hash     uint64
+}
+
+// A Kind is what a file holds, judged by its content.
+type Kind int
+
+// The kinds. Foreign covers shared libraries, linker scripts and empty archives, all of
+// which trials pass on as they are.
+const (
+	Foreign Kind = iota
+	Object
+	Archive
+)
+
+// A File is one input.
+type File struct {
+	// Path has its symbolic links resolved.
+	Path    string
+	Kind    Kind
+	Thin    bool
+	Bytes   int64
+	Members []*Member
+}
+
+// A Member is one object, in an archive or by itself.
+type Member struct {
+	object.Counts
+	Name string
+	// Path, Offset and Size say where its bytes are.
+	Path         string
+	Offset, Size int64
+	Machine      object.Machine
+	Defines      []Symbol
+	Needs        []Symbol
+	// Device is nil for a member with no relocatable device code.
+	Device *Device
+	// DeviceLink marks the output of a device link.
+	DeviceLink bool
+}
+
+// Device is the host side of a member's device code.
+type Device struct {
+	// Module is the id by which the device link registers it.
+	Module   string
+	Launches []string
+	// Stubs counts the kernels by their host stubs, for code that cannot be read.
+	Stubs int
+}
+
+// A Symbol is a global host symbol of one member.
+type Symbol struct {
+	Number     int32
+	Size       uint32
+	Kind       object.Kind
+	Visibility elf.SymVis
+	Weak       bool
+}
+
+// New returns an empty inventory.
+func New() *Inventory {
+	return &Inventory{numbers: map[string]int32{}, files: map[string]*File{}, stamps: map[string]stamp{}}
+}
+
+// Number returns a symbol's number, if any member has the symbol.
+func (v *Inventory) Number(name string) (int32, bool) {
+	n, ok := v.numbers[name]
+	return n, ok
+}
+
+// Load reads a file, or returns the File of an earlier call, by whatever path.
+func (v *Inventory) Load(path string) (*File, error) {
+	real, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Input("", "the link's input "+path+" does not exist", v.Missing)
+	}
+	if f := v.files[real]; f != nil {
+		return f, nil
+	}
+	f := &File{Path: real}
+	if err == nil {
+		err = v.read(f, path)
+	}
+	var known *fault.Error
+	if errors.As(err, &known) {
+		return nil, err
+	} else if err != nil {
+		return nil, fault.Input("", fmt.Sprintf("%s is damaged or unreadable: %v", path, err), "Rebuild it, then run again.")
+	}
+	v.files[real] = f
+	return f, nil
+}
+
+func (v *Inventory) open(path string) (*os.File, int64, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	hash := xxhash.New()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("it is not a regular file")
+	}
+	if err == nil {
+		_, err = io.Copy(hash, file)
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	v.stamps[path] = stamp{info.Size(), info.ModTime(), hash.Sum64()}
+	return file, info.Size(), nil
+}
+
+func (v *Inventory) read(f *File, given string) error {
+	file, size, err := v.open(f.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	f.Bytes = size
+	head := make([]byte, 20)
+	n, _ := file.ReadAt(head, 0)
+	switch head = head[:n]; {
+	case object.Is(head):
+		m := &Member{Name: filepath.Base(given), Path: f.Path, Size: size}
+		f.Kind, f.Members = Object, []*Member{m}
+		return v.readMember(m, file)
+	case !archive.Is(head):
+		if ext := filepath.Ext(given); (ext == ".a" || ext == ".o") && (size == 0 || slices.Contains(head, 0)) {
+			return errors.New("it is neither an archive, an object nor a linker script")
+		}
+		return nil
+	}
+	a, err := archive.Read(file, size)
+	if err != nil {
+		return err
+	}
+	for _, e := range a.Entries {
+		m := &Member{Name: e.Name, Path: f.Path, Offset: e.Offset, Size: e.Size}
+		if a.Thin {
+			err = v.readThin(m, filepath.Dir(given))
+			f.Bytes += m.Size
+		} else {
+			err = v.readMember(m, file)
+		}
+		if err != nil {
+			return fmt.Errorf("member %s: %w", e.Name, err)
+		}
+		f.Kind, f.Thin, f.Members = Archive, a.Thin, append(f.Members, m)
+	}
+	return nil
+}
+
+func (v *Inventory) readThin(m *Member, dir string) error {
+	path := m.Name
+	if !filepath.IsAbs(path) {
+		path = dir + "/" + path
+	}
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	file, size, err := v.open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	m.Path, m.Offset, m.Size = path, 0, size
+	return v.readMember(m, file)
+}
+
+func (v *Inventory) readMember(m *Member, file io.ReaderAt) error {
+	r := io.NewSectionReader(file, m.Offset, m.Size)
+	head := make([]byte, 20)
+	if n, _ := r.ReadAt(head, 0); !object.Is(head[:n]) {
+		return nil // archives may hold other things, which no linker loads
+	}
+	o, err := object.Read(r)
+	if err != nil {
+		return err
+	}
+	m.Counts, m.Machine = o.Counts, o.Machine
+	if len(o.Fatbin) > 0 {
+		m.Device = &Device{Launches: o.Launches}
+	}
+	for _, s := range o.Globals {
+		n, ok := v.numbers[s.Name]
+		if !ok {
+			n, v.numbers[s.Name], v.Names = int32(len(v.Names)), int32(len(v.Names)), append(v.Names, s.Name)
+		}
+		symbol := Symbol{Number: n, Size: uint32(min(s.Size, 1<<32-1)), Kind: s.Kind, Visibility: s.Visibility, Weak: s.Weak}
+		if !s.Defined {
+			m.Needs = append(m.Needs, symbol)
+			if module, ok := strings.CutPrefix(s.Name, RegisterPrefix); ok && m.Device != nil {
+				m.Device.Module = module
+			}
+			continue
+		}
+		m.Defines = append(m.Defines, symbol)
+		m.DeviceLink = m.DeviceLink || strings.HasPrefix(s.Name, RegisterPrefix)
+		if m.Device != nil && strings.Contains(s.Name, "__device_stub_") {
+			m.Device.Stubs++
+		}
+	}
+	return nil
+}
+
+// RegisterPrefix and a module's id name the function that the device link defines for
+// the module, and that the module's host code calls.
+const RegisterPrefix = "__cudaRegisterLinkedBinary"
+
+// Open returns the member's bytes.
+func (m *Member) Open() (*Bytes, error) {
+	file, err := os.Open(m.Path)
+	if err != nil {
+		return nil, err
+	}
+	return &Bytes{io.NewSectionReader(file, m.Offset, m.Size), file}, nil
+}
+
+// Bytes is an open member.
+type Bytes struct {
+	*io.SectionReader
+	io.Closer
+}
+
+// Digest hashes the bytes of every file read so far.
+func (v *Inventory) Digest() uint64 {
+	hash := xxhash.New()
+	for _, path := range slices.Sorted(maps.Keys(v.stamps)) {
+		_, _ = hash.Write(binary.LittleEndian.AppendUint64([]byte(path), v.stamps[path].hash))
+	}
+	return hash.Sum64()
+}
+
+// Changed returns the path of a file that has been written since it was read, or "".
+func (v *Inventory) Changed() string {
+	for path, s := range v.stamps {
+		if info, err := os.Stat(path); err != nil || info.Size() != s.size || !info.ModTime().Equal(s.modified) {
+			return path
+		}
+	}
+	return ""
+}
+
+// WriteArchive makes an archive of the members.
+func WriteArchive(path string, members []*Member) error {
+	sources := make([]archive.Source, len(members))
+	for i, m := range members {
+		sources[i] = archive.Source{Name: filepath.Base(m.Name), Size: m.Size, Open: func() (io.ReadCloser, error) { return m.Open() }}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(archive.Write(file, sources), file.Close())
+}

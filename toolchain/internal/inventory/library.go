@@ -1,0 +1,140 @@
+package inventory
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+)
+
+// A Library is what gets blamed: an archive, a --start-lib block, or the loose objects
+// of one target.
+type Library struct {
+	// Path is as the command has it, and Target is the build's name for the library.
+	Name, Path, Target string
+	// File is nil unless the library is an archive.
+	File    *File
+	Members []*Member
+	// Forced says that the command loads every member, needed or not.
+	Forced bool
+	// DeviceLink marks the library made of device-link objects.
+	DeviceLink bool
+}
+
+// DeviceLinkName is the name of the library of device-link objects.
+const DeviceLinkName = "device-link object"
+
+// A Shelf sorts the inputs of one phase's commands into libraries.
+type Shelf struct {
+	Libraries []*Library
+
+	inventory *Inventory
+	targets   map[string]string
+	byKey     map[string]*Library
+	byFile    map[*File]*Library
+}
+
+// NewShelf returns an empty shelf. targets maps absolute paths to the build's names.
+func (v *Inventory) NewShelf(targets map[string]string) *Shelf {
+	return &Shelf{inventory: v, targets: targets, byKey: map[string]*Library{}, byFile: map[*File]*Library{}}
+}
+
+// An Input is the file behind an item of a command. Both fields are nil for an item
+// that trials pass on unchanged.
+type Input struct {
+	File    *File
+	Library *Library
+}
+
+// objectFolder finds the target in the paths at which CMake, Bazel and Meson put objects.
+var objectFolder = regexp.MustCompile(`^(.*?(?:CMakeFiles/([^/]+)\.dir|_objs/([^/]+)|([^/]+)\.p))/`)
+
+// Add shelves the file at path, which item names.
+func (s *Shelf) Add(item cmdline.Item, path string) (Input, error) {
+	f, err := s.inventory.Load(path)
+	if err != nil || f.Kind == Foreign {
+		return Input{}, err
+	}
+	lib, seen := s.byFile[f]
+	if !seen {
+		lib = s.place(item, path, f)
+		lib.Members = append(lib.Members, f.Members...)
+		s.byFile[f] = lib
+	}
+	lib.Forced = lib.Forced || item.Whole || (f.Kind == Object && item.Block == 0)
+	return Input{f, lib}, nil
+}
+
+func (s *Shelf) place(item cmdline.Item, path string, f *File) *Library {
+	lib := &Library{Name: filepath.Base(path), Path: item.Value, Target: s.targets[path]}
+	if item.Role == cmdline.Search {
+		lib.Path = path
+	}
+	key := f.Path
+	if f.Kind == Archive {
+		lib.File = f
+	} else if f.Members[0].DeviceLink {
+		key, lib.Name, lib.Target, lib.DeviceLink = DeviceLinkName, DeviceLinkName, "", true
+	} else {
+		if m := objectFolder.FindStringSubmatch(item.Value); m != nil {
+			key, lib.Path = m[1], m[1]
+			if lib.Target == "" {
+				lib.Target = m[2] + m[3] + m[4]
+			}
+		}
+		if lib.Target != "" {
+			key, lib.Name = "target "+lib.Target, lib.Target+" (objects)"
+		}
+		if item.Block > 0 {
+			key = "block " + strconv.Itoa(item.Block)
+		}
+	}
+	// A Bazel label is the only name that its users know.
+	if strings.Contains(lib.Target, "//") {
+		lib.Name = lib.Target
+	}
+	if known := s.byKey[key]; known != nil {
+		return known
+	}
+	s.byKey[key], s.Libraries = lib, append(s.Libraries, lib)
+	return lib
+}
+
+// Disambiguate gives libraries of one name as much of their paths as tells them apart.
+func Disambiguate(libraries []*Library) {
+	byName := map[string][]*Library{}
+	for _, lib := range libraries {
+		byName[lib.Name] = append(byName[lib.Name], lib)
+	}
+	for name, same := range byName {
+		if len(same) == 1 {
+			continue
+		}
+		names := shortestTails(same)
+		for i, lib := range same {
+			if lib.Name = fmt.Sprintf("%s (%d)", name, i+1); names != nil && filepath.Base(lib.Path) == name {
+				lib.Name = names[i]
+			}
+		}
+	}
+}
+
+// shortestTails is nil where even the whole paths are not distinct.
+func shortestTails(libraries []*Library) []string {
+	for depth, deeper := 2, true; deeper; depth++ {
+		deeper = false
+		var tails []string
+		for _, lib := range libraries {
+			parts := strings.Split(filepath.Clean(lib.Path), "/")
+			tails, deeper = append(tails, strings.Join(parts[max(len(parts)-depth, 0):], "/")), deeper || len(parts) > depth
+		}
+		if len(slices.Compact(slices.Sorted(slices.Values(tails)))) == len(libraries) {
+			return tails
+		}
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package link
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// needed lists the variables that change what a link does. Captures travel as CI
+// artifacts, so no other variable is ever saved, whoever set it.
+var needed = []string{
+	"PATH", "PWD", "LIBRARY_PATH", "LD_LIBRARY_PATH", "LD_RUN_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX",
+	"LDEMULATION", "GNUTARGET", "SOURCE_DATE_EPOCH", "ZERO_AR_DATE", "MOLD_JOBS",
+	"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "NVCC_WRAPPER_DEFAULT_COMPILER",
+	"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_BUILD_SYSROOT", "GCC_HOST_COMPILER_PATH",
+	"OMPI_CC", "OMPI_CXX", "OMPI_FC", "OMPI_LDFLAGS", "OMPI_LIBS", "MPICH_CC", "MPICH_CXX", "MPICH_FC", "I_MPI_CC", "I_MPI_CXX",
+}
+
+// Needed keeps the settings that a link needs; of one name, the last.
+func Needed(env []string) []string {
+	var kept []string
+	for _, setting := range env {
+		if name, _, _ := strings.Cut(setting, "="); slices.Contains(needed, name) {
+			kept = slices.DeleteFunc(kept, func(s string) bool { return strings.HasPrefix(s, name+"=") })
+			kept = append(kept, setting)
+		}
+	}
+	return kept
+}
+
+// Getenv reads a variable as the command would see it.
+func (c Command) Getenv(name string) string {
+	for _, setting := range slices.Backward(c.Env) {
+		if value, ok := strings.CutPrefix(setting, name+"="); ok {
+			return value
+		}
+	}
+	return os.Getenv(name)
+}
+
+// Program finds the file that the command runs, on the command's own PATH.
+func (c Command) Program() (string, error) {
+	name := c.Args[0]
+	if strings.ContainsRune(name, '/') {
+		return exec.LookPath(c.Abs(name))
+	}
+	for _, dir := range filepath.SplitList(c.Getenv("PATH")) {
+		if path, err := exec.LookPath(c.Abs(filepath.Join(dir, name))); err == nil {
+			return path, nil
+		}
+	}
+	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}

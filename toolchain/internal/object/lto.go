@@ -1,0 +1,116 @@
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"io"
+)
+
+// gccSymbols reads the table that GCC writes for the linker plugin. Each entry is a
+// name, a group name, then kind, visibility, an 8-byte size and a 4-byte slot.
+func gccSymbols(table []byte) []Symbol {
+	const fixedPart = 14
+	const definition, weakDefinition, reference, weakReference = 0, 1, 2, 3
+	visibilities := [...]elf.SymVis{elf.STV_DEFAULT, elf.STV_PROTECTED, elf.STV_INTERNAL, elf.STV_HIDDEN}
+	var symbols []Symbol
+	for {
+		name, rest, _ := bytes.Cut(table, []byte{0})
+		_, rest, ok := bytes.Cut(rest, []byte{0})
+		if !ok || len(rest) < fixedPart {
+			return symbols
+		}
+		kind := rest[0]
+		symbols = append(symbols, Symbol{
+			Name: string(name), Size: binary.LittleEndian.Uint64(rest[2:]), Visibility: visibilities[rest[1]&3],
+			Defined: kind != reference && kind != weakReference, Weak: kind != definition && kind != reference,
+		})
+		table = rest[fixedPart:]
+	}
+}
+
+func isBitcode(head []byte) bool { return bytes.HasPrefix(head, []byte("BC\xc0\xde")) }
+
+var errBitcode = errors.New("LLVM bitcode with no symbol table that can be read")
+
+// readBitcode reads the symbol table that LLVM stores beside the IR for linkers, so
+// the IR itself stays closed.
+func readBitcode(r *io.SectionReader) (*Object, error) {
+	const stringBlock, symbolBlock = 23, 26
+	blobs := map[uint32][]byte{}
+	header := make([]byte, 8)
+	// At the top level, a block is one word with its id, one with its length in
+	// words, and its content.
+	for at := int64(4); at+8 < r.Size(); {
+		if _, err := r.ReadAt(header, at); err != nil {
+			return nil, err
+		}
+		id, length := binary.LittleEndian.Uint32(header)>>2&0x7f, 4*int64(binary.LittleEndian.Uint32(header[4:]))
+		if at += 8; length > r.Size()-at {
+			return nil, errBitcode
+		}
+		if id == stringBlock || id == symbolBlock {
+			block := make([]byte, length)
+			if _, err := r.ReadAt(block, at); err != nil {
+				return nil, err
+			}
+			blobs[id] = blob(block)
+		}
+		at += length
+	}
+	symbols, err := llvmSymbols(blobs[symbolBlock], blobs[stringBlock])
+	return &Object{Counts: Counts{IR: r.Size(), Symbols: int64(len(symbols))}, Globals: symbols}, err
+}
+
+// blob returns the one record of a table block. The block starts with an abbreviation
+// and the record's id, 24 bits in all, then the length in 6-bit groups; the bytes
+// begin at the next word.
+func blob(block []byte) []byte {
+	if len(block) < 8 {
+		return nil
+	}
+	bits, at, length := binary.LittleEndian.Uint64(block), 24, 0
+	for shift := 0; at <= 58; shift += 5 {
+		group := int(bits >> at & 0x3f)
+		length, at = length|group&0x1f<<shift, at+6
+		if group < 0x20 {
+			break
+		}
+	}
+	start := (at + 31) / 32 * 4
+	return block[start:min(len(block), start+length)]
+}
+
+func llvmSymbols(table, names []byte) ([]Symbol, error) {
+	const symbolsAt, entrySize = 28, 24
+	const undefined, weak, common, threadLocal, isGlobal, internal, executable = 1 << 3, 1 << 4, 1 << 5, 1 << 8, 1 << 10, 1 << 11, 1 << 13
+	word := func(b []byte, at int) int { return int(binary.LittleEndian.Uint32(b[at:])) }
+	if len(table) < symbolsAt+8 {
+		return nil, errBitcode
+	}
+	start, count := word(table, symbolsAt), word(table, symbolsAt+4)
+	if start+count*entrySize > len(table) {
+		return nil, errBitcode
+	}
+	visibilities := [...]elf.SymVis{elf.STV_DEFAULT, elf.STV_HIDDEN, elf.STV_PROTECTED, elf.STV_DEFAULT}
+	var symbols []Symbol
+	for i := range count {
+		entry := table[start+i*entrySize:]
+		at, length, flags := word(entry, 0), word(entry, 4), word(entry, 20)
+		if at+length > len(names) {
+			return nil, errBitcode
+		}
+		if flags&isGlobal == 0 || flags&internal != 0 {
+			continue
+		}
+		s := Symbol{Name: string(names[at : at+length]), Kind: Data, Visibility: visibilities[flags&3], Defined: flags&undefined == 0, Weak: flags&(weak|common) != 0}
+		if flags&threadLocal != 0 {
+			s.Kind = ThreadLocal
+		} else if flags&executable != 0 {
+			s.Kind = Function
+		}
+		symbols = append(symbols, s)
+	}
+	return symbols, nil
+}

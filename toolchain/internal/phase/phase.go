@@ -1,0 +1,213 @@
+// Package phase is what the host link and the device link have in common: how one is
+// surveyed, what is recorded of it, and how a subset of it is staged.
+package phase
+
+import (
+	"context"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+)
+
+// The phases' names.
+const (
+	Device = "device"
+	Host   = "host"
+)
+
+// A Probe is what a command's tools say of themselves. It is saved with a run, so that
+// reading the run needs none of them.
+type Probe struct {
+	// Linker is "GNU ld", "gold", "lld", "mold" or "nvlink".
+	Linker  string `json:"linker"`
+	Version string `json:"version"`
+	// Search lists the folders in which -l looks.
+	Search []string `json:"search"`
+	// Archs lists a device link's targets, such as sm_80.
+	Archs []string `json:"archs,omitempty"`
+}
+
+// An Observation is what one traced run of the real link showed.
+type Observation struct {
+	bisect.Measurement
+	// Loaded lists, for each library in the order of the command, its loaded members.
+	Loaded [][]int `json:"loaded"`
+	// Live has one bit for each host symbol that survived. Nil means all.
+	Live []byte `json:"live,omitempty"`
+	// Dead lists the device functions and kernels that did not survive.
+	Dead []string `json:"dead,omitempty"`
+	// Clones lists the code that device LTO copied from one library into another's kernels.
+	Clones []Clone `json:"clones,omitempty"`
+	// Learned lists device symbols that only a failed trial revealed.
+	Learned []fatbin.Symbol `json:"learned,omitempty"`
+	// ArchSeconds is nvlink's time for each architecture.
+	ArchSeconds map[string]float64 `json:"arch_seconds,omitempty"`
+	// ImageBytes is the size of what the loader maps: what relocations must span.
+	ImageBytes int64 `json:"image_bytes,omitempty"`
+}
+
+// A Clone is the copies of one function in the kernels of one library.
+type Clone struct {
+	Library  int    `json:"library"`
+	Function string `json:"function"`
+	Bytes    int64  `json:"bytes"`
+}
+
+// A Linker is one phase of one link.
+type Linker interface {
+	// Libraries lists the phase's libraries in the order of the command.
+	Libraries() []*inventory.Library
+	// Real stages the user's own commands, with their outputs in dir.
+	Real(dir string) (Staged, error)
+	// Traced is like Real, and makes the linker tell what Observe reads.
+	Traced(dir string) (Staged, error)
+	// Observe reads what a traced link left in dir, even if it failed.
+	Observe(dir string, staged Staged, o *Observation) error
+	// Pin fixes the members and roots of all later trials. It keeps the observation.
+	Pin(o *Observation) (*Pinned, error)
+	// Prepare writes into shared what all trials use, and returns the commands that
+	// finish it.
+	Prepare(shared string) ([]link.Command, error)
+	// Stage writes one trial's inputs into dir, and into shared those that others can use.
+	Stage(dir, shared string, picks []Pick) (Staged, error)
+	// Verify checks that a trial which succeeded did its work.
+	Verify(staged Staged, picks []Pick, words string) error
+	// Mend tries to learn from a failed trial. It returns the picks to try again, after
+	// a new Prepare, or false. run runs a command of its own.
+	Mend(ctx context.Context, failed Attempt, run func(context.Context, Staged) (proc.Result, error)) ([]Pick, bool)
+}
+
+// An Attempt is a trial that failed.
+type Attempt struct {
+	Dir    string
+	Staged Staged
+	Picks  []Pick
+	Words  string
+	// Round counts the earlier attempts at the same trial.
+	Round int
+}
+
+// Staged is commands that are ready to run, and the files that they will make.
+type Staged struct {
+	Commands []link.Command
+	Outputs  []string
+	// Stdout, if set, is where standard output must go.
+	Stdout string
+}
+
+// A Pick is some members of one unit.
+type Pick struct {
+	Unit    int
+	Members []*inventory.Member
+}
+
+// Pinned is the libraries of which the real link loaded something.
+type Pinned struct {
+	Units    []Unit
+	Unused   []*inventory.Library
+	Features []Feature
+	Terms    []bisect.Term
+	Drags    [][]bisect.Part
+	// Mode names the kind of link-time optimisation, if any.
+	Mode string
+	// Flags is the command without its inputs and paths: what must be equal for two
+	// runs to be of the same link.
+	Flags []string
+	Notes []string
+}
+
+// A Unit is a library with its loaded members.
+type Unit struct {
+	*inventory.Library
+	Loaded []*inventory.Member
+	// Facts is parallel to Loaded.
+	Facts []Facts
+	// Largest lists its largest kernels or symbols.
+	Largest     []Sized
+	DeviceBytes map[string]int64
+}
+
+// Facts is what is known of one loaded member.
+type Facts struct {
+	// Values is parallel to Pinned.Features.
+	Values      []float64
+	Fingerprint uint64
+	// From is the reference that pulls the member in on a shortest chain. It is nil
+	// for a member that the command itself loads.
+	From *Reference
+}
+
+// A Reference is a symbol that one member needs.
+type Reference struct {
+	Library int    `json:"library"`
+	Member  int    `json:"member"`
+	Symbol  string `json:"symbol"`
+}
+
+// Sized is a symbol with its size.
+type Sized struct {
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+}
+
+// A Feature is a quantity of each member. See bisect.Feature.
+type Feature struct {
+	Name   string
+	Rate   float64
+	Drives bool
+}
+
+// The names of features and terms. Results carry them.
+const (
+	Members      = "members"
+	Sections     = "sections"
+	Symbols      = "symbols"
+	Relocations  = "relocations"
+	Bytes        = "bytes"
+	Strings      = "merged string bytes"
+	Debug        = "debug bytes"
+	Inflated     = "compressed debug bytes"
+	IR           = "LTO IR bytes"
+	Kernels      = "kernels"
+	Functions    = "device functions"
+	DeviceCode   = "device code bytes"
+	AssembledPTX = "PTX bytes assembled at link"
+
+	SharedCopies = "shared templates"
+	LTOStart     = "starting the optimiser"
+	ClonedCalls  = "kernels × address-taken functions"
+	InlinedCalls = "calls across libraries under LTO"
+)
+
+var (
+	overflow = regexp.MustCompile(`relocation truncated to fit|relocation overflow|relocation R_\w+ (?:against .* )?out of range|failed to convert GOTPCREL|PC-relative offset overflow`)
+	starved  = regexp.MustCompile(`signal 9\b|\bKilled\b|[Oo]ut of memory|memory exhausted|bad_alloc|Cannot allocate memory|Memory allocation failure`)
+)
+
+// Measure turns a finished job into a measurement.
+func Measure(r proc.Result) bisect.Measurement {
+	m := bisect.Measurement{Seconds: r.Seconds, CPUSeconds: r.CPUSeconds, PeakBytes: r.PeakBytes, Host: r.Host, Crowded: r.Crowded}
+	switch {
+	case r.OK():
+	case r.TimedOut:
+		m.Failure = bisect.TimedOut
+	case overflow.MatchString(r.Words):
+		m.Failure = bisect.Overflow
+	case r.Signal == int(syscall.SIGKILL) || starved.MatchString(r.Words):
+		m.Failure = bisect.OutOfMemory
+	default:
+		m.Failure = bisect.Failed
+	}
+	return m
+}
+
+// DiskFull reports whether a tool's words say that it could not write.
+func DiskFull(words string) bool {
+	return strings.Contains(words, "No space left on device") || strings.Contains(words, "Disk quota exceeded")
+}

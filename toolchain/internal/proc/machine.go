@@ -1,0 +1,65 @@
+package proc
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// freeCores is the number of cores that this process may use and nothing else does.
+func freeCores() int {
+	// The least of a few quick looks ignores a process that only woke for a moment.
+	const looks, apart = 5, 3 * time.Millisecond
+	others := make([]int, looks)
+	for i := range others {
+		time.Sleep(apart)
+		others[i] = int(field("/proc/stat", "procs_running")) - 1
+	}
+	// GOMAXPROCS follows both the affinity mask and a container's CPU limit.
+	online := strings.Count(readText("/proc/stat"), "\ncpu")
+	return min(runtime.GOMAXPROCS(0), max(online, 1)-max(slices.Min(others), 0))
+}
+
+// freeMemory is what can be used without swapping or passing a container's limit.
+func freeMemory() int64 {
+	free := field("/proc/meminfo", "MemAvailable:") << 10
+	if free == 0 {
+		free = math.MaxInt64 / 8
+	}
+	limit := func(limitFile, stat, used string) {
+		if most, err := strconv.ParseInt(strings.TrimSpace(readText(limitFile)), 10, 64); err == nil {
+			free = min(free, most-field(stat, used))
+		}
+	}
+	limit("/sys/fs/cgroup/memory/memory.limit_in_bytes", "/sys/fs/cgroup/memory/memory.stat", "total_rss")
+	for line := range strings.Lines(readText("/proc/self/cgroup")) {
+		group, ok := strings.CutPrefix(strings.TrimSpace(line), "0::")
+		for ; ok; group, ok = filepath.Dir(group), group != "/" && group != "." {
+			dir := filepath.Join("/sys/fs/cgroup", group)
+			limit(dir+"/memory.max", dir+"/memory.stat", "anon")
+		}
+	}
+	return free
+}
+
+// readText is empty for a file that this kernel does not have.
+func readText(path string) string {
+	text, _ := os.ReadFile(path)
+	return string(text)
+}
+
+// field is the number that follows a name at the start of a line, or 0.
+func field(path, name string) int64 {
+	for line := range strings.Lines(readText(path)) {
+		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == name {
+			n, _ := strconv.ParseInt(fields[1], 10, 64)
+			return n
+		}
+	}
+	return 0
+}

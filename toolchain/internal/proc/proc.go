@@ -1,0 +1,90 @@
+// Package proc runs and measures commands.
+//
+// Each job runs under a supervisor, which is this program started again. A child's
+// peak memory includes its parent's at the moment of exec, so the parent must be
+// small; mold returns before its child ends, so someone must wait for orphans; and
+// when this program is killed, something must remain to end the linker.
+package proc
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+)
+
+// A Job is commands that run in turn and are measured as one.
+type Job struct {
+	Commands []link.Command `json:"commands"`
+	// Temp is the folder for the tools' temporary files.
+	Temp string `json:"temp,omitempty"`
+	// Stdout, if set, is a file for standard output, which otherwise joins Words.
+	Stdout  string        `json:"stdout,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// A Result is how a job ended, and what its whole process tree used.
+type Result struct {
+	Seconds    float64 `json:"seconds"`
+	CPUSeconds float64 `json:"cpu_seconds"`
+	PeakBytes  int64   `json:"peak_bytes"`
+	Host       string  `json:"host"`
+	Exit       int     `json:"exit"`
+	Signal     int     `json:"signal,omitempty"`
+	TimedOut   bool    `json:"timed_out,omitempty"`
+	// Stopped says that the job was ended from outside, so it shows nothing.
+	Stopped bool `json:"stopped,omitempty"`
+	// Error says why a command could not be started.
+	Error string `json:"error,omitempty"`
+	Words string `json:"words,omitempty"`
+	// Crowded is set by an Executor that ran other jobs beside this one.
+	Crowded bool `json:"crowded,omitempty"`
+}
+
+// OK reports whether every command succeeded.
+func (r Result) OK() bool { return r.Exit == 0 && r.Error == "" && !r.TimedOut && !r.Stopped }
+
+// Run runs a job on this machine. The error is nil if the commands ran at all.
+func Run(ctx context.Context, job Job) (Result, error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	var out, words bytes.Buffer
+	// A group of its own keeps Ctrl-C from ending the supervisor before its children.
+	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{supervisorName}, Stdout: &out, Stderr: &words, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
+	lifeline, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return Result{}, fmt.Errorf("starting a supervisor: %w", err)
+	}
+	defer context.AfterFunc(ctx, func() { _ = lifeline.Close() })()
+	_ = json.NewEncoder(lifeline).Encode(job) // a supervisor that missed it fails below
+	err = cmd.Wait()
+	var r Result
+	if err == nil {
+		err = json.Unmarshal(out.Bytes(), &r)
+	}
+	switch {
+	case ctx.Err() != nil && (err != nil || r.Stopped):
+		return r, ctx.Err()
+	case err != nil || r.Stopped:
+		return r, fault.Tool(fmt.Sprintf("%s was stopped from outside", job.Commands[0].Args[0]), words.String(), "Run the same command again to resume.")
+	case r.Error != "":
+		return r, fault.Tool("a command could not be started", r.Error, "Install the program, or run where the build does.")
+	}
+	return r, nil
+}
+
+// Ask runs a quick query, such as a version, and returns all that it printed.
+func Ask(ctx context.Context, c link.Command, temp string) (Result, error) {
+	const patience = 2 * time.Minute
+	return Run(ctx, Job{Commands: []link.Command{c}, Temp: temp, Timeout: patience})
+}
