@@ -58,6 +58,8 @@ type (
 	GrowthLaw = study.GrowthLaw
 	// A Curve is the fitted growth with the trials around it.
 	Curve = study.Curve
+	// A TrialPoint is one trial on the axes of a Curve.
+	TrialPoint = study.TrialPoint
 	// A Confirmation holds a prediction against fresh trials.
 	Confirmation = study.Confirmation
 	// Spent counts the links that were started.

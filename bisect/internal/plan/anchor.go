@@ -67,10 +67,15 @@ type anchor struct {
 	times, off int
 }
 
+// readAnchors compares each anchor with the earlier trials of the same set. Those may come
+// from several runs, each with a speed of its own, so ratios are compared run by run.
 func readAnchors(trials []study.Trial) []anchor {
+	type comparison struct {
+		anchor int
+		ratio  float64
+	}
 	var anchors []anchor
-	var ratios []float64
-	var owners []int
+	byRun := map[string][]comparison{}
 	for _, t := range trials {
 		if t.Purpose != study.Anchor || t.Imported {
 			continue
@@ -80,20 +85,26 @@ func readAnchors(trials []study.Trial) []anchor {
 			i, anchors = len(anchors), append(anchors, anchor{units: t.Asked()})
 		}
 		anchors[i].times++
+		var run string
 		var earlier []float64
 		for _, old := range trials {
-			if old.Imported && old.Timed() && slices.Equal(old.Units, t.Units) {
-				earlier = append(earlier, old.Seconds)
+			if old.Imported && old.Timed() && slices.Equal(old.Units, t.Units) && (run == "" || old.Host == run) {
+				run, earlier = old.Host, append(earlier, old.Seconds)
 			}
 		}
 		if t.Timed() && len(earlier) > 0 {
-			ratios, owners = append(ratios, math.Log(t.Seconds/median(earlier))), append(owners, i)
+			byRun[run] = append(byRun[run], comparison{i, math.Log(t.Seconds / median(earlier))})
 		}
 	}
-	usual := median(ratios)
-	for j, ratio := range ratios {
-		if math.Abs(ratio-usual) > math.Log(anchorTolerance) {
-			anchors[owners[j]].off++
+	for _, comparisons := range byRun {
+		var ratios []float64
+		for _, c := range comparisons {
+			ratios = append(ratios, c.ratio)
+		}
+		for _, c := range comparisons {
+			if math.Abs(c.ratio-median(ratios)) > math.Log(anchorTolerance) {
+				anchors[c.anchor].off++
+			}
 		}
 	}
 	return anchors

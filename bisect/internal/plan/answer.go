@@ -45,6 +45,10 @@ func Answer(p *study.Problem, history []study.Trial, seed uint64) *study.Answer 
 		}
 	}
 	a.Spent = study.Tally(history, a.Seconds.Value)
+	if !slices.ContainsFunc(trials, study.Trial.Timed) {
+		// The survey is the only link, and so the only measure of one.
+		a.Spent = study.Tally(history, p.Scale)
+	}
 	return a
 }
 
@@ -119,4 +123,15 @@ func interactions(post *fit.Posterior) []study.Interaction {
 	}
 	slices.SortStableFunc(found, func(a, b study.Interaction) int { return descending(a.Seconds.Value, b.Seconds.Value) })
 	return found[:min(len(found), mostListed)]
+}
+
+// nothingToDivide answers for a link that loads no unit: all of its time is fixed.
+func nothingToDivide(p *study.Problem, trials []study.Trial) *study.Answer {
+	const roughly = 1.5
+	seconds := study.Estimate{Value: p.Scale, Low: p.Scale / roughly, High: p.Scale * roughly}
+	return &study.Answer{
+		Seconds: seconds, Fixed: seconds, Firm: true, Spent: study.Tally(trials, p.Scale),
+		Curve:        study.Curve{Band: []study.CurvePoint{}, Trials: []study.TrialPoint{}},
+		Confirmation: study.Confirmation{Verdict: study.Inconclusive, Predicted: seconds},
+	}
 }

@@ -40,6 +40,9 @@ func (e *FailureError) Error() string {
 // Run spends the budget, or less if the answer is firm sooner. When it returns an
 // error, the context's included, the answer is what the trials so far show.
 func (e *Experiment) Run(ctx context.Context) (*study.Answer, error) {
+	if e.Problem.Units == 0 {
+		return nothingToDivide(e.Problem, e.Trials), nil
+	}
 	firm, err := e.spend(ctx)
 	answer := Answer(e.Problem, e.Trials, e.Seed)
 	answer.Firm = firm

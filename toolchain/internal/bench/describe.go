@@ -126,15 +126,19 @@ func (d *Description) Total(library Library, feature string) (sum float64) {
 	return sum
 }
 
-// Same reports whether two builds of a member are alike to a linker. The fingerprint covers
-// what a rebuild leaves exactly as it was. Sizes hold paths and temporary names, so those
-// need only be close.
-func (m Member) Same(o Member) bool {
-	const relative, absolute = 0.03, 1024
-	return m.Fingerprint == o.Fingerprint && slices.EqualFunc(m.Values, o.Values, func(a, b float64) bool {
-		return math.Abs(a-b) <= absolute+relative*math.Max(a, b)
-	})
+// Valid reports whether a description that was read from a file is consistent.
+func (d *Description) Valid() bool {
+	used := d.Used()
+	for _, lib := range d.Libraries {
+		if slices.ContainsFunc(lib.Drags, func(drag Drag) bool { return drag.Library < 0 || drag.Library >= used }) {
+			return false
+		}
+		for _, m := range lib.Members {
+			f := m.From
+			if len(m.Values) != len(d.Features) || (f != nil && (f.Library < 0 || f.Library >= used || f.Member < 0 || f.Member >= len(d.Libraries[f.Library].Members))) {
+				return false
+			}
+		}
+	}
+	return true
 }
-
-// Same reports whether the same members of two libraries are loaded.
-func (l Library) Same(o Library) bool { return slices.EqualFunc(l.Members, o.Members, Member.Same) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
 
 // Export writes a trial into an existing folder as a test target: its generated inputs,
@@ -16,7 +17,7 @@ func (p *Phase) Export(r bisect.Request, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	commands, err := p.linker.Prepare(dir)
+	commands, err := p.linker.Prepare(dir, phase.Scope(picks))
 	if err != nil {
 		return "", err
 	}

@@ -24,8 +24,9 @@ type Phase struct {
 	bench  *Workbench
 	linker phase.Linker
 	pinned *phase.Pinned
-	// shared holds what all trials use; it is empty until they have been prepared.
-	shared string
+	// shared holds what several trials use, and prepared the scopes that it is ready for.
+	shared   string
+	prepared map[int]bool
 	// peak and cores are the most that any link of the phase has used.
 	peak  int64
 	cores float64
@@ -41,7 +42,10 @@ func (w *Workbench) Pin(name string, o *phase.Observation) (*Phase, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Phase{Name: name, Observation: o, bench: w, linker: linker, pinned: pinned, peak: o.PeakBytes, cores: o.CPUSeconds / o.Seconds}, nil
+	return &Phase{
+		Name: name, Observation: o, bench: w, linker: linker, pinned: pinned, peak: o.PeakBytes, cores: o.CPUSeconds / o.Seconds,
+		shared: filepath.Join(w.options.Scratch, name), prepared: map[int]bool{},
+	}, nil
 }
 
 // Problem poses the phase to the experiment. Its units are the first libraries of Describe.
@@ -93,7 +97,7 @@ func (p *Phase) picks(r bisect.Request) ([]phase.Pick, error) {
 	if r.Within == nil || outside([]int{*r.Within}, len(units)) || outside(r.Units, len(units[*r.Within].Loaded)) {
 		return nil, errors.New("the trial names a library or member that the link does not have")
 	}
-	pick := phase.Pick{Unit: *r.Within}
+	pick := phase.Pick{Unit: *r.Within, Inside: true}
 	for _, m := range r.Units {
 		pick.Members = append(pick.Members, units[*r.Within].Loaded[m])
 	}
@@ -107,14 +111,15 @@ func (p *Phase) stage(r bisect.Request, picks []phase.Pick, dir, shared string) 
 	return p.linker.Stage(dir, shared, picks)
 }
 
-func (p *Phase) prepare(ctx context.Context) error {
-	if p.shared == "" {
-		p.shared = filepath.Join(p.bench.options.Scratch, p.Name)
+func (p *Phase) prepare(ctx context.Context, scope int) error {
+	if p.prepared[scope] {
+		return nil
 	}
+	p.prepared[scope] = true
 	if err := os.MkdirAll(p.shared, 0o755); err != nil {
 		return err
 	}
-	commands, err := p.linker.Prepare(p.shared)
+	commands, err := p.linker.Prepare(p.shared, scope)
 	if err != nil || len(commands) == 0 {
 		return err
 	}
@@ -143,9 +148,9 @@ func (p *Phase) Link(ctx context.Context, batch []bisect.Request, done func(bise
 		}
 		attempts[i] = &attempt{request: r, Attempt: phase.Attempt{Picks: picks}}
 	}
-	for prepared := p.shared != ""; len(attempts) > 0; prepared = false {
-		if !prepared {
-			if err := p.prepare(ctx); err != nil {
+	for len(attempts) > 0 {
+		for _, a := range attempts {
+			if err := p.prepare(ctx, phase.Scope(a.Picks)); err != nil {
 				return err
 			}
 		}
@@ -225,6 +230,7 @@ func (p *Phase) mend(ctx context.Context, failed []*attempt, done func(bisect.Tr
 		// Members of one library are only comparable with nothing added to them.
 		if retry && (a.request.Within == nil || len(picks) == 1) {
 			a.Picks, a.Round, again = picks, a.Round+1, append(again, a)
+			clear(p.prepared)
 		} else {
 			spent.Purpose = a.request.Purpose
 		}

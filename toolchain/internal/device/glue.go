@@ -13,10 +13,11 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
 
 // A glue is the one generated module that lets any subset of a step link. It defines
-// weakly every symbol that one member needs from another, so a real definition replaces
+// weakly every symbol that one library needs from another, so a real definition replaces
 // the stub wherever its member is present, and its root kernels call those that were live
 // in the real link. It is the same in every trial, the empty one included, so its cost
 // cancels out.
@@ -25,8 +26,6 @@ type glue struct {
 	roots map[string]bool
 	// launches lists the live kernels that only other members' host code refers to.
 	launches []string
-	// keepAll says that the real link kept every kernel, launched or not.
-	keepAll bool
 }
 
 const (
@@ -37,40 +36,51 @@ const (
 
 var identifier = regexp.MustCompile(`^[A-Za-z_][\w$]*$`)
 
-func (l *Link) planGlue(s *step) *glue {
-	g := &glue{stubs: map[string]fatbin.Symbol{}, roots: map[string]bool{}}
-	definitions, taken := map[string]fatbin.Symbol{}, map[string]bool{}
-	var pruned, launches bool
+// keepsAll reports whether nvlink ignored which kernels the host code launches.
+func (l *Link) keepsAll(s *step) bool {
+	var launches bool
 	for _, m := range s.members {
 		launches = launches || len(m.Device.Launches) > 0
+		if slices.ContainsFunc(s.codes[m].Symbols, func(symbol fatbin.Symbol) bool { return symbol.Class == fatbin.Kernel && l.dead[symbol.Name] }) {
+			return false
+		}
+	}
+	return s.plain || !launches
+}
+
+// planGlue covers the references that a trial of the scope can cut: those between units, or
+// those that begin or end in one unit.
+func (l *Link) planGlue(s *step, scope int) *glue {
+	type definition struct {
+		fatbin.Symbol
+		unit int
+	}
+	g := &glue{stubs: map[string]fatbin.Symbol{}, roots: map[string]bool{}}
+	definitions, taken := map[string]definition{}, map[string]bool{}
+	for _, m := range s.members {
+		inScope := scope == phase.AllUnits || scope == l.unitOf[m]
 		for _, symbol := range s.codes[m].Symbols {
-			if symbol.Defined && !symbol.Local {
-				definitions[symbol.Name] = symbol
-			}
 			taken[symbol.Name] = taken[symbol.Name] || symbol.AddressTaken
-			if symbol.Class != fatbin.Kernel || !symbol.Defined {
+			if !symbol.Defined || symbol.Local {
 				continue
 			}
-			if l.dead[symbol.Name] {
-				pruned = true
-			} else if !symbol.Local && !launched(m.Device.Launches, symbol.Name) {
+			definitions[symbol.Name] = definition{symbol, l.unitOf[m]}
+			if symbol.Class == fatbin.Kernel && inScope && !s.keepAll && !l.dead[symbol.Name] && !launched(m.Device.Launches, symbol.Name) {
 				g.launches = append(g.launches, symbol.Name)
 			}
 		}
 	}
-	if g.keepAll = !pruned && (s.plain || !launches); g.keepAll {
-		g.launches = nil
-	}
 	for _, m := range s.members {
 		for _, symbol := range s.codes[m].Symbols {
-			definition, ok := definitions[symbol.Name]
-			if symbol.Defined || !ok || symbol.Class == fatbin.Shared {
+			d, ok := definitions[symbol.Name]
+			cut := scope == d.unit || scope == l.unitOf[m] || (scope == phase.AllUnits && d.unit != l.unitOf[m])
+			if symbol.Defined || !ok || !cut || symbol.Class == fatbin.Shared {
 				continue
 			}
-			if len(definition.Prototype) == 0 {
-				definition.Prototype = symbol.Prototype
+			if len(d.Prototype) == 0 {
+				d.Prototype = symbol.Prototype
 			}
-			g.add(definition, !l.dead[symbol.Name] && !taken[symbol.Name])
+			g.add(d.Symbol, !l.dead[symbol.Name] && !taken[symbol.Name])
 		}
 	}
 	for _, symbol := range l.observed.Learned {
@@ -79,13 +89,10 @@ func (l *Link) planGlue(s *step) *glue {
 	return g
 }
 
-// add reports whether the stub is new.
-func (g *glue) add(symbol fatbin.Symbol, live bool) bool {
-	if _, known := g.stubs[symbol.Name]; known || !identifier.MatchString(symbol.Name) {
-		return false
+func (g *glue) add(symbol fatbin.Symbol, live bool) {
+	if _, known := g.stubs[symbol.Name]; !known && identifier.MatchString(symbol.Name) {
+		g.stubs[symbol.Name], g.roots[symbol.Name] = symbol, live && symbol.Class == fatbin.Function
 	}
-	g.stubs[symbol.Name], g.roots[symbol.Name] = symbol, live && symbol.Class == fatbin.Function
-	return true
 }
 
 func typeOf(v fatbin.Value) string {
@@ -151,17 +158,17 @@ func (g *glue) source() []byte {
 	return []byte(b.String())
 }
 
-func (s *step) gluePath(shared string) string {
-	return filepath.Join(shared, "glue-"+strconv.Itoa(s.number)+".o")
+func (s *step) gluePath(shared string, scope int) string {
+	return filepath.Join(shared, fmt.Sprintf("glue-%d-%d.o", s.number, scope-phase.AllUnits))
 }
 
 // Prepare writes each step's glue, and returns the commands that compile it.
-func (l *Link) Prepare(shared string) ([]link.Command, error) {
+func (l *Link) Prepare(shared string, scope int) ([]link.Command, error) {
 	var commands []link.Command
 	for _, s := range l.steps {
-		object := s.gluePath(shared)
+		object := s.gluePath(shared, scope)
 		source := strings.TrimSuffix(object, ".o") + ".cu"
-		if err := os.WriteFile(source, s.glue.source(), 0o644); err != nil {
+		if err := os.WriteFile(source, l.planGlue(s, scope).source(), 0o644); err != nil {
 			return nil, err
 		}
 		compile := s.line.Command.With(slices.Concat([]string{s.nvcc(), "-w", "-std=c++17", "-dc"}, s.glueFlags(), []string{source, "-o", object})...)

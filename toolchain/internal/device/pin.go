@@ -29,7 +29,7 @@ const (
 	partialLTO = "partial device LTO"
 )
 
-// Pin fixes the members that trials link, and plans each step's glue.
+// Pin fixes the members that trials link.
 func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 	if len(o.Loaded) != len(l.libraries) {
 		return nil, fmt.Errorf("the survey lists %d libraries, and the command has %d", len(o.Loaded), len(l.libraries))
@@ -58,7 +58,7 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 	var closed int
 	for _, s := range l.steps {
 		s.members = slices.DeleteFunc(s.members, func(m *inventory.Member) bool { _, loaded := l.unitOf[m]; return !loaded })
-		s.glue = l.planGlue(s)
+		s.keepAll = l.keepsAll(s)
 		if mode := s.mode(); mode != "" {
 			p.Mode = mode
 		}

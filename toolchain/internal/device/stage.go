@@ -53,12 +53,12 @@ func (l *Link) Stage(dir, shared string, picks []phase.Pick) (phase.Staged, erro
 			}
 			items = append(items, item)
 		}
-		if len(picked) < len(l.unitOf) || len(s.members) == 0 {
-			items = append(items, cmdline.Input(s.gluePath(shared)))
+		if len(picked) < len(l.unitOf) || len(s.members) == 0 || phase.Scope(picks) != phase.AllUnits {
+			items = append(items, cmdline.Input(s.gluePath(shared, phase.Scope(picks))))
 		}
 		if s.line.Has("-kernels-used") {
 			items = append(items, cmdline.Pass(cmdline.ToNvlink, "-kernels-used="+rootPrefix))
-		} else if s.glue.keepAll && !s.line.Has("-ignore-host-info", "-use-host-info") {
+		} else if s.keepAll && !s.line.Has("-ignore-host-info", "-use-host-info") {
 			items = append(items, cmdline.Pass(cmdline.ToNvlink, "-ignore-host-info"))
 		}
 		return items, nil
@@ -116,9 +116,7 @@ func (l *Link) Mend(ctx context.Context, failed phase.Attempt, run func(context.
 		if slices.ContainsFunc(names, func(name string) bool { return !l.learned(name) }) {
 			l.learn(names, l.declarations(ctx, failed, run))
 		}
-		if slices.ContainsFunc(names, l.learned) {
-			return failed.Picks, true
-		}
+		return failed.Picks, true
 	}
 	closed := l.closure(failed.Picks)
 	return closed, len(pickedSet(closed)) > len(pickedSet(failed.Picks))
@@ -134,11 +132,7 @@ func (l *Link) learn(names []string, declared map[string]fatbin.Symbol) {
 		if !ok {
 			symbol = fatbin.Symbol{Name: name}
 		}
-		var added bool
-		for _, s := range l.steps {
-			added = s.glue.add(symbol, s.lto) || added
-		}
-		if added {
+		if !l.learned(name) {
 			l.observed.Learned = append(l.observed.Learned, symbol)
 		}
 	}

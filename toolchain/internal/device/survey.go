@@ -46,7 +46,8 @@ type step struct {
 	// plain says that a member with no device code is among the inputs, which makes nvlink
 	// keep every kernel.
 	plain bool
-	glue  *glue
+	// keepAll says that the real link kept every kernel, launched or not.
+	keepAll bool
 }
 
 // Open reads the commands' inputs.

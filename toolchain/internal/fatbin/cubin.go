@@ -19,6 +19,12 @@ const (
 
 // ReadCubin reads the symbols of device machine code, relocatable or linked.
 func ReadCubin(code []byte) (*Module, error) {
+	// CUDA 12 puts its own release where ELF has its version.
+	const versionAt = 20
+	if len(code) > versionAt+4 && binary.LittleEndian.Uint32(code[versionAt:]) != uint32(elf.EV_CURRENT) {
+		code = bytes.Clone(code)
+		binary.LittleEndian.PutUint32(code[versionAt:], uint32(elf.EV_CURRENT))
+	}
 	f, err := elf.NewFile(bytes.NewReader(code))
 	if err != nil {
 		return nil, fmt.Errorf("cubin: %w", err)

@@ -17,7 +17,7 @@ import (
 )
 
 // Prepare has nothing to do: each host trial has its own stubs.
-func (l *Link) Prepare(string) ([]link.Command, error) { return nil, nil }
+func (l *Link) Prepare(string, int) ([]link.Command, error) { return nil, nil }
 
 // Stage writes a link of exactly the picked members, with the real command's flags.
 func (l *Link) Stage(dir, shared string, picks []phase.Pick) (phase.Staged, error) {

@@ -71,9 +71,9 @@ type Linker interface {
 	Observe(dir string, staged Staged, o *Observation) error
 	// Pin fixes the members and roots of all later trials. It keeps the observation.
 	Pin(o *Observation) (*Pinned, error)
-	// Prepare writes into shared what all trials use, and returns the commands that
-	// finish it.
-	Prepare(shared string) ([]link.Command, error)
+	// Prepare writes into shared what all trials of one scope use, and returns the
+	// commands that finish it.
+	Prepare(shared string, scope int) ([]link.Command, error)
 	// Stage writes one trial's inputs into dir, and into shared those that others can use.
 	Stage(dir, shared string, picks []Pick) (Staged, error)
 	// Verify checks that a trial which succeeded did its work.
@@ -105,6 +105,19 @@ type Staged struct {
 type Pick struct {
 	Unit    int
 	Members []*inventory.Member
+	// Inside says that the trial is one of those that take this unit apart.
+	Inside bool
+}
+
+// AllUnits is the scope of trials that link whole units.
+const AllUnits = -1
+
+// Scope is the unit that a trial takes apart, or AllUnits.
+func Scope(picks []Pick) int {
+	if len(picks) > 0 && picks[0].Inside {
+		return picks[0].Unit
+	}
+	return AllUnits
 }
 
 // Pinned is the libraries of which the real link loaded something.

@@ -1,0 +1,63 @@
+package bench
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+// Same reports whether two builds of a member are alike to a linker. The fingerprint covers
+// what a rebuild leaves exactly as it was. Sizes hold paths and temporary names, so those
+// need only be close.
+func (m Member) Same(o Member) bool {
+	const relative, absolute = 0.03, 1024
+	return m.Fingerprint == o.Fingerprint && slices.EqualFunc(m.Values, o.Values, func(a, b float64) bool {
+		return math.Abs(a-b) <= absolute+relative*math.Max(a, b)
+	})
+}
+
+// Same reports whether the same members of two libraries are loaded.
+func (l Library) Same(o Library) bool { return slices.EqualFunc(l.Members, o.Members, Member.Same) }
+
+// Match returns, for each used library, the index of the one in another description that is
+// the same, whatever its name and folder, or -1.
+func (d *Description) Match(other *Description) []int {
+	byFirst := map[string][]int{}
+	for i, lib := range other.Libraries[:other.Used()] {
+		byFirst[lib.Members[0].Fingerprint] = append(byFirst[lib.Members[0].Fingerprint], i)
+	}
+	matches := make([]int, d.Used())
+	for i, lib := range d.Libraries[:d.Used()] {
+		candidates := byFirst[lib.Members[0].Fingerprint]
+		at := slices.IndexFunc(candidates, func(o int) bool { return lib.Same(other.Libraries[o]) })
+		if matches[i] = -1; at >= 0 {
+			matches[i], byFirst[lib.Members[0].Fingerprint] = candidates[at], slices.Delete(candidates, at, at+1)
+		}
+	}
+	return matches
+}
+
+// SetupChanges lists how the tool, the architectures and the flags differ from an earlier link's.
+func (d *Description) SetupChanges(earlier *Description) []string {
+	var changes []string
+	differ := func(what, then, now string) {
+		if then != now {
+			changes = append(changes, what+" changed from "+orNone(then)+" to "+orNone(now))
+		}
+	}
+	differ("the linker", earlier.Tool, d.Tool)
+	differ("the architectures", strings.Join(earlier.Archs, ", "), strings.Join(d.Archs, ", "))
+	missing := func(flags, from []string) string {
+		only := slices.DeleteFunc(slices.Clone(flags), func(f string) bool { return slices.Contains(from, f) })
+		return strings.Join(slices.Compact(only), " ")
+	}
+	differ("the flags", missing(earlier.Flags, d.Flags), missing(d.Flags, earlier.Flags))
+	return changes
+}
+
+func orNone(s string) string {
+	if s == "" {
+		return "none"
+	}
+	return s
+}

@@ -1,0 +1,152 @@
+// Package capture finds a link in whatever the user points at. Each kind of source is
+// read into the steps of a build, and one path leads from those to a Link.
+package capture
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
+	"github.com/linkbisect/linkbisect/toolchain/internal/text"
+)
+
+// A Source says where a link is to be found.
+type Source struct {
+	// Name is a build folder, a Bazel label or a file. It is empty when Command is given.
+	Name    string
+	Command []string
+	// Dir is where relative paths in commands start, and where Bazel runs.
+	Dir            string
+	Target, Config string
+	BazelFlags     []string
+}
+
+// found is what a source holds.
+type found struct {
+	steps []link.Step
+	// targets maps absolute paths to the build's names for them.
+	targets map[string]string
+	tree    string
+	// build returns the command that builds a target, where one is known.
+	build func(step link.Step) string
+	// doubts are reasons why a link may have been missed.
+	doubts []*fault.Error
+	place  string
+}
+
+// Capture finds the link.
+func Capture(ctx context.Context, s Source) (*link.Link, error) {
+	var err error
+	if s.Dir, err = filepath.Abs(s.Dir); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
+		return nil, fault.Input("", "the folder "+s.Dir+" does not exist", "Give -C the folder in which the link runs.")
+	}
+	f, saved, err := s.read(ctx)
+	if saved != nil || err != nil {
+		return saved, err
+	}
+	if IsLabel(s.Name) {
+		s.Target = ""
+	}
+	return f.assemble(ctx, s.Target)
+}
+
+// IsLabel reports whether a source's name is a Bazel label.
+func IsLabel(name string) bool {
+	_, err := os.Stat(name)
+	return (strings.HasPrefix(name, "//") || strings.HasPrefix(name, ":") || strings.HasPrefix(name, "@")) && err != nil
+}
+
+// read returns either the steps found or a saved link.
+func (s Source) read(ctx context.Context) (*found, *link.Link, error) {
+	if len(s.Command) > 0 {
+		f, err := fromCommand(link.Command{Args: s.Command, Dir: s.Dir})
+		return f, nil, err
+	}
+	if IsLabel(s.Name) {
+		f, err := fromBazel(ctx, s)
+		return f, nil, err
+	}
+	info, err := os.Stat(s.Name)
+	if err != nil {
+		return nil, nil, fault.Input("", s.Name+" does not exist", "Give a build folder, a Bazel label, a file of commands, a build log, a saved capture, or -- and a link command.")
+	}
+	path := s.Name
+	if strings.HasSuffix(path, ".ninja") && !info.IsDir() {
+		f, err := fromNinja(path, "")
+		return f, nil, err
+	} else if info.IsDir() {
+		if path = filepath.Join(s.Name, "capture.json"); !exists(path) || exists(filepath.Join(s.Name, "CMakeCache.txt")) || exists(filepath.Join(s.Name, "build.ninja")) {
+			f, err := fromFolder(s.Name, s.Config)
+			return f, nil, err
+		}
+	}
+	data, err := text.Read(path)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case IsJSON(data):
+		return fromSaved(path, data)
+	case ninja.IsLog(data):
+		return nil, nil, fault.Input(path, "a .ninja_log holds times, but no commands", "Give its build folder, or use 'linkbisect phases'.")
+	case bytes.IndexByte(data[:min(len(data), 512)], 0) >= 0 || bytes.HasPrefix(data, []byte("!<arch>")):
+		return nil, nil, fault.Input(path, "this is a binary file, not a link", "Give the build folder, or the command that links it.")
+	}
+	f, err := fromLog(path, data, s.Dir)
+	return f, nil, err
+}
+
+func fromCommand(c link.Command) (*found, error) {
+	f := &found{place: "the command"}
+	if len(c.Args) == 1 && strings.Contains(c.Args[0], " ") && !exists(c.Abs(c.Args[0])) {
+		return fromLog(f.place, []byte(c.Args[0]), c.Dir)
+	}
+	if f.add(c, "", "", cmdline.FromDisk); len(f.steps) == 0 || f.steps[0].Kind == link.Other {
+		cause := "it is not a command of gcc, clang, ld, nvcc or nvlink that makes a program or library"
+		if cmdline.Classify(cmdline.Unwrap(c).Args) == cmdline.Compile {
+			cause = "it compiles"
+		}
+		return nil, fault.Input("", fault.Excerpt(cmdline.Quote(c.Args...))+" is not a link: "+cause,
+			"Give the link command itself, or record a whole build with 'linkbisect capture --watch -- BUILD'.")
+	}
+	return f, nil
+}
+
+func fromFolder(dir, config string) (*found, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	path, config, err := NinjaFile(dir, config)
+	switch {
+	case err != nil:
+		return nil, err
+	case path != "":
+		return fromNinja(path, config)
+	case exists(filepath.Join(dir, "CMakeCache.txt")):
+		return fromMakefiles(dir)
+	}
+	remedy := "Give a folder that CMake, Meson or Ninja builds in. For any other build, record it: linkbisect capture --watch -- make"
+	switch {
+	case exists(filepath.Join(dir, "CMakeLists.txt")):
+		remedy = "This is the source folder. Build it, and give the build folder: " + cmdline.Quote("cmake", "-S", dir, "-B", "build") + " && cmake --build build"
+	case exists(filepath.Join(dir, "meson.build")):
+		remedy = "This is the source folder. Build it, and give the build folder: " + cmdline.Quote("meson", "setup", "build", dir) + " && ninja -C build"
+	case exists(filepath.Join(dir, "WORKSPACE")) || exists(filepath.Join(dir, "MODULE.bazel")):
+		remedy = "This is a Bazel workspace. Give a label: " + cmdline.Quote("linkbisect", "run", "-C", dir, "//package:target")
+	}
+	return nil, fault.Input("", dir+" is not a build folder: it has no build.ninja or CMakeCache.txt", remedy)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,64 @@
+package capture
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+)
+
+// fromMakefiles reads the link scripts that CMake's Makefile generator writes for each target.
+func fromMakefiles(dir string) (*found, error) {
+	f := &found{tree: dir, place: dir}
+	// The list leaves out targets that have been removed, whose folders stay.
+	list, _ := os.ReadFile(filepath.Join(dir, "CMakeFiles", "TargetDirectories.txt"))
+	folders := strings.Split(strings.TrimSpace(string(list)), "\n")
+	if !strings.HasPrefix(folders[0], dir+"/") {
+		folders = nil
+		err := filepath.WalkDir(dir+"/", func(path string, d fs.DirEntry, err error) error {
+			if err == nil && d.IsDir() && strings.HasSuffix(path, ".dir") {
+				folders = append(folders, filepath.Clean(path))
+				return filepath.SkipDir
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, folder := range folders {
+		for _, name := range []string{"dlink.txt", "link.txt"} {
+			if path := filepath.Join(folder, name); exists(path) {
+				if _, err := f.addLinkScript(path, filepath.Dir(filepath.Dir(folder))); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	f.build = func(s link.Step) string { return cmdline.Quote("cmake", "--build", dir, "--target", s.Target) }
+	return f, nil
+}
+
+// addLinkScript adds the commands of a link.txt, which CMake runs without a shell.
+func (f *found) addLinkScript(path, dir string) ([]link.Command, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var target string
+	if m := cmakeTarget.FindAllStringSubmatch(path, -1); m != nil {
+		target = m[len(m)-1][1]
+	}
+	var commands []link.Command
+	for i, line := range strings.Split(string(data), "\n") {
+		if args := cmdline.SplitResponse(line, true); len(args) > 0 {
+			commands = append(commands, link.Command{Args: args, Dir: dir})
+			f.add(commands[len(commands)-1], fmt.Sprintf("%s:%d", path, i+1), target, cmdline.FromDisk)
+		}
+	}
+	return commands, nil
+}

@@ -1,0 +1,175 @@
+package capture
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
+	"github.com/linkbisect/linkbisect/toolchain/internal/shell"
+)
+
+// NinjaFile finds the build file of a folder, or returns "" if Ninja does not build there.
+// Of several configurations it takes the one asked for, or the only one that has been built.
+func NinjaFile(dir, config string) (path, chosen string, err error) {
+	var configs []string
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed has no build file either
+	for _, entry := range entries {
+		if name, ok := strings.CutPrefix(entry.Name(), "build-"); ok && strings.HasSuffix(name, ".ninja") {
+			configs = append(configs, strings.TrimSuffix(name, ".ninja"))
+		}
+	}
+	if len(configs) == 0 {
+		if path = filepath.Join(dir, "build.ninja"); !exists(path) {
+			path = ""
+		}
+		return path, "", nil
+	}
+	log, _ := os.ReadFile(filepath.Join(dir, ".ninja_log")) // absent before the first build
+	built := slices.DeleteFunc(slices.Clone(configs), func(c string) bool {
+		return !strings.Contains(string(log), "/"+c+"/") && !strings.Contains(string(log), "\t"+c+"/")
+	})
+	i := slices.IndexFunc(configs, func(c string) bool { return strings.EqualFold(c, config) })
+	switch {
+	case i >= 0:
+		chosen = configs[i]
+	case config == "" && len(built) == 1:
+		chosen = built[0]
+	case config == "" && len(built) == 0:
+		chosen = configs[0]
+	case config == "":
+		return "", "", fault.Input(dir, "several configurations have been built", "Choose one with --config: "+strings.Join(built, ", "))
+	default:
+		return "", "", fault.Input(dir, fmt.Sprintf("there is no configuration %q", config), "Choose one with --config: "+strings.Join(configs, ", "))
+	}
+	return filepath.Join(dir, "build-"+chosen+".ninja"), chosen, nil
+}
+
+var (
+	cmakeTarget = regexp.MustCompile(`CMakeFiles/([^/]+)\.dir`)
+	// compiles spares the shell parser the edges that are plainly compiles.
+	compiles = regexp.MustCompile(`^[^&;]* -d?c [^&;]*$`)
+)
+
+// EdgeCommands returns the commands of an edge, and the reader of their response files.
+func EdgeCommands(g *ninja.Graph, e *ninja.Edge) ([]link.Command, cmdline.Reader) {
+	calls, _ := shell.New(g.Dir).Read(e.Value("command"), e.Place) // an edge that is no shell text is no link
+	var commands []link.Command
+	for _, call := range calls {
+		if _, found := call.Substituted(); !found {
+			commands = append(commands, call.Command)
+		}
+	}
+	return commands, func(path string) ([]byte, error) {
+		if name := e.Value("rspfile"); name != "" && g.Abs(name) == path {
+			return []byte(e.Value("rspfile_content")), nil
+		}
+		return cmdline.FromDisk(path)
+	}
+}
+
+// EdgeTarget is the CMake target that an edge belongs to, or "".
+func EdgeTarget(e *ninja.Edge) string {
+	if m := cmakeTarget.FindStringSubmatch(e.Value("OBJECT_DIR")); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+func fromNinja(path, config string) (*found, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	g, err := ninja.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &found{tree: g.Dir, place: g.Dir}
+	meson := mesonTargets(g.Dir)
+	for _, e := range g.Edges {
+		command := e.Value("command")
+		if command == "" || len(e.Outputs) == 0 || compiles.MatchString(command) {
+			continue
+		}
+		target := EdgeTarget(e) + meson[g.Abs(e.Outputs[0])]
+		commands, read := EdgeCommands(g, e)
+		before := len(f.steps)
+		for _, c := range commands {
+			f.add(c, e.Place, target, read)
+		}
+		// A link that a post-build step runs is not the edge's own.
+		own := func(s link.Step) bool {
+			return !isLink(s) || slices.ContainsFunc(e.Outputs, func(o string) bool { return g.Abs(o) == s.Output })
+		}
+		if added := f.steps[before:]; slices.ContainsFunc(added, func(s link.Step) bool { return isLink(s) && own(s) }) {
+			f.steps = append(f.steps[:before], slices.DeleteFunc(added, func(s link.Step) bool { return !own(s) })...)
+		} else if len(added) == 0 && strings.ContainsAny(command, "`(") && looksLikeLink(command) {
+			f.doubts = append(f.doubts, fault.Input(e.Place, "a link depends on a command substitution, which is never run to read a file", "Record the build instead: linkbisect capture --watch -- ninja"))
+		}
+	}
+	f.addLoggedTimes(g)
+	f.build = func(s link.Step) string {
+		args := []string{"ninja", "-C", g.Dir}
+		if config != "" || filepath.Base(path) != "build.ninja" {
+			args = append(args, "-f", filepath.Base(path))
+		}
+		return cmdline.Quote(append(args, strings.TrimPrefix(s.Output, g.Dir+"/"))...)
+	}
+	return f, nil
+}
+
+// addLoggedTimes lets a list of links be sorted. Any build's time will do, so it reads every line.
+func (f *found) addLoggedTimes(g *ninja.Graph) {
+	log, _ := os.ReadFile(g.LogPath()) // absent before the first build
+	seconds := map[string]float64{}
+	for _, run := range ninja.AllRuns(log) {
+		seconds[g.Abs(run.Outputs[0])] = run.End - run.Start
+	}
+	for i := range f.steps {
+		f.steps[i].Seconds = seconds[f.steps[i].Output]
+	}
+}
+
+// mesonTargets maps files to Meson's names for them. It is empty for any other build.
+func mesonTargets(dir string) map[string]string {
+	var targets []struct {
+		Name     string   `json:"name"`
+		Filename []string `json:"filename"`
+	}
+	names := map[string]string{}
+	data, err := os.ReadFile(filepath.Join(dir, "meson-info", "intro-targets.json"))
+	if err != nil || json.Unmarshal(data, &targets) != nil {
+		return names
+	}
+	for _, t := range targets {
+		for _, file := range t.Filename {
+			names[file] = t.Name
+		}
+	}
+	return names
+}
+
+// ninjaResponseFiles is empty unless Ninja builds in the folder.
+func ninjaResponseFiles(dir string) map[string][]byte {
+	files := map[string][]byte{}
+	path, _, err := NinjaFile(dir, "")
+	if err != nil || path == "" {
+		return files
+	}
+	if g, err := ninja.Read(path); err == nil {
+		for _, e := range g.Edges {
+			if name := e.Value("rspfile"); name != "" {
+				files[g.Abs(name)] = []byte(e.Value("rspfile_content"))
+			}
+		}
+	}
+	return files
+}

@@ -1,0 +1,160 @@
+package capture
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+)
+
+// addCommand puts a link command into its phase, or into both.
+func addCommand(ctx context.Context, l *link.Link, c link.Command) error {
+	var err error
+	if cmdline.Identify(c.Args[0]) == cmdline.NvccWrapper {
+		if c, err = unwrapKokkos(ctx, c); err != nil {
+			return err
+		}
+	}
+	if cmdline.Identify(c.Args[0]) == cmdline.Nvcc {
+		if c, err = foldVariables(c); err != nil {
+			return err
+		}
+	}
+	// The capture must name the same tools, and find the same libraries, in another shell.
+	if path, err := c.Program(); err == nil {
+		c = c.With(append([]string{path}, c.Args[1:]...)...)
+	}
+	if path := c.Getenv("LIBRARY_PATH"); path != "" {
+		c.Env = link.Needed(append(c.Env, "LIBRARY_PATH="+path))
+	}
+	switch cmdline.Classify(c.Args) {
+	case cmdline.DeviceLink:
+		l.Device = append(l.Device, c)
+	case cmdline.BothLinks:
+		return split(ctx, l, c)
+	default:
+		l.Host = &c
+		if note := hiddenDeviceLink(c); note != "" {
+			l.Notes = append(l.Notes, note)
+		}
+	}
+	return nil
+}
+
+// foldVariables moves the flags that nvcc takes from the environment into its arguments.
+func foldVariables(c link.Command) (link.Command, error) {
+	before, after := cmdline.SplitResponse(c.Getenv("NVCC_PREPEND_FLAGS"), false), cmdline.SplitResponse(c.Getenv("NVCC_APPEND_FLAGS"), false)
+	if compiler := c.Getenv("NVCC_CCBIN"); compiler != "" && !cmdline.Parse(c).Has("-ccbin", "-compiler-bindir") {
+		before = append([]string{"-ccbin", compiler}, before...)
+	}
+	c = c.With(slices.Concat(c.Args[:1], before, c.Args[1:], after)...)
+	c.Env = link.Needed(append(c.Env, "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS="))
+	return cmdline.Expand(c, cmdline.FromDisk)
+}
+
+// ask runs a tool's dry run, with its outputs in a folder that is then removed.
+func ask(ctx context.Context, command func(temp string) link.Command) (words, temp string, err error) {
+	if temp, err = os.MkdirTemp("", "linkbisect-ask-"); err != nil {
+		return "", "", err
+	}
+	defer os.RemoveAll(temp)
+	c := command(temp)
+	r, err := proc.Ask(ctx, c, temp)
+	if err == nil && !r.OK() {
+		err = fault.Tool(filepath.Base(c.Args[0])+" rejects the link's options", r.Words, "Check that the command works when run by hand.")
+	}
+	return r.Words, temp, err
+}
+
+func unwrapKokkos(ctx context.Context, c link.Command) (link.Command, error) {
+	words, _, err := ask(ctx, func(string) link.Command { return c.With(slices.Concat(c.Args[:1], []string{"--show"}, c.Args[1:])...) })
+	if err != nil {
+		return c, err
+	}
+	for line := range strings.Lines(words) {
+		if shown := c.With(cmdline.SplitResponse(line, true)...); len(shown.Args) > 0 {
+			if shown = cmdline.Unwrap(shown); cmdline.Classify(shown.Args).IsLink() && cmdline.Identify(shown.Args[0]) != cmdline.NvccWrapper {
+				return shown, nil
+			}
+		}
+	}
+	return c, fault.Tool("nvcc_wrapper --show printed no link command", words, "Record the build instead: linkbisect capture --watch -- BUILD")
+}
+
+// split turns a one-step nvcc link into a device link and the host link that nvcc would run.
+func split(ctx context.Context, l *link.Link, c link.Command) error {
+	line := cmdline.Parse(c)
+	words, temp, err := ask(ctx, func(temp string) link.Command {
+		return line.Render(append(slices.Clone(line.Items), cmdline.Option("--dryrun")), temp, "out")
+	})
+	if err != nil {
+		return err
+	}
+	steps, env := cmdline.DryRunSteps(words)
+	last := -1
+	for i, step := range steps {
+		if cmdline.Classify(cmdline.Unwrap(c.With(step...)).Args) == cmdline.HostLink {
+			last = i
+		}
+	}
+	if last < 0 {
+		return fault.Tool("nvcc --dryrun shows no host link", words, "Give the device link and the host link as two commands in a file.")
+	}
+	// The object is never written there: the survey makes it under the run's folder.
+	object := line.Output() + ".linkbisect-device-link.o"
+	host := cmdline.Unwrap(c.With(steps[last]...))
+	var linked bool
+	for i, a := range host.Args {
+		switch {
+		case a == filepath.Join(temp, "out"):
+			host.Args[i] = line.Output()
+		case strings.HasPrefix(a, temp) && strings.HasSuffix(a, "_dlink.o"):
+			host.Args[i], linked = object, true
+		case strings.Contains(a, temp):
+			return fault.Input("", "nvcc passes the host linker a temporary file, "+filepath.Base(a)+", so the two links cannot be run apart", "Give them as two commands: nvcc -dlink, then the host compiler.")
+		}
+	}
+	if path, err := (link.Command{Args: host.Args, Dir: c.Dir, Env: env}).Program(); err == nil {
+		host.Args[0] = path
+	}
+	if host, err = cmdline.Expand(host, cmdline.FromDisk); err != nil {
+		return err
+	}
+	if l.Host = &host; linked {
+		args := []string{c.Args[0], "-dlink"}
+		for _, item := range line.Items {
+			if item.Role == cmdline.Output || item.Name == "-link" {
+				continue
+			}
+			for _, w := range item.Words {
+				if w.Via != "" {
+					args = append(args, w.Via)
+				}
+				args = append(args, w.Text)
+			}
+		}
+		l.Device = append(l.Device, c.With(append(args, "-o", object)...))
+	}
+	return nil
+}
+
+// hiddenDeviceLink warns of drivers that run a device link inside what looks like a host link.
+func hiddenDeviceLink(c link.Command) string {
+	line := cmdline.Parse(c)
+	flags := []string{"-offload-link", "-hip-link", "-fgpu-rdc", "-foffload-lto", "-fopenmp-targets", "-fsycl"}
+	if strings.HasPrefix(filepath.Base(c.Args[0]), "nv") {
+		flags = append(flags, "-cuda", "-acc", "-stdpar", "-gpu")
+	}
+	for _, item := range line.Items {
+		if slices.Contains(flags, item.Name) {
+			return "With " + item.Words[0].Text + ", " + filepath.Base(c.Args[0]) + " runs a device link inside this command. The two cannot be split, so the host phase's time holds both."
+		}
+	}
+	return ""
+}

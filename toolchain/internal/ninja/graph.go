@@ -1,0 +1,231 @@
+// Package ninja reads Ninja's build graph and its log. It reads the files itself: Ninja
+// need not be installed, nothing in the build folder is rewritten, and the content of
+// response files, which Ninja deletes, is still in the graph.
+package ninja
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+)
+
+const (
+	mostNesting = 32
+	// mostExpanded bounds one value, which variables that double each other could inflate.
+	mostExpanded = 256 << 20
+)
+
+// A Graph is the edges of a build.
+type Graph struct {
+	Dir   string
+	Edges []*Edge
+	top   *scope
+}
+
+// An Edge is one build statement.
+type Edge struct {
+	// Place is its file and line.
+	Place           string
+	Outputs, Inputs []string
+	// explicitOutputs and explicitInputs count those that $out and $in hold.
+	explicitOutputs, explicitInputs int
+	rule                            map[string]string
+	scope                           *scope
+}
+
+type scope struct {
+	parent *scope
+	values map[string]string
+	rules  map[string]map[string]string
+}
+
+func (s *scope) lookup(name string) string {
+	for ; s != nil; s = s.parent {
+		if value, ok := s.values[name]; ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Read parses a build file and those that it includes. Paths start at the file's folder.
+func Read(path string) (*Graph, error) {
+	g := &Graph{Dir: filepath.Dir(path), top: &scope{values: map[string]string{}, rules: map[string]map[string]string{}}}
+	return g, g.include(path, g.top, 0)
+}
+
+// LogPath is where the build keeps its log.
+func (g *Graph) LogPath() string { return g.Abs(filepath.Join(g.top.lookup("builddir"), ".ninja_log")) }
+
+// Abs resolves one of the graph's paths.
+func (g *Graph) Abs(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(g.Dir, path)
+}
+
+func (g *Graph) include(path string, s *scope, depth int) error {
+	data, err := os.ReadFile(path)
+	if err == nil && depth > mostNesting {
+		err = fmt.Errorf("includes nest more than %d deep", mostNesting)
+	}
+	if err != nil {
+		return fault.Input(path, "cannot be read: "+err.Error(), "Configure the build again.")
+	}
+	// block receives the indented lines under a statement; those of a rule stay unexpanded.
+	var block map[string]string
+	var lazy bool
+	for number, line := range logicalLines(string(data)) {
+		keyword, rest, _ := strings.Cut(line, " ")
+		name, value, assigns := strings.Cut(line, "=")
+		name, value = strings.TrimSpace(name), strings.TrimLeft(value, " ")
+		switch keyword {
+		case "":
+			if block != nil && assigns {
+				if block[name] = value; !lazy {
+					block[name] = expand(value, s.lookup)
+				}
+			}
+		case "rule":
+			block, lazy = map[string]string{}, true
+			s.rules[strings.TrimSpace(rest)] = block
+		case "build":
+			e := parseEdge(rest, s)
+			e.Place = fmt.Sprintf("%s:%d", path, number)
+			g.Edges, block, lazy = append(g.Edges, e), e.scope.values, false
+		case "include", "subninja":
+			inner := s
+			if block = nil; keyword == "subninja" {
+				inner = &scope{parent: s, values: map[string]string{}, rules: maps.Clone(s.rules)}
+			}
+			if err := g.include(g.Abs(expand(strings.TrimSpace(rest), s.lookup)), inner, depth+1); err != nil {
+				return err
+			}
+		default:
+			if block = nil; assigns && keyword != "default" && keyword != "pool" {
+				s.values[name] = expand(value, s.lookup)
+			}
+		}
+	}
+	return nil
+}
+
+// logicalLines yields the lines that say something, joined where they end in $.
+func logicalLines(text string) func(func(int, string) bool) {
+	return func(yield func(int, string) bool) {
+		var joined []string
+		number := 0
+		for line := range strings.Lines(text) {
+			number++
+			line = strings.TrimRight(line, "\r\n")
+			if trimmed := strings.TrimLeft(line, " "); joined != nil {
+				line = trimmed
+			} else if trimmed == "" || trimmed[0] == '#' {
+				continue
+			}
+			if dollars := len(line) - len(strings.TrimRight(line, "$")); dollars%2 == 1 {
+				joined = append(joined, line[:len(line)-1])
+				continue
+			}
+			if !yield(number-len(joined), strings.Join(append(joined, line), "")) {
+				return
+			}
+			joined = nil
+		}
+	}
+}
+
+func parseEdge(text string, s *scope) *Edge {
+	e := &Edge{scope: &scope{parent: s, values: map[string]string{}}, explicitOutputs: -1, explicitInputs: -1}
+	list, explicit := &e.Outputs, &e.explicitOutputs
+	closeList := func() {
+		if *explicit < 0 {
+			*explicit = len(*list)
+		}
+	}
+	wantRule := false
+	for start, i := 0, 0; i <= len(text); i++ {
+		if i+1 < len(text) && text[i] == '$' {
+			i++
+			continue
+		}
+		if i < len(text) && text[i] != ' ' && text[i] != ':' && text[i] != '|' {
+			continue
+		}
+		if word := text[start:i]; word != "" && wantRule {
+			e.rule, wantRule = s.rules[word], false
+		} else if word != "" && word != "@" {
+			*list = append(*list, expand(word, s.lookup))
+		}
+		if start = i + 1; i < len(text) && text[i] != ' ' {
+			closeList()
+			if text[i] == ':' {
+				list, explicit, wantRule = &e.Inputs, &e.explicitInputs, true
+			}
+		}
+	}
+	closeList()
+	return e
+}
+
+func expand(text string, lookup func(string) string) string {
+	if !strings.Contains(text, "$") {
+		return text
+	}
+	var b strings.Builder
+	for b.Len() < mostExpanded {
+		before, rest, found := strings.Cut(text, "$")
+		b.WriteString(before)
+		if !found || rest == "" {
+			break
+		}
+		end := strings.IndexFunc(rest+" ", func(r rune) bool {
+			return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+		})
+		switch {
+		case rest[0] == '{':
+			var name string
+			name, text, _ = strings.Cut(rest[1:], "}")
+			b.WriteString(lookup(name))
+		case end == 0:
+			b.WriteByte(rest[0])
+			text = rest[1:]
+		default:
+			b.WriteString(lookup(rest[:end]))
+			text = rest[end:]
+		}
+	}
+	return b.String()
+}
+
+// Value expands one of the edge's variables, such as "command" or "rspfile_content".
+func (e *Edge) Value(name string) string {
+	quote := cmdline.Quote
+	if name == "rspfile" {
+		quote = func(paths ...string) string { return strings.Join(paths, " ") }
+	}
+	open := map[string]bool{}
+	var lookup func(name string) string
+	lookup = func(name string) string {
+		switch name {
+		case "in", "in_newline":
+			return quote(e.Inputs[:max(e.explicitInputs, 0)]...)
+		case "out":
+			return quote(e.Outputs[:e.explicitOutputs]...)
+		}
+		template, inRule := e.rule[name]
+		if _, own := e.scope.values[name]; own || !inRule || open[name] {
+			return e.scope.lookup(name)
+		}
+		open[name] = true
+		defer delete(open, name)
+		return expand(template, lookup)
+	}
+	return lookup(name)
+}

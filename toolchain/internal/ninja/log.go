@@ -1,0 +1,143 @@
+package ninja
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+)
+
+// A Run is one edge that ran. Times are in seconds from the start of its build.
+type Run struct {
+	Start, End float64
+	Outputs    []string
+
+	// written is when the output was written or its command began, in seconds since 1970.
+	written float64
+	hash    string
+}
+
+var logHeader = regexp.MustCompile(`^\s*# ninja log v(\d+)`)
+
+// IsLog reports whether text is a .ninja_log.
+func IsLog(text []byte) bool { return logHeader.Match(text[:min(len(text), 256)]) }
+
+// ReadLog returns the edges of the last build in a log, each once.
+func ReadLog(path string, text []byte) ([]Run, error) {
+	header := logHeader.FindSubmatch(text[:min(len(text), 256)])
+	if header == nil || len(header[1]) != 1 || header[1][0] < '5' || header[1][0] > '7' {
+		return nil, fault.Input(path+":1", "this is not a .ninja_log of version 5, 6 or 7", "Build once with Ninja 1.5 to 1.13 to write one.")
+	}
+	var runs []Run
+	number := 0
+	for line := range strings.Lines(string(text)) {
+		number++
+		if trimmed := strings.TrimSpace(line); trimmed == "" || trimmed[0] == '#' {
+			continue
+		}
+		r, ok := parseRun(line)
+		if !ok && !strings.HasSuffix(line, "\n") {
+			break // Ninja was stopped while it wrote its last line
+		} else if !ok {
+			return nil, fault.Input(fmt.Sprintf("%s:%d", path, number), "a line must hold start, end, time stamp, output and hash, with tabs between", "Use the file as Ninja wrote it.")
+		}
+		runs = append(runs, r)
+	}
+	if len(runs) == 0 {
+		return nil, fault.Input(path, "the log holds no step", "Build once, then run again.")
+	}
+	return mergeOutputs(lastBuild(runs)), nil
+}
+
+func parseRun(line string) (Run, bool) {
+	fields := strings.Split(strings.TrimSpace(line), "\t")
+	if len(fields) != 5 {
+		// An editor may have turned the tabs into spaces.
+		words := strings.Fields(line)
+		if len(words) < 5 {
+			return Run{}, false
+		}
+		fields = append(words[:3:3], strings.Join(words[3:len(words)-1], " "), words[len(words)-1])
+	}
+	var numbers [3]float64
+	for i := range numbers {
+		n, err := strconv.ParseInt(strings.TrimSpace(fields[i]), 10, 64)
+		if err != nil {
+			return Run{}, false
+		}
+		numbers[i] = float64(n)
+	}
+	r := Run{Start: numbers[0] / 1e3, End: numbers[1] / 1e3, written: numbers[2] / 1e9, Outputs: fields[3:4:4], hash: fields[4]}
+	return r, r.Start >= 0 && r.End >= r.Start
+}
+
+// lastBuild separates the last build from those before it. The log marks no boundary. A
+// build's lines are in order of ending and name no output twice, but two relinks in a row
+// can look like one build, and compacting the log shuffles it; the time stamps tell then.
+func lastBuild(runs []Run) []Run {
+	const plausibleStamp, slack = 1e8, 0.05
+	seen := map[string]struct{}{}
+	first := len(runs)
+	for ; first > 0; first-- {
+		r := runs[first-1]
+		if _, again := seen[r.Outputs[0]]; again || (first < len(runs) && r.End > runs[first].End) {
+			break
+		}
+		seen[r.Outputs[0]] = struct{}{}
+	}
+	// A stamp falls within its step, or is older where the step changed nothing. So the
+	// latest bound on a build's start belongs to the last build.
+	began := math.Inf(-1)
+	for _, r := range runs {
+		began = math.Max(began, r.written-r.End)
+	}
+	stamped := slices.ContainsFunc(runs, func(r Run) bool { return r.written != runs[0].written })
+	belongs := func(r Run) bool { return r.written-r.Start >= began-slack }
+	if began < plausibleStamp || !stamped {
+		return runs[first:]
+	}
+	var last []Run
+	for _, r := range runs[:first] {
+		if _, again := seen[r.Outputs[0]]; belongs(r) && !again {
+			last = append(last, r)
+		}
+	}
+	if last != nil || !slices.ContainsFunc(runs[first:], belongs) {
+		return append(last, slices.DeleteFunc(slices.Clone(runs[first:]), func(r Run) bool { return !belongs(r) })...)
+	}
+	return runs[first+slices.IndexFunc(runs[first:], belongs):]
+}
+
+// mergeOutputs joins the lines of an edge with several outputs.
+func mergeOutputs(runs []Run) []Run {
+	type key struct {
+		start, end float64
+		hash       string
+	}
+	index := make(map[key]int, len(runs))
+	merged := make([]Run, 0, len(runs))
+	for _, r := range runs {
+		k := key{r.Start, r.End, r.hash}
+		if i, ok := index[k]; ok {
+			merged[i].Outputs = append(merged[i].Outputs, r.Outputs...)
+		} else {
+			index[k], merged = len(merged), append(merged, r)
+		}
+	}
+	return merged
+}
+
+// AllRuns returns every readable line of a log, of whichever build.
+func AllRuns(text []byte) []Run {
+	var runs []Run
+	for line := range strings.Lines(string(text)) {
+		if r, ok := parseRun(line); ok {
+			runs = append(runs, r)
+		}
+	}
+	return runs
+}

@@ -1,0 +1,78 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/text"
+)
+
+// NvccTimes is the summed time of nvcc's own steps while compiling.
+type NvccTimes struct {
+	Host   float64    `json:"host_seconds"`
+	Device float64    `json:"device_seconds"`
+	Steps  []NvccStep `json:"steps"`
+}
+
+// An NvccStep is one of nvcc's tools, over all files.
+type NvccStep struct {
+	Name    string  `json:"name"`
+	Device  bool    `json:"device"`
+	Seconds float64 `json:"seconds"`
+}
+
+// readNvccTimes returns nil for no tables. nvcc appends to a table, so of rows that describe
+// the same step only the last counts. Its rows are not quoted, and are read from both ends.
+func readNvccTimes(paths []string) (*NvccTimes, error) {
+	type key struct{ source, name, arch string }
+	latest := map[key]float64{}
+	var order []key
+	for _, path := range paths {
+		data, err := text.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		for i, line := range strings.Split(string(data), "\n") {
+			row := strings.Split(line, ",")
+			n := len(row)
+			if strings.TrimSpace(line) == "" || strings.Contains(line, "phase name") {
+				continue
+			}
+			ms, err := strconv.ParseFloat(strings.TrimSpace(row[max(n-2, 0)]), 64)
+			if n < 8 || err != nil {
+				return nil, fault.Input(fmt.Sprintf("%s:%d", path, i+1), "this is not a row of nvcc --time", "Give the file that nvcc wrote.")
+			}
+			k := key{strings.TrimSpace(row[0]), strings.TrimSpace(row[1]), strings.TrimSpace(row[n-4])}
+			if k.source == "" || strings.Contains(k.source, ".o ") || strings.HasSuffix(k.source, ".o") || strings.HasSuffix(k.source, ".a") {
+				continue // the driver's own time, or a link's
+			}
+			if _, seen := latest[k]; !seen {
+				order = append(order, k)
+			}
+			latest[k] = ms / 1000
+		}
+	}
+	if len(order) == 0 {
+		return nil, nil
+	}
+	times := &NvccTimes{}
+	for _, k := range order {
+		device := k.arch != "" || slices.Contains([]string{"cicc", "ptxas", "fatbinary"}, k.name)
+		if device && k.name != "cudafe++" {
+			times.Device += latest[k]
+		} else {
+			device, times.Host = false, times.Host+latest[k]
+		}
+		i := slices.IndexFunc(times.Steps, func(s NvccStep) bool { return s.Name == k.name && s.Device == device })
+		if i < 0 {
+			i, times.Steps = len(times.Steps), append(times.Steps, NvccStep{Name: k.name, Device: device})
+		}
+		times.Steps[i].Seconds += latest[k]
+	}
+	slices.SortStableFunc(times.Steps, func(a, b NvccStep) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	return times, nil
+}

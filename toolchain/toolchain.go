@@ -1,0 +1,109 @@
+// Package toolchain is all of linkbisect that knows real tools.
+//
+// Capture finds a link in a build. Open reads its inputs; then, for each phase, Survey runs
+// the real link once and Pin turns what it showed into a Phase, which poses a bisect.Problem
+// and runs its trials.
+package toolchain
+
+import (
+	"context"
+	"os"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/bench"
+	"github.com/linkbisect/linkbisect/toolchain/internal/capture"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+	"github.com/linkbisect/linkbisect/toolchain/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/internal/timeline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/watch"
+)
+
+type (
+	// An Error says where, what was seen, and what to do next.
+	Error = fault.Error
+	// A Source says where a link is to be found.
+	Source = capture.Source
+	// A Link is one final target's commands.
+	Link = link.Link
+	// A Build is the timed steps of a watched build.
+	Build = link.Build
+	// A Step is one command of a Build.
+	Step = link.Step
+	// A Timeline is a timed build from any source.
+	Timeline = timeline.Timeline
+	// A Summary is where a Timeline's time went.
+	Summary = timeline.Summary
+
+	// Options say where and how trials run.
+	Options = bench.Options
+	// An Executor runs batches of trials.
+	Executor = proc.Executor
+	// A Pool is the Executor for this machine.
+	Pool = proc.Pool
+	// A Workbench is a Link whose inputs have been read.
+	Workbench = bench.Workbench
+	// A Probe is what a command's tools say of themselves.
+	Probe = phase.Probe
+	// An Observation is what a survey showed.
+	Observation = phase.Observation
+	// A Phase is a surveyed phase, ready for trials.
+	Phase = bench.Phase
+	// A Description is a Phase in terms that need none of its files.
+	Description = bench.Description
+	// A Library is one library of a Description.
+	Library = bench.Library
+	// A Member is one loaded object of a Library.
+	Member = bench.Member
+)
+
+// The phases.
+const (
+	Device = phase.Device
+	Host   = phase.Host
+)
+
+// The names of features and terms, as results carry them.
+const (
+	Members      = phase.Members
+	Sections     = phase.Sections
+	Symbols      = phase.Symbols
+	Relocations  = phase.Relocations
+	Bytes        = phase.Bytes
+	Strings      = phase.Strings
+	Debug        = phase.Debug
+	Inflated     = phase.Inflated
+	IR           = phase.IR
+	Kernels      = phase.Kernels
+	Functions    = phase.Functions
+	DeviceCode   = phase.DeviceCode
+	AssembledPTX = phase.AssembledPTX
+	SharedCopies = phase.SharedCopies
+	LTOStart     = phase.LTOStart
+	ClonedCalls  = phase.ClonedCalls
+	InlinedCalls = phase.InlinedCalls
+)
+
+// Capture finds the link in a source.
+func Capture(ctx context.Context, s Source) (*Link, error) { return capture.Capture(ctx, s) }
+
+// Watch runs a build in dir, with its output on out, and returns its steps and exit status.
+func Watch(args []string, dir string, out *os.File) (*Build, int, error) {
+	return watch.Run(args, dir, out)
+}
+
+// ReadTimeline reads a Ninja build folder, a .ninja_log, a Bazel profile or a watched build.
+func ReadTimeline(name, config string) (*Timeline, error) { return timeline.Read(name, config) }
+
+// Open probes a link's tools and reads its inputs.
+func Open(ctx context.Context, l *Link, options Options) (*Workbench, error) {
+	return bench.Open(ctx, l, options)
+}
+
+// ReadText reads a text file as people save it: compressed, in UTF-16, or with any line ends.
+func ReadText(path string) ([]byte, error) { return text.Read(path) }
+
+// Quote writes arguments as a shell command.
+func Quote(args ...string) string { return cmdline.Quote(args...) }
