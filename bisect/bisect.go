@@ -8,6 +8,7 @@
 package bisect
 
 import (
+	"github.com/linkbisect/linkbisect/bisect/internal/pair"
 	"github.com/linkbisect/linkbisect/bisect/internal/plan"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
@@ -96,3 +97,21 @@ const (
 	Unexplained      = study.Unexplained
 	FoundInteraction = plan.FoundTerm
 )
+
+// Comparing links that ran side by side.
+type (
+	// A Round holds the times of variants of a link that ran in one stretch.
+	Round = pair.Round
+	// A Series holds repeated times of a few named links.
+	Series = pair.Series
+	// A Sum is a weighted sum of the links of a Series.
+	Sum = pair.Sum
+	// An Addend is one part of a Sum.
+	Addend = pair.Addend
+)
+
+// Ratios estimates each variant's time over that of variant 0.
+func Ratios(rounds []Round, variants int) []Estimate { return pair.Ratios(rounds, variants) }
+
+// Typical estimates the time of a link from one or more repeats of it.
+func Typical(seconds []float64) Estimate { return pair.Typical(seconds) }

@@ -51,6 +51,10 @@ type (
 	Observation = phase.Observation
 	// A Phase is a surveyed phase, ready for trials.
 	Phase = bench.Phase
+	// A Remedy is a change to a Phase's commands.
+	Remedy = phase.Remedy
+	// A Variant is the real link under some remedies.
+	Variant = bench.Variant
 	// A Description is a Phase in terms that need none of its files.
 	Description = bench.Description
 	// A Library is one library of a Description.
@@ -63,6 +67,12 @@ type (
 const (
 	Device = phase.Device
 	Host   = phase.Host
+)
+
+// The effects of a Remedy beyond the link's time.
+const (
+	Changes   = phase.Changes
+	MovesWork = phase.MovesWork
 )
 
 // The names of features and terms, as results carry them.
@@ -107,3 +117,6 @@ func ReadText(path string) ([]byte, error) { return text.Read(path) }
 
 // Quote writes arguments as a shell command.
 func Quote(args ...string) string { return cmdline.Quote(args...) }
+
+// ForDevice reports whether flags are nvcc's own, and so are meant for the device link.
+func ForDevice(flags string) bool { return bench.ForDevice(flags) }

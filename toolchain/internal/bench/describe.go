@@ -1,11 +1,10 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
-	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
@@ -40,13 +39,7 @@ type Library struct {
 	Largest      []phase.Sized    `json:"largest,omitempty"`
 	DeviceBytes  map[string]int64 `json:"device_bytes,omitempty"`
 	// Drags lists the parts of other libraries that only this one pulls in, largest first.
-	Drags []Drag `json:"drags,omitempty"`
-}
-
-// A Drag is a fraction of another library.
-type Drag struct {
-	Library  int     `json:"library"`
-	Fraction float64 `json:"fraction"`
+	Drags []phase.Drag `json:"drags,omitempty"`
 }
 
 // A Member is one loaded object.
@@ -98,13 +91,10 @@ func describe(lib *inventory.Library) Library {
 }
 
 // largestDrags keeps a chain of a thousand libraries from making the record quadratic.
-func largestDrags(parts []bisect.Part) []Drag {
+func largestDrags(all []phase.Drag) []phase.Drag {
 	const most = 20
-	drags := make([]Drag, len(parts))
-	for i, part := range parts {
-		drags[i] = Drag{part.Unit, part.Fraction}
-	}
-	slices.SortStableFunc(drags, func(a, b Drag) int { return int(math.Round(1000 * (b.Fraction - a.Fraction))) })
+	drags := slices.Clone(all)
+	slices.SortStableFunc(drags, func(a, b phase.Drag) int { return cmp.Compare(b.Fraction, a.Fraction) })
 	return drags[:min(len(drags), most)]
 }
 
@@ -130,7 +120,7 @@ func (d *Description) Total(library Library, feature string) (sum float64) {
 func (d *Description) Valid() bool {
 	used := d.Used()
 	for _, lib := range d.Libraries {
-		if slices.ContainsFunc(lib.Drags, func(drag Drag) bool { return drag.Library < 0 || drag.Library >= used }) {
+		if slices.ContainsFunc(lib.Drags, func(drag phase.Drag) bool { return drag.Library < 0 || drag.Library >= used }) {
 			return false
 		}
 		for _, m := range lib.Members {

@@ -57,7 +57,12 @@ func (p *Phase) Problem() *bisect.Problem {
 		}
 		return sum
 	})
-	problem.Terms, problem.Drags = p.pinned.Terms, p.pinned.Drags
+	problem.Terms, problem.Drags = p.pinned.Terms, make([][]bisect.Part, len(units))
+	for u, drags := range p.pinned.Drags {
+		for _, d := range drags {
+			problem.Drags[u] = append(problem.Drags[u], bisect.Part{Unit: d.Library, Fraction: d.Fraction})
+		}
+	}
 	problem.Scale, problem.Broken = p.Observation.Seconds, p.Observation.Failure != ""
 	problem.Inside = func(u int) *bisect.Problem {
 		if len(units[u].Loaded) < 2 {

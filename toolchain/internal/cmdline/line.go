@@ -27,6 +27,8 @@ const (
 	// Output names the file that the link makes, and SideOutput any other that it writes.
 	Output
 	SideOutput
+	// Tool names another program to run in the command's place. No command is parsed into one.
+	Tool
 )
 
 // An Item is one input, or one option with its value.
@@ -139,6 +141,8 @@ func (l *Line) Render(items []Item, dir, name string) link.Command {
 		switch {
 		case item.Role == Output:
 			continue
+		case item.Role == Tool:
+			args[0] = item.Value
 		case item.Role == SideOutput:
 			words = redirect(item, dir)
 		case item.Name == "-save-temps" && l.Program == Driver:

@@ -1,6 +1,9 @@
 package cmdline
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 var (
 	// Options of nvcc and nvlink whose value may be the next word.
@@ -74,4 +77,15 @@ func parseNvcc(args []string, nvlink bool) []Item {
 		items = append(items, item)
 	}
 	return items
+}
+
+var nvccOnly = set(`-Xnvlink -nvlink-options -Xptxas -ptxas-options -Xfatbin -fatbin-options -arch -gpu-architecture -code -gencode -generate-code
+	-dlto -dlink-time-opt -split-compile -split-compile-extended -threads -t -maxrregcount -Ofc -Ofast-compile -compress-mode -no-compress -G -lineinfo`)
+
+// IsNvccOption reports whether any of the words is an option that only nvcc takes.
+func IsNvccOption(words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool {
+		name, _, _ := strings.Cut(oneDash(word), "=")
+		return nvccOnly[name]
+	})
 }

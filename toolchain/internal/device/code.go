@@ -20,6 +20,7 @@ type code struct {
 	// Bytes that the link copies, assembles and optimises, summed over its architectures.
 	machine, assembled, optimised int64
 	byArch                        map[string]int64
+	assembledFor                  []string
 	mathFlags                     []string
 }
 
@@ -55,7 +56,7 @@ func readCode(m *inventory.Member, archs []string, lto bool) (*code, error) {
 		case fatbin.IR:
 			c.optimised, c.mathFlags = c.optimised+e.Size, e.MathFlags()
 		case fatbin.PTX:
-			c.assembled += e.Size
+			c.assembled, c.assembledFor = c.assembled+e.Size, append(c.assembledFor, arch)
 		case fatbin.Cubin:
 			c.machine += e.Size
 		}

@@ -26,6 +26,8 @@ type glue struct {
 	roots map[string]bool
 	// launches lists the live kernels that only other members' host code refers to.
 	launches []string
+	// suffix lets two glues stand in one link.
+	suffix string
 }
 
 const (
@@ -56,6 +58,13 @@ func (l *Link) planGlue(s *step, scope int) *glue {
 		unit int
 	}
 	g := &glue{stubs: map[string]fatbin.Symbol{}, roots: map[string]bool{}}
+	if scope == phase.NoUnits {
+		g.suffix = "_plain"
+		return g
+	}
+	// Whole LTO compiles a function again for each caller, so a root would be paid on top of
+	// the real callers. There the cost is fitted to the pair of libraries instead.
+	paired := s.mode() == wholeLTO && scope == phase.AllUnits
 	definitions, taken := map[string]definition{}, map[string]bool{}
 	for _, m := range s.members {
 		inScope := scope == phase.AllUnits || scope == l.unitOf[m]
@@ -80,7 +89,7 @@ func (l *Link) planGlue(s *step, scope int) *glue {
 			if len(d.Prototype) == 0 {
 				d.Prototype = symbol.Prototype
 			}
-			g.add(d.Symbol, !l.dead[symbol.Name] && !taken[symbol.Name])
+			g.add(d.Symbol, !l.dead[symbol.Name] && !taken[symbol.Name] && !paired)
 		}
 	}
 	for _, symbol := range l.observed.Learned {
@@ -150,16 +159,16 @@ func (g *glue) source() []byte {
 		}
 	}
 	for i := 0; i == 0 || i < len(calls); i += callsPerRoot {
-		name := rootPrefix + strconv.Itoa(i/callsPerRoot)
+		name := rootPrefix + strconv.Itoa(i/callsPerRoot) + g.suffix
 		fmt.Fprintf(&b, "__global__ void %s(char* p) {\n  %s\n}\n", name, strings.Join(calls[i:min(i+callsPerRoot, len(calls))], "\n  "))
 		launches = append(launches, name)
 	}
-	fmt.Fprintf(&b, "}\nvoid* linkbisect_launched(int i) {\n  void* kernels[] = {(void*)%s};\n  return kernels[i];\n}\n", strings.Join(launches, ", (void*)"))
+	fmt.Fprintf(&b, "}\nvoid* linkbisect_launched%s(int i) {\n  void* kernels[] = {(void*)%s};\n  return kernels[i];\n}\n", g.suffix, strings.Join(launches, ", (void*)"))
 	return []byte(b.String())
 }
 
 func (s *step) gluePath(shared string, scope int) string {
-	return filepath.Join(shared, fmt.Sprintf("glue-%d-%d.o", s.number, scope-phase.AllUnits))
+	return filepath.Join(shared, fmt.Sprintf("glue-%d-%d.o", s.number, scope-phase.NoUnits))
 }
 
 // Prepare writes each step's glue, and returns the commands that compile it.
@@ -171,7 +180,7 @@ func (l *Link) Prepare(shared string, scope int) ([]link.Command, error) {
 		if err := os.WriteFile(source, l.planGlue(s, scope).source(), 0o644); err != nil {
 			return nil, err
 		}
-		compile := s.line.Command.With(slices.Concat([]string{s.nvcc(), "-w", "-std=c++17", "-dc"}, s.glueFlags(), []string{source, "-o", object})...)
+		compile := s.line.Command.With(slices.Concat([]string{s.nvcc(), "-w", "-std=c++17", "-dc", "-Xcompiler", "-fPIC"}, s.glueFlags(scope), []string{source, "-o", object})...)
 		compile.Env = append(compile.Env, "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS=")
 		commands = append(commands, compile)
 	}
@@ -188,15 +197,14 @@ func (s *step) nvcc() string {
 
 // glueFlags keeps the link's mode: under whole LTO the glue must be IR with the members'
 // math flags, and under partial LTO it is the plain module that keeps every trial partial.
-func (s *step) glueFlags() []string {
+func (s *step) glueFlags(scope int) []string {
 	var flags []string
-	form := "sm_"
-	if s.mode() == wholeLTO {
-		form, flags = "lto_", slices.Clone(s.codes[s.members[0]].mathFlags)
+	form := "sm"
+	if s.mode() == wholeLTO && scope != phase.NoUnits {
+		form, flags = "lto", slices.Clone(s.codes[s.members[0]].mathFlags)
 	}
 	for _, arch := range s.probe.Archs {
-		_, number, _ := strings.Cut(arch, "_")
-		flags = append(flags, "--generate-code=arch=compute_"+number+",code="+form+number)
+		flags = append(flags, gencode(arch, form).Words[0].Text)
 	}
 	for _, compiler := range s.line.Values("-ccbin", "-compiler-bindir") {
 		flags = append(flags, "-ccbin", compiler)

@@ -56,7 +56,7 @@ func Open(commands []link.Command, probes []phase.Probe, v *inventory.Inventory,
 	shelf := v.NewShelf(targets)
 	for n, c := range commands {
 		s := &step{number: n, line: cmdline.Parse(c), probe: probes[n], codes: map[*inventory.Member]*code{}}
-		s.lto = s.line.Has("-dlto", "-dlink-time-opt", "-lto", "-link-time-opt")
+		s.lto = s.line.Has(ltoOptions...)
 		s.inputs = make([]inventory.Input, len(s.line.Items))
 		for i, item := range s.line.Items {
 			var path string

@@ -107,14 +107,14 @@ func (g *graph) trace(names []string) {
 
 // drags finds, for each unit, the members of others that only it pulls in, as fractions
 // of their units by weight. Only members whose chain passes through the unit can be such.
-func (g *graph) drags(weight func(n *node) float64) [][]bisect.Part {
+func (g *graph) drags(weight func(n *node) float64) [][]phase.Drag {
 	totals := make([]float64, len(g.pinned.Units))
 	weights := make([]float64, len(g.nodes))
 	for n := range g.nodes {
 		weights[n] = weight(&g.nodes[n])
 		totals[g.nodes[n].unit] += weights[n]
 	}
-	drags := make([][]bisect.Part, len(g.pinned.Units))
+	drags := make([][]phase.Drag, len(g.pinned.Units))
 	cut := make([]bool, len(g.nodes))
 	for u, unit := range g.pinned.Units {
 		var below, saved []int32
@@ -141,16 +141,17 @@ func (g *graph) drags(weight func(n *node) float64) [][]bisect.Part {
 				}
 			}
 		}
-		fractions := map[int]float64{}
+		dragged := map[int]phase.Drag{}
 		for _, n := range below {
 			if other := g.nodes[n].unit; cut[n] {
-				fractions[other] += weights[n] / totals[other]
+				d := dragged[other]
+				dragged[other] = phase.Drag{Library: other, Fraction: d.Fraction + weights[n]/totals[other], Members: append(d.Members, g.nodes[n].Name)}
 			}
 			cut[n] = false
 		}
 		clear(cut[g.first[u] : int(g.first[u])+len(unit.Loaded)])
-		for _, other := range slices.Sorted(maps.Keys(fractions)) {
-			drags[u] = append(drags[u], bisect.Part{Unit: other, Fraction: fractions[other]})
+		for _, other := range slices.Sorted(maps.Keys(dragged)) {
+			drags[u] = append(drags[u], dragged[other])
 		}
 	}
 	return drags

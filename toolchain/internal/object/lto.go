@@ -37,7 +37,7 @@ var errBitcode = errors.New("LLVM bitcode with no symbol table that can be read"
 // readBitcode reads the symbol table that LLVM stores beside the IR for linkers, so
 // the IR itself stays closed.
 func readBitcode(r *io.SectionReader) (*Object, error) {
-	const stringBlock, symbolBlock = 23, 26
+	const stringBlock, symbolBlock = 23, 25
 	blobs := map[uint32][]byte{}
 	header := make([]byte, 8)
 	// At the top level, a block is one word with its id, one with its length in

@@ -78,6 +78,10 @@ type Linker interface {
 	Stage(dir, shared string, picks []Pick) (Staged, error)
 	// Verify checks that a trial which succeeded did its work.
 	Verify(staged Staged, picks []Pick, words string) error
+	// Remedies lists the changes worth timing on this link, and Variant stages the real link
+	// under some.
+	Remedies() []Remedy
+	Variant(dir, shared string, remedies []Remedy) (Staged, error)
 	// Mend tries to learn from a failed trial. It returns the picks to try again, after
 	// a new Prepare, or false. run runs a command of its own.
 	Mend(ctx context.Context, failed Attempt, run func(context.Context, Staged) (proc.Result, error)) ([]Pick, bool)
@@ -97,6 +101,8 @@ type Attempt struct {
 type Staged struct {
 	Commands []link.Command
 	Outputs  []string
+	// Extra lists generated objects that the next phase must link too.
+	Extra []string
 	// Stdout, if set, is where standard output must go.
 	Stdout string
 }
@@ -109,8 +115,13 @@ type Pick struct {
 	Inside bool
 }
 
-// AllUnits is the scope of trials that link whole units.
-const AllUnits = -1
+// The scopes that are no single unit.
+const (
+	// AllUnits is the scope of trials that link whole units.
+	AllUnits = -1
+	// NoUnits asks for a module that stands in for nothing, and holds no IR.
+	NoUnits = -2
+)
 
 // Scope is the unit that a trial takes apart, or AllUnits.
 func Scope(picks []Pick) int {
@@ -126,13 +137,21 @@ type Pinned struct {
 	Unused   []*inventory.Library
 	Features []Feature
 	Terms    []bisect.Term
-	Drags    [][]bisect.Part
+	// Drags is parallel to Units, or nil.
+	Drags [][]Drag
 	// Mode names the kind of link-time optimisation, if any.
 	Mode string
 	// Flags is the command without its inputs and paths: what must be equal for two
 	// runs to be of the same link.
 	Flags []string
 	Notes []string
+}
+
+// A Drag is the part of another library that only one library pulls in.
+type Drag struct {
+	Library  int      `json:"library"`
+	Fraction float64  `json:"fraction"`
+	Members  []string `json:"members"`
 }
 
 // A Unit is a library with its loaded members.

@@ -1,0 +1,13 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - errorlint
+    - misspell
+    - nilerr
+    - unconvert
+    - wastedassign
+  exclusions:
+    presets:
+      # Closing what was only read, and removing scratch files.
+      - std-error-handling

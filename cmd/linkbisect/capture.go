@@ -1,0 +1,86 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+type captureCommand struct {
+	sourceFlags
+	Watch bool   `help:"Run the build command after --, and record its links and the time of each step."`
+	Out   string `short:"o" placeholder:"FILE" help:"The file to write, or a folder to write capture.json in (default: standard output)."`
+}
+
+func (c *captureCommand) Run(a *app) error {
+	if !c.Watch {
+		l, err := c.capture(a)
+		if err != nil {
+			return err
+		}
+		return c.save(a, jsonOf(l))
+	}
+	if c.Source != "" || len(a.command) == 0 {
+		return usage("--watch needs a build command after --, and no SOURCE", "For example: linkbisect capture --watch --out build.json -- make -j8")
+	}
+	build, err := watch(a, c.Dir)
+	if build == nil {
+		return err
+	}
+	// What a failed build did is still worth having: its last link may be the one to study.
+	if err := errors.Join(c.save(a, jsonOf(build)), err); err != nil {
+		return err
+	}
+	links := len(slices.DeleteFunc(slices.Clone(build.Steps), func(s toolchain.Step) bool { return !s.IsLink() }))
+	if links == 0 {
+		return usage("the build ran no link that could be seen", "If it was up to date, remove the program and watch it again. If it builds in a daemon or a container, give its folder or a verbose log instead.")
+	}
+	a.console.Log.Info().Msgf("Recorded %s, %s among them", show.Count(len(build.Steps), "step"), show.Count(links, "link"))
+	return nil
+}
+
+// watch returns the build's steps even when it fails.
+func watch(a *app, dir string) (*toolchain.Build, error) {
+	build, status, err := toolchain.Watch(a.command, dir, os.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	if status != 0 {
+		return build, &toolchain.Error{Tool: true, Cause: fmt.Sprintf("the build ended with status %d", status), Remedy: "The steps that it ran were recorded."}
+	}
+	return build, nil
+}
+
+func (c *captureCommand) save(a *app, write func(io.Writer) error) error {
+	if c.Out == "" {
+		return write(a.stdout)
+	}
+	path := c.Out
+	if info, err := os.Stat(path); (err == nil && info.IsDir()) || (err != nil && filepath.Ext(path) == "") {
+		path = filepath.Join(path, rundir.CaptureFile)
+	}
+	return writeTo(path, write)
+}
+
+// writeTo writes a file that the user named, whole or not at all.
+func writeTo(path string, write func(io.Writer) error) error {
+	var data bytes.Buffer
+	if err := write(&data); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, data.Bytes(), 0o644) // /dev/stdout, a pipe or a link must not be replaced
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return usage(path+" cannot be written: "+err.Error(), "Choose another path.")
+	}
+	return rundir.WriteFile(path, data.Bytes())
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/fixtures"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+type demoCommand struct {
+	runFlags
+	Out      string `default:"linkbisect-out/demo" placeholder:"DIR" help:"The run's folder; the project is generated inside it."`
+	Archives int    `placeholder:"N" help:"Libraries to generate (default: 60 in the standard scenario)."`
+	Scenario string `default:"standard" enum:"${scenarios}" help:"One of ${scenarios}."`
+	HostOnly bool   `help:"Leave out CUDA, as happens by itself when nvcc is not on PATH."`
+}
+
+// demoArchives keeps the standard demo to about two minutes on two cores.
+const demoArchives = 60
+
+func (c *demoCommand) Run(a *app) error {
+	for _, tool := range []string{"cmake", "ninja", "gcc", "g++"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			return &toolchain.Error{Tool: true, Cause: "the demo builds a real project, and " + tool + " is not on PATH", Remedy: "Install it. In a checkout, 'make demo' installs what is missing."}
+		}
+	}
+	if _, err := exec.LookPath("nvcc"); err != nil && !c.HostOnly {
+		a.console.Log.Warn().Msg("nvcc is not on PATH, so the demo is host-only: it has no device link")
+		c.HostOnly = true
+	}
+	if c.Archives == 0 && c.Scenario == "standard" {
+		c.Archives = demoArchives
+	}
+	a.console.Log.Info().Msgf("Generating and building a project with planted culprits in %s", c.Out)
+	spec := fixtures.Spec{Scenario: c.Scenario, Archives: c.Archives, Seed: c.Seed, HostOnly: c.HostOnly, Cache: filepath.Join(c.Out, "cache")}
+	project, err := fixtures.Generate(a.ctx, filepath.Join(c.Out, "project"), spec)
+	if err != nil {
+		return &toolchain.Error{Tool: true, Cause: "the demo's project could not be built", Words: err.Error(), Remedy: "Check the options, and that these compilers work together."}
+	}
+	l, err := toolchain.Capture(a.ctx, toolchain.Source{Name: project.Build})
+	if err != nil {
+		return err
+	}
+	r, err := c.measure(a, l, rundir.Dir(c.Out), "")
+	if err != nil {
+		return err
+	}
+	out := a.stdout
+	if c.Format != "text" {
+		out = os.Stderr
+	}
+	_, err = fmt.Fprint(out, reveal(project, r))
+	return err
+}
+
+// reveal holds the run against what was planted, which the run has not seen.
+func reveal(project *fixtures.Project, r *result.Result) string {
+	text := "\nWhat was planted:\n"
+	for _, plant := range project.Culprits {
+		found := "missed"
+		if p := r.Phase(plant.Phase); p != nil {
+			if i := slices.IndexFunc(p.Libraries, func(l result.Library) bool { return l.Name == plant.Library }); i >= 0 {
+				found = fmt.Sprintf("rank %d, %s", i+1, map[bool]string{true: "named", false: "not named"}[p.Libraries[i].Culprit])
+			}
+		}
+		text += fmt.Sprintf("  %s  %-6s  %-16s  %s\n", plant.Library, plant.Phase, plant.Kind, found)
+	}
+	for _, decoy := range project.Decoys {
+		if l := r.Phases[len(r.Phases)-1].Library(decoy.Library); l != nil {
+			text += fmt.Sprintf("  %s  decoy   %-16s  %s on disk, share %s\n", decoy.Library, decoy.Kind, show.Bytes(l.Bytes), show.Seconds(l.Seconds.Value))
+		}
+	}
+	return text
+}

@@ -1,0 +1,197 @@
+package report
+
+import (
+	"embed"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+)
+
+//go:embed page
+var pageFiles embed.FS
+
+// pages escapes by context, so a name is text wherever it stands.
+var pages = template.Must(template.New("").Funcs(template.FuncMap{
+	"text": show.Text, "seconds": show.Seconds, "margin": show.Margin, "estimate": show.Estimate, "percent": show.Percent, "bytes": show.Bytes,
+	"count": show.Count, "title": PhaseTitle, "setup": setup, "growth": growth, "findings": findings, "failure": failure, "label": Label, "capital": capital,
+	"style":  func() template.CSS { return template.CSS(asset("page.css")) },
+	"script": func() template.JS { return template.JS(asset("run.js")) },
+}).ParseFS(pageFiles, "page/*.html"))
+
+func asset(name string) string {
+	data, _ := pageFiles.ReadFile("page/" + name) // it is embedded
+	return string(data)
+}
+
+type runPage struct {
+	*result.Result
+	Headline, Verdict string
+	Whole             float64
+	Views             []phaseView
+	// Data feeds the treemap and the table, which the page's script draws.
+	Data []phaseData
+}
+
+type phaseView struct {
+	*result.Phase
+	Width  string
+	Bars   []bar
+	Curve  chart
+	Causes []result.Library
+}
+
+// A bar is one row of a ranking. Its lengths are percentages of the longest.
+type bar struct {
+	Name             string
+	Seconds          bisect.Estimate
+	Class            string
+	Value, Low, Span string
+}
+
+type phaseData struct {
+	Phase     string        `json:"phase"`
+	Seconds   float64       `json:"seconds"`
+	Libraries []libraryData `json:"libraries"`
+}
+
+// libraryData has short keys: a page may hold thousands.
+type libraryData struct {
+	Name    string       `json:"n"`
+	Path    string       `json:"p"`
+	Seconds float32      `json:"s"`
+	Margin  float32      `json:"e"`
+	Saving  float32      `json:"g"`
+	Bytes   int64        `json:"b"`
+	Peak    int64        `json:"k"`
+	Output  int64        `json:"o"`
+	Basis   string       `json:"a"`
+	Culprit bool         `json:"c,omitempty"`
+	Cause   string       `json:"w"`
+	Members []memberData `json:"m,omitempty"`
+}
+
+type memberData struct {
+	Name    string  `json:"n"`
+	Seconds float32 `json:"s"`
+}
+
+// RunPage writes a run as one HTML file that needs nothing else.
+func RunPage(w io.Writer, r *result.Result) error {
+	page := runPage{Result: r, Headline: Headline(r), Verdict: verdict(r), Whole: r.Seconds().Value}
+	for i := range r.Phases {
+		p := &r.Phases[i]
+		view := phaseView{Phase: p, Width: percent(p.Seconds.Value, page.Whole), Bars: bars(p), Curve: growthChart(p), Causes: p.Culprits()}
+		data := phaseData{Phase: p.Phase, Seconds: p.Seconds.Value, Libraries: []libraryData{}}
+		for _, l := range p.Libraries {
+			if len(p.Culprits()) == 0 && l.Advice != nil && len(view.Causes) < leastListed {
+				view.Causes = append(view.Causes, l)
+			}
+			d := libraryData{
+				Name: show.Text(Label(l.Name, l.Target)), Path: show.Text(l.Path), Seconds: float32(l.Seconds.Value), Margin: float32(l.Seconds.HalfWidth()),
+				Saving: float32(l.Saving.Value), Bytes: l.Bytes, Peak: l.PeakBytes, Output: l.OutputBytes, Basis: l.Basis, Culprit: l.Culprit, Cause: show.Text(l.Cause),
+			}
+			for _, m := range l.Members {
+				d.Members = append(d.Members, memberData{show.Text(m.Name), float32(m.Seconds.Value)})
+			}
+			data.Libraries = append(data.Libraries, d)
+		}
+		page.Views, page.Data = append(page.Views, view), append(page.Data, data)
+	}
+	return pages.ExecuteTemplate(w, "run.html", page)
+}
+
+// verdict is the answer in one sentence.
+func verdict(r *result.Result) string {
+	var names []string
+	var cost float64
+	seen := map[string]bool{}
+	for _, p := range r.Phases {
+		if p.Failure != nil {
+			return fmt.Sprintf("The %s link of %s does not finish: %s", p.Phase, r.Target, p.Failure.Kind)
+		}
+		for _, l := range p.Culprits() {
+			if cost += l.Seconds.Value; !seen[l.Name] {
+				names, seen[l.Name] = append(names, l.Name), true
+			}
+		}
+	}
+	whole := r.Seconds().Value
+	who := show.Libraries(len(names)) + " take"
+	switch len(names) {
+	case 0:
+		return fmt.Sprintf("No single library stands out in the %s link of %s", show.Seconds(whole), r.Target)
+	case 1:
+		who = names[0] + " takes"
+	}
+	return fmt.Sprintf("%s %s of the %s link of %s", who, show.Percent(cost, whole), show.Seconds(whole), r.Target)
+}
+
+func percent(part, whole float64) string { return fmt.Sprintf("%.2f", 100*min(max(part/whole, 0), 1)) }
+
+func bars(p *result.Phase) []bar {
+	var list []bar
+	for i, l := range p.Libraries {
+		if l.Basis != result.Unused && (i < mostListed || l.Culprit) {
+			list = append(list, bar{Name: Label(l.Name, l.Target), Seconds: l.Seconds, Class: map[bool]string{true: "culprit", false: l.Basis}[l.Culprit]})
+		}
+	}
+	list = append(list, bar{Name: "fixed", Seconds: p.Fixed, Class: "rest"}, bar{Name: "search", Seconds: p.Search, Class: "rest"}, bar{Name: "unattributed", Seconds: p.Unattributed, Class: "rest"})
+	longest := 1e-9
+	for _, b := range list {
+		longest = max(longest, b.Seconds.High)
+	}
+	for i, b := range list {
+		list[i].Value, list[i].Low, list[i].Span = percent(b.Seconds.Value, longest), percent(b.Seconds.Low, longest), percent(b.Seconds.High-max(b.Seconds.Low, 0), longest)
+	}
+	return list
+}
+
+type documentPage struct {
+	Title  string
+	Blocks []pageBlock
+	Charts []chart
+}
+
+type pageBlock struct {
+	Kind, Text string
+	Header     []pageCell
+	Rows       [][]pageCell
+}
+
+type pageCell struct {
+	Text   string
+	Number bool
+}
+
+// Page writes the document as one HTML file.
+func (d *Document) Page(w io.Writer) error { return d.pageWith(w, nil) }
+
+func (d *Document) pageWith(w io.Writer, charts []chart) error {
+	page := documentPage{Charts: charts}
+	for _, b := range d.blocks {
+		block := pageBlock{Kind: map[blockKind]string{heading: "heading", paragraph: "paragraph", item: "item", code: "code", table: "table"}[b.kind], Text: b.text}
+		if b.kind == title {
+			page.Title = b.text
+		} else if b.kind == table {
+			cells := func(row []string) (out []pageCell) {
+				for i, text := range row {
+					out = append(out, pageCell{text, b.table.Align[i] == 'r'})
+				}
+				return out
+			}
+			block.Header = cells(b.table.Header)
+			for _, row := range b.table.Rows {
+				block.Rows = append(block.Rows, cells(row))
+			}
+		}
+		if strings.TrimSpace(block.Text) != "" || b.kind == table {
+			page.Blocks = append(page.Blocks, block)
+		}
+	}
+	return pages.ExecuteTemplate(w, "document.html", page)
+}

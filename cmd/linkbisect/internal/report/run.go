@@ -1,0 +1,213 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+)
+
+const (
+	// Beside the culprits, up to mostListed libraries are listed if each has listedShare. With
+	// no culprit, the first leastListed are listed whatever they have.
+	mostListed, leastListed = 10, 3
+	listedShare             = 0.02
+)
+
+// Run lays out a run's findings. dir is its folder, or empty.
+func Run(r *result.Result, dir string) *Document {
+	d := &Document{}
+	d.Title(Headline(r))
+	var links []string
+	var trials int
+	for i := range r.Phases {
+		p := &r.Phases[i]
+		d.phase(p)
+		links, trials = append(links, fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase)), trials+p.Spent.Trials
+	}
+	d.Warnings(r.Warnings)
+	d.Heading("")
+	d.Say("Spent %s links (%s). Each ± is a 95%% interval.", strings.Join(links, " and "), show.Count(trials, "trial"))
+	if dir != "" {
+		d.Say("Report: %s/report.html", dir)
+	}
+	return d
+}
+
+// Headline is the first line of a run's findings.
+func Headline(r *result.Result) string {
+	whole := r.Seconds().Value
+	var parts []string
+	var libraries int
+	for _, p := range r.Phases {
+		parts = append(parts, fmt.Sprintf("%s %s (%s)", p.Phase, show.Seconds(p.Seconds.Value), show.Percent(p.Seconds.Value, whole)))
+		libraries = max(libraries, len(p.Libraries))
+	}
+	line := fmt.Sprintf("%s: %s. ", r.Target, show.Libraries(libraries))
+	if len(r.Phases) == 1 {
+		return line + fmt.Sprintf("%s %s.", PhaseTitle(r.Phases[0].Phase), show.Estimate(r.Phases[0].Seconds))
+	}
+	return line + fmt.Sprintf("Link %s = %s.", show.Seconds(whole), strings.Join(parts, " + "))
+}
+
+// PhaseTitle names a phase at the start of a sentence.
+func PhaseTitle(phase string) string { return capital(phase) + " link" }
+
+func capital(s string) string {
+	if s == "" {
+		return s
+	}
+	return strings.ToUpper(s[:1]) + s[1:]
+}
+
+// setup names the phase's tool, targets and mode.
+func setup(p *result.Phase) string {
+	parts := []string{p.Tool}
+	var archs []string
+	for _, a := range p.Architectures {
+		archs = append(archs, a.Name)
+	}
+	for _, part := range []string{strings.Join(archs, ", "), p.Mode} {
+		if part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func growth(g *bisect.GrowthLaw) string {
+	if g == nil {
+		return "growth not determined"
+	}
+	span := fmt.Sprintf("[%.1f, %.1f]", g.Exponent.Low, g.Exponent.High)
+	switch g.Model {
+	case "linear":
+		return fmt.Sprintf("grows linearly in %s, exponent %s", g.In, span)
+	case "n log n":
+		return fmt.Sprintf("grows as n log n in %s, exponent %s", g.In, span)
+	}
+	return fmt.Sprintf("grows as %s^%.1f %s", g.In, g.Exponent.Value, span)
+}
+
+func (d *Document) phase(p *result.Phase) {
+	d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s", PhaseTitle(p.Phase), setup(p), growth(p.Growth), show.Bytes(p.PeakBytes)))
+	if p.Failure != nil {
+		d.Say("%s", failure(p))
+		if p.Failure.Words != "" {
+			d.Code(p.Failure.Words)
+		}
+	}
+	d.shares(p)
+	for _, line := range findings(p) {
+		d.Say("%s", line)
+	}
+}
+
+func failure(p *result.Phase) string {
+	found := "The smallest set found to fail that way: " + show.List(p.Failure.Libraries) + "."
+	if !slices.ContainsFunc(p.Libraries, func(l result.Library) bool {
+		return l.Basis != result.Unused && !slices.Contains(p.Failure.Libraries, l.Name)
+	}) {
+		found = "No smaller set was found to fail that way."
+	}
+	return fmt.Sprintf("The real link does not finish (%s), so its time is extrapolated from smaller ones. %s", p.Failure.Kind, found)
+}
+
+// Label is a library's name, with its target where the name does not show it.
+func Label(name, target string) string {
+	if target == "" || strings.Contains(name, target) {
+		return name
+	}
+	return name + " (" + target + ")"
+}
+
+func (d *Document) shares(p *result.Phase) {
+	t := d.Table("lrrrl", "library", "share", "", "", "why")
+	row := func(name string, e bisect.Estimate, why string) {
+		t.Row(name, show.Seconds(e.Value), show.Margin(e), show.Percent(e.Value, p.Seconds.Value), why)
+	}
+	culprits := len(p.Culprits())
+	others, largest := p.Others, 0.0
+	var unlisted, unused int
+	for i, l := range p.Libraries {
+		switch {
+		case l.Basis == result.Unused:
+			unused++
+		case l.Culprit:
+			row(Label(l.Name, l.Target)+" *", l.Seconds, l.Cause)
+		case i < mostListed && ((l.Seconds.Value > listedShare*p.Seconds.Value && i < culprits+leastListed) || (culprits == 0 && i < leastListed)):
+			if l.Basis == result.Modelled {
+				l.Cause += " (modelled)"
+			}
+			row(Label(l.Name, l.Target), l.Seconds, l.Cause)
+			others = others.Times(max(1-l.Seconds.Value/others.Value, 0))
+		default:
+			unlisted, largest = unlisted+1, max(largest, l.Seconds.Value)
+		}
+	}
+	if unlisted > 0 {
+		row(show.Count(unlisted, "other"), others, "the largest has "+show.Percent(largest, p.Seconds.Value))
+	}
+	if unused > 0 {
+		t.Row(fmt.Sprintf("%d unused", unused), "", "", "", "nothing is taken from them")
+	}
+	row("fixed", p.Fixed, "an empty link")
+	row("search", p.Search, "looking through archives")
+	row("unattributed", p.Unattributed, "")
+}
+
+// findings is what is said under a phase's table.
+func findings(p *result.Phase) []string {
+	var lines []string
+	for _, i := range p.Interactions {
+		lines = append(lines, fmt.Sprintf("%s cost %s only together; their shares include it.", show.List(i.Libraries), show.Estimate(i.Seconds)))
+	}
+	if len(p.Architectures) > 1 && p.Architectures[0].Seconds > 0 {
+		var parts []string
+		for _, a := range p.Architectures {
+			parts = append(parts, fmt.Sprintf("%s %s (%s of code)", a.Name, show.Seconds(a.Seconds), show.Bytes(a.Bytes)))
+		}
+		lines = append(lines, "By architecture, from one link: "+strings.Join(parts, ", ")+".")
+	}
+	return append(lines, conclusion(p))
+}
+
+func conclusion(p *result.Phase) string {
+	c, culprits := p.Confirmation, len(p.Culprits())
+	them := "the " + show.Count(culprits, "culprit") + " (*)"
+	if culprits == 1 {
+		them = "the culprit (*)"
+	}
+	switch {
+	case culprits == 0 && !slices.ContainsFunc(p.Curve.Trials, func(t bisect.TrialPoint) bool { return t.Fraction > 0 }):
+		return "No subset was timed, so no culprit is named."
+	case culprits == 0 && p.Libraries[0].Seconds.Value > listedShare*p.Seconds.Value && p.Libraries[0].Seconds.HalfWidth() > p.Libraries[0].Seconds.Value/2:
+		return "The trials are too few to name a culprit. A larger --budget narrows the intervals."
+	case culprits == 0 && p.Fixed.Value > p.Seconds.Value/2:
+		return "No library stands out: most of this link is the cost of an empty one."
+	case culprits == 0:
+		return "No library stands out: the cost is spread. 'linkbisect whatif' times the remedies that apply to all of it."
+	case c.Measured == nil:
+		return fmt.Sprintf("Without %s the phase is predicted to take %s; that was not tried.", them, show.Estimate(c.Predicted))
+	}
+	verdict := map[string]string{bisect.Agrees: "Confirmed", bisect.Disagrees: "Not confirmed", bisect.Inconclusive: "Confirmation inconclusive"}[c.Verdict]
+	return fmt.Sprintf("%s: without %s the phase takes %s (predicted %s).", verdict, them, show.Estimate(*c.Measured), show.Seconds(c.Predicted.Value))
+}
+
+// RunTable lists every library of every phase.
+func RunTable(r *result.Result) *Table {
+	t := &Table{Align: "llllrrrrrrllllrrr", Header: strings.Fields(
+		"phase name path target seconds seconds_low seconds_high saving saving_low saving_high basis culprit cause_kind cause bytes peak_bytes output_bytes")}
+	for _, p := range r.Phases {
+		for _, l := range p.Libraries {
+			t.Row(p.Phase, l.Name, l.Path, l.Target, number(l.Seconds.Value), number(l.Seconds.Low), number(l.Seconds.High),
+				number(l.Saving.Value), number(l.Saving.Low), number(l.Saving.High), l.Basis, strconv.FormatBool(l.Culprit), l.CauseKind, l.Cause,
+				integer(l.Bytes), integer(l.PeakBytes), integer(l.OutputBytes))
+		}
+	}
+	return t
+}

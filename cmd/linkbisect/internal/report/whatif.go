@@ -1,0 +1,79 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
+)
+
+// Whatif lays out the remedies of each phase.
+func Whatif(f *whatif.Findings) *Document {
+	d := &Document{}
+	sound := func(r whatif.Remedy) bool {
+		return r.Verdict == whatif.Saves && (r.Verify == "" || r.Verify == whatif.Passed)
+	}
+	if i := slices.IndexFunc(f.Remedies, sound); i >= 0 {
+		r := f.Remedies[i]
+		d.Title(fmt.Sprintf("%s: the best remedy is \"%s\", which saves %s (%s of the %s link).", f.Target, r.Name, show.Estimate(r.Saving), show.Percent(1-r.Ratio.Value, 1), r.Phase))
+	} else {
+		d.Title(f.Target + ": no remedy that was timed gives a clear saving.")
+	}
+	var spent []string
+	for _, p := range f.Phases {
+		d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s   output %s", PhaseTitle(p.Phase), p.Tool, show.Estimate(p.Seconds), show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes)))
+		d.remedies(slices.DeleteFunc(slices.Clone(f.Remedies), func(r whatif.Remedy) bool { return r.Phase != p.Phase }))
+		spent = append(spent, fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase))
+	}
+	for _, a := range f.Advice {
+		d.Heading("Needs recompiling: " + a.Cause)
+		d.advice(&a.Advice)
+	}
+	d.Warnings(f.Warnings)
+	d.Heading("")
+	d.Say("Spent %s links. Each ± is a 95%% interval.", strings.Join(spent, " and "))
+	return d
+}
+
+func (d *Document) remedies(remedies []whatif.Remedy) {
+	if len(remedies) == 0 {
+		d.Say("No remedy applies that needs no recompiling.")
+		return
+	}
+	t := d.Table("lrrrrrll", "remedy", "saving", "", "", "peak", "output", "verdict", "how")
+	for _, r := range remedies {
+		verdict := r.Verdict
+		if r.Changes != "" && r.Verdict != whatif.MovesWork {
+			verdict += ", changes the program"
+		}
+		if r.Verify != "" {
+			verdict += "; verify: " + r.Verify
+		}
+		if r.Verdict == whatif.Fails || r.Verdict == whatif.NotTimed {
+			t.Row(r.Name, "", "", "", "", "", r.Verdict, r.How)
+		} else {
+			t.Row(r.Name, show.Seconds(r.Saving.Value), show.Margin(r.Saving), show.Percent(1-r.Ratio.Value, 1), show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), verdict, r.How)
+		}
+	}
+	for _, r := range remedies {
+		if r.Changes != "" && (r.Verdict == whatif.Saves || r.Verdict == whatif.MovesWork) && !strings.HasPrefix(r.Name, "together") {
+			d.Item("%s: %s.", r.Name, r.Changes)
+		}
+		if r.Words != "" {
+			first, _, _ := strings.Cut(r.Words, "\n")
+			d.Item("%s: %s", r.Name, shorten(first))
+		}
+	}
+}
+
+// WhatifTable lists every remedy.
+func WhatifTable(f *whatif.Findings) *Table {
+	t := &Table{Align: "llllrrrrrrll", Header: strings.Fields("phase name how verdict saving saving_low saving_high ratio peak_bytes output_bytes changes verify")}
+	for _, r := range f.Remedies {
+		t.Row(r.Phase, r.Name, r.How, r.Verdict, number(r.Saving.Value), number(r.Saving.Low), number(r.Saving.High), number(r.Ratio.Value),
+			integer(r.PeakBytes), integer(r.OutputBytes), r.Changes, r.Verify)
+	}
+	return t
+}

@@ -1,0 +1,162 @@
+// Package result is the document that a run produces, and that every report reads.
+package result
+
+import (
+	"slices"
+	"time"
+
+	"github.com/linkbisect/linkbisect/bisect"
+)
+
+// Format is the version of the document. Fields may be added without changing it.
+const Format = 1
+
+// A Result is the answer for one link. All times are in seconds.
+type Result struct {
+	Format  int       `json:"format"`
+	Target  string    `json:"target"`
+	Created time.Time `json:"created"`
+	// Machine describes the processor. Times from different runs are not comparable even so.
+	Machine string `json:"machine"`
+	Budget  string `json:"budget"`
+	Seed    uint64 `json:"seed"`
+	// Complete is false for the answer so far of an interrupted run.
+	Complete bool     `json:"complete"`
+	Warnings []string `json:"warnings"`
+	Phases   []Phase  `json:"phases"`
+}
+
+// A Phase is the device link or the host link. The libraries' Seconds, Fixed, Search and
+// Unattributed add up to Seconds.
+type Phase struct {
+	Phase string `json:"phase"`
+	Tool  string `json:"tool"`
+	// Mode names the kind of link-time optimisation, if any.
+	Mode      string          `json:"mode"`
+	Seconds   bisect.Estimate `json:"seconds"`
+	PeakBytes int64           `json:"peak_bytes"`
+	// OutputBytes is the real link's output, and PinnedOutputBytes that of the trial of all
+	// libraries, or 0 if none was run.
+	OutputBytes       int64          `json:"output_bytes"`
+	PinnedOutputBytes int64          `json:"pinned_output_bytes"`
+	Architectures     []Architecture `json:"architectures"`
+	// Failure is set when the real link fails for its size. Seconds is then extrapolated.
+	Failure      *Failure          `json:"failure"`
+	Growth       *bisect.GrowthLaw `json:"growth"`
+	Fixed        bisect.Estimate   `json:"fixed"`
+	Search       bisect.Estimate   `json:"search"`
+	Unattributed bisect.Estimate   `json:"unattributed"`
+	// Others is the sum of the shares of the libraries that are no culprits.
+	Others       bisect.Estimate     `json:"others"`
+	Libraries    []Library           `json:"libraries"`
+	Interactions []Interaction       `json:"interactions"`
+	Confirmation bisect.Confirmation `json:"confirmation"`
+	Spent        bisect.Spent        `json:"spent"`
+	// Noise is the relative spread of one link, and Reused the number of trials taken from --prior.
+	Noise  float64 `json:"noise"`
+	Reused int     `json:"reused"`
+	// Firm says that the phase ended before its budget did.
+	Firm  bool         `json:"firm"`
+	Curve bisect.Curve `json:"curve"`
+}
+
+// An Architecture is one target of the device link.
+type Architecture struct {
+	Name string `json:"name"`
+	// Seconds divides the phase's time as nvlink's own times did in the survey; it is 0 where
+	// those are not known.
+	Seconds float64 `json:"seconds"`
+	Bytes   int64   `json:"bytes"`
+}
+
+// A Failure is a real link that does not finish.
+type Failure struct {
+	Kind  bisect.Failure `json:"kind"`
+	Words string         `json:"words"`
+	// Libraries is the smallest set found that fails in the same way.
+	Libraries []string `json:"libraries"`
+}
+
+// The bases of a share.
+const (
+	Measured = "measured"
+	Modelled = "modelled"
+	Unused   = "unused"
+)
+
+// A Library is one library's part in a phase.
+type Library struct {
+	Name    string          `json:"name"`
+	Path    string          `json:"path"`
+	Target  string          `json:"target"`
+	Seconds bisect.Estimate `json:"seconds"`
+	Saving  bisect.Estimate `json:"saving"`
+	Basis   string          `json:"basis"`
+	Culprit bool            `json:"culprit"`
+	Cause   string          `json:"cause"`
+	// CauseKind is a fixed word for the cause.
+	CauseKind string `json:"cause_kind"`
+	// Advice is given for culprits and the top few.
+	Advice *Advice `json:"advice,omitempty"`
+	// Bytes is its size on disk; PeakBytes and OutputBytes are its parts of the phase's.
+	Bytes       int64            `json:"bytes"`
+	PeakBytes   int64            `json:"peak_bytes"`
+	OutputBytes int64            `json:"output_bytes"`
+	DeviceBytes map[string]int64 `json:"device_bytes,omitempty"`
+	Held        int              `json:"members_held"`
+	Loaded      int              `json:"members_loaded"`
+	// Members lists the costliest few.
+	Members []Member `json:"members,omitempty"`
+}
+
+// A Member is one object's part of its library's share.
+type Member struct {
+	Name    string          `json:"name"`
+	Seconds bisect.Estimate `json:"seconds"`
+	Basis   string          `json:"basis"`
+}
+
+// Advice is the change that would address a cause. It has not been measured.
+type Advice struct {
+	Change string `json:"change"`
+	CMake  string `json:"cmake"`
+	Bazel  string `json:"bazel"`
+	// Next names a tool to look further with, or is empty.
+	Next string `json:"next"`
+}
+
+// An Interaction is time that libraries cost only together. It is part of their shares.
+type Interaction struct {
+	Libraries []string        `json:"libraries"`
+	Seconds   bisect.Estimate `json:"seconds"`
+	Cause     string          `json:"cause"`
+}
+
+// Seconds is the time of the whole link.
+func (r *Result) Seconds() (sum bisect.Estimate) {
+	for _, p := range r.Phases {
+		sum = sum.Plus(p.Seconds)
+	}
+	return sum
+}
+
+// Phase returns the named phase, or nil.
+func (r *Result) Phase(name string) *Phase {
+	if i := slices.IndexFunc(r.Phases, func(p Phase) bool { return p.Phase == name }); i >= 0 {
+		return &r.Phases[i]
+	}
+	return nil
+}
+
+// Culprits lists the phase's culprits, largest first.
+func (p *Phase) Culprits() []Library {
+	return slices.DeleteFunc(slices.Clone(p.Libraries), func(l Library) bool { return !l.Culprit })
+}
+
+// Library returns the named library, or nil.
+func (p *Phase) Library(name string) *Library {
+	if i := slices.IndexFunc(p.Libraries, func(l Library) bool { return l.Name == name }); i >= 0 {
+		return &p.Libraries[i]
+	}
+	return nil
+}

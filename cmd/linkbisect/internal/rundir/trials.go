@@ -1,0 +1,119 @@
+package rundir
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+)
+
+// A Record is one line of the trials file.
+type Record struct {
+	// Number counts the run's trials from 1.
+	Number int    `json:"trial"`
+	Phase  string `json:"phase"`
+	bisect.Trial
+}
+
+// Records reads the trials. A last line that a crash tore is left out.
+func (d Dir) Records(s *Survey) ([]Record, error) {
+	records, _, err := d.readRecords(s)
+	return records, err
+}
+
+func (d Dir) readRecords(s *Survey) (records []Record, whole int64, err error) {
+	data, err := os.ReadFile(d.File(TrialsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, nil
+	}
+	data = data[:bytes.LastIndexByte(data, '\n')+1]
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		var r Record
+		err := json.Unmarshal(bytes.TrimPrefix(line, []byte("\ufeff")), &r)
+		if err == nil && !r.fits(s) {
+			err = errors.New("the trial does not fit the survey")
+		}
+		if err != nil {
+			return nil, 0, damaged(fmt.Sprintf("%s:%d", d.File(TrialsFile), number), err)
+		}
+		records = append(records, r)
+	}
+	return records, int64(len(data)), err
+}
+
+func (r Record) fits(s *Survey) bool {
+	p := s.Phase(r.Phase)
+	if p == nil || r.Seconds < 0 {
+		return false
+	}
+	n := p.Description.Used()
+	if r.Within != nil {
+		if *r.Within < 0 || *r.Within >= n {
+			return false
+		}
+		n = len(p.Description.Libraries[*r.Within].Members)
+	}
+	return !slices.ContainsFunc(r.Units, func(u int) bool { return u < 0 || u >= n })
+}
+
+// Trials selects one phase's trials.
+func Trials(records []Record, phase string) []bisect.Trial {
+	var trials []bisect.Trial
+	for _, r := range records {
+		if r.Phase == phase {
+			trials = append(trials, r.Trial)
+		}
+	}
+	return trials
+}
+
+// A Log appends to the trials file.
+type Log struct {
+	Records []Record
+	file    *os.File
+}
+
+// OpenLog reads the trials so far, and cuts off a torn last line.
+func (d Dir) OpenLog(s *Survey) (*Log, error) {
+	records, whole, err := d.readRecords(s)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(d.File(TrialsFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	if err == nil {
+		err = file.Truncate(whole)
+	}
+	if err != nil {
+		return nil, unwritable(d.File(TrialsFile), err)
+	}
+	return &Log{Records: records, file: file}, nil
+}
+
+// Append writes trials, all in one write.
+func (l *Log) Append(phase string, trials ...bisect.Trial) error {
+	var lines bytes.Buffer
+	records := l.Records
+	for _, t := range trials {
+		records = append(records, Record{Number: len(records) + 1, Phase: phase, Trial: t})
+		if err := json.NewEncoder(&lines).Encode(records[len(records)-1]); err != nil {
+			return err
+		}
+	}
+	if _, err := l.file.Write(lines.Bytes()); err != nil {
+		return unwritable(l.file.Name(), err)
+	}
+	l.Records = records
+	return nil
+}
+
+// Close closes the file.
+func (l *Log) Close() error { return l.file.Close() }

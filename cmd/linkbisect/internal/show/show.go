@@ -1,0 +1,115 @@
+// Package show writes quantities and users' names for people to read.
+package show
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/linkbisect/linkbisect/bisect"
+)
+
+// Seconds writes a time to about three figures.
+func Seconds(s float64) string {
+	if s < 0 {
+		if text := Seconds(-s); text != "0ms" {
+			return "-" + text
+		}
+	}
+	switch whole := int(math.Round(s)); {
+	case s < 0.9995:
+		return fmt.Sprintf("%.0fms", math.Abs(s)*1000)
+	case s < 9.995:
+		return fmt.Sprintf("%.2fs", s)
+	case s < 59.95:
+		return fmt.Sprintf("%.1fs", s)
+	case whole < 3600:
+		return fmt.Sprintf("%dm%02ds", whole/60, whole%60)
+	default:
+		return fmt.Sprintf("%dh%02dm", whole/3600, whole%3600/60)
+	}
+}
+
+// Margin writes half the width of a time's interval.
+func Margin(e bisect.Estimate) string { return "±" + Seconds(e.HalfWidth()) }
+
+// Estimate writes a time with its margin.
+func Estimate(e bisect.Estimate) string { return Seconds(e.Value) + " " + Margin(e) }
+
+// Percent writes a part of a whole.
+func Percent(part, whole float64) string {
+	if whole <= 0 {
+		return ""
+	}
+	p := 100 * part / whole
+	if p >= 0.05 && p < 0.95 {
+		return fmt.Sprintf("%.1f%%", p)
+	}
+	return fmt.Sprintf("%d%%", int(math.Round(p)))
+}
+
+// Bytes writes a size.
+func Bytes(n int64) string {
+	if n < 0 {
+		return "-" + Bytes(-n)
+	}
+	return humanize.Bytes(uint64(n))
+}
+
+// Count writes a number with its noun, which takes a plain s or is given as "one|many".
+func Count(n int, noun string) string {
+	one, many, irregular := strings.Cut(noun, "|")
+	if !irregular {
+		many = one + "s"
+	}
+	if n == 1 {
+		return "1 " + one
+	}
+	return humanize.Comma(int64(n)) + " " + many
+}
+
+// Libraries counts libraries.
+func Libraries(n int) string { return Count(n, "library|libraries") }
+
+// List joins names as a sentence would, and counts those past the first few.
+func List(names []string) string {
+	const most = 6
+	switch n := len(names); {
+	case n > most:
+		return strings.Join(names[:most-1], ", ") + fmt.Sprintf(" and %d more", n-most+1)
+	case n > 1:
+		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
+	}
+	return strings.Join(names, "")
+}
+
+// Text makes a name safe for a terminal: control codes and marks that reorder text are
+// written as escapes.
+func Text(s string) string {
+	var b strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		if (r == utf8.RuneError && size == 1) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			quoted := strconv.QuoteToASCII(s[:size])
+			b.WriteString(quoted[1 : len(quoted)-1])
+		} else {
+			b.WriteRune(r)
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+// Lines is Text for a message of several lines.
+func Lines(s string) string {
+	lines := strings.Split(strings.ReplaceAll(s, "\t", " "), "\n")
+	for i, line := range lines {
+		lines[i] = Text(line)
+	}
+	return strings.Join(lines, "\n")
+}

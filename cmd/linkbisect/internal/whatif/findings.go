@@ -1,0 +1,155 @@
+package whatif
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// Findings is the document that whatif produces. Times are in seconds.
+type Findings struct {
+	Format   int      `json:"format"`
+	Target   string   `json:"target"`
+	Complete bool     `json:"complete"`
+	Warnings []string `json:"warnings"`
+	Phases   []Phase  `json:"phases"`
+	// Remedies is sorted by saving, largest first; those with no time come last.
+	Remedies []Remedy `json:"remedies"`
+	// Advice needs recompiling, and so has not been measured.
+	Advice []Advice `json:"advice"`
+}
+
+// A Phase is the unchanged link.
+type Phase struct {
+	Phase       string          `json:"phase"`
+	Tool        string          `json:"tool"`
+	Seconds     bisect.Estimate `json:"seconds"`
+	PeakBytes   int64           `json:"peak_bytes"`
+	OutputBytes int64           `json:"output_bytes"`
+	Spent       bisect.Spent    `json:"spent"`
+}
+
+// The verdicts on a remedy.
+const (
+	Saves     = "saves"
+	MovesWork = "moves work to start-up"
+	NoChange  = "no clear change"
+	Loses     = "loses"
+	Fails     = "fails to link"
+	NotTimed  = "not timed"
+)
+
+// The outcomes of --verify.
+const (
+	Passed  = "passed"
+	Failed  = "failed"
+	Differs = "output differs"
+)
+
+// A Remedy is the real link with one change, or the best ones together.
+type Remedy struct {
+	Name    string `json:"name"`
+	Phase   string `json:"phase"`
+	How     string `json:"how"`
+	Verdict string `json:"verdict"`
+	// Saving is negative for a loss, and Ratio is its time over the unchanged link's.
+	Saving      bisect.Estimate `json:"saving"`
+	Ratio       bisect.Estimate `json:"ratio"`
+	Links       int             `json:"links"`
+	PeakBytes   int64           `json:"peak_bytes"`
+	OutputBytes int64           `json:"output_bytes"`
+	// Changes says how it changes what the program does or holds; it is empty if it does not.
+	Changes string `json:"changes"`
+	// Verify is empty where the user's check was not run. Words holds what a failed link or
+	// check printed.
+	Verify string `json:"verify"`
+	Words  string `json:"words"`
+}
+
+// Advice is a change to how something is compiled.
+type Advice struct {
+	Phase string `json:"phase"`
+	Cause string `json:"cause"`
+	result.Advice
+}
+
+// leastChange is the smallest change that is called one. Below it, the position in a round or
+// a warm cache could be the cause.
+const leastChange = 0.02
+
+func (t *trialRun) findings() (Phase, []Remedy) {
+	base := t.arms[0]
+	phase := Phase{Phase: t.phase.Name, Tool: t.description.Tool, PeakBytes: base.last.PeakBytes, OutputBytes: base.last.OutputBytes, Spent: t.spent}
+	// The survey stands in only when the budget allowed no other link.
+	if phase.Seconds = bisect.Typical([]float64{t.phase.Observation.Seconds}); len(base.times) > 0 {
+		phase.Seconds = bisect.Typical(base.times)
+	}
+	phase.Spent.FullLinks = phase.Spent.Seconds / phase.Seconds.Value
+	ratios := bisect.Ratios(t.rounds, len(t.arms))
+	var remedies []Remedy
+	for i, a := range t.arms[1:] {
+		ratio := ratios[i+1]
+		r := Remedy{
+			Name: a.name, Phase: t.phase.Name, How: a.how(), Ratio: ratio, Links: len(a.times), Changes: a.caveat(), Verify: a.verify, Words: a.words,
+			PeakBytes: a.last.PeakBytes, OutputBytes: a.last.OutputBytes,
+		}
+		if r.Verdict = a.verdict(ratio); ratio.Value > 0 && !a.failed {
+			r.Saving = bisect.Estimate{Value: 1 - ratio.Value, Low: 1 - ratio.High, High: 1 - ratio.Low}.Times(phase.Seconds.Value)
+		}
+		remedies = append(remedies, r)
+	}
+	return phase, remedies
+}
+
+func (a *arm) verdict(ratio bisect.Estimate) string {
+	saves := ratio.High < 1 && ratio.Value < 1-leastChange
+	switch {
+	case a.failed:
+		return Fails
+	case ratio.Value == 0:
+		return NotTimed
+	case saves && a.has(toolchain.MovesWork):
+		return MovesWork
+	case saves:
+		return Saves
+	case ratio.Low > 1 && ratio.Value > 1+leastChange:
+		return Loses
+	}
+	return NoChange
+}
+
+func rank(remedies []Remedy) {
+	untimed := func(r Remedy) int { return slices.Index([]string{NotTimed, Fails}, r.Verdict) }
+	slices.SortStableFunc(remedies, func(a, b Remedy) int {
+		return cmp.Or(untimed(a)-untimed(b), cmp.Compare(b.Saving.Value, a.Saving.Value))
+	})
+}
+
+// advise lists the recompiles that the survey suggests.
+func advise(phase string, d *toolchain.Description) []Advice {
+	var advice []Advice
+	for _, c := range []struct {
+		feature, kind, cause string
+		least                float64
+	}{
+		{toolchain.AssembledPTX, result.CausePTX, "PTX is assembled in the link", 1},
+		{toolchain.IR, result.CauseIR, "LTO IR is compiled in the link", 1},
+		{toolchain.Debug, result.CauseDebug, "debug information is copied in the link", 10 << 20},
+	} {
+		var total, most float64
+		var largest toolchain.Library
+		for _, l := range d.Libraries {
+			amount := d.Total(l, c.feature)
+			if total += amount; amount > most {
+				most, largest = amount, l
+			}
+		}
+		if total >= c.least {
+			advice = append(advice, Advice{phase, c.cause + ", most of all for " + largest.Name, *result.Advise(c.kind, phase, largest.Target)})
+		}
+	}
+	return advice
+}

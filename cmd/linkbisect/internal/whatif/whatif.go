@@ -1,0 +1,334 @@
+// Package whatif times the real link under remedies, in rounds with the unchanged link.
+package whatif
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// A Study is one whatif command.
+type Study struct {
+	Link   *measure.Surveyed
+	Budget measure.Budget
+	Began  time.Time
+	Seed   uint64
+	// Without and Try add the user's own remedies. With Only, no others are timed.
+	Without, Try []string
+	Only         bool
+	// Verify is a shell command in which {} stands for a relinked program; Dir is where it runs.
+	Verify, Dir string
+	Console     *console.Console
+
+	// expected is what Verify printed for the unchanged program.
+	expected []byte
+}
+
+// Do times every phase's remedies. With an error it may still return the findings so far.
+func (s *Study) Do(ctx context.Context) (*Findings, error) {
+	defer s.Console.Done()
+	runs, err := s.plan()
+	if err != nil {
+		return nil, err
+	}
+	f := &Findings{Format: 1, Target: s.Link.Bench.Link.Target, Warnings: append([]string{}, s.Link.Bench.Link.Notes...), Remedies: []Remedy{}, Advice: []Advice{}}
+	if err := s.verifyUnchanged(ctx, runs, f); err != nil {
+		return nil, err
+	}
+	s.Console.Log.Info().Msgf("The trials will take up to %s; Ctrl-C gives the answer so far", show.Seconds((s.Budget.FullLinks(s.Link.Seconds())-1)*s.Link.Seconds()))
+	for _, t := range runs {
+		if err == nil {
+			err = t.run(ctx)
+		}
+		phase, remedies := t.findings()
+		f.Phases, f.Remedies, f.Advice = append(f.Phases, phase), append(f.Remedies, remedies...), append(f.Advice, advise(t.phase.Name, t.description)...)
+		if slices.ContainsFunc(remedies, func(r Remedy) bool { return r.Verdict != Fails && r.Links < 3 }) && err == nil {
+			f.Warnings = append(f.Warnings, fmt.Sprintf("The budget covers few links of each remedy for the %s link. --budget %dx would give each three.", t.phase.Name, 4*len(t.arms)+2))
+		}
+	}
+	rank(f.Remedies)
+	f.Complete = err == nil
+	return f, err
+}
+
+func (s *Study) plan() ([]*trialRun, error) {
+	var runs []*trialRun
+	var descriptions []*toolchain.Description
+	for i, phase := range s.Link.Phases {
+		if o := phase.Observation; o.Failure != "" {
+			return nil, &toolchain.Error{Tool: true, Cause: fmt.Sprintf("the %s link does not finish (%s), so there is no time to compare with", phase.Name, o.Failure), Words: o.Words, Remedy: "'linkbisect run' finds the libraries that cause it."}
+		}
+		t := &trialRun{Study: s, phase: phase, description: phase.Describe(), rng: rand.New(rand.NewPCG(s.Seed, uint64(i))), arms: []*arm{{}}}
+		t.spent = bisect.Spent{Trials: 1, Seconds: phase.Observation.Seconds}
+		runs, descriptions = append(runs, t), append(descriptions, t.description)
+	}
+	for _, typed := range s.Without {
+		name, err := result.Resolve(typed, descriptions...)
+		if err != nil {
+			return nil, err
+		}
+		var used bool
+		for _, t := range runs {
+			if u := slices.IndexFunc(t.description.Libraries[:t.description.Used()], func(l toolchain.Library) bool { return l.Name == name }); u >= 0 {
+				t.add(t.phase.Without(u))
+				used = true
+			}
+		}
+		if !used {
+			return nil, &toolchain.Error{Cause: "nothing is taken from " + name, Remedy: "The remedy 'unused archives removed' times the link without it."}
+		}
+	}
+	for _, flags := range s.Try {
+		t := runs[len(runs)-1]
+		if toolchain.ForDevice(flags) {
+			t = runs[0]
+		}
+		t.add(t.phase.Try(flags))
+	}
+	for _, t := range runs {
+		for _, r := range t.phase.Remedies() {
+			if !s.Only {
+				t.add(r)
+			}
+		}
+	}
+	return runs, nil
+}
+
+// An arm is one variant with its times.
+type arm struct {
+	name    string
+	variant toolchain.Variant
+	times   []float64
+	last    bisect.Measurement
+	failed  bool
+	verify  string
+	words   string
+}
+
+func (a *arm) has(effect string) bool {
+	return slices.ContainsFunc(a.variant, func(r toolchain.Remedy) bool { return r.Effect == effect })
+}
+
+func (a *arm) join(of func(toolchain.Remedy) string) string {
+	var parts []string
+	for _, r := range a.variant {
+		if part := of(r); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (a *arm) how() string    { return a.join(func(r toolchain.Remedy) string { return r.How }) }
+func (a *arm) caveat() string { return a.join(func(r toolchain.Remedy) string { return r.Caveat }) }
+
+// A trialRun is the arms of one phase. Arm 0 is the unchanged link.
+type trialRun struct {
+	*Study
+	phase       *toolchain.Phase
+	description *toolchain.Description
+	rng         *rand.Rand
+	arms        []*arm
+	rounds      []bisect.Round
+	spent       bisect.Spent
+}
+
+func (t *trialRun) add(r toolchain.Remedy) {
+	t.arms = append(t.arms, &arm{name: r.Name, variant: toolchain.Variant{r}})
+}
+
+// run times rounds until the budget is spent. It never stops for how the times look, which
+// keeps the intervals valid.
+func (t *trialRun) run(ctx context.Context) error {
+	// The best remedies are put together once this many rounds have ranked them.
+	const rankingRounds = 2
+	mostRounds := max(8, int(t.Budget.FullLinks(t.Link.Seconds())/4))
+	for len(t.arms) > 1 && len(t.rounds) < mostRounds {
+		if len(t.rounds) == rankingRounds {
+			t.combine()
+		}
+		order := t.nextRound()
+		if order == nil {
+			break
+		}
+		if err := t.round(ctx, order); err != nil {
+			return err
+		}
+		if err := t.verifyNew(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *trialRun) likely(a *arm) float64 {
+	if len(a.times) > 0 {
+		return bisect.Typical(a.times).Value
+	} else if a != t.arms[0] {
+		return t.likely(t.arms[0])
+	}
+	return t.phase.Observation.Seconds
+}
+
+func (t *trialRun) allowed() float64 {
+	return t.Budget.FullLinks(t.Link.Seconds()) * t.likely(t.arms[0])
+}
+
+// nextRound returns the arms that fit the budget, least timed first, shuffled with the
+// unchanged link; or nil.
+func (t *trialRun) nextRound() []int {
+	const overrun, armsPerControl = 1.2, 5
+	left := t.allowed()*0.97 - t.spent.Seconds
+	if end := t.Budget.Deadline(t.Began); !end.IsZero() {
+		left = min(left, time.Until(end).Seconds())
+	}
+	var waiting []int
+	for i, a := range t.arms {
+		if i > 0 && !a.failed {
+			waiting = append(waiting, i)
+		}
+	}
+	slices.SortStableFunc(waiting, func(a, b int) int { return len(t.arms[a].times) - len(t.arms[b].times) })
+	var order []int
+	for n, i := range waiting {
+		more := []int{i}
+		if n%armsPerControl == 0 {
+			more = append(more, 0)
+		}
+		for _, m := range more {
+			left -= overrun * t.likely(t.arms[m])
+		}
+		if left < 0 {
+			break
+		}
+		order = append(order, more...)
+	}
+	t.rng.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	return order
+}
+
+func (t *trialRun) round(ctx context.Context, order []int) error {
+	variants := make([]toolchain.Variant, len(order))
+	for i, a := range order {
+		variants[i] = t.arms[a].variant
+	}
+	round := bisect.Round{}
+	t.rounds = append(t.rounds, round)
+	return t.phase.Compare(ctx, variants, func(i int, m bisect.Measurement) error {
+		a := t.arms[order[i]]
+		t.spend(m)
+		t.Console.Progress(t.phase.Name+" link", t.spent.Seconds, t.allowed())
+		switch {
+		case m.Failure == "":
+			a.times, a.last, round[order[i]] = append(a.times, m.Seconds), m, append(round[order[i]], m.Seconds)
+		case order[i] == 0:
+			return &toolchain.Error{Tool: true, Cause: "the unchanged " + t.phase.Name + " link failed when it was run again", Words: m.Words, Remedy: "Check the machine's memory and --timeout."}
+		default:
+			a.failed, a.words = true, strings.TrimSpace(m.Words+"\n("+string(m.Failure)+")")
+		}
+		return nil
+	})
+}
+
+func (t *trialRun) spend(links ...bisect.Measurement) {
+	for _, m := range links {
+		t.spent.Trials, t.spent.Seconds = t.spent.Trials+1, t.spent.Seconds+m.Seconds
+	}
+}
+
+// combine adds an arm with the best remedy of each family that saves. The user's own are left
+// out: they may contradict the others.
+func (t *trialRun) combine() {
+	ratios := bisect.Ratios(t.rounds, len(t.arms))
+	var order []int
+	for i, a := range t.arms {
+		if i > 0 && a.verdict(ratios[i]) == Saves && a.variant[0].Without == nil && !slices.Contains(t.Try, a.name) && (a.verify == "" || a.verify == Passed) {
+			order = append(order, i)
+		}
+	}
+	slices.SortFunc(order, func(a, b int) int { return int(1e6 * (ratios[a].Value - ratios[b].Value)) })
+	together := &arm{}
+	var names []string
+	for _, i := range order {
+		r := t.arms[i].variant[0]
+		if r.Family == "" || !slices.ContainsFunc(together.variant, func(o toolchain.Remedy) bool { return o.Family == r.Family }) {
+			together.variant, names = append(together.variant, r), append(names, r.Name)
+		}
+	}
+	if together.name = "together: " + strings.Join(names, " + "); len(names) > 1 {
+		t.arms = append(t.arms, together)
+	}
+}
+
+// check relinks the program under a variant, and runs the user's command on it.
+func (t *trialRun) check(ctx context.Context, v toolchain.Variant) (stdout []byte, words string, ok bool, err error) {
+	links, err := t.phase.Program(ctx, v, t.Link.Phase(toolchain.Host), func(path string) (err error) {
+		command := strings.NewReplacer(`"{}"`, toolchain.Quote(path), "'{}'", toolchain.Quote(path), "{}", toolchain.Quote(path)).Replace(t.Verify)
+		stdout, words, ok, err = t.Link.Bench.Shell(ctx, command, t.Dir)
+		// Each program is in a folder of its own, which a check may well print.
+		stdout = bytes.ReplaceAll(stdout, []byte(path), []byte("{}"))
+		return err
+	})
+	if t.spend(links...); err == nil && links[len(links)-1].Failure != "" {
+		words = links[len(links)-1].Words
+	}
+	return stdout, words, ok, err
+}
+
+func (s *Study) verifyUnchanged(ctx context.Context, runs []*trialRun, f *Findings) error {
+	if s.Verify == "" {
+		return nil
+	}
+	if !strings.Contains(s.Verify, "{}") || s.Link.Phase(toolchain.Host) == nil {
+		return &toolchain.Error{Cause: "--verify needs a host link, and {} in its command for the relinked program", Remedy: "For example: --verify '{} --self-test'"}
+	}
+	var outputs [2][]byte
+	for i := range outputs {
+		stdout, words, ok, err := runs[len(runs)-1].check(ctx, nil)
+		if err == nil && !ok {
+			err = &toolchain.Error{Cause: "the --verify command fails on the unchanged program", Words: words, Remedy: "Give a command that succeeds on it."}
+		}
+		if outputs[i] = stdout; err != nil {
+			return err
+		}
+	}
+	if s.expected = append([]byte{}, outputs[0]...); !bytes.Equal(outputs[0], outputs[1]) {
+		s.expected = nil
+		f.Warnings = append(f.Warnings, "The --verify command prints something else each time, so only its exit status was compared.")
+	}
+	return nil
+}
+
+// verifyNew checks each arm that has linked and has not been checked.
+func (t *trialRun) verifyNew(ctx context.Context) error {
+	for _, a := range t.arms[1:] {
+		if t.Verify == "" || a.verify != "" || len(a.times) == 0 {
+			continue
+		}
+		stdout, words, ok, err := t.check(ctx, a.variant)
+		switch {
+		case err != nil:
+			return errors.Join(err, ctx.Err())
+		case !ok:
+			a.verify, a.words = Failed, strings.TrimSpace(words[max(len(words)-600, 0):])
+		case t.expected != nil && !bytes.Equal(stdout, t.expected):
+			a.verify = Differs
+		default:
+			a.verify = Passed
+		}
+	}
+	return nil
+}

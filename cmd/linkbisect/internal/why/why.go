@@ -1,0 +1,139 @@
+// Package why gathers what a run knows of one library.
+package why
+
+import (
+	"slices"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// An Account is one library in each phase that has it.
+type Account struct {
+	Format  int     `json:"format"`
+	Library string  `json:"library"`
+	Phases  []Phase `json:"phases"`
+}
+
+// A Phase is the library's part in one phase.
+type Phase struct {
+	Phase string `json:"phase"`
+	// Of is the phase's time, and Rank counts from 1.
+	Of   bisect.Estimate `json:"phase_seconds"`
+	Rank int             `json:"rank"`
+	result.Library
+	Largest []Symbol `json:"largest"`
+	// Chain is the shortest chain of references from the command to the library. It is empty
+	// where the library is loaded whether or not anything refers to it.
+	Chain []Reference `json:"chain"`
+	// Drags lists what would leave the link with it.
+	Drags []Drag `json:"drags"`
+	// Trial is the number of a trial that links it alone, or 0.
+	Trial int `json:"trial"`
+}
+
+// A Symbol is a kernel, function or variable, demangled.
+type Symbol struct {
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+}
+
+// A Reference is a member that needs a symbol of the next one in a chain.
+type Reference struct {
+	Library string `json:"library"`
+	Member  string `json:"member"`
+	Needs   string `json:"needs"`
+}
+
+// A Drag is the part of another library that only this one pulls in.
+type Drag struct {
+	Library  string   `json:"library"`
+	Fraction float64  `json:"fraction"`
+	Members  []string `json:"members"`
+}
+
+// Explain reads a run for the library that the user named.
+func Explain(dir rundir.Dir, typed string) (*Account, error) {
+	r, err := dir.Result()
+	if err != nil {
+		return nil, err
+	}
+	survey, err := dir.Survey()
+	if err != nil {
+		return nil, err
+	}
+	records, err := dir.Records(survey)
+	if err != nil {
+		return nil, err
+	}
+	var descriptions []*toolchain.Description
+	for _, p := range survey.Phases {
+		descriptions = append(descriptions, p.Description)
+	}
+	name, err := result.Resolve(typed, descriptions...)
+	if err != nil {
+		return nil, err
+	}
+	account := &Account{Format: 1, Library: name, Phases: []Phase{}}
+	for _, p := range r.Phases {
+		rank := slices.IndexFunc(p.Libraries, func(l result.Library) bool { return l.Name == name })
+		if rank < 0 || survey.Phase(p.Phase) == nil {
+			continue
+		}
+		d := survey.Phase(p.Phase).Description
+		u := slices.IndexFunc(d.Libraries, func(l toolchain.Library) bool { return l.Name == name })
+		if u < 0 {
+			continue
+		}
+		phase := Phase{Phase: p.Phase, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank], Largest: []Symbol{}, Chain: Chain(d, u), Drags: []Drag{}}
+		if phase.Basis != result.Unused {
+			phase.Advice = result.Advise(phase.CauseKind, p.Phase, phase.Target)
+		}
+		for _, s := range d.Libraries[u].Largest {
+			phase.Largest = append(phase.Largest, Symbol{demangle.Filter(s.Name), s.Bytes})
+		}
+		for _, drag := range d.Libraries[u].Drags {
+			phase.Drags = append(phase.Drags, Drag{d.Libraries[drag.Library].Name, drag.Fraction, drag.Members})
+		}
+		for _, t := range records {
+			if t.Phase == p.Phase && t.Within == nil && t.Timed() && slices.Equal(t.Units, []int{u}) {
+				phase.Trial = t.Number
+			}
+		}
+		account.Phases = append(account.Phases, phase)
+	}
+	return account, nil
+}
+
+// Chain is the shortest chain of references that pulls a library in.
+func Chain(d *toolchain.Description, library int) []Reference {
+	var members int
+	for _, l := range d.Libraries {
+		members += len(l.Members)
+	}
+	shortest := []Reference{}
+	for i, m := range d.Libraries[library].Members {
+		// Only a reference from outside can begin the library's part of a chain.
+		if m.From != nil && m.From.Library == library {
+			continue
+		}
+		chain := []Reference{}
+		for from := m.From; from != nil && len(chain) <= members; {
+			lib := d.Libraries[from.Library]
+			chain = append(chain, Reference{lib.Name, lib.Members[from.Member].Name, demangle.Filter(from.Symbol)})
+			from = lib.Members[from.Member].From
+		}
+		if len(chain) == 0 {
+			return chain
+		}
+		if i == 0 || len(shortest) == 0 || len(chain) < len(shortest) {
+			shortest = chain
+		}
+	}
+	slices.Reverse(shortest)
+	return shortest
+}

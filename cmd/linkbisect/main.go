@@ -1,0 +1,119 @@
+// Linkbisect names the libraries that make a link slow.
+//
+// It takes a link from a build, times links of subsets of its libraries, fits how the device
+// link and the host link grow, and divides their time among the libraries. Run it with
+// --help for the commands, and see docs/ for the manual.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/fixtures"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+type cli struct {
+	Run     runCommand     `cmd:"" help:"Measure a link, and name the libraries that make it slow."`
+	Report  reportCommand  `cmd:"" help:"Print a run in another format, or write one of its trials as a test target."`
+	Why     whyCommand     `cmd:"" help:"Explain one library of a run: its cause, its members, what pulls it in, its saving."`
+	Whatif  whatifCommand  `cmd:"" help:"Time the real link under each remedy that applies to it."`
+	Phases  phasesCommand  `cmd:"" help:"Split a whole build into compile, device-link and host-link time."`
+	Capture captureCommand `cmd:"" help:"Save a link as JSON, or record any build with --watch."`
+	Demo    demoCommand    `cmd:"" help:"Generate a project with planted culprits, and run on it."`
+
+	Quiet   bool             `short:"q" help:"Print no progress."`
+	Verbose bool             `short:"v" help:"Print a line for each trial."`
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// An app is what every command is given.
+type app struct {
+	ctx     context.Context
+	stdout  io.Writer
+	console *console.Console
+	// command is what followed "--".
+	command []string
+}
+
+// The exit statuses.
+const (
+	exitDone        = 0
+	exitRegression  = 1
+	exitBadInput    = 2
+	exitToolFailed  = 3
+	exitInterrupted = 130
+)
+
+// errRegression is returned once the findings have said what regressed.
+var errRegression = errors.New("a regression was found")
+
+// version is set by the Makefile.
+var version string
+
+func main() { os.Exit(execute(os.Args[1:])) }
+
+func execute(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A second Ctrl-C ends the program at once.
+	context.AfterFunc(ctx, stop)
+	a := &app{ctx: ctx, stdout: os.Stdout}
+	if i := slices.Index(args, "--"); i >= 0 {
+		args, a.command = args[:i], args[i+1:]
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		version = info.Main.Version
+	}
+	var c cli
+	parser := kong.Must(&c, kong.Name("linkbisect"), kong.Description("Names the libraries that make a link slow."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.WithHyphenPrefixedParameters(true),
+		kong.Vars{"version": "linkbisect " + version, "scenarios": strings.Join(fixtures.Scenarios(), ", ")})
+	if len(args) == 0 && a.command == nil {
+		args = []string{"--help"}
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "linkbisect: %s\nSee 'linkbisect --help'.\n", show.Lines(err.Error()))
+		return exitBadInput
+	}
+	a.console = console.New(os.Stderr, c.Quiet, c.Verbose)
+	return a.status(parsed.Run(a))
+}
+
+func (a *app) status(err error) int {
+	var known *toolchain.Error
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errRegression):
+		return exitRegression
+	case a.ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "linkbisect: interrupted")
+		return exitInterrupted
+	case errors.As(err, &known):
+		fmt.Fprintln(os.Stderr, "linkbisect: "+show.Lines(known.Error()))
+		if !known.Tool {
+			return exitBadInput
+		}
+	case errors.Is(err, syscall.ENOSPC):
+		fmt.Fprintln(os.Stderr, "linkbisect: "+show.Lines(err.Error())+"\nFree some space or choose another folder with --scratch, then run the same command to resume.")
+	default:
+		fmt.Fprintln(os.Stderr, "linkbisect: "+show.Lines(err.Error()))
+	}
+	return exitToolFailed
+}
+
+func usage(cause, remedy string) error { return &toolchain.Error{Cause: cause, Remedy: remedy} }

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"io"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+type phasesCommand struct {
+	Source      string   `arg:"" optional:"" help:"A Ninja build folder, a .ninja_log, a Bazel profile or a watched build; or, after --, a build command to watch."`
+	Config      string   `placeholder:"NAME" help:"The configuration of a multi-config build."`
+	Dir         string   `short:"C" name:"directory" default:"." placeholder:"DIR" help:"Where a build command runs."`
+	Trace       string   `placeholder:"FILE" help:"Also write a Chrome trace, for Perfetto."`
+	NvccTime    []string `sep:"none" placeholder:"FILE" help:"A table from nvcc --time that the commands do not name; repeatable."`
+	DeviceTrace []string `sep:"none" placeholder:"FILE" help:"A file from nvcc --fdevice-time-trace to join to the trace; repeatable."`
+	Format      string   `default:"text" enum:"text,json,markdown,csv" help:"One of ${enum}."`
+}
+
+func (c *phasesCommand) Run(a *app) error {
+	t, err := c.timeline(a)
+	if err != nil {
+		return err
+	}
+	s, err := t.Summarize(c.NvccTime)
+	if err != nil {
+		return err
+	}
+	if c.Trace != "" {
+		if err := writeTo(c.Trace, func(w io.Writer) error { return t.WriteTrace(w, c.DeviceTrace) }); err != nil {
+			return err
+		}
+	}
+	return forms{
+		document: func() *report.Document { return report.Phases(s) },
+		table:    func() *report.Table { return report.PhasesTable(s) },
+		json:     jsonOf(s),
+	}.write(a.stdout, c.Format)
+}
+
+func (c *phasesCommand) timeline(a *app) (*toolchain.Timeline, error) {
+	if (c.Source == "") == (len(a.command) == 0) {
+		return nil, usage("give one SOURCE", "That is a Ninja build folder, a .ninja_log, a Bazel profile, a watched build, or -- and a build command.")
+	}
+	if c.Source != "" {
+		return toolchain.ReadTimeline(c.Source, c.Config)
+	}
+	build, err := watch(a, c.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return &toolchain.Timeline{Build: *build, Notes: []string{"To measure one of these links, save the build: linkbisect capture --watch --out build.json -- BUILD"}}, nil
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
+)
+
+type whatifCommand struct {
+	sourceFlags
+	trialFlags
+	Without []string       `sep:"none" placeholder:"LIBRARY" help:"Also time the link without this library; repeatable."`
+	Try     []string       `sep:"none" placeholder:"FLAGS" help:"Also time the link with these flags; repeatable. nvcc's own go to the device link, all others to the host link."`
+	Only    bool           `help:"Time only --without and --try."`
+	Verify  string         `placeholder:"COMMAND" help:"A shell command to run on each relinked program, for which {} stands."`
+	Budget  measure.Budget `default:"40x" help:"Full links for each phase, or time for the whole run."`
+	Out     rundir.Dir     `placeholder:"DIR" help:"Also save the findings there, as whatif.json."`
+	Format  string         `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
+}
+
+func (c *whatifCommand) Run(a *app) error {
+	if c.Only && len(c.Without)+len(c.Try) == 0 {
+		return usage("--only leaves nothing to time", "Add --without LIBRARY or --try FLAGS.")
+	}
+	study := whatif.Study{Budget: c.Budget, Began: time.Now(), Seed: c.Seed, Without: c.Without, Try: c.Try, Only: c.Only, Verify: c.Verify, Console: a.console}
+	l, err := c.capture(a)
+	if err != nil {
+		return err
+	}
+	options, done, err := c.options(a, c.Out)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if study.Dir, err = os.Getwd(); err != nil {
+		return err
+	}
+	if study.Link, err = measure.Survey(a.ctx, l, options, l.Target, a.console); err != nil {
+		return err
+	}
+	f, err := study.Do(a.ctx)
+	if f == nil {
+		return err
+	}
+	if c.Out != "" {
+		err = errors.Join(err, writeTo(c.Out.File("whatif.json"), jsonOf(f)))
+	}
+	return errors.Join(err, forms{
+		document: func() *report.Document { return report.Whatif(f) },
+		table:    func() *report.Table { return report.WhatifTable(f) },
+		json:     jsonOf(f),
+		html:     func(w io.Writer) error { return report.Whatif(f).Page(w) },
+	}.write(a.stdout, c.Format))
+}

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
+)
+
+type whyCommand struct {
+	Folder  string `arg:"" name:"run" help:"A run's folder."`
+	Library string `arg:"" help:"A library's name, path or target."`
+	Format  string `default:"text" enum:"text,json,markdown,csv" help:"One of ${enum}."`
+}
+
+func (c *whyCommand) Run(a *app) error {
+	dir, err := rundir.Find(c.Folder)
+	if err != nil {
+		return err
+	}
+	account, err := why.Explain(dir, c.Library)
+	if err != nil {
+		return err
+	}
+	return forms{
+		document: func() *report.Document { return report.Why(account, string(dir)) },
+		table:    func() *report.Table { return report.WhyTable(account) },
+		json:     jsonOf(account),
+	}.write(a.stdout, c.Format)
+}

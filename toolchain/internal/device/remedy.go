@@ -1,0 +1,151 @@
+package device
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+)
+
+var (
+	ltoOptions  = []string{"-dlto", "-dlink-time-opt", "-lto", "-link-time-opt"}
+	archOptions = []string{"-arch", "-gpu-architecture", "-code", "-gpu-code", "-gencode", "-generate-code"}
+)
+
+func gencode(arch, form string) cmdline.Item {
+	_, number, _ := strings.Cut(arch, "_")
+	return cmdline.Option("--generate-code=arch=compute_" + number + ",code=" + form + "_" + number)
+}
+
+// Remedies lists those that apply to this link. Bare nvlink gets none: its steps' outputs feed
+// commands that are not part of the phase.
+func (l *Link) Remedies() []phase.Remedy {
+	if slices.ContainsFunc(l.steps, func(s *step) bool { return s.line.Program != cmdline.Nvcc }) {
+		return nil
+	}
+	return slices.Concat(l.archRemedies(), l.pruningRemedies(), l.ltoRemedies())
+}
+
+func (l *Link) anyStep(holds func(s *step) bool) bool { return slices.ContainsFunc(l.steps, holds) }
+
+// retarget returns the edit that drops one architecture, or leaves it as PTX.
+func (l *Link) retarget(arch string, virtual bool) func(int, []cmdline.Item) []cmdline.Item {
+	return func(command int, items []cmdline.Item) []cmdline.Item {
+		archs := l.steps[command].probe.Archs
+		if !slices.Contains(archs, arch) || len(archs) == 1 {
+			return items
+		}
+		var targets []cmdline.Item
+		for _, a := range archs {
+			if a != arch {
+				targets = append(targets, gencode(a, "sm"))
+			} else if virtual {
+				targets = append(targets, gencode(a, "compute"))
+			}
+		}
+		return phase.Removing(archOptions, targets...)(command, items)
+	}
+}
+
+func (l *Link) archRemedies() []phase.Remedy {
+	var archs []string
+	for _, s := range l.steps {
+		if len(s.probe.Archs) > 1 {
+			archs = append(archs, s.probe.Archs...)
+		}
+	}
+	var remedies []phase.Remedy
+	for _, arch := range slices.Compact(slices.Sorted(slices.Values(archs))) {
+		remedies = append(remedies, phase.Remedy{
+			Name: "drop " + arch, How: "remove its -gencode", Family: "arch", Edit: l.retarget(arch, false),
+			Effect: phase.Changes, Caveat: "the program has no code for " + arch,
+		})
+		assembled := l.anyStep(func(s *step) bool {
+			return slices.ContainsFunc(s.members, func(m *inventory.Member) bool { return slices.Contains(s.codes[m].assembledFor, arch) })
+		})
+		if virtual := strings.Replace(arch, "sm", "compute", 1); assembled {
+			remedies = append(remedies, phase.Remedy{
+				Name: virtual + " for " + arch, How: "code=" + virtual, Family: "arch", Edit: l.retarget(arch, true),
+				Effect: phase.MovesWork, Caveat: "the driver must assemble and link this code when the program starts, and every library needs PTX",
+			})
+		}
+	}
+	if len(archs) > 0 && runtime.GOMAXPROCS(0) > 1 && !l.anyStep(func(s *step) bool { return s.line.Has("-t", "-threads") }) {
+		remedies = append(remedies, phase.Remedy{Name: "--threads", How: "--threads=0", Edit: phase.Removing(nil, cmdline.Option("--threads=0"))})
+	}
+	return remedies
+}
+
+// pruningRemedies has nvlink drop the kernels that no host code launches. That has been its
+// default since CUDA 11.6, but one input without device code turns it off.
+func (l *Link) pruningRemedies() []phase.Remedy {
+	if !l.anyStep(func(s *step) bool { return s.line.Has("-ignore-host-info") || s.probe.Version == "11.5" }) {
+		return nil
+	}
+	return []phase.Remedy{{
+		Name: "host-info pruning", How: "-Xnvlink -use-host-info", Effect: phase.Changes, Caveat: "drops kernels that no host code launches by name",
+		Edit: phase.Removing([]string{"-ignore-host-info"}, cmdline.Pass(cmdline.ToNvlink, "-use-host-info")),
+	}}
+}
+
+func (l *Link) ltoRemedies() []phase.Remedy {
+	if l.pinned.Mode == "" {
+		return nil
+	}
+	const slower = "kernels may run slower"
+	var remedies []phase.Remedy
+	if !l.anyStep(func(s *step) bool { return s.line.Has("-split-compile", "-split-compile-extended") }) {
+		remedies = append(remedies, phase.Remedy{Name: "-split-compile", How: "-split-compile=0", Family: "lto", Edit: phase.Removing(nil, cmdline.Option("-split-compile=0"))})
+	}
+	if l.pinned.Mode == wholeLTO {
+		remedies = append(remedies, phase.Remedy{
+			Name: "partial LTO", How: "link one more object, compiled without -dlto", Family: "lto", PlainGlue: true, Effect: phase.Changes, Caveat: slower,
+		})
+	}
+	onlyIR := l.anyStep(func(s *step) bool {
+		return slices.ContainsFunc(s.members, func(m *inventory.Member) bool { return !s.codes[m].readable })
+	})
+	if !onlyIR {
+		remedies = append(remedies, phase.Remedy{Name: "no LTO", How: "remove -dlto", Family: "lto", Effect: phase.Changes, Caveat: slower,
+			Edit: func(command int, items []cmdline.Item) []cmdline.Item {
+				var targets []cmdline.Item
+				for _, arch := range l.steps[command].probe.Archs {
+					targets = append(targets, gencode(arch, "sm"))
+				}
+				return phase.Removing(slices.Concat(ltoOptions, archOptions), targets...)(command, items)
+			}})
+	}
+	return remedies
+}
+
+// Variant stages the real link under remedies.
+func (l *Link) Variant(dir, shared string, remedies []phase.Remedy) (phase.Staged, error) {
+	absent := map[*inventory.Library]bool{}
+	var plain bool
+	for _, r := range remedies {
+		for _, u := range r.Without {
+			absent[l.pinned.Units[u].Library] = true
+		}
+		plain = plain || r.PlainGlue
+	}
+	var extra []string
+	staged, err := l.stageEach(dir, func(s *step, _ string) ([]cmdline.Item, error) {
+		var items []cmdline.Item
+		for i, item := range s.line.Items {
+			if !absent[s.inputs[i].Library] {
+				items = append(items, item)
+			}
+		}
+		for scope, wanted := range []bool{plain, len(absent) > 0} {
+			if glue := s.gluePath(shared, phase.NoUnits+scope); wanted {
+				items, extra = append(items, cmdline.Input(glue)), append(extra, glue)
+			}
+		}
+		return phase.Apply(remedies, s.number, items), nil
+	})
+	staged.Extra = extra
+	return staged, err
+}

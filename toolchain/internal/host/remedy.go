@@ -1,0 +1,157 @@
+package host
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+)
+
+func toLinker(words ...string) cmdline.Item { return cmdline.Pass(cmdline.ToLinker, words...) }
+
+// Remedies lists those that apply to this link.
+func (l *Link) Remedies() []phase.Remedy {
+	remedies := slices.Concat(l.otherLinkers(), l.debugRemedies(), l.inputRemedies())
+	collect := phase.Remedy{
+		Name: "--gc-sections", How: "-Wl,--gc-sections", Family: "gc", Edit: phase.Removing([]string{"-no-gc-sections"}, toLinker("--gc-sections")),
+		Effect: phase.Changes, Caveat: "drops code and data that nothing refers to",
+	}
+	if l.collects() {
+		collect = phase.Remedy{
+			Name: "no --gc-sections", How: "remove --gc-sections", Family: "gc", Edit: phase.Removing([]string{"-gc-sections"}),
+			Effect: phase.Changes, Caveat: "keeps code and data that nothing refers to",
+		}
+	}
+	if remedies = append(remedies, collect); l.line.Has("-version-script") {
+		remedies = append(remedies, phase.Remedy{
+			Name: "no version script", How: "remove --version-script", Edit: phase.Removing([]string{"-version-script"}),
+			Effect: phase.Changes, Caveat: "exports other symbols; naming them without wildcards keeps the exports and most of the saving",
+		})
+	}
+	return remedies
+}
+
+func (l *Link) otherLinkers() []phase.Remedy {
+	var remedies []phase.Remedy
+	for _, other := range []struct{ linker, flag string }{{GNU, "bfd"}, {Gold, "gold"}, {LLD, "lld"}, {Mold, "mold"}} {
+		program, err := l.line.Command.With("ld." + other.flag).Program()
+		if err != nil || other.linker == l.probe.Linker {
+			continue
+		}
+		r := phase.Remedy{Name: other.linker, How: "-fuse-ld=" + other.flag, Family: "linker"}
+		r.Edit = phase.Removing([]string{"-fuse-ld", "-ld-path"}, cmdline.Option(r.How))
+		if l.line.Program == cmdline.Linker {
+			r.How, r.Edit = "run "+program, phase.Removing(nil, cmdline.Item{Role: cmdline.Tool, Value: program})
+		}
+		remedies = append(remedies, r)
+	}
+	return remedies
+}
+
+func (l *Link) debugRemedies() []phase.Remedy {
+	hasDebug := slices.ContainsFunc(l.graph.nodes, func(n node) bool { return n.Debug+n.Inflated > 0 })
+	if !hasDebug || l.line.Has("-s", "-strip-all", "-strip-debug") {
+		return nil
+	}
+	remedies := []phase.Remedy{{
+		Name: "no debug information", How: "-Wl,--strip-debug", Family: "debug", Edit: phase.Removing(nil, toLinker("--strip-debug")),
+		Effect: phase.Changes, Caveat: "the program cannot be debugged at source level",
+	}}
+	options := []string{"-gz", "-compress-debug-sections"}
+	current := "none"
+	for _, value := range l.line.Values(options...) {
+		if current = value; value == "" || strings.HasPrefix(value, "zlib") {
+			current = "zlib"
+		}
+	}
+	if current == "none" {
+		return remedies
+	}
+	for _, codec := range slices.DeleteFunc([]string{"none", "zlib", "zstd"}, func(c string) bool { return c == current }) {
+		flag := "--compress-debug-sections=" + codec
+		r := phase.Remedy{Name: codec + " debug compression", How: "-Wl," + flag, Family: "debug", Edit: phase.Removing(options, toLinker(flag))}
+		if codec == "none" {
+			r.Name = "no debug compression"
+		}
+		remedies = append(remedies, r)
+	}
+	return remedies
+}
+
+func (l *Link) inputRemedies() []phase.Remedy {
+	// Edits meet items that other edits have moved, so an input is known by how it is written.
+	type spelling struct {
+		role  cmdline.Role
+		value string
+	}
+	files := map[spelling]inventory.Input{}
+	mentions := map[*inventory.File]int{}
+	var repeated, unused bool
+	isUnused := func(in inventory.Input) bool {
+		return in.File != nil && slices.Contains(l.graph.pinned.Unused, in.Library)
+	}
+	for i, item := range l.line.Items {
+		if in := l.inputs[i]; in.File != nil && in.File.Kind == inventory.Archive {
+			files[spelling{item.Role, item.Value}] = in
+			mentions[in.File]++
+			repeated, unused = repeated || mentions[in.File] > 1, unused || isUnused(in)
+		}
+	}
+	var remedies []phase.Remedy
+	if unused {
+		remedies = append(remedies, phase.Remedy{Name: "unused archives removed", How: "remove those that 'run' lists as unused", Edit: func(_ int, items []cmdline.Item) []cmdline.Item {
+			return slices.DeleteFunc(items, func(item cmdline.Item) bool { return isUnused(files[spelling{item.Role, item.Value}]) })
+		}})
+	}
+	if !repeated {
+		return remedies
+	}
+	return append(remedies, phase.Remedy{Name: "repeats removed", How: "name each archive once, all in one --start-group", Edit: func(_ int, items []cmdline.Item) []cmdline.Item {
+		seen := map[*inventory.File]bool{}
+		items = slices.DeleteFunc(items, func(item cmdline.Item) bool {
+			file := files[spelling{item.Role, item.Value}].File
+			again := file != nil && seen[file] && !item.Whole
+			seen[file] = true
+			return again || slices.Contains([]string{"-start-group", "-end-group", "-(", "-)"}, item.Name)
+		})
+		return slices.Concat([]cmdline.Item{toLinker("--start-group")}, items, []cmdline.Item{toLinker("--end-group")})
+	}})
+}
+
+// Variant stages the real link under remedies.
+func (l *Link) Variant(dir, _ string, remedies []phase.Remedy) (phase.Staged, error) {
+	var gone []int
+	for _, r := range remedies {
+		gone = append(gone, r.Without...)
+	}
+	items := l.line.Items
+	if len(gone) > 0 {
+		var err error
+		if items, err = l.without(dir, gone); err != nil {
+			return phase.Staged{}, err
+		}
+	}
+	return l.staged(phase.Apply(remedies, 0, items), dir)
+}
+
+// without leaves units out of the real command, and lets the linker extract what it still
+// needs from the others. Stubs stand for what only the absent units define.
+func (l *Link) without(dir string, gone []int) ([]cmdline.Item, error) {
+	var picks []phase.Pick
+	absent := map[*inventory.Library]bool{}
+	for u, unit := range l.graph.pinned.Units {
+		if absent[unit.Library] = slices.Contains(gone, u); !absent[unit.Library] {
+			picks = append(picks, phase.Pick{Unit: u, Members: unit.Loaded})
+		}
+	}
+	stubs, _ := l.graph.boundary(picks, false)
+	items, err := l.writeBoundary(dir, stubs, nil)
+	for i, item := range l.line.Items {
+		if !absent[l.inputs[i].Library] {
+			items = append(items, item)
+		}
+	}
+	return items, err
+}
