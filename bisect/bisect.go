@@ -98,17 +98,8 @@ const (
 	FoundInteraction = plan.FoundTerm
 )
 
-// Comparing links that ran side by side.
-type (
-	// A Round holds the times of variants of a link that ran in one stretch.
-	Round = pair.Round
-	// A Series holds repeated times of a few named links.
-	Series = pair.Series
-	// A Sum is a weighted sum of the links of a Series.
-	Sum = pair.Sum
-	// An Addend is one part of a Sum.
-	Addend = pair.Addend
-)
+// A Round holds the times of variants of a link that ran in one stretch.
+type Round = pair.Round
 
 // Ratios estimates each variant's time over that of variant 0.
 func Ratios(rounds []Round, variants int) []Estimate { return pair.Ratios(rounds, variants) }

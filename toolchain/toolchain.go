@@ -34,6 +34,8 @@ type (
 	Step = link.Step
 	// A Timeline is a timed build from any source.
 	Timeline = timeline.Timeline
+	// A SlowLink is one link of a Summary.
+	SlowLink = timeline.SlowLink
 	// A Summary is where a Timeline's time went.
 	Summary = timeline.Summary
 

@@ -69,9 +69,17 @@ func (v *view) reserve() float64 {
 	return seconds
 }
 
+const firstPairCredit = 0.05
+
 func (v *view) confirm() []study.Request {
 	if v.pairsLeft() > 0 {
-		if pair := v.afford(v.pair(), 0); len(pair) == 2 {
+		// The estimate of a full link has moved since the reserve was set aside. A first pair
+		// may use some of the budget's margin, or it would often be lost for a few percent.
+		var credit float64
+		if v.count(study.Confirm) == 0 {
+			credit = firstPairCredit * v.budget * v.full
+		}
+		if pair := v.afford(v.pair(), -credit); len(pair) == 2 {
 			return pair
 		}
 	}

@@ -31,7 +31,8 @@ func (d *Description) Match(other *Description) []int {
 		candidates := byFirst[lib.Members[0].Fingerprint]
 		at := slices.IndexFunc(candidates, func(o int) bool { return lib.Same(other.Libraries[o]) })
 		if matches[i] = -1; at >= 0 {
-			matches[i], byFirst[lib.Members[0].Fingerprint] = candidates[at], slices.Delete(candidates, at, at+1)
+			matches[i] = candidates[at]
+			byFirst[lib.Members[0].Fingerprint] = slices.Delete(candidates, at, at+1)
 		}
 	}
 	return matches

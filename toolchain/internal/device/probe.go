@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
@@ -20,6 +21,9 @@ var release = regexp.MustCompile(`release (\d+\.\d+)`)
 // Probe asks nvcc for its release, and for the nvlink commands that it would run.
 func Probe(ctx context.Context, c link.Command, temp string) (phase.Probe, error) {
 	p := phase.Probe{Linker: "nvlink"}
+	if strings.Contains(temp, ",") {
+		return p, fault.Input("", "nvcc cannot work in a folder with a comma in its path: "+temp, "Choose another with --scratch.")
+	}
 	version, err := proc.Ask(ctx, c.With(c.Args[0], "--version"), temp)
 	if err != nil {
 		return p, err

@@ -23,7 +23,10 @@ type graph struct {
 	// needed counts the members that refer to a symbol.
 	needed  []int32
 	entries []int32
-	live    []byte
+	// edges lists the __start_ and __stop_ symbols of sections that no member shows, as
+	// happens when the section is still inside IR.
+	edges []int32
+	live  []byte
 	// rooted says that the linker drops what nothing refers to.
 	rooted bool
 }

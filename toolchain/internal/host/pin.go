@@ -3,6 +3,7 @@ package host
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
@@ -42,15 +43,15 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 				return nil, fmt.Errorf("the survey lists a member that %s does not have", lib.Name)
 			}
 			// A device-link object inside an archive is not that archive's own code.
-			if m := lib.Members[index]; m.DeviceLink && !lib.DeviceLink && len(lib.Members) > 1 {
+			if m := lib.Members[index]; m.DeviceLink && !lib.DeviceLink {
 				deviceLinks.Members, deviceLinks.Path = append(deviceLinks.Members, m), lib.Path
 			} else {
 				loaded = append(loaded, m)
 			}
 		}
-		if len(loaded) == 0 {
+		if len(o.Loaded[i]) == 0 {
 			p.Unused = append(p.Unused, lib)
-		} else {
+		} else if len(loaded) > 0 {
 			p.Units = append(p.Units, phase.Unit{Library: lib, Loaded: loaded})
 		}
 	}
@@ -70,6 +71,11 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 	g := newGraph(p, len(l.inventory.Names))
 	g.entries, g.live, g.rooted = l.entryPoints(), o.Live, l.collects() || p.Mode != ""
 	g.trace(l.inventory.Names)
+	for n, name := range l.inventory.Names {
+		if g.definer[n] < 0 && g.needed[n] > 0 && (strings.HasPrefix(name, "__start_") || strings.HasPrefix(name, "__stop_")) {
+			g.edges = append(g.edges, int32(n))
+		}
+	}
 	p.Drags = g.drags(func(n *node) (seconds float64) {
 		for k, v := range p.Units[n.unit].Facts[n.index].Values {
 			seconds += v * features[k].Rate

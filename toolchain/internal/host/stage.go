@@ -139,6 +139,9 @@ func (g *graph) boundary(picks []phase.Pick, stubAll bool) (stubs []inventory.Sy
 		for n := range g.definer {
 			needs = append(needs, int32(n))
 		}
+		for _, n := range g.edges {
+			stubs = append(stubs, inventory.Symbol{Number: n, Kind: object.Data})
+		}
 	}
 	for _, n := range needs {
 		if !done[n] && g.definer[n] >= 0 {

@@ -112,9 +112,9 @@ func (l *Link) Observe(_ string, staged phase.Staged, o *phase.Observation) erro
 	for _, lib := range l.libraries {
 		for _, m := range lib.Members {
 			loaded[m] = loaded[m] || lib.Forced
-			// A link that was killed may not have finished its trace, and mold's map
-			// omits members that were optimised or collected away.
-			if o.Failure != "" || (l.probe.Linker == Mold && (m.IR > 0 || l.collects())) {
+			// A link that was killed may not have finished its trace. gold and mold do not
+			// name members that go to the LTO plugin, nor mold those that it collects.
+			if o.Failure != "" || (m.IR > 0 && (l.probe.Linker == Gold || l.probe.Linker == Mold)) || (l.probe.Linker == Mold && l.collects()) {
 				doubtful[m] = true
 			}
 		}

@@ -102,7 +102,7 @@ func (d *Document) phase(p *result.Phase) {
 		}
 	}
 	d.shares(p)
-	for _, line := range findings(p) {
+	for _, line := range findings(p, " (*)") {
 		d.Say("%s", line)
 	}
 }
@@ -160,8 +160,8 @@ func (d *Document) shares(p *result.Phase) {
 	row("unattributed", p.Unattributed, "")
 }
 
-// findings is what is said under a phase's table.
-func findings(p *result.Phase) []string {
+// findings is what is said under a phase's table. mark points to how that shows the culprits.
+func findings(p *result.Phase, mark string) []string {
 	var lines []string
 	for _, i := range p.Interactions {
 		lines = append(lines, fmt.Sprintf("%s cost %s only together; their shares include it.", show.List(i.Libraries), show.Estimate(i.Seconds)))
@@ -173,14 +173,14 @@ func findings(p *result.Phase) []string {
 		}
 		lines = append(lines, "By architecture, from one link: "+strings.Join(parts, ", ")+".")
 	}
-	return append(lines, conclusion(p))
+	return append(lines, conclusion(p, mark))
 }
 
-func conclusion(p *result.Phase) string {
+func conclusion(p *result.Phase, mark string) string {
 	c, culprits := p.Confirmation, len(p.Culprits())
-	them := "the " + show.Count(culprits, "culprit") + " (*)"
+	them := "the " + show.Count(culprits, "culprit") + mark
 	if culprits == 1 {
-		them = "the culprit (*)"
+		them = "the culprit" + mark
 	}
 	switch {
 	case culprits == 0 && !slices.ContainsFunc(p.Curve.Trials, func(t bisect.TrialPoint) bool { return t.Fraction > 0 }):

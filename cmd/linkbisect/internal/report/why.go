@@ -13,7 +13,7 @@ import (
 func Why(a *why.Account, dir string) *Document {
 	d := &Document{}
 	d.Title(a.Library)
-	for _, p := range a.Phases {
+	for i, p := range a.Phases {
 		if p.Basis == result.Unused {
 			d.Heading(PhaseTitle(p.Phase) + ": unused")
 			d.Say("%s.", capital(p.Cause))
@@ -25,6 +25,9 @@ func Why(a *why.Account, dir string) *Document {
 		}
 		d.Heading(fmt.Sprintf("%s: %s of %s (%s; %s)", PhaseTitle(p.Phase), show.Estimate(p.Seconds), show.Seconds(p.Of.Value), show.Percent(p.Seconds.Value, p.Of.Value), standing))
 		d.Say("Cause: %s.", p.Cause)
+		if i > 0 && p.Seconds.Value < listedShare*p.Of.Value {
+			continue
+		}
 		d.Say("Saving if it goes: %s. It adds about %s to the peak memory and %s to the output.", show.Estimate(p.Saving), show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes))
 		for _, drag := range p.Drags[:min(len(p.Drags), 5)] {
 			d.Item("%s of %s would go with it: %s", show.Percent(drag.Fraction, 1), drag.Library, show.List(drag.Members))

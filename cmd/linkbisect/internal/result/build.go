@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
@@ -107,18 +109,24 @@ func basis(s bisect.Share) string {
 	return Modelled
 }
 
+// predictMembers is the time that each loaded member's features predict.
+func (e Evidence) predictMembers(u int) []float64 {
+	members := e.Description.Libraries[u].Members
+	seconds := make([]float64, len(members))
+	for k, f := range e.Problem.Features {
+		column := slices.Index(e.Description.Features, f.Name)
+		for i, m := range members {
+			seconds[i] += e.Answer.Rates[k] * m.Values[column]
+		}
+	}
+	return seconds
+}
+
 // members divides a share by the trials within the library, or failing those by the members' features.
 func (e Evidence) members(u int) []Member {
 	lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
-	members, weights := make([]Member, len(lib.Members)), make([]float64, len(lib.Members))
-	var total float64
-	for k, f := range e.Problem.Features {
-		column := slices.Index(e.Description.Features, f.Name)
-		for i, m := range lib.Members {
-			weights[i] += e.Answer.Rates[k] * m.Values[column]
-			total += e.Answer.Rates[k] * m.Values[column]
-		}
-	}
+	members, weights := make([]Member, len(lib.Members)), e.predictMembers(u)
+	total := floats.Sum(weights)
 	for i, m := range lib.Members {
 		members[i] = Member{Name: m.Name, Seconds: share.Seconds.Times(weights[i] / total), Basis: Modelled}
 		if share.Members != nil {

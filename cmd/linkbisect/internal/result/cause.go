@@ -64,7 +64,7 @@ func (e Evidence) cause(u int, members []Member) (kind, text string) {
 			top = name
 		}
 	}
-	if sources[top] < explains*share.Seconds.Value {
+	if sources[top] < explains*share.Seconds.Value || (top != toolchain.IR && e.oneMemberSurprises(u)) {
 		// A feature that few libraries have gets its rate from them alone, so the fit cannot
 		// tell it from a surprise. Code that is compiled in the link is never cheap, though.
 		top = bisect.Unexplained
@@ -90,6 +90,17 @@ func (e Evidence) cause(u int, members []Member) (kind, text string) {
 		return CauseDeviceLink, text + "; " + show.Count(len(forced), "member") + " forced in by the device link"
 	}
 	return kind, text
+}
+
+// oneMemberSurprises reports whether most of a share lies in a member whose features are ordinary.
+func (e Evidence) oneMemberSurprises(u int) bool {
+	share, predicted := e.Answer.Shares[u], e.predictMembers(u)
+	for i, m := range share.Members {
+		if 2*m.Seconds.Value > share.Seconds.Value && predicted[i] < explains*m.Alone.Value {
+			return true
+		}
+	}
+	return false
 }
 
 func (e Evidence) describe(u int, source string, members []Member) (kind, text string) {

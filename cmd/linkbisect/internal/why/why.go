@@ -2,6 +2,7 @@
 package why
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ianlancetaylor/demangle"
@@ -12,7 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
-// An Account is one library in each phase that has it.
+// An Account is one library in each phase that has it, the costliest first.
 type Account struct {
 	Format  int     `json:"format"`
 	Library string  `json:"library"`
@@ -106,6 +107,7 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 		}
 		account.Phases = append(account.Phases, phase)
 	}
+	slices.SortStableFunc(account.Phases, func(a, b Phase) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
 	return account, nil
 }
 
@@ -116,7 +118,7 @@ func Chain(d *toolchain.Description, library int) []Reference {
 		members += len(l.Members)
 	}
 	shortest := []Reference{}
-	for i, m := range d.Libraries[library].Members {
+	for _, m := range d.Libraries[library].Members {
 		// Only a reference from outside can begin the library's part of a chain.
 		if m.From != nil && m.From.Library == library {
 			continue
@@ -130,7 +132,7 @@ func Chain(d *toolchain.Description, library int) []Reference {
 		if len(chain) == 0 {
 			return chain
 		}
-		if i == 0 || len(shortest) == 0 || len(chain) < len(shortest) {
+		if len(shortest) == 0 || len(chain) < len(shortest) {
 			shortest = chain
 		}
 	}

@@ -1,0 +1,155 @@
+package bisect_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/internal/sim"
+)
+
+func small() sim.Spec {
+	spec := sim.Noisy(sim.Mixed)
+	spec.Units = 80
+	return spec
+}
+
+func TestAnInterruptedRunAnswersAndResumes(t *testing.T) {
+	t.Parallel()
+	link := sim.New(small(), 1)
+	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 15, Trials: []bisect.Trial{link.Survey()}}
+	for _, stopAt := range []int{2, 11, 40} {
+		ctx, cancel := context.WithCancel(t.Context())
+		e.Record = func(bisect.Trial) error {
+			if len(e.Trials) == stopAt {
+				cancel()
+			}
+			return nil
+		}
+		a, err := e.Run(ctx)
+		if cancel(); !errors.Is(err, context.Canceled) || a.Spent.Trials != stopAt || len(a.Shares) != link.Units {
+			t.Fatalf("stopped at %d trials: %v, with %d spent", stopAt, err, a.Spent.Trials)
+		}
+	}
+	e.Record = nil
+	a, err := e.Run(t.Context())
+	if err != nil || !rankedFirst(a, link.Culprits) || a.Spent.FullLinks > 15 {
+		t.Fatalf("resumed: %v, named %v of %v, spent %.1f", err, named(a), link.Culprits, a.Spent.FullLinks)
+	}
+	e.Budget = 40
+	if more, err := e.Run(t.Context()); err != nil || more.Spent.Trials <= a.Spent.Trials || more.Confirmation.Pairs <= a.Confirmation.Pairs {
+		t.Errorf("a larger budget added no trials and pairs (%v)", err)
+	}
+}
+
+func TestAQuietMachineStopsEarly(t *testing.T) {
+	t.Parallel()
+	spec := small()
+	spec.Noise, spec.Drift, spec.Outliers = 0.01, 0.01, 0
+	if _, _, a := simulate(t, spec, 1, 15); !a.Firm || a.Spent.FullLinks > 12.5 {
+		t.Errorf("firm is %v after %.1f of 15 full links", a.Firm, a.Spent.FullLinks)
+	}
+}
+
+func TestOneLinkGivesAModelledRanking(t *testing.T) {
+	t.Parallel()
+	link, _, a := simulate(t, small(), 1, 1)
+	if a.Spent.Trials != 1 || a.Spent.FullLinks != 1 || len(named(a)) > 0 || a.Growth != nil || a.Shares[link.Culprits[0]].Measured {
+		t.Errorf("spent %+v, named %v, growth %v", a.Spent, named(a), a.Growth)
+	}
+	if seen, hidden := a.Shares[link.Culprits[0]].Seconds, a.Shares[link.Culprits[1]].Seconds; seen.Value < 3*hidden.Value {
+		t.Errorf("the culprit that a feature shows has %v, the other %v", seen, hidden)
+	}
+}
+
+func TestALinkThatOverflowsIsCutDownToItsCause(t *testing.T) {
+	t.Parallel()
+	link := sim.New(small(), 2)
+	cause := []int{5, 31, 62}
+	link.Fails = func(units []int) bisect.Failure {
+		if !slices.ContainsFunc(cause, func(u int) bool { return !slices.Contains(units, u) }) {
+			return bisect.Overflow
+		}
+		return ""
+	}
+	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 15, Trials: []bisect.Trial{link.Survey()}}
+	if a, err := e.Run(t.Context()); err != nil || !slices.Equal(a.Failing, cause) || !rankedFirst(a, link.Culprits) {
+		t.Errorf("the smallest failing set is %v (%v), want %v and the culprits first", a.Failing, err, cause)
+	}
+}
+
+func TestFailedTrialsAreNoTimes(t *testing.T) {
+	t.Parallel()
+	link := sim.New(small(), 3)
+	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 15, Trials: []bisect.Trial{link.Survey()}}
+	link.Fails = func(units []int) bisect.Failure { return map[bool]bisect.Failure{true: bisect.Failed}[len(units) > 0] }
+	a, err := e.Run(t.Context())
+	var failure *bisect.FailureError
+	if !errors.As(err, &failure) || len(named(a)) > 0 || a.Spent.Trials != len(e.Trials) {
+		t.Errorf("got %v, naming %v, with %d of %d trials spent", err, named(a), a.Spent.Trials, len(e.Trials))
+	}
+}
+
+// again runs on a machine half as fast, with the earlier trials that leave out the changed unit.
+func again(t *testing.T, link *sim.Link, earlier []bisect.Trial, changed int) *bisect.Answer {
+	t.Helper()
+	link.Speed = 2
+	trials := []bisect.Trial{link.Survey()}
+	for _, trial := range earlier {
+		if trial.Timed() && trial.Purpose != bisect.Real && !slices.Contains(trial.Units, changed) {
+			trial.Imported, trial.Host = true, "earlier"
+			trials = append(trials, trial)
+		}
+	}
+	a, err := (&bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 15, Trials: trials}).Run(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
+func TestAnEarlierRunSparesMostLinks(t *testing.T) {
+	t.Parallel()
+	link, first, _ := simulate(t, small(), 4, 15)
+	const changed = 7
+	link.Plant(changed, 0.1)
+	a := again(t, link, first.Trials, changed)
+	if want := slices.Sorted(slices.Values(append(link.Culprits, changed))); !slices.Equal(named(a), want) || a.Spent.FullLinks > 4 || a.Reused == 0 {
+		t.Errorf("named %v for %.1f full links with %d trials reused; want %v for 4", named(a), a.Spent.FullLinks, a.Reused, want)
+	}
+}
+
+func TestAnEarlierRunThatTheAnchorsContradictIsDropped(t *testing.T) {
+	t.Parallel()
+	link, first, _ := simulate(t, small(), 4, 15)
+	link.Plant(link.Culprits[1], -link.Hidden[0])
+	if a := again(t, link, first.Trials, -1); a.Reused > 0 || !slices.Equal(named(a), link.Culprits[:1]) {
+		t.Errorf("named %v with %d trials reused; want only %v, afresh", named(a), a.Reused, link.Culprits[:1])
+	}
+}
+
+func TestRatiosHoldTheTruthUnderDrift(t *testing.T) {
+	t.Parallel()
+	const studies = 1000
+	rng, truth := rand.New(rand.NewPCG(1, 2)), []float64{1, 1, 0.5}
+	var held, falseSavings int
+	for range studies {
+		rounds := make([]bisect.Round, 5)
+		for i := range rounds {
+			speed := math.Exp(0.4 * rng.NormFloat64())
+			rounds[i] = bisect.Round{}
+			for arm, ratio := range truth {
+				rounds[i][arm] = []float64{ratio * speed * math.Exp(0.15*rng.NormFloat64())}
+			}
+		}
+		ratios := bisect.Ratios(rounds, len(truth))
+		count(&held, ratios[2].Holds(truth[2]))
+		count(&falseSavings, ratios[1].High < 1)
+	}
+	atLeast(t, "intervals that hold the ratio", held, studies, 0.93)
+	atLeast(t, "studies with no false saving", studies-falseSavings, studies, 0.96)
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// sample copies the sample project, and returns the folder of libcudart_static.a with it.
+func sample(t *testing.T, tools ...string) (dir, cudaLib string) {
+	t.Helper()
+	need(t, append(tools, "nvcc")...)
+	dir = t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("../../fixtures/samples")); err != nil {
+		t.Fatal(err)
+	}
+	return dir, strings.TrimSpace(sh(t, dir, `nvcc --dryrun x.o 2>&1 | grep '^#$ LIBRARIES=' | grep -o '"-L[^"]*"' | tail -n 1 | sed 's/-L//; s/"//g'`))
+}
+
+// expectSample checks that a source gives the sample's two culprits, and its unused library.
+func expectSample(t *testing.T, dir string, source ...string) *result.Result {
+	t.Helper()
+	r := measured(t, dir, append([]string{"--budget=5x"}, source...)...)
+	for phase, want := range map[string]string{"device": "solver", "host": "tables"} {
+		p := r.Phase(phase)
+		if p == nil {
+			t.Fatalf("%v has no %s link", source, phase)
+		}
+		if top := p.Libraries[0]; !strings.Contains(top.Name, want) || !top.Culprit {
+			t.Errorf("%v: the %s link's first library is %s (culprit %v), want %s", source, phase, top.Name, top.Culprit, want)
+		}
+	}
+	if !slices.ContainsFunc(r.Phase("host").Libraries, func(l result.Library) bool { return strings.Contains(l.Name, "legacy") && l.Basis == result.Unused }) {
+		t.Errorf("%v: legacy is not listed as unused", source)
+	}
+	return r
+}
+
+// expectSameLink checks that two sources give the same commands.
+func expectSameLink(t *testing.T, dir string, got, want []string) {
+	t.Helper()
+	commands := func(source []string) (all [][]string) {
+		var l toolchain.Link
+		unmarshal(t, run(t, dir, append([]string{"linkbisect", "capture"}, source...)...), &l)
+		for _, c := range l.Commands() {
+			all = append(all, append(c.Args, c.Dir))
+		}
+		return all
+	}
+	if a, b := commands(got), commands(want); len(a) != 2 || !slices.EqualFunc(a, b, slices.Equal) {
+		t.Errorf("%v gives\n%q\nand %v gives\n%q", got, a, want, b)
+	}
+}
+
+func expectSteps(t *testing.T, s *toolchain.Summary, compiles int) {
+	t.Helper()
+	var wall float64
+	for _, k := range s.Kinds {
+		wall += k.Wall
+	}
+	if s.Kinds[0].Steps != compiles || s.Kinds[1].Steps != 1 || s.Kinds[2].Steps != 1 || wall < 0.99*s.Seconds || wall > 1.01*s.Seconds {
+		t.Errorf("want %d compiles and one link of each kind, with weights that add up to %g: %+v", compiles, s.Seconds, s.Kinds)
+	}
+}
+
+func TestCMakeWithNinja(t *testing.T) {
+	dir, _ := sample(t, "cmake", "ninja")
+	sh(t, dir, "cmake -G 'Ninja Multi-Config' -B multi -DCMAKE_NINJA_FORCE_RESPONSE_FILE=1 && ninja -C multi -f build-Release.ninja")
+	// The one configuration that is built is taken without being asked for.
+	expectSameLink(t, dir, []string{"multi"}, []string{"multi", "--config", "release", "--target", "app"})
+	if r := measured(t, dir, "multi", "--budget=1x"); r.Phase("device").Library("libsolver.a").Target != "solver" {
+		t.Errorf("libsolver.a has no target: %+v", r.Phase("device").Libraries)
+	}
+
+	sh(t, dir, "cmake -G Ninja -B build -DCMAKE_CUDA_FLAGS=--fdevice-time-trace=- && ninja -C build -v >build.log && rm build/post-build")
+	before := checksums(t, filepath.Join(dir, "build"))
+	expectSample(t, dir, "build")
+	expectSameLink(t, dir, []string{"build.log"}, []string{"build"})
+	s := ask[toolchain.Summary](t, dir, "phases", "build", "--trace", "trace.json")
+	expectSteps(t, s, 8)
+	if s.Scope != "full rebuild" || !strings.HasSuffix(s.Links[0].Run, "/build --target app") || !strings.Contains(sh(t, dir, "cat trace.json"), `"pid":2`) {
+		t.Errorf("scope %q, links %+v, or no device trace was joined", s.Scope, s.Links)
+	}
+	if checksums(t, filepath.Join(dir, "build")) != before {
+		t.Error("the build tree changed")
+	}
+	sh(t, dir, "rm build/app && ninja -C build")
+	if s := ask[toolchain.Summary](t, dir, "phases", "build"); s.Scope != "relink" {
+		t.Errorf("after a relink the scope is %q", s.Scope)
+	}
+}
+
+func TestCMakeWithMakefilesAndItsLog(t *testing.T) {
+	dir, _ := sample(t, "cmake", "make")
+	sh(t, dir, "cmake -G 'Unix Makefiles' -B build && make -C build -j2 VERBOSE=1 >build.log")
+	expectSample(t, dir, "build")
+	expectSameLink(t, dir, []string{"build.log"}, []string{"build"})
+	expectSample(t, dir, "build.log")
+}
+
+func TestMeson(t *testing.T) {
+	dir, cudaLib := sample(t, "meson", "ninja")
+	sh(t, dir, "LDFLAGS=-L"+cudaLib+" meson setup build && ninja -C build && head -c 7 build/libtables.a | grep -q thin")
+	if r := expectSample(t, dir, "build"); r.Phase("host").Libraries[0].Target != "tables" {
+		t.Errorf("Meson's name is missing: %+v", r.Phase("host").Libraries[0])
+	}
+}
+
+func TestAWatchedMakefileAndAOneStepLink(t *testing.T) {
+	dir, cudaLib := sample(t, "make")
+	sh(t, dir, "API_TOKEN=hunter2 LIBRARY_PATH="+cudaLib+" linkbisect capture --watch --out watched.json -- make -j2 && ! grep -q hunter2 watched.json")
+	expectSample(t, dir, "watched.json")
+	s := ask[toolchain.Summary](t, dir, "phases", "watched.json")
+	if expectSteps(t, s, 8); s.Nvcc == nil || s.Nvcc.Device == 0 || s.Nvcc.Host == 0 {
+		t.Errorf("nvcc's times were not split: %+v", s.Nvcc)
+	}
+	expectSample(t, dir, append([]string{"--"}, strings.Fields(sh(t, dir, "make --dry-run --no-print-directory one-step"))...)...)
+}
+
+func TestBazel(t *testing.T) {
+	dir, cudaLib := sample(t, "bazel", "ld.gold")
+	offline, err := filepath.Abs("../../scripts/bazel-offline")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("BAZEL", offline)
+	t.Setenv("BAZEL_STATE", t.TempDir())
+	t.Cleanup(func() { sh(t, dir, "$BAZEL shutdown; chmod -R u+w $BAZEL_STATE") })
+	flags := []string{"--define=nvcc=" + strings.TrimSpace(sh(t, dir, "command -v nvcc")), "--linkopt=-L" + cudaLib, "--spawn_strategy=local"}
+	for i, more := range [][]string{{"--start_end_lib"}, {"--nostart_end_lib", "--linkopt=-fuse-ld=bfd"}} {
+		source := []string{"//:app"}
+		for _, flag := range slices.Concat(flags, more) {
+			source = append(source, "--bazel-flag", flag)
+		}
+		run(t, dir, slices.Concat([]string{offline, "build", "//:app", "--profile=profile.gz", "--experimental_profile_include_target_label"}, flags, more)...)
+		captured := string(run(t, dir, append([]string{"linkbisect", "capture"}, source...)...))
+		if strings.Contains(captured, "--start-lib") != (i == 0) {
+			t.Errorf("with %v the link is:\n%s", more, captured)
+		}
+		if r := expectSample(t, dir, source...); r.Phase("host").Libraries[0].Name != "//:tables" || r.Phase("host").Library("//:storage") == nil {
+			t.Errorf("libraries are not named by label: %+v", r.Phase("host").Libraries)
+		}
+		if s := ask[toolchain.Summary](t, dir, "phases", "profile.gz"); i == 0 {
+			if expectSteps(t, s, 8); !slices.ContainsFunc(s.Links, func(l toolchain.SlowLink) bool { return l.Run == "linkbisect run //:app" }) {
+				t.Errorf("no link names its label: %+v", s.Links)
+			}
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+)
+
+// The test binary is also linkbisect, on PATH, so tests drive it as users do.
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"linkbisect": main}) }
+
+// TestScripts runs one script for each thing that a user does.
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	need(t, "gcc")
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			sample, err := filepath.Abs("../../fixtures/samples")
+			env.Setenv("SAMPLE", sample)
+			return err
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// status N COMMAND... runs a command, and checks its exit status.
+			"status": func(ts *testscript.TestScript, _ bool, args []string) {
+				if got := strconv.Itoa(exitStatus(ts.Exec(args[1], args[2:]...))); got != args[0] {
+					ts.Fatalf("exit status %s, want %s", got, args[0])
+				}
+			},
+		},
+		// [!have:TOOL] lets a script skip, except in CI.
+		Condition: func(condition string) (bool, error) {
+			_, err := exec.LookPath(condition[len("have:"):])
+			return err == nil || os.Getenv("CI") != "", nil
+		},
+	})
+}
+
+func exitStatus(err error) int {
+	var exit *exec.ExitError
+	if errors.As(err, &exit) {
+		return exit.ExitCode()
+	} else if err != nil {
+		return -1
+	}
+	return 0
+}
+
+// need skips a test that lacks a tool, except in CI, where it fails.
+func need(t *testing.T, tools ...string) {
+	t.Helper()
+	for _, tool := range tools {
+		if _, err := exec.LookPath(tool); err != nil && os.Getenv("CI") != "" {
+			t.Fatalf("%s is not on PATH", tool)
+		} else if err != nil {
+			t.Skipf("%s is not on PATH", tool)
+		}
+	}
+}
+
+// run runs a command that must succeed, and returns its standard output.
+func run(t *testing.T, dir string, args ...string) []byte {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s%s", args, err, out, &stderr)
+	}
+	return out
+}
+
+func sh(t *testing.T, dir, script string) string {
+	t.Helper()
+	return string(run(t, dir, "bash", "-ec", script))
+}
+
+// ask runs linkbisect, and reads the JSON that it prints.
+func ask[T any](t *testing.T, dir string, args ...string) *T {
+	t.Helper()
+	var value T
+	if err := json.Unmarshal(run(t, dir, append([]string{"linkbisect", args[0], "--format=json"}, args[1:]...)...), &value); err != nil {
+		t.Fatal(err)
+	}
+	return &value
+}
+
+// measured runs on a source, into a new folder.
+func measured(t *testing.T, dir string, args ...string) *result.Result {
+	t.Helper()
+	return ask[result.Result](t, dir, append([]string{"run", "--out", t.TempDir()}, args...)...)
+}
+
+func checksums(t *testing.T, dir string) string {
+	t.Helper()
+	return sh(t, dir, `find . -type f -printf '%p %T@\n' -exec cksum {} + | sort`)
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
+	"github.com/linkbisect/linkbisect/fixtures"
+)
+
+func generate(t *testing.T, spec fixtures.Spec) *fixtures.Project {
+	t.Helper()
+	need(t, "cmake", "ninja", "g++")
+	var err error
+	if spec.Cache, err = filepath.Abs("../../.tools/cache"); err != nil {
+		t.Fatal(err)
+	}
+	project, err := fixtures.Generate(t.Context(), t.TempDir(), spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return project
+}
+
+// causes maps each planted kind to the cause that it must be given.
+var causes = map[string]string{
+	"ptx": result.CausePTX, "ir": result.CauseIR, "kernels": result.CauseKernels, "interaction": result.CauseClones, "debug": result.CauseDebug,
+	"sections": result.CauseSections, "forced": result.CauseDeviceLink, "constructors": result.CauseUnexplained,
+}
+
+// expectPlanted checks that in each phase the planted libraries hold the top ranks, with their causes.
+func expectPlanted(t *testing.T, project *fixtures.Project, r *result.Result) {
+	t.Helper()
+	for _, plant := range project.Culprits {
+		p := r.Phase(plant.Phase)
+		planted := len(slices.DeleteFunc(slices.Clone(project.Culprits), func(o fixtures.Plant) bool { return o.Phase != plant.Phase }))
+		rank := slices.IndexFunc(p.Libraries, func(l result.Library) bool { return l.Name == plant.Library })
+		l := p.Libraries[rank]
+		if rank >= planted || l.CauseKind != causes[plant.Kind] || l.Advice == nil || (!l.Culprit && plant.Kind != "forced") {
+			t.Errorf("the %s culprit of the %s link has rank %d, culprit %v, cause %q, share %v of %v", plant.Kind, p.Phase, rank+1, l.Culprit, l.Cause, l.Seconds, p.Seconds)
+		}
+		if plant.Member != "" && l.Members[0].Name != plant.Member {
+			t.Errorf("the costliest member of the %s culprit is %s, want %s", plant.Kind, l.Members[0].Name, plant.Member)
+		}
+	}
+}
+
+func TestEveryKindOfCulpritIsNamed(t *testing.T) {
+	need(t, "nvcc")
+	project := generate(t, fixtures.Spec{Scenario: "standard", Archives: 24, Seed: 1})
+	before := checksums(t, project.Build)
+	r := measured(t, ".", project.Build)
+	expectPlanted(t, project, r)
+	for _, decoy := range project.Decoys {
+		if l := r.Phase("host").Library(decoy.Library); (l.Basis == result.Unused) != (decoy.Kind == "unused") || l.Target == "" {
+			t.Errorf("the %s decoy has basis %s and target %q", decoy.Kind, l.Basis, l.Target)
+		}
+	}
+	if len(r.Warnings) > 0 || checksums(t, project.Build) != before {
+		t.Errorf("the build tree changed, or there were warnings: %q", r.Warnings)
+	}
+}
+
+// deviceOnly saves the project's device link by itself, which halves a test's time.
+func deviceOnly(t *testing.T, project *fixtures.Project) []string {
+	t.Helper()
+	need(t, "ninja")
+	return []string{project.Build, "--target", "cmake_device_link.o"}
+}
+
+func TestBothSidesOfADeviceLTOInteractionAreNamed(t *testing.T) {
+	need(t, "nvcc")
+	project := generate(t, fixtures.Spec{Scenario: "device-lto", Archives: 8, Seed: 1})
+	r := measured(t, ".", append(deviceOnly(t, project), "--budget=7x")...)
+	expectPlanted(t, project, r)
+	if p := r.Phases[0]; len(p.Interactions) != 1 || p.Unattributed.Value > p.Seconds.Value/4 {
+		t.Errorf("interactions %v; %v of %v is unattributed", p.Interactions, p.Unattributed, p.Seconds)
+	}
+	f := ask[whatif.Findings](t, ".", append([]string{"whatif", "--budget=8x"}, deviceOnly(t, project)...)...)
+	for _, name := range []string{"partial LTO", "no LTO"} {
+		if got := remedy(t, f, name); got.Ratio.Value == 0 || got.Ratio.Value > 0.6 || got.Changes == "" {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func TestOneMemberOfFiveHundredIsBlamed(t *testing.T) {
+	project := generate(t, fixtures.Spec{Scenario: "members", Seed: 1})
+	expectPlanted(t, project, measured(t, ".", project.Build))
+}
+
+func TestAnEvenLinkNamesNobody(t *testing.T) {
+	project := generate(t, fixtures.Spec{Scenario: "even", Seed: 1, HostOnly: true})
+	if named := measured(t, ".", project.Build).Phases[0].Culprits(); len(named) > 0 {
+		t.Errorf("named %+v", named)
+	}
+}
+
+func remedy(t *testing.T, f *whatif.Findings, name string) whatif.Remedy {
+	t.Helper()
+	i := slices.IndexFunc(f.Remedies, func(r whatif.Remedy) bool { return r.Name == name })
+	if i < 0 {
+		t.Fatalf("there is no remedy %q among %+v", name, f.Remedies)
+	}
+	return f.Remedies[i]
+}
+
+func TestWhatifFindsTheCostlyArchitecture(t *testing.T) {
+	need(t, "nvcc")
+	project := generate(t, fixtures.Spec{Scenario: "architectures", Archives: 8, Seed: 1})
+	f := ask[whatif.Findings](t, ".", append([]string{"whatif", "--budget=14x"}, deviceOnly(t, project)...)...)
+	if got := remedy(t, f, "drop sm_90"); got.Verdict != whatif.Saves || got.Changes == "" {
+		t.Errorf("dropping the architecture whose PTX is assembled: %+v", got)
+	}
+	if got := remedy(t, f, "compute_90 for sm_90"); got.Verdict == whatif.Saves {
+		t.Errorf("a virtual architecture is given as a plain saving: %+v", got)
+	}
+}
+
+func TestWhatifBlamesAVersionScript(t *testing.T) {
+	project := generate(t, fixtures.Spec{Scenario: "version-script", Archives: 8, Seed: 1})
+	if got := remedy(t, ask[whatif.Findings](t, ".", "whatif", "--budget=20x", project.Build), "no version script"); got.Verdict != whatif.Saves || got.Ratio.Value > 0.5 {
+		t.Errorf("%+v", got)
+	}
+}

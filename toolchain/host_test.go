@@ -1,0 +1,171 @@
+package toolchain_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+const plainMembers = "a.o b.o main.o"
+
+// Each form must load the members that its plain equivalent does, link in every subset, and
+// leave the folder as it was.
+func TestHostLinkForms(t *testing.T) {
+	t.Parallel()
+	const withSpare = "a.o b.o main.o spare.o"
+	forms := []struct{ name, setUp, command, members, tool string }{
+		{name: "plain", command: "gcc main.o liba.a libb.a libunused.a -o app"},
+		{name: "-L", command: "gcc main.o -L . -la -l b -o app"},
+		{name: "LIBRARY_PATH", setUp: "mkdir far && mv lib[ab].a far", command: "LIBRARY_PATH=$PWD/far gcc main.o -la -lb -o app"},
+		{name: "-l:", command: "gcc main.o -L. -l:liba.a -l:libb.a -o app"},
+		{name: "-static, scripts and empty archives", setUp: "gcc -shared spare.o -o liba.so", command: "gcc main.o -L. -la -lb -lm -ldl -static -o app"},
+		{name: "-Bstatic", setUp: "gcc -shared spare.o -o liba.so", command: "gcc main.o -L. -Wl,-Bstatic -la -lb -Wl,-Bdynamic -lm -lc -o app"},
+		{name: "--push-state", command: "gcc main.o -Wl,--push-state,--whole-archive liba.a -Wl,--pop-state libb.a libunused.a -o app", members: withSpare},
+		{name: "--whole-archive", command: "gcc main.o -Wl,--whole-archive,liba.a,--no-whole-archive libb.a libunused.a -o app", members: withSpare},
+		{name: ".lo in -whole-archive", setUp: "mv liba.a liba.lo", command: "gcc main.o -Wl,-whole-archive liba.lo -Wl,-no-whole-archive libb.a -o app", members: withSpare},
+		{name: "-Xlinker", command: "gcc main.o -Xlinker -rpath -Xlinker libunused.a -Xlinker liba.a libb.a '-Wl,-rpath,$ORIGIN/x' -o app"},
+		{name: "group", command: "gcc main.o '-Wl,-(' libb.a liba.a -pthread -lm '-Wl,-)' -o app"},
+		{name: "-u", command: "gcc -u spare main.o liba.a libb.a -o app", members: withSpare},
+		{name: "--defsym", command: "gcc main.o -Wl,--defsym=other=spare,-u,spare liba.a libb.a -o app", members: withSpare},
+		{
+			name: "--wrap", setUp: "echo 'int __real_b(void); int __wrap_b(void) { return __real_b(); }' | gcc -c -xc - -o wrap.o",
+			command: "gcc main.o wrap.o -Wl,--wrap=b liba.a libb.a -o app", members: plainMembers + " wrap.o",
+		},
+		{name: "version script", setUp: "echo '{ global: main; local: *; };' >v.map", command: "gcc -shared -z defs main.o liba.a libb.a -Wl,--version-script,v.map -o libapp.so"},
+		{name: "-T", setUp: "echo 'SECTIONS { .x : { QUAD(b) } } INSERT AFTER .text;' >x.ld", command: "gcc main.o liba.a libb.a -T x.ld -o app"},
+		{name: "script as input", setUp: "echo 'SECTIONS { .nvFatBinSegment : { *(.nvFatBinSegment) } }' >fatbin.ld", command: "gcc main.o fatbin.ld liba.a libb.a -o app"},
+		{name: "ld", command: "ld -shared -rpath x -L . main.o -la libb.a -o libapp.so"},
+		{name: "one archive by many paths", setUp: "ln -s liba.a alias.a", command: "gcc main.o libb.a liba.a ./liba.a $PWD/liba.a alias.a libb.a -o app"},
+		{name: "two archives of one name", setUp: "mkdir x y && mv liba.a x/lib.a && mv libb.a y/lib.a", command: "gcc main.o x/lib.a y/lib.a -o app"},
+		{name: "two members of one name", setUp: "mkdir x && cp spare.o x/a.o && rm liba.a && ar qcs liba.a x/a.o a.o", command: "gcc main.o liba.a libb.a -o app"},
+		{
+			name: "long member name", setUp: "mv a.o 'a (very long) name é.o' && rm liba.a && ar rcs liba.a a\\ *.o spare.o",
+			command: "gcc main.o liba.a libb.a -o app", members: "a (very long) name é.o b.o main.o",
+		},
+		{name: "64-bit index", setUp: "rm liba.a && SYM64_THRESHOLD=1 $(clang -print-prog-name=llvm-ar) rcs liba.a a.o spare.o && grep -q SYM64 liba.a", command: "gcc main.o liba.a libb.a -o app", tool: "clang"},
+		{name: "no index", setUp: "rm libb.a && ar rcS libb.a b.o", command: "gcc main.o liba.a -Wl,--whole-archive libb.a -Wl,--no-whole-archive -o app"},
+		{name: "nested response files", setUp: `mv libb.a "lib b.a" && echo "'main.o' @inner.rsp" >outer.rsp && echo '"liba.a" lib\ b.a' >inner.rsp`, command: "gcc @outer.rsp -o app"},
+		{name: "-Wl,@", setUp: `printf '%s\n' -o app main.o liba.a libb.a >app-2.params`, command: "PWD=/proc/self/cwd gcc -Wl,@app-2.params"},
+		{name: "side outputs", command: "gcc main.o liba.a libb.a -save-temps -Wl,-Map,app.map -Wl,--dependency-file=app.d -Wl,--out-implib,app.lib -oapp"},
+		{name: "lld's side outputs", command: "gcc -fuse-ld=lld main.o liba.a libb.a -Wl,--reproduce=r.tar,--thinlto-cache-dir=cache,--why-extract=why,-Map=m -o app", tool: "ld.lld"},
+		{name: "env", command: "env -u X A=b gcc main.o liba.a libb.a -o app"},
+		{name: "cmake -E env", command: ": && cmake -E env A=b gcc main.o liba.a libb.a -o app && touch post-build"},
+		{name: "caches", command: "sccache ccache gcc main.o liba.a libb.a -o app"},
+		{name: "mpicxx", command: "mpicxx main.o liba.a libb.a -o app", tool: "mpicxx"},
+		{name: "crosstool script", setUp: `printf '#!/bin/sh\nexec gcc "$@"\n' >cc_wrapper.sh && chmod +x cc_wrapper.sh`, command: "./cc_wrapper.sh main.o liba.a libb.a -o app"},
+	}
+	for _, f := range forms {
+		t.Run(f.name, func(t *testing.T) {
+			t.Parallel()
+			need(t, strings.Fields("gcc "+f.tool)...)
+			dir := hostProject(t)
+			sh(t, dir, f.setUp)
+			before := snapshot(t, dir)
+			phases := surveyText(t, dir, f.command)
+			if f.members == "" {
+				f.members = plainMembers
+			}
+			equal(t, "phases", len(phases), 1)
+			equal(t, "loaded members", loaded(phases[toolchain.Host]), f.members)
+			linkEach(t, phases[toolchain.Host])
+			equal(t, "the folder", snapshot(t, dir), before)
+		})
+	}
+}
+
+func TestEveryLinkerTellsWhatItLoads(t *testing.T) {
+	t.Parallel()
+	forms := []struct{ name, setUp, inputs string }{
+		{"archives", "", "liba.a libb.a libunused.a"},
+		{"thin archives", "mkdir thin && ar rcsT thin/liba.a a.o spare.o && ar rcsT thin/libb.a b.o", "thin/liba.a thin/libb.a"},
+		{"two members of one name", "mkdir x && cp spare.o x/a.o && rm liba.a && ar qcs liba.a x/a.o a.o", "liba.a libb.a"},
+		{"start-lib", "", "-Wl,--start-lib a.o spare.o -Wl,--end-lib -Wl,--start-lib b.o -Wl,--end-lib"},
+		{"gc-sections", "", "-Wl,--gc-sections -s liba.a libb.a libunused.a"},
+		{"LTO", "gcc -O1 -flto -c a.c spare.c && rm liba.a && gcc-ar rcs liba.a a.o spare.o", "-flto liba.a libb.a"},
+	}
+	for linker, name := range map[string]string{"bfd": "GNU ld", "gold": "gold", "lld": "lld", "mold": "mold"} {
+		for _, f := range forms {
+			// GNU ld has no --start-lib, and lld cannot run GCC's plugin.
+			if linker+f.name == "bfdstart-lib" || linker+f.name == "lldLTO" {
+				continue
+			}
+			t.Run(linker+"/"+f.name, func(t *testing.T) {
+				t.Parallel()
+				need(t, "gcc", "ld."+linker)
+				dir := hostProject(t)
+				sh(t, dir, f.setUp)
+				host := surveyText(t, dir, "gcc -fuse-ld="+linker+" main.o "+f.inputs+" -o app")[toolchain.Host]
+				if tool := host.Describe().Tool; !strings.HasPrefix(tool, name+" ") {
+					t.Errorf("the tool is %q, want %s", tool, name)
+				}
+				equal(t, "loaded members", loaded(host), plainMembers)
+				equal(t, "used libraries", host.Describe().Used(), 3)
+				// Without roots, --gc-sections would throw a lone library's table away.
+				if trials := linkEach(t, host); f.name == "gc-sections" && trials["libb.a"].OutputBytes < trials["none"].OutputBytes+190000 {
+					t.Errorf("libb.a alone wrote %d bytes, without its live table", trials["libb.a"].OutputBytes)
+				}
+			})
+		}
+	}
+}
+
+func TestThinLTOMembersAreRead(t *testing.T) {
+	t.Parallel()
+	need(t, "clang", "ld.lld")
+	dir := hostProject(t)
+	sh(t, dir, "clang -O1 -fPIC -flto=thin -c a.c spare.c b.c && rm lib[ab].a && ar=$(clang -print-prog-name=llvm-ar) && $ar rcs liba.a a.o spare.o && $ar rcs libb.a b.o")
+	host := surveyText(t, dir, "clang -flto=thin -fuse-ld=lld main.o liba.a libb.a -o app")[toolchain.Host]
+	equal(t, "loaded members", loaded(host), plainMembers)
+	equal(t, "mode", host.Describe().Mode, "LTO")
+	linkEach(t, host)
+}
+
+func TestTheSurveyKnowsWhatPullsInWhat(t *testing.T) {
+	t.Parallel()
+	need(t, "gcc")
+	d := surveyText(t, hostProject(t), "gcc main.o liba.a libb.a libunused.a -o app")[toolchain.Host].Describe()
+	var names []string
+	for _, lib := range d.Libraries {
+		names = append(names, lib.Name)
+	}
+	equal(t, "libraries", names, []string{"main.o", "liba.a", "libb.a", "libunused.a"})
+	equal(t, "used", d.Used(), 3)
+	equal(t, "what pulls in liba.a", d.Libraries[1].Members[0].From.Symbol, "a")
+	equal(t, "what goes with liba.a", d.Libraries[1].Drags[0].Members, []string{"b.o"})
+	equal(t, "what goes with libb.a", len(d.Libraries[2].Drags), 0)
+}
+
+func TestAHiddenDeviceLinkIsNamed(t *testing.T) {
+	t.Parallel()
+	need(t, "gcc")
+	dir := hostProject(t)
+	for command, want := range map[string]bool{"clang++ --offload-link": true, "hipcc -fgpu-rdc --hip-link": true, "nvc++ -cuda": true, "clang++": false} {
+		l, err := capture(t, dir, command+" main.o liba.a libb.a -o app")
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, command, slices.ContainsFunc(l.Notes, func(n string) bool { return strings.Contains(n, "runs a device link") }), want)
+	}
+}
+
+func TestDamagedInputsAreRefused(t *testing.T) {
+	t.Parallel()
+	need(t, "gcc")
+	for damage, saying := range map[string]string{
+		"truncate -s -700 libb.a":                                           "cut short",
+		"truncate -s 0 libb.a":                                              "neither an archive",
+		"printf xxxxxxxx | dd of=libb.a bs=1 seek=58 conv=notrunc":          "header",
+		"truncate -s 300 b.o && rm libb.a && ar qcS libb.a b.o 2>/dev/null": "member b.o",
+		"rm libb.a && ar rcsT libb.a b.o && rm b.o":                         "member b.o",
+	} {
+		dir := hostProject(t)
+		sh(t, dir, damage)
+		l, err := capture(t, dir, "gcc main.o liba.a libb.a -o app")
+		if err == nil {
+			_, err = toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir()})
+		}
+		refuses(t, err, "libb.a", saying, "Rebuild")
+	}
+}

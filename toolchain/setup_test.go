@@ -1,0 +1,175 @@
+package toolchain_test
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// need skips a test that lacks a tool, except in CI, where it fails.
+func need(t *testing.T, tools ...string) {
+	t.Helper()
+	for _, tool := range tools {
+		if _, err := exec.LookPath(tool); err != nil && os.Getenv("CI") != "" {
+			t.Fatalf("%s is not on PATH", tool)
+		} else if err != nil {
+			t.Skipf("%s is not on PATH", tool)
+		}
+	}
+}
+
+func sh(t *testing.T, dir, script string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "bash", "-ec", script)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return string(out)
+}
+
+func write(t *testing.T, dir string, files map[string]string) {
+	t.Helper()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o755)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// snapshot lists every file of a folder with its checksum and time.
+func snapshot(t *testing.T, dir string) string {
+	t.Helper()
+	return sh(t, dir, `find . -type f -printf '%p %T@\n' -exec cksum {} + | sort`)
+}
+
+// hostProject has libraries that refer to each other by every kind of symbol. Of liba.a only
+// a.o is needed, and nothing of libunused.a.
+func hostProject(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	write(t, dir, map[string]string{
+		"main.c": "int a(void); int main(void) { return a() - 7; }",
+		"a.c": `extern __thread int tls; extern int data[4]; __attribute__((visibility("hidden"))) int hidden(void); int b(void);
+			extern char __start_plugins[], __stop_plugins[];
+			int a(void) { return tls + data[1] + hidden() + b() + (__stop_plugins - __start_plugins); }`,
+		"spare.c": "int spare(void) { return 1; }",
+		"b.c": `__thread int tls; int data[4]; __attribute__((visibility("hidden"))) int hidden(void) { return 1; }
+			__attribute__((section("plugins"), used, retain)) static int plugin = 1;
+			const char table[200000] = {1}; int b(void) { return 2 * table[tls]; }`,
+		"unused.c": "int unused(void) { return 1; }",
+	})
+	sh(t, dir, "gcc -c -fPIC -ffunction-sections -fdata-sections *.c && ar rcs liba.a a.o spare.o && ar rcs libb.a b.o && ar rcs libunused.a unused.o")
+	return dir
+}
+
+func capture(t *testing.T, dir, text string) (*toolchain.Link, error) {
+	t.Helper()
+	elsewhere := t.TempDir()
+	write(t, elsewhere, map[string]string{"commands.txt": text})
+	return toolchain.Capture(t.Context(), toolchain.Source{Name: filepath.Join(elsewhere, "commands.txt"), Dir: dir})
+}
+
+func survey(t *testing.T, l *toolchain.Link) map[string]*toolchain.Phase {
+	t.Helper()
+	bench, err := toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir(), Keep: t.TempDir(), Executor: toolchain.Pool{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	phases := map[string]*toolchain.Phase{}
+	for _, name := range bench.Phases() {
+		o, err := bench.Survey(t.Context(), name)
+		if err == nil {
+			phases[name], err = bench.Pin(name, o)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return phases
+}
+
+func surveyText(t *testing.T, dir, text string) map[string]*toolchain.Phase {
+	t.Helper()
+	l, err := capture(t, dir, text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return survey(t, l)
+}
+
+// loaded lists the loaded members of a phase, but for those of the system's libraries.
+func loaded(p *toolchain.Phase) string {
+	var names []string
+	for _, lib := range p.Describe().Libraries {
+		for _, m := range lib.Members {
+			if !strings.HasPrefix(lib.Path, "/usr/") && !strings.HasPrefix(lib.Name, "libcuda") && !lib.DeviceLink {
+				names = append(names, filepath.Base(m.Name))
+			}
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(names, " ")
+}
+
+// linkEach links nothing, each library alone and all of them, and returns the trials by the
+// library's name, "none" and "all". Every one must link as it was asked for.
+func linkEach(t *testing.T, p *toolchain.Phase) map[string]bisect.Trial {
+	t.Helper()
+	d := p.Describe()
+	batch := []bisect.Request{{Purpose: bisect.Control}, {Purpose: bisect.Whole, Units: p.Problem().All()}}
+	for u := range d.Used() {
+		batch = append(batch, bisect.Request{Purpose: "alone", Units: []int{u}})
+	}
+	trials := map[string]bisect.Trial{}
+	err := p.Link(t.Context(), batch, func(trial bisect.Trial) error {
+		name := map[bisect.Purpose]string{bisect.Control: "none", bisect.Whole: "all"}[trial.Purpose]
+		if trial.Purpose == "alone" {
+			name = d.Libraries[trial.Asked()[0]].Name
+		}
+		if name != "" && (trial.Failure != "" || len(trial.Added) > 0) {
+			t.Errorf("the %s trial of %s failed, or needed %v: %s", p.Name, name, trial.Added, trial.Words)
+		}
+		trials[name] = trial
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := float64(trials["all"].OutputBytes), float64(p.Observation.OutputBytes); got < 0.95*want || got > 1.05*want {
+		t.Errorf("the %s trial of all libraries wrote %.0f bytes, the real link %.0f", p.Name, got, want)
+	}
+	return trials
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// refuses checks that err blames the input, and says each of the things.
+func refuses(t *testing.T, err error, saying ...string) {
+	t.Helper()
+	var known *toolchain.Error
+	if !errors.As(err, &known) || known.Tool {
+		t.Fatalf("got %v, want an error about the input", err)
+	}
+	for _, words := range saying {
+		if !strings.Contains(err.Error(), words) {
+			t.Errorf("the error does not say %q:\n%v", words, err)
+		}
+	}
+}
