@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
 )
@@ -17,6 +18,8 @@ type Record struct {
 	// Number counts the run's trials from 1.
 	Number int    `json:"trial"`
 	Phase  string `json:"phase"`
+	// Ended is when the line was written.
+	Ended time.Time `json:"ended"`
 	bisect.Trial
 }
 
@@ -103,7 +106,7 @@ func (l *Log) Append(phase string, trials ...bisect.Trial) error {
 	var lines bytes.Buffer
 	records := l.Records
 	for _, t := range trials {
-		records = append(records, Record{Number: len(records) + 1, Phase: phase, Trial: t})
+		records = append(records, Record{Number: len(records) + 1, Phase: phase, Ended: time.Now().UTC(), Trial: t})
 		if err := json.NewEncoder(&lines).Encode(records[len(records)-1]); err != nil {
 			return err
 		}

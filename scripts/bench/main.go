@@ -1,0 +1,101 @@
+// Bench measures linkbisect on generated projects and on Clang, and prints Markdown tables.
+//
+//	go run ./scripts/bench [PART...]
+//
+// It drives bin/linkbisect. Each step's rows are kept under .tools/bench, so a stopped
+// benchmark resumes; remove that folder to measure again. Run nothing else meanwhile.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const work = ".tools/bench"
+
+// A part is one table.
+type part struct {
+	header string
+	rows   func(b *bench) error
+}
+
+var parts = map[string]part{
+	"headline":  {"seed | phase | full link | ÷ empty | culprits' shares | ranked first at 10x | full links | confirmation | ranked first at 4x | full links", (*bench).headline},
+	"baselines": {"phase | method | culprits found | their ranks | full links", (*bench).baselines},
+	"least":     {"budget | phases ranked right | most full links", (*bench).least},
+	"standard":  {"nvcc | seed | phase | full link | culprits' ranks | decoys' ranks | full links", (*bench).standard},
+	"hard":      {"scenario | phase | planted | named | others named | unattributed | full links", (*bench).hard},
+	"saving":    {"scenario | phase | predicted saving | from 30 pairs | error", (*bench).saving},
+	"prior":     {"phase | trials reused | changed library named | earlier culprits named | full links", (*bench).prior},
+	"scale":     {"link | libraries | run | own time | own memory", (*bench).scale},
+	"workers":   {"workers | the first partition | top three", (*bench).workers},
+}
+
+type bench struct {
+	ctx context.Context
+	// part names the table that is being made.
+	part string
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := (&bench{ctx: ctx}).run(os.Args[1:])
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(names []string) error {
+	if len(names) == 0 {
+		names = []string{"headline", "baselines"}
+	}
+	for _, b.part = range names {
+		p, ok := parts[b.part]
+		if !ok {
+			return fmt.Errorf("there is no part %q; choose from %s", b.part, strings.Join(slices.Sorted(maps.Keys(parts)), ", "))
+		}
+		fmt.Printf("\n## %s\n\n| %s |\n|%s\n", b.part, p.header, strings.Repeat("---|", strings.Count(p.header, "|")+1))
+		if err := p.rows(b); err != nil {
+			return fmt.Errorf("%s: %w", b.part, err)
+		}
+	}
+	return nil
+}
+
+// step prints the rows that measure returns, or those that it returned in an earlier start.
+func (b *bench) step(name string, measure func() ([]string, error)) error {
+	path := filepath.Join(work, b.part+"-"+name+".json")
+	var rows []string
+	data, err := os.ReadFile(path)
+	if err != nil || json.Unmarshal(data, &rows) != nil {
+		if rows, err = measure(); err != nil {
+			return err
+		}
+		if err := save(path, &rows); err != nil {
+			return err
+		}
+	}
+	for _, row := range rows {
+		fmt.Println("|", row, "|")
+	}
+	return nil
+}
+
+func save[T any](path string, value *T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o644)
+}
