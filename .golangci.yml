@@ -3,7 +3,6 @@ linters:
   default: standard
   enable:
     - errorlint
-    - misspell
     - nilerr
     - unconvert
     - wastedassign

@@ -55,6 +55,8 @@ type (
 	Estimate = study.Estimate
 	// A Share is what one unit costs.
 	Share = study.Share
+	// An Interaction is time that units cost only together.
+	Interaction = study.Interaction
 	// A GrowthLaw says how the time grows with a feature.
 	GrowthLaw = study.GrowthLaw
 	// A Curve is the fitted growth with the trials around it.
@@ -98,8 +100,17 @@ const (
 	FoundInteraction = plan.FoundTerm
 )
 
-// A Round holds the times of variants of a link that ran in one stretch.
-type Round = pair.Round
+// Comparing links that ran side by side.
+type (
+	// A Round holds the times of variants of a link that ran in one stretch.
+	Round = pair.Round
+	// A Series holds repeated times of a few named links.
+	Series = pair.Series
+	// A Sum is a weighted sum of the links of a Series.
+	Sum = pair.Sum
+	// An Addend is one part of a Sum.
+	Addend = pair.Addend
+)
 
 // Ratios estimates each variant's time over that of variant 0.
 func Ratios(rounds []Round, variants int) []Estimate { return pair.Ratios(rounds, variants) }

@@ -153,3 +153,25 @@ func TestRatiosHoldTheTruthUnderDrift(t *testing.T) {
 	atLeast(t, "intervals that hold the ratio", held, studies, 0.93)
 	atLeast(t, "studies with no false saving", studies-falseSavings, studies, 0.96)
 }
+
+func TestRepeatedLooksKeepTheirErrorRate(t *testing.T) {
+	t.Parallel()
+	const studies, looks = 500, 30
+	rng := rand.New(rand.NewPCG(3, 4))
+	sum := bisect.Sum{{Name: "change", Weight: 1}, {Name: "base", Weight: -1}}
+	alarms := func(ratio float64) (n int) {
+		for range studies {
+			var s bisect.Series
+			for look := 1; look <= looks; look++ {
+				s.Add("change", ratio*math.Exp(0.15*rng.NormFloat64()))
+				if s.Add("base", math.Exp(0.15*rng.NormFloat64())); s.Estimate(sum, look).Low > 0 {
+					n++
+					break
+				}
+			}
+		}
+		return n
+	}
+	atLeast(t, "equal links that raise no alarm at any look", studies-alarms(1), studies, 0.95)
+	atLeast(t, "slower links that raise one", alarms(1.3), studies, 0.95)
+}

@@ -43,7 +43,7 @@ type trialFlags struct {
 }
 
 // options makes the scratch folder; done removes it.
-func (f *trialFlags) options(*app, rundir.Dir) (o toolchain.Options, done func(), err error) {
+func (f *trialFlags) options() (o toolchain.Options, done func(), err error) {
 	if f.Jobs < 0 || f.Timeout < 0 {
 		return o, nil, usage("--jobs and --timeout cannot be negative", "")
 	}

@@ -32,6 +32,8 @@ type cli struct {
 	Whatif  whatifCommand  `cmd:"" help:"Time the real link under each remedy that applies to it."`
 	Phases  phasesCommand  `cmd:"" help:"Split a whole build into compile, device-link and host-link time."`
 	Capture captureCommand `cmd:"" help:"Save a link as JSON, or record any build with --watch."`
+	Check   checkCommand   `cmd:"" help:"Before a merge: decide whether a change adds too much to the link."`
+	History historyCommand `cmd:"" help:"Show trends and regressions over the runs kept in a folder."`
 	Demo    demoCommand    `cmd:"" help:"Generate a project with planted culprits, and run on it."`
 
 	Quiet   bool             `short:"q" help:"Print no progress."`
@@ -79,18 +81,30 @@ func execute(args []string) int {
 	}
 	var c cli
 	parser := kong.Must(&c, kong.Name("linkbisect"), kong.Description("Names the libraries that make a link slow."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.WithHyphenPrefixedParameters(true),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Vars{"version": "linkbisect " + version, "scenarios": strings.Join(fixtures.Scenarios(), ", ")})
 	if len(args) == 0 && a.command == nil {
 		args = []string{"--help"}
 	}
-	parsed, err := parser.Parse(args)
+	parsed, err := parser.Parse(attachFlagValues(args))
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "linkbisect: %s\nSee 'linkbisect --help'.\n", show.Lines(err.Error()))
 		return exitBadInput
 	}
 	a.console = console.New(os.Stderr, c.Quiet, c.Verbose)
 	return a.status(parsed.Run(a))
+}
+
+// attachFlagValues lets the options whose values are flags themselves take the next word.
+func attachFlagValues(args []string) []string {
+	var joined []string
+	for i := 0; i < len(args); i++ {
+		if joined = append(joined, args[i]); (args[i] == "--try" || args[i] == "--bazel-flag") && i+1 < len(args) {
+			i++
+			joined[len(joined)-1] += "=" + args[i]
+		}
+	}
+	return joined
 }
 
 func (a *app) status(err error) int {

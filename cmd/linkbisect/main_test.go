@@ -25,8 +25,9 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
-			sample, err := filepath.Abs("../../fixtures/samples")
-			env.Setenv("SAMPLE", sample)
+			root, err := filepath.Abs("../..")
+			env.Setenv("SAMPLE", root+"/fixtures/samples")
+			env.Setenv("SCRIPTS", root+"/scripts")
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -1,10 +1,15 @@
 package main
 
 import (
+	"errors"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
 	"github.com/linkbisect/linkbisect/fixtures"
@@ -123,5 +128,21 @@ func TestWhatifBlamesAVersionScript(t *testing.T) {
 	project := generate(t, fixtures.Spec{Scenario: "version-script", Archives: 8, Seed: 1})
 	if got := remedy(t, ask[whatif.Findings](t, ".", "whatif", "--budget=20x", project.Build), "no version script"); got.Verdict != whatif.Saves || got.Ratio.Value > 0.5 {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestADependencyThatIsSlowOnlyUnderLTOFailsTheCheck(t *testing.T) {
+	need(t, "nvcc")
+	project := generate(t, fixtures.Spec{Scenario: "dependency-lto", Seed: 1})
+	commands, err := project.With(t.Context(), project.Dependencies[0])
+	path := filepath.Join(t.TempDir(), "link.txt")
+	if err := errors.Join(err, os.WriteFile(path, []byte(commands), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	// Alone, the dependency would stay within this limit.
+	out, err := exec.Command("linkbisect", "check", path, "-C", project.Build, "--base", project.Build, "--max-increase=100%", "--format=json").Output()
+	var f check.Findings
+	if unmarshal(t, out, &f); exitStatus(err) != exitRegression || f.Changes[0].Library != project.Dependencies[0].Library || !strings.Contains(f.Changes[0].Cause, "clones") {
+		t.Errorf("%v: %s", err, out)
 	}
 }

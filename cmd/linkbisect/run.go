@@ -45,7 +45,7 @@ func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*r
 		return nil, err
 	}
 	defer unlock()
-	options, done, err := f.options(a, dir)
+	options, done, err := f.options()
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (c *whatifCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	options, done, err := c.options(a, c.Out)
+	options, done, err := c.options()
 	if err != nil {
 		return err
 	}

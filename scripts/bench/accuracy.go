@@ -125,7 +125,7 @@ func (b *bench) scenarioRun(scenario string) (*fixtures.Project, *result, error)
 
 func (b *bench) hard() error {
 	for _, scenario := range fixtures.Scenarios() {
-		if scenario == "standard" || scenario == "headline" {
+		if scenario == "standard" || scenario == "headline" || strings.HasPrefix(scenario, "dependenc") {
 			continue
 		}
 		err := b.step(scenario, func() (rows []string, err error) {
@@ -191,14 +191,7 @@ func (b *bench) prior() error {
 		if err != nil {
 			return nil, err
 		}
-		tables, err := filepath.Abs("fixtures/samples/src/tables.c")
-		if err != nil {
-			return nil, err
-		}
-		grow := exec.CommandContext(b.ctx, "sh", "-ec", `library=$(ls lib*.a | head -n 1); member=$(ar t $library | head -n 1); printf %s $library
-			gcc -fPIC -c "$0"; ld -r ../src/objects/$member tables.o -o $member; ar rs $library $member`, tables)
-		grow.Dir = p.Build
-		changed, err := grow.Output()
+		changed, err := b.growOne(p)
 		if err != nil {
 			return nil, err
 		}
@@ -209,8 +202,21 @@ func (b *bench) prior() error {
 		for _, ph := range r.Phases {
 			names := planted(p.Culprits, ph.Phase)
 			among, _ := ph.named(names)
-			rows = append(rows, fmt.Sprintf("%s | %d | %v | %d of %d | %.1f", ph.Phase, ph.Reused, ph.library(string(changed)).Culprit, among, len(names), ph.Spent.FullLinks))
+			rows = append(rows, fmt.Sprintf("%s | %d | %v | %d of %d | %.1f", ph.Phase, ph.Reused, ph.library(changed).Culprit, among, len(names), ph.Spent.FullLinks))
 		}
 		return rows, nil
 	})
+}
+
+// growOne adds 40,000 sections to a loaded member of the project's first library, and names it.
+func (b *bench) growOne(p *fixtures.Project) (string, error) {
+	tables, err := filepath.Abs("fixtures/samples/src/tables.c")
+	if err != nil {
+		return "", err
+	}
+	grow := exec.CommandContext(b.ctx, "sh", "-ec", `library=$(ls lib*.a | head -n 1); member=$(ar t $library | head -n 1); printf %s $library
+		gcc -fPIC -c "$0"; ld -r ../src/objects/$member tables.o -o $member; ar rs $library $member`, tables)
+	grow.Dir = p.Build
+	changed, err := grow.Output()
+	return string(changed), err
 }

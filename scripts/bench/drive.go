@@ -24,6 +24,13 @@ type result struct {
 		Phase string          `json:"phase"`
 		Ratio bisect.Estimate `json:"ratio"`
 	} `json:"remedies"`
+	Verdict  string          `json:"verdict"`
+	Spent    bisect.Spent    `json:"spent"`
+	Base     float64         `json:"base_seconds"`
+	Increase bisect.Estimate `json:"increase"`
+	Changes  []struct {
+		Library string `json:"library"`
+	} `json:"changes"`
 
 	wall   time.Duration
 	memory int64
@@ -47,6 +54,8 @@ type library struct {
 	Culprit bool            `json:"culprit"`
 }
 
+const regressionFound = 1
+
 var ownPeak = regexp.MustCompile(`VmHWM:\s*(\d+)`)
 
 // linkbisect runs the binary. Its own memory is read while it lives: what wait reports would
@@ -69,7 +78,7 @@ func (b *bench) linkbisect(args ...string) (*result, error) {
 				r.memory, _ = strconv.ParseInt(string(m[1]), 10, 64)
 			}
 		case err := <-done:
-			if r.wall = time.Since(began); err != nil {
+			if r.wall = time.Since(began); err != nil && cmd.ProcessState.ExitCode() != regressionFound {
 				return nil, fmt.Errorf("linkbisect %s: %w", strings.Join(args, " "), err)
 			}
 			return r, json.Unmarshal(out.Bytes(), r)

@@ -35,6 +35,8 @@ var parts = map[string]part{
 	"saving":    {"scenario | phase | predicted saving | from 30 pairs | error", (*bench).saving},
 	"prior":     {"phase | trials reused | changed library named | earlier culprits named | full links", (*bench).prior},
 	"scale":     {"link | libraries | run | own time | own memory", (*bench).scale},
+	"gate":      {"change | adds to the link | checks | pass | undecided | fail | named | median full links", (*bench).gate},
+	"weeks":     {"week | full links | marks | regressions", (*bench).weeks},
 	"workers":   {"workers | the first partition | top three", (*bench).workers},
 }
 

@@ -56,12 +56,10 @@ func Ratios(rounds []Round, arms int) []study.Estimate {
 
 // Typical estimates the time of a link from repeats of it.
 func Typical(seconds []float64) study.Estimate {
-	centre, squares, n := meanLog(seconds), assumedFreedom*assumedNoise*assumedNoise, float64(len(seconds))
-	for _, s := range seconds {
-		squares += (math.Log(s) - centre) * (math.Log(s) - centre)
-	}
-	freedom := assumedFreedom + n - 1
-	return aroundLog(centre, quantile(study.Tail, freedom)*math.Sqrt(squares/freedom/n))
+	var s Series
+	s.Add("", seconds...)
+	variance, freedom := s.noise()
+	return aroundLog(meanLog(seconds), quantile(study.Tail, freedom)*math.Sqrt(variance/float64(len(seconds))))
 }
 
 func aroundLog(centre, margin float64) study.Estimate {

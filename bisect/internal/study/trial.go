@@ -32,6 +32,8 @@ type Request struct {
 	// Units is sorted. Where Within is set, it lists members of that unit.
 	Units  []int `json:"units"`
 	Within *int  `json:"within,omitempty"`
+	// Only narrows some of the units to the members listed. The planner never sets it.
+	Only map[int][]int `json:"-"`
 	// Alone asks that nothing else runs at the same time.
 	Alone bool `json:"-"`
 	// Expect is the predicted time in seconds, and Size its fraction of the whole.

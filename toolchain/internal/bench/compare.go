@@ -19,6 +19,23 @@ func (m Member) Same(o Member) bool {
 // Same reports whether the same members of two libraries are loaded.
 func (l Library) Same(o Library) bool { return slices.EqualFunc(l.Members, o.Members, Member.Same) }
 
+// MembersNotIn lists the loaded members that another library has no like of.
+func (l Library) MembersNotIn(o Library) []int {
+	unpaired := map[string][]Member{}
+	for _, m := range o.Members {
+		unpaired[m.Fingerprint] = append(unpaired[m.Fingerprint], m)
+	}
+	var missing []int
+	for i, m := range l.Members {
+		if at := slices.IndexFunc(unpaired[m.Fingerprint], m.Same); at >= 0 {
+			unpaired[m.Fingerprint] = slices.Delete(unpaired[m.Fingerprint], at, at+1)
+		} else {
+			missing = append(missing, i)
+		}
+	}
+	return missing
+}
+
 // Match returns, for each used library, the index of the one in another description that is
 // the same, whatever its name and folder, or -1.
 func (d *Description) Match(other *Description) []int {

@@ -73,6 +73,15 @@ func (p *Phase) Problem() *bisect.Problem {
 	return problem
 }
 
+// Rates is a first guess of the seconds that one of each feature of Describe costs.
+func (p *Phase) Rates() []float64 {
+	rates := make([]float64, len(p.pinned.Features))
+	for k, f := range p.pinned.Features {
+		rates[k] = f.Rate
+	}
+	return rates
+}
+
 func (p *Phase) problemOf(units int, value func(unit, feature int) float64) *bisect.Problem {
 	problem := &bisect.Problem{Units: units}
 	for k, f := range p.pinned.Features {
@@ -96,6 +105,12 @@ func (p *Phase) picks(r bisect.Request) ([]phase.Pick, error) {
 		picks := make([]phase.Pick, len(r.Units))
 		for i, u := range r.Units {
 			picks[i] = phase.Pick{Unit: u, Members: units[u].Loaded}
+			if only, narrowed := r.Only[u]; narrowed {
+				picks[i].Members = nil
+				for _, m := range only {
+					picks[i].Members = append(picks[i].Members, units[u].Loaded[m])
+				}
+			}
 		}
 		return picks, nil
 	}

@@ -93,6 +93,8 @@ func (s Source) read(ctx context.Context) (*found, *link.Link, error) {
 	switch {
 	case err != nil:
 		return nil, nil, err
+	case len(bytes.TrimSpace(data)) == 0:
+		return nil, nil, fault.Input(path, "the file is empty", "Check the command that wrote it; a build prints some of its log to standard error.")
 	case IsJSON(data):
 		return fromSaved(path, data)
 	case ninja.IsLog(data):

@@ -91,7 +91,7 @@ func unwrapKokkos(ctx context.Context, c link.Command) (link.Command, error) {
 func split(ctx context.Context, l *link.Link, c link.Command) error {
 	line := cmdline.Parse(c)
 	words, temp, err := ask(ctx, func(temp string) link.Command {
-		return line.Render(append(slices.Clone(line.Items), cmdline.Option("--dryrun")), temp, "out")
+		return line.Render(cmdline.DryRun(line.Items), temp, "out")
 	})
 	if err != nil {
 		return err

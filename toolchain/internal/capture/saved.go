@@ -12,7 +12,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
-var jsonStart = regexp.MustCompile(`^\s*(?:\{\s*"|\[\s*\{\s*")`)
+var jsonStart = regexp.MustCompile(`^\s*(?:\{\s*"|\[\s*\{\s*")|(?m:^\s*"format":)`)
 
 // IsJSON tells JSON from a log or a script, which may begin with a bracket too.
 func IsJSON(data []byte) bool { return jsonStart.Match(data[:min(len(data), 256)]) }
@@ -26,6 +26,9 @@ func ReadSaved(path string, data []byte) (*link.Link, *link.Build, error) {
 		if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
 			path = fmt.Sprintf("%s:%d", path, 1+bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n")))
 			return nil, nil, fault.Input(path, "the capture is not valid JSON: "+syntax.Error(), remedy)
+		}
+		if wrong := new(json.UnmarshalTypeError); errors.As(err, &wrong) && wrong.Field != "" {
+			return nil, nil, fault.Input(path, fmt.Sprintf("the capture's field %s holds a %s where it needs a plain %s", wrong.Field, wrong.Value, wrong.Type.Kind()), remedy)
 		}
 		return nil, nil, fault.Input(path, "this JSON is not a capture", remedy+" A compile_commands.json holds no links: give its build folder.")
 	}

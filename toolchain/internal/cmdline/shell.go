@@ -1,6 +1,7 @@
 package cmdline
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -23,6 +24,12 @@ func Quote(args ...string) string {
 		quoted[i] = q
 	}
 	return strings.Join(quoted, " ")
+}
+
+// DryRun turns the items of an nvcc command into those of its dry run.
+func DryRun(items []Item) []Item {
+	// nvcc refuses to trace a dry run.
+	return append(slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return item.Name == "-fdevice-time-trace" }), Option("--dryrun"))
 }
 
 // DryRunSteps returns the commands and the variables that nvcc --dryrun printed.

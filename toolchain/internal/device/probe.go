@@ -34,7 +34,7 @@ func Probe(ctx context.Context, c link.Command, temp string) (phase.Probe, error
 	steps := [][]string{c.Args}
 	if line := cmdline.Parse(c); line.Program == cmdline.Nvcc {
 		flags := slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool { return item.Role == cmdline.Path })
-		dry, err := proc.Ask(ctx, line.Render(append(flags, cmdline.Option("--dryrun"), cmdline.Input("probe.o")), temp, "out.o"), temp)
+		dry, err := proc.Ask(ctx, line.Render(append(cmdline.DryRun(flags), cmdline.Input("probe.o")), temp, "out.o"), temp)
 		if err != nil {
 			return p, err
 		}

@@ -35,12 +35,14 @@ func Mix(numbers ...uint64) uint64 {
 	return xxhash.Sum64(b)
 }
 
-// Flags lists a command's options without what differs between two build folders.
+// Flags lists a command's options without those that only find and choose inputs, which differ
+// between two build folders and come and go with libraries.
 func Flags(l *cmdline.Line) []string {
 	var flags []string
 	for _, item := range l.Items {
 		placement := slices.Contains([]string{
 			"-L", "-library-path", "-I", "-isystem", "-rpath", "-rpath-link", "-start-lib", "-end-lib", "-whole-archive", "-no-whole-archive",
+			"-u", "-undefined",
 		}, item.Name)
 		if item.Role != cmdline.Flag || placement || item.Name == "" {
 			continue

@@ -52,7 +52,7 @@ const barSteps = 1000
 func (c *Console) Progress(what string, done, total float64) {
 	fraction, left := min(done/total, 1), "at most "+show.Seconds(max(total-done, 1))+" left"
 	if !c.terminal {
-		if tenth := int(10 * fraction); tenth > c.reported {
+		if tenth := int(10 * fraction); tenth > c.reported && tenth < 10 {
 			c.reported = tenth
 			c.Log.Info().Msgf("%s: %d%% of the budget spent, %s", what, 10*tenth, left)
 		}

@@ -40,8 +40,10 @@ func (b Budget) String() string {
 func (b Budget) FullLinks(seconds float64) float64 {
 	// The rest of a time budget is for reading inputs, writing trials and fitting.
 	const linking = 0.85
+	// A time is a ceiling. Beyond this many links the intervals hardly narrow, as drift sets their width.
+	const useful = 60
 	if b.Wall > 0 {
-		return math.Max(1, linking*b.Wall.Seconds()/seconds)
+		return math.Max(1, math.Min(useful, linking*b.Wall.Seconds()/seconds))
 	}
 	return b.Links
 }

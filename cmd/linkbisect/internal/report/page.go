@@ -177,7 +177,8 @@ func (d *Document) pageWith(w io.Writer, charts []chart) error {
 		block := pageBlock{Kind: map[blockKind]string{heading: "heading", paragraph: "paragraph", item: "item", code: "code", table: "table"}[b.kind], Text: b.text}
 		if b.kind == title {
 			page.Title = b.text
-		} else if b.kind == table {
+		}
+		if b.kind == table {
 			cells := func(row []string) (out []pageCell) {
 				for i, text := range row {
 					out = append(out, pageCell{text, b.table.Align[i] == 'r'})

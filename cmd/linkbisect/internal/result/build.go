@@ -97,7 +97,7 @@ func (e Evidence) library(u int) Library {
 	}
 	share := e.Answer.Shares[u]
 	out.Seconds, out.Saving, out.Culprit, out.Basis = share.Seconds, share.Saving, share.Culprit, basis(share)
-	out.PeakBytes, out.OutputBytes, out.Members = share.PeakBytes, share.OutputBytes, e.members(u)
+	out.Alone, out.PeakBytes, out.OutputBytes, out.Members = share.Alone, share.PeakBytes, share.OutputBytes, e.members(u)
 	out.CauseKind, out.Cause = e.cause(u, out.Members)
 	return out
 }

@@ -3,6 +3,7 @@ package result
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -94,9 +95,9 @@ func (e Evidence) cause(u int, members []Member) (kind, text string) {
 
 // oneMemberSurprises reports whether most of a share lies in a member whose features are ordinary.
 func (e Evidence) oneMemberSurprises(u int) bool {
-	share, predicted := e.Answer.Shares[u], e.predictMembers(u)
+	share := e.Answer.Shares[u]
 	for i, m := range share.Members {
-		if 2*m.Seconds.Value > share.Seconds.Value && predicted[i] < explains*m.Alone.Value {
+		if 2*m.Seconds.Value > share.Seconds.Value && e.predictMembers(u)[i] < explains*m.Alone.Value {
 			return true
 		}
 	}
@@ -165,4 +166,27 @@ func (e Evidence) partners(u int) string {
 		return ""
 	}
 	return ", with " + show.List(e.names(others))
+}
+
+// Guess gives a library's cause from its features alone, where no fit has been made. inCompany
+// says that it was found to be slow only with other libraries.
+func Guess(phase string, d *toolchain.Description, problem *bisect.Problem, u int, inCompany bool) (kind, text string) {
+	e := Evidence{Name: phase, Description: d, Problem: problem, Answer: &bisect.Answer{Shares: make([]bisect.Share, problem.Units)}}
+	sources := map[string]float64{}
+	for _, f := range problem.Features {
+		sources[f.Name] = f.Rate * f.Values[u]
+	}
+	if inCompany {
+		sources[bisect.FoundInteraction] = math.MaxFloat32
+	}
+	for _, term := range problem.Terms {
+		for _, g := range term.Groups {
+			if term.Name == toolchain.ClonedCalls && slices.Contains(g.Units, u) {
+				sources[term.Name] = math.MaxFloat64
+				e.Answer.Interactions = append(e.Answer.Interactions, bisect.Interaction{Units: g.Units})
+			}
+		}
+	}
+	e.Answer.Shares[u].Sources = sources
+	return e.cause(u, nil)
 }

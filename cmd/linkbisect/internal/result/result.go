@@ -91,6 +91,8 @@ type Library struct {
 	Target  string          `json:"target"`
 	Seconds bisect.Estimate `json:"seconds"`
 	Saving  bisect.Estimate `json:"saving"`
+	// Alone is what it adds to an empty link.
+	Alone   bisect.Estimate `json:"alone"`
 	Basis   string          `json:"basis"`
 	Culprit bool            `json:"culprit"`
 	Cause   string          `json:"cause"`

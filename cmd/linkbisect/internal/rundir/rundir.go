@@ -158,6 +158,26 @@ func (d Dir) Result() (*result.Result, error) {
 	return readJSON[result.Result](d, ResultFile, result.Format)
 }
 
+// Saved is all that a run has recorded and found.
+type Saved struct {
+	Survey  *Survey
+	Records []Record
+	Result  *result.Result
+}
+
+// Load reads a run that has a result.
+func (d Dir) Load() (s *Saved, err error) {
+	s = &Saved{}
+	if s.Result, err = d.Result(); err != nil {
+		return nil, err
+	}
+	if s.Survey, err = d.Survey(); err != nil {
+		return nil, err
+	}
+	s.Records, err = d.Records(s.Survey)
+	return s, err
+}
+
 // Link reads the capture, and runs nothing that it names.
 func (d Dir) Link() (*toolchain.Link, error) { return readJSON[toolchain.Link](d, CaptureFile, Format) }
 

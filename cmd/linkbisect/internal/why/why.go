@@ -59,18 +59,11 @@ type Drag struct {
 
 // Explain reads a run for the library that the user named.
 func Explain(dir rundir.Dir, typed string) (*Account, error) {
-	r, err := dir.Result()
+	saved, err := dir.Load()
 	if err != nil {
 		return nil, err
 	}
-	survey, err := dir.Survey()
-	if err != nil {
-		return nil, err
-	}
-	records, err := dir.Records(survey)
-	if err != nil {
-		return nil, err
-	}
+	r, survey, records := saved.Result, saved.Survey, saved.Records
 	var descriptions []*toolchain.Description
 	for _, p := range survey.Phases {
 		descriptions = append(descriptions, p.Description)
@@ -90,7 +83,7 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 		if u < 0 {
 			continue
 		}
-		phase := Phase{Phase: p.Phase, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank], Largest: []Symbol{}, Chain: Chain(d, u), Drags: []Drag{}}
+		phase := Phase{Phase: p.Phase, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank], Largest: []Symbol{}, Chain: ChainTo(d, u, d.Libraries[u].MembersNotIn(toolchain.Library{})), Drags: []Drag{}}
 		if phase.Basis != result.Unused {
 			phase.Advice = result.Advise(phase.CauseKind, p.Phase, phase.Target)
 		}
@@ -111,16 +104,17 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 	return account, nil
 }
 
-// Chain is the shortest chain of references that pulls a library in.
-func Chain(d *toolchain.Description, library int) []Reference {
+// ChainTo is the shortest chain of references that pulls in any of some members of a library.
+func ChainTo(d *toolchain.Description, library int, wanted []int) []Reference {
 	var members int
 	for _, l := range d.Libraries {
 		members += len(l.Members)
 	}
 	shortest := []Reference{}
-	for _, m := range d.Libraries[library].Members {
-		// Only a reference from outside can begin the library's part of a chain.
-		if m.From != nil && m.From.Library == library {
+	for _, i := range wanted {
+		m := d.Libraries[library].Members[i]
+		// A chain through another of them is never the shortest.
+		if m.From != nil && m.From.Library == library && slices.Contains(wanted, m.From.Member) {
 			continue
 		}
 		chain := []Reference{}

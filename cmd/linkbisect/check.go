@@ -1,0 +1,116 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+type checkCommand struct {
+	sourceFlags
+	trialFlags
+	Base          string            `required:"" placeholder:"SOURCE|RUN" help:"The build to compare with, or a saved run of it."`
+	BaseDirectory string            `placeholder:"DIR" help:"What -C is to SOURCE, for the base (default: the same folder)."`
+	MaxIncrease   *policy.TimeLimit `placeholder:"5%|30s" help:"The time that may be added to the base's whole link (default: the policy's, or 5%)."`
+	Policy        string            `placeholder:"FILE" help:"Limits and waivers (default: linkbisect.toml, if there is one here)."`
+	Strict        bool              `help:"Exit 1 when the verdict is undecided, too."`
+	Budget        measure.Budget    `default:"15x" help:"Full links, or time for the whole check."`
+	Out           rundir.Dir        `placeholder:"DIR" help:"Also save check.json, check.md and check.xml there."`
+	Format        string            `default:"text" enum:"text,json,markdown,csv,html,junit" help:"One of ${enum}."`
+}
+
+func (c *checkCommand) Run(a *app) error {
+	gate := check.Check{Budget: c.Budget, Began: time.Now(), Seed: c.Seed, Console: a.console}
+	var err error
+	if gate.Policy, err = c.policy(); err != nil {
+		return err
+	}
+	head, err := c.capture(a)
+	if err != nil {
+		return err
+	}
+	var base *toolchain.Link
+	if dir := rundir.Dir(c.Base); dir.IsRun() {
+		gate.Saved, err = dir.Load()
+	} else {
+		source := c.source(c.Base)
+		if c.BaseDirectory != "" {
+			source.Dir = c.BaseDirectory
+		}
+		base, err = toolchain.Capture(a.ctx, source)
+	}
+	if err != nil {
+		return err
+	}
+	options, done, err := c.options()
+	if err != nil {
+		return err
+	}
+	defer done()
+	survey := func(l *toolchain.Link, side string) (*measure.Surveyed, error) {
+		own := options
+		own.Scratch = filepath.Join(options.Scratch, side)
+		if err := os.Mkdir(own.Scratch, 0o755); err != nil {
+			return nil, err
+		}
+		return measure.Survey(a.ctx, l, own, "the "+side, a.console)
+	}
+	if gate.Head, err = survey(head, "change"); err == nil && base != nil {
+		gate.Base, err = survey(base, "base")
+	}
+	if err != nil {
+		return err
+	}
+	f, err := gate.Do(a.ctx)
+	if err != nil {
+		return err
+	}
+	return c.publish(a, f)
+}
+
+func (c *checkCommand) policy() (p *policy.Policy, err error) {
+	const usualLimit = 0.05
+	if _, err := os.Stat(policy.File); err == nil && c.Policy == "" {
+		c.Policy = policy.File
+	}
+	if p = new(policy.Policy); c.Policy != "" {
+		if p, err = policy.Read(c.Policy); err != nil {
+			return nil, err
+		}
+	}
+	if c.MaxIncrease != nil {
+		p.Time = c.MaxIncrease
+	} else if p.Time == nil {
+		p.Time = &policy.TimeLimit{Limit: policy.Limit{Fraction: usualLimit}}
+	}
+	return p, nil
+}
+
+func (c *checkCommand) publish(a *app, f *check.Findings) error {
+	findings := forms{
+		document: func() *report.Document { return report.Check(f) },
+		table:    func() *report.Table { return report.CheckTable(f) },
+		json:     jsonOf(f),
+		html:     func(w io.Writer) error { return report.Check(f).Page(w) },
+		junit:    func(w io.Writer) error { return report.CheckJUnit(w, f, c.Strict) },
+	}
+	err := findings.write(a.stdout, c.Format)
+	for name, format := range map[string]string{"check.json": "json", "check.md": "markdown", "check.xml": "junit"} {
+		if c.Out != "" {
+			err = errors.Join(err, writeTo(c.Out.File(name), func(w io.Writer) error { return findings.write(w, format) }))
+		}
+	}
+	if err == nil && (f.Verdict == check.Fail || (f.Verdict == check.Undecided && c.Strict)) {
+		return errRegression
+	}
+	return err
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"io"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/history"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
+)
+
+type historyCommand struct {
+	Dir              string `arg:"" help:"A folder in which runs are kept."`
+	Target           string `placeholder:"NAME" help:"The target to follow, where the runs are of several."`
+	FailOnRegression bool   `help:"Exit 1 if there is a regression."`
+	OnlyNew          bool   `help:"With --fail-on-regression, count only those that the newest run shows for the first time."`
+	Format           string `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
+}
+
+func (c *historyCommand) Run(a *app) error {
+	h, err := history.Read(c.Dir, c.Target)
+	if err != nil {
+		return err
+	}
+	err = forms{
+		document: func() *report.Document { return report.History(h) },
+		table:    func() *report.Table { return report.HistoryTable(h) },
+		json:     jsonOf(h),
+		html:     func(w io.Writer) error { return report.HistoryPage(w, h) },
+	}.write(a.stdout, c.Format)
+	var from int
+	if c.OnlyNew {
+		from = len(h.Runs) - 1
+	}
+	if err == nil && c.FailOnRegression && len(h.Regressions(from)) > 0 {
+		return errRegression
+	}
+	return err
+}

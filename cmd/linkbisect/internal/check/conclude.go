@@ -1,0 +1,169 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// guess is what a difference's features say that it adds.
+func (c *comparison) guess(d difference) (weight float64) {
+	if d.head >= 0 {
+		weight += c.weigh(c.head.description.Libraries[d.head], d.added)
+	}
+	if d.base >= 0 && c.head.exists() {
+		weight -= c.weigh(c.base.description.Libraries[d.base], d.removed)
+	}
+	return weight
+}
+
+func (c *Check) unmeasured(sum bisect.Sum) (names []string) {
+	for _, a := range sum {
+		if a.Name != "" && c.times.Count(a.Name) == 0 {
+			names = append(names, a.Name)
+		}
+	}
+	return names
+}
+
+// measureEach links the likeliest few differences one by one, so that a failure names the right one.
+func (c *Check) measureEach(ctx context.Context) error {
+	const most = 6
+	var names []string
+	for _, p := range c.comparisons {
+		differences := slices.DeleteFunc(p.selected(false), func(d difference) bool { return d.head < 0 })
+		slices.SortStableFunc(differences, func(a, b difference) int { return cmp.Compare(p.guess(b), p.guess(a)) })
+		for i := 0; i < min(len(differences), most) && (p.base.saved == nil || p.speed != nil); i++ {
+			names = append(names, c.unmeasured(p.small(differences[i:i+1]))...)
+		}
+	}
+	// These links decide nothing, so they are no look.
+	looks := c.looks
+	defer func() { c.looks = looks }()
+	return c.time(ctx, slices.Compact(slices.Sorted(slices.Values(names))))
+}
+
+// sizeLimits compares memory and output from the surveys, which need no repeats. A waiver lifts
+// them, as one library's part cannot be taken out.
+func (c *Check) sizeLimits() (limits []Limit) {
+	add := func(scope string, l policy.Limits, phases []*comparison) {
+		var peak, output [2]float64
+		for _, p := range phases {
+			for i, s := range []side{p.base, p.head} {
+				if s.exists() {
+					peak[i], output[i] = math.Max(peak[i], float64(s.observation.PeakBytes)), float64(s.observation.OutputBytes)
+				}
+			}
+		}
+		waived := slices.ContainsFunc(phases, func(p *comparison) bool { return len(p.selected(true)) > 0 })
+		for _, q := range []struct {
+			name  string
+			limit *policy.SizeLimit
+			sizes [2]float64
+		}{{"peak memory", l.Peak, peak}, {"output size", l.Output, output}} {
+			if q.limit == nil {
+				continue
+			}
+			grew := q.sizes[1] - q.sizes[0]
+			limit := Limit{Scope: scope, Quantity: q.name, Allowed: q.limit.Of(q.sizes[0]), Increase: bisect.Estimate{Value: grew, Low: grew, High: grew}, Verdict: Pass}
+			if grew > limit.Allowed && !waived && c.anyChange() {
+				limit.Verdict = Fail
+			}
+			limits = append(limits, limit)
+		}
+	}
+	add("link", c.Policy.Limits, c.comparisons)
+	for _, p := range c.comparisons {
+		add(p.name, c.Policy.Phase(p.name), []*comparison{p})
+	}
+	return limits
+}
+
+// known evaluates a sum, or is zero where one of its links has not run.
+func (c *Check) known(sum bisect.Sum) (bisect.Estimate, bool) {
+	if len(c.unmeasured(sum)) > 0 {
+		return bisect.Estimate{}, false
+	}
+	return c.estimate(sum), true
+}
+
+func (c *Check) conclude() {
+	f := c.findings
+	f.Spent.FullLinks = f.Spent.Seconds / c.fullLink()
+	for i, b := range c.bounds() {
+		increase, baseSum := b.sums()
+		base, ok := c.known(baseSum)
+		if !ok {
+			base.Value = c.fullLink()
+		}
+		limit := Limit{Scope: b.scope, Quantity: "time", Allowed: b.limit.Of(base.Value), Verdict: c.verdictOn(b)}
+		if limit.Increase, _ = c.known(increase); f.Reason != "" {
+			limit.Verdict, limit.Increase = Undecided, bisect.Estimate{}
+		}
+		if i == 0 {
+			f.Increase, f.Base = limit.Increase, base.Value
+		}
+		if excess, ok := c.known(b.excess()); limit.Verdict == Undecided && f.Verdict == Undecided && f.Reason == "" {
+			// An interval narrows with the root of the links spent on it.
+			more := 2.0
+			if ok {
+				more = math.Min(square(excess.HalfWidth()/excess.Value), 50)
+			}
+			f.BudgetToDecide = math.Max(f.BudgetToDecide, math.Ceil(f.Spent.FullLinks*more+3))
+		}
+		f.Limits = append(f.Limits, limit)
+	}
+	if f.Verdict == Undecided && f.Reason == "" {
+		f.Reason = "the budget ended before the increase could be told from the limit"
+		f.BudgetToDecide = math.Max(f.BudgetToDecide, math.Ceil(c.Budget.FullLinks(c.Head.Seconds())+3))
+	}
+	f.Limits = append(f.Limits, c.sizeLimits()...)
+	for _, p := range c.comparisons {
+		f.Changes = append(f.Changes, p.changes()...)
+	}
+	slices.SortStableFunc(f.Changes, func(a, b Change) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
+}
+
+func (c *comparison) changes() (changes []Change) {
+	counted := c.selected(false)
+	together, _ := c.known(c.increase())
+	// Where only full links show the cost, it lies in how the differences meet the rest.
+	inCompany := c.byFull[c.name] && !c.wholesale()
+	var guessed float64
+	for _, d := range counted {
+		guessed += math.Abs(c.guess(d))
+	}
+	for _, d := range c.differences {
+		change := Change{Phase: c.name, Kind: d.kind(), Members: len(d.added), Waived: d.waiver, Basis: result.Modelled, PulledInBy: []why.Reference{}}
+		if d.waiver == "" && guessed > 0 && len(c.setup) == 0 {
+			change.Seconds = together.Times(math.Abs(c.guess(d)) / guessed)
+		}
+		if d.head < 0 {
+			lib := c.base.description.Libraries[d.base]
+			change.Library, change.Target, change.Members = lib.Name, lib.Target, len(d.removed)
+			if len(counted) > 1 {
+				change.Seconds = bisect.Estimate{}
+			}
+			changes = append(changes, change)
+			continue
+		}
+		lib := c.head.description.Libraries[d.head]
+		if alone, ok := c.known(c.small([]difference{d})); ok && !inCompany && c.findings.Reason == "" {
+			change.Seconds, change.Basis = alone, result.Measured
+		}
+		kind, cause := result.Guess(c.name, c.head.description, c.head.live.Problem(), d.head, inCompany)
+		change.Library, change.Target, change.Cause, change.Advice = lib.Name, lib.Target, cause, result.Advise(kind, c.name, lib.Target)
+		if c.name == toolchain.Host {
+			change.PulledInBy = why.ChainTo(c.head.description, d.head, d.added)
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}
