@@ -140,6 +140,32 @@ func TestDeviceSubsetsLinkInEveryMode(t *testing.T) {
 	}
 }
 
+func TestRicherDeviceCodeLinksInSubsets(t *testing.T) {
+	t.Parallel()
+	need(t, "nvcc")
+	dir := t.TempDir()
+	write(t, dir, map[string]string{
+		"shape.h": `#include <cassert>
+			struct Shape { __device__ virtual float area() const = 0; __device__ virtual ~Shape(); };
+			struct Disc : Shape { float r; __device__ float area() const override; };
+			extern __managed__ int total; extern __shared__ float tile[]; extern __device__ __int128 wide;
+			__device__ float4 blend(float4, double2, bool, short); __global__ void child(int*, float);`,
+		"a.cu": `#include "shape.h"
+			__global__ void parent(Shape** s, int* p) {
+				*s = new Disc; assert(p); total += (*s)->area() + tile[0] + blend({}, {}, true, 1).x + (int)wide; child<<<1, 1>>>(p, 1); }`,
+		"b.cu": `#include "shape.h"
+			__managed__ int total; __device__ __int128 wide;
+			__device__ Shape::~Shape() {} __device__ float Disc::area() const { return r * r; }
+			__device__ float4 blend(float4 a, double2 b, bool, short) { a.x += b.y; return a; }
+			__global__ void child(int* p, float x) { *p = x; }`,
+	})
+	// No stub can stand for the kernel or the managed variable that liba.a needs.
+	for _, flags := range []string{"-G", "-dlto"} {
+		sh(t, dir, "nvcc -dc -arch=sm_80 "+flags+" a.cu b.cu && ar rcs liba.a a.o && ar rcs libb.a b.o")
+		linkEach(t, surveyText(t, dir, "nvcc -arch=sm_80 -dlink liba.a libb.a -lcudadevrt -o dlink.o "+flags)[toolchain.Device], "liba.a")
+	}
+}
+
 func TestARebuildElsewhereHasTheSameFingerprints(t *testing.T) {
 	t.Parallel()
 	const command = "nvcc -arch=sm_80 main.o liba.a libb.a -o app"

@@ -26,6 +26,7 @@ func TestHostLinkForms(t *testing.T) {
 		{name: "--whole-archive", command: "gcc main.o -Wl,--whole-archive,liba.a,--no-whole-archive libb.a libunused.a -o app", members: withSpare},
 		{name: ".lo in -whole-archive", setUp: "mv liba.a liba.lo", command: "gcc main.o -Wl,-whole-archive liba.lo -Wl,-no-whole-archive libb.a -o app", members: withSpare},
 		{name: "-Xlinker", command: "gcc main.o -Xlinker -rpath -Xlinker libunused.a -Xlinker liba.a libb.a '-Wl,-rpath,$ORIGIN/x' -o app"},
+		{name: "a linker's -E and -S", command: "gcc main.o -Xlinker -E -Xlinker -S liba.a libb.a -o app"},
 		{name: "group", command: "gcc main.o '-Wl,-(' libb.a liba.a -pthread -lm '-Wl,-)' -o app"},
 		{name: "-u", command: "gcc -u spare main.o liba.a libb.a -o app", members: withSpare},
 		{name: "--defsym", command: "gcc main.o -Wl,--defsym=other=spare,-u,spare liba.a libb.a -o app", members: withSpare},

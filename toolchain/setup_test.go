@@ -124,8 +124,9 @@ func loaded(p *toolchain.Phase) string {
 }
 
 // linkEach links nothing, each library alone and all of them, and returns the trials by the
-// library's name, "none" and "all". Every one must link as it was asked for.
-func linkEach(t *testing.T, p *toolchain.Phase) map[string]bisect.Trial {
+// library's name, "none" and "all". Every one must link as it was asked for, but for the
+// libraries named, which must take others along.
+func linkEach(t *testing.T, p *toolchain.Phase, accompanied ...string) map[string]bisect.Trial {
 	t.Helper()
 	d := p.Describe()
 	batch := []bisect.Request{{Purpose: bisect.Control}, {Purpose: bisect.Whole, Units: p.Problem().All()}}
@@ -138,7 +139,7 @@ func linkEach(t *testing.T, p *toolchain.Phase) map[string]bisect.Trial {
 		if trial.Purpose == "alone" {
 			name = d.Libraries[trial.Asked()[0]].Name
 		}
-		if name != "" && (trial.Failure != "" || len(trial.Added) > 0) {
+		if name != "" && (trial.Failure != "" || (len(trial.Added) > 0) != slices.Contains(accompanied, name)) {
 			t.Errorf("the %s trial of %s failed, or needed %v: %s", p.Name, name, trial.Added, trial.Words)
 		}
 		trials[name] = trial

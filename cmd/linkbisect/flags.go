@@ -64,9 +64,10 @@ func defaultOut(l *toolchain.Link) rundir.Dir {
 		name = "link"
 	}
 	dir := filepath.Join("linkbisect-out", name)
-	if here, err := os.Getwd(); err == nil && l.Tree != "" {
-		if inside, err := filepath.Rel(l.Tree, here); err == nil && filepath.IsLocal(inside) {
-			dir = filepath.Join(filepath.Dir(l.Tree), dir)
+	here, _ := os.Getwd() // without it, no build folder is known to be here
+	for tree := here; tree != filepath.Dir(tree); tree = filepath.Dir(tree) {
+		if _, err := os.Stat(filepath.Join(tree, "CMakeCache.txt")); err == nil || tree == l.Tree {
+			return rundir.Dir(filepath.Join(filepath.Dir(tree), dir))
 		}
 	}
 	return rundir.Dir(dir)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"runtime/debug"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/toolchain"
@@ -18,6 +19,8 @@ type phasesCommand struct {
 }
 
 func (c *phasesCommand) Run(a *app) error {
+	// Nearly all that is read stays in use, so collecting often would only cost time.
+	debug.SetGCPercent(800)
 	t, err := c.timeline(a)
 	if err != nil {
 		return err

@@ -85,7 +85,7 @@ func (b *bench) gate() error {
 }
 
 // weeks runs the weekly job eight times. One library grows before the fifth, and the seventh
-// shares its one core with a busy loop.
+// shares its one core with two busy loops.
 func (b *bench) weeks() error {
 	return b.step("8", func() (rows []string, err error) {
 		dir := runDir("weeks")
@@ -99,7 +99,7 @@ func (b *bench) weeks() error {
 				_, err = b.growOne(p)
 			}
 			if week == 7 {
-				script = `taskset -c 0 sh -c 'while :; do :; done' & trap "kill $!" EXIT; taskset -c 0 ` + script
+				script = `spin() { exec taskset -c 0 sh -c 'while :; do :; done'; }; spin & first=$!; spin & trap "kill $first $!" EXIT; taskset -c 0 ` + script
 			}
 			job := exec.CommandContext(b.ctx, "sh", "-c", script, dir, p.Build, fmt.Sprint(week))
 			if job.Env, job.Stderr = append(os.Environ(), "BUDGET=20s", "LINKBISECT=bin/linkbisect"), os.Stderr; err == nil {

@@ -169,7 +169,7 @@ func (p *Posterior) portion(d *Draw, u int) float64 {
 	return p.data.portions[d.driver][u]
 }
 
-// Driver is the feature that growth follows most often, or -1 when none may.
+// Driver is the feature that growth follows, or -1 when none may.
 func (p *Posterior) Driver() int {
 	if len(p.data.drivers) == 0 {
 		return -1
@@ -179,5 +179,10 @@ func (p *Posterior) Driver() int {
 		votes[p.Draws[i].driver]++
 	}
 	votes = votes[:len(p.data.drivers)]
-	return p.data.drivers[slices.Index(votes, slices.Max(votes))]
+	// Features that rise together win by chance, so only a clear winner displaces the first.
+	const decisive = 0.75
+	if most := slices.Max(votes); float64(most) > decisive*float64(len(p.Draws)) {
+		return p.data.drivers[slices.Index(votes, most)]
+	}
+	return p.data.drivers[0]
 }

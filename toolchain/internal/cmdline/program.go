@@ -86,8 +86,15 @@ func Classify(args []string) Step {
 		return Other
 	}
 	program := Identify(args[0])
+	// What is handed to another tool means something else there: to a linker, -E exports symbols.
+	var own []string
+	for i, a := range args[1:] {
+		if !strings.HasPrefix(args[i], "-X") || strings.Contains(args[i], "=") || (args[i] == ToLinker && a == "-r") {
+			own = append(own, a)
+		}
+	}
 	has := func(flags ...string) bool {
-		return slices.ContainsFunc(args[1:], func(a string) bool { return slices.Contains(flags, a) })
+		return slices.ContainsFunc(own, func(a string) bool { return slices.Contains(flags, a) })
 	}
 	if program == Unknown || has(queries...) {
 		return Other
@@ -95,7 +102,7 @@ func Classify(args []string) Step {
 	nvcc := program == Nvcc || program == NvccWrapper
 	sources, inputs := countInputs(args, nvcc || program == Nvlink)
 	// To nvc++, -cuda is a link flag; to nvcc it asks for preprocessing.
-	compiles := slices.ContainsFunc(args[1:], func(a string) bool {
+	compiles := slices.ContainsFunc(own, func(a string) bool {
 		return slices.Contains(compileOnly, a) && (nvcc || !strings.HasSuffix(a, "-cuda"))
 	})
 	switch {

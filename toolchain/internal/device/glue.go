@@ -95,11 +95,16 @@ func (l *Link) planGlue(s *step, scope int) *glue {
 	for _, symbol := range l.observed.Learned {
 		g.add(symbol, s.lto)
 	}
+	for _, name := range l.observed.Withdrawn {
+		delete(g.stubs, name)
+	}
 	return g
 }
 
 func (g *glue) add(symbol fatbin.Symbol, live bool) {
-	if _, known := g.stubs[symbol.Name]; !known && identifier.MatchString(symbol.Name) {
+	// A kernel cannot be made weak, so a library that launches another's from device code is
+	// linked with it.
+	if _, known := g.stubs[symbol.Name]; !known && symbol.Class != fatbin.Kernel && identifier.MatchString(symbol.Name) {
 		g.stubs[symbol.Name], g.roots[symbol.Name] = symbol, live && symbol.Class == fatbin.Function
 	}
 }
@@ -140,8 +145,6 @@ func (g *glue) source() []byte {
 		switch symbol.Class {
 		case fatbin.Function:
 			fmt.Fprintf(&b, "__device__ __noinline__ __attribute__((nv_weak)) %s %s(%s) %s\n", result, name, strings.Join(parameters, ", "), body)
-		case fatbin.Kernel:
-			fmt.Fprintf(&b, "__global__ __attribute__((nv_weak)) void %s(%s) {}\n", name, strings.Join(parameters, ", "))
 		case fatbin.Constant:
 			fmt.Fprintf(&b, "inline __constant__ char %s[%d];\n", name, max(symbol.Size, 1))
 		default:
@@ -153,7 +156,7 @@ func (g *glue) source() []byte {
 	}
 	var launches []string
 	for _, name := range g.launches {
-		if _, stubbed := g.stubs[name]; !stubbed && !slices.Contains(launches, name) && identifier.MatchString(name) {
+		if !slices.Contains(launches, name) && identifier.MatchString(name) {
 			fmt.Fprintf(&b, "__global__ void %s();\n", name)
 			launches = append(launches, name)
 		}

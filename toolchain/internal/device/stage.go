@@ -98,18 +98,33 @@ func (l *Link) Verify(staged phase.Staged, picks []phase.Pick, words string) err
 	return nil
 }
 
-var undefined = regexp.MustCompile(`Undefined reference to '([^']+)'`)
+var (
+	undefined = regexp.MustCompile(`Undefined reference to '([^']+)'`)
+	refused   = regexp.MustCompile(`(?:match for|Multiple definition of|Linking globals named) '([^']+)'`)
+)
 
-// Mend adds stubs for what nvlink found undefined. When that does not help, it closes the
-// subset over its references instead, and the fit takes out the cost of what was added.
+// Mend withdraws the stubs that nvlink refused, and adds stubs for undefined symbols that no
+// readable member defines. Otherwise it closes the subset over its references, and the fit
+// takes out the cost of what was added.
 func (l *Link) Mend(ctx context.Context, failed phase.Attempt, run func(context.Context, phase.Staged) (proc.Result, error)) ([]phase.Pick, bool) {
-	const mostRounds = 4
+	const mostRounds = 5
 	if failed.Round >= mostRounds {
 		return nil, false
 	}
+	if matches := refused.FindAllStringSubmatch(failed.Words, -1); matches != nil {
+		for _, m := range matches {
+			if !slices.Contains(l.observed.Withdrawn, m[1]) {
+				l.observed.Withdrawn = append(l.observed.Withdrawn, m[1])
+			}
+		}
+		return failed.Picks, true
+	}
 	var names []string
+	definers := l.definers()
 	for _, m := range undefined.FindAllStringSubmatch(failed.Words, -1) {
-		names = append(names, m[1])
+		if _, known := definers[m[1]]; !known && !slices.Contains(l.observed.Withdrawn, m[1]) {
+			names = append(names, m[1])
+		}
 	}
 	if len(names) > 0 {
 		// Another trial of the same batch may have taught them already.
@@ -171,8 +186,8 @@ func (l *Link) declarations(ctx context.Context, failed phase.Attempt, run func(
 	return declared
 }
 
-// closure adds every unit that defines a symbol which the picks need, and so on.
-func (l *Link) closure(picks []phase.Pick) []phase.Pick {
+// definers maps each global device symbol that can be read to its unit.
+func (l *Link) definers() map[string]int {
 	definers := map[string]int{}
 	for _, s := range l.steps {
 		for _, m := range s.members {
@@ -183,8 +198,17 @@ func (l *Link) closure(picks []phase.Pick) []phase.Pick {
 			}
 		}
 	}
-	closed := slices.Clone(picks)
-	has := map[int]bool{}
+	return definers
+}
+
+// closure adds every unit that defines a symbol which the picks need and no stub can stand for,
+// and so on.
+func (l *Link) closure(picks []phase.Pick) []phase.Pick {
+	definers, closed := l.definers(), slices.Clone(picks)
+	has, glues := map[int]bool{}, map[*step]*glue{}
+	for _, s := range l.steps {
+		glues[s] = l.planGlue(s, phase.Scope(picks))
+	}
 	for _, pick := range picks {
 		has[pick.Unit] = true
 	}
@@ -195,7 +219,8 @@ func (l *Link) closure(picks []phase.Pick) []phase.Pick {
 					continue
 				}
 				for _, symbol := range s.codes[m].Symbols {
-					if u, ok := definers[symbol.Name]; ok && !symbol.Defined && !has[u] {
+					_, stubbed := glues[s].stubs[symbol.Name]
+					if u, ok := definers[symbol.Name]; ok && !symbol.Defined && !stubbed && !has[u] {
 						has[u], closed = true, append(closed, phase.Pick{Unit: u, Members: l.pinned.Units[u].Loaded})
 					}
 				}

@@ -44,12 +44,13 @@ func ReadCubin(code []byte) (*Module, error) {
 		symbols[i+1] = cubinSymbol(s)
 	}
 	names := sectionData(f.Section(".strtab"))
-	eachPair(sectionData(f.Section(".nv.prototype")), len(symbols), func(symbol, at int) {
+	setPrototype := func(symbol, at int) {
 		if at >= 0 && at < len(names) {
 			text, _, _ := bytes.Cut(names[at:], []byte{0})
 			symbols[symbol].Prototype = parsePrototype(string(text))
 		}
-	})
+	}
+	eachPair(sectionData(f.Section(".nv.prototype")), len(symbols), setPrototype)
 	var part int
 	eachPair(sectionData(f.Section(".nv.callgraph")), len(symbols), func(symbol, value int) {
 		switch {
@@ -57,6 +58,7 @@ func ReadCubin(code []byte) (*Module, error) {
 			part = value
 		case part == addressTakenPart:
 			symbols[symbol].AddressTaken = true
+			setPrototype(symbol, value)
 		case part == indirectCallPart:
 			symbols[symbol].CallsIndirectly = true
 		}

@@ -46,6 +46,8 @@ type Observation struct {
 	Clones []Clone `json:"clones,omitempty"`
 	// Learned lists device symbols that only a failed trial revealed.
 	Learned []fatbin.Symbol `json:"learned,omitempty"`
+	// Withdrawn lists device symbols whose stubs nvlink refused.
+	Withdrawn []string `json:"withdrawn,omitempty"`
 	// ArchSeconds is nvlink's time for each architecture.
 	ArchSeconds map[string]float64 `json:"arch_seconds,omitempty"`
 	// ImageBytes is the size of what the loader maps: what relocations must span.

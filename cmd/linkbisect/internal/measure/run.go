@@ -88,7 +88,8 @@ func (r *Run) resumeOrStart() error {
 		r.survey = old
 		return rundir.Save(r.Dir, rundir.CaptureFile, r.Link)
 	}
-	if old != nil {
+	// A start that failed in its first survey has left nothing to keep.
+	if old != nil && len(old.Phases) > 0 {
 		kept, err := r.Dir.Retire(old)
 		if err != nil {
 			return err
