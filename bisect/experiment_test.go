@@ -76,7 +76,7 @@ func TestALinkThatOverflowsIsCutDownToItsCause(t *testing.T) {
 		}
 		return ""
 	}
-	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 15, Trials: []bisect.Trial{link.Survey()}}
+	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 30, Trials: []bisect.Trial{link.Survey()}}
 	if a, err := e.Run(t.Context()); err != nil || !slices.Equal(a.Failing, cause) || !rankedFirst(a, link.Culprits) {
 		t.Errorf("the smallest failing set is %v (%v), want %v and the culprits first", a.Failing, err, cause)
 	}

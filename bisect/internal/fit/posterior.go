@@ -143,6 +143,16 @@ func (p *Posterior) Explained(units []int) func(*Draw) float64 {
 	return p.time(o)
 }
 
+// Additive is like Explained, without any growth either.
+func (p *Posterior) Additive(units []int) func(*Draw) float64 {
+	explained := p.Explained(units)
+	return func(d *Draw) float64 {
+		flat := *d
+		flat.Growth = 0
+		return explained(&flat)
+	}
+}
+
 func (p *Posterior) time(o observation) func(*Draw) float64 {
 	return func(d *Draw) float64 {
 		var linear float64

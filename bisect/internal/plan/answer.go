@@ -45,8 +45,8 @@ func Answer(p *study.Problem, history []study.Trial, seed uint64) *study.Answer 
 		}
 	}
 	a.Spent = study.Tally(history, a.Seconds.Value)
-	if !slices.ContainsFunc(trials, study.Trial.Timed) {
-		// The survey is the only link, and so the only measure of one.
+	if p.Broken || !slices.ContainsFunc(trials, study.Trial.Timed) {
+		// The survey is the only full link, and so the only measure of one.
 		a.Spent = study.Tally(history, p.Scale)
 	}
 	return a

@@ -107,7 +107,10 @@ func heaviest(term study.Term) []int {
 
 // hunt looks for the smallest set that still costs what the model cannot place.
 func (v *view) hunt() []study.Request {
-	gap := v.post.Estimate(func(d *fit.Draw) float64 { return d.Gap }).Value
+	gap, explained := v.post.Estimate(func(d *fit.Draw) float64 { return d.Gap }).Value, v.post.Explained
+	if v.erratic() {
+		gap, explained = v.post.Estimate(func(d *fit.Draw) float64 { return d.Gap + d.Growth }).Value, v.post.Additive
+	}
 	open := len(evidence(v.trials)) < len(v.trials)
 	if v.problem.Broken || v.count(study.Whole) == 0 || gap < huntFrom*v.full && !(open && gap > huntFrom*v.full/2) {
 		return nil
@@ -118,7 +121,7 @@ func (v *view) hunt() []study.Request {
 		if !t.Timed() || t.Imported || len(t.Units) < 2 || len(t.Units) == v.problem.Units {
 			continue
 		}
-		if t.Seconds < v.post.Estimate(v.post.Explained(t.Units)).Value+gap/2 {
+		if t.Seconds < v.post.Estimate(explained(t.Units)).Value+gap/2 {
 			quick = append(quick, v.problem.Mark(t.Units))
 		} else if len(t.Units) < len(slow) {
 			slow = t.Units
@@ -126,7 +129,7 @@ func (v *view) hunt() []study.Request {
 	}
 	units := v.likelyPairs(slow, quick, gap)
 	if units == nil {
-		units = smaller(v.byShare(slow), quick, 2)
+		units = smaller(v.bySize(slow), quick, 2)
 	}
 	purpose := study.Hunt
 	if units == nil {
@@ -137,7 +140,7 @@ func (v *view) hunt() []study.Request {
 	}
 	slowly := func(purpose study.Purpose, units []int) []study.Request {
 		r := v.request(purpose, units)
-		r.Expect = v.post.Estimate(v.post.Explained(units)).Value + gap
+		r.Expect = v.post.Estimate(explained(units)).Value + gap
 		r.Size = math.Min(1, r.Expect/v.full)
 		return []study.Request{r}
 	}
@@ -151,6 +154,19 @@ func (v *view) hunt() []study.Request {
 		return v.afford(slowly(study.Joint, slow), 0)
 	}
 	return batch
+}
+
+// erratic reports whether one random subset was far slower than another of about its size or
+// larger. Growth cannot do that, so what the fit took for growth is an interaction.
+func (v *view) erratic() bool {
+	const similarSize, apart = 1.25, 0.4
+	random := slices.DeleteFunc(slices.Clone(v.trials), func(t study.Trial) bool { return t.Purpose != study.Growth || !t.Timed() || t.Imported })
+	excess := func(t study.Trial) float64 { return t.Seconds - v.post.Estimate(v.post.Additive(t.Units)).Value }
+	return slices.ContainsFunc(random, func(slow study.Trial) bool {
+		return slices.ContainsFunc(random, func(quick study.Trial) bool {
+			return float64(len(slow.Units)) <= similarSize*float64(len(quick.Units)) && excess(slow)-excess(quick) > apart*v.full
+		})
+	})
 }
 
 // likelyPairs supposes that one pair of the slow set is to blame, and chooses the
@@ -198,6 +214,20 @@ func information(chance float64) float64 {
 	return -chance*math.Log(chance) - (1-chance)*math.Log(1-chance)
 }
 
+// bySize sorts units by what their features suggest, largest first. Unlike an order by share it
+// is the same in every round, which delta debugging needs to get past its first cuts.
+func (v *view) bySize(units []int) []int {
+	sizes := make([]float64, v.problem.Units)
+	for _, f := range v.problem.Features {
+		for u, value := range f.Values {
+			sizes[u] += f.Rate * value
+		}
+	}
+	units = slices.Clone(units)
+	slices.SortStableFunc(units, func(a, b int) int { return descending(sizes[a], sizes[b]) })
+	return units
+}
+
 // smaller is one step of delta debugging: it cuts the set into ever finer chunks,
 // and returns the first remainder of at least least units that no harmless set
 // contains. It returns nil when the set is minimal.
@@ -238,7 +268,7 @@ func (v *view) shrinkFailure() []study.Request {
 		return nil
 	}
 	failing, linked := smallestFailing(v.problem, v.trials)
-	units := smaller(v.byShare(failing), linked, 1)
+	units := smaller(v.bySize(failing), linked, 1)
 	if units == nil {
 		return nil
 	}

@@ -64,7 +64,11 @@ func look(p *study.Problem, history []study.Trial, within *int, budget float64, 
 	if within == nil {
 		counted = history
 	}
-	v.left = budget*stat.Quantile(fullLinkQuantile, stat.Empirical, seconds, nil) - study.Tally(counted, 0).Seconds
+	fullLink := stat.Quantile(fullLinkQuantile, stat.Empirical, seconds, nil)
+	if p.Broken {
+		fullLink = p.Scale // the time that the link took to fail
+	}
+	v.left = budget*fullLink - study.Tally(counted, 0).Seconds
 	return v
 }
 
