@@ -105,7 +105,7 @@ func again(t *testing.T, link *sim.Link, earlier []bisect.Trial, changed int) *b
 			trials = append(trials, trial)
 		}
 	}
-	a, err := (&bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 15, Trials: trials}).Run(t.Context())
+	a, err := (&bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 60, Trials: trials}).Run(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -114,13 +114,15 @@ func again(t *testing.T, link *sim.Link, earlier []bisect.Trial, changed int) *b
 
 func TestAnEarlierRunSparesMostLinks(t *testing.T) {
 	t.Parallel()
-	link, first, _ := simulate(t, small(), 4, 15)
-	const changed = 7
-	link.Plant(changed, 0.1)
-	a := again(t, link, first.Trials, changed)
-	if want := slices.Sorted(slices.Values(append(link.Culprits, changed))); !slices.Equal(named(a), want) || a.Spent.FullLinks > 4 || a.Reused == 0 {
-		t.Errorf("named %v for %.1f full links with %d trials reused; want %v for 4", named(a), a.Spent.FullLinks, a.Reused, want)
+	var spared int
+	for seed := range *runs {
+		link, first, _ := simulate(t, small(), seed, 15)
+		changed := link.Problem.Without(link.Culprits)[0]
+		link.Plant(changed, []float64{0.1, 0.4}[seed%2])
+		a := again(t, link, first.Trials, changed)
+		count(&spared, slices.Equal(named(a), slices.Sorted(slices.Values(append(link.Culprits, changed)))) && a.Spent.FullLinks <= 4 && a.Reused > 0)
 	}
+	atLeast(t, "runs that name old and new culprits within four full links", spared, *runs, 0.8)
 }
 
 func TestAnEarlierRunThatTheAnchorsContradictIsDropped(t *testing.T) {

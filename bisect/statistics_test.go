@@ -15,7 +15,7 @@ var runs = flag.Int("runs", 10, "simulated runs in each test of the statistics")
 func simulate(t *testing.T, spec sim.Spec, seed int, budget float64) (*sim.Link, *bisect.Experiment, *bisect.Answer) {
 	t.Helper()
 	link := sim.New(spec, uint64(seed))
-	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: budget, Seed: uint64(seed), Trials: []bisect.Trial{link.Survey()}}
+	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: budget, Seed: uint64(seed), Lanes: len(spec.Nodes), Trials: []bisect.Trial{link.Survey()}}
 	answer, err := e.Run(t.Context())
 	if err != nil {
 		t.Fatalf("seed %d: %v", seed, err)
@@ -138,6 +138,50 @@ func TestAnInteractionThatNoFeaturePredictsIsFound(t *testing.T) {
 		pair := slices.Sorted(slices.Values(link.Culprits))
 		count(&found, slices.Equal(named(a), pair) && len(a.Interactions) == 1 && slices.Equal(a.Interactions[0].Units, pair) &&
 			math.Abs(a.Unattributed.Value) < 0.25*a.Seconds.Value)
+	}
+	atLeast(t, "runs that name both sides", found, *runs, 0.85)
+}
+
+func TestUnequalNodesDoNotSkewShares(t *testing.T) {
+	t.Parallel()
+	var held, shares, exact int
+	for seed := range *runs {
+		spec := sim.Noisy(sim.Mixed)
+		spec.Units, spec.Nodes = 100, []float64{1, 2, 0.6, 1.4}
+		link, e, a := simulate(t, spec, seed, 15)
+		count(&exact, slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
+		for _, u := range link.Culprits {
+			// Which node's seconds the answer is in does not matter.
+			shares++
+			count(&held, a.Shares[u].Seconds.Times(1/a.Seconds.Value).Holds(link.Share(u)/link.Whole()))
+		}
+		for _, trial := range e.Trials[1:] {
+			beside := func(purpose bisect.Purpose) (n int) {
+				for _, o := range e.Trials {
+					count(&n, o.Purpose == purpose && o.Batch == trial.Batch && o.Host == trial.Host)
+				}
+				return n
+			}
+			if beside(bisect.Control) == 0 || (trial.Purpose == bisect.Confirm && beside(bisect.Confirm) != 2) {
+				t.Fatalf("seed %d: the %s trial of batch %d has no control, or no other half, on its node", seed, trial.Purpose, trial.Batch)
+			}
+		}
+		if a.Spent.FullLinks > 15 {
+			t.Errorf("seed %d spent %.1f full links of 15", seed, a.Spent.FullLinks)
+		}
+	}
+	atLeast(t, "intervals that hold the exact share", held, shares, 0.85)
+	atLeast(t, "runs that name the culprits and no other", exact, *runs, 0.9)
+}
+
+func TestASuspectsPartnerIsFoundAmongMany(t *testing.T) {
+	t.Parallel()
+	var found int
+	for seed := range *runs {
+		spec := sim.Noisy(sim.Linear)
+		spec.Units, spec.Seen, spec.Hidden, spec.Pair, spec.Suspect = 100, nil, nil, 0.5, true
+		link, _, a := simulate(t, spec, seed, 15)
+		count(&found, slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
 	}
 	atLeast(t, "runs that name both sides", found, *runs, 0.85)
 }

@@ -1,11 +1,15 @@
 package toolchain_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
 
 const plainMembers = "a.o b.o main.o"
@@ -168,5 +172,38 @@ func TestDamagedInputsAreRefused(t *testing.T) {
 			_, err = toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir()})
 		}
 		refuses(t, err, "libb.a", saying, "Rebuild")
+	}
+}
+
+// An asking executor keeps what its last task asked for.
+type asking struct {
+	toolchain.Pool
+	task proc.Task
+	job  proc.Job
+}
+
+func (a *asking) Run(ctx context.Context, tasks []proc.Task, done func(int, proc.Result) error) error {
+	a.task = tasks[0]
+	tasks[0].Stage = func() (_ proc.Job, err error) {
+		a.job, err = a.task.Stage()
+		return a.job, err
+	}
+	return a.Pool.Run(ctx, tasks, done)
+}
+
+func TestATrialHasLimitsThatNobodySet(t *testing.T) {
+	t.Parallel()
+	need(t, "gcc")
+	l, err := capture(t, hostProject(t), "gcc main.o liba.a libb.a -o app")
+	if err != nil {
+		t.Fatal(err)
+	}
+	executor := &asking{}
+	p := surveyOn(t, l, executor)[toolchain.Host]
+	if err := p.Link(t.Context(), []bisect.Request{{Purpose: bisect.Control}}, func(bisect.Trial) error { return nil }); err != nil {
+		t.Fatal(err)
+	}
+	if executor.job.Timeout < 10*time.Minute || executor.task.Seconds != p.Observation.Seconds || executor.task.Memory < p.Observation.PeakBytes {
+		t.Errorf("a timeout of %v, and %+v, after the survey %+v", executor.job.Timeout, executor.task, p.Observation.Measurement)
 	}
 }

@@ -83,7 +83,12 @@ func capture(t *testing.T, dir, text string) (*toolchain.Link, error) {
 
 func survey(t *testing.T, l *toolchain.Link) map[string]*toolchain.Phase {
 	t.Helper()
-	bench, err := toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir(), Keep: t.TempDir(), Executor: toolchain.Pool{}})
+	return surveyOn(t, l, toolchain.Pool{})
+}
+
+func surveyOn(t *testing.T, l *toolchain.Link, executor toolchain.Executor) map[string]*toolchain.Phase {
+	t.Helper()
+	bench, err := toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir(), Keep: t.TempDir(), Executor: executor})
 	if err != nil {
 		t.Fatal(err)
 	}

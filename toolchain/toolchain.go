@@ -9,6 +9,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/internal/bench"
 	"github.com/linkbisect/linkbisect/toolchain/internal/capture"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
@@ -16,6 +17,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+	"github.com/linkbisect/linkbisect/toolchain/internal/scratch"
+	"github.com/linkbisect/linkbisect/toolchain/internal/slurm"
 	"github.com/linkbisect/linkbisect/toolchain/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/timeline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/watch"
@@ -45,6 +48,14 @@ type (
 	Executor = proc.Executor
 	// A Pool is the Executor for this machine.
 	Pool = proc.Pool
+	// A Slurm is the Executor for a cluster.
+	Slurm = slurm.Cluster
+	// SlurmSettings say how a Slurm submits its jobs.
+	SlurmSettings = slurm.Settings
+	// Leftovers is the Slurm jobs of earlier starts.
+	Leftovers = slurm.Leftovers
+	// An Order is a request with the Phase that it is for.
+	Order = bench.Order
 	// A Workbench is a Link whose inputs have been read.
 	Workbench = bench.Workbench
 	// A Probe is what a command's tools say of themselves.
@@ -112,6 +123,23 @@ func ReadTimeline(name, config string) (*Timeline, error) { return timeline.Read
 // Open probes a link's tools and reads its inputs.
 func Open(ctx context.Context, l *Link, options Options) (*Workbench, error) {
 	return bench.Open(ctx, l, options)
+}
+
+// Interleave runs one batch of trials of several phases, which must have one Executor.
+func Interleave(ctx context.Context, orders []Order, done func(order int, t bisect.Trial) error) error {
+	return bench.Interleave(ctx, orders, done)
+}
+
+// Scratch makes a temporary folder under parent, or under the usual one if parent is empty, and
+// removes those that killed processes have left there.
+func Scratch(parent string) (dir string, remove func(), err error) { return scratch.Make(parent) }
+
+// OpenSlurm readies a cluster. The spool is a folder that its nodes can reach.
+func OpenSlurm(spool string, s SlurmSettings) (*Slurm, error) { return slurm.Open(spool, s) }
+
+// FindLeftovers lists a spool, before OpenSlurm. notify is told when its jobs are waited for.
+func FindLeftovers(spool string, notify func(message string)) Leftovers {
+	return slurm.Find(spool, notify)
 }
 
 // ReadText reads a text file as people save it: compressed, in UTF-16, or with any line ends.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -21,12 +20,18 @@ type captureCommand struct {
 }
 
 func (c *captureCommand) Run(a *app) error {
+	if info, err := os.Stat(c.Out); c.Out != "" && ((err == nil && info.IsDir()) || (err != nil && filepath.Ext(c.Out) == "")) {
+		c.Out = filepath.Join(c.Out, rundir.CaptureFile)
+	}
+	if err := mayReplace([]string{c.Out}, "device", "steps"); err != nil {
+		return err
+	}
 	if !c.Watch {
 		l, err := c.capture(a)
 		if err != nil {
 			return err
 		}
-		return c.save(a, jsonOf(l))
+		return c.save(a, jsonOf(l.Redacted()))
 	}
 	if c.Source != "" || len(a.command) == 0 {
 		return usage("--watch needs a build command after --, and no SOURCE", "For example: linkbisect capture --watch --out build.json -- make -j8")
@@ -36,7 +41,7 @@ func (c *captureCommand) Run(a *app) error {
 		return err
 	}
 	// What a failed build did is still worth having: its last link may be the one to study.
-	if err := errors.Join(c.save(a, jsonOf(build)), err); err != nil {
+	if err := errors.Join(c.save(a, jsonOf(build.Redacted())), err); err != nil {
 		return err
 	}
 	links := len(slices.DeleteFunc(slices.Clone(build.Steps), func(s toolchain.Step) bool { return !s.IsLink() }))
@@ -63,24 +68,5 @@ func (c *captureCommand) save(a *app, write func(io.Writer) error) error {
 	if c.Out == "" {
 		return write(a.stdout)
 	}
-	path := c.Out
-	if info, err := os.Stat(path); (err == nil && info.IsDir()) || (err != nil && filepath.Ext(path) == "") {
-		path = filepath.Join(path, rundir.CaptureFile)
-	}
-	return writeTo(path, write)
-}
-
-// writeTo writes a file that the user named, whole or not at all.
-func writeTo(path string, write func(io.Writer) error) error {
-	var data bytes.Buffer
-	if err := write(&data); err != nil {
-		return err
-	}
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, data.Bytes(), 0o644) // /dev/stdout, a pipe or a link must not be replaced
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return usage(path+" cannot be written: "+err.Error(), "Choose another path.")
-	}
-	return rundir.WriteFile(path, data.Bytes())
+	return writeTo(c.Out, write)
 }

@@ -29,6 +29,9 @@ type checkCommand struct {
 }
 
 func (c *checkCommand) Run(a *app) error {
+	if err := mayReplace(c.files(), "verdict"); err != nil {
+		return err
+	}
 	gate := check.Check{Budget: c.Budget, Began: time.Now(), Seed: c.Seed, Console: a.console}
 	var err error
 	if gate.Policy, err = c.policy(); err != nil {
@@ -51,7 +54,8 @@ func (c *checkCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	options, done, err := c.options()
+	// A check sets the times of one batch against those of another.
+	options, done, err := c.forLink(a, head, true)
 	if err != nil {
 		return err
 	}
@@ -75,6 +79,16 @@ func (c *checkCommand) Run(a *app) error {
 		return err
 	}
 	return c.publish(a, f)
+}
+
+// savedFormats is parallel to the command's files.
+var savedFormats = []string{"json", "markdown", "junit"}
+
+func (c *checkCommand) files() []string {
+	if c.Out == "" {
+		return nil
+	}
+	return []string{c.Out.File("check.json"), c.Out.File("check.md"), c.Out.File("check.xml")}
 }
 
 func (c *checkCommand) policy() (p *policy.Policy, err error) {
@@ -104,10 +118,8 @@ func (c *checkCommand) publish(a *app, f *check.Findings) error {
 		junit:    func(w io.Writer) error { return report.CheckJUnit(w, f, c.Strict) },
 	}
 	err := findings.write(a.stdout, c.Format)
-	for name, format := range map[string]string{"check.json": "json", "check.md": "markdown", "check.xml": "junit"} {
-		if c.Out != "" {
-			err = errors.Join(err, writeTo(c.Out.File(name), func(w io.Writer) error { return findings.write(w, format) }))
-		}
+	for i, path := range c.files() {
+		err = errors.Join(err, writeTo(path, func(w io.Writer) error { return findings.write(w, savedFormats[i]) }))
 	}
 	if err == nil && (f.Verdict == check.Fail || (f.Verdict == check.Undecided && c.Strict)) {
 		return errRegression

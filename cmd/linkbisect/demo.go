@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,8 +39,11 @@ func (c *demoCommand) Run(a *app) error {
 	if c.Archives == 0 && c.Scenario == "standard" {
 		c.Archives = demoArchives
 	}
+	if err := claim(filepath.Join(c.Out, "project")); err != nil {
+		return err
+	}
 	a.console.Log.Info().Msgf("Generating and building a project with planted culprits in %s", c.Out)
-	spec := fixtures.Spec{Scenario: c.Scenario, Archives: c.Archives, Seed: c.Seed, HostOnly: c.HostOnly, Cache: filepath.Join(c.Out, "cache")}
+	spec := fixtures.Spec{Scenario: c.Scenario, Archives: c.Archives, Seed: c.Seed, HostOnly: c.HostOnly, Cache: filepath.Join(c.Out, "project", "cache")}
 	project, err := fixtures.Generate(a.ctx, filepath.Join(c.Out, "project"), spec)
 	if err != nil {
 		return &toolchain.Error{Tool: true, Cause: "the demo's project could not be built", Words: err.Error(), Remedy: "Check the options, and that these compilers work together."}
@@ -58,6 +62,16 @@ func (c *demoCommand) Run(a *app) error {
 	}
 	_, err = fmt.Fprint(out, reveal(project, r))
 	return err
+}
+
+// claim marks the folder as the demo's, unless it holds someone else's files.
+func claim(dir string) error {
+	mark := filepath.Join(dir, ".linkbisect-demo")
+	entries, _ := os.ReadDir(dir) // a folder that does not exist is free
+	if _, err := os.Stat(mark); err != nil && len(entries) > 0 {
+		return &toolchain.Error{Place: dir, Cause: "this folder exists, and the demo did not make it", Remedy: "Choose another place with --out; nothing was changed."}
+	}
+	return writeTo(mark, func(io.Writer) error { return nil })
 }
 
 // reveal holds the run against what was planted, which the run has not seen.

@@ -1,8 +1,9 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
+	"flag"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,74 +13,226 @@ import (
 	"testing"
 	"time"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/fixtures"
 )
 
-func unmarshal[T any](t *testing.T, data []byte, into *T) {
-	t.Helper()
-	if err := json.Unmarshal(data, into); err != nil {
-		t.Fatalf("%v in %s", err, data)
+var kills = flag.Int("kills", 5, "runs to kill at random moments")
+
+// answer runs on the project to the end, and checks that the slow library is named.
+func (p *project) answer(more ...string) *result.Result {
+	p.t.Helper()
+	return p.answerOf(p.start(p.runArgs(more...)...))
+}
+
+func (p *project) answerOf(c *process) *result.Result {
+	p.t.Helper()
+	var r result.Result
+	unmarshal(p.t, p.finish(c, exitDone).stdout.Bytes(), &r)
+	if first := r.Phases[0].Libraries[0]; !r.Complete || first.Name != "libslow.a" || !first.Culprit || r.Phases[0].Spent.Trials != lines(p.trials()) {
+		p.t.Errorf("complete %v, first %+v, %d trials spent of:\n%s", r.Complete, first, r.Phases[0].Spent.Trials, p.trials())
+	}
+	return &r
+}
+
+// expectNoRepeat checks the trials that a run needs only once.
+func (p *project) expectNoRepeat() {
+	p.t.Helper()
+	seen := map[string]bool{}
+	for _, r := range p.records() {
+		key := fmt.Sprint(r.Purpose, r.Units)
+		if seen[key] && r.Failure == "" && (r.Purpose == bisect.Survey || r.Purpose == bisect.Whole || (r.Purpose == "partition" && len(r.Units) == 1)) {
+			p.t.Errorf("trial %d repeats %s", r.Number, key)
+		}
+		seen[key] = true
 	}
 }
 
-func TestAStoppedRunResumes(t *testing.T) {
-	project := generate(t, fixtures.Spec{Scenario: "shared", Archives: 12, Seed: 1})
-	out, scratch := t.TempDir(), t.TempDir()
-	args := []string{"linkbisect", "run", project.Build, "--out", out, "--scratch", scratch, "--format=json"}
-	trials := func() []byte {
-		data, _ := os.ReadFile(filepath.Join(out, "trials.jsonl")) // absent until the survey ends
-		return data
-	}
-	stopAfter := func(lines int, signal syscall.Signal) (stdout []byte, status int) {
-		var printed bytes.Buffer
-		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Stdout = &printed
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
+func TestRunsKilledAtRandomMomentsResume(t *testing.T) {
+	t.Parallel()
+	const jobs = 2
+	p, flags := newProject(t, slowHook), []string{"--budget=9x", fmt.Sprint("--jobs=", jobs)}
+	before, rng := checksums(t, p.tree), rand.New(rand.NewPCG(1, 2))
+	began := time.Now()
+	p.answer(flags...)
+	length := time.Since(began)
+	var lost int
+	for killed := 0; killed < *kills; {
+		sh(t, p.top, "rm -r run; : >finished")
+		c := p.start(p.runArgs(flags...)...)
+		time.Sleep(time.Duration(rng.Int64N(int64(length))))
+		if c.stop(syscall.SIGKILL) == exitDone {
+			continue
 		}
-		for patience := time.Now().Add(2 * time.Minute); bytes.Count(trials(), []byte("\n")) < lines && time.Now().Before(patience); {
-			time.Sleep(2 * time.Millisecond)
+		killed++
+		p.untilIdle()
+		kept := p.trials()
+		p.answer(flags...)
+		// A link that ended in the instant of the kill may be the only one that has no line.
+		unrecorded := lines(p.read("finished")) - lines(p.trials())
+		if lost += unrecorded; !strings.HasPrefix(p.trials(), kept) || unrecorded < 0 || unrecorded > jobs {
+			t.Errorf("%d links were run and not recorded; the trials before the kill were:\n%s\nand after it:\n%s", unrecorded, kept, p.trials())
 		}
-		_ = cmd.Process.Signal(signal)
-		status = exitStatus(cmd.Wait())
-		return printed.Bytes(), status
+		p.expectNoRepeat()
+		p.expectTidy()
 	}
+	t.Logf("%d runs killed; %d links had ended and were not yet recorded", *kills, lost)
+	if checksums(t, p.tree) != before {
+		t.Error("the build tree changed")
+	}
+}
 
-	var partial, finished result.Result
-	stdout, status := stopAfter(6, syscall.SIGINT)
-	if unmarshal(t, stdout, &partial); status != exitInterrupted || partial.Complete || len(partial.Phases[0].Libraries) < 12 {
+func TestCtrlCAnswersAndATornLineIsDropped(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, hold("*stubs.o*libd.a*")+slowHook)
+	c := p.start(p.runArgs()...)
+	p.untilHeld(c)
+	var partial result.Result
+	status := c.stop(syscall.SIGINT)
+	if unmarshal(t, c.stdout.Bytes(), &partial); status != exitInterrupted || partial.Complete || len(partial.Phases[0].Libraries) != 7 {
 		t.Errorf("after Ctrl-C: status %d, complete %v", status, partial.Complete)
 	}
-	stopAfter(bytes.Count(trials(), []byte("\n"))+3, syscall.SIGKILL)
-	kept := trials()
-	sh(t, out, `printf '{"trial": 99, "pha' >>trials.jsonl`)
-
-	unmarshal(t, run(t, ".", args...), &finished)
-	expectPlanted(t, project, &finished)
-	if all := trials(); !bytes.HasPrefix(all, kept) || finished.Phases[0].Spent.Trials != bytes.Count(all, []byte("\n")) || bytes.Count(all, []byte(`"survey"`)) != 1 {
-		t.Errorf("finished trials were lost, repeated or miscounted:\n%s", all)
+	p.expectTidy()
+	kept := p.trials()
+	sh(t, p.top, `printf '{"trial": 99, "pha' >>run/trials.jsonl; touch go`)
+	if p.answer(); !strings.HasPrefix(p.trials(), kept) {
+		t.Errorf("trials were lost:\n%s", p.trials())
 	}
-	if left := sh(t, scratch, "ls -A"); left != "" {
-		t.Errorf("scratch files were left: %s", left)
+	p.expectNoRepeat()
+}
+
+func TestNoChildOutlivesAKill(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, `setsid sleep 3600 & `+hold("*"))
+	c := p.start(p.runArgs()...)
+	p.untilHeld(c)
+	c.stop(syscall.SIGKILL)
+	p.untilIdle()
+}
+
+func TestASecondRunOnOneFolderIsRefused(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, hold("*stubs.o*")+slowHook)
+	first := p.start(p.runArgs("--budget=7x")...)
+	p.untilHeld(first)
+	p.expect(exitBadInput, p.runArgs(), "another linkbisect is using this folder")
+	p.write("go", "")
+	p.answerOf(first)
+	p.expectTidy()
+}
+
+func TestASubsetThatMisbehavesCostsOnlyItsOwnTime(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		does, budget string
+		failure      bisect.Failure
+	}{
+		"hangs":   {"sleep 3600", "30x", bisect.TimedOut},
+		"crashes": {"kill -SEGV $$", "7x", bisect.Failed},
+		"starves": {"kill -KILL $$", "7x", bisect.OutOfMemory},
+		"floods":  {"yes 'warning: again' | head -c 30000000; exit 1", "7x", bisect.Failed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// With all libraries it links, as a real link that only its subsets break would.
+			p := newProject(t, `case "$*" in *libslow.a*) sleep 1 ;; *stubs.o*libd.a*) `+c.does+` ;; esac`)
+			r := p.answer("--timeout=4s", "--budget="+c.budget, "--jobs=2")
+			if !slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "failed ("+string(c.failure)+")") }) || len(p.trials()) > 1<<20 {
+				t.Errorf("%d bytes of trials, and the warnings %q", len(p.trials()), r.Warnings)
+			}
+			p.expectTidy()
+		})
 	}
 }
 
-func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
-	project := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
-	first := t.TempDir()
-	run(t, ".", "linkbisect", "run", project.Build, "--out", first)
-	// In another folder, one more library gets the culprit's member.
-	moved := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
-	changed := strings.TrimSpace(sh(t, moved.Build, "ls lib*.a | grep -v "+project.Culprits[0].Library+" | head -n 1"))
-	sh(t, moved.Build, "member=$(ar t "+changed+" | head -n 1) && ar x "+changed+" $member && gcc -fPIC -c "+
-		sh(t, ".", "realpath -z ../../fixtures/samples/src/tables.c | tr -d '\\0'")+" && ld -r $member tables.o -o both.o && mv both.o $member && ar rs "+changed+" $member")
-	p := measured(t, ".", moved.Build, "--prior", first).Phases[0]
-	var named []string
-	for _, l := range p.Culprits() {
-		named = append(named, l.Name)
+func TestInputsRebuiltDuringARunNeverMixWithTheOld(t *testing.T) {
+	t.Parallel()
+	for name, rebuild := range map[string]string{
+		"an archive":       "ar rs liba.a b.o && ar d liba.a b.o && echo 'int more;' | gcc -c -xc - -o more.o && ar rs liba.a more.o",
+		"a version script": "echo '{ local: a; };' >exports.map",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, hold("*stubs.o*libd.a*")+slowHook)
+			p.write("build/exports.map", "{ local: b; };")
+			p.write("link.txt", projectLink+" -Wl,--version-script=exports.map")
+			c := p.start(p.runArgs("--jobs=1")...)
+			p.untilHeld(c)
+			old := p.trials()
+			sh(t, p.tree, rebuild+"; touch ../go")
+			p.finish(c, exitBadInput, "changed while it was being measured")
+			again := p.start(p.runArgs("--budget=7x")...)
+			p.answerOf(again)
+			p.finish(again, exitDone, "starts afresh")
+			if kept := sh(t, p.out, "cat earlier/*/trials.jsonl"); kept != old || strings.Contains(p.trials(), old[:strings.IndexByte(old, '\n')]) {
+				t.Errorf("the earlier run has\n%s\nwant\n%s", kept, old)
+			}
+			p.expectTidy()
+		})
 	}
-	if !slices.Contains(named, changed) || !slices.Contains(named, project.Culprits[0].Library) || p.Reused == 0 {
-		t.Errorf("named %v with %d trials reused, want %s and %s", named, p.Reused, changed, project.Culprits[0].Library)
+}
+
+// inNamespace runs a script with mounts of its own, which nothing else sees and which go with it.
+func (p *project) inNamespace(script string, args ...string) string {
+	p.t.Helper()
+	unshare := []string{"unshare", "--mount"}
+	if os.Getuid() != 0 {
+		unshare = append(unshare, "--map-root-user")
+	}
+	if out, err := exec.Command(unshare[0], append(unshare[1:], "mount", "-t", "tmpfs", "none", p.scratch)...).CombinedOutput(); err != nil {
+		p.t.Skipf("nothing can be mounted here: %s", out)
+	}
+	return string(run(p.t, p.top, slices.Concat(unshare, []string{"bash", "-ec", script, "bash"}, args)...))
+}
+
+func TestAReadOnlyBuildTreeIsEnough(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, slowHook)
+	p.write("link.txt", projectLink+" -Wl,-Map=app.map -save-temps")
+	out := p.inNamespace(`mount --bind -o ro build build; if touch build/x 2>/dev/null; then exit 9; fi; "$@"`, p.runArgs("--budget=7x")...)
+	var r result.Result
+	if unmarshal(t, []byte(out), &r); !r.Complete || len(r.Warnings) > 0 {
+		t.Errorf("complete %v, warnings %q", r.Complete, r.Warnings)
+	}
+}
+
+func TestARunResumesAfterAFullDisk(t *testing.T) {
+	t.Parallel()
+	for _, disk := range []string{"scratch", "run"} {
+		t.Run(disk, func(t *testing.T) {
+			t.Parallel()
+			// Once some libraries have been linked, a link fills the disk.
+			p := newProject(t, `case "$*" in *stubs.o*libd.a*) [ -e "$top/go" ] || cat /dev/zero >"$top/`+disk+`/ballast" 2>/dev/null ;; esac; `+slowHook)
+			p.inNamespace(`mkdir -p run; mount -t tmpfs -o size=4m none `+disk+`
+				"$@" >/dev/null 2>said || echo $? >status
+				cp run/trials.jsonl kept; rm `+disk+`/ballast; touch go
+				"$@" >/dev/null; cp run/trials.jsonl all; ls -A scratch >left`, p.runArgs()...)
+			kept := p.read("kept")
+			if p.read("status") != "3\n" || !strings.Contains(p.read("said"), "Free some space") || p.read("left") != "" {
+				t.Errorf("exit status %s, %s left, after:\n%s", p.read("status"), p.read("left"), p.read("said"))
+			}
+			if lines(kept) < 4 || !strings.HasPrefix(p.read("all"), kept) || strings.Contains(p.read("all"), `"failure"`) {
+				t.Errorf("the trials before:\n%s\nand after:\n%s", kept, p.read("all"))
+			}
+		})
+	}
+}
+
+func TestAMembersNameLeadsNoWriteOutside(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, slowHook)
+	// With a member that is not loaded, each trial needs a new archive of the other.
+	object, name := p.read("build/slow.o"), strings.Repeat("../", 12)+p.top[1:]+"/escaped.o"
+	header := func(name string, size int) string {
+		return fmt.Sprintf("%-16s%-12d%-6d%-6d%-8d%-10d`\n", name, 0, 0, 0, 644, size)
+	}
+	table := name + "/\n" + strings.Repeat("\n", len(name)%2)
+	if err := os.WriteFile(filepath.Join(p.tree, "libslow.a"), []byte("!<arch>\n"+header("//", len(table))+table+header("/0", len(object))+object), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	sh(t, p.tree, "echo 'int spare;' | gcc -c -xc - -o spare.o; ar rsP libslow.a spare.o; ar t libslow.a | grep -F ../")
+	p.answer("--budget=7x")
+	if !strings.Contains(p.read("finished"), "/pinned/") || sh(t, p.top, "find . -name 'escaped*'") != "" {
+		t.Errorf("no archive was pinned, or its member was written out:\n%s", p.read("finished"))
 	}
 }

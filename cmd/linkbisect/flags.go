@@ -1,13 +1,10 @@
 package main
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -34,24 +31,6 @@ func (f *sourceFlags) capture(a *app) (*toolchain.Link, error) {
 	return toolchain.Capture(a.ctx, s)
 }
 
-// trialFlags say where and how links are run.
-type trialFlags struct {
-	Jobs    int           `short:"j" placeholder:"N" help:"Links to run at once (default: as many as the free cores and memory allow)."`
-	Seed    uint64        `default:"1" placeholder:"N" help:"Seed for the choice and order of trials."`
-	Timeout time.Duration `placeholder:"TIME" help:"End any link that takes longer, such as 30m."`
-	Scratch string        `placeholder:"DIR" help:"Where trials write their files (default: the temporary folder)."`
-}
-
-// options makes the scratch folder; done removes it.
-func (f *trialFlags) options() (o toolchain.Options, done func(), err error) {
-	if f.Jobs < 0 || f.Timeout < 0 {
-		return o, nil, usage("--jobs and --timeout cannot be negative", "")
-	}
-	o = toolchain.Options{Executor: toolchain.Pool{Jobs: f.Jobs}, Timeout: f.Timeout}
-	o.Scratch, done, err = rundir.Scratch(f.Scratch)
-	return o, done, err
-}
-
 // defaultOut is linkbisect-out/TARGET here, or beside the build folder when here is inside it.
 func defaultOut(l *toolchain.Link) rundir.Dir {
 	name := strings.Trim(strings.Map(func(r rune) rune {
@@ -71,34 +50,4 @@ func defaultOut(l *toolchain.Link) rundir.Dir {
 		}
 	}
 	return rundir.Dir(dir)
-}
-
-// forms is one command's findings in each form that it has.
-type forms struct {
-	document func() *report.Document
-	table    func() *report.Table
-	json     func(io.Writer) error
-	html     func(io.Writer) error
-	junit    func(io.Writer) error
-}
-
-func jsonOf[T any](value *T) func(io.Writer) error {
-	return func(w io.Writer) error { return report.JSON(w, value) }
-}
-
-// write prints one form. Each command's --format admits only those that it has.
-func (f forms) write(w io.Writer, format string) error {
-	switch format {
-	case "json":
-		return f.json(w)
-	case "html":
-		return f.html(w)
-	case "junit":
-		return f.junit(w)
-	case "csv":
-		return f.table().CSV(w)
-	case "markdown":
-		return f.document().Markdown(w)
-	}
-	return f.document().Text(w)
 }

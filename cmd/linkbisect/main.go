@@ -50,6 +50,9 @@ type app struct {
 	command []string
 }
 
+// tell reports progress.
+func (a *app) tell(message string) { a.console.Log.Info().Msg(message) }
+
 // The exit statuses.
 const (
 	exitDone        = 0
@@ -99,7 +102,7 @@ func execute(args []string) int {
 func attachFlagValues(args []string) []string {
 	var joined []string
 	for i := 0; i < len(args); i++ {
-		if joined = append(joined, args[i]); (args[i] == "--try" || args[i] == "--bazel-flag") && i+1 < len(args) {
+		if joined = append(joined, args[i]); slices.Contains([]string{"--try", "--bazel-flag", "--sbatch"}, args[i]) && i+1 < len(args) {
 			i++
 			joined[len(joined)-1] += "=" + args[i]
 		}
@@ -122,7 +125,7 @@ func (a *app) status(err error) int {
 		if !known.Tool {
 			return exitBadInput
 		}
-	case errors.Is(err, syscall.ENOSPC):
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		fmt.Fprintln(os.Stderr, "linkbisect: "+show.Lines(err.Error())+"\nFree some space or choose another folder with --scratch, then run the same command to resume.")
 	default:
 		fmt.Fprintln(os.Stderr, "linkbisect: "+show.Lines(err.Error()))

@@ -56,20 +56,26 @@ func exitStatus(err error) int {
 	return 0
 }
 
-// need skips a test that lacks a tool, except in CI, where it fails.
+// lacking skips a test, except in CI, where it fails.
+func lacking(t *testing.T, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("this test needs %s", what)
+	}
+	t.Skipf("this test needs %s", what)
+}
+
 func need(t *testing.T, tools ...string) {
 	t.Helper()
 	for _, tool := range tools {
-		if _, err := exec.LookPath(tool); err != nil && os.Getenv("CI") != "" {
-			t.Fatalf("%s is not on PATH", tool)
-		} else if err != nil {
-			t.Skipf("%s is not on PATH", tool)
+		if _, err := exec.LookPath(tool); err != nil {
+			lacking(t, tool+" on PATH")
 		}
 	}
 }
 
 // run runs a command that must succeed, and returns its standard output.
-func run(t *testing.T, dir string, args ...string) []byte {
+func run(t testing.TB, dir string, args ...string) []byte {
 	t.Helper()
 	var stderr bytes.Buffer
 	cmd := exec.Command(args[0], args[1:]...)
@@ -105,4 +111,11 @@ func measured(t *testing.T, dir string, args ...string) *result.Result {
 func checksums(t *testing.T, dir string) string {
 	t.Helper()
 	return sh(t, dir, `find . -type f -printf '%p %T@\n' -exec cksum {} + | sort`)
+}
+
+func unmarshal[T any](t *testing.T, data []byte, into *T) {
+	t.Helper()
+	if err := json.Unmarshal(data, into); err != nil {
+		t.Fatalf("%v in %s", err, data)
+	}
 }

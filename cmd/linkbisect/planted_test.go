@@ -146,3 +146,22 @@ func TestADependencyThatIsSlowOnlyUnderLTOFailsTheCheck(t *testing.T) {
 		t.Errorf("%v: %s", err, out)
 	}
 }
+
+func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
+	project := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
+	first := t.TempDir()
+	run(t, ".", "linkbisect", "run", project.Build, "--out", first)
+	// In another folder, one more library gets the culprit's member.
+	moved := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
+	changed := strings.TrimSpace(sh(t, moved.Build, "ls lib*.a | grep -v "+project.Culprits[0].Library+" | head -n 1"))
+	sh(t, moved.Build, "member=$(ar t "+changed+" | head -n 1) && ar x "+changed+" $member && gcc -fPIC -c "+
+		sh(t, ".", "realpath -z ../../fixtures/samples/src/tables.c | tr -d '\\0'")+" && ld -r $member tables.o -o both.o && mv both.o $member && ar rs "+changed+" $member")
+	p := measured(t, ".", moved.Build, "--prior", first).Phases[0]
+	var named []string
+	for _, l := range p.Culprits() {
+		named = append(named, l.Name)
+	}
+	if !slices.Contains(named, changed) || !slices.Contains(named, project.Culprits[0].Library) || p.Reused == 0 {
+		t.Errorf("named %v with %d trials reused, want %s and %s", named, p.Reused, changed, project.Culprits[0].Library)
+	}
+}

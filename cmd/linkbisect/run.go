@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"path/filepath"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
@@ -45,14 +44,11 @@ func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*r
 		return nil, err
 	}
 	defer unlock()
-	options, done, err := f.options()
+	options, done, err := f.forRun(a, dir)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	if options.Keep, err = filepath.Abs(string(dir)); err != nil {
-		return nil, err
-	}
 	run := measure.Run{Link: l, Dir: dir, Options: options, Budget: f.Budget, Seed: f.Seed, Prior: prior, Console: a.console}
 	r, err := run.Do(a.ctx)
 	if r == nil {

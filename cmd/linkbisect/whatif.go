@@ -28,12 +28,16 @@ func (c *whatifCommand) Run(a *app) error {
 	if c.Only && len(c.Without)+len(c.Try) == 0 {
 		return usage("--only leaves nothing to time", "Add --without LIBRARY or --try FLAGS.")
 	}
+	saved := c.Out.File("whatif.json")
+	if err := mayReplace([]string{saved}, "remedies"); c.Out != "" && err != nil {
+		return err
+	}
 	study := whatif.Study{Budget: c.Budget, Began: time.Now(), Seed: c.Seed, Without: c.Without, Try: c.Try, Only: c.Only, Verify: c.Verify, Console: a.console}
 	l, err := c.capture(a)
 	if err != nil {
 		return err
 	}
-	options, done, err := c.options()
+	options, done, err := c.forLink(a, l, false)
 	if err != nil {
 		return err
 	}
@@ -49,7 +53,7 @@ func (c *whatifCommand) Run(a *app) error {
 		return err
 	}
 	if c.Out != "" {
-		err = errors.Join(err, writeTo(c.Out.File("whatif.json"), jsonOf(f)))
+		err = errors.Join(err, writeTo(saved, jsonOf(f)))
 	}
 	return errors.Join(err, forms{
 		document: func() *report.Document { return report.Whatif(f) },

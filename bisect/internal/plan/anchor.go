@@ -13,8 +13,28 @@ const (
 	anchorTolerance = 1.7
 	mostAnchors     = 8
 	// anchorCost is the part of a full link that the anchors may take.
-	anchorCost = 0.7
+	anchorCost = 0.5
+	// A run with a prior sharpens its answer up to reuseLinks full links, and beyond that only in
+	// proportion, where more than usualChange of the link has changed.
+	reuseLinks, usualChange = 3.9, 0.4
 )
+
+// reuseBudget is the budget, in full links, of a run with a prior.
+func (v *view) reuseBudget() float64 {
+	known := make([]bool, v.problem.Units)
+	for _, t := range v.trials {
+		for _, u := range t.Units {
+			known[u] = known[u] || t.Imported
+		}
+	}
+	var changed float64
+	for u, share := range v.shares.Mean {
+		if !known[u] {
+			changed += share / v.full
+		}
+	}
+	return math.Min(v.budget, reuseLinks+(referenceBudget-reuseLinks)*math.Max(0, changed-usualChange)/(1-usualChange))
+}
 
 // imported reports whether an earlier run timed the unit alone.
 func (v *view) imported(u int) bool {
@@ -65,6 +85,8 @@ type anchor struct {
 	units []int
 	// times counts this run's trials of it, and off those that contradict the earlier run.
 	times, off int
+	// stalled says that the earlier run timed it once, and slower: that link may just have stalled.
+	stalled bool
 }
 
 // readAnchors compares each anchor with the earlier trials of the same set. Those may come
@@ -73,6 +95,7 @@ func readAnchors(trials []study.Trial) []anchor {
 	type comparison struct {
 		anchor int
 		ratio  float64
+		once   bool
 	}
 	var anchors []anchor
 	byRun := map[string][]comparison{}
@@ -93,7 +116,7 @@ func readAnchors(trials []study.Trial) []anchor {
 			}
 		}
 		if t.Timed() && len(earlier) > 0 {
-			byRun[run] = append(byRun[run], comparison{i, math.Log(t.Seconds / median(earlier))})
+			byRun[run] = append(byRun[run], comparison{i, math.Log(t.Seconds / slowness(trials, t.Host) / median(earlier)), len(earlier) == 1})
 		}
 	}
 	for _, comparisons := range byRun {
@@ -104,15 +127,34 @@ func readAnchors(trials []study.Trial) []anchor {
 		for _, c := range comparisons {
 			if math.Abs(c.ratio-median(ratios)) > math.Log(anchorTolerance) {
 				anchors[c.anchor].off++
+				anchors[c.anchor].stalled = c.once && c.ratio < median(ratios)
 			}
 		}
 	}
 	return anchors
 }
 
-// trusted drops the earlier run's trials once an anchor has contradicted them twice.
+// slowness is how much longer an empty link of this run takes on one host than on all.
+func slowness(trials []study.Trial, host string) float64 {
+	var there, anywhere []float64
+	for _, t := range trials {
+		if t.Purpose == study.Control && t.Timed() && !t.Imported {
+			if anywhere = append(anywhere, t.Seconds); t.Host == host {
+				there = append(there, t.Seconds)
+			}
+		}
+	}
+	if len(there) == 0 {
+		return 1
+	}
+	return median(there) / median(anywhere)
+}
+
+// trusted drops the earlier run's trials once an anchor has contradicted them twice, or two
+// anchors that may have stalled then.
 func trusted(trials []study.Trial) []study.Trial {
-	if slices.ContainsFunc(readAnchors(trials), func(a anchor) bool { return a.off >= 2 }) {
+	against := slices.DeleteFunc(readAnchors(trials), func(a anchor) bool { return a.off < 2 })
+	if len(against) > 1 || (len(against) == 1 && !against[0].stalled) {
 		return slices.DeleteFunc(slices.Clone(trials), func(t study.Trial) bool { return t.Imported })
 	}
 	return trials

@@ -56,7 +56,8 @@ func (v *view) pairsLeft() int {
 	return min(v.pairsWanted()-len(pairs), 2*v.pairsWanted()-v.count(study.Confirm)/2)
 }
 
-// reserve is the time, in seconds, that the closing trials will need.
+// reserve is the time, in seconds, that is not for sharpening the answer: what the closing trials
+// will need, and what a run with a prior leaves unspent.
 func (v *view) reserve() float64 {
 	var seconds float64
 	if left := v.pairsLeft(); left > 0 {
@@ -65,6 +66,9 @@ func (v *view) reserve() float64 {
 	}
 	if v.secondReal() {
 		seconds += v.full
+	}
+	if v.reused {
+		seconds = math.Max(seconds, (v.budget-v.reuseBudget())*v.full)
 	}
 	return seconds
 }
@@ -102,7 +106,8 @@ func confirmingPairs(p *study.Problem, trials []study.Trial) []confirmingPair {
 		if len(pair.without.Asked()) == p.Units {
 			pair.without, pair.whole = pair.whole, pair.without
 		}
-		if pair.without.Batch == pair.whole.Batch && (len(pairs) == 0 || slices.Equal(pair.without.Units, pairs[0].without.Units)) {
+		together := pair.without.Batch == pair.whole.Batch && pair.without.Host == pair.whole.Host
+		if together && (len(pairs) == 0 || slices.Equal(pair.without.Units, pairs[0].without.Units)) {
 			pairs = append(pairs, pair)
 		}
 	}

@@ -21,6 +21,9 @@ type Experiment struct {
 	// Deadline, unless zero, is a time after which no batch should end.
 	Deadline time.Time
 	Seed     uint64
+	// Lanes is how many machines of unknown speed a batch may spread over. It is 0 where
+	// every link runs on the same one.
+	Lanes int
 	// Trials holds what has been run so far. Run appends to it.
 	Trials []study.Trial
 	// Record, unless nil, is called with each trial as it ends.
@@ -59,7 +62,7 @@ func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
 		}
 		v := look(e.Problem, e.Trials, nil, e.Budget, e.Seed)
 		v.allow(e.Deadline)
-		batch := v.next()
+		batch := v.nextOver(e.Lanes)
 		if len(batch) == 0 {
 			return !v.short, nil
 		}
@@ -69,9 +72,11 @@ func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
 				number = max(number, t.Batch+1)
 			}
 		}
+		for i := range batch {
+			batch[i].Batch = number
+		}
 		before := len(e.Trials)
 		err := e.Linker.Link(ctx, batch, func(t study.Trial) error {
-			t.Batch = number
 			e.Trials = append(e.Trials, t)
 			if e.Record == nil {
 				return nil

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -167,12 +168,4 @@ func (v *view) byShare(units []int) []int {
 	return units
 }
 
-func descending(a, b float64) int {
-	switch {
-	case a > b:
-		return -1
-	case a < b:
-		return 1
-	}
-	return 0
-}
+func descending(a, b float64) int { return cmp.Compare(b, a) }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
@@ -33,6 +34,8 @@ type Spec struct {
 	Seen, Hidden []float64
 	// Pair is the cost of two units that are slow only together.
 	Pair float64
+	// Suspect tells the experiment one of the pair.
+	Suspect bool
 	// Fixed and Search are the cost of the empty link and of the real link's search.
 	Fixed, Search float64
 	// Noise is the spread of one link, and Drift of the machine's speed.
@@ -41,6 +44,9 @@ type Spec struct {
 	Outliers float64
 	// Compounds makes the law apply to the culprits' cost too, not only the filler's.
 	Compounds bool
+	// Nodes, unless nil, multiplies the times of each machine of a cluster. Each lane of a batch
+	// lands on a random one.
+	Nodes []float64
 }
 
 // Noisy is a 400-library link on a busy machine, with one culprit of each sort.
@@ -68,6 +74,7 @@ type Link struct {
 	rng                 *rand.Rand
 	filler, planted     []float64
 	pair                []int
+	node                int
 	wander              float64
 	logSpeeds, weights  float64
 	fillerSum, plantSum float64
@@ -108,6 +115,9 @@ func New(spec Spec, seed uint64) *Link {
 		{Name: "bytes", Values: bytes, Rate: 0.2, Drives: true},
 		{Name: "rare", Values: rare, Rate: 1},
 	}}
+	if spec.Suspect {
+		l.Problem.Suspects = l.pair[:1]
+	}
 	return l
 }
 
@@ -151,17 +161,21 @@ func (l *Link) run(r study.Request) study.Trial {
 	// The speed forgets itself over about three full links.
 	memory := math.Exp(-time / 3)
 	l.wander = memory*l.wander + math.Sqrt(1-memory*memory)*l.Drift*l.rng.NormFloat64()
-	l.logSpeeds, l.weights = l.logSpeeds+time*l.wander, l.weights+time
-	time *= math.Exp(l.wander + l.Noise*l.rng.NormFloat64())
+	logSpeed := l.wander
+	if l.Nodes != nil {
+		logSpeed += math.Log(l.Nodes[l.node])
+	}
+	l.logSpeeds, l.weights = l.logSpeeds+time*logSpeed, l.weights+time
+	time *= math.Exp(logSpeed + l.Noise*l.rng.NormFloat64())
 	if l.rng.Float64() < l.Outliers {
 		time *= 1.3 + l.rng.Float64()*0.7
 	}
-	crowded := !r.Alone && r.Purpose != study.Real
+	crowded := !r.Alone && r.Purpose != study.Real && l.Nodes == nil
 	if crowded {
 		time *= 1.1
 	}
 	t := study.Trial{Request: r, Measurement: study.Measurement{
-		Seconds: time * wholeSeconds * l.Speed, Host: "sim", Crowded: crowded,
+		Seconds: time * wholeSeconds * l.Speed, Host: "node" + strconv.Itoa(l.node), Crowded: crowded,
 		OutputBytes: 1000 + int64(1e9*filler), PeakBytes: 1e6 + int64(1e9*(filler+planted)),
 	}}
 	if l.Fails != nil {
@@ -172,9 +186,12 @@ func (l *Link) run(r study.Request) study.Trial {
 
 // Link runs a batch.
 func (l *Link) Link(ctx context.Context, batch []study.Request, done func(study.Trial) error) error {
-	for _, r := range batch {
+	for i, r := range batch {
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if l.Nodes != nil && (i == 0 || r.Lane != batch[i-1].Lane) {
+			l.node = l.rng.IntN(len(l.Nodes))
 		}
 		if err := done(l.run(r)); err != nil {
 			return err
@@ -197,5 +214,8 @@ func (l *Link) Share(u int) float64 {
 	if slices.Contains(l.pair, u) {
 		share += l.Pair / 2
 	}
-	return share * wholeSeconds * l.Speed * math.Exp(l.logSpeeds/l.weights)
+	return share * l.Whole()
 }
+
+// Whole is the exact time of the link as it was made, at the same speed as Share.
+func (l *Link) Whole() float64 { return wholeSeconds * l.Speed * math.Exp(l.logSpeeds/l.weights) }

@@ -11,6 +11,8 @@ type Problem struct {
 	Units    int
 	Features []Feature
 	Terms    []Term
+	// Suspects lists units that seem to interact with others, where it is not known with which.
+	Suspects []int
 	// Drags lists, for each unit, the parts of other units that leave the link
 	// with it. It may be nil.
 	Drags [][]Part

@@ -32,6 +32,10 @@ type Request struct {
 	// Units is sorted. Where Within is set, it lists members of that unit.
 	Units  []int `json:"units"`
 	Within *int  `json:"within,omitempty"`
+	// Batch numbers the set of requests that were made together.
+	Batch int `json:"batch"`
+	// Lane is equal for the requests of a batch that must run on one machine, in order.
+	Lane int `json:"-"`
 	// Only narrows some of the units to the members listed. The planner never sets it.
 	Only map[int][]int `json:"-"`
 	// Alone asks that nothing else runs at the same time.
@@ -65,6 +69,8 @@ type Measurement struct {
 	// Host names the machine. Times from different hosts are related only through
 	// a fitted speed factor.
 	Host string `json:"host"`
+	// Job names the link's place in a cluster's queue; it is empty for a local one.
+	Job string `json:"job,omitempty"`
 	// Crowded says that other trials ran beside this one.
 	Crowded bool `json:"crowded,omitempty"`
 	// Failure is empty when the link worked. Words then holds the linker's own.
@@ -79,7 +85,6 @@ type Trial struct {
 	Measurement
 	// Added lists the units that were linked only because the others need them.
 	Added []int `json:"added,omitempty"`
-	Batch int   `json:"batch"`
 	// Imported marks a trial of an earlier run: evidence, but not spent here.
 	Imported bool `json:"imported,omitempty"`
 }
@@ -88,7 +93,7 @@ type Trial struct {
 func (t Trial) Timed() bool { return t.Failure == "" && t.Purpose != Survey }
 
 // A Linker runs trials. It reports every link that it starts to done, from one
-// goroutine at a time and as soon as the link ends, and leaves Batch unset.
+// goroutine at a time and as soon as the link ends.
 type Linker interface {
 	Link(ctx context.Context, batch []Request, done func(Trial) error) error
 }

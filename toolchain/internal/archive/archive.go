@@ -47,6 +47,7 @@ func Read(r io.ReaderAt, size int64) (*Archive, error) {
 	}
 	a := &Archive{Thin: bytes.HasPrefix(head, []byte(thinMagic))}
 	var names []byte
+	var nameBytes int
 	for at := int64(len(magic)); at < size; {
 		if _, err := r.ReadAt(head, at); err != nil {
 			return nil, fmt.Errorf("it ends inside the member header at byte %d", at)
@@ -74,11 +75,11 @@ func Read(r io.ReaderAt, size int64) (*Archive, error) {
 				return nil, fmt.Errorf("the name of the member at byte %d: %w", e.Offset-headerSize, err)
 			}
 			if !strings.HasPrefix(e.Name, "__.SYMDEF") {
-				a.Entries = append(a.Entries, e)
+				a.Entries, nameBytes = append(a.Entries, e), nameBytes+len(e.Name)
 			}
 		}
-		if len(a.Entries) > mostMembers {
-			return nil, fmt.Errorf("it has more than %d members", mostMembers)
+		if len(a.Entries) > mostMembers || nameBytes > mostNameBytes {
+			return nil, fmt.Errorf("it has more than %d members, or %d MiB of names", mostMembers, mostNameBytes>>20)
 		}
 	}
 	return a, nil

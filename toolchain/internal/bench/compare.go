@@ -19,6 +19,9 @@ func (m Member) Same(o Member) bool {
 // Same reports whether the same members of two libraries are loaded.
 func (l Library) Same(o Library) bool { return slices.EqualFunc(l.Members, o.Members, Member.Same) }
 
+// All lists every loaded member.
+func (l Library) All() []int { return l.MembersNotIn(Library{}) }
+
 // MembersNotIn lists the loaded members that another library has no like of.
 func (l Library) MembersNotIn(o Library) []int {
 	unpaired := map[string][]Member{}

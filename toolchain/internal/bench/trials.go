@@ -6,227 +6,130 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
 
-// A Phase is a surveyed phase, ready for trials. It implements bisect.Linker.
-type Phase struct {
-	Name string
-	// Observation may gain stubs as trials fail, so it is worth saving again afterwards.
-	Observation *phase.Observation
-
-	bench  *Workbench
-	linker phase.Linker
-	pinned *phase.Pinned
-	// shared holds what several trials use, and prepared the scopes that it is ready for.
-	shared   string
-	prepared map[int]bool
-	// peak and cores are the most that any link of the phase has used.
-	peak  int64
-	cores float64
+// An Order is a request with the phase that it is for.
+type Order struct {
+	Phase   *Phase
+	Request bisect.Request
 }
 
-// Pin readies a phase from its survey. It runs nothing.
-func (w *Workbench) Pin(name string, o *phase.Observation) (*Phase, error) {
-	linker, err := w.linker(name)
-	if err != nil {
-		return nil, err
-	}
-	pinned, err := linker.Pin(o)
-	if err != nil {
-		return nil, err
-	}
-	return &Phase{
-		Name: name, Observation: o, bench: w, linker: linker, pinned: pinned, peak: o.PeakBytes, cores: o.CPUSeconds / o.Seconds,
-		shared: filepath.Join(w.options.Scratch, name), prepared: map[int]bool{},
-	}, nil
-}
-
-// Problem poses the phase to the experiment. Its units are the first libraries of Describe.
-func (p *Phase) Problem() *bisect.Problem {
-	units := p.pinned.Units
-	problem := p.problemOf(len(units), func(u, k int) (sum float64) {
-		for _, facts := range units[u].Facts {
-			sum += facts.Values[k]
-		}
-		return sum
-	})
-	problem.Terms, problem.Drags = p.pinned.Terms, make([][]bisect.Part, len(units))
-	for u, drags := range p.pinned.Drags {
-		for _, d := range drags {
-			problem.Drags[u] = append(problem.Drags[u], bisect.Part{Unit: d.Library, Fraction: d.Fraction})
-		}
-	}
-	problem.Scale, problem.Broken = p.Observation.Seconds, p.Observation.Failure != ""
-	problem.Inside = func(u int) *bisect.Problem {
-		if len(units[u].Loaded) < 2 {
-			return nil
-		}
-		return p.problemOf(len(units[u].Loaded), func(m, k int) float64 { return units[u].Facts[m].Values[k] })
-	}
-	return problem
-}
-
-// Rates is a first guess of the seconds that one of each feature of Describe costs.
-func (p *Phase) Rates() []float64 {
-	rates := make([]float64, len(p.pinned.Features))
-	for k, f := range p.pinned.Features {
-		rates[k] = f.Rate
-	}
-	return rates
-}
-
-func (p *Phase) problemOf(units int, value func(unit, feature int) float64) *bisect.Problem {
-	problem := &bisect.Problem{Units: units}
-	for k, f := range p.pinned.Features {
-		values := make([]float64, units)
-		for u := range values {
-			values[u] = value(u, k)
-		}
-		if slices.ContainsFunc(values, func(v float64) bool { return v > 0 }) {
-			problem.Features = append(problem.Features, bisect.Feature{Name: f.Name, Values: values, Rate: f.Rate, Drives: f.Drives})
-		}
-	}
-	return problem
-}
-
-func (p *Phase) picks(r bisect.Request) ([]phase.Pick, error) {
-	units := p.pinned.Units
-	outside := func(indexes []int, n int) bool {
-		return slices.ContainsFunc(indexes, func(i int) bool { return i < 0 || i >= n })
-	}
-	if r.Within == nil && !outside(r.Units, len(units)) {
-		picks := make([]phase.Pick, len(r.Units))
-		for i, u := range r.Units {
-			picks[i] = phase.Pick{Unit: u, Members: units[u].Loaded}
-			if only, narrowed := r.Only[u]; narrowed {
-				picks[i].Members = nil
-				for _, m := range only {
-					picks[i].Members = append(picks[i].Members, units[u].Loaded[m])
-				}
-			}
-		}
-		return picks, nil
-	}
-	if r.Within == nil || outside([]int{*r.Within}, len(units)) || outside(r.Units, len(units[*r.Within].Loaded)) {
-		return nil, errors.New("the trial names a library or member that the link does not have")
-	}
-	pick := phase.Pick{Unit: *r.Within, Inside: true}
-	for _, m := range r.Units {
-		pick.Members = append(pick.Members, units[*r.Within].Loaded[m])
-	}
-	return []phase.Pick{pick}, nil
-}
-
-func (p *Phase) stage(r bisect.Request, picks []phase.Pick, dir, shared string) (phase.Staged, error) {
-	if r.Purpose == bisect.Real || r.Purpose == bisect.Survey {
-		return p.linker.Real(dir)
-	}
-	return p.linker.Stage(dir, shared, picks)
-}
-
-func (p *Phase) prepare(ctx context.Context, scope int) error {
-	if p.prepared[scope] {
-		return nil
-	}
-	p.prepared[scope] = true
-	if err := os.MkdirAll(p.shared, 0o755); err != nil {
-		return err
-	}
-	commands, err := p.linker.Prepare(p.shared, scope)
-	if err != nil || len(commands) == 0 {
-		return err
-	}
-	r, err := proc.Run(ctx, proc.Job{Commands: commands, Temp: p.shared})
-	if err == nil && !r.OK() {
-		return fault.Tool("the stubs for device subsets do not compile", r.Words, "Check that this nvcc can compile a .cu file here, with the build's host compiler.")
-	}
-	return err
-}
-
-// An attempt is a request on its way through staging, running and perhaps mending.
+// An attempt is an order on its way through staging, running and perhaps mending.
 type attempt struct {
+	Order
 	phase.Attempt
-	request bisect.Request
-	failed  bisect.Measurement
+	done   func(bisect.Trial) error
+	failed bisect.Measurement
 }
 
 // Link runs a batch of trials. One that fails is mended and run again where that can help;
 // the failed link is then reported as spent, not as a sample.
 func (p *Phase) Link(ctx context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
-	attempts := make([]*attempt, len(batch))
+	orders := make([]Order, len(batch))
 	for i, r := range batch {
-		picks, err := p.picks(r)
+		orders[i] = Order{p, r}
+	}
+	return Interleave(ctx, orders, func(_ int, t bisect.Trial) error { return done(t) })
+}
+
+// Interleave is Link for a batch of several phases, which must have one Executor.
+func Interleave(ctx context.Context, orders []Order, done func(order int, t bisect.Trial) error) error {
+	attempts := make([]*attempt, len(orders))
+	for i, o := range orders {
+		picks, err := o.Phase.picks(o.Request)
 		if err != nil {
 			return err
 		}
-		attempts[i] = &attempt{request: r, Attempt: phase.Attempt{Picks: picks}}
+		attempts[i] = &attempt{Order: o, Attempt: phase.Attempt{Picks: picks}, done: func(t bisect.Trial) error { return done(i, t) }}
 	}
 	for len(attempts) > 0 {
-		for _, a := range attempts {
-			if err := p.prepare(ctx, phase.Scope(a.Picks)); err != nil {
-				return err
-			}
-		}
-		failed, err := p.runAll(ctx, attempts, done)
+		failed, err := runAll(ctx, attempts)
 		if err != nil {
 			return err
 		}
-		if attempts, err = p.mend(ctx, failed, done); err != nil {
-			return err
+		attempts = nil
+		for _, a := range failed {
+			again, err := a.mend(ctx)
+			if err != nil {
+				return fmt.Errorf("after a failed trial: %w", err)
+			} else if again {
+				attempts = append(attempts, a)
+			}
 		}
 	}
 	return nil
 }
 
-func (p *Phase) runAll(ctx context.Context, attempts []*attempt, done func(bisect.Trial) error) (failed []*attempt, err error) {
-	// A small link needs more than its part of the whole one's memory.
-	const memoryFloor, memoryMargin = 0.15, 1.3
+func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err error) {
 	tasks := make([]proc.Task, len(attempts))
 	for i, a := range attempts {
-		if a.Dir, err = p.bench.folder(); err != nil {
+		if err := a.Phase.prepare(ctx, phase.Scope(a.Picks)); err != nil {
 			return nil, err
 		}
-		tasks[i] = proc.Task{
-			Alone: a.request.Alone, Seconds: a.request.Expect, Cores: int(math.Ceil(p.cores - 0.25)),
-			Memory: int64(float64(p.peak) * math.Min(memoryMargin, memoryFloor+2*a.request.Size)),
-			Stage: func() (job proc.Job, err error) {
-				a.Staged, err = p.stage(a.request, a.Picks, a.Dir, p.shared)
-				return p.bench.job(a.Staged, a.Dir), err
-			},
+		if a.Dir, err = a.Phase.bench.folder(); err != nil {
+			return nil, err
 		}
+		tasks[i] = a.task(func() (proc.Job, error) {
+			var err error
+			if a.Staged, err = a.Phase.stage(a.Request, a.Picks, a.Dir, a.Phase.shared); err != nil {
+				return proc.Job{}, errors.Join(a.Phase.bench.unchanged(), err)
+			}
+			return note{Phase: a.Phase.Name, Trial: new(a.trial(bisect.Measurement{})), Outputs: a.Staged.Outputs}.on(a.Phase.job(a.Staged, a.Dir))
+		})
 	}
-	err = p.bench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
+	err = attempts[0].Phase.bench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
 		a := attempts[i]
-		m, err := p.bench.measure(r, a.Staged)
+		m, err := a.measure(r)
 		if err != nil {
 			return err
 		}
-		p.peak = max(p.peak, m.PeakBytes)
-		if m.Failure == "" && a.request.Purpose != bisect.Real {
-			if err := p.linker.Verify(a.Staged, a.Picks, r.Words); err != nil {
-				m.Failure, m.Words = bisect.Failed, err.Error()
-			}
-		}
-		if m.Failure == bisect.Failed && a.request.Purpose != bisect.Real {
+		if m.Failure == bisect.Failed && a.Request.Purpose != bisect.Real {
 			a.Words, a.failed, failed = r.Words, m, append(failed, a)
 			return nil
 		}
-		return errors.Join(done(a.trial(m)), os.RemoveAll(a.Dir))
+		if err := a.done(a.trial(m)); err != nil {
+			return err
+		}
+		return os.RemoveAll(a.Dir)
 	})
 	return failed, err
 }
 
+// task takes a request with no prediction to be as large as the whole link.
+func (a *attempt) task(stage func() (proc.Job, error)) proc.Task {
+	// A small link needs more than its part of the whole one's memory.
+	const memoryFloor, memoryMargin = 0.15, 1.3
+	p, r := a.Phase, a.Request
+	if r.Expect == 0 {
+		r.Expect, r.Size = p.Observation.Seconds, 1
+	}
+	return proc.Task{
+		Stage: stage, Lane: r.Lane, Alone: r.Alone, Seconds: r.Expect, Cores: int(math.Ceil(p.cores - 0.25)),
+		Memory: int64(float64(p.peak) * math.Min(memoryMargin, memoryFloor+2*r.Size)),
+	}
+}
+
+// measure also checks that a subset did its work.
+func (a *attempt) measure(r proc.Result) (bisect.Measurement, error) {
+	p := a.Phase
+	m, err := p.bench.measure(r, a.Staged)
+	if p.peak = max(p.peak, m.PeakBytes); err == nil && m.Failure == "" && a.Request.Purpose != bisect.Real {
+		if err := p.linker.Verify(a.Staged, a.Picks, r.Words); err != nil {
+			m.Failure, m.Words = bisect.Failed, err.Error()
+		}
+	}
+	return m, err
+}
+
 func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
-	t := bisect.Trial{Request: a.request, Measurement: m}
-	if a.request.Within == nil {
-		for _, pick := range a.Picks[len(a.request.Units):] {
+	t := bisect.Trial{Request: a.Request, Measurement: m}
+	if t.Within == nil {
+		for _, pick := range a.Picks[len(t.Units):] {
 			t.Added = append(t.Added, pick.Unit)
 		}
 		t.Units = append([]int{}, slices.Sorted(slices.Values(slices.Concat(t.Units, t.Added)))...)
@@ -234,29 +137,26 @@ func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
 	return t
 }
 
-func (p *Phase) mend(ctx context.Context, failed []*attempt, done func(bisect.Trial) error) (again []*attempt, err error) {
-	for _, a := range failed {
-		spent := a.trial(a.failed)
-		spent.Purpose = bisect.Survey
-		picks, retry := p.linker.Mend(ctx, a.Attempt, func(ctx context.Context, staged phase.Staged) (proc.Result, error) {
-			r, err := p.bench.runAlone(ctx, p.bench.job(staged, a.Dir))
-			if err != nil {
-				return r, err
-			}
-			query := spent
-			query.Measurement = bisect.Measurement{Seconds: r.Seconds, CPUSeconds: r.CPUSeconds, PeakBytes: r.PeakBytes, Host: r.Host}
-			return r, done(query)
-		})
-		// Members of one library are only comparable with nothing added to them.
-		if retry && (a.request.Within == nil || len(picks) == 1) {
-			a.Picks, a.Round, again = picks, a.Round+1, append(again, a)
-			clear(p.prepared)
-		} else {
-			spent.Purpose = a.request.Purpose
+// mend reports the failed link, and whether the attempt is worth running again.
+func (a *attempt) mend(ctx context.Context) (again bool, err error) {
+	p, spent := a.Phase, a.trial(a.failed)
+	spent.Purpose = bisect.Survey
+	picks, again := p.linker.Mend(ctx, a.Attempt, func(ctx context.Context, staged phase.Staged) (proc.Result, error) {
+		r, err := p.bench.runAlone(ctx, a.task(func() (proc.Job, error) { return p.job(staged, a.Dir), nil }))
+		if err != nil {
+			return r, err
 		}
-		if err := errors.Join(ctx.Err(), done(spent), os.RemoveAll(a.Dir)); err != nil {
-			return nil, fmt.Errorf("after a failed trial: %w", err)
-		}
+		query := spent
+		query.Measurement = phase.Measure(r)
+		query.Failure, query.Words = "", ""
+		return r, a.done(query)
+	})
+	// Members of one library are only comparable with nothing added to them.
+	if again = again && (a.Request.Within == nil || len(picks) == 1); again {
+		a.Picks, a.Round = picks, a.Round+1
+		clear(p.prepared)
+	} else {
+		spent.Purpose = a.Request.Purpose
 	}
-	return again, nil
+	return again, errors.Join(ctx.Err(), a.done(spent), os.RemoveAll(a.Dir))
 }

@@ -57,7 +57,8 @@ func (p *Phase) prepareVariants(ctx context.Context, variants []Variant) error {
 	return nil
 }
 
-// Compare links the variants in turn, with nothing beside them and all on one machine.
+// Compare links the variants in turn, with nothing beside them, and all on one machine unless
+// that fails meanwhile.
 func (p *Phase) Compare(ctx context.Context, variants []Variant, done func(variant int, m bisect.Measurement) error) error {
 	return p.linkVariants(ctx, variants, func(i int, m bisect.Measurement, _ phase.Staged) error { return done(i, m) })
 }
@@ -75,7 +76,7 @@ func (p *Phase) linkVariants(ctx context.Context, variants []Variant, done func(
 		}
 		tasks[i] = proc.Task{Alone: true, Seconds: p.Observation.Seconds, Cores: int(math.Ceil(p.cores)), Memory: p.peak, Stage: func() (job proc.Job, err error) {
 			staged[i], err = p.linker.Variant(dirs[i], p.shared, v)
-			return p.bench.job(staged[i], dirs[i]), err
+			return p.job(staged[i], dirs[i]), err
 		}}
 	}
 	return p.bench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
@@ -143,5 +144,5 @@ func (w *Workbench) Shell(ctx context.Context, command, dir string) (stdout []by
 		return nil, "", false, err
 	}
 	stdout, err = os.ReadFile(job.Stdout)
-	return stdout, r.Words, r.OK(), err
+	return stdout, link.RedactOutput(r.Words), r.OK(), err
 }

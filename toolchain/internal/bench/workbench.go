@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sys/unix"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
@@ -22,6 +23,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+	"github.com/linkbisect/linkbisect/toolchain/internal/slurm"
 )
 
 // Options say where and how trials run.
@@ -32,6 +34,8 @@ type Options struct {
 	// not made. It must outlive the Workbench for a run to resume.
 	Keep     string
 	Executor proc.Executor
+	// Leftovers holds the jobs of earlier starts, which must have had the same inputs.
+	Leftovers slurm.Leftovers
 	// Timeout, if positive, ends any link that takes longer.
 	Timeout time.Duration
 	// Probes, if not nil, are those of an earlier Workbench; then Open runs nothing.
@@ -91,12 +95,11 @@ func Open(ctx context.Context, l *link.Link, options Options) (*Workbench, error
 
 func (w *Workbench) digest() string {
 	hash := xxhash.New()
-	for i, c := range w.Link.Commands() {
+	for i, c := range w.Link.Redacted().Commands() {
 		fmt.Fprintf(hash, "%q %q %s %s %q\n", c.Args, c.Dir, w.Probes[i].Linker, w.Probes[i].Version, w.Probes[i].Archs)
 		// Scripts and lists change a link as much as its objects do.
 		for _, name := range cmdline.Parse(c).Values("-T", "-script", "-version-script", "-dynamic-list", "-symbol-ordering-file") {
-			text, _ := os.ReadFile(c.Abs(name)) // the linker will say so if it is missing
-			_, _ = hash.Write(text)
+			w.inventory.Watch(c.Abs(name))
 		}
 	}
 	return fmt.Sprintf("%016x%016x", hash.Sum64(), w.inventory.Digest())
@@ -139,9 +142,9 @@ func (w *Workbench) Phases() []string {
 	return names
 }
 
-// HostCommand is the host link, reading the device-link objects that the survey made where
+// hostCommand is the host link, reading the device-link objects that the survey made where
 // the build has none.
-func (w *Workbench) HostCommand() link.Command {
+func (w *Workbench) hostCommand() link.Command {
 	args := slices.Clone(w.Link.Host.Args)
 	for i, a := range args {
 		if kept, ok := w.pending[w.Link.Host.Abs(a)]; ok {
@@ -155,7 +158,8 @@ func (w *Workbench) linker(name string) (phase.Linker, error) {
 	if name == phase.Device {
 		return w.device, nil
 	}
-	return host.Open(w.HostCommand(), w.Probes[len(w.Link.Device)], w.inventory, w.Link.Targets, nil)
+	// Its device-link objects may have been made since Open.
+	return host.Open(w.hostCommand(), w.Probes[len(w.Link.Device)], w.inventory, w.Link.Targets, nil)
 }
 
 // folder makes a new folder under Scratch.
@@ -169,70 +173,17 @@ func (w *Workbench) job(staged phase.Staged, dir string) proc.Job {
 	return proc.Job{Commands: staged.Commands, Temp: dir, Stdout: staged.Stdout, Timeout: w.options.Timeout}
 }
 
-// runAlone runs one job with nothing beside it.
-func (w *Workbench) runAlone(ctx context.Context, job proc.Job) (result proc.Result, err error) {
-	task := proc.Task{Stage: func() (proc.Job, error) { return job, nil }, Alone: true}
+// runAlone runs one task with nothing beside it.
+func (w *Workbench) runAlone(ctx context.Context, task proc.Task) (result proc.Result, err error) {
+	task.Alone = true
 	err = w.options.Executor.Run(ctx, []proc.Task{task}, func(_ int, r proc.Result) error { result = r; return nil })
 	return result, err
 }
 
-// Survey runs one phase's real link, traced. A link that fails for its size is still
-// observed; any other failure is an error.
-func (w *Workbench) Survey(ctx context.Context, name string) (*phase.Observation, error) {
-	linker, err := w.linker(name)
-	if err != nil {
-		return nil, err
-	}
-	dir, err := w.folder()
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	staged, err := linker.Traced(dir)
-	if err != nil {
-		return nil, err
-	}
-	result, err := w.runAlone(ctx, w.job(staged, dir))
-	if err != nil {
-		return nil, err
-	}
-	o := &phase.Observation{}
-	if o.Measurement, err = w.measure(result, staged); err != nil {
-		return nil, err
-	}
-	if o.Failure != "" && !o.Failure.OfSize() {
-		return nil, fault.Tool("the "+name+" link fails as the build runs it", result.Words, "Make the link work first: only a link that works, or fails for its size, can be measured.")
-	}
-	if err := linker.Observe(dir, staged, o); err != nil {
-		return nil, fmt.Errorf("reading what the %s link did: %w", name, err)
-	}
-	if name == phase.Device && o.Failure == "" {
-		return o, w.keep(staged)
-	}
-	return o, nil
-}
-
-// Blocked reports whether the host link lacks an object that only a working device link makes.
-func (w *Workbench) Blocked() bool {
-	for _, kept := range w.pending {
-		if _, err := os.Stat(kept); err != nil {
-			return true
-		}
-	}
-	return false
-}
-
-func (w *Workbench) keep(staged phase.Staged) error {
-	for i, c := range w.Link.Device {
-		if kept, ok := w.pending[cmdline.Parse(c).Output()]; ok {
-			data, err := os.ReadFile(staged.Outputs[i])
-			if err == nil {
-				err = os.WriteFile(kept, data, 0o644)
-			}
-			if err != nil {
-				return err
-			}
-		}
+// unchanged gives an error once an input has been written.
+func (w *Workbench) unchanged() error {
+	if path := w.inventory.Changed(); path != "" {
+		return fault.Input("", path+" changed while it was being measured", "Let the build finish, then run again: a run on other inputs starts afresh, and this one is kept.")
 	}
 	return nil
 }
@@ -240,14 +191,14 @@ func (w *Workbench) keep(staged phase.Staged) error {
 // measure gives an error for a result that says nothing of the link itself.
 func (w *Workbench) measure(r proc.Result, staged phase.Staged) (bisect.Measurement, error) {
 	m := phase.Measure(r)
-	if path := w.inventory.Changed(); path != "" {
-		return m, fault.Input("", path+" changed while it was being measured", "Let the build finish, then run again: the run will start afresh, and this one is kept.")
+	if err := w.unchanged(); err != nil {
+		return m, err
 	}
 	if m.Failure != "" {
-		if phase.DiskFull(r.Words) {
-			return m, fault.Tool("the disk that holds "+w.options.Scratch+" is full", r.Words, "Free some space or choose another folder with --scratch, then run the same command to resume.")
+		// A linker that maps its output dies of a bus error instead of saying so.
+		if phase.DiskFull(r.Words) || full(w.options.Scratch) {
+			return m, fault.Tool("the disk that holds "+w.options.Scratch+" is full", m.Words, "Free some space or choose another folder with --scratch, then run the same command to resume.")
 		}
-		m.Words = fault.Excerpt(r.Words)
 		return m, nil
 	}
 	for _, output := range staged.Outputs {
@@ -256,4 +207,10 @@ func (w *Workbench) measure(r proc.Result, staged phase.Staged) (bisect.Measurem
 		}
 	}
 	return m, nil
+}
+
+func full(dir string) bool {
+	const leastFree = 64 << 10
+	var disk unix.Statfs_t
+	return unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < leastFree
 }

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
@@ -26,7 +24,9 @@ var (
 	directory = regexp.MustCompile("^(?:\\S*make(?:\\[\\d+\\])?|ninja): (Entering|Leaving) directory [`'‘\"](.*)['’\"]\\s*$")
 	// interesting spares the shell parser the compiler's messages, which are most of a log.
 	interesting = regexp.MustCompile(`cc|CC|\+\+|clang|fort|flang|nvc|ld\b|nvlink|ic[px]|if[xo]|mpi|ar\b|fatbinary|cmake|cd |pushd|popd|=|\$|export`)
-	opensValue  = regexp.MustCompile(`^\s*(?:export |declare -a |readonly )?[A-Za-z_]\w*\+?=[("']`)
+	// Pages and mail turn spaces into no-break ones.
+	invisible  = strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufeff", "")
+	opensValue = regexp.MustCompile(`^\s*(?:export |declare -a |readonly )?[A-Za-z_]\w*\+?=[("']`)
 )
 
 // A logReader reads a script, a list of commands or a verbose build log.
@@ -51,8 +51,7 @@ func fromLog(path string, data []byte, dir string) (*found, error) {
 		if strings.Contains(line, "\x1b") {
 			line = colour.ReplaceAllString(line, "")
 		}
-		// Pages and mail turn spaces into no-break ones.
-		line = strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufeff", "").Replace(line)
+		line = invisible.Replace(line)
 		lines[i] = strings.TrimRight(stamp.ReplaceAllString(line, ""), " \t")
 	}
 	for i := 0; i < len(lines); i++ {
@@ -84,7 +83,7 @@ func (r *logReader) logical(lines []string) (string, int) {
 	}
 	// An array or a quoted list may span lines too.
 	for opensValue.MatchString(line) && used < min(len(lines), longestValue) {
-		if _, err := syntax.NewParser().Parse(strings.NewReader(strings.Join(parts, "\n")), ""); !syntax.IsIncomplete(err) {
+		if !shell.GoesOn(strings.Join(parts, "\n")) {
 			break
 		}
 		closing := slices.IndexFunc(lines[used:min(len(lines), longestValue)], func(l string) bool { return strings.ContainsAny(l, `)"'`) })

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+	"github.com/linkbisect/linkbisect/toolchain/internal/scratch"
 )
 
 // addCommand puts a link command into its phase, or into both.
@@ -60,10 +60,11 @@ func foldVariables(c link.Command) (link.Command, error) {
 
 // ask runs a tool's dry run, with its outputs in a folder that is then removed.
 func ask(ctx context.Context, command func(temp string) link.Command) (words, temp string, err error) {
-	if temp, err = os.MkdirTemp("", "linkbisect-ask-"); err != nil {
+	temp, remove, err := scratch.Make("")
+	if err != nil {
 		return "", "", err
 	}
-	defer os.RemoveAll(temp)
+	defer remove()
 	c := command(temp)
 	r, err := proc.Ask(ctx, c, temp)
 	if err == nil && !r.OK() {

@@ -1,6 +1,7 @@
 package cmdline
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
@@ -19,6 +21,7 @@ const (
 	mostNesting       = 32
 	mostResponseFiles = 10_000
 	mostResponseBytes = 256 << 20
+	mostResponseWords = 4 << 20
 )
 
 // A Reader returns the content of a file that a command names.
@@ -26,7 +29,7 @@ type Reader func(path string) ([]byte, error)
 
 // FromDisk is the Reader of files that exist.
 func FromDisk(path string) ([]byte, error) {
-	f, err := os.Open(path)
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe with no writer must not make us wait
 	if err != nil {
 		return nil, err
 	}
@@ -43,11 +46,11 @@ func Expand(c link.Command, read Reader) (link.Command, error) {
 }
 
 type expander struct {
-	command      link.Command
-	read         Reader
-	nvcc         bool
-	open         []string
-	files, bytes int
+	command             link.Command
+	read                Reader
+	nvcc                bool
+	open                []string
+	files, bytes, words int
 }
 
 // expand reads args; within a linker's response file, prefix hands each word on.
@@ -97,8 +100,13 @@ func (e *expander) include(names []string, prefix string, gnu bool) ([]string, e
 		} else if err != nil {
 			return nil, fault.Input("", fmt.Sprintf("the response file %s cannot be read: %v", name, err), "Check the path and its permissions.")
 		}
-		if e.files, e.bytes = e.files+1, e.bytes+len(text); e.files > mostResponseFiles || e.bytes > mostResponseBytes {
-			return nil, fault.Input("", fmt.Sprintf("the command's response files pass %d files or %d MiB", mostResponseFiles, mostResponseBytes>>20), "Check that "+name+" is a response file.")
+		e.files, e.bytes = e.files+1, e.bytes+len(text)
+		for range bytes.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || r == ',' }) {
+			e.words++
+		}
+		if e.files > mostResponseFiles || e.bytes > mostResponseBytes || e.words > mostResponseWords {
+			return nil, fault.Input("", fmt.Sprintf("the command's response files pass %d files, %d MiB or %d words", mostResponseFiles, mostResponseBytes>>20, mostResponseWords),
+				"Check that "+name+" is a response file.")
 		}
 		e.open = append(e.open, path)
 		words, err := e.expand(SplitResponse(strings.TrimPrefix(string(text), "\ufeff"), gnu), prefix)

@@ -74,7 +74,8 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 	if closed > 0 {
 		p.Notes = append(p.Notes, fmt.Sprintf("The device code of %d members is in a format that cannot be read; their stubs come from nvlink's errors.", closed))
 	}
-	p.Terms = slices.Concat(l.sharedCopies(), l.interactions(unitOfLibrary), p.StartTerm())
+	interactions, suspects := l.interactions(unitOfLibrary)
+	p.Terms, p.Suspects = slices.Concat(l.sharedCopies(), interactions, p.StartTerm()), suspects
 	return p, nil
 }
 
@@ -164,68 +165,4 @@ func (l *Link) sharedCopies() []bisect.Term {
 		groups.Add(float64(symbol.Size+1), slices.Sorted(slices.Values(holders[symbol.Name]))...)
 	}
 	return groups.Term(phase.SharedCopies, false, 0.5*float64(len(order))/all)
-}
-
-// interactions predicts what device LTO costs for pairs of units. Whole-program LTO
-// clones each address-taken function into every kernel that calls through a pointer, with
-// no reference between the two; and it compiles a called function again in each caller.
-func (l *Link) interactions(unitOfLibrary map[int]int) []bisect.Term {
-	type definition struct {
-		unit int
-		fatbin.Symbol
-	}
-	definitions := map[string]definition{}
-	var cloned, inlined phase.Groups
-	pair := func(groups *phase.Groups, weight float64, a, b int) {
-		if a != b {
-			groups.Add(weight, min(a, b), max(a, b))
-		}
-	}
-	each := func(visit func(u int, c *code, symbol fatbin.Symbol)) {
-		for _, s := range l.steps {
-			for _, m := range s.members {
-				if c := s.codes[m]; c.optimised > 0 {
-					for _, symbol := range c.Symbols {
-						visit(l.unitOf[m], c, symbol)
-					}
-				}
-			}
-		}
-	}
-	taken := map[string]bool{}
-	kernels := map[*code]float64{}
-	indirect := make([]float64, len(l.pinned.Units))
-	each(func(u int, c *code, symbol fatbin.Symbol) {
-		if symbol.Defined && symbol.Class == fatbin.Function {
-			definitions[symbol.Name] = definition{u, symbol}
-		}
-		if symbol.Class == fatbin.Kernel {
-			kernels[c]++
-		}
-		if symbol.CallsIndirectly {
-			indirect[u]++
-		}
-		taken[symbol.Name] = taken[symbol.Name] || symbol.AddressTaken
-	})
-	var seen bool
-	for _, clone := range l.observed.Clones {
-		if d, ok := definitions[clone.Function]; ok && taken[clone.Function] {
-			pair(&cloned, float64(clone.Bytes), unitOfLibrary[clone.Library], d.unit)
-			seen = true
-		}
-	}
-	each(func(u int, c *code, symbol fatbin.Symbol) {
-		if d, ok := definitions[symbol.Name]; ok && !symbol.Defined && !taken[symbol.Name] {
-			pair(&inlined, float64(d.Size+1)*max(kernels[c], 1), u, d.unit)
-		}
-		// A link that did not finish has no clones to show, so they are predicted.
-		if symbol.Defined && taken[symbol.Name] && !seen && l.observed.Failure != "" {
-			for caller, count := range indirect {
-				if count > 0 {
-					pair(&cloned, count*float64(symbol.Size+1), caller, u)
-				}
-			}
-		}
-	})
-	return append(cloned.Term(phase.ClonedCalls, true, 0.3), inlined.Term(phase.InlinedCalls, true, 0.08)...)
 }

@@ -204,7 +204,7 @@ func linkedSymbols(data []byte) []fatbin.Symbol {
 }
 
 // Observe reads which modules the outputs register, and what survived in them.
-func (l *Link) Observe(_ string, staged phase.Staged, o *phase.Observation) error {
+func (l *Link) Observe(staged phase.Staged, o *phase.Observation) error {
 	loaded := map[*inventory.Member]bool{}
 	survived := map[string]bool{}
 	o.ArchSeconds = map[string]float64{}

@@ -46,7 +46,8 @@ func ReadCubin(code []byte) (*Module, error) {
 	names := sectionData(f.Section(".strtab"))
 	setPrototype := func(symbol, at int) {
 		if at >= 0 && at < len(names) {
-			text, _, _ := bytes.Cut(names[at:], []byte{0})
+			const longest = 4096
+			text, _, _ := bytes.Cut(names[at:min(len(names), at+longest)], []byte{0})
 			symbols[symbol].Prototype = parsePrototype(string(text))
 		}
 	}

@@ -33,8 +33,9 @@ const (
 	lz4Flag, zstdFlag = 0x2000, 0x8000
 	// mostInflated is twice the size at which a cubin's own offsets overflow.
 	mostInflated = 4 << 30
-	// An LZ4 block cannot grow by more than this.
-	lz4MostRatio = 256
+	// Beyond freelyInflated bytes, code may grow by mostRatio, which is all that LZ4 can. Real code
+	// grows by ten or twenty.
+	freelyInflated, mostRatio = 64 << 20, 256
 )
 
 // An Entry is a module's code in one form, for one architecture.
@@ -91,7 +92,7 @@ func readEntry(b []byte) (e Entry, length uint64, err error) {
 	}
 	if e.flags&(lz4Flag|zstdFlag) != 0 {
 		packed, inflated := uint64(le.Uint32(b[16:])), le.Uint64(b[56:])
-		if packed > padded || inflated > mostInflated {
+		if packed > padded || inflated > min(mostInflated, max(freelyInflated, mostRatio*packed)) {
 			return e, 0, fmt.Errorf("a fatbin entry claims to inflate from %d to %d bytes", packed, inflated)
 		}
 		e.payload, e.Size = e.payload[:packed], int64(inflated)
@@ -111,7 +112,7 @@ func (e Entry) Code() ([]byte, error) {
 		// Memory follows what really comes out, not what the header claims.
 		return io.ReadAll(io.LimitReader(r, e.Size))
 	case e.flags&lz4Flag != 0:
-		code := make([]byte, min(e.Size, lz4MostRatio*int64(len(e.payload))))
+		code := make([]byte, min(e.Size, mostRatio*int64(len(e.payload))))
 		n, err := lz4.UncompressBlock(e.payload, code)
 		return code[:max(n, 0)], err
 	}

@@ -1,10 +1,7 @@
 package host
 
 import (
-	"bufio"
 	"debug/elf"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -104,7 +101,7 @@ func (l *Link) Traced(dir string) (phase.Staged, error) {
 }
 
 // Observe reads the trace and the output.
-func (l *Link) Observe(_ string, staged phase.Staged, o *phase.Observation) error {
+func (l *Link) Observe(staged phase.Staged, o *phase.Observation) error {
 	loaded, doubtful, err := l.readTrace(staged.Stdout)
 	if err != nil {
 		return err
@@ -157,114 +154,6 @@ func imageBytes(path string) (size int64) {
 		}
 	}
 	return size
-}
-
-// readTrace returns the members that the linker named. Where one name fits several,
-// all are doubtful instead.
-func (l *Link) readTrace(path string) (loaded, doubtful map[*inventory.Member]bool, err error) {
-	loaded, doubtful = map[*inventory.Member]bool{}, map[*inventory.Member]bool{}
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return loaded, doubtful, nil
-	} else if err != nil {
-		return nil, nil, err
-	}
-	defer file.Close()
-	counts := map[string]int{}
-	lines := bufio.NewScanner(file)
-	lines.Buffer(nil, 1<<26)
-	for lines.Scan() {
-		name := lines.Text()
-		if l.probe.Linker == Mold {
-			name = mapInput(name)
-		}
-		counts[name]++
-	}
-	index := l.newMemberIndex()
-	for name, count := range counts {
-		members := index.find(name)
-		certain := len(members) == 1 || (l.probe.Linker != Mold && count >= len(members))
-		for _, m := range members {
-			loaded[m], doubtful[m] = loaded[m] || certain, !certain
-		}
-	}
-	return loaded, doubtful, lines.Err()
-}
-
-// mapInput returns the file in a line of mold's map: address, size, alignment, file:(section).
-func mapInput(line string) string {
-	end := strings.Index(line, ":(")
-	if end < 0 {
-		return ""
-	}
-	line = line[:end]
-	for range 3 {
-		_, line, _ = strings.Cut(strings.TrimLeft(line, " "), " ")
-	}
-	return strings.TrimLeft(line, " ")
-}
-
-// A memberIndex finds members by the names that linkers give them.
-type memberIndex struct {
-	command link.Command
-	// byName is keyed by an archive's real path, then by a member's name; byPath holds the
-	// members that are files of their own.
-	byName map[string]map[string][]*inventory.Member
-	byPath map[string][]*inventory.Member
-	real   map[string]string
-}
-
-func (l *Link) newMemberIndex() *memberIndex {
-	x := &memberIndex{command: l.line.Command, byName: map[string]map[string][]*inventory.Member{}, byPath: map[string][]*inventory.Member{}, real: map[string]string{}}
-	for _, lib := range l.libraries {
-		names := map[string][]*inventory.Member{}
-		for _, m := range lib.Members {
-			names[m.Name] = append(names[m.Name], m)
-			if lib.File == nil || lib.File.Thin {
-				x.byPath[m.Path] = append(x.byPath[m.Path], m)
-			}
-		}
-		if lib.File != nil {
-			x.byName[lib.File.Path] = names
-		}
-	}
-	return x
-}
-
-func (x *memberIndex) realPath(path string) string {
-	real, ok := x.real[path]
-	if !ok {
-		joined := path
-		if !filepath.IsAbs(path) {
-			joined = x.command.Dir + "/" + path
-		}
-		real, _ = filepath.EvalSymlinks(joined) // what is no path matches no member
-		x.real[path] = real
-	}
-	return real
-}
-
-// find reads "archive(member)", GNU ld's "(archive)member", and a plain path. Since
-// names may hold parentheses too, it tries each place to cut.
-func (x *memberIndex) find(name string) []*inventory.Member {
-	for i := 1; i < len(name); i++ {
-		var archive, member string
-		switch {
-		case name[i] == ')' && name[0] == '(':
-			archive, member = name[1:i], name[i+1:]
-		case name[i] == '(' && strings.HasSuffix(name, ")"):
-			archive, member = name[:i], name[i+1:len(name)-1]
-		default:
-			continue
-		}
-		if names := x.byName[x.realPath(archive)]; names != nil {
-			if members := names[member]; members != nil {
-				return members
-			}
-			return x.byPath[x.realPath(member)]
-		}
-	}
-	return x.byPath[x.realPath(name)]
 }
 
 // resolve loads each doubtful member that defines a symbol which is needed and missing.

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -131,7 +132,7 @@ func (v *Inventory) Load(path string) (*File, error) {
 }
 
 func (v *Inventory) open(path string) (*os.File, int64, error) {
-	file, err := os.Open(path)
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not make us wait
 	if err != nil {
 		return nil, 0, err
 	}
@@ -261,6 +262,14 @@ func (m *Member) Open() (*Bytes, error) {
 type Bytes struct {
 	*io.SectionReader
 	io.Closer
+}
+
+// Watch makes Digest and Changed cover a file that is no input, such as a linker script. If it
+// cannot be read, the linker will say so.
+func (v *Inventory) Watch(path string) {
+	if file, _, err := v.open(path); err == nil {
+		_ = file.Close()
+	}
 }
 
 // Digest hashes the bytes of every file read so far.

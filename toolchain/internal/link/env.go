@@ -18,6 +18,9 @@ var needed = []string{
 	"OMPI_CC", "OMPI_CXX", "OMPI_FC", "OMPI_LDFLAGS", "OMPI_LIBS", "MPICH_CC", "MPICH_CXX", "MPICH_FC", "I_MPI_CC", "I_MPI_CXX",
 }
 
+// Variables names those that Needed keeps, sorted.
+func Variables() []string { return slices.Sorted(slices.Values(needed)) }
+
 // Needed keeps the settings that a link needs; of one name, the last.
 func Needed(env []string) []string {
 	var kept []string

@@ -4,20 +4,22 @@
 package ninja
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 )
 
 const (
 	mostNesting = 32
-	// mostExpanded bounds one value, which variables that double each other could inflate.
-	mostExpanded = 256 << 20
+	// Variables may add mostAdded bytes to one value, and to a whole graph as much and growth times
+	// its own length. Those that double each other would have no end.
+	mostAdded, growth = 64 << 20, 16
+	mostFiles         = 1 << 20
 )
 
 // A Graph is the edges of a build.
@@ -25,6 +27,8 @@ type Graph struct {
 	Dir   string
 	Edges []*Edge
 	top   *scope
+	expander
+	files int
 }
 
 // An Edge is one build statement.
@@ -56,6 +60,7 @@ func (s *scope) lookup(name string) string {
 // Read parses a build file and those that it includes. Paths start at the file's folder.
 func Read(path string) (*Graph, error) {
 	g := &Graph{Dir: filepath.Dir(path), top: &scope{values: map[string]string{}, rules: map[string]map[string]string{}}}
+	g.spare = mostAdded
 	return g, g.include(path, g.top, 0)
 }
 
@@ -71,9 +76,16 @@ func (g *Graph) Abs(path string) string {
 }
 
 func (g *Graph) include(path string, s *scope, depth int) error {
-	data, err := os.ReadFile(path)
-	if err == nil && depth > mostNesting {
-		err = fmt.Errorf("includes nest more than %d deep", mostNesting)
+	var data []byte
+	info, err := os.Stat(path)
+	switch g.files++; {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		err = errors.New("it is not a regular file")
+	case depth > mostNesting || g.files > mostFiles:
+		err = fmt.Errorf("includes nest more than %d deep, or pass %d files", mostNesting, mostFiles)
+	default:
+		data, err = os.ReadFile(path)
 	}
 	if err != nil {
 		return fault.Input(path, "cannot be read: "+err.Error(), "Configure the build again.")
@@ -81,6 +93,7 @@ func (g *Graph) include(path string, s *scope, depth int) error {
 	// block receives the indented lines under a statement; those of a rule stay unexpanded.
 	var block map[string]string
 	var lazy bool
+	g.spare += growth * len(data)
 	for number, line := range logicalLines(string(data)) {
 		keyword, rest, _ := strings.Cut(line, " ")
 		name, value, assigns := strings.Cut(line, "=")
@@ -89,14 +102,14 @@ func (g *Graph) include(path string, s *scope, depth int) error {
 		case "":
 			if block != nil && assigns {
 				if block[name] = value; !lazy {
-					block[name] = expand(value, s.lookup)
+					block[name] = g.expand(value, s.lookup)
 				}
 			}
 		case "rule":
 			block, lazy = map[string]string{}, true
 			s.rules[strings.TrimSpace(rest)] = block
 		case "build":
-			e := parseEdge(rest, s)
+			e := g.parseEdge(rest, s)
 			e.Place = fmt.Sprintf("%s:%d", path, number)
 			g.Edges, block, lazy = append(g.Edges, e), e.scope.values, false
 		case "include", "subninja":
@@ -104,13 +117,16 @@ func (g *Graph) include(path string, s *scope, depth int) error {
 			if block = nil; keyword == "subninja" {
 				inner = &scope{parent: s, values: map[string]string{}, rules: maps.Clone(s.rules)}
 			}
-			if err := g.include(g.Abs(expand(strings.TrimSpace(rest), s.lookup)), inner, depth+1); err != nil {
+			if err := g.include(g.Abs(g.expand(strings.TrimSpace(rest), s.lookup)), inner, depth+1); err != nil {
 				return err
 			}
 		default:
 			if block = nil; assigns && keyword != "default" && keyword != "pool" {
-				s.values[name] = expand(value, s.lookup)
+				s.values[name] = g.expand(value, s.lookup)
 			}
+		}
+		if g.spare < 0 {
+			return fault.Input(fmt.Sprintf("%s:%d", path, number), "its variables expand beyond any real build", "Configure the build again.")
 		}
 	}
 	return nil
@@ -141,7 +157,7 @@ func logicalLines(text string) func(func(int, string) bool) {
 	}
 }
 
-func parseEdge(text string, s *scope) *Edge {
+func (g *Graph) parseEdge(text string, s *scope) *Edge {
 	e := &Edge{scope: &scope{parent: s, values: map[string]string{}}, explicitOutputs: -1, explicitInputs: -1}
 	list, explicit := &e.Outputs, &e.explicitOutputs
 	closeList := func() {
@@ -161,7 +177,7 @@ func parseEdge(text string, s *scope) *Edge {
 		if word := text[start:i]; word != "" && wantRule {
 			e.rule, wantRule = s.rules[word], false
 		} else if word != "" && word != "@" {
-			*list = append(*list, expand(word, s.lookup))
+			*list = append(*list, g.expand(word, s.lookup))
 		}
 		if start = i + 1; i < len(text) && text[i] != ' ' {
 			closeList()
@@ -172,60 +188,4 @@ func parseEdge(text string, s *scope) *Edge {
 	}
 	closeList()
 	return e
-}
-
-func expand(text string, lookup func(string) string) string {
-	if !strings.Contains(text, "$") {
-		return text
-	}
-	var b strings.Builder
-	for b.Len() < mostExpanded {
-		before, rest, found := strings.Cut(text, "$")
-		b.WriteString(before)
-		if !found || rest == "" {
-			break
-		}
-		end := strings.IndexFunc(rest+" ", func(r rune) bool {
-			return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
-		})
-		switch {
-		case rest[0] == '{':
-			var name string
-			name, text, _ = strings.Cut(rest[1:], "}")
-			b.WriteString(lookup(name))
-		case end == 0:
-			b.WriteByte(rest[0])
-			text = rest[1:]
-		default:
-			b.WriteString(lookup(rest[:end]))
-			text = rest[end:]
-		}
-	}
-	return b.String()
-}
-
-// Value expands one of the edge's variables, such as "command" or "rspfile_content".
-func (e *Edge) Value(name string) string {
-	quote := cmdline.Quote
-	if name == "rspfile" {
-		quote = func(paths ...string) string { return strings.Join(paths, " ") }
-	}
-	open := map[string]bool{}
-	var lookup func(name string) string
-	lookup = func(name string) string {
-		switch name {
-		case "in", "in_newline":
-			return quote(e.Inputs[:max(e.explicitInputs, 0)]...)
-		case "out":
-			return quote(e.Outputs[:e.explicitOutputs]...)
-		}
-		template, inRule := e.rule[name]
-		if _, own := e.scope.values[name]; own || !inRule || open[name] {
-			return e.scope.lookup(name)
-		}
-		open[name] = true
-		defer delete(open, name)
-		return expand(template, lookup)
-	}
-	return lookup(name)
 }

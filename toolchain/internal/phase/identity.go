@@ -11,6 +11,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
 // unstable marks the names into which nvcc or GCC puts a process id or a hash of a path.
@@ -55,7 +56,7 @@ func Flags(l *cmdline.Line) []string {
 		}
 		flags = append(flags, flag)
 	}
-	return flags
+	return link.Redact(flags...)
 }
 
 // Largest keeps the largest few symbols, each name once.

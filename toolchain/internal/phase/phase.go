@@ -4,9 +4,6 @@ package phase
 
 import (
 	"context"
-	"regexp"
-	"strings"
-	"syscall"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
@@ -69,8 +66,8 @@ type Linker interface {
 	Real(dir string) (Staged, error)
 	// Traced is like Real, and makes the linker tell what Observe reads.
 	Traced(dir string) (Staged, error)
-	// Observe reads what a traced link left in dir, even if it failed.
-	Observe(dir string, staged Staged, o *Observation) error
+	// Observe reads what a traced link has left, even if it failed.
+	Observe(staged Staged, o *Observation) error
 	// Pin fixes the members and roots of all later trials. It keeps the observation.
 	Pin(o *Observation) (*Pinned, error)
 	// Prepare writes into shared what all trials of one scope use, and returns the
@@ -139,6 +136,7 @@ type Pinned struct {
 	Unused   []*inventory.Library
 	Features []Feature
 	Terms    []bisect.Term
+	Suspects []int
 	// Drags is parallel to Units, or nil.
 	Drags [][]Drag
 	// Mode names the kind of link-time optimisation, if any.
@@ -218,30 +216,3 @@ const (
 	ClonedCalls  = "kernels × address-taken functions"
 	InlinedCalls = "calls across libraries under LTO"
 )
-
-var (
-	overflow = regexp.MustCompile(`relocation truncated to fit|relocation overflow|relocation R_\w+ (?:against .* )?out of range|failed to convert GOTPCREL|PC-relative offset overflow`)
-	starved  = regexp.MustCompile(`signal 9\b|\bKilled\b|[Oo]ut of memory|memory exhausted|bad_alloc|Cannot allocate memory|Memory allocation failure`)
-)
-
-// Measure turns a finished job into a measurement.
-func Measure(r proc.Result) bisect.Measurement {
-	m := bisect.Measurement{Seconds: r.Seconds, CPUSeconds: r.CPUSeconds, PeakBytes: r.PeakBytes, Host: r.Host, Crowded: r.Crowded}
-	switch {
-	case r.OK():
-	case r.TimedOut:
-		m.Failure = bisect.TimedOut
-	case overflow.MatchString(r.Words):
-		m.Failure = bisect.Overflow
-	case r.Signal == int(syscall.SIGKILL) || starved.MatchString(r.Words):
-		m.Failure = bisect.OutOfMemory
-	default:
-		m.Failure = bisect.Failed
-	}
-	return m
-}
-
-// DiskFull reports whether a tool's words say that it could not write.
-func DiskFull(words string) bool {
-	return strings.Contains(words, "No space left on device") || strings.Contains(words, "Disk quota exceeded")
-}

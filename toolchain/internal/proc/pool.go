@@ -9,30 +9,14 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// A Task is a job that has yet to be staged.
-type Task struct {
-	// Stage writes the job's inputs. It is called shortly before the job runs, so that
-	// a batch never needs the disk space of all its trials at once.
-	Stage func() (Job, error)
-	// Alone asks that nothing else runs meanwhile.
-	Alone bool
-	// Seconds, Cores and Memory are what the job is expected to use.
-	Seconds float64
-	Cores   int
-	Memory  int64
-}
-
-// An Executor runs a batch of tasks, on this machine or on others. It calls done from
-// one goroutine at a time, as each task ends.
-type Executor interface {
-	Run(ctx context.Context, tasks []Task, done func(task int, r Result) error) error
-}
-
 // A Pool runs tasks on this machine, as many at once as its free cores and memory allow.
 type Pool struct {
 	// Jobs, if positive, replaces the count of free cores.
 	Jobs int
 }
+
+// Lanes implements Executor.
+func (Pool) Lanes() int { return 0 }
 
 // Run runs the tasks in order of starting.
 func (p Pool) Run(ctx context.Context, tasks []Task, done func(task int, r Result) error) error {

@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -27,6 +28,8 @@ type Job struct {
 	// Stdout, if set, is a file for standard output, which otherwise joins Words.
 	Stdout  string        `json:"stdout,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Note says what the job is for, to a later process that finds it finished.
+	Note json.RawMessage `json:"note,omitempty"`
 }
 
 // A Result is how a job ended, and what its whole process tree used.
@@ -45,10 +48,19 @@ type Result struct {
 	Words string `json:"words,omitempty"`
 	// Crowded is set by an Executor that ran other jobs beside this one.
 	Crowded bool `json:"crowded,omitempty"`
+	// Job is set by an Executor whose queue has a name for the job.
+	Job string `json:"job,omitempty"`
 }
 
 // OK reports whether every command succeeded.
 func (r Result) OK() bool { return r.Exit == 0 && r.Error == "" && !r.TimedOut && !r.Stopped }
+
+var starved = regexp.MustCompile(`signal 9\b|\bKilled\b|[Oo]ut of memory|memory exhausted|bad_alloc|Cannot allocate memory|Memory allocation failure`)
+
+// Starved reports whether the job failed for want of memory.
+func (r Result) Starved() bool {
+	return !r.OK() && !r.TimedOut && (r.Signal == int(syscall.SIGKILL) || starved.MatchString(r.Words))
+}
 
 // Run runs a job on this machine. The error is nil if the commands ran at all.
 func Run(ctx context.Context, job Job) (Result, error) {

@@ -93,7 +93,7 @@ func (r *Result) run(job Job, c link.Command, words io.Writer, stop <-chan struc
 	defer reader.Close()
 	cmd := &exec.Cmd{
 		Path: program, Args: c.Args, Dir: c.Dir, Env: environment(job, c), Stdout: writer, Stderr: writer,
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
 	if job.Stdout != "" {
 		out, err := os.Create(job.Stdout)

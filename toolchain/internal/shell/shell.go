@@ -3,6 +3,7 @@ package shell
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -23,6 +24,8 @@ type Shell struct {
 	// values holds the variables set so far, and exported the names of those passed on.
 	values   map[string]expand.Variable
 	exported map[string]bool
+	// spare is what variables and patterns may still add: to this line, and to all.
+	spare struct{ line, total, folders int }
 }
 
 // A Call is one simple command. Where a command substitution would have decided some of it,
@@ -45,11 +48,25 @@ func (c Call) Substituted() (place string, found bool) {
 
 // New starts a shell in a folder.
 func New(dir string) *Shell {
-	return &Shell{Dir: dir, Base: dir, values: map[string]expand.Variable{}, exported: map[string]bool{}}
+	s := &Shell{Dir: dir, Base: dir, values: map[string]expand.Variable{}, exported: map[string]bool{}}
+	s.spare.total = mostAddedInAll
+	return s
 }
 
 // Get implements expand.Environ.
 func (s *Shell) Get(name string) expand.Variable {
+	v := s.variable(name)
+	size := len(v.Str)
+	for _, element := range v.List {
+		size += len(element) + 1
+	}
+	if !s.charge(size) {
+		return expand.Variable{}
+	}
+	return v
+}
+
+func (s *Shell) variable(name string) expand.Variable {
 	text := func(value string) expand.Variable { return expand.Variable{Set: true, Kind: expand.String, Str: value} }
 	if name == "PWD" {
 		return text(s.Dir)
@@ -68,40 +85,38 @@ func (s *Shell) Each(func(string, expand.Variable) bool) {}
 
 // Set implements expand.WriteEnviron, for ${NAME:=value}.
 func (s *Shell) Set(name string, v expand.Variable) error {
-	s.values[name] = v
+	// An array would be padded up to any index.
+	if v.Kind == expand.String {
+		s.values[name] = v
+	}
 	return nil
 }
 
-// Limits on one line. A link of 100,000 inputs fits several times.
-const (
-	mostNesting = 200
-	mostBytes   = 64 << 20
-)
-
-// ErrTooLarge says that a line nests or expands beyond any real command.
-var ErrTooLarge = errors.New("the line nests too deeply or expands too far")
-
-// Read returns the simple commands of a line. place names the line, for Substituted. An
-// error for which syntax.IsIncomplete holds means that the line goes on.
-func (s *Shell) Read(line, place string) ([]Call, error) {
-	var depth int
-	for _, r := range line {
-		if r == '(' || r == '{' {
-			depth++
-		} else if (r == ')' || r == '}') && depth > 0 {
-			depth--
-		}
-		if depth > mostNesting {
-			return nil, ErrTooLarge
-		}
-	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+// Read returns the simple commands of a line. place names the line, for Substituted.
+func (s *Shell) Read(line, place string) (calls []Call, err error) {
+	file, err := parse(line)
 	if err != nil {
 		return nil, err
 	}
+	s.spare.line, s.spare.folders = mostAdded, mostFolders
+	s.spare.total += growth * len(line)
+	// The expander panics on some syntax that its parser accepts.
+	defer func() {
+		if failure := recover(); failure != nil {
+			calls, err = nil, fmt.Errorf("it cannot be expanded: %v", failure)
+		}
+	}()
 	w := walker{shell: s, place: place}
-	err = w.statements(file.Stmts...)
+	if err = w.statements(file.Stmts...); !s.charge(0) {
+		return nil, ErrTooLarge
+	}
 	return w.calls, err
+}
+
+// GoesOn reports whether text ends inside a command.
+func GoesOn(text string) bool {
+	_, err := parse(text)
+	return syntax.IsIncomplete(err)
 }
 
 type walker struct {
@@ -127,6 +142,9 @@ func (w *walker) statements(statements ...*syntax.Stmt) error {
 				err = w.statements(c.Stmt)
 			}
 		case *syntax.Subshell:
+			if !w.shell.charge(len(w.shell.values)) {
+				return ErrTooLarge
+			}
 			dir, values := w.shell.Dir, maps.Clone(w.shell.values)
 			err = w.statements(c.Stmts...)
 			w.shell.Dir, w.shell.values = dir, values
@@ -145,11 +163,10 @@ func (w *walker) statements(statements ...*syntax.Stmt) error {
 	return nil
 }
 
-// config expands words without running anything. Brace expansion is a shell's own
-// addition, which a build's command would not have meant.
+// config expands words without running anything.
 func (w *walker) config() *expand.Config {
 	return &expand.Config{
-		Env: w.shell, ReadDir2: os.ReadDir,
+		Env: w.shell, ReadDir2: w.shell.readDir,
 		CmdSubst:  func(io.Writer, *syntax.CmdSubst) error { return errSubstitution },
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", errSubstitution },
 	}
@@ -159,9 +176,12 @@ var errSubstitution = errors.New("command substitution")
 
 func (w *walker) fields(words []*syntax.Word) ([]string, error) {
 	var fields []string
-	var size int
 	for _, word := range words {
-		more, err := expand.Fields(w.config(), word)
+		var more []string
+		err := w.shell.admit(word)
+		if err == nil {
+			more, err = expand.Fields(w.config(), word)
+		}
 		if errors.Is(err, errSubstitution) {
 			more, err = []string{Unknown + w.place + "\x00"}, nil
 		}
@@ -171,9 +191,8 @@ func (w *walker) fields(words []*syntax.Word) ([]string, error) {
 				more = []string{w.taint(word)}
 				break
 			}
-			size += len(field) + 1
 		}
-		if size > mostBytes {
+		if len(more) > 1 && !w.shell.charge(len(more)*wordBytes) {
 			err = ErrTooLarge
 		}
 		if err != nil {
@@ -185,21 +204,26 @@ func (w *walker) fields(words []*syntax.Word) ([]string, error) {
 }
 
 func (w *walker) taint(word *syntax.Word) string {
-	if whole, err := expand.Literal(w.config(), word); err == nil {
+	if whole, err := w.literal(word); err == nil {
 		return whole
 	}
 	return Unknown + w.place + "\x00"
+}
+
+func (w *walker) literal(word *syntax.Word) (string, error) {
+	if err := w.shell.admit(word); err != nil {
+		return "", err
+	}
+	return expand.Literal(w.config(), word)
 }
 
 func (w *walker) value(a *syntax.Assign) (string, error) {
 	if a.Value == nil {
 		return "", nil
 	}
-	value, err := expand.Literal(w.config(), a.Value)
+	value, err := w.literal(a.Value)
 	if errors.Is(err, errSubstitution) {
 		return Unknown + w.place + "\x00", nil
-	} else if len(value) > mostBytes {
-		return "", ErrTooLarge
 	}
 	return value, err
 }
@@ -237,9 +261,9 @@ func (w *walker) call(c *syntax.CallExpr) error {
 		return err
 	}
 	var env []string
-	for _, name := range slices.Sorted(maps.Keys(s.values)) {
-		if _, inherited := os.LookupEnv(name); inherited || s.exported[name] {
-			env = append(env, name+"="+s.values[name].Str)
+	for _, name := range link.Variables() {
+		if _, inherited := os.LookupEnv(name); s.values[name].Set && (inherited || s.exported[name]) {
+			env = append(env, name+"="+s.Get(name).Str)
 		}
 	}
 	for _, a := range c.Assigns {
@@ -259,6 +283,9 @@ func (w *walker) call(c *syntax.CallExpr) error {
 		s.values["OLDPWD"] = s.Get("PWD")
 		if to == "-" {
 			to = w.shell.Base
+		}
+		if len(s.Dir)+len(to) > longestPath {
+			break // no shell could enter it
 		}
 		if s.Dir = here.Abs(to); !exists(s.Dir) && exists(link.Command{Dir: s.Base}.Abs(to)) {
 			s.Dir = link.Command{Dir: s.Base}.Abs(to)

@@ -6,12 +6,9 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -39,10 +36,14 @@ type Check struct {
 
 	findings    *Findings
 	comparisons []*comparison
-	probes      map[string]probe
-	times       bisect.Series
-	rng         *rand.Rand
-	looks       int
+	problems    map[*toolchain.Phase]*bisect.Problem
+	// probes holds the links that can be timed again and again, by name.
+	probes map[string]toolchain.Order
+	times  bisect.Series
+	rng    *rand.Rand
+	looks  int
+	// host is the machine on which all of times were taken.
+	host string
 	// byFull marks the phases whose increase is taken from full links.
 	byFull map[string]bool
 }
@@ -52,7 +53,8 @@ var errBudget = errors.New("the budget is spent")
 // Do reaches a verdict.
 func (c *Check) Do(ctx context.Context) (*Findings, error) {
 	f := &Findings{Format: 1, Target: c.Head.Bench.Link.Target, Limits: []Limit{}, Changes: []Change{}, Setup: []string{}, Warnings: append([]string{}, c.Head.Bench.Link.Notes...)}
-	c.findings, c.probes, c.byFull, c.rng = f, map[string]probe{}, map[string]bool{}, rand.New(rand.NewPCG(c.Seed, 0))
+	c.findings, c.probes, c.byFull, c.rng = f, map[string]toolchain.Order{}, map[string]bool{}, rand.New(rand.NewPCG(c.Seed, 0))
+	c.problems = map[*toolchain.Phase]*bisect.Problem{}
 	c.compare()
 	var err error
 	if f.Verdict, f.Reason = c.obstacle(); f.Verdict == "" {
@@ -109,6 +111,7 @@ func (c *Check) liveSide(s *measure.Surveyed, name string) side {
 	if phase == nil {
 		return side{}
 	}
+	c.problems[phase] = phase.Problem()
 	c.findings.Spent.Trials++
 	c.findings.Spent.Seconds += phase.Observation.Seconds
 	return side{observation: phase.Observation, description: phase.Describe(), live: phase}
@@ -149,203 +152,4 @@ func (c *Check) obstacle() (verdict, reason string) {
 		}
 	}
 	return "", ""
-}
-
-// A bound is a limit on time, over some phases.
-type bound struct {
-	scope  string
-	limit  policy.Limit
-	phases []*comparison
-}
-
-func (c *Check) bounds() []bound {
-	bounds := []bound{{"link", c.Policy.Time.Limit, c.comparisons}}
-	for _, p := range c.comparisons {
-		if limit := c.Policy.Phase(p.name).Time; limit != nil {
-			bounds = append(bounds, bound{p.name, limit.Limit, []*comparison{p}})
-		}
-	}
-	return bounds
-}
-
-func (c *comparison) increase() bisect.Sum {
-	if c.byFull[c.name] {
-		return c.full()
-	}
-	return c.small(c.selected(false))
-}
-
-func (b bound) sums() (increase, base bisect.Sum) {
-	for _, p := range b.phases {
-		increase, base = append(increase, p.increase()...), append(base, p.baseTime()...)
-	}
-	return increase, base
-}
-
-// excess is the increase less what the limit allows.
-func (b bound) excess() bisect.Sum {
-	increase, base := b.sums()
-	if len(increase) == 0 {
-		return nil
-	}
-	return slices.Concat(increase, base.Times(-b.limit.Fraction), bisect.Sum{{Weight: -b.limit.Amount}})
-}
-
-func (c *Check) estimate(sum bisect.Sum) bisect.Estimate {
-	return c.times.Estimate(sum, max(c.looks, 1))
-}
-
-func (c *Check) verdictOn(b bound) string {
-	excess := b.excess()
-	switch e := c.estimate(excess); {
-	case slices.ContainsFunc(excess, func(a bisect.Addend) bool { return a.Name != "" && c.times.Count(a.Name) == 0 }):
-		return Undecided
-	case e.Low > 0:
-		return Fail
-	case e.High <= 0:
-		return Pass
-	}
-	return Undecided
-}
-
-// decide sets the verdict, and leaves it undecided if the budget ends first.
-func (c *Check) decide(ctx context.Context) error {
-	c.findings.Verdict = Undecided
-	if slices.ContainsFunc(c.sizeLimits(), func(l Limit) bool { return l.Verdict == Fail }) {
-		c.findings.Verdict = Fail
-		return nil
-	}
-	for {
-		var open []bound
-		for _, b := range c.bounds() {
-			switch c.verdictOn(b) {
-			case Fail:
-				c.findings.Verdict = Fail
-				return nil
-			case Undecided:
-				open = append(open, b)
-			}
-		}
-		names := c.mostTelling(open)
-		if len(open) == 0 {
-			if names = c.fullLinksWanted(); names == nil && !c.suspect() {
-				c.findings.Verdict = Pass
-				return nil
-			}
-		}
-		if err := c.time(ctx, names); err != nil {
-			return err
-		}
-	}
-}
-
-// mostTelling names the links that have not run yet, or else those that narrow the open
-// bounds most for their cost.
-func (c *Check) mostTelling(open []bound) (names []string) {
-	const nearBest = 0.3
-	worth := map[string]float64{}
-	for _, b := range open {
-		for name, w := range c.times.Worth(b.excess()) {
-			if c.times.Count(name) == 0 && !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-			worth[name] += w / c.times.Mean(name)
-		}
-		for _, p := range b.phases {
-			if p.base.live != nil && c.times.Count(p.real(p.base)[0].Name) == 0 {
-				worth[p.real(p.base)[0].Name] += b.limit.Fraction * b.limit.Fraction * p.base.observation.Seconds / 2
-			}
-		}
-	}
-	if slices.Sort(names); len(names) > 0 || len(worth) == 0 {
-		return names
-	}
-	best := slices.Max(slices.Collect(maps.Values(worth)))
-	for _, name := range slices.Sorted(maps.Keys(worth)) {
-		if worth[name] >= nearBest*best {
-			// Each look costs some confidence, so a link is repeated more between later ones.
-			names = append(names, slices.Repeat([]string{name}, 1+c.times.Count(name)/3)...)
-		}
-	}
-	return names
-}
-
-// gross is how far a phase's full links may lie above its small ones: one pair of full links
-// resolves little more.
-const gross = 0.25
-
-func (c *comparison) grossExcess() bool {
-	return c.estimate(c.full()).Value-c.estimate(c.increase()).Value > gross*c.estimate(c.baseTime()).Value
-}
-
-// fullLinksWanted names the full links of each changed phase that has had none, or that has had
-// only one pair and looks far too slow in it.
-func (c *Check) fullLinksWanted() (names []string) {
-	for _, p := range c.comparisons {
-		var links []string
-		least := math.MaxInt
-		for _, a := range p.full() {
-			if a.Name != "" && !c.byFull[p.name] {
-				links, least = append(links, a.Name), min(least, c.times.Count(a.Name))
-			}
-		}
-		if least == 0 || (least < 3 && p.grossExcess()) {
-			names = append(names, links...)
-		}
-	}
-	return names
-}
-
-// suspect hands each phase with a gross excess over to full links, and reports whether there was one.
-func (c *Check) suspect() (found bool) {
-	for _, p := range c.comparisons {
-		if !c.byFull[p.name] && p.grossExcess() {
-			c.byFull[p.name], found = true, true
-		}
-	}
-	return found
-}
-
-func (c *Check) fullLink() (seconds float64) {
-	for _, p := range c.comparisons {
-		if p.head.exists() {
-			seconds += cmp.Or(c.times.Mean(p.real(p.head)[0].Name), p.head.observation.Seconds)
-		}
-	}
-	return seconds
-}
-
-// time runs the named links in random order, if the budget covers them.
-func (c *Check) time(ctx context.Context, names []string) error {
-	f := c.findings
-	var cost float64
-	for _, name := range names {
-		p := c.probes[name]
-		cost += cmp.Or(c.times.Mean(name), p.phase.Observation.Seconds*float64(len(p.request.Units))/float64(max(p.phase.Problem().Units, 1)))
-	}
-	const overrun = 1.15
-	end := c.Budget.Deadline(c.Began)
-	if f.Spent.Seconds+overrun*cost > c.Budget.FullLinks(c.Head.Seconds())*c.fullLink() || (!end.IsZero() && time.Until(end).Seconds() < overrun*cost) {
-		return errBudget
-	}
-	if c.rng.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] }); len(names) > 0 {
-		c.looks++
-		c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", len(names), f.Spent.Seconds/c.fullLink())
-	}
-	for _, name := range names {
-		p := c.probes[name]
-		err := p.phase.Link(ctx, []bisect.Request{p.request}, func(t bisect.Trial) error {
-			f.Spent.Trials, f.Spent.Seconds, f.Timed = f.Spent.Trials+1, f.Spent.Seconds+t.Seconds, f.Timed+1
-			if t.Timed() {
-				c.times.Add(name, t.Seconds)
-			} else if t.Purpose != bisect.Survey {
-				return &toolchain.Error{Tool: true, Cause: fmt.Sprintf("a subset of the %s link failed (%s)", p.phase.Name, t.Failure), Words: t.Words, Remedy: "'linkbisect run' on the same build shows more."}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

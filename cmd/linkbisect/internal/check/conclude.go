@@ -158,7 +158,7 @@ func (c *comparison) changes() (changes []Change) {
 		if alone, ok := c.known(c.small([]difference{d})); ok && !inCompany && c.findings.Reason == "" {
 			change.Seconds, change.Basis = alone, result.Measured
 		}
-		kind, cause := result.Guess(c.name, c.head.description, c.head.live.Problem(), d.head, inCompany)
+		kind, cause := result.Guess(c.name, c.head.description, c.problems[c.head.live], d.head, inCompany)
 		change.Library, change.Target, change.Cause, change.Advice = lib.Name, lib.Target, cause, result.Advise(kind, c.name, lib.Target)
 		if c.name == toolchain.Host {
 			change.PulledInBy = why.ChainTo(c.head.description, d.head, d.added)

@@ -54,7 +54,7 @@ func compare(head, base *toolchain.Description) (differences []difference, match
 	}
 	for b, lib := range base.Libraries[:base.Used()] {
 		if !taken[b] {
-			differences = append(differences, difference{head: -1, base: b, removed: lib.MembersNotIn(toolchain.Library{})})
+			differences = append(differences, difference{head: -1, base: b, removed: lib.All()})
 		}
 	}
 	return differences, matches

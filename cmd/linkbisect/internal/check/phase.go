@@ -35,12 +35,6 @@ type comparison struct {
 	speed bisect.Sum
 }
 
-// A probe is a link that can be timed again and again.
-type probe struct {
-	phase   *toolchain.Phase
-	request bisect.Request
-}
-
 const (
 	// A survey is traced and runs first, on a cold cache, so it gives a link's time only roughly.
 	surveyDoubt = 0.15
@@ -55,7 +49,7 @@ func (c *comparison) link(s side, r bisect.Request) bisect.Sum {
 	r.Alone = true
 	slices.Sort(r.Units)
 	name := fmt.Sprint(c.name, s.live == c.head.live, r.Purpose == bisect.Real, r.Units, r.Only)
-	c.probes[name] = probe{s.live, r}
+	c.probes[name] = toolchain.Order{Phase: s.live, Request: r}
 	return bisect.Sum{{Name: name, Weight: 1}}
 }
 
@@ -63,7 +57,7 @@ func (c *comparison) real(s side) bisect.Sum {
 	if !s.exists() {
 		return nil
 	}
-	return c.link(s, bisect.Request{Purpose: bisect.Real, Units: s.live.Problem().All()})
+	return c.link(s, bisect.Request{Purpose: bisect.Real, Units: c.problems[s.live].All()})
 }
 
 // baseTime is the base's link as it would take here and now.
@@ -138,7 +132,7 @@ func (c *comparison) partners(differences []difference) (units []int) {
 	if !c.head.exists() {
 		return nil
 	}
-	for _, term := range c.head.live.Problem().Terms {
+	for _, term := range c.problems[c.head.live].Terms {
 		for _, g := range term.Groups {
 			if !term.Joint || !slices.ContainsFunc(differences, func(d difference) bool { return slices.Contains(g.Units, d.head) }) {
 				continue
@@ -202,7 +196,7 @@ func (c *comparison) savedCost(differences []difference, inCompany bool) bisect.
 			cost = saved.Saving
 		}
 		if c.name == toolchain.Host && len(d.removed) < len(lib.Members) {
-			part, doubt = c.weigh(lib, d.removed)/c.weigh(lib, lib.MembersNotIn(toolchain.Library{})), memberDoubt
+			part, doubt = c.weigh(lib, d.removed)/c.weigh(lib, lib.All()), memberDoubt
 		}
 		seconds += part * cost.Value
 		variance += square(part * cost.Value * math.Hypot(doubt, relativeError(cost)))
@@ -245,14 +239,14 @@ func (c *comparison) full() bisect.Sum {
 		return slices.Concat(c.real(c.head), c.real(c.base).Times(-1), c.small(waived).Times(-1))
 	}
 	// The base cannot be linked, so the head without its differences stands in.
-	all := c.head.live.Problem().All()
+	all := c.problems[c.head.live].All()
 	kept := bisect.Request{Purpose: "change", Only: map[int][]int{}}
 	for _, u := range all {
 		i := slices.IndexFunc(c.differences, func(d difference) bool { return d.head == u && d.waiver == "" })
 		if i < 0 {
 			kept.Units = append(kept.Units, u)
 		} else if c.name == toolchain.Host {
-			members := c.head.description.Libraries[u].MembersNotIn(toolchain.Library{})
+			members := c.head.description.Libraries[u].All()
 			c.pick(&kept, u, slices.DeleteFunc(members, func(m int) bool { return slices.Contains(c.differences[i].added, m) }))
 		}
 	}

@@ -52,10 +52,11 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 	if r.bench, err = toolchain.Open(ctx, r.Link, r.Options); err != nil {
 		return nil, err
 	}
-	if err := r.resumeOrStart(); err != nil {
+	if err := r.resumeOrStart(ctx); err != nil {
 		return nil, err
 	}
 	if finished := r.finished(); finished != nil {
+		r.Options.Leftovers.Discard(ctx)
 		r.Console.Log.Info().Msgf("The run in %s is finished and its inputs are unchanged; a larger --budget extends it", r.Dir)
 		return finished, nil
 	}
@@ -64,10 +65,13 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 	}
 	defer r.log.Close()
 	r.result = &result.Result{
-		Format: result.Format, Target: r.Link.Target, Created: r.survey.Created, Machine: machine(), Budget: r.Budget.String(), Seed: r.Seed,
+		Format: result.Format, Target: r.Link.Target, Created: r.survey.Created, Machine: r.machine(), Budget: r.Budget.String(), Seed: r.Seed,
 		Warnings: append([]string{}, r.Link.Notes...), Phases: []result.Phase{},
 	}
 	err = r.surveyPhases(ctx, prior)
+	if err == nil || ctx.Err() != nil {
+		r.Options.Leftovers.Discard(ctx)
+	}
 	if len(r.phases) == 0 || (err != nil && ctx.Err() == nil) {
 		return nil, err
 	}
@@ -78,7 +82,7 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 	return r.result, errors.Join(err, rundir.Save(r.Dir, rundir.SurveyFile, r.survey), rundir.Save(r.Dir, rundir.ResultFile, r.result))
 }
 
-func (r *Run) resumeOrStart() error {
+func (r *Run) resumeOrStart(ctx context.Context) error {
 	identity := rundir.Identity{Digest: r.bench.Digest, Seed: r.Seed, Timeout: r.Options.Timeout}
 	old, err := r.Dir.Existing()
 	if err != nil {
@@ -86,8 +90,9 @@ func (r *Run) resumeOrStart() error {
 	}
 	if old != nil && old.Identity == identity {
 		r.survey = old
-		return rundir.Save(r.Dir, rundir.CaptureFile, r.Link)
+		return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.Redacted())
 	}
+	r.Options.Leftovers.Discard(ctx)
 	// A start that failed in its first survey has left nothing to keep.
 	if old != nil && len(old.Phases) > 0 {
 		kept, err := r.Dir.Retire(old)
@@ -100,7 +105,7 @@ func (r *Run) resumeOrStart() error {
 	if err := rundir.Save(r.Dir, rundir.SurveyFile, r.survey); err != nil {
 		return err
 	}
-	return rundir.Save(r.Dir, rundir.CaptureFile, r.Link)
+	return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.Redacted())
 }
 
 // linkSeconds is the surveyed time of one link of every phase.
@@ -148,7 +153,10 @@ func (r *Run) surveyPhases(ctx context.Context, prior *prior) error {
 				return err
 			}
 		}
-		if len(rundir.Trials(r.log.Records, name)) > 0 {
+		if known := rundir.Trials(r.log.Records, name); len(known) > 0 {
+			if err := phase.Recover(ctx, known, func(t bisect.Trial) error { return r.log.Append(name, t) }); err != nil {
+				return err
+			}
 			continue
 		}
 		survey := bisect.Trial{Request: bisect.Request{Purpose: bisect.Survey, Units: phase.Problem().All()}, Measurement: o.Measurement}
@@ -181,7 +189,8 @@ func (r *Run) experiment(ctx context.Context) (err error) {
 	for _, phase := range r.phases {
 		surveyed := r.survey.Phase(phase.Name)
 		e := &bisect.Experiment{
-			Problem: phase.Problem(), Linker: phase, Budget: links, Deadline: r.deadline(phase), Seed: r.Seed, Trials: rundir.Trials(r.log.Records, phase.Name),
+			Problem: phase.Problem(), Linker: phase, Budget: links, Deadline: r.deadline(phase), Seed: r.Seed,
+			Lanes: r.Options.Executor.Lanes(), Trials: rundir.Trials(r.log.Records, phase.Name),
 			Record: func(t bisect.Trial) error {
 				done += t.Seconds
 				r.Console.Log.Debug().Str("phase", phase.Name).Str("purpose", string(t.Purpose)).Int("linked", len(t.Units)).
@@ -230,7 +239,10 @@ func explain(err error, phase string, dir rundir.Dir, last int) error {
 	}
 }
 
-func machine() string {
+func (r *Run) machine() string {
+	if r.Options.Executor.Lanes() > 0 {
+		return "a Slurm cluster"
+	}
 	model := runtime.GOARCH
 	info, _ := os.ReadFile("/proc/cpuinfo") // without it, the architecture will do
 	for line := range strings.Lines(string(info)) {

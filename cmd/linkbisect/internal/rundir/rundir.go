@@ -2,7 +2,6 @@
 package rundir
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sys/unix"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
@@ -27,7 +27,9 @@ const (
 	// EarlierDir holds the runs that a change of inputs has replaced.
 	EarlierDir = "earlier"
 	// objects matches the device-link objects that the build did not have.
-	objects = "device-link-*.o"
+	objects  = "device-link-[0-9]*.o"
+	lockFile = ".lock"
+	spoolDir = "linkbisect-slurm"
 )
 
 // Format is the version of the survey and of the trials.
@@ -94,19 +96,32 @@ func (d Dir) has(name string) bool {
 // Lock makes the folder and keeps other linkbisect processes out of it until unlock is
 // called, or this process ends in any way.
 func (d Dir) Lock() (unlock func(), err error) {
+	if _, err := d.Existing(); err != nil {
+		return nil, err
+	}
+	// NFS locks a file for all machines, but a folder only for this one.
 	var file *os.File
 	if err = os.MkdirAll(string(d), 0o755); err == nil {
-		file, err = os.Open(string(d))
+		file, err = os.OpenFile(d.File(lockFile), os.O_CREATE|os.O_WRONLY, 0o666)
 	}
 	if err != nil {
-		return nil, &toolchain.Error{Cause: "the run's folder cannot be made: " + err.Error(), Remedy: "Choose another with --out."}
+		return nil, &toolchain.Error{Cause: "the run's folder cannot be written: " + err.Error(), Remedy: "Choose another with --out."}
 	}
-	// Some network file systems cannot lock a folder; a run there is unguarded, not refused.
+	// Some network file systems have no locks; a run there is unguarded, not refused.
 	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		_ = file.Close()
 		return nil, &toolchain.Error{Place: string(d), Cause: "another linkbisect is using this folder", Remedy: "Wait for it to end, or choose another folder with --out."}
 	}
 	return func() { _ = file.Close() }, nil
+}
+
+// Spool is the folder of the run's Slurm jobs: in scratch if that is given, and otherwise in the
+// run's own, whose path must be absolute. Every start of the run gets the same one.
+func (d Dir) Spool(scratch string) string {
+	if scratch == "" {
+		return d.File(spoolDir)
+	}
+	return filepath.Join(scratch, fmt.Sprintf("%s-%016x", spoolDir, xxhash.Sum64String(string(d))))
 }
 
 // Existing returns the survey of the run that the folder holds, or nil if it holds none. It is
@@ -115,12 +130,18 @@ func (d Dir) Existing() (*Survey, error) {
 	if d.has(SurveyFile) {
 		return d.Survey()
 	}
-	for _, name := range []string{CaptureFile, TrialsFile, ResultFile, ReportFile} {
+	for _, name := range d.derived() {
 		if d.has(name) {
 			return nil, &toolchain.Error{Place: string(d), Cause: "the folder is not a run's, and already has a " + name, Remedy: "Choose another with --out; nothing was changed."}
 		}
 	}
 	return nil, nil
+}
+
+// derived lists the files that a run writes after its survey.
+func (d Dir) derived() []string {
+	names, _ := fs.Glob(os.DirFS(string(d)), objects) // the pattern is valid
+	return append(names, ResultFile, ReportFile, TrialsFile, CaptureFile)
 }
 
 // Retire moves the run into a folder of its own under EarlierDir, and returns that folder.
@@ -129,9 +150,8 @@ func (d Dir) Retire(s *Survey) (string, error) {
 	if err := os.MkdirAll(to, 0o755); err != nil {
 		return "", err
 	}
-	names, _ := fs.Glob(os.DirFS(string(d)), objects) // the pattern is valid
 	// The survey goes last: while it is here, a start that follows a crash finishes the move.
-	for _, name := range append(names, ResultFile, ReportFile, TrialsFile, CaptureFile, SurveyFile) {
+	for _, name := range append(d.derived(), SurveyFile) {
 		if err := os.Rename(d.File(name), filepath.Join(to, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
@@ -180,65 +200,3 @@ func (d Dir) Load() (s *Saved, err error) {
 
 // Link reads the capture, and runs nothing that it names.
 func (d Dir) Link() (*toolchain.Link, error) { return readJSON[toolchain.Link](d, CaptureFile, Format) }
-
-type document interface {
-	Survey | result.Result | toolchain.Link
-}
-
-func readJSON[T document](d Dir, name string, newest int) (*T, error) {
-	data, err := toolchain.ReadText(d.File(name))
-	if err != nil {
-		return nil, err
-	}
-	var head struct {
-		Format int `json:"format"`
-	}
-	if err := json.Unmarshal(data, &head); err != nil {
-		return nil, damaged(d.File(name), err)
-	}
-	if head.Format > newest {
-		return nil, &toolchain.Error{Place: d.File(name), Cause: fmt.Sprintf("it has format %d, and this linkbisect reads up to %d", head.Format, newest), Remedy: "Upgrade linkbisect."}
-	}
-	var value T
-	if err = json.Unmarshal(data, &value); err == nil && head.Format < 1 {
-		err = errors.New("it has no format")
-	}
-	if err != nil {
-		return nil, damaged(d.File(name), err)
-	}
-	return &value, nil
-}
-
-func damaged(path string, err error) error {
-	return &toolchain.Error{Place: path, Cause: "it is damaged, or not linkbisect's: " + err.Error(), Remedy: "Run again with another --out folder; nothing was changed."}
-}
-
-// Save writes one of the run's documents.
-func Save[T document](d Dir, name string, value *T) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return WriteFile(d.File(name), append(data, '\n'))
-}
-
-// WriteFile replaces a file whole, or leaves it as it was.
-func WriteFile(path string, data []byte) error {
-	partial := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".linkbisect-partial")
-	file, err := os.Create(partial)
-	if err == nil {
-		_, err = file.Write(data)
-		if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-			err = os.Rename(partial, path)
-		}
-	}
-	if err != nil {
-		_ = os.Remove(partial)
-		return unwritable(path, err)
-	}
-	return nil
-}
-
-func unwritable(path string, err error) error {
-	return &toolchain.Error{Tool: true, Cause: path + " cannot be written: " + err.Error(), Remedy: "Free some space or mend the path, then run the same command again; finished trials are kept."}
-}

@@ -83,6 +83,8 @@ func Trials(records []Record, phase string) []bisect.Trial {
 type Log struct {
 	Records []Record
 	file    *os.File
+	// size is the length of the whole lines.
+	size int64
 }
 
 // OpenLog reads the trials so far, and cuts off a torn last line.
@@ -98,7 +100,7 @@ func (d Dir) OpenLog(s *Survey) (*Log, error) {
 	if err != nil {
 		return nil, unwritable(d.File(TrialsFile), err)
 	}
-	return &Log{Records: records, file: file}, nil
+	return &Log{Records: records, file: file, size: whole}, nil
 }
 
 // Append writes trials, all in one write.
@@ -112,9 +114,10 @@ func (l *Log) Append(phase string, trials ...bisect.Trial) error {
 		}
 	}
 	if _, err := l.file.Write(lines.Bytes()); err != nil {
-		return unwritable(l.file.Name(), err)
+		// Another worker's trial may follow, and must not bury half a line in the file.
+		return unwritable(l.file.Name(), errors.Join(err, l.file.Truncate(l.size)))
 	}
-	l.Records = records
+	l.Records, l.size = records, l.size+int64(lines.Len())
 	return nil
 }
 

@@ -2,9 +2,7 @@
 package whatif
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -143,7 +141,9 @@ type trialRun struct {
 	rng         *rand.Rand
 	arms        []*arm
 	rounds      []bisect.Round
-	spent       bisect.Spent
+	// begun counts the rounds that were asked for.
+	begun int
+	spent bisect.Spent
 }
 
 func (t *trialRun) add(r toolchain.Remedy) {
@@ -156,8 +156,8 @@ func (t *trialRun) run(ctx context.Context) error {
 	// The best remedies are put together once this many rounds have ranked them.
 	const rankingRounds = 2
 	mostRounds := max(8, int(t.Budget.FullLinks(t.Link.Seconds())/4))
-	for len(t.arms) > 1 && len(t.rounds) < mostRounds {
-		if len(t.rounds) == rankingRounds {
+	for len(t.arms) > 1 && t.begun < mostRounds {
+		if t.begun == rankingRounds {
 			t.combine()
 		}
 		order := t.nextRound()
@@ -225,14 +225,20 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 	for i, a := range order {
 		variants[i] = t.arms[a].variant
 	}
-	round := bisect.Round{}
-	t.rounds = append(t.rounds, round)
+	t.begun++
+	// A round that goes on elsewhere, after its node has failed, counts as two.
+	rounds := map[string]bisect.Round{}
 	return t.phase.Compare(ctx, variants, func(i int, m bisect.Measurement) error {
 		a := t.arms[order[i]]
 		t.spend(m)
 		t.Console.Progress(t.phase.Name+" link", t.spent.Seconds, t.allowed())
 		switch {
 		case m.Failure == "":
+			round := rounds[m.Host]
+			if round == nil {
+				round = bisect.Round{}
+				rounds[m.Host], t.rounds = round, append(t.rounds, round)
+			}
 			a.times, a.last, round[order[i]] = append(a.times, m.Seconds), m, append(round[order[i]], m.Seconds)
 		case order[i] == 0:
 			return &toolchain.Error{Tool: true, Cause: "the unchanged " + t.phase.Name + " link failed when it was run again", Words: m.Words, Remedy: "Check the machine's memory and --timeout."}
@@ -271,64 +277,4 @@ func (t *trialRun) combine() {
 	if together.name = "together: " + strings.Join(names, " + "); len(names) > 1 {
 		t.arms = append(t.arms, together)
 	}
-}
-
-// check relinks the program under a variant, and runs the user's command on it.
-func (t *trialRun) check(ctx context.Context, v toolchain.Variant) (stdout []byte, words string, ok bool, err error) {
-	links, err := t.phase.Program(ctx, v, t.Link.Phase(toolchain.Host), func(path string) (err error) {
-		command := strings.NewReplacer(`"{}"`, toolchain.Quote(path), "'{}'", toolchain.Quote(path), "{}", toolchain.Quote(path)).Replace(t.Verify)
-		stdout, words, ok, err = t.Link.Bench.Shell(ctx, command, t.Dir)
-		// Each program is in a folder of its own, which a check may well print.
-		stdout = bytes.ReplaceAll(stdout, []byte(path), []byte("{}"))
-		return err
-	})
-	if t.spend(links...); err == nil && links[len(links)-1].Failure != "" {
-		words = links[len(links)-1].Words
-	}
-	return stdout, words, ok, err
-}
-
-func (s *Study) verifyUnchanged(ctx context.Context, runs []*trialRun, f *Findings) error {
-	if s.Verify == "" {
-		return nil
-	}
-	if !strings.Contains(s.Verify, "{}") || s.Link.Phase(toolchain.Host) == nil {
-		return &toolchain.Error{Cause: "--verify needs a host link, and {} in its command for the relinked program", Remedy: "For example: --verify '{} --self-test'"}
-	}
-	var outputs [2][]byte
-	for i := range outputs {
-		stdout, words, ok, err := runs[len(runs)-1].check(ctx, nil)
-		if err == nil && !ok {
-			err = &toolchain.Error{Cause: "the --verify command fails on the unchanged program", Words: words, Remedy: "Give a command that succeeds on it."}
-		}
-		if outputs[i] = stdout; err != nil {
-			return err
-		}
-	}
-	if s.expected = append([]byte{}, outputs[0]...); !bytes.Equal(outputs[0], outputs[1]) {
-		s.expected = nil
-		f.Warnings = append(f.Warnings, "The --verify command prints something else each time, so only its exit status was compared.")
-	}
-	return nil
-}
-
-// verifyNew checks each arm that has linked and has not been checked.
-func (t *trialRun) verifyNew(ctx context.Context) error {
-	for _, a := range t.arms[1:] {
-		if t.Verify == "" || a.verify != "" || len(a.times) == 0 {
-			continue
-		}
-		stdout, words, ok, err := t.check(ctx, a.variant)
-		switch {
-		case err != nil:
-			return errors.Join(err, ctx.Err())
-		case !ok:
-			a.verify, a.words = Failed, strings.TrimSpace(words[max(len(words)-600, 0):])
-		case t.expected != nil && !bytes.Equal(stdout, t.expected):
-			a.verify = Differs
-		default:
-			a.verify = Passed
-		}
-	}
-	return nil
 }

@@ -83,7 +83,7 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 		if u < 0 {
 			continue
 		}
-		phase := Phase{Phase: p.Phase, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank], Largest: []Symbol{}, Chain: ChainTo(d, u, d.Libraries[u].MembersNotIn(toolchain.Library{})), Drags: []Drag{}}
+		phase := Phase{Phase: p.Phase, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank], Largest: []Symbol{}, Chain: ChainTo(d, u, d.Libraries[u].All()), Drags: []Drag{}}
 		if phase.Basis != result.Unused {
 			phase.Advice = result.Advise(phase.CauseKind, p.Phase, phase.Target)
 		}

@@ -1,0 +1,61 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+func (c *Check) fullLink() (seconds float64) {
+	for _, p := range c.comparisons {
+		if p.head.exists() {
+			seconds += cmp.Or(c.times.Mean(p.real(p.head)[0].Name), p.head.observation.Seconds)
+		}
+	}
+	return seconds
+}
+
+// time runs the named links in random order, if the budget covers them.
+func (c *Check) time(ctx context.Context, names []string) error {
+	f := c.findings
+	var cost float64
+	for _, name := range names {
+		p := c.probes[name]
+		cost += cmp.Or(c.times.Mean(name), p.Phase.Observation.Seconds*float64(len(p.Request.Units))/float64(max(c.problems[p.Phase].Units, 1)))
+	}
+	const overrun = 1.15
+	end := c.Budget.Deadline(c.Began)
+	if f.Spent.Seconds+overrun*cost > c.Budget.FullLinks(c.Head.Seconds())*c.fullLink() || (!end.IsZero() && time.Until(end).Seconds() < overrun*cost) {
+		return errBudget
+	}
+	if c.rng.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] }); len(names) > 0 {
+		c.looks++
+		c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", len(names), f.Spent.Seconds/c.fullLink())
+	}
+	orders := make([]toolchain.Order, len(names))
+	for i, name := range names {
+		orders[i] = c.probes[name]
+	}
+	return toolchain.Interleave(ctx, orders, func(i int, t bisect.Trial) error {
+		f.Spent.Trials, f.Spent.Seconds, f.Timed = f.Spent.Trials+1, f.Spent.Seconds+t.Seconds, f.Timed+1
+		switch {
+		case t.Purpose == bisect.Survey:
+		case !t.Timed():
+			return &toolchain.Error{Tool: true, Cause: fmt.Sprintf("a subset of the %s link failed (%s)", orders[i].Phase.Name, t.Failure), Words: t.Words, Remedy: "'linkbisect run' on the same build shows more."}
+		case t.Host != c.host && c.host != "" && f.Verdict == Fail:
+			// These only tell the differences apart, and must not undo the times behind the verdict.
+		default:
+			// When its node fails, the check begins again on another.
+			if t.Host != c.host && c.host != "" {
+				c.times = bisect.Series{}
+			}
+			c.host = t.Host
+			c.times.Add(names[i], t.Seconds)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,70 @@
+package whatif
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// check relinks the program under a variant, and runs the user's command on it.
+func (t *trialRun) check(ctx context.Context, v toolchain.Variant) (stdout []byte, words string, ok bool, err error) {
+	links, err := t.phase.Program(ctx, v, t.Link.Phase(toolchain.Host), func(path string) (err error) {
+		command := strings.NewReplacer(`"{}"`, toolchain.Quote(path), "'{}'", toolchain.Quote(path), "{}", toolchain.Quote(path)).Replace(t.Verify)
+		stdout, words, ok, err = t.Link.Bench.Shell(ctx, command, t.Dir)
+		// Each program is in a folder of its own, which a check may well print.
+		stdout = bytes.ReplaceAll(stdout, []byte(path), []byte("{}"))
+		return err
+	})
+	if t.spend(links...); err == nil && links[len(links)-1].Failure != "" {
+		words = links[len(links)-1].Words
+	}
+	return stdout, words, ok, err
+}
+
+func (s *Study) verifyUnchanged(ctx context.Context, runs []*trialRun, f *Findings) error {
+	if s.Verify == "" {
+		return nil
+	}
+	if !strings.Contains(s.Verify, "{}") || s.Link.Phase(toolchain.Host) == nil {
+		return &toolchain.Error{Cause: "--verify needs a host link, and {} in its command for the relinked program", Remedy: "For example: --verify '{} --self-test'"}
+	}
+	var outputs [2][]byte
+	for i := range outputs {
+		stdout, words, ok, err := runs[len(runs)-1].check(ctx, nil)
+		if err == nil && !ok {
+			err = &toolchain.Error{Cause: "the --verify command fails on the unchanged program", Words: words, Remedy: "Give a command that succeeds on it."}
+		}
+		if outputs[i] = stdout; err != nil {
+			return err
+		}
+	}
+	if s.expected = append([]byte{}, outputs[0]...); !bytes.Equal(outputs[0], outputs[1]) {
+		s.expected = nil
+		f.Warnings = append(f.Warnings, "The --verify command prints something else each time, so only its exit status was compared.")
+	}
+	return nil
+}
+
+// verifyNew checks each arm that has linked and has not been checked.
+func (t *trialRun) verifyNew(ctx context.Context) error {
+	for _, a := range t.arms[1:] {
+		if t.Verify == "" || a.verify != "" || len(a.times) == 0 {
+			continue
+		}
+		stdout, words, ok, err := t.check(ctx, a.variant)
+		switch {
+		case err != nil:
+			return errors.Join(err, ctx.Err())
+		case !ok:
+			a.verify, a.words = Failed, strings.TrimSpace(words[max(len(words)-600, 0):])
+		case t.expected != nil && !bytes.Equal(stdout, t.expected):
+			a.verify = Differs
+		default:
+			a.verify = Passed
+		}
+	}
+	return nil
+}

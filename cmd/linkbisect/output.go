@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// forms is one command's findings in each form that it has.
+type forms struct {
+	document func() *report.Document
+	table    func() *report.Table
+	json     func(io.Writer) error
+	html     func(io.Writer) error
+	junit    func(io.Writer) error
+}
+
+func jsonOf[T any](value *T) func(io.Writer) error {
+	return func(w io.Writer) error { return report.JSON(w, value) }
+}
+
+// write prints one form. Each command's --format admits only those that it has.
+func (f forms) write(w io.Writer, format string) error {
+	switch format {
+	case "json":
+		return f.json(w)
+	case "html":
+		return f.html(w)
+	case "junit":
+		return f.junit(w)
+	case "csv":
+		return f.table().CSV(w)
+	case "markdown":
+		return f.document().Markdown(w)
+	}
+	return f.document().Text(w)
+}
+
+// writeTo writes a file that the user named, whole or not at all.
+func writeTo(path string, write func(io.Writer) error) error {
+	var data bytes.Buffer
+	if err := write(&data); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, data.Bytes(), 0o644) // /dev/stdout, a pipe or a link must not be replaced
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return usage(path+" cannot be written: "+err.Error(), "Choose another path.")
+	}
+	return rundir.WriteFile(path, data.Bytes())
+}
+
+// mayReplace gives an error if writing the files would destroy what linkbisect did not write. The
+// first is JSON that is ours if it has a format and one of the fields, and vouches for the others.
+func mayReplace(files []string, fields ...string) error {
+	taken := slices.IndexFunc(files, func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.Mode().IsRegular() && info.Size() > 0
+	})
+	if taken < 0 {
+		return nil
+	}
+	var document map[string]json.RawMessage
+	if data, err := toolchain.ReadText(files[0]); err == nil && json.Unmarshal(data, &document) == nil && document["format"] != nil &&
+		slices.ContainsFunc(fields, func(field string) bool { return document[field] != nil }) {
+		return nil
+	}
+	return &toolchain.Error{Place: files[taken], Cause: "this file exists, and this command did not write it", Remedy: "Choose another place with --out; nothing was changed."}
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
+)
+
+// TestSlurm uses only the cluster of scripts/with-slurm, never one that the machine belongs to.
+// Its parts take turns, since they watch the queue and break nodes.
+func TestSlurm(t *testing.T) {
+	t.Parallel()
+	if os.Getenv("LINKBISECT_TEST_CLUSTER") == "" {
+		lacking(t, "the cluster of scripts/with-slurm")
+	}
+	t.Run("a run", slurmRun)
+	t.Run("Ctrl-C", slurmInterrupted)
+	t.Run("a restart", slurmRestarted)
+	t.Run("too little asked for", slurmRaised)
+	t.Run("whatif and check", slurmComparisons)
+	t.Run("refusals", slurmRefused)
+	t.Run("a dead node", slurmNodeDies)
+}
+
+var onSlurm = []string{"--executor=slurm", "--budget=6x"}
+
+// queued lists a field of the jobs that have not ended.
+func queued(t *testing.T, field string) []string {
+	t.Helper()
+	return strings.Fields(sh(t, ".", "squeue --noheader --array --states=pending,running --format="+field))
+}
+
+func slurmRun(t *testing.T) {
+	// One node is much the slower.
+	p := newProject(t, `[ "$SLURMD_NODENAME" = n2 ] && sleep 0.03; echo "$SLURM_JOB_PARTITION $SLURM_JOB_ACCOUNT $SLURM_MEM_PER_NODE $PASSED" >>"$top/asked"
+		case "$*" in *libslow.a*) sleep 1 ;; esac`)
+	p.answer("--executor=slurm", "--budget=9x", "--jobs=2", "--partition=links", "--account=team", "--sbatch", "--export=ALL,PASSED=on")
+	records := p.records()
+	for _, r := range records[1:] {
+		beside := func(purpose bisect.Purpose) int {
+			return len(slices.DeleteFunc(slices.Clone(records), func(o rundir.Record) bool { return o.Purpose != purpose || o.Job != r.Job }))
+		}
+		if (r.Host != "n1" && r.Host != "n2") || beside(bisect.Control) == 0 || (r.Purpose == bisect.Confirm && beside(bisect.Confirm) != 2) {
+			t.Errorf("the %s trial %d, on %q, has no control or no other half in job %q", r.Purpose, r.Number, r.Host, r.Job)
+		}
+	}
+	asked := strings.Split(strings.TrimSpace(p.read("asked")), "\n")
+	if last := strings.Fields(asked[len(asked)-1]); len(last) != 4 || last[0] != "links" || last[1] != "team" || len(last[2]) != len("256") || last[3] != "on" {
+		t.Errorf("the last job had partition, account, MiB and variable %q", last)
+	}
+	p.expectTidy()
+}
+
+func slurmInterrupted(t *testing.T) {
+	p := newProject(t, hold("*stubs.o*libd.a*")+slowHook)
+	c := p.start(p.runArgs(onSlurm...)...)
+	p.untilHeld(c)
+	if status := c.stop(syscall.SIGINT); status != exitInterrupted || len(queued(t, "%i")) > 0 || strings.Contains(p.trials(), `"failure"`) {
+		t.Errorf("exit status %d, jobs %v, trials:\n%s", status, queued(t, "%i"), p.trials())
+	}
+	p.expectTidy()
+}
+
+func slurmRestarted(t *testing.T) {
+	p := newProject(t, "")
+	// The first kill meets the survey, and the second a batch of trials. Each time the job goes on.
+	for _, pattern := range []string{"*--trace*", "*stubs.o*libd.a*"} {
+		sh(t, p.top, "rm -f held go")
+		p.write("hook", hold(pattern)+slowHook)
+		c := p.start(p.runArgs(onSlurm...)...)
+		p.untilHeld(c)
+		c.stop(syscall.SIGKILL)
+		p.write("go", "")
+		until(t, "the jobs have ended", func() bool { return len(queued(t, "%i")) == 0 })
+	}
+	if lines(p.read("finished")) <= lines(p.trials()) {
+		t.Fatal("the jobs left nothing to pick up")
+	}
+	if p.answer(onSlurm...); lines(p.read("finished")) != lines(p.trials()) {
+		t.Errorf("%d links were run for %d trials", lines(p.read("finished")), lines(p.trials()))
+	}
+	p.expectNoRepeat()
+	p.expectTidy()
+}
+
+func slurmRaised(t *testing.T) {
+	// This cluster enforces no memory, so one library's link does. Another is cancelled under way,
+	// as pre-emption would.
+	p := newProject(t, `once() { mkdir "$top/$1" 2>/dev/null; }
+		case "$*" in *stubs.o*libd.a*) once cancelled && scancel "$SLURM_JOB_ID" && sleep 3600 ;; esac
+		case "$*" in *liba.a*) [ "${SLURM_MEM_PER_NODE:-0}" = 0 ] || [ "$SLURM_MEM_PER_NODE" -gt 2000 ] || kill -KILL $$ ;; esac; `+slowHook)
+	c := p.start(p.runArgs(onSlurm...)...)
+	p.answerOf(c)
+	p.finish(c, exitDone, "OUT_OF_MEMORY", "submitting those again")
+	if _, err := os.Stat(p.top + "/cancelled"); err != nil || strings.Contains(p.trials(), `"failure"`) {
+		t.Errorf("no job was cancelled, or the cluster's doing was taken for a link's failure:\n%s", p.trials())
+	}
+	p.expectTidy()
+}
+
+func slurmComparisons(t *testing.T) {
+	p := newProject(t, `echo "$SLURMD_NODENAME" >>"$top/nodes"; `+slowHook)
+	common := []string{"link.txt", "-C", p.tree, "--executor=slurm", "--format=json"}
+	var f whatif.Findings
+	unmarshal(t, p.expect(exitDone, slices.Concat([]string{"linkbisect", "whatif", "--only", "--without=libslow.a", "--budget=5x"}, common)).stdout.Bytes(), &f)
+	if got := remedy(t, &f, "without libslow.a"); got.Verdict != whatif.Saves {
+		t.Errorf("%+v", got)
+	}
+	p.write("base.txt", strings.Replace(projectLink, "libslow.a", "-Wl,--defsym=slow=a", 1))
+	p.write("link.txt", projectLink+" -Wl,--defsym=spare=a")
+	sh(t, p.top, "rm nodes")
+	var verdict check.Findings
+	unmarshal(t, p.expect(exitRegression, slices.Concat([]string{"linkbisect", "check", "--base=base.txt"}, common)).stdout.Bytes(), &verdict)
+	if nodes := slices.Compact(strings.Fields(p.read("nodes"))); len(nodes) != 1 || verdict.Changes[0].Library != "libslow.a" {
+		t.Errorf("the check ran on %v, and found %+v", nodes, verdict.Changes)
+	}
+	p.expectTidy()
+}
+
+func slurmRefused(t *testing.T) {
+	p := newProject(t, "")
+	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=none"), "nvalid partition", "Check --partition")
+	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=brief", "--timeout=1h"), "will never start the jobs: PartitionTimeLimit")
+	if jobs := queued(t, "%i"); len(jobs) > 0 {
+		t.Errorf("the jobs %v are left", jobs)
+	}
+	p.expectTidy()
+}
+
+func slurmNodeDies(t *testing.T) {
+	// The link takes its node down with it: the daemon, and the job's own processes.
+	p := newProject(t, `case "$*" in *stubs.o*libd.a*) if mkdir "$top/died" 2>/dev/null; then
+			echo "$SLURMD_NODENAME" >"$top/held"
+			kill -KILL "$(cat "$LINKBISECT_TEST_CLUSTER/$SLURMD_NODENAME.pid")" "$(cut -d' ' -f4 "/proc/$SLURM_TASK_PID/stat")" "$SLURM_TASK_PID"
+			sleep 3600
+		fi ;; esac; `+slowHook)
+	c := p.start(p.runArgs(onSlurm...)...)
+	dead := p.untilHeld(c)
+	defer sh(t, "/", "slurmd -N "+dead+" >/dev/null 2>&1")
+	p.answerOf(c)
+	p.finish(c, exitDone, "submitting those again")
+	if records := p.records(); records[len(records)-1].Host == dead {
+		t.Errorf("the last trial ran on %s, which had died", dead)
+	}
+	p.expectNoRepeat()
+	p.expectTidy()
+}

@@ -1,0 +1,63 @@
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+	"github.com/linkbisect/linkbisect/toolchain/internal/slurm"
+)
+
+// A note travels with a job, and holds what a later start needs to use its result.
+type note struct {
+	Phase string `json:"phase"`
+	// Trial lacks its measurement. It is nil for the survey.
+	Trial   *bisect.Trial `json:"trial"`
+	Outputs []string      `json:"outputs"`
+}
+
+func (n note) on(job proc.Job) (_ proc.Job, err error) {
+	job.Note, err = json.Marshal(n)
+	return job, err
+}
+
+// collect hands over the leftover surveys of a phase, or its trials.
+func (w *Workbench) collect(ctx context.Context, name string, survey bool, done func(note, phase.Staged, proc.Result) error) error {
+	read := func(job proc.Job) (n note, wanted bool) {
+		err := json.Unmarshal(job.Note, &n)
+		return n, err == nil && n.Phase == name && (n.Trial == nil) == survey
+	}
+	wanted := func(job proc.Job) bool { _, ok := read(job); return ok }
+	return slurm.Collect(ctx, w.options.Leftovers, wanted, func(job proc.Job, r proc.Result) error {
+		if n, ok := read(job); ok && !phase.DiskFull(r.Words) {
+			return done(n, phase.Staged{Outputs: n.Outputs, Stdout: job.Stdout}, r)
+		}
+		return nil
+	})
+}
+
+// Recover reports the trials that an earlier start's Slurm jobs have finished, or go on to
+// finish, and that are not among the known ones.
+func (p *Phase) Recover(ctx context.Context, known []bisect.Trial, done func(bisect.Trial) error) error {
+	return p.bench.collect(ctx, p.Name, false, func(n note, staged phase.Staged, r proc.Result) (err error) {
+		t := *n.Trial
+		if slices.ContainsFunc(known, func(k bisect.Trial) bool { return k.Job == r.Job && k.Seconds == r.Seconds }) {
+			return nil
+		}
+		a := attempt{Order: Order{p, t.Request}, Attempt: phase.Attempt{Staged: staged}}
+		if a.Picks, err = p.picks(t.Request); err != nil {
+			return err
+		}
+		if t.Measurement, err = a.measure(r); err != nil {
+			return err
+		}
+		// These would have been mended or given more memory, so the planner must ask again.
+		if t.Failure == bisect.Failed || t.Failure == bisect.OutOfMemory {
+			t.Purpose = bisect.Survey
+		}
+		return done(t)
+	})
+}

@@ -1,0 +1,90 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+)
+
+// Survey runs one phase's real link, traced, unless an earlier start's job has. A link that
+// fails for its size is still observed; any other failure is an error.
+func (w *Workbench) Survey(ctx context.Context, name string) (o *phase.Observation, err error) {
+	linker, err := w.linker(name)
+	if err != nil {
+		return nil, err
+	}
+	err = w.collect(ctx, name, true, func(_ note, staged phase.Staged, r proc.Result) error {
+		// One that is of no use is run again, and then gives its error.
+		if o == nil {
+			o, _ = w.observe(name, linker, staged, r)
+		}
+		return nil
+	})
+	if o != nil || err != nil {
+		return o, err
+	}
+	dir, err := w.folder()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	staged, err := linker.Traced(dir)
+	if err != nil {
+		return nil, err
+	}
+	r, err := w.runAlone(ctx, proc.Task{Stage: func() (proc.Job, error) { return note{Phase: name, Outputs: staged.Outputs}.on(w.job(staged, dir)) }})
+	if err != nil {
+		return nil, err
+	}
+	return w.observe(name, linker, staged, r)
+}
+
+func (w *Workbench) observe(name string, linker phase.Linker, staged phase.Staged, r proc.Result) (*phase.Observation, error) {
+	m, err := w.measure(r, staged)
+	if err != nil {
+		return nil, err
+	}
+	if m.Failure != "" && !m.Failure.OfSize() {
+		return nil, fault.Tool("the "+name+" link fails as the build runs it", m.Words, "Make the link work first: only a link that works, or fails for its size, can be measured.")
+	}
+	o := &phase.Observation{Measurement: m}
+	if err := linker.Observe(staged, o); err != nil {
+		return nil, fmt.Errorf("reading what the %s link did: %w", name, err)
+	}
+	if name == phase.Device && o.Failure == "" {
+		if err := w.keep(staged); err != nil {
+			return nil, err
+		}
+	}
+	return o, nil
+}
+
+// Blocked reports whether the host link lacks an object that only a working device link makes.
+func (w *Workbench) Blocked() bool {
+	for _, kept := range w.pending {
+		if _, err := os.Stat(kept); err != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *Workbench) keep(staged phase.Staged) error {
+	for i, c := range w.Link.Device {
+		if kept, ok := w.pending[cmdline.Parse(c).Output()]; ok {
+			data, err := os.ReadFile(staged.Outputs[i])
+			if err == nil {
+				err = os.WriteFile(kept, data, 0o644)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/bounded"
+)
+
+func read(data []byte) (*Object, error) {
+	return Read(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+}
+
+func FuzzObject(f *testing.F) {
+	f.Add(Stub(Machine{Machine: elf.EM_X86_64}, []Symbol{{Name: "f"}, {Name: "t", Kind: ThreadLocal}}))
+	// Whichever compilers are here add seeds.
+	for _, command := range []string{"gcc -g -gz", "gcc -flto", "clang -flto=thin"} {
+		path := filepath.Join(f.TempDir(), "a.o")
+		_ = exec.Command("sh", "-c", `echo 'int v; int g(void); int f(void) { return g(); }' | $0 -xc -c - -o "$1"`, command, path).Run()
+		if data, err := os.ReadFile(path); err == nil {
+			f.Add(data)
+		}
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		bounded.Run(t, func() {
+			if o, err := read(data); err == nil && min(o.Sections, o.Symbols, o.Relocations, o.Bytes, o.Strings, o.Debug, o.IR) < 0 {
+				t.Fatalf("negative counts: %+v", o.Counts)
+			}
+		})
+	})
+}
+
+func TestAStubDefinesItsSymbolsWeakly(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var symbols []Symbol
+		for _, name := range rapid.SliceOfDistinct(rapid.StringMatching(`[a-z_$.é]{1,40}`), rapid.ID).Draw(t, "names") {
+			symbols = append(symbols, Symbol{Name: name, Kind: rapid.SampledFrom([]Kind{Function, Data, ThreadLocal}).Draw(t, "kind")})
+		}
+		o, err := read(Stub(Machine{Machine: elf.EM_AARCH64}, symbols))
+		if err != nil || len(o.Globals) != len(symbols) || o.Machine.Machine != elf.EM_AARCH64 {
+			t.Fatalf("read %+v, %v", o, err)
+		}
+		for i, g := range o.Globals {
+			if g.Name != symbols[i].Name || g.Kind != symbols[i].Kind || !g.Defined || !g.Weak {
+				t.Fatalf("%+v came back as %+v", symbols[i], g)
+			}
+		}
+	})
+}
