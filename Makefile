@@ -31,7 +31,7 @@ demo: build
 	scripts/with-tools nvcc cmake ninja -- bin/linkbisect demo
 
 test:
-	scripts/with-tools nvcc cmake ninja ld.lld ld.mold -- go test -timeout 30m ./...
+	scripts/with-tools nvcc cmake ninja ld.lld ld.mold -- go test -parallel 4 -timeout 30m ./...
 
 lint:
 	@unformatted=$$(gofmt -l bisect cmd fixtures scripts toolchain); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

@@ -117,3 +117,6 @@ func Ratios(rounds []Round, variants int) []Estimate { return pair.Ratios(rounds
 
 // Typical estimates the time of a link from one or more repeats of it.
 func Typical(seconds []float64) Estimate { return pair.Typical(seconds) }
+
+// Level takes the differences between the machines of a run out of its trials' times.
+func Level(trials []Trial) []Trial { return study.Level(trials) }

@@ -101,11 +101,11 @@ func again(t *testing.T, link *sim.Link, earlier []bisect.Trial, changed int) *b
 	trials := []bisect.Trial{link.Survey()}
 	for _, trial := range earlier {
 		if trial.Timed() && trial.Purpose != bisect.Real && !slices.Contains(trial.Units, changed) {
-			trial.Imported, trial.Host = true, "earlier"
+			trial.Imported, trial.Run = true, "earlier"
 			trials = append(trials, trial)
 		}
 	}
-	a, err := (&bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 60, Trials: trials}).Run(t.Context())
+	a, err := (&bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 20, Lanes: len(link.Nodes), Trials: trials}).Run(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,10 +127,25 @@ func TestAnEarlierRunSparesMostLinks(t *testing.T) {
 
 func TestAnEarlierRunThatTheAnchorsContradictIsDropped(t *testing.T) {
 	t.Parallel()
-	link, first, _ := simulate(t, small(), 4, 15)
-	link.Plant(link.Culprits[1], -link.Hidden[0])
-	if a := again(t, link, first.Trials, -1); a.Reused > 0 || !slices.Equal(named(a), link.Culprits[:1]) {
-		t.Errorf("named %v with %d trials reused; want only %v, afresh", named(a), a.Reused, link.Culprits[:1])
+	for _, nodes := range [][]float64{nil, {1, 2, 0.6, 1.4}} {
+		spec := small()
+		spec.Nodes = nodes
+		link, first, _ := simulate(t, spec, 4, 15)
+		link.Plant(link.Culprits[1], -link.Hidden[0])
+		if a := again(t, link, first.Trials, -1); a.Reused > 0 || !slices.Equal(named(a), link.Culprits[:1]) {
+			t.Errorf("nodes %v: named %v with %d trials reused; want only %v, afresh", nodes, named(a), a.Reused, link.Culprits[:1])
+		}
+	}
+}
+
+func TestLevellingTakesOutANodesSpeed(t *testing.T) {
+	t.Parallel()
+	trial := func(purpose bisect.Purpose, host string, seconds float64) bisect.Trial {
+		return bisect.Trial{Request: bisect.Request{Purpose: purpose}, Measurement: bisect.Measurement{Host: host, Seconds: seconds}}
+	}
+	got := bisect.Level([]bisect.Trial{trial(bisect.Control, "a", 1), trial(bisect.Whole, "a", 10), trial(bisect.Control, "b", 2), trial(bisect.Whole, "b", 20)})
+	if a, b := got[1].Seconds, got[3].Seconds; math.Abs(a-b) > 1e-9 || a <= 10 || a >= 20 {
+		t.Errorf("one link took %g and %g", a, b)
 	}
 }
 

@@ -185,3 +185,21 @@ func TestASuspectsPartnerIsFoundAmongMany(t *testing.T) {
 	}
 	atLeast(t, "runs that name both sides", found, *runs, 0.85)
 }
+
+func TestCulpritsAreFoundAmongThousands(t *testing.T) {
+	t.Parallel()
+	var held, shares, exact int
+	tries := max(*runs/10, 1)
+	for seed := range tries {
+		spec := sim.Noisy(sim.Mixed)
+		spec.Units = 4000
+		link, _, a := simulate(t, spec, seed, 15)
+		count(&exact, slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
+		for _, u := range link.Culprits {
+			shares++
+			count(&held, a.Shares[u].Seconds.Holds(link.Share(u)))
+		}
+	}
+	atLeast(t, "runs that name the culprits and no other", exact, tries, 0.9)
+	atLeast(t, "intervals that hold the exact share", held, shares, 0.5)
+}

@@ -43,10 +43,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"array and glob":  enter + "libs=(\n  lib[ab].a\n)\ngcc main.o \"${libs[@]}\" -o app",
 		"ninja": "ninja: Entering directory `büild dir'\n[1/3] gcc -c main.c -o main.o\nmain.c:1: warning: can't (really) do that\n[2/3] : && ar qc liba.a a.o && :\n" +
 			"FAILED: app\n: && gcc main.o -o app && :\ncollect2: error: ld returned 1 exit status\n[3/3] : && " + link + " && :\n",
-		"make":        "make[1]: Entering directory '" + dir + "'\nmake[2]: Entering directory '/'\ngcc version 12 (Debian)\nmake[2]: Leaving directory '/'\n" + link + "\nmake[1]: Leaving directory '" + dir + "'\n",
-		"bazel -s":    "SUBCOMMAND: # //:app [action 'Linking app']\n(cd '" + dir + "' && \\\n  exec env - \\\n    SECRET=1 \\\n  " + link + ")\n",
-		"libtool":     enter + "libtool: link: " + link,
-		"own capture": "\ufeff" + strings.ReplaceAll(string(saved), "\n", "\r\n"),
+		"make":           "make[1]: Entering directory '" + dir + "'\nmake[2]: Entering directory '/'\ngcc version 12 (Debian)\nmake[2]: Leaving directory '/'\n" + link + "\nmake[1]: Leaving directory '" + dir + "'\n",
+		"bazel -s":       "SUBCOMMAND: # //:app [action 'Linking app']\n(cd '" + dir + "' && \\\n  exec env - \\\n    SECRET=1 \\\n  " + link + ")\n",
+		"pushd and cd -": enter + "pushd ..; cd /; popd\ncd /\ncd -\n" + link,
+		"libtool":        enter + "libtool: link: " + link,
+		"own capture":    "\ufeff" + strings.ReplaceAll(string(saved), "\n", "\r\n"),
 	} {
 		got, err := capture(t, top, text)
 		if err != nil {

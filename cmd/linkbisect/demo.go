@@ -39,6 +39,11 @@ func (c *demoCommand) Run(a *app) error {
 	if c.Archives == 0 && c.Scenario == "standard" {
 		c.Archives = demoArchives
 	}
+	unlock, err := rundir.Dir(c.Out).Lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if err := claim(filepath.Join(c.Out, "project")); err != nil {
 		return err
 	}

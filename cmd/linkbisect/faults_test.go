@@ -27,12 +27,11 @@ func (p *project) answer(more ...string) *result.Result {
 
 func (p *project) answerOf(c *process) *result.Result {
 	p.t.Helper()
-	var r result.Result
-	unmarshal(p.t, p.finish(c, exitDone).stdout.Bytes(), &r)
+	r := readResult(p.t, p.finish(c, exitDone).stdout.Bytes())
 	if first := r.Phases[0].Libraries[0]; !r.Complete || first.Name != "libslow.a" || !first.Culprit || r.Phases[0].Spent.Trials != lines(p.trials()) {
 		p.t.Errorf("complete %v, first %+v, %d trials spent of:\n%s", r.Complete, first, r.Phases[0].Spent.Trials, p.trials())
 	}
-	return &r
+	return r
 }
 
 // expectNoRepeat checks the trials that a run needs only once.
@@ -87,9 +86,8 @@ func TestCtrlCAnswersAndATornLineIsDropped(t *testing.T) {
 	p := newProject(t, hold("*stubs.o*libd.a*")+slowHook)
 	c := p.start(p.runArgs()...)
 	p.untilHeld(c)
-	var partial result.Result
 	status := c.stop(syscall.SIGINT)
-	if unmarshal(t, c.stdout.Bytes(), &partial); status != exitInterrupted || partial.Complete || len(partial.Phases[0].Libraries) != 7 {
+	if partial := readResult(t, c.stdout.Bytes()); status != exitInterrupted || partial.Complete || len(partial.Phases[0].Libraries) != 7 {
 		t.Errorf("after Ctrl-C: status %d, complete %v", status, partial.Complete)
 	}
 	p.expectTidy()
@@ -190,8 +188,7 @@ func TestAReadOnlyBuildTreeIsEnough(t *testing.T) {
 	p := newProject(t, slowHook)
 	p.write("link.txt", projectLink+" -Wl,-Map=app.map -save-temps")
 	out := p.inNamespace(`mount --bind -o ro build build; if touch build/x 2>/dev/null; then exit 9; fi; "$@"`, p.runArgs("--budget=7x")...)
-	var r result.Result
-	if unmarshal(t, []byte(out), &r); !r.Complete || len(r.Warnings) > 0 {
+	if r := readResult(t, []byte(out)); !r.Complete || len(r.Warnings) > 0 {
 		t.Errorf("complete %v, warnings %q", r.Complete, r.Warnings)
 	}
 }
@@ -235,4 +232,13 @@ func TestAMembersNameLeadsNoWriteOutside(t *testing.T) {
 	if !strings.Contains(p.read("finished"), "/pinned/") || sh(t, p.top, "find . -name 'escaped*'") != "" {
 		t.Errorf("no archive was pinned, or its member was written out:\n%s", p.read("finished"))
 	}
+}
+
+func TestALinkThatOutlastsItsTimeoutIsStillAnswered(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, `case "$*" in *libslow.a*) sleep 3600 ;; esac`)
+	if failure := readResult(t, p.expect(exitDone, p.runArgs("--timeout=1s", "--budget=1x")).stdout.Bytes()).Phases[0].Failure; failure == nil || failure.Kind != bisect.TimedOut {
+		t.Errorf("the failure is %+v", failure)
+	}
+	p.expectTidy()
 }

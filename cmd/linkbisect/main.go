@@ -79,23 +79,27 @@ func execute(args []string) int {
 	if i := slices.Index(args, "--"); i >= 0 {
 		args, a.command = args[:i], args[i+1:]
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		version = info.Main.Version
-	}
 	var c cli
-	parser := kong.Must(&c, kong.Name("linkbisect"), kong.Description("Names the libraries that make a link slow."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Vars{"version": "linkbisect " + version, "scenarios": strings.Join(fixtures.Scenarios(), ", ")})
 	if len(args) == 0 && a.command == nil {
 		args = []string{"--help"}
 	}
-	parsed, err := parser.Parse(attachFlagValues(args))
+	parsed, err := newParser(&c).Parse(attachFlagValues(args))
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "linkbisect: %s\nSee 'linkbisect --help'.\n", show.Lines(err.Error()))
 		return exitBadInput
 	}
 	a.console = console.New(os.Stderr, c.Quiet, c.Verbose)
 	return a.status(parsed.Run(a))
+}
+
+func newParser(c *cli) *kong.Kong {
+	release := version
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		release = info.Main.Version
+	}
+	return kong.Must(c, kong.Name("linkbisect"), kong.Description("Names the libraries that make a link slow."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Vars{"version": "linkbisect " + release, "scenarios": strings.Join(fixtures.Scenarios(), ", ")})
 }
 
 // attachFlagValues lets the options whose values are flags themselves take the next word.

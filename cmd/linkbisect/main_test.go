@@ -96,16 +96,24 @@ func sh(t *testing.T, dir, script string) string {
 func ask[T any](t *testing.T, dir string, args ...string) *T {
 	t.Helper()
 	var value T
-	if err := json.Unmarshal(run(t, dir, append([]string{"linkbisect", args[0], "--format=json"}, args[1:]...)...), &value); err != nil {
-		t.Fatal(err)
-	}
+	unmarshal(t, run(t, dir, append([]string{"linkbisect", args[0], "--format=json"}, args[1:]...)...), &value)
 	return &value
 }
 
 // measured runs on a source, into a new folder.
 func measured(t *testing.T, dir string, args ...string) *result.Result {
 	t.Helper()
-	return ask[result.Result](t, dir, append([]string{"run", "--out", t.TempDir()}, args...)...)
+	return readResult(t, run(t, dir, append([]string{"linkbisect", "run", "--format=json", "--out", t.TempDir()}, args...)...))
+}
+
+func readResult(t *testing.T, data []byte) *result.Result {
+	t.Helper()
+	if err := violations(t, data); err != nil {
+		t.Errorf("the result does not fit its schema: %v", err)
+	}
+	var r result.Result
+	unmarshal(t, data, &r)
+	return &r
 }
 
 func checksums(t *testing.T, dir string) string {

@@ -161,7 +161,7 @@ func (p *project) untilHeld(c *process) (node string) {
 func (p *project) expectTidy() {
 	p.t.Helper()
 	p.untilIdle()
-	if left := sh(p.t, p.top, "find . -path './scratch/*' -o -name 'linkbisect-s*' -o -name '*partial'"); left != "" {
+	if left := sh(p.t, p.top, "find . -path './scratch/*' -o -name '*linkbisect-s*' -o -name '*partial'"); left != "" {
 		p.t.Errorf("scratch files were left:\n%s", left)
 	}
 }

@@ -33,17 +33,17 @@ func (c *runCommand) Run(a *app) error {
 	if c.Out == "" {
 		c.Out = defaultOut(l)
 	}
+	unlock, err := c.Out.Lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	_, err = c.measure(a, l, c.Out, c.Prior)
 	return err
 }
 
-// measure runs on a link and prints the answer, even one that an error cut short.
+// measure runs on a link, in a locked folder, and prints the answer, even one that an error cut short.
 func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*result.Result, error) {
-	unlock, err := dir.Lock()
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
 	options, done, err := f.forRun(a, dir)
 	if err != nil {
 		return nil, err

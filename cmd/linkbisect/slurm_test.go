@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ func TestSlurm(t *testing.T) {
 	}
 	t.Run("a run", slurmRun)
 	t.Run("Ctrl-C", slurmInterrupted)
+	t.Run("a suspension", slurmSuspended)
 	t.Run("a restart", slurmRestarted)
 	t.Run("too little asked for", slurmRaised)
 	t.Run("whatif and check", slurmComparisons)
@@ -66,6 +68,22 @@ func slurmInterrupted(t *testing.T) {
 		t.Errorf("exit status %d, jobs %v, trials:\n%s", status, queued(t, "%i"), p.trials())
 	}
 	p.expectTidy()
+}
+
+func slurmSuspended(t *testing.T) {
+	p := newProject(t, `echo "$SLURM_TASK_PID" >"$top/worker"; `+hold("*"))
+	c := p.start(p.runArgs("--executor=slurm", "--budget=1x")...)
+	p.untilHeld(c)
+	for _, action := range []string{"suspend", "resume"} {
+		sh(t, p.top, "scontrol "+action+" $(squeue --noheader --format=%i)")
+		until(t, "Slurm has done it", func() bool {
+			return bytes.Contains(read(t, "/proc", strings.TrimSpace(p.read("worker")), "status"), []byte("(stopped)")) == (action == "suspend")
+		})
+	}
+	p.write("go", "")
+	if p.finish(c, exitDone); lines(p.read("finished")) != 2 || lines(p.trials()) != 1 {
+		t.Errorf("these links were run:\n%s\nfor the trials:\n%s", p.read("finished"), p.trials())
+	}
 }
 
 func slurmRestarted(t *testing.T) {

@@ -60,15 +60,23 @@ func (b *bench) scale() error {
 func (b *bench) workers() error {
 	for _, jobs := range []string{"1", "2"} {
 		err := b.step(jobs, func() ([]string, error) {
-			r, err := b.linkbisect("report", runDir("clang-"+jobs))
-			if err != nil {
-				r, err = b.clangRun(jobs)
+			run := func(string) (*result, error) { return b.linkbisect("report", runDir("clang-"+jobs)) }
+			// The part "scale" may have left this very run.
+			if _, err := os.Stat(filepath.Join(runDir("clang-"+jobs), "result.json")); err != nil {
+				run = b.clangRun
 			}
+			r, err := run(jobs)
 			if err != nil {
 				return nil, err
 			}
 			took, err := firstPartition(runDir("clang-" + jobs))
-			return []string{fmt.Sprintf("%s | %.1fs | %s", jobs, took.Seconds(), strings.Join(r.Phases[0].order()[:3], ", "))}, err
+			var culprits []string
+			for _, l := range r.Phases[0].Libraries {
+				if l.Culprit {
+					culprits = append(culprits, strings.TrimSuffix(strings.TrimPrefix(l.Name, "lib"), ".a"))
+				}
+			}
+			return []string{fmt.Sprintf("%s | %.1fs | %s", jobs, took.Seconds(), strings.Join(culprits, ", "))}, err
 		})
 		if err != nil {
 			return err

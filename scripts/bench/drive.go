@@ -147,6 +147,17 @@ func (p *phase) named(names []string) (among, others int) {
 	return among, others
 }
 
+// culprits gives the part of the phase that each planted library has, and counts any other culprits.
+func (p *phase) culprits(names []string) string {
+	var parts []string
+	for _, name := range names {
+		l := p.library(name)
+		parts = append(parts, fmt.Sprintf("%.0f%%", 100*l.Seconds.Value/p.Seconds.Value))
+	}
+	among, others := p.named(names)
+	return fmt.Sprintf("%d of %d | %d | %s", among, len(names), others, strings.Join(parts, ", "))
+}
+
 // ranks says where the names stand in an order, and how many fill its first places.
 func ranks(order, names []string) (text string, first int) {
 	var at []int

@@ -37,7 +37,8 @@ var parts = map[string]part{
 	"scale":     {"link | libraries | run | own time | own memory", (*bench).scale},
 	"gate":      {"change | adds to the link | checks | pass | undecided | fail | named | median full links", (*bench).gate},
 	"weeks":     {"week | full links | marks | regressions", (*bench).weeks},
-	"workers":   {"workers | the first partition | top three", (*bench).workers},
+	"slurm":     {"where | phase | planted and named | others named | their shares | trials on n1, n2 | full links", (*bench).slurm},
+	"workers":   {"workers | the first partition | culprits, largest first", (*bench).workers},
 }
 
 type bench struct {

@@ -13,7 +13,8 @@ import (
 // 1 + (residual/σ)²/ν, of which the likelihood is a power.
 type chain struct {
 	*data
-	rng *rand.Rand
+	rng    *rand.Rand
+	sweeps int
 	// surpriseOdds is the log of the prior odds that a unit has a surprise.
 	surpriseOdds float64
 	globals
@@ -197,11 +198,19 @@ func (c *chain) total() float64 {
 	return sum
 }
 
-// sweep updates every parameter at least once.
+// sweptUnits is about how many units a sweep moves. In a larger problem, those that were linked
+// only in crowds take turns: the trials say next to nothing of any one of them.
+const sweptUnits = 800
+
+// sweep updates every parameter at least once, but for the units whose turn it is not.
 func (c *chain) sweep() {
+	turns := max(c.problem.Units/sweptUnits, 1)
+	c.sweeps++
 	for u := range c.problem.Units {
-		c.moveFactor(u)
-		c.moveSurprise(u)
+		if c.singled[u] || (u+c.sweeps)%turns == 0 {
+			c.moveFactor(u)
+			c.moveSurprise(u)
+		}
 	}
 	c.passSurprises()
 	for k := range c.logRate {

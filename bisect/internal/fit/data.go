@@ -53,6 +53,7 @@ type data struct {
 	problem  *study.Problem
 	obs      []observation
 	of       [][]int // for each unit, the observations that hold it
+	singled  []bool  // for each unit, whether a small set holds it
 	blocks   []block
 	hosts    int
 	centres  []float64   // prior centre of each feature's log rate
@@ -65,7 +66,7 @@ type data struct {
 func (d *data) byCost() int { return len(d.drivers) }
 
 func prepare(p *study.Problem, trials []study.Trial) *data {
-	d := &data{problem: p, of: make([][]int, p.Units)}
+	d := &data{problem: p, of: make([][]int, p.Units), singled: make([]bool, p.Units)}
 	d.readFeatures()
 	quickest, timedReal := math.Inf(1), false
 	for _, t := range trials {
@@ -74,7 +75,7 @@ func prepare(p *study.Problem, trials []study.Trial) *data {
 			timedReal = timedReal || (len(t.Units) == p.Units && !t.Imported)
 		}
 	}
-	blocks := blockIndex{hosts: map[string]int{}, blocks: map[[2]int]int{}, last: map[int]int{}}
+	blocks := blockIndex{hosts: map[[2]string]int{}, blocks: map[[2]int]int{}, last: map[int]int{}}
 	// This run's own trials come first, so that host 0 is one of its own.
 	for _, imported := range []bool{false, true} {
 		for _, t := range trials {
@@ -149,23 +150,24 @@ func (d *data) describe(units []int) observation {
 }
 
 func (d *data) add(o observation) {
+	const small = 32
 	for _, u := range o.units {
-		d.of[u] = append(d.of[u], len(d.obs))
+		d.of[u], d.singled[u] = append(d.of[u], len(d.obs)), d.singled[u] || len(o.units) <= small
 	}
 	d.obs = append(d.obs, o)
 }
 
 type blockIndex struct {
-	hosts  map[string]int
+	hosts  map[[2]string]int
 	blocks map[[2]int]int
 	last   map[int]int
 }
 
 func (x *blockIndex) find(d *data, t study.Trial) int {
-	host, ok := x.hosts[t.Host]
+	host, ok := x.hosts[[2]string{t.Run, t.Host}]
 	if !ok {
 		host = len(x.hosts)
-		x.hosts[t.Host] = host
+		x.hosts[[2]string{t.Run, t.Host}] = host
 		x.last[host] = -1
 	}
 	key := [2]int{host, t.Batch}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
@@ -42,18 +43,23 @@ type Draw struct {
 // Sample fits the model to the trials. The same arguments give the same draws.
 func Sample(p *study.Problem, trials []study.Trial, effort Effort, seed uint64) *Posterior {
 	post := &Posterior{data: prepare(p, trials)}
+	post.Draws = make([]Draw, effort.chains*effort.kept)
+	var chains sync.WaitGroup
 	for i := range effort.chains {
-		c := newChain(post.data, rand.New(rand.NewPCG(seed, uint64(i))))
-		for range effort.warmUp {
-			c.sweep()
-		}
-		for range effort.kept {
-			for range effort.thin {
+		chains.Go(func() {
+			c := newChain(post.data, rand.New(rand.NewPCG(seed, uint64(i))))
+			for range effort.warmUp {
 				c.sweep()
 			}
-			post.Draws = append(post.Draws, c.draw())
-		}
+			for k := range effort.kept {
+				for range effort.thin {
+					c.sweep()
+				}
+				post.Draws[i*effort.kept+k] = c.draw()
+			}
+		})
 	}
+	chains.Wait()
 	return post
 }
 

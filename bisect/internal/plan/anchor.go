@@ -97,6 +97,10 @@ func readAnchors(trials []study.Trial) []anchor {
 		ratio  float64
 		once   bool
 	}
+	if !slices.ContainsFunc(trials, func(t study.Trial) bool { return t.Purpose == study.Anchor }) {
+		return nil
+	}
+	trials = study.Level(trials)
 	var anchors []anchor
 	byRun := map[string][]comparison{}
 	for _, t := range trials {
@@ -111,12 +115,12 @@ func readAnchors(trials []study.Trial) []anchor {
 		var run string
 		var earlier []float64
 		for _, old := range trials {
-			if old.Imported && old.Timed() && slices.Equal(old.Units, t.Units) && (run == "" || old.Host == run) {
-				run, earlier = old.Host, append(earlier, old.Seconds)
+			if old.Imported && old.Timed() && slices.Equal(old.Units, t.Units) && (earlier == nil || old.Run == run) {
+				run, earlier = old.Run, append(earlier, old.Seconds)
 			}
 		}
 		if t.Timed() && len(earlier) > 0 {
-			byRun[run] = append(byRun[run], comparison{i, math.Log(t.Seconds / slowness(trials, t.Host) / median(earlier)), len(earlier) == 1})
+			byRun[run] = append(byRun[run], comparison{i, math.Log(t.Seconds / study.Median(earlier)), len(earlier) == 1})
 		}
 	}
 	for _, comparisons := range byRun {
@@ -125,29 +129,13 @@ func readAnchors(trials []study.Trial) []anchor {
 			ratios = append(ratios, c.ratio)
 		}
 		for _, c := range comparisons {
-			if math.Abs(c.ratio-median(ratios)) > math.Log(anchorTolerance) {
+			if math.Abs(c.ratio-study.Median(ratios)) > math.Log(anchorTolerance) {
 				anchors[c.anchor].off++
-				anchors[c.anchor].stalled = c.once && c.ratio < median(ratios)
+				anchors[c.anchor].stalled = c.once && c.ratio < study.Median(ratios)
 			}
 		}
 	}
 	return anchors
-}
-
-// slowness is how much longer an empty link of this run takes on one host than on all.
-func slowness(trials []study.Trial, host string) float64 {
-	var there, anywhere []float64
-	for _, t := range trials {
-		if t.Purpose == study.Control && t.Timed() && !t.Imported {
-			if anywhere = append(anywhere, t.Seconds); t.Host == host {
-				there = append(there, t.Seconds)
-			}
-		}
-	}
-	if len(there) == 0 {
-		return 1
-	}
-	return median(there) / median(anywhere)
 }
 
 // trusted drops the earlier run's trials once an anchor has contradicted them twice, or two
@@ -158,12 +146,4 @@ func trusted(trials []study.Trial) []study.Trial {
 		return slices.DeleteFunc(slices.Clone(trials), func(t study.Trial) bool { return t.Imported })
 	}
 	return trials
-}
-
-func median(values []float64) float64 {
-	if len(values) == 0 {
-		return 0
-	}
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

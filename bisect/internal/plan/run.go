@@ -53,6 +53,7 @@ func (e *Experiment) Run(ctx context.Context) (*study.Answer, error) {
 }
 
 func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
+	var v *view
 	for {
 		if err := ctx.Err(); err != nil {
 			return false, err
@@ -60,7 +61,7 @@ func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
 		if err := failing(e.Trials); err != nil {
 			return false, err
 		}
-		v := look(e.Problem, e.Trials, nil, e.Budget, e.Seed)
+		v = look(e.Problem, e.Trials, nil, e.Budget, e.Seed, v)
 		v.allow(e.Deadline)
 		batch := v.nextOver(e.Lanes)
 		if len(batch) == 0 {

@@ -158,7 +158,7 @@ func (v *view) members() []study.Request {
 		if inside == nil || (v.reused && v.imported(u)) {
 			continue
 		}
-		sub := look(inside, v.history, &u, loneLinks*math.Min(v.budget/referenceBudget, 2), v.seed)
+		sub := look(inside, v.history, &u, loneLinks*math.Min(v.budget/referenceBudget, 2), v.seed, nil)
 		sub.left = math.Min(sub.left, v.left-v.reserve())
 		if batch := sub.next(); len(batch) > 0 {
 			for i := range batch {

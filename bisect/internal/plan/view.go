@@ -42,13 +42,18 @@ type view struct {
 	short bool
 }
 
-// look fits the trials of a problem: the phase's own, or those within one unit.
-func look(p *study.Problem, history []study.Trial, within *int, budget float64, seed uint64) *view {
+// look fits the trials of a problem: the phase's own, or those within one unit. before, unless
+// nil, is the last view of the same problem, whose fit still holds if none of its trials is new.
+func look(p *study.Problem, history []study.Trial, within *int, budget float64, seed uint64, before *view) *view {
 	v := &view{history: history, within: within, budget: budget, seed: seed}
 	v.trials = trusted(scope(history, within))
-	v.problem = pose(p, v.trials)
-	v.post = fit.Sample(v.problem, evidence(v.trials), fit.Quick, seed+uint64(len(history)))
-	v.shares = v.post.Shares()
+	if own := len(scope(history, within)); before != nil && own == len(scope(before.history, within)) {
+		v.problem, v.post, v.shares = before.problem, before.post, before.shares
+	} else {
+		v.problem = pose(p, v.trials)
+		v.post = fit.Sample(v.problem, evidence(v.trials), fit.Quick, seed+uint64(own))
+		v.shares = v.post.Shares()
+	}
 	v.rng = rand.New(rand.NewPCG(seed, uint64(len(history))))
 	v.reused = slices.ContainsFunc(v.trials, func(t study.Trial) bool { return t.Imported })
 	v.alone = make([]int, p.Units)

@@ -87,6 +87,8 @@ type Trial struct {
 	Added []int `json:"added,omitempty"`
 	// Imported marks a trial of an earlier run: evidence, but not spent here.
 	Imported bool `json:"imported,omitempty"`
+	// Run tells the earlier runs apart, each of which had speeds of its own.
+	Run string `json:"run,omitempty"`
 }
 
 // Timed reports whether the trial's time is a sample.

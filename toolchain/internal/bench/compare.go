@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// Same reports whether two builds of a member are alike to a linker. The fingerprint covers
+// same reports whether two builds of a member are alike to a linker. The fingerprint covers
 // what a rebuild leaves exactly as it was. Sizes hold paths and temporary names, so those
 // need only be close.
-func (m Member) Same(o Member) bool {
+func (m Member) same(o Member) bool {
 	const relative, absolute = 0.03, 1024
 	return m.Fingerprint == o.Fingerprint && slices.EqualFunc(m.Values, o.Values, func(a, b float64) bool {
 		return math.Abs(a-b) <= absolute+relative*math.Max(a, b)
@@ -17,7 +17,7 @@ func (m Member) Same(o Member) bool {
 }
 
 // Same reports whether the same members of two libraries are loaded.
-func (l Library) Same(o Library) bool { return slices.EqualFunc(l.Members, o.Members, Member.Same) }
+func (l Library) Same(o Library) bool { return slices.EqualFunc(l.Members, o.Members, Member.same) }
 
 // All lists every loaded member.
 func (l Library) All() []int { return l.MembersNotIn(Library{}) }
@@ -30,7 +30,7 @@ func (l Library) MembersNotIn(o Library) []int {
 	}
 	var missing []int
 	for i, m := range l.Members {
-		if at := slices.IndexFunc(unpaired[m.Fingerprint], m.Same); at >= 0 {
+		if at := slices.IndexFunc(unpaired[m.Fingerprint], m.same); at >= 0 {
 			unpaired[m.Fingerprint] = slices.Delete(unpaired[m.Fingerprint], at, at+1)
 		} else {
 			missing = append(missing, i)

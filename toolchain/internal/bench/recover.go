@@ -13,13 +13,15 @@ import (
 
 // A note travels with a job, and holds what a later start needs to use its result.
 type note struct {
-	Phase string `json:"phase"`
+	Digest string `json:"digest"`
+	Phase  string `json:"phase"`
 	// Trial lacks its measurement. It is nil for the survey.
 	Trial   *bisect.Trial `json:"trial"`
 	Outputs []string      `json:"outputs"`
 }
 
-func (n note) on(job proc.Job) (_ proc.Job, err error) {
+func (w *Workbench) annotate(job proc.Job, n note) (_ proc.Job, err error) {
+	n.Digest = w.Digest
 	job.Note, err = json.Marshal(n)
 	return job, err
 }
@@ -28,7 +30,7 @@ func (n note) on(job proc.Job) (_ proc.Job, err error) {
 func (w *Workbench) collect(ctx context.Context, name string, survey bool, done func(note, phase.Staged, proc.Result) error) error {
 	read := func(job proc.Job) (n note, wanted bool) {
 		err := json.Unmarshal(job.Note, &n)
-		return n, err == nil && n.Phase == name && (n.Trial == nil) == survey
+		return n, err == nil && n.Digest == w.Digest && n.Phase == name && (n.Trial == nil) == survey
 	}
 	wanted := func(job proc.Job) bool { _, ok := read(job); return ok }
 	return slurm.Collect(ctx, w.options.Leftovers, wanted, func(job proc.Job, r proc.Result) error {

@@ -37,7 +37,9 @@ func (w *Workbench) Survey(ctx context.Context, name string) (o *phase.Observati
 	if err != nil {
 		return nil, err
 	}
-	r, err := w.runAlone(ctx, proc.Task{Stage: func() (proc.Job, error) { return note{Phase: name, Outputs: staged.Outputs}.on(w.job(staged, dir)) }})
+	r, err := w.runAlone(ctx, proc.Task{Stage: func() (proc.Job, error) {
+		return w.annotate(w.job(staged, dir), note{Phase: name, Outputs: staged.Outputs})
+	}})
 	if err != nil {
 		return nil, err
 	}

@@ -79,7 +79,8 @@ func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err er
 			if a.Staged, err = a.Phase.stage(a.Request, a.Picks, a.Dir, a.Phase.shared); err != nil {
 				return proc.Job{}, errors.Join(a.Phase.bench.unchanged(), err)
 			}
-			return note{Phase: a.Phase.Name, Trial: new(a.trial(bisect.Measurement{})), Outputs: a.Staged.Outputs}.on(a.Phase.job(a.Staged, a.Dir))
+			n := note{Phase: a.Phase.Name, Trial: new(a.trial(bisect.Measurement{})), Outputs: a.Staged.Outputs}
+			return a.Phase.bench.annotate(a.Phase.job(a.Staged, a.Dir), n)
 		})
 	}
 	err = attempts[0].Phase.bench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {

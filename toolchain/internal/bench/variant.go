@@ -81,7 +81,7 @@ func (p *Phase) linkVariants(ctx context.Context, variants []Variant, done func(
 	}
 	return p.bench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
 		m, err := p.bench.measure(r, staged[i])
-		if err == nil {
+		if p.peak = max(p.peak, m.PeakBytes); err == nil {
 			err = done(i, m, staged[i])
 		}
 		return errors.Join(err, os.RemoveAll(dirs[i]))

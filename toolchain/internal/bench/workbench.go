@@ -34,7 +34,7 @@ type Options struct {
 	// not made. It must outlive the Workbench for a run to resume.
 	Keep     string
 	Executor proc.Executor
-	// Leftovers holds the jobs of earlier starts, which must have had the same inputs.
+	// Leftovers holds the jobs of earlier starts.
 	Leftovers slurm.Leftovers
 	// Timeout, if positive, ends any link that takes longer.
 	Timeout time.Duration

@@ -160,13 +160,9 @@ func (a action) commands(root string) []link.Command {
 	if len(c.Args) != 3 || !strings.HasSuffix(c.Args[0], "sh") || c.Args[1] != "-c" {
 		return []link.Command{c}
 	}
-	calls, _ := shell.New(root).Read(c.Args[2], a.Mnemonic) // what is no shell text is no link
-	var commands []link.Command
-	for _, call := range calls {
-		if _, found := call.Substituted(); !found {
-			call.Env = slices.Concat(c.Env, call.Env)
-			commands = append(commands, call.Command)
-		}
+	commands := shell.Commands(root, c.Args[2])
+	for i := range commands {
+		commands[i].Env = slices.Concat(c.Env, commands[i].Env)
 	}
 	return commands
 }

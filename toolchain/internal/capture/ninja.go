@@ -60,14 +60,7 @@ var (
 
 // EdgeCommands returns the commands of an edge, and the reader of their response files.
 func EdgeCommands(g *ninja.Graph, e *ninja.Edge) ([]link.Command, cmdline.Reader) {
-	calls, _ := shell.New(g.Dir).Read(e.Value("command"), e.Place) // an edge that is no shell text is no link
-	var commands []link.Command
-	for _, call := range calls {
-		if _, found := call.Substituted(); !found {
-			commands = append(commands, call.Command)
-		}
-	}
-	return commands, func(path string) ([]byte, error) {
+	return shell.Commands(g.Dir, e.Value("command")), func(path string) ([]byte, error) {
 		if name := e.Value("rspfile"); name != "" && g.Abs(name) == path {
 			return []byte(e.Value("rspfile_content")), nil
 		}

@@ -2,6 +2,7 @@ package cmdline
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -88,4 +89,46 @@ func IsNvccOption(words []string) bool {
 		name, _, _ := strings.Cut(oneDash(word), "=")
 		return nvccOnly[name]
 	})
+}
+
+// DryRun turns the items of an nvcc command into those of its dry run.
+func DryRun(items []Item) []Item {
+	// nvcc refuses to trace a dry run.
+	return append(slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return item.Name == "-fdevice-time-trace" }), Option("--dryrun"))
+}
+
+// DryRunSteps returns the commands and the variables that nvcc --dryrun printed.
+func DryRunSteps(words string) (steps [][]string, env []string) {
+	for line := range strings.Lines(words) {
+		step, ok := strings.CutPrefix(strings.TrimRight(line, "\r\n"), "#$ ")
+		if !ok {
+			continue
+		}
+		if assignment.MatchString(step) {
+			env = append(env, step)
+		} else if args := SplitResponse(step, true); len(args) > 0 {
+			steps = append(steps, args)
+		}
+	}
+	return steps, env
+}
+
+// DeviceLTO lists the spellings of the option that optimises in the device link.
+var DeviceLTO = []string{"-dlto", "-dlink-time-opt", "-lto", "-link-time-opt"}
+
+// A TimeRow is a row of the table that nvcc --time appends to.
+type TimeRow struct {
+	Source, Step, Arch string
+	Seconds            float64
+}
+
+// ParseTimeRow reads a row from both ends, since the file names in its middle are not quoted.
+func ParseTimeRow(line string) (TimeRow, bool) {
+	cells := strings.Split(line, ",")
+	n := len(cells)
+	if n < 8 {
+		return TimeRow{}, false
+	}
+	ms, err := strconv.ParseFloat(strings.TrimSpace(cells[n-2]), 64)
+	return TimeRow{strings.TrimSpace(cells[0]), strings.TrimSpace(cells[1]), strings.TrimSpace(cells[n-4]), ms / 1000}, err == nil
 }

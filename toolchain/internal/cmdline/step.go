@@ -78,7 +78,7 @@ func Describe(c link.Command, read Reader) link.Step {
 	step.Kind = map[Step]string{Compile: link.Compile, CompileAndLink: link.Compile, DeviceLink: link.DeviceLink, HostLink: link.HostLink, BothLinks: link.HostLink}[kind]
 	if kind != Compile {
 		step.Command = &c
-		step.LTO = line.Has("-flto", "-dlto", "-dlink-time-opt", "-lto") && !line.Has("-fno-lto")
+		step.LTO = line.Has(DeviceLTO...) || line.Enabled("-flto", "-fno-lto")
 	} else if !line.Has("-o", "-output-file") && len(line.Inputs()) > 0 {
 		source := filepath.Base(line.Inputs()[0])
 		step.Output = c.Abs(strings.TrimSuffix(source, filepath.Ext(source)) + ".o")

@@ -19,7 +19,7 @@ import (
 // A glue is the one generated module that lets any subset of a step link. It defines
 // weakly every symbol that one library needs from another, so a real definition replaces
 // the stub wherever its member is present, and its root kernels call those that were live
-// in the real link. It is the same in every trial, the empty one included, so its cost
+// in the real link. It is the same in every subset, the empty one included, so its cost
 // cancels out.
 type glue struct {
 	stubs map[string]fatbin.Symbol

@@ -31,8 +31,9 @@ const (
 
 // Pin fixes the members that trials link.
 func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
-	if len(o.Loaded) != len(l.libraries) {
-		return nil, fmt.Errorf("the survey lists %d libraries, and the command has %d", len(o.Loaded), len(l.libraries))
+	members, err := phase.Recall(o, l.libraries)
+	if err != nil {
+		return nil, err
 	}
 	p := &phase.Pinned{Features: features}
 	l.observed, l.pinned, l.unitOf, l.dead = o, p, map[*inventory.Member]int{}, map[string]bool{}
@@ -42,11 +43,11 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 	unitOfLibrary := map[int]int{}
 	for i, lib := range l.libraries {
 		unit := phase.Unit{Library: lib, DeviceBytes: map[string]int64{}}
-		for _, index := range o.Loaded[i] {
-			if index < 0 || index >= len(lib.Members) || lib.Members[index].Device == nil {
-				return nil, fmt.Errorf("the survey lists a member that %s does not have", lib.Name)
+		for _, m := range members[i] {
+			if m.Device == nil {
+				return nil, fmt.Errorf("the survey lists %s of %s, which has no device code", m.Name, lib.Name)
 			}
-			unit.Loaded, l.unitOf[lib.Members[index]] = append(unit.Loaded, lib.Members[index]), len(p.Units)
+			unit.Loaded, l.unitOf[m] = append(unit.Loaded, m), len(p.Units)
 		}
 		if len(unit.Loaded) == 0 {
 			p.Unused = append(p.Unused, lib)

@@ -11,7 +11,6 @@ import (
 )
 
 var (
-	ltoOptions  = []string{"-dlto", "-dlink-time-opt", "-lto", "-link-time-opt"}
 	archOptions = []string{"-arch", "-gpu-architecture", "-code", "-gpu-code", "-gencode", "-generate-code"}
 )
 
@@ -115,7 +114,7 @@ func (l *Link) ltoRemedies() []phase.Remedy {
 				for _, arch := range l.steps[command].probe.Archs {
 					targets = append(targets, gencode(arch, "sm"))
 				}
-				return phase.Removing(slices.Concat(ltoOptions, archOptions), targets...)(command, items)
+				return phase.Removing(slices.Concat(cmdline.DeviceLTO, archOptions), targets...)(command, items)
 			}})
 	}
 	return remedies

@@ -3,7 +3,6 @@ package device
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/csv"
 	"fmt"
 	"maps"
 	"os"
@@ -56,7 +55,7 @@ func Open(commands []link.Command, probes []phase.Probe, v *inventory.Inventory,
 	shelf := v.NewShelf(targets)
 	for n, c := range commands {
 		s := &step{number: n, line: cmdline.Parse(c), probe: probes[n], codes: map[*inventory.Member]*code{}}
-		s.lto = s.line.Has(ltoOptions...)
+		s.lto = s.line.Has(cmdline.DeviceLTO...)
 		s.inputs = make([]inventory.Input, len(s.line.Items))
 		for i, item := range s.line.Items {
 			var path string
@@ -100,9 +99,6 @@ func (s *step) read(f *inventory.File, named bool) error {
 	}
 	return nil
 }
-
-// Libraries lists the libraries in the order of the commands.
-func (l *Link) Libraries() []*inventory.Library { return l.libraries }
 
 // stageEach stages every step with the items that choose gives it.
 func (l *Link) stageEach(dir string, choose func(s *step, dir string) ([]cmdline.Item, error)) (phase.Staged, error) {
@@ -228,15 +224,7 @@ func (l *Link) Observe(staged phase.Staged, o *phase.Observation) error {
 			o.Dead = append(o.Dead, name)
 		}
 	}
-	for _, lib := range l.libraries {
-		indexes := []int{}
-		for i, m := range lib.Members {
-			if loaded[m] {
-				indexes = append(indexes, i)
-			}
-		}
-		o.Loaded = append(o.Loaded, indexes)
-	}
+	phase.Record(o, l.libraries, loaded)
 	return nil
 }
 
@@ -295,18 +283,11 @@ func (l *Link) clones(s *step, linked []fatbin.Symbol) []phase.Clone {
 	return clones
 }
 
-// addArchTimes reads nvcc's table from the right, since its file names are not quoted.
 func addArchTimes(path string, seconds map[string]float64) {
 	text, _ := os.ReadFile(path) // bare nvlink writes none
-	reader := csv.NewReader(bytes.NewReader(text))
-	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
-	rows, _ := reader.ReadAll()
-	for _, row := range rows {
-		if n := len(row); n >= 8 {
-			arch := strings.TrimSpace(row[n-4])
-			if ms, err := strconv.ParseFloat(strings.TrimSpace(row[n-2]), 64); err == nil && strings.HasPrefix(arch, "sm_") {
-				seconds[arch] += ms / 1000
-			}
+	for line := range strings.Lines(string(text)) {
+		if row, ok := cmdline.ParseTimeRow(line); ok && strings.HasPrefix(row.Arch, "sm_") {
+			seconds[row.Arch] += row.Seconds
 		}
 	}
 }

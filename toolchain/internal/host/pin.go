@@ -1,7 +1,6 @@
 package host
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -31,19 +30,17 @@ func values(m *inventory.Member) []float64 {
 
 // Pin fixes the members that trials link.
 func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
-	if len(o.Loaded) != len(l.libraries) {
-		return nil, fmt.Errorf("the survey lists %d libraries, and the command has %d", len(o.Loaded), len(l.libraries))
+	members, err := phase.Recall(o, l.libraries)
+	if err != nil {
+		return nil, err
 	}
 	p := &phase.Pinned{Features: features, Flags: phase.Flags(l.line)}
 	deviceLinks := &inventory.Library{Name: inventory.DeviceLinkName, DeviceLink: true}
 	for i, lib := range l.libraries {
 		var loaded []*inventory.Member
-		for _, index := range o.Loaded[i] {
-			if index < 0 || index >= len(lib.Members) {
-				return nil, fmt.Errorf("the survey lists a member that %s does not have", lib.Name)
-			}
+		for _, m := range members[i] {
 			// A device-link object inside an archive is not that archive's own code.
-			if m := lib.Members[index]; m.DeviceLink && !lib.DeviceLink {
+			if m.DeviceLink && !lib.DeviceLink {
 				deviceLinks.Members, deviceLinks.Path = append(deviceLinks.Members, m), lib.Path
 			} else {
 				loaded = append(loaded, m)

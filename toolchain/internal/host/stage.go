@@ -21,12 +21,7 @@ func (l *Link) Prepare(string, int) ([]link.Command, error) { return nil, nil }
 
 // Stage writes a link of exactly the picked members, with the real command's flags.
 func (l *Link) Stage(dir, shared string, picks []phase.Pick) (phase.Staged, error) {
-	picked := map[*inventory.Member]bool{}
-	for _, pick := range picks {
-		for _, m := range pick.Members {
-			picked[m] = true
-		}
-	}
+	picked := phase.Picked(picks)
 	var items []cmdline.Item
 	stubs, roots := l.graph.boundary(picks, l.stubAll)
 	if len(picked) < len(l.graph.nodes) {

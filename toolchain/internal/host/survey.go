@@ -59,9 +59,6 @@ func Open(c link.Command, probe phase.Probe, v *inventory.Inventory, targets map
 	return l, nil
 }
 
-// Libraries lists the libraries in the order of the command.
-func (l *Link) Libraries() []*inventory.Library { return l.libraries }
-
 func (l *Link) collects() bool { return l.line.Enabled("-gc-sections", "-no-gc-sections") }
 
 func (l *Link) staged(items []cmdline.Item, dir string) (phase.Staged, error) {
@@ -117,15 +114,7 @@ func (l *Link) Observe(staged phase.Staged, o *phase.Observation) error {
 		}
 	}
 	l.resolve(loaded, doubtful)
-	for _, lib := range l.libraries {
-		indexes := []int{}
-		for i, m := range lib.Members {
-			if loaded[m] {
-				indexes = append(indexes, i)
-			}
-		}
-		o.Loaded = append(o.Loaded, indexes)
-	}
+	phase.Record(o, l.libraries, loaded)
 	if o.Failure != "" {
 		return nil
 	}

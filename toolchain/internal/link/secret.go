@@ -62,7 +62,7 @@ func (c Command) redacted() Command {
 // Redacted returns the link as it may be saved.
 func (l *Link) Redacted() *Link {
 	saved := *l
-	saved.Device = slices.Clone(l.Device)
+	saved.Device, saved.Build, saved.Notes = slices.Clone(l.Device), Redact(l.Build)[0], Redact(l.Notes...)
 	for i, c := range l.Device {
 		saved.Device[i] = c.redacted()
 	}

@@ -46,7 +46,8 @@ func (x *expander) expand(text string, lookup func(string) string) string {
 	return b.String()
 }
 
-// Value expands one of the edge's variables, such as "command" or "rspfile_content".
+// Value expands one of the edge's variables, such as "command" or "rspfile_content". One that
+// expands beyond any real command is empty.
 func (e *Edge) Value(name string) string {
 	quote := cmdline.Quote
 	if name == "rspfile" {
@@ -69,5 +70,8 @@ func (e *Edge) Value(name string) string {
 		defer delete(open, name)
 		return x.expand(template, lookup)
 	}
-	return lookup(name)
+	if value := lookup(name); x.spare >= 0 {
+		return value
+	}
+	return ""
 }

@@ -48,15 +48,17 @@ func Flags(l *cmdline.Line) []string {
 		if item.Role != cmdline.Flag || placement || item.Name == "" {
 			continue
 		}
-		flag := item.Name
-		if strings.Contains(item.Value, "/") {
+		// A secret must go while it is whole.
+		words := link.Redact(item.Name, item.Value)
+		flag := words[0]
+		if item.Value = words[1]; strings.Contains(item.Value, "/") {
 			flag += "=" + filepath.Base(item.Value)
 		} else if item.Value != "" {
 			flag += "=" + item.Value
 		}
 		flags = append(flags, flag)
 	}
-	return link.Redact(flags...)
+	return flags
 }
 
 // Largest keeps the largest few symbols, each name once.

@@ -60,8 +60,6 @@ type Clone struct {
 
 // A Linker is one phase of one link.
 type Linker interface {
-	// Libraries lists the phase's libraries in the order of the command.
-	Libraries() []*inventory.Library
 	// Real stages the user's own commands, with their outputs in dir.
 	Real(dir string) (Staged, error)
 	// Traced is like Real, and makes the linker tell what Observe reads.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -58,6 +59,7 @@ func own(dir string) (*os.File, error) {
 	if _, err := os.Stat(lock.Name()); taken || err != nil {
 		return nil, lock.Close()
 	}
+	_, _ = lock.WriteString(hostname()) // without it, the lock alone guards the folder
 	return lock, nil
 }
 
@@ -79,6 +81,9 @@ func sweep(parent string) {
 			continue
 		}
 		dir := filepath.Join(parent, entry.Name())
+		if elsewhere(dir) {
+			continue
+		}
 		lock, err := openLock(dir)
 		if err != nil {
 			continue // another user's
@@ -89,4 +94,18 @@ func sweep(parent string) {
 			_ = lock.Close()
 		}
 	}
+}
+
+func hostname() string {
+	name, _ := os.Hostname()
+	return name
+}
+
+// elsewhere reports whether a folder may be in use on another machine. Some shared file systems
+// grant a lock without asking the others.
+func elsewhere(dir string) bool {
+	const abandonedAfter = 14 * 24 * time.Hour
+	host, _ := os.ReadFile(filepath.Join(dir, owner))
+	info, err := os.Stat(dir)
+	return len(host) > 0 && string(host) != hostname() && err == nil && time.Since(info.ModTime()) < abandonedAfter
 }

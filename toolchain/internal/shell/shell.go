@@ -2,6 +2,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +25,8 @@ type Shell struct {
 	// values holds the variables set so far, and exported the names of those passed on.
 	values   map[string]expand.Variable
 	exported map[string]bool
+	// pushed is the stack of pushd.
+	pushed []string
 	// spare is what variables and patterns may still add: to this line, and to all.
 	spare struct{ line, total, folders int }
 }
@@ -111,6 +114,18 @@ func (s *Shell) Read(line, place string) (calls []Call, err error) {
 		return nil, ErrTooLarge
 	}
 	return w.calls, err
+}
+
+// Commands returns those of a build's step that depend on no command substitution. What is no
+// shell text has none.
+func Commands(dir, text string) (commands []link.Command) {
+	calls, _ := New(dir).Read(text, "")
+	for _, call := range calls {
+		if _, found := call.Substituted(); !found {
+			commands = append(commands, call.Command)
+		}
+	}
+	return commands
 }
 
 // GoesOn reports whether text ends inside a command.
@@ -280,9 +295,11 @@ func (w *walker) call(c *syntax.CallExpr) error {
 	switch {
 	case len(args) > 1 && (args[0] == "cd" || args[0] == "pushd"):
 		to := args[len(args)-1]
-		s.values["OLDPWD"] = s.Get("PWD")
 		if to == "-" {
-			to = w.shell.Base
+			to = cmp.Or(s.values["OLDPWD"].Str, s.Base)
+		}
+		if s.values["OLDPWD"] = s.Get("PWD"); args[0] == "pushd" {
+			s.pushed = append(s.pushed, s.Dir)
 		}
 		if len(s.Dir)+len(to) > longestPath {
 			break // no shell could enter it
@@ -290,8 +307,8 @@ func (w *walker) call(c *syntax.CallExpr) error {
 		if s.Dir = here.Abs(to); !exists(s.Dir) && exists(link.Command{Dir: s.Base}.Abs(to)) {
 			s.Dir = link.Command{Dir: s.Base}.Abs(to)
 		}
-	case len(args) == 1 && args[0] == "popd" && s.values["OLDPWD"].Set:
-		s.Dir = s.values["OLDPWD"].Str
+	case len(args) == 1 && args[0] == "popd" && len(s.pushed) > 0:
+		s.Dir, s.pushed = s.pushed[len(s.pushed)-1], s.pushed[:len(s.pushed)-1]
 	case len(args) > 0:
 		w.calls = append(w.calls, Call{here})
 	}

@@ -37,7 +37,7 @@ func (b *batch) await(ctx context.Context, notify func(string), done func(entry,
 		}
 		// Results are taken once more after the jobs have ended, since files can lag behind the queue.
 		if w.endedLooks >= 2 {
-			return ending{states: w.states, words: b.words()}, nil
+			return ending{states: w.states, words: b.words(), stranded: w.stranded}, nil
 		}
 		select {
 		case <-ctx.Done():
@@ -61,6 +61,7 @@ type watcher struct {
 	// endedLooks counts the looks in a row that found no live job, and states says how they ended.
 	endedLooks int
 	states     []string
+	stranded   bool
 	told       string
 }
 
@@ -69,7 +70,8 @@ func (w *watcher) look(ctx context.Context) error {
 		return nil
 	}
 	elements, err := queue(ctx, w.batch.name())
-	if w.looked = time.Now(); err != nil {
+	// An earlier start's jobs must not hold up a run that no longer has their cluster.
+	if w.looked = time.Now(); err != nil && !w.batch.inherited {
 		if w.tell("squeue fails; waiting for the cluster to answer"); time.Since(w.answered) < outage {
 			return nil
 		}
@@ -83,9 +85,10 @@ func (w *watcher) look(ctx context.Context) error {
 				w.states = append(w.states, e.state)
 			}
 		case e.state != "PENDING":
-		case hopeless.MatchString(e.reason):
+		case hopeless.MatchString(e.reason) && !w.batch.inherited:
 			return fault.Input("", "Slurm will never start the jobs: "+e.reason, "Choose another --partition or --account, or override the request, as in --sbatch=--time=60.")
-		case failedLaunch.MatchString(e.reason), w.batch.pinned && nodeGone.MatchString(e.reason):
+		case hopeless.MatchString(e.reason), failedLaunch.MatchString(e.reason), w.batch.pinned && nodeGone.MatchString(e.reason):
+			w.stranded = true
 			_, _ = client(ctx, "scancel", e.id) // if this fails, the next look tries again
 		case time.Since(w.began) > longWait:
 			w.tell("Jobs are waiting in Slurm's queue: " + e.reason)

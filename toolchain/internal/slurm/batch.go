@@ -41,6 +41,8 @@ type batch struct {
 	dir string
 	// pinned says that we have tied the jobs to one node, and so can free them of it.
 	pinned bool
+	// inherited says that another process has submitted the jobs.
+	inherited bool
 	// read holds the tasks whose results have been taken.
 	read map[int]bool
 }
@@ -62,7 +64,7 @@ func newBatch(start string, entries []entry) (*batch, error) {
 }
 
 func readBatch(dir string) (*batch, error) {
-	b := &batch{dir: dir, read: map[int]bool{}}
+	b := &batch{dir: dir, inherited: true, read: map[int]bool{}}
 	return b, readJSON(b.file(manifestFile), b)
 }
 

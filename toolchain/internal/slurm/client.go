@@ -30,11 +30,33 @@ func client(ctx context.Context, args ...string) (proc.Result, error) {
 
 var (
 	tooMuchMemory = regexp.MustCompile(`Memory specification can ?not be satisfied`)
+	unanswered    = regexp.MustCompile(`Unable to contact slurm controller|Socket timed out|temporarily unavailable|Zero Bytes were transmitted`)
 	badOption     = regexp.MustCompile(`(?i)invalid|unrecognized option|requires an argument|not available|can ?not be satisfied`)
 )
 
+// sbatch waits for a controller that is away.
+func sbatch(ctx context.Context, b *batch, ask request) (proc.Result, error) {
+	const pause = 10 * time.Second
+	for end := time.Now().Add(outage); ; {
+		r, err := client(ctx, slices.Concat([]string{"sbatch"}, ask.options(b), []string{b.file(scriptFile)})...)
+		if err != nil || r.OK() || !unanswered.MatchString(r.Words) || time.Now().After(end) {
+			return r, err
+		}
+		ask.Notify("Slurm's controller does not answer; waiting for it")
+		select {
+		case <-ctx.Done():
+			return r, ctx.Err()
+		case <-time.After(pause):
+		}
+		// It may have taken the jobs, and only failed to say so.
+		if elements, _ := queue(ctx, b.name()); len(elements) > 0 {
+			return proc.Result{}, nil
+		}
+	}
+}
+
 func submit(ctx context.Context, b *batch, ask request) error {
-	r, err := client(ctx, slices.Concat([]string{"sbatch"}, ask.options(b), []string{b.file(scriptFile)})...)
+	r, err := sbatch(ctx, b, ask)
 	switch {
 	case err != nil || r.OK():
 		return err
@@ -68,8 +90,8 @@ func (e element) live() bool {
 var (
 	// Slurm holds a job whose launch has failed until someone releases it.
 	failedLaunch = regexp.MustCompile(`(?i)launch.failed|requeued.*held`)
-	nodeGone     = regexp.MustCompile(`ReqNodeNotAvail|Nodes required for job are DOWN`)
-	hopeless     = regexp.MustCompile(`PartitionTimeLimit|BadConstraints|Invalid(?:Account|QOS)|NotAllowed|Max\w+Per(?:Job|Node)`)
+	nodeGone     = regexp.MustCompile(`UnavailableNodes:\S|Nodes required for job are DOWN`)
+	hopeless     = regexp.MustCompile(`PartitionTimeLimit|BadConstraints|Invalid(?:Account|QOS)|NotAllowed|MaxMemPerLimit|QOSMin|Max\w+Per(?:Job|Node)`)
 	queueLine    = regexp.MustCompile(`(?m)^(\d+_\d+)\|([A-Z_]+)\|(.*)$`)
 )
 

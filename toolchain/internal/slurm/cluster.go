@@ -108,9 +108,8 @@ func (c *Cluster) Run(ctx context.Context, tasks []proc.Task, done func(task int
 		}
 		waiting[i] = entry{Task: i, Lane: task.Lane, Job: job, seconds: task.Seconds, memory: task.Memory}
 	}
-	ask := request{Settings: c.settings, stretch: 1}
+	ask := request{Settings: c.settings, node: c.node, stretch: 1}
 	for fruitless := 1; len(waiting) > 0; fruitless++ {
-		ask.node = c.node
 		left, end, err := c.attempt(ctx, waiting, ask, done)
 		if err != nil || len(left) == 0 {
 			return err
@@ -123,9 +122,12 @@ func (c *Cluster) Run(ctx context.Context, tasks []proc.Task, done func(task int
 				"Check that the nodes can reach "+c.dir+" and run the build's tools; --scratch chooses another folder. The same command resumes.")
 		}
 		c.settings.Notify(fmt.Sprintf("Slurm's jobs ended (%s) with %d of %d links left; submitting those again", end, len(left), len(tasks)))
-		if waiting = left; !ask.raise(end) {
+		if end.stranded || slices.Contains(end.states, "NODE_FAIL") {
 			c.node = ""
 		}
+		// A link that starved goes back to the node on which the rest of its lane has run.
+		waiting, ask.node = left, cmp.Or(c.node, end.starvedOn)
+		ask.raise(end)
 	}
 	return nil
 }
@@ -141,11 +143,11 @@ func (c *Cluster) attempt(ctx context.Context, entries []entry, ask request, don
 		return nil, end, err
 	}
 	left = slices.Clone(entries)
-	var starved bool
+	var starvedOn string
 	end, err = b.await(ctx, c.settings.Notify, func(e entry, r proc.Result) error {
 		// It may have died of our request, which says nothing of the link.
 		if r.Starved() && ask.limitsMemory(entries) {
-			starved = true
+			starvedOn = r.Host
 			return nil
 		}
 		if c.settings.OneNode {
@@ -154,7 +156,7 @@ func (c *Cluster) attempt(ctx context.Context, entries []entry, ask request, don
 		left = slices.DeleteFunc(left, func(o entry) bool { return o.Task == e.Task })
 		return done(e.Task, r)
 	})
-	if starved {
+	if end.starvedOn = starvedOn; starvedOn != "" {
 		end.states = append(end.states, outOfMemory)
 	}
 	if c.unread = err != nil && b.hasUnread(); c.unread {
@@ -169,6 +171,10 @@ type ending struct {
 	states []string
 	// words is what the jobs printed.
 	words string
+	// starvedOn is a node on which a link had too little memory.
+	starvedOn string
+	// stranded says that the node to which the jobs were tied is down.
+	stranded bool
 }
 
 func (e ending) String() string {

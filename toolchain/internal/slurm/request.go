@@ -27,14 +27,13 @@ type request struct {
 	wholeNode bool
 }
 
-// raise asks for more of what the last array ran out of, and reports whether that was the cause.
-func (r *request) raise(end ending) bool {
+// raise asks for more of what the last array ran out of.
+func (r *request) raise(end ending) {
 	late, starved := slices.Contains(end.states, timedOut), slices.Contains(end.states, outOfMemory)
 	if late {
 		r.stretch *= timeMargin
 	}
 	r.wholeNode = r.wholeNode || starved
-	return late || starved
 }
 
 func (r request) userSetsMemory() bool {
@@ -65,7 +64,7 @@ func (r request) mebibytes(entries []entry) int64 {
 func (r request) minutes(lanes [][]entry) int {
 	var longest float64
 	for _, lane := range lanes {
-		var seconds float64
+		var seconds, hung float64
 		for _, e := range lane {
 			allowed := timeMargin * r.stretch * e.seconds
 			if e.seconds == 0 {
@@ -74,7 +73,11 @@ func (r request) minutes(lanes [][]entry) int {
 				}
 				allowed = math.Max(e.Job.Timeout.Seconds(), timeMargin*unknownSeconds*(r.stretch-1))
 			}
-			seconds += allowed
+			seconds, hung = seconds+allowed, math.Max(hung, e.Job.Timeout.Seconds())
+		}
+		// Out of time twice, a link may be hanging. Its own timeout must then come before Slurm's.
+		if r.stretch > timeMargin {
+			seconds += hung
 		}
 		longest = math.Max(longest, seconds)
 	}

@@ -20,6 +20,7 @@ func TestRequestsFollowThePredictionsAndGrowWhenTheyFallShort(t *testing.T) {
 	}{
 		"from the fit":           {known, nil, nil, "--time=65 --mem=5376 --nodes"},
 		"after a timeout":        {known, nil, []string{timedOut}, "--time=195 --mem=5376 --nodes"},
+		"a link that may hang":   {[][]entry{{{seconds: 20, Job: proc.Job{Timeout: 10 * time.Hour}}}}, nil, []string{timedOut, timedOut}, "--time=654 "},
 		"after want of memory":   {known, nil, []string{outOfMemory}, "--time=65 --mem=0 --nodes"},
 		"after pre-emption":      {known, nil, []string{"PREEMPTED"}, "--time=65 --mem=5376 --nodes"},
 		"the user's own":         {known, []string{"--mem-per-cpu=2G", "--time=9"}, nil, "--time=65 --mem-per-cpu=2G --time=9 --nodes"},
@@ -28,7 +29,9 @@ func TestRequestsFollowThePredictionsAndGrowWhenTheyFallShort(t *testing.T) {
 		"a survey with timeouts": {limited, nil, nil, "--time=65 --mem=0 --nodes"},
 	} {
 		ask := request{Settings: Settings{Options: c.options}, stretch: 1}
-		ask.raise(ending{states: c.ended})
+		for _, state := range c.ended {
+			ask.raise(ending{states: []string{state}})
+		}
 		if got := strings.Join(ask.options(&batch{Lanes: c.lanes}), " "); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
 
@@ -63,7 +64,7 @@ func work(dir string) error {
 		}
 	}()
 	for _, e := range b.Lanes[element] {
-		r, err := proc.Run(ctx, e.Job)
+		r, err := runUnbroken(ctx, e.Job)
 		if err != nil {
 			return err
 		}
@@ -72,6 +73,7 @@ func work(dir string) error {
 				return ctx.Err()
 			}
 		}
+		r.Words = link.RedactOutput(r.Words)
 		r.Host = cmp.Or(os.Getenv("SLURMD_NODENAME"), r.Host)
 		r.Job = fmt.Sprintf("%s_%d", os.Getenv("SLURM_ARRAY_JOB_ID"), element)
 		if err := writeJSON(b.file(e.resultFile()), &r); err != nil {
@@ -79,4 +81,18 @@ func work(dir string) error {
 		}
 	}
 	return nil
+}
+
+// runUnbroken runs a job again if Slurm has suspended it meanwhile, as the clock went on.
+func runUnbroken(ctx context.Context, job proc.Job) (proc.Result, error) {
+	resumed := make(chan os.Signal, 1)
+	signal.Notify(resumed, syscall.SIGCONT)
+	defer signal.Stop(resumed)
+	for {
+		r, err := proc.Run(ctx, job)
+		if err != nil || len(resumed) == 0 {
+			return r, err
+		}
+		<-resumed
+	}
 }

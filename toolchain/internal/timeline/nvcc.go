@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/text"
 )
@@ -26,7 +26,7 @@ type NvccStep struct {
 }
 
 // readNvccTimes returns nil for no tables. nvcc appends to a table, so of rows that describe
-// the same step only the last counts. Its rows are not quoted, and are read from both ends.
+// the same step only the last counts.
 func readNvccTimes(paths []string) (*NvccTimes, error) {
 	type key struct{ source, name, arch string }
 	latest := map[key]float64{}
@@ -37,23 +37,21 @@ func readNvccTimes(paths []string) (*NvccTimes, error) {
 			return nil, err
 		}
 		for i, line := range strings.Split(string(data), "\n") {
-			row := strings.Split(line, ",")
-			n := len(row)
 			if strings.TrimSpace(line) == "" || strings.Contains(line, "phase name") {
 				continue
 			}
-			ms, err := strconv.ParseFloat(strings.TrimSpace(row[max(n-2, 0)]), 64)
-			if n < 8 || err != nil {
+			row, ok := cmdline.ParseTimeRow(line)
+			if !ok {
 				return nil, fault.Input(fmt.Sprintf("%s:%d", path, i+1), "this is not a row of nvcc --time", "Give the file that nvcc wrote.")
 			}
-			k := key{strings.TrimSpace(row[0]), strings.TrimSpace(row[1]), strings.TrimSpace(row[n-4])}
+			k := key{row.Source, row.Step, row.Arch}
 			if k.source == "" || strings.Contains(k.source, ".o ") || strings.HasSuffix(k.source, ".o") || strings.HasSuffix(k.source, ".a") {
 				continue // the driver's own time, or a link's
 			}
 			if _, seen := latest[k]; !seen {
 				order = append(order, k)
 			}
-			latest[k] = ms / 1000
+			latest[k] = row.Seconds
 		}
 	}
 	if len(order) == 0 {

@@ -68,9 +68,9 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 	switch {
 	case compiles == 0:
 		s.Scope = "relink"
-	case t.Compiles == 0:
+	case t.compiles == 0:
 		s.Scope = "build"
-	case 10*compiles >= 9*t.Compiles:
+	case 10*compiles >= 9*t.compiles:
 		s.Scope = "full rebuild"
 	default:
 		s.Scope = "incremental build"
@@ -146,8 +146,8 @@ func (t *Timeline) slowest() []SlowLink {
 	links := []SlowLink{}
 	for _, s := range steps[:min(len(steps), most)] {
 		slow := SlowLink{Output: s.Output, Kind: s.Kind, Seconds: s.Seconds}
-		if t.Source != nil {
-			slow.Run = cmdline.Quote(slices.Concat([]string{"linkbisect", "run"}, t.Source, []string{"--target", cmp.Or(s.Target, s.Output)})...)
+		if t.source != nil {
+			slow.Run = cmdline.Quote(slices.Concat([]string{"linkbisect", "run"}, t.source, []string{"--target", cmp.Or(s.Target, s.Output)})...)
 		} else if s.Target != "" {
 			slow.Run = cmdline.Quote("linkbisect", "run", s.Target)
 		}

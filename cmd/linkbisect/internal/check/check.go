@@ -77,7 +77,7 @@ func (c *Check) compare() {
 		if c.Base != nil {
 			p.base = c.liveSide(c.Base, name)
 		} else if s := c.Saved.Survey.Phase(name); s != nil && c.Saved.Result.Phase(name) != nil {
-			p.base = side{observation: s.Observation, description: s.Description, saved: c.Saved.Result.Phase(name), trials: rundir.Trials(c.Saved.Records, name)}
+			p.base = side{observation: s.Observation, description: s.Description, saved: c.Saved.Result.Phase(name), trials: bisect.Level(rundir.Trials(c.Saved.Records, name))}
 		}
 		switch {
 		case p.head.exists() && p.base.exists():

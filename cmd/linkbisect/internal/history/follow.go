@@ -87,7 +87,7 @@ func (h *History) follow(phase string, runs []kept) {
 		if s == nil || found == nil {
 			continue
 		}
-		p := &point{run: i, result: found, description: s.Description, trials: rundir.Trials(r.Records, phase)}
+		p := &point{run: i, result: found, description: s.Description, trials: bisect.Level(rundir.Trials(r.Records, phase))}
 		if len(points) == 0 || !h.relate(p, points[len(points)-1]) {
 			references = nil
 		}

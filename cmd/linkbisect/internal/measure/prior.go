@@ -63,10 +63,10 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 			continue
 		}
 		if !t.Imported {
-			t.Imported, t.Host = true, p.survey.Created.Format("20060102T150405.000")+" "+t.Host
+			t.Imported, t.Run = true, p.survey.Created.Format("20060102T150405.000")
 		}
-		if run, _, _ := strings.Cut(t.Host, " "); !slices.Contains(runs, run) {
-			if runs = append(runs, run); len(runs) > mostRuns {
+		if !slices.Contains(runs, t.Run) {
+			if runs = append(runs, t.Run); len(runs) > mostRuns {
 				break
 			}
 		}

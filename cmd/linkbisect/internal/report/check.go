@@ -89,7 +89,11 @@ func checkHeadline(f *check.Findings) string {
 		line += "; the limit is " + show.Seconds(f.Limits[0].Allowed)
 	}
 	if c := blamed(f); c != nil {
-		line += ". Most of it is " + Label(c.Library, c.Target)
+		lead := ". The change that adds most time is "
+		if f.Limits[0].Verdict == check.Fail && c.Seconds.Value > f.Increase.Value/2 {
+			lead = ". Most of it is "
+		}
+		line += lead + label(c.Library, c.Target)
 	}
 	return line + "."
 }
@@ -114,7 +118,7 @@ func changeRow(c check.Change) []string {
 	if c.Waived != "" {
 		cause = "waived: " + c.Waived
 	}
-	return []string{Label(c.Library, c.Target), c.Phase, kind, adds, margin, cause}
+	return []string{label(c.Library, c.Target), c.Phase, kind, adds, margin, cause}
 }
 
 // CheckTable lists every change.

@@ -38,7 +38,7 @@ func History(h *history.History) *Document {
 	var t *Table
 	for _, s := range shownSeries(h) {
 		if s.Library == "" {
-			d.Heading(PhaseTitle(s.Phase) + ", at the speed of the first run's machine")
+			d.Heading(phaseTitle(s.Phase) + ", at the speed of the first run's machine")
 			t = d.Table("l"+strings.Repeat("r", len(header)-1), header...)
 		}
 		row := []string{cmp.Or(s.Library, "whole phase")}
@@ -98,7 +98,7 @@ func HistoryPage(w io.Writer, h *history.History) error {
 	var charts []chart
 	at := func(run int) float64 { return (float64(run) + 0.5) / float64(len(h.Runs)) }
 	for _, s := range shownSeries(h) {
-		c := chart{Title: PhaseTitle(s.Phase) + ": " + cmp.Or(s.Library, "the whole phase"), XLabel: "run (red: a regression; ring: the machine or toolchain changed)", Class: s.Phase}
+		c := chart{Title: phaseTitle(s.Phase) + ": " + cmp.Or(s.Library, "the whole phase"), XLabel: "run (red: a regression; ring: the machine or toolchain changed)", Class: s.Phase}
 		var runs []int
 		var places []float64
 		var values []bisect.Estimate

@@ -1,32 +1,13 @@
 package report
 
 import (
-	"embed"
 	"fmt"
-	"html/template"
 	"io"
-	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 )
-
-//go:embed page
-var pageFiles embed.FS
-
-// pages escapes by context, so a name is text wherever it stands.
-var pages = template.Must(template.New("").Funcs(template.FuncMap{
-	"text": show.Text, "seconds": show.Seconds, "margin": show.Margin, "estimate": show.Estimate, "percent": show.Percent, "bytes": show.Bytes,
-	"count": show.Count, "title": PhaseTitle, "setup": setup, "growth": growth, "findings": findings, "failure": failure, "label": Label, "capital": capital,
-	"style":  func() template.CSS { return template.CSS(asset("page.css")) },
-	"script": func() template.JS { return template.JS(asset("run.js")) },
-}).ParseFS(pageFiles, "page/*.html"))
-
-func asset(name string) string {
-	data, _ := pageFiles.ReadFile("page/" + name) // it is embedded
-	return string(data)
-}
 
 type runPage struct {
 	*result.Result
@@ -82,17 +63,18 @@ type memberData struct {
 
 // RunPage writes a run as one HTML file that needs nothing else.
 func RunPage(w io.Writer, r *result.Result) error {
-	page := runPage{Result: r, Headline: Headline(r), Verdict: verdict(r), Whole: r.Seconds().Value}
+	page := runPage{Result: r, Headline: headline(r), Verdict: verdict(r), Whole: r.Seconds().Value}
 	for i := range r.Phases {
 		p := &r.Phases[i]
 		view := phaseView{Phase: p, Width: percent(p.Seconds.Value, page.Whole), Bars: bars(p), Curve: growthChart(p), Causes: p.Culprits()}
 		data := phaseData{Phase: p.Phase, Seconds: p.Seconds.Value, Libraries: []libraryData{}}
+		spread := len(view.Causes) == 0
 		for _, l := range p.Libraries {
-			if len(p.Culprits()) == 0 && l.Advice != nil && len(view.Causes) < leastListed {
+			if spread && l.Advice != nil && len(view.Causes) < leastListed {
 				view.Causes = append(view.Causes, l)
 			}
 			d := libraryData{
-				Name: show.Text(Label(l.Name, l.Target)), Path: show.Text(l.Path), Seconds: float32(l.Seconds.Value), Margin: float32(l.Seconds.HalfWidth()),
+				Name: show.Text(label(l.Name, l.Target)), Path: show.Text(l.Path), Seconds: float32(l.Seconds.Value), Margin: float32(l.Seconds.HalfWidth()),
 				Saving: float32(l.Saving.Value), Bytes: l.Bytes, Peak: l.PeakBytes, Output: l.OutputBytes, Basis: l.Basis, Culprit: l.Culprit, Cause: show.Text(l.Cause),
 			}
 			for _, m := range l.Members {
@@ -137,7 +119,7 @@ func bars(p *result.Phase) []bar {
 	var list []bar
 	for i, l := range p.Libraries {
 		if l.Basis != result.Unused && (i < mostListed || l.Culprit) {
-			list = append(list, bar{Name: Label(l.Name, l.Target), Seconds: l.Seconds, Class: map[bool]string{true: "culprit", false: l.Basis}[l.Culprit]})
+			list = append(list, bar{Name: label(l.Name, l.Target), Seconds: l.Seconds, Class: map[bool]string{true: "culprit", false: l.Basis}[l.Culprit]})
 		}
 	}
 	list = append(list, bar{Name: "fixed", Seconds: p.Fixed, Class: "rest"}, bar{Name: "search", Seconds: p.Search, Class: "rest"}, bar{Name: "unattributed", Seconds: p.Unattributed, Class: "rest"})
@@ -149,50 +131,4 @@ func bars(p *result.Phase) []bar {
 		list[i].Value, list[i].Low, list[i].Span = percent(b.Seconds.Value, longest), percent(b.Seconds.Low, longest), percent(b.Seconds.High-max(b.Seconds.Low, 0), longest)
 	}
 	return list
-}
-
-type documentPage struct {
-	Title  string
-	Blocks []pageBlock
-	Charts []chart
-}
-
-type pageBlock struct {
-	Kind, Text string
-	Header     []pageCell
-	Rows       [][]pageCell
-}
-
-type pageCell struct {
-	Text   string
-	Number bool
-}
-
-// Page writes the document as one HTML file.
-func (d *Document) Page(w io.Writer) error { return d.pageWith(w, nil) }
-
-func (d *Document) pageWith(w io.Writer, charts []chart) error {
-	page := documentPage{Charts: charts}
-	for _, b := range d.blocks {
-		block := pageBlock{Kind: map[blockKind]string{heading: "heading", paragraph: "paragraph", item: "item", code: "code", table: "table"}[b.kind], Text: b.text}
-		if b.kind == title {
-			page.Title = b.text
-		}
-		if b.kind == table {
-			cells := func(row []string) (out []pageCell) {
-				for i, text := range row {
-					out = append(out, pageCell{text, b.table.Align[i] == 'r'})
-				}
-				return out
-			}
-			block.Header = cells(b.table.Header)
-			for _, row := range b.table.Rows {
-				block.Rows = append(block.Rows, cells(row))
-			}
-		}
-		if strings.TrimSpace(block.Text) != "" || b.kind == table {
-			page.Blocks = append(page.Blocks, block)
-		}
-	}
-	return pages.ExecuteTemplate(w, "document.html", page)
 }

@@ -21,7 +21,7 @@ const (
 // Run lays out a run's findings. dir is its folder, or empty.
 func Run(r *result.Result, dir string) *Document {
 	d := &Document{}
-	d.Title(Headline(r))
+	d.Title(headline(r))
 	var links []string
 	var trials int
 	for i := range r.Phases {
@@ -38,8 +38,8 @@ func Run(r *result.Result, dir string) *Document {
 	return d
 }
 
-// Headline is the first line of a run's findings.
-func Headline(r *result.Result) string {
+// headline is the first line of a run's findings.
+func headline(r *result.Result) string {
 	whole := r.Seconds().Value
 	var parts []string
 	var libraries int
@@ -49,13 +49,13 @@ func Headline(r *result.Result) string {
 	}
 	line := fmt.Sprintf("%s: %s. ", r.Target, show.Libraries(libraries))
 	if len(r.Phases) == 1 {
-		return line + fmt.Sprintf("%s %s.", PhaseTitle(r.Phases[0].Phase), show.Estimate(r.Phases[0].Seconds))
+		return line + fmt.Sprintf("%s %s.", phaseTitle(r.Phases[0].Phase), show.Estimate(r.Phases[0].Seconds))
 	}
 	return line + fmt.Sprintf("Link %s = %s.", show.Seconds(whole), strings.Join(parts, " + "))
 }
 
-// PhaseTitle names a phase at the start of a sentence.
-func PhaseTitle(phase string) string { return capital(phase) + " link" }
+// phaseTitle names a phase at the start of a sentence.
+func phaseTitle(phase string) string { return capital(phase) + " link" }
 
 func capital(s string) string {
 	if s == "" {
@@ -94,7 +94,7 @@ func growth(g *bisect.GrowthLaw) string {
 }
 
 func (d *Document) phase(p *result.Phase) {
-	d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s", PhaseTitle(p.Phase), setup(p), growth(p.Growth), show.Bytes(p.PeakBytes)))
+	d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s", phaseTitle(p.Phase), setup(p), growth(p.Growth), show.Bytes(p.PeakBytes)))
 	if p.Failure != nil {
 		d.Say("%s", failure(p))
 		if p.Failure.Words != "" {
@@ -117,8 +117,8 @@ func failure(p *result.Phase) string {
 	return fmt.Sprintf("The real link does not finish (%s), so its time is extrapolated from smaller ones. %s", p.Failure.Kind, found)
 }
 
-// Label is a library's name, with its target where the name does not show it.
-func Label(name, target string) string {
+// label is a library's name, with its target where the name does not show it.
+func label(name, target string) string {
 	if target == "" || strings.Contains(name, target) {
 		return name
 	}
@@ -138,12 +138,12 @@ func (d *Document) shares(p *result.Phase) {
 		case l.Basis == result.Unused:
 			unused++
 		case l.Culprit:
-			row(Label(l.Name, l.Target)+" *", l.Seconds, l.Cause)
+			row(label(l.Name, l.Target)+" *", l.Seconds, l.Cause)
 		case i < mostListed && ((l.Seconds.Value > listedShare*p.Seconds.Value && i < culprits+leastListed) || (culprits == 0 && i < leastListed)):
 			if l.Basis == result.Modelled {
 				l.Cause += " (modelled)"
 			}
-			row(Label(l.Name, l.Target), l.Seconds, l.Cause)
+			row(label(l.Name, l.Target), l.Seconds, l.Cause)
 			others = others.Times(max(1-l.Seconds.Value/others.Value, 0))
 		default:
 			unlisted, largest = unlisted+1, max(largest, l.Seconds.Value)

@@ -23,7 +23,7 @@ func Whatif(f *whatif.Findings) *Document {
 	}
 	var spent []string
 	for _, p := range f.Phases {
-		d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s   output %s", PhaseTitle(p.Phase), p.Tool, show.Estimate(p.Seconds), show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes)))
+		d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s   output %s", phaseTitle(p.Phase), p.Tool, show.Estimate(p.Seconds), show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes)))
 		d.remedies(slices.DeleteFunc(slices.Clone(f.Remedies), func(r whatif.Remedy) bool { return r.Phase != p.Phase }))
 		spent = append(spent, fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase))
 	}
@@ -58,7 +58,7 @@ func (d *Document) remedies(remedies []whatif.Remedy) {
 		}
 	}
 	for _, r := range remedies {
-		if r.Changes != "" && (r.Verdict == whatif.Saves || r.Verdict == whatif.MovesWork) && !strings.HasPrefix(r.Name, "together") {
+		if r.Changes != "" && (r.Verdict == whatif.Saves || r.Verdict == whatif.MovesWork) && !strings.HasPrefix(r.Name, whatif.Together) {
 			d.Item("%s: %s.", r.Name, r.Changes)
 		}
 		if r.Words != "" {

@@ -15,7 +15,7 @@ func Why(a *why.Account, dir string) *Document {
 	d.Title(a.Library)
 	for i, p := range a.Phases {
 		if p.Basis == result.Unused {
-			d.Heading(PhaseTitle(p.Phase) + ": unused")
+			d.Heading(phaseTitle(p.Phase) + ": unused")
 			d.Say("%s.", capital(p.Cause))
 			continue
 		}
@@ -23,7 +23,7 @@ func Why(a *why.Account, dir string) *Document {
 		if p.Culprit {
 			standing += ", a culprit"
 		}
-		d.Heading(fmt.Sprintf("%s: %s of %s (%s; %s)", PhaseTitle(p.Phase), show.Estimate(p.Seconds), show.Seconds(p.Of.Value), show.Percent(p.Seconds.Value, p.Of.Value), standing))
+		d.Heading(fmt.Sprintf("%s: %s of %s (%s; %s)", phaseTitle(p.Phase), show.Estimate(p.Seconds), show.Seconds(p.Of.Value), show.Percent(p.Seconds.Value, p.Of.Value), standing))
 		d.Say("Cause: %s.", p.Cause)
 		if i > 0 && p.Seconds.Value < listedShare*p.Of.Value {
 			continue

@@ -29,7 +29,7 @@ const (
 	// objects matches the device-link objects that the build did not have.
 	objects  = "device-link-[0-9]*.o"
 	lockFile = ".lock"
-	spoolDir = "linkbisect-slurm"
+	spoolDir = ".linkbisect-slurm"
 )
 
 // Format is the version of the survey and of the trials.

@@ -49,6 +49,9 @@ const (
 	Differs = "output differs"
 )
 
+// Together begins the name of the best remedies in one link.
+const Together = "together: "
+
 // A Remedy is the real link with one change, or the best ones together.
 type Remedy struct {
 	Name    string `json:"name"`

@@ -274,7 +274,7 @@ func (t *trialRun) combine() {
 			together.variant, names = append(together.variant, r), append(names, r.Name)
 		}
 	}
-	if together.name = "together: " + strings.Join(names, " + "); len(names) > 1 {
+	if together.name = Together + strings.Join(names, " + "); len(names) > 1 {
 		t.arms = append(t.arms, together)
 	}
 }

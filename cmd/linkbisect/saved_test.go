@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+)
+
+// leaves lists each plain value of a JSON document by its path.
+func leaves(data json.RawMessage, path string, into map[string]string) map[string]string {
+	var fields map[string]json.RawMessage
+	var items []json.RawMessage
+	switch {
+	case json.Unmarshal(data, &fields) == nil && fields != nil:
+		for name, field := range fields {
+			leaves(field, path+"."+name, into)
+		}
+	case json.Unmarshal(data, &items) == nil && items != nil:
+		for i, item := range items {
+			leaves(item, fmt.Sprintf("%s[%d]", path, i), into)
+		}
+	default:
+		into[path] = string(bytes.TrimSpace(data))
+		var text string
+		if number, err := strconv.ParseFloat(into[path], 64); err == nil {
+			into[path] = fmt.Sprintf("%.9g", number) // processors differ in the last digits of a derived figure
+		} else if json.Unmarshal(data, &text) == nil {
+			into[path] = text
+		}
+	}
+	return into
+}
+
+// expectWhole checks that every value of a stored document is still there. More may be.
+func expectWhole(t *testing.T, what string, stored, got []byte) {
+	t.Helper()
+	now := leaves(got, "", map[string]string{})
+	for path, want := range leaves(stored, "", map[string]string{}) {
+		if value, ok := now[path]; !ok || value != want {
+			t.Errorf("%s: %s was %q, and is %q", what, path, want, value)
+			return
+		}
+	}
+}
+
+func read(t *testing.T, path ...string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func marshal[T any](t *testing.T, value T) []byte {
+	t.Helper()
+	data, err := json.Marshal(value)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// Each folder under testdata/saved holds files as a release wrote them. Never edit one: add the
+// next format's beside it.
+func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
+	t.Parallel()
+	formats, _ := filepath.Glob("testdata/saved/format-*")
+	if len(formats) != rundir.Format {
+		t.Fatalf("there are samples of %v, and the format is %d", formats, rundir.Format)
+	}
+	for _, dir := range formats {
+		for stored, command := range map[string]string{
+			"runs/week-1/result.json":  "report runs/week-1 --format=json",
+			"runs/week-2/result.json":  "report runs/week-2 --format=json",
+			"runs/week-2/capture.json": "capture runs/week-2",
+			"history.json":             "history runs --format=json",
+			"why.json":                 "why runs/week-2 solver --format=json",
+			"phases.json":              "phases build.json --format=json",
+		} {
+			expectWhole(t, command, read(t, dir, stored), run(t, dir, strings.Fields("linkbisect "+command)...))
+		}
+		saved, err := rundir.Dir(dir + "/runs/week-2").Load()
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectWhole(t, "the survey", read(t, dir, "runs/week-2/survey.json"), marshal(t, saved.Survey))
+		trials := bytes.ReplaceAll(bytes.TrimSpace(read(t, dir, "runs/week-2/trials.jsonl")), []byte("\n"), []byte(","))
+		expectWhole(t, "the trials", fmt.Appendf(nil, "[%s]", trials), marshal(t, saved.Records))
+		if !bytes.Contains(run(t, dir, "linkbisect", "report", "runs/week-1", "--format=html"), []byte("libsolver.a")) {
+			t.Error("the page lacks the culprit")
+		}
+		p, err := policy.Read(dir + "/linkbisect.toml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(p.Time.Fraction, p.Peak.Amount, p.Output.Fraction, p.Device.Time.Amount, p.Host.Peak.Fraction, p.Waivers); got != "0.05 2e+09 0.1 60 0.2 [{libfft.a needed for now 2030-01-31}]" {
+			t.Errorf("the policy reads %s", got)
+		}
+	}
+}
+
+// commands.txt lists each command with every flag that a release has given it.
+func TestEveryReleasedFlagIsStillThere(t *testing.T) {
+	t.Parallel()
+	var flags []string
+	parser := newParser(&cli{})
+	for _, command := range append([]*kong.Node{parser.Model.Node}, parser.Model.Children...) {
+		for _, flag := range command.Flags {
+			if flags = append(flags, command.Name+" --"+flag.Name); flag.Short != 0 {
+				flags = append(flags, command.Name+" -"+string(flag.Short))
+			}
+		}
+	}
+	now := strings.Join(flags, "\n") + "\n"
+	for line := range strings.Lines(string(read(t, "testdata/saved/commands.txt"))) {
+		words := strings.Fields(line)
+		for _, flag := range words[1:] {
+			if !strings.Contains(now, words[0]+" "+flag+"\n") {
+				t.Errorf("%s has lost %s", words[0], flag)
+			}
+		}
+	}
+}
