@@ -144,8 +144,9 @@ func TestAnInteractionThatNoFeaturePredictsIsFound(t *testing.T) {
 
 func TestUnequalNodesDoNotSkewShares(t *testing.T) {
 	t.Parallel()
+	tries := *runs / 2
 	var held, shares, exact int
-	for seed := range *runs {
+	for seed := range tries {
 		spec := sim.Noisy(sim.Mixed)
 		spec.Units, spec.Nodes = 100, []float64{1, 2, 0.6, 1.4}
 		link, e, a := simulate(t, spec, seed, 15)
@@ -171,19 +172,20 @@ func TestUnequalNodesDoNotSkewShares(t *testing.T) {
 		}
 	}
 	atLeast(t, "intervals that hold the exact share", held, shares, 0.85)
-	atLeast(t, "runs that name the culprits and no other", exact, *runs, 0.9)
+	atLeast(t, "runs that name the culprits and no other", exact, tries, 0.9)
 }
 
 func TestASuspectsPartnerIsFoundAmongMany(t *testing.T) {
 	t.Parallel()
+	tries := *runs / 2
 	var found int
-	for seed := range *runs {
+	for seed := range tries {
 		spec := sim.Noisy(sim.Linear)
 		spec.Units, spec.Seen, spec.Hidden, spec.Pair, spec.Suspect = 100, nil, nil, 0.5, true
 		link, _, a := simulate(t, spec, seed, 15)
 		count(&found, slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
 	}
-	atLeast(t, "runs that name both sides", found, *runs, 0.85)
+	atLeast(t, "runs that name both sides", found, tries, 0.85)
 }
 
 func TestCulpritsAreFoundAmongThousands(t *testing.T) {

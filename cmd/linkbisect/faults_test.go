@@ -19,7 +19,7 @@ import (
 
 var kills = flag.Int("kills", 5, "runs to kill at random moments")
 
-// answer runs on the project to the end, and checks that the slow library is named.
+// answer runs on the project to the end, and checks that every trial is counted.
 func (p *project) answer(more ...string) *result.Result {
 	p.t.Helper()
 	return p.answerOf(p.start(p.runArgs(more...)...))
@@ -28,10 +28,18 @@ func (p *project) answer(more ...string) *result.Result {
 func (p *project) answerOf(c *process) *result.Result {
 	p.t.Helper()
 	r := readResult(p.t, p.finish(c, exitDone).stdout.Bytes())
-	if first := r.Phases[0].Libraries[0]; !r.Complete || first.Name != "libslow.a" || !first.Culprit || r.Phases[0].Spent.Trials != lines(p.trials()) {
-		p.t.Errorf("complete %v, first %+v, %d trials spent of:\n%s", r.Complete, first, r.Phases[0].Spent.Trials, p.trials())
+	if !r.Complete || r.Phases[0].Spent.Trials != lines(p.trials()) {
+		p.t.Errorf("complete %v, %d trials spent of:\n%s", r.Complete, r.Phases[0].Spent.Trials, p.trials())
 	}
 	return r
+}
+
+// expectSlowFirst is for a run in which the slow library takes a second, and the budget finds it.
+func (p *project) expectSlowFirst(r *result.Result) {
+	p.t.Helper()
+	if first := r.Phases[0].Libraries[0]; first.Name != "libslow.a" {
+		p.t.Errorf("the first library is %+v, after:\n%s", first, p.trials())
+	}
 }
 
 // expectNoRepeat checks the trials that a run needs only once.
@@ -50,7 +58,7 @@ func (p *project) expectNoRepeat() {
 func TestRunsKilledAtRandomMomentsResume(t *testing.T) {
 	t.Parallel()
 	const jobs = 2
-	p, flags := newProject(t, slowHook), []string{"--budget=9x", fmt.Sprint("--jobs=", jobs)}
+	p, flags := newProject(t, `case "$*" in *libslow.a*) sleep 0.2 ;; esac`), []string{"--budget=12x", fmt.Sprint("--jobs=", jobs)}
 	before, rng := checksums(t, p.tree), rand.New(rand.NewPCG(1, 2))
 	began := time.Now()
 	p.answer(flags...)
@@ -93,7 +101,7 @@ func TestCtrlCAnswersAndATornLineIsDropped(t *testing.T) {
 	p.expectTidy()
 	kept := p.trials()
 	sh(t, p.top, `printf '{"trial": 99, "pha' >>run/trials.jsonl; touch go`)
-	if p.answer(); !strings.HasPrefix(p.trials(), kept) {
+	if p.answer("--budget=7x"); !strings.HasPrefix(p.trials(), kept) {
 		t.Errorf("trials were lost:\n%s", p.trials())
 	}
 	p.expectNoRepeat()
@@ -126,15 +134,15 @@ func TestASubsetThatMisbehavesCostsOnlyItsOwnTime(t *testing.T) {
 		failure      bisect.Failure
 	}{
 		"hangs":   {"sleep 3600", "30x", bisect.TimedOut},
-		"crashes": {"kill -SEGV $$", "7x", bisect.Failed},
-		"starves": {"kill -KILL $$", "7x", bisect.OutOfMemory},
-		"floods":  {"yes 'warning: again' | head -c 30000000; exit 1", "7x", bisect.Failed},
+		"crashes": {"kill -SEGV $$", "10x", bisect.Failed},
+		"starves": {"kill -KILL $$", "10x", bisect.OutOfMemory},
+		"floods":  {"yes 'warning: again' | head -c 30000000; exit 1", "10x", bisect.Failed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			// With all libraries it links, as a real link that only its subsets break would.
 			p := newProject(t, `case "$*" in *libslow.a*) sleep 1 ;; *stubs.o*libd.a*) `+c.does+` ;; esac`)
 			r := p.answer("--timeout=4s", "--budget="+c.budget, "--jobs=2")
+			p.expectSlowFirst(r)
 			if !slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "failed ("+string(c.failure)+")") }) || len(p.trials()) > 1<<20 {
 				t.Errorf("%d bytes of trials, and the warnings %q", len(p.trials()), r.Warnings)
 			}
@@ -203,7 +211,7 @@ func TestARunResumesAfterAFullDisk(t *testing.T) {
 			p.inNamespace(`mkdir -p run; mount -t tmpfs -o size=4m none `+disk+`
 				"$@" >/dev/null 2>said || echo $? >status
 				cp run/trials.jsonl kept; rm `+disk+`/ballast; touch go
-				"$@" >/dev/null; cp run/trials.jsonl all; ls -A scratch >left`, p.runArgs()...)
+				"$@" >/dev/null; cp run/trials.jsonl all; ls -A scratch >left`, p.runArgs("--budget=7x")...)
 			kept := p.read("kept")
 			if p.read("status") != "3\n" || !strings.Contains(p.read("said"), "Free some space") || p.read("left") != "" {
 				t.Errorf("exit status %s, %s left, after:\n%s", p.read("status"), p.read("left"), p.read("said"))

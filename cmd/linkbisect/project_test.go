@@ -24,8 +24,9 @@ type project struct {
 
 const (
 	projectLink = "../spy-gcc main.o liba.a libb.a libc1.a libd.a libe.a libslow.a -o app"
-	// slowHook makes one library cost many times the rest of the link.
-	slowHook = `case "$*" in *libslow.a*) sleep 0.25 ;; esac`
+	// slowHook makes one library cost many times the rest, so that a small budget covers every
+	// library even where the machine is busy.
+	slowHook = `case "$*" in *libslow.a*) sleep 0.6 ;; esac`
 )
 
 func newProject(t *testing.T, hook string) *project {

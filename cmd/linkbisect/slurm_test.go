@@ -43,7 +43,7 @@ func slurmRun(t *testing.T) {
 	// One node is much the slower.
 	p := newProject(t, `[ "$SLURMD_NODENAME" = n2 ] && sleep 0.03; echo "$SLURM_JOB_PARTITION $SLURM_JOB_ACCOUNT $SLURM_MEM_PER_NODE $PASSED" >>"$top/asked"
 		case "$*" in *libslow.a*) sleep 1 ;; esac`)
-	p.answer("--executor=slurm", "--budget=9x", "--jobs=2", "--partition=links", "--account=team", "--sbatch", "--export=ALL,PASSED=on")
+	p.expectSlowFirst(p.answer("--executor=slurm", "--budget=10x", "--jobs=2", "--partition=links", "--account=team", "--sbatch", "--export=ALL,PASSED=on"))
 	records := p.records()
 	for _, r := range records[1:] {
 		beside := func(purpose bisect.Purpose) int {
@@ -128,7 +128,7 @@ func slurmComparisons(t *testing.T) {
 	common := []string{"link.txt", "-C", p.tree, "--executor=slurm", "--format=json"}
 	var f whatif.Findings
 	unmarshal(t, p.expect(exitDone, slices.Concat([]string{"linkbisect", "whatif", "--only", "--without=libslow.a", "--budget=5x"}, common)).stdout.Bytes(), &f)
-	if got := remedy(t, &f, "without libslow.a"); got.Verdict != whatif.Saves {
+	if got := remedy(t, &f, "without libslow.a"); got.Ratio.Value == 0 || got.Ratio.Value > 0.7 {
 		t.Errorf("%+v", got)
 	}
 	p.write("base.txt", strings.Replace(projectLink, "libslow.a", "-Wl,--defsym=slow=a", 1))

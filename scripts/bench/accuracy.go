@@ -59,7 +59,7 @@ func (b *bench) headline() error {
 
 // least looks below 4x for the smallest budget that still ranks right.
 func (b *bench) least() error {
-	for _, budget := range []string{"3.5x", "3x"} {
+	for _, budget := range []string{"3x", "2.5x"} {
 		err := b.step(budget, func() ([]string, error) {
 			var right, all int
 			var most float64

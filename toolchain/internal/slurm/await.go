@@ -66,7 +66,11 @@ type watcher struct {
 }
 
 func (w *watcher) look(ctx context.Context) error {
-	if time.Since(w.looked) < min(max(time.Since(w.began)/4, leastQueuePause), mostQueuePause) {
+	pause := min(max(time.Since(w.began)/4, leastQueuePause), mostQueuePause)
+	if w.endedLooks > 0 && len(w.states) > 0 {
+		pause = leastQueuePause // the missing results are explained
+	}
+	if time.Since(w.looked) < pause {
 		return nil
 	}
 	elements, err := queue(ctx, w.batch.name())
