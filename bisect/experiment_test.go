@@ -193,3 +193,15 @@ func TestRepeatedLooksKeepTheirErrorRate(t *testing.T) {
 	atLeast(t, "equal links that raise no alarm at any look", studies-alarms(1), studies, 0.95)
 	atLeast(t, "slower links that raise one", alarms(1.3), studies, 0.95)
 }
+
+func TestAStalledRealLinkDoesNotPassForSearch(t *testing.T) {
+	t.Parallel()
+	link := sim.New(small(), 1)
+	survey := link.Survey()
+	stall := survey
+	stall.Purpose, stall.Seconds = bisect.Real, 2.4*survey.Seconds
+	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 11, Trials: []bisect.Trial{survey, stall}}
+	if a, err := e.Run(t.Context()); err != nil || a.Search.Value > 0.25*a.Seconds.Value {
+		t.Errorf("%v of %v is search (%v)", a.Search, a.Seconds, err)
+	}
+}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -31,22 +30,15 @@ func (b *bench) headline() error {
 			if err != nil {
 				return nil, err
 			}
-			_, frugal, err := b.headlineRun(seed, "4x")
-			if err != nil {
-				return nil, err
-			}
-			for i, ph := range full.Phases {
+			for _, ph := range full.Phases {
 				names := planted(p.Culprits, ph.Phase)
 				var shares []string
 				for _, name := range names {
 					shares = append(shares, fmt.Sprintf("%.0f%%", 100*ph.library(name).Seconds.Value/ph.Seconds.Value))
 				}
 				_, first := ranks(ph.order(), names)
-				_, frugalFirst := ranks(frugal.Phases[i].order(), names)
-				// Both counts are in the full link that the larger run timed.
-				rows = append(rows, fmt.Sprintf("%d | %s | %.1fs | %.0f | %s | %d of %d | %.1f | %s | %d of %d | %.1f", seed, ph.Phase, ph.Seconds.Value,
-					ph.Seconds.Value/ph.Fixed.Value, strings.Join(shares, ", "), first, len(names), ph.Spent.FullLinks, ph.Confirmation.Verdict,
-					frugalFirst, len(names), frugal.Phases[i].Spent.Seconds/ph.Seconds.Value))
+				rows = append(rows, fmt.Sprintf("%d | %s | %.1fs | %.0f | %s | %d of %d | %.1f | %s", seed, ph.Phase, ph.Seconds.Value,
+					ph.Seconds.Value/ph.Fixed.Value, strings.Join(shares, ", "), first, len(names), ph.Spent.FullLinks, ph.Confirmation.Verdict))
 			}
 			return rows, nil
 		})
@@ -57,26 +49,32 @@ func (b *bench) headline() error {
 	return nil
 }
 
-// least looks below 4x for the smallest budget that still ranks right.
+// least looks for the smallest budget that still ranks right.
 func (b *bench) least() error {
-	for _, budget := range []string{"3x", "2.5x"} {
+	for _, budget := range []string{"4x", "3x", "2.5x"} {
 		err := b.step(budget, func() ([]string, error) {
-			var right, all int
-			var most float64
+			var right int
+			var links []float64
 			for seed := uint64(1); seed <= headlineSeeds; seed++ {
 				p, r, err := b.headlineRun(seed, budget)
 				if err != nil {
 					return nil, err
 				}
-				for _, ph := range r.Phases {
+				// So small a run never times the real link, so its cost is counted in that of the larger one.
+				_, timed, err := b.headlineRun(seed, "10x")
+				if err != nil {
+					return nil, err
+				}
+				for i, ph := range r.Phases {
 					names := planted(p.Culprits, ph.Phase)
 					if _, first := ranks(ph.order(), names); first == len(names) {
 						right++
 					}
-					all, most = all+1, math.Max(most, ph.Spent.FullLinks)
+					links = append(links, ph.Spent.Seconds/timed.Phases[i].Seconds.Value)
 				}
 			}
-			return []string{fmt.Sprintf("%s | %d of %d | %.1f", budget, right, all, most)}, nil
+			slices.Sort(links)
+			return []string{fmt.Sprintf("%s | %d of %d | %.1f | %.1f", budget, right, len(links), links[len(links)/2], links[len(links)-1])}, nil
 		})
 		if err != nil {
 			return err

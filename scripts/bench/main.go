@@ -27,9 +27,9 @@ type part struct {
 }
 
 var parts = map[string]part{
-	"headline":  {"seed | phase | full link | ÷ empty | culprits' shares | ranked first at 10x | full links | confirmation | ranked first at 4x | full links", (*bench).headline},
+	"headline":  {"seed | phase | full link | ÷ empty | culprits' shares | ranked first | full links | confirmation", (*bench).headline},
 	"baselines": {"phase | method | culprits found | their ranks | full links", (*bench).baselines},
-	"least":     {"budget | phases ranked right | most full links", (*bench).least},
+	"least":     {"budget | phases ranked right | median full links | most", (*bench).least},
 	"standard":  {"nvcc | seed | phase | full link | culprits' ranks | decoys' ranks | full links", (*bench).standard},
 	"hard":      {"scenario | phase | planted | named | others named | unattributed | full links", (*bench).hard},
 	"saving":    {"scenario | phase | predicted saving | from 30 pairs | error", (*bench).saving},

@@ -65,7 +65,7 @@ func (v *view) reserve() float64 {
 		seconds = (float64(left) + overrun - 1) * (pair[0].Expect + pair[1].Expect) * 1.05
 	}
 	if v.secondReal() {
-		seconds += v.full
+		seconds += v.full * overrun
 	}
 	if v.reused {
 		seconds = math.Max(seconds, (v.budget-v.reuseBudget())*v.full)

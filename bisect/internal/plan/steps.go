@@ -56,8 +56,15 @@ func (v *view) baseline() []study.Request {
 	return v.afford(slices.Repeat([]study.Request{v.request(study.Control, nil)}, max(least-have, 0)), 0.2*v.full)
 }
 
+// real times the user's own command. A first time far above the survey's, which was traced and
+// cold, is probably a stall; it would pass for search, so it gets a second.
 func (v *view) real() []study.Request {
-	if v.problem.Broken || v.count(study.Real) > 0 || (v.budget < realFrom && !v.reused) {
+	const stalled = 1.5
+	if v.problem.Broken || (v.budget < realFrom && !v.reused) {
+		return nil
+	}
+	if first := slices.IndexFunc(v.trials, func(t study.Trial) bool { return t.Purpose == study.Real }); first >= 0 &&
+		(v.count(study.Real) > 1 || v.budget < confirmFrom || v.trials[first].Seconds < stalled*v.problem.Scale) {
 		return nil
 	}
 	return v.afford([]study.Request{v.request(study.Real, v.problem.All())}, 0)
