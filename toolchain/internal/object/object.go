@@ -117,7 +117,7 @@ func (o *Object) addSection(s *elf.Section) error {
 	size := int64(min(s.Size, 1<<40))
 	switch {
 	case s.Type == elf.SHT_RELA || s.Type == elf.SHT_REL:
-		o.Relocations += size / int64(max(s.Entsize, 16))
+		o.Relocations += int64(uint64(size) / max(s.Entsize, 16))
 		return nil
 	case s.Type == elf.SHT_NULL || s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_STRTAB || s.Type == elf.SHT_GROUP:
 		return nil

@@ -180,8 +180,12 @@ func (r *Run) experiment(ctx context.Context) (err error) {
 		}
 	}
 	if ctx.Err() == nil {
+		most := show.Seconds(max(total, 0))
+		if r.Options.Executor.Lanes() > 0 {
+			most += " beside any wait in the queue"
+		}
 		r.Console.Log.Info().Msgf("One link takes about %s. The trials will take up to %s, and less if the answer is firm sooner; Ctrl-C gives the answer so far",
-			show.Seconds(r.linkSeconds()), show.Seconds(max(total, 0)))
+			show.Seconds(r.linkSeconds()), most)
 	}
 	// After a failure or Ctrl-C, later phases still give what their surveys show.
 	ctx, stop := context.WithCancel(ctx)
