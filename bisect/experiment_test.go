@@ -139,6 +139,23 @@ func TestAnEarlierRunThatTheAnchorsContradictIsDropped(t *testing.T) {
 	}
 }
 
+func TestAnAnchorThatOnlyWaitedContradictsNothing(t *testing.T) {
+	t.Parallel()
+	for _, waited := range []bool{true, false} {
+		link, first, _ := simulate(t, small(), 4, 15)
+		for i := range first.Trials {
+			if trial := &first.Trials[i]; slices.Equal(trial.Units, link.Culprits[:1]) {
+				if trial.Seconds *= 3; !waited {
+					trial.CPUSeconds *= 3
+				}
+			}
+		}
+		if a := again(t, link, first.Trials, -1); (a.Reused > 0) != waited {
+			t.Errorf("%d trials were reused of a run in which a culprit took three times as long; only waiting: %v", a.Reused, waited)
+		}
+	}
+}
+
 func TestLevellingTakesOutANodesSpeed(t *testing.T) {
 	t.Parallel()
 	trial := func(purpose bisect.Purpose, host string, seconds float64) bisect.Trial {

@@ -95,7 +95,8 @@ func TestIntervalsHoldTheExactShare(t *testing.T) {
 	atLeast(t, "intervals that hold the exact share", held, len(widths), 0.9)
 	atLeast(t, "runs that name the culprits and no other", exact, *runs, 0.95)
 	atLeast(t, "linear and quadratic links told apart", told, shapes, 0.95)
-	atLeast(t, "confirmations that do not disagree", *runs-disputed, *runs, 0.9)
+	// A 95% test disagrees with one right prediction in twenty; the rest allows for few runs.
+	atLeast(t, "confirmations that do not disagree", *runs-disputed, *runs, 0.95-2.2*math.Sqrt(0.05*0.95/float64(*runs)))
 	slices.Sort(widths)
 	t.Logf("median half-width %.0f%% of the share; %d confirmations agree", 100*widths[len(widths)/2], confirmed)
 	if widths[len(widths)/2] > 0.3 {

@@ -89,14 +89,39 @@ type anchor struct {
 	stalled bool
 }
 
+// A comparison is one trial of an anchor against an earlier run's trials of it.
+type comparison struct {
+	anchor int
+	// wall and cpu are the logarithms of the ratios of the times.
+	wall, cpu float64
+	once      bool
+}
+
+func compare(anchor int, t study.Trial, earlier []study.Trial) comparison {
+	var wall, cpu []float64
+	for _, old := range earlier {
+		wall, cpu = append(wall, old.Seconds), append(cpu, old.CPUSeconds)
+	}
+	c := comparison{anchor: anchor, wall: math.Log(t.Seconds / study.Median(wall)), once: len(earlier) == 1}
+	if c.cpu = c.wall; t.CPUSeconds > 0 && slices.Min(cpu) > 0 {
+		c.cpu = math.Log(t.CPUSeconds / study.Median(cpu))
+	}
+	return c
+}
+
+// departure is how far a comparison lies from its peers: the lesser of the two clocks' distances,
+// or zero if they point apart. A link that only waited for a core did the same work as before.
+func (c comparison) departure(peers []comparison) float64 {
+	var walls, cpus []float64
+	for _, p := range peers {
+		walls, cpus = append(walls, p.wall), append(cpus, p.cpu)
+	}
+	return study.Median([]float64{c.wall - study.Median(walls), c.cpu - study.Median(cpus), 0})
+}
+
 // readAnchors compares each anchor with the earlier trials of the same set. Those may come
 // from several runs, each with a speed of its own, so ratios are compared run by run.
 func readAnchors(trials []study.Trial) []anchor {
-	type comparison struct {
-		anchor int
-		ratio  float64
-		once   bool
-	}
 	if !slices.ContainsFunc(trials, func(t study.Trial) bool { return t.Purpose == study.Anchor }) {
 		return nil
 	}
@@ -113,25 +138,21 @@ func readAnchors(trials []study.Trial) []anchor {
 		}
 		anchors[i].times++
 		var run string
-		var earlier []float64
+		var earlier []study.Trial
 		for _, old := range trials {
 			if old.Imported && old.Timed() && slices.Equal(old.Units, t.Units) && (earlier == nil || old.Run == run) {
-				run, earlier = old.Run, append(earlier, old.Seconds)
+				run, earlier = old.Run, append(earlier, old)
 			}
 		}
 		if t.Timed() && len(earlier) > 0 {
-			byRun[run] = append(byRun[run], comparison{i, math.Log(t.Seconds / study.Median(earlier)), len(earlier) == 1})
+			byRun[run] = append(byRun[run], compare(i, t, earlier))
 		}
 	}
 	for _, comparisons := range byRun {
-		var ratios []float64
 		for _, c := range comparisons {
-			ratios = append(ratios, c.ratio)
-		}
-		for _, c := range comparisons {
-			if math.Abs(c.ratio-study.Median(ratios)) > math.Log(anchorTolerance) {
+			if departure := c.departure(comparisons); math.Abs(departure) > math.Log(anchorTolerance) {
 				anchors[c.anchor].off++
-				anchors[c.anchor].stalled = c.once && c.ratio < study.Median(ratios)
+				anchors[c.anchor].stalled = c.once && departure < 0
 			}
 		}
 	}

@@ -167,6 +167,8 @@ func (l *Link) run(r study.Request) study.Trial {
 	}
 	l.logSpeeds, l.weights = l.logSpeeds+time*logSpeed, l.weights+time
 	time *= math.Exp(logSpeed + l.Noise*l.rng.NormFloat64())
+	// Stalls and crowding are spent waiting.
+	cpu := time * wholeSeconds * l.Speed
 	if l.rng.Float64() < l.Outliers {
 		time *= 1.3 + l.rng.Float64()*0.7
 	}
@@ -175,7 +177,7 @@ func (l *Link) run(r study.Request) study.Trial {
 		time *= 1.1
 	}
 	t := study.Trial{Request: r, Measurement: study.Measurement{
-		Seconds: time * wholeSeconds * l.Speed, Host: "node" + strconv.Itoa(l.node), Crowded: crowded,
+		Seconds: time * wholeSeconds * l.Speed, CPUSeconds: cpu, Host: "node" + strconv.Itoa(l.node), Crowded: crowded,
 		OutputBytes: 1000 + int64(1e9*filler), PeakBytes: 1e6 + int64(1e9*(filler+planted)),
 	}}
 	if l.Fails != nil {

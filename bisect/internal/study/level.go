@@ -28,7 +28,9 @@ func Level(trials []Trial) []Trial {
 	levelled := slices.Clone(trials)
 	for i, t := range trials {
 		if x, ok := logEmpty[machine{t.Run, t.Host}]; ok {
-			levelled[i].Seconds *= math.Exp(sums[t.Run]/weights[t.Run] - x)
+			factor := math.Exp(sums[t.Run]/weights[t.Run] - x)
+			levelled[i].Seconds *= factor
+			levelled[i].CPUSeconds *= factor
 		}
 	}
 	return levelled
