@@ -110,10 +110,13 @@ func basis(s bisect.Share) string {
 }
 
 // predictMembers is the time that each loaded member's features predict.
-func (e Evidence) predictMembers(u int) []float64 {
+func (e Evidence) predictMembers(u int, counts func(feature string) bool) []float64 {
 	members := e.Description.Libraries[u].Members
 	seconds := make([]float64, len(members))
 	for k, f := range e.Problem.Features {
+		if !counts(f.Name) {
+			continue
+		}
 		column := slices.Index(e.Description.Features, f.Name)
 		for i, m := range members {
 			seconds[i] += e.Answer.Rates[k] * m.Values[column]
@@ -122,10 +125,12 @@ func (e Evidence) predictMembers(u int) []float64 {
 	return seconds
 }
 
+func everyFeature(string) bool { return true }
+
 // members divides a share by the trials within the library, or failing those by the members' features.
 func (e Evidence) members(u int) []Member {
 	lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
-	members, weights := make([]Member, len(lib.Members)), e.predictMembers(u)
+	members, weights := make([]Member, len(lib.Members)), e.predictMembers(u, everyFeature)
 	total := floats.Sum(weights)
 	for i, m := range lib.Members {
 		members[i] = Member{Name: m.Name, Seconds: share.Seconds.Times(weights[i] / total), Basis: Modelled}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
@@ -36,9 +38,12 @@ const explains = 0.2
 
 // related puts features that rise together under the one that names the cause, so that their
 // parts of a share count as one.
-func related(phase, source string) string {
+func (e Evidence) related(u int, source string) string {
+	total := func(feature string) float64 { return e.Description.Total(e.Description.Libraries[u], feature) }
 	switch {
-	case phase == toolchain.Device && slices.Contains([]string{toolchain.Members, toolchain.Functions, toolchain.Symbols, toolchain.Relocations, toolchain.DeviceCode, toolchain.Bytes}, source):
+	case source == toolchain.Strings && total(toolchain.Inflated)+total(toolchain.Debug) > total(toolchain.Strings)/2:
+		return toolchain.Debug // these strings are .debug_str
+	case e.Name == toolchain.Device && slices.Contains([]string{toolchain.Members, toolchain.Functions, toolchain.Symbols, toolchain.Relocations, toolchain.DeviceCode, toolchain.Bytes}, source):
 		return toolchain.Kernels
 	case source == toolchain.Inflated:
 		return toolchain.Debug
@@ -53,10 +58,7 @@ func (e Evidence) cause(u int, members []Member) (kind, text string) {
 	total := func(feature string) float64 { return e.Description.Total(lib, feature) }
 	sources := map[string]float64{}
 	for name, seconds := range share.Sources {
-		if name == toolchain.Strings && total(toolchain.Inflated)+total(toolchain.Debug) > total(toolchain.Strings)/2 {
-			name = toolchain.Debug // these strings are .debug_str
-		}
-		sources[related(e.Name, name)] += seconds
+		sources[e.related(u, name)] += seconds
 	}
 	delete(sources, bisect.Unexplained)
 	var top string
@@ -65,7 +67,7 @@ func (e Evidence) cause(u int, members []Member) (kind, text string) {
 			top = name
 		}
 	}
-	if sources[top] < explains*share.Seconds.Value || (top != toolchain.IR && e.oneMemberSurprises(u)) {
+	if sources[top] < explains*share.Seconds.Value || (top != toolchain.IR && e.oneMemberSurprises(u, top)) {
 		// A feature that few libraries have gets its rate from them alone, so the fit cannot
 		// tell it from a surprise. Code that is compiled in the link is never cheap, though.
 		top = bisect.Unexplained
@@ -93,11 +95,16 @@ func (e Evidence) cause(u int, members []Member) (kind, text string) {
 	return kind, text
 }
 
-// oneMemberSurprises reports whether most of a share lies in a member whose features are ordinary.
-func (e Evidence) oneMemberSurprises(u int) bool {
+// oneMemberSurprises reports whether over a third of a share lies in a member whose features are
+// ordinary, or that has little of the feature which the fit blames.
+func (e Evidence) oneMemberSurprises(u int, blamed string) bool {
 	share := e.Answer.Shares[u]
 	for i, m := range share.Members {
-		if 2*m.Seconds.Value > share.Seconds.Value && e.predictMembers(u)[i] < explains*m.Alone.Value {
+		if 3*m.Seconds.Value <= share.Seconds.Value {
+			continue
+		}
+		held := e.predictMembers(u, func(feature string) bool { return e.related(u, feature) == blamed })
+		if e.predictMembers(u, everyFeature)[i] < explains*m.Alone.Value || held[i] < explains*floats.Sum(held) {
 			return true
 		}
 	}
