@@ -93,7 +93,8 @@ func TestBothSidesOfADeviceLTOInteractionAreNamed(t *testing.T) {
 
 func TestOneMemberOfFiveHundredIsBlamed(t *testing.T) {
 	project := generate(t, fixtures.Spec{Scenario: "members", Seed: 1})
-	expectPlanted(t, project, measured(t, ".", project.Build))
+	// Each step towards the member costs most of a full link.
+	expectPlanted(t, project, measured(t, ".", project.Build, "--budget=30x"))
 }
 
 func TestAnEvenLinkNamesNobody(t *testing.T) {
@@ -156,12 +157,16 @@ func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
 	changed := strings.TrimSpace(sh(t, moved.Build, "ls lib*.a | grep -v "+project.Culprits[0].Library+" | head -n 1"))
 	sh(t, moved.Build, "member=$(ar t "+changed+" | head -n 1) && ar x "+changed+" $member && gcc -fPIC -c "+
 		sh(t, ".", "realpath -z ../../fixtures/samples/src/tables.c | tr -d '\\0'")+" && ld -r $member tables.o -o both.o && mv both.o $member && ar rs "+changed+" $member")
-	p := measured(t, ".", moved.Build, "--prior", first).Phases[0]
+	r := measured(t, ".", moved.Build, "--prior", first)
+	p := r.Phases[0]
+	// The earlier trials must be matched. Whether anchors then bear them out rests on very short
+	// links, and is tested on simulated ones.
+	contradicted := slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "contradicted --prior") })
 	var named []string
 	for _, l := range p.Culprits() {
 		named = append(named, l.Name)
 	}
-	if !slices.Contains(named, changed) || !slices.Contains(named, project.Culprits[0].Library) || p.Reused == 0 {
-		t.Errorf("named %v with %d trials reused, want %s and %s", named, p.Reused, changed, project.Culprits[0].Library)
+	if !slices.Contains(named, changed) || !slices.Contains(named, project.Culprits[0].Library) || (p.Reused == 0) != contradicted {
+		t.Errorf("named %v with %d trials reused and warnings %q, want %s and %s", named, p.Reused, r.Warnings, changed, project.Culprits[0].Library)
 	}
 }
