@@ -109,7 +109,7 @@ func basis(s bisect.Share) string {
 	return Modelled
 }
 
-// predictMembers is the time that each loaded member's features predict.
+// predictMembers is the time that some of each loaded member's features predict.
 func (e Evidence) predictMembers(u int, counts func(feature string) bool) []float64 {
 	members := e.Description.Libraries[u].Members
 	seconds := make([]float64, len(members))
