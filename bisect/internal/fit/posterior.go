@@ -173,7 +173,8 @@ func (p *Posterior) time(o observation) func(*Draw) float64 {
 		for k, fraction := range o.terms {
 			time += d.Terms[k] * fraction
 		}
-		return time + d.Gap*o.nearWhole
+		// Growth and gap may be negative, but no link is quicker than the empty one.
+		return math.Max(time+d.Gap*o.nearWhole, d.Fixed)
 	}
 }
 

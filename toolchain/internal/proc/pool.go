@@ -30,7 +30,7 @@ func (p Pool) Run(ctx context.Context, tasks []Task, done func(task int, r Resul
 	var reporting sync.Mutex
 	var running, started atomic.Int64
 	for i, task := range tasks {
-		needCores, needMemory := int64(min(max(task.Cores, 1), cores)), min(task.Memory, memory)
+		needCores, needMemory := int64(min(max(task.Cores, 1), cores)), min(max(task.Memory, 0), memory)
 		if p.Jobs > 0 {
 			needCores = 1
 		}

@@ -80,6 +80,15 @@ func TestThePoolKeepsTasksApartThatWouldNotFit(t *testing.T) {
 	}
 }
 
+func TestThePoolTakesANegativeNeedForNone(t *testing.T) {
+	dir := t.TempDir()
+	task := Task{Cores: -1, Memory: -1, Stage: func() (Job, error) { return script(dir, "true"), nil }}
+	var ran bool
+	if err := (Pool{}).Run(t.Context(), []Task{task}, func(_ int, r Result) error { ran = r.OK(); return nil }); err != nil || !ran {
+		t.Errorf("the task did not run (%v)", err)
+	}
+}
+
 func TestThePoolRunsTasksTogether(t *testing.T) {
 	// Neither task can end until the other has begun.
 	dir := t.TempDir()
