@@ -112,7 +112,7 @@ func slurmRaised(t *testing.T) {
 	// This cluster enforces no memory, so one library's link does. Another is cancelled under way,
 	// as pre-emption would.
 	p := newProject(t, `once() { mkdir "$top/$1" 2>/dev/null; }
-		case "$*" in *stubs.o*libd.a*) once cancelled && scancel "$SLURM_JOB_ID" && sleep 3600 ;; esac
+		case "$*" in *stubs.o*libd.a*) once cancelled && scancel "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID" && sleep 3600 ;; esac
 		case "$*" in *liba.a*) [ "${SLURM_MEM_PER_NODE:-0}" = 0 ] || [ "$SLURM_MEM_PER_NODE" -gt 2000 ] || kill -KILL $$ ;; esac; `+slowHook)
 	c := p.start(p.runArgs(onSlurm...)...)
 	p.answerOf(c)
