@@ -36,6 +36,9 @@ const (
 // A feature is given as the cause only if it accounts for this much of the share.
 const explains = 0.2
 
+// Every member has up to commentBytes of strings: the compiler's name, in .comment.
+const commentBytes = 200
+
 // related puts features that rise together under the one that names the cause, so that their
 // parts of a share count as one.
 func (e Evidence) related(u int, source string) string {
@@ -43,6 +46,8 @@ func (e Evidence) related(u int, source string) string {
 	switch {
 	case source == toolchain.Strings && total(toolchain.Inflated)+total(toolchain.Debug) > total(toolchain.Strings)/2:
 		return toolchain.Debug // these strings are .debug_str
+	case source == toolchain.Strings && total(source) < commentBytes*float64(len(e.Description.Libraries[u].Members)):
+		return toolchain.Bytes
 	case e.Name == toolchain.Device && slices.Contains([]string{toolchain.Members, toolchain.Functions, toolchain.Symbols, toolchain.Relocations, toolchain.DeviceCode, toolchain.Bytes}, source):
 		return toolchain.Kernels
 	case source == toolchain.Inflated:

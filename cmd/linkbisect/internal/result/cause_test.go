@@ -16,10 +16,10 @@ func TestACauseIsAFeatureOfTheCostlyMember(t *testing.T) {
 			Name: toolchain.Host,
 			Description: &toolchain.Description{
 				Features:  []string{toolchain.Sections, toolchain.Strings},
-				Libraries: []toolchain.Library{{Members: []toolchain.Member{{Values: []float64{1, 0}}, {Values: []float64{0, 1}}}}},
+				Libraries: []toolchain.Library{{Members: []toolchain.Member{{Values: []float64{1, 0}}, {Values: []float64{0, 1e6}}}}},
 			},
 			Problem: &bisect.Problem{Features: []bisect.Feature{{Name: toolchain.Sections}, {Name: toolchain.Strings}}},
-			Answer: &bisect.Answer{Rates: []float64{0.3, 0.5}, Shares: []bisect.Share{{
+			Answer: &bisect.Answer{Rates: []float64{0.3, 0.5e-6}, Shares: []bisect.Share{{
 				Seconds: bisect.Estimate{Value: 1}, Members: members,
 				Sources: map[string]float64{toolchain.Sections: 0.3, toolchain.Strings: 0.5},
 			}}},
@@ -27,5 +27,13 @@ func TestACauseIsAFeatureOfTheCostlyMember(t *testing.T) {
 		if kind, text := e.cause(0, nil); kind != want {
 			t.Errorf("with the cost in member %d, the cause is %s (%s), want %s", costly, kind, text, want)
 		}
+	}
+}
+
+func TestTheCompilersNameIsNoCause(t *testing.T) {
+	d := &toolchain.Description{Features: []string{toolchain.Strings}, Libraries: []toolchain.Library{{Members: []toolchain.Member{{Values: []float64{40}}}}}}
+	problem := &bisect.Problem{Units: 1, Features: []bisect.Feature{{Name: toolchain.Strings, Rate: 1, Values: []float64{40}}}}
+	if kind, text := Guess(toolchain.Host, d, problem, 0, false); kind != CauseSize {
+		t.Errorf("an object with 40 bytes of strings has the cause %s (%s)", kind, text)
 	}
 }
