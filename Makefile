@@ -34,7 +34,7 @@ test:
 	scripts/with-tools nvcc cmake ninja ld.lld ld.mold -- go test -parallel 4 -timeout 30m ./...
 
 lint:
-	@unformatted=$$(gofmt -l bisect cmd fixtures scripts toolchain); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	@unformatted=$$(gofmt -l bisect cmd fixtures internal scripts toolchain); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet ./...
 	scripts/with-tools golangci-lint -- golangci-lint run
 

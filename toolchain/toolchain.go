@@ -10,16 +10,13 @@ import (
 	"os"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/bench"
 	"github.com/linkbisect/linkbisect/toolchain/internal/capture"
-	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
-	"github.com/linkbisect/linkbisect/toolchain/internal/scratch"
 	"github.com/linkbisect/linkbisect/toolchain/internal/slurm"
-	"github.com/linkbisect/linkbisect/toolchain/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/timeline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/watch"
 )
@@ -130,10 +127,6 @@ func Interleave(ctx context.Context, orders []Order, done func(order int, t bise
 	return bench.Interleave(ctx, orders, done)
 }
 
-// Scratch makes a temporary folder under parent, or under the usual one if parent is empty, and
-// removes those that killed processes have left there.
-func Scratch(parent string) (dir string, remove func(), err error) { return scratch.Make(parent) }
-
 // OpenSlurm readies a cluster. The spool is a folder that its nodes can reach.
 func OpenSlurm(spool string, s SlurmSettings) (*Slurm, error) { return slurm.Open(spool, s) }
 
@@ -141,12 +134,6 @@ func OpenSlurm(spool string, s SlurmSettings) (*Slurm, error) { return slurm.Ope
 func FindLeftovers(spool string, notify func(message string)) Leftovers {
 	return slurm.Find(spool, notify)
 }
-
-// ReadText reads a text file as people save it: compressed, in UTF-16, or with any line ends.
-func ReadText(path string) ([]byte, error) { return text.Read(path) }
-
-// Quote writes arguments as a shell command.
-func Quote(args ...string) string { return cmdline.Quote(args...) }
 
 // ForDevice reports whether flags are nvcc's own, and so are meant for the device link.
 func ForDevice(flags string) bool { return bench.ForDevice(flags) }

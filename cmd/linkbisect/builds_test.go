@@ -31,7 +31,7 @@ func expectSample(t *testing.T, dir string, source ...string) *result.Result {
 		if p == nil {
 			t.Fatalf("%v has no %s link", source, phase)
 		}
-		// It costs ten times the next or more. So small a budget does not always make that firm.
+		// It costs many times the next. So small a budget does not always make that firm.
 		if top, next := p.Libraries[0], p.Libraries[1]; !strings.Contains(top.Name, want) || top.Seconds.Value < 2*next.Seconds.Value {
 			t.Errorf("%v: the %s link's first library is %s with %v, and the next has %v; want %s far ahead", source, phase, top.Name, top.Seconds, next.Seconds, want)
 		}

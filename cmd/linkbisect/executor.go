@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/scratch"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -36,7 +38,7 @@ func (f *trialFlags) Validate() error {
 	for _, option := range f.Sbatch {
 		// sbatch would take any other word for the script to run.
 		if name, _, _ := strings.Cut(option, "="); !strings.HasPrefix(name, "-") || strings.Contains(name, " ") {
-			return usage(toolchain.Quote(option)+" is not one option of sbatch", "Give each with its own --sbatch, joined to its value: --sbatch --qos=long --sbatch --exclusive")
+			return usage(quote.Command(option)+" is not one option of sbatch", "Give each with its own --sbatch, joined to its value: --sbatch --qos=long --sbatch --exclusive")
 		}
 	}
 	return nil
@@ -69,7 +71,7 @@ func (f *trialFlags) forLink(a *app, l *toolchain.Link, oneNode bool) (o toolcha
 		parent = filepath.Dir(string(defaultOut(l)))
 	}
 	_, absent := os.Stat(parent)
-	spool, remove, err := toolchain.Scratch(parent)
+	spool, remove, err := scratch.Make(parent)
 	if err != nil {
 		return o, nil, err
 	}
@@ -87,7 +89,7 @@ func (f *trialFlags) forLink(a *app, l *toolchain.Link, oneNode bool) (o toolcha
 
 func (f *trialFlags) local() (o toolchain.Options, done func(), err error) {
 	o = toolchain.Options{Executor: toolchain.Pool{Jobs: f.Jobs}, Timeout: f.Timeout}
-	o.Scratch, done, err = toolchain.Scratch(f.Scratch)
+	o.Scratch, done, err = scratch.Make(f.Scratch)
 	return o, done, err
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -69,7 +70,7 @@ func mayReplace(files []string, fields ...string) error {
 		return nil
 	}
 	var document map[string]json.RawMessage
-	if data, err := toolchain.ReadText(files[0]); err == nil && json.Unmarshal(data, &document) == nil && document["format"] != nil &&
+	if data, err := text.Read(files[0]); err == nil && json.Unmarshal(data, &document) == nil && document["format"] != nil &&
 		slices.ContainsFunc(fields, func(field string) bool { return document[field] != nil }) {
 		return nil
 	}

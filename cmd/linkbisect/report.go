@@ -7,6 +7,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -70,7 +71,7 @@ func (c *reportCommand) export(a *app, dir rundir.Dir, number int) error {
 		what = show.Count(len(record.Units), "member") + " of " + survey.Phase(record.Phase).Description.Libraries[*record.Within].Name
 	}
 	_, err = fmt.Fprintf(a.stdout, "Trial %d: the %s link of %s, which took %s. To link it:\n  %s\n",
-		number, record.Phase, show.Text(what), show.Seconds(record.Seconds), show.Text(toolchain.Quote("sh", script)))
+		number, record.Phase, show.Text(what), show.Seconds(record.Seconds), show.Text(quote.Command("sh", script)))
 	return err
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
 
@@ -27,14 +27,14 @@ func (p *Phase) Export(r bisect.Request, dir string) (string, error) {
 	}
 	script := []string{"#!/bin/sh", "# One " + p.Name + " link of linkbisect's. It reads the build's files and writes only into this folder.", "set -e"}
 	for _, c := range append(commands, staged.Commands...) {
-		script = append(script, "cd "+cmdline.Quote(c.Dir))
+		script = append(script, "cd "+quote.Command(c.Dir))
 		args := c.Args
 		if len(c.Env) > 0 {
 			args = append(append([]string{"env"}, c.Env...), args...)
 		}
-		script = append(script, cmdline.Quote(args...))
+		script = append(script, quote.Command(args...))
 	}
-	script = append(script, cmdline.Quote(append([]string{"ls", "-l"}, staged.Outputs...)...), "")
+	script = append(script, quote.Command(append([]string{"ls", "-l"}, staged.Outputs...)...), "")
 	path := filepath.Join(dir, "link.sh")
 	return path, os.WriteFile(path, []byte(strings.Join(script, "\n")), 0o755)
 }

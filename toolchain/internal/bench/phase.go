@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )

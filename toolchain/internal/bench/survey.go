@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )

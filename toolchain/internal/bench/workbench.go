@@ -15,9 +15,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/device"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/host"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
@@ -109,7 +110,7 @@ func (w *Workbench) probe(ctx context.Context) error {
 	for i, c := range w.Link.Commands() {
 		// A saved capture is a file like any other: only linkers are run from it.
 		if len(c.Args) == 0 || !cmdline.Classify(c.Args).IsLink() {
-			return fault.Input("", "this is not a link command: "+fault.Excerpt(cmdline.Quote(c.Args...)), "Capture the link again.")
+			return fault.Input("", "this is not a link command: "+fault.Excerpt(quote.Command(c.Args...)), "Capture the link again.")
 		}
 		if _, err := os.Stat(c.Dir); err != nil {
 			return fault.Input("", "the link runs in "+c.Dir+", which does not exist", "Run where the build is, or give its folder with -C.")

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
@@ -232,7 +233,7 @@ func (f *found) list(links []int) string {
 		if names[name] > 1 {
 			name = s.Output
 		}
-		if name = "  --target " + cmdline.Quote(name); s.Seconds > 0 {
+		if name = "  --target " + quote.Command(name); s.Seconds > 0 {
 			name += fmt.Sprintf("   (last took %.2fs)", s.Seconds)
 		}
 		lines = append(lines, name)

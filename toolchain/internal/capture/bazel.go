@@ -13,8 +13,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/shell"
 )
@@ -98,7 +99,7 @@ func fromBazel(ctx context.Context, s Source) (*found, error) {
 	f := g.steps(root, s.Name)
 	f.build = func(link.Step) string {
 		// A remote build fetches only the final outputs unless it is told otherwise.
-		return cmdline.Quote(slices.Concat([]string{"bazel", "build"}, s.BazelFlags, []string{"--remote_download_outputs=all", s.Name})...)
+		return quote.Command(slices.Concat([]string{"bazel", "build"}, s.BazelFlags, []string{"--remote_download_outputs=all", s.Name})...)
 	}
 	return f, nil
 }

@@ -9,11 +9,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
-	"github.com/linkbisect/linkbisect/toolchain/internal/text"
 )
 
 // A Source says where a link is to be found.
@@ -116,7 +117,7 @@ func fromCommand(c link.Command) (*found, error) {
 		if cmdline.Classify(cmdline.Unwrap(c).Args) == cmdline.Compile {
 			cause = "it compiles"
 		}
-		return nil, fault.Input("", fault.Excerpt(cmdline.Quote(c.Args...))+" is not a link: "+cause,
+		return nil, fault.Input("", fault.Excerpt(quote.Command(c.Args...))+" is not a link: "+cause,
 			"Give the link command itself, or record a whole build with 'linkbisect capture --watch -- BUILD'.")
 	}
 	return f, nil
@@ -139,11 +140,11 @@ func fromFolder(dir, config string) (*found, error) {
 	remedy := "Give a folder that CMake, Meson or Ninja builds in. For any other build, record it: linkbisect capture --watch -- make"
 	switch {
 	case exists(filepath.Join(dir, "CMakeLists.txt")):
-		remedy = "This is the source folder. Build it, and give the build folder: " + cmdline.Quote("cmake", "-S", dir, "-B", "build") + " && cmake --build build"
+		remedy = "This is the source folder. Build it, and give the build folder: " + quote.Command("cmake", "-S", dir, "-B", "build") + " && cmake --build build"
 	case exists(filepath.Join(dir, "meson.build")):
-		remedy = "This is the source folder. Build it, and give the build folder: " + cmdline.Quote("meson", "setup", "build", dir) + " && ninja -C build"
+		remedy = "This is the source folder. Build it, and give the build folder: " + quote.Command("meson", "setup", "build", dir) + " && ninja -C build"
 	case exists(filepath.Join(dir, "WORKSPACE")) || exists(filepath.Join(dir, "MODULE.bazel")):
-		remedy = "This is a Bazel workspace. Give a label: " + cmdline.Quote("linkbisect", "run", "-C", dir, "//package:target")
+		remedy = "This is a Bazel workspace. Give a label: " + quote.Command("linkbisect", "run", "-C", dir, "//package:target")
 	}
 	return nil, fault.Input("", dir+" is not a build folder: it has no build.ninja or CMakeCache.txt", remedy)
 }

@@ -7,9 +7,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/bounded"
-	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/text"
 )
 
 func FuzzLog(f *testing.F) {
@@ -55,7 +55,7 @@ func TestALinkIsFoundWhateverSurroundsIt(t *testing.T) {
 		want := append([]string{"g++", "main.o"}, rapid.SliceOf(rapid.StringMatching(`lib[ -~é]{0,12}\.a`)).Draw(t, "libraries")...)
 		line := rapid.SampledFrom([]string{"", "[12/400] ", "+ ", "$ ", "libtool: link: ", "\x1b[1m", "ccache ", "A=1 ", "cd . && "}).Draw(t, "lead") + "g++"
 		for _, word := range want[1:] {
-			line += rapid.SampledFrom([]string{" ", "\t", " \\\n  "}).Draw(t, "gap") + cmdline.Quote(word)
+			line += rapid.SampledFrom([]string{" ", "\t", " \\\n  "}).Draw(t, "gap") + quote.Command(word)
 		}
 		log := strings.Join(slices.Concat(noise.Draw(t, "before"), []string{line}, noise.Draw(t, "after")), "\n")
 		stamp := rapid.SampledFrom([]string{"", "2026-03-01T10:00:00.12Z ", "[10:00:01] "}).Draw(t, "stamp")

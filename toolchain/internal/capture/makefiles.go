@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
@@ -39,7 +40,7 @@ func fromMakefiles(dir string) (*found, error) {
 			}
 		}
 	}
-	f.build = func(s link.Step) string { return cmdline.Quote("cmake", "--build", dir, "--target", s.Target) }
+	f.build = func(s link.Step) string { return quote.Command("cmake", "--build", dir, "--target", s.Target) }
 	return f, nil
 }
 

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
 	"github.com/linkbisect/linkbisect/toolchain/internal/shell"
@@ -114,7 +115,7 @@ func fromNinja(path, config string) (*found, error) {
 		if config != "" || filepath.Base(path) != "build.ninja" {
 			args = append(args, "-f", filepath.Base(path))
 		}
-		return cmdline.Quote(append(args, strings.TrimPrefix(s.Output, g.Dir+"/"))...)
+		return quote.Command(append(args, strings.TrimPrefix(s.Output, g.Dir+"/"))...)
 	}
 	return f, nil
 }

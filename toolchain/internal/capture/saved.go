@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
@@ -51,7 +52,7 @@ func ReadSaved(path string, data []byte) (*link.Link, *link.Build, error) {
 			wanted = cmdline.DeviceLink
 		}
 		if cmdline.Classify(c.Args) != wanted {
-			return nil, nil, fault.Input(path, "the capture holds a command that is not a link of its phase: "+fault.Excerpt(cmdline.Quote(c.Args...)), remedy)
+			return nil, nil, fault.Input(path, "the capture holds a command that is not a link of its phase: "+fault.Excerpt(quote.Command(c.Args...)), remedy)
 		}
 	}
 	return &l, nil, nil

@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 	"pgregory.net/rapid"
 
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/bounded"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
@@ -30,7 +31,7 @@ func FuzzCommandLine(f *testing.F) {
 			DryRunSteps(line)
 			l := Parse(Unwrap(c))
 			l.Inputs()
-			Quote(l.Render(l.Items, "/scratch", "out").Args...)
+			quote.Command(l.Render(l.Items, "/scratch", "out").Args...)
 			if !filepath.IsAbs(l.Output()) {
 				t.Fatalf("the output is %q", l.Output())
 			}
@@ -63,8 +64,8 @@ func TestARenderedLinkKeepsItsInputsAndWritesOnlyToItsFolder(t *testing.T) {
 func TestAShellReadsQuotedWordsBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		words := rapid.SliceOfN(rapid.StringMatching(`[ -~\n\té]*`), 1, -1).Draw(t, "words")
-		if got, err := shell.Fields(Quote(words...), nil); err != nil || !slices.Equal(got, words) {
-			t.Fatalf("%s came back as %q, %v", Quote(words...), got, err)
+		if got, err := shell.Fields(quote.Command(words...), nil); err != nil || !slices.Equal(got, words) {
+			t.Fatalf("%s came back as %q, %v", quote.Command(words...), got, err)
 		}
 	})
 }

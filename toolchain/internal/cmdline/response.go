@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 

@@ -18,8 +18,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/archive"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 )
 

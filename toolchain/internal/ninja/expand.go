@@ -3,7 +3,7 @@ package ninja
 import (
 	"strings"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/internal/quote"
 )
 
 // An expander replaces variables, until they have added spare bytes.
@@ -49,7 +49,7 @@ func (x *expander) expand(text string, lookup func(string) string) string {
 // Value expands one of the edge's variables, such as "command" or "rspfile_content". One that
 // expands beyond any real command is empty.
 func (e *Edge) Value(name string) string {
-	quote := cmdline.Quote
+	quote := quote.Command
 	if name == "rspfile" {
 		quote = func(paths ...string) string { return strings.Join(paths, " ") }
 	}

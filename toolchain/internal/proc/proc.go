@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 

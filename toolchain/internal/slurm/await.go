@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
 

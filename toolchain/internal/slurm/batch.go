@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
 
@@ -59,7 +59,7 @@ func newBatch(start string, entries []entry) (*batch, error) {
 	if err := os.Mkdir(b.dir, 0o755); err != nil {
 		return nil, err
 	}
-	script := "#!/bin/sh\nexec " + cmdline.Quote(filepath.Join(start, workerName), b.dir) + "\n"
+	script := "#!/bin/sh\nexec " + quote.Command(filepath.Join(start, workerName), b.dir) + "\n"
 	return b, errors.Join(os.WriteFile(b.file(scriptFile), []byte(script), 0o644), writeJSON(b.file(manifestFile), b))
 }
 

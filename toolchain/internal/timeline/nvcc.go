@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
-	"github.com/linkbisect/linkbisect/toolchain/internal/text"
 )
 
 // NvccTimes is the summed time of nvcc's own steps while compiling.

@@ -7,12 +7,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/capture"
-	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
-	"github.com/linkbisect/linkbisect/toolchain/internal/text"
 )
 
 // A Timeline is a timed build.
@@ -57,7 +57,7 @@ func Read(name, config string) (*Timeline, error) {
 	}
 	if graph != nil && info != nil && info.IsDir() {
 		if path = graph.LogPath(); !exists(path) {
-			return nil, fault.Input(name, "nothing has been built here", "Build it first: "+cmdline.Quote("ninja", "-C", name))
+			return nil, fault.Input(name, "nothing has been built here", "Build it first: "+quote.Command("ninja", "-C", name))
 		}
 	}
 	data, err := text.Read(path)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
@@ -147,9 +148,9 @@ func (t *Timeline) slowest() []SlowLink {
 	for _, s := range steps[:min(len(steps), most)] {
 		slow := SlowLink{Output: s.Output, Kind: s.Kind, Seconds: s.Seconds}
 		if t.source != nil {
-			slow.Run = cmdline.Quote(slices.Concat([]string{"linkbisect", "run"}, t.source, []string{"--target", cmp.Or(s.Target, s.Output)})...)
+			slow.Run = quote.Command(slices.Concat([]string{"linkbisect", "run"}, t.source, []string{"--target", cmp.Or(s.Target, s.Output)})...)
 		} else if s.Target != "" {
-			slow.Run = cmdline.Quote("linkbisect", "run", s.Target)
+			slow.Run = quote.Command("linkbisect", "run", s.Target)
 		}
 		links = append(links, slow)
 	}

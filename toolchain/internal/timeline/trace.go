@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
-	"github.com/linkbisect/linkbisect/toolchain/internal/text"
 )
 
 // A traceEvent is one event of Chrome's trace format. Times are in microseconds.

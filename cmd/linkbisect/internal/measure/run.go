@@ -17,6 +17,7 @@ import (
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -239,7 +240,7 @@ func explain(err error, phase string, dir rundir.Dir, last int) error {
 	}
 	return &toolchain.Error{
 		Tool: true, Cause: fmt.Sprintf("the real %s link works, but %v", phase, failure), Words: failure.Last.Words,
-		Remedy: "To see one by hand: " + toolchain.Quote("linkbisect", "report", string(dir), "--trial", fmt.Sprint(last)),
+		Remedy: "To see one by hand: " + quote.Command("linkbisect", "report", string(dir), "--trial", fmt.Sprint(last)),
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -115,7 +116,7 @@ var (
 
 // Read reads a policy file.
 func Read(path string) (*Policy, error) {
-	data, err := toolchain.ReadText(path)
+	data, err := text.Read(path)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -35,7 +36,7 @@ func Why(a *why.Account, dir string) *Document {
 		d.pulledIn(p)
 		d.advice(p.Advice)
 		if p.Trial > 0 {
-			d.Say("To link it alone, by hand: %s", toolchain.Quote("linkbisect", "report", dir, "--trial", fmt.Sprint(p.Trial)))
+			d.Say("To link it alone, by hand: %s", quote.Command("linkbisect", "report", dir, "--trial", fmt.Sprint(p.Trial)))
 		}
 		d.Heading(fmt.Sprintf("Its costliest members in the %s link (%d loaded of %d)", p.Phase, p.Loaded, p.Held))
 		t := d.Table("rrll", "share", "", "basis", "member")

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -16,7 +17,7 @@ type document interface {
 }
 
 func readJSON[T document](d Dir, name string, newest int) (*T, error) {
-	data, err := toolchain.ReadText(d.File(name))
+	data, err := text.Read(d.File(name))
 	if err != nil {
 		return nil, err
 	}

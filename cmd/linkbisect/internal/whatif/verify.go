@@ -6,13 +6,14 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 // check relinks the program under a variant, and runs the user's command on it.
 func (t *trialRun) check(ctx context.Context, v toolchain.Variant) (stdout []byte, words string, ok bool, err error) {
 	links, err := t.phase.Program(ctx, v, t.Link.Phase(toolchain.Host), func(path string) (err error) {
-		command := strings.NewReplacer(`"{}"`, toolchain.Quote(path), "'{}'", toolchain.Quote(path), "{}", toolchain.Quote(path)).Replace(t.Verify)
+		command := strings.NewReplacer(`"{}"`, quote.Command(path), "'{}'", quote.Command(path), "{}", quote.Command(path)).Replace(t.Verify)
 		stdout, words, ok, err = t.Link.Bench.Shell(ctx, command, t.Dir)
 		// Each program is in a folder of its own, which a check may well print.
 		stdout = bytes.ReplaceAll(stdout, []byte(path), []byte("{}"))

@@ -1,4 +1,5 @@
-package cmdline
+// Package quote writes commands for a shell.
+package quote
 
 import (
 	"strings"
@@ -6,8 +7,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Quote writes arguments as one line that a POSIX shell reads back unchanged.
-func Quote(args ...string) string {
+// Command writes arguments as one line that a POSIX shell reads back unchanged.
+func Command(args ...string) string {
 	quoted := make([]string, len(args))
 	for i, a := range args {
 		q, err := syntax.Quote(a, syntax.LangPOSIX)
