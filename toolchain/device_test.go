@@ -65,6 +65,7 @@ func TestDeviceLinkForms(t *testing.T) {
 		{"PyTorch's", "nvcc a.o -o dlink.o -dlink -L. -lb -arch=sm_80" + hostLine, 1, false},
 		{"options files", "nvcc -arch sm_80 -dlink --options-file inputs.rsp,more.rsp -o dlink.o" + hostLine, 1, false},
 		{"old CMake's", "nvcc -arch=sm_80 -dlink liba.a -Xnvlink libz.so -Xnvlink=libb.a -o dlink.o" + hostLine, 1, false},
+		{"values of unlisted options", "nvcc -arch=sm_80 -dopt on -ftemplate-depth 900 -dlink liba.a libb.a -o dlink.o" + hostLine, 1, false},
 		{"side outputs", "nvcc -arch=sm_80 -dlink liba.a libb.a --keep --time t.csv -o dlink.o" + hostLine, 1, false},
 		{"a cache as -ccbin", "nvcc -ccbin $PWD/ccache-g++ -arch=sm_80 -dlink liba.a libb.a -o dlink.o" + hostLine, 1, false},
 		{"one step", "nvcc -arch=sm_80 main.o liba.a libb.a -o app", 1, true},
@@ -159,7 +160,7 @@ func TestRicherDeviceCodeLinksInSubsets(t *testing.T) {
 			__device__ float4 blend(float4 a, double2 b, bool, short) { a.x += b.y; return a; }
 			__global__ void child(int* p, float x) { *p = x; }`,
 	})
-	// No stub can stand for the kernel or the managed variable that liba.a needs.
+	// No stub can stand for the kernel that liba.a needs.
 	for _, flags := range []string{"-G", "-dlto"} {
 		sh(t, dir, "nvcc -dc -arch=sm_80 "+flags+" a.cu b.cu && ar rcs liba.a a.o && ar rcs libb.a b.o")
 		linkEach(t, surveyText(t, dir, "nvcc -arch=sm_80 -dlink liba.a libb.a -lcudadevrt -o dlink.o "+flags)[toolchain.Device], "liba.a")

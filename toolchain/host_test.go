@@ -58,6 +58,15 @@ func TestHostLinkForms(t *testing.T) {
 		{name: "env", command: "env -u X A=b gcc main.o liba.a libb.a -o app"},
 		{name: "cmake -E env", command: ": && cmake -E env A=b gcc main.o liba.a libb.a -o app && touch post-build"},
 		{name: "caches", command: "sccache ccache gcc main.o liba.a libb.a -o app"},
+		{name: "gfortran", command: "gfortran -J . main.o liba.a libb.a -o app", tool: "gfortran"},
+		{name: "Cray's name", setUp: "ln -s $(command -v gcc) ftn", command: "./ftn main.o liba.a libb.a -o app"},
+		{name: "--output", setUp: "touch app", command: "gcc main.o liba.a libb.a --output app"},
+		{name: "a value of an unlisted option", command: "gcc main.o -Wl,--spare-dynamic-tags,5 liba.a libb.a -o app"},
+		{name: "partial link", command: "ld -r main.o liba.a libb.a -o core.o"},
+		{name: "partial link by the driver", command: "gcc -r main.o liba.a libb.a -o core.o"},
+		{name: "thin archive of archives", setUp: "ar rcsT all.a liba.a libb.a", command: "gcc main.o all.a -o app"},
+		{name: "the same under gold", setUp: "ar rcsT all.a liba.a libb.a", command: "gcc -fuse-ld=gold main.o all.a -o app", tool: "ld.gold"},
+		{name: "paths that are not UTF-8", setUp: "mkdir d\xe9 && mv liba.a d\xe9/caf\xe9.a && mv libb.a d\xe9", command: "gcc main.o d\xe9/caf\xe9.a -Ld\xe9 -lb -o app"},
 		{name: "mpicxx", command: "mpicxx main.o liba.a libb.a -o app", tool: "mpicxx"},
 		{name: "crosstool script", setUp: `printf '#!/bin/sh\nexec gcc "$@"\n' >cc_wrapper.sh && chmod +x cc_wrapper.sh`, command: "./cc_wrapper.sh main.o liba.a libb.a -o app"},
 	}
@@ -106,7 +115,8 @@ func TestEveryLinkerTellsWhatItLoads(t *testing.T) {
 					t.Errorf("the tool is %q, want %s", tool, name)
 				}
 				equal(t, "loaded members", loaded(host), plainMembers)
-				equal(t, "used libraries", host.Describe().Used(), 3)
+				d := host.Describe()
+				equal(t, "used libraries", len(slices.DeleteFunc(d.Libraries[:d.Used()], isSystems)), 3)
 				// Without roots, --gc-sections would throw a lone library's table away.
 				if trials := linkEach(t, host); f.name == "gc-sections" && trials["libb.a"].OutputBytes < trials["none"].OutputBytes+190000 {
 					t.Errorf("libb.a alone wrote %d bytes, without its live table", trials["libb.a"].OutputBytes)
@@ -132,11 +142,12 @@ func TestTheSurveyKnowsWhatPullsInWhat(t *testing.T) {
 	need(t, "gcc")
 	d := surveyText(t, hostProject(t), "gcc main.o liba.a libb.a libunused.a -o app")[toolchain.Host].Describe()
 	var names []string
-	for _, lib := range d.Libraries {
+	for _, lib := range slices.DeleteFunc(slices.Clone(d.Libraries), isSystems) {
 		names = append(names, lib.Name)
 	}
 	equal(t, "libraries", names, []string{"main.o", "liba.a", "libb.a", "libunused.a"})
-	equal(t, "used", d.Used(), 3)
+	equal(t, "used", slices.IndexFunc(d.Libraries, isSystems), 3)
+	equal(t, "the first unused", d.Libraries[d.Used()].Name, "libunused.a")
 	equal(t, "what pulls in liba.a", d.Libraries[1].Members[0].From.Symbol, "a")
 	equal(t, "what goes with liba.a", d.Libraries[1].Drags[0].Members, []string{"b.o"})
 	equal(t, "what goes with libb.a", len(d.Libraries[2].Drags), 0)

@@ -114,12 +114,17 @@ func surveyText(t *testing.T, dir, text string) map[string]*toolchain.Phase {
 	return survey(t, l)
 }
 
+// isSystems reports whether a library lies outside the tests' folders.
+func isSystems(lib toolchain.Library) bool {
+	return filepath.IsAbs(lib.Path) && !strings.HasPrefix(lib.Path, filepath.Join(os.TempDir(), "Test"))
+}
+
 // loaded lists the loaded members of a phase, but for those of the system's libraries.
 func loaded(p *toolchain.Phase) string {
 	var names []string
 	for _, lib := range p.Describe().Libraries {
 		for _, m := range lib.Members {
-			if !strings.HasPrefix(lib.Path, "/usr/") && !strings.HasPrefix(lib.Name, "libcuda") && !lib.DeviceLink {
+			if !isSystems(lib) && !strings.HasPrefix(lib.Name, "libcuda") && !lib.DeviceLink && lib.Kind != toolchain.KindShared {
 				names = append(names, filepath.Base(m.Name))
 			}
 		}
@@ -129,8 +134,8 @@ func loaded(p *toolchain.Phase) string {
 }
 
 // linkEach links nothing, each library alone and all of them, and returns the trials by the
-// library's name, "none" and "all". Every one must link as it was asked for, but for the
-// libraries named, which must take others along.
+// library's name, "none" and "all". Every one must link at once and as it was asked for, but
+// for the libraries named, which must take others along.
 func linkEach(t *testing.T, p *toolchain.Phase, accompanied ...string) map[string]bisect.Trial {
 	t.Helper()
 	d := p.Describe()
@@ -144,7 +149,7 @@ func linkEach(t *testing.T, p *toolchain.Phase, accompanied ...string) map[strin
 		if trial.Purpose == "alone" {
 			name = d.Libraries[trial.Asked()[0]].Name
 		}
-		if name != "" && (trial.Failure != "" || (len(trial.Added) > 0) != slices.Contains(accompanied, name)) {
+		if trial.Failure != "" || (len(trial.Added) > 0) != slices.Contains(accompanied, name) {
 			t.Errorf("the %s trial of %s failed, or needed %v: %s", p.Name, name, trial.Added, trial.Words)
 		}
 		trials[name] = trial

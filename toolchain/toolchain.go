@@ -13,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/bench"
 	"github.com/linkbisect/linkbisect/toolchain/internal/capture"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
@@ -79,6 +80,17 @@ const (
 	Host   = phase.Host
 )
 
+// The kinds of Library.
+const (
+	KindArchive    = inventory.KindArchive
+	KindObjects    = inventory.KindObjects
+	KindShared     = inventory.KindShared
+	KindDeviceLink = inventory.KindDeviceLink
+)
+
+// ByDriver is a Library's AddedBy where no linker script brings it in.
+const ByDriver = inventory.ByDriver
+
 // The effects of a Remedy beyond the link's time.
 const (
 	Changes   = phase.Changes
@@ -100,6 +112,10 @@ const (
 	Functions    = phase.Functions
 	DeviceCode   = phase.DeviceCode
 	AssembledPTX = phase.AssembledPTX
+	DeviceLines  = phase.DeviceLines
+	DeviceDebug  = phase.DeviceDebug
+	DeviceData   = phase.DeviceData
+	EmbeddedCode = phase.EmbeddedCode
 	SharedCopies = phase.SharedCopies
 	LTOStart     = phase.LTOStart
 	ClonedCalls  = phase.ClonedCalls

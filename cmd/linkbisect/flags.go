@@ -16,10 +16,11 @@ type sourceFlags struct {
 	Config    string   `placeholder:"NAME" help:"The configuration of a multi-config build."`
 	Dir       string   `short:"C" name:"directory" default:"." placeholder:"DIR" help:"Where relative paths in commands start, and where Bazel runs."`
 	BazelFlag []string `sep:"none" placeholder:"FLAG" help:"A flag of the Bazel build; repeatable."`
+	Driver    []string `sep:"none" placeholder:"PROGRAM" help:"A program in a log that is a compiler driver, and may be run; repeatable."`
 }
 
 func (f *sourceFlags) source(name string) toolchain.Source {
-	return toolchain.Source{Name: name, Dir: f.Dir, Target: f.Target, Config: f.Config, BazelFlags: f.BazelFlag}
+	return toolchain.Source{Name: name, Dir: f.Dir, Target: f.Target, Config: f.Config, BazelFlags: f.BazelFlag, Drivers: f.Driver}
 }
 
 func (f *sourceFlags) capture(a *app) (*toolchain.Link, error) {

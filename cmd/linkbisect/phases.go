@@ -52,5 +52,5 @@ func (c *phasesCommand) timeline(a *app) (*toolchain.Timeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &toolchain.Timeline{Build: *build, Notes: []string{"To measure one of these links, save the build: linkbisect capture --watch --out build.json -- BUILD"}}, nil
+	return &toolchain.Timeline{Build: *build, Notes: []string{"To measure one of these links, save the build:\nlinkbisect capture --watch --out build.json -- BUILD"}}, nil
 }

@@ -70,8 +70,12 @@ func (c *reportCommand) export(a *app, dir rundir.Dir, number int) error {
 	if record.Within != nil {
 		what = show.Count(len(record.Units), "member") + " of " + survey.Phase(record.Phase).Description.Libraries[*record.Within].Name
 	}
-	_, err = fmt.Fprintf(a.stdout, "Trial %d: the %s link of %s, which took %s. To link it:\n  %s\n",
-		number, record.Phase, show.Text(what), show.Seconds(record.Seconds), show.Text(quote.Command("sh", script)))
+	outcome := "took " + show.Seconds(record.Seconds)
+	if record.Failure != "" {
+		outcome = fmt.Sprintf("failed (%s)", record.Failure)
+	}
+	_, err = fmt.Fprintf(a.stdout, "Trial %d: the %s link of %s, which %s. To link it:\n  %s\n",
+		number, record.Phase, show.Text(what), outcome, show.Text(quote.Command("sh", script)))
 	return err
 }
 
@@ -90,7 +94,7 @@ func reopen(a *app, dir rundir.Dir, survey *rundir.Survey, phase string) (*toolc
 	if err != nil {
 		return nil, err
 	}
-	if bench.Digest != survey.Identity.Digest {
+	if bench.Digest != survey.Identity.Digest || bench.Changed(survey.Phase(phase).Observation) != "" {
 		return nil, usage("the link's inputs have changed since this run, so its trials cannot be made again", "Run 'linkbisect run' on the build as it is now.")
 	}
 	return bench.Pin(phase, survey.Phase(phase).Observation)

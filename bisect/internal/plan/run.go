@@ -46,10 +46,27 @@ func (e *Experiment) Run(ctx context.Context) (*study.Answer, error) {
 	if e.Problem.Units == 0 {
 		return nothingToDivide(e.Problem, e.Trials), nil
 	}
+	e.forgive()
 	firm, err := e.spend(ctx)
 	answer := Answer(e.Problem, e.Trials, e.Seed)
 	answer.Firm = firm
 	return answer, err
+}
+
+// forgive makes the failures of an earlier start spent links and no more, so that their subsets are
+// asked for again. Their cause may have passed.
+func (e *Experiment) forgive() {
+	e.Trials = slices.Clone(e.Trials)
+	for i, t := range e.Trials {
+		if isFault(t) {
+			e.Trials[i].Purpose = study.Survey
+		}
+	}
+}
+
+// isFault reports whether a trial failed in a way that says nothing of the link's size.
+func isFault(t study.Trial) bool {
+	return t.Failure != "" && (!t.Failure.OfSize() || len(t.Units) == 0)
 }
 
 func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
@@ -101,7 +118,7 @@ func failing(trials []study.Trial) error {
 			continue
 		}
 		e.Of++
-		if t.Failure != "" && (!t.Failure.OfSize() || len(t.Units) == 0) {
+		if isFault(t) {
 			e.Failed++
 			e.Last = t
 		}

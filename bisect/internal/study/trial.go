@@ -34,6 +34,8 @@ type Request struct {
 	Within *int  `json:"within,omitempty"`
 	// Batch numbers the set of requests that were made together.
 	Batch int `json:"batch"`
+	// Repairs lists what the Linker had to do for the subset to link. The planner never sets it.
+	Repairs []string `json:"repairs,omitempty"`
 	// Lane is equal for the requests of a batch that must run on one machine, in order.
 	Lane int `json:"-"`
 	// Only narrows some of the units to the members listed. The planner never sets it.

@@ -21,11 +21,19 @@ const (
 	longestName   = 1 << 12
 )
 
+// Empty is an archive with no members.
+const Empty = magic
+
 // An Entry is one member. In a thin archive Name is a path from the archive's
 // folder, and Offset means nothing.
 type Entry struct {
 	Name         string
 	Offset, Size int64
+	// Header is where its header begins.
+	Header int64
+	// Origin is set for a member of a thin archive that lies in another archive. Name is then
+	// that archive's, and Origin the member's Header there.
+	Origin int64
 }
 
 // An Archive is a list of members.
@@ -56,7 +64,7 @@ func Read(r io.ReaderAt, size int64) (*Archive, error) {
 		if err != nil || length < 0 || string(head[58:]) != "`\n" {
 			return nil, fmt.Errorf("the member header at byte %d is not valid", at)
 		}
-		e := Entry{Name: strings.TrimRight(string(head[:16]), " "), Offset: at + headerSize, Size: length}
+		e := Entry{Name: strings.TrimRight(string(head[:16]), " "), Offset: at + headerSize, Size: length, Header: at}
 		table := e.Name == "/" || e.Name == "//" || e.Name == "/SYM64/"
 		at = e.Offset
 		if table || !a.Thin {
@@ -109,7 +117,11 @@ func (e *Entry) resolveName(r io.ReaderAt, names []byte) error {
 	if digits, ok := strings.CutPrefix(e.Name, "/"); ok {
 		// GNU ar leaves the tail of an earlier name in a thin member's header.
 		digits = strings.TrimRight(digits, "/ ")
+		digits, origin, nested := strings.Cut(digits, ":")
 		at, err := strconv.Atoi(digits)
+		if nested && err == nil {
+			e.Origin, err = strconv.ParseInt(origin, 10, 64)
+		}
 		if err != nil || at < 0 || at >= len(names) {
 			return errors.New("it points outside the table of names")
 		}

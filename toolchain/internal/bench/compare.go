@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
 
 // same reports whether two builds of a member are alike to a linker. The fingerprint covers
@@ -39,9 +41,45 @@ func (l Library) MembersNotIn(o Library) []int {
 	return missing
 }
 
+// countedIn names, for each feature that was split off, the one that held it before.
+var countedIn = map[string]string{
+	phase.EmbeddedCode: phase.Bytes,
+	phase.DeviceLines:  phase.DeviceCode, phase.DeviceDebug: phase.DeviceCode, phase.DeviceData: phase.DeviceCode,
+}
+
+// Like returns the description with the features of another that has fewer, so that the members of
+// the two can be compared.
+func (d *Description) Like(other *Description) *Description {
+	if len(other.Features) == 0 || len(other.Features) >= len(d.Features) {
+		return d
+	}
+	columns := make([]int, len(d.Features))
+	for k, name := range d.Features {
+		if columns[k] = slices.Index(other.Features, name); columns[k] < 0 {
+			columns[k] = slices.Index(other.Features, countedIn[name])
+		}
+	}
+	like := *d
+	like.Features, like.Libraries = other.Features, slices.Clone(d.Libraries)
+	for u := range like.Libraries {
+		members := slices.Clone(like.Libraries[u].Members)
+		for i, m := range members {
+			members[i].Values = make([]float64, len(other.Features))
+			for k, column := range columns {
+				if column >= 0 {
+					members[i].Values[column] += m.Values[k]
+				}
+			}
+		}
+		like.Libraries[u].Members = members
+	}
+	return &like
+}
+
 // Match returns, for each used library, the index of the one in another description that is
 // the same, whatever its name and folder, or -1.
 func (d *Description) Match(other *Description) []int {
+	d, other = d.Like(other), other.Like(d)
 	byFirst := map[string][]int{}
 	for i, lib := range other.Libraries[:other.Used()] {
 		byFirst[lib.Members[0].Fingerprint] = append(byFirst[lib.Members[0].Fingerprint], i)

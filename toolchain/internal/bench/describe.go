@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
@@ -22,6 +23,11 @@ type Description struct {
 	// Libraries begins with those of which something is loaded: the experiment's units.
 	Libraries []Library `json:"libraries"`
 	Notes     []string  `json:"notes,omitempty"`
+	// EveryInput says that the libraries are all that the linker opened, and not only the objects
+	// and archives that the command names.
+	EveryInput bool `json:"every_input,omitempty"`
+	// Kept names the libraries that no trial can leave out.
+	Kept []string `json:"kept,omitempty"`
 }
 
 // A Library is one library of a phase.
@@ -30,6 +36,18 @@ type Library struct {
 	Path   string `json:"path"`
 	Target string `json:"target,omitempty"`
 	Bytes  int64  `json:"bytes"`
+	// Kind is archive, objects, shared or device-link.
+	Kind string `json:"kind,omitempty"`
+	// AddedBy names the linker script or the driver that brings in a library which the command does not name.
+	AddedBy string `json:"added_by,omitempty"`
+	// Discovered marks a library that a description without EveryInput would lack.
+	Discovered bool `json:"discovered,omitempty"`
+	// SharedSymbols counts the symbols of a shared library, and of those that are read for it.
+	// Unneeded says that the linker then drops it.
+	SharedSymbols int64 `json:"shared_symbols,omitempty"`
+	Unneeded      bool  `json:"unneeded,omitempty"`
+	// LinkedDeviceBytes is its device code that needs no device link.
+	LinkedDeviceBytes int64 `json:"linked_device_bytes,omitempty"`
 	// Held counts its members, and Members lists the loaded ones.
 	Held    int      `json:"held"`
 	Members []Member `json:"members,omitempty"`
@@ -57,6 +75,7 @@ func (p *Phase) Describe() *Description {
 		probes = p.bench.Probes[:len(p.bench.Link.Device)]
 	}
 	d := &Description{Tool: probes[0].Linker + " " + probes[0].Version, Mode: p.pinned.Mode, Flags: p.pinned.Flags, Notes: p.pinned.Notes}
+	d.EveryInput, d.Kept = p.Observation.Opened != nil, text.Each(text.Spell, p.pinned.Kept)
 	for _, probe := range probes {
 		d.Archs = append(d.Archs, probe.Archs...)
 	}
@@ -67,9 +86,13 @@ func (p *Phase) Describe() *Description {
 	for u, unit := range p.pinned.Units {
 		lib := describe(unit.Library)
 		lib.Largest, lib.DeviceBytes = unit.Largest, unit.DeviceBytes
+		lib.Held, lib.Unneeded = max(lib.Held, len(unit.Loaded)), unit.Unneeded
 		for i, m := range unit.Loaded {
+			if m.IsShared {
+				lib.SharedSymbols += m.Symbols
+			}
 			facts := unit.Facts[i]
-			lib.Members = append(lib.Members, Member{Name: m.Name, Fingerprint: fmt.Sprintf("%016x", facts.Fingerprint), Values: facts.Values, From: facts.From})
+			lib.Members = append(lib.Members, Member{Name: text.Spell(m.Name), Fingerprint: fmt.Sprintf("%016x", facts.Fingerprint), Values: facts.Values, From: facts.From})
 		}
 		if p.pinned.Drags != nil {
 			lib.Drags = largestDrags(p.pinned.Drags[u])
@@ -83,9 +106,15 @@ func (p *Phase) Describe() *Description {
 }
 
 func describe(lib *inventory.Library) Library {
-	out := Library{Name: lib.Name, Path: lib.Path, Target: lib.Target, Held: len(lib.Members), WholeArchive: lib.Forced && lib.File != nil, DeviceLink: lib.DeviceLink}
+	out := Library{
+		Name: text.Spell(lib.Name), Path: text.Spell(lib.Path), Target: lib.Target, Kind: lib.Kind(), AddedBy: text.Spell(lib.AddedBy), Discovered: lib.Discovered,
+		Held: len(lib.Members), WholeArchive: lib.Forced && lib.File != nil && lib.File.Kind == inventory.Archive, DeviceLink: lib.DeviceLink,
+	}
 	for _, m := range lib.Members {
 		out.Bytes += m.Size
+		if m.Device == nil && !m.DeviceLink {
+			out.LinkedDeviceBytes += m.DeviceCode
+		}
 	}
 	return out
 }

@@ -13,15 +13,15 @@ import (
 // Export writes a trial into an existing folder as a test target: its generated inputs,
 // and a script that links them. It runs nothing, and returns the script's path.
 func (p *Phase) Export(r bisect.Request, dir string) (string, error) {
-	picks, err := p.picks(r)
+	subset, err := p.subset(r)
 	if err != nil {
 		return "", err
 	}
-	commands, err := p.linker.Prepare(dir, phase.Scope(picks))
+	commands, err := p.linker.Prepare(dir, phase.Scope(subset.Picks), subset.Repairs)
 	if err != nil {
 		return "", err
 	}
-	staged, err := p.stage(r, picks, dir, dir)
+	staged, err := p.stage(r, subset, dir, dir)
 	if err != nil {
 		return "", err
 	}

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,22 +11,23 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/internal/host"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
 
 // A Phase is a surveyed phase, ready for trials. It implements bisect.Linker.
 type Phase struct {
-	Name string
-	// Observation may gain stubs as trials fail, so it is worth saving again afterwards.
+	Name        string
 	Observation *phase.Observation
 
 	bench  *Workbench
 	linker phase.Linker
 	pinned *phase.Pinned
-	// shared holds what several trials use, and prepared the scopes that it is ready for.
+	// shared holds what several trials use, and prepared the scopes and repairs that it is ready for.
 	shared   string
-	prepared map[int]bool
+	prepared map[string]bool
 	// peak and cores are the most that any link of the phase has used.
 	peak  int64
 	cores float64
@@ -43,8 +45,22 @@ func (w *Workbench) Pin(name string, o *phase.Observation) (*Phase, error) {
 	}
 	return &Phase{
 		Name: name, Observation: o, bench: w, linker: linker, pinned: pinned, peak: o.PeakBytes, cores: o.CPUSeconds / o.Seconds,
-		shared: filepath.Join(w.options.Scratch, name), prepared: map[int]bool{},
+		shared: filepath.Join(w.options.Scratch, name), prepared: map[string]bool{},
 	}, nil
+}
+
+// Beside returns the phase in a form whose trials can be held against an earlier survey's. If that
+// knew only the libraries which its command named, the others are here part of the fixed cost too.
+func (p *Phase) Beside(earlier *Description) (*Phase, error) {
+	linker, isHost := p.linker.(*host.Link)
+	if !isHost || earlier.EveryInput {
+		return p, nil
+	}
+	named, err := linker.NamedOnly(p.Observation)
+	if err != nil {
+		return nil, err
+	}
+	return p.bench.Pin(p.Name, named)
 }
 
 // Problem poses the phase to the experiment. Its units are the first libraries of Describe.
@@ -65,7 +81,7 @@ func (p *Phase) Problem() *bisect.Problem {
 	problem.Suspects = p.pinned.Suspects
 	problem.Scale, problem.Broken = p.Observation.Seconds, p.Observation.Failure != ""
 	problem.Inside = func(u int) *bisect.Problem {
-		if len(units[u].Loaded) < 2 {
+		if len(units[u].Loaded) < 2 || !p.linker.Divisible(u) {
 			return nil
 		}
 		return p.problemOf(len(units[u].Loaded), func(m, k int) float64 { return units[u].Facts[m].Values[k] })
@@ -96,6 +112,15 @@ func (p *Phase) problemOf(units int, value func(unit, feature int) float64) *bis
 	return problem
 }
 
+// subset is what a request links: what it asks for, and what that cannot link without.
+func (p *Phase) subset(r bisect.Request) (phase.Subset, error) {
+	picks, err := p.picks(r)
+	if err == nil && r.Within == nil {
+		picks = p.linker.Complete(picks)
+	}
+	return phase.Subset{Picks: picks, Repairs: r.Repairs}, err
+}
+
 func (p *Phase) picks(r bisect.Request) ([]phase.Pick, error) {
 	units := p.pinned.Units
 	outside := func(indexes []int, n int) bool {
@@ -124,26 +149,28 @@ func (p *Phase) picks(r bisect.Request) ([]phase.Pick, error) {
 	return []phase.Pick{pick}, nil
 }
 
-func (p *Phase) stage(r bisect.Request, picks []phase.Pick, dir, shared string) (phase.Staged, error) {
-	if r.Purpose == bisect.Real || r.Purpose == bisect.Survey {
+func (p *Phase) stage(r bisect.Request, subset phase.Subset, dir, shared string) (phase.Staged, error) {
+	// A trial that failed is recorded as a survey too, but it belongs to a batch.
+	if r.Purpose == bisect.Real || (r.Purpose == bisect.Survey && r.Batch == 0) {
 		return p.linker.Real(dir)
 	}
-	return p.linker.Stage(dir, shared, picks)
+	return p.linker.Stage(dir, shared, subset)
 }
 
-func (p *Phase) prepare(ctx context.Context, scope int) error {
-	if p.prepared[scope] {
+func (p *Phase) prepare(ctx context.Context, scope int, repairs phase.Repairs) error {
+	key := fmt.Sprintf("%d %q", scope, repairs)
+	if p.prepared[key] {
 		return nil
 	}
-	p.prepared[scope] = true
+	p.prepared[key] = true
 	if err := os.MkdirAll(p.shared, 0o755); err != nil {
 		return err
 	}
-	commands, err := p.linker.Prepare(p.shared, scope)
+	commands, err := p.linker.Prepare(p.shared, scope, repairs)
 	if err != nil || len(commands) == 0 {
 		return err
 	}
-	r, err := proc.Run(ctx, proc.Job{Commands: commands, Temp: p.shared})
+	r, err := proc.Run(ctx, proc.Job{Commands: commands, Temp: text.Path(p.shared)})
 	if err == nil && !r.OK() {
 		return fault.Tool("the stubs for device subsets do not compile", r.Words, "Check that this nvcc can compile a .cu file here, with the build's host compiler.")
 	}
@@ -153,11 +180,14 @@ func (p *Phase) prepare(ctx context.Context, scope int) error {
 // A link of the phase that takes hungTimes as long as the survey, and hungAfter more, has hung.
 const hungTimes, hungAfter = 20, 10 * time.Minute
 
-// job never waits for good, even with no timeout given: a weekly job has nobody watching.
 func (p *Phase) job(staged phase.Staged, dir string) proc.Job {
-	job := p.bench.job(staged, dir)
+	return limited(p.bench.job(staged, dir), p.Observation)
+}
+
+// limited never waits for good, even with no timeout given: a weekly job has nobody watching.
+func limited(job proc.Job, survey *phase.Observation) proc.Job {
 	if job.Timeout == 0 {
-		job.Timeout = hungAfter + time.Duration(hungTimes*p.Observation.Seconds*float64(time.Second))
+		job.Timeout = hungAfter + time.Duration(hungTimes*survey.Seconds*float64(time.Second))
 	}
 	return job
 }

@@ -35,7 +35,7 @@ func (w *Workbench) collect(ctx context.Context, name string, survey bool, done 
 	wanted := func(job proc.Job) bool { _, ok := read(job); return ok }
 	return slurm.Collect(ctx, w.options.Leftovers, wanted, func(job proc.Job, r proc.Result) error {
 		if n, ok := read(job); ok && !phase.DiskFull(r.Words) {
-			return done(n, phase.Staged{Outputs: n.Outputs, Stdout: job.Stdout}, r)
+			return done(n, phase.Staged{Outputs: n.Outputs, Stdout: string(job.Stdout)}, r)
 		}
 		return nil
 	})
@@ -49,15 +49,15 @@ func (p *Phase) Recover(ctx context.Context, known []bisect.Trial, done func(bis
 		if slices.ContainsFunc(known, func(k bisect.Trial) bool { return k.Job == r.Job && k.Seconds == r.Seconds }) {
 			return nil
 		}
-		a := attempt{Order: Order{p, t.Request}, Attempt: phase.Attempt{Staged: staged}}
-		if a.Picks, err = p.picks(t.Request); err != nil {
+		a := attempt{Order: Order{p, t.Request}, Staged: staged}
+		if a.Subset, err = p.subset(t.Request); err != nil {
 			return err
 		}
 		if t.Measurement, err = a.measure(r); err != nil {
 			return err
 		}
-		// These would have been mended or given more memory, so the planner must ask again.
-		if t.Failure == bisect.Failed || t.Failure == bisect.OutOfMemory {
+		// These would have been repaired or given more memory, so the planner must ask again.
+		if t.Purpose != bisect.Real && (t.Failure == bisect.Failed || t.Failure == bisect.OutOfMemory) {
 			t.Purpose = bisect.Survey
 		}
 		return done(t)

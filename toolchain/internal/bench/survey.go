@@ -21,7 +21,7 @@ func (w *Workbench) Survey(ctx context.Context, name string) (o *phase.Observati
 	err = w.collect(ctx, name, true, func(_ note, staged phase.Staged, r proc.Result) error {
 		// One that is of no use is run again, and then gives its error.
 		if o == nil {
-			o, _ = w.observe(name, linker, staged, r)
+			o, _ = w.observe(ctx, name, linker, staged, r)
 		}
 		return nil
 	})
@@ -43,10 +43,10 @@ func (w *Workbench) Survey(ctx context.Context, name string) (o *phase.Observati
 	if err != nil {
 		return nil, err
 	}
-	return w.observe(name, linker, staged, r)
+	return w.observe(ctx, name, linker, staged, r)
 }
 
-func (w *Workbench) observe(name string, linker phase.Linker, staged phase.Staged, r proc.Result) (*phase.Observation, error) {
+func (w *Workbench) observe(ctx context.Context, name string, linker phase.Linker, staged phase.Staged, r proc.Result) (*phase.Observation, error) {
 	m, err := w.measure(r, staged)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,15 @@ func (w *Workbench) observe(name string, linker phase.Linker, staged phase.Stage
 		return nil, fault.Tool("the "+name+" link fails as the build runs it", m.Words, "Make the link work first: only a link that works, or fails for its size, can be measured.")
 	}
 	o := &phase.Observation{Measurement: m}
-	if err := linker.Observe(staged, o); err != nil {
+	dir, err := w.folder()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	ask := phase.Asker{Dir: dir, Run: func(question phase.Staged) (proc.Result, error) {
+		return proc.Run(ctx, limited(w.job(question, dir), o))
+	}}
+	if err := linker.Observe(staged, o, ask); err != nil {
 		return nil, fmt.Errorf("reading what the %s link did: %w", name, err)
 	}
 	if name == phase.Device && o.Failure == "" {

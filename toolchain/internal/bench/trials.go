@@ -19,15 +19,20 @@ type Order struct {
 	Request bisect.Request
 }
 
-// An attempt is an order on its way through staging, running and perhaps mending.
+// An attempt is an order on its way through staging, running and perhaps repair.
 type attempt struct {
 	Order
-	phase.Attempt
+	phase.Subset
+	Dir    string
+	Staged phase.Staged
 	done   func(bisect.Trial) error
+	// failed and words are of its last link, and rounds counts its repairs.
 	failed bisect.Measurement
+	words  string
+	rounds int
 }
 
-// Link runs a batch of trials. One that fails is mended and run again where that can help;
+// Link runs a batch of trials. One that fails is repaired and run again where that can help;
 // the failed link is then reported as spent, not as a sample.
 func (p *Phase) Link(ctx context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
 	orders := make([]Order, len(batch))
@@ -41,11 +46,11 @@ func (p *Phase) Link(ctx context.Context, batch []bisect.Request, done func(bise
 func Interleave(ctx context.Context, orders []Order, done func(order int, t bisect.Trial) error) error {
 	attempts := make([]*attempt, len(orders))
 	for i, o := range orders {
-		picks, err := o.Phase.picks(o.Request)
+		subset, err := o.Phase.subset(o.Request)
 		if err != nil {
 			return err
 		}
-		attempts[i] = &attempt{Order: o, Attempt: phase.Attempt{Picks: picks}, done: func(t bisect.Trial) error { return done(i, t) }}
+		attempts[i] = &attempt{Order: o, Subset: subset, done: func(t bisect.Trial) error { return done(i, t) }}
 	}
 	for len(attempts) > 0 {
 		failed, err := runAll(ctx, attempts)
@@ -54,7 +59,7 @@ func Interleave(ctx context.Context, orders []Order, done func(order int, t bise
 		}
 		attempts = nil
 		for _, a := range failed {
-			again, err := a.mend(ctx)
+			again, err := a.repair(ctx)
 			if err != nil {
 				return fmt.Errorf("after a failed trial: %w", err)
 			} else if again {
@@ -68,7 +73,7 @@ func Interleave(ctx context.Context, orders []Order, done func(order int, t bise
 func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err error) {
 	tasks := make([]proc.Task, len(attempts))
 	for i, a := range attempts {
-		if err := a.Phase.prepare(ctx, phase.Scope(a.Picks)); err != nil {
+		if err := a.Phase.prepare(ctx, phase.Scope(a.Picks), a.Repairs); err != nil {
 			return nil, err
 		}
 		if a.Dir, err = a.Phase.bench.folder(); err != nil {
@@ -76,7 +81,7 @@ func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err er
 		}
 		tasks[i] = a.task(func() (proc.Job, error) {
 			var err error
-			if a.Staged, err = a.Phase.stage(a.Request, a.Picks, a.Dir, a.Phase.shared); err != nil {
+			if a.Staged, err = a.Phase.stage(a.Request, a.Subset, a.Dir, a.Phase.shared); err != nil {
 				return proc.Job{}, errors.Join(a.Phase.bench.unchanged(), err)
 			}
 			n := note{Phase: a.Phase.Name, Trial: new(a.trial(bisect.Measurement{})), Outputs: a.Staged.Outputs}
@@ -90,7 +95,7 @@ func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err er
 			return err
 		}
 		if m.Failure == bisect.Failed && a.Request.Purpose != bisect.Real {
-			a.Words, a.failed, failed = r.Words, m, append(failed, a)
+			a.words, a.failed, failed = r.Words, m, append(failed, a)
 			return nil
 		}
 		if err := a.done(a.trial(m)); err != nil {
@@ -129,6 +134,7 @@ func (a *attempt) measure(r proc.Result) (bisect.Measurement, error) {
 
 func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
 	t := bisect.Trial{Request: a.Request, Measurement: m}
+	t.Repairs = a.Repairs
 	if t.Within == nil {
 		for _, pick := range a.Picks[len(t.Units):] {
 			t.Added = append(t.Added, pick.Unit)
@@ -138,26 +144,15 @@ func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
 	return t
 }
 
-// mend reports the failed link, and whether the attempt is worth running again.
-func (a *attempt) mend(ctx context.Context) (again bool, err error) {
-	p, spent := a.Phase, a.trial(a.failed)
-	spent.Purpose = bisect.Survey
-	picks, again := p.linker.Mend(ctx, a.Attempt, func(ctx context.Context, staged phase.Staged) (proc.Result, error) {
-		r, err := p.bench.runAlone(ctx, a.task(func() (proc.Job, error) { return p.job(staged, a.Dir), nil }))
-		if err != nil {
-			return r, err
-		}
-		query := spent
-		query.Measurement = phase.Measure(r)
-		query.Failure, query.Words = "", ""
-		return r, a.done(query)
-	})
+// repair reports the failed link, and whether the attempt is worth running again.
+func (a *attempt) repair(ctx context.Context) (again bool, err error) {
+	const mostRounds = 4
+	spent := a.trial(a.failed)
+	repaired, again := a.Phase.linker.Repair(a.Subset, a.words)
 	// Members of one library are only comparable with nothing added to them.
-	if again = again && (a.Request.Within == nil || len(picks) == 1); again {
-		a.Picks, a.Round = picks, a.Round+1
-		clear(p.prepared)
-	} else {
-		spent.Purpose = a.Request.Purpose
+	again = again && a.rounds < mostRounds && (a.Request.Within == nil || len(repaired.Picks) == 1)
+	if again {
+		a.Subset, a.rounds, spent.Purpose = repaired, a.rounds+1, bisect.Survey
 	}
 	return again, errors.Join(ctx.Err(), a.done(spent), os.RemoveAll(a.Dir))
 }

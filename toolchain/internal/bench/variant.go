@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
@@ -46,9 +47,9 @@ func (p *Phase) prepareVariants(ctx context.Context, variants []Variant) error {
 	for _, r := range slices.Concat(variants...) {
 		var err error
 		if len(r.Without) > 0 {
-			err = p.prepare(ctx, phase.AllUnits)
+			err = p.prepare(ctx, phase.AllUnits, nil)
 		} else if r.PlainGlue {
-			err = p.prepare(ctx, phase.NoUnits)
+			err = p.prepare(ctx, phase.NoUnits, nil)
 		}
 		if err != nil {
 			return err
@@ -138,11 +139,11 @@ func (w *Workbench) Shell(ctx context.Context, command, dir string) (stdout []by
 		return nil, "", false, err
 	}
 	defer os.RemoveAll(temp)
-	job := proc.Job{Commands: []link.Command{{Args: []string{"/bin/sh", "-c", command}, Dir: dir}}, Temp: temp, Stdout: temp + "/stdout", Timeout: w.options.Timeout}
+	job := proc.Job{Commands: []link.Command{{Args: []string{"/bin/sh", "-c", command}, Dir: dir}}, Temp: text.Path(temp), Stdout: text.Path(temp + "/stdout"), Timeout: w.options.Timeout}
 	r, err := proc.Run(ctx, job)
 	if err != nil {
 		return nil, "", false, err
 	}
-	stdout, err = os.ReadFile(job.Stdout)
+	stdout, err = os.ReadFile(string(job.Stdout))
 	return stdout, link.RedactOutput(r.Words), r.OK(), err
 }

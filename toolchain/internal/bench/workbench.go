@@ -17,6 +17,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/device"
 	"github.com/linkbisect/linkbisect/toolchain/internal/host"
@@ -109,7 +110,7 @@ func (w *Workbench) digest() string {
 func (w *Workbench) probe(ctx context.Context) error {
 	for i, c := range w.Link.Commands() {
 		// A saved capture is a file like any other: only linkers are run from it.
-		if len(c.Args) == 0 || !cmdline.Classify(c.Args).IsLink() {
+		if !cmdline.Classify(c).IsLink() {
 			return fault.Input("", "this is not a link command: "+fault.Excerpt(quote.Command(c.Args...)), "Capture the link again.")
 		}
 		if _, err := os.Stat(c.Dir); err != nil {
@@ -129,6 +130,20 @@ func (w *Workbench) probe(ctx context.Context) error {
 		w.Probes = append(w.Probes, p)
 	}
 	return nil
+}
+
+// Changed returns a file that a survey's linker opened and that is no longer the same, or "".
+// Digest covers only what the commands name.
+func (w *Workbench) Changed(o *phase.Observation) string {
+	if o.Opened == nil {
+		return ""
+	}
+	for _, f := range o.Opened.Files {
+		if w.inventory.Hash(string(f.Path)) != f.Hash {
+			return string(f.Path)
+		}
+	}
+	return ""
 }
 
 // Phases names the link's phases in the order in which they run and must be surveyed.
@@ -171,7 +186,7 @@ func (w *Workbench) folder() (string, error) {
 }
 
 func (w *Workbench) job(staged phase.Staged, dir string) proc.Job {
-	return proc.Job{Commands: staged.Commands, Temp: dir, Stdout: staged.Stdout, Timeout: w.options.Timeout}
+	return proc.Job{Commands: staged.Commands, Temp: text.Path(dir), Stdout: text.Path(staged.Stdout), Timeout: w.options.Timeout}
 }
 
 // runAlone runs one task with nothing beside it.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
@@ -26,6 +27,8 @@ type Source struct {
 	Dir            string
 	Target, Config string
 	BazelFlags     []string
+	// Drivers names programs of a log that are compiler drivers, though not known as such.
+	Drivers []string
 }
 
 // found is what a source holds.
@@ -37,8 +40,11 @@ type found struct {
 	// build returns the command that builds a target, where one is known.
 	build func(step link.Step) string
 	// doubts are reasons why a link may have been missed.
-	doubts []*fault.Error
-	place  string
+	doubts  []*fault.Error
+	place   string
+	drivers []string
+	// wanted marks the steps of the Bazel label that was asked for. It is nil for other sources.
+	wanted func(step int) bool
 }
 
 // Capture finds the link.
@@ -69,7 +75,7 @@ func IsLabel(name string) bool {
 // read returns either the steps found or a saved link.
 func (s Source) read(ctx context.Context) (*found, *link.Link, error) {
 	if len(s.Command) > 0 {
-		f, err := fromCommand(link.Command{Args: s.Command, Dir: s.Dir})
+		f, err := s.fromCommand()
 		return f, nil, err
 	}
 	if IsLabel(s.Name) {
@@ -82,11 +88,11 @@ func (s Source) read(ctx context.Context) (*found, *link.Link, error) {
 	}
 	path := s.Name
 	if strings.HasSuffix(path, ".ninja") && !info.IsDir() {
-		f, err := fromNinja(path, "")
+		f, err := s.fromNinja(path, "")
 		return f, nil, err
 	} else if info.IsDir() {
 		if path = filepath.Join(s.Name, "capture.json"); !exists(path) || exists(filepath.Join(s.Name, "CMakeCache.txt")) || exists(filepath.Join(s.Name, "build.ninja")) {
-			f, err := fromFolder(s.Name, s.Config)
+			f, err := s.fromFolder()
 			return f, nil, err
 		}
 	}
@@ -103,41 +109,42 @@ func (s Source) read(ctx context.Context) (*found, *link.Link, error) {
 	case bytes.IndexByte(data[:min(len(data), 512)], 0) >= 0 || bytes.HasPrefix(data, []byte("!<arch>")):
 		return nil, nil, fault.Input(path, "this is a binary file, not a link", "Give the build folder, or the command that links it.")
 	}
-	f, err := fromLog(path, data, s.Dir)
+	f, err := s.fromLog(path, data)
 	return f, nil, err
 }
 
-func fromCommand(c link.Command) (*found, error) {
-	f := &found{place: "the command"}
+func (s Source) fromCommand() (*found, error) {
+	c := link.Command{Args: s.Command, Dir: s.Dir}
+	f := &found{place: "the command", drivers: s.Drivers}
 	if len(c.Args) == 1 && strings.Contains(c.Args[0], " ") && !exists(c.Abs(c.Args[0])) {
-		return fromLog(f.place, []byte(c.Args[0]), c.Dir)
+		return s.fromLog(f.place, []byte(c.Args[0]))
 	}
-	if f.add(c, "", "", cmdline.FromDisk); len(f.steps) == 0 || f.steps[0].Kind == link.Other {
-		cause := "it is not a command of gcc, clang, ld, nvcc or nvlink that makes a program or library"
-		if cmdline.Classify(cmdline.Unwrap(c).Args) == cmdline.Compile {
-			cause = "it compiles"
-		}
-		return nil, fault.Input("", fault.Excerpt(quote.Command(c.Args...))+" is not a link: "+cause,
-			"Give the link command itself, or record a whole build with 'linkbisect capture --watch -- BUILD'.")
+	f.add(c, "", "", cmdline.Context{Read: cmdline.FromDisk, Links: true})
+	if len(f.doubts) > 0 || slices.ContainsFunc(f.steps, func(step link.Step) bool { return step.Kind != link.Other }) {
+		return f, nil
 	}
-	return f, nil
+	cause := "it is no command of a compiler or linker that names objects and an output"
+	if cmdline.Classify(cmdline.Unwrap(c)) == cmdline.Compile {
+		cause = "it compiles"
+	}
+	return nil, fault.Input("", fault.Excerpt(quote.Command(c.Args...))+" is not a link: "+cause, "Give the link command itself, or record a whole build:\n"+watchIt)
 }
 
-func fromFolder(dir, config string) (*found, error) {
-	dir, err := filepath.Abs(dir)
+func (s Source) fromFolder() (*found, error) {
+	dir, err := filepath.Abs(s.Name)
 	if err != nil {
 		return nil, err
 	}
-	path, config, err := NinjaFile(dir, config)
+	path, config, err := NinjaFile(dir, s.Config)
 	switch {
 	case err != nil:
 		return nil, err
 	case path != "":
-		return fromNinja(path, config)
+		return s.fromNinja(path, config)
 	case exists(filepath.Join(dir, "CMakeCache.txt")):
-		return fromMakefiles(dir)
+		return s.fromMakefiles(dir)
 	}
-	remedy := "Give a folder that CMake, Meson or Ninja builds in. For any other build, record it: linkbisect capture --watch -- make"
+	remedy := "Give a folder that CMake, Meson or Ninja builds in. For any other build, record it: linkbisect capture --watch --out build.json -- make"
 	switch {
 	case exists(filepath.Join(dir, "CMakeLists.txt")):
 		remedy = "This is the source folder. Build it, and give the build folder: " + quote.Command("cmake", "-S", dir, "-B", "build") + " && cmake --build build"

@@ -23,7 +23,7 @@ var (
 	lead      = regexp.MustCompile(`^\s*(?:(\[\s*\d+(?:/\d+|%)[^\]]*\]|libtool: (?:re)?link:|\[build\])\s*|\++ |\$ |##\[command\]|\[command\]|\S+@\S+[$#] )`)
 	directory = regexp.MustCompile("^(?:\\S*make(?:\\[\\d+\\])?|ninja): (Entering|Leaving) directory [`'‘\"](.*)['’\"]\\s*$")
 	// interesting spares the shell parser the compiler's messages, which are most of a log.
-	interesting = regexp.MustCompile(`cc|CC|\+\+|clang|fort|flang|nvc|ld\b|nvlink|ic[px]|if[xo]|mpi|ar\b|fatbinary|cmake|cd |pushd|popd|=|\$|export`)
+	interesting = regexp.MustCompile(`cc|CC|\+\+|clang|fort|flang|nvc|ld\b|nvlink|ic[px]|if[xo]|mpi|ar\b|fatbinary|cmake|cd |pushd|popd|=|\$|export|ftn| -o|--output|\.[oa]\b`)
 	// Pages and mail turn spaces into no-break ones.
 	invisible  = strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufeff", "")
 	opensValue = regexp.MustCompile(`^\s*(?:export |declare -a |readonly )?[A-Za-z_]\w*\+?=[("']`)
@@ -43,9 +43,9 @@ type logReader struct {
 	ninja map[string]map[string][]byte
 }
 
-func fromLog(path string, data []byte, dir string) (*found, error) {
-	r := &logReader{found: found{place: path}, shell: shell.New(dir), ninja: map[string]map[string][]byte{}}
-	r.entered = []string{dir}
+func (s Source) fromLog(path string, data []byte) (*found, error) {
+	r := &logReader{found: found{place: path, drivers: s.Drivers}, shell: shell.New(s.Dir), ninja: map[string]map[string][]byte{}}
+	r.entered = []string{s.Dir}
 	lines := strings.Split(string(data), "\n")
 	for i, line := range lines {
 		if strings.Contains(line, "\x1b") {
@@ -116,9 +116,9 @@ func (r *logReader) read(line, place string) error {
 	for _, call := range calls {
 		if where, found := call.Substituted(); !found {
 			r.command(call.Command, place)
-		} else if args := cmdline.Unwrap(call.Command).Args; cmdline.Classify(args).IsLink() {
+		} else if c := cmdline.Unwrap(call.Command); r.runsLink(c) {
 			return fault.Input(where, "the link depends on a command substitution, which is never run to read a file", "Put the command's output in its place.")
-		} else if strings.Contains(args[0], shell.Unknown) && slices.Contains(args, "-o") && !slices.Contains(args, "-c") {
+		} else if strings.Contains(c.Args[0], shell.Unknown) && slices.Contains(c.Args, "-o") && !slices.Contains(c.Args, "-c") {
 			r.doubts = append(r.doubts, fault.Input(where, "a program is named by a command substitution, which is never run to read a file", "Put the command's output in its place."))
 		}
 	}
@@ -163,10 +163,10 @@ func looksLikeLink(line string) bool {
 		if len(words) == 0 {
 			continue
 		}
-		args := cmdline.Unwrap(link.Command{Args: words}).Args
+		c := cmdline.Unwrap(link.Command{Args: words})
 		// "gcc version 12 (Debian ..." is prose, for all that it starts with a compiler's name.
-		hasInput := slices.ContainsFunc(args[1:], func(a string) bool { return strings.HasSuffix(a, ".o") || strings.HasSuffix(a, ".a") || a[0] == '@' })
-		if hasInput && cmdline.Classify(args).IsLink() {
+		hasInput := slices.ContainsFunc(c.Args[1:], func(a string) bool { return strings.HasSuffix(a, ".o") || strings.HasSuffix(a, ".a") || a[0] == '@' })
+		if hasInput && cmdline.Classify(c).IsLink() {
 			return true
 		}
 	}
@@ -185,19 +185,25 @@ func (r *logReader) command(c link.Command, place string) {
 	if slices.ContainsFunc(r.echoed, func(e link.Command) bool { return slices.Equal(e.Args, c.Args) }) {
 		return
 	}
-	if cmdline.Classify(cmdline.Unwrap(c).Args).IsLink() {
+	if r.runsLink(c) {
 		if !hasFile(c) {
 			return
 		}
 		c.Dir = r.likeliestFolder(c)
 	}
-	r.add(c, place, "", r.readResponse(c.Dir))
+	r.add(c, place, "", cmdline.Context{Read: r.readResponse(c.Dir)})
+}
+
+// runsLink judges a command without its response files, since its folder may not be known yet.
+func (r *logReader) runsLink(c link.Command) bool {
+	unread := func(string) ([]byte, error) { return nil, os.ErrNotExist }
+	return slices.ContainsFunc(cmdline.Steps(c, cmdline.Context{Read: unread, Drivers: r.drivers}), isLink)
 }
 
 // hasFile tells a link from prose such as "ld returned 1 exit status".
 func hasFile(c link.Command) bool {
 	return slices.ContainsFunc(c.Args[1:], func(a string) bool {
-		return a == "-o" || strings.HasPrefix(a, "@") || strings.Contains(a, ",@") || strings.Contains(a, "options-file") || strings.HasSuffix(a, ".o") || strings.HasSuffix(a, ".a")
+		return a == "-o" || strings.Contains(a, " -o ") || strings.HasPrefix(a, "@") || strings.Contains(a, ",@") || strings.Contains(a, "options-file") || strings.HasSuffix(a, ".o") || strings.HasSuffix(a, ".a")
 	})
 }
 

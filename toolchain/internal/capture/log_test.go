@@ -33,14 +33,11 @@ func FuzzLog(f *testing.F) {
 			if IsJSON(data) {
 				found, _, _ = fromSaved("log", data)
 			} else {
-				found, _ = fromLog("log", data, dir)
+				found, _ = Source{Dir: dir}.fromLog("log", data)
 			}
 			// What follows a choice would run nvcc.
 			if found != nil {
-				fl := newFlow(found.steps)
-				if hosts := fl.links("host link"); len(hosts) > 0 {
-					_, _ = found.choose(fl, hosts, nil, "")
-				}
+				_, _ = found.choose(newFlow(found.steps), "")
 			}
 		})
 	})
@@ -59,7 +56,7 @@ func TestALinkIsFoundWhateverSurroundsIt(t *testing.T) {
 		}
 		log := strings.Join(slices.Concat(noise.Draw(t, "before"), []string{line}, noise.Draw(t, "after")), "\n")
 		stamp := rapid.SampledFrom([]string{"", "2026-03-01T10:00:00.12Z ", "[10:00:01] "}).Draw(t, "stamp")
-		found, err := fromLog("log", []byte(stamp+strings.ReplaceAll(log, "\n", "\n"+stamp)), dir)
+		found, err := Source{Dir: dir}.fromLog("log", []byte(stamp+strings.ReplaceAll(log, "\n", "\n"+stamp)))
 		if err != nil || len(found.steps) != 1 || !slices.Equal(found.steps[0].Command.Args, want) {
 			t.Fatalf("found %+v, %v in\n%s", found, err, log)
 		}
@@ -79,7 +76,7 @@ func TestEndlessScriptsAreRefused(t *testing.T) {
 		"keywords":       strings.Repeat("if ", 3_000_000) + "gcc",
 	} {
 		bounded.Run(t, func() {
-			if _, err := fromLog("log", []byte(script), t.TempDir()); err == nil || !strings.Contains(err.Error(), "nests too deeply or expands too far") {
+			if _, err := (Source{Dir: t.TempDir()}).fromLog("log", []byte(script)); err == nil || !strings.Contains(err.Error(), "nests too deeply or expands too far") {
 				t.Errorf("%s: %v", name, err)
 			}
 		})

@@ -13,8 +13,8 @@ import (
 )
 
 // fromMakefiles reads the link scripts that CMake's Makefile generator writes for each target.
-func fromMakefiles(dir string) (*found, error) {
-	f := &found{tree: dir, place: dir}
+func (s Source) fromMakefiles(dir string) (*found, error) {
+	f := &found{tree: dir, place: dir, drivers: s.Drivers}
 	// The list leaves out targets that have been removed, whose folders stay.
 	list, _ := os.ReadFile(filepath.Join(dir, "CMakeFiles", "TargetDirectories.txt"))
 	folders := strings.Split(strings.TrimSpace(string(list)), "\n")
@@ -40,7 +40,7 @@ func fromMakefiles(dir string) (*found, error) {
 			}
 		}
 	}
-	f.build = func(s link.Step) string { return quote.Command("cmake", "--build", dir, "--target", s.Target) }
+	f.build = func(step link.Step) string { return quote.Command("cmake", "--build", dir, "--target", step.Target) }
 	return f, nil
 }
 
@@ -55,11 +55,15 @@ func (f *found) addLinkScript(path, dir string) ([]link.Command, error) {
 		target = m[len(m)-1][1]
 	}
 	var commands []link.Command
+	known := len(f.steps) + len(f.doubts)
 	for i, line := range strings.Split(string(data), "\n") {
 		if args := cmdline.SplitResponse(line, true); len(args) > 0 {
 			commands = append(commands, link.Command{Args: args, Dir: dir})
-			f.add(commands[len(commands)-1], fmt.Sprintf("%s:%d", path, i+1), target, cmdline.FromDisk)
+			f.add(commands[len(commands)-1], fmt.Sprintf("%s:%d", path, i+1), target, cmdline.Context{Read: cmdline.FromDisk, Links: true})
 		}
+	}
+	if len(commands) > 0 && len(f.steps)+len(f.doubts) == known {
+		f.doubts = append(f.doubts, notUnderstood(path, target))
 	}
 	return commands, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/shell"
 )
 
@@ -55,18 +56,30 @@ func NinjaFile(dir, config string) (path, chosen string, err error) {
 
 var (
 	cmakeTarget = regexp.MustCompile(`CMakeFiles/([^/]+)\.dir`)
-	// compiles spares the shell parser the edges that are plainly compiles.
+	// CMake and Meson end a rule's kind in LINKER; CMake puts the target's name after it.
+	linkRule = regexp.MustCompile(`^[A-Z_]*(?:EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY|DEVICE)_LINK|^[a-z]+_LINKER|^(?:\w+_)?(?:ld|link|solink)$`)
 	compiles = regexp.MustCompile(`^[^&;]* -d?c [^&;]*$`)
 )
 
-// EdgeCommands returns the commands of an edge, and the reader of their response files.
-func EdgeCommands(g *ninja.Graph, e *ninja.Edge) ([]link.Command, cmdline.Reader) {
-	return shell.Commands(g.Dir, e.Value("command")), func(path string) ([]byte, error) {
+// EdgeCommands returns the commands of an edge, and what the graph knows of them.
+func EdgeCommands(g *ninja.Graph, e *ninja.Edge) ([]link.Command, cmdline.Context) {
+	read := func(path string) ([]byte, error) {
 		if name := e.Value("rspfile"); name != "" && g.Abs(name) == path {
 			return []byte(e.Value("rspfile_content")), nil
 		}
 		return cmdline.FromDisk(path)
 	}
+	return shell.Commands(g.Dir, e.Value("command")), cmdline.Context{Read: read, Links: links(g, e)}
+}
+
+// links reports whether an edge is a link by its rule's name, or by what it has made.
+func links(g *ninja.Graph, e *ninja.Edge) bool {
+	return linkRule.MatchString(e.Rule) || (len(e.Outputs) > 0 && object.IsLinked(g.Abs(e.Outputs[0])))
+}
+
+// plainlyCompiles spares the shell parser most edges of a build.
+func plainlyCompiles(e *ninja.Edge, command string) bool {
+	return !linkRule.MatchString(e.Rule) && !strings.Contains(command, "sh -c") && compiles.MatchString(command)
 }
 
 // EdgeTarget is the CMake target that an edge belongs to, or "".
@@ -77,7 +90,7 @@ func EdgeTarget(e *ninja.Edge) string {
 	return ""
 }
 
-func fromNinja(path, config string) (*found, error) {
+func (s Source) fromNinja(path, config string) (*found, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -86,18 +99,18 @@ func fromNinja(path, config string) (*found, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &found{tree: g.Dir, place: g.Dir}
+	f := &found{tree: g.Dir, place: g.Dir, drivers: s.Drivers}
 	meson := mesonTargets(g.Dir)
 	for _, e := range g.Edges {
 		command := e.Value("command")
-		if command == "" || len(e.Outputs) == 0 || compiles.MatchString(command) {
+		if command == "" || len(e.Outputs) == 0 || plainlyCompiles(e, command) {
 			continue
 		}
 		target := EdgeTarget(e) + meson[g.Abs(e.Outputs[0])]
-		commands, read := EdgeCommands(g, e)
-		before := len(f.steps)
+		commands, known := EdgeCommands(g, e)
+		before, doubts := len(f.steps), len(f.doubts)
 		for _, c := range commands {
-			f.add(c, e.Place, target, read)
+			f.add(c, e.Place, target, known)
 		}
 		// A link that a post-build step runs is not the edge's own.
 		own := func(s link.Step) bool {
@@ -105,8 +118,12 @@ func fromNinja(path, config string) (*found, error) {
 		}
 		if added := f.steps[before:]; slices.ContainsFunc(added, func(s link.Step) bool { return isLink(s) && own(s) }) {
 			f.steps = append(f.steps[:before], slices.DeleteFunc(added, func(s link.Step) bool { return !own(s) })...)
-		} else if len(added) == 0 && strings.ContainsAny(command, "`(") && looksLikeLink(command) {
-			f.doubts = append(f.doubts, fault.Input(e.Place, "a link depends on a command substitution, which is never run to read a file", "Record the build instead: linkbisect capture --watch -- ninja"))
+		} else if len(added) > 0 || len(f.doubts) > doubts {
+			continue
+		} else if strings.ContainsAny(command, "`(") && looksLikeLink(command) {
+			f.doubts = append(f.doubts, fault.Input(e.Place, "a link depends on a command substitution, which is never run to read a file", "Record the build instead:\n"+watchIt))
+		} else if linkRule.MatchString(e.Rule) {
+			f.doubts = append(f.doubts, notUnderstood(e.Place, e.Outputs[0]))
 		}
 	}
 	f.addLoggedTimes(g)

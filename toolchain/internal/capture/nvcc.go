@@ -9,19 +9,23 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/scratch"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/host"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
 
 // addCommand puts a link command into its phase, or into both.
 func addCommand(ctx context.Context, l *link.Link, c link.Command) error {
-	var err error
-	if cmdline.Identify(c.Args[0]) == cmdline.NvccWrapper {
+	c, err := identify(ctx, c)
+	if err != nil {
+		return err
+	}
+	if cmdline.ProgramOf(c) == cmdline.NvccWrapper {
 		if c, err = unwrapKokkos(ctx, c); err != nil {
 			return err
 		}
 	}
-	if cmdline.Identify(c.Args[0]) == cmdline.Nvcc {
+	if cmdline.ProgramOf(c) == cmdline.Nvcc {
 		if c, err = foldVariables(c); err != nil {
 			return err
 		}
@@ -33,7 +37,7 @@ func addCommand(ctx context.Context, l *link.Link, c link.Command) error {
 	if path := c.Getenv("LIBRARY_PATH"); path != "" {
 		c.Env = link.Needed(append(c.Env, "LIBRARY_PATH="+path))
 	}
-	switch cmdline.Classify(c.Args) {
+	switch cmdline.Classify(c) {
 	case cmdline.DeviceLink:
 		l.Device = append(l.Device, c)
 	case cmdline.BothLinks:
@@ -45,6 +49,25 @@ func addCommand(ctx context.Context, l *link.Link, c link.Command) error {
 		}
 	}
 	return nil
+}
+
+// identify asks a program that was taken for a compiler driver whether it is nvcc or a linker.
+func identify(ctx context.Context, c link.Command) (link.Command, error) {
+	if _, err := c.Program(); err != nil || c.ActsAs != link.AsDriver {
+		return c, nil //nolint:nilerr // whoever runs the link says that its program is missing
+	}
+	temp, remove, err := scratch.Make("")
+	if err != nil {
+		return c, err
+	}
+	defer remove()
+	r, err := proc.Ask(ctx, c.With(c.Args[0], "--version"), temp)
+	if linker, _ := host.ReadBanner(r.Words); linker != "" {
+		c.ActsAs = link.AsLinker
+	} else if strings.Contains(r.Words, "Cuda compilation tools") {
+		c.ActsAs = link.AsNvcc
+	}
+	return c, err
 }
 
 // foldVariables moves the flags that nvcc takes from the environment into its arguments.
@@ -80,12 +103,12 @@ func unwrapKokkos(ctx context.Context, c link.Command) (link.Command, error) {
 	}
 	for line := range strings.Lines(words) {
 		if shown := c.With(cmdline.SplitResponse(line, true)...); len(shown.Args) > 0 {
-			if shown = cmdline.Unwrap(shown); cmdline.Classify(shown.Args).IsLink() && cmdline.Identify(shown.Args[0]) != cmdline.NvccWrapper {
+			if shown = cmdline.Unwrap(shown); cmdline.Classify(shown).IsLink() && cmdline.Identify(shown.Args[0]) != cmdline.NvccWrapper {
 				return shown, nil
 			}
 		}
 	}
-	return c, fault.Tool("nvcc_wrapper --show printed no link command", words, "Record the build instead: linkbisect capture --watch -- BUILD")
+	return c, fault.Tool("nvcc_wrapper --show printed no link command", words, "Record the build instead:\n"+watchIt)
 }
 
 // split turns a one-step nvcc link into a device link and the host link that nvcc would run.
@@ -98,18 +121,18 @@ func split(ctx context.Context, l *link.Link, c link.Command) error {
 		return err
 	}
 	steps, env := cmdline.DryRunSteps(words)
-	last := -1
-	for i, step := range steps {
-		if cmdline.Classify(cmdline.Unwrap(c.With(step...)).Args) == cmdline.HostLink {
-			last = i
+	// nvcc's last step is the host compiler's, whatever -ccbin calls that.
+	var host link.Command
+	for _, step := range steps {
+		if slices.Contains(step, filepath.Join(temp, "out")) {
+			host = cmdline.Assume(cmdline.Unwrap(link.Command{Args: step, Dir: c.Dir, Env: c.Env}))
 		}
 	}
-	if last < 0 {
+	if cmdline.Classify(host) != cmdline.HostLink {
 		return fault.Tool("nvcc --dryrun shows no host link", words, "Give the device link and the host link as two commands in a file.")
 	}
 	// The object is never written there: the survey makes it under the run's folder.
 	object := line.Output() + ".linkbisect-device-link.o"
-	host := cmdline.Unwrap(c.With(steps[last]...))
 	var linked bool
 	for i, a := range host.Args {
 		switch {

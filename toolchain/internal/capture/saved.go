@@ -51,7 +51,7 @@ func ReadSaved(path string, data []byte) (*link.Link, *link.Build, error) {
 		if i < len(l.Device) {
 			wanted = cmdline.DeviceLink
 		}
-		if cmdline.Classify(c.Args) != wanted {
+		if cmdline.Classify(c) != wanted {
 			return nil, nil, fault.Input(path, "the capture holds a command that is not a link of its phase: "+fault.Excerpt(quote.Command(c.Args...)), remedy)
 		}
 	}
@@ -65,6 +65,10 @@ func fromSaved(path string, data []byte) (*found, *link.Link, error) {
 	}
 	for i := range b.Steps {
 		b.Steps[i].Place = path
+		if isLink(b.Steps[i]) {
+			// Only the command keeps a path that is not UTF-8.
+			b.Steps[i].Output = cmdline.Parse(*b.Steps[i].Command).Output()
+		}
 	}
 	return &found{steps: b.Steps, place: path}, nil, nil
 }

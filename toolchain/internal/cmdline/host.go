@@ -1,19 +1,25 @@
 package cmdline
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+)
 
 var (
 	// Options whose value is the next word, as compiler drivers and linkers have them.
 	driverValued = set(`-o -L -l -u -z -T -e -x -B -I -D -U -F -A -MF -MT -MQ -include -imacros -isystem -isysroot -idirafter -iquote
 		-Xassembler -Xpreprocessor -Xclang -Xcompiler -Xcuda-ptxas -Xoffload-linker -mllvm -target --target -specs --specs --sysroot -arch --param
-		-dumpdir -dumpbase -dumpbase-ext -rpath -soname -wrapper --entry -gcc-toolchain -resource-dir`)
+		-dumpdir -dumpbase -dumpbase-ext -rpath -soname -wrapper --entry -gcc-toolchain -resource-dir
+		--output --library-directory --force-link --language --include --config -J -MJ -aux-info -Xflang -Xarch_host -Xarch_device -Xopenmp-target`)
 	linkerValued = set(`-o -output -L -library-path -l -library -u -undefined -require-defined -undefined-glob -z -T -script -dT -default-script -e -entry
 		-m -h -soname -f -auxiliary -F -filter -R -just-symbols -y -trace-symbol -Y -G -A -architecture -b -format -I -P -c -O -a -assert
 		-rpath -rpath-link -dynamic-linker -sysroot -version-script -dynamic-list -export-dynamic-symbol -export-dynamic-symbol-list
 		-retain-symbols-file -exclude-libs -wrap -defsym -init -fini -plugin -plugin-opt -mllvm -oformat -hash-style -Ttext -Tdata -Tbss -Ttext-segment
 		-section-start -image-base -compress-debug-sections -icf -keep-unique -symbol-ordering-file -section-ordering-file -call-graph-ordering-file
 		-thread-count -unresolved-symbols -orphan-handling -sort-section -audit -depaudit -error-limit -pack-dyn-relocs -thinlto-cache-policy
-		-Map -dependency-file -out-implib -reproduce -why-extract -thinlto-cache-dir`)
+		-Map -dependency-file -out-implib -reproduce -why-extract -thinlto-cache-dir
+		-in-implib -incremental-base -warn-backrefs-exclude -remap-inputs -load-pass-plugin -lto-obj-path -dynamic-list-file -mri-script -why-live`)
 	// Options that name a file or cache to write. A warm LTO cache would also hide the cost.
 	hostSideOutputs = set(`-Map -dependency-file -out-implib -reproduce -why-extract -print-archive-stats -print-symbol-counts -time-trace -time-trace-file
 		-thinlto-cache-dir -lto-obj-path -separate-debug-file -opt-remarks-filename -stats -plugin-opt=cache-dir -plugin-opt=dwo_dir -plugin-opt=obj-path
@@ -42,16 +48,16 @@ func hostWords(args []string, direct bool) []Word {
 	return words
 }
 
-func parseHost(args []string, direct bool) []Item {
+func parseHost(c link.Command, direct bool) []Item {
 	var items []Item
 	var state linkerState
-	words := hostWords(args, direct)
+	words := hostWords(c.Args[1:], direct)
 	for _, w := range words {
 		// A driver's -static holds for the whole line, wherever it stands.
 		state.static = state.static || (w.Via == "" && (oneDash(w.Text) == "-static" || w.Text == "-static-pie"))
 	}
 	for len(words) > 0 {
-		item := hostItem(words)
+		item := hostItem(c, words)
 		words = words[len(item.Words):]
 		state.apply(&item)
 		items = append(items, item)
@@ -59,7 +65,7 @@ func parseHost(args []string, direct bool) []Item {
 	return items
 }
 
-func hostItem(words []Word) Item {
+func hostItem(c link.Command, words []Word) Item {
 	w := words[0]
 	item := Item{Role: Flag, Words: words[:1:1]}
 	if !strings.HasPrefix(w.Text, "-") {
@@ -78,6 +84,8 @@ func hostItem(words []Word) Item {
 		item.Words, item.Value = words[:2:2], words[1].Text
 	case len(w.Text) > 2 && joinedValue(w):
 		item.Name, item.Value = w.Text[:2], w.Text[2:]
+	case takesNext(c, words):
+		item.Words, item.Value = words[:2:2], words[1].Text
 	}
 	if option, value, ok := strings.Cut(item.Value, "="); ok && item.Name == "-plugin-opt" {
 		item.Name, item.Value = item.Name+"="+option, value
@@ -85,6 +93,8 @@ func hostItem(words []Word) Item {
 	switch {
 	case item.Name == "-o" || item.Name == "-output":
 		item.Role = Output
+	case item.Name == "-library-directory":
+		item.Name = "-L"
 	case item.Name == "-l" || item.Name == "-library":
 		item.Role = Search
 	case hostSideOutputs[item.Name] && item.Value != "":

@@ -56,11 +56,11 @@ const (
 
 // Parse cuts a link command, whose response files have been read, into items.
 func Parse(c link.Command) *Line {
-	l := &Line{Command: c, Program: Identify(c.Args[0])}
+	l := &Line{Command: c, Program: ProgramOf(c)}
 	if l.Program == Nvcc || l.Program == Nvlink || l.Program == NvccWrapper {
-		l.Items = parseNvcc(c.Args[1:], l.Program == Nvlink)
+		l.Items = parseNvcc(c, l.Program == Nvlink)
 	} else {
-		l.Items = parseHost(c.Args[1:], l.Program == Linker)
+		l.Items = parseHost(c, l.Program == Linker)
 	}
 	return l
 }
@@ -78,6 +78,14 @@ func (l *Line) Output() string {
 	}
 	return l.Command.Abs(name)
 }
+
+// NamesOutput reports whether the command says what to call its output.
+func (l *Line) NamesOutput() bool {
+	return slices.ContainsFunc(l.Items, func(item Item) bool { return item.Role == Output })
+}
+
+// Partial reports whether a host link makes an object for a later link.
+func (l *Line) Partial() bool { return l.Has("-r", "-relocatable", "-relocatable-link", "-Ur") }
 
 // Has reports whether any of the options is given.
 func (l *Line) Has(names ...string) bool {
@@ -168,10 +176,8 @@ func (l *Line) spell(w Word) []string {
 	return []string{w.Via, w.Text}
 }
 
-// redirect points a side output into dir, whichever way its value was attached.
+// redirect points a side output into dir.
 func redirect(item Item, dir string) []Word {
-	words := slices.Clone(item.Words)
-	last := &words[len(words)-1]
 	target := filepath.Join(dir, "side"+strings.Map(func(r rune) rune {
 		if r == '=' || r == '/' {
 			return '-'
@@ -181,8 +187,15 @@ func redirect(item Item, dir string) []Word {
 	if sideFolders[item.Name] {
 		target = dir
 	}
-	last.Text = strings.TrimSuffix(last.Text, item.Value) + target
-	return words
+	return item.With(target).Words
+}
+
+// With returns the item with another value, attached in the same way.
+func (item Item) With(value string) Item {
+	item.Words = slices.Clone(item.Words)
+	last := &item.Words[len(item.Words)-1]
+	last.Text, item.Value = strings.TrimSuffix(last.Text, item.Value)+value, value
+	return item
 }
 
 var sideFolders = set("-keep-dir -odir -output-directory")

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
 var (
@@ -17,7 +19,7 @@ var (
 		-ftz --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt -fmad --fmad -default-stream --default-stream -ldir --libdevice-directory -target-dir
 		--target-directory -arbin --archiver-binary -optf --options-file -fdevice-time-trace --fdevice-time-trace -compress-mode --compress-mode
 		-hls --host-linker-script -Ofc --Ofast-compile -cpu-arch --cpu-arch --register-link-binaries --host-ccbin -nvvmpath --nvvmpath
-		-kernels-used --kernels-used -variables-used --variables-used -ghls --gen-host-linker-script`)
+		-kernels-used --kernels-used -variables-used --variables-used -ghls --gen-host-linker-script -frandom-seed --frandom-seed -uidx --uidx-file`)
 	nvccSideOutputs = set("-time -keep-dir -odir -output-directory -MF -dependency-output -fdevice-time-trace -register-link-binaries")
 	// Options that begin like -l or -o and are neither.
 	nvccNotJoined = set("-lineinfo -lib -link -lto -ltoir -ldir -optf -odir -objtemp -opt-info -optix-ir")
@@ -47,9 +49,9 @@ func nvccWords(args []string) []Word {
 	return words
 }
 
-func parseNvcc(args []string, nvlink bool) []Item {
+func parseNvcc(c link.Command, nvlink bool) []Item {
 	var items []Item
-	for words := nvccWords(args); len(words) > 0; {
+	for words := nvccWords(c.Args[1:]); len(words) > 0; {
 		w := words[0]
 		item := Item{Role: Path, Value: w.Text, Words: words[:1:1]}
 		if strings.HasPrefix(w.Text, "-") {
@@ -61,6 +63,8 @@ func parseNvcc(args []string, nvlink bool) []Item {
 				item.Words, item.Value = words[:2:2], words[1].Text
 			} else if len(w.Text) > 2 && strings.ContainsRune("lLo", rune(w.Text[1])) && len(item.Name) > 2 && !nvccNotJoined[item.Name] {
 				item.Name, item.Value = w.Text[:2], w.Text[2:]
+			} else if takesNext(c, words) {
+				item.Words, item.Value = words[:2:2], words[1].Text
 			}
 		}
 		words = words[len(item.Words):]

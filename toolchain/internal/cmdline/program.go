@@ -7,12 +7,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
 // A Program is a family of tools that share a command-line syntax.
 type Program int
 
-// The families. Only these are ever run.
+// The families.
 const (
 	Unknown Program = iota
 	Driver          // gcc, clang and the scripts that stand in for them
@@ -29,7 +31,8 @@ const (
 
 var (
 	driverName = regexp.MustCompile(triple + `(?:cc|c\+\+|CC|gcc|g\+\+|gfortran|clang|clang\+\+|flang|flang-new|icc|icpc|icx|icpx|ifx|ifort|nvc|nvc\+\+|nvfortran|` +
-		`hipcc|amdclang|amdclang\+\+|mpi(?:cc|CC|cxx|c\+\+|fort|f90|icc|icpc|icx|icpx))` + version + `(?:\.openmpi|\.mpich)?$` +
+		`f77|f95|ftn|cray(?:cc|CC|cxx|ftn)|dpcpp|hipcc|(?:amd|arm)(?:clang|clang\+\+|flang)|` +
+		`mpi(?:cc|CC|cxx|c\+\+|fort|f77|f90|icc|icpc|icx|icpx|ifort|ifx))` + version + `(?:\.openmpi|\.mpich)?$` +
 		`|^(?:crosstool_wrapper_driver_\w+|cc_wrapper(?:\.sh)?)$`)
 	linkerName = regexp.MustCompile(triple + `(?:ld|ld\.(?:bfd|gold|lld|mold)|gold|mold)` + version + `$`)
 )
@@ -49,6 +52,19 @@ func Identify(program string) Program {
 		return Linker
 	}
 	return Unknown
+}
+
+// ProgramOf tells the family of a command's program.
+func ProgramOf(c link.Command) Program {
+	switch c.ActsAs {
+	case link.AsDriver:
+		return Driver
+	case link.AsLinker:
+		return Linker
+	case link.AsNvcc:
+		return Nvcc
+	}
+	return Identify(c.Args[0])
 }
 
 // A Step is what a command does in a build.
@@ -75,40 +91,46 @@ var (
 		"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--compile", "--precompile", "-dc", "-dw", "--device-c", "--device-w", "-cuda", "--cuda",
 	}
 	nvccCompileOnly = []string{"-ptx", "--ptx", "-cubin", "--cubin", "-fatbin", "--fatbin", "-ltoir", "--ltoir", "-optix-ir"}
+	mayHoldInputs   = []string{"-options-file", "-optf", "-Xlinker", "-T", "-script"}
 	queries         = []string{"--version", "-dumpversion", "-dumpmachine", "--help", "-###", "--dryrun", "-dryrun"}
 )
 
-// Classify tells the step from the arguments of an unwrapped command.
-func Classify(args []string) Step {
-	if len(args) < 2 {
+// Classify tells the step of an unwrapped command.
+func Classify(c link.Command) Step {
+	if len(c.Args) < 2 || ProgramOf(c) == Unknown {
 		return Other
 	}
-	program := Identify(args[0])
+	program := ProgramOf(c)
 	// What is handed to another tool means something else there: to a linker, -E exports symbols.
 	var own []string
-	for i, a := range args[1:] {
-		if !strings.HasPrefix(args[i], "-X") || strings.Contains(args[i], "=") || (args[i] == ToLinker && a == "-r") {
+	for i, a := range c.Args[1:] {
+		if !strings.HasPrefix(c.Args[i], "-X") || strings.Contains(c.Args[i], "=") {
 			own = append(own, a)
 		}
 	}
 	has := func(flags ...string) bool {
 		return slices.ContainsFunc(own, func(a string) bool { return slices.Contains(flags, a) })
 	}
-	if program == Unknown || has(queries...) {
-		return Other
-	}
 	nvcc := program == Nvcc || program == NvccWrapper
-	sources, inputs := countInputs(args, nvcc || program == Nvlink)
+	deviceLink := program == Nvlink || (nvcc && has("-dlink", "--device-link"))
 	// To nvc++, -cuda is a link flag; to nvcc it asks for preprocessing.
 	compiles := slices.ContainsFunc(own, func(a string) bool {
 		return slices.Contains(compileOnly, a) && (nvcc || !strings.HasSuffix(a, "-cuda"))
 	})
+	compiles = (compiles && program != Linker) || (nvcc && has(nvccCompileOnly...))
 	switch {
-	case program == Nvlink && inputs > 0, nvcc && has("-dlink", "--device-link") && sources == 0 && inputs > 0:
-		return DeviceLink
-	case program != Linker && compiles, nvcc && has(nvccCompileOnly...):
+	case has(queries...):
+		return Other
+	case compiles && !deviceLink:
 		return Compile
-	case nvcc && has("-lib", "--lib"), sources+inputs == 0, has("-r", "--relocatable", "-Wl,-r") && program != Nvlink:
+	}
+	sources, inputs := countInputs(Parse(c))
+	switch {
+	case deviceLink && sources == 0 && inputs > 0:
+		return DeviceLink
+	case compiles:
+		return Compile
+	case nvcc && has("-lib", "--lib"), sources+inputs == 0:
 		return Other
 	case sources > 0:
 		return CompileAndLink
@@ -118,25 +140,12 @@ func Classify(args []string) Step {
 	return HostLink
 }
 
-func countInputs(args []string, nvcc bool) (sources, others int) {
-	valued := driverValued
-	if nvcc {
-		valued = nvccValued
-	} else if Identify(args[0]) == Linker {
-		valued = nil
-	}
-	for i := 1; i < len(args); i++ {
-		switch a := args[i]; {
-		case a == "--options-file" || a == "-optf" || a == "-Xlinker" || a == "-l":
-			others, i = others+1, i+1
-		case valued[a] || a == "-o":
-			i++
-		case strings.HasPrefix(a, "-l") && a != "-lineinfo", strings.HasPrefix(a, "-Wl,"), strings.HasPrefix(a, "--options-file="), strings.HasPrefix(a, "-optf="):
-			others++
-		case strings.HasPrefix(a, "-"):
-		case sourceName.MatchString(a):
+func countInputs(l *Line) (sources, others int) {
+	for _, item := range l.Items {
+		switch {
+		case item.Role == Path && item.Words[0].Via == "" && sourceName.MatchString(item.Value):
 			sources++
-		default:
+		case item.Role == Path, item.Role == Search, item.Words[0].Via != "", slices.Contains(mayHoldInputs, item.Name):
 			others++
 		}
 	}

@@ -39,7 +39,7 @@ func FromDisk(path string) ([]byte, error) {
 
 // Expand replaces each response file of a command with its content.
 func Expand(c link.Command, read Reader) (link.Command, error) {
-	program := Identify(c.Args[0])
+	program := ProgramOf(c)
 	e := expander{command: c, read: read, nvcc: program == Nvcc || program == Nvlink}
 	args, err := e.expand(c.Args[1:], "")
 	return c.With(append([]string{c.Args[0]}, args...)...), err
@@ -96,7 +96,7 @@ func (e *expander) include(names []string, prefix string, gnu bool) ([]string, e
 		text, err := e.read(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fault.Input("", fmt.Sprintf("the response file %s is gone (looked for %s)", name, path),
-				"Builds delete these after a link. Give the build folder instead, rebuild with 'ninja -d keeprsp', or record the link with 'linkbisect capture --watch'.")
+				"Builds delete these after a link. Give the build folder instead, rebuild with 'ninja -d keeprsp', or record the link with 'linkbisect capture --watch --out build.json -- BUILD'.")
 		} else if err != nil {
 			return nil, fault.Input("", fmt.Sprintf("the response file %s cannot be read: %v", name, err), "Check the path and its permissions.")
 		}
@@ -171,7 +171,7 @@ func Shorten(c link.Command, path string) (link.Command, error) {
 		return c, nil
 	}
 	short := c.With(c.Args[0], "@"+path)
-	if program := Identify(c.Args[0]); program == Nvcc || program == Nvlink {
+	if program := ProgramOf(c); program == Nvcc || program == Nvlink {
 		short = c.With(c.Args[0], "--options-file", path)
 	}
 	return short, os.WriteFile(path, JoinResponse(c.Args[1:]), 0o644)

@@ -46,21 +46,27 @@ func Flow(c link.Command) (inputs, outputs []string) {
 	return inputs, outputs
 }
 
-// Describe makes a build step of any command. read supplies its response files.
+// isKnown reports whether the command's program is one whose arguments are understood.
+func isKnown(c link.Command) bool {
+	name := filepath.Base(c.Args[0])
+	return ProgramOf(c) != Unknown || archiverName.MatchString(name) || name == "fatbinary"
+}
+
+// Describe makes a build step of one command, behind known launchers only. read supplies its response files.
 func Describe(c link.Command, read Reader) link.Step {
 	c = Unwrap(c)
 	name := filepath.Base(c.Args[0])
 	step := link.Step{Kind: link.Other, Output: name}
-	if Identify(name) == Unknown && !archiverName.MatchString(name) && name != "fatbinary" {
+	if !isKnown(c) {
 		return step
 	}
-	kind := Classify(c.Args)
+	kind := Classify(c)
 	// A compile's response files hold only flags, and a large build has very many.
 	if kind != Compile {
 		if expanded, err := Expand(c, read); err != nil {
 			step.Unreadable = err.Error()
 		} else {
-			c, kind = expanded, Classify(expanded.Args)
+			c, kind = expanded, Classify(expanded)
 		}
 	}
 	if _, outputs := Flow(c); len(outputs) > 0 {
@@ -79,7 +85,7 @@ func Describe(c link.Command, read Reader) link.Step {
 	if kind != Compile {
 		step.Command = &c
 		step.LTO = line.Has(DeviceLTO...) || line.Enabled("-flto", "-fno-lto")
-	} else if !line.Has("-o", "-output-file") && len(line.Inputs()) > 0 {
+	} else if !line.NamesOutput() && len(line.Inputs()) > 0 {
 		source := filepath.Base(line.Inputs()[0])
 		step.Output = c.Abs(strings.TrimSuffix(source, filepath.Ext(source)) + ".o")
 	}

@@ -9,32 +9,78 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
-var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+var (
+	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+	// plainLaunchers take options and then a command.
+	plainLaunchers = set("env time nice exec command nohup stdbuf")
+	caches         = set("ccache sccache distcc icecc buildcache")
+)
 
-// Unwrap removes the programs that only start another one: env, cmake -E env, time
-// and compiler caches. Of the variables that they set, it keeps those a link needs.
+// Unwrap removes the launchers whose effect on a command is known. Of the variables that they
+// set, it keeps those that a link needs.
 func Unwrap(c link.Command) link.Command {
-	args, env := c.Args, slices.Clone(c.Env)
-	for len(args) > 1 {
-		switch name := filepath.Base(args[0]); {
-		case assignment.MatchString(args[0]):
-			env, args = append(env, args[0]), args[1:]
-		case name == "cmake" && len(args) > 3 && args[1] == "-E" && (args[2] == "env" || args[2] == "time"):
-			args = skipOptions(args[3:], &c)
-		case name == "env" || name == "time" || name == "nice" || name == "exec":
-			args = skipOptions(args[1:], &c)
-		case name == "mold" && args[1] == "-run" && len(args) > 2 && Identify(args[2]) == Driver:
-			args = append(slices.Clone(args[2:]), "-fuse-ld=mold")
-		case slices.Contains([]string{"ccache", "sccache", "distcc", "icecc", "buildcache"}, name):
-			args = args[1:]
-		default:
-			return link.Command{Args: args, Dir: c.Dir, Env: link.Needed(env)}
+	c = c.With(c.Args...)
+	for len(c.Args) > 1 {
+		inner := peel(&c)
+		if len(inner) == 0 {
+			break
 		}
+		c.Args = inner
 	}
-	return link.Command{Args: args, Dir: c.Dir, Env: link.Needed(env)}
+	c.Env = link.Needed(c.Env)
+	return c
 }
 
-// skipOptions passes over a wrapper's own options, and follows env's change of folder.
+// peel returns the command that a known launcher starts, or nil. It notes in c the launcher's
+// changes to the folder and the environment.
+func peel(c *link.Command) []string {
+	args := c.Args
+	var cmakeTool string
+	name := filepath.Base(args[0])
+	if name == "cmake" && len(args) > 3 && args[1] == "-E" {
+		cmakeTool = args[2]
+	}
+	switch {
+	case assignment.MatchString(args[0]):
+		c.Env = append(c.Env, args[0])
+		return args[1:]
+	case caches[name]:
+		return args[1:]
+	case plainLaunchers[name]:
+		return skipOptions(args[1:], c)
+	case name == "timeout":
+		return skipOptions(args[1:], c)[1:]
+	case cmakeTool == "env" || cmakeTool == "time":
+		return skipOptions(args[3:], c)
+	case cmakeTool == "chdir":
+		c.Dir = c.Abs(args[3])
+		return args[4:]
+	case name == "ctest" && (args[1] == "--launch" || args[1] == "--instrument") && slices.Contains(args, "--"):
+		return args[slices.Index(args, "--")+1:]
+	case name == "mold" && len(args) > 2 && oneDash(args[1]) == "-run" && Identify(args[2]) == Driver:
+		return append(slices.Clone(args[2:]), "-fuse-ld=mold")
+	case name == "kokkos_launch_compiler" && len(args) > 3:
+		return kokkosCommand(c)
+	}
+	return nil
+}
+
+// kokkosCommand reads "kokkos_launch_compiler KOKKOS CXX COMMAND...", which gives a command of
+// CXX to KOKKOS instead if it is marked as depending on Kokkos.
+func kokkosCommand(c *link.Command) []string {
+	kokkos, compiler, command := c.Args[1], c.Args[2], c.Args[3:]
+	marked := slices.ContainsFunc(command, func(a string) bool { return strings.HasSuffix(a, "KOKKOS_DEPENDENCE") })
+	if !marked || filepath.Base(command[0]) != filepath.Base(compiler) {
+		return command
+	}
+	const hostCompiler = "NVCC_WRAPPER_DEFAULT_COMPILER"
+	if c.Getenv(hostCompiler) == "" {
+		c.Env = append(c.Env, hostCompiler+"="+compiler)
+	}
+	return append([]string{kokkos}, command[1:]...)
+}
+
+// skipOptions passes over a launcher's own options, and follows env's change of folder.
 func skipOptions(args []string, c *link.Command) []string {
 	for len(args) > 1 && strings.HasPrefix(args[0], "-") {
 		if dir, ok := strings.CutPrefix(args[0], "--chdir="); ok {
@@ -43,7 +89,7 @@ func skipOptions(args []string, c *link.Command) []string {
 		if args[0] == "-C" {
 			c.Dir = c.Abs(args[1])
 		}
-		if slices.Contains([]string{"-u", "-C", "-n", "-f", "-o"}, args[0]) && len(args) > 2 {
+		if slices.Contains([]string{"-u", "-C", "-n", "-f", "-o", "-e", "-k", "-s", "--signal", "--kill-after"}, args[0]) && len(args) > 2 {
 			args = args[1:]
 		}
 		args = args[1:]

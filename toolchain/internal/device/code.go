@@ -12,16 +12,22 @@ import (
 
 // code is a member's device code, as one device link would use it.
 type code struct {
-	// Module is empty where the code cannot be read: IR alone, or an unknown format.
+	// Module is empty where the code cannot be read: an unknown format, or IR alone, of which
+	// the survey then lists the symbols.
 	fatbin.Module
 	readable bool
 	// exact says that the sizes in Module are of machine code.
 	exact bool
 	// Bytes that the link copies, assembles and optimises, summed over its architectures.
 	machine, assembled, optimised int64
-	byArch                        map[string]int64
-	assembledFor                  []string
-	mathFlags                     []string
+	// lines, debug and data are the bytes of its cubins that are not code, and no part of machine.
+	lines, debug, data int64
+	// holds names every form in which the member has code, and unmatched says that none is linked.
+	holds        []string
+	unmatched    bool
+	byArch       map[string]int64
+	assembledFor []string
+	mathFlags    []string
 }
 
 func archNumber(arch string) int {
@@ -61,22 +67,34 @@ func readCode(m *inventory.Member, archs []string, lto bool) (*code, error) {
 			c.machine += e.Size
 		}
 	}
+	c.unmatched = unknown == nil && len(used) == 0
+	for _, e := range entries {
+		c.holds = append(c.holds, e.Target())
+	}
 	// Any readable form gives the symbols; the one that is linked is the most exact.
-	for _, e := range slices.Concat(used, entries) {
-		if module, err := e.Module(); err == nil {
+	for i, e := range slices.Concat(used, entries) {
+		linked := i < len(used) && e.Kind == fatbin.Cubin
+		if c.readable && !linked {
+			continue
+		}
+		module, err := e.Module()
+		if err == nil && !c.readable {
 			c.Module, c.readable, c.exact = *module, true, e.Kind == fatbin.Cubin
-			break
+		}
+		if err == nil && linked {
+			c.lines, c.debug, c.data = c.lines+module.LineBytes, c.debug+module.DebugBytes, c.data+module.DataBytes
 		}
 	}
+	c.machine = max(c.machine-c.lines-c.debug-c.data, 0)
 	return c, nil
 }
 
-// choose picks the entry that nvlink takes for a target: IR under LTO, else machine code
-// of the same family, else PTX; of each, the newest that is not too new.
+// choose picks the entry that nvlink takes for a target: IR under LTO, else machine code,
+// else PTX; of each, the newest that suits it.
 func choose(entries []fatbin.Entry, target int, lto bool) (best fatbin.Entry, found bool) {
 	for _, kind := range []fatbin.Kind{fatbin.IR, fatbin.Cubin, fatbin.PTX} {
 		for _, e := range entries {
-			fits := e.Kind == kind && e.Arch <= target && (kind != fatbin.IR || lto) && (kind != fatbin.Cubin || e.Arch/10 == target/10)
+			fits := e.Kind == kind && e.Suits(target) && (kind != fatbin.IR || lto)
 			if fits && (!found || e.Arch > best.Arch) {
 				best, found = e, true
 			}

@@ -10,8 +10,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
@@ -52,7 +55,7 @@ func (l *Link) keepsAll(s *step) bool {
 
 // planGlue covers the references that a trial of the scope can cut: those between units, or
 // those that begin or end in one unit.
-func (l *Link) planGlue(s *step, scope int) *glue {
+func (l *Link) planGlue(s *step, scope int, repairs phase.Repairs) *glue {
 	type definition struct {
 		fatbin.Symbol
 		unit int
@@ -83,7 +86,7 @@ func (l *Link) planGlue(s *step, scope int) *glue {
 		for _, symbol := range s.codes[m].Symbols {
 			d, ok := definitions[symbol.Name]
 			cut := scope == d.unit || scope == l.unitOf[m] || (scope == phase.AllUnits && d.unit != l.unitOf[m])
-			if symbol.Defined || !ok || !cut || symbol.Class == fatbin.Shared {
+			if symbol.Defined || !ok || !cut {
 				continue
 			}
 			if len(d.Prototype) == 0 {
@@ -95,16 +98,14 @@ func (l *Link) planGlue(s *step, scope int) *glue {
 	for _, symbol := range l.observed.Learned {
 		g.add(symbol, s.lto)
 	}
-	for _, name := range l.observed.Withdrawn {
+	for _, name := range slices.Concat(l.observed.Withdrawn, repairs.Symbols(phase.NoStub)) {
 		delete(g.stubs, name)
 	}
 	return g
 }
 
 func (g *glue) add(symbol fatbin.Symbol, live bool) {
-	// A kernel cannot be made weak, so a library that launches another's from device code is
-	// linked with it.
-	if _, known := g.stubs[symbol.Name]; !known && symbol.Class != fatbin.Kernel && identifier.MatchString(symbol.Name) {
+	if _, known := g.stubs[symbol.Name]; !known && canStub(symbol) {
 		g.stubs[symbol.Name], g.roots[symbol.Name] = symbol, live && symbol.Class == fatbin.Function
 	}
 }
@@ -121,6 +122,18 @@ func typeOf(v fatbin.Value) string {
 		return "long long"
 	}
 	return "__int128"
+}
+
+func spaceOf(variable fatbin.Symbol) string {
+	switch {
+	case variable.Class == fatbin.Constant:
+		return "__constant__"
+	case variable.Class == fatbin.Shared:
+		return "__shared__"
+	case variable.Managed:
+		return "__managed__"
+	}
+	return "__device__"
 }
 
 func (g *glue) source() []byte {
@@ -145,10 +158,9 @@ func (g *glue) source() []byte {
 		switch symbol.Class {
 		case fatbin.Function:
 			fmt.Fprintf(&b, "__device__ __noinline__ __attribute__((nv_weak)) %s %s(%s) %s\n", result, name, strings.Join(parameters, ", "), body)
-		case fatbin.Constant:
-			fmt.Fprintf(&b, "inline __constant__ char %s[%d];\n", name, max(symbol.Size, 1))
 		default:
-			fmt.Fprintf(&b, "inline __device__ char %s[%d];\n", name, max(symbol.Size, 1))
+			// The real definition's alignment is not known, so this has the largest that a type needs.
+			fmt.Fprintf(&b, "inline %s __align__(16) char %s[%d];\n", spaceOf(symbol), name, max(symbol.Size, 1))
 		}
 		if g.roots[name] {
 			calls = append(calls, call)
@@ -170,24 +182,34 @@ func (g *glue) source() []byte {
 	return []byte(b.String())
 }
 
-func (s *step) gluePath(shared string, scope int) string {
-	return filepath.Join(shared, fmt.Sprintf("glue-%d-%d.o", s.number, scope-phase.NoUnits))
+// gluePath is another for each set of repairs, so that one trial's change no other's glue.
+func (s *step) gluePath(shared string, scope int, repairs phase.Repairs) string {
+	name := fmt.Sprintf("glue-%d-%d", s.number, scope-phase.NoUnits)
+	if len(repairs) > 0 {
+		name += fmt.Sprintf("-%x", xxhash.Sum64String(strings.Join(repairs, "\n")))
+	}
+	return filepath.Join(shared, name+".o")
 }
 
 // Prepare writes each step's glue, and returns the commands that compile it.
-func (l *Link) Prepare(shared string, scope int) ([]link.Command, error) {
+func (l *Link) Prepare(shared string, scope int, repairs phase.Repairs) ([]link.Command, error) {
 	var commands []link.Command
 	for _, s := range l.steps {
-		object := s.gluePath(shared, scope)
-		source := strings.TrimSuffix(object, ".o") + ".cu"
-		if err := os.WriteFile(source, l.planGlue(s, scope).source(), 0o644); err != nil {
+		compile, err := l.prepareStep(s, shared, scope, repairs)
+		if err != nil {
 			return nil, err
 		}
-		compile := s.line.Command.With(slices.Concat([]string{s.nvcc(), "-w", "-std=c++17", "-dc", "-Xcompiler", "-fPIC"}, s.glueFlags(scope), []string{source, "-o", object})...)
-		compile.Env = append(compile.Env, "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS=")
 		commands = append(commands, compile)
 	}
 	return commands, nil
+}
+
+func (l *Link) prepareStep(s *step, shared string, scope int, repairs phase.Repairs) (link.Command, error) {
+	object := s.gluePath(shared, scope, repairs)
+	source := strings.TrimSuffix(object, ".o") + ".cu"
+	compile := s.line.Command.With(slices.Concat([]string{s.nvcc(), "-w", "-std=c++17", "-dc", "-Xcompiler", "-fPIC"}, s.glueFlags(scope), []string{source, "-o", object})...)
+	compile.Env = append(compile.Env, "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS=")
+	return compile, os.WriteFile(source, l.planGlue(s, scope, repairs).source(), 0o644)
 }
 
 func (s *step) nvcc() string {
@@ -204,7 +226,8 @@ func (s *step) glueFlags(scope int) []string {
 	var flags []string
 	form := "sm"
 	if s.mode() == wholeLTO && scope != phase.NoUnits {
-		form, flags = "lto", slices.Clone(s.codes[s.members[0]].mathFlags)
+		first := slices.IndexFunc(s.members, func(m *inventory.Member) bool { return s.codes[m].optimised > 0 })
+		form, flags = "lto", slices.Clone(s.codes[s.members[first]].mathFlags)
 	}
 	for _, arch := range s.probe.Archs {
 		flags = append(flags, gencode(arch, form).Words[0].Text)

@@ -3,6 +3,7 @@ package device
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
@@ -21,6 +22,9 @@ var features = []phase.Feature{
 	{Name: phase.Bytes, Rate: 0.5e-9},
 	{Name: phase.AssembledPTX, Rate: 3e-6},
 	{Name: phase.IR, Rate: 10e-6, Drives: true},
+	{Name: phase.DeviceLines, Rate: 4e-9},
+	{Name: phase.DeviceDebug, Rate: 4e-9},
+	{Name: phase.DeviceData, Rate: 4e-9},
 }
 
 // The modes of device LTO. One module without IR silently makes it partial.
@@ -31,7 +35,7 @@ const (
 
 // Pin fixes the members that trials link.
 func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
-	members, err := phase.Recall(o, l.libraries)
+	members, err := phase.Recall(o.Loaded, l.libraries)
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +44,7 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 	for _, name := range o.Dead {
 		l.dead[name] = true
 	}
+	l.useListing(o.Listed)
 	unitOfLibrary := map[int]int{}
 	for i, lib := range l.libraries {
 		unit := phase.Unit{Library: lib, DeviceBytes: map[string]int64{}}
@@ -67,23 +72,49 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 			p.Flags = append(p.Flags, flags...)
 		}
 		for _, m := range s.members {
-			if c := s.codes[m]; !c.readable && c.optimised == 0 {
+			if c := s.codes[m]; !c.readable && c.Symbols == nil && !c.unmatched {
 				closed++
 			}
 		}
 	}
 	if closed > 0 {
-		p.Notes = append(p.Notes, fmt.Sprintf("The device code of %d members is in a format that cannot be read; their stubs come from nvlink's errors.", closed))
+		p.Notes = append(p.Notes, fmt.Sprintf("The device code of %d members is in a format that cannot be read; a trial that needs it links their whole libraries.", closed))
 	}
+	l.findCompanions()
+	p.Notes = append(p.Notes, l.unmatchedNotes()...)
 	interactions, suspects := l.interactions(unitOfLibrary)
 	p.Terms, p.Suspects = slices.Concat(l.sharedCopies(), interactions, p.StartTerm()), suspects
 	return p, nil
 }
 
+// unmatchedNotes tells of the members that have no code for an architecture that is linked.
+func (l *Link) unmatchedNotes() (notes []string) {
+	for _, s := range l.steps {
+		for _, arch := range s.probe.Archs {
+			var lacking, holds []string
+			for _, m := range s.members {
+				if c := s.codes[m]; len(c.holds) > 0 && c.byArch[arch] == 0 {
+					lacking, holds = append(lacking, m.Name), append(holds, c.holds...)
+				}
+			}
+			held := strings.Join(slices.Compact(slices.Sorted(slices.Values(holds))), ", ")
+			switch {
+			case len(lacking) == 0:
+			case len(lacking) == len(s.members):
+				notes = append(notes, fmt.Sprintf("No member has device code that suits %s, so nvlink links nothing for it: they hold %s. Give the device link the architectures of the compiles.", arch, held))
+			default:
+				notes = append(notes, fmt.Sprintf("nvlink leaves out the device code of %d of %d members for %s, %s among them: they hold only %s.", len(lacking), len(s.members), arch, lacking[0], held))
+			}
+		}
+	}
+	return slices.Compact(notes)
+}
+
 func (s *step) mode() string {
 	var with, without bool
 	for _, m := range s.members {
-		with, without = with || s.codes[m].optimised > 0, without || s.codes[m].optimised == 0
+		c := s.codes[m]
+		with, without = with || c.optimised > 0, without || (c.optimised == 0 && !c.unmatched)
 	}
 	switch {
 	case with && without:
@@ -116,7 +147,9 @@ func (l *Link) describe(unit *phase.Unit) {
 				if c.exact {
 					size = uint64(symbol.Size)
 				}
-				names += phase.Mix(phase.NameHash(symbol.Name), size)
+				if c.readable {
+					names += phase.Mix(phase.NameHash(symbol.Name), size)
+				}
 				if symbol.Defined && symbol.Class == fatbin.Kernel && !l.dead[symbol.Name] {
 					kernels++
 				}
@@ -130,7 +163,7 @@ func (l *Link) describe(unit *phase.Unit) {
 			archs := len(s.probe.Archs)
 			for k, v := range []int64{
 				int64(archs), int64(archs * kernels), int64(archs * c.Functions), int64(archs * c.Entries), int64(archs * c.Relocations),
-				c.machine, int64(archs) * (m.Size + hostOnly), c.assembled, c.optimised,
+				c.machine, int64(archs) * (m.Size + hostOnly), c.assembled, c.optimised, c.lines, c.debug, c.data,
 			} {
 				facts.Values[k] += float64(v)
 			}

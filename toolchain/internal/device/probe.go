@@ -31,29 +31,43 @@ func Probe(ctx context.Context, c link.Command, temp string) (phase.Probe, error
 	if m := release.FindStringSubmatch(version.Words); m != nil {
 		p.Version = m[1]
 	}
-	steps := [][]string{c.Args}
-	if line := cmdline.Parse(c); line.Program == cmdline.Nvcc {
-		flags := slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool { return item.Role == cmdline.Path })
-		dry, err := proc.Ask(ctx, line.Render(append(cmdline.DryRun(flags), cmdline.Input("probe.o")), temp, "out.o"), temp)
-		if err != nil {
-			return p, err
-		}
-		if !dry.OK() {
-			return p, fault.Tool("nvcc rejects the device link's options", dry.Words, "Check that this nvcc is the one that the build uses.")
-		}
-		steps, _ = cmdline.DryRunSteps(dry.Words)
+	lines, err := nvlinkLines(c, temp, func(dry link.Command) (proc.Result, error) { return proc.Ask(ctx, dry, temp) })
+	if err != nil {
+		return p, err
 	}
-	for _, step := range steps {
-		if cmdline.Identify(step[0]) != cmdline.Nvlink {
-			continue
-		}
-		line := cmdline.Parse(c.With(step...))
+	for _, line := range lines {
 		p.Archs, p.Search = append(p.Archs, line.Values("-arch")...), nil
 		for _, dir := range line.Values("-L", "-library-path") {
 			p.Search = append(p.Search, c.Abs(dir))
 		}
 	}
+	for _, dir := range filepath.SplitList(c.Getenv("LIBRARY_PATH")) {
+		p.Search = append(p.Search, c.Abs(dir))
+	}
 	return p, nil
+}
+
+// nvlinkLines returns the nvlink commands of a device link, without their objects if nvcc runs them.
+func nvlinkLines(c link.Command, temp string, run func(link.Command) (proc.Result, error)) (lines []*cmdline.Line, err error) {
+	line := cmdline.Parse(c)
+	if line.Program == cmdline.Nvlink {
+		return []*cmdline.Line{line}, nil
+	}
+	flags := slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool { return item.Role == cmdline.Path })
+	dry, err := run(line.Render(append(cmdline.DryRun(flags), cmdline.Input("probe.o")), temp, "out.o"))
+	if err != nil {
+		return nil, err
+	}
+	if !dry.OK() {
+		return nil, fault.Tool("nvcc rejects the device link's options", dry.Words, "Check that this nvcc is the one that the build uses.")
+	}
+	steps, env := cmdline.DryRunSteps(dry.Words)
+	for _, step := range steps {
+		if cmdline.Identify(step[0]) == cmdline.Nvlink {
+			lines = append(lines, cmdline.Parse(link.Command{Args: step, Dir: c.Dir, Env: link.Needed(slices.Concat(c.Env, env))}))
+		}
+	}
+	return lines, nil
 }
 
 // find resolves -lNAME to an archive, or returns "". The device runtime is left alone:

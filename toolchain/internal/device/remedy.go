@@ -139,8 +139,8 @@ func (l *Link) Variant(dir, shared string, remedies []phase.Remedy) (phase.Stage
 			}
 		}
 		for scope, wanted := range []bool{plain, len(absent) > 0} {
-			if glue := s.gluePath(shared, phase.NoUnits+scope); wanted {
-				items, extra = append(items, cmdline.Input(glue)), append(extra, glue)
+			if glue := s.gluePath(shared, phase.NoUnits+scope, nil); wanted {
+				items, extra = addObject(items, glue), append(extra, glue)
 			}
 		}
 		return phase.Apply(remedies, s.number, items), nil

@@ -3,6 +3,7 @@ package device
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,12 +12,13 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
 
 // Stage writes each device link with the picked members and the glue.
-func (l *Link) Stage(dir, shared string, picks []phase.Pick) (phase.Staged, error) {
-	picked := phase.Picked(picks)
+func (l *Link) Stage(dir, shared string, subset phase.Subset) (phase.Staged, error) {
+	picked, scope := phase.Picked(subset.Picks), phase.Scope(subset.Picks)
 	return l.stageEach(dir, func(s *step, out string) ([]cmdline.Item, error) {
 		var items []cmdline.Item
 		placed := map[*inventory.File]bool{}
@@ -39,8 +41,16 @@ func (l *Link) Stage(dir, shared string, picks []phase.Pick) (phase.Staged, erro
 			}
 			items = append(items, item)
 		}
-		if len(picked) < len(l.unitOf) || len(s.members) == 0 || phase.Scope(picks) != phase.AllUnits {
-			items = append(items, cmdline.Input(s.gluePath(shared, phase.Scope(picks))))
+		if len(picked) < len(l.unitOf) || len(s.members) == 0 || scope != phase.AllUnits {
+			items = addObject(items, s.gluePath(shared, scope, subset.Repairs))
+		}
+		if s.plain {
+			// It stands for the inputs without device code, which the trial need not read.
+			path := filepath.Join(out, "host-only.o")
+			if err := os.WriteFile(path, object.Stub(s.machine, nil), 0o644); err != nil {
+				return nil, err
+			}
+			items = addObject(items, path)
 		}
 		if s.line.Has("-kernels-used") {
 			items = append(items, cmdline.Pass(cmdline.ToNvlink, "-kernels-used="+rootPrefix))
@@ -49,6 +59,24 @@ func (l *Link) Stage(dir, shared string, picks []phase.Pick) (phase.Staged, erro
 		}
 		return items, nil
 	})
+}
+
+// addObject puts an object after the other inputs, so that their weak definitions win over its
+// own. nvlink takes no object after the device runtime, so a path to that moves behind it.
+func addObject(items []cmdline.Item, path string) []cmdline.Item {
+	var others, runtime []cmdline.Item
+	for _, item := range items {
+		if isDeviceRuntime(item) {
+			runtime = append(runtime, item)
+		} else {
+			others = append(others, item)
+		}
+	}
+	return slices.Concat(others, []cmdline.Item{cmdline.Input(path)}, runtime)
+}
+
+func isDeviceRuntime(item cmdline.Item) bool {
+	return item.Role == cmdline.Path && filepath.Base(item.Value) == "libcudadevrt.a"
 }
 
 // Verify checks that a trial linked every picked module, kept the kernels that the real
@@ -75,7 +103,7 @@ func (l *Link) Verify(staged phase.Staged, picks []phase.Pick, words string) err
 				return fmt.Errorf("nvlink left out %s", m.Name)
 			}
 			for _, symbol := range s.codes[m].Symbols {
-				if out.symbols != nil && symbol.Class == fatbin.Kernel && symbol.Defined && !symbol.Local && !l.dead[symbol.Name] && !present[symbol.Name] {
+				if out.symbols != nil && s.codes[m].byArch[s.probe.Archs[0]] > 0 && symbol.Class == fatbin.Kernel && symbol.Defined && !symbol.Local && !l.dead[symbol.Name] && !present[symbol.Name] {
 					return fmt.Errorf("nvlink dropped the kernel %s of %s, which the real link keeps", symbol.Name, m.Name)
 				}
 			}

@@ -16,6 +16,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
 
@@ -29,6 +30,8 @@ type Link struct {
 	pinned   *phase.Pinned
 	unitOf   map[*inventory.Member]int
 	dead     map[string]bool
+	// companions lists, for each unit, those that it cannot link without.
+	companions [][]int
 }
 
 // A step is one device-link command.
@@ -43,8 +46,9 @@ type step struct {
 	members []*inventory.Member
 	codes   map[*inventory.Member]*code
 	// plain says that a member with no device code is among the inputs, which makes nvlink
-	// keep every kernel.
-	plain bool
+	// keep every kernel and variable. machine is that member's.
+	plain   bool
+	machine object.Machine
 	// keepAll says that the real link kept every kernel, launched or not.
 	keepAll bool
 }
@@ -59,7 +63,7 @@ func Open(commands []link.Command, probes []phase.Probe, v *inventory.Inventory,
 		s.inputs = make([]inventory.Input, len(s.line.Items))
 		for i, item := range s.line.Items {
 			var path string
-			if item.Role == cmdline.Path && filepath.Base(item.Value) != "libcudadevrt.a" {
+			if item.Role == cmdline.Path && !isDeviceRuntime(item) {
 				path = c.Abs(item.Value)
 			} else if item.Role == cmdline.Search {
 				path = find(item.Value, s.probe.Search)
@@ -69,7 +73,7 @@ func Open(commands []link.Command, probes []phase.Probe, v *inventory.Inventory,
 			}
 			var err error
 			if s.inputs[i], err = shelf.Add(item, path); err == nil && s.inputs[i].File != nil {
-				err = s.read(s.inputs[i].File, item.Role == cmdline.Path)
+				err = s.read(s.inputs[i].File)
 			}
 			if err != nil {
 				return nil, err
@@ -82,10 +86,12 @@ func Open(commands []link.Command, probes []phase.Probe, v *inventory.Inventory,
 	return l, nil
 }
 
-func (s *step) read(f *inventory.File, named bool) error {
+func (s *step) read(f *inventory.File) error {
 	for _, m := range f.Members {
 		if m.Device == nil {
-			s.plain = s.plain || named
+			if m.Machine.Machine != elf.EM_NONE {
+				s.plain, s.machine = true, m.Machine
+			}
 			continue
 		}
 		if s.codes[m] != nil {
@@ -199,15 +205,19 @@ func linkedSymbols(data []byte) []fatbin.Symbol {
 	return nil
 }
 
-// Observe reads which modules the outputs register, and what survived in them.
-func (l *Link) Observe(staged phase.Staged, o *phase.Observation) error {
+// Observe reads which modules the outputs register and what survived in them, and lists the
+// symbols of the members that have only IR.
+func (l *Link) Observe(staged phase.Staged, o *phase.Observation, ask phase.Asker) (err error) {
+	if o.Listed, err = l.list(ask); err != nil {
+		return err
+	}
+	l.useListing(o.Listed)
 	loaded := map[*inventory.Member]bool{}
 	survived := map[string]bool{}
 	o.ArchSeconds = map[string]float64{}
 	for i, s := range l.steps {
 		var out output
 		if o.Failure == "" {
-			var err error
 			if out, err = readOutput(staged.Outputs[i]); err != nil {
 				return err
 			}
@@ -224,7 +234,7 @@ func (l *Link) Observe(staged phase.Staged, o *phase.Observation) error {
 			o.Dead = append(o.Dead, name)
 		}
 	}
-	phase.Record(o, l.libraries, loaded)
+	o.Loaded = phase.Record(l.libraries, loaded)
 	return nil
 }
 

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 const (
 	variableType = 13
 	// The high bits of st_other mark a kernel, or give a variable's space.
 	kernelBit, spaceBits, sharedSpace, constantSpace = 0x10, 0xe0, 0x40, 0x80
+	managedBit                                       = 0x04
 	// .nv.callgraph is in parts, each opened by a pair with one of these values.
 	addressTakenPart, indirectCallPart = -2, -3
 )
@@ -69,12 +71,29 @@ func ReadCubin(code []byte) (*Module, error) {
 			m.add(s)
 		}
 	}
+	debugged := f.Section(".debug_info") != nil
 	for _, s := range f.Sections {
 		if s.Type == elf.SHT_REL || s.Type == elf.SHT_RELA {
 			m.Relocations += int(min(s.Size, uint64(len(code))) / max(s.Entsize, 16))
 		}
+		m.addBytes(s.Name, int64(min(s.Size, uint64(len(code)))), debugged)
 	}
 	return m, nil
+}
+
+// addBytes sorts a section that is not code. Without -G, every cubin still has call frames, and
+// -lineinfo adds the names of inlined functions.
+func (m *Module) addBytes(section string, size int64, debugged bool) {
+	switch {
+	case strings.Contains(section, "debug_line") || strings.Contains(section, "debug_ptx_txt") || (!debugged && strings.Contains(section, "debug_str")):
+		m.LineBytes += size
+	case debugged && strings.Contains(section, "debug_"):
+		m.DebugBytes += size
+	case strings.HasSuffix(section, ".nv.global.init") || strings.HasSuffix(section, ".nv.constant3") || strings.HasSuffix(section, ".nv.constant.user"):
+		if !strings.HasPrefix(section, ".rel") {
+			m.DataBytes += size
+		}
+	}
 }
 
 func (m *Module) add(s Symbol) {
@@ -102,7 +121,7 @@ func cubinSymbol(s elf.Symbol) Symbol {
 	case s.Other&spaceBits == constantSpace:
 		out.Class = Constant
 	default:
-		out.Class = Global
+		out.Class, out.Managed = Global, s.Other&managedBit != 0
 	}
 	return out
 }

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strconv"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
@@ -31,6 +33,8 @@ const (
 	containerHeader   = 16
 	entryHeader       = 64
 	lz4Flag, zstdFlag = 0x2000, 0x8000
+	// These mark code for one architecture alone, as sm_90a is, and for one family, as sm_100f is.
+	specificFlag, familyFlag = 0x100000, 0x200000
 	// mostInflated is twice the size at which a cubin's own offsets overflow.
 	mostInflated = 4 << 30
 	// Beyond freelyInflated bytes, code may grow by mostRatio, which is all that LZ4 can. Real code
@@ -49,6 +53,33 @@ type Entry struct {
 	flags   uint64
 	header  []byte
 	payload []byte
+}
+
+// Target names the entry's form and architecture, as in sm_80, compute_90a or lto_80.
+func (e Entry) Target() string {
+	name := map[Kind]string{PTX: "compute_", Cubin: "sm_", IR: "lto_"}[e.Kind] + strconv.Itoa(e.Arch)
+	switch {
+	case e.flags&specificFlag != 0:
+		return name + "a"
+	case e.flags&familyFlag != 0:
+		return name + "f"
+	}
+	return name
+}
+
+// embedded lists the architectures of NVIDIA's systems on a chip, each of which is a family by itself.
+var embedded = []int{53, 62, 72, 87, 88, 101, 110}
+
+// Suits reports whether nvlink can take the entry for an architecture's number.
+func (e Entry) Suits(target int) bool {
+	sameFamily := e.Arch/10 == target/10 && !slices.Contains(embedded, e.Arch) && !slices.Contains(embedded, target)
+	switch {
+	case e.Arch >= target || e.flags&specificFlag != 0:
+		return e.Arch == target
+	case e.Kind == Cubin || e.flags&familyFlag != 0:
+		return sameFamily
+	}
+	return true
 }
 
 // Is reports whether the bytes begin a fatbin.
@@ -136,6 +167,8 @@ type Module struct {
 	Symbols []Symbol
 	// Entries counts all symbol-table entries, Functions those that are defined.
 	Entries, Functions, Relocations int
+	// These bytes of a cubin are not code: what -lineinfo and -G add, and variables' values.
+	LineBytes, DebugBytes, DataBytes int64
 }
 
 // A Class is what a device symbol names.
@@ -162,6 +195,8 @@ type Symbol struct {
 	// AddressTaken marks a function that a pointer may reach, and CallsIndirectly one
 	// that calls through a pointer.
 	AddressTaken, CallsIndirectly bool
+	// Managed marks a variable that the host shares.
+	Managed bool `json:",omitempty"`
 }
 
 // A Value is a result or parameter as the device ABI passes it.

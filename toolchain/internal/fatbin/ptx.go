@@ -123,6 +123,7 @@ func (p *ptxReader) declareVariable(line []byte) {
 	}
 	s := Symbol{Name: string(m[4]), Defined: string(m[1]) != "extern", Size: int64(number(string(m[3])) / 8)}
 	s.Class = map[string]Class{"global": Global, "const": Constant, "shared": Shared}[string(m[2])]
+	s.Managed = bytes.Contains(declaration, []byte(".managed"))
 	if len(m[5]) > 0 {
 		s.Size *= int64(number(string(m[5])))
 	}

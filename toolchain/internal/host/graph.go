@@ -6,6 +6,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
 
@@ -23,9 +24,9 @@ type graph struct {
 	// needed counts the members that refer to a symbol.
 	needed  []int32
 	entries []int32
-	// edges lists the __start_ and __stop_ symbols of sections that no member shows, as
+	// edges marks the __start_ and __stop_ symbols of sections that no member shows, as
 	// happens when the section is still inside IR.
-	edges []int32
+	edges map[int32]bool
 	live  []byte
 	// rooted says that the linker drops what nothing refers to.
 	rooted bool
@@ -50,7 +51,7 @@ func newGraph(pinned *phase.Pinned, symbols int) *graph {
 		g.first = append(g.first, int32(len(g.nodes)))
 		for i, m := range unit.Loaded {
 			for _, s := range m.Defines {
-				if g.definer[s.Number] < 0 || (g.definition[s.Number].Weak && !s.Weak) {
+				if !unit.Unneeded && g.wins(m, s) {
 					g.definer[s.Number], g.definition[s.Number] = int32(len(g.nodes)), s
 				}
 			}
@@ -61,6 +62,9 @@ func newGraph(pinned *phase.Pinned, symbols int) *graph {
 	for from := range int32(len(g.nodes)) {
 		for _, s := range g.nodes[from].Needs {
 			g.needed[s.Number]++
+			if s.Kind == object.ThreadLocal {
+				g.definition[s.Number].Kind = s.Kind
+			}
 			if to := g.definer[s.Number]; to >= 0 && !s.Weak && lastFrom[to] != from {
 				lastFrom[to] = from
 				g.nodes[from].out, g.nodes[to].in = append(g.nodes[from].out, to), append(g.nodes[to].in, from)
@@ -68,6 +72,26 @@ func newGraph(pinned *phase.Pinned, symbols int) *graph {
 		}
 	}
 	return g
+}
+
+// wins reports whether a member's definition replaces the one found so far. Any object's wins over
+// a shared library's.
+func (g *graph) wins(m *inventory.Member, s inventory.Symbol) bool {
+	holder := g.definer[s.Number]
+	switch {
+	case holder < 0:
+		return true
+	case m.IsShared || int(holder) == len(g.nodes):
+		return false
+	}
+	return g.nodes[holder].IsShared || (g.definition[s.Number].Weak && !s.Weak)
+}
+
+// addEntries has every trial define what a member needs.
+func (g *graph) addEntries(m *inventory.Member) {
+	for _, s := range m.Needs {
+		g.entries = append(g.entries, s.Number)
+	}
 }
 
 // trace finds the shortest chain of references to each member. Members that no chain
@@ -168,7 +192,7 @@ func (g *graph) sharedCopies() []bisect.Term {
 	holders := make([][]int, len(g.definer))
 	for _, node := range g.nodes {
 		for _, s := range node.Defines {
-			if h := holders[s.Number]; s.Weak && (len(h) == 0 || h[len(h)-1] != node.unit) {
+			if h := holders[s.Number]; s.Weak && !node.IsShared && (len(h) == 0 || h[len(h)-1] != node.unit) {
 				holders[s.Number] = append(h, node.unit)
 			}
 		}
@@ -176,7 +200,7 @@ func (g *graph) sharedCopies() []bisect.Term {
 	var groups phase.Groups
 	var shared, defined float64
 	for symbol, units := range holders {
-		if g.definer[symbol] >= 0 {
+		if n := g.definer[symbol]; n >= 0 && !g.nodes[n].IsShared {
 			defined++
 		}
 		if len(units) > 1 {

@@ -13,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
@@ -41,31 +42,55 @@ var (
 	searchDir  = regexp.MustCompile(`SEARCH_DIR\("=?([^"]*)"\)`)
 )
 
-// Probe asks the driver which linker it runs, and where that looks for libraries.
-func Probe(ctx context.Context, c link.Command, temp string) (phase.Probe, error) {
+// The options that only some releases have.
+const (
+	dependencyFile   = "--dependency-file"
+	undefinedVersion = "--undefined-version"
+)
+
+// ReadBanner tells a linker by what it prints for --version. The name is empty for any other program.
+func ReadBanner(words string) (linker, version string) {
+	for _, banner := range banners {
+		if m := banner.pattern.FindStringSubmatch(words); m != nil {
+			return banner.linker, m[1]
+		}
+	}
+	return "", ""
+}
+
+// Probe asks the driver which linker it runs, what that can do, and where it looks for libraries.
+func Probe(ctx context.Context, c link.Command, temp string) (p phase.Probe, err error) {
 	line := cmdline.Parse(c)
+	// Some drivers run no linker without an object.
+	input := filepath.Join(temp, "probe.o")
+	if err := os.WriteFile(input, object.Stub(object.Native(), nil), 0o644); err != nil {
+		return p, err
+	}
 	var choosing []cmdline.Item
 	for _, item := range line.Items {
-		if slices.Contains([]string{"-fuse-ld", "-ld-path", "-B", "-sysroot", "-target", "-gcc-toolchain", "-specs"}, item.Name) {
+		if slices.Contains([]string{"-fuse-ld", "-ld-path", "-B", "-sysroot", "-target", "-gcc-toolchain", "-specs", "-config"}, item.Name) {
 			choosing = append(choosing, item)
 		}
 	}
 	ask := func(item cmdline.Item) (proc.Result, error) {
-		return proc.Ask(ctx, line.Render(append(slices.Clone(choosing), item), temp, "probe"), temp)
+		return proc.Ask(ctx, line.Render(append(slices.Clone(choosing), item, cmdline.Input(input)), temp, "probe"), temp)
 	}
-	version, err := ask(cmdline.Pass(cmdline.ToLinker, "--version"))
+	version, err := ask(toLinker("--version"))
 	if err != nil {
-		return phase.Probe{}, err
+		return p, err
 	}
-	var p phase.Probe
-	for _, banner := range banners {
-		if m := banner.pattern.FindStringSubmatch(version.Words); m != nil && p.Linker == "" {
-			p.Linker, p.Version = banner.linker, m[1]
+	if p.Linker, p.Version = ReadBanner(version.Words); p.Linker == "" {
+		remedy := "Install the linker that the command asks for, or choose one of these with -fuse-ld."
+		if c.ActsAs != "" {
+			remedy = "If it starts a compiler in a way of its own, record that: linkbisect capture --watch --out build.json -- BUILD"
 		}
+		return p, fault.Tool(c.Args[0]+" does not run GNU ld, gold, lld or mold", version.Words, remedy)
 	}
-	if p.Linker == "" {
-		return p, fault.Tool(c.Args[0]+" does not run GNU ld, gold, lld or mold", version.Words, "Install the linker that the command asks for, or choose one of these with -fuse-ld.")
+	help, err := ask(toLinker("--help"))
+	if err != nil {
+		return p, err
 	}
+	p.Options = slices.DeleteFunc([]string{dependencyFile, undefinedVersion}, func(option string) bool { return !strings.Contains(help.Words, option) })
 	for _, dir := range line.Values("-L", "-library-path") {
 		p.Search = append(p.Search, c.Abs(dir))
 	}
@@ -85,22 +110,4 @@ func Probe(ctx context.Context, c link.Command, temp string) (phase.Probe, error
 		p.Search = append(append(p.Search, filepath.SplitList(c.Getenv("LIBRARY_PATH"))...), "/usr/local/lib")
 	}
 	return p, err
-}
-
-// find resolves -lNAME, or returns "" to leave it to the linker.
-func find(item cmdline.Item, c link.Command, dirs []string) string {
-	names := []string{"lib" + item.Value + ".so", "lib" + item.Value + ".a"}
-	if exact, ok := strings.CutPrefix(item.Value, ":"); ok {
-		names = []string{exact}
-	} else if item.Static {
-		names = names[1:]
-	}
-	for _, dir := range dirs {
-		for _, name := range names {
-			if info, err := os.Stat(c.Abs(dir) + "/" + name); err == nil && !info.IsDir() {
-				return filepath.Join(c.Abs(dir), name)
-			}
-		}
-	}
-	return ""
 }

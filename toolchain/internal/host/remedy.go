@@ -121,7 +121,7 @@ func (l *Link) inputRemedies() []phase.Remedy {
 }
 
 // Variant stages the real link under remedies.
-func (l *Link) Variant(dir, _ string, remedies []phase.Remedy) (phase.Staged, error) {
+func (l *Link) Variant(dir, shared string, remedies []phase.Remedy) (phase.Staged, error) {
 	var gone []int
 	for _, r := range remedies {
 		gone = append(gone, r.Without...)
@@ -129,7 +129,7 @@ func (l *Link) Variant(dir, _ string, remedies []phase.Remedy) (phase.Staged, er
 	items := l.line.Items
 	if len(gone) > 0 {
 		var err error
-		if items, err = l.without(dir, gone); err != nil {
+		if items, err = l.without(dir, shared, gone); err != nil {
 			return phase.Staged{}, err
 		}
 	}
@@ -138,7 +138,7 @@ func (l *Link) Variant(dir, _ string, remedies []phase.Remedy) (phase.Staged, er
 
 // without leaves units out of the real command, and lets the linker extract what it still
 // needs from the others. Stubs stand for what only the absent units define.
-func (l *Link) without(dir string, gone []int) ([]cmdline.Item, error) {
+func (l *Link) without(dir, shared string, gone []int) ([]cmdline.Item, error) {
 	var picks []phase.Pick
 	absent := map[*inventory.Library]bool{}
 	for u, unit := range l.graph.pinned.Units {
@@ -146,12 +146,30 @@ func (l *Link) without(dir string, gone []int) ([]cmdline.Item, error) {
 			picks = append(picks, phase.Pick{Unit: u, Members: unit.Loaded})
 		}
 	}
-	stubs, _ := l.graph.boundary(picks, false)
-	items, err := l.writeBoundary(dir, stubs, nil)
+	s := l.newStaging(dir, shared, picks)
+	// What the command does not name can only be left out as trials do it, with the rest of its kind pinned.
+	indirect := slices.ContainsFunc(gone, func(u int) bool {
+		lib := l.graph.pinned.Units[u].Library
+		return lib.AddedBy != "" || lib.Kind() == inventory.KindShared
+	})
+	if indirect {
+		s.add(l.hideLibraries(shared))
+	}
+	stubs, _ := l.boundary(phase.Subset{Picks: picks})
+	object, err := l.writeStubs(dir, stubs)
+	if s.add([]cmdline.Item{object}, err); indirect {
+		s.pinIndirect()
+	}
 	for i, item := range l.line.Items {
-		if !absent[l.inputs[i].Library] {
-			items = append(items, item)
+		switch in := l.inputs[i]; {
+		case absent[in.Library]:
+		case l.scripts[i] != nil && indirect:
+			s.add(l.loosened(i, shared))
+		case in.File != nil && indirect && item.Role == cmdline.Search:
+			s.items = append(s.items, cmdline.Input(l.spelling(i)))
+		default:
+			s.items = append(s.items, item)
 		}
 	}
-	return items, err
+	return append(s.items, l.leniency(phase.Subset{})...), s.err
 }

@@ -1,195 +1,202 @@
 package host
 
 import (
-	"context"
-	"debug/elf"
+	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"strconv"
+	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/archive"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
-	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
-	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
 
+// Divisible is false for a shared library: its further members are the libraries that it needs.
+func (l *Link) Divisible(unit int) bool {
+	return l.graph.pinned.Units[unit].Kind() != inventory.KindShared
+}
+
+// Complete adds nothing: a stub can stand for any host symbol.
+func (l *Link) Complete(picks []phase.Pick) []phase.Pick { return picks }
+
 // Prepare has nothing to do: each host trial has its own stubs.
-func (l *Link) Prepare(string, int) ([]link.Command, error) { return nil, nil }
+func (l *Link) Prepare(string, int, phase.Repairs) ([]link.Command, error) { return nil, nil }
 
 // Stage writes a link of exactly the picked members, with the real command's flags.
-func (l *Link) Stage(dir, shared string, picks []phase.Pick) (phase.Staged, error) {
-	picked := phase.Picked(picks)
-	var items []cmdline.Item
-	stubs, roots := l.graph.boundary(picks, l.stubAll)
-	if len(picked) < len(l.graph.nodes) {
-		var err error
-		if items, err = l.writeBoundary(dir, stubs, roots); err != nil {
-			return phase.Staged{}, err
-		}
-	}
-	placed := map[*inventory.File]bool{}
-	for i, item := range l.line.Items {
-		file := l.inputs[i].File
-		if file == nil {
-			if item.Name != "-start-lib" && item.Name != "-end-lib" {
-				items = append(items, item)
-			}
-			continue
-		}
-		if placed[file] {
-			continue
-		}
-		placed[file] = true
-		pinned, err := l.pinnedInput(i, picked, dir, shared)
-		if err != nil {
-			return phase.Staged{}, err
-		}
-		items = append(items, pinned...)
+func (l *Link) Stage(dir, shared string, subset phase.Subset) (phase.Staged, error) {
+	items, err := l.subsetItems(dir, shared, subset)
+	if err != nil {
+		return phase.Staged{}, err
 	}
 	return l.staged(items, dir)
 }
 
-// pinnedInput returns what stands for one input of the command: nothing, the file
-// itself, or an archive of its picked members, all of them loaded by force.
-func (l *Link) pinnedInput(i int, picked map[*inventory.Member]bool, dir, shared string) ([]cmdline.Item, error) {
-	item, file := l.line.Items[i], l.inputs[i].File
+// A staging is one subset on its way to a command.
+type staging struct {
+	*Link
+	// dir is the trial's own folder, and shared is for what other trials can use too.
+	dir, shared string
+	picked      map[*inventory.Member]bool
+	placed      map[*inventory.File]bool
+	items       []cmdline.Item
+	// err is the first error in writing a file.
+	err error
+}
+
+func (l *Link) newStaging(dir, shared string, picks []phase.Pick) *staging {
+	s := &staging{Link: l, dir: dir, shared: shared, picked: phase.Picked(picks), placed: map[*inventory.File]bool{}}
+	for _, pick := range picks {
+		// A library that a shared one needs comes only with that one.
+		if unit := l.graph.pinned.Units[pick.Unit]; unit.Kind() == inventory.KindShared && len(pick.Members) > 0 {
+			s.picked[unit.Loaded[0]] = true
+		}
+	}
+	return s
+}
+
+func (s *staging) add(items []cmdline.Item, err error) {
+	s.items, s.err = append(s.items, items...), cmp.Or(s.err, err)
+}
+
+func (l *Link) subsetItems(dir, shared string, subset phase.Subset) ([]cmdline.Item, error) {
+	s := l.newStaging(dir, shared, subset.Picks)
+	s.add(l.hideLibraries(shared))
+	if len(s.picked) < len(l.graph.nodes) || len(s.picked) == 0 {
+		stubs, roots := l.boundary(subset)
+		object, err := l.writeStubs(dir, stubs)
+		s.add([]cmdline.Item{object}, err)
+		s.add(l.writeRoots(dir, roots))
+	}
+	for i, item := range l.line.Items {
+		switch in := l.inputs[i]; {
+		case in.File != nil:
+			s.pin(in.File, l.spelling(i), item.Whole)
+		case l.scripts[i] != nil:
+			s.add(l.loosened(i, shared))
+		case !slices.Contains([]string{"-start-lib", "-end-lib", "-no-undefined-version"}, item.Name):
+			s.items = append(s.items, item)
+		}
+	}
+	s.pinIndirect()
+	return append(s.items, l.leniency(subset)...), s.err
+}
+
+// spelling is the path of an item's file.
+func (l *Link) spelling(i int) string {
+	if item := l.line.Items[i]; item.Role == cmdline.Path {
+		return item.Value
+	}
+	return l.line.Command.Abs(l.inputs[i].Library.Path)
+}
+
+// pinIndirect names the picked files that scripts and the driver bring in.
+func (s *staging) pinIndirect() {
+	for _, in := range s.indirect {
+		s.pin(in.File, in.path, false)
+	}
+}
+
+// pin adds what stands for one input: nothing, the file itself, or an archive of its picked
+// members, all of them loaded by force. whole says that --whole-archive is on.
+func (s *staging) pin(file *inventory.File, path string, whole bool) {
+	if s.placed[file] {
+		return
+	}
+	s.placed[file] = true
 	var members []*inventory.Member
 	reusable := true
 	for _, m := range file.Members {
-		if picked[m] {
+		if s.picked[m] {
 			members = append(members, m)
-		} else if _, loaded := l.graph.unitOf[m]; loaded {
+		} else if _, loaded := s.graph.unitOf[m]; loaded {
 			reusable = false
 		}
 	}
-	if len(members) == 0 {
-		return nil, nil
+	switch {
+	case file.Kind == inventory.SharedLibrary && (len(members) > 0 || s.kept[file.Members[0]]):
+		s.add(s.sharedInput(file, path), nil)
+		return
+	case len(members) == 0:
+		return
+	case file.Kind == inventory.Object:
+		s.add([]cmdline.Item{cmdline.Input(path)}, nil)
+		return
 	}
-	path := item.Value
-	if item.Role == cmdline.Search {
-		path = l.inputs[i].Library.Path
-	}
-	if file.Kind == inventory.Object {
-		return []cmdline.Item{cmdline.Input(path)}, nil
-	}
+	var err error
 	if len(members) < len(file.Members) {
+		dir := s.dir
 		if reusable {
-			dir = shared
+			dir = s.shared
 		}
 		// The name is kept, since --exclude-libs and linker scripts match on it.
-		path = filepath.Join(dir, "pinned", strconv.Itoa(i), filepath.Base(path))
-		if err := l.writeOnce(path, members); err != nil {
-			return nil, err
-		}
+		path = filepath.Join(dir, "pinned", fmt.Sprintf("%016x", xxhash.Sum64String(file.Path)), filepath.Base(path))
+		err = s.writeOnce(path, func() error { return inventory.WriteArchive(path, members) })
 	}
-	if item.Whole {
-		return []cmdline.Item{cmdline.Input(path)}, nil
+	if whole {
+		s.add([]cmdline.Item{cmdline.Input(path)}, err)
+	} else {
+		s.add([]cmdline.Item{toLinker("--whole-archive"), cmdline.Input(path), toLinker("--no-whole-archive")}, err)
 	}
-	return []cmdline.Item{
-		cmdline.Pass(cmdline.ToLinker, "--whole-archive"), cmdline.Input(path), cmdline.Pass(cmdline.ToLinker, "--no-whole-archive"),
-	}, nil
 }
 
-func (l *Link) writeOnce(path string, members []*inventory.Member) error {
+// writeOnce writes a file that trials share, unless one has already.
+func (l *Link) writeOnce(path string, write func() error) error {
 	l.pinning.Lock()
 	defer l.pinning.Unlock()
 	if _, err := os.Stat(path); err == nil {
 		return nil
 	}
-	return inventory.WriteArchive(path, members)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return write()
 }
 
-// boundary returns the symbols that the picks need from absent members, and those of
-// their own that absent members kept alive in the real link.
-func (g *graph) boundary(picks []phase.Pick, stubAll bool) (stubs []inventory.Symbol, roots []int32) {
-	done, neededHere := make([]bool, len(g.definer)), make([]int32, len(g.definer))
-	var needs []int32
-	for _, pick := range picks {
-		for _, m := range pick.Members {
-			for _, s := range m.Needs {
-				if neededHere[s.Number]++; neededHere[s.Number] == 1 {
-					needs = append(needs, s.Number)
-				}
+// hideLibraries puts a folder first on the search path in which every library of the link is an
+// empty archive. The driver's own -l options then bring in nothing, and a trial names what it picks.
+func (l *Link) hideLibraries(shared string) ([]cmdline.Item, error) {
+	if l.opened == nil || l.opened.Unrehearsed {
+		return nil, nil
+	}
+	dir := filepath.Join(shared, "hidden")
+	return []cmdline.Item{cmdline.Option("-L" + dir)}, l.writeOnce(dir, func() error {
+		err := os.Mkdir(dir, 0o755)
+		for _, f := range l.files {
+			isLibrary := f.Kind == inventory.Archive || f.Kind == inventory.SharedLibrary
+			if f.Direct && (isLibrary || (f.Kind == inventory.Text && l.readScript(f.path()).OnlyInputs)) {
+				err = cmp.Or(err, os.WriteFile(filepath.Join(dir, filepath.Base(f.path())), []byte(archive.Empty), 0o644))
 			}
 		}
-	}
-	for _, pick := range picks {
-		for _, m := range pick.Members {
-			for _, s := range m.Defines {
-				n := s.Number
-				// LTO inlines live functions out of the output, so there they all count.
-				live := m.IR > 0 || int(n/8) >= len(g.live) || g.live[n/8]&(1<<(n%8)) != 0
-				if g.rooted && !done[n] && live && neededHere[n] < g.needed[n] {
-					roots = append(roots, n)
-				}
-				done[n] = true
-			}
-		}
-	}
-	needs = append(needs, g.entries...)
-	if stubAll {
-		for n := range g.definer {
-			needs = append(needs, int32(n))
-		}
-		for _, n := range g.edges {
-			stubs = append(stubs, inventory.Symbol{Number: n, Kind: object.Data})
-		}
-	}
-	for _, n := range needs {
-		if !done[n] && g.definer[n] >= 0 {
-			stubs, done[n] = append(stubs, g.definition[n]), true
-		}
-	}
-	return stubs, roots
+		return err
+	})
 }
 
-func (l *Link) writeBoundary(dir string, stubs []inventory.Symbol, roots []int32) ([]cmdline.Item, error) {
-	symbols := make([]object.Symbol, len(stubs))
-	for i, s := range stubs {
-		symbols[i] = object.Symbol{Name: l.inventory.Names[s.Number], Kind: s.Kind, Visibility: s.Visibility}
-	}
-	path := filepath.Join(dir, "stubs.o")
-	if err := os.WriteFile(path, object.Stub(l.machine(), symbols), 0o644); err != nil {
-		return nil, err
-	}
-	// A shared library may need a symbol of an absent member, too.
-	items := []cmdline.Item{cmdline.Input(path), cmdline.Pass(cmdline.ToLinker, "--allow-shlib-undefined")}
-	if len(roots) == 0 {
-		return items, nil
-	}
-	words := make([]string, len(roots))
-	for i, n := range roots {
-		words[i] = "--undefined=" + l.inventory.Names[n]
-	}
-	path = filepath.Join(dir, "roots.rsp")
-	return append(items, cmdline.Pass(cmdline.ToLinker, "@"+path)), os.WriteFile(path, cmdline.JoinResponse(words), 0o644)
-}
-
-func (l *Link) machine() object.Machine {
-	for _, n := range l.graph.nodes {
-		if n.Machine.Machine != elf.EM_NONE {
-			return n.Machine
+// leniency lifts the checks that hold for the whole program and not for a part of it. It leaves
+// alone those whose lifting would spare the linker work.
+func (l *Link) leniency(subset phase.Subset) (items []cmdline.Item) {
+	lift := func(wanted bool, option string) {
+		if wanted {
+			items = append(items, toLinker(option))
 		}
 	}
-	// Every member is LLVM bitcode.
-	if runtime.GOARCH == "arm64" {
-		return object.Machine{Machine: elf.EM_AARCH64}
-	}
-	return object.Machine{Machine: elf.EM_X86_64}
+	lift(slices.Contains(l.probe.Options, undefinedVersion), undefinedVersion)
+	lift(l.line.Has("-fatal-warnings"), "--no-fatal-warnings")
+	lift(l.line.Has("-symbol-ordering-file") && l.probe.Linker == LLD, "--no-warn-symbol-ordering")
+	// Compiled IR calls functions, such as memcpy, that its symbol table does not list.
+	lift(l.graph.pinned.Mode != "" && l.opened != nil && !l.line.Partial(), "--unresolved-symbols=ignore-in-object-files")
+	// Without the shared libraries' symbols, what they need of absent members is not known.
+	lift(l.opened == nil, "--allow-shlib-undefined")
+	lift(slices.Contains(l.repairs(subset), phase.NoChecks), "--noinhibit-exec")
+	return items
 }
 
 // Verify checks that there is an output: --whole-archive leaves a linker no choice of members.
 func (l *Link) Verify(staged phase.Staged, _ []phase.Pick, _ string) error {
 	_, err := os.Stat(staged.Outputs[0])
 	return err
-}
-
-// Mend stubs every absent symbol from now on. Scripts and the driver's own libraries can
-// refer to symbols that no member does.
-func (l *Link) Mend(_ context.Context, failed phase.Attempt, _ func(context.Context, phase.Staged) (proc.Result, error)) ([]phase.Pick, bool) {
-	l.stubAll = true
-	return failed.Picks, failed.Round == 0
 }

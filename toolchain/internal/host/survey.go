@@ -1,7 +1,6 @@
 package host
 
 import (
-	"debug/elf"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,42 +19,51 @@ type Link struct {
 	line      *cmdline.Line
 	probe     phase.Probe
 	inventory *inventory.Inventory
+	targets   map[string]string
+	// named lists the objects and archives that the command names by path, and searchedNames
+	// what its -l options may mean.
+	named         []*inventory.File
+	searchedNames map[string]bool
+	// guessed holds the libraries that the command alone shows.
+	guessed *inventory.Shelf
+
 	libraries []*inventory.Library
-	// inputs is parallel to line.Items.
-	inputs []inventory.Input
+	// inputs is parallel to line.Items, by whose indexes scripts is keyed too.
+	inputs   []inventory.Input
+	scripts  map[int]*script
+	indirect []indirectInput
+
+	// opened is nil until a survey has shown what the linker opens. The next four index its files.
+	opened   *phase.Opened
+	files    []openedFile
+	byName   map[string][]openedFile
+	bySoname map[string]*inventory.File
+	dropped  map[*inventory.File]bool
 
 	graph *graph
-	// stubAll is set once a trial has needed a symbol that no member refers to.
-	stubAll bool
-	// pinning serialises the writing of archives that trials share.
+	// kept marks the members that are in every trial, and in no unit.
+	kept    map[*inventory.Member]bool
+	machine object.Machine
+	// pinning serialises the writing of files that trials share.
 	pinning sync.Mutex
 }
 
-// Open reads the command's inputs. It passes over those in pending, which do not
+// Open reads the inputs that the command names. It passes over those in pending, which do not
 // exist yet.
 func Open(c link.Command, probe phase.Probe, v *inventory.Inventory, targets map[string]string, pending []string) (*Link, error) {
-	l := &Link{line: cmdline.Parse(c), probe: probe, inventory: v}
-	shelf := v.NewShelf(targets)
-	l.inputs = make([]inventory.Input, len(l.line.Items))
+	l := &Link{line: cmdline.Parse(c), probe: probe, inventory: v, targets: targets, searchedNames: map[string]bool{}}
+	if err := l.shelveNamed(pending); err != nil {
+		return nil, err
+	}
 	for i, item := range l.line.Items {
-		var path string
-		switch item.Role {
-		case cmdline.Path:
-			path = c.Abs(item.Value)
-		case cmdline.Search:
-			path = find(item, c, probe.Search)
-		default:
-		}
-		if path == "" || slices.Contains(pending, path) {
-			continue
-		}
-		var err error
-		if l.inputs[i], err = shelf.Add(item, path); err != nil {
-			return nil, err
+		if item.Role == cmdline.Path && l.inputs[i].File != nil {
+			l.named = append(l.named, l.inputs[i].File)
+		} else if item.Role == cmdline.Search {
+			for _, name := range fileNames(item) {
+				l.searchedNames[filepath.Base(name)] = true
+			}
 		}
 	}
-	l.libraries = shelf.Libraries
-	inventory.Disambiguate(l.libraries)
 	return l, nil
 }
 
@@ -75,131 +83,138 @@ func (l *Link) staged(items []cmdline.Item, dir string) (phase.Staged, error) {
 // Real stages the user's command.
 func (l *Link) Real(dir string) (phase.Staged, error) { return l.staged(l.line.Items, dir) }
 
-// Traced stages the user's command so that the linker names the members that it loads.
+// Traced stages the user's command so that the linker names what it opens and loads.
 func (l *Link) Traced(dir string) (phase.Staged, error) {
 	items := slices.Clone(l.line.Items)
-	if l.collects() {
-		// What survived is read from the output's symbols.
+	variables := l.untypedVariables()
+	if l.collects() || len(variables) > 0 {
+		// What survived is read from the output's symbols, and so are the variables' types.
 		items = slices.DeleteFunc(items, func(item cmdline.Item) bool {
 			return slices.Contains([]string{"-s", "-strip-all", "-discard-all", "-retain-symbols-file"}, item.Name) ||
 				(item.Name == "-x" && item.Words[0].Via != "")
 		})
 	}
+	roots, err := l.writeRoots(dir, variables)
+	if err != nil {
+		return phase.Staged{}, err
+	}
+	return l.traced(append(items, roots...), dir)
+}
+
+func (l *Link) traced(items []cmdline.Item, dir string) (phase.Staged, error) {
 	// GNU ld names members only when asked twice. mold's trace names even those that it
 	// does not load, so its map is read instead.
-	trace := cmdline.Pass(cmdline.ToLinker, "--trace", "--trace")
+	trace := toLinker("--trace", "--trace")
 	if l.probe.Linker == Mold {
 		items = slices.DeleteFunc(items, func(item cmdline.Item) bool { return item.Name == "-Map" })
-		trace = cmdline.Pass(cmdline.ToLinker, "--print-map")
+		trace = toLinker("--print-map")
 	}
-	staged, err := l.staged(append(items, trace), dir)
+	if items = append(items, trace); slices.Contains(l.probe.Options, dependencyFile) {
+		items = append(items, toLinker(dependencyFile+"="+filepath.Join(dir, listFile)))
+	}
+	staged, err := l.staged(items, dir)
 	staged.Stdout = filepath.Join(dir, "trace.txt")
 	return staged, err
 }
 
-// Observe reads the trace and the output.
-func (l *Link) Observe(staged phase.Staged, o *phase.Observation) error {
-	loaded, doubtful, err := l.readTrace(staged.Stdout)
+// untypedVariables lists the variables in GCC's IR that one member needs from another. Only the
+// output shows which of them are thread-local, so the survey must keep them from being optimised away.
+func (l *Link) untypedVariables() (variables []int32) {
+	loaded, doubtful := map[*inventory.Member]bool{}, map[*inventory.Member]bool{}
+	var slim []*inventory.Member
+	definitions := make([]int32, len(l.inventory.Names))
+	for _, lib := range l.libraries {
+		for _, m := range lib.Members {
+			loaded[m], doubtful[m] = lib.Forced, true
+			for _, s := range m.Defines {
+				definitions[s.Number]++
+			}
+			if m.IR > 0 && m.Fat == object.NotFat {
+				slim = append(slim, m)
+			}
+		}
+	}
+	if len(slim) == 0 {
+		return nil
+	}
+	l.resolve(loaded, doubtful)
+	for _, m := range slim {
+		for _, s := range m.Needs {
+			// Asking for a symbol with one definition, which a loaded member needs, extracts nothing new.
+			// _ZT begins a virtual table or type information.
+			if loaded[m] && s.Kind == object.Variable && !s.Weak && definitions[s.Number] == 1 && !strings.HasPrefix(l.inventory.Names[s.Number], "_ZT") {
+				variables = append(variables, s.Number)
+			}
+		}
+	}
+	slices.Sort(variables)
+	return slices.Compact(variables)
+}
+
+// Observe reads the trace and the output, and rehearses the empty link.
+func (l *Link) Observe(staged phase.Staged, o *phase.Observation, ask phase.Asker) error {
+	a, err := l.readAccount(staged)
 	if err != nil {
 		return err
 	}
+	var output *object.Output
+	if o.Failure == "" {
+		output = new(object.ReadOutput(staged.Outputs[0]))
+		o.ImageBytes = output.ImageBytes
+	}
+	o.Opened = l.record(a, output)
+	if err := l.shelveOpened(o.Opened); err != nil {
+		return err
+	}
+	loaded := l.loaded(a, o.Failure != "")
+	o.Loaded = phase.Record(l.libraries, loaded)
+	if o.Failure == "" {
+		l.readSymbols(staged.Outputs[0], o, loaded)
+	}
+	kept := map[*inventory.Member]bool{}
+	for _, m := range l.versioned(loaded) {
+		kept[m] = true
+	}
+	return l.rehearse(o, kept, ask)
+}
+
+// loaded returns the members that the link took.
+func (l *Link) loaded(a *account, failed bool) map[*inventory.Member]bool {
+	loaded, doubtful := l.members(a)
 	for _, lib := range l.libraries {
 		for _, m := range lib.Members {
 			loaded[m] = loaded[m] || lib.Forced
 			// A link that was killed may not have finished its trace. gold and mold do not
 			// name members that go to the LTO plugin, nor mold those that it collects.
-			if o.Failure != "" || (m.IR > 0 && (l.probe.Linker == Gold || l.probe.Linker == Mold)) || (l.probe.Linker == Mold && l.collects()) {
+			if failed || (l.hasIR(m) && (l.probe.Linker == Gold || l.probe.Linker == Mold)) || (l.probe.Linker == Mold && l.collects()) {
 				doubtful[m] = true
 			}
 		}
 	}
 	l.resolve(loaded, doubtful)
-	phase.Record(o, l.libraries, loaded)
-	if o.Failure != "" {
-		return nil
+	return loaded
+}
+
+// readSymbols records which symbols survived in the output, and which are thread-local.
+func (l *Link) readSymbols(output string, o *phase.Observation, loaded map[*inventory.Member]bool) {
+	var compiles bool
+	for m, isLoaded := range loaded {
+		compiles = compiles || (isLoaded && m.IR > 0)
 	}
-	o.ImageBytes = imageBytes(staged.Outputs[0])
-	if !l.collects() {
-		return nil
+	if !l.collects() && !compiles {
+		return
 	}
-	o.Live = make([]byte, len(l.inventory.Names)/8+1)
-	return object.Defined(staged.Outputs[0], func(name string) {
+	live := make([]byte, len(l.inventory.Names)/8+1)
+	err := object.Defined(output, func(name string, kind object.Kind) {
 		if n, ok := l.inventory.Number(name); ok {
-			o.Live[n/8] |= 1 << (n % 8)
+			live[n/8] |= 1 << (n % 8)
+			if compiles && kind == object.ThreadLocal {
+				o.Opened.ThreadLocals = append(o.Opened.ThreadLocals, name)
+			}
 		}
 	})
-}
-
-// imageBytes is 0 for an output that is no ELF file.
-func imageBytes(path string) (size int64) {
-	f, err := elf.Open(path)
-	if err != nil {
-		return 0
+	// A wrapper may strip the output, or make it no ELF file. Everything then counts as live.
+	if err == nil && l.collects() {
+		o.Live = live
 	}
-	defer f.Close()
-	for _, p := range f.Progs {
-		if p.Type == elf.PT_LOAD {
-			size += int64(p.Memsz)
-		}
-	}
-	return size
-}
-
-// resolve loads each doubtful member that defines a symbol which is needed and missing.
-func (l *Link) resolve(loaded, doubtful map[*inventory.Member]bool) {
-	defined := make([]bool, len(l.inventory.Names))
-	offers := map[int32]*inventory.Member{}
-	wanted := l.entryPoints()
-	load := func(m *inventory.Member) {
-		loaded[m] = true
-		for _, s := range m.Defines {
-			defined[s.Number] = true
-		}
-		for _, s := range m.Needs {
-			if !s.Weak {
-				wanted = append(wanted, s.Number)
-			}
-		}
-	}
-	for _, lib := range l.libraries {
-		for _, m := range lib.Members {
-			if loaded[m] {
-				load(m)
-			} else if doubtful[m] {
-				for _, s := range m.Defines {
-					if offers[s.Number] == nil {
-						offers[s.Number] = m
-					}
-				}
-			}
-		}
-	}
-	for i := 0; i < len(wanted); i++ {
-		if m := offers[wanted[i]]; m != nil && !defined[wanted[i]] {
-			load(m)
-		}
-	}
-}
-
-// entryPoints lists the symbols that the start-up files or the options refer to.
-func (l *Link) entryPoints() []int32 {
-	names := []string{"main", "_start"}
-	for _, item := range l.line.Items {
-		switch item.Name {
-		case "-u", "-undefined", "-require-defined", "-e", "-entry", "-init", "-fini":
-			names = append(names, item.Value)
-		case "-wrap":
-			names = append(names, item.Value, "__wrap_"+item.Value)
-		case "-defsym":
-			_, expression, _ := strings.Cut(item.Value, "=")
-			names = append(names, strings.FieldsFunc(expression, func(r rune) bool { return strings.ContainsRune(" +-*/()", r) })...)
-		}
-	}
-	var numbers []int32
-	for _, name := range names {
-		if n, ok := l.inventory.Number(name); ok {
-			numbers = append(numbers, n)
-		}
-	}
-	return numbers
 }

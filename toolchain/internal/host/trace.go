@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
+	"iter"
 	"path/filepath"
 	"strings"
 
@@ -14,30 +13,19 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
-// readTrace returns the members that the linker named. Where one name fits several,
-// all are doubtful instead.
-func (l *Link) readTrace(path string) (loaded, doubtful map[*inventory.Member]bool, err error) {
+// members returns those that the linker named. Where one name fits several, all are doubtful
+// instead.
+func (l *Link) members(a *account) (loaded, doubtful map[*inventory.Member]bool) {
 	loaded, doubtful = map[*inventory.Member]bool{}, map[*inventory.Member]bool{}
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return loaded, doubtful, nil
-	} else if err != nil {
-		return nil, nil, err
-	}
-	defer file.Close()
-	counts, err := countNames(file, l.probe.Linker == Mold)
-	if err != nil {
-		return nil, nil, err
-	}
 	index := l.newMemberIndex()
-	for name, count := range counts {
+	for name, count := range a.names {
 		members := index.find(name)
 		certain := len(members) == 1 || (l.probe.Linker != Mold && count >= len(members))
 		for _, m := range members {
 			loaded[m], doubtful[m] = loaded[m] || certain, !certain
 		}
 	}
-	return loaded, doubtful, nil
+	return loaded, doubtful
 }
 
 const (
@@ -99,18 +87,27 @@ type memberIndex struct {
 func (l *Link) newMemberIndex() *memberIndex {
 	x := &memberIndex{command: l.line.Command, byName: map[string]map[string][]*inventory.Member{}, byPath: map[string][]*inventory.Member{}, real: map[string]string{}}
 	for _, lib := range l.libraries {
-		names := map[string][]*inventory.Member{}
 		for _, m := range lib.Members {
-			names[m.Name] = append(names[m.Name], m)
-			if lib.File == nil || lib.File.Thin {
-				x.byPath[m.Path] = append(x.byPath[m.Path], m)
+			if lib.File != nil {
+				x.add(lib.File.Path, m)
 			}
-		}
-		if lib.File != nil {
-			x.byName[lib.File.Path] = names
+			switch {
+			case lib.File == nil || (lib.File.Thin && m.Offset == 0):
+				x.byPath[m.Path] = append(x.byPath[m.Path], m)
+			case lib.File.Thin:
+				// GNU ld names it by the archive that it really lies in.
+				x.add(m.Path, m)
+			}
 		}
 	}
 	return x
+}
+
+func (x *memberIndex) add(archive string, m *inventory.Member) {
+	if x.byName[archive] == nil {
+		x.byName[archive] = map[string][]*inventory.Member{}
+	}
+	x.byName[archive][m.Name] = append(x.byName[archive][m.Name], m)
 }
 
 func (x *memberIndex) realPath(path string) string {
@@ -126,20 +123,30 @@ func (x *memberIndex) realPath(path string) string {
 	return real
 }
 
-// find reads "archive(member)", GNU ld's "(archive)member", and a plain path. Since
-// names may hold parentheses too, it tries each place to cut.
-func (x *memberIndex) find(name string) []*inventory.Member {
-	for i, cuts := 1, 0; i < len(name) && cuts < mostCuts; i++ {
-		var archive, member string
-		switch {
-		case name[i] == ')' && name[0] == '(':
-			archive, member = name[1:i], name[i+1:]
-		case name[i] == '(' && strings.HasSuffix(name, ")"):
-			archive, member = name[:i], name[i+1:len(name)-1]
-		default:
-			continue
+// cuts reads "archive(member)" and GNU ld's "(archive)member". Since names may hold parentheses
+// too, it yields an archive and a member for each place to cut.
+func cuts(name string) iter.Seq2[string, string] {
+	return func(yield func(archive, member string) bool) {
+		for i, count := 1, 0; i < len(name) && count < mostCuts; i++ {
+			var archive, member string
+			switch {
+			case name[i] == ')' && name[0] == '(':
+				archive, member = name[1:i], name[i+1:]
+			case name[i] == '(' && strings.HasSuffix(name, ")"):
+				archive, member = name[:i], name[i+1:len(name)-1]
+			default:
+				continue
+			}
+			if count++; !yield(archive, member) {
+				return
+			}
 		}
-		cuts++
+	}
+}
+
+// find reads a member of an archive, or a plain path.
+func (x *memberIndex) find(name string) []*inventory.Member {
+	for archive, member := range cuts(name) {
 		if names := x.byName[x.realPath(archive)]; names != nil {
 			if members := names[member]; members != nil {
 				return members

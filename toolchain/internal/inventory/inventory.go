@@ -45,12 +45,14 @@ type stamp struct {
 // A Kind is what a file holds, judged by its content.
 type Kind int
 
-// The kinds. Foreign covers shared libraries, linker scripts and empty archives, all of
-// which trials pass on as they are.
+// The kinds. Foreign covers empty archives and whatever else has no members.
 const (
 	Foreign Kind = iota
 	Object
 	Archive
+	SharedLibrary
+	// Text may be a linker script.
+	Text
 )
 
 // A File is one input.
@@ -61,6 +63,8 @@ type File struct {
 	Thin    bool
 	Bytes   int64
 	Members []*Member
+	// Shared is nil until ReadShared has read a shared library.
+	Shared *object.Shared
 }
 
 // A Member is one object, in an archive or by itself.
@@ -77,6 +81,8 @@ type Member struct {
 	Device *Device
 	// DeviceLink marks the output of a device link.
 	DeviceLink bool
+	// IsShared marks the one member of a shared library.
+	IsShared bool
 }
 
 // Device is the host side of a member's device code.
@@ -136,6 +142,9 @@ func (v *Inventory) open(path string) (*os.File, int64, error) {
 	if err != nil {
 		return nil, 0, err
 	}
+	if known, hashed := v.stamps[path]; hashed {
+		return file, known.size, nil
+	}
 	info, err := file.Stat()
 	hash := xxhash.New()
 	if err == nil && !info.Mode().IsRegular() {
@@ -165,9 +174,15 @@ func (v *Inventory) read(f *File, given string) error {
 		m := &Member{Name: filepath.Base(given), Path: f.Path, Size: size}
 		f.Kind, f.Members = Object, []*Member{m}
 		return v.readMember(m, file)
+	case object.IsShared(head):
+		f.Kind = SharedLibrary
+		return nil
 	case !archive.Is(head):
 		if ext := filepath.Ext(given); (ext == ".a" || ext == ".o") && (size == 0 || slices.Contains(head, 0)) {
 			return errors.New("it is neither an archive, an object nor a linker script")
+		}
+		if !slices.Contains(head, 0) {
+			f.Kind = Text
 		}
 		return nil
 	}
@@ -175,10 +190,11 @@ func (v *Inventory) read(f *File, given string) error {
 	if err != nil {
 		return err
 	}
+	thin := thinReader{inventory: v, dir: filepath.Dir(given), nested: map[string]*archive.Archive{}}
 	for _, e := range a.Entries {
 		m := &Member{Name: e.Name, Path: f.Path, Offset: e.Offset, Size: e.Size}
 		if a.Thin {
-			err = v.readThin(m, filepath.Dir(given))
+			err = thin.read(m, e)
 			f.Bytes += m.Size
 		} else {
 			err = v.readMember(m, file)
@@ -189,24 +205,6 @@ func (v *Inventory) read(f *File, given string) error {
 		f.Kind, f.Thin, f.Members = Archive, a.Thin, append(f.Members, m)
 	}
 	return nil
-}
-
-func (v *Inventory) readThin(m *Member, dir string) error {
-	path := m.Name
-	if !filepath.IsAbs(path) {
-		path = dir + "/" + path
-	}
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	file, size, err := v.open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	m.Path, m.Offset, m.Size = path, 0, size
-	return v.readMember(m, file)
 }
 
 func (v *Inventory) readMember(m *Member, file io.ReaderAt) error {
@@ -224,11 +222,7 @@ func (v *Inventory) readMember(m *Member, file io.ReaderAt) error {
 		m.Device = &Device{Launches: o.Launches}
 	}
 	for _, s := range o.Globals {
-		n, ok := v.numbers[s.Name]
-		if !ok {
-			n, v.numbers[s.Name], v.Names = int32(len(v.Names)), int32(len(v.Names)), append(v.Names, s.Name)
-		}
-		symbol := Symbol{Number: n, Size: uint32(min(s.Size, 1<<32-1)), Kind: s.Kind, Visibility: s.Visibility, Weak: s.Weak}
+		symbol := v.symbol(s)
 		if !s.Defined {
 			m.Needs = append(m.Needs, symbol)
 			if module, ok := strings.CutPrefix(s.Name, RegisterPrefix); ok && m.Device != nil {
@@ -243,6 +237,16 @@ func (v *Inventory) readMember(m *Member, file io.ReaderAt) error {
 		}
 	}
 	return nil
+}
+
+// symbol numbers a symbol that has not been met before.
+func (v *Inventory) symbol(s object.Symbol) Symbol {
+	n, known := v.numbers[s.Name]
+	if !known {
+		n = int32(len(v.Names))
+		v.numbers[s.Name], v.Names = n, append(v.Names, s.Name)
+	}
+	return Symbol{Number: n, Size: uint32(min(s.Size, 1<<32-1)), Kind: s.Kind, Visibility: s.Visibility, Weak: s.Weak}
 }
 
 // RegisterPrefix and a module's id name the function that the device link defines for
@@ -270,6 +274,16 @@ func (v *Inventory) Watch(path string) {
 	if file, _, err := v.open(path); err == nil {
 		_ = file.Close()
 	}
+}
+
+// Hash identifies a file's bytes, and makes Changed cover it. It is empty if the file cannot be read.
+func (v *Inventory) Hash(path string) string {
+	real, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return ""
+	}
+	v.Watch(real)
+	return fmt.Sprintf("%016x", v.stamps[real].hash)
 }
 
 // Digest hashes the bytes of every file read so far.

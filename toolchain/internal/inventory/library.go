@@ -11,18 +11,46 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 )
 
-// A Library is what gets blamed: an archive, a --start-lib block, or the loose objects
-// of one target.
+// A Library is what gets blamed: an archive, a shared library, a --start-lib block, or the loose
+// objects of one target.
 type Library struct {
 	// Path is as the command has it, and Target is the build's name for the library.
 	Name, Path, Target string
-	// File is nil unless the library is an archive.
+	// File is nil unless the library is an archive or a shared library.
 	File    *File
 	Members []*Member
 	// Forced says that the command loads every member, needed or not.
 	Forced bool
 	// DeviceLink marks the library made of device-link objects.
 	DeviceLink bool
+	// AddedBy is ByDriver or a linker script's name, for a library that the command does not name.
+	AddedBy string
+	// Discovered marks a library that only the linker's own account of its inputs shows.
+	Discovered bool
+}
+
+// ByDriver stands for the compiler driver, with its specs and any wrapper around it.
+const ByDriver = "the compiler driver"
+
+// The kinds of library. Results carry them.
+const (
+	KindArchive    = "archive"
+	KindObjects    = "objects"
+	KindShared     = "shared"
+	KindDeviceLink = "device-link"
+)
+
+// Kind says what the library is made of.
+func (l *Library) Kind() string {
+	switch {
+	case l.DeviceLink:
+		return KindDeviceLink
+	case l.File == nil:
+		return KindObjects
+	case l.File.Kind == SharedLibrary:
+		return KindShared
+	}
+	return KindArchive
 }
 
 // DeviceLinkName is the name of the library of device-link objects.
@@ -53,20 +81,28 @@ type Input struct {
 // objectFolder finds the target in the paths at which CMake, Bazel and Meson put objects.
 var objectFolder = regexp.MustCompile(`^(.*?(?:CMakeFiles/([^/]+)\.dir|_objs/([^/]+)|([^/]+)\.p))/`)
 
-// Add shelves the file at path, which item names.
+// Add shelves the object or archive at path, which item names. It passes over any other file.
 func (s *Shelf) Add(item cmdline.Item, path string) (Input, error) {
 	f, err := s.inventory.Load(path)
-	if err != nil || f.Kind == Foreign {
+	if err != nil || (f.Kind != Object && f.Kind != Archive) {
 		return Input{}, err
 	}
+	return s.Put(item, path, f), nil
+}
+
+// Has reports whether a file is on the shelf.
+func (s *Shelf) Has(f *File) bool { return s.byFile[f] != nil }
+
+// Put shelves a file that has members.
+func (s *Shelf) Put(item cmdline.Item, path string, f *File) Input {
 	lib, seen := s.byFile[f]
 	if !seen {
 		lib = s.place(item, path, f)
 		lib.Members = append(lib.Members, f.Members...)
 		s.byFile[f] = lib
 	}
-	lib.Forced = lib.Forced || item.Whole || (f.Kind == Object && item.Block == 0)
-	return Input{f, lib}, nil
+	lib.Forced = lib.Forced || item.Whole || f.Kind == SharedLibrary || (f.Kind == Object && item.Block == 0)
+	return Input{f, lib}
 }
 
 func (s *Shelf) place(item cmdline.Item, path string, f *File) *Library {
@@ -75,7 +111,7 @@ func (s *Shelf) place(item cmdline.Item, path string, f *File) *Library {
 		lib.Path = path
 	}
 	key := f.Path
-	if f.Kind == Archive {
+	if f.Kind != Object {
 		lib.File = f
 	} else if f.Members[0].DeviceLink {
 		key, lib.Name, lib.Target, lib.DeviceLink = DeviceLinkName, DeviceLinkName, "", true

@@ -39,6 +39,12 @@ type Step struct {
 	Trace string `json:"trace,omitempty"`
 	// Place is the file and line where the command was read.
 	Place string `json:"-"`
+	// Launcher is an unknown program that the command was taken out of.
+	Launcher string `json:"-"`
+	// Stranger is an unknown program whose arguments are like a link's.
+	Stranger string `json:"-"`
+	// Reads lists the device links' outputs that the build says reach this step.
+	Reads []string `json:"-"`
 }
 
 // IsLink reports whether the step is part of a device link or a host link.

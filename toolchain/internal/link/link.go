@@ -32,7 +32,16 @@ type Command struct {
 	Dir  string   `json:"dir"`
 	// Env holds NAME=value settings that override the caller's environment.
 	Env []string `json:"env,omitempty"`
+	// ActsAs is set where the program's name does not tell what it is, and the build or the user has.
+	ActsAs string `json:"acts_as,omitempty"`
 }
+
+// What a program may act as.
+const (
+	AsDriver = "driver"
+	AsLinker = "linker"
+	AsNvcc   = "nvcc"
+)
 
 // Abs resolves a path as the command would.
 func (c Command) Abs(path string) string {

@@ -56,7 +56,8 @@ func RedactOutput(text string) string {
 }
 
 func (c Command) redacted() Command {
-	return Command{Args: Redact(c.Args...), Dir: c.Dir, Env: Redact(c.Env...)}
+	c.Args, c.Env = Redact(c.Args...), Redact(c.Env...)
+	return c
 }
 
 // Redacted returns the link as it may be saved.

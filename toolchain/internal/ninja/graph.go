@@ -34,7 +34,9 @@ type Graph struct {
 // An Edge is one build statement.
 type Edge struct {
 	// Place is its file and line.
-	Place           string
+	Place string
+	// Rule is the name of its rule.
+	Rule            string
 	Outputs, Inputs []string
 	// explicitOutputs and explicitInputs count those that $out and $in hold.
 	explicitOutputs, explicitInputs int
@@ -175,7 +177,7 @@ func (g *Graph) parseEdge(text string, s *scope) *Edge {
 			continue
 		}
 		if word := text[start:i]; word != "" && wantRule {
-			e.rule, wantRule = s.rules[word], false
+			e.Rule, e.rule, wantRule = word, s.rules[word], false
 		} else if word != "" && word != "@" {
 			*list = append(*list, g.expand(word, s.lookup))
 		}

@@ -6,7 +6,33 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"strings"
 )
+
+// addGCCSection reads the symbol table among GCC's LTO sections.
+func (o *Object) addGCCSection(f *elf.File, s *elf.Section) error {
+	id, isTable := strings.CutPrefix(s.Name, ".gnu.lto_.symtab")
+	if !isTable {
+		return nil
+	}
+	if !o.slim {
+		o.Fat = GCC
+	}
+	table, err := s.Data()
+	var types []byte
+	if extension := f.Section(".gnu.lto_.ext_symtab" + id); extension != nil && err == nil {
+		types, err = extension.Data()
+	}
+	// After a version byte, the extension has two bytes for each symbol. The first is its type.
+	const function = 1
+	for i, symbol := range gccSymbols(table) {
+		if at := 1 + 2*i; at >= len(types) || types[at] != function {
+			symbol.Kind = Variable
+		}
+		o.Globals = append(o.Globals, symbol)
+	}
+	return err
+}
 
 // gccSymbols reads the table that GCC writes for the linker plugin. Each entry is a
 // name, a group name, then kind, visibility, an 8-byte size and a 4-byte slot.

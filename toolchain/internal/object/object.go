@@ -1,10 +1,11 @@
 // Package object reads what a host linker sees in an object file: ELF, with or
-// without GCC's LTO sections, or LLVM bitcode. It also writes stub objects.
+// without GCC's LTO sections, LLVM bitcode, or a shared library. It also writes stub objects.
 package object
 
 import (
-	"bytes"
+	"bufio"
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"strings"
@@ -18,6 +19,8 @@ const (
 	Function Kind = iota
 	Data
 	ThreadLocal
+	// Variable is data that may be thread-local: GCC's LTO table does not tell.
+	Variable
 )
 
 // A Symbol is a global definition or reference.
@@ -36,13 +39,29 @@ type Counts struct {
 	// Bytes goes into the program image. Strings is merged, and Debug copied;
 	// Inflated is the part of those two that must be decompressed first.
 	Bytes, Strings, Debug, Inflated int64
-	IR                              int64
+	// DeviceCode goes into the image too, but is no part of Bytes.
+	DeviceCode int64
+	IR         int64
+	// Fat names the compiler of an object that has both IR and machine code.
+	Fat Compiler
 }
+
+// A Compiler is the maker of an object's IR.
+type Compiler uint8
+
+// The compilers. NotFat is for an object that has IR or machine code alone.
+const (
+	NotFat Compiler = iota
+	GCC
+	LLVM
+)
 
 // A Machine is what a stub must share with the objects beside it.
 type Machine struct {
-	Machine elf.Machine `json:"machine"`
-	Flags   uint32      `json:"flags"`
+	Machine elf.Machine
+	Flags   uint32
+	// Protections holds the control-flow protections of its property note.
+	Protections uint32
 }
 
 // An Object is one relocatable file.
@@ -54,12 +73,15 @@ type Object struct {
 	// that this object's host code refers to, as patterns.
 	Fatbin   []byte
 	Launches []string
+	// linked is the section of device code that needs no device link.
+	linked *elf.Section
+	// slim marks an object of GCC's with no machine code.
+	slim bool
 }
 
 // Is reports whether a file that begins with these bytes is a relocatable object.
 func Is(head []byte) bool {
-	const typeAt = 16
-	return isBitcode(head) || (bytes.HasPrefix(head, []byte(elf.ELFMAG)) && len(head) > typeAt && elf.Type(head[typeAt]) == elf.ET_REL)
+	return isBitcode(head) || typeOf(head) == elf.ET_REL
 }
 
 // Read parses an object.
@@ -75,14 +97,16 @@ func Read(r *io.SectionReader) (*Object, error) {
 	if f.Class != elf.ELFCLASS64 || f.Data != elf.ELFDATA2LSB {
 		return nil, fmt.Errorf("it is %v, %v; only 64-bit little-endian objects can be read", f.Class, f.Data)
 	}
-	o := &Object{Machine: Machine{f.Machine, f.ByteOrder.Uint32(head[48:])}}
+	o := &Object{Machine: Machine{Machine: f.Machine, Flags: f.ByteOrder.Uint32(head[48:])}}
 	symbols, err := f.Symbols()
 	if err != nil && f.SectionByType(elf.SHT_SYMTAB) != nil && f.SectionByType(elf.SHT_SYMTAB).Size > 0 {
 		return nil, fmt.Errorf("its symbol table: %w", err)
 	}
 	o.Symbols = int64(len(symbols))
 	for _, s := range symbols {
-		if elf.ST_BIND(s.Info) != elf.STB_LOCAL && s.Name != "" && s.Name != "__gnu_lto_slim" {
+		if s.Name == "__gnu_lto_slim" {
+			o.slim = true
+		} else if elf.ST_BIND(s.Info) != elf.STB_LOCAL && s.Name != "" {
 			o.Globals = append(o.Globals, global(f, s))
 		}
 	}
@@ -90,7 +114,7 @@ func Read(r *io.SectionReader) (*Object, error) {
 		if s.Type != elf.SHT_NOBITS && s.Offset+s.FileSize > uint64(r.Size()) {
 			return nil, fmt.Errorf("section %s lies outside the file", s.Name)
 		}
-		if err := o.addSection(s); err != nil {
+		if err := o.addSection(f, s); err != nil {
 			return nil, fmt.Errorf("section %s: %w", s.Name, err)
 		}
 	}
@@ -113,22 +137,24 @@ func global(f *elf.File, s elf.Symbol) Symbol {
 	return g
 }
 
-func (o *Object) addSection(s *elf.Section) error {
+func (o *Object) addSection(f *elf.File, s *elf.Section) error {
 	size := int64(min(s.Size, 1<<40))
 	switch {
 	case s.Type == elf.SHT_RELA || s.Type == elf.SHT_REL:
 		o.Relocations += int64(uint64(size) / max(s.Entsize, 16))
 		return nil
+	case s.Type == compactRelocations:
+		return o.addCompactRelocations(s)
 	case s.Type == elf.SHT_NULL || s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_STRTAB || s.Type == elf.SHT_GROUP:
 		return nil
 	case strings.HasPrefix(s.Name, ".gnu.lto_"):
 		o.IR += size
-		if !strings.HasPrefix(s.Name, ".gnu.lto_.symtab") {
-			return nil
-		}
-		table, err := s.Data()
-		o.Globals = append(o.Globals, gccSymbols(table)...)
-		return err
+		return o.addGCCSection(f, s)
+	case s.Name == ".llvm.lto":
+		o.IR, o.Fat = o.IR+size, LLVM
+		return nil
+	case s.Name == linkedFatbin || s.Name == relocatableFatbin:
+		o.DeviceCode += size
 	case s.Flags&elf.SHF_MERGE != 0 && s.Flags&elf.SHF_STRINGS != 0:
 		o.Strings += size
 	case strings.HasPrefix(s.Name, ".debug") || strings.HasPrefix(s.Name, ".zdebug"):
@@ -146,42 +172,54 @@ func (o *Object) addSection(s *elf.Section) error {
 			o.Globals = append(o.Globals, Symbol{Name: edge + s.Name, Kind: Data, Defined: true, Weak: true})
 		}
 	}
-	return o.addDeviceSection(s)
+	return o.readContent(s)
 }
 
-func (o *Object) addDeviceSection(s *elf.Section) error {
-	if s.Name != "__nv_relfatbin" && s.Name != ".nvHRKE" {
-		return nil
-	}
-	data, err := s.Data()
-	if s.Name == ".nvHRKE" {
+// compactRelocations is the type of LLVM's CREL sections.
+const compactRelocations elf.SectionType = 0x40000014
+
+// addCompactRelocations reads the header: one LEB128 number, whose low three bits are flags.
+func (o *Object) addCompactRelocations(s *elf.Section) error {
+	header, err := binary.ReadUvarint(bufio.NewReaderSize(s.Open(), binary.MaxVarintLen64))
+	// Each relocation takes a byte at least.
+	o.Relocations += int64(min(header>>3, s.FileSize))
+	return err
+}
+
+// The sections of device code, and of the kernels that host code launches.
+const (
+	relocatableFatbin = "__nv_relfatbin"
+	linkedFatbin      = ".nv_fatbin"
+	launchList        = ".nvHRKE"
+)
+
+func (o *Object) readContent(s *elf.Section) (err error) {
+	var data []byte
+	switch s.Name {
+	case relocatableFatbin:
+		o.Fatbin, err = s.Data()
+	case linkedFatbin:
+		o.linked = s
+	case launchList:
+		data, err = s.Data()
 		o.Launches = strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
-	} else {
-		o.Fatbin = data
+	case propertySection:
+		data, err = s.Data()
+		o.Machine.Protections |= readProtections(data, o.Machine.Machine)
 	}
 	return err
+}
+
+// LinkedFatbin returns the device code that needs no device link, which may be very large.
+func (o *Object) LinkedFatbin() ([]byte, error) {
+	if o.linked == nil {
+		return nil, nil
+	}
+	return o.linked.Data()
 }
 
 func isIdentifier(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
 		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 	})
-}
-
-// Defined calls visit with each name that a linked program or library defines,
-// local ones too: hidden symbols become local in the output.
-func Defined(path string, visit func(name string)) error {
-	f, err := elf.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	symbols, err := f.Symbols()
-	for _, s := range symbols {
-		if s.Section != elf.SHN_UNDEF {
-			name, _, _ := strings.Cut(s.Name, "@@")
-			visit(name)
-		}
-	}
-	return err
 }

@@ -4,13 +4,15 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"runtime"
+	"slices"
 )
 
 // Stub returns an ELF object with a weak definition of each symbol. Telling a linker
 // to ignore undefined symbols is not enough: hidden, data and thread-local ones still
 // fail. The object has no relocations and no real code, so it suits any machine.
 func Stub(machine Machine, symbols []Symbol) []byte {
-	const text, bss, tbss, stack, symtab, strtab, sections = 1, 2, 3, 4, 5, 6, 7
+	const text, bss, tbss, stack, property, symtab, strtab, sections = 1, 2, 3, 4, 5, 6, 7, 8
 	const slot, headerSize, symbolSize, sectionSize = 64, 64, 24, 64
 	names := []byte{0}
 	name := func(s string) uint32 {
@@ -22,7 +24,7 @@ func Stub(machine Machine, symbols []Symbol) []byte {
 	for _, s := range symbols {
 		typ, section := elf.STT_FUNC, uint16(text)
 		switch s.Kind {
-		case Data:
+		case Data, Variable:
 			typ, section = elf.STT_OBJECT, bss
 		case ThreadLocal:
 			typ, section = elf.STT_TLS, tbss
@@ -41,9 +43,18 @@ func Stub(machine Machine, symbols []Symbol) []byte {
 		symtab: section(".symtab", elf.SHT_SYMTAB, 0, uint64(len(table)*symbolSize)),
 		strtab: section(".strtab", elf.SHT_STRTAB, 0, 0),
 	}
+	note := protectionNote(machine)
+	if note != nil {
+		headers[property] = section(propertySection, elf.SHT_NOTE, elf.SHF_ALLOC, uint64(len(note)))
+		headers[property].Off, headers[property].Addralign = headerSize+slot, 8
+	}
+	if !slices.ContainsFunc(symbols, func(s Symbol) bool { return s.Kind == ThreadLocal }) {
+		// A script that places every section need not know this one.
+		headers[tbss] = elf.Section64{}
+	}
 	names = append(names, make([]byte, -len(names)&7)...)
 	s := &headers[symtab]
-	s.Off, s.Link, s.Info, s.Entsize, s.Addralign = headerSize+slot, strtab, 1, symbolSize, 8
+	s.Off, s.Link, s.Info, s.Entsize, s.Addralign = headerSize+slot+uint64(len(note)), strtab, 1, symbolSize, 8
 	headers[strtab].Off, headers[strtab].Size, headers[strtab].Addralign = s.Off+s.Size, uint64(len(names)), 1
 	header := elf.Header64{
 		Type: uint16(elf.ET_REL), Machine: uint16(machine.Machine), Version: uint32(elf.EV_CURRENT), Flags: machine.Flags,
@@ -54,8 +65,17 @@ func Stub(machine Machine, symbols []Symbol) []byte {
 	// Writing fixed-size values to a buffer cannot fail.
 	_ = binary.Write(&out, binary.LittleEndian, header)
 	out.Write(make([]byte, slot))
+	out.Write(note)
 	_ = binary.Write(&out, binary.LittleEndian, table)
 	out.Write(names)
 	_ = binary.Write(&out, binary.LittleEndian, headers)
 	return out.Bytes()
+}
+
+// Native is the machine that this program runs on.
+func Native() Machine {
+	if runtime.GOARCH == "arm64" {
+		return Machine{Machine: elf.EM_AARCH64}
+	}
+	return Machine{Machine: elf.EM_X86_64}
 }

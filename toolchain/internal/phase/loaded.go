@@ -6,27 +6,28 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 )
 
-// Record notes which members of the libraries were loaded.
-func Record(o *Observation, libraries []*inventory.Library, loaded map[*inventory.Member]bool) {
+// Record lists, for each library, the indexes of its marked members.
+func Record(libraries []*inventory.Library, marked map[*inventory.Member]bool) (lists [][]int) {
 	for _, lib := range libraries {
 		indexes := []int{}
 		for i, m := range lib.Members {
-			if loaded[m] {
+			if marked[m] {
 				indexes = append(indexes, i)
 			}
 		}
-		o.Loaded = append(o.Loaded, indexes)
+		lists = append(lists, indexes)
 	}
+	return lists
 }
 
-// Recall returns the loaded members of each library, from an observation that may have been saved.
-func Recall(o *Observation, libraries []*inventory.Library) ([][]*inventory.Member, error) {
-	if len(o.Loaded) != len(libraries) {
-		return nil, fmt.Errorf("the survey lists %d libraries, and the command has %d", len(o.Loaded), len(libraries))
+// Recall undoes Record, for lists that may have been saved.
+func Recall(lists [][]int, libraries []*inventory.Library) ([][]*inventory.Member, error) {
+	if len(lists) != len(libraries) {
+		return nil, fmt.Errorf("the survey lists %d libraries, and the command has %d", len(lists), len(libraries))
 	}
 	loaded := make([][]*inventory.Member, len(libraries))
 	for i, lib := range libraries {
-		for _, index := range o.Loaded[i] {
+		for _, index := range lists[i] {
 			if index < 0 || index >= len(lib.Members) {
 				return nil, fmt.Errorf("the survey lists a member that %s does not have", lib.Name)
 			}

@@ -3,9 +3,10 @@
 package phase
 
 import (
-	"context"
+	"encoding/json"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
@@ -28,6 +29,24 @@ type Probe struct {
 	Search []string `json:"search"`
 	// Archs lists a device link's targets, such as sm_80.
 	Archs []string `json:"archs,omitempty"`
+	// Options lists those that the linker has, of the ones that only some releases have.
+	Options []string `json:"options,omitempty"`
+}
+
+// plainProbe is a Probe without its JSON methods.
+type plainProbe Probe
+
+// MarshalJSON keeps folders whose names are not UTF-8.
+func (p Probe) MarshalJSON() ([]byte, error) {
+	p.Search = text.Each(text.Protect, p.Search)
+	return json.Marshal(plainProbe(p))
+}
+
+// UnmarshalJSON undoes MarshalJSON.
+func (p *Probe) UnmarshalJSON(data []byte) error {
+	err := json.Unmarshal(data, (*plainProbe)(p))
+	p.Search = text.Each(text.Restore, p.Search)
+	return err
 }
 
 // An Observation is what one traced run of the real link showed.
@@ -41,9 +60,14 @@ type Observation struct {
 	Dead []string `json:"dead,omitempty"`
 	// Clones lists the code that device LTO copied from one library into another's kernels.
 	Clones []Clone `json:"clones,omitempty"`
-	// Learned lists device symbols that only a failed trial revealed.
+	// Opened is nil for a device link, and in a survey that knows only the archives and objects
+	// which the command names.
+	Opened *Opened `json:"opened,omitempty"`
+	// Listed holds the symbols of device modules that have only IR, by the module's id.
+	Listed map[string][]fatbin.Symbol `json:"listed,omitempty"`
+	// Learned lists more device symbols to stub in every trial. Only saved surveys have any.
 	Learned []fatbin.Symbol `json:"learned,omitempty"`
-	// Withdrawn lists device symbols whose stubs nvlink refused.
+	// Withdrawn lists device symbols to stub in no trial. Only saved surveys have any.
 	Withdrawn []string `json:"withdrawn,omitempty"`
 	// ArchSeconds is nvlink's time for each architecture.
 	ArchSeconds map[string]float64 `json:"arch_seconds,omitempty"`
@@ -64,34 +88,42 @@ type Linker interface {
 	Real(dir string) (Staged, error)
 	// Traced is like Real, and makes the linker tell what Observe reads.
 	Traced(dir string) (Staged, error)
-	// Observe reads what a traced link has left, even if it failed.
-	Observe(staged Staged, o *Observation) error
+	// Observe reads what a traced link has left, even if it failed, and asks the tools the rest.
+	Observe(staged Staged, o *Observation, ask Asker) error
 	// Pin fixes the members and roots of all later trials. It keeps the observation.
 	Pin(o *Observation) (*Pinned, error)
-	// Prepare writes into shared what all trials of one scope use, and returns the
-	// commands that finish it.
-	Prepare(shared string, scope int) ([]link.Command, error)
+	// Divisible reports whether any subset of a unit's members can be linked.
+	Divisible(unit int) bool
+	// Complete adds to picks the units without which they cannot link.
+	Complete(picks []Pick) []Pick
+	// Prepare writes into shared what all trials of one scope and the same repairs use, and
+	// returns the commands that finish it.
+	Prepare(shared string, scope int, repairs Repairs) ([]link.Command, error)
 	// Stage writes one trial's inputs into dir, and into shared those that others can use.
-	Stage(dir, shared string, picks []Pick) (Staged, error)
+	Stage(dir, shared string, s Subset) (Staged, error)
 	// Verify checks that a trial which succeeded did its work.
 	Verify(staged Staged, picks []Pick, words string) error
 	// Remedies lists the changes worth timing on this link, and Variant stages the real link
 	// under some.
 	Remedies() []Remedy
 	Variant(dir, shared string, remedies []Remedy) (Staged, error)
-	// Mend tries to learn from a failed trial. It returns the picks to try again, after
-	// a new Prepare, or false. run runs a command of its own.
-	Mend(ctx context.Context, failed Attempt, run func(context.Context, Staged) (proc.Result, error)) ([]Pick, bool)
+	// Repair returns what to try in place of a subset that failed with these words, or false.
+	// It changes no other trial.
+	Repair(failed Subset, words string) (Subset, bool)
 }
 
-// An Attempt is a trial that failed.
-type Attempt struct {
-	Dir    string
-	Staged Staged
-	Picks  []Pick
-	Words  string
-	// Round counts the earlier attempts at the same trial.
-	Round int
+// An Asker runs a survey's questions to the tools, which are not timed.
+type Asker struct {
+	// Dir is a folder for their files.
+	Dir string
+	// Run may be called from several goroutines.
+	Run func(Staged) (proc.Result, error)
+}
+
+// A Subset is what one trial links.
+type Subset struct {
+	Picks   []Pick
+	Repairs Repairs
 }
 
 // Staged is commands that are ready to run, and the files that they will make.
@@ -143,6 +175,8 @@ type Pinned struct {
 	// runs to be of the same link.
 	Flags []string
 	Notes []string
+	// Kept names the libraries that no trial can leave out.
+	Kept []string
 }
 
 // A Drag is the part of another library that only one library pulls in.
@@ -161,6 +195,8 @@ type Unit struct {
 	// Largest lists its largest kernels or symbols.
 	Largest     []Sized
 	DeviceBytes map[string]int64
+	// Unneeded marks a shared library that the linker reads and then drops.
+	Unneeded bool
 }
 
 // Facts is what is known of one loaded member.
@@ -195,22 +231,28 @@ type Feature struct {
 
 // The names of features and terms. Results carry them.
 const (
-	Members      = "members"
-	Sections     = "sections"
-	Symbols      = "symbols"
-	Relocations  = "relocations"
-	Bytes        = "bytes"
-	Strings      = "merged string bytes"
-	Debug        = "debug bytes"
-	Inflated     = "compressed debug bytes"
-	IR           = "LTO IR bytes"
-	Kernels      = "kernels"
-	Functions    = "device functions"
-	DeviceCode   = "device code bytes"
-	AssembledPTX = "PTX bytes assembled at link"
+	Members       = "members"
+	Sections      = "sections"
+	Symbols       = "symbols"
+	Relocations   = "relocations"
+	Bytes         = "bytes"
+	Strings       = "merged string bytes"
+	Debug         = "debug bytes"
+	Inflated      = "compressed debug bytes"
+	IR            = "LTO IR bytes"
+	Kernels       = "kernels"
+	Functions     = "device functions"
+	DeviceCode    = "device code bytes"
+	AssembledPTX  = "PTX bytes assembled at link"
+	DeviceLines   = "device line information bytes"
+	DeviceDebug   = "device debug bytes"
+	DeviceData    = "device data bytes"
+	EmbeddedCode  = "embedded device code bytes"
+	SharedSymbols = "shared library symbols"
 
-	SharedCopies = "shared templates"
-	LTOStart     = "starting the optimiser"
-	ClonedCalls  = "kernels × address-taken functions"
-	InlinedCalls = "calls across libraries under LTO"
+	SharedCopies    = "shared templates"
+	NeededLibraries = "libraries that several shared ones need"
+	LTOStart        = "starting the optimiser"
+	ClonedCalls     = "kernels × address-taken functions"
+	InlinedCalls    = "calls across libraries under LTO"
 )

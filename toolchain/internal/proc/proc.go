@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
@@ -24,9 +25,9 @@ import (
 type Job struct {
 	Commands []link.Command `json:"commands"`
 	// Temp is the folder for the tools' temporary files.
-	Temp string `json:"temp,omitempty"`
+	Temp text.Path `json:"temp,omitempty"`
 	// Stdout, if set, is a file for standard output, which otherwise joins Words.
-	Stdout  string        `json:"stdout,omitempty"`
+	Stdout  text.Path     `json:"stdout,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Note says what the job is for, to a later process that finds it finished.
 	Note json.RawMessage `json:"note,omitempty"`
@@ -98,5 +99,5 @@ func Run(ctx context.Context, job Job) (Result, error) {
 // Ask runs a quick query, such as a version, and returns all that it printed.
 func Ask(ctx context.Context, c link.Command, temp string) (Result, error) {
 	const patience = 2 * time.Minute
-	return Run(ctx, Job{Commands: []link.Command{c}, Temp: temp, Timeout: patience})
+	return Run(ctx, Job{Commands: []link.Command{c}, Temp: text.Path(temp), Timeout: patience})
 }

@@ -96,7 +96,7 @@ func (r *Result) run(job Job, c link.Command, words io.Writer, stop <-chan struc
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
 	if job.Stdout != "" {
-		out, err := os.Create(job.Stdout)
+		out, err := os.Create(string(job.Stdout))
 		if err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func environment(job Job, c link.Command) []string {
 	// A cache must not answer a trial, and the tools' words are matched in English.
 	env := append(os.Environ(), "PWD="+c.Dir, "CCACHE_DISABLE=1", "SCCACHE_RECACHE=1", "LC_ALL=C")
 	if job.Temp != "" {
-		env = append(env, "TMPDIR="+job.Temp)
+		env = append(env, "TMPDIR="+string(job.Temp))
 	}
 	return append(env, c.Env...)
 }

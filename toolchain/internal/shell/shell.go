@@ -14,6 +14,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
@@ -70,15 +71,17 @@ func (s *Shell) Get(name string) expand.Variable {
 }
 
 func (s *Shell) variable(name string) expand.Variable {
-	text := func(value string) expand.Variable { return expand.Variable{Set: true, Kind: expand.String, Str: value} }
+	plain := func(value string) expand.Variable {
+		return expand.Variable{Set: true, Kind: expand.String, Str: text.Protect(value)}
+	}
 	if name == "PWD" {
-		return text(s.Dir)
+		return plain(s.Dir)
 	}
 	if v, ok := s.values[name]; ok {
 		return v
 	}
 	if value, ok := os.LookupEnv(name); ok && name != "IFS" {
-		return text(value)
+		return plain(value)
 	}
 	return expand.Variable{}
 }
@@ -97,7 +100,7 @@ func (s *Shell) Set(name string, v expand.Variable) error {
 
 // Read returns the simple commands of a line. place names the line, for Substituted.
 func (s *Shell) Read(line, place string) (calls []Call, err error) {
-	file, err := parse(line)
+	file, err := parse(text.Protect(line))
 	if err != nil {
 		return nil, err
 	}
@@ -118,8 +121,8 @@ func (s *Shell) Read(line, place string) (calls []Call, err error) {
 
 // Commands returns those of a build's step that depend on no command substitution. What is no
 // shell text has none.
-func Commands(dir, text string) (commands []link.Command) {
-	calls, _ := New(dir).Read(text, "")
+func Commands(dir, script string) (commands []link.Command) {
+	calls, _ := New(dir).Read(script, "")
 	for _, call := range calls {
 		if _, found := call.Substituted(); !found {
 			commands = append(commands, call.Command)
@@ -128,9 +131,9 @@ func Commands(dir, text string) (commands []link.Command) {
 	return commands
 }
 
-// GoesOn reports whether text ends inside a command.
-func GoesOn(text string) bool {
-	_, err := parse(text)
+// GoesOn reports whether a script ends inside a command.
+func GoesOn(script string) bool {
+	_, err := parse(text.Protect(script))
 	return syntax.IsIncomplete(err)
 }
 
@@ -292,11 +295,12 @@ func (w *walker) call(c *syntax.CallExpr) error {
 		}
 	}
 	here := link.Command{Args: args, Dir: s.Dir, Env: slices.DeleteFunc(env, func(e string) bool { return strings.Contains(e, Unknown) })}
-	switch {
+	here = here.Each(text.Restore)
+	switch args := here.Args; {
 	case len(args) > 1 && (args[0] == "cd" || args[0] == "pushd"):
 		to := args[len(args)-1]
 		if to == "-" {
-			to = cmp.Or(s.values["OLDPWD"].Str, s.Base)
+			to = cmp.Or(text.Restore(s.values["OLDPWD"].Str), s.Base)
 		}
 		if s.values["OLDPWD"] = s.Get("PWD"); args[0] == "pushd" {
 			s.pushed = append(s.pushed, s.Dir)

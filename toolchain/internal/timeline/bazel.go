@@ -34,7 +34,7 @@ func (p *bazelProfile) timeline(name string) (*Timeline, error) {
 		verb, output, _ := strings.Cut(e.Name, " ")
 		step := link.Step{Kind: link.Other, Output: output, Target: e.Args.Target, Start: e.Start / 1e6, Seconds: math.Max(e.Duration, 0) / 1e6}
 		switch mnemonic := e.Args.Mnemonic + " " + verb; {
-		case strings.Contains(mnemonic, "DeviceLink") || strings.HasPrefix(e.Name, "Device linking"):
+		case strings.Contains(mnemonic, "DeviceLink") || strings.HasPrefix(e.Name, "Device linking") || isBareDeviceLink(mnemonic, output):
 			step.Kind = link.DeviceLink
 		case strings.Contains(mnemonic, "Compil") || strings.Contains(mnemonic, "LtoBackend"):
 			step.Kind = link.Compile
@@ -51,4 +51,11 @@ func (p *bazelProfile) timeline(name string) (*Timeline, error) {
 	}
 	t.rebase()
 	return t, nil
+}
+
+// isBareDeviceLink knows the steps of rules_cuda under Clang: nvlink, fatbinary, and the compile
+// of the source that embeds their output.
+func isBareDeviceLink(mnemonic, output string) bool {
+	return strings.Contains(mnemonic, "nvlink") || strings.Contains(mnemonic, "fatbinary") ||
+		strings.Contains(output, "/_dlink/") || strings.Contains(output, "/_dlink_pic/")
 }

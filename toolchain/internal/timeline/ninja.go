@@ -16,7 +16,7 @@ func fromNinja(path string, data []byte, graph *ninja.Graph, config string) (*Ti
 	if err != nil {
 		return nil, err
 	}
-	t := &Timeline{source: []string{filepath.Dir(path)}}
+	t := &Timeline{}
 	edges := map[string]*ninja.Edge{}
 	if graph == nil {
 		t.Notes = append(t.Notes, "There is no build.ninja beside the log, so steps are sorted by the names of their outputs.")
@@ -55,14 +55,17 @@ func fromNinja(path string, data []byte, graph *ninja.Graph, config string) (*Ti
 
 func describeEdge(g *ninja.Graph, e *ninja.Edge, byName string) link.Step {
 	// Parsing a command costs more than all else, and most edges are plain compiles.
-	if command := e.Value("command"); byName == link.Compile && strings.Contains(command, " -c ") && !strings.Contains(command, "-time") {
+	if command := e.Value("command"); byName == link.Compile && strings.Contains(command, " -c ") &&
+		!strings.Contains(command, "-time") && !strings.Contains(command, "sh -c") {
 		return link.Step{Kind: link.Compile}
 	}
-	commands, read := capture.EdgeCommands(g, e)
+	commands, known := capture.EdgeCommands(g, e)
 	step := link.Step{Kind: link.Other}
 	for _, c := range commands {
-		if s := cmdline.Describe(c, read); s.Kind != link.Other && step.Kind == link.Other {
-			step = s
+		for _, s := range cmdline.Steps(c, known) {
+			if s.Kind != link.Other && step.Kind == link.Other {
+				step = s
+			}
 		}
 	}
 	if step.Kind == link.Other && byName == link.Compile {

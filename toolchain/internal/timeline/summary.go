@@ -139,7 +139,7 @@ func (t *Timeline) slowest() []SlowLink {
 	const most = 10
 	var steps []link.Step
 	for _, s := range t.Steps {
-		if s.IsLink() && (s.Command == nil || cmdline.Classify(s.Command.Args).IsLink()) {
+		if s.IsLink() && (s.Command == nil || cmdline.Classify(*s.Command).IsLink()) {
 			steps = append(steps, s)
 		}
 	}
@@ -148,13 +148,28 @@ func (t *Timeline) slowest() []SlowLink {
 	for _, s := range steps[:min(len(steps), most)] {
 		slow := SlowLink{Output: s.Output, Kind: s.Kind, Seconds: s.Seconds}
 		if t.source != nil {
-			slow.Run = quote.Command(slices.Concat([]string{"linkbisect", "run"}, t.source, []string{"--target", cmp.Or(s.Target, s.Output)})...)
+			slow.Run = quote.Command(slices.Concat([]string{"linkbisect", "run"}, t.source, []string{"--target", targetFor(s, steps)})...)
 		} else if s.Target != "" {
 			slow.Run = quote.Command("linkbisect", "run", s.Target)
 		}
 		links = append(links, slow)
 	}
 	return links
+}
+
+// targetFor is the value of --target that chooses a link: its target's name, unless another host
+// link has that too.
+func targetFor(s link.Step, links []link.Step) string {
+	var hosts []string
+	for _, other := range links {
+		if other.Target == s.Target && other.Kind == link.HostLink {
+			hosts = append(hosts, other.Output)
+		}
+	}
+	if s.Target == "" || len(slices.Compact(hosts)) > 1 {
+		return s.Output
+	}
+	return s.Target
 }
 
 func (s *Summary) verdict() string {

@@ -62,6 +62,9 @@ type process struct {
 	started bool
 	// parent marks a process that only runs others, such as make or a shell.
 	parent bool
+	// command is the program that it last started, and above the process that made it.
+	command link.Command
+	above   *process
 }
 
 func (t *tracer) run(args []string, dir string, out *os.File) error {
@@ -84,7 +87,7 @@ func (t *tracer) run(args []string, dir string, out *os.File) error {
 			return fmt.Errorf("waiting for the build: %w", err)
 		}
 		if t.processes[pid] == nil {
-			t.processes[pid] = &process{}
+			t.processes[pid] = &process{above: t.processes[parentOf(pid)]}
 		}
 		if status.Stopped() {
 			t.resume(pid, status, pid == root)
@@ -132,14 +135,56 @@ func (t *tracer) started(pid int, p *process) {
 	if err != nil || len(args) == 0 {
 		return
 	}
-	step := cmdline.Describe(link.Command{Args: args, Dir: dir}, cmdline.FromDisk)
+	p.command = link.Command{Args: args, Dir: dir}
+	step := cmdline.Describe(p.command, cmdline.FromDisk)
 	if step.Command != nil {
 		step.Command.Env = link.Needed(append(readList(proc+"/environ"), step.Command.Env...))
+	} else if step.Kind == link.Other {
+		p.command.Env = link.Needed(readList(proc + "/environ"))
+	}
+	if p.claim(step) {
+		_ = unix.PtraceSetOptions(pid, unix.PTRACE_O_TRACEEXEC)
+		p.step = nil
+		return
 	}
 	step.Start = time.Since(t.began).Seconds()
 	if p.step, p.parent = &step, false; step.Kind != link.Other {
 		_ = unix.PtraceSetOptions(pid, unix.PTRACE_O_TRACEEXEC)
 	}
+}
+
+// claim gives a linker's step to the unknown program that ran it for the same output. That
+// program has turned out to be a driver, and the linker's own command may name its temporary files.
+func (p *process) claim(step link.Step) bool {
+	if step.Kind != link.HostLink || cmdline.ProgramOf(*step.Command) != cmdline.Linker {
+		return false
+	}
+	for above := p.above; above != nil; above = above.above {
+		if above.step == nil || above.step.Kind != link.Other || !cmdline.ShapedLikeLink(above.command, cmdline.FromDisk) {
+			continue
+		}
+		steps := cmdline.Steps(above.command, cmdline.Context{Read: cmdline.FromDisk, Links: true})
+		if len(steps) != 1 || steps[0].Kind != link.HostLink || steps[0].Output != step.Output {
+			continue
+		}
+		// The kernel puts a script's interpreter before it. Any other launcher was only passing the link on.
+		if launcher := steps[0].Launcher; launcher != "" && !cmdline.IsInterpreter(launcher) {
+			continue
+		}
+		driver := steps[0]
+		driver.Start, driver.Command.Env = above.step.Start, above.command.Env
+		above.step = &driver
+		return true
+	}
+	return false
+}
+
+// parentOf is 0 for a process that has gone.
+func parentOf(pid int) (parent int) {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+	_, rest, _ := strings.Cut(string(status), "\nPPid:")
+	_, _ = fmt.Sscan(rest, &parent)
+	return parent
 }
 
 func (t *tracer) ended(pid int) {

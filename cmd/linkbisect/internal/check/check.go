@@ -55,8 +55,11 @@ func (c *Check) Do(ctx context.Context) (*Findings, error) {
 	f := &Findings{Format: 1, Target: c.Head.Bench.Link.Target, Limits: []Limit{}, Changes: []Change{}, Setup: []string{}, Warnings: append([]string{}, c.Head.Bench.Link.Notes...)}
 	c.findings, c.probes, c.byFull, c.rng = f, map[string]toolchain.Order{}, map[string]bool{}, rand.New(rand.NewPCG(c.Seed, 0))
 	c.problems = map[*toolchain.Phase]*bisect.Problem{}
+	err := c.matchSaved()
+	if err != nil {
+		return nil, err
+	}
 	c.compare()
-	var err error
 	if f.Verdict, f.Reason = c.obstacle(); f.Verdict == "" {
 		err = c.decide(ctx)
 	}
@@ -68,6 +71,25 @@ func (c *Check) Do(ctx context.Context) (*Findings, error) {
 	}
 	c.conclude()
 	return f, nil
+}
+
+// matchSaved has the head count the same inputs as a saved run does.
+func (c *Check) matchSaved() error {
+	for i, phase := range c.Head.Phases {
+		if c.Saved == nil || c.Saved.Survey.Phase(phase.Name) == nil {
+			continue
+		}
+		matched, err := phase.Beside(c.Saved.Survey.Phase(phase.Name).Description)
+		if err != nil {
+			return err
+		}
+		if matched != phase {
+			c.Head.Phases[i] = matched
+			c.findings.Warnings = append(c.findings.Warnings,
+				"The saved run records only the objects and archives that its command names. Shared libraries, and what a linker script or the driver brings in, were not compared.")
+		}
+	}
+	return nil
 }
 
 func (c *Check) compare() {

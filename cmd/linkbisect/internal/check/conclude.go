@@ -159,7 +159,7 @@ func (c *comparison) changes() (changes []Change) {
 			change.Seconds, change.Basis = alone, result.Measured
 		}
 		kind, cause := result.Guess(c.name, c.head.description, c.problems[c.head.live], d.head, inCompany)
-		change.Library, change.Target, change.Cause, change.Advice = lib.Name, lib.Target, cause, result.Advise(kind, c.name, lib.Target)
+		change.Library, change.Target, change.Cause, change.Advice = lib.Name, lib.Target, cause, result.Advise(kind, c.name, lib)
 		if c.name == toolchain.Host {
 			change.PulledInBy = why.ChainTo(c.head.description, d.head, d.added)
 		}

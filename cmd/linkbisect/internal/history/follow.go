@@ -33,6 +33,8 @@ type point struct {
 	// logSpeed is how much slower its machine is than the first run's, and variance that figure's,
 	// summed over the steps between them.
 	logSpeed, variance float64
+	// widened says that its run counts inputs which the run before it did not.
+	widened bool
 }
 
 // scaled puts one of the point's times into the first run's seconds.
@@ -49,6 +51,9 @@ func anchor(now, then *point) (ratio bisect.Estimate, ok bool) {
 	}
 	var ratios, empties []float64
 	for _, t := range now.trials {
+		if now.widened {
+			t = now.withSharedLibraries(t)
+		}
 		small := len(t.Units) <= 1 || float64(len(t.Units)) <= largest*float64(len(matches))
 		if !t.Timed() || t.Imported || t.Within != nil || t.Purpose == bisect.Real || !small || slices.ContainsFunc(t.Units, func(u int) bool { return matches[u] < 0 }) {
 			continue
@@ -68,6 +73,23 @@ func anchor(now, then *point) (ratio bisect.Estimate, ok bool) {
 		return ratio, false
 	}
 	return bisect.Typical(ratios), true
+}
+
+// withSharedLibraries gives a trial the time that it would have had with every shared library
+// in it, and does not list those. That is how a run that did not count them linked every trial.
+func (p *point) withSharedLibraries(t bisect.Trial) bisect.Trial {
+	t.Units = slices.Clone(t.Units)
+	for u, lib := range p.description.Libraries[:p.description.Used()] {
+		if lib.Kind != toolchain.KindShared {
+			continue
+		}
+		if at := slices.Index(t.Units, u); at >= 0 {
+			t.Units = slices.Delete(t.Units, at, at+1)
+		} else if row := p.result.Library(lib.Name); row != nil {
+			t.Seconds += row.Seconds.Value
+		}
+	}
+	return t
 }
 
 // A reference is a library as it was when its cost was last accepted.
@@ -102,6 +124,7 @@ func (h *History) follow(phase string, runs []kept) {
 // relate sets a point's speed, and reports whether its times can be compared with earlier ones.
 func (h *History) relate(p, before *point) bool {
 	p.logSpeed, p.variance = before.logSpeed, before.variance
+	p.widened = p.description.EveryInput && !before.description.EveryInput
 	name := p.result.Phase
 	if changes := p.description.SetupChanges(before.description); len(changes) > 0 {
 		h.mark(p.run, "in the "+name+" link, "+strings.Join(changes, "; "))
@@ -133,14 +156,23 @@ func (h *History) judge(p *point, references map[string]*reference) map[string]*
 	event := func(kind, library string, run int, seconds bisect.Estimate, what string) {
 		h.Events = append(h.Events, Event{Kind: kind, Phase: p.result.Phase, Library: library, Run: run, Found: p.run, Seconds: seconds, What: what})
 	}
-	for _, lib := range p.description.Libraries[:p.description.Used()] {
+	alike := map[*point]*toolchain.Description{}
+	for u, lib := range p.description.Libraries[:p.description.Used()] {
 		now, old := &reference{at: p, library: lib, seconds: shares[lib.Name]}, references[lib.Name]
+		if old != nil {
+			if alike[old.at] == nil {
+				alike[old.at] = p.description.Like(old.at.description)
+			}
+			lib = alike[old.at].Libraries[u]
+		}
 		switch next[lib.Name] = now; {
-		case references == nil:
+		case references == nil, old == nil && p.widened && lib.Discovered:
 		case old == nil:
 			if event(New, lib.Name, p.run, now.seconds, show.Count(len(lib.Members), "member")); now.seconds.Low > least {
 				event(Regression, lib.Name, p.run, now.seconds, "it is new")
 			}
+		case len(lib.Members[0].Values) != len(old.library.Members[0].Values):
+			// The earlier run is of a later release.
 		case !lib.Same(old.library):
 			doubt := 2 * math.Sqrt(p.variance-old.at.variance) * old.seconds.Value
 			added := now.seconds.Plus(old.seconds.Times(-1)).Plus(bisect.Estimate{Low: -doubt, High: doubt})
@@ -149,7 +181,7 @@ func (h *History) judge(p *point, references map[string]*reference) map[string]*
 			}
 			switch {
 			case added.Low > math.Max(least, leastGrowth*old.seconds.Value):
-				event(Regression, lib.Name, old.changed, added, whatChanged(p.description, lib, old.library))
+				event(Regression, lib.Name, old.changed, added, whatChanged(alike[old.at], lib, old.library))
 			case added.High < 0:
 				// It became cheaper, which is the new level to hold it to.
 			default:
@@ -161,7 +193,7 @@ func (h *History) judge(p *point, references map[string]*reference) map[string]*
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(references)) {
-		if next[name] == nil {
+		if next[name] == nil && (p.description.EveryInput || !references[name].library.Discovered) {
 			event(Departed, name, p.run, references[name].seconds.Times(-1), "")
 		}
 	}

@@ -5,7 +5,6 @@ package measure
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -17,7 +16,6 @@ import (
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
-	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -80,7 +78,7 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 	if r.result.Complete = err == nil; !r.result.Complete {
 		r.result.Warnings = append(r.result.Warnings, "The run did not finish: this is the answer so far. The same command resumes it.")
 	}
-	return r.result, errors.Join(err, rundir.Save(r.Dir, rundir.SurveyFile, r.survey), rundir.Save(r.Dir, rundir.ResultFile, r.result))
+	return r.result, errors.Join(err, rundir.Save(r.Dir, rundir.ResultFile, r.result))
 }
 
 func (r *Run) resumeOrStart(ctx context.Context) error {
@@ -89,7 +87,11 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if old != nil && old.Identity == identity {
+	var obstacle string
+	if old != nil {
+		obstacle = r.obstacle(old, identity)
+	}
+	if old != nil && obstacle == "" {
 		r.survey = old
 		return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.Redacted())
 	}
@@ -100,13 +102,29 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.Console.Log.Warn().Msgf("The inputs, --seed or --timeout have changed, so this run starts afresh; the earlier one is kept in %s", kept)
+		r.Console.Log.Warn().Msgf("%s, so this run starts afresh; the earlier one is kept in %s", obstacle, kept)
 	}
 	r.survey = &rundir.Survey{Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Probes: r.bench.Probes}
 	if err := rundir.Save(r.Dir, rundir.SurveyFile, r.survey); err != nil {
 		return err
 	}
 	return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.Redacted())
+}
+
+// obstacle says why an earlier run cannot be resumed, or returns "".
+func (r *Run) obstacle(old *rundir.Survey, identity rundir.Identity) string {
+	if old.Identity != identity {
+		return "The inputs, --seed or --timeout have changed"
+	}
+	for _, p := range old.Phases {
+		if path := r.bench.Changed(p.Observation); path != "" {
+			return path + " has changed"
+		}
+		if slices.ContainsFunc(p.Description.Libraries, func(l toolchain.Library) bool { return l.Kind == "" }) {
+			return "The run here is from a release that counted only some of a link's inputs"
+		}
+	}
+	return ""
 }
 
 // linkSeconds is the surveyed time of one link of every phase.
@@ -206,11 +224,12 @@ func (r *Run) experiment(ctx context.Context) (err error) {
 		}
 		answer, failed := e.Run(ctx)
 		if failed != nil && err == nil {
-			err = explain(failed, phase.Name, r.Dir, len(r.log.Records))
+			err = explain(failed, phase.Name, r.Dir, r.log.Records)
 			stop()
 		}
 		total -= max(links*phase.Observation.Seconds-answer.Spent.Seconds, 0)
 		r.result.Add(result.Evidence{Name: phase.Name, Observation: phase.Observation, Description: surveyed.Description, Problem: e.Problem, Trials: e.Trials, Answer: answer})
+		r.warnOfFailures(phase.Name, e.Trials)
 		if answer.Reused == 0 && slices.ContainsFunc(e.Trials, func(t bisect.Trial) bool { return t.Imported }) {
 			r.result.Warnings = append(r.result.Warnings, "The anchors of the "+phase.Name+" link contradicted --prior, so it was measured afresh.")
 		}
@@ -231,17 +250,6 @@ func (r *Run) deadline(phase *toolchain.Phase) time.Time {
 	// The final fit and the report come after the last trial.
 	const margin = 0.93
 	return time.Now().Add(time.Duration(float64(time.Until(end)) * margin * phase.Observation.Seconds / remaining))
-}
-
-func explain(err error, phase string, dir rundir.Dir, last int) error {
-	var failure *bisect.FailureError
-	if !errors.As(err, &failure) {
-		return err
-	}
-	return &toolchain.Error{
-		Tool: true, Cause: fmt.Sprintf("the real %s link works, but %v", phase, failure), Words: failure.Last.Words,
-		Remedy: "To see one by hand: " + quote.Command("linkbisect", "report", string(dir), "--trial", fmt.Sprint(last)),
-	}
 }
 
 func (r *Run) machine() string {

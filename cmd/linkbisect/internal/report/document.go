@@ -76,7 +76,14 @@ func (d *Document) Warnings(warnings []string) {
 		d.Heading("Warnings")
 	}
 	for _, w := range warnings {
-		d.Item("%s", w)
+		// A command stands on a last line of its own, and must not be folded.
+		text, command, found := strings.Cut(w, ":\nlinkbisect ")
+		if !found {
+			d.Item("%s", w)
+			continue
+		}
+		d.Item("%s:", text)
+		d.Code("linkbisect " + command)
 	}
 }
 

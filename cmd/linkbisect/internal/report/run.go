@@ -155,7 +155,11 @@ func (d *Document) shares(p *result.Phase) {
 	if unused > 0 {
 		t.Row(fmt.Sprintf("%d unused", unused), "", "", "", "nothing is taken from them")
 	}
-	row("fixed", p.Fixed, "an empty link")
+	empty := "an empty link"
+	if len(p.Kept) > 0 {
+		empty += ", with " + show.List(p.Kept)
+	}
+	row("fixed", p.Fixed, empty)
 	row("search", p.Search, "looking through archives")
 	row("unattributed", p.Unattributed, "")
 }
@@ -200,13 +204,13 @@ func conclusion(p *result.Phase, mark string) string {
 
 // RunTable lists every library of every phase.
 func RunTable(r *result.Result) *Table {
-	t := &Table{Align: "llllrrrrrrllllrrr", Header: strings.Fields(
-		"phase name path target seconds seconds_low seconds_high saving saving_low saving_high basis culprit cause_kind cause bytes peak_bytes output_bytes")}
+	t := &Table{Align: "llllrrrrrrllllrrrl", Header: strings.Fields(
+		"phase name path target seconds seconds_low seconds_high saving saving_low saving_high basis culprit cause_kind cause bytes peak_bytes output_bytes kind")}
 	for _, p := range r.Phases {
 		for _, l := range p.Libraries {
 			t.Row(p.Phase, l.Name, l.Path, l.Target, number(l.Seconds.Value), number(l.Seconds.Low), number(l.Seconds.High),
 				number(l.Saving.Value), number(l.Saving.Low), number(l.Saving.High), l.Basis, strconv.FormatBool(l.Culprit), l.CauseKind, l.Cause,
-				integer(l.Bytes), integer(l.PeakBytes), integer(l.OutputBytes))
+				integer(l.Bytes), integer(l.PeakBytes), integer(l.OutputBytes), l.Kind)
 		}
 	}
 	return t

@@ -36,7 +36,8 @@ func Why(a *why.Account, dir string) *Document {
 		d.pulledIn(p)
 		d.advice(p.Advice)
 		if p.Trial > 0 {
-			d.Say("To link it alone, by hand: %s", quote.Command("linkbisect", "report", dir, "--trial", fmt.Sprint(p.Trial)))
+			d.Say("To link it alone, by hand:")
+			d.Code(quote.Command("linkbisect", "report", dir, "--trial", fmt.Sprint(p.Trial)))
 		}
 		d.Heading(fmt.Sprintf("Its costliest members in the %s link (%d loaded of %d)", p.Phase, p.Loaded, p.Held))
 		t := d.Table("rrll", "share", "", "basis", "member")
@@ -64,11 +65,16 @@ func shorten(name string) string {
 
 func (d *Document) pulledIn(p why.Phase) {
 	const shown = 8
+	if p.AddedBy != "" {
+		d.Say("The command does not name it: %s brings it in.", p.AddedBy)
+	}
 	switch {
+	case p.Kind == toolchain.KindShared:
+		d.Say("The linker reads a shared library's symbols whether or not anything refers to it.")
 	case p.Phase == toolchain.Device:
 		d.Say("nvlink loads every member with relocatable device code, whether or not anything refers to it.")
 	case len(p.Chain) == 0:
-		d.Say("The command loads it directly: as objects, by --whole-archive, or for main or a symbol named with -u.")
+		d.Say("It is loaded directly: as objects, by --whole-archive, or for main or a symbol named with -u.")
 	default:
 		d.Say("It is pulled in by this chain of references:")
 	}

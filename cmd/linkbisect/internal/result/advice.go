@@ -64,11 +64,34 @@ var advice = map[string]Advice{
 	CauseUnexplained:  sharedLibrary.saying("Profile the link of this library alone: 'linkbisect report RUN --trial N' writes it out. Until then, a shared library takes it out of the link."),
 }
 
-// Advise returns the advice for a cause, spelt for a target.
-func Advise(kind, phase, target string) *Advice {
+var (
+	readShared = Advice{
+		"Link with lld or mold, which do not open the libraries that a shared one needs; or keep it off the link if the program does not call it.",
+		"target_link_options(<the program> PRIVATE -fuse-ld=lld), and PRIVATE where a shared library links another", "--linkopt=-fuse-ld=lld", "readelf -d lists the libraries that it needs",
+	}
+	addedByDriver = Advice{
+		"The compiler driver adds it. If that is for -static or -static-libstdc++, do without the flag in builds that are relinked often.",
+		"look for the flag in the program's link options", "look for the flag in linkopts, or the feature fully_static_link", "the link command with -v shows what the driver adds",
+	}
+	deviceDebug = Advice{
+		"Compile it without -lineinfo and -G in builds that are relinked often.",
+		"remove them from the compile options of TARGET; a Debug build may add them", "remove them from the copts of TARGET", "cuobjdump -elf lists the sections of each cubin",
+	}
+)
+
+// Advise returns the advice for a cause, spelt for a library.
+func Advise(kind, phase string, lib toolchain.Library) *Advice {
 	a := advice[kind]
-	target = cmp.Or(target, "TARGET")
+	target := cmp.Or(lib.Target, "TARGET")
 	switch {
+	case lib.Kind == toolchain.KindShared:
+		a = readShared
+	case lib.AddedBy == toolchain.ByDriver:
+		a = addedByDriver
+	case phase == toolchain.Device && kind == CauseDebug:
+		a = deviceDebug
+	case phase == toolchain.Device && kind == CauseSize:
+		a = wholeModules.saying("Copy its tables to the device at run time, or keep it out of the device link if no other library uses its device code.")
 	case phase == toolchain.Device && kind == CauseIR:
 		a = noDeviceLTO.saying("Compile it without device LTO in builds that are relinked often, or link with -split-compile=0.")
 	case phase == toolchain.Device && kind == CauseUnexplained:

@@ -33,7 +33,7 @@ func (r *Result) Add(e Evidence) {
 	a, d := e.Answer, e.Description
 	p := Phase{
 		Phase: e.Name, Tool: d.Tool, Mode: d.Mode, Seconds: a.Seconds, PeakBytes: e.Observation.PeakBytes, OutputBytes: e.Observation.OutputBytes,
-		Growth: a.Growth, Fixed: a.Fixed, Search: a.Search, Unattributed: a.Unattributed, Others: a.Rest,
+		Growth: a.Growth, Fixed: a.Fixed, Search: a.Search, Unattributed: a.Unattributed, Others: a.Rest, Kept: d.Kept,
 		Confirmation: a.Confirmation, Spent: a.Spent, Noise: a.Noise, Reused: a.Reused, Firm: a.Firm, Curve: a.Curve,
 		Architectures: e.architectures(), Libraries: []Library{}, Interactions: []Interaction{},
 	}
@@ -53,12 +53,16 @@ func (r *Result) Add(e Evidence) {
 		p.Interactions = append(p.Interactions, Interaction{Libraries: e.names(i.Units), Seconds: i.Seconds, Cause: i.Term})
 	}
 	for u := range d.Libraries {
-		p.Libraries = append(p.Libraries, e.library(u))
+		l := e.library(u)
+		if l.Basis != Unused {
+			l.Advice = Advise(l.CauseKind, e.Name, d.Libraries[u])
+		}
+		p.Libraries = append(p.Libraries, l)
 	}
 	slices.SortStableFunc(p.Libraries, func(a, b Library) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
 	for i := range p.Libraries {
-		if l := &p.Libraries[i]; l.Basis != Unused && (l.Culprit || i < advised) {
-			l.Advice = Advise(l.CauseKind, e.Name, l.Target)
+		if l := &p.Libraries[i]; !l.Culprit && i >= advised {
+			l.Advice = nil
 		}
 	}
 	r.Phases = append(r.Phases, p)
@@ -88,10 +92,14 @@ func (e Evidence) architectures() []Architecture {
 func (e Evidence) library(u int) Library {
 	lib := e.Description.Libraries[u]
 	out := Library{Name: lib.Name, Path: lib.Path, Target: lib.Target, Bytes: lib.Bytes, Held: lib.Held, Loaded: len(lib.Members), DeviceBytes: lib.DeviceBytes}
+	out.Kind, out.AddedBy, out.Needs = lib.Kind, lib.AddedBy, needs(lib)
 	if out.Loaded == 0 {
 		out.Basis, out.CauseKind, out.Cause = Unused, Unused, "nothing refers to it"
 		if e.Name == toolchain.Device {
 			out.Cause = "no device code is taken from it"
+		}
+		if e.Name == toolchain.Device && lib.LinkedDeviceBytes > 0 {
+			out.Cause = "its " + show.Bytes(lib.LinkedDeviceBytes) + " of device code is not relocatable, so it is in no device link"
 		}
 		return out
 	}
@@ -100,6 +108,16 @@ func (e Evidence) library(u int) Library {
 	out.Alone, out.PeakBytes, out.OutputBytes, out.Members = share.Alone, share.PeakBytes, share.OutputBytes, e.members(u)
 	out.CauseKind, out.Cause = e.cause(u, out.Members)
 	return out
+}
+
+// needs lists the libraries that are read for a shared one: its members after the first.
+func needs(lib toolchain.Library) (names []string) {
+	for i, m := range lib.Members {
+		if lib.Kind == toolchain.KindShared && i > 0 {
+			names = append(names, m.Name)
+		}
+	}
+	return names
 }
 
 func basis(s bisect.Share) string {
@@ -164,9 +182,9 @@ func (e Evidence) warnings(p *Phase) []string {
 		warn("The %s trial of all libraries wrote %s and the real link %s, so the trials may not be doing the real link's work.",
 			p.Phase, show.Bytes(p.PinnedOutputBytes), show.Bytes(p.OutputBytes))
 	}
-	failed := slices.DeleteFunc(slices.Clone(e.Trials), func(t bisect.Trial) bool { return t.Failure == "" || t.Purpose == bisect.Survey })
-	if len(failed) > 0 && p.Failure == nil {
-		warn("%s of the %s link failed (%s) and gave no time. The first said: %s", show.Count(len(failed), "trial"), p.Phase, failed[0].Failure, failed[0].Words)
+	if len(p.Kept) > 0 && p.Fixed.Value > largePart*p.Seconds.Value {
+		warn("%s of the %s link is an empty link's. That holds what no trial can leave out, and so has no row: %s.",
+			show.Percent(p.Fixed.Value, p.Seconds.Value), p.Phase, show.List(p.Kept))
 	}
 	if !slices.ContainsFunc(e.Trials, func(t bisect.Trial) bool { return t.Timed() && len(t.Units) > 0 }) && e.Description.Used() > 0 {
 		warn("No subset of the %s link was timed: its ranking is modelled from the survey alone. A budget of 4x or more measures it.", p.Phase)

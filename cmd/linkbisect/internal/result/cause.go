@@ -49,7 +49,15 @@ func (e Evidence) related(u int, source string) string {
 	case source == toolchain.Strings && total(source) < commentBytes*float64(len(e.Description.Libraries[u].Members)):
 		return toolchain.Bytes
 	case e.Name == toolchain.Device && slices.Contains([]string{toolchain.Members, toolchain.Functions, toolchain.Symbols, toolchain.Relocations, toolchain.DeviceCode, toolchain.Bytes}, source):
+		// A cubin's bytes rise together, so those that it mostly consists of name the cause.
+		for _, other := range []string{toolchain.DeviceLines, toolchain.DeviceDebug, toolchain.DeviceData} {
+			if total(other) > 2*total(toolchain.DeviceCode) {
+				return other
+			}
+		}
 		return toolchain.Kernels
+	case (source == toolchain.Bytes || source == toolchain.Members) && total(toolchain.EmbeddedCode) > total(toolchain.Bytes):
+		return toolchain.EmbeddedCode
 	case source == toolchain.Inflated:
 		return toolchain.Debug
 	case source == toolchain.LTOStart:
@@ -61,6 +69,9 @@ func (e Evidence) related(u int, source string) string {
 func (e Evidence) cause(u int, members []Member) (kind, text string) {
 	lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
 	total := func(feature string) float64 { return e.Description.Total(lib, feature) }
+	if lib.Kind == toolchain.KindShared {
+		return CauseSymbols, sharedCause(lib)
+	}
 	sources := map[string]float64{}
 	for name, seconds := range share.Sources {
 		sources[e.related(u, name)] += seconds
@@ -98,6 +109,17 @@ func (e Evidence) cause(u int, members []Member) (kind, text string) {
 		return CauseDeviceLink, text + "; " + show.Count(len(forced), "member") + " forced in by the device link"
 	}
 	return kind, text
+}
+
+func sharedCause(lib toolchain.Library) string {
+	text := "a shared library: " + show.Count(int(lib.SharedSymbols), "symbol") + " to read"
+	switch others := needs(lib); {
+	case lib.Unneeded:
+		return text + ", and none is used"
+	case len(others) > 0:
+		return text + ", with those of " + show.List(others)
+	}
+	return text
 }
 
 // oneMemberSurprises reports whether over a third of a share lies in a member whose features are
@@ -143,6 +165,14 @@ func (e Evidence) describe(u int, source string, members []Member) (kind, text s
 			return CauseDebug, "compressed debug information that inflates to " + size(toolchain.Inflated)
 		}
 		return CauseDebug, show.Bytes(int64(total(source)+total(toolchain.Strings))) + " of debug information"
+	case toolchain.DeviceLines:
+		return CauseDebug, size(source) + " of device line information and PTX text, from -lineinfo or -G"
+	case toolchain.DeviceDebug:
+		return CauseDebug, size(source) + " of device debug information, from -G"
+	case toolchain.DeviceData:
+		return CauseSize, size(source) + " of device variables' values"
+	case toolchain.EmbeddedCode:
+		return CauseSize, size(source) + " of device code, which the host link copies"
 	case toolchain.Strings:
 		return CauseStrings, size(source) + " of strings to merge"
 	case toolchain.Sections:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -26,6 +27,7 @@ func Is(l toolchain.Library, name string) bool {
 
 // Resolve turns what the user typed into the name of one library of the descriptions.
 func Resolve(typed string, descriptions ...*toolchain.Description) (string, error) {
+	typed = text.Spell(typed)
 	distance := map[string]int{}
 	var matches []string
 	for _, d := range descriptions {

@@ -46,6 +46,8 @@ type Phase struct {
 	Fixed        bisect.Estimate   `json:"fixed"`
 	Search       bisect.Estimate   `json:"search"`
 	Unattributed bisect.Estimate   `json:"unattributed"`
+	// Kept names the libraries that no trial can leave out. They are part of Fixed.
+	Kept []string `json:"kept,omitempty"`
 	// Others is the sum of the shares of the libraries that are no culprits.
 	Others       bisect.Estimate     `json:"others"`
 	Libraries    []Library           `json:"libraries"`
@@ -86,9 +88,15 @@ const (
 
 // A Library is one library's part in a phase.
 type Library struct {
-	Name    string          `json:"name"`
-	Path    string          `json:"path"`
-	Target  string          `json:"target"`
+	Name   string `json:"name"`
+	Path   string `json:"path"`
+	Target string `json:"target"`
+	// Kind is archive, objects, shared or device-link.
+	Kind string `json:"kind,omitempty"`
+	// AddedBy names what brings in a library that the command does not name.
+	AddedBy string `json:"added_by,omitempty"`
+	// Needs lists the libraries that the linker reads for a shared one. Its share includes them.
+	Needs   []string        `json:"needs,omitempty"`
 	Seconds bisect.Estimate `json:"seconds"`
 	Saving  bisect.Estimate `json:"saving"`
 	// Alone is what it adds to an empty link.

@@ -151,7 +151,7 @@ func advise(phase string, d *toolchain.Description) []Advice {
 			}
 		}
 		if total >= c.least {
-			advice = append(advice, Advice{phase, c.cause + ", most of all for " + largest.Name, *result.Advise(c.kind, phase, largest.Target)})
+			advice = append(advice, Advice{phase, c.cause + ", most of all for " + largest.Name, *result.Advise(c.kind, phase, largest)})
 		}
 	}
 	return advice

@@ -85,7 +85,7 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 		}
 		phase := Phase{Phase: p.Phase, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank], Largest: []Symbol{}, Chain: ChainTo(d, u, d.Libraries[u].All()), Drags: []Drag{}}
 		if phase.Basis != result.Unused {
-			phase.Advice = result.Advise(phase.CauseKind, p.Phase, phase.Target)
+			phase.Advice = result.Advise(phase.CauseKind, p.Phase, d.Libraries[u])
 		}
 		for _, s := range d.Libraries[u].Largest {
 			phase.Largest = append(phase.Largest, Symbol{demangle.Filter(s.Name), s.Bytes})
