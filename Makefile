@@ -6,7 +6,7 @@ BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-X main.vers
 # With a fixed seed, a property test tries the same cases each time.
 export RAPID_SEED ?= 1
 
-.PHONY: build install dist demo test lint fuzz bench
+.PHONY: build install dist demo test smoke lint fuzz bench
 
 build:
 	$(BUILD) -o bin/linkbisect ./cmd/linkbisect
@@ -32,6 +32,9 @@ demo: build
 
 test:
 	scripts/with-tools nvcc cmake ninja ld.lld ld.mold -- go test -parallel 4 -timeout 30m ./...
+
+smoke:
+	scripts/smoke
 
 lint:
 	@unformatted=$$(gofmt -l bisect cmd fixtures internal scripts toolchain); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

@@ -1,6 +1,7 @@
 package bisect_test
 
 import (
+	"context"
 	"flag"
 	"math"
 	"slices"
@@ -58,6 +59,34 @@ func count(n *int, holds bool) {
 	if holds {
 		*n++
 	}
+}
+
+// Three like libraries are no culprits for standing above the C library and its kind.
+func TestBackgroundUnitsAreNotWhatIsTypical(t *testing.T) {
+	t.Parallel()
+	costs := []float64{1, 1, 1, 0.01, 0.01, 0.01, 0.01}
+	problem := &bisect.Problem{Units: len(costs), Scale: 3.1, Background: []int{3, 4, 5, 6}, Features: []bisect.Feature{{Name: "size", Values: costs, Rate: 1}}}
+	e := bisect.Experiment{Problem: problem, Linker: additive(costs), Budget: 15, Seed: 1}
+	answer, err := e.Run(t.Context())
+	if err != nil || slices.ContainsFunc(answer.Shares, func(s bisect.Share) bool { return s.Culprit }) {
+		t.Errorf("%v, with the shares %+v", err, answer.Shares)
+	}
+}
+
+// An additive linker takes the sum of its units' costs, with no noise.
+type additive []float64
+
+func (costs additive) Link(_ context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
+	for _, r := range batch {
+		trial := bisect.Trial{Request: r, Measurement: bisect.Measurement{Seconds: 0.05}}
+		for _, u := range r.Units {
+			trial.Seconds += costs[u]
+		}
+		if err := done(trial); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func TestIntervalsHoldTheExactShare(t *testing.T) {

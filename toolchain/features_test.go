@@ -1,6 +1,8 @@
 package toolchain_test
 
 import (
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -21,6 +23,42 @@ func TestAFatObjectCountsInTheFormThatIsLinked(t *testing.T) {
 	for flags, compiles := range map[string]bool{"-flto": true, "": true, "-fno-lto": false, "-flto -fuse-ld=lld": false} {
 		expectFat(t, surveyText(t, dir, "gcc main.o liba.a libb.a -o app "+flags)[toolchain.Host], flags, compiles)
 	}
+}
+
+// needNewClang skips a test where Clang lacks a flag, but not in the run with the newest tools.
+func needNewClang(t *testing.T, flags string) {
+	t.Helper()
+	need(t, "clang", "ld.lld")
+	try := exec.CommandContext(t.Context(), "clang", strings.Fields("-Werror -c -xc /dev/null -o /dev/null "+flags)...)
+	if words, err := try.CombinedOutput(); err != nil && os.Getenv("NEWEST_TOOLS") != "" {
+		t.Fatalf("%v: %s", err, words)
+	} else if err != nil {
+		t.Skipf("this Clang lacks %s", flags)
+	}
+}
+
+func TestAFatObjectOfClangsCountsInTheFormThatIsLinked(t *testing.T) {
+	t.Parallel()
+	needNewClang(t, "-flto -ffat-lto-objects")
+	dir := hostProject(t)
+	sh(t, dir, "clang -c -O1 -fPIC -flto -ffat-lto-objects b.c && ar rcs libb.a b.o")
+	for flags, compiles := range map[string]bool{"-Wl,--fat-lto-objects": true, "": false} {
+		expectFat(t, surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app "+flags)[toolchain.Host], flags, compiles)
+	}
+}
+
+func TestCompactRelocationsAreCounted(t *testing.T) {
+	t.Parallel()
+	const compact = "-Wa,--crel,--allow-experimental-crel"
+	needNewClang(t, compact)
+	dir := hostProject(t)
+	var counts [][]float64
+	for _, flags := range []string{"", compact} {
+		sh(t, dir, "clang -c -fPIC a.c "+flags+" && ar rcs liba.a a.o")
+		host := surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app")[toolchain.Host]
+		counts = append(counts, []float64{total(t, host, "liba.a", toolchain.Relocations), total(t, host, "liba.a", toolchain.Sections)})
+	}
+	equal(t, "relocations and sections", counts[1], counts[0])
 }
 
 func expectFat(t *testing.T, host *toolchain.Phase, flags string, compiles bool) {

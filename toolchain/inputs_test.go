@@ -142,6 +142,14 @@ func TestASharedLibraryIsBilledToItself(t *testing.T) {
 	}
 }
 
+func TestANeededLibraryIsFoundWithoutTheOneWhoseRunPathLedToIt(t *testing.T) {
+	t.Parallel()
+	dir := sharedProject(t)
+	sh(t, dir, `mkdir far && mv libback.so far && gcc -shared front.o -Lfar -lback -Wl,-rpath,$PWD/far -o libfront.so &&
+		gcc -shared idle.o -Wl,--no-as-needed -Lfar -lback -o libidle.so`)
+	linkEach(t, surveyText(t, dir, "gcc -Wl,--no-as-needed main.o libearly.a liblate.a libfront.so libidle.so -o app")[toolchain.Host])
+}
+
 func TestWhatCannotBeLeftOutIsInTheEmptyLinkToo(t *testing.T) {
 	t.Parallel()
 	dir := sharedProject(t)

@@ -152,4 +152,25 @@ func TestBazel(t *testing.T) {
 			}
 		}
 	}
+	expectBareLinkAndTree(t, dir, offline, flags)
+}
+
+// expectBareLinkAndTree gives the sample a device link by bare nvlink, and a library of a tree artifact.
+func expectBareLinkAndTree(t *testing.T, dir, bazel string, flags []string) {
+	t.Helper()
+	sh(t, ".", "cp testdata/bare-link.bzl "+dir)
+	sh(t, dir, `sed -i -e '1a load(":bare-link.bzl", "bare_device_link", "source_tree")' -e 's/^cuda_device_link/bare_device_link/' -e 's/"tables", "logging"/"logging"/' BUILD
+		echo 'source_tree(name = "tree", srcs = ["src/tables.c"])' >>BUILD
+		echo 'cc_library(name = "tables", srcs = [":tree"], linkstatic = True)' >>BUILD`)
+	run(t, dir, slices.Concat([]string{bazel, "build", "//:app", "--profile=profile.gz"}, flags)...)
+	source := []string{"//:app"}
+	for _, flag := range flags {
+		source = append(source, "--bazel-flag", flag)
+	}
+	if r := expectSample(t, dir, source...); slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "other device links") }) {
+		t.Errorf("a device link that is never built is named: %q", r.Warnings)
+	}
+	if s := ask[toolchain.Summary](t, dir, "phases", "profile.gz"); s.Kinds[1].Steps < 3 {
+		t.Errorf("nvlink, fatbinary and the compile of their output are not the device link: %+v", s.Kinds)
+	}
 }

@@ -95,7 +95,9 @@ func TestCtrlCAnswersAndATornLineIsDropped(t *testing.T) {
 	c := p.start(p.runArgs()...)
 	p.untilHeld(c)
 	status := c.stop(syscall.SIGINT)
-	if partial := readResult(t, c.stdout.Bytes()); status != exitInterrupted || partial.Complete || len(partial.Phases[0].Libraries) != 7 {
+	partial := readResult(t, c.stdout.Bytes())
+	own := slices.DeleteFunc(partial.Phases[0].Libraries, func(l result.Library) bool { return l.AddedBy != "" })
+	if status != exitInterrupted || partial.Complete || len(own) != 7 {
 		t.Errorf("after Ctrl-C: status %d, complete %v", status, partial.Complete)
 	}
 	p.expectTidy()

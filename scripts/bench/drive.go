@@ -43,6 +43,8 @@ type phase struct {
 	Unattributed bisect.Estimate     `json:"unattributed"`
 	Confirmation bisect.Confirmation `json:"confirmation"`
 	Spent        bisect.Spent        `json:"spent"`
+	OutputBytes  float64             `json:"output_bytes"`
+	PinnedBytes  float64             `json:"pinned_output_bytes"`
 	Reused       int                 `json:"reused"`
 	Libraries    []library           `json:"libraries"`
 }

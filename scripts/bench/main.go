@@ -1,4 +1,4 @@
-// Bench measures linkbisect on generated projects and on Clang, and prints Markdown tables.
+// Bench measures linkbisect on generated projects and on packaged libraries, and prints Markdown tables.
 //
 //	go run ./scripts/bench [PART...]
 //
@@ -36,6 +36,7 @@ var parts = map[string]part{
 	"prior":     {"phase | trials reused | changed library named | earlier culprits named | full links", (*bench).prior},
 	"scale":     {"link | libraries | run | own time | own memory", (*bench).scale},
 	"gate":      {"change | adds to the link | checks | pass | undecided | fail | named | median full links", (*bench).gate},
+	"real":      {"link | phase | libraries | full link | first row | its share | predicted saving | measured saving | size of the trial of all | failed trials | full links", (*bench).real},
 	"weeks":     {"week | full links | marks | regressions", (*bench).weeks},
 	"slurm":     {"where | phase | planted and named | others named | their shares | trials on n1, n2 | full links", (*bench).slurm},
 	"workers":   {"workers | the first partition | culprits, largest first", (*bench).workers},

@@ -12,6 +12,8 @@ const (
 	CulpritShare = 0.02
 	// culpritTimesTypical keeps twenty equal libraries of 5% each from all being named.
 	culpritTimesTypical = 3.5
+	// backgroundShare is what a unit must have that comes with any link, and so is seldom the one to change.
+	backgroundShare = 1.0 / 3
 )
 
 // A Table holds every unit's Shapley value in every draw of a posterior.
@@ -43,13 +45,15 @@ func (p *Posterior) Shares() *Table {
 		t.termShare, t.termLoss = append(t.termShare, share), append(t.termLoss, loss)
 	}
 	weight := 1 / float64(len(p.Draws))
+	background := p.data.problem.Mark(p.data.problem.Background)
+	own := p.data.problem.Without(p.data.problem.Background)
 	for i := range p.Draws {
 		shares := t.sharesIn(&p.Draws[i])
 		t.share = append(t.share, shares)
-		bar := math.Max(CulpritShare*p.Draws[i].Seconds(), culpritTimesTypical*typical(shares))
+		bar := math.Max(CulpritShare*p.Draws[i].Seconds(), culpritTimesTypical*typical(shares, own))
 		for u, s := range shares {
 			t.Mean[u] += weight * float64(s)
-			if float64(s) > bar {
+			if float64(s) > bar && (!background[u] || float64(s) > backgroundShare*p.Draws[i].Seconds()) {
 				t.Culprit[u] += weight
 			}
 		}
@@ -57,12 +61,15 @@ func (p *Posterior) Shares() *Table {
 	return t
 }
 
-// typical is the lower median, so that of two libraries one can stand out.
-func typical(shares []float32) float64 {
-	if len(shares) < 2 {
+// typical is the lower median of some units, so that of two libraries one can stand out.
+func typical(shares []float32, units []int) float64 {
+	if len(units) < 2 {
 		return 0
 	}
-	sorted := slices.Clone(shares)
+	sorted := make([]float32, len(units))
+	for i, u := range units {
+		sorted[i] = shares[u]
+	}
 	slices.Sort(sorted)
 	return float64(sorted[(len(sorted)-1)/2])
 }

@@ -13,6 +13,9 @@ type Problem struct {
 	Terms    []Term
 	// Suspects lists units that seem to interact with others, where it is not known with which.
 	Suspects []int
+	// Background lists units that come with any link, such as the C library. They do not count
+	// towards what is typical of a unit, and are culprits only with a third of the link.
+	Background []int
 	// Drags lists, for each unit, the parts of other units that leave the link
 	// with it. It may be nil.
 	Drags [][]Part

@@ -13,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/host"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
@@ -49,6 +50,15 @@ func (w *Workbench) Pin(name string, o *phase.Observation) (*Phase, error) {
 	}, nil
 }
 
+// SurveySpent is what the phase's survey took, with its questions to the tools.
+func (p *Phase) SurveySpent() bisect.Spent {
+	spent := bisect.Spent{Trials: 1 + len(p.Observation.Asked), Seconds: p.Observation.Seconds}
+	for _, asked := range p.Observation.Asked {
+		spent.Seconds += asked.Seconds
+	}
+	return spent
+}
+
 // Beside returns the phase in a form whose trials can be held against an earlier survey's. If that
 // knew only the libraries which its command named, the others are here part of the fixed cost too.
 func (p *Phase) Beside(earlier *Description) (*Phase, error) {
@@ -76,6 +86,11 @@ func (p *Phase) Problem() *bisect.Problem {
 	for u, drags := range p.pinned.Drags {
 		for _, d := range drags {
 			problem.Drags[u] = append(problem.Drags[u], bisect.Part{Unit: d.Library, Fraction: d.Fraction})
+		}
+	}
+	for u, unit := range units {
+		if unit.AddedBy == inventory.ByDriver && unit.Kind() == inventory.KindShared {
+			problem.Background = append(problem.Background, u)
 		}
 	}
 	problem.Suspects = p.pinned.Suspects
@@ -150,8 +165,8 @@ func (p *Phase) picks(r bisect.Request) ([]phase.Pick, error) {
 }
 
 func (p *Phase) stage(r bisect.Request, subset phase.Subset, dir, shared string) (phase.Staged, error) {
-	// A trial that failed is recorded as a survey too, but it belongs to a batch.
-	if r.Purpose == bisect.Real || (r.Purpose == bisect.Survey && r.Batch == 0) {
+	// A trial that failed and the rehearsal are recorded as surveys too. One has a batch, and the other no units.
+	if r.Purpose == bisect.Real || (r.Purpose == bisect.Survey && r.Batch == 0 && len(r.Units) > 0) {
 		return p.linker.Real(dir)
 	}
 	return p.linker.Stage(dir, shared, subset)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
@@ -60,10 +62,8 @@ func (w *Workbench) observe(ctx context.Context, name string, linker phase.Linke
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	ask := phase.Asker{Dir: dir, Run: func(question phase.Staged) (proc.Result, error) {
-		return proc.Run(ctx, limited(w.job(question, dir), o))
-	}}
-	if err := linker.Observe(staged, o, ask); err != nil {
+	questions := &questions{ctx: ctx, bench: w, dir: dir, survey: o}
+	if err := linker.Observe(staged, o, phase.Asker{Dir: dir, Run: questions.run}); err != nil {
 		return nil, fmt.Errorf("reading what the %s link did: %w", name, err)
 	}
 	if name == phase.Device && o.Failure == "" {
@@ -72,6 +72,29 @@ func (w *Workbench) observe(ctx context.Context, name string, linker phase.Linke
 		}
 	}
 	return o, nil
+}
+
+// questions runs what a survey asks of the tools, on this machine, and counts it as spent.
+type questions struct {
+	ctx    context.Context
+	bench  *Workbench
+	dir    string
+	survey *phase.Observation
+	adding sync.Mutex
+}
+
+func (q *questions) run(staged phase.Staged) (proc.Result, error) {
+	r, err := proc.Run(q.ctx, limited(q.bench.job(staged, q.dir), q.survey))
+	q.adding.Lock()
+	defer q.adding.Unlock()
+	if isLink := staged.Outputs != nil; isLink || q.survey.Asked == nil {
+		q.survey.Asked = append(q.survey.Asked, bisect.Measurement{Host: r.Host})
+	}
+	spent := &q.survey.Asked[len(q.survey.Asked)-1]
+	spent.Seconds += r.Seconds
+	spent.CPUSeconds += r.CPUSeconds
+	spent.PeakBytes = max(spent.PeakBytes, r.PeakBytes)
+	return r, err
 }
 
 // Blocked reports whether the host link lacks an object that only a working device link makes.

@@ -33,7 +33,7 @@ func (f *found) add(c link.Command, place, target string, x cmdline.Context) {
 
 func stranger(place, program string) *fault.Error {
 	name := filepath.Base(program)
-	remedy := "If it is a compiler driver, name it: --driver " + quote.Command(name)
+	remedy := "If it is a compiler driver, name it:\n--driver " + quote.Command(name)
 	if cmdline.IsInterpreter(name) {
 		remedy = "Record what its script runs:\n" + watchIt
 	}

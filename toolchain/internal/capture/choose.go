@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
@@ -30,7 +31,7 @@ func (f *found) choose(fl *flow, target string) ([]int, error) {
 	}
 	candidates := f.named(hosts, target)
 	if target == "" {
-		candidates = narrow(f.unread(fl, hosts), built)
+		candidates = narrow(narrow(f.unread(fl, hosts), built), f.hasInputs)
 	} else if len(candidates) == 0 {
 		// Bare nvlink runs once for each architecture of a target.
 		if steps := f.named(devices, target); len(steps) > 0 && f.steps[steps[0]].Target == target {
@@ -53,6 +54,11 @@ func (f *found) choose(fl *flow, target string) ([]int, error) {
 		chosen = devices
 	}
 	return append(slices.Clone(chosen), final), nil
+}
+
+// hasInputs reports whether all that a link names by path exists.
+func (f *found) hasInputs(step int) bool {
+	return !slices.ContainsFunc(cmdline.Parse(*f.steps[step].Command).Inputs(), func(path string) bool { return !exists(path) })
 }
 
 // named lists the links that a target or a path names; an exact name wins over the end of a path.

@@ -112,11 +112,11 @@ func (f *found) howToMeasure(step int) string {
 	s := f.steps[step]
 	switch {
 	case f.wanted != nil:
-		return "To measure one, give its label: " + s.Target
+		return "To measure one, give its label:\n" + s.Target
 	case s.Kind == link.DeviceLink && s.Target != "":
-		return "To measure one: --target " + quote.Command(s.Target)
+		return "To measure one:\n--target " + quote.Command(s.Target)
 	}
-	return "To measure one: --target " + quote.Command(f.targetFor(step))
+	return "To measure one:\n--target " + quote.Command(f.targetFor(step))
 }
 
 func notUnderstood(place, output string) *fault.Error {

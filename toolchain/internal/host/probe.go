@@ -86,7 +86,8 @@ func Probe(ctx context.Context, c link.Command, temp string) (p phase.Probe, err
 		}
 		return p, fault.Tool(c.Args[0]+" does not run GNU ld, gold, lld or mold", version.Words, remedy)
 	}
-	help, err := ask(toLinker("--help"))
+	// --version ends a linker that would go on after its help.
+	help, err := ask(toLinker("--help", "--version"))
 	if err != nil {
 		return p, err
 	}

@@ -154,6 +154,7 @@ func (l *Link) without(dir, shared string, gone []int) ([]cmdline.Item, error) {
 	})
 	if indirect {
 		s.add(l.hideLibraries(shared))
+		s.add(l.findNeeded(shared))
 	}
 	stubs, _ := l.boundary(phase.Subset{Picks: picks})
 	object, err := l.writeStubs(dir, stubs)

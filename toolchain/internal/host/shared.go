@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,12 +50,28 @@ func (l *Link) neededBy(f *inventory.File) []*inventory.File {
 	return files[1:]
 }
 
+// findNeeded has the linker take for each needed library the file that the real link took. It
+// may have found that by the run path of a library which the trial lacks.
+func (l *Link) findNeeded(shared string) ([]cmdline.Item, error) {
+	if !l.opensNeeded() || len(l.bySoname) == 0 {
+		return nil, nil
+	}
+	dir := filepath.Join(shared, "needed")
+	return []cmdline.Item{toLinker("-rpath-link", dir)}, l.writeOnce(dir, func() error {
+		err := os.Mkdir(dir, 0o755)
+		for name, f := range l.bySoname {
+			err = cmp.Or(err, os.Symlink(f.Path, filepath.Join(dir, name)))
+		}
+		return err
+	})
+}
+
 // indexShared notes what each opened shared library is called, and whether the output needs it.
 func (l *Link) indexShared() {
 	l.bySoname, l.dropped = map[string]*inventory.File{}, map[*inventory.File]bool{}
 	for _, f := range l.files {
 		if f.Shared != nil {
-			l.bySoname[cmp.Or(f.Shared.Soname, filepath.Base(f.path()))] = f.File
+			l.bySoname[filepath.Base(cmp.Or(f.Shared.Soname, f.path()))] = f.File
 			l.dropped[f.File] = f.Unneeded
 		}
 	}

@@ -66,6 +66,7 @@ func (s *staging) add(items []cmdline.Item, err error) {
 func (l *Link) subsetItems(dir, shared string, subset phase.Subset) ([]cmdline.Item, error) {
 	s := l.newStaging(dir, shared, subset.Picks)
 	s.add(l.hideLibraries(shared))
+	s.add(l.findNeeded(shared))
 	if len(s.picked) < len(l.graph.nodes) || len(s.picked) == 0 {
 		stubs, roots := l.boundary(subset)
 		object, err := l.writeStubs(dir, stubs)

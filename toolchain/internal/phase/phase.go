@@ -63,6 +63,9 @@ type Observation struct {
 	// Opened is nil for a device link, and in a survey that knows only the archives and objects
 	// which the command names.
 	Opened *Opened `json:"opened,omitempty"`
+	// Asked lists what the survey spent beyond its real link: each rehearsal of the empty link, and
+	// all other questions to the tools as one.
+	Asked []bisect.Measurement `json:"asked,omitempty"`
 	// Listed holds the symbols of device modules that have only IR, by the module's id.
 	Listed map[string][]fatbin.Symbol `json:"listed,omitempty"`
 	// Learned lists more device symbols to stub in every trial. Only saved surveys have any.
@@ -112,7 +115,7 @@ type Linker interface {
 	Repair(failed Subset, words string) (Subset, bool)
 }
 
-// An Asker runs a survey's questions to the tools, which are not timed.
+// An Asker runs a survey's questions to the tools, which are spent but are no samples.
 type Asker struct {
 	// Dir is a folder for their files.
 	Dir string

@@ -134,8 +134,9 @@ func (c *Check) liveSide(s *measure.Surveyed, name string) side {
 		return side{}
 	}
 	c.problems[phase] = phase.Problem()
-	c.findings.Spent.Trials++
-	c.findings.Spent.Seconds += phase.Observation.Seconds
+	spent := phase.SurveySpent()
+	c.findings.Spent.Trials += spent.Trials
+	c.findings.Spent.Seconds += spent.Seconds
 	return side{observation: phase.Observation, description: phase.Describe(), live: phase}
 }
 

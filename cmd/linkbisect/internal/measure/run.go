@@ -178,12 +178,15 @@ func (r *Run) surveyPhases(ctx context.Context, prior *prior) error {
 			}
 			continue
 		}
-		survey := bisect.Trial{Request: bisect.Request{Purpose: bisect.Survey, Units: phase.Problem().All()}, Measurement: o.Measurement}
+		survey := []bisect.Trial{{Request: bisect.Request{Purpose: bisect.Survey, Units: phase.Problem().All()}, Measurement: o.Measurement}}
+		for _, asked := range o.Asked {
+			survey = append(survey, bisect.Trial{Request: bisect.Request{Purpose: bisect.Survey, Units: []int{}}, Measurement: asked})
+		}
 		reused, note := prior.trialsFor(r.survey.Phase(name))
 		if note != "" {
 			r.result.Warnings = append(r.result.Warnings, note)
 		}
-		if err := r.log.Append(name, append([]bisect.Trial{survey}, reused...)...); err != nil {
+		if err := r.log.Append(name, append(survey, reused...)...); err != nil {
 			return err
 		}
 	}

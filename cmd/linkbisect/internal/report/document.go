@@ -76,14 +76,13 @@ func (d *Document) Warnings(warnings []string) {
 		d.Heading("Warnings")
 	}
 	for _, w := range warnings {
-		// A command stands on a last line of its own, and must not be folded.
-		text, command, found := strings.Cut(w, ":\nlinkbisect ")
-		if !found {
+		// What is to be typed follows a colon on a line of its own, and must not be folded.
+		if text, command, found := strings.Cut(w, ":\n"); found {
+			d.Item("%s:", text)
+			d.Code(command)
+		} else {
 			d.Item("%s", w)
-			continue
 		}
-		d.Item("%s:", text)
-		d.Code("linkbisect " + command)
 	}
 }
 

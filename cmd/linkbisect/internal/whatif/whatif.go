@@ -69,7 +69,7 @@ func (s *Study) plan() ([]*trialRun, error) {
 			return nil, &toolchain.Error{Tool: true, Cause: fmt.Sprintf("the %s link does not finish (%s), so there is no time to compare with", phase.Name, o.Failure), Words: o.Words, Remedy: "'linkbisect run' finds the libraries that cause it."}
 		}
 		t := &trialRun{Study: s, phase: phase, description: phase.Describe(), rng: rand.New(rand.NewPCG(s.Seed, uint64(i))), arms: []*arm{{}}}
-		t.spent = bisect.Spent{Trials: 1, Seconds: phase.Observation.Seconds}
+		t.spent = phase.SurveySpent()
 		runs, descriptions = append(runs, t), append(descriptions, t.description)
 	}
 	for _, typed := range s.Without {

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/history"
+)
+
+// firstRelease counted only the objects and archives that a command names.
+const firstRelease = "469b49b"
+
+// released builds the first release's program from the repository's history.
+func released(t *testing.T) string {
+	t.Helper()
+	need(t, "git", "go")
+	if exec.CommandContext(t.Context(), "git", "cat-file", "-e", firstRelease).Run() != nil {
+		t.Skip("this checkout lacks the history")
+	}
+	dir := t.TempDir()
+	sh(t, "../..", "git archive "+firstRelease+" | tar -xC "+dir)
+	run(t, dir, "go", "build", "-trimpath", "./cmd/linkbisect")
+	return filepath.Join(dir, "linkbisect")
+}
+
+func TestRowsThatAReleaseLackedAreNoChange(t *testing.T) {
+	t.Parallel()
+	need(t, "gcc", "nvcc")
+	old, dir := released(t), t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("../../fixtures/samples/src")); err != nil {
+		t.Fatal(err)
+	}
+	sh(t, dir, `gcc -c tables.c logging.c && ar rcs libtables.a tables.o && echo 'INPUT(libtables.a)' >libscript.a
+		nvcc -arch=sm_80 -dc -lineinfo render.cu mesh.cu && ar rcs libkernels.a render.o mesh.o
+		echo 'int tables_size(); int main() { return tables_size(); }' | gcc -c -xc - -o main.o
+		echo 'nvcc -arch=sm_80 main.o logging.o libkernels.a -L. -Xlinker libscript.a -o app' >link.txt`)
+	run(t, dir, old, "run", "link.txt", "--budget=6x", "--out=runs/1")
+	run(t, dir, "linkbisect", "run", "link.txt", "--budget=6x", "--out=runs/2")
+
+	f := ask[check.Findings](t, dir, "check", "link.txt", "--base", "runs/1")
+	if f.Verdict != check.Pass || len(f.Changes) > 0 || !strings.Contains(strings.Join(f.Warnings, " "), "were not compared") {
+		t.Errorf("against the released run: %+v", f)
+	}
+	h := ask[history.History](t, dir, "history", "runs")
+	hasRow := slices.ContainsFunc(h.Series, func(s history.Series) bool { return s.Library == "libtables.a" })
+	if len(h.Events) > 0 || !hasRow {
+		t.Errorf("the events are %+v, and the series %+v", h.Events, h.Series)
+	}
+	// Its trials can still be written, and its folder is kept by a new run.
+	sh(t, dir, `for n in $(grep -n '"purpose":"control"' runs/1/trials.jsonl | cut -d: -f1 | sed -n '1p;$p'); do
+			linkbisect report runs/1 --trial $n --out trial-$n && sh trial-$n/link.sh
+		done
+		linkbisect run link.txt --budget=1x --out=runs/1 && linkbisect report runs/1/earlier/*`)
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// A packagedLink is a link of libraries from Debian or conda-forge. Its script takes a folder,
+// and writes the file of commands there.
+type packagedLink struct {
+	name, file string
+	script     []string
+}
+
+var packagedLinks = []packagedLink{
+	{"LLVM", "llvm.txt", []string{"scripts/clang-link"}},
+	{"Clang", "bfd.txt", []string{"scripts/clang-link"}},
+	{"cuFFT", "link.txt", []string{"scripts/cuda-library-link", "cufft"}},
+	{"cuBLAS", "link.txt", []string{"scripts/cuda-library-link", "cublas"}},
+}
+
+// real runs on each packaged link, and holds its first row against real links without that library.
+func (b *bench) real() error {
+	for _, l := range packagedLinks {
+		if err := b.step(l.name, func() ([]string, error) { return b.packaged(l) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) packaged(l packagedLink) (rows []string, err error) {
+	dir := filepath.Join(work, "projects", "real-"+l.name)
+	script := exec.CommandContext(b.ctx, l.script[0], append(l.script[1:], dir)...)
+	script.Stderr = os.Stderr
+	if err := script.Run(); err != nil {
+		return nil, fmt.Errorf("%s: %w", l.script[0], err)
+	}
+	source := []string{"-C", dir, filepath.Join(dir, l.file)}
+	r, err := b.afresh("real-"+l.name, source...)
+	if err != nil {
+		return nil, err
+	}
+	trials, err := os.ReadFile(filepath.Join(runDir("real-"+l.name), "trials.jsonl"))
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range r.Phases {
+		top := p.Libraries[0]
+		pairs, err := b.linkbisect(append([]string{"whatif", "--only", "--without", top.Name, "--budget", "12x"}, source...)...)
+		if err != nil {
+			return nil, err
+		}
+		measured := "not timed"
+		for _, remedy := range pairs.Remedies {
+			if remedy.Phase == p.Phase {
+				measured = fmt.Sprintf("%.0f%%", 100*(1-remedy.Ratio.Value))
+			}
+		}
+		rows = append(rows, fmt.Sprintf("%s | %s | %d | %.2fs | %s | %.0f%% | %.0f%% | %s | %+.1f%% | %d | %.1f",
+			l.name, p.Phase, len(p.Libraries), p.Seconds.Value, top.Name, 100*top.Seconds.Value/p.Seconds.Value, 100*top.Saving.Value/p.Seconds.Value,
+			measured, 100*(p.PinnedBytes/p.OutputBytes-1), failures(trials, p.Phase), p.Spent.FullLinks))
+	}
+	return rows, nil
+}
+
+// failures counts a phase's links that failed, repaired ones too.
+func failures(trials []byte, phase string) (count int) {
+	for line := range bytes.Lines(trials) {
+		if bytes.Contains(line, []byte(`"phase":"`+phase+`"`)) && bytes.Contains(line, []byte(`"failure":`)) {
+			count++
+		}
+	}
+	return count
+}
