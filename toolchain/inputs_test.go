@@ -126,7 +126,7 @@ func TestASharedLibraryIsBilledToItself(t *testing.T) {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()
 			need(t, "ld."+linker)
-			command := "gcc -Wl,--as-needed main.o libearly.a -L. -lfront libidle.so liblate.a -o app -fuse-ld=" + linker
+			command := "gcc -Wl,--as-needed,-rpath-link,. main.o libearly.a -L. -lfront libidle.so liblate.a -o app -fuse-ld=" + linker
 			host := surveyText(t, sharedProject(t), command)[toolchain.Host]
 			front, idle := library(t, host, "libfront.so"), library(t, host, "libidle.so")
 			equal(t, "kind", front.Kind, toolchain.KindShared)

@@ -133,9 +133,12 @@ func TestDeviceSubsetsDoTheRealLinksWork(t *testing.T) {
 		"b.cu": strings.NewReplacer("DECLARE", "extern", "NAME", "b", "RUN", "runB").Replace(kernel),
 	})
 	sh(t, dir, "gcc -c main.c && nvcc -w -dc -gencode 'arch=compute_80,code=[sm_80,lto_80]' a.cu b.cu && ar rcs liba.a a.o && ar rcs libb.a b.o && mkdir far && cp lib?.a far")
+	sh(t, dir, "mkdir ir && nvcc -w -dc -gencode arch=compute_80,code=lto_80 a.cu b.cu -odir ir")
 	for name, inputs := range map[string]string{
 		"the device runtime by its path": "nvcc a.o b.o $CUDA_LIB/libcudadevrt.a",
-		"device code only by -l":         "LIBRARY_PATH=$PWD/far nvcc main.o -la -lb",
+		"device code only by -l":         "nvcc main.o -Lfar -la -lb",
+		"device code on LIBRARY_PATH":    "LIBRARY_PATH=$PWD/far nvcc main.o -la -lb",
+		"IR alone":                       "nvcc -dlto main.o ir/a.o ir/b.o",
 		"a host-only archive under LTO":  "nvcc -dlto liba.a libb.a -lcudart_static",
 	} {
 		t.Run(name, func(t *testing.T) {

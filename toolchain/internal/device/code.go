@@ -8,6 +8,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
 
 // code is a member's device code, as one device link would use it.
@@ -30,13 +31,8 @@ type code struct {
 	mathFlags    []string
 }
 
-func archNumber(arch string) int {
-	n, _ := strconv.Atoi(strings.Trim(arch, "abcdefghijklmnopqrstuvwxyz_"))
-	return n
-}
-
 // readCode gives an error only if the member cannot be read at all.
-func readCode(m *inventory.Member, archs []string, lto bool) (*code, error) {
+func readCode(m *inventory.Member, probe phase.Probe, lto bool) (*code, error) {
 	r, err := m.Open()
 	if err != nil {
 		return nil, err
@@ -52,8 +48,10 @@ func readCode(m *inventory.Member, archs []string, lto bool) (*code, error) {
 		c.machine = int64(len(o.Fatbin))
 	}
 	var used []fatbin.Entry
-	for _, arch := range archs {
-		e, ok := choose(entries, archNumber(arch), lto)
+	major, _, _ := strings.Cut(probe.Version, ".")
+	release, _ := strconv.Atoi(major) // an unknown release counts as an old one
+	for _, arch := range probe.Archs {
+		e, ok := choose(entries, arch, release, lto)
 		if !ok {
 			continue
 		}
@@ -91,10 +89,10 @@ func readCode(m *inventory.Member, archs []string, lto bool) (*code, error) {
 
 // choose picks the entry that nvlink takes for a target: IR under LTO, else machine code,
 // else PTX; of each, the newest that suits it.
-func choose(entries []fatbin.Entry, target int, lto bool) (best fatbin.Entry, found bool) {
+func choose(entries []fatbin.Entry, arch string, release int, lto bool) (best fatbin.Entry, found bool) {
 	for _, kind := range []fatbin.Kind{fatbin.IR, fatbin.Cubin, fatbin.PTX} {
 		for _, e := range entries {
-			fits := e.Kind == kind && e.Suits(target) && (kind != fatbin.IR || lto)
+			fits := e.Kind == kind && e.Suits(arch, release) && (kind != fatbin.IR || lto)
 			if fits && (!found || e.Arch > best.Arch) {
 				best, found = e, true
 			}

@@ -97,7 +97,7 @@ func (s *step) read(f *inventory.File) error {
 		if s.codes[m] != nil {
 			continue
 		}
-		c, err := readCode(m, s.probe.Archs, s.lto)
+		c, err := readCode(m, s.probe, s.lto)
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", m.Name, err)
 		}

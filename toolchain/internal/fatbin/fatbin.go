@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
@@ -67,17 +68,22 @@ func (e Entry) Target() string {
 	return name
 }
 
-// embedded lists the architectures of NVIDIA's systems on a chip, each of which is a family by itself.
-var embedded = []int{53, 62, 72, 87, 88, 101, 110}
+// embedded lists the architectures of NVIDIA's systems on a chip. Before CUDA 13, each is a family by itself.
+var embedded = []int{53, 62, 72, 87, 101}
 
-// Suits reports whether nvlink can take the entry for an architecture's number.
-func (e Entry) Suits(target int) bool {
-	sameFamily := e.Arch/10 == target/10 && !slices.Contains(embedded, e.Arch) && !slices.Contains(embedded, target)
+// Suits reports whether nvlink can take the entry for an architecture such as sm_90a. release is
+// its major version.
+func (e Entry) Suits(arch string, release int) bool {
+	const stricterFrom = 13
+	target, _ := strconv.Atoi(strings.Trim(arch, "abcdefghijklmnopqrstuvwxyz_")) // nothing suits what has no number
+	apart := release < stricterFrom && (slices.Contains(embedded, e.Arch) || slices.Contains(embedded, target))
 	switch {
-	case e.Arch >= target || e.flags&specificFlag != 0:
+	case e.flags&specificFlag != 0:
+		return e.Arch == target && (release < stricterFrom || strings.HasSuffix(arch, "a"))
+	case e.Arch >= target:
 		return e.Arch == target
 	case e.Kind == Cubin || e.flags&familyFlag != 0:
-		return sameFamily
+		return e.Arch/10 == target/10 && !apart
 	}
 	return true
 }

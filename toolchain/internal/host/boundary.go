@@ -74,10 +74,21 @@ func (l *Link) numbers(names []string) (numbers []int32) {
 func (l *Link) writeStubs(dir string, stubs []inventory.Symbol) (cmdline.Item, error) {
 	symbols := make([]object.Symbol, len(stubs))
 	for i, s := range stubs {
-		symbols[i] = object.Symbol{Name: l.inventory.Names[s.Number], Kind: s.Kind, Visibility: s.Visibility}
+		symbols[i] = object.Symbol{Name: l.inventory.Names[s.Number], Kind: s.Kind, Visibility: s.Visibility, Weak: !l.mustBeStrong(s)}
 	}
 	path := filepath.Join(dir, "stubs.o")
 	return cmdline.Input(path), os.WriteFile(path, object.Stub(l.machine, symbols), 0o644)
+}
+
+// mustBeStrong reports whether a weak stub would let the absent member in. mold prefers a strong
+// definition in any archive that it can see, and the driver may name one by its path.
+func (l *Link) mustBeStrong(stub inventory.Symbol) bool {
+	definer := l.graph.definer[stub.Number]
+	if l.probe.Linker != Mold || definer < 0 || stub.Weak {
+		return false
+	}
+	unit := l.graph.pinned.Units[l.graph.nodes[definer].unit]
+	return unit.AddedBy == inventory.ByDriver && unit.Kind() == inventory.KindArchive
 }
 
 // writeRoots returns the options that keep symbols alive.

@@ -21,7 +21,7 @@ func read(data []byte) (*Object, error) {
 func FuzzObject(f *testing.F) {
 	f.Add(Stub(Machine{Machine: elf.EM_X86_64}, []Symbol{{Name: "f"}, {Name: "t", Kind: ThreadLocal}}))
 	// Whichever compilers are here add seeds.
-	for _, command := range []string{"gcc -g -gz", "gcc -flto", "clang -flto=thin"} {
+	for _, command := range []string{"gcc -g -gz", "gcc -flto", "clang -flto=thin", "gcc -fcf-protection"} {
 		path := filepath.Join(f.TempDir(), "a.o")
 		_ = exec.Command("sh", "-c", `echo 'int v; int g(void); int f(void) { return g(); }' | $0 -xc -c - -o "$1"`, command, path).Run()
 		if data, err := os.ReadFile(path); err == nil {
@@ -37,20 +37,34 @@ func FuzzObject(f *testing.F) {
 	})
 }
 
-func TestAStubDefinesItsSymbolsWeakly(t *testing.T) {
+func TestAStubDefinesItsSymbols(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var symbols []Symbol
 		for _, name := range rapid.SliceOfDistinct(rapid.StringMatching(`[a-z_$.é]{1,40}`), rapid.ID).Draw(t, "names") {
-			symbols = append(symbols, Symbol{Name: name, Kind: rapid.SampledFrom([]Kind{Function, Data, ThreadLocal}).Draw(t, "kind")})
+			symbols = append(symbols, Symbol{Name: name, Kind: rapid.SampledFrom([]Kind{Function, Data, ThreadLocal}).Draw(t, "kind"), Weak: rapid.Bool().Draw(t, "weak")})
 		}
 		o, err := read(Stub(Machine{Machine: elf.EM_AARCH64}, symbols))
 		if err != nil || len(o.Globals) != len(symbols) || o.Machine.Machine != elf.EM_AARCH64 {
 			t.Fatalf("read %+v, %v", o, err)
 		}
 		for i, g := range o.Globals {
-			if g.Name != symbols[i].Name || g.Kind != symbols[i].Kind || !g.Defined || !g.Weak {
+			if g.Name != symbols[i].Name || g.Kind != symbols[i].Kind || !g.Defined || g.Weak != symbols[i].Weak {
 				t.Fatalf("%+v came back as %+v", symbols[i], g)
 			}
 		}
+	})
+}
+
+func FuzzSharedLibrary(f *testing.F) {
+	path := filepath.Join(f.TempDir(), "liba.so")
+	_ = exec.Command("sh", "-c", `echo 'int puts(); int f(void) { return puts(""); }' | gcc -shared -fPIC -s -Wl,-z,noseparate-code -xc - -o "$0"`, path).Run()
+	seed, _ := os.ReadFile(path) // without a compiler, the seed is empty
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		bounded.Run(t, func() {
+			if s, err := ReadShared(bytes.NewReader(data)); err == nil && len(s.Globals) > len(data) {
+				t.Fatalf("%d bytes hold %d symbols", len(data), len(s.Globals))
+			}
+		})
 	})
 }

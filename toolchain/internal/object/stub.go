@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// Stub returns an ELF object with a weak definition of each symbol. Telling a linker
+// Stub returns an ELF object with a definition of each symbol. Telling a linker
 // to ignore undefined symbols is not enough: hidden, data and thread-local ones still
 // fail. The object has no relocations and no real code, so it suits any machine.
 func Stub(machine Machine, symbols []Symbol) []byte {
@@ -30,7 +30,11 @@ func Stub(machine Machine, symbols []Symbol) []byte {
 			typ, section = elf.STT_TLS, tbss
 		case Function:
 		}
-		table = append(table, elf.Sym64{Name: name(s.Name), Info: elf.ST_INFO(elf.STB_WEAK, typ), Other: uint8(s.Visibility), Shndx: section, Size: 1})
+		binding := elf.STB_GLOBAL
+		if s.Weak {
+			binding = elf.STB_WEAK
+		}
+		table = append(table, elf.Sym64{Name: name(s.Name), Info: elf.ST_INFO(binding, typ), Other: uint8(s.Visibility), Shndx: section, Size: 1})
 	}
 	section := func(title string, typ elf.SectionType, flags elf.SectionFlag, size uint64) elf.Section64 {
 		return elf.Section64{Name: name(title), Type: uint32(typ), Flags: uint64(flags), Off: headerSize, Size: size, Addralign: slot}
