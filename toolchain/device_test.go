@@ -105,6 +105,19 @@ func TestDeviceLinkForms(t *testing.T) {
 	}
 }
 
+func TestAnUnknownWrapperAroundNvccIsSplitAndWhatItAddsIsNamed(t *testing.T) {
+	t.Parallel()
+	dir := deviceProject(t, "-arch=sm_80")
+	write(t, dir, map[string]string{"cudacc": "#!/bin/sh\nexec nvcc \"$@\" -L" + dir + " -lb\n"})
+	l, err := toolchain.Capture(t.Context(), toolchain.Source{Dir: dir, Command: strings.Fields("./cudacc -arch=sm_80 main.o liba.a -o app")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	phases := survey(t, l)
+	equal(t, "what the device link keeps", phases[toolchain.Device].Describe().Kept, []string{"libb.a"})
+	equal(t, "host members", loaded(phases[toolchain.Host]), plainMembers)
+}
+
 func libraryNames(p *toolchain.Phase) (names []string) {
 	for _, lib := range p.Describe().Libraries {
 		names = append(names, lib.Name)

@@ -66,6 +66,24 @@ func TestALinkIsFoundBehindAnyLauncher(t *testing.T) {
 	equal(t, "the launcher ran", ran(dir, "launched"), false)
 }
 
+func TestADeviceLinkIsFollowedThroughALaunchedArchiver(t *testing.T) {
+	t.Parallel()
+	dir := strangers(t)
+	sh(t, dir, "touch d.o libd.a libb.so")
+	l, err := capture(t, dir, "nvcc -dlink a.o -o d.o\n./launch a b ar qc libd.a d.o\ngcc -shared b.o -o libb.so\ngcc main.o libd.a libb.so -o app")
+	if err != nil || len(l.Device) != 1 {
+		t.Errorf("%+v, %v", l, err)
+	}
+}
+
+func TestLibtoolIsNoLauncher(t *testing.T) {
+	t.Parallel()
+	l, err := capture(t, strangers(t), "/bin/sh ./libtool --tag=CC --mode=link gcc main.o liba.la -o wrapper\nlibtool: link: gcc "+plainLink)
+	if err != nil || l.Target != "app" || l.Notes != nil {
+		t.Errorf("%+v, %v", l, err)
+	}
+}
+
 func TestKokkosRedirectsTheLinksThatDependOnIt(t *testing.T) {
 	t.Parallel()
 	dir := strangers(t)

@@ -24,7 +24,7 @@ func released(t *testing.T) string {
 	}
 	dir := t.TempDir()
 	sh(t, "../..", "git archive "+firstRelease+" | tar -xC "+dir)
-	run(t, dir, "go", "build", "-trimpath", "./cmd/linkbisect")
+	run(t, dir, "go", "build", "./cmd/linkbisect")
 	return filepath.Join(dir, "linkbisect")
 }
 

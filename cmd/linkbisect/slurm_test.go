@@ -45,7 +45,8 @@ func slurmRun(t *testing.T) {
 		case "$*" in *libslow.a*) sleep 1 ;; esac`)
 	p.expectSlowFirst(p.answer("--executor=slurm", "--budget=10x", "--jobs=2", "--partition=links", "--account=team", "--sbatch", "--export=ALL,PASSED=on"))
 	records := p.records()
-	for _, r := range records[1:] {
+	// The survey and its rehearsal come first.
+	for _, r := range records[2:] {
 		beside := func(purpose bisect.Purpose) int {
 			return len(slices.DeleteFunc(slices.Clone(records), func(o rundir.Record) bool { return o.Purpose != purpose || o.Job != r.Job }))
 		}
@@ -81,7 +82,8 @@ func slurmSuspended(t *testing.T) {
 		})
 	}
 	p.write("go", "")
-	if p.finish(c, exitDone); lines(p.read("finished")) != 2 || lines(p.trials()) != 1 {
+	// The survey ran twice, and then its rehearsal.
+	if p.finish(c, exitDone); lines(p.read("finished")) != 3 || lines(p.trials()) != 2 {
 		t.Errorf("these links were run:\n%s\nfor the trials:\n%s", p.read("finished"), p.trials())
 	}
 }

@@ -60,9 +60,6 @@ func Capture(ctx context.Context, s Source) (*link.Link, error) {
 	if saved != nil || err != nil {
 		return saved, err
 	}
-	if IsLabel(s.Name) {
-		s.Target = ""
-	}
 	return f.assemble(ctx, s.Target)
 }
 

@@ -21,6 +21,10 @@ func (f *found) choose(fl *flow, target string) ([]int, error) {
 		hosts = slices.DeleteFunc(hosts, func(i int) bool { return !f.wanted(i) })
 		devices = narrow(devices, f.wanted)
 	}
+	// A label chooses by itself, unless it has several links.
+	if f.wanted != nil && len(f.named(hosts, target)) == 0 {
+		target = ""
+	}
 	switch {
 	case len(hosts)+len(devices) == 0:
 		return nil, f.noLink()
@@ -50,7 +54,8 @@ func (f *found) choose(fl *flow, target string) ([]int, error) {
 	final := candidates[0]
 	chosen := fl.deviceLinksOf(final)
 	// A file with one host link may leave out the step that archives the device link's output.
-	if len(hosts) == 1 && f.tree == "" && len(chosen) == 0 && f.steps[final].Kind == link.HostLink {
+	finals := narrow(hosts, func(i int) bool { return !isPartial(f.steps[i]) })
+	if slices.Equal(finals, candidates) && f.tree == "" && len(chosen) == 0 {
 		chosen = devices
 	}
 	return append(slices.Clone(chosen), final), nil

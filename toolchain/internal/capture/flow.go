@@ -20,10 +20,12 @@ type flow struct {
 	steps  []link.Step
 	isLink []bool
 	makers map[string][]int
+	// real caches paths with their symbolic links resolved.
+	real map[string]string
 }
 
 func newFlow(steps []link.Step) *flow {
-	fl := &flow{steps: steps, isLink: make([]bool, len(steps)), makers: map[string][]int{}}
+	fl := &flow{steps: steps, isLink: make([]bool, len(steps)), makers: map[string][]int{}, real: map[string]string{}}
 	for i, s := range steps {
 		if s.Command == nil || len(s.Command.Args) == 0 {
 			continue
@@ -63,8 +65,10 @@ func (fl *flow) makersOf(path string) []int {
 	if makers := fl.makers[path]; makers != nil || filepath.Ext(path) == ".o" {
 		return makers
 	}
-	real, _ := filepath.EvalSymlinks(path) // what does not exist has no maker
-	return fl.makers[real]
+	if _, known := fl.real[path]; !known {
+		fl.real[path], _ = filepath.EvalSymlinks(path) // what does not exist has no maker
+	}
+	return fl.makers[fl.real[path]]
 }
 
 // feeding lists the links whose outputs a step reads: directly, or through archives and partial links.

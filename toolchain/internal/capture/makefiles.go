@@ -62,7 +62,8 @@ func (f *found) addLinkScript(path, dir string) ([]link.Command, error) {
 			f.add(commands[len(commands)-1], fmt.Sprintf("%s:%d", path, i+1), target, cmdline.Context{Read: cmdline.FromDisk, Links: true})
 		}
 	}
-	if len(commands) > 0 && len(f.steps)+len(f.doubts) == known {
+	// An archiver that is not known names no output with -o, and is no link.
+	if strings.Contains(string(data), " -o") && len(f.steps)+len(f.doubts) == known {
 		f.doubts = append(f.doubts, notUnderstood(path, target))
 	}
 	return commands, nil

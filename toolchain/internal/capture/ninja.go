@@ -57,7 +57,7 @@ func NinjaFile(dir, config string) (path, chosen string, err error) {
 var (
 	cmakeTarget = regexp.MustCompile(`CMakeFiles/([^/]+)\.dir`)
 	// CMake and Meson end a rule's kind in LINKER; CMake puts the target's name after it.
-	linkRule = regexp.MustCompile(`^[A-Z_]*(?:EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY|DEVICE)_LINK|^[a-z]+_LINKER|^(?:\w+_)?(?:ld|link|solink)$`)
+	linkRule = regexp.MustCompile(`^[A-Za-z_]*(?:EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY|DEVICE)_LINK|^[a-z]+_LINKER|^(?:\w+_)?(?:ld|link|solink)$`)
 	compiles = regexp.MustCompile(`^[^&;]* -d?c [^&;]*$`)
 )
 

@@ -84,7 +84,10 @@ var (
 	objectName   = regexp.MustCompile(`\.(?:o|obj|lo|a|rlib)$`)
 )
 
-func neverLinks(c link.Command) bool { return bystanders.MatchString(filepath.Base(c.Args[0])) }
+// neverLinks holds for libtool too: it is given a command in its own terms, and prints the real one.
+func neverLinks(c link.Command) bool {
+	return bystanders.MatchString(filepath.Base(c.Args[0])) || slices.Contains(c.Args, "--mode=link") || slices.Contains(c.Args, "--mode=relink")
+}
 
 // IsInterpreter reports whether a program runs a script that it is given, so that no option can
 // be put first.
@@ -115,7 +118,7 @@ func (x Context) launched(c link.Command) (at int) {
 	hasOutput := slices.ContainsFunc(c.Args[at:], func(a string) bool {
 		return strings.HasPrefix(a, "-o") || strings.HasPrefix(a, "--output") || strings.Contains(a, "@")
 	})
-	if !hasOutput {
+	if !hasOutput && !archiverName.MatchString(filepath.Base(c.Args[at])) {
 		return 0
 	}
 	return at
@@ -126,7 +129,7 @@ func (x Context) isProgram(c link.Command, i int) bool {
 	switch {
 	case strings.HasPrefix(word, "-") || strings.ContainsAny(filepath.Base(word), " @") || inputName.MatchString(word):
 		return false
-	case Identify(word) != Unknown || x.names(word):
+	case isKnown(link.Command{Args: []string{word}}) || x.names(word):
 		return true
 	case !x.Links:
 		return false

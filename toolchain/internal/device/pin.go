@@ -64,7 +64,7 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 	var closed int
 	for _, s := range l.steps {
 		s.members = slices.DeleteFunc(s.members, func(m *inventory.Member) bool { _, loaded := l.unitOf[m]; return !loaded })
-		s.keepAll = l.keepsAll(s)
+		s.keepAll, p.Kept = l.keepsAll(s), slices.Compact(append(p.Kept, s.probe.Added...))
 		if mode := s.mode(); mode != "" {
 			p.Mode = mode
 		}

@@ -41,11 +41,35 @@ func Probe(ctx context.Context, c link.Command, temp string) (phase.Probe, error
 			p.Search = append(p.Search, c.Abs(dir))
 		}
 	}
+	if len(lines) > 0 {
+		p.Added = added(cmdline.Parse(c), lines[0])
+	}
 	for _, dir := range filepath.SplitList(c.Getenv("LIBRARY_PATH")) {
 		p.Search = append(p.Search, c.Abs(dir))
 	}
 	return p, nil
 }
+
+// added names the inputs of nvlink that the command does not have, and that nvcc never adds.
+func added(command, nvlink *cmdline.Line) (names []string) {
+	own := append(command.Values("-l"), "cudadevrt", standIn)
+	for _, path := range command.Inputs() {
+		own = append(own, filepath.Base(path))
+	}
+	for _, item := range nvlink.Items {
+		switch name := filepath.Base(item.Value); {
+		case slices.Contains(own, name):
+		case item.Role == cmdline.Path:
+			names = append(names, name)
+		case item.Role == cmdline.Search:
+			names = append(names, "lib"+name+".a")
+		}
+	}
+	return names
+}
+
+// standIn takes the place of a command's objects in its dry run.
+const standIn = "probe.o"
 
 // nvlinkLines returns the nvlink commands of a device link, without their objects if nvcc runs them.
 func nvlinkLines(c link.Command, temp string, run func(link.Command) (proc.Result, error)) (lines []*cmdline.Line, err error) {
@@ -54,7 +78,7 @@ func nvlinkLines(c link.Command, temp string, run func(link.Command) (proc.Resul
 		return []*cmdline.Line{line}, nil
 	}
 	flags := slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool { return item.Role == cmdline.Path })
-	dry, err := run(line.Render(append(cmdline.DryRun(flags), cmdline.Input("probe.o")), temp, "out.o"))
+	dry, err := run(line.Render(append(cmdline.DryRun(flags), cmdline.Input(standIn)), temp, "out.o"))
 	if err != nil {
 		return nil, err
 	}

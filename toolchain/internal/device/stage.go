@@ -103,7 +103,7 @@ func (l *Link) Verify(staged phase.Staged, picks []phase.Pick, words string) err
 				return fmt.Errorf("nvlink left out %s", m.Name)
 			}
 			for _, symbol := range s.codes[m].Symbols {
-				if out.symbols != nil && s.codes[m].byArch[s.probe.Archs[0]] > 0 && symbol.Class == fatbin.Kernel && symbol.Defined && !symbol.Local && !l.dead[symbol.Name] && !present[symbol.Name] {
+				if out.symbols != nil && len(s.codes[m].byArch) == len(s.probe.Archs) && symbol.Class == fatbin.Kernel && symbol.Defined && !symbol.Local && !l.dead[symbol.Name] && !present[symbol.Name] {
 					return fmt.Errorf("nvlink dropped the kernel %s of %s, which the real link keeps", symbol.Name, m.Name)
 				}
 			}

@@ -29,6 +29,8 @@ type Probe struct {
 	Search []string `json:"search"`
 	// Archs lists a device link's targets, such as sm_80.
 	Archs []string `json:"archs,omitempty"`
+	// Added names the libraries that a wrapper around nvcc adds to a device link.
+	Added []string `json:"added,omitempty"`
 	// Options lists those that the linker has, of the ones that only some releases have.
 	Options []string `json:"options,omitempty"`
 }

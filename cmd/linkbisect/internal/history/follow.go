@@ -51,11 +51,13 @@ func anchor(now, then *point) (ratio bisect.Estimate, ok bool) {
 	}
 	var ratios, empties []float64
 	for _, t := range now.trials {
-		if now.widened {
+		if now.widened && t.Within == nil {
 			t = now.withSharedLibraries(t)
 		}
 		small := len(t.Units) <= 1 || float64(len(t.Units)) <= largest*float64(len(matches))
-		if !t.Timed() || t.Imported || t.Within != nil || t.Purpose == bisect.Real || !small || slices.ContainsFunc(t.Units, func(u int) bool { return matches[u] < 0 }) {
+		// Shared libraries need the same others, so their own costs do not add up to a trial's.
+		unfit := func(u int) bool { return matches[u] < 0 || now.description.Libraries[u].Kind == toolchain.KindShared }
+		if !t.Timed() || t.Imported || t.Within != nil || t.Purpose == bisect.Real || !small || slices.ContainsFunc(t.Units, unfit) {
 			continue
 		}
 		predicted := then.result.Fixed.Value
