@@ -25,6 +25,8 @@ type (
 	Group = study.Group
 	// A Part is a fraction of a unit.
 	Part = study.Part
+	// A CauseTest is a link that lacks one thing which may be why a unit is slow.
+	CauseTest = study.CauseTest
 )
 
 // How it is measured.
@@ -65,6 +67,10 @@ type (
 	TrialPoint = study.TrialPoint
 	// A Confirmation holds a prediction against fresh trials.
 	Confirmation = study.Confirmation
+	// A TestedCause is the outcome of a CauseTest.
+	TestedCause = study.TestedCause
+	// A Sampling says how well the chains of a fit agree.
+	Sampling = study.Sampling
 	// Spent counts the links that were started.
 	Spent = study.Spent
 )
@@ -77,6 +83,7 @@ const (
 	Control = study.Control
 	Confirm = study.Confirm
 	Hunt    = study.Hunt
+	Cause   = study.Cause
 )
 
 // The ways in which a link fails.
@@ -118,5 +125,5 @@ func Ratios(rounds []Round, variants int) []Estimate { return pair.Ratios(rounds
 // Typical estimates the time of a link from one or more repeats of it.
 func Typical(seconds []float64) Estimate { return pair.Typical(seconds) }
 
-// Level takes the differences between the machines of a run out of its trials' times.
+// Level takes the differences between the machines of a run, and all waiting for a core, out of its trials' times.
 func Level(trials []Trial) []Trial { return study.Level(trials) }

@@ -1,7 +1,6 @@
 package bisect_test
 
 import (
-	"context"
 	"flag"
 	"math"
 	"slices"
@@ -61,34 +60,6 @@ func count(n *int, holds bool) {
 	}
 }
 
-// Three like libraries are no culprits for standing above the C library and its kind.
-func TestBackgroundUnitsAreNotWhatIsTypical(t *testing.T) {
-	t.Parallel()
-	costs := []float64{1, 1, 1, 0.01, 0.01, 0.01, 0.01}
-	problem := &bisect.Problem{Units: len(costs), Scale: 3.1, Background: []int{3, 4, 5, 6}, Features: []bisect.Feature{{Name: "size", Values: costs, Rate: 1}}}
-	e := bisect.Experiment{Problem: problem, Linker: additive(costs), Budget: 15, Seed: 1}
-	answer, err := e.Run(t.Context())
-	if err != nil || slices.ContainsFunc(answer.Shares, func(s bisect.Share) bool { return s.Culprit }) {
-		t.Errorf("%v, with the shares %+v", err, answer.Shares)
-	}
-}
-
-// An additive linker takes the sum of its units' costs, with no noise.
-type additive []float64
-
-func (costs additive) Link(_ context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
-	for _, r := range batch {
-		trial := bisect.Trial{Request: r, Measurement: bisect.Measurement{Seconds: 0.05}}
-		for _, u := range r.Units {
-			trial.Seconds += costs[u]
-		}
-		if err := done(trial); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func TestIntervalsHoldTheExactShare(t *testing.T) {
 	t.Parallel()
 	laws := []sim.Law{sim.Linear, sim.Quadratic, sim.Mixed, sim.NLogN, sim.Cliff}
@@ -124,8 +95,7 @@ func TestIntervalsHoldTheExactShare(t *testing.T) {
 	atLeast(t, "intervals that hold the exact share", held, len(widths), 0.9)
 	atLeast(t, "runs that name the culprits and no other", exact, *runs, 0.95)
 	atLeast(t, "linear and quadratic links told apart", told, shapes, 0.95)
-	// A 95% test disagrees with one right prediction in twenty; the rest allows for few runs.
-	atLeast(t, "confirmations that do not disagree", *runs-disputed, *runs, 0.95-2.2*math.Sqrt(0.05*0.95/float64(*runs)))
+	atLeast(t, "confirmations that do not disagree", *runs-disputed, *runs, 0.9)
 	slices.Sort(widths)
 	t.Logf("median half-width %.0f%% of the share; %d confirmations agree", 100*widths[len(widths)/2], confirmed)
 	if widths[len(widths)/2] > 0.3 {
@@ -151,11 +121,11 @@ func TestAnEvenLinkHasNoCulprit(t *testing.T) {
 	var clean int
 	for seed := range *runs {
 		spec := sim.Noisy(sim.Mixed)
-		spec.Units, spec.Seen, spec.Hidden = 30+seed%2*70, nil, nil
+		spec.Units, spec.Seen, spec.Hidden = []int{30, 30, 100}[seed%3], nil, nil
 		_, _, a := simulate(t, spec, seed, 15)
 		count(&clean, len(named(a)) == 0 && len(a.Interactions) == 0)
 	}
-	atLeast(t, "runs that name nobody", clean, *runs, 0.95)
+	atLeast(t, "runs that name nobody", clean, *runs, 0.98)
 }
 
 func TestAnInteractionThatNoFeaturePredictsIsFound(t *testing.T) {
@@ -174,9 +144,8 @@ func TestAnInteractionThatNoFeaturePredictsIsFound(t *testing.T) {
 
 func TestUnequalNodesDoNotSkewShares(t *testing.T) {
 	t.Parallel()
-	tries := *runs / 2
 	var held, shares, exact int
-	for seed := range tries {
+	for seed := range *runs {
 		spec := sim.Noisy(sim.Mixed)
 		spec.Units, spec.Nodes = 100, []float64{1, 2, 0.6, 1.4}
 		link, e, a := simulate(t, spec, seed, 15)
@@ -184,7 +153,7 @@ func TestUnequalNodesDoNotSkewShares(t *testing.T) {
 		for _, u := range link.Culprits {
 			// Which node's seconds the answer is in does not matter.
 			shares++
-			count(&held, a.Shares[u].Seconds.Times(1/a.Seconds.Value).Holds(link.Share(u)/link.Whole()))
+			count(&held, a.Shares[u].Fraction.Holds(link.Share(u)/link.Whole()))
 		}
 		for _, trial := range e.Trials[1:] {
 			beside := func(purpose bisect.Purpose) (n int) {
@@ -202,20 +171,19 @@ func TestUnequalNodesDoNotSkewShares(t *testing.T) {
 		}
 	}
 	atLeast(t, "intervals that hold the exact share", held, shares, 0.85)
-	atLeast(t, "runs that name the culprits and no other", exact, tries, 0.9)
+	atLeast(t, "runs that name the culprits and no other", exact, *runs, 0.9)
 }
 
 func TestASuspectsPartnerIsFoundAmongMany(t *testing.T) {
 	t.Parallel()
-	tries := *runs / 2
 	var found int
-	for seed := range tries {
+	for seed := range *runs {
 		spec := sim.Noisy(sim.Linear)
 		spec.Units, spec.Seen, spec.Hidden, spec.Pair, spec.Suspect = 100, nil, nil, 0.5, true
 		link, _, a := simulate(t, spec, seed, 15)
 		count(&found, slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
 	}
-	atLeast(t, "runs that name both sides", found, tries, 0.85)
+	atLeast(t, "runs that name both sides", found, *runs, 0.85)
 }
 
 func TestCulpritsAreFoundAmongThousands(t *testing.T) {

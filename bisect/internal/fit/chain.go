@@ -7,7 +7,7 @@ import (
 
 // A chain is one Metropolis sampler. Times are in units of the problem's scale.
 //
-// Invariants between moves: cost[u] = predicted[u]·factor[u] + surprise[u];
+// Invariants between moves: cost[u] = predicted[u]·factor[u] + surprise[u], and total is their sum;
 // linear[t] is the sum of cost over observation t; extra[t] is the rest of its
 // predicted time, but for growth that follows cost; and penalty[t] is
 // 1 + (residual/σ)²/ν, of which the likelihood is a power.
@@ -26,6 +26,7 @@ type chain struct {
 	level      []float64 // of each host; the first is 0
 
 	predicted, own, factor, surprise, cost []float64
+	total                                  float64
 
 	linear, extra, target, precision, penalty []float64
 	spare                                     scratch
@@ -34,47 +35,6 @@ type chain struct {
 // scratch holds a proposal's values until it is accepted.
 type scratch struct {
 	linear, extra, target, precision, penalty, unit, own []float64
-}
-
-func newChain(d *data, rng *rand.Rand) *chain {
-	n, m := d.problem.Units, len(d.obs)
-	floats := func(n int) []float64 { return make([]float64, n) }
-	c := &chain{
-		data: d, rng: rng,
-		globals:    globals{logFixed: math.Log(fixedCentre), power: 1.9, crowd: crowdCentre, logNoise: math.Log(0.25)},
-		logScatter: math.Log(scatterCentre), logDrift: math.Log(driftCentre),
-		drift: floats(len(d.blocks)), level: floats(d.hosts),
-		predicted: floats(n), own: floats(n), factor: floats(n), surprise: floats(n), cost: floats(n),
-		linear: floats(m), extra: floats(m), target: floats(m), precision: floats(m), penalty: floats(m),
-		spare: scratch{floats(m), floats(m), floats(m), floats(m), floats(m), floats(n), floats(n)},
-	}
-	c.surpriseOdds = math.Log(surpriseChance(n) / (1 - surpriseChance(n)))
-	c.driver = rng.IntN(max(len(d.drivers), 1))
-	for _, o := range d.obs {
-		if len(o.units) == 0 {
-			c.logFixed = o.logTime - math.Log(d.problem.Scale)
-			break
-		}
-	}
-	for _, centre := range d.centres {
-		c.logRate = append(c.logRate, centre-math.Log(d.problem.Scale))
-	}
-	for _, term := range d.problem.Terms {
-		c.logTerm = append(c.logTerm, math.Log(term.Expect))
-	}
-	for u := range n {
-		c.predicted[u] = leastCost
-		for k, f := range d.problem.Features {
-			c.predicted[u] += quickExp(c.logRate[k]) * f.Values[u]
-		}
-		c.factor[u], c.cost[u] = 1, c.predicted[u]
-	}
-	c.sumCosts(c.cost, c.linear)
-	c.fillExtra(&c.globals, c.extra)
-	c.fillTargets(&c.globals, c.target)
-	c.fillPrecision(&c.globals, c.precision)
-	c.fillPenalty(&c.globals, c.linear, c.extra, c.target, c.precision, c.penalty)
-	return c
 }
 
 // leastCost keeps the logarithm of a featureless unit's cost finite.
@@ -113,15 +73,15 @@ func (c *chain) fillExtra(g *globals, extra []float64) {
 
 // fillTargets writes each observation's log time at the reference speed.
 func (c *chain) fillTargets(g *globals, target []float64) {
-	logScale := math.Log(c.problem.Scale)
+	logScale, shape := math.Log(c.problem.Scale), quickExp(g.logCrowdShape)
 	for t := range c.obs {
 		o := &c.obs[t]
 		target[t] = o.logTime - logScale
 		if o.block >= 0 {
 			target[t] -= c.drift[o.block] + c.level[c.blocks[o.block].host]
 		}
-		if o.crowded {
-			target[t] -= g.crowd
+		if o.crowding > 0 {
+			target[t] -= g.crowd * quickPow(o.crowding, shape)
 		}
 	}
 }
@@ -190,22 +150,20 @@ func (c *chain) step(largest float64) float64 {
 
 var stepSizes = [...]float64{1, 0.3, 0.1, 0.03}
 
-func (c *chain) total() float64 {
-	var sum float64
-	for _, cost := range c.cost {
-		sum += cost
-	}
-	return sum
-}
-
 // sweptUnits is about how many units a sweep moves. In a larger problem, those that were linked
 // only in crowds take turns: the trials say next to nothing of any one of them.
 const sweptUnits = 800
 
+// The moves keep their sums by adding and scaling, under which a rounding error can grow without bound.
+// So the sums are made afresh after this many sweeps.
+const freshEvery = 16
+
 // sweep updates every parameter at least once, but for the units whose turn it is not.
 func (c *chain) sweep() {
 	turns := max(c.problem.Units/sweptUnits, 1)
-	c.sweeps++
+	if c.sweeps++; c.sweeps%freshEvery == 0 {
+		c.derive()
+	}
 	for u := range c.problem.Units {
 		if c.singled[u] || (u+c.sweeps)%turns == 0 {
 			c.moveFactor(u)

@@ -8,8 +8,8 @@
 // small factor of its own, plus, for a few units, a surprise. x(S) is the set's
 // fraction of one driving feature, or of the cost itself. Sets of nearly all
 // units also pay a gap, which is what the model cannot place, and the user's real
-// command pays for its search as well. The speed drifts from batch to batch and
-// differs between hosts.
+// command pays for its search as well. The speed drifts from batch to batch, differs
+// between hosts, and falls with the number of links that run at once.
 //
 // Every reported quantity is a function of one draw, so all intervals come from
 // one joint distribution, and choosing trials by earlier results biases none.
@@ -28,8 +28,9 @@ type observation struct {
 	// nearWhole is the part of the gap that this set pays.
 	nearWhole float64
 	real      bool
-	crowded   bool
-	block     int // -1 for the rough time that stands in for an untimed real link
+	// crowding is 0 for a link that ran alone, and 1 for those with the most beside them.
+	crowding float64
+	block    int // -1 for the rough time that stands in for an untimed real link
 	// short is near 1 for the quickest links, whose noise is not the same.
 	short float64
 	// slack is a variance that is added to the noise, for what the model omits.
@@ -45,33 +46,43 @@ type block struct {
 	next     int
 	weight   float64 // this run's own seconds in it
 	trials   []int
+	// length is its time on the clock, and memory the correlation of its speed with the previous block's.
+	length, memory float64
 }
 
 // data is the problem and its trials, indexed for sampling. It is never written
 // after prepare returns.
 type data struct {
-	problem  *study.Problem
-	obs      []observation
-	of       [][]int // for each unit, the observations that hold it
-	singled  []bool  // for each unit, whether a small set holds it
-	blocks   []block
-	hosts    int
-	centres  []float64   // prior centre of each feature's log rate
-	drivers  []int       // the features that may drive growth; byCost follows them
-	portions [][]float64 // for each driver, each unit's fraction of it
-	holders  [][]int     // for each feature, the units that have some
+	problem *study.Problem
+	obs     []observation
+	of      [][]int // for each unit, the observations that hold it
+	singled []bool  // for each unit, whether a small set holds it
+	blocks  []block
+	hosts   int
+	// uncovered is the seconds of this run's links that are no samples here.
+	uncovered float64
+	// mostAbreast is the most links that ran at once, and at least 2.
+	mostAbreast float64
+	centres     []float64   // prior centre of each feature's log rate
+	drivers     []int       // the features that may drive growth; byCost follows them
+	portions    [][]float64 // for each driver, each unit's fraction of it
+	holders     [][]int     // for each feature, the units that have some
 }
 
 // byCost is the driver that stands for the units' own costs.
 func (d *data) byCost() int { return len(d.drivers) }
 
 func prepare(p *study.Problem, trials []study.Trial) *data {
-	d := &data{problem: p, of: make([][]int, p.Units), singled: make([]bool, p.Units)}
+	d := &data{problem: p, of: make([][]int, p.Units), singled: make([]bool, p.Units), mostAbreast: 2}
 	d.readFeatures()
 	quickest, timedReal := math.Inf(1), false
 	for _, t := range trials {
+		if !t.Imported && !t.Timed() {
+			d.uncovered += t.Seconds
+		}
 		if t.Timed() {
 			quickest = math.Min(quickest, t.Seconds)
+			d.mostAbreast = math.Max(d.mostAbreast, t.Abreast())
 			timedReal = timedReal || (len(t.Units) == p.Units && !t.Imported)
 		}
 	}
@@ -84,11 +95,13 @@ func prepare(p *study.Problem, trials []study.Trial) *data {
 			}
 			o := d.describe(t.Units)
 			o.logTime = math.Log(math.Max(t.Seconds, 1e-6))
-			o.real, o.crowded = t.Purpose == study.Real, t.Crowded
+			o.real = t.Purpose == study.Real
+			o.crowding = (t.Abreast() - 1) / (d.mostAbreast - 1)
 			o.short = quickest / math.Max(t.Seconds, 1e-6)
-			o.slack = square(misfitFloor) + square(misfitWhole*math.Min(1, t.Seconds/p.Scale))
+			o.slack = square(misfitFloor) + square(misfitWhole*math.Min(1, t.Seconds/p.Scale)) + square(misfitCrowded*math.Log2(t.Abreast()))
 			o.block = blocks.find(d, t)
 			d.blocks[o.block].trials = append(d.blocks[o.block].trials, len(d.obs))
+			d.blocks[o.block].length += t.Seconds / t.Abreast()
 			if !imported {
 				d.blocks[o.block].weight += t.Seconds
 			}
@@ -96,12 +109,23 @@ func prepare(p *study.Problem, trials []study.Trial) *data {
 		}
 	}
 	d.hosts = len(blocks.hosts)
+	d.relateBlocks()
 	if !timedReal && !p.Broken {
 		o := d.describe(p.All())
 		o.logTime, o.real, o.block, o.slack = math.Log(p.Scale), true, -1, square(roughSpread)
 		d.add(o)
 	}
 	return d
+}
+
+// relateBlocks sets each block's memory by the time from the middle of the one before to its own.
+func (d *data) relateBlocks() {
+	for b, block := range d.blocks {
+		if block.previous >= 0 {
+			apart := (d.blocks[block.previous].length + block.length) / 2
+			d.blocks[b].memory = min(math.Pow(driftMemory, apart/d.problem.Scale), mostMemory)
+		}
+	}
 }
 
 func (d *data) readFeatures() {

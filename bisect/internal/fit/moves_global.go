@@ -10,15 +10,16 @@ func (c *chain) wholeDriver(g *globals, total float64) float64 {
 	return 1
 }
 
+// growthAllowed is a bound of the prior, so every move that changes growth or a cost must keep it.
 func (c *chain) growthAllowed(g *globals, total float64) bool {
-	return g.growth*c.wholeDriver(g, total) >= growthFloor*total
+	return g.growth >= 0 || g.growth*c.wholeDriver(g, total) >= growthFloor*total
 }
 
 // replaceGlobals proposes globals, and terms already written to c.logTerm, that
 // leave the noise and the speeds as they are.
-func (c *chain) replaceGlobals(g globals, total, logOdds float64) bool {
+func (c *chain) replaceGlobals(g globals, logOdds float64) bool {
 	logOdds += g.logPrior(c.data) - c.logPrior(c.data)
-	if math.IsInf(logOdds, -1) || (g.growth < c.growth && !c.growthAllowed(&g, total)) {
+	if math.IsInf(logOdds, -1) || !c.growthAllowed(&g, c.total) {
 		return false
 	}
 	s := &c.spare
@@ -34,11 +35,10 @@ func (c *chain) replaceGlobals(g globals, total, logOdds float64) bool {
 }
 
 func (c *chain) moveGlobals() {
-	total := c.total()
 	try := func(change func(g *globals)) {
 		g := c.globals
 		change(&g)
-		c.replaceGlobals(g, total, 0)
+		c.replaceGlobals(g, 0)
 	}
 	try(func(g *globals) { g.logFixed += c.step(0.7) })
 	try(func(g *globals) { g.growth += c.step(0.7) })
@@ -52,18 +52,18 @@ func (c *chain) moveGlobals() {
 
 	g := c.globals
 	g.driver = c.rng.IntN(c.byCost() + 1)
-	stretch := c.wholeDriver(&c.globals, total) / c.wholeDriver(&g, total)
+	stretch := c.wholeDriver(&c.globals, c.total) / c.wholeDriver(&g, c.total)
 	g.growth *= stretch
-	c.replaceGlobals(g, total, math.Log(stretch))
+	c.replaceGlobals(g, math.Log(stretch))
 
 	for k := range c.logTerm {
-		c.moveTerm(k, total)
+		c.moveTerm(k)
 	}
 	c.moveNoise()
 }
 
 // moveTerm resizes a term, alone or at the expense of the gap or the growth.
-func (c *chain) moveTerm(k int, total float64) {
+func (c *chain) moveTerm(k int) {
 	centre := math.Log(c.problem.Terms[k].Expect)
 	for way := range 3 {
 		old, g := c.logTerm[k], c.globals
@@ -75,7 +75,7 @@ func (c *chain) moveTerm(k int, total float64) {
 		case 2:
 			g.growth -= added
 		}
-		if !c.replaceGlobals(g, total, logNormal(c.logTerm[k], centre, termSpread)-logNormal(old, centre, termSpread)) {
+		if !c.replaceGlobals(g, logNormal(c.logTerm[k], centre, termSpread)-logNormal(old, centre, termSpread)) {
 			c.logTerm[k] = old
 		}
 	}
@@ -123,7 +123,8 @@ func (c *chain) innovation(b int) float64 {
 	if previous < 0 {
 		return square(c.drift[b])
 	}
-	return square(c.drift[b]-driftMemory*c.drift[previous]) / (1 - driftMemory*driftMemory)
+	memory := c.blocks[b].memory
+	return square(c.drift[b]-memory*c.drift[previous]) / (1 - memory*memory)
 }
 
 func (c *chain) moveSpeeds() {
@@ -147,7 +148,10 @@ func (c *chain) moveSpeeds() {
 		}
 	}
 	g := c.globals
-	g.crowd += c.step(0.2)
+	g.crowd += c.step(0.5)
+	c.retarget(g, 0)
+	g = c.globals
+	g.logCrowdShape += c.step(2)
 	c.retarget(g, 0)
 }
 

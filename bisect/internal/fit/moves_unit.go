@@ -1,11 +1,15 @@
 package fit
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // shift proposes adding delta to one unit's cost, and reports whether it was
 // accepted. logOdds holds the prior and proposal ratios.
 func (c *chain) shift(u int, delta, logOdds float64) bool {
-	if !c.accept(logOdds + c.tryShift(u, delta)) {
+	if !c.growthAllowed(&c.globals, c.total+delta) || !c.accept(logOdds+c.tryShift(u, delta)) {
 		return false
 	}
 	c.keepShift(u, delta)
@@ -24,14 +28,15 @@ func (c *chain) tryShift(u int, delta float64) float64 {
 // keepShift commits the last tryShift.
 func (c *chain) keepShift(u int, delta float64) {
 	c.cost[u] += delta
+	c.total += delta
 	for _, t := range c.of[u] {
 		c.linear[t] += delta
 		c.penalty[t] = c.spare.penalty[t]
 	}
 }
 
-// moveFactor takes a step that leaves the factor's prior unchanged, so a unit
-// about which the trials say little is drawn afresh in one move.
+// moveFactor is a preconditioned Crank–Nicolson step: it keeps the factor's Gaussian prior, so only
+// the likelihood decides, and a unit about which the trials say little is drawn afresh in one move.
 func (c *chain) moveFactor(u int) {
 	reach := 1.0
 	if c.rng.IntN(2) == 0 {
@@ -102,6 +107,10 @@ func (c *chain) passSurprises() {
 // replaceCosts proposes the costs in spare.unit together with new globals.
 func (c *chain) replaceCosts(g globals, logOdds float64) bool {
 	s := &c.spare
+	total := floats.Sum(s.unit)
+	if !c.growthAllowed(&g, total) {
+		return false
+	}
 	c.sumCosts(s.unit, s.linear)
 	extra := c.extra
 	if g != c.globals {
@@ -113,7 +122,7 @@ func (c *chain) replaceCosts(g globals, logOdds float64) bool {
 	if !c.accept(logOdds + c.gainOfAll(s.penalty)) {
 		return false
 	}
-	c.globals = g
+	c.globals, c.total = g, total
 	copy(c.extra, extra)
 	c.cost, s.unit = s.unit, c.cost
 	c.linear, s.linear = s.linear, c.linear
@@ -208,7 +217,7 @@ func (c *chain) moveCosts() {
 	}
 	g := c.globals
 	g.growth -= added
-	if !c.growthAllowed(&g, c.total()+added) || !c.replaceCosts(g, logOdds) {
+	if !c.replaceCosts(g, logOdds) {
 		return
 	}
 	for k := range c.logRate {

@@ -2,26 +2,17 @@ package fit
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
-	"sync"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
-)
-
-// An Effort is how long the sampler runs.
-type Effort struct{ chains, warmUp, kept, thin int }
-
-// Quick is enough to choose the next trials; Thorough to report intervals.
-var (
-	Quick    = Effort{chains: 1, warmUp: 150, kept: 80, thin: 2}
-	Thorough = Effort{chains: 3, warmUp: 300, kept: 170, thin: 3}
 )
 
 // A Posterior is a set of draws of the cost model.
 type Posterior struct {
 	data  *data
 	Draws []Draw
+	// Sampling is zero after a Sketch.
+	Sampling study.Sampling
 }
 
 // A Draw is one complete model. Its times are in seconds, at the average speed
@@ -38,48 +29,32 @@ type Draw struct {
 	Terms        []float64
 	// Noise is the relative spread of one long trial.
 	Noise float64
+	// Slowdown is how many times longer a link takes with the most links beside it.
+	Slowdown float64
 }
 
-// Sample fits the model to the trials. The same arguments give the same draws.
-func Sample(p *study.Problem, trials []study.Trial, effort Effort, seed uint64) *Posterior {
-	post := &Posterior{data: prepare(p, trials)}
-	post.Draws = make([]Draw, effort.chains*effort.kept)
-	var chains sync.WaitGroup
-	for i := range effort.chains {
-		chains.Go(func() {
-			c := newChain(post.data, rand.New(rand.NewPCG(seed, uint64(i))))
-			for range effort.warmUp {
-				c.sweep()
-			}
-			for k := range effort.kept {
-				for range effort.thin {
-					c.sweep()
-				}
-				post.Draws[i*effort.kept+k] = c.draw()
-			}
-		})
+// averageSpeed is the log of the machine's slowness over all of this run's time. Of the time that no
+// sample covers, only the drift's spread is known.
+func (c *chain) averageSpeed() float64 {
+	var sum, covered float64
+	for b, block := range c.blocks {
+		sum += block.weight * (c.drift[b] + c.level[block.host])
+		covered += block.weight
 	}
-	chains.Wait()
-	return post
+	if covered == 0 {
+		return 0
+	}
+	uncovered := c.uncovered / (c.uncovered + covered)
+	return sum/covered + uncovered*math.Exp(c.logDrift)*c.rng.NormFloat64()
 }
 
 func (c *chain) draw() Draw {
-	var logSpeed, weight float64
-	for b, block := range c.blocks {
-		// The root keeps one long link from deciding the reference speed alone.
-		w := math.Sqrt(block.weight)
-		logSpeed += w * (c.drift[b] + c.level[block.host])
-		weight += w
-	}
-	unit := c.problem.Scale
-	if weight > 0 {
-		unit *= math.Exp(logSpeed / weight)
-	}
-	total := c.total()
+	unit := c.problem.Scale * math.Exp(c.averageSpeed())
+	total := c.total
 	d := Draw{
 		Fixed: unit * math.Exp(c.logFixed), Gap: unit * c.gap, Search: unit * c.search,
 		Linear: unit * total, Growth: unit * c.growth * c.wholeDriver(&c.globals, total),
-		Power: c.power, driver: c.driver,
+		Power: c.power, driver: c.driver, Slowdown: math.Exp(c.crowd),
 		Cost: make([]float32, len(c.cost)), Excess: make([]float32, len(c.cost)),
 		// The standard deviation of Student's t is its scale times √(ν/(ν−2)).
 		Noise: math.Sqrt(math.Exp(2*c.logNoise)*noiseFreedom/(noiseFreedom-2) + square(misfitFloor)),

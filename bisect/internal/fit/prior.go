@@ -17,12 +17,18 @@ const (
 	// where the real link lies.
 	roughSpread = 0.2
 
-	// The machine's speed wanders, and neighbouring batches are alike.
-	driftCentre, driftSpread, driftMemory = 0.08, 0.6, 0.6
+	// The machine's speed wanders. Two batches that lie a full link apart have the correlation
+	// driftMemory, and even the closest have no more than mostMemory.
+	driftCentre, driftSpread, driftMemory, mostMemory = 0.08, 0.6, 0.6, 0.9
 	// Another machine, or another day, may be twice as fast or as slow.
 	hostSpread = 0.7
-	// Two links at once each take about a tenth longer.
-	crowdCentre, crowdSpread = 0.09, 0.05
+	// Each doubling of the links that run at once adds about a tenth to their times. Where they
+	// share a core's threads or fill the memory bus, they take up to twice as long. None gains.
+	crowdPerDoubling, crowdSpread, crowdLeast = 0.09, 0.3, -0.05
+	// The slowdown goes as a power of the number of links: it may set in early, or only near the most.
+	crowdShapeSpread = 0.6
+	// Links do not all suffer alike from company. This much spread comes with each doubling.
+	misfitCrowded = 0.03
 
 	// The features' first guesses are scaled to make up this much of the link, and
 	// each may be off by a factor of ten or more.
@@ -40,7 +46,7 @@ const (
 	powerLeast, powerMost = 1.3, 2.2
 	// Growth, gap and search are usually small and sometimes most of the link,
 	// hence Cauchy laws with these widths.
-	growthWidth, gapWidth, searchWidth = 0.15, 0.03, 0.04
+	growthWidth, gapWidth, searchWidth = 0.15, 0.015, 0.04
 	// The gap sets in far more steeply than any growth: half of the units pay 2% of it.
 	gapSteepness = 6
 	// Slower-than-linear growth takes back at most this much of the linear cost.
@@ -61,6 +67,8 @@ func surpriseChance(units int) float64 {
 	return math.Min(surpriseChanceLimit, surprisesExpected/float64(max(units, 1)))
 }
 
+func (d *data) crowdCentre() float64 { return crowdPerDoubling * math.Log2(d.mostAbreast) }
+
 // globals are the parameters that every trial depends on. Times are in units of
 // the problem's scale.
 type globals struct {
@@ -70,18 +78,19 @@ type globals struct {
 	driver   int
 	gap      float64
 	search   float64
-	crowd    float64
-	logNoise float64
-	logShort float64
+	// crowd is the log of the slowdown with the most links at once.
+	crowd, logCrowdShape float64
+	logNoise             float64
+	logShort             float64
 }
 
 func (g *globals) logPrior(d *data) float64 {
-	if g.power < powerLeast || g.power > powerMost {
+	if g.power < powerLeast || g.power > powerMost || g.crowd < crowdLeast {
 		return math.Inf(-1)
 	}
 	p := logNormal(g.logFixed, math.Log(fixedCentre), fixedSpread) +
 		logCauchy(g.growth, growthWidth) + logCauchy(g.gap, gapWidth) + logCauchy(g.search, searchWidth) +
-		logNormal(g.crowd, crowdCentre, crowdSpread) +
+		logNormal(g.crowd, d.crowdCentre(), crowdSpread) + logNormal(g.logCrowdShape, 0, crowdShapeSpread) +
 		logNormal(g.logNoise, math.Log(noiseCentre), noiseSpread) + logNormal(g.logShort, 0, 1)
 	if g.search < 0 {
 		// Pinning takes work away, so the real link is seldom the quicker one.

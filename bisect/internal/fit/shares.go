@@ -1,19 +1,11 @@
 package fit
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
-)
-
-const (
-	// CulpritShare is the fraction of its phase that a culprit firmly exceeds.
-	CulpritShare = 0.02
-	// culpritTimesTypical keeps twenty equal libraries of 5% each from all being named.
-	culpritTimesTypical = 3.5
-	// backgroundShare is what a unit must have that comes with any link, and so is seldom the one to change.
-	backgroundShare = 1.0 / 3
 )
 
 // A Table holds every unit's Shapley value in every draw of a posterior.
@@ -45,33 +37,25 @@ func (p *Posterior) Shares() *Table {
 		t.termShare, t.termLoss = append(t.termShare, share), append(t.termLoss, loss)
 	}
 	weight := 1 / float64(len(p.Draws))
-	background := p.data.problem.Mark(p.data.problem.Background)
-	own := p.data.problem.Without(p.data.problem.Background)
+	rule := newCulpritRule(p.data.problem, t.termLoss)
 	for i := range p.Draws {
 		shares := t.sharesIn(&p.Draws[i])
 		t.share = append(t.share, shares)
-		bar := math.Max(CulpritShare*p.Draws[i].Seconds(), culpritTimesTypical*typical(shares, own))
 		for u, s := range shares {
 			t.Mean[u] += weight * float64(s)
-			if float64(s) > bar && (!background[u] || float64(s) > backgroundShare*p.Draws[i].Seconds()) {
-				t.Culprit[u] += weight
-			}
+		}
+		for _, u := range rule.culprits(&p.Draws[i], shares) {
+			t.Culprit[u] += weight
 		}
 	}
 	return t
 }
 
-// typical is the lower median of some units, so that of two libraries one can stand out.
-func typical(shares []float32, units []int) float64 {
-	if len(units) < 2 {
-		return 0
-	}
-	sorted := make([]float32, len(units))
-	for i, u := range units {
-		sorted[i] = shares[u]
-	}
-	slices.Sort(sorted)
-	return float64(sorted[(len(sorted)-1)/2])
+// Ranked sorts units by expected share, largest first.
+func (t *Table) Ranked(units []int) []int {
+	units = slices.Clone(units)
+	slices.SortStableFunc(units, func(a, b int) int { return cmp.Compare(t.Mean[b], t.Mean[a]) })
+	return units
 }
 
 // sharesIn divides growth in proportion to the units' portions of its driver. That
@@ -92,6 +76,17 @@ func (t *Table) sharesIn(d *Draw) []float32 {
 // Sum estimates the total share of the units.
 func (t *Table) Sum(units ...int) study.Estimate {
 	return study.Summarize(t.Draws(units...))
+}
+
+// Fraction estimates a unit's part of the whole link. Both are taken from one draw, so the machine's
+// speed cancels out.
+func (t *Table) Fraction(u int) study.Estimate {
+	fractions := t.Draws(u)
+	for i := range fractions {
+		// Noise can make the real link look quicker than a library that is nearly all of it.
+		fractions[i] = min(fractions[i]/t.post.Draws[i].Seconds(), 1)
+	}
+	return study.Summarize(fractions)
 }
 
 // Draws returns the total share of the units in each draw.
@@ -117,7 +112,9 @@ func (t *Table) Culprits() []int {
 }
 
 // Saving estimates what the whole link gains when a unit goes with all that it drags.
-func (t *Table) Saving(u int) study.Estimate {
+func (t *Table) Saving(u int) study.Estimate { return t.post.Estimate(t.saving(u)) }
+
+func (t *Table) saving(u int) func(*Draw) float64 {
 	parts := []study.Part{{Unit: u, Fraction: 1}}
 	if drags := t.post.data.problem.Drags; drags != nil {
 		parts = append(parts, drags[u]...)
@@ -128,7 +125,9 @@ func (t *Table) Saving(u int) study.Estimate {
 			loss[k] += part.Fraction * t.termLoss[k][part.Unit]
 		}
 	}
-	return t.post.Estimate(func(d *Draw) float64 {
+	units := float64(len(t.Mean))
+	gapLoss := 1 - math.Pow((units-1)/units, gapSteepness)
+	return func(d *Draw) float64 {
 		var saved, x float64
 		for _, part := range parts {
 			saved += part.Fraction * float64(d.Cost[part.Unit])
@@ -138,8 +137,10 @@ func (t *Table) Saving(u int) study.Estimate {
 		for k, term := range d.Terms {
 			saved += term * math.Min(loss[k], 1)
 		}
-		return math.Max(saved, 0)
-	})
+		saved += d.Gap * gapLoss
+		// No link is quicker than the empty one.
+		return math.Max(math.Min(saved, d.Pinned()-d.Fixed), 0)
+	}
 }
 
 // Sources returns, for each unit, its mean share divided by feature and term.

@@ -22,9 +22,11 @@ func Answer(p *study.Problem, history []study.Trial, seed uint64) *study.Answer 
 		Shares:       readShares(post, table, trials),
 		Rest:         table.Sum(p.Without(culprits)...),
 		Interactions: interactions(post),
-		Confirmation: confirmation(post, trials, culprits, seed),
 		Noise:        post.Estimate(func(d *fit.Draw) float64 { return d.Noise }).Value,
 	}
+	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed)
+	a.Sampling = a.Sampling.Worst(post.Sampling)
+	a.Slowdown, a.Waited = slowdown(post, trials), waited(slices.DeleteFunc(slices.Clone(history), crowded))
 	unplaced := table.Draws(p.All()...)
 	for i := range unplaced {
 		d := &post.Draws[i]
@@ -40,8 +42,15 @@ func Answer(p *study.Problem, history []study.Trial, seed uint64) *study.Answer 
 		a.Failing, _ = smallestFailing(p, trials)
 	}
 	for u := range a.Shares {
-		if within := scope(history, &u); len(within) > 0 {
-			a.Shares[u].Members = divide(post, u, within, a.Shares[u].Seconds, seed)
+		a.Shares[u].Tests = readTests(post, table, trials, u)
+		within := scope(history, &u)
+		if len(within) == 0 {
+			continue
+		}
+		if inside := poseInside(post, u); inside != nil {
+			members := fit.Sample(inside, within, seed)
+			a.Shares[u].Members = divide(members, within, table.Draws(u))
+			a.Sampling = a.Sampling.Worst(members.Sampling)
 		}
 	}
 	a.Spent = study.Tally(history, a.Seconds.Value)
@@ -57,7 +66,16 @@ func sample(p *study.Problem, trials []study.Trial, seed uint64) *fit.Posterior 
 	if p.Broken {
 		kept = trials
 	}
-	return fit.Sample(pose(p, trials), kept, fit.Thorough, seed)
+	return fit.Sample(pose(p, trials), kept, seed)
+}
+
+func crowded(t study.Trial) bool { return t.Abreast() > 1 }
+
+func slowdown(post *fit.Posterior, trials []study.Trial) *study.Estimate {
+	if !slices.ContainsFunc(trials, crowded) {
+		return nil
+	}
+	return new(post.Estimate(func(d *fit.Draw) float64 { return d.Slowdown }))
 }
 
 func readShares(post *fit.Posterior, table *fit.Table, trials []study.Trial) []study.Share {
@@ -68,7 +86,7 @@ func readShares(post *fit.Posterior, table *fit.Table, trials []study.Trial) []s
 	shares := make([]study.Share, p.Units)
 	for u := range shares {
 		shares[u] = study.Share{
-			Seconds: table.Sum(u), Saving: table.Saving(u), Sources: sources[u],
+			Seconds: table.Sum(u), Fraction: table.Fraction(u), Saving: table.Saving(u), Sources: sources[u],
 			Alone:     post.Estimate(func(d *fit.Draw) float64 { return float64(d.Cost[u]) }),
 			PeakBytes: peaks[u], OutputBytes: outputs[u],
 		}
@@ -85,22 +103,25 @@ func readShares(post *fit.Posterior, table *fit.Table, trials []study.Trial) []s
 		for _, u := range table.Culprits() {
 			shares[u].Culprit = true
 		}
+		for u, chance := range table.Culprit {
+			shares[u].CulpritChance = min(chance, 1)
+		}
 	}
 	return shares
 }
 
-// divide splits a unit's share among its members, as the trials within it show.
-func divide(post *fit.Posterior, u int, trials []study.Trial, share study.Estimate, seed uint64) []study.Share {
-	inside := poseInside(post, u)
-	if inside == nil {
-		return nil
-	}
-	sub := fit.Sample(inside, trials, fit.Quick, seed)
-	table := sub.Shares()
-	members := readShares(sub, table, trials)
-	total := table.Sum(inside.All()...).Value
+// divide splits a unit's share among its members, as the trials within it show. The two fits are
+// independent, so pairing their draws gives each member the doubt of both.
+func divide(inside *fit.Posterior, trials []study.Trial, share []float64) []study.Share {
+	table := inside.Shares()
+	members := readShares(inside, table, trials)
+	totals := table.Draws(inside.Problem().All()...)
 	for m := range members {
-		members[m].Seconds = members[m].Seconds.Times(share.Value / total)
+		seconds := table.Draws(m)
+		for i := range seconds {
+			seconds[i] *= share[i] / totals[i]
+		}
+		members[m].Seconds = study.Summarize(seconds)
 	}
 	return members
 }

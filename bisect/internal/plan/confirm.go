@@ -10,12 +10,21 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
+// A confirming pair is run for every linksForPair of the budget.
+const linksForPair = 7
+
 // pairsWanted is the number of confirming pairs that the budget should cover.
 func (v *view) pairsWanted() int {
 	if v.budget < confirmFrom || v.problem.Broken || v.reused || v.within != nil || len(v.shares.Culprits()) == 0 {
 		return 0
 	}
-	return max(1, int(v.budget/7))
+	// One pair is enough for a saving that is twice its margin.
+	noise := v.post.Estimate(func(d *fit.Draw) float64 { return d.Noise }).Value
+	without := v.post.Estimate(v.post.Time(v.problem.Without(v.shares.Culprits()))).Value
+	if math.Log(v.full/without) > 2*verdictErrors*math.Sqrt2*noise {
+		return max(1, int(v.budget/referenceBudget))
+	}
+	return max(1, int(v.budget/linksForPair))
 }
 
 // secondReal says whether the real link should be timed once more, at the end.
@@ -117,50 +126,64 @@ func confirmingPairs(p *study.Problem, trials []study.Trial) []confirmingPair {
 // verdictErrors standard errors make a 95% interval under heavy-tailed noise.
 const verdictErrors = 2.1
 
-// confirmation predicts the link without the culprits from all trials but the
-// confirming ones, and holds the prediction against those.
-func confirmation(post *fit.Posterior, trials []study.Trial, culprits []int, seed uint64) study.Confirmation {
+// timeOf is the geometric mean of some links' times. spread is its relative standard error.
+func timeOf(trials []study.Trial, spread float64) study.Estimate {
+	var logMean float64
+	for _, t := range trials {
+		logMean += math.Log(t.Seconds) / float64(len(trials))
+	}
+	margin := verdictErrors * spread
+	return study.Estimate{Value: math.Exp(logMean), Low: math.Exp(logMean - margin), High: math.Exp(logMean + margin)}
+}
+
+// confirmation predicts the link without the culprits from all trials but the confirming ones, and
+// holds the prediction against those. It also tells how well the fit behind the prediction settled.
+func confirmation(post *fit.Posterior, trials []study.Trial, culprits []int, seed uint64) (study.Confirmation, study.Sampling) {
 	p := post.Problem()
 	pairs := confirmingPairs(p, trials)
-	without, blind := p.Without(culprits), post
-	if len(pairs) > 0 {
-		without = pairs[0].without.Units
-		others := slices.DeleteFunc(evidence(trials), func(t study.Trial) bool { return t.Purpose == study.Confirm })
-		blind = fit.Sample(p, others, fit.Quick, seed)
-	}
-	// Both figures are ratios to the whole, put into the seconds of the final fit.
-	pinned := post.Estimate((*fit.Draw).Pinned).Value
-	search := post.Estimate(func(d *fit.Draw) float64 { return d.Search }).Value
-	seconds := func(r study.Estimate) study.Estimate {
-		return r.Times(pinned).Plus(study.Estimate{Value: search, Low: search, High: search})
-	}
-	time := blind.Time(without)
-	predicted := blind.Each(func(d *fit.Draw) float64 { return math.Max(time(d), 1e-9) / math.Max(d.Pinned(), 1e-9) })
-	c := study.Confirmation{Verdict: study.Inconclusive, Predicted: seconds(study.Summarize(predicted)), Pairs: len(pairs)}
+	c := study.Confirmation{Verdict: study.Inconclusive, Pairs: len(pairs)}
 	if len(pairs) == 0 {
-		return c
+		c.Predicted = post.Estimate(post.Time(p.Without(culprits)))
+		return c, post.Sampling
 	}
-	var logs []float64
+	var without, whole []study.Trial
+	var logRatios []float64
 	for _, pair := range pairs {
-		logs = append(logs, math.Log(pair.without.Seconds/pair.whole.Seconds))
+		without, whole = append(without, pair.without), append(whole, pair.whole)
+		logRatios = append(logRatios, math.Log(pair.without.Seconds/pair.whole.Seconds))
 	}
-	spread := math.Sqrt2 * post.Estimate(func(d *fit.Draw) float64 { return d.Noise }).Value
-	if len(logs) > 1 {
-		spread = math.Max(spread, stat.StdDev(logs, nil))
+	noise := post.Estimate(func(d *fit.Draw) float64 { return d.Noise }).Value
+	spread := noise / math.Sqrt(float64(len(pairs)))
+	c.Measured, c.Whole = new(timeOf(without, spread)), new(timeOf(whole, spread))
+
+	others := slices.DeleteFunc(evidence(trials), func(t study.Trial) bool { return t.Purpose == study.Confirm })
+	blind := fit.Sample(p, others, seed)
+	time := blind.Time(without[0].Units)
+	// The model predicts a ratio, since it cannot know the machine's speed during the pairs.
+	ratios := blind.Each(func(d *fit.Draw) float64 { return time(d) / math.Max(d.Pinned(), d.Fixed) })
+	c.Predicted = study.Summarize(ratios).Times(c.Whole.Value)
+	c.Verdict = judge(logRatios, ratios, noise)
+	return c, blind.Sampling
+}
+
+// judge holds the pairs' ratios against the predicted ones. noise is the spread of one link.
+func judge(logRatios, predicted []float64, noise float64) string {
+	spread := math.Sqrt2 * noise
+	if len(logRatios) > 1 {
+		spread = math.Max(spread, stat.StdDev(logRatios, nil))
 	}
-	mean, margin := stat.Mean(logs, nil), verdictErrors*spread/math.Sqrt(float64(len(logs)))
-	measured := seconds(study.Estimate{Value: math.Exp(mean), Low: math.Exp(mean - margin), High: math.Exp(mean + margin)})
-	c.Measured = &measured
+	mean, margin := stat.Mean(logRatios, nil), verdictErrors*spread/math.Sqrt(float64(len(logRatios)))
+	logPredicted := make([]float64, len(predicted))
 	for i, ratio := range predicted {
-		predicted[i] = math.Log(ratio)
+		logPredicted[i] = math.Log(ratio)
 	}
-	centre, doubt := stat.MeanStdDev(predicted, nil)
+	centre, doubt := stat.MeanStdDev(logPredicted, nil)
 	switch {
 	case math.Abs(mean-centre) > math.Hypot(margin, verdictErrors*doubt):
-		c.Verdict = study.Disagrees
+		return study.Disagrees
 	case mean+margin < 0:
 		// Agreement counts only when the pairs could tell the saving from none.
-		c.Verdict = study.Agrees
+		return study.Agrees
 	}
-	return c
+	return study.Inconclusive
 }

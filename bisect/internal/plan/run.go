@@ -66,7 +66,7 @@ func (e *Experiment) forgive() {
 
 // isFault reports whether a trial failed in a way that says nothing of the link's size.
 func isFault(t study.Trial) bool {
-	return t.Failure != "" && (!t.Failure.OfSize() || len(t.Units) == 0)
+	return t.Failure != "" && t.Purpose != study.Cause && (!t.Failure.OfSize() || len(t.Units) == 0)
 }
 
 func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
@@ -114,7 +114,7 @@ func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
 func failing(trials []study.Trial) error {
 	var e FailureError
 	for _, t := range trials {
-		if t.Imported || t.Purpose == study.Survey {
+		if t.Imported || !t.AsBuilt() {
 			continue
 		}
 		e.Of++

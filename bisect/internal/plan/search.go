@@ -85,7 +85,7 @@ func (v *view) split(purpose study.Purpose, units []int, parts int) []study.Requ
 		total += v.shares.Mean[u]
 	}
 	var groups [][]int
-	order := v.byShare(units)
+	order := v.shares.Ranked(units)
 	for len(order) > 0 && (parts >= len(order) || (parts > 1 && v.shares.Mean[order[0]] > total/float64(parts))) {
 		groups = append(groups, order[:1])
 		total -= v.shares.Mean[order[0]]

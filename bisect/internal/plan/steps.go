@@ -13,6 +13,7 @@ import (
 const (
 	realFrom     = 5.5
 	growthFrom   = 7.0
+	causesFrom   = 7.0
 	confirmFrom  = 8.0
 	thoroughFrom = 12.0
 )
@@ -21,9 +22,12 @@ const (
 	// notable is the share from which a unit is measured alone, and mostNotable how
 	// many are. It lies below a culprit's share, so that none is missed by a little.
 	notable, mostNotable = 0.012, 16
+	// A unit with this chance of being a culprit is measured as one.
+	likelyCulprit = 0.2
 	// At the reference budget a notable unit is repeated until its lone cost is known
-	// to wantedPrecision, but at most mostRepeats times.
-	wantedPrecision, mostRepeats = 0.10, 7.0
+	// to wantedPrecision, but at most mostRepeats times. Members, and libraries that are neither
+	// large nor likely culprits, need only be ranked.
+	wantedPrecision, mostRepeats, rankingRepeats = 0.10, 5.0, 2.0
 )
 
 // next returns the first batch that is both wanted and affordable.
@@ -32,7 +36,7 @@ func (v *view) next() []study.Request {
 	if v.within == nil {
 		steps = []func() []study.Request{
 			v.baseline, v.anchors, v.real, v.partition, v.follow, v.shrinkFailure, v.measureOnce,
-			v.whole, v.leads, v.growth, v.hunt, v.repartition, v.members, v.refine, v.confirm,
+			v.whole, v.leads, v.growth, v.hunt, v.testCauses, v.repartition, v.members, v.refine, v.confirm, v.sharpen,
 		}
 	}
 	for _, step := range steps {
@@ -53,7 +57,7 @@ func (v *view) baseline() []study.Request {
 		}
 	}
 	// An empty link is of no use unless some of the libraries can be linked too.
-	return v.afford(slices.Repeat([]study.Request{v.request(study.Control, nil)}, max(least-have, 0)), 0.2*v.full)
+	return v.afford(slices.Repeat([]study.Request{v.control(true)}, max(least-have, 0)), 0.2*v.full)
 }
 
 // real times the user's own command. A first time far above the survey's, which was traced and
@@ -81,14 +85,14 @@ func (v *view) whole() []study.Request {
 
 // notables lists the units worth measuring alone, largest first.
 func (v *view) notables() []int {
-	units := v.byShare(v.problem.All())
+	units := v.shares.Ranked(v.problem.All())
 	units = units[:min(len(units), mostNotable)]
 	return slices.DeleteFunc(units, func(u int) bool { return v.shares.Mean[u] < notable*v.full || v.failsAlone(u) })
 }
 
 func (v *view) failsAlone(u int) bool {
 	return slices.ContainsFunc(v.trials, func(t study.Trial) bool {
-		return t.Failure != "" && slices.Equal(t.Asked(), []int{u})
+		return t.Failure != "" && t.Lacking == "" && slices.Equal(t.Asked(), []int{u})
 	})
 }
 
@@ -97,7 +101,7 @@ func (v *view) failsAlone(u int) bool {
 func (v *view) measureOnce() []study.Request {
 	var batch []study.Request
 	for _, u := range v.notables() {
-		if v.shares.Culprit[u] > 0.2 && v.alone[u] < 2 {
+		if v.shares.Culprit[u] > likelyCulprit && v.alone[u] < 2 {
 			batch = append(batch, v.request(study.Repeat, []int{u}))
 		}
 	}
@@ -113,13 +117,17 @@ func (v *view) refine() []study.Request {
 		worth   float64
 	}
 	var wants []want
-	for _, u := range v.notables() {
+	for rank, u := range v.notables() {
+		repeats := rankingRepeats * ambition
+		if v.within == nil && (rank < mostSharpened || v.shares.Culprit[u] > likelyCulprit) {
+			repeats = mostRepeats * ambition
+		}
 		cost := v.post.Estimate(func(d *fit.Draw) float64 { return float64(d.Cost[u]) })
 		vague := cost.HalfWidth() > math.Max(wantedPrecision*v.shares.Mean[u], 0.002*v.full)/math.Sqrt(ambition)
 		if v.reused {
 			vague = vague && !v.imported(u)
 		}
-		if v.alone[u] == 0 || (vague && float64(v.alone[u]) < mostRepeats*ambition) {
+		if v.alone[u] == 0 || (vague && float64(v.alone[u]) < repeats) {
 			r := v.request(study.Repeat, []int{u})
 			wants = append(wants, want{r, cost.HalfWidth() / r.Expect / float64(1+v.alone[u])})
 		}
@@ -156,7 +164,7 @@ func (v *view) growth() []study.Request {
 func (v *view) members() []study.Request {
 	// loneLinks is the budget, in links of the whole culprit.
 	const loneLinks, mostTakenApart = 5.0, 4
-	culprits := v.byShare(v.shares.Culprits())
+	culprits := v.shares.Ranked(v.shares.Culprits())
 	if v.problem.Inside == nil || v.budget < confirmFrom {
 		return nil
 	}
@@ -188,8 +196,13 @@ func poseInside(post *fit.Posterior, u int) *study.Problem {
 		return nil
 	}
 	inside := post.Problem().Inside(u)
-	if inside != nil {
-		inside.Scale = alone
+	if inside == nil {
+		return nil
 	}
+	inside.Scale = alone
+	// Any one member may pay for what all of them share, such as templates or the start of LTO.
+	const commonGuess = 0.02
+	common := study.Term{Name: "common", Groups: []study.Group{{Units: inside.All(), Weight: 1}}, Expect: commonGuess}
+	inside.Terms = append(slices.Clone(inside.Terms), common)
 	return inside
 }

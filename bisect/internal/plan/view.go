@@ -17,6 +17,7 @@ const (
 	// A budget is counted in a low estimate of the full link, and a batch is assumed
 	// to overrun, so that the final count, made with the best estimate, stays inside.
 	fullLinkQuantile, overrun = 0.2, 1.25
+	untimedMargin             = 0.85
 	// referenceBudget is the budget for which the targets of precision are set.
 	referenceBudget = 15.0
 )
@@ -51,14 +52,14 @@ func look(p *study.Problem, history []study.Trial, within *int, budget float64, 
 		v.problem, v.post, v.shares = before.problem, before.post, before.shares
 	} else {
 		v.problem = pose(p, v.trials)
-		v.post = fit.Sample(v.problem, evidence(v.trials), fit.Quick, seed+uint64(own))
+		v.post = fit.Sketch(v.problem, evidence(v.trials), seed+uint64(own))
 		v.shares = v.post.Shares()
 	}
 	v.rng = rand.New(rand.NewPCG(seed, uint64(len(history))))
 	v.reused = slices.ContainsFunc(v.trials, func(t study.Trial) bool { return t.Imported })
 	v.alone = make([]int, p.Units)
 	for _, t := range v.trials {
-		if asked := t.Asked(); len(asked) == 1 && t.Purpose != study.Survey {
+		if asked := t.Asked(); len(asked) == 1 && t.AsBuilt() {
 			v.alone[asked[0]]++
 		}
 	}
@@ -71,20 +72,40 @@ func look(p *study.Problem, history []study.Trial, within *int, budget float64, 
 		counted = history
 	}
 	fullLink := stat.Quantile(fullLinkQuantile, stat.Empirical, seconds, nil)
+	if budget < realFrom {
+		// The estimate stays vague, since the real link is never timed, but it hardly moves either.
+		fullLink = math.Max(fullLink, untimedMargin*v.full)
+	}
 	if p.Broken {
 		fullLink = p.Scale // the time that the link took to fail
 	}
-	v.left = budget*fullLink - study.Tally(counted, 0).Seconds
+	v.left = (budget - study.Tally(counted, fullLink).FullLinks) * fullLink
 	return v
 }
 
+// allow holds the budget to a deadline. Links are expected to wait for a core as they have so far.
 func (v *view) allow(deadline time.Time) {
 	if !deadline.IsZero() {
-		v.left = math.Min(v.left, time.Until(deadline).Seconds())
+		v.left = math.Min(v.left, time.Until(deadline).Seconds()*(1-waited(v.history)))
 	}
 }
 
-// scope selects the trials within one unit, or those of whole units.
+// waited is the part of this run's link time that went on waiting for a core.
+func waited(trials []study.Trial) float64 {
+	var waiting, all float64
+	for _, t := range trials {
+		if !t.Imported {
+			waiting += t.WaitedSeconds
+			all += t.Seconds
+		}
+	}
+	if all == 0 {
+		return 0
+	}
+	return waiting / all
+}
+
+// scope selects the trials within one unit, or those of whole units, with their quiet times.
 func scope(history []study.Trial, within *int) []study.Trial {
 	var trials []study.Trial
 	for _, t := range history {
@@ -92,7 +113,7 @@ func scope(history []study.Trial, within *int) []study.Trial {
 			trials = append(trials, t)
 		}
 	}
-	return trials
+	return study.Quieten(trials)
 }
 
 // count is the number of trials with a purpose, failed and imported ones too.
@@ -125,7 +146,16 @@ func (v *view) request(purpose study.Purpose, units []int) study.Request {
 		expect = v.full
 	}
 	r := study.Request{Purpose: purpose, Units: units, Within: v.within, Expect: expect, Size: math.Min(1, expect/v.full)}
-	r.Alone = v.within == nil && (len(units) == v.problem.Units || purpose == study.Confirm)
+	// What the verdict rests on is timed with nothing beside it.
+	culpritByItself := purpose == study.Repeat && v.shares.Culprit[units[0]] > likelyCulprit
+	r.Alone = v.within == nil && (len(units) == v.problem.Units || purpose == study.Confirm || purpose == study.Cause || culpritByItself)
+	return r
+}
+
+// control is an empty link. One that runs alone, among those that do not, shows what company costs.
+func (v *view) control(alone bool) study.Request {
+	r := v.request(study.Control, nil)
+	r.Alone = alone
 	return r
 }
 
@@ -142,7 +172,7 @@ func (v *view) afford(batch []study.Request, reserve float64) []study.Request {
 }
 
 // mix shuffles a batch and spreads empty links through it, which tell the fit how
-// fast the machine was meanwhile.
+// fast the machine was meanwhile. The links that run alone go first, so that the others are not held up.
 func (v *view) mix(batch []study.Request) []study.Request {
 	if len(batch) == 0 {
 		return nil
@@ -153,23 +183,18 @@ func (v *view) mix(batch []study.Request) []study.Request {
 		cost += r.Expect
 	}
 	affordable := math.Min(controlPart*cost+0.01*v.full, v.left-cost*overrun) / v.fixed
-	for range int(math.Max(0, math.Min(affordable, float64(1+len(batch)/trialsPerControl)))) {
-		batch = append(batch, v.request(study.Control, nil))
+	controls := int(math.Max(0, math.Min(affordable, float64(2+len(batch)/trialsPerControl))))
+	for i := range controls {
+		batch = append(batch, v.control(i == 0))
 	}
 	v.rng.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
-	return batch
+	alone := slices.DeleteFunc(slices.Clone(batch), func(r study.Request) bool { return !r.Alone })
+	return append(alone, slices.DeleteFunc(batch, func(r study.Request) bool { return r.Alone })...)
 }
 
 func (v *view) shuffled(units []int) []int {
 	units = slices.Clone(units)
 	v.rng.Shuffle(len(units), func(i, j int) { units[i], units[j] = units[j], units[i] })
-	return units
-}
-
-// byShare sorts units by expected share, largest first.
-func (v *view) byShare(units []int) []int {
-	units = slices.Clone(units)
-	slices.SortStableFunc(units, func(a, b int) int { return descending(v.shares.Mean[a], v.shares.Mean[b]) })
 	return units
 }
 

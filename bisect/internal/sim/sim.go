@@ -4,11 +4,9 @@
 package sim
 
 import (
-	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
@@ -47,13 +45,27 @@ type Spec struct {
 	// Nodes, unless nil, multiplies the times of each machine of a cluster. Each lane of a batch
 	// lands on a random one.
 	Nodes []float64
+	// Workers is how many links may run at once, and Slowdown how many times longer they then take.
+	Workers  int
+	Slowdown float64
+	// Templates is the cost of what several units hold a copy of, and Calls that of pairs of units
+	// which are known to interact.
+	Templates, Calls float64
+	// Drags makes the first culprit pull in parts of other units.
+	Drags bool
+	// Members, unless 0, is how many members a unit can be taken apart into.
+	Members int
+	// Removable gives, for each thing that a link can lack, the part of a culprit's cost that goes with it.
+	Removable map[string]float64
+	// Waiting is how long a link waits for a core, for each second of work, while the machine is busy.
+	Waiting float64
 }
 
 // Noisy is a 400-library link on a busy machine, with one culprit of each sort.
 func Noisy(law Law) Spec {
 	return Spec{
 		Units: 400, Law: law, Seen: []float64{0.18}, Hidden: []float64{0.12},
-		Fixed: 0.01, Search: 0.03, Noise: 0.12, Drift: 0.12, Outliers: 0.02,
+		Fixed: 0.01, Search: 0.03, Noise: 0.12, Drift: 0.12, Outliers: 0.02, Workers: 2, Slowdown: 1.1,
 	}
 }
 
@@ -78,6 +90,8 @@ type Link struct {
 	wander              float64
 	logSpeeds, weights  float64
 	fillerSum, plantSum float64
+	// termCosts is parallel to Problem.Terms.
+	termCosts []float64
 }
 
 // New makes a link from a seed.
@@ -105,7 +119,7 @@ func New(spec Spec, seed uint64) *Link {
 		l.pair = order[len(l.Culprits) : len(l.Culprits)+2]
 		l.Culprits = append(l.Culprits, l.pair...)
 	}
-	l.fillerSum = 1 - spec.Fixed - spec.Search - spec.Pair - l.plantSum
+	l.fillerSum = 1 - spec.Fixed - spec.Search - spec.Pair - spec.Templates - spec.Calls - l.plantSum
 	for u := range l.filler {
 		l.filler[u] *= l.fillerSum / sum
 	}
@@ -118,106 +132,20 @@ func New(spec Spec, seed uint64) *Link {
 	if spec.Suspect {
 		l.Problem.Suspects = l.pair[:1]
 	}
+	l.addTerms()
+	l.addDrags()
+	l.addMembers()
+	l.addTests()
 	return l
 }
 
 // Survey runs the first link, which sets the problem's scale.
 func (l *Link) Survey() study.Trial {
-	t := l.run(study.Request{Purpose: study.Real, Units: l.Problem.All()})
+	t := l.run(study.Request{Purpose: study.Real, Units: l.Problem.All()}, 1)
 	t.Purpose, t.Seconds = study.Survey, t.Seconds*1.05
-	l.Problem.Scale, l.Problem.Broken = t.Seconds, t.Failure != ""
+	l.Problem.Scale, l.Problem.Broken = t.QuietSeconds(), t.Failure != ""
 	return t
 }
 
 // Plant adds a cost to a unit, as a change to its source would.
 func (l *Link) Plant(u int, cost float64) { l.planted[u] += cost }
-
-// exact is the time of a pinned link at speed 1, as a fraction of the whole.
-func (l *Link) exact(filler, planted float64, paired bool) float64 {
-	time := l.Fixed + l.fillerSum*l.Law(filler/l.fillerSum) + planted
-	if l.Compounds {
-		sum := l.fillerSum + l.plantSum
-		time = l.Fixed + sum*l.Law((filler+planted)/sum)
-	}
-	if paired {
-		time += l.Pair
-	}
-	return time
-}
-
-func (l *Link) run(r study.Request) study.Trial {
-	var filler, planted float64
-	var paired int
-	for _, u := range r.Units {
-		filler, planted = filler+l.filler[u], planted+l.planted[u]
-		if slices.Contains(l.pair, u) {
-			paired++
-		}
-	}
-	time := l.exact(filler, planted, paired == 2)
-	if r.Purpose == study.Real {
-		time += l.Search
-	}
-	// The speed forgets itself over about three full links.
-	memory := math.Exp(-time / 3)
-	l.wander = memory*l.wander + math.Sqrt(1-memory*memory)*l.Drift*l.rng.NormFloat64()
-	logSpeed := l.wander
-	if l.Nodes != nil {
-		logSpeed += math.Log(l.Nodes[l.node])
-	}
-	l.logSpeeds, l.weights = l.logSpeeds+time*logSpeed, l.weights+time
-	time *= math.Exp(logSpeed + l.Noise*l.rng.NormFloat64())
-	// Stalls and crowding are spent waiting.
-	cpu := time * wholeSeconds * l.Speed
-	if l.rng.Float64() < l.Outliers {
-		time *= 1.3 + l.rng.Float64()*0.7
-	}
-	crowded := !r.Alone && r.Purpose != study.Real && l.Nodes == nil
-	if crowded {
-		time *= 1.1
-	}
-	t := study.Trial{Request: r, Measurement: study.Measurement{
-		Seconds: time * wholeSeconds * l.Speed, CPUSeconds: cpu, Host: "node" + strconv.Itoa(l.node), Crowded: crowded,
-		OutputBytes: 1000 + int64(1e9*filler), PeakBytes: 1e6 + int64(1e9*(filler+planted)),
-	}}
-	if l.Fails != nil {
-		t.Failure = l.Fails(r.Units)
-	}
-	return t
-}
-
-// Link runs a batch.
-func (l *Link) Link(ctx context.Context, batch []study.Request, done func(study.Trial) error) error {
-	for i, r := range batch {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if l.Nodes != nil && (i == 0 || r.Lane != batch[i-1].Lane) {
-			l.node = l.rng.IntN(len(l.Nodes))
-		}
-		if err := done(l.run(r)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Share is a unit's exact Shapley value in seconds, at the average speed that the
-// machine has had so far.
-func (l *Link) Share(u int) float64 {
-	const steps = 200
-	filler, planted := l.fillerSum-l.filler[u], l.plantSum-l.planted[u]
-	var share float64
-	for i := range steps {
-		x := (float64(i) + 0.5) / steps
-		share += l.exact(x*filler+l.filler[u], x*planted+l.planted[u], false) - l.exact(x*filler, x*planted, false)
-	}
-	share /= steps
-	if slices.Contains(l.pair, u) {
-		share += l.Pair / 2
-	}
-	return share * l.Whole()
-}
-
-// Whole is the exact time of the link as it was made, at the same speed as Share.
-func (l *Link) Whole() float64 { return wholeSeconds * l.Speed * math.Exp(l.logSpeeds/l.weights) }

@@ -19,6 +19,13 @@ type Answer struct {
 	Rates []float64
 	// Noise is the relative spread of one trial.
 	Noise float64
+	// Slowdown is how many times longer a link took with the most links beside it. It is nil if
+	// all ran alone.
+	Slowdown *Estimate
+	// Waited is the part of their time that the links which ran alone spent waiting for a core.
+	Waited float64
+	// Sampling is that of the worst of the fits behind the intervals.
+	Sampling Sampling
 	// Reused counts the earlier run's trials that this answer rests on. It is 0 when
 	// the anchors contradicted them.
 	Reused int
@@ -33,11 +40,17 @@ type Answer struct {
 // A Share is what one unit costs.
 type Share struct {
 	Seconds Estimate
-	Saving  Estimate
+	// Fraction is its part of the whole link. The machine's speed cancels out of it.
+	Fraction Estimate
+	Saving   Estimate
 	// Alone is the time that the unit adds to an empty link.
 	Alone    Estimate
 	Measured bool
 	Culprit  bool
+	// CulpritChance is the probability that it meets the rule for a culprit.
+	CulpritChance float64
+	// Tests lists the suspected causes that were tested.
+	Tests []TestedCause
 	// Sources divides Seconds.Value by the name of a feature or term. The part
 	// that none of them predicts is under Unexplained.
 	Sources map[string]float64
@@ -46,6 +59,28 @@ type Share struct {
 	OutputBytes int64
 	// Members is set when the unit was taken apart. It divides Seconds.
 	Members []Share
+}
+
+// A Sampling says how well the chains of a fit agree, on the figure on which they agree least. It is
+// zero where nothing was sampled.
+type Sampling struct {
+	// RHat is the rank-normalised split R-hat, and Effective the effective number of draws.
+	RHat      float64 `json:"r_hat"`
+	Effective float64 `json:"effective_draws"`
+}
+
+// Settled reports whether the intervals can be trusted.
+func (s Sampling) Settled() bool {
+	const mostRHat, leastEffective = 1.05, 100
+	return s == Sampling{} || (s.RHat < mostRHat && s.Effective >= leastEffective)
+}
+
+// Worst joins two by the worse of each figure.
+func (s Sampling) Worst(o Sampling) Sampling {
+	if s == (Sampling{}) {
+		return o
+	}
+	return Sampling{RHat: max(s.RHat, o.RHat), Effective: min(s.Effective, o.Effective)}
 }
 
 // Unexplained is the source of a cost that no feature predicts.
@@ -96,12 +131,13 @@ const (
 )
 
 // A Confirmation compares the predicted time of the link without its culprits
-// with fresh trials, which the prediction has not seen. Measured is nil when no
-// pair was run.
+// with fresh trials, which the prediction has not seen. Measured is the time of those
+// trials, and Whole that of the trials of all units beside them. Both are nil when no pair was run.
 type Confirmation struct {
 	Verdict   string    `json:"verdict"`
 	Predicted Estimate  `json:"predicted"`
 	Measured  *Estimate `json:"measured"`
+	Whole     *Estimate `json:"whole,omitempty"`
 	Pairs     int       `json:"pairs"`
 }
 
@@ -112,17 +148,16 @@ type Spent struct {
 	FullLinks float64 `json:"full_links"`
 }
 
-// Tally adds up the trials that this run paid for.
+// Tally adds up the trials that this run paid for. fullLink is a quiet time, so waiting for a core
+// is no part of the count of full links.
 func Tally(trials []Trial, fullLink float64) Spent {
 	var s Spent
 	for _, t := range trials {
 		if !t.Imported {
 			s.Trials++
 			s.Seconds += t.Seconds
+			s.FullLinks += t.QuietSeconds() / fullLink
 		}
-	}
-	if fullLink > 0 {
-		s.FullLinks = s.Seconds / fullLink
 	}
 	return s
 }

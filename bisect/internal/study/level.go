@@ -5,9 +5,19 @@ import (
 	"slices"
 )
 
-// Level returns the trials with their times as the average machine of their run would have had
-// them, judged by each machine's empty links. Those of a run on one machine stay as they are.
+// Quieten returns the trials with their times as they would have been with a core always free.
+func Quieten(trials []Trial) []Trial {
+	quiet := slices.Clone(trials)
+	for i, t := range trials {
+		quiet[i].Seconds, quiet[i].WaitedSeconds = t.QuietSeconds(), 0
+	}
+	return quiet
+}
+
+// Level returns the trials with their quiet times as the average machine of their run would have
+// had them, judged by each machine's empty links.
 func Level(trials []Trial) []Trial {
+	trials = Quieten(trials)
 	type machine struct{ run, host string }
 	empties := map[machine][]float64{}
 	for _, t := range trials {
@@ -25,15 +35,14 @@ func Level(trials []Trial) []Trial {
 			sums[t.Run], weights[t.Run] = sums[t.Run]+x*t.Seconds, weights[t.Run]+t.Seconds
 		}
 	}
-	levelled := slices.Clone(trials)
 	for i, t := range trials {
 		if x, ok := logEmpty[machine{t.Run, t.Host}]; ok {
 			factor := math.Exp(sums[t.Run]/weights[t.Run] - x)
-			levelled[i].Seconds *= factor
-			levelled[i].CPUSeconds *= factor
+			trials[i].Seconds *= factor
+			trials[i].CPUSeconds *= factor
 		}
 	}
-	return levelled
+	return trials
 }
 
 // Median is that of one or more values.

@@ -14,11 +14,13 @@ type Problem struct {
 	// Suspects lists units that seem to interact with others, where it is not known with which.
 	Suspects []int
 	// Background lists units that come with any link, such as the C library. They do not count
-	// towards what is typical of a unit, and are culprits only with a third of the link.
+	// towards what is typical of a unit, and are culprits only at many times an empty link.
 	Background []int
 	// Drags lists, for each unit, the parts of other units that leave the link
 	// with it. It may be nil.
 	Drags [][]Part
+	// Tests lists what the Linker can take away from a link, to see whether a unit's cost goes with it.
+	Tests []CauseTest
 	// Scale is a rough time of the whole link, in seconds. It centres the priors
 	// and is the unit of the budget until the link has been timed.
 	Scale float64

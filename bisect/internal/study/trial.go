@@ -24,6 +24,7 @@ const (
 	Joint     Purpose = "joint"     // the set that a hunt ended in
 	Anchor    Purpose = "anchor"    // a subset that an earlier run also timed
 	Confirm   Purpose = "confirm"   // one half of a pair: with the culprits, and without
+	Cause     Purpose = "cause"     // a link that lacks a suspected cause: never a sample of the model
 )
 
 // A Request asks for one link.
@@ -34,6 +35,8 @@ type Request struct {
 	Within *int  `json:"within,omitempty"`
 	// Batch numbers the set of requests that were made together.
 	Batch int `json:"batch"`
+	// Lacking is set for the test of a cause. It names the thing that the link is to do without.
+	Lacking string `json:"lacking,omitempty"`
 	// Repairs lists what the Linker had to do for the subset to link. The planner never sets it.
 	Repairs []string `json:"repairs,omitempty"`
 	// Lane is equal for the requests of a batch that must run on one machine, in order.
@@ -64,10 +67,12 @@ func (f Failure) OfSize() bool { return f == Overflow || f == OutOfMemory || f =
 
 // A Measurement is what one link cost.
 type Measurement struct {
-	Seconds     float64 `json:"seconds"`
-	CPUSeconds  float64 `json:"cpu_seconds"`
-	PeakBytes   int64   `json:"peak_bytes"`
-	OutputBytes int64   `json:"output_bytes"`
+	Seconds float64 `json:"seconds"`
+	// WaitedSeconds is the part of Seconds that the link spent waiting for a core.
+	WaitedSeconds float64 `json:"waited_seconds,omitempty"`
+	CPUSeconds    float64 `json:"cpu_seconds"`
+	PeakBytes     int64   `json:"peak_bytes"`
+	OutputBytes   int64   `json:"output_bytes"`
 	// Host names the machine. Times from different hosts are related only through
 	// a fitted speed factor.
 	Host string `json:"host"`
@@ -75,9 +80,23 @@ type Measurement struct {
 	Job string `json:"job,omitempty"`
 	// Crowded says that other trials ran beside this one.
 	Crowded bool `json:"crowded,omitempty"`
+	// AtOnce is how many trials ran while this one did, itself included, averaged over its time.
+	// It is 0 where that is not known.
+	AtOnce float64 `json:"at_once,omitempty"`
 	// Failure is empty when the link worked. Words then holds the linker's own.
 	Failure Failure `json:"failure,omitempty"`
 	Words   string  `json:"words,omitempty"`
+}
+
+// QuietSeconds is the link's time, had a core always been free for it.
+func (m Measurement) QuietSeconds() float64 { return m.Seconds - m.WaitedSeconds }
+
+// Abreast is AtOnce, or a guess of it where only Crowded is known.
+func (m Measurement) Abreast() float64 {
+	if m.AtOnce == 0 && m.Crowded {
+		return 2
+	}
+	return max(m.AtOnce, 1)
 }
 
 // A Trial is a request with its outcome. Its units are those that were really
@@ -94,7 +113,10 @@ type Trial struct {
 }
 
 // Timed reports whether the trial's time is a sample.
-func (t Trial) Timed() bool { return t.Failure == "" && t.Purpose != Survey }
+func (t Trial) Timed() bool { return t.Failure == "" && t.AsBuilt() }
+
+// AsBuilt reports whether the trial linked its units as the real link does, and untraced.
+func (t Trial) AsBuilt() bool { return t.Purpose != Survey && t.Purpose != Cause }
 
 // A Linker runs trials. It reports every link that it starts to done, from one
 // goroutine at a time and as soon as the link ends.

@@ -1,0 +1,98 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+const (
+	// The causes of mostTested units are tested, each with up to mostTries links.
+	mostTested, mostTries = 4, 2
+	// A test is held against the fit, which does not know the machine's speed at that moment.
+	// testDrift is the spread that this adds.
+	testDrift = 0.12
+)
+
+// testCauses links each probable culprit without the things that may be why it is slow.
+func (v *view) testCauses() []study.Request {
+	if v.budget < causesFrom || v.problem.Broken {
+		return nil
+	}
+	suspects := slices.DeleteFunc(v.notables(), func(u int) bool { return v.shares.Culprit[u] < 0.5 })
+	var batch []study.Request
+	// A first try is worth more than a confirmation, but not more than a prior's low cost.
+	spare := v.reused
+	for _, u := range suspects[:min(len(suspects), mostTested)] {
+		for _, test := range testsOf(v.problem, u) {
+			tries := triesOf(v.problem, v.trials, test)
+			outcome, timed := readTest(v.post, v.shares, test, tries)
+			asked := slices.ContainsFunc(batch, func(r study.Request) bool { return test.Together && r.Lacking == test.Lacking })
+			if asked || len(tries) >= mostTries || (len(tries) > 0 && (!timed || outcome.Explains() || outcome.RulesOut())) {
+				continue
+			}
+			r := v.request(study.Cause, testedUnits(v.problem, test))
+			r.Lacking = test.Lacking
+			batch = append(batch, r)
+			spare = spare || len(tries) > 0
+		}
+	}
+	if spare {
+		return v.afford(batch, v.reserve())
+	}
+	return v.afford(batch, 0)
+}
+
+func testsOf(p *study.Problem, u int) []study.CauseTest {
+	return slices.DeleteFunc(slices.Clone(p.Tests), func(test study.CauseTest) bool { return test.Unit != u })
+}
+
+func testedUnits(p *study.Problem, test study.CauseTest) []int {
+	if test.Together {
+		return p.All()
+	}
+	return []int{test.Unit}
+}
+
+// triesOf lists a test's links, failed ones too.
+func triesOf(p *study.Problem, trials []study.Trial, test study.CauseTest) []study.Trial {
+	units := testedUnits(p, test)
+	return slices.DeleteFunc(study.Level(trials), func(t study.Trial) bool {
+		return t.Purpose != study.Cause || t.Lacking != test.Lacking || !slices.Equal(t.Asked(), units)
+	})
+}
+
+// readTest holds a test's links against the fitted time of the same units as they are built.
+func readTest(post *fit.Posterior, table *fit.Table, test study.CauseTest, tries []study.Trial) (outcome study.TestedCause, timed bool) {
+	tries = slices.DeleteFunc(slices.Clone(tries), func(t study.Trial) bool { return t.Failure != "" })
+	if len(tries) == 0 {
+		return outcome, false
+	}
+	noise := post.Estimate(func(d *fit.Draw) float64 { return d.Noise }).Value
+	lacking := timeOf(tries, math.Hypot(noise/math.Sqrt(float64(len(tries))), testDrift))
+	built := post.Estimate(post.Time(tries[0].Units))
+	cost := built.Value - post.Estimate(post.Time(nil)).Value
+	if test.Together {
+		cost = table.Mean[test.Unit]
+	}
+	if cost <= 0 {
+		return outcome, false
+	}
+	gone := built.Plus(lacking.Times(-1)).Times(1 / cost)
+	within := func(part float64) float64 { return min(max(part, 0), 1) }
+	outcome.Gone = study.Estimate{Value: within(gone.Value), Low: within(gone.Low), High: within(gone.High)}
+	outcome.Lacking = test.Lacking
+	return outcome, true
+}
+
+// readTests gives the outcomes of a unit's tests that were run.
+func readTests(post *fit.Posterior, table *fit.Table, trials []study.Trial, u int) (outcomes []study.TestedCause) {
+	for _, test := range testsOf(post.Problem(), u) {
+		if outcome, timed := readTest(post, table, test, triesOf(post.Problem(), trials, test)); timed {
+			outcomes = append(outcomes, outcome)
+		}
+	}
+	return outcomes
+}

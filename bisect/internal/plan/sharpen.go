@@ -1,0 +1,39 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+const (
+	// The fractions of the mostSharpened largest units are wanted to within sharpFraction of themselves.
+	mostSharpened, sharpFraction = 5, 0.13
+	// A unit with largeShare may prove to dominate its phase.
+	largeShare = 0.15
+)
+
+// sharpen spends what is left on the culprits' fractions, while those are vague or a large unit may
+// yet prove to be one. A fraction is a ratio, so the real link is timed in one batch with the units.
+func (v *view) sharpen() []study.Request {
+	if v.budget < thoroughFrom || v.reused || v.problem.Broken {
+		return nil
+	}
+	units := slices.DeleteFunc(v.notables(), func(u int) bool { return float64(v.alone[u]) >= v.budget })
+	units = units[:min(len(units), mostSharpened)]
+	open := slices.ContainsFunc(units, func(u int) bool {
+		chance, fraction := v.shares.Culprit[u], v.shares.Fraction(u)
+		undecided := chance < 1-study.Tail && fraction.Value > largeShare
+		return chance > likelyCulprit && (undecided || fraction.HalfWidth() > sharpFraction*fraction.Value)
+	})
+	if !open {
+		return nil
+	}
+	var batch []study.Request
+	for _, u := range units {
+		batch = append(batch, v.request(study.Repeat, []int{u}))
+	}
+	// Where the real link no longer fits, the units still do.
+	real := v.afford([]study.Request{v.request(study.Real, v.problem.All())}, 0)
+	return v.mix(v.afford(append(real, batch...), 0))
+}

@@ -1,0 +1,87 @@
+package sim
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+// exact is the time of a pinned link at speed 1, as a fraction of the whole. It has the given part of
+// each unit, and kept is the part of the planted costs that it does not lack.
+func (l *Link) exact(parts []float64, kept float64) float64 {
+	var filler, planted float64
+	linked := make([]bool, len(parts))
+	for u, part := range parts {
+		filler += part * l.filler[u]
+		planted += part * kept * l.planted[u]
+		linked[u] = part > 0
+	}
+	time := l.Fixed + l.fillerSum*l.Law(filler/l.fillerSum) + planted
+	if l.Compounds {
+		sum := l.fillerSum + l.plantSum
+		time = l.Fixed + sum*l.Law((filler+planted)/sum)
+	}
+	if l.pair != nil && linked[l.pair[0]] && linked[l.pair[1]] {
+		time += l.Pair
+	}
+	for k, term := range l.Problem.Terms {
+		time += l.termCosts[k] * term.Fraction(linked)
+	}
+	return time
+}
+
+// work is the exact time of what a request asks for.
+func (l *Link) work(r study.Request) float64 {
+	parts := make([]float64, l.Units)
+	if r.Within != nil {
+		parts[*r.Within] = l.partOf(r.Units)
+	} else {
+		for _, u := range r.Units {
+			parts[u] = 1
+		}
+	}
+	time := l.exact(parts, 1-l.Removable[r.Lacking])
+	if r.Purpose == study.Real {
+		time += l.Search
+	}
+	return time
+}
+
+// Share is a unit's Shapley value in seconds, at the average speed that the machine has had so far.
+// It is Owen's integral: what the unit adds to a set that holds each other one with chance x, for
+// every x. The sets are drawn at random, which errs by under 1%.
+func (l *Link) Share(u int) float64 {
+	const steps = 2000
+	rng := rand.New(rand.NewPCG(uint64(u), 0))
+	parts := make([]float64, l.Units)
+	var share float64
+	for step := range steps {
+		x := (float64(step) + 0.5) / steps
+		for other := range parts {
+			parts[other] = math.Floor(x + rng.Float64())
+		}
+		parts[u] = 1
+		share += l.exact(parts, 1)
+		parts[u] = 0
+		share -= l.exact(parts, 1)
+	}
+	return share / steps * l.Whole()
+}
+
+// Saving is what the link gains, in the same seconds, if a unit goes with all that it drags.
+func (l *Link) Saving(u int) float64 {
+	parts := slices.Repeat([]float64{1}, l.Units)
+	whole := l.exact(parts, 1)
+	parts[u] = 0
+	if l.Problem.Drags != nil {
+		for _, dragged := range l.Problem.Drags[u] {
+			parts[dragged.Unit] -= dragged.Fraction
+		}
+	}
+	return (whole - l.exact(parts, 1)) * l.Whole()
+}
+
+// Whole is the exact time of the link as it was made, at the same speed as Share.
+func (l *Link) Whole() float64 { return wholeSeconds * l.Speed * math.Exp(l.logSpeeds/l.weights) }

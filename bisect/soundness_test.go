@@ -1,0 +1,100 @@
+package bisect_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/internal/sim"
+)
+
+// varied is a link of 2 to 400 libraries, on 1 to 32 workers that slow each other by up to 2.
+func varied(seed int) sim.Spec {
+	rng := rand.New(rand.NewPCG(uint64(seed), 7))
+	laws := []sim.Law{sim.Linear, sim.Quadratic, sim.Mixed, sim.NLogN, sim.Cliff}
+	spec := sim.Noisy(laws[rng.IntN(len(laws))])
+	spec.Units = int(math.Round(2 * math.Pow(200, rng.Float64())))
+	spec.Workers, spec.Slowdown = 1<<rng.IntN(6), 1+rng.Float64()
+	if spec.Units < 10 {
+		spec.Seen, spec.Hidden, spec.Fixed = nil, []float64{0.45}, 0.04
+	}
+	spec.Templates, spec.Calls = 0.1*float64(rng.IntN(2)), 0.1*float64(rng.IntN(2))
+	spec.Drags, spec.Members = rng.IntN(2) == 0, 12*rng.IntN(2)
+	return spec
+}
+
+// A tally counts how often claims hold, over runs that go on side by side.
+type tally struct {
+	sync.Mutex
+	held, of map[string]int
+}
+
+func (c *tally) note(claim string, holds bool) {
+	c.Lock()
+	defer c.Unlock()
+	if c.of == nil {
+		c.held, c.of = map[string]int{}, map[string]int{}
+	}
+	c.of[claim]++
+	if holds {
+		c.held[claim]++
+	}
+}
+
+func (c *tally) atLeast(t *testing.T, claim string, wanted float64) {
+	t.Helper()
+	if c.of[claim] == 0 {
+		t.Errorf("%s: no run had any", claim)
+	}
+	atLeast(t, claim, c.held[claim], c.of[claim], wanted)
+}
+
+// eachSeed runs the seeds side by side, and returns when all have ended.
+func eachSeed(t *testing.T, seeds int, try func(t *testing.T, seed int)) {
+	t.Run("seeds", func(t *testing.T) {
+		for seed := range seeds {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				t.Parallel()
+				try(t, seed)
+			})
+		}
+	})
+}
+
+// largest lists the units of the few largest shares, as a report would.
+func largest(a *bisect.Answer, count int) []int {
+	units := make([]int, len(a.Shares))
+	for u := range units {
+		units[u] = u
+	}
+	slices.SortFunc(units, func(x, y int) int { return int(1e9 * (a.Shares[y].Seconds.Value - a.Shares[x].Seconds.Value)) })
+	return units[:min(count, len(units))]
+}
+
+func TestIntervalsHoldOnLinksAndMachinesOfEverySize(t *testing.T) {
+	var c tally
+	eachSeed(t, 2**runs, func(t *testing.T, seed int) {
+		spec := varied(seed)
+		link, _, a := simulate(t, spec, seed, 15)
+		for _, u := range largest(a, 3) {
+			share, exact := a.Shares[u], link.Share(u)
+			c.note("shares", share.Seconds.Holds(exact))
+			c.note("fractions", share.Fraction.Holds(exact/link.Whole()))
+			c.note("savings", share.Saving.Holds(link.Saving(u)))
+			// The budget may end before the costly member has been linked by itself. Nothing is claimed then.
+			if share.Members != nil && share.Members[0].Measured {
+				c.note("members", share.Members[0].Seconds.Holds(sim.CostlyPart*exact))
+			}
+		}
+		c.note("fits that settle", a.Sampling.Settled())
+	})
+	c.atLeast(t, "shares", 0.93)
+	c.atLeast(t, "fractions", 0.93)
+	c.atLeast(t, "savings", 0.93)
+	c.atLeast(t, "members", 0.9)
+	c.atLeast(t, "fits that settle", 0.9)
+}
