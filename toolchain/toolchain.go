@@ -72,6 +72,8 @@ type (
 	Library = bench.Library
 	// A Member is one loaded object of a Library.
 	Member = bench.Member
+	// Ties are what binds a Library to the device link.
+	Ties = phase.Ties
 )
 
 // The phases.
@@ -90,6 +92,15 @@ const (
 
 // ByDriver is a Library's AddedBy where no linker script brings it in.
 const ByDriver = inventory.ByDriver
+
+// The things that the test of a cause takes away, as results carry them.
+const (
+	LackDebug       = phase.LackDebug
+	LackCompression = phase.LackCompression
+	LackUnloaded    = phase.LackUnloaded
+	LackLTO         = phase.LackLTO
+	LackCloning     = phase.LackCloning
+)
 
 // The effects of a Remedy beyond the link's time.
 const (

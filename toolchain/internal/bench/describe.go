@@ -28,6 +28,8 @@ type Description struct {
 	EveryInput bool `json:"every_input,omitempty"`
 	// Kept names the libraries that no trial can leave out.
 	Kept []string `json:"kept,omitempty"`
+	// Exports says that the output offers its libraries' global symbols to other programs.
+	Exports bool `json:"exports,omitempty"`
 }
 
 // A Library is one library of a phase.
@@ -58,6 +60,10 @@ type Library struct {
 	DeviceBytes  map[string]int64 `json:"device_bytes,omitempty"`
 	// Drags lists the parts of other libraries that only this one pulls in, largest first.
 	Drags []phase.Drag `json:"drags,omitempty"`
+	// Permanent marks what no user could take out of the link: the program's own objects, the device
+	// link's output, and what the driver adds.
+	Permanent bool `json:"permanent,omitempty"`
+	phase.Traits
 }
 
 // A Member is one loaded object.
@@ -66,6 +72,8 @@ type Member struct {
 	Fingerprint string           `json:"fingerprint"`
 	Values      []float64        `json:"values"`
 	From        *phase.Reference `json:"from,omitempty"`
+	// Forced says that nothing needs it: only --whole-archive or the device link loads it.
+	Forced bool `json:"forced,omitempty"`
 }
 
 // Describe describes the phase.
@@ -76,6 +84,7 @@ func (p *Phase) Describe() *Description {
 	}
 	d := &Description{Tool: probes[0].Linker + " " + probes[0].Version, Mode: p.pinned.Mode, Flags: p.pinned.Flags, Notes: p.pinned.Notes}
 	d.EveryInput, d.Kept = p.Observation.Opened != nil, text.Each(text.Spell, p.pinned.Kept)
+	d.Exports = p.pinned.Exports
 	for _, probe := range probes {
 		d.Archs = append(d.Archs, probe.Archs...)
 	}
@@ -87,12 +96,15 @@ func (p *Phase) Describe() *Description {
 		lib := describe(unit.Library)
 		lib.Largest, lib.DeviceBytes = unit.Largest, unit.DeviceBytes
 		lib.Held, lib.Unneeded = max(lib.Held, len(unit.Loaded)), unit.Unneeded
+		lib.Traits, lib.Permanent = unit.Traits, p.bench.permanent(unit)
 		for i, m := range unit.Loaded {
 			if m.IsShared {
 				lib.SharedSymbols += m.Symbols
 			}
 			facts := unit.Facts[i]
-			lib.Members = append(lib.Members, Member{Name: text.Spell(m.Name), Fingerprint: fmt.Sprintf("%016x", facts.Fingerprint), Values: facts.Values, From: facts.From})
+			lib.Members = append(lib.Members, Member{
+				Name: text.Spell(m.Name), Fingerprint: fmt.Sprintf("%016x", facts.Fingerprint), Values: facts.Values, From: facts.From, Forced: facts.Forced,
+			})
 		}
 		if p.pinned.Drags != nil {
 			lib.Drags = largestDrags(p.pinned.Drags[u])
@@ -103,6 +115,20 @@ func (p *Phase) Describe() *Description {
 		d.Libraries = append(d.Libraries, describe(unused))
 	}
 	return d
+}
+
+func (w *Workbench) permanent(unit phase.Unit) bool {
+	if unit.DeviceLink || unit.AddedBy == inventory.ByDriver {
+		return true
+	}
+	// Loose objects of another target are a library that the build could drop.
+	if unit.Kind() == inventory.KindObjects && unit.Forced && (unit.Target == "" || unit.Target == w.Link.Target) {
+		return true
+	}
+	main, known := w.inventory.Number("main")
+	return known && unit.Kind() != inventory.KindShared && slices.ContainsFunc(unit.Loaded, func(m *inventory.Member) bool {
+		return slices.ContainsFunc(m.Defines, func(s inventory.Symbol) bool { return s.Number == main })
+	})
 }
 
 func describe(lib *inventory.Library) Library {
@@ -160,4 +186,15 @@ func (d *Description) Valid() bool {
 		}
 	}
 	return true
+}
+
+// Named returns the library of a name, or nil. The description may be nil.
+func (d *Description) Named(name string) *Library {
+	if d == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(d.Libraries, func(l Library) bool { return l.Name == name }); i >= 0 {
+		return &d.Libraries[i]
+	}
+	return nil
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/quote"
-	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
 
 // Export writes a trial into an existing folder as a test target: its generated inputs,
@@ -17,7 +16,7 @@ func (p *Phase) Export(r bisect.Request, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	commands, err := p.linker.Prepare(dir, phase.Scope(subset.Picks), subset.Repairs)
+	commands, err := p.linker.Prepare(dir, subset.Scope(), subset.Repairs)
 	if err != nil {
 		return "", err
 	}

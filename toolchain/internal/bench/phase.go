@@ -45,7 +45,7 @@ func (w *Workbench) Pin(name string, o *phase.Observation) (*Phase, error) {
 		return nil, err
 	}
 	return &Phase{
-		Name: name, Observation: o, bench: w, linker: linker, pinned: pinned, peak: o.PeakBytes, cores: o.CPUSeconds / o.Seconds,
+		Name: name, Observation: o, bench: w, linker: linker, pinned: pinned, peak: o.PeakBytes, cores: o.CPUSeconds / o.QuietSeconds(),
 		shared: filepath.Join(w.options.Scratch, name), prepared: map[string]bool{},
 	}, nil
 }
@@ -57,6 +57,15 @@ func (p *Phase) SurveySpent() bisect.Spent {
 		spent.Seconds += asked.Seconds
 	}
 	return spent
+}
+
+// SurveyQuietSeconds is the time of the same links, had a core always been free for them.
+func (p *Phase) SurveyQuietSeconds() float64 {
+	seconds := p.Observation.QuietSeconds()
+	for _, asked := range p.Observation.Asked {
+		seconds += asked.QuietSeconds()
+	}
+	return seconds
 }
 
 // Beside returns the phase in a form whose trials can be held against an earlier survey's. If that
@@ -93,8 +102,8 @@ func (p *Phase) Problem() *bisect.Problem {
 			problem.Background = append(problem.Background, u)
 		}
 	}
-	problem.Suspects = p.pinned.Suspects
-	problem.Scale, problem.Broken = p.Observation.Seconds, p.Observation.Failure != ""
+	problem.Suspects, problem.Tests = p.pinned.Suspects, p.pinned.Tests
+	problem.Scale, problem.Broken = p.Observation.QuietSeconds(), p.Observation.Failure != ""
 	problem.Inside = func(u int) *bisect.Problem {
 		if len(units[u].Loaded) < 2 || !p.linker.Divisible(u) {
 			return nil
@@ -133,7 +142,7 @@ func (p *Phase) subset(r bisect.Request) (phase.Subset, error) {
 	if err == nil && r.Within == nil {
 		picks = p.linker.Complete(picks)
 	}
-	return phase.Subset{Picks: picks, Repairs: r.Repairs}, err
+	return phase.Subset{Picks: picks, Repairs: r.Repairs, Lacking: r.Lacking}, err
 }
 
 func (p *Phase) picks(r bisect.Request) ([]phase.Pick, error) {

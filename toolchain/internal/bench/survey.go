@@ -92,6 +92,7 @@ func (q *questions) run(staged phase.Staged) (proc.Result, error) {
 	}
 	spent := &q.survey.Asked[len(q.survey.Asked)-1]
 	spent.Seconds += r.Seconds
+	spent.WaitedSeconds += r.WaitedSeconds
 	spent.CPUSeconds += r.CPUSeconds
 	spent.PeakBytes = max(spent.PeakBytes, r.PeakBytes)
 	return r, err

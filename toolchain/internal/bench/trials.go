@@ -73,7 +73,7 @@ func Interleave(ctx context.Context, orders []Order, done func(order int, t bise
 func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err error) {
 	tasks := make([]proc.Task, len(attempts))
 	for i, a := range attempts {
-		if err := a.Phase.prepare(ctx, phase.Scope(a.Picks), a.Repairs); err != nil {
+		if err := a.Phase.prepare(ctx, a.Scope(), a.Repairs); err != nil {
 			return nil, err
 		}
 		if a.Dir, err = a.Phase.bench.folder(); err != nil {
@@ -120,11 +120,11 @@ func (a *attempt) task(stage func() (proc.Job, error)) proc.Task {
 	}
 }
 
-// measure also checks that a subset did its work.
+// measure also checks that a subset did its work, unless it was meant to leave some out.
 func (a *attempt) measure(r proc.Result) (bisect.Measurement, error) {
 	p := a.Phase
 	m, err := p.bench.measure(r, a.Staged)
-	if p.peak = max(p.peak, m.PeakBytes); err == nil && m.Failure == "" && a.Request.Purpose != bisect.Real {
+	if p.peak = max(p.peak, m.PeakBytes); err == nil && m.Failure == "" && a.Request.Purpose != bisect.Real && a.Lacking == "" {
 		if err := p.linker.Verify(a.Staged, a.Picks, r.Words); err != nil {
 			m.Failure, m.Words = bisect.Failed, err.Error()
 		}
@@ -152,6 +152,7 @@ func (a *attempt) repair(ctx context.Context) (again bool, err error) {
 	// Members of one library are only comparable with nothing added to them.
 	again = again && a.rounds < mostRounds && (a.Request.Within == nil || len(repaired.Picks) == 1)
 	if again {
+		repaired.Lacking = a.Lacking
 		a.Subset, a.rounds, spent.Purpose = repaired, a.rounds+1, bisect.Survey
 	}
 	return again, errors.Join(ctx.Err(), a.done(spent), os.RemoveAll(a.Dir))

@@ -20,7 +20,7 @@ import (
 type Variant []phase.Remedy
 
 // Remedies lists the remedies that apply to the phase.
-func (p *Phase) Remedies() []phase.Remedy { return p.linker.Remedies() }
+func (p *Phase) Remedies() []phase.Remedy { return p.linker.Remedies(p.shared) }
 
 // Without is the remedy of leaving one unit out.
 func (p *Phase) Without(unit int) phase.Remedy {

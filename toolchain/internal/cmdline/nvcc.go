@@ -87,12 +87,21 @@ func parseNvcc(c link.Command, nvlink bool) []Item {
 var nvccOnly = set(`-Xnvlink -nvlink-options -Xptxas -ptxas-options -Xfatbin -fatbin-options -arch -gpu-architecture -code -gencode -generate-code
 	-dlto -dlink-time-opt -split-compile -split-compile-extended -threads -t -maxrregcount -Ofc -Ofast-compile -compress-mode -no-compress -G -lineinfo`)
 
+// forHost holds the options whose value is for the host's tools, whatever it looks like.
+var forHost = set("-Xlinker -linker-options -for-linker -Xcompiler -compiler-options")
+
 // IsNvccOption reports whether any of the words is an option that only nvcc takes.
 func IsNvccOption(words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool {
-		name, _, _ := strings.Cut(oneDash(word), "=")
-		return nvccOnly[name]
-	})
+	for i := 0; i < len(words); i++ {
+		name, _, joined := strings.Cut(oneDash(words[i]), "=")
+		if nvccOnly[name] {
+			return true
+		}
+		if forHost[name] && !joined {
+			i++
+		}
+	}
+	return false
 }
 
 // DryRun turns the items of an nvcc command into those of its dry run.

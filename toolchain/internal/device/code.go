@@ -31,6 +31,9 @@ type code struct {
 	mathFlags    []string
 }
 
+// closed reports whether the link takes code whose symbols are not known.
+func (c *code) closed() bool { return !c.readable && c.Symbols == nil && !c.unmatched }
+
 // readCode gives an error only if the member cannot be read at all.
 func readCode(m *inventory.Member, probe phase.Probe, lto bool) (*code, error) {
 	r, err := m.Open()

@@ -26,15 +26,11 @@ func (l *Link) interactions(unitOfLibrary map[int]int) (terms []bisect.Term, sus
 		}
 	}
 	each := func(visit func(u int, c *code, symbol fatbin.Symbol)) {
-		for _, s := range l.steps {
-			for _, m := range s.members {
-				if c := s.codes[m]; c.optimised > 0 {
-					for _, symbol := range c.Symbols {
-						visit(l.unitOf[m], c, symbol)
-					}
-				}
+		l.eachSymbol(func(u int, c *code, symbol fatbin.Symbol) {
+			if c.optimised > 0 {
+				visit(u, c, symbol)
 			}
-		}
+		})
 	}
 	taken := map[string]bool{}
 	kernels := map[*code]float64{}

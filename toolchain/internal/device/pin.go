@@ -72,7 +72,7 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 			p.Flags = append(p.Flags, flags...)
 		}
 		for _, m := range s.members {
-			if c := s.codes[m]; !c.readable && c.Symbols == nil && !c.unmatched {
+			if s.codes[m].closed() {
 				closed++
 			}
 		}
@@ -84,6 +84,9 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 	p.Notes = append(p.Notes, l.unmatchedNotes()...)
 	interactions, suspects := l.interactions(unitOfLibrary)
 	p.Terms, p.Suspects = slices.Concat(l.sharedCopies(), interactions, p.StartTerm()), suspects
+	l.findTies()
+	l.findCloning(unitOfLibrary)
+	p.Tests = l.causeTests()
 	return p, nil
 }
 
@@ -127,13 +130,11 @@ func (s *step) mode() string {
 
 func (l *Link) describe(unit *phase.Unit) {
 	var sized []phase.Sized
-	// nvlink reads an archive's host code too.
-	var hostOnly int64
-	for _, m := range unit.Members {
-		if m.Device == nil && unit.File != nil {
-			hostOnly += m.Size / int64(len(unit.Loaded))
-		}
+	unloaded := unloadedBytes(unit.Library)
+	if unloaded >= leastUnloadedBytes {
+		unit.UnloadedBytes = unloaded
 	}
+	hostOnly := unloaded / int64(len(unit.Loaded))
 	for _, m := range unit.Loaded {
 		facts := phase.Facts{Values: make([]float64, len(features))}
 		for _, s := range l.steps {

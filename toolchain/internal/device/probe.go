@@ -43,11 +43,38 @@ func Probe(ctx context.Context, c link.Command, temp string) (phase.Probe, error
 	}
 	if len(lines) > 0 {
 		p.Added = added(cmdline.Parse(c), lines[0])
+		if p.Options, err = newerOptions(ctx, temp, c, lines[0].Command); err != nil {
+			return p, err
+		}
 	}
 	for _, dir := range filepath.SplitList(c.Getenv("LIBRARY_PATH")) {
 		p.Search = append(p.Search, c.Abs(dir))
 	}
 	return p, nil
+}
+
+// The options of nvcc and nvlink that only some releases have.
+const (
+	compressMode     = "--compress-mode"
+	fastCompile      = "--Ofast-compile"
+	optimiserOptions = "--Xnvvm"
+)
+
+func (s *step) offers(option string) bool { return slices.Contains(s.probe.Options, option) }
+
+// newerOptions lists those that the tools' help shows.
+func newerOptions(ctx context.Context, temp string, nvcc, nvlink link.Command) (options []string, err error) {
+	for _, tool := range []struct {
+		command link.Command
+		options []string
+	}{{nvcc, []string{compressMode}}, {nvlink, []string{fastCompile, optimiserOptions}}} {
+		help, err := proc.Ask(ctx, tool.command.With(tool.command.Args[0], "--help"), temp)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, slices.DeleteFunc(tool.options, func(option string) bool { return !strings.Contains(help.Words, option) })...)
+	}
+	return options, nil
 }
 
 // added names the inputs of nvlink that the command does not have, and that nvcc never adds.

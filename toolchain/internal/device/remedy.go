@@ -1,6 +1,7 @@
 package device
 
 import (
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ var (
 	archOptions = []string{"-arch", "-gpu-architecture", "-code", "-gpu-code", "-gencode", "-generate-code"}
 )
 
+const slower = "kernels may run slower"
+
 func gencode(arch, form string) cmdline.Item {
 	_, number, _ := strings.Cut(arch, "_")
 	return cmdline.Option("--generate-code=arch=compute_" + number + ",code=" + form + "_" + number)
@@ -21,11 +24,11 @@ func gencode(arch, form string) cmdline.Item {
 
 // Remedies lists those that apply to this link. Bare nvlink gets none: its steps' outputs feed
 // commands that are not part of the phase.
-func (l *Link) Remedies() []phase.Remedy {
+func (l *Link) Remedies(string) []phase.Remedy {
 	if slices.ContainsFunc(l.steps, func(s *step) bool { return s.line.Program != cmdline.Nvcc }) {
 		return nil
 	}
-	return slices.Concat(l.archRemedies(), l.pruningRemedies(), l.ltoRemedies())
+	return slices.Concat(l.archRemedies(), l.compressionRemedies(), l.pruningRemedies(), l.ltoRemedies(), l.levelRemedies())
 }
 
 func (l *Link) anyStep(holds func(s *step) bool) bool { return slices.ContainsFunc(l.steps, holds) }
@@ -78,6 +81,65 @@ func (l *Link) archRemedies() []phase.Remedy {
 	return remedies
 }
 
+// compressionRemedies changes how the linked code is packed. nvcc writes that out as assembly text and
+// compiles it, which for a large output takes longer than nvlink does.
+func (l *Link) compressionRemedies() []phase.Remedy {
+	// Below this, packing and compiling take a few hundredths of a second.
+	const leastOutput = 256 << 10
+	if l.observed.OutputBytes < leastOutput {
+		return nil
+	}
+	chosen := []string{"-compress-mode", "-no-compress"}
+	all := cmdline.Option("-Xfatbin", "-compress-all")
+	var remedies []phase.Remedy
+	if !l.anyStep(func(s *step) bool { return strings.Contains(strings.Join(s.line.Command.Args, " "), "-compress-all") }) {
+		remedies = append(remedies, phase.Remedy{Name: "fatbin compression", How: "-Xfatbin -compress-all", Family: "compression", Edit: phase.Removing([]string{"-no-compress"}, all)})
+	}
+	if !l.anyStep(func(s *step) bool {
+		return !s.offers(compressMode) || slices.Contains(s.line.Values(chosen...), "balance")
+	}) {
+		balance := compressMode + "=balance"
+		remedies = append(remedies, phase.Remedy{
+			Name: "fatbin compression by zstd", How: "-Xfatbin -compress-all " + balance + "; needs a driver of CUDA 12.4", Family: "compression",
+			Edit: phase.Removing(chosen, all, cmdline.Option(balance)),
+		})
+	}
+	return remedies
+}
+
+var ptxasLevel = regexp.MustCompile(`(?:ptxas|ptxas-options)[= ]\S*(?:-O|opt-level[= ])(\d)`)
+
+// levelRemedies lowers the optimisation of the code that the link compiles.
+func (l *Link) levelRemedies() (remedies []phase.Remedy) {
+	compiles := l.anyStep(func(s *step) bool {
+		return slices.ContainsFunc(s.members, func(m *inventory.Member) bool { return s.codes[m].assembled+s.codes[m].optimised > 0 })
+	})
+	if !compiles {
+		return nil
+	}
+	lower := func(name, option string) {
+		remedies = append(remedies, phase.Remedy{
+			Name: name, How: "-Xnvlink " + option, Family: "level", Effect: phase.Changes, Caveat: slower,
+			Edit: phase.Removing(nil, cmdline.Pass(cmdline.ToNvlink, option)),
+		})
+	}
+	current := "3"
+	if m := ptxasLevel.FindStringSubmatch(strings.Join(l.steps[0].line.Command.Args, " ")); m != nil {
+		current = m[1]
+	}
+	// nvcc's own -Xptxas reaches the link's ptxas only under LTO.
+	for _, level := range []string{"1", "0"} {
+		if level < current {
+			lower("ptxas -O"+level, "-Xptxas=-O"+level)
+		}
+	}
+	if !l.anyStep(func(s *step) bool { return !s.lto || !s.offers(fastCompile) || s.line.Has("-Ofc", "-Ofast-compile") }) {
+		lower("nvlink -Ofc=min", "-Ofc=min")
+		lower("nvlink -Ofc=max", "-Ofc=max")
+	}
+	return remedies
+}
+
 // pruningRemedies has nvlink drop the kernels that no host code launches. That has been its
 // default since CUDA 11.6, but one input without device code turns it off.
 func (l *Link) pruningRemedies() []phase.Remedy {
@@ -94,7 +156,6 @@ func (l *Link) ltoRemedies() []phase.Remedy {
 	if l.pinned.Mode == "" {
 		return nil
 	}
-	const slower = "kernels may run slower"
 	var remedies []phase.Remedy
 	if !l.anyStep(func(s *step) bool { return s.line.Has("-split-compile", "-split-compile-extended") }) {
 		remedies = append(remedies, phase.Remedy{Name: "-split-compile", How: "-split-compile=0", Family: "lto", Edit: phase.Removing(nil, cmdline.Option("-split-compile=0"))})

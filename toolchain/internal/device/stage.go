@@ -18,7 +18,7 @@ import (
 
 // Stage writes each device link with the picked members and the glue.
 func (l *Link) Stage(dir, shared string, subset phase.Subset) (phase.Staged, error) {
-	picked, scope := phase.Picked(subset.Picks), phase.Scope(subset.Picks)
+	picked, scope := phase.Picked(subset.Picks), subset.Scope()
 	return l.stageEach(dir, func(s *step, out string) ([]cmdline.Item, error) {
 		var items []cmdline.Item
 		placed := map[*inventory.File]bool{}
@@ -33,7 +33,10 @@ func (l *Link) Stage(dir, shared string, subset phase.Subset) (phase.Staged, err
 				continue
 			}
 			placed[file] = true
-			if slices.ContainsFunc(file.Members, func(m *inventory.Member) bool { return m.DeviceLink || (m.Device != nil && !picked[m]) }) {
+			unwanted := func(m *inventory.Member) bool {
+				return m.DeviceLink || (!picked[m] && (m.Device != nil || subset.Lacking == phase.LackUnloaded))
+			}
+			if slices.ContainsFunc(file.Members, unwanted) {
 				item = cmdline.Input(filepath.Join(out, "pinned", strconv.Itoa(i)+".a"))
 				if err := inventory.WriteArchive(item.Value, members); err != nil {
 					return nil, err
@@ -56,6 +59,9 @@ func (l *Link) Stage(dir, shared string, subset phase.Subset) (phase.Staged, err
 			items = append(items, cmdline.Pass(cmdline.ToNvlink, "-kernels-used="+rootPrefix))
 		} else if s.keepAll && !s.line.Has("-ignore-host-info", "-use-host-info") {
 			items = append(items, cmdline.Pass(cmdline.ToNvlink, "-ignore-host-info"))
+		}
+		if s.lto && subset.Lacking == phase.LackLTO {
+			items = append(items, withoutLTO...)
 		}
 		return items, nil
 	})

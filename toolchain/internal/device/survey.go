@@ -289,6 +289,7 @@ func (l *Link) clones(s *step, linked []fatbin.Symbol) []phase.Clone {
 			index[key], clones = len(clones), append(clones, key)
 		}
 		clones[index[key]].Bytes += max(symbol.Size, 1)
+		clones[index[key]].Copies++
 	}
 	return clones
 }

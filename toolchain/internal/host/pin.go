@@ -64,6 +64,8 @@ func (l *Link) Pin(o *phase.Observation) (*phase.Pinned, error) {
 		l.describe(&p.Units[u], hashes, bringers)
 	}
 	g.trace(l.inventory.Names)
+	g.markForced()
+	p.Tests, p.Exports = l.causeTests(p.Units), l.exports()
 	p.Drags = g.drags(func(n *node) float64 { return predict(p.Units[n.unit].Facts[n.index].Values) })
 	p.Terms = slices.Concat(g.sharedCopies(), p.StartTerm(), neededTerm(p, bringers))
 	return p, nil
@@ -187,6 +189,7 @@ func (l *Link) describe(unit *phase.Unit, hashes []uint64, bringers map[string][
 			needs += hash(s)
 		}
 		addDeviceBytes(unit, m)
+		unit.SplitSections += l.counts(m).SplitSections
 		unit.Facts = append(unit.Facts, phase.Facts{
 			Values: l.values(m, len(bringers[m.Path]) == 1), Fingerprint: phase.Mix(defines, needs, uint64(m.Sections), uint64(m.Symbols)),
 		})

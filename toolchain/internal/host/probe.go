@@ -58,13 +58,12 @@ func ReadBanner(words string) (linker, version string) {
 	return "", ""
 }
 
-// Probe asks the driver which linker it runs, what that can do, and where it looks for libraries.
-func Probe(ctx context.Context, c link.Command, temp string) (p phase.Probe, err error) {
-	line := cmdline.Parse(c)
+// askDriver runs a command's driver with a question, and with only those options that choose its linker.
+func askDriver(ctx context.Context, line *cmdline.Line, question cmdline.Item, temp string) (proc.Result, error) {
 	// Some drivers run no linker without an object.
 	input := filepath.Join(temp, "probe.o")
 	if err := os.WriteFile(input, object.Stub(object.Native(), nil), 0o644); err != nil {
-		return p, err
+		return proc.Result{}, err
 	}
 	var choosing []cmdline.Item
 	for _, item := range line.Items {
@@ -72,9 +71,13 @@ func Probe(ctx context.Context, c link.Command, temp string) (p phase.Probe, err
 			choosing = append(choosing, item)
 		}
 	}
-	ask := func(item cmdline.Item) (proc.Result, error) {
-		return proc.Ask(ctx, line.Render(append(slices.Clone(choosing), item, cmdline.Input(input)), temp, "probe"), temp)
-	}
+	return proc.Ask(ctx, line.Render(append(choosing, question, cmdline.Input(input)), temp, "probe"), temp)
+}
+
+// Probe asks the driver which linker it runs, what that can do, and where it looks for libraries.
+func Probe(ctx context.Context, c link.Command, temp string) (p phase.Probe, err error) {
+	line := cmdline.Parse(c)
+	ask := func(item cmdline.Item) (proc.Result, error) { return askDriver(ctx, line, item, temp) }
 	version, err := ask(toLinker("--version"))
 	if err != nil {
 		return p, err

@@ -1,8 +1,8 @@
 package host
 
 import (
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
@@ -12,8 +12,8 @@ import (
 func toLinker(words ...string) cmdline.Item { return cmdline.Pass(cmdline.ToLinker, words...) }
 
 // Remedies lists those that apply to this link.
-func (l *Link) Remedies() []phase.Remedy {
-	remedies := slices.Concat(l.otherLinkers(), l.debugRemedies(), l.inputRemedies())
+func (l *Link) Remedies(shared string) []phase.Remedy {
+	remedies := slices.Concat(l.otherLinkers(shared), l.cacheRemedies(shared), l.debugRemedies(), l.inputRemedies())
 	collect := phase.Remedy{
 		Name: "--gc-sections", How: "-Wl,--gc-sections", Family: "gc", Edit: phase.Removing([]string{"-no-gc-sections"}, toLinker("--gc-sections")),
 		Effect: phase.Changes, Caveat: "drops code and data that nothing refers to",
@@ -33,45 +33,38 @@ func (l *Link) Remedies() []phase.Remedy {
 	return remedies
 }
 
-func (l *Link) otherLinkers() []phase.Remedy {
-	var remedies []phase.Remedy
-	for _, other := range []struct{ linker, flag string }{{GNU, "bfd"}, {Gold, "gold"}, {LLD, "lld"}, {Mold, "mold"}} {
-		program, err := l.line.Command.With("ld." + other.flag).Program()
-		if err != nil || other.linker == l.probe.Linker {
-			continue
-		}
-		r := phase.Remedy{Name: other.linker, How: "-fuse-ld=" + other.flag, Family: "linker"}
-		r.Edit = phase.Removing([]string{"-fuse-ld", "-ld-path"}, cmdline.Option(r.How))
-		if l.line.Program == cmdline.Linker {
-			r.How, r.Edit = "run "+program, phase.Removing(nil, cmdline.Item{Role: cmdline.Tool, Value: program})
-		}
-		remedies = append(remedies, r)
+// cacheRemedies times a relink in which ThinLTO finds every module compiled already.
+func (l *Link) cacheRemedies(shared string) []phase.Remedy {
+	if !slices.ContainsFunc(l.graph.nodes, func(n node) bool { return n.Thin && l.hasIR(n.Member) }) {
+		return nil
 	}
-	return remedies
+	option := "--plugin-opt=cache-dir="
+	if l.probe.Linker == LLD {
+		option = "--thinlto-cache-dir="
+	}
+	cache := toLinker(option + filepath.Join(shared, "thinlto-cache"))
+	return []phase.Remedy{{
+		Name: "warm ThinLTO cache", How: "-Wl," + option + "DIR; a changed module is still compiled", Family: "linker", Warms: true,
+		Edit: phase.Removing([]string{"-thinlto-cache-dir", "-plugin-opt=cache-dir"}, cache),
+	}}
 }
 
 func (l *Link) debugRemedies() []phase.Remedy {
 	hasDebug := slices.ContainsFunc(l.graph.nodes, func(n node) bool { return n.Debug+n.Inflated > 0 })
-	if !hasDebug || l.line.Has("-s", "-strip-all", "-strip-debug") {
+	if !hasDebug || l.stripsDebug() {
 		return nil
 	}
 	remedies := []phase.Remedy{{
 		Name: "no debug information", How: "-Wl,--strip-debug", Family: "debug", Edit: phase.Removing(nil, toLinker("--strip-debug")),
 		Effect: phase.Changes, Caveat: "the program cannot be debugged at source level",
 	}}
-	options := []string{"-gz", "-compress-debug-sections"}
-	current := "none"
-	for _, value := range l.line.Values(options...) {
-		if current = value; value == "" || strings.HasPrefix(value, "zlib") {
-			current = "zlib"
-		}
-	}
+	current := l.compression()
 	if current == "none" {
 		return remedies
 	}
 	for _, codec := range slices.DeleteFunc([]string{"none", "zlib", "zstd"}, func(c string) bool { return c == current }) {
 		flag := "--compress-debug-sections=" + codec
-		r := phase.Remedy{Name: codec + " debug compression", How: "-Wl," + flag, Family: "debug", Edit: phase.Removing(options, toLinker(flag))}
+		r := phase.Remedy{Name: codec + " debug compression", How: "-Wl," + flag, Family: "debug", Edit: phase.Removing(compressionOptions, toLinker(flag))}
 		if codec == "none" {
 			r.Name = "no debug compression"
 		}

@@ -33,7 +33,7 @@ func (l *Link) Stage(dir, shared string, subset phase.Subset) (phase.Staged, err
 	if err != nil {
 		return phase.Staged{}, err
 	}
-	return l.staged(items, dir)
+	return l.staged(l.lacking(subset, items), dir)
 }
 
 // A staging is one subset on its way to a command.

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"strings"
 )
 
@@ -63,7 +64,8 @@ var errBitcode = errors.New("LLVM bitcode with no symbol table that can be read"
 // readBitcode reads the symbol table that LLVM stores beside the IR for linkers, so
 // the IR itself stays closed.
 func readBitcode(r *io.SectionReader) (*Object, error) {
-	const stringBlock, symbolBlock = 23, 25
+	const moduleBlock, stringBlock, symbolBlock = 8, 23, 25
+	var thin bool
 	blobs := map[uint32][]byte{}
 	header := make([]byte, 8)
 	// At the top level, a block is one word with its id, one with its length in
@@ -76,6 +78,7 @@ func readBitcode(r *io.SectionReader) (*Object, error) {
 		if at += 8; length > r.Size()-at {
 			return nil, errBitcode
 		}
+		thin = thin || (id == moduleBlock && endsInSummary(r, at, at+length))
 		if id == stringBlock || id == symbolBlock {
 			block := make([]byte, length)
 			if _, err := r.ReadAt(block, at); err != nil {
@@ -86,7 +89,30 @@ func readBitcode(r *io.SectionReader) (*Object, error) {
 		at += length
 	}
 	symbols, err := llvmSymbols(blobs[symbolBlock], blobs[stringBlock])
-	return &Object{Counts: Counts{IR: r.Size(), Symbols: int64(len(symbols))}, Globals: symbols}, err
+	return &Object{Counts: Counts{IR: r.Size(), Symbols: int64(len(symbols)), Thin: thin}, Globals: symbols}, err
+}
+
+// endsInSummary reports whether a module block, which lies between two offsets, has a ThinLTO
+// summary. That is among the last blocks inside it. A block's header is padded to a word, and the
+// next word is its length, so the header can be found without decoding the module.
+func endsInSummary(r *io.SectionReader, start, end int64) bool {
+	// The header holds, from its lowest bit: the code 1 in three bits, the block's id in eight, and
+	// the width 4 in four. After the summary come only the source's hash and the module's end.
+	const header, headerBits, mostAfter = 1 | 20<<3 | 4<<11, 15, 64
+	const mostRead = 4 << 20
+	tail := make([]byte, min(end-start, mostRead))
+	if _, err := r.ReadAt(tail, end-int64(len(tail))); err != nil {
+		return false
+	}
+	for at := len(tail) - 4; at >= 8; at -= 4 {
+		after := len(tail) - at - 4 - 4*int(binary.LittleEndian.Uint32(tail[at:]))
+		before := binary.LittleEndian.Uint64(tail[at-8:])
+		// The header's highest set bit is the last but one, and only padding follows it.
+		if shift := bits.Len64(before) - (headerBits - 1); after >= 0 && after <= mostAfter && shift >= 0 && before>>shift == header {
+			return true
+		}
+	}
+	return false
 }
 
 // blob returns the one record of a table block. The block starts with an abbreviation
@@ -96,9 +122,9 @@ func blob(block []byte) []byte {
 	if len(block) < 8 {
 		return nil
 	}
-	bits, at, length := binary.LittleEndian.Uint64(block), 24, 0
+	word, at, length := binary.LittleEndian.Uint64(block), 24, 0
 	for shift := 0; at <= 58; shift += 5 {
-		group := int(bits >> at & 0x3f)
+		group := int(word >> at & 0x3f)
 		length, at = length|group&0x1f<<shift, at+6
 		if group < 0x20 {
 			break

@@ -36,12 +36,16 @@ type Symbol struct {
 // Counts are the quantities that a link's time may depend on.
 type Counts struct {
 	Sections, Symbols, Relocations int64
+	// SplitSections counts those that the compiler made for one function or variable, and need not have.
+	SplitSections int64
 	// Bytes goes into the program image. Strings is merged, and Debug copied;
 	// Inflated is the part of those two that must be decompressed first.
 	Bytes, Strings, Debug, Inflated int64
 	// DeviceCode goes into the image too, but is no part of Bytes.
 	DeviceCode int64
 	IR         int64
+	// Thin marks LLVM bitcode that is made for ThinLTO.
+	Thin bool
 	// Fat names the compiler of an object that has both IR and machine code.
 	Fat Compiler
 }
@@ -103,6 +107,7 @@ func Read(r *io.SectionReader) (*Object, error) {
 		return nil, fmt.Errorf("its symbol table: %w", err)
 	}
 	o.Symbols = int64(len(symbols))
+	o.SplitSections = splitSections(f, symbols)
 	for _, s := range symbols {
 		if s.Name == "__gnu_lto_slim" {
 			o.slim = true
@@ -119,6 +124,24 @@ func Read(r *io.SectionReader) (*Object, error) {
 		}
 	}
 	return o, nil
+}
+
+// splitSections counts the sections that are named after their symbol. A template's must be, and are
+// in groups; and an object with no compiler's name in it was written in assembly.
+func splitSections(f *elf.File, symbols []elf.Symbol) (count int64) {
+	if f.Section(".comment") == nil {
+		return 0
+	}
+	for _, s := range symbols {
+		if s.Name == "" || s.Section >= elf.SHN_LORESERVE || int(s.Section) >= len(f.Sections) {
+			continue
+		}
+		section := f.Sections[s.Section]
+		if prefix, named := strings.CutSuffix(section.Name, s.Name); named && strings.HasSuffix(prefix, ".") && section.Flags&elf.SHF_GROUP == 0 {
+			count++
+		}
+	}
+	return count
 }
 
 func global(f *elf.File, s elf.Symbol) Symbol {

@@ -14,7 +14,10 @@ var overflow = regexp.MustCompile(`relocation truncated to fit|relocation overfl
 
 // Measure turns a finished job into a measurement.
 func Measure(r proc.Result) bisect.Measurement {
-	m := bisect.Measurement{Seconds: r.Seconds, CPUSeconds: r.CPUSeconds, PeakBytes: r.PeakBytes, Host: r.Host, Job: r.Job, Crowded: r.Crowded}
+	m := bisect.Measurement{
+		Seconds: r.Seconds, WaitedSeconds: r.WaitedSeconds, CPUSeconds: r.CPUSeconds, PeakBytes: r.PeakBytes,
+		Host: r.Host, Job: r.Job, Crowded: r.Crowded, AtOnce: r.AtOnce,
+	}
 	switch {
 	case r.OK():
 		return m

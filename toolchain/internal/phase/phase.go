@@ -85,6 +85,7 @@ type Clone struct {
 	Library  int    `json:"library"`
 	Function string `json:"function"`
 	Bytes    int64  `json:"bytes"`
+	Copies   int    `json:"copies,omitempty"`
 }
 
 // A Linker is one phase of one link.
@@ -109,8 +110,8 @@ type Linker interface {
 	// Verify checks that a trial which succeeded did its work.
 	Verify(staged Staged, picks []Pick, words string) error
 	// Remedies lists the changes worth timing on this link, and Variant stages the real link
-	// under some.
-	Remedies() []Remedy
+	// under some. Both may write into shared.
+	Remedies(shared string) []Remedy
 	Variant(dir, shared string, remedies []Remedy) (Staged, error)
 	// Repair returns what to try in place of a subset that failed with these words, or false.
 	// It changes no other trial.
@@ -129,6 +130,8 @@ type Asker struct {
 type Subset struct {
 	Picks   []Pick
 	Repairs Repairs
+	// Lacking is empty, or one of the things that Pinned.Tests names.
+	Lacking string
 }
 
 // Staged is commands that are ready to run, and the files that they will make.
@@ -157,10 +160,13 @@ const (
 	NoUnits = -2
 )
 
-// Scope is the unit that a trial takes apart, or AllUnits.
-func Scope(picks []Pick) int {
-	if len(picks) > 0 && picks[0].Inside {
-		return picks[0].Unit
+// Scope is the unit that a trial takes apart, or one of the scopes above.
+func (s Subset) Scope() int {
+	switch {
+	case s.Lacking == LackCloning:
+		return NoUnits
+	case len(s.Picks) > 0 && s.Picks[0].Inside:
+		return s.Picks[0].Unit
 	}
 	return AllUnits
 }
@@ -172,6 +178,9 @@ type Pinned struct {
 	Features []Feature
 	Terms    []bisect.Term
 	Suspects []int
+	Tests    []bisect.CauseTest
+	// Exports says that the output offers its global symbols to other programs.
+	Exports bool
 	// Drags is parallel to Units, or nil.
 	Drags [][]Drag
 	// Mode names the kind of link-time optimisation, if any.
@@ -202,6 +211,7 @@ type Unit struct {
 	DeviceBytes map[string]int64
 	// Unneeded marks a shared library that the linker reads and then drops.
 	Unneeded bool
+	Traits
 }
 
 // Facts is what is known of one loaded member.
@@ -212,6 +222,8 @@ type Facts struct {
 	// From is the reference that pulls the member in on a shortest chain. It is nil
 	// for a member that the command itself loads.
 	From *Reference
+	// Forced says that only --whole-archive or a device link's registration loads it.
+	Forced bool
 }
 
 // A Reference is a symbol that one member needs.

@@ -3,7 +3,7 @@ package proc
 import (
 	"context"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -28,7 +28,7 @@ func (p Pool) Run(ctx context.Context, tasks []Task, done func(task int, r Resul
 	coreSlots, memorySlots := semaphore.NewWeighted(int64(cores)), semaphore.NewWeighted(memory)
 	group, ctx := errgroup.WithContext(ctx)
 	var reporting sync.Mutex
-	var running, started atomic.Int64
+	var running company
 	for i, task := range tasks {
 		needCores, needMemory := int64(min(max(task.Cores, 1), cores)), min(max(task.Memory, 0), memory)
 		if p.Jobs > 0 {
@@ -51,17 +51,40 @@ func (p Pool) Run(ctx context.Context, tasks []Task, done func(task int, r Resul
 			if err != nil {
 				return err
 			}
-			company, turn := running.Add(1) > 1, started.Add(1)
+			joined := running.change(+1)
 			r, err := Run(ctx, job)
-			running.Add(-1)
+			left := running.change(-1)
 			if err != nil {
 				return err
 			}
-			r.Crowded = company || started.Load() > turn
+			r.AtOnce = 1 + (left.together-joined.together)/left.at.Sub(joined.at).Seconds()
+			r.Crowded = r.AtOnce > 1
 			reporting.Lock()
 			defer reporting.Unlock()
 			return done(i, r)
 		})
 	}
 	return group.Wait()
+}
+
+// A company counts the jobs that run, over time.
+type company struct {
+	sync.Mutex
+	jobs int
+	last moment
+}
+
+// A moment holds the seconds that a job would have had others beside it until then, summed over those others.
+type moment struct {
+	at       time.Time
+	together float64
+}
+
+func (c *company) change(by int) moment {
+	c.Lock()
+	defer c.Unlock()
+	now := time.Now()
+	c.last = moment{now, c.last.together + float64(max(c.jobs-1, 0))*now.Sub(c.last.at).Seconds()}
+	c.jobs += by
+	return c.last
 }

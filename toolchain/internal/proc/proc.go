@@ -37,11 +37,13 @@ type Job struct {
 type Result struct {
 	Seconds    float64 `json:"seconds"`
 	CPUSeconds float64 `json:"cpu_seconds"`
-	PeakBytes  int64   `json:"peak_bytes"`
-	Host       string  `json:"host"`
-	Exit       int     `json:"exit"`
-	Signal     int     `json:"signal,omitempty"`
-	TimedOut   bool    `json:"timed_out,omitempty"`
+	// WaitedSeconds is the part of Seconds that went on waiting for a core which other work had.
+	WaitedSeconds float64 `json:"waited_seconds,omitempty"`
+	PeakBytes     int64   `json:"peak_bytes"`
+	Host          string  `json:"host"`
+	Exit          int     `json:"exit"`
+	Signal        int     `json:"signal,omitempty"`
+	TimedOut      bool    `json:"timed_out,omitempty"`
 	// Stopped says that the job was ended from outside, so it shows nothing.
 	Stopped bool `json:"stopped,omitempty"`
 	// Error says why a command could not be started.
@@ -49,6 +51,8 @@ type Result struct {
 	Words string `json:"words,omitempty"`
 	// Crowded is set by an Executor that ran other jobs beside this one.
 	Crowded bool `json:"crowded,omitempty"`
+	// AtOnce is set by an Executor that knows how many jobs ran during this one, on average.
+	AtOnce float64 `json:"at_once,omitempty"`
 	// Job is set by an Executor whose queue has a name for the job.
 	Job string `json:"job,omitempty"`
 }

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -21,12 +20,8 @@ import (
 // supervisorName is the argv[0] under which this program is a supervisor.
 const supervisorName = "linkbisect-supervisor"
 
-const (
-	// lingering bounds the wait for children that outlive the command, such as mold's.
-	lingering = 10 * time.Second
-	// The tree's memory is sampled this often, for linkers that run several processes.
-	sampleEvery = 200 * time.Millisecond
-)
+// lingering bounds the wait for children that outlive the command, such as mold's.
+const lingering = 10 * time.Second
 
 // Any program that imports this package can be its own supervisor, a test binary too.
 func init() {
@@ -62,9 +57,9 @@ func supervise(job Job, stop <-chan struct{}) Result {
 	if job.Timeout > 0 {
 		limit = time.After(job.Timeout)
 	}
-	words := &headAndTail{}
+	words, meter := &headAndTail{}, newWaitMeter()
 	for _, c := range job.Commands {
-		if err := r.run(job, c, words, stop, limit); err != nil {
+		if err := r.run(job, c, words, func() *watcher { return watch(meter, stop, limit) }); err != nil {
 			r.Error = err.Error()
 		}
 		if !r.OK() {
@@ -76,11 +71,12 @@ func supervise(job Job, stop <-chan struct{}) Result {
 	if unix.Getrusage(unix.RUSAGE_CHILDREN, &usage) == nil {
 		r.CPUSeconds = time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 		r.PeakBytes = max(r.PeakBytes, usage.Maxrss*1024)
+		r.WaitedSeconds = meter.waited(r.Seconds, r.CPUSeconds)
 	}
 	return r
 }
 
-func (r *Result) run(job Job, c link.Command, words io.Writer, stop <-chan struct{}, limit <-chan time.Time) error {
+func (r *Result) run(job Job, c link.Command, words io.Writer, startWatching func() *watcher) error {
 	program, err := c.Program()
 	if err != nil {
 		return err
@@ -110,7 +106,7 @@ func (r *Result) run(job Job, c link.Command, words io.Writer, stop <-chan struc
 	}
 	drained := make(chan struct{})
 	go func() { _, _ = io.Copy(words, reader); close(drained) }()
-	watcher := watch(stop, limit)
+	watcher := startWatching()
 	err = cmd.Wait()
 	r.Seconds += time.Since(start).Seconds()
 	late := time.AfterFunc(lingering, killDescendants)
@@ -144,46 +140,6 @@ func reapAll() {
 			return
 		}
 	}
-}
-
-// A watcher samples the process tree's memory, and ends the tree when told to.
-type watcher struct {
-	done, finished    chan struct{}
-	peak              int64
-	timedOut, stopped atomic.Bool
-}
-
-func watch(stop <-chan struct{}, limit <-chan time.Time) *watcher {
-	w := &watcher{done: make(chan struct{}), finished: make(chan struct{})}
-	go func() {
-		defer close(w.finished)
-		tick := time.NewTicker(sampleEvery)
-		defer tick.Stop()
-		for {
-			select {
-			case <-w.done:
-				return
-			case <-tick.C:
-				w.peak = max(w.peak, residentBytes(descendants(os.Getpid())))
-			case <-limit:
-				w.timedOut.Store(true)
-			case <-stop:
-				w.stopped.Store(true)
-				stop = nil
-			}
-			if w.timedOut.Load() || w.stopped.Load() {
-				killDescendants()
-			}
-		}
-	}()
-	return w
-}
-
-func (w *watcher) finish(r *Result) {
-	close(w.done)
-	<-w.finished
-	r.PeakBytes = max(r.PeakBytes, w.peak)
-	r.TimedOut, r.Stopped = w.timedOut.Load(), w.stopped.Load()
 }
 
 // headAndTail keeps both ends of an output of any length.
