@@ -22,7 +22,7 @@ func sample(t *testing.T, tools ...string) (dir, cudaLib string) {
 	return dir, strings.TrimSpace(sh(t, dir, `nvcc --dryrun x.o 2>&1 | grep '^#$ LIBRARIES=' | grep -o '"-L[^"]*"' | tail -n 1 | sed 's/-L//; s/"//g'`))
 }
 
-// expectSample checks that a source ranks the sample's two slow libraries first, and lists its unused library.
+// expectSample checks that a source gives the sample's two culprits, and its unused library.
 func expectSample(t *testing.T, dir string, source ...string) *result.Result {
 	t.Helper()
 	r := measured(t, dir, append([]string{"--budget=5x"}, source...)...)
@@ -31,9 +31,8 @@ func expectSample(t *testing.T, dir string, source ...string) *result.Result {
 		if p == nil {
 			t.Fatalf("%v has no %s link", source, phase)
 		}
-		// It costs many times the next. So small a budget does not always make that firm.
-		if top, next := p.Libraries[0], p.Libraries[1]; !strings.Contains(top.Name, want) || top.Seconds.Value < 2*next.Seconds.Value {
-			t.Errorf("%v: the %s link's first library is %s with %v, and the next has %v; want %s far ahead", source, phase, top.Name, top.Seconds, next.Seconds, want)
+		if top := p.Libraries[0]; !strings.Contains(top.Name, want) || !top.Culprit {
+			t.Errorf("%v: the %s link's first library is %s (culprit %v, %v of %v), want %s", source, phase, top.Name, top.Culprit, top.Seconds, p.Seconds, want)
 		}
 	}
 	if !slices.ContainsFunc(r.Phase("host").Libraries, func(l result.Library) bool { return strings.Contains(l.Name, "legacy") && l.Basis == result.Unused }) {

@@ -198,7 +198,7 @@ func TestAReadOnlyBuildTreeIsEnough(t *testing.T) {
 	p := newProject(t, slowHook)
 	p.write("link.txt", projectLink+" -Wl,-Map=app.map -save-temps")
 	out := p.inNamespace(`mount --bind -o ro build build; if touch build/x 2>/dev/null; then exit 9; fi; "$@"`, p.runArgs("--budget=7x")...)
-	if r := readResult(t, []byte(out)); !r.Complete || len(r.Warnings) > 0 {
+	if r := readResult(t, []byte(out)); !r.Complete || len(complaints(r)) > 0 {
 		t.Errorf("complete %v, warnings %q", r.Complete, r.Warnings)
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -114,6 +116,11 @@ func readResult(t *testing.T, data []byte) *result.Result {
 	var r result.Result
 	unmarshal(t, data, &r)
 	return &r
+}
+
+// complaints leaves out the one warning that other tests cause, by running at the same time.
+func complaints(r *result.Result) []string {
+	return slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool { return strings.HasPrefix(w, "The machine was busy") })
 }
 
 func checksums(t *testing.T, dir string) string {

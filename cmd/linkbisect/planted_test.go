@@ -63,7 +63,7 @@ func TestEveryKindOfCulpritIsNamed(t *testing.T) {
 			t.Errorf("the %s decoy has basis %s and target %q", decoy.Kind, l.Basis, l.Target)
 		}
 	}
-	if len(r.Warnings) > 0 || checksums(t, project.Build) != before {
+	if len(complaints(r)) > 0 || checksums(t, project.Build) != before {
 		t.Errorf("the build tree changed, or there were warnings: %q", r.Warnings)
 	}
 }
@@ -159,14 +159,11 @@ func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
 		sh(t, ".", "realpath -z ../../fixtures/samples/src/tables.c | tr -d '\\0'")+" && ld -r $member tables.o -o both.o && mv both.o $member && ar rs "+changed+" $member")
 	r := measured(t, ".", moved.Build, "--prior", first)
 	p := r.Phases[0]
-	// The earlier trials must be matched. Whether anchors then bear them out rests on very short
-	// links, and is tested on simulated ones.
-	contradicted := slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "contradicted --prior") })
 	var named []string
 	for _, l := range p.Culprits() {
 		named = append(named, l.Name)
 	}
-	if !slices.Contains(named, changed) || !slices.Contains(named, project.Culprits[0].Library) || (p.Reused == 0) != contradicted {
+	if !slices.Contains(named, changed) || !slices.Contains(named, project.Culprits[0].Library) || p.Reused == 0 {
 		t.Errorf("named %v with %d trials reused and warnings %q, want %s and %s", named, p.Reused, r.Warnings, changed, project.Culprits[0].Library)
 	}
 }

@@ -70,6 +70,9 @@ func (c *reportCommand) export(a *app, dir rundir.Dir, number int) error {
 	if record.Within != nil {
 		what = show.Count(len(record.Units), "member") + " of " + survey.Phase(record.Phase).Description.Libraries[*record.Within].Name
 	}
+	if record.Lacking != "" {
+		what += " without " + record.Lacking
+	}
 	outcome := "took " + show.Seconds(record.Seconds)
 	if record.Failure != "" {
 		outcome = fmt.Sprintf("failed (%s)", record.Failure)

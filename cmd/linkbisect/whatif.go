@@ -19,7 +19,7 @@ type whatifCommand struct {
 	Try     []string       `sep:"none" placeholder:"FLAGS" help:"Also time the link with these flags; repeatable. nvcc's own go to the device link, all others to the host link."`
 	Only    bool           `help:"Time only --without and --try."`
 	Verify  string         `placeholder:"COMMAND" help:"A shell command to run on each relinked program, for which {} stands."`
-	Budget  measure.Budget `default:"40x" help:"Full links for each phase, or time for the whole run."`
+	Budget  measure.Budget `default:"40x" help:"Full links, or time, for the whole run."`
 	Out     rundir.Dir     `placeholder:"DIR" help:"Also save the findings there, as whatif.json."`
 	Format  string         `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 }

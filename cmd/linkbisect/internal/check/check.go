@@ -42,6 +42,8 @@ type Check struct {
 	times  bisect.Series
 	rng    *rand.Rand
 	looks  int
+	// used is the seconds spent, without waiting for a core. The budget is held against it.
+	used float64
 	// host is the machine on which all of times were taken.
 	host string
 	// byFull marks the phases whose increase is taken from full links.
@@ -137,6 +139,7 @@ func (c *Check) liveSide(s *measure.Surveyed, name string) side {
 	spent := phase.SurveySpent()
 	c.findings.Spent.Trials += spent.Trials
 	c.findings.Spent.Seconds += spent.Seconds
+	c.used += phase.SurveyQuietSeconds()
 	return side{observation: phase.Observation, description: phase.Describe(), live: phase}
 }
 

@@ -96,7 +96,7 @@ func (c *Check) known(sum bisect.Sum) (bisect.Estimate, bool) {
 
 func (c *Check) conclude() {
 	f := c.findings
-	f.Spent.FullLinks = f.Spent.Seconds / c.fullLink()
+	f.Spent.FullLinks = c.used / c.fullLink()
 	for i, b := range c.bounds() {
 		increase, baseSum := b.sums()
 		base, ok := c.known(baseSum)
@@ -140,6 +140,7 @@ func (c *comparison) changes() (changes []Change) {
 	for _, d := range counted {
 		guessed += math.Abs(c.guess(d))
 	}
+	adviser := c.Head.Adviser(c.name, c.head.description)
 	for _, d := range c.differences {
 		change := Change{Phase: c.name, Kind: d.kind(), Members: len(d.added), Waived: d.waiver, Basis: result.Modelled, PulledInBy: []why.Reference{}}
 		if d.waiver == "" && guessed > 0 && len(c.setup) == 0 {
@@ -159,7 +160,7 @@ func (c *comparison) changes() (changes []Change) {
 			change.Seconds, change.Basis = alone, result.Measured
 		}
 		kind, cause := result.Guess(c.name, c.head.description, c.problems[c.head.live], d.head, inCompany)
-		change.Library, change.Target, change.Cause, change.Advice = lib.Name, lib.Target, cause, result.Advise(kind, c.name, lib)
+		change.Library, change.Target, change.Cause, change.Advice = lib.Name, lib.Target, cause, adviser.Advise(lib.Name, kind, nil)
 		if c.name == toolchain.Host {
 			change.PulledInBy = why.ChainTo(c.head.description, d.head, d.added)
 		}

@@ -70,7 +70,7 @@ func (c *comparison) baseTime() bisect.Sum {
 	case c.base.live != nil && c.times.Count(c.real(c.base)[0].Name) > 0:
 		return c.real(c.base)
 	}
-	return bisect.Sum{{Weight: c.base.observation.Seconds, Doubt: surveyDoubt}}
+	return bisect.Sum{{Weight: c.base.observation.QuietSeconds(), Doubt: surveyDoubt}}
 }
 
 func square(x float64) float64 { return x * x }
@@ -111,7 +111,7 @@ func (c *comparison) findAnchors() {
 		if i < 0 {
 			i, anchors = len(anchors), append(anchors, anchor{units: units})
 		}
-		anchors[i].then = append(anchors[i].then, t.Seconds)
+		anchors[i].then = append(anchors[i].then, t.QuietSeconds())
 	}
 	// A long anchor shows the machine best, until it costs too much of a full link.
 	worth := func(a anchor) float64 {

@@ -13,7 +13,7 @@ import (
 func (c *Check) fullLink() (seconds float64) {
 	for _, p := range c.comparisons {
 		if p.head.exists() {
-			seconds += cmp.Or(c.times.Mean(p.real(p.head)[0].Name), p.head.observation.Seconds)
+			seconds += cmp.Or(c.times.Mean(p.real(p.head)[0].Name), p.head.observation.QuietSeconds())
 		}
 	}
 	return seconds
@@ -25,16 +25,16 @@ func (c *Check) time(ctx context.Context, names []string) error {
 	var cost float64
 	for _, name := range names {
 		p := c.probes[name]
-		cost += cmp.Or(c.times.Mean(name), p.Phase.Observation.Seconds*float64(len(p.Request.Units))/float64(max(c.problems[p.Phase].Units, 1)))
+		cost += cmp.Or(c.times.Mean(name), p.Phase.Observation.QuietSeconds()*float64(len(p.Request.Units))/float64(max(c.problems[p.Phase].Units, 1)))
 	}
 	const overrun = 1.15
 	end := c.Budget.Deadline(c.Began)
-	if f.Spent.Seconds+overrun*cost > c.Budget.FullLinks(c.Head.Seconds())*c.fullLink() || (!end.IsZero() && time.Until(end).Seconds() < overrun*cost) {
+	if c.used+overrun*cost > c.Budget.FullLinks(c.Head.Seconds())*c.fullLink() || (!end.IsZero() && time.Until(end).Seconds() < overrun*cost) {
 		return errBudget
 	}
 	if c.rng.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] }); len(names) > 0 {
 		c.looks++
-		c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", len(names), f.Spent.Seconds/c.fullLink())
+		c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", len(names), c.used/c.fullLink())
 	}
 	orders := make([]toolchain.Order, len(names))
 	for i, name := range names {
@@ -42,6 +42,7 @@ func (c *Check) time(ctx context.Context, names []string) error {
 	}
 	return toolchain.Interleave(ctx, orders, func(i int, t bisect.Trial) error {
 		f.Spent.Trials, f.Spent.Seconds, f.Timed = f.Spent.Trials+1, f.Spent.Seconds+t.Seconds, f.Timed+1
+		c.used += t.QuietSeconds()
 		switch {
 		case t.Purpose == bisect.Survey:
 		case !t.Timed():
@@ -54,7 +55,7 @@ func (c *Check) time(ctx context.Context, names []string) error {
 				c.times = bisect.Series{}
 			}
 			c.host = t.Host
-			c.times.Add(names[i], t.Seconds)
+			c.times.Add(names[i], t.QuietSeconds())
 		}
 		return nil
 	})

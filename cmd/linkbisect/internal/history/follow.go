@@ -65,9 +65,9 @@ func anchor(now, then *point) (ratio bisect.Estimate, ok bool) {
 			predicted += alone[then.description.Libraries[matches[u]].Name]
 		}
 		if len(t.Units) == 0 {
-			empties = append(empties, t.Seconds/predicted)
+			empties = append(empties, t.QuietSeconds()/predicted)
 		} else {
-			ratios = append(ratios, t.Seconds/predicted)
+			ratios = append(ratios, t.QuietSeconds()/predicted)
 		}
 	}
 	// Empty links help, but must not outvote the libraries.

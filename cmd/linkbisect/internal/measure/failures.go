@@ -20,7 +20,7 @@ func (r *Run) warnOfFailures(phase string, trials []bisect.Trial) {
 	records := slices.DeleteFunc(slices.Clone(r.log.Records), func(record rundir.Record) bool { return record.Phase != phase })
 	var failed []rundir.Record
 	for i, t := range trials[:min(len(trials), len(records))] {
-		if t.Failure != "" && t.Purpose != bisect.Survey {
+		if t.Failure != "" && t.AsBuilt() {
 			failed = append(failed, records[i])
 		}
 	}

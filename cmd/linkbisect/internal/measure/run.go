@@ -231,7 +231,10 @@ func (r *Run) experiment(ctx context.Context) (err error) {
 			stop()
 		}
 		total -= max(links*phase.Observation.Seconds-answer.Spent.Seconds, 0)
-		r.result.Add(result.Evidence{Name: phase.Name, Observation: phase.Observation, Description: surveyed.Description, Problem: e.Problem, Trials: e.Trials, Answer: answer})
+		r.result.Add(result.Evidence{
+			Name: phase.Name, Observation: phase.Observation, Description: surveyed.Description, Problem: e.Problem, Trials: e.Trials, Answer: answer,
+			Device: r.survey.DeviceDescription(),
+		})
 		r.warnOfFailures(phase.Name, e.Trials)
 		if answer.Reused == 0 && slices.ContainsFunc(e.Trials, func(t bisect.Trial) bool { return t.Imported }) {
 			r.result.Warnings = append(r.result.Warnings, "The anchors of the "+phase.Name+" link contradicted --prior, so it was measured afresh.")

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -55,4 +56,13 @@ func (s *Surveyed) Seconds() (seconds float64) {
 		seconds += p.Observation.Seconds
 	}
 	return seconds
+}
+
+// Adviser advises on one of the link's phases.
+func (s *Surveyed) Adviser(phase string, d *toolchain.Description) result.Adviser {
+	adviser := result.Adviser{Program: s.Bench.Link.Target, Phase: phase, Description: d}
+	if device := s.Phase(toolchain.Device); device != nil {
+		adviser.Device = device.Describe()
+	}
+	return adviser
 }

@@ -107,6 +107,10 @@ func limitCells(l check.Limit) (name, allowed, increase string) {
 
 func changeRow(c check.Change) []string {
 	kind, adds, margin, cause := c.Kind, "", "", c.Cause
+	// A check tests no cause.
+	if cause != "" {
+		cause = "guess: " + cause
+	}
 	if c.Kind == check.PulledIn {
 		kind = show.Count(c.Members, "more member")
 	}

@@ -11,9 +11,9 @@ import (
 
 type runPage struct {
 	*result.Result
-	Headline, Verdict string
-	Whole             float64
-	Views             []phaseView
+	Headline, Lead string
+	Whole          float64
+	Views          []phaseView
 	// Data feeds the treemap and the table, which the page's script draws.
 	Data []phaseData
 }
@@ -42,18 +42,19 @@ type phaseData struct {
 
 // libraryData has short keys: a page may hold thousands.
 type libraryData struct {
-	Name    string       `json:"n"`
-	Path    string       `json:"p"`
-	Seconds float32      `json:"s"`
-	Margin  float32      `json:"e"`
-	Saving  float32      `json:"g"`
-	Bytes   int64        `json:"b"`
-	Peak    int64        `json:"k"`
-	Output  int64        `json:"o"`
-	Basis   string       `json:"a"`
-	Culprit bool         `json:"c,omitempty"`
-	Cause   string       `json:"w"`
-	Members []memberData `json:"m,omitempty"`
+	Name      string       `json:"n"`
+	Path      string       `json:"p"`
+	Seconds   float32      `json:"s"`
+	Margin    float32      `json:"e"`
+	Saving    float32      `json:"g"`
+	Bytes     int64        `json:"b"`
+	Peak      int64        `json:"k"`
+	Output    int64        `json:"o"`
+	Basis     string       `json:"a"`
+	Culprit   bool         `json:"c,omitempty"`
+	Permanent bool         `json:"x,omitempty"`
+	Cause     string       `json:"w"`
+	Members   []memberData `json:"m,omitempty"`
 }
 
 type memberData struct {
@@ -63,7 +64,7 @@ type memberData struct {
 
 // RunPage writes a run as one HTML file that needs nothing else.
 func RunPage(w io.Writer, r *result.Result) error {
-	page := runPage{Result: r, Headline: headline(r), Verdict: verdict(r), Whole: r.Seconds().Value}
+	page := runPage{Result: r, Headline: headline(r), Lead: r.Lead(), Whole: r.Seconds().Value}
 	for i := range r.Phases {
 		p := &r.Phases[i]
 		view := phaseView{Phase: p, Width: percent(p.Seconds.Value, page.Whole), Bars: bars(p), Curve: growthChart(p), Causes: p.Culprits()}
@@ -75,7 +76,8 @@ func RunPage(w io.Writer, r *result.Result) error {
 			}
 			d := libraryData{
 				Name: show.Text(label(l.Name, l.Target)), Path: show.Text(l.Path), Seconds: float32(l.Seconds.Value), Margin: float32(l.Seconds.HalfWidth()),
-				Saving: float32(l.Saving.Value), Bytes: l.Bytes, Peak: l.PeakBytes, Output: l.OutputBytes, Basis: l.Basis, Culprit: l.Culprit, Cause: show.Text(l.Cause),
+				Saving: float32(l.Saving.Value), Bytes: l.Bytes, Peak: l.PeakBytes, Output: l.OutputBytes, Basis: l.Basis, Culprit: l.Culprit, Cause: show.Text(cause(l)),
+				Permanent: l.Permanent,
 			}
 			for _, m := range l.Members {
 				d.Members = append(d.Members, memberData{show.Text(m.Name), float32(m.Seconds.Value)})
@@ -85,32 +87,6 @@ func RunPage(w io.Writer, r *result.Result) error {
 		page.Views, page.Data = append(page.Views, view), append(page.Data, data)
 	}
 	return pages.ExecuteTemplate(w, "run.html", page)
-}
-
-// verdict is the answer in one sentence.
-func verdict(r *result.Result) string {
-	var names []string
-	var cost float64
-	seen := map[string]bool{}
-	for _, p := range r.Phases {
-		if p.Failure != nil {
-			return fmt.Sprintf("The %s link of %s does not finish: %s", p.Phase, r.Target, p.Failure.Kind)
-		}
-		for _, l := range p.Culprits() {
-			if cost += l.Seconds.Value; !seen[l.Name] {
-				names, seen[l.Name] = append(names, l.Name), true
-			}
-		}
-	}
-	whole := r.Seconds().Value
-	who := show.Libraries(len(names)) + " take"
-	switch len(names) {
-	case 0:
-		return fmt.Sprintf("No single library stands out in the %s link of %s", show.Seconds(whole), r.Target)
-	case 1:
-		who = names[0] + " takes"
-	}
-	return fmt.Sprintf("%s %s of the %s link of %s", who, show.Percent(cost, whole), show.Seconds(whole), r.Target)
 }
 
 func percent(part, whole float64) string { return fmt.Sprintf("%.2f", 100*min(max(part/whole, 0), 1)) }

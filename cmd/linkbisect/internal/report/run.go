@@ -14,14 +14,15 @@ import (
 const (
 	// Beside the culprits, up to mostListed libraries are listed if each has listedShare. With
 	// no culprit, the first leastListed are listed whatever they have.
-	mostListed, leastListed = 10, 3
-	listedShare             = 0.02
+	mostListed, leastListed   = 10, 3
+	listedShare, listedSaving = 0.02, 0.25
 )
 
 // Run lays out a run's findings. dir is its folder, or empty.
 func Run(r *result.Result, dir string) *Document {
 	d := &Document{}
 	d.Title(headline(r))
+	d.Say("%s", r.Lead())
 	var links []string
 	var trials int
 	for i := range r.Phases {
@@ -126,9 +127,13 @@ func label(name, target string) string {
 }
 
 func (d *Document) shares(p *result.Phase) {
-	t := d.Table("lrrrl", "library", "share", "", "", "why")
+	t := d.Table("lrrrrrl", "library", "share", "", "part", "", "saves", "why")
 	row := func(name string, e bisect.Estimate, why string) {
-		t.Row(name, show.Seconds(e.Value), show.Margin(e), show.Percent(e.Value, p.Seconds.Value), why)
+		t.Row(name, show.Seconds(e.Value), show.Margin(e), show.Percent(e.Value, p.Seconds.Value), "", "", why)
+	}
+	library := func(l result.Library, mark, note string) {
+		part := p.Part(l)
+		t.Row(label(l.Name, l.Target)+mark, show.Seconds(l.Seconds.Value), show.Margin(l.Seconds), show.Percent(part.Value, 1), show.Points(part), saving(l), cause(l)+note)
 	}
 	culprits := len(p.Culprits())
 	others, largest := p.Others, 0.0
@@ -138,12 +143,9 @@ func (d *Document) shares(p *result.Phase) {
 		case l.Basis == result.Unused:
 			unused++
 		case l.Culprit:
-			row(label(l.Name, l.Target)+" *", l.Seconds, l.Cause)
-		case i < mostListed && ((l.Seconds.Value > listedShare*p.Seconds.Value && i < culprits+leastListed) || (culprits == 0 && i < leastListed)):
-			if l.Basis == result.Modelled {
-				l.Cause += " (modelled)"
-			}
-			row(label(l.Name, l.Target), l.Seconds, l.Cause)
+			library(l, " *", "")
+		case i < mostListed && worthListing(p, i, culprits):
+			library(l, "", map[string]string{result.Modelled: " (modelled)"}[l.Basis])
 			others = others.Times(max(1-l.Seconds.Value/others.Value, 0))
 		default:
 			unlisted, largest = unlisted+1, max(largest, l.Seconds.Value)
@@ -153,7 +155,7 @@ func (d *Document) shares(p *result.Phase) {
 		row(show.Count(unlisted, "other"), others, "the largest has "+show.Percent(largest, p.Seconds.Value))
 	}
 	if unused > 0 {
-		t.Row(fmt.Sprintf("%d unused", unused), "", "", "", "nothing is taken from them")
+		t.Row(fmt.Sprintf("%d unused", unused), "", "", "", "", "", "nothing is taken from them")
 	}
 	empty := "an empty link"
 	if len(p.Kept) > 0 {
@@ -164,9 +166,36 @@ func (d *Document) shares(p *result.Phase) {
 	row("unattributed", p.Unattributed, "")
 }
 
+// worthListing judges the library of a rank that is no culprit. One with a small share may still pull in much.
+func worthListing(p *result.Phase, rank, culprits int) bool {
+	l, whole := p.Libraries[rank], p.Seconds.Value
+	if rank >= culprits+leastListed {
+		return l.Saving.Value > listedSaving*whole
+	}
+	return culprits == 0 || l.Seconds.Value > listedShare*whole
+}
+
+func saving(l result.Library) string {
+	if l.Permanent {
+		return "-"
+	}
+	return show.Seconds(l.Saving.Value)
+}
+
+// cause says how a library's cause is known, unless the cause is that nothing is known.
+func cause(l result.Library) string {
+	switch {
+	case l.CauseBasis == result.Tested:
+		return "tested: " + l.Cause
+	case l.CauseBasis == result.Traced || l.CauseKind == result.CauseUnexplained || l.Basis == result.Unused:
+		return l.Cause
+	}
+	return "guess: " + l.Cause
+}
+
 // findings is what is said under a phase's table. mark points to how that shows the culprits.
 func findings(p *result.Phase, mark string) []string {
-	var lines []string
+	lines := []string{p.Judge().Text}
 	for _, i := range p.Interactions {
 		lines = append(lines, fmt.Sprintf("%s cost %s only together; their shares include it.", show.List(i.Libraries), show.Estimate(i.Seconds)))
 	}
@@ -177,40 +206,43 @@ func findings(p *result.Phase, mark string) []string {
 		}
 		lines = append(lines, "By architecture, from one link: "+strings.Join(parts, ", ")+".")
 	}
-	return append(lines, conclusion(p, mark))
+	if len(p.CouldLeave) > 0 {
+		lines = append(lines, "These could leave the device link as they are, since no device call crosses their border: "+show.List(p.CouldLeave)+".")
+	}
+	if len(p.Culprits()) > 0 {
+		lines = append(lines, confirmation(p, mark))
+	}
+	return lines
 }
 
-func conclusion(p *result.Phase, mark string) string {
-	c, culprits := p.Confirmation, len(p.Culprits())
-	them := "the " + show.Count(culprits, "culprit") + mark
-	if culprits == 1 {
-		them = "the culprit" + mark
-	}
-	switch {
-	case culprits == 0 && !slices.ContainsFunc(p.Curve.Trials, func(t bisect.TrialPoint) bool { return t.Fraction > 0 }):
-		return "No subset was timed, so no culprit is named."
-	case culprits == 0 && p.Libraries[0].Seconds.Value > listedShare*p.Seconds.Value && p.Libraries[0].Seconds.HalfWidth() > p.Libraries[0].Seconds.Value/2:
-		return "The trials are too few to name a culprit. A larger --budget narrows the intervals."
-	case culprits == 0 && p.Fixed.Value > p.Seconds.Value/2:
-		return "No library stands out: most of this link is the cost of an empty one."
-	case culprits == 0:
-		return "No library stands out: the cost is spread. 'linkbisect whatif' times the remedies that apply to all of it."
-	case c.Measured == nil:
-		return fmt.Sprintf("Without %s the phase is predicted to take %s; that was not tried.", them, show.Estimate(c.Predicted))
+func confirmation(p *result.Phase, mark string) string {
+	c, them := p.Confirmation, "the culprit"+mark
+	if culprits := len(p.Culprits()); culprits > 1 {
+		them = "the " + show.Count(culprits, "culprit") + mark
 	}
 	verdict := map[string]string{bisect.Agrees: "Confirmed", bisect.Disagrees: "Not confirmed", bisect.Inconclusive: "Confirmation inconclusive"}[c.Verdict]
-	return fmt.Sprintf("%s: without %s the phase takes %s (predicted %s).", verdict, them, show.Estimate(*c.Measured), show.Seconds(c.Predicted.Value))
+	switch {
+	case c.Measured == nil:
+		return fmt.Sprintf("The link without %s was not timed.", them)
+	case c.Whole == nil:
+		// Such a result holds a ratio that was measured, but no time.
+		return fmt.Sprintf("%s by %s of links with and without %s.", verdict, show.Count(c.Pairs, "pair"), them)
+	}
+	return fmt.Sprintf("%s: without %s a trial took %s, against %s with all libraries (%s; the model expected a saving of %s).",
+		verdict, them, show.Seconds(c.Measured.Value), show.Seconds(c.Whole.Value), show.Count(c.Pairs, "pair"), show.Percent(c.Whole.Value-c.Predicted.Value, c.Whole.Value))
 }
 
 // RunTable lists every library of every phase.
 func RunTable(r *result.Result) *Table {
-	t := &Table{Align: "llllrrrrrrllllrrrl", Header: strings.Fields(
-		"phase name path target seconds seconds_low seconds_high saving saving_low saving_high basis culprit cause_kind cause bytes peak_bytes output_bytes kind")}
+	t := &Table{Align: "llllrrrrrrllllrrrlrrrl", Header: strings.Fields(
+		"phase name path target seconds seconds_low seconds_high saving saving_low saving_high basis culprit cause_kind cause bytes peak_bytes output_bytes kind " +
+			"fraction fraction_low fraction_high cause_basis")}
 	for _, p := range r.Phases {
 		for _, l := range p.Libraries {
 			t.Row(p.Phase, l.Name, l.Path, l.Target, number(l.Seconds.Value), number(l.Seconds.Low), number(l.Seconds.High),
 				number(l.Saving.Value), number(l.Saving.Low), number(l.Saving.High), l.Basis, strconv.FormatBool(l.Culprit), l.CauseKind, l.Cause,
-				integer(l.Bytes), integer(l.PeakBytes), integer(l.OutputBytes), l.Kind)
+				integer(l.Bytes), integer(l.PeakBytes), integer(l.OutputBytes), l.Kind,
+				number(p.Part(l).Value), number(p.Part(l).Low), number(p.Part(l).High), l.CauseBasis)
 		}
 	}
 	return t

@@ -12,14 +12,20 @@ import (
 // Whatif lays out the remedies of each phase.
 func Whatif(f *whatif.Findings) *Document {
 	d := &Document{}
-	sound := func(r whatif.Remedy) bool {
-		return r.Verdict == whatif.Saves && (r.Verify == "" || r.Verify == whatif.Passed)
+	saves := func(r *whatif.Remedy) string {
+		return fmt.Sprintf("\"%s\", which saves %s (%s of the %s link)", r.Name, show.Estimate(r.Saving), show.Percent(1-r.Ratio.Value, 1), r.Phase)
 	}
-	if i := slices.IndexFunc(f.Remedies, sound); i >= 0 {
-		r := f.Remedies[i]
-		d.Title(fmt.Sprintf("%s: the best remedy is \"%s\", which saves %s (%s of the %s link).", f.Target, r.Name, show.Estimate(r.Saving), show.Percent(1-r.Ratio.Value, 1), r.Phase))
-	} else {
+	safe, changing := f.Best()
+	switch {
+	case safe != nil:
+		d.Title(fmt.Sprintf("%s: the best remedy is %s.", f.Target, saves(safe)))
+	case changing != nil:
+		d.Title(f.Target + ": no remedy that leaves the program as it is gives a clear saving.")
+	default:
 		d.Title(f.Target + ": no remedy that was timed gives a clear saving.")
+	}
+	if changing != nil {
+		d.Say("If the program may change, there is %s: %s.", saves(changing), changing.Changes)
 	}
 	var spent []string
 	for _, p := range f.Phases {

@@ -25,14 +25,12 @@ func Why(a *why.Account, dir string) *Document {
 			standing += ", a culprit"
 		}
 		d.Heading(fmt.Sprintf("%s: %s of %s (%s; %s)", phaseTitle(p.Phase), show.Estimate(p.Seconds), show.Seconds(p.Of.Value), show.Percent(p.Seconds.Value, p.Of.Value), standing))
-		d.Say("Cause: %s.", p.Cause)
+		d.cause(p.Library)
+		d.deviceTies(p)
 		if i > 0 && p.Seconds.Value < listedShare*p.Of.Value {
 			continue
 		}
-		d.Say("Saving if it goes: %s. It adds about %s to the peak memory and %s to the output.", show.Estimate(p.Saving), show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes))
-		for _, drag := range p.Drags[:min(len(p.Drags), 5)] {
-			d.Item("%s of %s would go with it: %s", show.Percent(drag.Fraction, 1), drag.Library, show.List(drag.Members))
-		}
+		d.saving(p)
 		d.pulledIn(p)
 		d.advice(p.Advice)
 		if p.Trial > 0 {
@@ -55,6 +53,53 @@ func Why(a *why.Account, dir string) *Document {
 	return d
 }
 
+func (d *Document) cause(l result.Library) {
+	switch {
+	case l.CauseBasis == result.Tested:
+		d.Say("Cause, tested: %s.", l.Cause)
+	case l.CauseKind == result.CauseUnexplained:
+		d.Say("No cause was found: it is %s.", l.Cause)
+	default:
+		d.Say("Likely cause, a guess from its sizes and counts: %s.", l.Cause)
+	}
+	for _, t := range l.CauseTests {
+		d.Item("without %s, %s of its cost went (%s to %s)", t.Lacking, show.Percent(t.Gone.Value, 1), show.Percent(t.Gone.Low, 1), show.Percent(t.Gone.High, 1))
+	}
+}
+
+func (d *Document) deviceTies(p why.Phase) {
+	if p.Phase != toolchain.Device || p.DeviceUsers == nil {
+		return
+	}
+	text := "No other library uses its device code."
+	if len(p.DeviceUsers) > 0 {
+		text = "Its device code is used by " + show.List(p.DeviceUsers) + "."
+	}
+	if len(p.DeviceUses) > 0 {
+		text += " It uses the device code of " + show.List(p.DeviceUses) + "."
+	}
+	if p.DevicePointers {
+		text += " Calls through pointers may cross between it and other libraries."
+	}
+	if p.CouldLeave {
+		text += " It could leave the device link as it is."
+	}
+	d.Say("%s", text)
+}
+
+func (d *Document) saving(p why.Phase) {
+	const mostDrags = 5
+	adds := fmt.Sprintf("It adds about %s to the peak memory and %s to the output.", show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes))
+	if p.Permanent {
+		d.Say("It cannot be removed, so it has no saving. %s", adds)
+		return
+	}
+	d.Say("Saving if it goes: %s. %s", show.Estimate(p.Saving), adds)
+	for _, drag := range p.Drags[:min(len(p.Drags), mostDrags)] {
+		d.Item("%s of %s would go with it: %s", show.Percent(drag.Fraction, 1), drag.Library, show.List(drag.Members))
+	}
+}
+
 func shorten(name string) string {
 	const longest = 160
 	if runes := []rune(name); len(runes) > longest {
@@ -73,6 +118,8 @@ func (d *Document) pulledIn(p why.Phase) {
 		d.Say("The linker reads a shared library's symbols whether or not anything refers to it.")
 	case p.Phase == toolchain.Device:
 		d.Say("nvlink loads every member with relocatable device code, whether or not anything refers to it.")
+	case p.WholeArchive && p.CauseBasis != "":
+		d.Say("--whole-archive loads its %s. Nothing needs %d of them.", show.Count(p.Loaded, "member"), p.Forced)
 	case len(p.Chain) == 0:
 		d.Say("It is loaded directly: as objects, by --whole-archive, or for main or a symbol named with -u.")
 	default:
@@ -92,8 +139,14 @@ func (d *Document) advice(a *result.Advice) {
 		return
 	}
 	d.Say("Advice, not measured: %s", a.Change)
-	d.Item("CMake: %s", a.CMake)
-	d.Item("Bazel: %s", a.Bazel)
+	if a.CMake != "" {
+		d.Item("CMake:")
+		d.Code(a.CMake)
+	}
+	if a.Bazel != "" {
+		d.Item("Bazel:")
+		d.Code(a.Bazel)
+	}
 	d.Item("To look further: %s", a.Next)
 }
 

@@ -2,8 +2,6 @@ package result
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -21,6 +19,8 @@ type Evidence struct {
 	Problem     *bisect.Problem
 	Trials      []bisect.Trial
 	Answer      *bisect.Answer
+	// Device describes the link's device phase, if it has one.
+	Device *toolchain.Description
 }
 
 const (
@@ -35,6 +35,7 @@ func (r *Result) Add(e Evidence) {
 		Phase: e.Name, Tool: d.Tool, Mode: d.Mode, Seconds: a.Seconds, PeakBytes: e.Observation.PeakBytes, OutputBytes: e.Observation.OutputBytes,
 		Growth: a.Growth, Fixed: a.Fixed, Search: a.Search, Unattributed: a.Unattributed, Others: a.Rest, Kept: d.Kept,
 		Confirmation: a.Confirmation, Spent: a.Spent, Noise: a.Noise, Reused: a.Reused, Firm: a.Firm, Curve: a.Curve,
+		Slowdown: a.Slowdown, Waited: a.Waited, Sampling: a.Sampling,
 		Architectures: e.architectures(), Libraries: []Library{}, Interactions: []Interaction{},
 	}
 	for _, t := range e.Trials {
@@ -52,19 +53,21 @@ func (r *Result) Add(e Evidence) {
 	for _, i := range a.Interactions {
 		p.Interactions = append(p.Interactions, Interaction{Libraries: e.names(i.Units), Seconds: i.Seconds, Cause: i.Term})
 	}
-	for u := range d.Libraries {
-		l := e.library(u)
-		if l.Basis != Unused {
-			l.Advice = Advise(l.CauseKind, e.Name, d.Libraries[u])
+	for u, lib := range d.Libraries {
+		p.Libraries = append(p.Libraries, e.library(u))
+		if lib.Ties.Free() && !lib.Permanent {
+			p.CouldLeave = append(p.CouldLeave, lib.Name)
 		}
-		p.Libraries = append(p.Libraries, l)
 	}
 	slices.SortStableFunc(p.Libraries, func(a, b Library) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
-	for i := range p.Libraries {
-		if l := &p.Libraries[i]; !l.Culprit && i >= advised {
-			l.Advice = nil
+	adviser := Adviser{Program: r.Target, Phase: e.Name, Description: d, Device: e.Device}
+	for i, l := range p.Libraries {
+		if l.Basis != Unused && (l.Culprit || i < advised) {
+			p.Libraries[i].Advice = adviser.Advise(l.Name, l.CauseKind, l.CauseTests)
 		}
 	}
+	slices.SortStableFunc(p.CouldLeave, func(a, b string) int { return cmp.Compare(p.Library(b).Seconds.Value, p.Library(a).Seconds.Value) })
+	p.Verdict = new(p.Judge())
 	r.Phases = append(r.Phases, p)
 	r.Warnings = append(r.Warnings, slices.Concat(d.Notes, e.warnings(&p))...)
 }
@@ -93,10 +96,14 @@ func (e Evidence) library(u int) Library {
 	lib := e.Description.Libraries[u]
 	out := Library{Name: lib.Name, Path: lib.Path, Target: lib.Target, Bytes: lib.Bytes, Held: lib.Held, Loaded: len(lib.Members), DeviceBytes: lib.DeviceBytes}
 	out.Kind, out.AddedBy, out.Needs = lib.Kind, lib.AddedBy, needs(lib)
+	if device := e.Device.Named(lib.Name); device != nil && device.Ties != nil {
+		out.DeviceUsers = device.Ties.Users
+	}
 	if out.Loaded == 0 {
 		out.Basis, out.CauseKind, out.Cause = Unused, Unused, "nothing refers to it"
+		out.Fraction, out.CauseBasis = &bisect.Estimate{}, Traced
 		if e.Name == toolchain.Device {
-			out.Cause = "no device code is taken from it"
+			out.Cause, out.DeviceUsers = "no device code is taken from it", []string{}
 		}
 		if e.Name == toolchain.Device && lib.LinkedDeviceBytes > 0 {
 			out.Cause = "its " + show.Bytes(lib.LinkedDeviceBytes) + " of device code is not relocatable, so it is in no device link"
@@ -106,7 +113,12 @@ func (e Evidence) library(u int) Library {
 	share := e.Answer.Shares[u]
 	out.Seconds, out.Saving, out.Culprit, out.Basis = share.Seconds, share.Saving, share.Culprit, basis(share)
 	out.Alone, out.PeakBytes, out.OutputBytes, out.Members = share.Alone, share.PeakBytes, share.OutputBytes, e.members(u)
-	out.CauseKind, out.Cause = e.cause(u, out.Members)
+	out.Fraction, out.CulpritChance, out.Forced = &share.Fraction, share.CulpritChance, forced(lib)
+	if out.Permanent = lib.Permanent; out.Permanent {
+		out.Saving = bisect.Estimate{}
+	}
+	c := e.cause(u, out.Members)
+	out.CauseKind, out.Cause, out.CauseBasis, out.CauseTests = c.kind, c.text, c.basis, share.Tests
 	return out
 }
 
@@ -160,43 +172,4 @@ func (e Evidence) members(u int) []Member {
 	}
 	slices.SortStableFunc(members, func(a, b Member) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
 	return members[:min(len(members), mostMembers)]
-}
-
-const (
-	// relocationSpan is what a 32-bit PC-relative relocation can reach.
-	relocationSpan = 2 << 30
-	nearLimit      = 0.75
-	sizeTolerance  = 0.05
-	// largePart of a phase is worth a word when it is not the libraries'.
-	largePart = 0.25
-)
-
-func (e Evidence) warnings(p *Phase) []string {
-	var warnings []string
-	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
-	if image := e.Observation.ImageBytes; float64(image) > nearLimit*relocationSpan {
-		warn("The program's image is %s, %s of the 2 GiB that relocations can span. Past that the host link fails; the output_bytes of each library show what fills it.",
-			show.Bytes(image), show.Percent(float64(image), relocationSpan))
-	}
-	if p.PinnedOutputBytes > 0 && math.Abs(float64(p.PinnedOutputBytes)/float64(p.OutputBytes)-1) > sizeTolerance {
-		warn("The %s trial of all libraries wrote %s and the real link %s, so the trials may not be doing the real link's work.",
-			p.Phase, show.Bytes(p.PinnedOutputBytes), show.Bytes(p.OutputBytes))
-	}
-	if len(p.Kept) > 0 && p.Fixed.Value > largePart*p.Seconds.Value {
-		warn("%s of the %s link is an empty link's. That holds what no trial can leave out, and so has no row: %s.",
-			show.Percent(p.Fixed.Value, p.Seconds.Value), p.Phase, show.List(p.Kept))
-	}
-	if !slices.ContainsFunc(e.Trials, func(t bisect.Trial) bool { return t.Timed() && len(t.Units) > 0 }) && e.Description.Used() > 0 {
-		warn("No subset of the %s link was timed: its ranking is modelled from the survey alone. A budget of 4x or more measures it.", p.Phase)
-		return warnings
-	}
-	if p.Unattributed.Low > 0 && p.Unattributed.Value > largePart*p.Seconds.Value {
-		warn("%s of the %s link could not be placed with any library. A larger --budget lets the search for interacting libraries go on.",
-			show.Percent(p.Unattributed.Value, p.Seconds.Value), p.Phase)
-	}
-	if p.Search.Low > 0 && p.Search.Value > largePart*p.Seconds.Value {
-		warn("%s of the %s link is spent searching archives that are repeated, grouped or unused. 'linkbisect whatif' times the link without them.",
-			show.Percent(p.Search.Value, p.Seconds.Value), p.Phase)
-	}
-	return warnings
 }

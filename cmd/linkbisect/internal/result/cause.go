@@ -1,7 +1,6 @@
 package result
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -33,6 +32,27 @@ const (
 	CauseUnexplained   = "unexplained"
 )
 
+// Two sources of a share that are no features of their own: each is a part of one.
+const (
+	readingArchive   = "reading the archive"
+	compressingDebug = "compressing debug information"
+)
+
+// A testable is a source of cost, with the thing whose absence takes it away.
+type testable struct{ lacking, source string }
+
+// testables has the narrower cause first, where one includes another.
+var testables = []testable{
+	{toolchain.LackCloning, toolchain.ClonedCalls},
+	{toolchain.LackCompression, compressingDebug},
+	{toolchain.LackDebug, toolchain.Debug},
+	{toolchain.LackUnloaded, readingArchive},
+	{toolchain.LackLTO, toolchain.IR},
+}
+
+// A cause is why a library costs what it does, and how that is known.
+type cause struct{ kind, text, basis string }
+
 // A feature is given as the cause only if it accounts for this much of the share.
 const explains = 0.2
 
@@ -42,11 +62,17 @@ const commentBytes = 200
 // related puts features that rise together under the one that names the cause, so that their
 // parts of a share count as one.
 func (e Evidence) related(u int, source string) string {
-	total := func(feature string) float64 { return e.Description.Total(e.Description.Libraries[u], feature) }
+	lib := e.Description.Libraries[u]
+	total := func(feature string) float64 { return e.Description.Total(lib, feature) }
 	switch {
+	case source == toolchain.Bytes && 2*lib.UnloadedBytes > lib.Bytes:
+		return readingArchive
+	case (source == toolchain.IR || source == toolchain.LTOStart) && lib.Cloning != nil && lib.Cloning.Kernels > 0:
+		// Its own functions are cloned into its own kernels too.
+		return toolchain.ClonedCalls
 	case source == toolchain.Strings && total(toolchain.Inflated)+total(toolchain.Debug) > total(toolchain.Strings)/2:
 		return toolchain.Debug // these strings are .debug_str
-	case source == toolchain.Strings && total(source) < commentBytes*float64(len(e.Description.Libraries[u].Members)):
+	case source == toolchain.Strings && total(source) < commentBytes*float64(len(lib.Members)):
 		return toolchain.Bytes
 	case e.Name == toolchain.Device && slices.Contains([]string{toolchain.Members, toolchain.Functions, toolchain.Symbols, toolchain.Relocations, toolchain.DeviceCode, toolchain.Bytes}, source):
 		// A cubin's bytes rise together, so those that it mostly consists of name the cause.
@@ -66,60 +92,122 @@ func (e Evidence) related(u int, source string) string {
 	return source
 }
 
-func (e Evidence) cause(u int, members []Member) (kind, text string) {
-	lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
-	total := func(feature string) float64 { return e.Description.Total(lib, feature) }
+func (e Evidence) cause(u int, members []Member) cause {
+	lib := e.Description.Libraries[u]
 	if lib.Kind == toolchain.KindShared {
-		return CauseSymbols, sharedCause(lib)
+		return cause{CauseSymbols, sharedCause(lib), Guessed}
 	}
+	c := cause{basis: Tested}
+	source := e.testedSource(u)
+	if source == "" {
+		source, c.basis = e.guessedSource(u), Guessed
+	}
+	c.kind, c.text = e.describe(u, source, members)
+	if c.kind == CauseIR || c.kind == CauseUnexplained || e.Name != toolchain.Host {
+		return c
+	}
+	if lib.DeviceLink {
+		return cause{CauseDeviceLink, show.Bytes(lib.Bytes) + " of linked device code and its registration", Guessed}
+	}
+	if !e.mostlyForced(u) {
+		return c
+	}
+	kind, by := CauseDeviceLink, "the device link"
+	if lib.WholeArchive {
+		kind, by = CauseWholeArchive, "--whole-archive"
+	}
+	c.text += "; " + show.Count(forced(lib), "member") + " forced in by " + by
+	if c.basis == Guessed {
+		c.kind = kind
+	}
+	return c
+}
+
+// forced counts the members that nothing needs.
+func forced(lib toolchain.Library) (count int) {
+	for _, m := range lib.Members {
+		if m.Forced {
+			count++
+		}
+	}
+	return count
+}
+
+// mostlyForced reports whether most of a library's cost lies in members that nothing needs.
+func (e Evidence) mostlyForced(u int) bool {
+	var unneeded, all float64
+	for i, seconds := range e.memberSeconds(u) {
+		if all += seconds; e.Description.Libraries[u].Members[i].Forced {
+			unneeded += seconds
+		}
+	}
+	return unneeded > all/2
+}
+
+// memberSeconds is what each member costs: by the trials within the library, or else by its features.
+func (e Evidence) memberSeconds(u int) []float64 {
+	seconds := e.predictMembers(u, everyFeature)
+	for i, m := range e.Answer.Shares[u].Members {
+		seconds[i] = m.Seconds.Value
+	}
+	return seconds
+}
+
+// outcome returns what came of a test. A lone link says nothing of a library that is slow only in company.
+func (e Evidence) outcome(u int, lacking string) (bisect.TestedCause, bool) {
+	share := e.Answer.Shares[u]
+	i := slices.IndexFunc(share.Tests, func(t bisect.TestedCause) bool { return t.Lacking == lacking })
+	inCompany := share.Sources[toolchain.ClonedCalls] + share.Sources[toolchain.InlinedCalls] + share.Sources[bisect.FoundInteraction]
+	if i < 0 || (lacking != toolchain.LackCloning && inCompany > share.Seconds.Value/2) {
+		return bisect.TestedCause{}, false
+	}
+	return share.Tests[i], true
+}
+
+// testedSource is empty if no test has shown the cause.
+func (e Evidence) testedSource(u int) string {
+	for _, t := range testables {
+		if outcome, tested := e.outcome(u, t.lacking); tested && outcome.Explains() {
+			return t.source
+		}
+	}
+	return ""
+}
+
+func (e Evidence) ruledOut(u int, source string) bool {
+	return slices.ContainsFunc(testables, func(t testable) bool {
+		outcome, tested := e.outcome(u, t.lacking)
+		return t.source == source && tested && outcome.RulesOut()
+	})
+}
+
+// guessedSource is the one that the fit gives most of the share, among those that no test has ruled out.
+func (e Evidence) guessedSource(u int) string {
+	lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
 	sources := map[string]float64{}
 	for name, seconds := range share.Sources {
-		sources[e.related(u, name)] += seconds
+		if source := e.related(u, name); source != bisect.Unexplained && !e.ruledOut(u, source) {
+			sources[source] += seconds
+		}
 	}
-	delete(sources, bisect.Unexplained)
 	var top string
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		if top == "" || sources[name] > sources[top] {
 			top = name
 		}
 	}
-	if sources[top] < explains*share.Seconds.Value || (top != toolchain.IR && e.oneMemberSurprises(u, top)) {
-		// A feature that few libraries have gets its rate from them alone, so the fit cannot
-		// tell it from a surprise. Code that is compiled in the link is never cheap, though.
-		top = bisect.Unexplained
-		for _, compiled := range []string{toolchain.AssembledPTX, toolchain.IR} {
-			if total(compiled) > float64(lib.Bytes)/4 {
-				top = compiled
-			}
+	compiled := top == toolchain.IR || top == toolchain.ClonedCalls
+	if sources[top] >= explains*share.Seconds.Value && (compiled || !e.oneMemberSurprises(u, top)) {
+		return top
+	}
+	// A feature that few libraries have gets its rate from them alone, so the fit cannot
+	// tell it from a surprise. Code that is compiled in the link is never cheap, though.
+	for _, source := range []string{toolchain.IR, toolchain.AssembledPTX} {
+		if e.Description.Total(lib, source) > float64(lib.Bytes)/4 && !e.ruledOut(u, source) {
+			return source
 		}
 	}
-	kind, text = e.describe(u, top, members)
-	if kind == CauseIR || kind == CauseUnexplained || e.Name != toolchain.Host {
-		return kind, text
-	}
-	forced := slices.DeleteFunc(slices.Clone(lib.Members), func(m toolchain.Member) bool {
-		return m.From == nil || !e.Description.Libraries[m.From.Library].DeviceLink
-	})
-	switch {
-	case lib.DeviceLink:
-		return CauseDeviceLink, show.Bytes(lib.Bytes) + " of linked device code and its registration"
-	case lib.WholeArchive:
-		return CauseWholeArchive, text + "; " + show.Count(len(lib.Members), "member") + " forced in by --whole-archive"
-	case 10*len(forced) > 9*len(lib.Members):
-		return CauseDeviceLink, text + "; " + show.Count(len(forced), "member") + " forced in by the device link"
-	}
-	return kind, text
-}
-
-func sharedCause(lib toolchain.Library) string {
-	text := "a shared library: " + show.Count(int(lib.SharedSymbols), "symbol") + " to read"
-	switch others := needs(lib); {
-	case lib.Unneeded:
-		return text + ", and none is used"
-	case len(others) > 0:
-		return text + ", with those of " + show.List(others)
-	}
-	return text
+	return bisect.Unexplained
 }
 
 // oneMemberSurprises reports whether over a third of a share lies in a member whose features are
@@ -138,78 +226,6 @@ func (e Evidence) oneMemberSurprises(u int, blamed string) bool {
 	return false
 }
 
-func (e Evidence) describe(u int, source string, members []Member) (kind, text string) {
-	d := e.Description
-	total := func(feature string) float64 { return d.Total(d.Libraries[u], feature) }
-	size := func(feature string) string { return show.Bytes(int64(total(feature))) }
-	switch source {
-	case toolchain.AssembledPTX:
-		return CausePTX, "no machine code for a target: " + size(source) + " of PTX is assembled in every link"
-	case toolchain.IR:
-		return CauseIR, size(source) + " of LTO IR is compiled in every link"
-	case toolchain.InlinedCalls:
-		return CauseIR, "LTO compiles device functions into their callers in another library" + e.partners(u)
-	case toolchain.ClonedCalls:
-		return CauseClones, "LTO clones address-taken functions into each kernel that calls indirectly" + e.partners(u)
-	case bisect.FoundInteraction:
-		return CauseInteraction, "cheap alone, slow together" + e.partners(u)
-	case toolchain.Kernels:
-		archs := max(len(d.Archs), 1)
-		text = show.Count(int(total(source))/archs, "kernel") + " in " + show.Count(len(d.Libraries[u].Members), "module")
-		if archs > 1 {
-			return CauseArchitectures, fmt.Sprintf("%s, linked for %d architectures", text, archs)
-		}
-		return CauseKernels, text
-	case toolchain.Debug:
-		if total(toolchain.Inflated) > 0 {
-			return CauseDebug, "compressed debug information that inflates to " + size(toolchain.Inflated)
-		}
-		return CauseDebug, show.Bytes(int64(total(source)+total(toolchain.Strings))) + " of debug information"
-	case toolchain.DeviceLines:
-		return CauseDebug, size(source) + " of device line information and PTX text, from -lineinfo or -G"
-	case toolchain.DeviceDebug:
-		return CauseDebug, size(source) + " of device debug information, from -G"
-	case toolchain.DeviceData:
-		return CauseSize, size(source) + " of device variables' values"
-	case toolchain.EmbeddedCode:
-		return CauseSize, size(source) + " of device code, which the host link copies"
-	case toolchain.Strings:
-		return CauseStrings, size(source) + " of strings to merge"
-	case toolchain.Sections:
-		return CauseSections, show.Count(int(total(source)), "section")
-	case toolchain.Symbols:
-		// With a section for each symbol, the fit cannot tell which of the two costs.
-		if total(toolchain.Sections) > total(source)/3 {
-			return CauseSections, show.Count(int(total(toolchain.Sections)), "section") + " and " + show.Count(int(total(source)), "symbol")
-		}
-		return CauseSymbols, show.Count(int(total(source)), "symbol")
-	case toolchain.Relocations:
-		return CauseRelocations, show.Count(int(total(source)), "relocation")
-	case toolchain.SharedCopies:
-		return CauseTemplates, "templates that other libraries hold too"
-	case toolchain.Bytes, toolchain.Members:
-		return CauseSize, size(toolchain.Bytes) + " of code and data in " + show.Count(len(d.Libraries[u].Members), "member")
-	}
-	text = "far slower than its sizes and counts predict"
-	if len(members) > 1 && members[0].Basis == Measured && 2*members[0].Seconds.Value > e.Answer.Shares[u].Seconds.Value {
-		text += "; the cost is in " + members[0].Name
-	}
-	return CauseUnexplained, text
-}
-
-func (e Evidence) partners(u int) string {
-	var others []int
-	for _, i := range e.Answer.Interactions {
-		if slices.Contains(i.Units, u) {
-			others = append(others, slices.DeleteFunc(slices.Clone(i.Units), func(o int) bool { return o == u || slices.Contains(others, o) })...)
-		}
-	}
-	if len(others) == 0 {
-		return ""
-	}
-	return ", with " + show.List(e.names(others))
-}
-
 // Guess gives a library's cause from its features alone, where no fit has been made. inCompany
 // says that it was found to be slow only with other libraries.
 func Guess(phase string, d *toolchain.Description, problem *bisect.Problem, u int, inCompany bool) (kind, text string) {
@@ -217,6 +233,7 @@ func Guess(phase string, d *toolchain.Description, problem *bisect.Problem, u in
 	sources := map[string]float64{}
 	for _, f := range problem.Features {
 		sources[f.Name] = f.Rate * f.Values[u]
+		e.Answer.Rates = append(e.Answer.Rates, f.Rate)
 	}
 	if inCompany {
 		sources[bisect.FoundInteraction] = math.MaxFloat32
@@ -230,5 +247,6 @@ func Guess(phase string, d *toolchain.Description, problem *bisect.Problem, u in
 		}
 	}
 	e.Answer.Shares[u].Sources = sources
-	return e.cause(u, nil)
+	c := e.cause(u, nil)
+	return c.kind, c.text
 }

@@ -24,8 +24,8 @@ func TestACauseIsAFeatureOfTheCostlyMember(t *testing.T) {
 				Sources: map[string]float64{toolchain.Sections: 0.3, toolchain.Strings: 0.5},
 			}}},
 		}
-		if kind, text := e.cause(0, nil); kind != want {
-			t.Errorf("with the cost in member %d, the cause is %s (%s), want %s", costly, kind, text, want)
+		if c := e.cause(0, nil); c.kind != want {
+			t.Errorf("with the cost in member %d, the cause is %s (%s), want %s", costly, c.kind, c.text, want)
 		}
 	}
 }

@@ -32,7 +32,9 @@ type Phase struct {
 	Phase string `json:"phase"`
 	Tool  string `json:"tool"`
 	// Mode names the kind of link-time optimisation, if any.
-	Mode      string          `json:"mode"`
+	Mode string `json:"mode"`
+	// Verdict is nil in a result from before there was one. Judge gives it for any.
+	Verdict   *Verdict        `json:"verdict,omitempty"`
 	Seconds   bisect.Estimate `json:"seconds"`
 	PeakBytes int64           `json:"peak_bytes"`
 	// OutputBytes is the real link's output, and PinnedOutputBytes that of the trial of all
@@ -57,6 +59,13 @@ type Phase struct {
 	// Noise is the relative spread of one link, and Reused the number of trials taken from --prior.
 	Noise  float64 `json:"noise"`
 	Reused int     `json:"reused"`
+	// Slowdown is how many times longer a link took with the most links beside it, or nil if all ran alone.
+	Slowdown *bisect.Estimate `json:"slowdown,omitempty"`
+	// Waited is the part of their time that links waited for a core. No time here includes it, but for Spent.
+	Waited   float64         `json:"waited,omitempty"`
+	Sampling bisect.Sampling `json:"sampling,omitzero"`
+	// CouldLeave names the libraries that would work outside the device link as they are.
+	CouldLeave []string `json:"could_leave,omitempty"`
 	// Firm says that the phase ended before its budget did.
 	Firm  bool         `json:"firm"`
 	Curve bisect.Curve `json:"curve"`
@@ -86,6 +95,13 @@ const (
 	Unused   = "unused"
 )
 
+// The bases of a cause.
+const (
+	Tested  = "tested"
+	Traced  = "traced"
+	Guessed = "guessed"
+)
+
 // A Library is one library's part in a phase.
 type Library struct {
 	Name   string `json:"name"`
@@ -98,14 +114,25 @@ type Library struct {
 	// Needs lists the libraries that the linker reads for a shared one. Its share includes them.
 	Needs   []string        `json:"needs,omitempty"`
 	Seconds bisect.Estimate `json:"seconds"`
-	Saving  bisect.Estimate `json:"saving"`
+	// Fraction is its part of the phase. The machine's speed is no part of its interval.
+	Fraction *bisect.Estimate `json:"fraction,omitempty"`
+	// Saving is zero where Permanent says that it cannot be removed.
+	Saving    bisect.Estimate `json:"saving"`
+	Permanent bool            `json:"permanent,omitempty"`
 	// Alone is what it adds to an empty link.
 	Alone   bisect.Estimate `json:"alone"`
 	Basis   string          `json:"basis"`
 	Culprit bool            `json:"culprit"`
-	Cause   string          `json:"cause"`
+	// CulpritChance is the probability that it meets the rule for a culprit.
+	CulpritChance float64 `json:"culprit_chance,omitempty"`
+	Cause         string  `json:"cause"`
 	// CauseKind is a fixed word for the cause.
 	CauseKind string `json:"cause_kind"`
+	// CauseBasis says how the cause is known, and CauseTests what came of each test.
+	CauseBasis string               `json:"cause_basis,omitempty"`
+	CauseTests []bisect.TestedCause `json:"cause_tests,omitempty"`
+	// DeviceUsers names the libraries that use its device symbols. It is nil where that is not known.
+	DeviceUsers []string `json:"device_users,omitzero"`
 	// Advice is given for culprits and the top few.
 	Advice *Advice `json:"advice,omitempty"`
 	// Bytes is its size on disk; PeakBytes and OutputBytes are its parts of the phase's.
@@ -115,6 +142,8 @@ type Library struct {
 	DeviceBytes map[string]int64 `json:"device_bytes,omitempty"`
 	Held        int              `json:"members_held"`
 	Loaded      int              `json:"members_loaded"`
+	// Forced counts the loaded members that nothing needs.
+	Forced int `json:"members_forced,omitempty"`
 	// Members lists the costliest few.
 	Members []Member `json:"members,omitempty"`
 }
@@ -129,8 +158,9 @@ type Member struct {
 // Advice is the change that would address a cause. It has not been measured.
 type Advice struct {
 	Change string `json:"change"`
-	CMake  string `json:"cmake"`
-	Bazel  string `json:"bazel"`
+	// CMake and Bazel can be pasted as they are. Each is empty where no few lines make the change.
+	CMake string `json:"cmake"`
+	Bazel string `json:"bazel"`
 	// Next names a tool to look further with, or is empty.
 	Next string `json:"next"`
 }

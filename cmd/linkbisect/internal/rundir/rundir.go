@@ -200,3 +200,11 @@ func (d Dir) Load() (s *Saved, err error) {
 
 // Link reads the capture, and runs nothing that it names.
 func (d Dir) Link() (*toolchain.Link, error) { return readJSON[toolchain.Link](d, CaptureFile, Format) }
+
+// DeviceDescription is nil for a link with no device phase.
+func (s *Survey) DeviceDescription() *toolchain.Description {
+	if p := s.Phase(toolchain.Device); p != nil {
+		return p.Description
+	}
+	return nil
+}

@@ -53,6 +53,14 @@ func Percent(part, whole float64) string {
 	return fmt.Sprintf("%d%%", int(math.Round(p)))
 }
 
+// Fraction writes a part of a whole as a percentage, with its margin in points.
+func Fraction(e bisect.Estimate) string { return Percent(e.Value, 1) + " " + Points(e) }
+
+// Points writes half the width of a fraction's interval, in percentage points.
+func Points(e bisect.Estimate) string {
+	return "±" + strings.TrimSuffix(Percent(e.HalfWidth(), 1), "%")
+}
+
 // Bytes writes a size.
 func Bytes(n int64) string {
 	if n < 0 {

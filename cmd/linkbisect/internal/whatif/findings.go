@@ -87,10 +87,10 @@ func (t *trialRun) findings() (Phase, []Remedy) {
 	base := t.arms[0]
 	phase := Phase{Phase: t.phase.Name, Tool: t.description.Tool, PeakBytes: base.last.PeakBytes, OutputBytes: base.last.OutputBytes, Spent: t.spent}
 	// The survey stands in only when the budget allowed no other link.
-	if phase.Seconds = bisect.Typical([]float64{t.phase.Observation.Seconds}); len(base.times) > 0 {
+	if phase.Seconds = bisect.Typical([]float64{t.phase.Observation.QuietSeconds()}); len(base.times) > 0 {
 		phase.Seconds = bisect.Typical(base.times)
 	}
-	phase.Spent.FullLinks = phase.Spent.Seconds / phase.Seconds.Value
+	phase.Spent.FullLinks = t.used / phase.Seconds.Value
 	ratios := bisect.Ratios(t.rounds, len(t.arms))
 	var remedies []Remedy
 	for i, a := range t.arms[1:] {
@@ -124,6 +124,24 @@ func (a *arm) verdict(ratio bisect.Estimate) string {
 	return NoChange
 }
 
+// Best returns the remedy that saves most and leaves the program as it is, and one that saves clearly
+// more by changing it. Either may be nil.
+func (f *Findings) Best() (safe, changing *Remedy) {
+	for i := range f.Remedies {
+		r := &f.Remedies[i]
+		switch {
+		case r.Verdict != Saves || (r.Verify != "" && r.Verify != Passed):
+		case r.Changes != "":
+			changing = cmp.Or(changing, r)
+		case changing != nil && changing.Saving.Value < r.Saving.High:
+			return r, nil
+		default:
+			return r, changing
+		}
+	}
+	return nil, changing
+}
+
 func rank(remedies []Remedy) {
 	untimed := func(r Remedy) int { return slices.Index([]string{NotTimed, Fails}, r.Verdict) }
 	slices.SortStableFunc(remedies, func(a, b Remedy) int {
@@ -132,7 +150,8 @@ func rank(remedies []Remedy) {
 }
 
 // advise lists the recompiles that the survey suggests.
-func advise(phase string, d *toolchain.Description) []Advice {
+func advise(adviser result.Adviser) []Advice {
+	d := adviser.Description
 	var advice []Advice
 	for _, c := range []struct {
 		feature, kind, cause string
@@ -151,7 +170,7 @@ func advise(phase string, d *toolchain.Description) []Advice {
 			}
 		}
 		if total >= c.least {
-			advice = append(advice, Advice{phase, c.cause + ", most of all for " + largest.Name, *result.Advise(c.kind, phase, largest)})
+			advice = append(advice, Advice{adviser.Phase, c.cause + ", most of all for " + largest.Name, *adviser.Advise(largest.Name, c.kind, nil)})
 		}
 	}
 	return advice

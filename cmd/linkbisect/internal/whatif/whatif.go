@@ -46,14 +46,13 @@ func (s *Study) Do(ctx context.Context) (*Findings, error) {
 		return nil, err
 	}
 	s.Console.Log.Info().Msgf("The trials will take up to %s; Ctrl-C gives the answer so far", show.Seconds((s.Budget.FullLinks(s.Link.Seconds())-1)*s.Link.Seconds()))
+	err = s.runAll(ctx, runs)
 	for _, t := range runs {
-		if err == nil {
-			err = t.run(ctx)
-		}
 		phase, remedies := t.findings()
-		f.Phases, f.Remedies, f.Advice = append(f.Phases, phase), append(f.Remedies, remedies...), append(f.Advice, advise(t.phase.Name, t.description)...)
-		if slices.ContainsFunc(remedies, func(r Remedy) bool { return r.Verdict != Fails && r.Links < 3 }) && err == nil {
-			f.Warnings = append(f.Warnings, fmt.Sprintf("The budget covers few links of each remedy for the %s link. --budget %dx would give each three.", t.phase.Name, 4*len(t.arms)+2))
+		f.Phases, f.Remedies = append(f.Phases, phase), append(f.Remedies, remedies...)
+		f.Advice = append(f.Advice, advise(s.Link.Adviser(t.phase.Name, t.description))...)
+		if slices.ContainsFunc(remedies, func(r Remedy) bool { return r.Verdict != Fails && r.Links < fewLinks }) && err == nil {
+			f.Warnings = append(f.Warnings, fmt.Sprintf("The budget covers few links of each remedy for the %s link. --budget %dx would give each three.", t.phase.Name, enoughBudget(runs)))
 		}
 	}
 	rank(f.Remedies)
@@ -70,6 +69,7 @@ func (s *Study) plan() ([]*trialRun, error) {
 		}
 		t := &trialRun{Study: s, phase: phase, description: phase.Describe(), rng: rand.New(rand.NewPCG(s.Seed, uint64(i))), arms: []*arm{{}}}
 		t.spent = phase.SurveySpent()
+		t.used = phase.SurveyQuietSeconds()
 		runs, descriptions = append(runs, t), append(descriptions, t.description)
 	}
 	for _, typed := range s.Without {
@@ -112,8 +112,10 @@ type arm struct {
 	times   []float64
 	last    bisect.Measurement
 	failed  bool
-	verify  string
-	words   string
+	// cold says that its next link only fills a cache.
+	cold   bool
+	verify string
+	words  string
 }
 
 func (a *arm) has(effect string) bool {
@@ -144,10 +146,13 @@ type trialRun struct {
 	// begun counts the rounds that were asked for.
 	begun int
 	spent bisect.Spent
+	// used is the seconds spent, without waiting for a core. allowed gives its part of the budget in the same.
+	used    float64
+	allowed func() float64
 }
 
 func (t *trialRun) add(r toolchain.Remedy) {
-	t.arms = append(t.arms, &arm{name: r.Name, variant: toolchain.Variant{r}})
+	t.arms = append(t.arms, &arm{name: r.Name, variant: toolchain.Variant{r}, cold: r.Warms})
 }
 
 // run times rounds until the budget is spent. It never stops for how the times look, which
@@ -180,18 +185,14 @@ func (t *trialRun) likely(a *arm) float64 {
 	} else if a != t.arms[0] {
 		return t.likely(t.arms[0])
 	}
-	return t.phase.Observation.Seconds
-}
-
-func (t *trialRun) allowed() float64 {
-	return t.Budget.FullLinks(t.Link.Seconds()) * t.likely(t.arms[0])
+	return t.phase.Observation.QuietSeconds()
 }
 
 // nextRound returns the arms that fit the budget, least timed first, shuffled with the
 // unchanged link; or nil.
 func (t *trialRun) nextRound() []int {
 	const overrun, armsPerControl = 1.2, 5
-	left := t.allowed()*0.97 - t.spent.Seconds
+	left := t.allowed() - t.used
 	if end := t.Budget.Deadline(t.Began); !end.IsZero() {
 		left = min(left, time.Until(end).Seconds())
 	}
@@ -231,15 +232,17 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 	return t.phase.Compare(ctx, variants, func(i int, m bisect.Measurement) error {
 		a := t.arms[order[i]]
 		t.spend(m)
-		t.Console.Progress(t.phase.Name+" link", t.spent.Seconds, t.allowed())
+		t.Console.Progress(t.phase.Name+" link", t.used, t.allowed())
 		switch {
+		case m.Failure == "" && a.cold:
+			a.cold = false
 		case m.Failure == "":
 			round := rounds[m.Host]
 			if round == nil {
 				round = bisect.Round{}
 				rounds[m.Host], t.rounds = round, append(t.rounds, round)
 			}
-			a.times, a.last, round[order[i]] = append(a.times, m.Seconds), m, append(round[order[i]], m.Seconds)
+			a.times, a.last, round[order[i]] = append(a.times, m.QuietSeconds()), m, append(round[order[i]], m.QuietSeconds())
 		case order[i] == 0:
 			return &toolchain.Error{Tool: true, Cause: "the unchanged " + t.phase.Name + " link failed when it was run again", Words: m.Words, Remedy: "Check the machine's memory and --timeout."}
 		default:
@@ -252,29 +255,6 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 func (t *trialRun) spend(links ...bisect.Measurement) {
 	for _, m := range links {
 		t.spent.Trials, t.spent.Seconds = t.spent.Trials+1, t.spent.Seconds+m.Seconds
-	}
-}
-
-// combine adds an arm with the best remedy of each family that saves. The user's own are left
-// out: they may contradict the others.
-func (t *trialRun) combine() {
-	ratios := bisect.Ratios(t.rounds, len(t.arms))
-	var order []int
-	for i, a := range t.arms {
-		if i > 0 && a.verdict(ratios[i]) == Saves && a.variant[0].Without == nil && !slices.Contains(t.Try, a.name) && (a.verify == "" || a.verify == Passed) {
-			order = append(order, i)
-		}
-	}
-	slices.SortFunc(order, func(a, b int) int { return int(1e6 * (ratios[a].Value - ratios[b].Value)) })
-	together := &arm{}
-	var names []string
-	for _, i := range order {
-		r := t.arms[i].variant[0]
-		if r.Family == "" || !slices.ContainsFunc(together.variant, func(o toolchain.Remedy) bool { return o.Family == r.Family }) {
-			together.variant, names = append(together.variant, r), append(names, r.Name)
-		}
-	}
-	if together.name = Together + strings.Join(names, " + "); len(names) > 1 {
-		t.arms = append(t.arms, together)
+		t.used += m.QuietSeconds()
 	}
 }

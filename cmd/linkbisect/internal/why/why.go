@@ -33,6 +33,13 @@ type Phase struct {
 	Chain []Reference `json:"chain"`
 	// Drags lists what would leave the link with it.
 	Drags []Drag `json:"drags"`
+	// WholeArchive says that the command loads all of its members by force.
+	WholeArchive bool `json:"whole_archive,omitempty"`
+	// DeviceUses names the libraries whose device symbols it uses, and DevicePointers says that calls
+	// through pointers may cross its border. CouldLeave says that nothing keeps it in the device link.
+	DeviceUses     []string `json:"device_uses,omitempty"`
+	DevicePointers bool     `json:"device_pointers,omitempty"`
+	CouldLeave     bool     `json:"could_leave,omitempty"`
 	// Trial is the number of a trial that links it alone, or 0.
 	Trial int `json:"trial"`
 }
@@ -84,8 +91,13 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 			continue
 		}
 		phase := Phase{Phase: p.Phase, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank], Largest: []Symbol{}, Chain: ChainTo(d, u, d.Libraries[u].All()), Drags: []Drag{}}
-		if phase.Basis != result.Unused {
-			phase.Advice = result.Advise(phase.CauseKind, p.Phase, d.Libraries[u])
+		if phase.Basis != result.Unused && phase.Advice == nil {
+			adviser := result.Adviser{Program: r.Target, Phase: p.Phase, Description: d, Device: survey.DeviceDescription()}
+			phase.Advice = adviser.Advise(name, phase.CauseKind, phase.CauseTests)
+		}
+		phase.WholeArchive, phase.CouldLeave = d.Libraries[u].WholeArchive, slices.Contains(p.CouldLeave, name)
+		if ties := d.Libraries[u].Ties; ties != nil {
+			phase.DeviceUses, phase.DevicePointers = ties.Uses, ties.Pointers
 		}
 		for _, s := range d.Libraries[u].Largest {
 			phase.Largest = append(phase.Largest, Symbol{demangle.Filter(s.Name), s.Bytes})

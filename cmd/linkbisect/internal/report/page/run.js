@@ -117,10 +117,10 @@ drawMap();
 // The table shows a page of rows at a time, which keeps thousands of libraries quick.
 
 const rows = phases.flatMap((p) => p.libraries.map((l) => ({ ...l, phase: p.phase, part: l.s / p.seconds })));
-const used = (format) => (value, row) => (row.a === "unused" ? "" : format(value));
+const used = (format) => (value, row) => (row.a === "unused" ? "" : format(value, row));
 const columns = [
   ["library", "n"], ["phase", "phase"], ["share", "s", used(seconds)], ["±", "e", used(seconds)],
-  ["of phase", "part", used((p) => (100 * p).toFixed(1) + "%")], ["saving", "g", used(seconds)],
+  ["of phase", "part", used((p) => (100 * p).toFixed(1) + "%")], ["saving", "g", used((s, row) => (row.x ? "" : seconds(s)))],
   ["memory", "k", used(bytes)], ["output", "o", used(bytes)], ["on disk", "b", bytes], ["basis", "a"], ["cause", "w"],
 ];
 const view = { key: "s", descending: true, limit: 25 };

@@ -1,0 +1,191 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// An ailment is a library NAME in a folder of its own, a program NAME_app, and the cost that the advice
+// for one cause must take away. The cost is a count from the survey, so no test rests on a time.
+type ailment struct {
+	phase, cause string
+	// sources are the library's. inFolder ends its CMakeLists.txt, and atTop follows the program.
+	sources, inFolder, atTop string
+	// row is the library that is advised, if that is not libNAME.a. tested is the test that has shown the cause.
+	row, tested string
+	cost        func(d *toolchain.Description, lib toolchain.Library) float64
+}
+
+func feature(name string) func(*toolchain.Description, toolchain.Library) float64 {
+	return func(d *toolchain.Description, lib toolchain.Library) float64 { return d.Total(lib, name) }
+}
+
+// debugBytes includes the strings, which are nearly all .debug_str.
+func debugBytes(d *toolchain.Description, lib toolchain.Library) float64 {
+	return d.Total(lib, toolchain.Debug) + d.Total(lib, toolchain.Strings)
+}
+
+func holds(is func(d *toolchain.Description) bool) func(*toolchain.Description, toolchain.Library) float64 {
+	return func(d *toolchain.Description, _ toolchain.Library) float64 { return map[bool]float64{true: 1}[is(d)] }
+}
+
+const (
+	kernel, twoModules = "kernel.cu", "caller.cu callee.cu"
+	withLTO            = "set_property(TARGET NAME PROPERTY INTERPROCEDURAL_OPTIMIZATION ON)"
+	linkedWhole        = "set_property(TARGET NAME_app PROPERTY LINK_LIBRARIES $<LINK_LIBRARY:WHOLE_ARCHIVE,NAME>)"
+)
+
+var deviceAilments = map[string]ailment{
+	"ptx": {cause: result.CausePTX, sources: kernel, inFolder: "set_property(TARGET NAME PROPERTY CUDA_ARCHITECTURES 80-virtual)", cost: feature(toolchain.AssembledPTX)},
+	"ir":  {cause: result.CauseIR, sources: kernel, inFolder: withLTO, atTop: "set_property(TARGET NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION ON)", cost: feature(toolchain.IR)},
+	"clones": {
+		cause: result.CauseClones, sources: kernel, cost: feature(toolchain.IR),
+		atTop: "set_property(TARGET NAME NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)",
+	},
+	"architectures": {
+		cause: result.CauseArchitectures, sources: kernel, atTop: "set_property(TARGET NAME NAME_app PROPERTY CUDA_ARCHITECTURES 80-real 90-real)",
+		cost: holds(func(d *toolchain.Description) bool { return len(d.Archs) > 1 }),
+	},
+	"lines":       {cause: result.CauseDebug, sources: kernel, inFolder: "target_compile_options(NAME PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)", cost: feature(toolchain.DeviceLines)},
+	"debug_flags": {cause: result.CauseDebug, sources: kernel, inFolder: `string(APPEND CMAKE_CUDA_FLAGS_RELEASE " -G")`, cost: feature(toolchain.DeviceDebug)},
+	"kernels":     {cause: result.CauseKernels, sources: kernel, cost: feature(toolchain.Kernels)},
+	"own_calls":   {cause: result.CauseKernels, sources: twoModules, cost: feature(toolchain.Kernels)},
+	"forced_in":   {phase: toolchain.Host, cause: result.CauseDeviceLink, sources: "plain.c idle.cu", cost: feature(toolchain.EmbeddedCode)},
+	"cuda_shared": {phase: toolchain.Host, cause: result.CauseSize, sources: kernel, cost: feature(toolchain.Bytes)},
+}
+
+var hostAilments = map[string]ailment{
+	"lto":   {cause: result.CauseIR, sources: "plain.c", inFolder: withLTO, cost: feature(toolchain.IR)},
+	"types": {cause: result.CauseDebug, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)", cost: debugBytes},
+	"compressed": {
+		cause: result.CauseDebug, tested: toolchain.LackCompression, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)",
+		atTop: "target_link_options(NAME_app PRIVATE -gz)",
+		cost: holds(func(d *toolchain.Description) bool {
+			return !strings.Contains(strings.Join(d.Flags, " "), "compress-debug-sections=none")
+		}),
+	},
+	"whole": {
+		cause: result.CauseWholeArchive, sources: "plain.c spare.c", atTop: linkedWhole,
+		cost: func(_ *toolchain.Description, lib toolchain.Library) float64 { return float64(len(lib.Members) - 1) },
+	},
+	"sections": {cause: result.CauseSections, sources: "plain.c", inFolder: "target_compile_options(NAME PRIVATE -ffunction-sections)", cost: feature(toolchain.Sections)},
+	"exported": {
+		cause: result.CauseSymbols, sources: "plain.c", atTop: "set_property(TARGET NAME_app PROPERTY ENABLE_EXPORTS ON)",
+		cost: holds(func(d *toolchain.Description) bool { return d.Exports }),
+	},
+	"large":       {cause: result.CauseSize, sources: "plain.c", cost: feature(toolchain.Bytes)},
+	"large_whole": {cause: result.CauseSize, sources: "plain.c spare.c", atTop: linkedWhole, cost: feature(toolchain.Bytes)},
+	"linker": {
+		cause: result.CauseSymbols, sources: "plain.c", row: "libc.so.6",
+		cost: holds(func(d *toolchain.Description) bool { return strings.HasPrefix(d.Tool, "GNU ld") }),
+	},
+	"runtime": {cause: result.CauseSize, sources: "types.cc", row: "libstdc++.a", atTop: "target_link_options(NAME_app PRIVATE -static-libstdc++)", cost: feature(toolchain.Bytes)},
+}
+
+func appendTo(t *testing.T, path, text string) {
+	t.Helper()
+	err := os.MkdirAll(filepath.Dir(path), 0o755)
+	before, _ := os.ReadFile(path) // it may be new
+	if err := errors.Join(err, os.WriteFile(path, append(before, text+"\n"...), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// describe surveys a program of a build.
+func describe(t *testing.T, build, program string) map[string]*toolchain.Description {
+	t.Helper()
+	link, err := toolchain.Capture(t.Context(), toolchain.Source{Name: build, Target: program})
+	if err != nil {
+		t.Fatal(err)
+	}
+	bench, err := toolchain.Open(t.Context(), link, toolchain.Options{Scratch: t.TempDir(), Keep: t.TempDir(), Executor: toolchain.Pool{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	phases := map[string]*toolchain.Description{}
+	for _, name := range bench.Phases() {
+		observed, err := bench.Survey(t.Context(), name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		phase, err := bench.Pin(name, observed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		phases[name] = phase.Describe()
+	}
+	return phases
+}
+
+// costIn is zero for a library, or a phase, that has gone.
+func (a ailment) costIn(d *toolchain.Description) float64 {
+	if lib := d.Named(a.row); lib != nil {
+		return a.cost(d, *lib)
+	}
+	return 0
+}
+
+// expectCured builds one project of all the ailments, pastes each one's snippet where it says, and builds again.
+func expectCured(t *testing.T, phase, languages string, ailments map[string]ailment) {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/advice")); err != nil {
+		t.Fatal(err)
+	}
+	top, build, names := filepath.Join(dir, "CMakeLists.txt"), filepath.Join(dir, "build"), slices.Sorted(maps.Keys(ailments))
+	appendTo(t, top, "project(ailments "+languages+")")
+	for _, name := range names {
+		a := ailments[name]
+		folder := fmt.Sprintf("add_library(NAME STATIC ../%s)\n%s", strings.ReplaceAll(a.sources, " ", " ../"), a.inFolder)
+		program := "add_subdirectory(NAME)\nadd_executable(NAME_app main.cc)\ntarget_link_libraries(NAME_app PRIVATE NAME)\n" + a.atTop
+		appendTo(t, filepath.Join(dir, name, "CMakeLists.txt"), strings.ReplaceAll(folder, "NAME", name))
+		appendTo(t, top, strings.ReplaceAll(program, "NAME", name))
+	}
+	sh(t, dir, "cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release && ninja -C build")
+
+	before, pasted := map[string]float64{}, map[string]string{}
+	for _, name := range names {
+		a, phases := ailments[name], describe(t, build, name+"_app")
+		a.phase, a.row = cmp.Or(a.phase, phase), cmp.Or(a.row, "lib"+name+".a")
+		adviser := result.Adviser{Program: name + "_app", Phase: a.phase, Description: phases[a.phase], Device: phases[toolchain.Device]}
+		advice := adviser.Advise(a.row, a.cause, []bisect.TestedCause{{Lacking: a.tested, Gone: bisect.Estimate{Value: 1, Low: 1, High: 1}}})
+		ailments[name], before[name], pasted[name] = a, a.costIn(phases[a.phase]), advice.CMake
+	}
+	for name, snippet := range pasted {
+		if strings.HasPrefix(snippet, "# at the end of the CMakeLists.txt that defines "+name+"\n") {
+			appendTo(t, filepath.Join(dir, name, "CMakeLists.txt"), snippet)
+		} else {
+			appendTo(t, top, snippet)
+		}
+	}
+	sh(t, dir, "ninja -C build && for program in build/*_app; do $program; done")
+	for _, name := range names {
+		a := ailments[name]
+		if after := a.costIn(describe(t, build, name+"_app")[a.phase]); before[name] == 0 || after > before[name]/2 {
+			t.Errorf("%s: the cost went from %g to %g with:\n%s", name, before[name], after, pasted[name])
+		}
+	}
+}
+
+func TestEachCMakeSnippetForTheHostLinkTakesItsCostAway(t *testing.T) {
+	t.Parallel()
+	need(t, "cmake", "ninja", "g++", "ld.lld")
+	expectCured(t, toolchain.Host, "C CXX", maps.Clone(hostAilments))
+}
+
+func TestEachCMakeSnippetForDeviceCodeTakesItsCostAway(t *testing.T) {
+	t.Parallel()
+	need(t, "cmake", "ninja", "nvcc")
+	expectCured(t, toolchain.Device, "C CXX CUDA", maps.Clone(deviceAilments))
+}

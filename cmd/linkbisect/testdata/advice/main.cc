@@ -1,0 +1,3 @@
+extern "C" int entry(int);
+
+int main(int count, char**) { return entry(count); }
