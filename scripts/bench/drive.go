@@ -45,15 +45,18 @@ type phase struct {
 	Spent        bisect.Spent        `json:"spent"`
 	OutputBytes  float64             `json:"output_bytes"`
 	PinnedBytes  float64             `json:"pinned_output_bytes"`
+	Waited       float64             `json:"waited"`
 	Reused       int                 `json:"reused"`
 	Libraries    []library           `json:"libraries"`
 }
 
 type library struct {
-	Name    string          `json:"name"`
-	Seconds bisect.Estimate `json:"seconds"`
-	Saving  bisect.Estimate `json:"saving"`
-	Culprit bool            `json:"culprit"`
+	Name      string          `json:"name"`
+	Seconds   bisect.Estimate `json:"seconds"`
+	Saving    bisect.Estimate `json:"saving"`
+	Culprit   bool            `json:"culprit"`
+	Fraction  bisect.Estimate `json:"fraction"`
+	Permanent bool            `json:"permanent"`
 }
 
 const regressionFound = 1

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 // A packagedLink is a link of libraries from Debian or conda-forge. Its script takes a folder,
@@ -22,7 +23,7 @@ var packagedLinks = []packagedLink{
 	{"cuBLAS", "link.txt", []string{"scripts/cuda-library-link", "cublas"}},
 }
 
-// real runs on each packaged link, and holds its first row against real links without that library.
+// real runs on each packaged link, and holds its first row that can be removed against real links without that library.
 func (b *bench) real() error {
 	for _, l := range packagedLinks {
 		if err := b.step(l.name, func() ([]string, error) { return b.packaged(l) }); err != nil {
@@ -32,14 +33,22 @@ func (b *bench) real() error {
 	return nil
 }
 
-func (b *bench) packaged(l packagedLink) (rows []string, err error) {
+// write makes a link's files, and returns the arguments that name it.
+func (b *bench) write(l packagedLink) (source []string, err error) {
 	dir := filepath.Join(work, "projects", "real-"+l.name)
 	script := exec.CommandContext(b.ctx, l.script[0], append(l.script[1:], dir)...)
 	script.Stderr = os.Stderr
 	if err := script.Run(); err != nil {
 		return nil, fmt.Errorf("%s: %w", l.script[0], err)
 	}
-	source := []string{"-C", dir, filepath.Join(dir, l.file)}
+	return []string{"-C", dir, filepath.Join(dir, l.file)}, nil
+}
+
+func (b *bench) packaged(l packagedLink) (rows []string, err error) {
+	source, err := b.write(l)
+	if err != nil {
+		return nil, err
+	}
 	r, err := b.afresh("real-"+l.name, source...)
 	if err != nil {
 		return nil, err
@@ -49,7 +58,7 @@ func (b *bench) packaged(l packagedLink) (rows []string, err error) {
 		return nil, err
 	}
 	for _, p := range r.Phases {
-		top := p.Libraries[0]
+		top := p.Libraries[slices.IndexFunc(p.Libraries, func(l library) bool { return !l.Permanent })]
 		pairs, err := b.linkbisect(append([]string{"whatif", "--only", "--without", top.Name, "--budget", "12x"}, source...)...)
 		if err != nil {
 			return nil, err

@@ -75,7 +75,7 @@ func readTest(post *fit.Posterior, table *fit.Table, test study.CauseTest, tries
 	built := post.Estimate(post.Time(tries[0].Units))
 	cost := built.Value - post.Estimate(post.Time(nil)).Value
 	if test.Together {
-		cost = table.Mean[test.Unit]
+		cost = table.Sum(sharing(post.Problem(), test)...).Value
 	}
 	if cost <= 0 {
 		return outcome, false
@@ -85,6 +85,17 @@ func readTest(post *fit.Posterior, table *fit.Table, test study.CauseTest, tries
 	outcome.Gone = study.Estimate{Value: within(gone.Value), Low: within(gone.Low), High: within(gone.High)}
 	outcome.Lacking = test.Lacking
 	return outcome, true
+}
+
+// sharing lists the units that one link of all units tests at once. It can only show whether
+// their cost goes as a whole.
+func sharing(p *study.Problem, test study.CauseTest) (units []int) {
+	for _, other := range p.Tests {
+		if other.Together && other.Lacking == test.Lacking {
+			units = append(units, other.Unit)
+		}
+	}
+	return units
 }
 
 // readTests gives the outcomes of a unit's tests that were run.
