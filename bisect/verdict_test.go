@@ -17,6 +17,8 @@ type exactLink struct {
 	// hub is what the first unit costs with each other one.
 	hub        float64
 	background []int
+	// search is what only the real link pays.
+	search float64
 }
 
 func (l exactLink) time(units []int) float64 {
@@ -31,7 +33,11 @@ func (l exactLink) time(units []int) float64 {
 
 func (l exactLink) Link(_ context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
 	for _, r := range batch {
-		if err := done(bisect.Trial{Request: r, Measurement: bisect.Measurement{Seconds: l.time(r.Units)}}); err != nil {
+		seconds := l.time(r.Units)
+		if r.Purpose == bisect.Real {
+			seconds += l.search
+		}
+		if err := done(bisect.Trial{Request: r, Measurement: bisect.Measurement{Seconds: seconds}}); err != nil {
 			return err
 		}
 	}
@@ -44,24 +50,39 @@ func TestWhoIsACulprit(t *testing.T) {
 		exactLink
 		want []int
 	}{
-		"one of three dominates":        {exactLink{fixed: 0.02, costs: []float64{0.55, 0.23, 0.2}}, []int{0}},
-		"one of two dominates":          {exactLink{fixed: 0.02, costs: []float64{0.33, 0.65}}, []int{1}},
-		"two are alike":                 {exactLink{fixed: 0.02, costs: []float64{0.49, 0.49}}, nil},
-		"one is in every interaction":   {exactLink{fixed: 0.05, costs: []float64{0.01, 0.12, 0.12}, hub: 0.3}, []int{0}},
-		"one is lost in the empty link": {exactLink{fixed: 0.8, costs: []float64{0.18, 0.01, 0.01}}, nil},
-		"three stand above libc alone":  {exactLink{fixed: 0.05, costs: []float64{1, 1, 1, 0.01, 0.01, 0.01, 0.01}, background: []int{3, 4, 5, 6}}, nil},
-		"libstdc++ is half a tiny link": {exactLink{fixed: 0.2, costs: []float64{0.1, 0.5, 0.2}, background: []int{1, 2}}, nil},
-		"a wrapper adds a huge library": {exactLink{fixed: 0.04, costs: []float64{0.03, 0.9, 0.03}, background: []int{1, 2}}, []int{1}},
+		"one of three dominates":         {exactLink{fixed: 0.02, costs: []float64{0.55, 0.23, 0.2}}, []int{0}},
+		"one of two dominates":           {exactLink{fixed: 0.02, costs: []float64{0.33, 0.65}}, []int{1}},
+		"the only one, in a long search": {exactLink{fixed: 0.02, costs: []float64{0.003}, search: 1}, nil},
+		"two are alike":                  {exactLink{fixed: 0.02, costs: []float64{0.49, 0.49}}, nil},
+		"one is in every interaction":    {exactLink{fixed: 0.05, costs: []float64{0.01, 0.12, 0.12}, hub: 0.3}, []int{0}},
+		"one is lost in the empty link":  {exactLink{fixed: 0.8, costs: []float64{0.18, 0.01, 0.01}}, nil},
+		"three stand above libc alone":   {exactLink{fixed: 0.05, costs: []float64{1, 1, 1, 0.01, 0.01, 0.01, 0.01}, background: []int{3, 4, 5, 6}}, nil},
+		"libstdc++ is half a tiny link":  {exactLink{fixed: 0.2, costs: []float64{0.1, 0.5, 0.2}, background: []int{1, 2}}, nil},
+		"a wrapper adds a huge library":  {exactLink{fixed: 0.04, costs: []float64{0.03, 0.9, 0.03}, background: []int{1, 2}}, []int{1}},
 	} {
 		problem := &bisect.Problem{Units: len(c.costs), Background: c.background, Features: []bisect.Feature{{Name: "size", Values: c.costs, Rate: 1}}}
-		problem.Scale = c.time(problem.All())
+		problem.Scale = c.time(problem.All()) + c.search
 		if c.hub > 0 {
 			pairs := []bisect.Group{{Units: []int{0, 1}, Weight: 1}, {Units: []int{0, 2}, Weight: 1}}
 			problem.Terms = []bisect.Term{{Name: "clones", Joint: true, Groups: pairs, Expect: 0.3}}
 		}
 		a, err := (&bisect.Experiment{Problem: problem, Linker: c.exactLink, Budget: 15, Seed: 1}).Run(t.Context())
 		if err != nil || !slices.Equal(named(a), c.want) {
-			t.Errorf("%s: named %v (%v), want %v", name, named(a), err, c.want)
+			t.Fatalf("%s: named %v (%v), want %v", name, named(a), err, c.want)
+		}
+		if math.Abs(a.Unattributed.Value) > 0.03*a.Seconds.Value {
+			t.Errorf("%s: %v of %v is unattributed", name, a.Unattributed, a.Seconds)
+		}
+	}
+}
+
+func TestALongSearchIsNotBilledToTheOnlyUnit(t *testing.T) {
+	t.Parallel()
+	for seed := range *runs {
+		spec := sim.Noisy(sim.Linear)
+		spec.Units, spec.Seen, spec.Hidden, spec.Fixed, spec.Search = 1, nil, nil, 0.015, 0.982
+		if _, _, a := simulate(t, spec, seed, 7); a.Shares[0].Culprit || a.Shares[0].Fraction.Value > 0.03 {
+			t.Errorf("seed %d: the unit has %v, and the search %v", seed, a.Shares[0].Fraction, a.Search)
 		}
 	}
 }

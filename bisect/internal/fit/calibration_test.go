@@ -86,7 +86,8 @@ func drawPrior(c *chain, rng *rand.Rand) bool {
 	c.level[1] = normal(0, hostSpread)
 	c.derive()
 	searchKept := c.search >= 0 || rng.Float64() < math.Exp(-square(c.search/searchWidth)/2)
-	return searchKept && c.crowd >= crowdLeast && c.logScatter <= math.Log(scatterLimit) && c.growthAllowed(&c.globals, c.total)
+	gapKept := c.gap >= 0 || rng.Float64() < math.Exp(-square(c.gap/negativeGapSpread)/2)
+	return searchKept && gapKept && c.crowd >= crowdLeast && c.logScatter <= math.Log(scatterLimit) && c.growthAllowed(&c.globals, c.total)
 }
 
 // drawTimes gives the trials the times that the chain's parameters imply, with noise. It reports false

@@ -74,7 +74,7 @@ func (d *data) byCost() int { return len(d.drivers) }
 
 func prepare(p *study.Problem, trials []study.Trial) *data {
 	d := &data{problem: p, of: make([][]int, p.Units), singled: make([]bool, p.Units), mostAbreast: 2}
-	d.readFeatures()
+	d.readFeatures(unitsPart(p, trials))
 	quickest, timedReal := math.Inf(1), false
 	for _, t := range trials {
 		if !t.Imported && !t.Timed() {
@@ -128,7 +128,22 @@ func (d *data) relateBlocks() {
 	}
 }
 
-func (d *data) readFeatures() {
+// unitsPart is roughly the time that the features have to explain. That is the real link's, unless a trial of
+// all units has shown that most of it is search.
+func unitsPart(p *study.Problem, trials []study.Trial) float64 {
+	var slowest float64
+	for _, t := range trials {
+		if t.Timed() && !t.Imported && t.Purpose != study.Real && len(t.Units) == p.Units {
+			slowest = math.Max(slowest, t.Seconds)
+		}
+	}
+	if slowest > 0 && slowest < p.Scale/3 {
+		return slowest
+	}
+	return p.Scale
+}
+
+func (d *data) readFeatures(seconds float64) {
 	p := d.problem
 	var guess float64
 	totals := make([]float64, len(p.Features))
@@ -143,7 +158,7 @@ func (d *data) readFeatures() {
 		guess += totals[k] * f.Rate
 	}
 	for k, f := range p.Features {
-		d.centres = append(d.centres, math.Log(f.Rate*linearPart*p.Scale/math.Max(guess, 1e-12)))
+		d.centres = append(d.centres, math.Log(f.Rate*linearPart*seconds/math.Max(guess, 1e-12)))
 		if f.Drives && totals[k] > 0 {
 			portions := make([]float64, p.Units)
 			for u, v := range f.Values {
@@ -156,7 +171,7 @@ func (d *data) readFeatures() {
 
 // describe fills in what depends only on the set that is linked.
 func (d *data) describe(units []int) observation {
-	o := observation{units: units, nearWhole: math.Pow(float64(len(units))/float64(d.problem.Units), gapSteepness)}
+	o := observation{units: units, nearWhole: d.gapPaidBy(len(units))}
 	for _, portions := range d.portions {
 		var x float64
 		for _, u := range units {
@@ -171,6 +186,15 @@ func (d *data) describe(units []int) observation {
 		}
 	}
 	return o
+}
+
+// gapPaidBy is the part of the gap that so many units pay. A link of one unit has no gap, which
+// could not be told from that unit's cost.
+func (d *data) gapPaidBy(units int) float64 {
+	if d.problem.Units == 1 {
+		return 0
+	}
+	return math.Pow(float64(units)/float64(d.problem.Units), gapSteepness)
 }
 
 func (d *data) add(o observation) {

@@ -52,7 +52,7 @@ func (c *chain) draw() Draw {
 	unit := c.problem.Scale * math.Exp(c.averageSpeed())
 	total := c.total
 	d := Draw{
-		Fixed: unit * math.Exp(c.logFixed), Gap: unit * c.gap, Search: unit * c.search,
+		Fixed: unit * math.Exp(c.logFixed), Gap: unit * c.gap * c.gapPaidBy(c.problem.Units), Search: unit * c.search,
 		Linear: unit * total, Growth: unit * c.growth * c.wholeDriver(&c.globals, total),
 		Power: c.power, driver: c.driver, Slowdown: math.Exp(c.crowd),
 		Cost: make([]float32, len(c.cost)), Excess: make([]float32, len(c.cost)),

@@ -47,6 +47,8 @@ const (
 	// Growth, gap and search are usually small and sometimes most of the link,
 	// hence Cauchy laws with these widths.
 	growthWidth, gapWidth, searchWidth = 0.15, 0.015, 0.04
+	// What is left out of the model adds to a link. A gap far below zero could only cancel a cost that is not there.
+	negativeGapSpread = 0.05
 	// The gap sets in far more steeply than any growth: half of the units pay 2% of it.
 	gapSteepness = 6
 	// Slower-than-linear growth takes back at most this much of the linear cost.
@@ -92,6 +94,9 @@ func (g *globals) logPrior(d *data) float64 {
 		logCauchy(g.growth, growthWidth) + logCauchy(g.gap, gapWidth) + logCauchy(g.search, searchWidth) +
 		logNormal(g.crowd, d.crowdCentre(), crowdSpread) + logNormal(g.logCrowdShape, 0, crowdShapeSpread) +
 		logNormal(g.logNoise, math.Log(noiseCentre), noiseSpread) + logNormal(g.logShort, 0, 1)
+	if g.gap < 0 {
+		p += logNormal(g.gap, 0, negativeGapSpread)
+	}
 	if g.search < 0 {
 		// Pinning takes work away, so the real link is seldom the quicker one.
 		p += logNormal(g.search, 0, searchWidth)

@@ -22,6 +22,8 @@ const (
 	// notable is the share from which a unit is measured alone, and mostNotable how
 	// many are. It lies below a culprit's share, so that none is missed by a little.
 	notable, mostNotable = 0.012, 16
+	// Nobody would change a member for less than notableMember of its library.
+	notableMember = 0.08
 	// A unit with this chance of being a culprit is measured as one.
 	likelyCulprit = 0.2
 	// At the reference budget a notable unit is repeated until its lone cost is known
@@ -96,12 +98,16 @@ func (v *view) failsAlone(u int) bool {
 	})
 }
 
-// measureOnce gives each likely culprit one lone link beyond the one that drew
-// attention to it.
+// measureOnce gives each likely culprit one lone link beyond the one that drew attention to it. A
+// thorough run gives it another, since two links that agree by chance would make its share look sharp.
 func (v *view) measureOnce() []study.Request {
+	wanted := 2
+	if v.within == nil && v.budget >= thoroughFrom && !v.reused {
+		wanted++
+	}
 	var batch []study.Request
 	for _, u := range v.notables() {
-		if v.shares.Culprit[u] > likelyCulprit && v.alone[u] < 2 {
+		if v.shares.Culprit[u] > likelyCulprit && v.alone[u] < wanted {
 			batch = append(batch, v.request(study.Repeat, []int{u}))
 		}
 	}
@@ -118,6 +124,9 @@ func (v *view) refine() []study.Request {
 	}
 	var wants []want
 	for rank, u := range v.notables() {
+		if v.within != nil && v.shares.Mean[u] < notableMember*v.full {
+			continue
+		}
 		repeats := rankingRepeats * ambition
 		if v.within == nil && (rank < mostSharpened || v.shares.Culprit[u] > likelyCulprit) {
 			repeats = mostRepeats * ambition

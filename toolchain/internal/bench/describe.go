@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/text"
@@ -63,6 +64,8 @@ type Library struct {
 	// Permanent marks what no user could take out of the link: the program's own objects, the device
 	// link's output, and what the driver adds.
 	Permanent bool `json:"permanent,omitempty"`
+	// Prebuilt marks a library that comes from outside the build.
+	Prebuilt bool `json:"prebuilt,omitempty"`
 	phase.Traits
 }
 
@@ -97,6 +100,7 @@ func (p *Phase) Describe() *Description {
 		lib.Largest, lib.DeviceBytes = unit.Largest, unit.DeviceBytes
 		lib.Held, lib.Unneeded = max(lib.Held, len(unit.Loaded)), unit.Unneeded
 		lib.Traits, lib.Permanent = unit.Traits, p.bench.permanent(unit)
+		lib.Prebuilt = p.bench.prebuilt(unit.Library)
 		for i, m := range unit.Loaded {
 			if m.IsShared {
 				lib.SharedSymbols += m.Symbols
@@ -129,6 +133,13 @@ func (w *Workbench) permanent(unit phase.Unit) bool {
 	return known && unit.Kind() != inventory.KindShared && slices.ContainsFunc(unit.Loaded, func(m *inventory.Member) bool {
 		return slices.ContainsFunc(m.Defines, func(s inventory.Symbol) bool { return s.Number == main })
 	})
+}
+
+// prebuilt goes by the folder, where the build has no name for a library. A command may run one level down in its build.
+func (w *Workbench) prebuilt(lib *inventory.Library) bool {
+	top := cmp.Or(w.Link.Tree, filepath.Dir(w.Link.Commands()[0].Dir))
+	relative, err := filepath.Rel(top, lib.Path)
+	return lib.Target == "" && filepath.IsAbs(lib.Path) && err == nil && !filepath.IsLocal(relative)
 }
 
 func describe(lib *inventory.Library) Library {

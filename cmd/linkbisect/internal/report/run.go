@@ -207,7 +207,7 @@ func findings(p *result.Phase, mark string) []string {
 		lines = append(lines, "By architecture, from one link: "+strings.Join(parts, ", ")+".")
 	}
 	if len(p.CouldLeave) > 0 {
-		lines = append(lines, "These could leave the device link as they are, since no device call crosses their border: "+show.List(p.CouldLeave)+".")
+		lines = append(lines, "No device call crosses the border of these, so they could leave the device link, by being compiled without -rdc or device-linked by themselves: "+show.List(p.CouldLeave)+".")
 	}
 	if len(p.Culprits()) > 0 {
 		lines = append(lines, confirmation(p, mark))

@@ -82,7 +82,7 @@ func (d *Document) deviceTies(p why.Phase) {
 		text += " Calls through pointers may cross between it and other libraries."
 	}
 	if p.CouldLeave {
-		text += " It could leave the device link as it is."
+		text += " It could leave the device link, by being compiled without -rdc or device-linked by itself."
 	}
 	d.Say("%s", text)
 }

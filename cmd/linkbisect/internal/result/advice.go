@@ -41,10 +41,10 @@ func advice(change string, s snippet, next string) Advice {
 func (a Adviser) Advise(library, kind string, tests []bisect.TestedCause) *Advice {
 	p := subject{Adviser: a, Library: *a.Description.Named(library), program: newTarget(a.Program), tests: tests}
 	// Where the build names its other libraries, it does not make this one.
-	prebuilt := p.Target == "" && slices.ContainsFunc(a.Description.Libraries, func(l toolchain.Library) bool { return l.Target != "" })
+	p.Prebuilt = p.Prebuilt || (p.Target == "" && slices.ContainsFunc(a.Description.Libraries, func(l toolchain.Library) bool { return l.Target != "" }))
 	if p.Target == "" && p.Kind == toolchain.KindObjects {
-		p.own = p.program
-	} else if !prebuilt {
+		p.own, p.Prebuilt = p.program, false
+	} else if !p.Prebuilt {
 		p.own = targetOf(p.Library)
 	}
 	switch {

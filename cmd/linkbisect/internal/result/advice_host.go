@@ -64,6 +64,9 @@ func (p subject) orShared(change, next string) Advice {
 	if p.Permanent || p.flag("-static", "-static-pie", "-r") != "" {
 		return advice(change, snippet{}, next)
 	}
+	if _, _, free := p.leaving(); p.Prebuilt && (free || !p.inDeviceLink()) {
+		return advice("It is not made by this build. Link its shared form, if it has one.", snippet{}, next)
+	}
 	how := p.own.madeShared(p.program)
 	if p.WholeArchive {
 		how = how.and(p.own.loadedAsNeeded(p.program))

@@ -43,6 +43,7 @@ func TestAdviceIsGivenOnlyWhereTheLinkAllowsIt(t *testing.T) {
 		"ties are unknown":           {plain, func(_ *toolchain.Description, l *toolchain.Library) { l.Ties = nil }, leaving},
 		"a static link":              {plain, func(d *toolchain.Description, _ *toolchain.Library) { d.Flags = []string{"-static"} }, []string{"core_shared"}},
 		"a name that is no target's": {plain, func(_ *toolchain.Description, l *toolchain.Library) { l.Path = `lib") evil(.a` }, []string{"target_compile_options"}},
+		"it is prebuilt":             {plain, func(_ *toolchain.Description, l *toolchain.Library) { l.Prebuilt = true }, leaving},
 		"no split sections":          {func(_ *toolchain.Description, l *toolchain.Library) { l.SplitSections = 90 }, plain, []string{"function-sections"}},
 		"nothing is exported":        {func(d *toolchain.Description, _ *toolchain.Library) { d.Exports = true }, plain, []string{"exclude-libs"}},
 	} {

@@ -64,7 +64,7 @@ type Phase struct {
 	// Waited is the part of their time that links waited for a core. No time here includes it, but for Spent.
 	Waited   float64         `json:"waited,omitempty"`
 	Sampling bisect.Sampling `json:"sampling,omitzero"`
-	// CouldLeave names the libraries that would work outside the device link as they are.
+	// CouldLeave names the libraries that could leave the device link with no change to their source.
 	CouldLeave []string `json:"could_leave,omitempty"`
 	// Firm says that the phase ended before its budget did.
 	Firm  bool         `json:"firm"`

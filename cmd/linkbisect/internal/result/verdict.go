@@ -135,9 +135,24 @@ func (p *Phase) culpritsText(culprits []Library) string {
 func (p *Phase) searchText() string {
 	part := show.Percent(p.Search.Value, p.Seconds.Value)
 	if p.Phase == toolchain.Device {
-		return part + " of the device link goes on reading inputs that are repeated, or that hold no device code."
+		return part + " of the device link goes on reading inputs that are repeated, or that it takes no device code from." + p.largestUnused()
 	}
 	return part + " of the host link goes on searching archives that are repeated, grouped or mostly unused. 'linkbisect whatif' times the link without repeats and unused archives."
+}
+
+// largestUnused names the archive that nvlink reads most of for nothing, if that is much.
+func (p *Phase) largestUnused() string {
+	const leastBytes = 8 << 20
+	var largest Library
+	for _, l := range p.Libraries {
+		if l.Basis == Unused && l.Bytes > largest.Bytes {
+			largest = l
+		}
+	}
+	if largest.Bytes < leastBytes {
+		return ""
+	}
+	return fmt.Sprintf(" The largest is %s (%s), which only the host link needs.", largest.Name, show.Bytes(largest.Bytes))
 }
 
 func (p *Phase) fixedText() string {
