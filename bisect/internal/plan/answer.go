@@ -83,11 +83,11 @@ func readShares(post *fit.Posterior, table *fit.Table, trials []study.Trial) []s
 	sources := table.Sources()
 	peaks := fit.Apportion(table.Mean, trials, func(t study.Trial) int64 { return t.PeakBytes })
 	outputs := fit.Apportion(table.Mean, trials, func(t study.Trial) int64 { return t.OutputBytes })
-	shares := make([]study.Share, p.Units)
+	shares, whole := make([]study.Share, p.Units), post.Estimate((*fit.Draw).Seconds).Value
 	for u := range shares {
 		shares[u] = study.Share{
 			Seconds: table.Sum(u), Fraction: table.Fraction(u), Saving: table.Saving(u), Sources: sources[u],
-			Alone:     post.Estimate(func(d *fit.Draw) float64 { return float64(d.Cost[u]) }),
+			Alone:     alone(post, table, u, whole),
 			PeakBytes: peaks[u], OutputBytes: outputs[u],
 		}
 	}
@@ -108,6 +108,16 @@ func readShares(post *fit.Posterior, table *fit.Table, trials []study.Trial) []s
 		}
 	}
 	return shares
+}
+
+// alone is what a unit adds to an empty link. A large one pays for some growth by itself, and its
+// trials tell only the sum of that and its cost.
+func alone(post *fit.Posterior, table *fit.Table, u int, whole float64) study.Estimate {
+	if table.Mean[u] < fit.CulpritShare*whole {
+		return post.Estimate(func(d *fit.Draw) float64 { return float64(d.Cost[u]) })
+	}
+	time := post.Time([]int{u})
+	return post.Estimate(func(d *fit.Draw) float64 { return time(d) - d.Fixed })
 }
 
 // divide splits a unit's share among its members, as the trials within it show. The two fits are
