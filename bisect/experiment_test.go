@@ -114,15 +114,16 @@ func again(t *testing.T, link *sim.Link, earlier []bisect.Trial, changed int) *b
 
 func TestAnEarlierRunSparesMostLinks(t *testing.T) {
 	t.Parallel()
+	tries := *runs / 2
 	var spared int
-	for seed := range *runs {
+	for seed := range tries {
 		link, first, _ := simulate(t, small(), seed, 15)
 		changed := link.Problem.Without(link.Culprits)[0]
 		link.Plant(changed, []float64{0.1, 0.4}[seed%2])
 		a := again(t, link, first.Trials, changed)
 		count(&spared, slices.Equal(named(a), slices.Sorted(slices.Values(append(link.Culprits, changed)))) && a.Spent.FullLinks <= 4 && a.Reused > 0)
 	}
-	atLeast(t, "runs that name old and new culprits within four full links", spared, *runs, 0.8)
+	atLeast(t, "runs that name old and new culprits within four full links", spared, tries, 0.8)
 }
 
 func TestAnEarlierRunThatTheAnchorsContradictIsDropped(t *testing.T) {

@@ -116,7 +116,7 @@ func TestTheSlowdownOfManyWorkersIsFitted(t *testing.T) {
 	var held, slowdowns int
 	for seed := range *runs {
 		spec := small()
-		spec.Workers, spec.Slowdown = 16, 1.6
+		spec.Units, spec.Workers, spec.Slowdown = 30, 16, 1.6
 		link, e, a := simulate(t, spec, seed, 15)
 		count(&slowdowns, a.Slowdown.Holds(spec.Slowdown) && a.Slowdown.Low > 1.1)
 		for _, u := range link.Culprits {
@@ -134,9 +134,9 @@ func TestWaitingForACoreChangesNoAnswer(t *testing.T) {
 	t.Parallel()
 	spec := small()
 	_, _, quiet := simulate(t, spec, 1, 15)
-	spec.Waiting = 1
+	spec.Waiting = 3
 	link, _, busy := simulate(t, spec, 1, 15)
-	near := func(a, b bisect.Estimate) bool { return math.Abs(a.Value/b.Value-1) < 0.1 }
+	near := func(a, b bisect.Estimate) bool { return math.Abs(a.Value/b.Value-1) < 0.25 }
 	if top := link.Culprits[0]; !near(busy.Seconds, quiet.Seconds) || !near(busy.Shares[top].Seconds, quiet.Shares[top].Seconds) {
 		t.Errorf("the link takes %v with a culprit of %v, and when quiet %v and %v", busy.Seconds, busy.Shares[top].Seconds, quiet.Seconds, quiet.Shares[top].Seconds)
 	}

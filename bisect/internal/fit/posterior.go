@@ -34,7 +34,7 @@ type Draw struct {
 }
 
 // averageSpeed is the log of the machine's slowness over all of this run's time. Of the time that no
-// sample covers, only the drift's spread is known.
+// sample covers, and of the wandering within a batch, only the spread is known.
 func (c *chain) averageSpeed() float64 {
 	var sum, covered float64
 	for b, block := range c.blocks {
@@ -45,7 +45,7 @@ func (c *chain) averageSpeed() float64 {
 		return 0
 	}
 	uncovered := c.uncovered / (c.uncovered + covered)
-	return sum/covered + uncovered*math.Exp(c.logDrift)*c.rng.NormFloat64()
+	return sum/covered + math.Hypot(uncovered, driftWithin)*math.Exp(c.logDrift)*c.rng.NormFloat64()
 }
 
 func (c *chain) draw() Draw {

@@ -20,6 +20,8 @@ const (
 	// The machine's speed wanders. Two batches that lie a full link apart have the correlation
 	// driftMemory, and even the closest have no more than mostMemory.
 	driftCentre, driftSpread, driftMemory, mostMemory = 0.08, 0.6, 0.6, 0.9
+	// A batch has one speed in the model. In truth it wanders meanwhile, by this part of the drift.
+	driftWithin = 0.4
 	// Another machine, or another day, may be twice as fast or as slow.
 	hostSpread = 0.7
 	// Each doubling of the links that run at once adds about a tenth to their times. Where they

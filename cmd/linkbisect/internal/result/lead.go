@@ -27,7 +27,7 @@ func (r *Result) Lead() string {
 	name, saving := r.bestToChange()
 	change := fmt.Sprintf("%s is the one to change: without it the link would save %s (%s).", name, show.Estimate(saving), show.Percent(saving.Value, whole))
 	switch {
-	case verdict.Kind == Culprits && slowest.Culprits()[0].Permanent && slowest.Culprits()[0].Seconds.Value > saving.Value:
+	case verdict.Kind == Culprits && slowest.Culprits()[0].Permanent && slowest.Culprits()[0].Seconds.Value > max(saving.Value, largePart*whole):
 		top := slowest.Culprits()[0]
 		return fmt.Sprintf("%s takes %s (%s) and cannot be removed: only a change to it can shorten the link by much.", top.Name, show.Estimate(top.Seconds), show.Percent(top.Seconds.Value, whole))
 	case name == "" || (verdict.Kind == Search && slowest.Search.Value > saving.Value):

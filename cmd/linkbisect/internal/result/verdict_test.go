@@ -63,6 +63,7 @@ func TestTheLeadNamesWhatToChange(t *testing.T) {
 		},
 		"savings add up over phases": {[]Phase{device(table(1, 0.8)), table(0, 0.2, 0.2)}, "(50%)"},
 		"the program's own object":   {[]Phase{edited(table(1, 0.9), func(p *Phase) { p.Libraries[0].Permanent = true })}, "cannot be removed"},
+		"a small object of its own":  {[]Phase{edited(table(1, 0.04), func(p *Phase) { p.Libraries[0].Permanent = true })}, "lib0.a takes 4% of the host link"},
 		"a culprit of a tiny phase": {
 			[]Phase{device(table(1, 0.9)), edited(table(0, 0.1), func(p *Phase) { p.Seconds, p.Search = about(100), about(90) })}, "searching archives",
 		},
