@@ -3,8 +3,10 @@
 package text
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,52 +20,141 @@ import (
 // mostBytes is several times the verbose log of a very large build.
 const mostBytes = 2 << 30
 
+// longestLine holds a link of several hundred thousand inputs.
+const longestLine = 64 << 20
+
+var errTooLarge = fmt.Errorf("it is over %d GiB", mostBytes>>30)
+
+// Unreadable is the error for a file whose reading failed.
+func Unreadable(path string, err error) error {
+	switch {
+	case errors.Is(err, errTooLarge):
+		return fault.Input(path, "cannot be read: "+err.Error(), "Give only the part that holds the link.")
+	case errors.Is(err, bufio.ErrTooLong):
+		return fault.Input(path, fmt.Sprintf("cannot be read: a line is over %d MiB", longestLine>>20), "Check that this is a build log or a list of commands.")
+	}
+	return fault.Input(path, "cannot be read: "+err.Error(), "Check the path, and that the file is whole.")
+}
+
+// Open returns a file's text in UTF-8, with its line ends as they are.
+func Open(path string) (io.ReadCloser, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > mostBytes {
+		return nil, Unreadable(path, errTooLarge)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, Unreadable(path, err)
+	}
+	decoded, err := decoder(file)
+	if err != nil {
+		return nil, Unreadable(path, errors.Join(err, file.Close()))
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{decoded, file}, nil
+}
+
 // Read returns a file's text in UTF-8, with a line feed at each line's end.
 func Read(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	var data []byte
-	if err == nil {
-		defer file.Close()
-		data, err = readAll(file)
-	}
-	if err == nil {
-		data, err = Decode(data)
-	}
+	file, err := Open(path)
 	if err != nil {
-		return nil, fault.Input(path, "cannot be read: "+err.Error(), "Check the path, and that the file is whole.")
+		return nil, err
+	}
+	defer file.Close()
+	data, err := All(file)
+	if err != nil {
+		return nil, Unreadable(path, err)
 	}
 	return data, nil
 }
 
-func readAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, mostBytes+1))
-	if len(data) > mostBytes {
-		return nil, fmt.Errorf("it is over %d GiB", mostBytes>>30)
-	}
-	return data, err
-}
-
 // Decode is Read for bytes at hand.
 func Decode(data []byte) ([]byte, error) {
-	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
-		r, err := gzip.NewReader(bytes.NewReader(data))
+	decoded, err := decoder(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	return All(decoded)
+}
+
+func decoder(r io.Reader) (io.Reader, error) {
+	content := bufio.NewReader(r)
+	if head, _ := content.Peek(2); string(head) == "\x1f\x8b" {
+		unpacked, err := gzip.NewReader(content)
 		if err != nil {
 			return nil, err
 		}
-		if data, err = readAll(r); err != nil {
-			return nil, err
-		}
+		content = bufio.NewReader(unpacked)
 	}
-	decoder := unicode.BOMOverride(transform.Nop)
-	if len(data) >= 4 && data[0] != 0 && data[1] == 0 && data[2] != 0 && data[3] == 0 {
-		decoder = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	decode := unicode.BOMOverride(transform.Nop)
+	if head, _ := content.Peek(4); len(head) == 4 && head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0 {
+		decode = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
 	}
-	data, _, err := transform.Bytes(decoder, data)
+	return transform.NewReader(&limited{Reader: content}, decode), nil
+}
+
+// A limited fails once more than mostBytes have come through it.
+type limited struct {
+	io.Reader
+	read int64
+}
+
+func (l *limited) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	if l.read += int64(n); l.read > mostBytes {
+		return n, errTooLarge
+	}
+	return n, err
+}
+
+// All reads the rest of what Open has opened, with a line feed at each line's end.
+func All(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(r)
 	if bytes.IndexByte(data, '\r') >= 0 {
-		for _, end := range []string{"\r\r\n", "\r\n", "\r"} {
+		for _, end := range lineEnds {
 			data = bytes.ReplaceAll(data, []byte(end), []byte("\n"))
 		}
 	}
 	// Old Windows tools end a file with Ctrl-Z.
 	return bytes.TrimRight(data, "\x1a\x00"), err
+}
+
+// lineEnds has the longest first.
+var lineEnds = []string{"\r\r\n", "\r\n", "\r", "\n"}
+
+// Lines reads what Open has opened line by line.
+func Lines(r io.Reader) *bufio.Scanner {
+	const usualLine = 1 << 20
+	scanner := bufio.NewScanner(r)
+	scanner.Buffer(make([]byte, usualLine), longestLine)
+	// searched keeps a long line from being searched again each time that more of it arrives.
+	var searched int
+	scanner.Split(func(data []byte, atEnd bool) (int, []byte, error) {
+		end := searched + lineLength(data[searched:])
+		if searched = end; !atEnd && end+len(lineEnds[0]) > len(data) {
+			return 0, nil, nil
+		}
+		if searched = 0; len(data) == 0 {
+			return 0, nil, nil
+		}
+		for _, mark := range lineEnds {
+			if bytes.HasPrefix(data[end:], []byte(mark)) {
+				return end + len(mark), data[:end], nil
+			}
+		}
+		return end, data, nil
+	})
+	return scanner
+}
+
+// lineLength is the whole length where no line ends.
+func lineLength(data []byte) int {
+	if end := bytes.IndexByte(data, '\n'); end >= 0 {
+		data = data[:end]
+	}
+	if end := bytes.IndexByte(data, '\r'); end >= 0 {
+		return end
+	}
+	return len(data)
 }

@@ -3,8 +3,11 @@
 package capture
 
 import (
+	"bufio"
 	"bytes"
 	"context"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -93,20 +96,36 @@ func (s Source) read(ctx context.Context) (*found, *link.Link, error) {
 			return f, nil, err
 		}
 	}
-	data, err := text.Read(path)
-	switch {
-	case err != nil:
+	return s.fromFile(path)
+}
+
+// fromFile tells a file's kind by its first bytes, so that a log need never be held whole.
+func (s Source) fromFile(path string) (*found, *link.Link, error) {
+	const headBytes = 512
+	file, err := text.Open(path)
+	if err != nil {
 		return nil, nil, err
-	case len(bytes.TrimSpace(data)) == 0:
+	}
+	defer file.Close()
+	content := bufio.NewReader(file)
+	head, err := content.Peek(headBytes)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, nil, text.Unreadable(path, err)
+	case len(bytes.Trim(head, " \t\r\n\x1a\x00")) == 0 && len(head) < headBytes:
 		return nil, nil, fault.Input(path, "the file is empty", "Check the command that wrote it; a build prints some of its log to standard error.")
-	case IsJSON(data):
+	case IsJSON(head):
+		data, err := text.All(content)
+		if err != nil {
+			return nil, nil, text.Unreadable(path, err)
+		}
 		return fromSaved(path, data)
-	case ninja.IsLog(data):
+	case ninja.IsLog(head):
 		return nil, nil, fault.Input(path, "a .ninja_log holds times, but no commands", "Give its build folder, or use 'linkbisect phases'.")
-	case bytes.IndexByte(data[:min(len(data), 512)], 0) >= 0 || bytes.HasPrefix(data, []byte("!<arch>")):
+	case bytes.IndexByte(bytes.TrimRight(head, "\x00"), 0) >= 0 || bytes.HasPrefix(head, []byte("!<arch>")):
 		return nil, nil, fault.Input(path, "this is a binary file, not a link", "Give the build folder, or the command that links it.")
 	}
-	f, err := s.fromLog(path, data)
+	f, err := s.fromLog(path, content)
 	return f, nil, err
 }
 
@@ -114,7 +133,7 @@ func (s Source) fromCommand() (*found, error) {
 	c := link.Command{Args: s.Command, Dir: s.Dir}
 	f := &found{place: "the command", drivers: s.Drivers}
 	if len(c.Args) == 1 && strings.Contains(c.Args[0], " ") && !exists(c.Abs(c.Args[0])) {
-		return s.fromLog(f.place, []byte(c.Args[0]))
+		return s.fromLog(f.place, strings.NewReader(c.Args[0]))
 	}
 	f.add(c, "", "", cmdline.Context{Read: cmdline.FromDisk, Links: true})
 	if len(f.doubts) > 0 || slices.ContainsFunc(f.steps, func(step link.Step) bool { return step.Kind != link.Other }) {

@@ -3,6 +3,7 @@ package capture
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,117 +11,111 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/shell"
 )
 
-var (
-	colour = regexp.MustCompile(`\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][A-Z0-9])`)
-	// stamp is what a CI system puts before every line, continued ones too.
-	stamp = regexp.MustCompile(`^(?:\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?(?: \d\d[OE][ +]| |\t|$)|#\d+ \d+\.\d+ )`)
-	// lead is what a build tool or a shell puts before a command.
-	lead      = regexp.MustCompile(`^\s*(?:(\[\s*\d+(?:/\d+|%)[^\]]*\]|libtool: (?:re)?link:|\[build\])\s*|\++ |\$ |##\[command\]|\[command\]|\S+@\S+[$#] )`)
-	directory = regexp.MustCompile("^(?:\\S*make(?:\\[\\d+\\])?|ninja): (Entering|Leaving) directory [`'‘\"](.*)['’\"]\\s*$")
-	// interesting spares the shell parser the compiler's messages, which are most of a log.
-	interesting = regexp.MustCompile(`cc|CC|\+\+|clang|fort|flang|nvc|ld\b|nvlink|ic[px]|if[xo]|mpi|ar\b|fatbinary|cmake|cd |pushd|popd|=|\$|export|ftn| -o|--output|\.[oa]\b`)
-	// Pages and mail turn spaces into no-break ones.
-	invisible  = strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufeff", "")
-	opensValue = regexp.MustCompile(`^\s*(?:export |declare -a |readonly )?[A-Za-z_]\w*\+?=[("']`)
-)
+var directory = regexp.MustCompile("^(?:\\S*make(?:\\[\\d+\\])?|ninja): (Entering|Leaving) directory [`'‘\"](.*)['’\"]\\s*$")
 
 // A logReader reads a script, a list of commands or a verbose build log.
 type logReader struct {
 	found
+	lines *lineReader
 	shell *shell.Shell
 	// entered is make's stack of folders.
 	entered []string
 	// isLog says that a build tool wrote the file, so each line ran in a shell of its own.
 	isLog bool
+	// isRecord says that it shows commands that have run, and isScript that it calls itself a script.
+	isRecord, isScript bool
+	// gathered counts the bytes that were parsed to find where statements end.
+	gathered int
+	programs map[string]cmdline.Program
+	// skipped holds the links in branches that would not run.
+	skipped []shell.Call
 	// echoed lists commands read from a CMake link script, which the log may print next.
 	echoed []link.Command
 	// ninja caches the response files of build folders.
 	ninja map[string]map[string][]byte
 }
 
-func (s Source) fromLog(path string, data []byte) (*found, error) {
-	r := &logReader{found: found{place: path, drivers: s.Drivers}, shell: shell.New(s.Dir), ninja: map[string]map[string][]byte{}}
-	r.entered = []string{s.Dir}
-	lines := strings.Split(string(data), "\n")
-	for i, line := range lines {
-		if strings.Contains(line, "\x1b") {
-			line = colour.ReplaceAllString(line, "")
-		}
-		line = invisible.Replace(line)
-		lines[i] = strings.TrimRight(stamp.ReplaceAllString(line, ""), " \t")
+func (s Source) fromLog(path string, content io.Reader) (*found, error) {
+	r := &logReader{
+		found: found{place: path, drivers: s.Drivers}, lines: &lineReader{scanner: text.Lines(content)}, shell: shell.New(s.Dir),
+		entered: []string{s.Dir}, programs: map[string]cmdline.Program{}, ninja: map[string]map[string][]byte{},
 	}
-	for i := 0; i < len(lines); i++ {
-		place := fmt.Sprintf("%s:%d", path, i+1)
-		line, used := r.logical(lines[i:])
-		i += used - 1
-		if err := r.read(line, place); err != nil {
+	first, _ := r.lines.peek(0)
+	r.isScript = strings.HasPrefix(first.text, "#!")
+	// In a record of a run, a script's exit is not the end.
+	for !r.shell.Ended || r.isLog || r.isRecord || r.lines.stamped {
+		statement, more := r.nextStatement()
+		if !more {
+			break
+		}
+		if err := r.read(statement); err != nil {
 			return nil, err
+		}
+	}
+	if err := r.lines.scanner.Err(); err != nil {
+		return nil, text.Unreadable(path, err)
+	}
+	// A script may link only where the program is missing or out of date.
+	if !slices.ContainsFunc(r.steps, isLink) {
+		for _, call := range r.skipped {
+			call.Guesses = append(call.Guesses, call.Place+": the link is in a branch that would not run now")
+			r.command(call)
 		}
 	}
 	return &r.found, nil
 }
 
-// logical joins the lines of one command, and returns how many there are.
-func (r *logReader) logical(lines []string) (string, int) {
-	const longestValue = 2000
-	line := lines[0]
-	for m := lead.FindStringSubmatch(line); m != nil; m = lead.FindStringSubmatch(line) {
-		line, r.isLog = line[len(m[0]):], r.isLog || m[1] != ""
-	}
-	parts := []string{line}
-	goesOn := func(part string) bool { return strings.HasSuffix(part, `\`) || strings.HasSuffix(part, " &&") }
-	used := 1
-	for comment := strings.HasPrefix(strings.TrimSpace(line), "#"); !comment && goesOn(parts[len(parts)-1]) && used < len(lines); used++ {
-		// Some editors put a blank line after every line.
-		if lines[used] != "" {
-			parts = append(parts, lines[used])
+func (r *logReader) read(statement line) error {
+	if strings.Contains(statement.text, "ing directory ") {
+		if m := directory.FindStringSubmatch(statement.text); m != nil {
+			r.changeFolder(m[1] == "Entering", m[2])
+			return nil
 		}
 	}
-	// An array or a quoted list may span lines too.
-	for opensValue.MatchString(line) && used < min(len(lines), longestValue) {
-		if !shell.GoesOn(strings.Join(parts, "\n")) {
-			break
-		}
-		closing := slices.IndexFunc(lines[used:min(len(lines), longestValue)], func(l string) bool { return strings.ContainsAny(l, `)"'`) })
-		if closing < 0 {
-			break
-		}
-		parts, used = append(parts, lines[used:used+closing+1]...), used+closing+1
-	}
-	return strings.Join(parts, "\n"), used
-}
-
-func (r *logReader) read(line, place string) error {
-	if m := directory.FindStringSubmatch(line); m != nil {
-		r.changeFolder(m[1] == "Entering", m[2])
+	script := r.sift(statement.text)
+	if script == "" {
 		return nil
 	}
-	if !interesting.MatchString(line) {
-		return nil
-	}
-	before := r.shell.Dir
-	calls, err := r.shell.Read(line, place)
-	if cut := cutOff(line, err); cut != "" && looksLikeLink(line) {
-		return fault.Input(place, "the link command is cut off or not valid shell: "+cut, "Give the whole command, or the build folder instead.")
+	before, place := r.shell.Dir, shell.Place{File: r.place, Line: statement.number}
+	calls, err := r.shell.Read(script, place)
+	if cut := cutOff(script, err); cut != "" && looksLikeLink(script) {
+		return fault.Input(place.String(), "the link command is cut off or not valid shell: "+cut, "Give the whole command, or the build folder instead.")
 	} else if errors.Is(err, shell.ErrTooLarge) {
-		return fault.Input(place, err.Error(), "Check that this is a build log or a list of commands.")
+		return fault.Input(place.String(), err.Error(), "Check that this is a build log or a list of commands.")
+	} else if err != nil && (r.isScript || (!r.isLog && r.shell.Acts(firstWord(script)) && len(calls) > 0)) {
+		r.shell.Doubt(place.String() + ": this could not be followed to its end")
 	}
 	if r.isLog && len(calls) > 0 {
-		r.shell.Dir = before
+		r.shell.Enter(before)
 	}
 	for _, call := range calls {
-		if where, found := call.Substituted(); !found {
-			r.command(call.Command, place)
-		} else if c := cmdline.Unwrap(call.Command); r.runsLink(c) {
-			return fault.Input(where, "the link depends on a command substitution, which is never run to read a file", "Put the command's output in its place.")
-		} else if strings.Contains(c.Args[0], shell.Unknown) && slices.Contains(c.Args, "-o") && !slices.Contains(c.Args, "-c") {
-			r.doubts = append(r.doubts, fault.Input(where, "a program is named by a command substitution, which is never run to read a file", "Put the command's output in its place."))
+		if err := r.take(call); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (r *logReader) take(call shell.Call) error {
+	const remedy = "Put the command's output in its place, or record the script as it runs:\n" + watchIt
+	where, substituted := call.Substituted()
+	switch c := cmdline.Unwrap(call.Command); {
+	case call.Skipped:
+		if !substituted && r.runsLink(c) {
+			r.skipped = append(r.skipped, call)
+		}
+	case !substituted:
+		r.command(call)
+	case r.runsLink(c):
+		return fault.Input(where, "the link depends on a command substitution, which is never run to read a file", remedy)
+	case strings.Contains(c.Args[0], shell.Unknown) && slices.Contains(c.Args, "-o") && !slices.Contains(c.Args, "-c"):
+		r.doubts = append(r.doubts, fault.Input(where, "a program is named by a command substitution, which is never run to read a file", remedy))
 	}
 	return nil
 }
@@ -138,7 +133,7 @@ func (r *logReader) changeFolder(entering bool, dir string) {
 	} else if i := slices.Index(r.entered[1:], dir); i >= 0 {
 		r.entered = slices.Delete(r.entered, i+1, i+2)
 	}
-	r.shell.Dir = r.entered[len(r.entered)-1]
+	r.shell.Enter(r.entered[len(r.entered)-1])
 	r.shell.Base = r.shell.Dir
 }
 
@@ -173,7 +168,8 @@ func looksLikeLink(line string) bool {
 	return false
 }
 
-func (r *logReader) command(c link.Command, place string) {
+func (r *logReader) command(call shell.Call) {
+	c := call.Command
 	if i := slices.Index(c.Args, "cmake_link_script"); i > 0 && i+1 < len(c.Args) {
 		// Where the script is gone, the log's own echo of it runs in this folder.
 		r.echoed = []link.Command{{Dir: c.Dir}}
@@ -189,9 +185,15 @@ func (r *logReader) command(c link.Command, place string) {
 		if !hasFile(c) {
 			return
 		}
-		c.Dir = r.likeliestFolder(c)
+		if c.Dir = r.likeliestFolder(c); c.Dir != call.Dir && !exists(call.Dir) {
+			call.Guesses = append(call.Guesses, fmt.Sprintf("%s: the folder %s does not exist, so %s was taken for it", call.Place, call.Dir, c.Dir))
+		}
 	}
-	r.add(c, place, "", cmdline.Context{Read: r.readResponse(c.Dir)})
+	first := len(r.steps)
+	r.add(c, call.Place, "", cmdline.Context{Read: r.readResponse(c.Dir)})
+	for i := first; i < len(r.steps); i++ {
+		r.steps[i].Guesses = call.Guesses
+	}
 }
 
 // runsLink judges a command without its response files, since its folder may not be known yet.

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ func FuzzLog(f *testing.F) {
 		"ninja: Entering directory `b'\n[1/2] : && g++ a.o -o app liba.a && :\n\x1b[32m[2/2]\x1b[0m nvcc -dlink a.o -o d.o\r\n",
 		"2026-03-01T10:00:00Z + cd x\nmake[1]: Entering directory '/x'\ngcc a.o \\\n -o app @r\nmake[1]: Leaving directory '/x'\ncmake -E cmake_link_script link.txt\n",
 		"export CC=gcc PATH=$PATH:.\nlibs=(\n lib[ab].a {c,d}.a\n)\nL=\"a.o\n b.o\"\n(cd d && $CC ${L//a/b} \"${libs[@]}\" ${X:=1} $((1+2)) `date` -o app)\nif true; then time ld a.o; fi\npushd x; popd",
+		"#!/bin/sh\nf() { local a=$1; case $a in x*) return 1 ;; esac; }\nfor l in a b; do [[ $l == a ]] && continue; f $l || . ./v; done\nwhile [ $# -gt 0 ]; do shift; done\nsh <<E\neval gcc a.o\nE",
 		`{"format": 1, "target": "app", "device": [], "host": {"args": ["gcc", "a.o"], "dir": "/b"}}`,
 		`{"format": 1, "steps": [{"kind": "host link", "output": "/b/app", "command": {"args": ["gcc", "a.o"], "dir": "/b"}}]}`,
 	} {
@@ -33,7 +35,7 @@ func FuzzLog(f *testing.F) {
 			if IsJSON(data) {
 				found, _, _ = fromSaved("log", data)
 			} else {
-				found, _ = Source{Dir: dir}.fromLog("log", data)
+				found, _ = Source{Dir: dir}.fromLog("log", bytes.NewReader(data))
 			}
 			// What follows a choice would run nvcc.
 			if found != nil {
@@ -55,8 +57,9 @@ func TestALinkIsFoundWhateverSurroundsIt(t *testing.T) {
 			line += rapid.SampledFrom([]string{" ", "\t", " \\\n  "}).Draw(t, "gap") + quote.Command(word)
 		}
 		log := strings.Join(slices.Concat(noise.Draw(t, "before"), []string{line}, noise.Draw(t, "after")), "\n")
-		stamp := rapid.SampledFrom([]string{"", "2026-03-01T10:00:00.12Z ", "[10:00:01] "}).Draw(t, "stamp")
-		found, err := Source{Dir: dir}.fromLog("log", []byte(stamp+strings.ReplaceAll(log, "\n", "\n"+stamp)))
+		stamp := rapid.SampledFrom([]string{"", "2026-03-01T10:00:00.12Z ", "[10:00:01] ", "[10:00:01]i:\t [Step 1/2] ", "build\tRun make\t2026-03-01T10:00:00.12Z ", "2026-03-01T10:00:00.12Z 01O ",
+			"build\t01-May-2026 10:00:00\t", "#5 1.25 ", "builder-1  | ", " 3: ", "[10:00:01] 0: ", "[1,0]<stdout>:", "\x1b_bk;t=1767225600000\x07"}).Draw(t, "stamp")
+		found, err := Source{Dir: dir}.fromLog("log", strings.NewReader(stamp+strings.ReplaceAll(log, "\n", "\n"+stamp)))
 		if err != nil || len(found.steps) != 1 || !slices.Equal(found.steps[0].Command.Args, want) {
 			t.Fatalf("found %+v, %v in\n%s", found, err, log)
 		}
@@ -71,12 +74,14 @@ func TestEndlessScriptsAreRefused(t *testing.T) {
 		"many words":     large + "gcc" + strings.Repeat(" $A", 100),
 		"many variables": large + strings.Repeat("B=$A\n", 1000),
 		"replacement":    large + "B=${A//?/" + strings.Repeat("y", 100_000) + "}",
-		"braces":         "gcc {1..16000}" + strings.Repeat("y", 500_000),
+		"braces":         "gcc a.o {1..16000}" + strings.Repeat("y", 500_000),
 		"parentheses":    "A=" + strings.Repeat("(", 10_000_000),
+		"recursion":      "f() { f; f; }\nf",
+		"loops":          "for a in {1..999}; do for b in {1..999}; do for c in {1..999}; do A=1; done; done; done",
 		"keywords":       strings.Repeat("if ", 3_000_000) + "gcc",
 	} {
 		bounded.Run(t, func() {
-			if _, err := (Source{Dir: t.TempDir()}).fromLog("log", []byte(script)); err == nil || !strings.Contains(err.Error(), "nests too deeply or expands too far") {
+			if _, err := (Source{Dir: t.TempDir()}).fromLog("log", strings.NewReader(script)); err == nil || !strings.Contains(err.Error(), "nests too deeply or expands too far") {
 				t.Errorf("%s: %v", name, err)
 			}
 		})

@@ -25,6 +25,13 @@ func (f *found) notes(fl *flow, chosen []int) (notes []string) {
 			notes = append(notes, fmt.Sprintf("The link is measured without its launcher, %s. If that changes the link, record what it runs:\n%s", filepath.Base(launcher), watchIt))
 		}
 	}
+	var guesses []string
+	for _, i := range chosen {
+		guesses = append(guesses, f.steps[i].Guesses...)
+	}
+	if guesses = slices.Compact(slices.Sorted(slices.Values(guesses))); len(guesses) > 0 {
+		notes = append(notes, fmt.Sprintf("The link may not be the one that the build ran. %s. To be sure, record it:\n%s", strings.Join(guesses, "; "), watchIt))
+	}
 	notes = append(slices.Compact(notes), f.otherDeviceLinks(fl, chosen)...)
 	for _, doubt := range f.doubts[:min(len(f.doubts), mostDoubts)] {
 		notes = append(notes, passedOver(doubt))

@@ -41,6 +41,8 @@ type Step struct {
 	Place string `json:"-"`
 	// Launcher is an unknown program that the command was taken out of.
 	Launcher string `json:"-"`
+	// Guesses says what had to be assumed of a script for the command to be this one.
+	Guesses []string `json:"-"`
 	// Stranger is an unknown program whose arguments are like a link's.
 	Stranger string `json:"-"`
 	// Reads lists the device links' outputs that the build says reach this step.
