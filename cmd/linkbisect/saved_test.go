@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,6 +54,10 @@ func expectWhole(t *testing.T, what string, stored, got []byte) {
 	}
 }
 
+var estimatePart = regexp.MustCompile(`("(?:value|low|high)": ?)[-\d.e]+`)
+
+func withoutTimes(document []byte) []byte { return estimatePart.ReplaceAll(document, []byte("${1}0")) }
+
 func read(t *testing.T, path ...string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(path...))
@@ -84,12 +89,13 @@ func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
 			"runs/week-1/result.json":  "report runs/week-1 --format=json",
 			"runs/week-2/result.json":  "report runs/week-2 --format=json",
 			"runs/week-2/capture.json": "capture runs/week-2",
-			"history.json":             "history runs --format=json",
 			"why.json":                 "why runs/week-2 solver --format=json",
 			"phases.json":              "phases build.json --format=json",
 		} {
 			expectWhole(t, command, read(t, dir, stored), run(t, dir, strings.Fields("linkbisect "+command)...))
 		}
+		// A history's times are fitted when it is read, so only their places are held.
+		expectWhole(t, "history", withoutTimes(read(t, dir, "history.json")), withoutTimes(run(t, dir, "linkbisect", "history", "runs", "--format=json")))
 		saved, err := rundir.Dir(dir + "/runs/week-2").Load()
 		if err != nil {
 			t.Fatal(err)

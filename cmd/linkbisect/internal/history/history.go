@@ -1,8 +1,7 @@
 // Package history follows a link through the runs that are kept in a folder.
 //
-// No time is compared with another run's directly. Each run's subsets of unchanged libraries
-// are held against what the run before it found for them, which gives the ratio of the two
-// machines' speeds; and only a library whose fingerprint changed is ever blamed.
+// No time is compared with another run's directly. The libraries that stay unchanged show how fast each
+// run's machine was, and only a library whose fingerprint changed is ever blamed.
 package history
 
 import (
