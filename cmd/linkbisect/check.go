@@ -117,10 +117,11 @@ func (c *checkCommand) publish(a *app, f *check.Findings) error {
 		html:     func(w io.Writer) error { return report.Check(f).Page(w) },
 		junit:    func(w io.Writer) error { return report.CheckJUnit(w, f, c.Strict) },
 	}
-	err := findings.write(a.stdout, c.Format)
+	var err error
 	for i, path := range c.files() {
 		err = errors.Join(err, writeTo(path, func(w io.Writer) error { return findings.write(w, savedFormats[i]) }))
 	}
+	err = errors.Join(err, findings.write(a.stdout, c.Format))
 	if err == nil && (f.Verdict == check.Fail || (f.Verdict == check.Undecided && c.Strict)) {
 		return errRegression
 	}

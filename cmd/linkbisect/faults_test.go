@@ -190,7 +190,7 @@ func (p *project) inNamespace(script string, args ...string) string {
 	if out, err := exec.Command(unshare[0], append(unshare[1:], "mount", "-t", "tmpfs", "none", p.scratch)...).CombinedOutput(); err != nil {
 		p.t.Skipf("nothing can be mounted here: %s", out)
 	}
-	return string(run(p.t, p.top, slices.Concat(unshare, []string{"bash", "-ec", script, "bash"}, args)...))
+	return string(run(p.t, p.top, slices.Concat(unshare, []string{"env", p.grant(), "bash", "-ec", script, "bash"}, args)...))
 }
 
 func TestAReadOnlyBuildTreeIsEnough(t *testing.T) {

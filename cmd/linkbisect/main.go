@@ -22,6 +22,7 @@ import (
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/fixtures"
+	"github.com/linkbisect/linkbisect/internal/ending"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -71,11 +72,13 @@ var version string
 func main() { os.Exit(execute(os.Args[1:])) }
 
 func execute(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), ending.Signals()...)
 	defer stop()
 	// A second Ctrl-C ends the program at once.
 	context.AfterFunc(ctx, stop)
-	a := &app{ctx: ctx, stdout: os.Stdout}
+	// A reader that has gone, as head does, must cost neither the work nor the exit status.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	a := &app{ctx: ctx, stdout: pipe{os.Stdout}}
 	if i := slices.Index(args, "--"); i >= 0 {
 		args, a.command = args[:i], args[i+1:]
 	}

@@ -3,10 +3,12 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
@@ -42,6 +44,17 @@ func (f forms) write(w io.Writer, format string) error {
 		return f.document().Markdown(w)
 	}
 	return f.document().Text(w)
+}
+
+// A pipe drops what its reader no longer wants.
+type pipe struct{ io.Writer }
+
+func (p pipe) Write(data []byte) (int, error) {
+	n, err := p.Writer.Write(data)
+	if errors.Is(err, syscall.EPIPE) {
+		return len(data), nil
+	}
+	return n, err
 }
 
 // writeTo writes a file that the user named, whole or not at all.

@@ -81,6 +81,9 @@ func (p *project) runArgs(more ...string) []string {
 	return append([]string{"linkbisect", "run", "link.txt", "-C", p.tree, "--out", p.out, "--scratch", p.scratch, "--format=json"}, more...)
 }
 
+// grant lets the spy and its hooks keep their notes beside the tree.
+func (p *project) grant() string { return "LINKBISECT_WRITABLE=" + p.top }
+
 // A process is a command that runs in the background.
 type process struct {
 	cmd            *exec.Cmd
@@ -92,6 +95,7 @@ func (p *project) start(args ...string) *process {
 	p.t.Helper()
 	c := &process{cmd: exec.Command(args[0], args[1:]...), ended: make(chan struct{})}
 	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = p.top, &c.stdout, &c.stderr
+	c.cmd.Env = append(os.Environ(), p.grant())
 	if err := c.cmd.Start(); err != nil {
 		p.t.Fatal(err)
 	}

@@ -28,6 +28,7 @@ func TestSlurm(t *testing.T) {
 	t.Run("too little asked for", slurmRaised)
 	t.Run("whatif and check", slurmComparisons)
 	t.Run("refusals", slurmRefused)
+	t.Run("a credential", slurmCredential)
 	t.Run("a dead node", slurmNodeDies)
 }
 
@@ -148,10 +149,26 @@ func slurmRefused(t *testing.T) {
 	p := newProject(t, "")
 	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=none"), "nvalid partition", "Check --partition")
 	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=brief", "--timeout=1h"), "will never start the jobs: PartitionTimeLimit")
+	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=pairs"), "will never start the jobs: PartitionNodeLimit")
+	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=small", "--sbatch=--cpus-per-task=2"), "will never start the jobs: PartitionConfig")
 	if jobs := queued(t, "%i"); len(jobs) > 0 {
 		t.Errorf("the jobs %v are left", jobs)
 	}
 	p.expectTidy()
+}
+
+func slurmCredential(t *testing.T) {
+	p := newProject(t, hold("*-DKEY="+credential+"*"))
+	// A command this long goes into a response file.
+	p.write("link.txt", projectLink+" -DKEY=$MY_TOKEN"+strings.Repeat(" -DFILL="+strings.Repeat("x", 1000), 100))
+	c := p.start(append([]string{"env", "MY_TOKEN=" + credential}, p.runArgs("--executor=slurm", "--budget=1x")...)...)
+	p.untilHeld(c)
+	// The worker is this test's own program, which has the constant.
+	if found := sh(t, p.top, "grep -rl --exclude=linkbisect-worker "+credential+" run scratch || true"); found != "" {
+		t.Errorf("the credential is in %s", found)
+	}
+	p.write("go", "")
+	p.finish(c, exitDone)
 }
 
 func slurmNodeDies(t *testing.T) {

@@ -8,10 +8,10 @@ jobs:
     env:
       LINKBISECT: /opt/linkbisect/bin/linkbisect
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           path: change
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           path: base
           ref: ${{ github.event.pull_request.base.sha }}
@@ -24,7 +24,7 @@ jobs:
       - name: Check the link
         working-directory: change
         run: /opt/linkbisect/scripts/premerge ../base/build build --target app
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: link-check

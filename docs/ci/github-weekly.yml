@@ -15,14 +15,14 @@ jobs:
       RUNS: /var/lib/linkbisect/app
       BUDGET: 2h
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Build
         run: |
           cmake -G Ninja -B build
           cmake --build build --target app
       - name: Measure the link
         run: /opt/linkbisect/scripts/weekly "$RUNS" build --target app
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: link-history

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -26,16 +25,16 @@ func pester(ctx context.Context) {
 }
 
 // checks runs n checks, of the sources in turn, and sums them up in a row.
-func (b *bench) checks(name, library string, n int, base *fixtures.Project, sources ...[]string) ([]string, error) {
+func (b *bench) checks(name, cause string, n int, base []string, sources ...[]string) ([]string, error) {
 	verdicts := map[string]int{}
 	var named int
 	var links, parts []float64
 	for i := range n {
-		r, err := b.linkbisect(slices.Concat([]string{"check", "--base", base.Build, "--seed", fmt.Sprint(i)}, sources[i%len(sources)])...)
+		r, err := b.linkbisect(slices.Concat([]string{"check", "--seed", fmt.Sprint(i), "--base"}, base, sources[i%len(sources)])...)
 		if err != nil {
 			return nil, err
 		}
-		if verdicts[r.Verdict]++; r.Verdict == "fail" && r.Changes[0].Library == library {
+		if verdicts[r.Verdict]++; r.Verdict == "fail" && r.blames(cause) {
 			named++
 		}
 		links, parts = append(links, r.Spent.FullLinks), append(parts, r.Increase.Value/r.Base)
@@ -65,12 +64,15 @@ func (b *bench) gate() error {
 				if err != nil {
 					return nil, err
 				}
-				return b.checks(d.Kind+" "+d.Phase+" dependency", d.Library, c.checks, base, []string{"-C", base.Build, path})
+				return b.checks(d.Kind+" "+d.Phase+" dependency", d.Library, c.checks, []string{base.Build}, []string{"-C", base.Build, path})
 			})
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if err := b.otherInputs(); err != nil {
+		return err
 	}
 	return b.step("rebuilds", func() ([]string, error) {
 		var projects []*fixtures.Project
@@ -80,66 +82,38 @@ func (b *bench) gate() error {
 				return nil, err
 			}
 		}
-		return b.checks("rebuild in another folder", "", 20, projects[0], []string{projects[1].Build}, []string{projects[2].Build})
+		return b.checks("rebuild in another folder", "", 20, []string{projects[0].Build}, []string{projects[1].Build}, []string{projects[2].Build})
 	})
 }
 
-// weeks runs the weekly job eight times. One library grows before the fifth, and the seventh
-// shares its one core with two busy loops.
-func (b *bench) weeks() error {
-	return b.step("8", func() (rows []string, err error) {
-		dir := runDir("weeks")
-		if err := os.RemoveAll(dir); err != nil {
-			return nil, err
-		}
-		p, err := fixtures.Generate(b.ctx, filepath.Join(dir, "project"), fixtures.Spec{Scenario: "shared", Seed: 1, Cache: ".tools/cache"})
-		for week := 1; week <= 8 && err == nil; week++ {
-			script := `scripts/weekly "$0/runs" "$1" --quiet --seed "$2" >/dev/null || test $? = 1`
-			if week == 5 {
-				_, err = b.growOne(p)
-			}
-			if week == 7 {
-				script = `spin() { exec taskset -c 0 sh -c 'while :; do :; done'; }; spin & first=$!; spin & trap "kill $first $!" EXIT; taskset -c 0 ` + script
-			}
-			job := exec.CommandContext(b.ctx, "sh", "-c", script, dir, p.Build, fmt.Sprint(week))
-			if job.Env, job.Stderr = append(os.Environ(), "BUDGET=20s", "LINKBISECT=bin/linkbisect"), os.Stderr; err == nil {
-				err = job.Run()
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		return b.weekRows(filepath.Join(dir, "runs"))
-	})
+// blames reports whether a check names a library first, or a file among the changes of the link itself.
+func (r *result) blames(cause string) bool {
+	if len(r.Setup) > 0 {
+		return strings.Contains(r.Setup[0], cause)
+	}
+	return len(r.Changes) > 0 && r.Changes[0].Library == cause
 }
 
-func (b *bench) weekRows(dir string) (rows []string, err error) {
-	var h struct {
-		Runs []struct {
-			Name  string
-			Marks []string
-		}
-		Events []struct {
-			Kind, Library string
-			Run           int
+// otherInputs checks the changes that add no archive.
+func (b *bench) otherInputs() error {
+	dir, err := filepath.Abs(filepath.Join(work, "projects", "other-inputs"))
+	if err != nil {
+		return err
+	}
+	if out, err := exec.CommandContext(b.ctx, "scripts/gate-links", dir).CombinedOutput(); err != nil {
+		return fmt.Errorf("scripts/gate-links: %w: %s", err, out)
+	}
+	base := []string{dir + "/base/link.txt", "--base-directory", dir + "/base"}
+	for _, c := range []struct{ folder, name, cause string }{
+		{"comment", "a comment in the version script", ""},
+		{"script", "slow version script", "exports.map"},
+		{"shared", "new shared library", "libvendor.so"},
+		{"growth", "every member grows by 900 bytes", "libmany.a"},
+	} {
+		head := []string{"-C", filepath.Join(dir, c.folder), filepath.Join(dir, c.folder, "link.txt")}
+		if err := b.step(c.folder, func() ([]string, error) { return b.checks(c.name, c.cause, 10, base, head) }); err != nil {
+			return err
 		}
 	}
-	data, err := os.ReadFile(filepath.Join(dir, "history.json"))
-	if err == nil {
-		err = json.Unmarshal(data, &h)
-	}
-	for i, run := range h.Runs {
-		r, err := b.linkbisect("report", filepath.Join(dir, run.Name))
-		if err != nil {
-			return nil, err
-		}
-		var regressions []string
-		for _, e := range h.Events {
-			if e.Kind == "regression" && e.Run == i {
-				regressions = append(regressions, e.Library)
-			}
-		}
-		rows = append(rows, fmt.Sprintf("%d | %.1f | %s | %s", i+1, r.Phases[0].Spent.FullLinks, strings.Join(run.Marks, "; "), strings.Join(regressions, ", ")))
-	}
-	return rows, err
+	return nil
 }

@@ -28,11 +28,13 @@ type result struct {
 	Spent    bisect.Spent    `json:"spent"`
 	Base     float64         `json:"base_seconds"`
 	Increase bisect.Estimate `json:"increase"`
+	Setup    []string        `json:"setup_changes"`
 	Changes  []struct {
 		Library string `json:"library"`
 	} `json:"changes"`
 
 	wall   time.Duration
+	ownCPU time.Duration
 	memory int64
 }
 
@@ -63,11 +65,15 @@ const regressionFound = 1
 
 var ownPeak = regexp.MustCompile(`VmHWM:\s*(\d+)`)
 
-// linkbisect runs the binary. Its own memory is read while it lives: what wait reports would
-// be the linkers'.
 func (b *bench) linkbisect(args ...string) (*result, error) {
+	return b.drive(append(args, "--format=json")...)
+}
+
+// drive runs the binary. Its own memory and time are read while it lives: what wait reports would
+// be the linkers'.
+func (b *bench) drive(args ...string) (*result, error) {
 	var out bytes.Buffer
-	cmd := exec.CommandContext(b.ctx, "bin/linkbisect", append(args, "--quiet", "--format=json")...)
+	cmd := exec.CommandContext(b.ctx, "bin/linkbisect", append(args, "--quiet")...)
 	cmd.Stdout, cmd.Stderr = &out, os.Stderr
 	r, began := &result{}, time.Now()
 	if err := cmd.Start(); err != nil {
@@ -81,6 +87,9 @@ func (b *bench) linkbisect(args ...string) (*result, error) {
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)) // it may just have ended
 			if m := ownPeak.FindSubmatch(status); m != nil {
 				r.memory, _ = strconv.ParseInt(string(m[1]), 10, 64)
+			}
+			if used, alive := ownCPU(cmd.Process.Pid); alive {
+				r.ownCPU = used
 			}
 		case err := <-done:
 			if r.wall = time.Since(began); err != nil && cmd.ProcessState.ExitCode() != regressionFound {

@@ -39,7 +39,8 @@ var parts = map[string]part{
 	"real":      {"link | phase | libraries | full link | first row | its share | predicted saving | measured saving | size of the trial of all | failed trials | full links", (*bench).real},
 	"seeds":     {"library | mean fraction | its spread over the runs | median half-width | intervals that hold the mean", (*bench).seeds},
 	"busy":      {"link | phase | time spent waiting | quiet | busy | culprits | the share that moved most", (*bench).busy},
-	"weeks":     {"week | full links | marks | regressions", (*bench).weeks},
+	"inputs":    {"input | elapsed | own CPU time | own memory", (*bench).inputs},
+	"weeks":     {"week | unchanged project | found | changing project | found", (*bench).weeks},
 	"slurm":     {"where | phase | planted and named | others named | their shares | trials on n1, n2 | full links", (*bench).slurm},
 	"workers":   {"workers | the first partition | culprits, largest first", (*bench).workers},
 }

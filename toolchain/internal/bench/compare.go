@@ -1,9 +1,11 @@
 package bench
 
 import (
+	"fmt"
 	"math"
 	"slices"
-	"strings"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 )
@@ -47,9 +49,72 @@ var countedIn = map[string]string{
 	phase.DeviceLines:  phase.DeviceCode, phase.DeviceDebug: phase.DeviceCode, phase.DeviceData: phase.DeviceCode,
 }
 
-// Like returns the description with the features of another that has fewer, so that the members of
-// the two can be compared.
+// Like returns the description in the form in which its members compare with those of other.Like(d).
 func (d *Description) Like(other *Description) *Description {
+	d, other = d.withFeaturesOf(other), other.withFeaturesOf(d)
+	if d.smallChangesAddUp(other) || other.smallChangesAddUp(d) {
+		return d.exact()
+	}
+	return d
+}
+
+// smallChangesAddUp reports whether the members that pass for the same have, together, much more of some
+// feature than in another description: more than longer paths would give them.
+func (d *Description) smallChangesAddUp(other *Description) bool {
+	const ofLink, pathBytes, least = 0.02, 128, 4096
+	unpaired := map[string][]Member{}
+	for _, lib := range other.Libraries {
+		for _, m := range lib.Members {
+			unpaired[m.Fingerprint] = append(unpaired[m.Fingerprint], m)
+		}
+	}
+	totals, gained := make([]float64, len(d.Features)), make([]float64, len(d.Features))
+	for _, lib := range d.Libraries {
+		for _, m := range lib.Members {
+			floats.Add(totals, m.Values)
+			twins := unpaired[m.Fingerprint]
+			at := slices.IndexFunc(twins, m.same)
+			if at < 0 {
+				continue
+			}
+			for k, value := range m.Values {
+				gain := value - twins[at].Values[k]
+				gained[k] += math.Copysign(max(math.Abs(gain)-pathBytes, 0), gain)
+			}
+			twins[at] = twins[0]
+			unpaired[m.Fingerprint] = twins[1:]
+		}
+	}
+	for k := range totals {
+		if gained[k] > least+ofLink*totals[k] {
+			return true
+		}
+	}
+	return false
+}
+
+// exact makes every size a part of its member's fingerprint.
+func (d *Description) exact() *Description {
+	return d.withMembers(func(m Member) Member {
+		m.Fingerprint += fmt.Sprint(m.Values)
+		return m
+	})
+}
+
+func (d *Description) withMembers(change func(Member) Member) *Description {
+	changed := *d
+	changed.Libraries = slices.Clone(d.Libraries)
+	for u, lib := range d.Libraries {
+		changed.Libraries[u].Members = slices.Clone(lib.Members)
+		for i, m := range lib.Members {
+			changed.Libraries[u].Members[i] = change(m)
+		}
+	}
+	return &changed
+}
+
+// withFeaturesOf returns the description with the features of another that has fewer.
+func (d *Description) withFeaturesOf(other *Description) *Description {
 	if len(other.Features) == 0 || len(other.Features) >= len(d.Features) {
 		return d
 	}
@@ -59,21 +124,18 @@ func (d *Description) Like(other *Description) *Description {
 			columns[k] = slices.Index(other.Features, countedIn[name])
 		}
 	}
-	like := *d
-	like.Features, like.Libraries = other.Features, slices.Clone(d.Libraries)
-	for u := range like.Libraries {
-		members := slices.Clone(like.Libraries[u].Members)
-		for i, m := range members {
-			members[i].Values = make([]float64, len(other.Features))
-			for k, column := range columns {
-				if column >= 0 {
-					members[i].Values[column] += m.Values[k]
-				}
+	like := d.withMembers(func(m Member) Member {
+		values := make([]float64, len(other.Features))
+		for k, column := range columns {
+			if column >= 0 {
+				values[column] += m.Values[k]
 			}
 		}
-		like.Libraries[u].Members = members
-	}
-	return &like
+		m.Values = values
+		return m
+	})
+	like.Features = other.Features
+	return like
 }
 
 // Match returns, for each used library, the index of the one in another description that is
@@ -94,29 +156,4 @@ func (d *Description) Match(other *Description) []int {
 		}
 	}
 	return matches
-}
-
-// SetupChanges lists how the tool, the architectures and the flags differ from an earlier link's.
-func (d *Description) SetupChanges(earlier *Description) []string {
-	var changes []string
-	differ := func(what, then, now string) {
-		if then != now {
-			changes = append(changes, what+" changed from "+orNone(then)+" to "+orNone(now))
-		}
-	}
-	differ("the linker", earlier.Tool, d.Tool)
-	differ("the architectures", strings.Join(earlier.Archs, ", "), strings.Join(d.Archs, ", "))
-	missing := func(flags, from []string) string {
-		only := slices.DeleteFunc(slices.Clone(flags), func(f string) bool { return slices.Contains(from, f) })
-		return strings.Join(slices.Compact(only), " ")
-	}
-	differ("the flags", missing(earlier.Flags, d.Flags), missing(d.Flags, earlier.Flags))
-	return changes
-}
-
-func orNone(s string) string {
-	if s == "" {
-		return "none"
-	}
-	return s
 }

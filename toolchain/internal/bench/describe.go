@@ -19,6 +19,8 @@ type Description struct {
 	// Mode names the kind of link-time optimisation, if any.
 	Mode  string   `json:"mode,omitempty"`
 	Flags []string `json:"flags"`
+	// Directives is nil in a description from a release that did not record them.
+	Directives []Directive `json:"directives,omitzero"`
 	// Features names the values of each member.
 	Features []string `json:"features"`
 	// Libraries begins with those of which something is loaded: the experiment's units.
@@ -87,7 +89,7 @@ func (p *Phase) Describe() *Description {
 	}
 	d := &Description{Tool: probes[0].Linker + " " + probes[0].Version, Mode: p.pinned.Mode, Flags: p.pinned.Flags, Notes: p.pinned.Notes}
 	d.EveryInput, d.Kept = p.Observation.Opened != nil, text.Each(text.Spell, p.pinned.Kept)
-	d.Exports = p.pinned.Exports
+	d.Exports, d.Directives = p.pinned.Exports, p.bench.directives(p.Name, p.Observation)
 	for _, probe := range probes {
 		d.Archs = append(d.Archs, probe.Archs...)
 	}

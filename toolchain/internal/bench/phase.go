@@ -82,6 +82,9 @@ func (p *Phase) Beside(earlier *Description) (*Phase, error) {
 	return p.bench.Pin(p.Name, named)
 }
 
+// The members of a library with more than mostTakenApart stay modelled: the fit's work grows with their number.
+const mostTakenApart = 5000
+
 // Problem poses the phase to the experiment. Its units are the first libraries of Describe.
 func (p *Phase) Problem() *bisect.Problem {
 	units := p.pinned.Units
@@ -105,7 +108,7 @@ func (p *Phase) Problem() *bisect.Problem {
 	problem.Suspects, problem.Tests = p.pinned.Suspects, p.pinned.Tests
 	problem.Scale, problem.Broken = p.Observation.QuietSeconds(), p.Observation.Failure != ""
 	problem.Inside = func(u int) *bisect.Problem {
-		if len(units[u].Loaded) < 2 || !p.linker.Divisible(u) {
+		if len(units[u].Loaded) < 2 || len(units[u].Loaded) > mostTakenApart || !p.linker.Divisible(u) {
 			return nil
 		}
 		return p.problemOf(len(units[u].Loaded), func(m, k int) float64 { return units[u].Facts[m].Values[k] })
@@ -194,7 +197,7 @@ func (p *Phase) prepare(ctx context.Context, scope int, repairs phase.Repairs) e
 	if err != nil || len(commands) == 0 {
 		return err
 	}
-	r, err := proc.Run(ctx, proc.Job{Commands: commands, Temp: text.Path(p.shared)})
+	r, err := proc.Run(ctx, proc.Job{Commands: commands, Temp: text.Path(p.shared), Writable: p.bench.guard.writable})
 	if err == nil && !r.OK() {
 		return fault.Tool("the stubs for device subsets do not compile", r.Words, "Check that this nvcc can compile a .cu file here, with the build's host compiler.")
 	}

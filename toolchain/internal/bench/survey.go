@@ -53,6 +53,9 @@ func (w *Workbench) observe(ctx context.Context, name string, linker phase.Linke
 	if err != nil {
 		return nil, err
 	}
+	if denied := deniedWrite(r, w.commandsOf(name)); denied != nil {
+		return nil, denied
+	}
 	if m.Failure != "" && !m.Failure.OfSize() {
 		return nil, fault.Tool("the "+name+" link fails as the build runs it", m.Words, "Make the link work first: only a link that works, or fails for its size, can be measured.")
 	}

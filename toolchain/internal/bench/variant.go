@@ -30,11 +30,8 @@ func (p *Phase) Without(unit int) phase.Remedy {
 
 // Try is the remedy of adding the user's flags, which it reads as the phase's command would.
 func (p *Phase) Try(flags string) phase.Remedy {
-	commands := p.bench.Link.Device
-	if p.Name == phase.Host {
-		commands = []link.Command{*p.bench.Link.Host}
-	}
-	return phase.Remedy{Name: flags, How: "your flags", Edit: func(command int, items []cmdline.Item) []cmdline.Item {
+	commands := p.bench.commandsOf(p.Name)
+	return phase.Remedy{Name: link.Redact(flags)[0], How: "your flags", Own: true, Edit: func(command int, items []cmdline.Item) []cmdline.Item {
 		c := commands[command]
 		return append(items, cmdline.Parse(c.With(append([]string{c.Args[0]}, cmdline.SplitResponse(flags, true)...)...)).Items...)
 	}}

@@ -58,11 +58,15 @@ type Workbench struct {
 	// pending maps each device-link output that does not exist to its place under Keep.
 	pending map[string]string
 	folders int
+	guard   *guard
+	// nextLook is the earliest time at which a link that worked has the inputs looked at again.
+	nextLook time.Time
 }
 
 // Open probes the tools and reads every input.
 func Open(ctx context.Context, l *link.Link, options Options) (*Workbench, error) {
 	w := &Workbench{Link: l, Probes: options.Probes, options: options, inventory: inventory.New(), pending: map[string]string{}}
+	w.guard = newGuard(l)
 	w.inventory.Missing = "Build it first, or give the folder in which the command runs with -C."
 	if l.Build != "" {
 		w.inventory.Missing = "Build it first: " + l.Build
@@ -100,8 +104,10 @@ func (w *Workbench) digest() string {
 	for i, c := range w.Link.Redacted().Commands() {
 		fmt.Fprintf(hash, "%q %q %s %s %q\n", c.Args, c.Dir, w.Probes[i].Linker, w.Probes[i].Version, w.Probes[i].Archs)
 		// Scripts and lists change a link as much as its objects do.
-		for _, name := range cmdline.Parse(c).Values("-T", "-script", "-version-script", "-dynamic-list", "-symbol-ordering-file") {
-			w.inventory.Watch(c.Abs(name))
+		for path, binary := range directivePaths(c) {
+			if _, ok := readDirective(path, binary); ok {
+				w.inventory.Watch(path)
+			}
 		}
 	}
 	return fmt.Sprintf("%016x%016x", hash.Sum64(), w.inventory.Digest())
@@ -158,6 +164,14 @@ func (w *Workbench) Phases() []string {
 	return names
 }
 
+// commandsOf returns a phase's commands as the build has them.
+func (w *Workbench) commandsOf(name string) []link.Command {
+	if name == phase.Host {
+		return []link.Command{*w.Link.Host}
+	}
+	return w.Link.Device
+}
+
 // hostCommand is the host link, reading the device-link objects that the survey made where
 // the build has none.
 func (w *Workbench) hostCommand() link.Command {
@@ -186,7 +200,8 @@ func (w *Workbench) folder() (string, error) {
 }
 
 func (w *Workbench) job(staged phase.Staged, dir string) proc.Job {
-	return proc.Job{Commands: staged.Commands, Temp: text.Path(dir), Stdout: text.Path(staged.Stdout), Timeout: w.options.Timeout}
+	writable := append([]text.Path{text.Path(w.options.Scratch)}, w.guard.writable...)
+	return proc.Job{Commands: staged.Commands, Temp: text.Path(dir), Stdout: text.Path(staged.Stdout), Timeout: w.options.Timeout, Writable: writable}
 }
 
 // runAlone runs one task with nothing beside it.
@@ -207,13 +222,24 @@ func (w *Workbench) unchanged() error {
 // measure gives an error for a result that says nothing of the link itself.
 func (w *Workbench) measure(r proc.Result, staged phase.Staged) (bisect.Measurement, error) {
 	m := phase.Measure(r)
-	if err := w.unchanged(); err != nil {
-		return m, err
+	w.guard.lapsed = w.guard.lapsed || !r.Confined
+	if began := time.Now(); m.Failure != "" || began.After(w.nextLook) {
+		if err := w.unchanged(); err != nil {
+			return m, err
+		}
+		// Among tens of thousands of files a look takes longer than a trial, so it is made less often.
+		const manyFiles, pauseFactor = 10_000, 50
+		if w.inventory.Files() > manyFiles {
+			w.nextLook = time.Now().Add(pauseFactor * time.Since(began))
+		}
 	}
 	if m.Failure != "" {
 		// A linker that maps its output dies of a bus error instead of saying so.
 		if phase.DiskFull(r.Words) || full(w.options.Scratch) {
 			return m, fault.Tool("the disk that holds "+w.options.Scratch+" is full", m.Words, "Free some space or choose another folder with --scratch, then run the same command to resume.")
+		}
+		if denied := deniedWrite(r, staged.Commands); denied != nil {
+			m.Words = denied.Error()
 		}
 		return m, nil
 	}

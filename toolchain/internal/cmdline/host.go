@@ -23,7 +23,8 @@ var (
 	// Options that name a file or cache to write. A warm LTO cache would also hide the cost.
 	hostSideOutputs = set(`-Map -dependency-file -out-implib -reproduce -why-extract -print-archive-stats -print-symbol-counts -time-trace -time-trace-file
 		-thinlto-cache-dir -lto-obj-path -separate-debug-file -opt-remarks-filename -stats -plugin-opt=cache-dir -plugin-opt=dwo_dir -plugin-opt=obj-path
-		-plugin-opt=stats-file -plugin-opt=opt-remarks-filename -MF -dumpdir -dumpbase -ftime-trace -flto-incremental -foptimization-record-file -time`)
+		-plugin-opt=stats-file -plugin-opt=opt-remarks-filename -MF -dumpdir -dumpbase -ftime-trace -flto-incremental -foptimization-record-file -time
+		-fproc-stat-report -fopt-info -fopt-info-all -fopt-info-optimized -fopt-info-missed`)
 )
 
 // hostWords undoes -Wl, and -Xlinker, so that an option and its value meet however
@@ -37,6 +38,8 @@ func hostWords(args []string, direct bool) []Word {
 		case (a == "-Xlinker" || a == "--for-linker") && i+1 < len(args):
 			i++
 			words = append(words, Word{args[i], ToLinker})
+		case strings.HasPrefix(a, "--for-linker="):
+			words = append(words, Word{a[len("--for-linker="):], ToLinker})
 		case strings.HasPrefix(a, "-Wl,"):
 			for part := range strings.SplitSeq(a[len("-Wl,"):], ",") {
 				words = append(words, Word{part, ToLinker})

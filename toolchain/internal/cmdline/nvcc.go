@@ -20,7 +20,7 @@ var (
 		--target-directory -arbin --archiver-binary -optf --options-file -fdevice-time-trace --fdevice-time-trace -compress-mode --compress-mode
 		-hls --host-linker-script -Ofc --Ofast-compile -cpu-arch --cpu-arch --register-link-binaries --host-ccbin -nvvmpath --nvvmpath
 		-kernels-used --kernels-used -variables-used --variables-used -ghls --gen-host-linker-script -frandom-seed --frandom-seed -uidx --uidx-file`)
-	nvccSideOutputs = set("-time -keep-dir -odir -output-directory -MF -dependency-output -fdevice-time-trace -register-link-binaries")
+	nvccSideOutputs = set("-time -keep-dir -odir -output-directory -MF -dependency-output -fdevice-time-trace -register-link-binaries -dot-file")
 	// Options that begin like -l or -o and are neither.
 	nvccNotJoined = set("-lineinfo -lib -link -lto -ltoir -ldir -optf -odir -objtemp -opt-info -optix-ir")
 )

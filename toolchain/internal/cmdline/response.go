@@ -170,9 +170,31 @@ func Shorten(c link.Command, path string) (link.Command, error) {
 	if length < longest {
 		return c, nil
 	}
-	short := c.With(c.Args[0], "@"+path)
-	if program := ProgramOf(c); program == Nvcc || program == Nvlink {
-		short = c.With(c.Args[0], "--options-file", path)
+	// A credential stays out of files, and in its place among the arguments.
+	short, rest, redacted := c.With(c.Args[0]), c.Args[1:], link.Redact(c.Args[1:]...)
+	for len(rest) > 0 {
+		plain := 0
+		for plain < len(rest) && rest[plain] == redacted[plain] {
+			plain++
+		}
+		// nvcc wants an option and its value in one place.
+		if plain < len(rest) && plain > 0 && !strings.HasPrefix(rest[plain], "-") {
+			plain--
+		}
+		if err := os.WriteFile(path, JoinResponse(rest[:plain]), 0o644); err != nil {
+			return c, err
+		}
+		if program := ProgramOf(c); plain > 0 && (program == Nvcc || program == Nvlink) {
+			short.Args = append(short.Args, "--options-file", path)
+		} else if plain > 0 {
+			short.Args = append(short.Args, "@"+path)
+		}
+		end := plain
+		for end < len(rest) && (end == plain || rest[end] != redacted[end]) {
+			end++
+		}
+		short.Args = append(short.Args, rest[plain:end]...)
+		rest, redacted, path = rest[end:], redacted[end:], path+"+"
 	}
-	return short, os.WriteFile(path, JoinResponse(c.Args[1:]), 0o644)
+	return short, nil
 }

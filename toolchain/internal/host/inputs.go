@@ -66,6 +66,7 @@ func (l *Link) shelveOpened(opened *phase.Opened) error {
 	shelf := l.inventory.NewShelf(l.targets)
 	l.inputs = make([]inventory.Input, len(l.line.Items))
 	l.scripts = map[int]*script{}
+	shelf.Bundle(l.looseObjects())
 	for i, item := range l.line.Items {
 		path := l.pathOf(item)
 		if path == "" {
@@ -98,6 +99,16 @@ func (l *Link) shelveOpened(opened *phase.Opened) error {
 	l.libraries = shelf.Libraries
 	inventory.Disambiguate(l.libraries)
 	return nil
+}
+
+// looseObjects lists those that the command names outside any block, and that no target is known to own.
+func (l *Link) looseObjects() (paths []string) {
+	for _, item := range l.line.Items {
+		if item.Role == cmdline.Path && item.Block == 0 && strings.HasSuffix(item.Value, ".o") && l.targets[l.line.Command.Abs(item.Value)] == "" {
+			paths = append(paths, item.Value)
+		}
+	}
+	return paths
 }
 
 // NamedOnly returns a survey as it would be if it knew only the objects and archives that the

@@ -43,9 +43,11 @@ var (
 
 // readAccount reads the trace and the list of files, either of which a link that failed may lack.
 func (l *Link) readAccount(staged phase.Staged) (*account, error) {
-	scratch := filepath.Dir(staged.Stdout)
+	scratch, err := filepath.EvalSymlinks(filepath.Dir(staged.Stdout))
+	if err != nil {
+		return nil, err
+	}
 	a := &account{direct: map[string]bool{}}
-	var err error
 	if a.names, err = readNames(staged.Stdout, l.probe.Linker == Mold); err != nil {
 		return nil, err
 	}
@@ -58,10 +60,10 @@ func (l *Link) readAccount(staged phase.Staged) (*account, error) {
 	note := func(name string, direct bool) {
 		a.plugin = a.plugin || ltoObject.MatchString(name)
 		path := l.locate(name)
-		if path == "" || isWithin(path, scratch) {
+		if path == "" || strings.HasPrefix(path, scratch+"/") {
 			return
 		}
-		if real, err := filepath.EvalSymlinks(path); err == nil && direct {
+		if real, err := l.inventory.Resolve(path); err == nil && direct {
 			a.direct[real] = true
 		}
 		if !seen[path] {
@@ -72,7 +74,9 @@ func (l *Link) readAccount(staged phase.Staged) (*account, error) {
 		// Each file has a rule of its own. Only GNU ld opens the libraries that a shared one needs.
 		if name, isRule := strings.CutSuffix(line, ":"); isRule {
 			note(name, l.probe.Linker != GNU)
-			note(makeEscapes.Replace(name), l.probe.Linker != GNU)
+			if plain := makeEscapes.Replace(name); plain != name {
+				note(plain, l.probe.Linker != GNU)
+			}
 		}
 	}
 	files := map[string]bool{}
@@ -98,16 +102,11 @@ func (l *Link) locate(name string) string {
 		return ""
 	}
 	dir, base := filepath.Split(name)
-	dir, err := filepath.EvalSymlinks(dir)
+	dir, err := l.inventory.Resolve(dir)
 	if err != nil {
 		return ""
 	}
 	return filepath.Join(dir, base)
-}
-
-func isWithin(path, dir string) bool {
-	real, err := filepath.EvalSymlinks(dir)
-	return err == nil && strings.HasPrefix(path, real+"/")
 }
 
 // record turns the survey's account into what is saved of it. output is nil if the link failed.
@@ -128,7 +127,7 @@ func (l *Link) record(a *account, output *object.Output) *phase.Opened {
 		}
 	}
 	for _, path := range a.paths {
-		real, _ := filepath.EvalSymlinks(path) // it was located a moment ago
+		real, _ := l.inventory.Resolve(path) // it was located a moment ago
 		if !named[path] || l.isSearchedFor(path) {
 			file := phase.OpenedFile{Path: text.Path(path), Hash: l.inventory.Hash(path), Direct: a.direct[real]}
 			file.Unneeded = output != nil && isUnneeded(path, output.Needed)
@@ -150,7 +149,7 @@ func (l *Link) addGuesses(a *account) {
 	for _, item := range l.line.Items {
 		path := l.locate(l.guessPath(item))
 		shown := item.Role == cmdline.Search && slices.ContainsFunc(fileNames(item), func(name string) bool { return names[name] })
-		real, err := filepath.EvalSymlinks(path)
+		real, err := l.inventory.Resolve(path)
 		if path != "" && err == nil && !shown && !a.direct[real] {
 			a.paths, a.direct[real] = append(a.paths, path), true
 		}

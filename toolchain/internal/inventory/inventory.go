@@ -34,6 +34,9 @@ type Inventory struct {
 	numbers map[string]int32
 	files   map[string]*File
 	stamps  map[string]stamp
+	// real holds paths with their symbolic links resolved.
+	real   map[string]string
+	buffer []byte
 }
 
 type stamp struct {
@@ -105,7 +108,7 @@ type Symbol struct {
 
 // New returns an empty inventory.
 func New() *Inventory {
-	return &Inventory{numbers: map[string]int32{}, files: map[string]*File{}, stamps: map[string]stamp{}}
+	return &Inventory{numbers: map[string]int32{}, files: map[string]*File{}, stamps: map[string]stamp{}, real: map[string]string{}, buffer: make([]byte, 64<<10)}
 }
 
 // Number returns a symbol's number, if any member has the symbol.
@@ -114,9 +117,28 @@ func (v *Inventory) Number(name string) (int32, bool) {
 	return n, ok
 }
 
+// Resolve follows a path's symbolic links. It remembers folders too, which most inputs share.
+func (v *Inventory) Resolve(path string) (real string, err error) {
+	if real, known := v.real[path]; known {
+		return real, nil
+	}
+	dir, base := filepath.Split(path)
+	if info, failed := os.Lstat(path); failed == nil && info.Mode().IsRegular() && dir != "" {
+		real, err = v.Resolve(dir)
+		real = filepath.Join(real, base)
+	} else {
+		real, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return "", err
+	}
+	v.real[path] = real
+	return real, nil
+}
+
 // Load reads a file, or returns the File of an earlier call, by whatever path.
 func (v *Inventory) Load(path string) (*File, error) {
-	real, err := filepath.EvalSymlinks(path)
+	real, err := v.Resolve(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Input("", "the link's input "+path+" does not exist", v.Missing)
 	}
@@ -151,7 +173,8 @@ func (v *Inventory) open(path string) (*os.File, int64, error) {
 		err = errors.New("it is not a regular file")
 	}
 	if err == nil {
-		_, err = io.Copy(hash, file)
+		// The file's own WriteTo would make a new buffer for each of many small ones.
+		_, err = io.CopyBuffer(hash, struct{ io.Reader }{file}, v.buffer)
 	}
 	if err != nil {
 		return nil, 0, errors.Join(err, file.Close())
@@ -278,7 +301,7 @@ func (v *Inventory) Watch(path string) {
 
 // Hash identifies a file's bytes, and makes Changed cover it. It is empty if the file cannot be read.
 func (v *Inventory) Hash(path string) string {
-	real, err := filepath.EvalSymlinks(path)
+	real, err := v.Resolve(path)
 	if err != nil {
 		return ""
 	}
@@ -294,6 +317,9 @@ func (v *Inventory) Digest() uint64 {
 	}
 	return hash.Sum64()
 }
+
+// Files counts those that have been read.
+func (v *Inventory) Files() int { return len(v.stamps) }
 
 // Changed returns the path of a file that has been written since it was read, or "".
 func (v *Inventory) Changed() string {

@@ -64,6 +64,7 @@ type Shelf struct {
 	targets   map[string]string
 	byKey     map[string]*Library
 	byFile    map[*File]*Library
+	bundles   map[string]*bundle
 }
 
 // NewShelf returns an empty shelf. targets maps absolute paths to the build's names.
@@ -80,6 +81,13 @@ type Input struct {
 
 // objectFolder finds the target in the paths at which CMake, Bazel and Meson put objects.
 var objectFolder = regexp.MustCompile(`^(.*?(?:CMakeFiles/([^/]+)\.dir|_objs/([^/]+)|([^/]+)\.p))/`)
+
+func findObjectFolder(path string) []string {
+	if !strings.Contains(path, ".dir/") && !strings.Contains(path, "_objs/") && !strings.Contains(path, ".p/") {
+		return nil
+	}
+	return objectFolder.FindStringSubmatch(path)
+}
 
 // Add shelves the object or archive at path, which item names. It passes over any other file.
 func (s *Shelf) Add(item cmdline.Item, path string) (Input, error) {
@@ -116,7 +124,7 @@ func (s *Shelf) place(item cmdline.Item, path string, f *File) *Library {
 	} else if f.Members[0].DeviceLink {
 		key, lib.Name, lib.Target, lib.DeviceLink = DeviceLinkName, DeviceLinkName, "", true
 	} else {
-		if m := objectFolder.FindStringSubmatch(item.Value); m != nil {
+		if m := findObjectFolder(item.Value); m != nil {
 			key, lib.Path = m[1], m[1]
 			if lib.Target == "" {
 				lib.Target = m[2] + m[3] + m[4]
@@ -124,6 +132,9 @@ func (s *Shelf) place(item cmdline.Item, path string, f *File) *Library {
 		}
 		if lib.Target != "" {
 			key, lib.Name = "target "+lib.Target, lib.Target+" (objects)"
+		}
+		if b := s.bundles[item.Value]; b != nil && lib.Target == "" && item.Block == 0 {
+			key, lib.Name, lib.Path = "bundle "+b.path, b.name, b.path
 		}
 		if item.Block > 0 {
 			key = "block " + strconv.Itoa(item.Block)

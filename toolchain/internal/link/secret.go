@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -21,28 +22,54 @@ var (
 	ordinary = regexp.MustCompile(`^(?:/\S*/|[a-z]{1,15}$)`)
 )
 
-// secrets lists the values of the variables that look like credentials, longest first.
-func secrets() (values []string) {
+// secrets names the variables that look like credentials, the longest value first.
+func secrets() (names []string) {
 	for _, setting := range os.Environ() {
 		name, value, _ := strings.Cut(setting, "=")
 		if len(value) >= shortestSecret && (secretName.MatchString(name) || signedURL.MatchString(value)) && !ordinary.MatchString(value) {
-			values = append(values, value)
+			names = append(names, name)
 		}
 	}
-	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	return values
+	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(len(os.Getenv(b)), len(os.Getenv(a))) })
+	return names
 }
 
 // Redact removes the environment's credentials from words that are to be saved. A command holds
 // one where its script spelt a variable out.
 func Redact(words ...string) []string {
 	words = slices.Clone(words)
-	for _, secret := range secrets() {
+	for _, name := range secrets() {
 		for i := range words {
-			words[i] = strings.ReplaceAll(words[i], secret, redacted)
+			words[i] = strings.ReplaceAll(words[i], os.Getenv(name), redacted)
 		}
 	}
 	return words
+}
+
+var concealed = regexp.MustCompile(`\[redacted:([^\]]+)\]`)
+
+// Concealed returns the command with each credential's name for its value, so that it can pass
+// through a file to a process with the same environment.
+func (c Command) Concealed() Command {
+	for _, name := range secrets() {
+		c = c.Each(func(word string) string { return strings.ReplaceAll(word, os.Getenv(name), "[redacted:"+name+"]") })
+	}
+	return c
+}
+
+// Revealed undoes Concealed.
+func (c Command) Revealed() (Command, error) {
+	var err error
+	reveal := func(mark string) string {
+		name := concealed.FindStringSubmatch(mark)[1]
+		value, set := os.LookupEnv(name)
+		if !set {
+			err = fmt.Errorf("the link holds the value of %s, which is not set here; pass it on with --sbatch --export=ALL", name)
+		}
+		return value
+	}
+	c = c.Each(func(word string) string { return concealed.ReplaceAllStringFunc(word, reveal) })
+	return c, err
 }
 
 // RedactOutput is Redact for what a tool printed. A failing wrapper may list the whole environment.

@@ -51,7 +51,7 @@ func Flags(l *cmdline.Line) []string {
 		// A secret must go while it is whole.
 		words := link.Redact(item.Name, item.Value)
 		flag := words[0]
-		if item.Value = words[1]; strings.Contains(item.Value, "/") {
+		if item.Value = withoutFolder(words[1], l.Command.Dir); strings.Contains(item.Value, "/") {
 			flag += "=" + filepath.Base(item.Value)
 		} else if item.Value != "" {
 			flag += "=" + item.Value
@@ -59,6 +59,21 @@ func Flags(l *cmdline.Line) []string {
 		flags = append(flags, flag)
 	}
 	return flags
+}
+
+// withoutFolder puts a dot where a value's last path is the command's folder or one above it. The name
+// of that folder would otherwise pass for a file's.
+func withoutFolder(value, dir string) string {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		at := strings.LastIndex(value, dir)
+		if at < 0 {
+			continue
+		}
+		if rest := strings.TrimPrefix(value[at+len(dir):], "/"); rest == "" || strings.ContainsRune(`=,:;"'`, rune(rest[0])) {
+			return value[:at] + "/." + rest
+		}
+	}
+	return value
 }
 
 // Largest keeps the largest few symbols, each name once.

@@ -29,6 +29,8 @@ type Remedy struct {
 	Without []int
 	// PlainGlue adds a module without IR to each device link.
 	PlainGlue bool
+	// Own marks the user's own flags.
+	Own bool
 	// Warms says that its first link only fills a cache, and is no sample.
 	Warms bool
 }

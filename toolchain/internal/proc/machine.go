@@ -3,7 +3,6 @@ package proc
 import (
 	"math"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -31,20 +30,7 @@ func freeMemory() int64 {
 	if free == 0 {
 		free = math.MaxInt64 / 8
 	}
-	limit := func(limitFile, stat, used string) {
-		if most, err := strconv.ParseInt(strings.TrimSpace(readText(limitFile)), 10, 64); err == nil {
-			free = min(free, most-field(stat, used))
-		}
-	}
-	limit("/sys/fs/cgroup/memory/memory.limit_in_bytes", "/sys/fs/cgroup/memory/memory.stat", "total_rss")
-	for line := range strings.Lines(readText("/proc/self/cgroup")) {
-		group, ok := strings.CutPrefix(strings.TrimSpace(line), "0::")
-		for ; ok; group, ok = filepath.Dir(group), group != "/" && group != "." {
-			dir := filepath.Join("/sys/fs/cgroup", group)
-			limit(dir+"/memory.max", dir+"/memory.stat", "anon")
-		}
-	}
-	return free
+	return withinLimits("/", free)
 }
 
 // readText is empty for a file that this kernel does not have.

@@ -29,6 +29,8 @@ type Job struct {
 	// Stdout, if set, is a file for standard output, which otherwise joins Words.
 	Stdout  text.Path     `json:"stdout,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Writable, unless nil, lists all that the commands may write beside Temp.
+	Writable []text.Path `json:"writable,omitempty"`
 	// Note says what the job is for, to a later process that finds it finished.
 	Note json.RawMessage `json:"note,omitempty"`
 }
@@ -44,6 +46,8 @@ type Result struct {
 	Exit          int     `json:"exit"`
 	Signal        int     `json:"signal,omitempty"`
 	TimedOut      bool    `json:"timed_out,omitempty"`
+	// Confined says that the kernel held the commands to the job's Writable.
+	Confined bool `json:"confined,omitempty"`
 	// Stopped says that the job was ended from outside, so it shows nothing.
 	Stopped bool `json:"stopped,omitempty"`
 	// Error says why a command could not be started.
@@ -100,8 +104,13 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	return r, nil
 }
 
-// Ask runs a quick query, such as a version, and returns all that it printed.
+// Ask runs a quick query, such as a version, and returns all that it printed. With a folder for its
+// temporary files, it is kept from writing where it runs.
 func Ask(ctx context.Context, c link.Command, temp string) (Result, error) {
 	const patience = 2 * time.Minute
-	return Run(ctx, Job{Commands: []link.Command{c}, Temp: text.Path(temp), Timeout: patience})
+	job := Job{Commands: []link.Command{c}, Temp: text.Path(temp), Timeout: patience}
+	if temp != "" {
+		job.Writable = Writable(c.Dir)
+	}
+	return Run(ctx, job)
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/linkbisect/linkbisect/internal/ending"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
@@ -35,7 +36,7 @@ func init() {
 	stop := make(chan struct{})
 	var once sync.Once
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	signal.Notify(signals, ending.Signals()...)
 	go func() { <-signals; once.Do(func() { close(stop) }) }()
 	// The parent holds standard input open for as long as it lives and wants the job.
 	go func() { _, _ = io.Copy(io.Discard, os.Stdin); once.Do(func() { close(stop) }) }()
@@ -53,6 +54,7 @@ func supervise(job Job, stop <-chan struct{}) Result {
 		r.Error = "becoming the reaper of the linker's children: " + err.Error()
 		return r
 	}
+	r.Confined = job.Writable != nil && confine(append(job.Writable, job.Temp))
 	var limit <-chan time.Time
 	if job.Timeout > 0 {
 		limit = time.After(job.Timeout)

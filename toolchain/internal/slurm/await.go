@@ -3,7 +3,9 @@ package slurm
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
@@ -19,13 +21,16 @@ const (
 	outage = 15 * time.Minute
 	// longWait is when the reason for a wait is worth telling.
 	longWait = 30 * time.Second
+	// Slurm may call a job's account or QOS invalid until its scheduler next comes by, which by
+	// default is within half a minute.
+	schedulerRound = 45 * time.Second
 )
 
 // await hands over results until all are in, or the jobs have ended without them. When it returns
 // an error, the jobs have been cancelled if Slurm could be reached.
 func (b *batch) await(ctx context.Context, notify func(string), done func(entry, proc.Result) error) (ending, error) {
 	began := time.Now()
-	w := watcher{batch: b, notify: notify, began: began, looked: began, answered: began}
+	w := watcher{batch: b, notify: notify, began: began, looked: began, answered: began, since: map[element]time.Time{}}
 	for {
 		complete, err := b.take(done)
 		if complete {
@@ -63,12 +68,14 @@ type watcher struct {
 	states     []string
 	stranded   bool
 	told       string
+	// since holds when each job was first seen with the reason that it has now.
+	since map[element]time.Time
 }
 
 func (w *watcher) look(ctx context.Context) error {
 	pause := min(max(time.Since(w.began)/4, leastQueuePause), mostQueuePause)
-	if w.endedLooks > 0 && len(w.states) > 0 {
-		pause = leastQueuePause // the missing results are explained
+	if (w.endedLooks > 0 && len(w.states) > 0) || len(w.since) > 0 {
+		pause = leastQueuePause // the missing results are explained, or soon will be
 	}
 	if time.Since(w.looked) < pause {
 		return nil
@@ -82,6 +89,7 @@ func (w *watcher) look(ctx context.Context) error {
 		return err
 	}
 	w.answered = w.looked
+	maps.DeleteFunc(w.since, func(e element, _ time.Time) bool { return !slices.Contains(elements, e) })
 	for _, e := range elements {
 		switch {
 		case !e.live():
@@ -89,6 +97,7 @@ func (w *watcher) look(ctx context.Context) error {
 				w.states = append(w.states, e.state)
 			}
 		case e.state != "PENDING":
+		case hopeless.MatchString(e.reason) && !w.persists(e):
 		case hopeless.MatchString(e.reason) && !w.batch.inherited:
 			return fault.Input("", "Slurm will never start the jobs: "+e.reason, "Choose another --partition or --account, or override the request, as in --sbatch=--time=60.")
 		case hopeless.MatchString(e.reason), failedLaunch.MatchString(e.reason), w.batch.pinned && nodeGone.MatchString(e.reason):
@@ -102,6 +111,15 @@ func (w *watcher) look(ctx context.Context) error {
 		w.endedLooks = 0
 	}
 	return nil
+}
+
+// persists reports whether a job had the same reason at an earlier look, and long enough ago.
+func (w *watcher) persists(e element) bool {
+	since, seen := w.since[e]
+	if !seen {
+		w.since[e] = w.looked
+	}
+	return seen && (!strings.HasPrefix(e.reason, "Invalid") || w.looked.Sub(since) > schedulerRound)
 }
 
 func (w *watcher) tell(message string) {

@@ -91,8 +91,10 @@ var (
 	// Slurm holds a job whose launch has failed until someone releases it.
 	failedLaunch = regexp.MustCompile(`(?i)launch.failed|requeued.*held`)
 	nodeGone     = regexp.MustCompile(`UnavailableNodes:\S|Nodes required for job are DOWN`)
-	hopeless     = regexp.MustCompile(`PartitionTimeLimit|BadConstraints|Invalid(?:Account|QOS)|NotAllowed|MaxMemPerLimit|QOSMin|Max\w+Per(?:Job|Node)`)
-	queueLine    = regexp.MustCompile(`(?m)^(\d+_\d+)\|([A-Z_]+)\|(.*)$`)
+	// For an account or a QOS that a partition refuses, Slurm gives a sentence.
+	hopeless = regexp.MustCompile(`Partition(?:TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(?:Account|QOS)|NotAllowed|(?i:not.permitted)|` +
+		`MaxMemPerLimit|QOSMin|Max\w+Per(?:Job|Node)`)
+	queueLine = regexp.MustCompile(`(?m)^(\d+_\d+)\|([A-Z_]+)\|(.*)$`)
 )
 
 // queue lists an array's jobs, ended ones too for as long as Slurm remembers them. They are found

@@ -106,6 +106,10 @@ func (c *Cluster) Run(ctx context.Context, tasks []proc.Task, done func(task int
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
+		job.Commands = slices.Clone(job.Commands)
+		for k, command := range job.Commands {
+			job.Commands[k] = command.Concealed()
+		}
 		waiting[i] = entry{Task: i, Lane: task.Lane, Job: job, seconds: task.Seconds, memory: task.Memory}
 	}
 	ask := request{Settings: c.settings, node: c.node, stretch: 1}

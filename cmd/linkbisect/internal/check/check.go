@@ -19,6 +19,7 @@ import (
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -40,8 +41,10 @@ type Check struct {
 	// probes holds the links that can be timed again and again, by name.
 	probes map[string]toolchain.Order
 	times  bisect.Series
-	rng    *rand.Rand
-	looks  int
+	// last holds the latest measurement of each.
+	last  map[string]bisect.Measurement
+	rng   *rand.Rand
+	looks int
 	// used is the seconds spent, without waiting for a core. The budget is held against it.
 	used float64
 	// host is the machine on which all of times were taken.
@@ -56,13 +59,13 @@ var errBudget = errors.New("the budget is spent")
 func (c *Check) Do(ctx context.Context) (*Findings, error) {
 	f := &Findings{Format: 1, Target: c.Head.Bench.Link.Target, Limits: []Limit{}, Changes: []Change{}, Setup: []string{}, Warnings: append([]string{}, c.Head.Bench.Link.Notes...)}
 	c.findings, c.probes, c.byFull, c.rng = f, map[string]toolchain.Order{}, map[string]bool{}, rand.New(rand.NewPCG(c.Seed, 0))
-	c.problems = map[*toolchain.Phase]*bisect.Problem{}
+	c.problems, c.last = map[*toolchain.Phase]*bisect.Problem{}, map[string]bisect.Measurement{}
 	err := c.matchSaved()
 	if err != nil {
 		return nil, err
 	}
 	c.compare()
-	if f.Verdict, f.Reason = c.obstacle(); f.Verdict == "" {
+	if f.Verdict, f.Reason = c.unfinished(); f.Verdict == "" {
 		err = c.decide(ctx)
 	}
 	if err == nil && f.Verdict == Fail && f.Reason == "" {
@@ -72,6 +75,10 @@ func (c *Check) Do(ctx context.Context) (*Findings, error) {
 		return nil, err
 	}
 	c.conclude()
+	f.Warnings = append(f.Warnings, c.Head.Bench.Writes()...)
+	if c.Base != nil {
+		f.Warnings = slices.Compact(append(f.Warnings, c.Base.Bench.Writes()...))
+	}
 	return f, nil
 }
 
@@ -117,17 +124,37 @@ func (c *Check) compare() {
 			f.Setup = append(f.Setup, "in the "+name+" link, "+change)
 		}
 		p.differences, p.matches = compare(p.head.description, p.base.description)
+		if len(p.differences) == 0 && !p.wholesale() {
+			p.unexplained = p.disagreements()
+		}
+		for _, sign := range p.unexplained {
+			f.Setup = append(f.Setup, "in the "+name+" link, "+sign+", though its libraries and flags are the same")
+		}
+		p.warnOfUnrecorded()
 		p.waive()
 		p.findAnchors()
 		c.comparisons, c.byFull[name] = append(c.comparisons, p), p.wholesale()
 	}
 	for _, p := range c.comparisons {
 		for _, other := range c.comparisons {
-			if p.speed == nil && len(p.setup) == 0 {
+			if p.speed == nil && len(p.setup) == 0 && len(other.setup) == 0 {
 				p.speed = other.speed
 			}
 		}
 	}
+}
+
+// warnOfUnrecorded names the files of which a saved run from an earlier release knows nothing.
+func (c *comparison) warnOfUnrecorded() {
+	if c.base.saved == nil || c.base.description.Directives != nil || len(c.head.description.Directives) == 0 {
+		return
+	}
+	var names []string
+	for _, file := range c.head.description.Directives {
+		names = append(names, file.Name)
+	}
+	c.findings.Warnings = append(c.findings.Warnings, fmt.Sprintf(
+		"The saved run does not record the scripts and lists that its %s link read, so these were not compared: %s.", c.name, show.List(names)))
 }
 
 func (c *Check) liveSide(s *measure.Surveyed, name string) side {
@@ -159,22 +186,17 @@ func (c *comparison) waive() {
 }
 
 func (c *Check) anyChange() bool {
-	return slices.ContainsFunc(c.comparisons, func(p *comparison) bool { return p.wholesale() || len(p.selected(false)) > 0 })
+	return slices.ContainsFunc(c.comparisons, func(p *comparison) bool { return p.wholesale() || len(p.selected(false))+len(p.unexplained) > 0 })
 }
 
-// obstacle gives the verdict where there is nothing to time, or nothing to compare a time with.
-func (c *Check) obstacle() (verdict, reason string) {
+// unfinished gives the verdict where a link does not finish.
+func (c *Check) unfinished() (verdict, reason string) {
 	for _, p := range c.comparisons {
 		switch {
 		case p.base.exists() && p.base.observation.Failure != "":
 			return Undecided, fmt.Sprintf("the base's %s link does not finish (%s)", p.name, p.base.observation.Failure)
 		case p.head.exists() && p.head.observation.Failure != "":
 			return Fail, fmt.Sprintf("the %s link does not finish (%s); 'linkbisect run' finds the libraries that cause it", p.name, p.head.observation.Failure)
-		}
-	}
-	for _, p := range c.comparisons {
-		if p.base.saved != nil && p.speed == nil && c.anyChange() {
-			return Undecided, "no subset that the saved run timed is still the same, so its times cannot be related to this machine's; give the base's build as --base"
 		}
 	}
 	return "", ""

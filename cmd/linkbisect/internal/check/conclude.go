@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
 	"github.com/linkbisect/linkbisect/toolchain"
@@ -40,7 +39,7 @@ func (c *Check) measureEach(ctx context.Context) error {
 	for _, p := range c.comparisons {
 		differences := slices.DeleteFunc(p.selected(false), func(d difference) bool { return d.head < 0 })
 		slices.SortStableFunc(differences, func(a, b difference) int { return cmp.Compare(p.guess(b), p.guess(a)) })
-		for i := 0; i < min(len(differences), most) && (p.base.saved == nil || p.speed != nil); i++ {
+		for i := 0; i < min(len(differences), most) && (p.base.saved == nil || (p.speed != nil && len(p.setup) == 0)); i++ {
 			names = append(names, c.unmeasured(p.small(differences[i:i+1]))...)
 		}
 	}
@@ -48,42 +47,6 @@ func (c *Check) measureEach(ctx context.Context) error {
 	looks := c.looks
 	defer func() { c.looks = looks }()
 	return c.time(ctx, slices.Compact(slices.Sorted(slices.Values(names))))
-}
-
-// sizeLimits compares memory and output from the surveys, which need no repeats. A waiver lifts
-// them, as one library's part cannot be taken out.
-func (c *Check) sizeLimits() (limits []Limit) {
-	add := func(scope string, l policy.Limits, phases []*comparison) {
-		var peak, output [2]float64
-		for _, p := range phases {
-			for i, s := range []side{p.base, p.head} {
-				if s.exists() {
-					peak[i], output[i] = math.Max(peak[i], float64(s.observation.PeakBytes)), float64(s.observation.OutputBytes)
-				}
-			}
-		}
-		waived := slices.ContainsFunc(phases, func(p *comparison) bool { return len(p.selected(true)) > 0 })
-		for _, q := range []struct {
-			name  string
-			limit *policy.SizeLimit
-			sizes [2]float64
-		}{{"peak memory", l.Peak, peak}, {"output size", l.Output, output}} {
-			if q.limit == nil {
-				continue
-			}
-			grew := q.sizes[1] - q.sizes[0]
-			limit := Limit{Scope: scope, Quantity: q.name, Allowed: q.limit.Of(q.sizes[0]), Increase: bisect.Estimate{Value: grew, Low: grew, High: grew}, Verdict: Pass}
-			if grew > limit.Allowed && !waived && c.anyChange() {
-				limit.Verdict = Fail
-			}
-			limits = append(limits, limit)
-		}
-	}
-	add("link", c.Policy.Limits, c.comparisons)
-	for _, p := range c.comparisons {
-		add(p.name, c.Policy.Phase(p.name), []*comparison{p})
-	}
-	return limits
 }
 
 // known evaluates a sum, or is zero where one of its links has not run.
@@ -104,7 +67,7 @@ func (c *Check) conclude() {
 			base.Value = c.fullLink()
 		}
 		limit := Limit{Scope: b.scope, Quantity: "time", Allowed: b.limit.Of(base.Value), Verdict: c.verdictOn(b)}
-		if limit.Increase, _ = c.known(increase); f.Reason != "" {
+		if limit.Increase, _ = c.known(increase); f.Reason != "" || (c.rough() && limit.Verdict != Fail) {
 			limit.Verdict, limit.Increase = Undecided, bisect.Estimate{}
 		}
 		if i == 0 {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -70,9 +71,15 @@ func (c *Check) verdictOn(b bound) string {
 // decide sets the verdict, and leaves it undecided if the budget ends first.
 func (c *Check) decide(ctx context.Context) error {
 	c.findings.Verdict = Undecided
-	if slices.ContainsFunc(c.sizeLimits(), func(l Limit) bool { return l.Verdict == Fail }) {
+	if err := c.weighWaivers(ctx); err != nil {
+		return err
+	}
+	if c.tooLarge() {
 		c.findings.Verdict = Fail
 		return nil
+	}
+	if c.rough() {
+		return c.decideRoughly(ctx)
 	}
 	for {
 		var open []bound
@@ -96,6 +103,37 @@ func (c *Check) decide(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// rough reports whether a saved run's times cannot be related closely to this machine's.
+func (c *Check) rough() bool {
+	return c.anyChange() && slices.ContainsFunc(c.comparisons, func(p *comparison) bool {
+		return p.base.saved != nil && (p.speed == nil || len(p.setup) > 0)
+	})
+}
+
+// decideRoughly can only fail a change. A slower empty link would pass for a slower machine, and hide
+// some of an increase.
+func (c *Check) decideRoughly(ctx context.Context) error {
+	const looks = 2
+	related := !slices.ContainsFunc(c.comparisons, func(p *comparison) bool { return p.base.saved != nil && p.speed == nil })
+	for look := 0; related && look < looks; look++ {
+		var names []string
+		for _, b := range c.bounds() {
+			names = slices.AppendSeq(names, maps.Keys(c.times.Worth(b.excess())))
+		}
+		if err := c.time(ctx, slices.Compact(slices.Sorted(slices.Values(names)))); errors.Is(err, errBudget) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(c.bounds(), func(b bound) bool { return c.verdictOn(b) == Fail }) {
+			c.findings.Verdict = Fail
+			return nil
+		}
+	}
+	c.findings.Reason = "no subset that the saved run timed is still the same, so its times cannot be related to this machine's; give the base's build as --base"
+	return nil
 }
 
 // mostTelling names the links that have not run yet, or else those that narrow the open

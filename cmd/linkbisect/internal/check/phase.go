@@ -31,6 +31,8 @@ type comparison struct {
 	differences []difference
 	matches     []int
 	setup       []string
+	// unexplained lists the signs of a change that neither setup nor differences show.
+	unexplained []string
 	// speed is this machine's time for one of the saved run's seconds; nil if there is no anchor.
 	speed bisect.Sum
 }
@@ -42,10 +44,15 @@ const (
 	memberDoubt = 0.3
 	// Parts of a link do not all speed up alike on another machine.
 	anchorDoubt = 0.05
+	// An empty link is mostly the starting of programs, which says less of a machine.
+	emptyDoubt = 0.2
 )
 
-// link names a probe, and returns the sum that is its time.
-func (c *comparison) link(s side, r bisect.Request) bisect.Sum {
+// ofChange is the purpose of a link of what differs.
+const ofChange bisect.Purpose = "change"
+
+// probe names a link, and returns the sum that is its time.
+func (c *comparison) probe(s side, r bisect.Request) bisect.Sum {
 	r.Alone = true
 	slices.Sort(r.Units)
 	name := fmt.Sprint(c.name, s.live == c.head.live, r.Purpose == bisect.Real, r.Units, r.Only)
@@ -57,7 +64,7 @@ func (c *comparison) real(s side) bisect.Sum {
 	if !s.exists() {
 		return nil
 	}
-	return c.link(s, bisect.Request{Purpose: bisect.Real, Units: c.problems[s.live].All()})
+	return c.probe(s, bisect.Request{Purpose: bisect.Real, Units: c.problems[s.live].All()})
 }
 
 // baseTime is the base's link as it would take here and now.
@@ -85,10 +92,16 @@ func doubted(sum bisect.Sum, doubt float64) bisect.Sum {
 	return sum
 }
 
-// findAnchors chooses the saved run's longest subsets that are small and unchanged.
+// findAnchors chooses the saved run's longest subsets that are small and unchanged. Under other flags or
+// scripts, only the empty link is left.
 func (c *comparison) findAnchors() {
 	const most, largest = 2, 0.35
-	if c.base.saved == nil || !c.head.exists() || len(c.setup) > 0 {
+	if c.base.saved == nil || !c.head.exists() || c.head.description.Tool != c.base.description.Tool {
+		return
+	}
+	if len(c.setup) > 0 {
+		empty := c.probe(c.head, bisect.Request{Purpose: bisect.Control, Units: []int{}})
+		c.speed = doubted(empty.Times(1/c.base.saved.Fixed.Value), math.Hypot(emptyDoubt, relativeError(c.base.saved.Fixed)))
 		return
 	}
 	type anchor struct {
@@ -121,7 +134,7 @@ func (c *comparison) findAnchors() {
 	slices.SortStableFunc(anchors, func(a, b anchor) int { return cmp.Compare(worth(b), worth(a)) })
 	anchors = anchors[:min(len(anchors), most)]
 	for _, a := range anchors {
-		now := c.link(c.head, bisect.Request{Purpose: "anchor", Units: a.units}).Times(1 / bisect.Typical(a.then).Value / float64(len(anchors)))
+		now := c.probe(c.head, bisect.Request{Purpose: "anchor", Units: a.units}).Times(1 / bisect.Typical(a.then).Value / float64(len(anchors)))
 		c.speed = append(c.speed, doubted(now, math.Hypot(anchorDoubt, c.base.saved.Noise/math.Sqrt(float64(len(a.then)))))...)
 	}
 }
@@ -163,7 +176,7 @@ func (c *comparison) small(differences []difference) bisect.Sum {
 		return nil
 	}
 	partners := c.partners(differences)
-	now, then := bisect.Request{Purpose: "change", Only: map[int][]int{}}, bisect.Request{Purpose: "change", Only: map[int][]int{}}
+	now, then := bisect.Request{Purpose: ofChange, Only: map[int][]int{}}, bisect.Request{Purpose: ofChange, Only: map[int][]int{}}
 	for _, d := range differences {
 		c.pick(&now, d.head, d.added)
 		c.pick(&then, d.base, d.removed)
@@ -173,10 +186,10 @@ func (c *comparison) small(differences []difference) bisect.Sum {
 		for _, u := range partners {
 			then.Units = append(then.Units, c.matches[u])
 		}
-		return append(c.link(c.head, now), c.link(c.base, then).Times(-1)...)
+		return append(c.probe(c.head, now), c.probe(c.base, then).Times(-1)...)
 	}
-	rest := c.link(c.head, bisect.Request{Purpose: "change", Units: partners, Only: map[int][]int{}})
-	return slices.Concat(c.link(c.head, now), rest.Times(-1), c.savedCost(differences, len(partners) > 0).Times(-1))
+	rest := c.probe(c.head, bisect.Request{Purpose: ofChange, Units: partners, Only: map[int][]int{}})
+	return slices.Concat(c.probe(c.head, now), rest.Times(-1), c.savedCost(differences, len(partners) > 0).Times(-1))
 }
 
 // savedCost is what the saved run says that the removed members cost: alone, or in company.
@@ -231,16 +244,18 @@ func (c *comparison) wholesale() bool {
 func (c *comparison) full() bisect.Sum {
 	waived := c.selected(true)
 	switch {
-	case !c.wholesale() && len(waived) == len(c.differences):
+	case !c.wholesale() && len(waived) == len(c.differences) && len(c.unexplained) == 0:
 		return nil
 	case !c.head.exists():
 		return c.baseTime().Times(-1)
 	case c.base.saved == nil:
 		return slices.Concat(c.real(c.head), c.real(c.base).Times(-1), c.small(waived).Times(-1))
+	case len(c.setup)+len(c.unexplained) > 0:
+		return slices.Concat(c.real(c.head), c.baseTime().Times(-1), c.small(waived).Times(-1))
 	}
 	// The base cannot be linked, so the head without its differences stands in.
 	all := c.problems[c.head.live].All()
-	kept := bisect.Request{Purpose: "change", Only: map[int][]int{}}
+	kept := bisect.Request{Purpose: ofChange, Only: map[int][]int{}}
 	for _, u := range all {
 		i := slices.IndexFunc(c.differences, func(d difference) bool { return d.head == u && d.waiver == "" })
 		if i < 0 {
@@ -250,5 +265,5 @@ func (c *comparison) full() bisect.Sum {
 			c.pick(&kept, u, slices.DeleteFunc(members, func(m int) bool { return slices.Contains(c.differences[i].added, m) }))
 		}
 	}
-	return slices.Concat(c.link(c.head, bisect.Request{Purpose: bisect.Whole, Units: all}), c.link(c.head, kept).Times(-1), c.savedCost(c.selected(false), true).Times(-1))
+	return slices.Concat(c.probe(c.head, bisect.Request{Purpose: bisect.Whole, Units: all}), c.probe(c.head, kept).Times(-1), c.savedCost(c.selected(false), true).Times(-1))
 }

@@ -21,7 +21,6 @@ func (c *Check) fullLink() (seconds float64) {
 
 // time runs the named links in random order, if the budget covers them.
 func (c *Check) time(ctx context.Context, names []string) error {
-	f := c.findings
 	var cost float64
 	for _, name := range names {
 		p := c.probes[name]
@@ -36,6 +35,12 @@ func (c *Check) time(ctx context.Context, names []string) error {
 		c.looks++
 		c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", len(names), c.used/c.fullLink())
 	}
+	return c.link(ctx, names)
+}
+
+// link runs the named links in order.
+func (c *Check) link(ctx context.Context, names []string) error {
+	f := c.findings
 	orders := make([]toolchain.Order, len(names))
 	for i, name := range names {
 		orders[i] = c.probes[name]
@@ -54,7 +59,7 @@ func (c *Check) time(ctx context.Context, names []string) error {
 			if t.Host != c.host && c.host != "" {
 				c.times = bisect.Series{}
 			}
-			c.host = t.Host
+			c.host, c.last[names[i]] = t.Host, t.Measurement
 			c.times.Add(names[i], t.QuietSeconds())
 		}
 		return nil

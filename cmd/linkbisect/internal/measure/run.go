@@ -75,6 +75,7 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 		return nil, err
 	}
 	err = errors.Join(err, r.experiment(ctx))
+	r.result.Warnings = append(r.result.Warnings, r.bench.Writes()...)
 	if r.result.Complete = err == nil; !r.result.Complete {
 		r.result.Warnings = append(r.result.Warnings, "The run did not finish: this is the answer so far. The same command resumes it.")
 	}

@@ -47,7 +47,7 @@ func Check(f *check.Findings) *Document {
 		}
 		d.advice(c.Advice)
 	}
-	if len(f.Changes)+len(f.Setup) > 0 {
+	if len(f.Changes)+len(f.Setup) > 0 || f.Verdict != check.Pass {
 		d.Heading("Limits")
 		t := d.Table("lrrl", "limit on", "allows", "increase", "verdict")
 		for _, l := range f.Limits {
@@ -76,7 +76,7 @@ func checkHeadline(f *check.Findings) string {
 	switch {
 	case f.Reason != "":
 		return start + f.Reason + "."
-	case len(f.Changes)+len(f.Setup) == 0:
+	case len(f.Changes)+len(f.Setup) == 0 && f.Verdict == check.Pass:
 		return start + "nothing in the link of " + f.Target + " has changed."
 	}
 	line := start + "the change " + adds
@@ -94,6 +94,8 @@ func checkHeadline(f *check.Findings) string {
 			lead = ". Most of it is "
 		}
 		line += lead + label(c.Library, c.Target)
+	} else if f.Verdict == check.Fail && len(f.Setup) > 0 {
+		line += ". " + capital(strings.Join(f.Setup, "; "))
 	}
 	return line + "."
 }

@@ -15,7 +15,7 @@ func (t *trialRun) combine() {
 	ratios := bisect.Ratios(t.rounds, len(t.arms))
 	var order []int
 	for i, a := range t.arms {
-		if i > 0 && a.verdict(ratios[i]) == Saves && a.variant[0].Without == nil && !slices.Contains(t.Try, a.name) && (a.verify == "" || a.verify == Passed) {
+		if i > 0 && a.verdict(ratios[i]) == Saves && a.variant[0].Without == nil && !a.variant[0].Own && (a.verify == "" || a.verify == Passed) {
 			order = append(order, i)
 		}
 	}

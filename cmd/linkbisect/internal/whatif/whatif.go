@@ -56,6 +56,7 @@ func (s *Study) Do(ctx context.Context) (*Findings, error) {
 		}
 	}
 	rank(f.Remedies)
+	f.Warnings = append(f.Warnings, s.Link.Bench.Writes()...)
 	f.Complete = err == nil
 	return f, err
 }

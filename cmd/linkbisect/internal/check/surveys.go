@@ -1,0 +1,50 @@
+package check
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+)
+
+// A gap is a gross one if the larger figure is over factor times the smaller, and least more.
+type gap struct{ factor, least float64 }
+
+// The first survey meets a cold cache, so its time says least.
+var (
+	grossCPU    = gap{2, 0.1}
+	grossMemory = gap{1.5, 16 << 20}
+	grossOutput = gap{1.1, 64 << 10}
+	grossUnused = gap{1.25, 1 << 20}
+)
+
+func (g gap) between(a, b float64) bool {
+	return math.Max(a, b) > g.factor*math.Min(a, b)+g.least
+}
+
+// disagreements holds the two surveys against each other. They are a pair of real links, and show
+// a change that no library, flag or file accounts for.
+func (c *comparison) disagreements() (found []string) {
+	then, now := c.base.observation, c.head.observation
+	if grossCPU.between(then.CPUSeconds, now.CPUSeconds) {
+		found = append(found, fmt.Sprintf("the survey's CPU time went from %s to %s", show.Seconds(then.CPUSeconds), show.Seconds(now.CPUSeconds)))
+	}
+	sizes := func(what string, g gap, then, now int64) {
+		if g.between(float64(then), float64(now)) {
+			found = append(found, fmt.Sprintf("%s went from %s to %s", what, show.Bytes(then), show.Bytes(now)))
+		}
+	}
+	sizes("the peak memory", grossMemory, then.PeakBytes, now.PeakBytes)
+	sizes("the output", grossOutput, then.OutputBytes, now.OutputBytes)
+	if c.base.description.EveryInput == c.head.description.EveryInput {
+		sizes("the archives from which nothing is taken", grossUnused, c.base.unusedBytes(), c.head.unusedBytes())
+	}
+	return found
+}
+
+func (s side) unusedBytes() (bytes int64) {
+	for _, lib := range s.description.Libraries[s.description.Used():] {
+		bytes += lib.Bytes
+	}
+	return bytes
+}

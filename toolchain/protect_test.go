@@ -1,0 +1,64 @@
+package toolchain_test
+
+import (
+	"strings"
+	"testing"
+
+	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// surveyHost returns the error of a survey, and the bench's warnings of writes.
+func surveyHost(t *testing.T, dir, command string) (warnings string, err error) {
+	t.Helper()
+	l, err := capture(t, dir, command)
+	if err != nil {
+		t.Fatal(err)
+	}
+	bench, err := toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir(), Executor: toolchain.Pool{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = bench.Survey(t.Context(), toolchain.Host)
+	return strings.Join(bench.Writes(), "\n"), err
+}
+
+func needLandlock(t *testing.T) {
+	t.Helper()
+	if _, err := kernel.LandlockGetABIVersion(); err != nil {
+		t.Skip("this kernel has no Landlock")
+	}
+}
+
+func TestAWriteIntoTheBuildTreeIsRefusedWithItsFlag(t *testing.T) {
+	t.Parallel()
+	needLandlock(t)
+	need(t, "clang", "ld.lld")
+	dir := hostProject(t)
+	sh(t, dir, "clang -flto=thin -c spare.c -o thin.o && gcc -flto -c spare.c -o slim.o && echo old >app")
+	before := snapshot(t, dir)
+	for command, saying := range map[string][]string{
+		"gcc -Wl,--Ma=x.map":             {dir + "/x.map", "--Ma=x.map"},
+		"gcc -Wl,--outp=app":             {dir + "/app", "--outp=app"},
+		"gcc -flto slim.o -Wa,-al=x.lst": {dir + "/x.lst", "-al=x.lst"},
+		"clang -flto=thin -fuse-ld=lld thin.o -Wl,--plugin-opt=save-temps": {"thin.o", "save-temps"},
+	} {
+		t.Run(command, func(t *testing.T) {
+			_, err := surveyHost(t, dir, command+" main.o liba.a libb.a -o app")
+			refuses(t, err, append(saying, "LINKBISECT_WRITABLE")...)
+		})
+	}
+	equal(t, "the build tree", snapshot(t, dir), before)
+}
+
+func TestAWriteThatNothingPreventsIsNamed(t *testing.T) {
+	t.Setenv("LINKBISECT_WRITABLE", "/")
+	dir := hostProject(t)
+	if warnings, err := surveyHost(t, dir, wantedLink); err != nil || warnings != "" {
+		t.Errorf("a link that writes nothing: %v, %q", err, warnings)
+	}
+	if warnings, err := surveyHost(t, dir, wantedLink+" -Wl,--Ma=x.map"); err != nil || !strings.Contains(warnings, dir+"/x.map") {
+		t.Errorf("a link that writes a map: %v, %q", err, warnings)
+	}
+}
