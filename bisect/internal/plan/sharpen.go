@@ -33,7 +33,12 @@ func (v *view) sharpen() []study.Request {
 	for _, u := range units {
 		batch = append(batch, v.request(study.Repeat, []int{u}))
 	}
+	// This is the last batch, and on a cluster it may land on a node that takes twice as long.
+	var reserve float64
+	if slices.ContainsFunc(v.trials, func(t study.Trial) bool { return t.Host != v.trials[0].Host }) {
+		reserve = v.full
+	}
 	// Where the real link no longer fits, the units still do.
-	real := v.afford([]study.Request{v.request(study.Real, v.problem.All())}, 0)
-	return v.mix(v.afford(append(real, batch...), 0))
+	real := v.afford([]study.Request{v.request(study.Real, v.problem.All())}, reserve)
+	return v.mix(v.afford(append(real, batch...), reserve))
 }
