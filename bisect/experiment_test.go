@@ -199,7 +199,8 @@ func TestRepeatedLooksKeepTheirErrorRate(t *testing.T) {
 			var s bisect.Series
 			for look := 1; look <= looks; look++ {
 				s.Add("change", ratio*math.Exp(0.15*rng.NormFloat64()))
-				if s.Add("base", math.Exp(0.15*rng.NormFloat64())); s.Estimate(sum, look).Low > 0 {
+				s.Add("base", math.Exp(0.15*rng.NormFloat64()))
+				if s.Estimate(sum, look).Low > 0 || (look == looks && s.EstimateLast(sum, look).Low > 0) {
 					n++
 					break
 				}

@@ -80,9 +80,18 @@ func (s *Series) parts(sum Sum) (value, doubt float64, weighted map[string]float
 // any look. Look k spends 1/(k(k+1)) of a 5% error on each side, so the chance that any look
 // errs on one side stays under 5%, however many there are. The first look's is a 95% interval.
 func (s *Series) Estimate(sum Sum, look int) study.Estimate {
+	return s.estimate(sum, 2*study.Tail/float64(look*(look+1)))
+}
+
+// EstimateLast is Estimate for a look after which no other can be paid for. It spends what all
+// later ones would have: 1/k of the error.
+func (s *Series) EstimateLast(sum Sum, look int) study.Estimate {
+	return s.estimate(sum, min(2*study.Tail/float64(look), study.Tail))
+}
+
+func (s *Series) estimate(sum Sum, tail float64) study.Estimate {
 	value, doubt, weighted := s.parts(sum)
 	noise, freedom := s.noise()
-	tail := 2 * study.Tail / float64(look*(look+1))
 	var variance float64
 	for name, part := range weighted {
 		variance += part * part * noise / float64(max(s.Count(name), 1))

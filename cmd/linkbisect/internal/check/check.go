@@ -45,6 +45,8 @@ type Check struct {
 	last  map[string]bisect.Measurement
 	rng   *rand.Rand
 	looks int
+	// lastLook says that the budget covers no other.
+	lastLook bool
 	// used is the seconds spent, without waiting for a core. The budget is held against it.
 	used float64
 	// host is the machine on which all of times were taken.

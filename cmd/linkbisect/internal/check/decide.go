@@ -52,6 +52,9 @@ func (b bound) excess() bisect.Sum {
 }
 
 func (c *Check) estimate(sum bisect.Sum) bisect.Estimate {
+	if c.lastLook {
+		return c.times.EstimateLast(sum, max(c.looks, 1))
+	}
 	return c.times.Estimate(sum, max(c.looks, 1))
 }
 
@@ -99,7 +102,14 @@ func (c *Check) decide(ctx context.Context) error {
 				return nil
 			}
 		}
-		if err := c.time(ctx, names); err != nil {
+		err := c.time(ctx, names)
+		if errors.Is(err, errBudget) {
+			// What is left may still cover each link once.
+			err = c.time(ctx, slices.Compact(slices.Sorted(slices.Values(names))))
+		}
+		if errors.Is(err, errBudget) && !c.lastLook {
+			c.lastLook = true
+		} else if err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ var (
 	grossCPU    = gap{2, 0.1}
 	grossMemory = gap{1.5, 16 << 20}
 	grossOutput = gap{1.1, 64 << 10}
-	grossUnused = gap{1.25, 1 << 20}
+	grossUnused = gap{1.25, 16 << 20}
 )
 
 func (g gap) between(a, b float64) bool {

@@ -28,6 +28,9 @@ func (c *Check) time(ctx context.Context, names []string) error {
 	}
 	const overrun = 1.15
 	end := c.Budget.Deadline(c.Began)
+	if c.lastLook && c.findings.Verdict == Undecided {
+		return errBudget
+	}
 	if c.used+overrun*cost > c.Budget.FullLinks(c.Head.Seconds())*c.fullLink() || (!end.IsZero() && time.Until(end).Seconds() < overrun*cost) {
 		return errBudget
 	}

@@ -40,8 +40,9 @@ func advice(change string, s snippet, next string) Advice {
 // Advise returns the advice for a library's cause.
 func (a Adviser) Advise(library, kind string, tests []bisect.TestedCause) *Advice {
 	p := subject{Adviser: a, Library: *a.Description.Named(library), program: newTarget(a.Program), tests: tests}
-	// Where the build names its other libraries, it does not make this one.
-	p.Prebuilt = p.Prebuilt || (p.Target == "" && slices.ContainsFunc(a.Description.Libraries, func(l toolchain.Library) bool { return l.Target != "" }))
+	// Where the build names its other archives, it does not make this one.
+	named := slices.ContainsFunc(a.Description.Libraries, func(l toolchain.Library) bool { return l.Target != "" && l.Kind == toolchain.KindArchive })
+	p.Prebuilt = p.Prebuilt || (named && p.Target == "")
 	if p.Target == "" && p.Kind == toolchain.KindObjects {
 		p.own, p.Prebuilt = p.program, false
 	} else if !p.Prebuilt {
