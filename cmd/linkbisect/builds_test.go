@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,6 +123,14 @@ func TestAWatchedMakefileAndAOneStepLink(t *testing.T) {
 	expectSample(t, dir, append([]string{"--"}, strings.Fields(sh(t, dir, "make --dry-run --no-print-directory one-step"))...)...)
 }
 
+// Gold, which Bazel chooses, takes a tenth of GNU ld's time for a section.
+const forGNULd, forGold = 40_000, 400_000
+
+func plantSections(t *testing.T, dir string, count int) {
+	t.Helper()
+	sh(t, dir, fmt.Sprintf(`sed -i -E 's/rept [0-9]+/rept %d/' src/tables.c`, count))
+}
+
 func TestBazel(t *testing.T) {
 	dir, cudaLib := sample(t, "bazel", "ld.gold")
 	offline, err := filepath.Abs("../../scripts/bazel-offline")
@@ -133,6 +142,7 @@ func TestBazel(t *testing.T) {
 	t.Cleanup(func() { sh(t, dir, "$BAZEL shutdown; chmod -R u+w $BAZEL_STATE") })
 	flags := []string{"--define=nvcc=" + strings.TrimSpace(sh(t, dir, "command -v nvcc")), "--linkopt=-L" + cudaLib, "--spawn_strategy=local"}
 	for i, more := range [][]string{{"--start_end_lib"}, {"--nostart_end_lib", "--linkopt=-fuse-ld=bfd"}} {
+		plantSections(t, dir, []int{forGold, forGNULd}[i])
 		source := []string{"//:app"}
 		for _, flag := range slices.Concat(flags, more) {
 			source = append(source, "--bazel-flag", flag)
@@ -157,6 +167,7 @@ func TestBazel(t *testing.T) {
 // expectBareLinkAndTree gives the sample a device link by bare nvlink, and a library of a tree artifact.
 func expectBareLinkAndTree(t *testing.T, dir, bazel string, flags []string) {
 	t.Helper()
+	plantSections(t, dir, forGold)
 	sh(t, ".", "cp testdata/bare-link.bzl "+dir)
 	sh(t, dir, `sed -i -e '1a load(":bare-link.bzl", "bare_device_link", "source_tree")' -e 's/^cuda_device_link/bare_device_link/' -e 's/"tables", "logging"/"logging"/' BUILD
 		echo 'source_tree(name = "tree", srcs = ["src/tables.c"])' >>BUILD

@@ -83,7 +83,7 @@ func TestBothSidesOfADeviceLTOInteractionAreNamed(t *testing.T) {
 	if p := r.Phases[0]; len(p.Interactions) != 1 || p.Unattributed.Value > p.Seconds.Value/4 {
 		t.Errorf("interactions %v; %v of %v is unattributed", p.Interactions, p.Unattributed, p.Seconds)
 	}
-	f := ask[whatif.Findings](t, ".", append([]string{"whatif", "--budget=8x"}, deviceOnly(t, project)...)...)
+	f := ask[whatif.Findings](t, ".", append([]string{"whatif", "--budget=10x"}, deviceOnly(t, project)...)...)
 	for _, name := range []string{"partial LTO", "no LTO"} {
 		if got := remedy(t, f, name); got.Ratio.Value == 0 || got.Ratio.Value > 0.6 || got.Changes == "" {
 			t.Errorf("%s: %+v", name, got)

@@ -22,13 +22,14 @@ func gencode(arch, form string) cmdline.Item {
 	return cmdline.Option("--generate-code=arch=compute_" + number + ",code=" + form + "_" + number)
 }
 
-// Remedies lists those that apply to this link. Bare nvlink gets none: its steps' outputs feed
+// Remedies lists those that apply to this link, the likeliest first, since a small budget may not reach the last.
+// Bare nvlink gets none: its steps' outputs feed
 // commands that are not part of the phase.
 func (l *Link) Remedies(string) []phase.Remedy {
 	if slices.ContainsFunc(l.steps, func(s *step) bool { return s.line.Program != cmdline.Nvcc }) {
 		return nil
 	}
-	return slices.Concat(l.archRemedies(), l.compressionRemedies(), l.pruningRemedies(), l.ltoRemedies(), l.levelRemedies())
+	return slices.Concat(l.archRemedies(), l.ltoRemedies(), l.compressionRemedies(), l.pruningRemedies(), l.levelRemedies())
 }
 
 func (l *Link) anyStep(holds func(s *step) bool) bool { return slices.ContainsFunc(l.steps, holds) }
