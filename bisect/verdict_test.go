@@ -164,3 +164,17 @@ func TestAConfirmationGivesTheTimesOfItsLinks(t *testing.T) {
 		t.Errorf("the links took %v and %v, and the confirmation says %v and %v", without, whole, c.Measured, c.Whole)
 	}
 }
+
+func TestAChangeOfSpeedWithinAPairDisprovesNoCulprit(t *testing.T) {
+	t.Parallel()
+	var c tally
+	eachSeed(t, *runs, func(t *testing.T, seed int) {
+		spec := small()
+		spec.Units, spec.Noise, spec.Drift, spec.Outliers = 20, 0.03, 0.3, 0
+		_, _, a := simulate(t, spec, seed, 10)
+		if a.Confirmation.Pairs > 0 {
+			c.note("confirmations that do not disagree", a.Confirmation.Verdict != bisect.Disagrees)
+		}
+	})
+	c.atLeast(t, "confirmations that do not disagree", 0.9)
+}

@@ -29,6 +29,8 @@ type Draw struct {
 	Terms        []float64
 	// Noise is the relative spread of one long trial.
 	Noise float64
+	// Drift is the relative spread of the machine's speed.
+	Drift float64
 	// Slowdown is how many times longer a link takes with the most links beside it.
 	Slowdown float64
 }
@@ -58,6 +60,7 @@ func (c *chain) draw() Draw {
 		Cost: make([]float32, len(c.cost)), Excess: make([]float32, len(c.cost)),
 		// The standard deviation of Student's t is its scale times √(ν/(ν−2)).
 		Noise: math.Sqrt(math.Exp(2*c.logNoise)*noiseFreedom/(noiseFreedom-2) + square(misfitFloor)),
+		Drift: math.Exp(c.logDrift),
 	}
 	if c.problem.Broken {
 		d.Gap, d.Search = 0, 0
@@ -85,6 +88,12 @@ func (d *Draw) Pinned() float64 {
 
 // Seconds is the time of the real link.
 func (d *Draw) Seconds() float64 { return d.Pinned() + d.Search }
+
+// PairSpread is the spread of the log ratio of two full links that run one after the other.
+// Each has its own noise, and the machine's speed moves between them.
+func (d *Draw) PairSpread() float64 {
+	return math.Sqrt(2*square(d.Noise) + 2*(1-driftMemory)*square(d.Drift))
+}
 
 // Problem returns the problem that was fitted.
 func (p *Posterior) Problem() *study.Problem { return p.data.problem }

@@ -19,9 +19,9 @@ func (v *view) pairsWanted() int {
 		return 0
 	}
 	// One pair is enough for a saving that is twice its margin.
-	noise := v.post.Estimate(func(d *fit.Draw) float64 { return d.Noise }).Value
+	spread := v.post.Estimate((*fit.Draw).PairSpread).Value
 	without := v.post.Estimate(v.post.Time(v.problem.Without(v.shares.Culprits()))).Value
-	if math.Log(v.full/without) > 2*verdictErrors*math.Sqrt2*noise {
+	if math.Log(v.full/without) > 2*verdictErrors*spread {
 		return max(1, int(v.budget/referenceBudget))
 	}
 	return max(1, int(v.budget/linksForPair))
@@ -162,13 +162,12 @@ func confirmation(post *fit.Posterior, trials []study.Trial, culprits []int, see
 	// The model predicts a ratio, since it cannot know the machine's speed during the pairs.
 	ratios := blind.Each(func(d *fit.Draw) float64 { return time(d) / math.Max(d.Pinned(), d.Fixed) })
 	c.Predicted = study.Summarize(ratios).Times(c.Whole.Value)
-	c.Verdict = judge(logRatios, ratios, noise)
+	c.Verdict = judge(logRatios, ratios, post.Estimate((*fit.Draw).PairSpread).Value)
 	return c, blind.Sampling
 }
 
-// judge holds the pairs' ratios against the predicted ones. noise is the spread of one link.
-func judge(logRatios, predicted []float64, noise float64) string {
-	spread := math.Sqrt2 * noise
+// judge holds the pairs' ratios against the predicted ones. spread is that of one pair's log ratio.
+func judge(logRatios, predicted []float64, spread float64) string {
 	if len(logRatios) > 1 {
 		spread = math.Max(spread, stat.StdDev(logRatios, nil))
 	}
