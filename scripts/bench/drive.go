@@ -42,6 +42,7 @@ type phase struct {
 	Phase        string              `json:"phase"`
 	Seconds      bisect.Estimate     `json:"seconds"`
 	Fixed        bisect.Estimate     `json:"fixed"`
+	Search       bisect.Estimate     `json:"search"`
 	Unattributed bisect.Estimate     `json:"unattributed"`
 	Confirmation bisect.Confirmation `json:"confirmation"`
 	Spent        bisect.Spent        `json:"spent"`

@@ -59,6 +59,13 @@ func (b *bench) packaged(l packagedLink) (rows []string, err error) {
 	}
 	for _, p := range r.Phases {
 		top := p.Libraries[slices.IndexFunc(p.Libraries, func(l library) bool { return !l.Permanent })]
+		if top.Seconds.Value == 0 {
+			// Nothing is taken from any archive, so there is no library to leave out.
+			rows = append(rows, fmt.Sprintf("%s | %s | %d | %.2fs | search | %.0f%% | | | %+.1f%% | %d | %.1f",
+				l.name, p.Phase, len(p.Libraries), p.Seconds.Value, 100*p.Search.Value/p.Seconds.Value,
+				100*(p.PinnedBytes/p.OutputBytes-1), failures(trials, p.Phase), p.Spent.FullLinks))
+			continue
+		}
 		pairs, err := b.linkbisect(append([]string{"whatif", "--only", "--without", top.Name, "--budget", "12x"}, source...)...)
 		if err != nil {
 			return nil, err
