@@ -58,29 +58,34 @@ func (b *bench) packaged(l packagedLink) (rows []string, err error) {
 		return nil, err
 	}
 	for _, p := range r.Phases {
-		top := p.Libraries[slices.IndexFunc(p.Libraries, func(l library) bool { return !l.Permanent })]
-		if top.Seconds.Value == 0 {
-			// Nothing is taken from any archive, so there is no library to leave out.
-			rows = append(rows, fmt.Sprintf("%s | %s | %d | %.2fs | search | %.0f%% | | | %+.1f%% | %d | %.1f",
-				l.name, p.Phase, len(p.Libraries), p.Seconds.Value, 100*p.Search.Value/p.Seconds.Value,
-				100*(p.PinnedBytes/p.OutputBytes-1), failures(trials, p.Phase), p.Spent.FullLinks))
-			continue
-		}
-		pairs, err := b.linkbisect(append([]string{"whatif", "--only", "--without", top.Name, "--budget", "12x"}, source...)...)
+		first, err := b.firstRow(p, source)
 		if err != nil {
 			return nil, err
 		}
-		measured := "not timed"
-		for _, remedy := range pairs.Remedies {
-			if remedy.Phase == p.Phase {
-				measured = fmt.Sprintf("%.0f%%", 100*(1-remedy.Ratio.Value))
-			}
-		}
-		rows = append(rows, fmt.Sprintf("%s | %s | %d | %.2fs | %s | %.0f%% | %.0f%% | %s | %+.1f%% | %d | %.1f",
-			l.name, p.Phase, len(p.Libraries), p.Seconds.Value, top.Name, 100*top.Seconds.Value/p.Seconds.Value, 100*top.Saving.Value/p.Seconds.Value,
-			measured, 100*(p.PinnedBytes/p.OutputBytes-1), failures(trials, p.Phase), p.Spent.FullLinks))
+		rows = append(rows, fmt.Sprintf("%s | %s | %d | %.2fs | %s | %+.1f%% | %d | %.1f",
+			l.name, p.Phase, len(p.Libraries), p.Seconds.Value, first, 100*(p.PinnedBytes/p.OutputBytes-1), failures(trials, p.Phase), p.Spent.FullLinks))
 	}
 	return rows, nil
+}
+
+// firstRow gives four cells: the largest library that can be removed, its share, and its predicted and measured saving.
+func (b *bench) firstRow(p phase, source []string) (string, error) {
+	top := p.Libraries[slices.IndexFunc(p.Libraries, func(l library) bool { return !l.Permanent })]
+	if top.Seconds.Value == 0 {
+		// Nothing is taken from any archive, so there is no library to leave out.
+		return fmt.Sprintf("search | %.0f%% | |", 100*p.Search.Value/p.Seconds.Value), nil
+	}
+	pairs, err := b.linkbisect(append([]string{"whatif", "--only", "--without", top.Name, "--budget", "12x"}, source...)...)
+	if err != nil {
+		return "", err
+	}
+	measured := "not timed"
+	for _, remedy := range pairs.Remedies {
+		if remedy.Phase == p.Phase {
+			measured = fmt.Sprintf("%.0f%%", 100*(1-remedy.Ratio.Value))
+		}
+	}
+	return fmt.Sprintf("%s | %.0f%% | %.0f%% | %s", top.Name, 100*top.Seconds.Value/p.Seconds.Value, 100*top.Saving.Value/p.Seconds.Value, measured), nil
 }
 
 // failures counts a phase's links that failed, repaired ones too.
