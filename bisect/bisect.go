@@ -10,6 +10,7 @@ package bisect
 import (
 	"github.com/linkbisect/linkbisect/bisect/internal/pair"
 	"github.com/linkbisect/linkbisect/bisect/internal/plan"
+	"github.com/linkbisect/linkbisect/bisect/internal/speed"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
@@ -126,4 +127,25 @@ func Ratios(rounds []Round, variants int) []Estimate { return pair.Ratios(rounds
 func Typical(seconds []float64) Estimate { return pair.Typical(seconds) }
 
 // Level takes the differences between the machines of a run, and all waiting for a core, out of its trials' times.
-func Level(trials []Trial) []Trial { return study.Level(trials) }
+func Level(trials []Trial) []Trial { return speed.Level(trials) }
+
+// Relating runs that were made on other machines or days.
+type (
+	// An EarlierRun is what a run has left by which to tell its speed from this machine's.
+	EarlierRun = speed.EarlierRun
+	// A Yardstick is something whose cost stays the same over some runs.
+	Yardstick = speed.Yardstick
+	// Speeds holds how slow each of some runs' machines was.
+	Speeds = speed.Runs
+)
+
+// FitSpeeds relates the first few of some runs. Each must share a yardstick with the one before it.
+func FitSpeeds(yardsticks []*Yardstick, runs int) Speeds { return speed.FitRuns(yardsticks, runs) }
+
+// Keeping a budget.
+type (
+	// A Ledger counts what links have cost, and holds that against a budget.
+	Ledger = plan.Ledger
+	// An Allowance is what further links may cost.
+	Allowance = plan.Allowance
+)

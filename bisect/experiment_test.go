@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/bisect/internal/sim"
+	"github.com/linkbisect/linkbisect/internal/sim"
 )
 
 func small() sim.Spec {
@@ -95,7 +95,7 @@ func TestFailedTrialsAreNoTimes(t *testing.T) {
 }
 
 // again runs on a machine half as fast, with the earlier trials that leave out the changed unit.
-func again(t *testing.T, link *sim.Link, earlier []bisect.Trial, changed int) *bisect.Answer {
+func again(t *testing.T, link *sim.Linker, earlier []bisect.Trial, changed int) *bisect.Answer {
 	t.Helper()
 	link.Speed = 2
 	trials := []bisect.Trial{link.Survey()}

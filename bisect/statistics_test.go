@@ -7,12 +7,12 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/bisect/internal/sim"
+	"github.com/linkbisect/linkbisect/internal/sim"
 )
 
 var runs = flag.Int("runs", 10, "simulated runs in each test of the statistics")
 
-func simulate(t *testing.T, spec sim.Spec, seed int, budget float64) (*sim.Link, *bisect.Experiment, *bisect.Answer) {
+func simulate(t *testing.T, spec sim.Spec, seed int, budget float64) (*sim.Linker, *bisect.Experiment, *bisect.Answer) {
 	t.Helper()
 	link := sim.New(spec, uint64(seed))
 	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: budget, Seed: uint64(seed), Lanes: len(spec.Nodes), Trials: []bisect.Trial{link.Survey()}}

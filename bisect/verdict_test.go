@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/bisect/internal/sim"
+	"github.com/linkbisect/linkbisect/internal/sim"
 )
 
 // An exactLink takes its fixed cost, its units' costs and their interactions, with no noise.

@@ -3,6 +3,7 @@ package fit
 import (
 	"math"
 
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
@@ -23,24 +24,11 @@ const (
 // atFraction returns the expected time above the fixed cost of a subset that takes
 // each unit with chance x.
 func (p *Posterior) atFraction(x float64) func(*Draw) float64 {
-	paid := make([]float64, len(p.data.problem.Terms))
-	for k, term := range p.data.problem.Terms {
-		total := term.Weight()
-		for _, g := range term.Groups {
-			size := float64(len(g.Units))
-			if term.Joint {
-				paid[k] += g.Weight / total * math.Pow(x, size)
-			} else {
-				paid[k] += g.Weight / total * (1 - math.Pow(1-x, size))
-			}
-		}
-	}
+	const leastTime = 1e-12 // keeps a logarithm finite
+	terms := p.shape.RandomTerms(x)
 	return func(d *Draw) float64 {
-		time := d.Linear*x + d.Growth*math.Pow(x, d.Power)
-		for k, term := range d.Terms {
-			time += term * paid[k]
-		}
-		return math.Max(time, 1e-12)
+		load := model.Load{Linear: d.Linear * x, Driver: x, Terms: terms}
+		return max(d.Time(load)-d.Fixed, leastTime)
 	}
 }
 
@@ -51,19 +39,19 @@ func (p *Posterior) Exponent() study.Estimate {
 }
 
 // Law names the growth, or returns nil where the trials cannot tell.
-func (p *Posterior) Law() *study.GrowthLaw {
+func (p *Posterior) Law(trials []study.Trial) *study.GrowthLaw {
 	exponent, driver := p.Exponent(), p.Driver()
 	var small, large bool
-	for _, o := range p.data.obs {
-		if o.block >= 0 && len(o.units) > 0 {
-			half := 2*len(o.units) >= p.data.problem.Units
+	for _, t := range trials {
+		if t.Timed() && len(t.Units) > 0 {
+			half := 2*len(t.Units) >= p.Problem().Units
 			small, large = small || !half, large || half
 		}
 	}
-	if !small || !large || driver < 0 || p.data.problem.Units < leastForGrowth || exponent.HalfWidth() > vagueExponent {
+	if !small || !large || driver < 0 || p.Problem().Units < leastForGrowth || exponent.HalfWidth() > vagueExponent {
 		return nil
 	}
-	law := &study.GrowthLaw{Model: "power", In: p.data.problem.Features[driver].Name, Exponent: exponent}
+	law := &study.GrowthLaw{Model: "power", In: p.Problem().Features[driver].Name, Exponent: exponent}
 	switch {
 	case exponent.Holds(1) || math.Abs(exponent.Value-1) < linearWithin:
 		law.Model = "linear"
@@ -75,7 +63,7 @@ func (p *Posterior) Law() *study.GrowthLaw {
 
 // Curve lays the fitted growth and this run's trials on common axes.
 func (p *Posterior) Curve(trials []study.Trial) study.Curve {
-	problem := p.data.problem
+	problem := p.Problem()
 	curve := study.Curve{In: "libraries", Trials: []study.TrialPoint{}}
 	size := func(units []int) float64 { return float64(len(units)) }
 	if driver := p.Driver(); driver >= 0 {

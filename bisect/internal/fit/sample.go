@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
+	"github.com/linkbisect/linkbisect/bisect/internal/mcmc"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
@@ -17,25 +18,26 @@ const (
 // Sketch fits the model with one short chain: enough to choose the next trials, but not to report.
 // The same arguments give the same draws.
 func Sketch(p *study.Problem, trials []study.Trial, seed uint64) *Posterior {
-	d := prepare(p, trials)
-	c := newChain(d, rand.New(rand.NewPCG(seed, 0)))
-	c.advance(sketchWarmUp)
-	return &Posterior{data: d, Draws: c.collect(nil, sketchDraws, sketchThin)}
+	data := mcmc.Prepare(p, trials)
+	c := mcmc.NewChain(data, rand.New(rand.NewPCG(seed, 0)))
+	c.Advance(sketchWarmUp)
+	return &Posterior{shape: data.Shape, Draws: c.Collect(nil, sketchDraws, sketchThin)}
 }
 
 // Sample fits the model with chains that start apart, and runs them for twice as long again and
 // again until they agree, or the work passes a limit. The same arguments give the same draws.
 func Sample(p *study.Problem, trials []study.Trial, seed uint64) *Posterior {
-	post := &Posterior{data: prepare(p, trials)}
-	var all [chains]*chain
+	data := mcmc.Prepare(p, trials)
+	post := &Posterior{shape: data.Shape}
+	var all [chains]*mcmc.Chain
 	var draws [chains][]Draw
 	eachChain(func(i int) {
-		all[i] = newChain(post.data, rand.New(rand.NewPCG(seed, uint64(i))))
-		all[i].disperse()
-		all[i].advance(warmUp)
+		all[i] = mcmc.NewChain(data, rand.New(rand.NewPCG(seed, uint64(i))))
+		all[i].Disperse()
+		all[i].Advance(warmUp)
 	})
 	for thin := leastThin; ; thin *= 2 {
-		eachChain(func(i int) { draws[i] = all[i].collect(everyOther(draws[i]), drawsEach, thin) })
+		eachChain(func(i int) { draws[i] = all[i].Collect(everyOther(draws[i]), drawsEach, thin) })
 		post.Draws = nil
 		for _, own := range draws {
 			post.Draws = append(post.Draws, own...)
@@ -69,36 +71,21 @@ func everyOther(draws []Draw) (kept []Draw) {
 	return kept
 }
 
-func (c *chain) advance(sweeps int) {
-	for range sweeps {
-		c.sweep()
-	}
-}
-
-// collect adds draws that are thin sweeps apart until there are count.
-func (c *chain) collect(draws []Draw, count, thin int) []Draw {
-	for len(draws) < count {
-		c.advance(thin)
-		draws = append(draws, c.draw())
-	}
-	return draws
-}
-
 // diagnose checks the figures that a verdict rests on: the link's time, its search, and the largest
 // shares with their savings.
 func (p *Posterior) diagnose() study.Sampling {
 	const mostChecked = 10
-	worst := converged(p.Each((*Draw).Seconds), chains)
-	if !p.data.problem.Broken {
-		worst = worst.Worst(converged(p.Each(func(d *Draw) float64 { return d.Search }), chains))
+	worst := mcmc.Converged(p.Each((*Draw).Seconds), chains)
+	if !p.Problem().Broken {
+		worst = worst.Worst(mcmc.Converged(p.Each(func(d *Draw) float64 { return d.Search }), chains))
 	}
 	table, whole := p.Shares(), p.Estimate((*Draw).Seconds).Value
-	for rank, u := range table.Ranked(p.data.problem.All()) {
+	for rank, u := range table.Ranked(p.Problem().All()) {
 		if rank == mostChecked || table.Mean[u] < CulpritShare*whole {
 			break
 		}
-		worst = worst.Worst(converged(table.Draws(u), chains))
-		worst = worst.Worst(converged(p.Each(table.saving(u)), chains))
+		worst = worst.Worst(mcmc.Converged(table.Draws(u), chains))
+		worst = worst.Worst(mcmc.Converged(p.Each(table.saving(u)), chains))
 	}
 	return worst
 }

@@ -2,7 +2,6 @@ package fit
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
@@ -13,33 +12,18 @@ type Table struct {
 	post *Posterior
 	// share is indexed by draw, then by unit.
 	share [][]float32
-	// termShare and termLoss are indexed by term, then by unit: the fraction of
-	// the term that is the unit's share, and the fraction that goes when it does.
-	termShare, termLoss [][]float64
 	// Mean is each unit's expected share, and Culprit its chance of being one.
 	Mean, Culprit []float64
 }
 
 // Shares computes the table.
 func (p *Posterior) Shares() *Table {
-	n := p.data.problem.Units
+	n := p.Problem().Units
 	t := &Table{post: p, Mean: make([]float64, n), Culprit: make([]float64, n)}
-	for _, term := range p.data.problem.Terms {
-		share, loss, total := make([]float64, n), make([]float64, n), term.Weight()
-		for _, g := range term.Groups {
-			for _, u := range g.Units {
-				share[u] += g.Weight / total / float64(len(g.Units))
-				if term.Joint || len(g.Units) == 1 {
-					loss[u] += g.Weight / total
-				}
-			}
-		}
-		t.termShare, t.termLoss = append(t.termShare, share), append(t.termLoss, loss)
-	}
 	weight := 1 / float64(len(p.Draws))
-	rule := newCulpritRule(p.data.problem, t.termLoss)
+	rule := newCulpritRule(p.Problem(), p.shape.TermLoss)
 	for i := range p.Draws {
-		shares := t.sharesIn(&p.Draws[i])
+		shares := sharesIn(&p.Draws[i])
 		t.share = append(t.share, shares)
 		for u, s := range shares {
 			t.Mean[u] += weight * float64(s)
@@ -58,17 +42,10 @@ func (t *Table) Ranked(units []int) []int {
 	return units
 }
 
-// sharesIn divides growth in proportion to the units' portions of its driver. That
-// is the Shapley value exactly for a square, and within a few percent for the
-// other powers allowed.
-func (t *Table) sharesIn(d *Draw) []float32 {
+func sharesIn(d *Draw) []float32 {
 	shares := make([]float32, len(d.Cost))
-	for u, cost := range d.Cost {
-		s := float64(cost) + d.Growth*t.post.portion(d, u)
-		for k, term := range d.Terms {
-			s += term * t.termShare[k][u]
-		}
-		shares[u] = float32(math.Max(s, 0))
+	for u := range shares {
+		shares[u] = float32(d.Share(u))
 	}
 	return shares
 }
@@ -115,43 +92,19 @@ func (t *Table) Culprits() []int {
 func (t *Table) Saving(u int) study.Estimate { return t.post.Estimate(t.saving(u)) }
 
 func (t *Table) saving(u int) func(*Draw) float64 {
-	parts := []study.Part{{Unit: u, Fraction: 1}}
-	if drags := t.post.data.problem.Drags; drags != nil {
-		parts = append(parts, drags[u]...)
-	}
-	loss := make([]float64, len(t.termLoss))
-	for k := range loss {
-		for _, part := range parts {
-			loss[k] += part.Fraction * t.termLoss[k][part.Unit]
-		}
-	}
-	units := float64(len(t.Mean))
-	gapLoss := 1 - math.Pow((units-1)/units, gapSteepness)
-	return func(d *Draw) float64 {
-		var saved, x float64
-		for _, part := range parts {
-			saved += part.Fraction * float64(d.Cost[part.Unit])
-			x += part.Fraction * t.post.portion(d, part.Unit)
-		}
-		saved += d.Growth * (1 - math.Pow(math.Max(1-x, 0), d.Power))
-		for k, term := range d.Terms {
-			saved += term * math.Min(loss[k], 1)
-		}
-		saved += d.Gap * gapLoss
-		// No link is quicker than the empty one.
-		return math.Max(math.Min(saved, d.Pinned()-d.Fixed), 0)
-	}
+	removal := t.post.shape.Removal(u)
+	return func(d *Draw) float64 { return d.Saving(removal) }
 }
 
 // Sources returns, for each unit, its mean share divided by feature and term.
 func (t *Table) Sources() []map[string]float64 {
-	post, p := t.post, t.post.data.problem
+	post, p := t.post, t.post.Problem()
 	rates := post.Rates()
 	terms := make([]float64, len(p.Terms))
-	growth := make([]float64, len(post.data.drivers)+1)
+	growth := make([]float64, len(post.shape.Drivers)+1)
 	for i := range post.Draws {
 		d := &post.Draws[i]
-		growth[d.driver] += d.Growth / float64(len(post.Draws))
+		growth[d.Driver] += d.Growth / float64(len(post.Draws))
 		for k, term := range d.Terms {
 			terms[k] += term / float64(len(post.Draws))
 		}
@@ -169,11 +122,11 @@ func (t *Table) Sources() []map[string]float64 {
 		for k, f := range p.Features {
 			add(f.Name, rates[k]*f.Values[u])
 		}
-		for i, k := range post.data.drivers {
-			add(p.Features[k].Name, growth[i]*post.data.portions[i][u])
+		for i, k := range post.shape.Drivers {
+			add(p.Features[k].Name, growth[i]*post.shape.Portions[i][u])
 		}
 		for k, term := range p.Terms {
-			add(term.Name, terms[k]*t.termShare[k][u])
+			add(term.Name, terms[k]*post.shape.TermShare[k][u])
 		}
 		if rest >= 0 {
 			sources[study.Unexplained] = rest
@@ -189,7 +142,7 @@ func (t *Table) Sources() []map[string]float64 {
 
 // Rates is the mean of the seconds that one of each feature costs.
 func (p *Posterior) Rates() []float64 {
-	rates := make([]float64, len(p.data.problem.Features))
+	rates := make([]float64, len(p.Problem().Features))
 	for i := range p.Draws {
 		for k, rate := range p.Draws[i].Rates {
 			rates[k] += rate / float64(len(p.Draws))

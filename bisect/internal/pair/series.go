@@ -62,6 +62,15 @@ func (sum Sum) Times(factor float64) Sum {
 	return scaled
 }
 
+// Doubted adds one relative error that all addends share.
+func (sum Sum) Doubted(doubt float64) Sum {
+	doubted := slices.Clone(sum)
+	for i := range doubted {
+		doubted[i].Doubt = math.Hypot(doubted[i].Doubt, doubt*math.Sqrt(float64(len(sum))))
+	}
+	return doubted
+}
+
 // parts returns the sum's value, its variance from doubts, and each link's weighted time.
 func (s *Series) parts(sum Sum) (value, doubt float64, weighted map[string]float64) {
 	weighted = map[string]float64{}

@@ -4,29 +4,31 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+	"github.com/linkbisect/linkbisect/bisect/internal/speed"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
 // Answer fits the trials and reads off every figure. The same arguments give the
 // same answer.
 func Answer(p *study.Problem, history []study.Trial, seed uint64) *study.Answer {
-	trials := trusted(scope(history, nil))
-	post := sample(p, trials, seed)
+	trials := speed.Trusted(scope(history, nil))
+	post := fit.Sample(pose(p, trials), evidenceFor(p, trials), seed)
 	table := post.Shares()
 	culprits := table.Culprits()
 	a := &study.Answer{
 		Seconds: post.Estimate((*fit.Draw).Seconds),
 		Fixed:   post.Estimate(func(d *fit.Draw) float64 { return d.Fixed }),
 		Search:  post.Estimate(func(d *fit.Draw) float64 { return d.Search }),
-		Growth:  post.Law(), Curve: post.Curve(trials), Rates: post.Rates(),
+		Growth:  post.Law(evidenceFor(p, trials)), Curve: post.Curve(trials), Rates: post.Rates(),
 		Shares:       readShares(post, table, trials),
 		Rest:         table.Sum(p.Without(culprits)...),
 		Interactions: interactions(post),
-		Noise:        post.Estimate(func(d *fit.Draw) float64 { return d.Noise }).Value,
+		Noise:        post.Noise(),
 	}
 	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed)
 	a.Sampling = a.Sampling.Worst(post.Sampling)
-	a.Slowdown, a.Waited = slowdown(post, trials), waited(slices.DeleteFunc(slices.Clone(history), crowded))
+	a.Slowdown = slowdown(post, trials)
+	a.Waited = ledgerOf(slices.DeleteFunc(slices.Clone(history), crowded)).waitedPart()
 	unplaced := table.Draws(p.All()...)
 	for i := range unplaced {
 		d := &post.Draws[i]
@@ -53,20 +55,21 @@ func Answer(p *study.Problem, history []study.Trial, seed uint64) *study.Answer 
 			a.Sampling = a.Sampling.Worst(members.Sampling)
 		}
 	}
-	a.Spent = study.Tally(history, a.Seconds.Value)
+	a.Spent = ledgerOf(history).Spent(a.Seconds.Value)
 	if p.Broken || !slices.ContainsFunc(trials, study.Trial.Timed) {
 		// The survey is the only full link, and so the only measure of one.
-		a.Spent = study.Tally(history, p.Scale)
+		a.Spent = ledgerOf(history).Spent(p.Scale)
 	}
 	return a
 }
 
-func sample(p *study.Problem, trials []study.Trial, seed uint64) *fit.Posterior {
-	kept := evidence(trials)
+// evidenceFor keeps every trial of a link that fails: there the search is for a failure, and those that
+// linked are ordinary samples.
+func evidenceFor(p *study.Problem, trials []study.Trial) []study.Trial {
 	if p.Broken {
-		kept = trials
+		return trials
 	}
-	return fit.Sample(pose(p, trials), kept, seed)
+	return evidence(trials)
 }
 
 func crowded(t study.Trial) bool { return t.Abreast() > 1 }
@@ -161,7 +164,7 @@ func nothingToDivide(p *study.Problem, trials []study.Trial) *study.Answer {
 	const roughly = 1.5
 	seconds := study.Estimate{Value: p.Scale, Low: p.Scale / roughly, High: p.Scale * roughly}
 	return &study.Answer{
-		Seconds: seconds, Fixed: seconds, Firm: true, Spent: study.Tally(trials, p.Scale),
+		Seconds: seconds, Fixed: seconds, Firm: true, Spent: ledgerOf(trials).Spent(p.Scale),
 		Curve:        study.Curve{Band: []study.CurvePoint{}, Trials: []study.TrialPoint{}},
 		Confirmation: study.Confirmation{Verdict: study.Inconclusive, Predicted: seconds},
 	}

@@ -5,15 +5,15 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+	"github.com/linkbisect/linkbisect/bisect/internal/speed"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
 const (
 	// The causes of mostTested units are tested, each with up to mostTries links.
 	mostTested, mostTries = 4, 2
-	// A test is held against the fit, which does not know the machine's speed at that moment.
-	// testDrift is the spread that this adds.
-	testDrift = 0.12
+	// A unit with this chance of being a culprit has its causes tested.
+	probableCulprit = 0.5
 )
 
 // testCauses links each probable culprit without the things that may be why it is slow.
@@ -21,7 +21,7 @@ func (v *view) testCauses() []study.Request {
 	if v.budget < causesFrom || v.problem.Broken {
 		return nil
 	}
-	suspects := slices.DeleteFunc(v.notables(), func(u int) bool { return v.shares.Culprit[u] < 0.5 })
+	suspects := slices.DeleteFunc(v.notables(), func(u int) bool { return v.shares.Culprit[u] < probableCulprit })
 	var batch []study.Request
 	// A first try is worth more than a confirmation, but not more than a prior's low cost.
 	spare := v.reused
@@ -30,7 +30,8 @@ func (v *view) testCauses() []study.Request {
 			tries := triesOf(v.problem, v.trials, test)
 			outcome, timed := readTest(v.post, v.shares, test, tries)
 			asked := slices.ContainsFunc(batch, func(r study.Request) bool { return test.Together && r.Lacking == test.Lacking })
-			if asked || len(tries) >= mostTries || (len(tries) > 0 && (!timed || outcome.Explains() || outcome.RulesOut())) {
+			settled := len(tries) > 0 && (!timed || outcome.Explains() || outcome.RulesOut())
+			if asked || settled || len(tries) >= mostTries {
 				continue
 			}
 			r := v.request(study.Cause, testedUnits(v.problem, test))
@@ -59,7 +60,7 @@ func testedUnits(p *study.Problem, test study.CauseTest) []int {
 // triesOf lists a test's links, failed ones too.
 func triesOf(p *study.Problem, trials []study.Trial, test study.CauseTest) []study.Trial {
 	units := testedUnits(p, test)
-	return slices.DeleteFunc(study.Level(trials), func(t study.Trial) bool {
+	return slices.DeleteFunc(speed.Level(trials), func(t study.Trial) bool {
 		return t.Purpose != study.Cause || t.Lacking != test.Lacking || !slices.Equal(t.Asked(), units)
 	})
 }
@@ -70,8 +71,9 @@ func readTest(post *fit.Posterior, table *fit.Table, test study.CauseTest, tries
 	if len(tries) == 0 {
 		return outcome, false
 	}
-	noise := post.Estimate(func(d *fit.Draw) float64 { return d.Noise }).Value
-	lacking := timeOf(tries, math.Hypot(noise/math.Sqrt(float64(len(tries))), testDrift))
+	noise := post.Noise()
+	// The fit does not know the machine's speed at the moment of the test.
+	lacking := timeOf(tries, math.Hypot(noise/math.Sqrt(float64(len(tries))), speed.MomentSpread))
 	built := post.Estimate(post.Time(tries[0].Units))
 	cost := built.Value - post.Estimate(post.Time(nil)).Value
 	if test.Together {

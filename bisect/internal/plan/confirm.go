@@ -10,8 +10,15 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
-// A confirming pair is run for every linksForPair of the budget.
-const linksForPair = 7
+const (
+	// A confirming pair is run for every linksForPair of the budget, and the real link timed for every
+	// linksForReal, but at least twice.
+	linksForPair, linksForReal = 7, 10
+	// The time that is kept back for the pairs allows for the estimate of a full link to rise by this factor.
+	reserveMargin = 1.05
+	// A first pair may use this part of the budget beyond what is left.
+	firstPairCredit = 0.05
+)
 
 // pairsWanted is the number of confirming pairs that the budget should cover.
 func (v *view) pairsWanted() int {
@@ -19,7 +26,7 @@ func (v *view) pairsWanted() int {
 		return 0
 	}
 	// One pair is enough for a saving that is twice its margin.
-	spread := v.post.Estimate((*fit.Draw).PairSpread).Value
+	spread := v.post.PairSpread()
 	without := v.post.Estimate(v.post.Time(v.problem.Without(v.shares.Culprits()))).Value
 	if math.Log(v.full/without) > 2*verdictErrors*spread {
 		return max(1, int(v.budget/referenceBudget))
@@ -30,7 +37,7 @@ func (v *view) pairsWanted() int {
 // secondReal says whether the real link should be timed once more, at the end.
 func (v *view) secondReal() bool {
 	return v.within == nil && !v.problem.Broken && !v.reused && v.budget >= thoroughFrom &&
-		float64(v.count(study.Real)) < math.Max(2, v.budget/10)
+		float64(v.count(study.Real)) < math.Max(2, v.budget/linksForReal)
 }
 
 // pair is the link without the culprits and the whole one. Their order alternates,
@@ -43,16 +50,20 @@ func (v *view) pair() []study.Request {
 		without = pairs[0].without.Asked()
 	}
 	pair := []study.Request{v.request(study.Confirm, without), v.request(study.Confirm, v.problem.All())}
-	if v.count(study.Confirm)%4 >= 2 {
+	if isOddPair(v.count(study.Confirm)) {
 		slices.Reverse(pair)
 	}
 	return pair
 }
 
+// isOddPair reports whether the pair of trials that follows so many is the second, the fourth, and so on.
+func isOddPair(before int) bool { return before/2%2 == 1 }
+
 // outdated reports whether a culprit that matters is among the units.
 func (v *view) outdated(units []int) bool {
+	const matters = 3 * fit.CulpritShare
 	return slices.ContainsFunc(v.shares.Culprits(), func(u int) bool {
-		return v.shares.Mean[u] > 3*fit.CulpritShare*v.full && slices.Contains(units, u)
+		return v.shares.Mean[u] > matters*v.full && slices.Contains(units, u)
 	})
 }
 
@@ -71,7 +82,7 @@ func (v *view) reserve() float64 {
 	var seconds float64
 	if left := v.pairsLeft(); left > 0 {
 		pair := v.pair()
-		seconds = (float64(left) + overrun - 1) * (pair[0].Expect + pair[1].Expect) * 1.05
+		seconds = (float64(left) + overrun - 1) * (pair[0].Expect + pair[1].Expect) * reserveMargin
 	}
 	if v.secondReal() {
 		seconds += v.full * overrun
@@ -82,8 +93,7 @@ func (v *view) reserve() float64 {
 	return seconds
 }
 
-const firstPairCredit = 0.05
-
+// confirm runs the confirming pairs, and then the real link once more.
 func (v *view) confirm() []study.Request {
 	if v.pairsLeft() > 0 {
 		// The estimate of a full link has moved since the reserve was set aside. A first pair
@@ -152,7 +162,7 @@ func confirmation(post *fit.Posterior, trials []study.Trial, culprits []int, see
 		without, whole = append(without, pair.without), append(whole, pair.whole)
 		logRatios = append(logRatios, math.Log(pair.without.Seconds/pair.whole.Seconds))
 	}
-	noise := post.Estimate(func(d *fit.Draw) float64 { return d.Noise }).Value
+	noise := post.Noise()
 	spread := noise / math.Sqrt(float64(len(pairs)))
 	c.Measured, c.Whole = new(timeOf(without, spread)), new(timeOf(whole, spread))
 
@@ -162,7 +172,7 @@ func confirmation(post *fit.Posterior, trials []study.Trial, culprits []int, see
 	// The model predicts a ratio, since it cannot know the machine's speed during the pairs.
 	ratios := blind.Each(func(d *fit.Draw) float64 { return time(d) / math.Max(d.Pinned(), d.Fixed) })
 	c.Predicted = study.Summarize(ratios).Times(c.Whole.Value)
-	c.Verdict = judge(logRatios, ratios, post.Estimate((*fit.Draw).PairSpread).Value)
+	c.Verdict = judge(logRatios, ratios, post.PairSpread())
 	return c, blind.Sampling
 }
 

@@ -24,7 +24,7 @@ func (v *view) nextOver(lanes int) []study.Request {
 	if v.fixed <= cheapControl*v.full {
 		controls = 2
 	}
-	v.left -= controls * v.fixed * overrun
+	v.left.Take(controls * v.fixed)
 	batch := v.next()
 	work := slices.DeleteFunc(slices.Clone(batch), func(r study.Request) bool { return r.Purpose == study.Control })
 	if len(work) == 0 {

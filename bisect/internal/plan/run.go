@@ -1,11 +1,10 @@
-// Package plan chooses the trials, keeps the budget, and turns the trials into an
-// answer. Each batch is a function of the trials before it and the seed, so a run
-// that is given its own trials back goes on where it stopped.
 package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -40,17 +39,49 @@ func (e *FailureError) Error() string {
 	return fmt.Sprintf("%d of %d trials failed to link", e.Failed, e.Of)
 }
 
-// Run spends the budget, or less if the answer is firm sooner. When it returns an
-// error, the context's included, the answer is what the trials so far show.
+// Run spends the budget, or less if the answer is firm sooner. When it returns an error, the context's
+// included, the answer is what the trials so far show. A malformed experiment has no answer: it is nil.
 func (e *Experiment) Run(ctx context.Context) (*study.Answer, error) {
+	if err := e.check(); err != nil {
+		return nil, err
+	}
 	if e.Problem.Units == 0 {
 		return nothingToDivide(e.Problem, e.Trials), nil
+	}
+	if e.Linker == nil {
+		return nil, errors.New("the experiment has no Linker")
 	}
 	e.forgive()
 	firm, err := e.spend(ctx)
 	answer := Answer(e.Problem, e.Trials, e.Seed)
 	answer.Firm = firm
 	return answer, err
+}
+
+// Refit gives the answer that the trials so far show, and links nothing. finished says that Run would
+// ask for no more of them.
+func (e *Experiment) Refit() (answer *study.Answer, finished bool, err error) {
+	if err := e.check(); err != nil {
+		return nil, false, err
+	}
+	if e.Problem.Units == 0 {
+		return nothingToDivide(e.Problem, e.Trials), true, nil
+	}
+	v := look(e.Problem, e.Trials, nil, e.Budget, e.Deadline, e.Seed, nil)
+	finished = failing(e.Trials) == nil && len(v.nextOver(e.Lanes)) == 0
+	answer = Answer(e.Problem, e.Trials, e.Seed)
+	answer.Firm = finished && !v.outOfBudget
+	return answer, finished, nil
+}
+
+func (e *Experiment) check() error {
+	if err := e.Problem.Check(e.Trials); err != nil {
+		return fmt.Errorf("the experiment is malformed: %w", err)
+	}
+	if math.IsNaN(e.Budget) {
+		return errors.New("the experiment is malformed: its Budget is no number")
+	}
+	return nil
 }
 
 // forgive makes the failures of an earlier start spent links and no more, so that their subsets are
@@ -78,11 +109,10 @@ func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
 		if err := failing(e.Trials); err != nil {
 			return false, err
 		}
-		v = look(e.Problem, e.Trials, nil, e.Budget, e.Seed, v)
-		v.allow(e.Deadline)
+		v = look(e.Problem, e.Trials, nil, e.Budget, e.Deadline, e.Seed, v)
 		batch := v.nextOver(e.Lanes)
 		if len(batch) == 0 {
-			return !v.short, nil
+			return !v.outOfBudget, nil
 		}
 		number := 1
 		for _, t := range e.Trials {
@@ -95,6 +125,9 @@ func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
 		}
 		before := len(e.Trials)
 		err := e.Linker.Link(ctx, batch, func(t study.Trial) error {
+			if err := e.Problem.CheckTrial(t); err != nil {
+				return fmt.Errorf("the linker's report is malformed: %w", err)
+			}
 			e.Trials = append(e.Trials, t)
 			if e.Record == nil {
 				return nil

@@ -11,11 +11,12 @@ import (
 // The budgets, in full links, from which each kind of trial is worth its cost.
 // Below them everything goes into the ranking.
 const (
-	realFrom     = 5.5
-	growthFrom   = 7.0
-	causesFrom   = 7.0
-	confirmFrom  = 8.0
-	thoroughFrom = 12.0
+	realFrom        = 5.5
+	growthFrom      = 7.0
+	causesFrom      = 7.0
+	confirmFrom     = 8.0
+	repartitionFrom = 10.0
+	thoroughFrom    = 12.0
 )
 
 const (
@@ -24,6 +25,8 @@ const (
 	notable, mostNotable = 0.012, 16
 	// Nobody would change a member for less than notableMember of its library.
 	notableMember = 0.08
+	// No cost is wanted more exactly than to this part of the link.
+	negligible = 0.002
 	// A unit with this chance of being a culprit is measured as one.
 	likelyCulprit = 0.2
 	// At the reference budget a notable unit is repeated until its lone cost is known
@@ -37,8 +40,9 @@ func (v *view) next() []study.Request {
 	steps := []func() []study.Request{v.baseline, v.partition, v.follow, v.measureOnce, v.refine}
 	if v.within == nil {
 		steps = []func() []study.Request{
-			v.baseline, v.anchors, v.real, v.partition, v.follow, v.shrinkFailure, v.measureOnce,
-			v.whole, v.leads, v.growth, v.hunt, v.testCauses, v.repartition, v.members, v.refine, v.confirm, v.sharpen,
+			v.baseline, v.anchors, v.realLink, v.partition, v.follow, v.shrinkFailure, v.measureOnce,
+			v.whole, v.predictedInteractions, v.growth, v.searchInteraction, v.testCauses,
+			v.repartition, v.members, v.refine, v.confirm, v.sharpen,
 		}
 	}
 	for _, step := range steps {
@@ -59,18 +63,19 @@ func (v *view) baseline() []study.Request {
 		}
 	}
 	// An empty link is of no use unless some of the libraries can be linked too.
-	return v.afford(slices.Repeat([]study.Request{v.control(true)}, max(least-have, 0)), 0.2*v.full)
+	const leastSubsets = 0.2
+	return v.afford(slices.Repeat([]study.Request{v.control(true)}, max(least-have, 0)), leastSubsets*v.full)
 }
 
-// real times the user's own command. A first time far above the survey's, which was traced and
+// realLink times the user's own command. A first time far above the survey's, which was traced and
 // cold, is probably a stall; it would pass for search, so it gets a second.
-func (v *view) real() []study.Request {
+func (v *view) realLink() []study.Request {
 	const stalled = 1.5
 	if v.problem.Broken || (v.budget < realFrom && !v.reused) {
 		return nil
 	}
-	if first := slices.IndexFunc(v.trials, func(t study.Trial) bool { return t.Purpose == study.Real }); first >= 0 &&
-		(v.count(study.Real) > 1 || v.budget < confirmFrom || v.trials[first].Seconds < stalled*v.problem.Scale) {
+	first := slices.IndexFunc(v.trials, func(t study.Trial) bool { return t.Purpose == study.Real })
+	if first >= 0 && (v.count(study.Real) > 1 || v.budget < confirmFrom || v.trials[first].Seconds < stalled*v.problem.Scale) {
 		return nil
 	}
 	return v.afford([]study.Request{v.request(study.Real, v.problem.All())}, 0)
@@ -132,7 +137,7 @@ func (v *view) refine() []study.Request {
 			repeats = mostRepeats * ambition
 		}
 		cost := v.post.Estimate(func(d *fit.Draw) float64 { return float64(d.Cost[u]) })
-		vague := cost.HalfWidth() > math.Max(wantedPrecision*v.shares.Mean[u], 0.002*v.full)/math.Sqrt(ambition)
+		vague := cost.HalfWidth() > math.Max(wantedPrecision*v.shares.Mean[u], negligible*v.full)/math.Sqrt(ambition)
 		if v.reused {
 			vague = vague && !v.imported(u)
 		}
@@ -152,9 +157,10 @@ func (v *view) refine() []study.Request {
 // growth links random subsets between the small ones and the whole: first nested
 // ones without the culprits, then, while the exponent is vague, ones with them.
 func (v *view) growth() []study.Request {
-	const leastUnits, sharpExponent = 6, 0.12
+	// A subset is linked for every linksForSubset of the budget, at most.
+	const leastUnits, sharpExponent, linksForSubset = 6, 0.12, 4
 	have := v.count(study.Growth)
-	if v.budget < growthFrom || v.problem.Units < leastUnits || v.reused || float64(have) >= v.budget/4 ||
+	if v.budget < growthFrom || v.problem.Units < leastUnits || v.reused || float64(have) >= v.budget/linksForSubset ||
 		(have > 0 && v.post.Exponent().HalfWidth() < sharpExponent) {
 		return nil
 	}
@@ -162,56 +168,9 @@ func (v *view) growth() []study.Request {
 	rest := v.shuffled(v.problem.Without(culprits))
 	part := func(fraction float64) []int { return rest[:int(math.Ceil(fraction*float64(len(rest))))] }
 	batch := []study.Request{v.request(study.Growth, part(0.5)), v.request(study.Growth, part(0.25))}
-	if have%4 >= 2 {
+	if isOddPair(have) {
 		batch[0] = v.request(study.Growth, slices.Concat(part(0.4), culprits))
 		batch[1] = v.request(study.Growth, part(0.6))
 	}
 	return v.mix(v.afford(batch, v.reserve()))
-}
-
-// members takes each culprit apart, by the same steps as the phase itself.
-func (v *view) members() []study.Request {
-	// loneLinks is the budget, in links of the whole culprit.
-	const loneLinks, mostTakenApart = 5.0, 4
-	culprits := v.shares.Ranked(v.shares.Culprits())
-	if v.problem.Inside == nil || v.budget < confirmFrom {
-		return nil
-	}
-	for _, u := range culprits[:min(len(culprits), mostTakenApart)] {
-		inside := poseInside(v.post, u)
-		if inside == nil || (v.reused && v.imported(u)) {
-			continue
-		}
-		sub := look(inside, v.history, &u, loneLinks*math.Min(v.budget/referenceBudget, 2), v.seed, nil)
-		sub.left = math.Min(sub.left, v.left-v.reserve())
-		if batch := sub.next(); len(batch) > 0 {
-			for i := range batch {
-				batch[i].Size *= sub.full / v.full
-			}
-			return batch
-		}
-	}
-	return nil
-}
-
-// poseInside returns the problem of a unit's members, or nil when the unit cannot be
-// divided or costs too little alone for its members to be told apart.
-func poseInside(post *fit.Posterior, u int) *study.Problem {
-	if post.Problem().Inside == nil {
-		return nil
-	}
-	alone := post.Estimate(post.Time([]int{u})).Value
-	if alone < 1.5*post.Estimate(post.Time(nil)).Value {
-		return nil
-	}
-	inside := post.Problem().Inside(u)
-	if inside == nil {
-		return nil
-	}
-	inside.Scale = alone
-	// Any one member may pay for what all of them share, such as templates or the start of LTO.
-	const commonGuess = 0.02
-	common := study.Term{Name: "common", Groups: []study.Group{{Units: inside.All(), Weight: 1}}, Expect: commonGuess}
-	inside.Terms = append(slices.Clone(inside.Terms), common)
-	return inside
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+	"github.com/linkbisect/linkbisect/bisect/internal/speed"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
@@ -32,23 +33,24 @@ type view struct {
 	shares          *fit.Table
 	rng             *rand.Rand
 	seed            uint64
-	// budget is in full links; the other times are in seconds.
-	budget            float64
-	full, fixed, left float64
+	// budget is in full links. full and fixed are the seconds of a full link and of an empty one.
+	budget, full, fixed float64
+	left                Allowance
 	// reused says that an earlier run's trials stand in for most of this one's.
 	reused bool
 	// alone counts, for each unit, the trials that asked for it alone.
 	alone []int
-	// short is set once a wanted trial has not fitted the budget.
-	short bool
+	// outOfBudget is set once a wanted trial has not fitted the budget.
+	outOfBudget bool
 }
 
 // look fits the trials of a problem: the phase's own, or those within one unit. before, unless
 // nil, is the last view of the same problem, whose fit still holds if none of its trials is new.
-func look(p *study.Problem, history []study.Trial, within *int, budget float64, seed uint64, before *view) *view {
+func look(p *study.Problem, history []study.Trial, within *int, budget float64, deadline time.Time, seed uint64, before *view) *view {
 	v := &view{history: history, within: within, budget: budget, seed: seed}
-	v.trials = trusted(scope(history, within))
-	if own := len(scope(history, within)); before != nil && own == len(scope(before.history, within)) {
+	v.trials = speed.Trusted(scope(history, within))
+	own := len(scope(history, within))
+	if before != nil && own == len(scope(before.history, within)) {
 		v.problem, v.post, v.shares = before.problem, before.post, before.shares
 	} else {
 		v.problem = pose(p, v.trials)
@@ -79,30 +81,8 @@ func look(p *study.Problem, history []study.Trial, within *int, budget float64, 
 	if p.Broken {
 		fullLink = p.Scale // the time that the link took to fail
 	}
-	v.left = (budget - study.Tally(counted, fullLink).FullLinks) * fullLink
+	v.left = ledgerOf(counted).Left(budget*fullLink, deadline, overrun)
 	return v
-}
-
-// allow holds the budget to a deadline. Links are expected to wait for a core as they have so far.
-func (v *view) allow(deadline time.Time) {
-	if !deadline.IsZero() {
-		v.left = math.Min(v.left, time.Until(deadline).Seconds()*(1-waited(v.history)))
-	}
-}
-
-// waited is the part of this run's link time that went on waiting for a core.
-func waited(trials []study.Trial) float64 {
-	var waiting, all float64
-	for _, t := range trials {
-		if !t.Imported {
-			waiting += t.WaitedSeconds
-			all += t.Seconds
-		}
-	}
-	if all == 0 {
-		return 0
-	}
-	return waiting / all
 }
 
 // scope selects the trials within one unit, or those of whole units, with their quiet times.
@@ -113,7 +93,7 @@ func scope(history []study.Trial, within *int) []study.Trial {
 			trials = append(trials, t)
 		}
 	}
-	return study.Quieten(trials)
+	return speed.Quieten(trials)
 }
 
 // count is the number of trials with a purpose, failed and imported ones too.
@@ -161,10 +141,10 @@ func (v *view) control(alone bool) study.Request {
 
 // afford keeps the leading requests that fit the budget less a reserve in seconds.
 func (v *view) afford(batch []study.Request, reserve float64) []study.Request {
-	left := v.left - reserve
+	left := v.left.less(reserve)
 	for i, r := range batch {
-		if left -= r.Expect * overrun; left < 0 {
-			v.short = true
+		if !left.Take(r.Expect) {
+			v.outOfBudget = true
 			return batch[:i]
 		}
 	}
@@ -177,12 +157,13 @@ func (v *view) mix(batch []study.Request) []study.Request {
 	if len(batch) == 0 {
 		return nil
 	}
-	const controlPart, trialsPerControl = 0.08, 8
+	// The empty links may take controlPart of the batch, and leastControls of a full link beyond that.
+	const controlPart, leastControls, trialsPerControl = 0.08, 0.01, 8
 	var cost float64
 	for _, r := range batch {
 		cost += r.Expect
 	}
-	affordable := math.Min(controlPart*cost+0.01*v.full, v.left-cost*overrun) / v.fixed
+	affordable := math.Min(controlPart*cost+leastControls*v.full, v.left.seconds-cost*overrun) / v.fixed
 	controls := int(math.Max(0, math.Min(affordable, float64(2+len(batch)/trialsPerControl))))
 	for i := range controls {
 		batch = append(batch, v.control(i == 0))

@@ -147,17 +147,3 @@ type Spent struct {
 	Seconds   float64 `json:"seconds"`
 	FullLinks float64 `json:"full_links"`
 }
-
-// Tally adds up the trials that this run paid for. fullLink is a quiet time, so waiting for a core
-// is no part of the count of full links.
-func Tally(trials []Trial, fullLink float64) Spent {
-	var s Spent
-	for _, t := range trials {
-		if !t.Imported {
-			s.Trials++
-			s.Seconds += t.Seconds
-			s.FullLinks += t.QuietSeconds() / fullLink
-		}
-	}
-	return s
-}

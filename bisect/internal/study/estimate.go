@@ -52,5 +52,11 @@ func (e Estimate) Plus(o Estimate) Estimate {
 // HalfWidth is half the length of the interval.
 func (e Estimate) HalfWidth() float64 { return (e.High - e.Low) / 2 }
 
+// RelativeError is the standard error as a part of the value.
+func (e Estimate) RelativeError() float64 {
+	const leastValue = 1e-9
+	return e.HalfWidth() / 2 / max(e.Value, leastValue)
+}
+
 // Holds reports whether x lies in the interval.
 func (e Estimate) Holds(x float64) bool { return e.Low <= x && x <= e.High }

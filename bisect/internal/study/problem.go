@@ -27,7 +27,7 @@ type Problem struct {
 	// Broken says that the whole link fails, so only subsets can be timed.
 	Broken bool
 	// Inside poses the problem of one unit's members, or returns nil when the unit
-	// cannot be divided. It may be nil.
+	// cannot be divided. It may be nil. A unit whose problem is malformed is not divided.
 	Inside func(unit int) *Problem
 }
 
@@ -40,6 +40,14 @@ type Feature struct {
 	Rate float64
 	// Drives says that faster-than-linear growth may follow this feature.
 	Drives bool
+}
+
+// Total is the sum of the values.
+func (f Feature) Total() (sum float64) {
+	for _, value := range f.Values {
+		sum += value
+	}
+	return sum
 }
 
 // A Part is a fraction of a unit.

@@ -21,7 +21,7 @@ const (
 	Lead      Purpose = "lead"      // units that are expected to interact
 	Growth    Purpose = "growth"    // a large random subset
 	Hunt      Purpose = "hunt"      // a subset of the smallest set that is slow, or that fails
-	Joint     Purpose = "joint"     // the set that a hunt ended in
+	Joint     Purpose = "joint"     // the set that such a search ended in
 	Anchor    Purpose = "anchor"    // a subset that an earlier run also timed
 	Confirm   Purpose = "confirm"   // one half of a pair: with the culprits, and without
 	Cause     Purpose = "cause"     // a link that lacks a suspected cause: never a sample of the model

@@ -32,7 +32,7 @@ type judgement struct {
 	*History
 	*point
 	scale  float64
-	fitted func() speeds
+	fitted func() bisect.Speeds
 	// pairs caches the point's description and an earlier one's, in the forms in which they compare.
 	pairs map[*point][2]*toolchain.Description
 }
@@ -41,7 +41,7 @@ type judgement struct {
 func (h *History) judge(s *stretch) {
 	var references map[string]*reference
 	for _, p := range s.points {
-		fitted := sync.OnceValue(func() speeds { return fitSpeeds(s.yardsticks, p.step+1) })
+		fitted := sync.OnceValue(func() bisect.Speeds { return bisect.FitSpeeds(s.yardsticks, p.step+1) })
 		j := judgement{History: h, point: p, scale: s.scale, fitted: fitted, pairs: map[*point][2]*toolchain.Description{}}
 		references = j.libraries(references)
 	}
@@ -49,13 +49,13 @@ func (h *History) judge(s *stretch) {
 
 // event takes seconds at the speed of the judged run.
 func (j judgement) event(kind, library string, run int, seconds bisect.Estimate, what string) {
-	seconds = seconds.Times(j.scale * j.fitted().ratio(0, j.step).Value)
+	seconds = seconds.Times(j.scale * j.fitted().Ratio(0, j.step).Value)
 	j.Events = append(j.Events, Event{Kind: kind, Phase: j.result.Phase, Library: library, Run: run, Found: j.run, Seconds: seconds, What: what})
 }
 
 // then is a reference's share at the speed of the judged run.
 func (j judgement) then(r *reference) bisect.Estimate {
-	return j.fitted().rescale(r.at.rows[r.library().Name].Seconds, r.at.step, j.step)
+	return j.fitted().Rescale(r.at.rows[r.library().Name].Seconds, r.at.step, j.step)
 }
 
 func (j judgement) least() float64 { return leastShare * j.result.Seconds.Value }

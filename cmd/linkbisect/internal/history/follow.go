@@ -23,14 +23,14 @@ type point struct {
 	rows        map[string]result.Library
 	// versions is parallel to the used libraries.
 	versions []*version
-	empty    *yardstick
+	empty    *bisect.Yardstick
 	// widened says that its run counts inputs which the run before it did not.
 	widened bool
 }
 
 // A version is a library for as long as it is unchanged.
 type version struct {
-	yardstick
+	bisect.Yardstick
 	// origin says where it first appeared.
 	origin *point
 }
@@ -38,7 +38,7 @@ type version struct {
 // A stretch is runs in a row whose times can be compared.
 type stretch struct {
 	points     []*point
-	yardsticks []*yardstick
+	yardsticks []*bisect.Yardstick
 	// scale puts the first point's times into those of the history's first run. No trial shows it, so
 	// a machine is assumed to stay as it was over a break.
 	scale float64
@@ -70,13 +70,13 @@ func (h *History) follow(phase string, runs []kept) {
 	scale := 1.0
 	for _, s := range stretches {
 		s.scale = scale
-		fitted := fitSpeeds(s.yardsticks, len(s.points))
+		fitted := bisect.FitSpeeds(s.yardsticks, len(s.points))
 		h.markSpeeds(s, fitted)
 		h.judge(s)
 		for _, p := range s.points {
-			series.add(p, func(time bisect.Estimate) bisect.Estimate { return fitted.rescale(time, p.step, 0).Times(s.scale) })
+			series.add(p, func(time bisect.Estimate) bisect.Estimate { return fitted.Rescale(time, p.step, 0).Times(s.scale) })
 		}
-		scale *= fitted.ratio(0, len(s.points)-1).Value
+		scale *= fitted.Ratio(0, len(s.points)-1).Value
 	}
 	h.Series = append(h.Series, series.sorted()...)
 }
@@ -139,21 +139,21 @@ func (s *stretch) add(p *point) {
 	}
 	for u := range p.versions {
 		if p.versions[u] == nil {
-			p.versions[u] = &version{yardstick: yardstick{first: p.step}, origin: p}
-			s.yardsticks = append(s.yardsticks, &p.versions[u].yardstick)
+			p.versions[u] = &version{Yardstick: bisect.Yardstick{First: p.step}, origin: p}
+			s.yardsticks = append(s.yardsticks, &p.versions[u].Yardstick)
 		}
-		p.versions[u].costs = append(p.versions[u].costs, p.alone(u))
+		p.versions[u].Costs = append(p.versions[u].Costs, p.alone(u))
 	}
 	if p.empty == nil {
-		p.empty = &yardstick{first: p.step}
+		p.empty = &bisect.Yardstick{First: p.step}
 		s.yardsticks = append(s.yardsticks, p.empty)
 	}
-	p.empty.costs = append(p.empty.costs, p.result.Fixed)
+	p.empty.Costs = append(p.empty.Costs, p.result.Fixed)
 }
 
-func (h *History) markSpeeds(s *stretch, fitted speeds) {
+func (h *History) markSpeeds(s *stretch, fitted bisect.Speeds) {
 	for _, p := range s.points[1:] {
-		if ratio := fitted.ratio(p.step, p.step-1); ratio.Low > markedSpeed || ratio.High < 1/markedSpeed {
+		if ratio := fitted.Ratio(p.step, p.step-1); ratio.Low > markedSpeed || ratio.High < 1/markedSpeed {
 			h.mark(p.run, fmt.Sprintf("unchanged parts of the %s link take %.1f times as long as in the run before", p.result.Phase, ratio.Value))
 		}
 	}

@@ -1,18 +1,21 @@
-package fit
+package mcmc
 
 import (
 	"math"
 	"math/rand/v2"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
-// A chain is one Metropolis sampler. Times are in units of the problem's scale.
+// A Chain is one Metropolis sampler. Times are in units of the problem's scale.
 //
 // Invariants between moves: cost[u] = predicted[u]·factor[u] + surprise[u], and total is their sum;
 // linear[t] is the sum of cost over observation t; extra[t] is the rest of its
 // predicted time, but for growth that follows cost; and penalty[t] is
 // 1 + (residual/σ)²/ν, of which the likelihood is a power.
-type chain struct {
-	*data
+type Chain struct {
+	*Data
 	rng    *rand.Rand
 	sweeps int
 	// surpriseOdds is the log of the prior odds that a unit has a surprise.
@@ -34,46 +37,43 @@ type chain struct {
 
 // scratch holds a proposal's values until it is accepted.
 type scratch struct {
-	linear, extra, target, precision, penalty, unit, own []float64
+	linear, extra, target, precision, penalty, unit, own, terms []float64
 }
 
 // leastCost keeps the logarithm of a featureless unit's cost finite.
 const leastCost = 1e-9
 
-func (c *chain) sumCosts(cost, linear []float64) {
+func (c *Chain) sumCosts(cost, linear []float64) {
 	for t := range c.obs {
 		var sum float64
-		for _, u := range c.obs[t].units {
+		for _, u := range c.obs[t].Units {
 			sum += cost[u]
 		}
 		linear[t] = sum
 	}
 }
 
-func (c *chain) fillExtra(g *globals, extra []float64) {
-	fixed := quickExp(g.logFixed)
+// fillExtra writes each observation's time without its units' costs, and without growth that follows those.
+func (c *Chain) fillExtra(g *globals, extra []float64) {
+	for k, logTerm := range c.logTerm {
+		c.spare.terms[k] = fastmath.Exp(logTerm)
+	}
+	costs := model.Costs{
+		Fixed: fastmath.Exp(g.logFixed), Gap: g.gap, Search: g.search, Growth: g.growth, Power: g.power, Terms: c.spare.terms,
+	}
 	for t := range c.obs {
 		o := &c.obs[t]
-		e := fixed
-		if g.driver != c.byCost() && o.drivers[g.driver] > 0 {
-			e += g.growth * quickPow(o.drivers[g.driver], g.power)
+		load := model.Load{Terms: o.Terms, NearWhole: o.NearWhole, Real: o.real}
+		if g.driver != c.ByCost() {
+			load.Driver = o.Drivers[g.driver]
 		}
-		for k, fraction := range o.terms {
-			if fraction > 0 {
-				e += quickExp(c.logTerm[k]) * fraction
-			}
-		}
-		e += g.gap * o.nearWhole
-		if o.real {
-			e += g.search
-		}
-		extra[t] = e
+		extra[t] = costs.Time(load)
 	}
 }
 
 // fillTargets writes each observation's log time at the reference speed.
-func (c *chain) fillTargets(g *globals, target []float64) {
-	logScale, shape := math.Log(c.problem.Scale), quickExp(g.logCrowdShape)
+func (c *Chain) fillTargets(g *globals, target []float64) {
+	logScale, shape := math.Log(c.Problem.Scale), fastmath.Exp(g.logCrowdShape)
 	for t := range c.obs {
 		o := &c.obs[t]
 		target[t] = o.logTime - logScale
@@ -81,34 +81,34 @@ func (c *chain) fillTargets(g *globals, target []float64) {
 			target[t] -= c.drift[o.block] + c.level[c.blocks[o.block].host]
 		}
 		if o.crowding > 0 {
-			target[t] -= g.crowd * quickPow(o.crowding, shape)
+			target[t] -= g.crowd * fastmath.Pow(o.crowding, shape)
 		}
 	}
 }
 
-func (c *chain) fillPrecision(g *globals, precision []float64) {
-	variance, short := quickExp(2*g.logNoise), quickExp(g.logShort)/2
+func (c *Chain) fillPrecision(g *globals, precision []float64) {
+	variance, short := fastmath.Exp(2*g.logNoise), fastmath.Exp(g.logShort)/2
 	for t := range c.obs {
 		o := &c.obs[t]
 		precision[t] = 1 / (noiseFreedom * (variance*(1+short*o.short) + o.slack))
 	}
 }
 
-func (c *chain) fillPenalty(g *globals, linear, extra, target, precision, penalty []float64) {
+func (c *Chain) fillPenalty(g *globals, linear, extra, target, precision, penalty []float64) {
 	for t := range penalty {
 		penalty[t] = c.penaltyOf(g, linear[t], extra[t], target[t], precision[t])
 	}
 }
 
-func (c *chain) penaltyOf(g *globals, linear, extra, target, precision float64) float64 {
+func (c *Chain) penaltyOf(g *globals, linear, extra, target, precision float64) float64 {
 	time := linear + extra
-	if g.driver == c.byCost() && linear > 0 {
-		time += g.growth * quickPow(linear/linearPart, g.power)
+	if g.driver == c.ByCost() {
+		time += model.Grown(g.growth, linear/linearPart, g.power)
 	}
 	if time <= 0 {
 		return math.Inf(1)
 	}
-	return 1 + square(target-quickLog(time))*precision
+	return 1 + square(target-fastmath.Log(time))*precision
 }
 
 // A logProduct sums logarithms by multiplying, which spares the sampler most of
@@ -125,12 +125,12 @@ func (p *logProduct) times(x float64) {
 	}
 }
 
-func (p *logProduct) log() float64 { return p.sum + quickLog(p.product) }
+func (p *logProduct) log() float64 { return p.sum + fastmath.Log(p.product) }
 
 // gain is the change in log likelihood that a product of new over old penalties means.
 func gain(p *logProduct) float64 { return -(noiseFreedom + 1) / 2 * p.log() }
 
-func (c *chain) gainOfAll(penalty []float64) float64 {
+func (c *Chain) gainOfAll(penalty []float64) float64 {
 	p := newLogProduct()
 	for t, v := range penalty {
 		p.times(v / c.penalty[t])
@@ -138,13 +138,13 @@ func (c *chain) gainOfAll(penalty []float64) float64 {
 	return gain(&p)
 }
 
-func (c *chain) accept(logRatio float64) bool {
+func (c *Chain) accept(logRatio float64) bool {
 	return logRatio >= 0 || c.rng.ExpFloat64() > -logRatio
 }
 
 // step is a random-walk step whose size varies over a factor of thirty, so that
 // it suits a tightly measured parameter and a loose one without tuning.
-func (c *chain) step(largest float64) float64 {
+func (c *Chain) step(largest float64) float64 {
 	return c.rng.NormFloat64() * largest * stepSizes[c.rng.IntN(len(stepSizes))]
 }
 
@@ -159,12 +159,13 @@ const sweptUnits = 800
 const freshEvery = 16
 
 // sweep updates every parameter at least once, but for the units whose turn it is not.
-func (c *chain) sweep() {
-	turns := max(c.problem.Units/sweptUnits, 1)
-	if c.sweeps++; c.sweeps%freshEvery == 0 {
+func (c *Chain) sweep() {
+	turns := max(c.Problem.Units/sweptUnits, 1)
+	c.sweeps++
+	if c.sweeps%freshEvery == 0 {
 		c.derive()
 	}
-	for u := range c.problem.Units {
+	for u := range c.Problem.Units {
 		if c.singled[u] || (u+c.sweeps)%turns == 0 {
 			c.moveFactor(u)
 			c.moveSurprise(u)

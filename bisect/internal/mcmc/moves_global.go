@@ -1,24 +1,30 @@
-package fit
+package mcmc
 
-import "math"
+import (
+	"math"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/bisect/internal/speed"
+)
 
 // wholeDriver is the value of x^power for the set of all units.
-func (c *chain) wholeDriver(g *globals, total float64) float64 {
-	if g.driver == c.byCost() {
-		return quickPow(total/linearPart, g.power)
+func (c *Chain) wholeDriver(g *globals, total float64) float64 {
+	if g.driver == c.ByCost() {
+		return model.Grown(1, total/linearPart, g.power)
 	}
 	return 1
 }
 
 // growthAllowed is a bound of the prior, so every move that changes growth or a cost must keep it.
-func (c *chain) growthAllowed(g *globals, total float64) bool {
+func (c *Chain) growthAllowed(g *globals, total float64) bool {
 	return g.growth >= 0 || g.growth*c.wholeDriver(g, total) >= growthFloor*total
 }
 
 // replaceGlobals proposes globals, and terms already written to c.logTerm, that
 // leave the noise and the speeds as they are.
-func (c *chain) replaceGlobals(g globals, logOdds float64) bool {
-	logOdds += g.logPrior(c.data) - c.logPrior(c.data)
+func (c *Chain) replaceGlobals(g globals, logOdds float64) bool {
+	logOdds += g.logPrior(c.Data) - c.logPrior(c.Data)
 	if math.IsInf(logOdds, -1) || !c.growthAllowed(&g, c.total) {
 		return false
 	}
@@ -34,7 +40,7 @@ func (c *chain) replaceGlobals(g globals, logOdds float64) bool {
 	return true
 }
 
-func (c *chain) moveGlobals() {
+func (c *Chain) moveGlobals() {
 	try := func(change func(g *globals)) {
 		g := c.globals
 		change(&g)
@@ -51,7 +57,7 @@ func (c *chain) moveGlobals() {
 	try(func(g *globals) { d := c.step(1); g.search += d; g.growth -= d })
 
 	g := c.globals
-	g.driver = c.rng.IntN(c.byCost() + 1)
+	g.driver = c.rng.IntN(c.ByCost() + 1)
 	stretch := c.wholeDriver(&c.globals, c.total) / c.wholeDriver(&g, c.total)
 	g.growth *= stretch
 	c.replaceGlobals(g, math.Log(stretch))
@@ -63,12 +69,12 @@ func (c *chain) moveGlobals() {
 }
 
 // moveTerm resizes a term, alone or at the expense of the gap or the growth.
-func (c *chain) moveTerm(k int) {
-	centre := math.Log(c.problem.Terms[k].Expect)
+func (c *Chain) moveTerm(k int) {
+	centre := math.Log(c.Problem.Terms[k].Expect)
 	for way := range 3 {
 		old, g := c.logTerm[k], c.globals
 		c.logTerm[k] += c.step(3)
-		added := quickExp(c.logTerm[k]) - quickExp(old)
+		added := fastmath.Exp(c.logTerm[k]) - fastmath.Exp(old)
 		switch way {
 		case 1:
 			g.gap -= added
@@ -81,7 +87,7 @@ func (c *chain) moveTerm(k int) {
 	}
 }
 
-func (c *chain) moveNoise() {
+func (c *Chain) moveNoise() {
 	g, s := c.globals, &c.spare
 	g.logNoise += c.step(0.6)
 	g.logShort += c.step(2)
@@ -91,7 +97,7 @@ func (c *chain) moveNoise() {
 	for t := range c.obs {
 		height.times(s.precision[t] / c.precision[t])
 	}
-	if c.accept(g.logPrior(c.data) - c.logPrior(c.data) + height.log()/2 + c.gainOfAll(s.penalty)) {
+	if c.accept(g.logPrior(c.Data) - c.logPrior(c.Data) + height.log()/2 + c.gainOfAll(s.penalty)) {
 		c.globals = g
 		c.precision, s.precision = s.precision, c.precision
 		c.penalty, s.penalty = s.penalty, c.penalty
@@ -100,11 +106,11 @@ func (c *chain) moveNoise() {
 
 // retarget proposes globals, and speeds already written to the chain, that change
 // only the times at the reference speed.
-func (c *chain) retarget(g globals, logOdds float64) bool {
+func (c *Chain) retarget(g globals, logOdds float64) bool {
 	s := &c.spare
 	c.fillTargets(&g, s.target)
 	c.fillPenalty(&g, c.linear, c.extra, s.target, c.precision, s.penalty)
-	if !c.accept(logOdds + g.logPrior(c.data) - c.logPrior(c.data) + c.gainOfAll(s.penalty)) {
+	if !c.accept(logOdds + g.logPrior(c.Data) - c.logPrior(c.Data) + c.gainOfAll(s.penalty)) {
 		return false
 	}
 	c.globals = g
@@ -115,7 +121,7 @@ func (c *chain) retarget(g globals, logOdds float64) bool {
 
 // innovation is the square of the part of a block's drift that the block before
 // it does not predict, scaled to have the drift's own variance.
-func (c *chain) innovation(b int) float64 {
+func (c *Chain) innovation(b int) float64 {
 	if b < 0 {
 		return 0
 	}
@@ -127,7 +133,7 @@ func (c *chain) innovation(b int) float64 {
 	return square(c.drift[b]-memory*c.drift[previous]) / (1 - memory*memory)
 }
 
-func (c *chain) moveSpeeds() {
+func (c *Chain) moveSpeeds() {
 	for b := range c.blocks {
 		c.moveDrift(b)
 	}
@@ -135,15 +141,15 @@ func (c *chain) moveSpeeds() {
 	for b := range c.blocks {
 		squares += c.innovation(b)
 	}
-	prior := func(x float64) float64 { return logNormal(x, math.Log(driftCentre), driftSpread) }
-	given := func(x float64) float64 { return prior(x) - float64(len(c.blocks))*x - squares*quickExp(-2*x)/2 }
+	prior := func(x float64) float64 { return logNormal(x, math.Log(speed.DriftCentre), speed.DriftSpread) }
+	given := func(x float64) float64 { return prior(x) - float64(len(c.blocks))*x - squares*fastmath.Exp(-2*x)/2 }
 	if x := c.logDrift + c.step(1); c.accept(given(x) - given(c.logDrift)) {
 		c.logDrift = x
 	}
 	for h := 1; h < c.hosts; h++ {
 		old := c.level[h]
 		c.level[h] += c.step(1)
-		if !c.retarget(c.globals, logNormal(c.level[h], 0, hostSpread)-logNormal(old, 0, hostSpread)) {
+		if !c.retarget(c.globals, logNormal(c.level[h], 0, speed.HostSpread)-logNormal(old, 0, speed.HostSpread)) {
 			c.level[h] = old
 		}
 	}
@@ -155,11 +161,11 @@ func (c *chain) moveSpeeds() {
 	c.retarget(g, 0)
 }
 
-func (c *chain) moveDrift(b int) {
+func (c *Chain) moveDrift(b int) {
 	delta, next := c.step(0.3), c.blocks[b].next
 	before := c.innovation(b) + c.innovation(next)
 	c.drift[b] += delta
-	logOdds := (before - c.innovation(b) - c.innovation(next)) * quickExp(-2*c.logDrift) / 2
+	logOdds := (before - c.innovation(b) - c.innovation(next)) * fastmath.Exp(-2*c.logDrift) / 2
 	p := newLogProduct()
 	for _, t := range c.blocks[b].trials {
 		c.spare.penalty[t] = c.penaltyOf(&c.globals, c.linear[t], c.extra[t], c.target[t]-delta, c.precision[t])

@@ -10,11 +10,13 @@ import (
 const (
 	// A joint group with this much of its term's weight is sized by itself.
 	ownTermFrom = 0.15
+	// An interaction is searched for only where it is large, so that is its first guess.
+	foundExpect = 0.3
 	// FoundTerm names the interactions that no feature predicted.
 	FoundTerm = "interaction"
 )
 
-// pose adds to a problem the interactions that hunts have found, and gives the
+// pose adds to a problem the interactions that searches have found, and gives the
 // heaviest groups of the predicted ones terms of their own.
 func pose(p *study.Problem, trials []study.Trial) *study.Problem {
 	posed := *p
@@ -42,13 +44,13 @@ func pose(p *study.Problem, trials []study.Trial) *study.Problem {
 		})
 		if t.Purpose == study.Joint && !known {
 			group := study.Group{Units: t.Asked(), Weight: 1}
-			posed.Terms = append(posed.Terms, study.Term{Name: FoundTerm, Joint: true, Groups: []study.Group{group}, Expect: 0.3})
+			posed.Terms = append(posed.Terms, study.Term{Name: FoundTerm, Joint: true, Groups: []study.Group{group}, Expect: foundExpect})
 		}
 	}
 	return &posed
 }
 
-// evidence leaves out the trials of a hunt that is still open: the model has no
+// evidence leaves out the trials of a search that is still open: the model has no
 // term yet that could explain them.
 func evidence(trials []study.Trial) []study.Trial {
 	closed := -1
@@ -66,9 +68,9 @@ func evidence(trials []study.Trial) []study.Trial {
 	return kept
 }
 
-// leads links together the units that are expected to interact, wherever their
+// predictedInteractions links together the units that are expected to interact, wherever their
 // term may be a real part of the link.
-func (v *view) leads() []study.Request {
+func (v *view) predictedInteractions() []study.Request {
 	const matters = 0.08
 	var batch []study.Request
 	for k, term := range v.problem.Terms {
@@ -92,7 +94,8 @@ func heaviest(term study.Term) []int {
 	wanted := term.Weight() / 3
 	for _, g := range groups {
 		units = append(units, g.Units...)
-		if wanted -= g.Weight; wanted <= 0 {
+		wanted -= g.Weight
+		if wanted <= 0 {
 			break
 		}
 	}

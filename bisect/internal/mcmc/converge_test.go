@@ -1,4 +1,4 @@
-package fit
+package mcmc
 
 import (
 	"math"
@@ -7,7 +7,7 @@ import (
 )
 
 func TestChainsThatDisagreeOrCrawlDoNotSettle(t *testing.T) {
-	const length = 1000
+	const chains, length = 4, 1000
 	for name, c := range map[string]struct {
 		memory, apart, trend float64
 		settled              bool
@@ -26,7 +26,7 @@ func TestChainsThatDisagreeOrCrawlDoNotSettle(t *testing.T) {
 				values = append(values, x+c.apart*float64(chain/(chains-1))+c.trend*float64(step)/length)
 			}
 		}
-		got := converged(values, chains)
+		got := Converged(values, chains)
 		if got.Settled() != c.settled || (c.settled && (got.RHat > 1.01 || got.Effective < 0.8*chains*length)) {
 			t.Errorf("%s: %+v", name, got)
 		}

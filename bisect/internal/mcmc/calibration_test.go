@@ -1,4 +1,4 @@
-package fit
+package mcmc
 
 import (
 	"flag"
@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/linkbisect/linkbisect/bisect/internal/speed"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
@@ -18,7 +19,7 @@ var datasets = flag.Int("datasets", 400, "simulated data sets in the calibration
 
 // design is a small problem with trials that bring every move into play: two hosts, several batches,
 // links side by side, and both sorts of term. Its times only set each link's noise.
-func design() *data {
+func design() *Data {
 	problem := &study.Problem{
 		Units: 4, Scale: 1,
 		Features: []study.Feature{
@@ -42,12 +43,12 @@ func design() *data {
 		}
 		trials = append(trials, t)
 	}
-	return prepare(problem, trials)
+	return Prepare(problem, trials)
 }
 
 // drawPrior sets a chain's parameters by the laws that prior.go states, without any of the sampler's
 // code. It reports false for a draw outside the prior's bounds.
-func drawPrior(c *chain, rng *rand.Rand) bool {
+func drawPrior(c *Chain, rng *rand.Rand) bool {
 	normal := func(centre, spread float64) float64 { return centre + spread*rng.NormFloat64() }
 	softCauchy := func(width float64) float64 {
 		for {
@@ -62,14 +63,14 @@ func drawPrior(c *chain, rng *rand.Rand) bool {
 		crowd: normal(c.crowdCentre(), crowdSpread), logCrowdShape: normal(0, crowdShapeSpread),
 		logNoise: normal(math.Log(noiseCentre), noiseSpread), logShort: normal(0, 1),
 	}
-	if c.driver = rng.IntN(len(c.drivers)); rng.Float64() < byCostOdds/(1+byCostOdds) {
-		c.driver = c.byCost()
+	if c.driver = rng.IntN(len(c.Drivers)); rng.Float64() < byCostOdds/(1+byCostOdds) {
+		c.driver = c.ByCost()
 	}
-	c.logScatter, c.logDrift = normal(math.Log(scatterCentre), scatterSpread), normal(math.Log(driftCentre), driftSpread)
+	c.logScatter, c.logDrift = normal(math.Log(scatterCentre), scatterSpread), normal(math.Log(speed.DriftCentre), speed.DriftSpread)
 	for k, centre := range c.centres {
 		c.logRate[k] = normal(centre, rateSpread)
 	}
-	for k, term := range c.problem.Terms {
+	for k, term := range c.Problem.Terms {
 		c.logTerm[k] = normal(math.Log(term.Expect), termSpread)
 	}
 	for u := range c.own {
@@ -83,7 +84,7 @@ func drawPrior(c *chain, rng *rand.Rand) bool {
 			c.drift[b] = block.memory*c.drift[block.previous] + math.Sqrt(1-block.memory*block.memory)*c.drift[b]
 		}
 	}
-	c.level[1] = normal(0, hostSpread)
+	c.level[1] = normal(0, speed.HostSpread)
 	c.derive()
 	searchKept := c.search >= 0 || rng.Float64() < math.Exp(-square(c.search/searchWidth)/2)
 	gapKept := c.gap >= 0 || rng.Float64() < math.Exp(-square(c.gap/negativeGapSpread)/2)
@@ -92,11 +93,11 @@ func drawPrior(c *chain, rng *rand.Rand) bool {
 
 // drawTimes gives the trials the times that the chain's parameters imply, with noise. It reports false
 // if a time would not be positive.
-func drawTimes(c *chain, rng *rand.Rand) bool {
+func drawTimes(c *Chain, rng *rand.Rand) bool {
 	noise := distuv.StudentsT{Sigma: 1, Nu: noiseFreedom, Src: rng}
 	for t := range c.obs {
 		time := c.linear[t] + c.extra[t]
-		if c.driver == c.byCost() {
+		if c.driver == c.ByCost() {
 			time += c.growth * math.Pow(c.linear[t]/linearPart, c.power)
 		}
 		if time <= 0 {
@@ -109,27 +110,27 @@ func drawTimes(c *chain, rng *rand.Rand) bool {
 	return true
 }
 
-var calibrated = map[string]func(c *chain) float64{
-	"fixed":          func(c *chain) float64 { return c.logFixed },
-	"growth":         func(c *chain) float64 { return c.growth },
-	"power":          func(c *chain) float64 { return c.power },
-	"driver":         func(c *chain) float64 { return float64(c.driver) },
-	"gap":            func(c *chain) float64 { return c.gap },
-	"search":         func(c *chain) float64 { return c.search },
-	"slowdown":       func(c *chain) float64 { return c.crowd },
-	"slowdown shape": func(c *chain) float64 { return c.logCrowdShape },
-	"noise":          func(c *chain) float64 { return c.logNoise },
-	"short noise":    func(c *chain) float64 { return c.logShort },
-	"rate":           func(c *chain) float64 { return c.logRate[0] },
-	"shared term":    func(c *chain) float64 { return c.logTerm[0] },
-	"joint term":     func(c *chain) float64 { return c.logTerm[1] },
-	"scatter":        func(c *chain) float64 { return c.logScatter },
-	"factor":         func(c *chain) float64 { return c.own[0] },
-	"cost":           func(c *chain) float64 { return c.cost[3] },
-	"surprises":      func(c *chain) float64 { return c.surprise[0] + c.surprise[1] + c.surprise[2] + c.surprise[3] },
-	"drift's spread": func(c *chain) float64 { return c.logDrift },
-	"drift":          func(c *chain) float64 { return c.drift[1] },
-	"other host":     func(c *chain) float64 { return c.level[1] },
+var calibrated = map[string]func(c *Chain) float64{
+	"fixed":          func(c *Chain) float64 { return c.logFixed },
+	"growth":         func(c *Chain) float64 { return c.growth },
+	"power":          func(c *Chain) float64 { return c.power },
+	"driver":         func(c *Chain) float64 { return float64(c.driver) },
+	"gap":            func(c *Chain) float64 { return c.gap },
+	"search":         func(c *Chain) float64 { return c.search },
+	"slowdown":       func(c *Chain) float64 { return c.crowd },
+	"slowdown shape": func(c *Chain) float64 { return c.logCrowdShape },
+	"noise":          func(c *Chain) float64 { return c.logNoise },
+	"short noise":    func(c *Chain) float64 { return c.logShort },
+	"rate":           func(c *Chain) float64 { return c.logRate[0] },
+	"shared term":    func(c *Chain) float64 { return c.logTerm[0] },
+	"joint term":     func(c *Chain) float64 { return c.logTerm[1] },
+	"scatter":        func(c *Chain) float64 { return c.logScatter },
+	"factor":         func(c *Chain) float64 { return c.own[0] },
+	"cost":           func(c *Chain) float64 { return c.cost[3] },
+	"surprises":      func(c *Chain) float64 { return c.surprise[0] + c.surprise[1] + c.surprise[2] + c.surprise[3] },
+	"drift's spread": func(c *Chain) float64 { return c.logDrift },
+	"drift":          func(c *Chain) float64 { return c.drift[1] },
+	"other host":     func(c *Chain) float64 { return c.level[1] },
 }
 
 // Simulation-based calibration: where the parameters come from the prior and the times from the model,
@@ -143,7 +144,7 @@ func TestTheMovesAreCalibrated(t *testing.T) {
 		ranks[name] = &[draws + 1]float64{}
 	}
 	for done := 0; done < *datasets; {
-		c := newChain(design(), rng)
+		c := NewChain(design(), rng)
 		if !drawPrior(c, rng) || !drawTimes(c, rng) {
 			continue
 		}
@@ -156,7 +157,7 @@ func TestTheMovesAreCalibrated(t *testing.T) {
 			truth[name] = calibrated[name](c) + jitter()
 		}
 		for range draws {
-			c.advance(thin)
+			c.Advance(thin)
 			for _, name := range names {
 				if calibrated[name](c)+jitter() < truth[name] {
 					below[name]++
@@ -183,7 +184,7 @@ func TestTheMovesAreCalibrated(t *testing.T) {
 }
 
 // expectInvariants checks that what the moves keep up to date is what the parameters imply.
-func expectInvariants(t *testing.T, c *chain) {
+func expectInvariants(t *testing.T, c *Chain) {
 	t.Helper()
 	kept := append(slices.Clone(c.cost), c.total)
 	c.derive()

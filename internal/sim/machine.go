@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/study"
+	"github.com/linkbisect/linkbisect/bisect"
 )
 
 // Link runs a batch.
-func (l *Link) Link(ctx context.Context, batch []study.Request, done func(study.Trial) error) error {
+func (l *Linker) Link(ctx context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
 	atOnce := l.schedule(batch)
 	for i, r := range batch {
 		if err := ctx.Err(); err != nil {
@@ -28,7 +28,7 @@ func (l *Link) Link(ctx context.Context, batch []study.Request, done func(study.
 
 // schedule gives each link in turn to the worker that is free first, and returns how many ran at
 // once during each. A cluster's lanes do not disturb each other.
-func (l *Link) schedule(batch []study.Request) []float64 {
+func (l *Linker) schedule(batch []bisect.Request) []float64 {
 	free := make([]float64, max(l.Workers, 1))
 	if l.Nodes != nil {
 		free = free[:1]
@@ -56,9 +56,9 @@ func (l *Link) schedule(batch []study.Request) []float64 {
 	return atOnce
 }
 
-func (l *Link) logNormal(spread float64) float64 { return math.Exp(spread * l.rng.NormFloat64()) }
+func (l *Linker) logNormal(spread float64) float64 { return math.Exp(spread * l.rng.NormFloat64()) }
 
-func (l *Link) run(r study.Request, atOnce float64) study.Trial {
+func (l *Linker) run(r bisect.Request, atOnce float64) bisect.Trial {
 	time := l.work(r)
 	// The speed forgets itself over about three full links.
 	memory := math.Exp(-time / 3)
@@ -69,7 +69,7 @@ func (l *Link) run(r study.Request, atOnce float64) study.Trial {
 	}
 	l.logSpeeds, l.weights = l.logSpeeds+time*logSpeed, l.weights+time
 	time *= math.Exp(logSpeed) * l.logNormal(l.Noise) * wholeSeconds * l.Speed
-	m := study.Measurement{Seconds: time, CPUSeconds: time, Host: "node" + strconv.Itoa(l.node), AtOnce: atOnce, Crowded: atOnce > 1}
+	m := bisect.Measurement{Seconds: time, CPUSeconds: time, Host: "node" + strconv.Itoa(l.node), AtOnce: atOnce, Crowded: atOnce > 1}
 	if l.rng.Float64() < l.Outliers {
 		m.Seconds *= 1.3 + l.rng.Float64()*0.7
 	}
@@ -86,10 +86,10 @@ func (l *Link) run(r study.Request, atOnce float64) study.Trial {
 	if l.Fails != nil {
 		m.Failure = l.Fails(r.Units)
 	}
-	return study.Trial{Request: r, Measurement: m}
+	return bisect.Trial{Request: r, Measurement: m}
 }
 
-func (l *Link) bytes(r study.Request) (output, peak int64) {
+func (l *Linker) bytes(r bisect.Request) (output, peak int64) {
 	output, peak = 1000, 1e6
 	if r.Within != nil {
 		return output, peak

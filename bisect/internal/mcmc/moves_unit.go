@@ -1,14 +1,16 @@
-package fit
+package mcmc
 
 import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
 )
 
 // shift proposes adding delta to one unit's cost, and reports whether it was
 // accepted. logOdds holds the prior and proposal ratios.
-func (c *chain) shift(u int, delta, logOdds float64) bool {
+func (c *Chain) shift(u int, delta, logOdds float64) bool {
 	if !c.growthAllowed(&c.globals, c.total+delta) || !c.accept(logOdds+c.tryShift(u, delta)) {
 		return false
 	}
@@ -16,7 +18,7 @@ func (c *chain) shift(u int, delta, logOdds float64) bool {
 	return true
 }
 
-func (c *chain) tryShift(u int, delta float64) float64 {
+func (c *Chain) tryShift(u int, delta float64) float64 {
 	p := newLogProduct()
 	for _, t := range c.of[u] {
 		c.spare.penalty[t] = c.penaltyOf(&c.globals, c.linear[t]+delta, c.extra[t], c.target[t], c.precision[t])
@@ -26,7 +28,7 @@ func (c *chain) tryShift(u int, delta float64) float64 {
 }
 
 // keepShift commits the last tryShift.
-func (c *chain) keepShift(u int, delta float64) {
+func (c *Chain) keepShift(u int, delta float64) {
 	c.cost[u] += delta
 	c.total += delta
 	for _, t := range c.of[u] {
@@ -37,32 +39,32 @@ func (c *chain) keepShift(u int, delta float64) {
 
 // moveFactor is a preconditioned Crank–Nicolson step: it keeps the factor's Gaussian prior, so only
 // the likelihood decides, and a unit about which the trials say little is drawn afresh in one move.
-func (c *chain) moveFactor(u int) {
+func (c *Chain) moveFactor(u int) {
 	reach := 1.0
 	if c.rng.IntN(2) == 0 {
 		reach = 0.25
 	}
-	own := math.Sqrt(1-reach*reach)*c.own[u] + reach*quickExp(c.logScatter)*c.rng.NormFloat64()
-	factor := quickExp(own)
+	own := math.Sqrt(1-reach*reach)*c.own[u] + reach*fastmath.Exp(c.logScatter)*c.rng.NormFloat64()
+	factor := fastmath.Exp(own)
 	if c.shift(u, c.predicted[u]*(factor-c.factor[u]), 0) {
 		c.own[u], c.factor[u] = own, factor
 	}
 }
 
 // moveSurprise creates, resizes or removes the unit's surprise.
-func (c *chain) moveSurprise(u int) {
+func (c *Chain) moveSurprise(u int) {
 	// A birth is tried in one sweep of two, and so is a death.
 	odds := c.surpriseOdds
 	old, flip := c.surprise[u], c.rng.IntN(2) == 0
 	if old > 0 {
-		size := old * quickExp(c.step(1))
+		size := old * fastmath.Exp(c.step(1))
 		if size >= surpriseLeast && size <= surpriseMost && c.shift(u, size-old, 0) {
 			c.surprise[u], old = size, size
 		}
 	}
 	switch {
 	case flip && old == 0:
-		size := surpriseLeast * quickExp(c.rng.Float64()*quickLog(surpriseMost/surpriseLeast))
+		size := surpriseLeast * fastmath.Exp(c.rng.Float64()*fastmath.Log(surpriseMost/surpriseLeast))
 		if c.shift(u, size, odds) {
 			c.surprise[u] = size
 		}
@@ -73,7 +75,7 @@ func (c *chain) moveSurprise(u int) {
 
 // passSurprises lets a surprise move to another unit of a trial that holds it.
 // Without this move the sampler would settle on one member of a slow group.
-func (c *chain) passSurprises() {
+func (c *Chain) passSurprises() {
 	var surprised []int
 	for u, s := range c.surprise {
 		if s > 0 && len(c.of[u]) > 0 {
@@ -84,7 +86,7 @@ func (c *chain) passSurprises() {
 	for range triesEach * len(surprised) {
 		slot := c.rng.IntN(len(surprised))
 		from := surprised[slot]
-		units := c.obs[c.of[from][c.rng.IntN(len(c.of[from]))]].units
+		units := c.obs[c.of[from][c.rng.IntN(len(c.of[from]))]].Units
 		to := units[c.rng.IntN(len(units))]
 		if c.surprise[to] > 0 {
 			continue
@@ -105,7 +107,7 @@ func (c *chain) passSurprises() {
 }
 
 // replaceCosts proposes the costs in spare.unit together with new globals.
-func (c *chain) replaceCosts(g globals, logOdds float64) bool {
+func (c *Chain) replaceCosts(g globals, logOdds float64) bool {
 	s := &c.spare
 	total := floats.Sum(s.unit)
 	if !c.growthAllowed(&g, total) {
@@ -116,7 +118,7 @@ func (c *chain) replaceCosts(g globals, logOdds float64) bool {
 	if g != c.globals {
 		c.fillExtra(&g, s.extra)
 		extra = s.extra
-		logOdds += g.logPrior(c.data) - c.logPrior(c.data)
+		logOdds += g.logPrior(c.Data) - c.logPrior(c.Data)
 	}
 	c.fillPenalty(&g, s.linear, extra, c.target, c.precision, s.penalty)
 	if !c.accept(logOdds + c.gainOfAll(s.penalty)) {
@@ -130,18 +132,18 @@ func (c *chain) replaceCosts(g globals, logOdds float64) bool {
 	return true
 }
 
-func (c *chain) ratePrior(k int, logRate float64) float64 {
-	return logNormal(logRate, c.centres[k]-math.Log(c.problem.Scale), rateSpread)
+func (c *Chain) ratePrior(k int, logRate float64) float64 {
+	return logNormal(logRate, c.centres[k]-math.Log(c.Problem.Scale), rateSpread)
 }
 
 // moveRate changes a feature's rate in one of two ways: carrying the units' costs
 // along, which suits loosely measured units, or leaving them where they are,
 // which suits tightly measured ones.
-func (c *chain) moveRate(k int) {
+func (c *Chain) moveRate(k int) {
 	logRate := c.logRate[k] + c.step(2)
-	delta := quickExp(logRate) - quickExp(c.logRate[k])
+	delta := fastmath.Exp(logRate) - fastmath.Exp(c.logRate[k])
 	logOdds := c.ratePrior(k, logRate) - c.ratePrior(k, c.logRate[k])
-	values := c.problem.Features[k].Values
+	values := c.Problem.Features[k].Values
 	if c.rng.IntN(3) > 0 {
 		copy(c.spare.unit, c.cost)
 		for _, u := range c.holders[k] {
@@ -151,16 +153,16 @@ func (c *chain) moveRate(k int) {
 			return
 		}
 	} else {
-		variance := quickExp(2 * c.logScatter)
+		variance := fastmath.Exp(2 * c.logScatter)
 		for _, u := range c.holders[k] {
-			c.spare.own[u] = c.own[u] - quickLog(math.Max(1+delta*values[u]/c.predicted[u], 1e-300))
+			c.spare.own[u] = c.own[u] - fastmath.Log(math.Max(1+delta*values[u]/c.predicted[u], 1e-300))
 			logOdds += (square(c.own[u]) - square(c.spare.own[u])) / (2 * variance)
 		}
 		if !c.accept(logOdds) {
 			return
 		}
 		for _, u := range c.holders[k] {
-			c.own[u], c.factor[u] = c.spare.own[u], quickExp(c.spare.own[u])
+			c.own[u], c.factor[u] = c.spare.own[u], fastmath.Exp(c.spare.own[u])
 		}
 	}
 	c.logRate[k] = logRate
@@ -171,7 +173,7 @@ func (c *chain) moveRate(k int) {
 
 // moveScatter changes the spread of the factors, first given the factors and
 // then stretching them with it.
-func (c *chain) moveScatter() {
+func (c *Chain) moveScatter() {
 	prior := func(x float64) float64 {
 		if x > math.Log(scatterLimit) {
 			return math.Inf(-1)
@@ -182,15 +184,15 @@ func (c *chain) moveScatter() {
 	for _, own := range c.own {
 		squares += own * own
 	}
-	given := func(x float64) float64 { return prior(x) - float64(len(c.own))*x - squares*quickExp(-2*x)/2 }
+	given := func(x float64) float64 { return prior(x) - float64(len(c.own))*x - squares*fastmath.Exp(-2*x)/2 }
 	if x := c.logScatter + c.step(0.5); c.accept(given(x) - given(c.logScatter)) {
 		c.logScatter = x
 	}
 
 	x := c.logScatter + c.step(1)
-	stretch := quickExp(x - c.logScatter)
+	stretch := fastmath.Exp(x - c.logScatter)
 	for u, own := range c.own {
-		c.spare.own[u] = quickExp(own * stretch)
+		c.spare.own[u] = fastmath.Exp(own * stretch)
 		c.spare.unit[u] = c.predicted[u]*c.spare.own[u] + c.surprise[u]
 	}
 	if c.replaceCosts(c.globals, prior(x)-prior(c.logScatter)) {
@@ -204,9 +206,9 @@ func (c *chain) moveScatter() {
 
 // moveCosts scales every rate at once and lets growth make up the difference: the
 // whole link fixes only the sum of the two.
-func (c *chain) moveCosts() {
+func (c *Chain) moveCosts() {
 	change := c.step(0.5)
-	by := quickExp(change)
+	by := fastmath.Exp(change)
 	var logOdds, added float64
 	for k, logRate := range c.logRate {
 		logOdds += c.ratePrior(k, logRate+change) - c.ratePrior(k, logRate)

@@ -4,21 +4,21 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/study"
+	"github.com/linkbisect/linkbisect/bisect"
 )
 
 // addTerms gives the link its templates and its known interactions. The problem's guess of each is
 // off by a factor of two or three.
-func (l *Link) addTerms() {
+func (l *Linker) addTerms() {
 	add := func(name string, joint bool, cost float64, groups, size int) {
 		if cost == 0 {
 			return
 		}
-		term := study.Term{Name: name, Joint: joint, Expect: cost * l.logNormal(1)}
+		term := bisect.Term{Name: name, Joint: joint, Expect: cost * l.logNormal(1)}
 		for range groups {
 			units := l.rng.Perm(l.Units)[:min(size, l.Units)]
 			slices.Sort(units)
-			term.Groups = append(term.Groups, study.Group{Units: units, Weight: l.logNormal(1)})
+			term.Groups = append(term.Groups, bisect.Group{Units: units, Weight: l.logNormal(1)})
 		}
 		l.Problem.Terms, l.termCosts = append(l.Problem.Terms, term), append(l.termCosts, cost)
 	}
@@ -27,7 +27,7 @@ func (l *Link) addTerms() {
 }
 
 // addDrags has the first culprit pull in parts of a third of the units that are in no interaction.
-func (l *Link) addDrags() {
+func (l *Linker) addDrags() {
 	if !l.Drags {
 		return
 	}
@@ -37,9 +37,9 @@ func (l *Link) addDrags() {
 			free = slices.DeleteFunc(free, func(u int) bool { return term.Joint && slices.Contains(g.Units, u) })
 		}
 	}
-	l.Problem.Drags = make([][]study.Part, l.Units)
+	l.Problem.Drags = make([][]bisect.Part, l.Units)
 	for _, u := range free[:(len(free)+2)/3] {
-		part := study.Part{Unit: u, Fraction: l.rng.Float64()}
+		part := bisect.Part{Unit: u, Fraction: l.rng.Float64()}
 		l.Problem.Drags[l.Culprits[0]] = append(l.Problem.Drags[l.Culprits[0]], part)
 	}
 }
@@ -47,18 +47,18 @@ func (l *Link) addDrags() {
 // CostlyPart is the part of a unit that its first member has. No feature shows it.
 const CostlyPart = 0.6
 
-func (l *Link) addMembers() {
+func (l *Linker) addMembers() {
 	if l.Members == 0 {
 		return
 	}
-	l.Problem.Inside = func(int) *study.Problem {
-		size := study.Feature{Name: "sections", Values: slices.Repeat([]float64{1}, l.Members), Rate: 1, Drives: true}
-		return &study.Problem{Units: l.Members, Features: []study.Feature{size}}
+	l.Problem.Inside = func(int) *bisect.Problem {
+		size := bisect.Feature{Name: "sections", Values: slices.Repeat([]float64{1}, l.Members), Rate: 1, Drives: true}
+		return &bisect.Problem{Units: l.Members, Features: []bisect.Feature{size}}
 	}
 }
 
 // partOf is the part of a unit that some of its members make up.
-func (l *Link) partOf(members []int) float64 {
+func (l *Linker) partOf(members []int) float64 {
 	part := (1 - CostlyPart) * float64(len(members)) / float64(l.Members-1)
 	if slices.Contains(members, 0) {
 		part += CostlyPart - (1-CostlyPart)/float64(l.Members-1)
@@ -66,10 +66,10 @@ func (l *Link) partOf(members []int) float64 {
 	return part
 }
 
-func (l *Link) addTests() {
+func (l *Linker) addTests() {
 	for u := range l.Units {
 		for _, thing := range slices.Sorted(maps.Keys(l.Removable)) {
-			l.Problem.Tests = append(l.Problem.Tests, study.CauseTest{Unit: u, Lacking: thing})
+			l.Problem.Tests = append(l.Problem.Tests, bisect.CauseTest{Unit: u, Lacking: thing})
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package history
+package speed
 
 import (
 	"maps"
@@ -7,45 +7,43 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
-// Parts of a link do not all speed up alike on another machine. This is the spread of the whole.
-const partsDoubt = 0.05
-
-// A yardstick is something whose cost stays the same over some runs: a library for as long as it is
+// A Yardstick is something whose cost stays the same over some runs: a library for as long as it is
 // unchanged, or the empty link. It holds what each of those runs found.
-type yardstick struct {
-	// first is the first of its runs. The others follow without a gap.
-	first int
-	costs []bisect.Estimate
+type Yardstick struct {
+	// First is the first of its runs. The others follow without a gap.
+	First int
+	Costs []study.Estimate
 }
 
 // A reading is the summed cost, in one run, of the yardsticks that span the same runs. A sum is known far
 // better than its parts, since trials link groups.
 type reading struct{ seconds, variance float64 }
 
-// speeds holds how slow each run's machine was, as a log over the first one's.
-type speeds struct {
+// Runs holds how slow each run's machine was, as a log over the first one's.
+type Runs struct {
 	log []float64
 	// covariance is that of log. It has no row for the first run, and is nil if that is the only one.
 	covariance *mat.SymDense
 }
 
-// fitSpeeds fits the first few runs of a stretch together, by weighted least squares:
+// FitRuns fits the first few runs together, by weighted least squares:
 //
 //	log reading[run][span] = speed[run] + cost[span] + error
 //
 // Each run's error thus counts once, however many runs lie between two. Every run must share a
 // yardstick with the one before it.
-func fitSpeeds(yardsticks []*yardstick, runs int) speeds {
-	s := speeds{log: make([]float64, runs)}
+func FitRuns(yardsticks []*Yardstick, runs int) Runs {
+	s := Runs{log: make([]float64, runs)}
 	if runs == 1 {
 		return s
 	}
 	spans, totals := readings(yardsticks, runs)
 	normal, right := mat.NewSymDense(runs, nil), mat.NewVecDense(runs, nil)
-	for _, span := range slices.SortedFunc(maps.Keys(spans), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
+	inOrder := slices.SortedFunc(maps.Keys(spans), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
+	for _, span := range inOrder {
 		addSpan(normal, right, span[0], spans[span], totals)
 	}
 	// The first run's speed is 0 by definition.
@@ -59,21 +57,21 @@ func fitSpeeds(yardsticks []*yardstick, runs int) speeds {
 }
 
 // readings is keyed by the first run and the number of runs. totals sums each run's.
-func readings(yardsticks []*yardstick, runs int) (spans map[[2]int][]reading, totals []float64) {
+func readings(yardsticks []*Yardstick, runs int) (spans map[[2]int][]reading, totals []float64) {
 	spans, totals = map[[2]int][]reading{}, make([]float64, runs)
 	for _, y := range yardsticks {
-		length := min(len(y.costs), runs-y.first)
+		length := min(len(y.Costs), runs-y.First)
 		if length < 2 {
 			continue
 		}
-		span := [2]int{y.first, length}
+		span := [2]int{y.First, length}
 		if spans[span] == nil {
 			spans[span] = make([]reading, length)
 		}
-		for i, cost := range y.costs[:length] {
+		for i, cost := range y.Costs[:length] {
 			spans[span][i].seconds += cost.Value
 			spans[span][i].variance += square(cost.HalfWidth() / 2)
-			totals[y.first+i] += cost.Value
+			totals[y.First+i] += cost.Value
 		}
 	}
 	return spans, totals
@@ -104,8 +102,8 @@ func addSpan(normal *mat.SymDense, right *mat.VecDense, first int, span []readin
 	}
 }
 
-// ratio estimates how many times as long the same work took in one run as in another.
-func (s speeds) ratio(run, other int) bisect.Estimate {
+// Ratio estimates how many times as long the same work took in one run as in another.
+func (s Runs) Ratio(run, other int) study.Estimate {
 	covariance := func(a, b int) float64 {
 		if a == 0 || b == 0 {
 			return 0
@@ -114,14 +112,13 @@ func (s speeds) ratio(run, other int) bisect.Estimate {
 	}
 	centre := s.log[run] - s.log[other]
 	margin := 2 * math.Sqrt(max(covariance(run, run)+covariance(other, other)-2*covariance(run, other), 0))
-	return bisect.Estimate{Value: math.Exp(centre), Low: math.Exp(centre - margin), High: math.Exp(centre + margin)}
+	return study.Estimate{Value: math.Exp(centre), Low: math.Exp(centre - margin), High: math.Exp(centre + margin)}
 }
 
-// rescale gives one run's time at the speed of another. The interval carries the doubt about the speeds.
-func (s speeds) rescale(time bisect.Estimate, from, to int) bisect.Estimate {
-	ratio := s.ratio(to, from)
+// Rescale gives one run's time at the speed of another. The interval carries the doubt about the speeds.
+func (s Runs) Rescale(time study.Estimate, from, to int) study.Estimate {
+	ratio := s.Ratio(to, from)
 	time = time.Times(ratio.Value)
-	return time.Plus(bisect.Estimate{Low: time.Value * (ratio.Low/ratio.Value - 1), High: time.Value * (ratio.High/ratio.Value - 1)})
+	doubt := study.Estimate{Low: ratio.Low/ratio.Value - 1, High: ratio.High/ratio.Value - 1}
+	return time.Plus(doubt.Times(time.Value))
 }
-
-func square(x float64) float64 { return x * x }

@@ -9,23 +9,25 @@ import (
 )
 
 const (
-	// A hunt starts when the model cannot place huntFrom of the link, and goes on down to huntUntil.
-	huntFrom, huntUntil = 0.2, 0.07
+	// A search starts when the model cannot place searchFrom of the link, and goes on down to searchUntil.
+	searchFrom, searchUntil = 0.2, 0.07
 	// mostJoint units can be blamed together; a larger set is a matter of size.
 	mostJoint = 6
 )
 
-// hunt looks for the smallest set that still costs what the model cannot place.
-func (v *view) hunt() []study.Request {
-	gap, explained := v.post.Estimate(func(d *fit.Draw) float64 { return d.Gap }).Value, v.post.Explained
+// searchInteraction looks for the smallest set that still costs what the model cannot place.
+func (v *view) searchInteraction() []study.Request {
+	gap := v.post.Estimate(func(d *fit.Draw) float64 { return d.Gap }).Value
+	explained := v.post.Explained
 	// A suspect that is still unexplained makes growth as doubtful as a gap.
 	if v.erratic() || (len(v.problem.Suspects) > 0 && v.count(study.Joint) == 0) {
-		gap, explained = v.post.Estimate(func(d *fit.Draw) float64 { return d.Gap + d.Growth }).Value, v.post.Additive
+		gap = v.post.Estimate(func(d *fit.Draw) float64 { return d.Gap + d.Growth }).Value
+		explained = v.post.Additive
 	}
-	// Its own trials do not move the fit, so an open hunt must not end for the sampler's wavering.
-	least := huntFrom
+	// Its own trials do not move the fit, so an open search must not end for the sampler's wavering.
+	least := searchFrom
 	if len(evidence(v.trials)) < len(v.trials) {
-		least = huntUntil
+		least = searchUntil
 	}
 	if v.problem.Broken || v.count(study.Whole) == 0 || gap < least*v.full {
 		return nil
@@ -98,11 +100,14 @@ func (v *view) likelyPairs(slow []int, quick [][]bool, gap float64) []int {
 			a = suspects[v.rng.IntN(len(suspects))]
 		}
 		if a != b && !slices.ContainsFunc(quick, func(set []bool) bool { return set[a] && set[b] }) {
-			if pairs = append(pairs, [2]int{a, b}); len(pairs) == pairsWanted {
-				break
-			}
+			pairs = append(pairs, [2]int{a, b})
+		}
+		if len(pairs) == pairsWanted {
+			break
 		}
 	}
+	// Planning and starting a batch counts as this much of a full link.
+	const batchCost = 0.02
 	var best []int
 	var most float64
 	position := make([]int, v.problem.Units)
@@ -118,7 +123,7 @@ func (v *view) likelyPairs(slow []int, quick [][]bool, gap float64) []int {
 		for _, pair := range pairs {
 			completed[max(position[pair[0]], position[pair[1]])] += 1 / float64(len(pairs))
 		}
-		chance, cost := 0.0, v.fixed+0.02*v.full
+		chance, cost := 0.0, v.fixed+batchCost*v.full
 		for i, u := range order[:len(order)-1] {
 			chance += completed[i]
 			cost += v.shares.Mean[u]
@@ -167,35 +172,4 @@ func smaller(set []int, harmless [][]bool, least int) []int {
 		}
 	}
 	return nil
-}
-
-// smallestFailing returns the smallest set seen to fail for its size, and the sets
-// that linked.
-func smallestFailing(p *study.Problem, trials []study.Trial) (failing []int, linked [][]bool) {
-	failing = p.All()
-	for _, t := range trials {
-		switch {
-		case t.Imported || t.Purpose == study.Survey:
-		case !t.Failure.OfSize():
-			linked = append(linked, p.Mark(t.Asked()))
-		case len(t.Units) > 0 && len(t.Asked()) < len(failing):
-			failing = t.Asked()
-		}
-	}
-	return failing, linked
-}
-
-// shrinkFailure looks for the smallest set that fails as the real link does.
-func (v *view) shrinkFailure() []study.Request {
-	if !v.problem.Broken {
-		return nil
-	}
-	failing, linked := smallestFailing(v.problem, v.trials)
-	units := smaller(v.bySize(failing), linked, 1)
-	if units == nil {
-		return nil
-	}
-	r := v.request(study.Hunt, units)
-	r.Alone = true
-	return v.afford([]study.Request{r}, 0)
 }

@@ -5,12 +5,12 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/study"
+	"github.com/linkbisect/linkbisect/bisect"
 )
 
 // exact is the time of a pinned link at speed 1, as a fraction of the whole. It has the given part of
 // each unit, and kept is the part of the planted costs that it does not lack.
-func (l *Link) exact(parts []float64, kept float64) float64 {
+func (l *Linker) exact(parts []float64, kept float64) float64 {
 	var filler, planted float64
 	linked := make([]bool, len(parts))
 	for u, part := range parts {
@@ -33,7 +33,7 @@ func (l *Link) exact(parts []float64, kept float64) float64 {
 }
 
 // work is the exact time of what a request asks for.
-func (l *Link) work(r study.Request) float64 {
+func (l *Linker) work(r bisect.Request) float64 {
 	parts := make([]float64, l.Units)
 	if r.Within != nil {
 		parts[*r.Within] = l.partOf(r.Units)
@@ -43,7 +43,7 @@ func (l *Link) work(r study.Request) float64 {
 		}
 	}
 	time := l.exact(parts, 1-l.Removable[r.Lacking])
-	if r.Purpose == study.Real {
+	if r.Purpose == bisect.Real {
 		time += l.Search
 	}
 	return time
@@ -52,7 +52,7 @@ func (l *Link) work(r study.Request) float64 {
 // Share is a unit's Shapley value in seconds, at the average speed that the machine has had so far.
 // It is Owen's integral: what the unit adds to a set that holds each other one with chance x, for
 // every x. The sets are drawn at random, which errs by under 1%.
-func (l *Link) Share(u int) float64 {
+func (l *Linker) Share(u int) float64 {
 	const steps = 2000
 	rng := rand.New(rand.NewPCG(uint64(u), 0))
 	parts := make([]float64, l.Units)
@@ -71,7 +71,7 @@ func (l *Link) Share(u int) float64 {
 }
 
 // Saving is what the link gains, in the same seconds, if a unit goes with all that it drags.
-func (l *Link) Saving(u int) float64 {
+func (l *Linker) Saving(u int) float64 {
 	parts := slices.Repeat([]float64{1}, l.Units)
 	whole := l.exact(parts, 1)
 	parts[u] = 0
@@ -84,4 +84,4 @@ func (l *Link) Saving(u int) float64 {
 }
 
 // Whole is the exact time of the link as it was made, at the same speed as Share.
-func (l *Link) Whole() float64 { return wholeSeconds * l.Speed * math.Exp(l.logSpeeds/l.weights) }
+func (l *Linker) Whole() float64 { return wholeSeconds * l.Speed * math.Exp(l.logSpeeds/l.weights) }

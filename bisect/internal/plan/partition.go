@@ -15,6 +15,10 @@ const (
 	// A group is split when it probably hides this much of the link beyond what its
 	// features predict.
 	hiddenShare, hiddenChance = 0.015, 0.4
+	// A unit is in one partition for every linksForPartition of the budget, but in at least two.
+	linksForPartition = 10
+	// Each linksForSingles of the budget pays the overhead once more, if every unit can then be linked alone.
+	linksForSingles = 5
 )
 
 // latestSearch returns, for each unit, how many partitions have covered it and the
@@ -45,14 +49,14 @@ func (v *view) partition() []study.Request {
 // repartition groups the units afresh, in case noise hid a culprit the first time.
 func (v *view) repartition() []study.Request {
 	const worthwhile = 0.03 // expected number of culprits still hidden
-	if v.budget < thoroughFrom-2 || v.reused {
+	if v.budget < repartitionFrom || v.reused {
 		return nil
 	}
 	covers, _ := v.latestSearch()
 	var units []int
 	var hidden float64
 	for u, n := range covers {
-		if v.alone[u] == 0 && float64(n) < math.Max(2, v.budget/10) {
+		if v.alone[u] == 0 && float64(n) < math.Max(2, v.budget/linksForPartition) {
 			units = append(units, u)
 			hidden += v.shares.Culprit[u]
 		}
@@ -69,7 +73,7 @@ func (v *view) partsFor(units int) int {
 		overhead = frugalOverhead
 	}
 	affordable := overhead * v.full / v.fixed
-	if float64(v.problem.Units) <= affordable*math.Max(1, v.budget/5) && v.problem.Units <= 2*mostParts {
+	if float64(v.problem.Units) <= affordable*math.Max(1, v.budget/linksForSingles) && v.problem.Units <= 2*mostParts {
 		return units
 	}
 	parts := math.Max(leastParts, math.Min(affordable, mostParts))

@@ -1,9 +1,8 @@
-package fit
+// Package fastmath gives logarithms and powers from tables, to one part in a million. That is far below
+// any link's noise, and the sampler spends most of its time on them. BenchmarkAgainstMath shows the gain.
+package fastmath
 
 import "math"
-
-// The sampler spends most of its time on logarithms and powers. These tables give
-// them to one part in a million, which is far below any noise, several times sooner.
 
 const tableBits = 10
 
@@ -21,16 +20,16 @@ const (
 	restBits     = mantissaBits - tableBits
 )
 
-// quickLog is math.Log for a positive, finite x.
-func quickLog(x float64) float64 {
+// Log is math.Log for a positive, finite x.
+func Log(x float64) float64 {
 	bits := math.Float64bits(x)
 	i := bits >> restBits & (1<<tableBits - 1)
 	between := float64(int64(bits&(1<<restBits-1))) * (1.0 / (1 << restBits))
 	return float64(int64(bits>>mantissaBits)-exponentBias)*math.Ln2 + logTable[i] + between*(logTable[i+1]-logTable[i])
 }
 
-// quickExp is math.Exp, held between e^-700 and e^700.
-func quickExp(x float64) float64 {
+// Exp is math.Exp, held between e^-700 and e^700.
+func Exp(x float64) float64 {
 	const limit = 700
 	if x < -limit {
 		x = -limit
@@ -44,5 +43,5 @@ func quickExp(x float64) float64 {
 		(expTable[i] + (scaled-float64(steps))*(expTable[i+1]-expTable[i]))
 }
 
-// quickPow is math.Pow for a positive x.
-func quickPow(x, power float64) float64 { return quickExp(power * quickLog(x)) }
+// Pow is math.Pow for a positive x.
+func Pow(x, power float64) float64 { return Exp(power * Log(x)) }

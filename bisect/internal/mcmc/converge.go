@@ -1,4 +1,4 @@
-package fit
+package mcmc
 
 import (
 	"math"
@@ -11,9 +11,9 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
-// converged gives the rank-normalised split R-hat and the effective size of one quantity. values
+// Converged gives the rank-normalised split R-hat and the effective size of one quantity. values
 // holds the draws of chains of equal length, one chain after another.
-func converged(values []float64, chains int) study.Sampling {
+func Converged(values []float64, chains int) study.Sampling {
 	length := len(values) / (2 * chains)
 	halves := slices.Collect(slices.Chunk(normalScores(values), length))
 	means := make([]float64, len(halves))

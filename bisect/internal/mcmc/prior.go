@@ -1,6 +1,10 @@
-package fit
+package mcmc
 
-import "math"
+import (
+	"math"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
+)
 
 // Spreads are standard deviations of a logarithm, and sizes are fractions of the
 // problem's scale, unless a comment says otherwise.
@@ -17,13 +21,6 @@ const (
 	// where the real link lies.
 	roughSpread = 0.2
 
-	// The machine's speed wanders. Two batches that lie a full link apart have the correlation
-	// driftMemory, and even the closest have no more than mostMemory.
-	driftCentre, driftSpread, driftMemory, mostMemory = 0.08, 0.6, 0.6, 0.9
-	// A batch has one speed in the model. In truth it wanders meanwhile, by this part of the drift.
-	driftWithin = 0.4
-	// Another machine, or another day, may be twice as fast or as slow.
-	hostSpread = 0.7
 	// Each doubling of the links that run at once adds about a tenth to their times. Where they
 	// share a core's threads or fill the memory bus, they take up to twice as long. None gains.
 	crowdPerDoubling, crowdSpread, crowdLeast = 0.09, 0.3, -0.05
@@ -51,8 +48,6 @@ const (
 	growthWidth, gapWidth, searchWidth = 0.15, 0.015, 0.04
 	// What is left out of the model adds to a link. A gap far below zero could only cancel a cost that is not there.
 	negativeGapSpread = 0.05
-	// The gap sets in far more steeply than any growth: half of the units pay 2% of it.
-	gapSteepness = 6
 	// Slower-than-linear growth takes back at most this much of the linear cost.
 	growthFloor = -0.35
 	// Growth that follows the cost itself, not a feature, is the rarer case.
@@ -64,14 +59,14 @@ func logNormal(x, centre, spread float64) float64 { return -square((x-centre)/sp
 
 // logCauchy is cut off softly at a few times the scale, which keeps means finite.
 func logCauchy(x, width float64) float64 {
-	return -quickLog(1+square(x/width)) - square(x)/2
+	return -fastmath.Log(1+square(x/width)) - square(x)/2
 }
 
 func surpriseChance(units int) float64 {
 	return math.Min(surpriseChanceLimit, surprisesExpected/float64(max(units, 1)))
 }
 
-func (d *data) crowdCentre() float64 { return crowdPerDoubling * math.Log2(d.mostAbreast) }
+func (d *Data) crowdCentre() float64 { return crowdPerDoubling * math.Log2(d.mostAbreast) }
 
 // globals are the parameters that every trial depends on. Times are in units of
 // the problem's scale.
@@ -88,7 +83,7 @@ type globals struct {
 	logShort             float64
 }
 
-func (g *globals) logPrior(d *data) float64 {
+func (g *globals) logPrior(d *Data) float64 {
 	if g.power < powerLeast || g.power > powerMost || g.crowd < crowdLeast {
 		return math.Inf(-1)
 	}
@@ -103,8 +98,8 @@ func (g *globals) logPrior(d *data) float64 {
 		// Pinning takes work away, so the real link is seldom the quicker one.
 		p += logNormal(g.search, 0, searchWidth)
 	}
-	if g.driver == d.byCost() {
-		p += math.Log(byCostOdds * float64(max(len(d.drivers), 1)))
+	if g.driver == d.ByCost() {
+		p += math.Log(byCostOdds * float64(max(len(d.Drivers), 1)))
 	}
 	return p
 }

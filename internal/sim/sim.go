@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/study"
+	"github.com/linkbisect/linkbisect/bisect"
 )
 
 // A Law gives the time of a fraction x of the filler, relative to all of it.
@@ -72,16 +72,16 @@ func Noisy(law Law) Spec {
 // wholeSeconds is the time of every simulated link.
 const wholeSeconds = 100.0
 
-// A Link is a simulated phase. It implements study.Linker.
-type Link struct {
+// A Linker is a simulated phase. It implements bisect.Linker.
+type Linker struct {
 	Spec
-	Problem *study.Problem
+	Problem *bisect.Problem
 	// Culprits lists the planted units: seen, hidden, then the pair.
 	Culprits []int
 	// Speed multiplies every time, as another machine would.
 	Speed float64
 	// Fails, unless nil, says how a link of the units fails.
-	Fails func(units []int) study.Failure
+	Fails func(units []int) bisect.Failure
 
 	rng                 *rand.Rand
 	filler, planted     []float64
@@ -95,9 +95,9 @@ type Link struct {
 }
 
 // New makes a link from a seed.
-func New(spec Spec, seed uint64) *Link {
+func New(spec Spec, seed uint64) *Linker {
 	rng := rand.New(rand.NewPCG(seed, 0x51))
-	l := &Link{Spec: spec, Speed: 1, rng: rng, filler: make([]float64, spec.Units), planted: make([]float64, spec.Units)}
+	l := &Linker{Spec: spec, Speed: 1, rng: rng, filler: make([]float64, spec.Units), planted: make([]float64, spec.Units)}
 	size, bytes, rare := make([]float64, spec.Units), make([]float64, spec.Units), make([]float64, spec.Units)
 	var sum float64
 	for u := range size {
@@ -124,7 +124,7 @@ func New(spec Spec, seed uint64) *Link {
 		l.filler[u] *= l.fillerSum / sum
 	}
 	l.wander = spec.Drift * rng.NormFloat64()
-	l.Problem = &study.Problem{Units: spec.Units, Features: []study.Feature{
+	l.Problem = &bisect.Problem{Units: spec.Units, Features: []bisect.Feature{
 		{Name: "sections", Values: size, Rate: 1, Drives: true},
 		{Name: "bytes", Values: bytes, Rate: 0.2, Drives: true},
 		{Name: "rare", Values: rare, Rate: 1},
@@ -140,12 +140,12 @@ func New(spec Spec, seed uint64) *Link {
 }
 
 // Survey runs the first link, which sets the problem's scale.
-func (l *Link) Survey() study.Trial {
-	t := l.run(study.Request{Purpose: study.Real, Units: l.Problem.All()}, 1)
-	t.Purpose, t.Seconds = study.Survey, t.Seconds*1.05
+func (l *Linker) Survey() bisect.Trial {
+	t := l.run(bisect.Request{Purpose: bisect.Real, Units: l.Problem.All()}, 1)
+	t.Purpose, t.Seconds = bisect.Survey, t.Seconds*1.05
 	l.Problem.Scale, l.Problem.Broken = t.QuietSeconds(), t.Failure != ""
 	return t
 }
 
 // Plant adds a cost to a unit, as a change to its source would.
-func (l *Link) Plant(u int, cost float64) { l.planted[u] += cost }
+func (l *Linker) Plant(u int, cost float64) { l.planted[u] += cost }

@@ -1,0 +1,65 @@
+// Package model is the cost formula. A link of the set S takes
+//
+//	fixed + Σ cost[i] + growth·x(S)^power + Σ term[k]·fraction[k](S) + gap·nearWhole(S)
+//
+// and the user's real command pays for its search as well. x(S) is the set's fraction of one driving
+// feature, or of the cost itself. The gap is what the model cannot place, and only sets of nearly all
+// units pay it.
+//
+// Costs.Time is the formula. The sampler and every reported figure go through it.
+package model
+
+import (
+	"math"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
+)
+
+// The gap sets in far more steeply than any growth: half of the units pay 2% of it.
+const gapSteepness = 6
+
+// Costs are the parts of the formula that belong to no single unit, all in one unit of time.
+type Costs struct {
+	Fixed, Gap, Search float64
+	// Growth is what a link pays where its driver is 1.
+	Growth, Power float64
+	// Terms is parallel to the problem's.
+	Terms []float64
+}
+
+// A Load is what one link holds, as the formula sees it.
+type Load struct {
+	// Linear is the sum of its units' costs.
+	Linear float64
+	// Driver is x(S).
+	Driver float64
+	// Terms holds the fraction of each term that it pays, and NearWhole that of the gap.
+	Terms     []float64
+	NearWhole float64
+	// Real says that it is the user's own command.
+	Real bool
+}
+
+// Time is the formula.
+func (c *Costs) Time(l Load) float64 {
+	time := c.Fixed + l.Linear + Grown(c.Growth, l.Driver, c.Power)
+	for k, fraction := range l.Terms {
+		time += c.Terms[k] * fraction
+	}
+	time += c.Gap * l.NearWhole
+	if l.Real {
+		time += c.Search
+	}
+	return time
+}
+
+// Grown is the formula's growth, for a caller that has kept the rest of it.
+func Grown(growth, driver, power float64) float64 {
+	if driver <= 0 {
+		return 0
+	}
+	return growth * fastmath.Pow(driver, power)
+}
+
+// NearWhole is the part of the gap that a link of this fraction of the units pays.
+func NearWhole(fraction float64) float64 { return math.Pow(fraction, gapSteepness) }

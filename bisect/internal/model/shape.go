@@ -1,0 +1,146 @@
+package model
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+// A Shape is a problem, indexed for the formula. It is never written after NewShape returns.
+type Shape struct {
+	Problem *study.Problem
+	// Drivers lists the features that may drive growth. ByCost follows them.
+	Drivers []int
+	// Portions holds, for each of the Drivers, each unit's fraction of it.
+	Portions [][]float64
+	// TermShare and TermLoss are indexed by term, then by unit: the fraction of the term that is
+	// the unit's share, and the fraction that goes when the unit does.
+	TermShare, TermLoss [][]float64
+
+	// everyTerm is the Terms of a link of all units.
+	everyTerm []float64
+}
+
+// NewShape indexes a problem.
+func NewShape(p *study.Problem) *Shape {
+	s := &Shape{Problem: p, everyTerm: slices.Repeat([]float64{1}, len(p.Terms))}
+	for k, f := range p.Features {
+		s.addDriver(k, f)
+	}
+	for _, term := range p.Terms {
+		s.addTerm(term)
+	}
+	return s
+}
+
+func (s *Shape) addDriver(k int, f study.Feature) {
+	total := f.Total()
+	if !f.Drives || total == 0 {
+		return
+	}
+	portions := make([]float64, len(f.Values))
+	for u, value := range f.Values {
+		portions[u] = value / total
+	}
+	s.Drivers = append(s.Drivers, k)
+	s.Portions = append(s.Portions, portions)
+}
+
+func (s *Shape) addTerm(term study.Term) {
+	share, loss := make([]float64, s.Problem.Units), make([]float64, s.Problem.Units)
+	total := term.Weight()
+	for _, g := range term.Groups {
+		for _, u := range g.Units {
+			share[u] += g.Weight / total / float64(len(g.Units))
+			if term.Joint || len(g.Units) == 1 {
+				loss[u] += g.Weight / total
+			}
+		}
+	}
+	s.TermShare = append(s.TermShare, share)
+	s.TermLoss = append(s.TermLoss, loss)
+}
+
+// ByCost is the driver that stands for the units' own costs.
+func (s *Shape) ByCost() int { return len(s.Drivers) }
+
+// A Set is all of a Load that depends only on which units are linked.
+type Set struct {
+	Units []int
+	// Drivers holds its fraction of each of the shape's.
+	Drivers   []float64
+	Terms     []float64
+	NearWhole float64
+}
+
+// Set describes a link of some units.
+func (s *Shape) Set(units []int) Set {
+	set := Set{Units: units, NearWhole: s.NearWhole(len(units))}
+	for _, portions := range s.Portions {
+		var x float64
+		for _, u := range units {
+			x += portions[u]
+		}
+		set.Drivers = append(set.Drivers, x)
+	}
+	if len(s.Problem.Terms) == 0 {
+		return set
+	}
+	linked := s.Problem.Mark(units)
+	for _, term := range s.Problem.Terms {
+		set.Terms = append(set.Terms, term.Fraction(linked))
+	}
+	return set
+}
+
+// NearWhole is the part of the gap that so many units pay. A link of one unit has no gap, which
+// could not be told from that unit's cost.
+func (s *Shape) NearWhole(units int) float64 {
+	if s.Problem.Units == 1 {
+		return 0
+	}
+	return NearWhole(float64(units) / float64(s.Problem.Units))
+}
+
+// RandomTerms is the expected Terms of a link that takes each unit with the given chance.
+func (s *Shape) RandomTerms(chance float64) []float64 {
+	paid := make([]float64, len(s.Problem.Terms))
+	for k, term := range s.Problem.Terms {
+		total := term.Weight()
+		for _, g := range term.Groups {
+			size := float64(len(g.Units))
+			present := 1 - math.Pow(1-chance, size)
+			if term.Joint {
+				present = math.Pow(chance, size)
+			}
+			paid[k] += g.Weight / total * present
+		}
+	}
+	return paid
+}
+
+// A Removal is a unit leaving the whole link, with all that it drags.
+type Removal struct {
+	parts []study.Part
+	// terms and nearWhole are those of the link that is left.
+	terms     []float64
+	nearWhole float64
+}
+
+// Removal describes the link without a unit.
+func (s *Shape) Removal(u int) Removal {
+	p := s.Problem
+	r := Removal{parts: []study.Part{{Unit: u, Fraction: 1}}, nearWhole: s.NearWhole(p.Units - 1)}
+	if p.Drags != nil {
+		r.parts = append(r.parts, p.Drags[u]...)
+	}
+	for _, loss := range s.TermLoss {
+		left := 1.0
+		for _, part := range r.parts {
+			left -= part.Fraction * loss[part.Unit]
+		}
+		r.terms = append(r.terms, max(left, 0))
+	}
+	return r
+}
