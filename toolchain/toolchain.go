@@ -2,7 +2,8 @@
 //
 // Capture finds a link in a build. Open reads its inputs; then, for each phase, Survey runs
 // the real link once and Pin turns what it showed into a Phase, which poses a bisect.Problem
-// and runs its trials.
+// and runs its trials. An Observation and a Description are all that need be saved of a phase:
+// Pose gives its Problem again from them.
 package toolchain
 
 import (
@@ -11,14 +12,18 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
-	"github.com/linkbisect/linkbisect/toolchain/internal/bench"
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend"
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend/nvlink"
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/capture"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
-	"github.com/linkbisect/linkbisect/toolchain/internal/phase"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+	"github.com/linkbisect/linkbisect/toolchain/internal/runner"
 	"github.com/linkbisect/linkbisect/toolchain/internal/slurm"
+	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 	"github.com/linkbisect/linkbisect/toolchain/internal/timeline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/units"
 	"github.com/linkbisect/linkbisect/toolchain/internal/watch"
 )
 
@@ -41,7 +46,7 @@ type (
 	Summary = timeline.Summary
 
 	// Options say where and how trials run.
-	Options = bench.Options
+	Options = runner.Options
 	// An Executor runs batches of trials.
 	Executor = proc.Executor
 	// A Pool is the Executor for this machine.
@@ -53,33 +58,33 @@ type (
 	// Leftovers is the Slurm jobs of earlier starts.
 	Leftovers = slurm.Leftovers
 	// An Order is a request with the Phase that it is for.
-	Order = bench.Order
+	Order = runner.Order
 	// A Workbench is a Link whose inputs have been read.
-	Workbench = bench.Workbench
+	Workbench = runner.Workbench
 	// A Probe is what a command's tools say of themselves.
-	Probe = phase.Probe
+	Probe = survey.Probe
 	// An Observation is what a survey showed.
-	Observation = phase.Observation
+	Observation = survey.Observation
 	// A Phase is a surveyed phase, ready for trials.
-	Phase = bench.Phase
+	Phase = runner.Phase
 	// A Remedy is a change to a Phase's commands.
-	Remedy = phase.Remedy
+	Remedy = stage.Remedy
 	// A Variant is the real link under some remedies.
-	Variant = bench.Variant
+	Variant = runner.Variant
 	// A Description is a Phase in terms that need none of its files.
-	Description = bench.Description
+	Description = survey.Description
 	// A Library is one library of a Description.
-	Library = bench.Library
+	Library = survey.Library
 	// A Member is one loaded object of a Library.
-	Member = bench.Member
+	Member = survey.Member
 	// Ties are what binds a Library to the device link.
-	Ties = phase.Ties
+	Ties = survey.Ties
 )
 
 // The phases.
 const (
-	Device = phase.Device
-	Host   = phase.Host
+	Device = link.Device
+	Host   = link.Host
 )
 
 // The kinds of Library.
@@ -95,42 +100,42 @@ const ByDriver = inventory.ByDriver
 
 // The things that the test of a cause takes away, as results carry them.
 const (
-	LackDebug       = phase.LackDebug
-	LackCompression = phase.LackCompression
-	LackUnloaded    = phase.LackUnloaded
-	LackLTO         = phase.LackLTO
-	LackCloning     = phase.LackCloning
+	LackDebug       = survey.LackDebug
+	LackCompression = survey.LackCompression
+	LackUnloaded    = survey.LackUnloaded
+	LackLTO         = survey.LackLTO
+	LackCloning     = survey.LackCloning
 )
 
 // The effects of a Remedy beyond the link's time.
 const (
-	Changes   = phase.Changes
-	MovesWork = phase.MovesWork
+	Changes   = stage.Changes
+	MovesWork = stage.MovesWork
 )
 
 // The names of features and terms, as results carry them.
 const (
-	Members      = phase.Members
-	Sections     = phase.Sections
-	Symbols      = phase.Symbols
-	Relocations  = phase.Relocations
-	Bytes        = phase.Bytes
-	Strings      = phase.Strings
-	Debug        = phase.Debug
-	Inflated     = phase.Inflated
-	IR           = phase.IR
-	Kernels      = phase.Kernels
-	Functions    = phase.Functions
-	DeviceCode   = phase.DeviceCode
-	AssembledPTX = phase.AssembledPTX
-	DeviceLines  = phase.DeviceLines
-	DeviceDebug  = phase.DeviceDebug
-	DeviceData   = phase.DeviceData
-	EmbeddedCode = phase.EmbeddedCode
-	SharedCopies = phase.SharedCopies
-	LTOStart     = phase.LTOStart
-	ClonedCalls  = phase.ClonedCalls
-	InlinedCalls = phase.InlinedCalls
+	Members      = survey.Members
+	Sections     = survey.Sections
+	Symbols      = survey.Symbols
+	Relocations  = survey.Relocations
+	Bytes        = survey.Bytes
+	Strings      = survey.Strings
+	Debug        = survey.Debug
+	Inflated     = survey.Inflated
+	IR           = survey.IR
+	Kernels      = survey.Kernels
+	Functions    = survey.Functions
+	DeviceCode   = survey.DeviceCode
+	AssembledPTX = survey.AssembledPTX
+	DeviceLines  = survey.DeviceLines
+	DeviceDebug  = survey.DeviceDebug
+	DeviceData   = survey.DeviceData
+	EmbeddedCode = survey.EmbeddedCode
+	SharedCopies = survey.SharedCopies
+	LTOStart     = survey.LTOStart
+	ClonedCalls  = survey.ClonedCalls
+	InlinedCalls = survey.InlinedCalls
 )
 
 // Capture finds the link in a source.
@@ -146,12 +151,23 @@ func ReadTimeline(name, config string) (*Timeline, error) { return timeline.Read
 
 // Open probes a link's tools and reads its inputs.
 func Open(ctx context.Context, l *Link, options Options) (*Workbench, error) {
-	return bench.Open(ctx, l, options)
+	return runner.Open(ctx, l, options)
 }
+
+// PhaseNames lists every phase that a link may have, in the order in which they run.
+func PhaseNames() []string { return link.Phases() }
+
+// Pose gives the Problem of a saved phase, whose Description must be Complete. It reads none of the
+// build's files. Its units are the Description's first libraries.
+func Pose(d *Description, o *Observation) *bisect.Problem { return units.Libraries(d).Problem(d, o) }
+
+// BackendOf returns the back end of the linker that a Description's Tool names. It is for linkbisect's own
+// commands: what it returns is not for outside use.
+func BackendOf(tool string) backend.Backend { return backend.Of(tool) }
 
 // Interleave runs one batch of trials of several phases, which must have one Executor.
 func Interleave(ctx context.Context, orders []Order, done func(order int, t bisect.Trial) error) error {
-	return bench.Interleave(ctx, orders, done)
+	return runner.Interleave(ctx, orders, done)
 }
 
 // OpenSlurm readies a cluster. The spool is a folder that its nodes can reach.
@@ -163,4 +179,4 @@ func FindLeftovers(spool string, notify func(message string)) Leftovers {
 }
 
 // ForDevice reports whether flags are nvcc's own, and so are meant for the device link.
-func ForDevice(flags string) bool { return bench.ForDevice(flags) }
+func ForDevice(flags string) bool { return nvlink.Backend{}.Claims(flags) }

@@ -12,7 +12,8 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -47,50 +48,50 @@ const (
 )
 
 var deviceAilments = map[string]ailment{
-	"ptx": {cause: result.CausePTX, sources: kernel, inFolder: "set_property(TARGET NAME PROPERTY CUDA_ARCHITECTURES 80-virtual)", cost: feature(toolchain.AssembledPTX)},
-	"ir":  {cause: result.CauseIR, sources: kernel, inFolder: withLTO, atTop: "set_property(TARGET NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION ON)", cost: feature(toolchain.IR)},
+	"ptx": {cause: cause.PTX, sources: kernel, inFolder: "set_property(TARGET NAME PROPERTY CUDA_ARCHITECTURES 80-virtual)", cost: feature(toolchain.AssembledPTX)},
+	"ir":  {cause: cause.IR, sources: kernel, inFolder: withLTO, atTop: "set_property(TARGET NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION ON)", cost: feature(toolchain.IR)},
 	"clones": {
-		cause: result.CauseClones, sources: kernel, cost: feature(toolchain.IR),
+		cause: cause.Clones, sources: kernel, cost: feature(toolchain.IR),
 		atTop: "set_property(TARGET NAME NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)",
 	},
 	"architectures": {
-		cause: result.CauseArchitectures, sources: kernel, atTop: "set_property(TARGET NAME NAME_app PROPERTY CUDA_ARCHITECTURES 80-real 90-real)",
+		cause: cause.Architectures, sources: kernel, atTop: "set_property(TARGET NAME NAME_app PROPERTY CUDA_ARCHITECTURES 80-real 90-real)",
 		cost: holds(func(d *toolchain.Description) bool { return len(d.Archs) > 1 }),
 	},
-	"lines":       {cause: result.CauseDebug, sources: kernel, inFolder: "target_compile_options(NAME PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)", cost: feature(toolchain.DeviceLines)},
-	"debug_flags": {cause: result.CauseDebug, sources: kernel, inFolder: `string(APPEND CMAKE_CUDA_FLAGS_RELEASE " -G")`, cost: feature(toolchain.DeviceDebug)},
-	"kernels":     {cause: result.CauseKernels, sources: kernel, cost: feature(toolchain.Kernels)},
-	"own_calls":   {cause: result.CauseKernels, sources: twoModules, cost: feature(toolchain.Kernels)},
-	"forced_in":   {phase: toolchain.Host, cause: result.CauseDeviceLink, sources: "plain.c idle.cu", cost: feature(toolchain.EmbeddedCode)},
-	"cuda_shared": {phase: toolchain.Host, cause: result.CauseSize, sources: kernel, cost: feature(toolchain.Bytes)},
+	"lines":       {cause: cause.Debug, sources: kernel, inFolder: "target_compile_options(NAME PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)", cost: feature(toolchain.DeviceLines)},
+	"debug_flags": {cause: cause.Debug, sources: kernel, inFolder: `string(APPEND CMAKE_CUDA_FLAGS_RELEASE " -G")`, cost: feature(toolchain.DeviceDebug)},
+	"kernels":     {cause: cause.Kernels, sources: kernel, cost: feature(toolchain.Kernels)},
+	"own_calls":   {cause: cause.Kernels, sources: twoModules, cost: feature(toolchain.Kernels)},
+	"forced_in":   {phase: toolchain.Host, cause: cause.DeviceLink, sources: "plain.c idle.cu", cost: feature(toolchain.EmbeddedCode)},
+	"cuda_shared": {phase: toolchain.Host, cause: cause.Size, sources: kernel, cost: feature(toolchain.Bytes)},
 }
 
 var hostAilments = map[string]ailment{
-	"lto":   {cause: result.CauseIR, sources: "plain.c", inFolder: withLTO, cost: feature(toolchain.IR)},
-	"types": {cause: result.CauseDebug, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)", cost: debugBytes},
+	"lto":   {cause: cause.IR, sources: "plain.c", inFolder: withLTO, cost: feature(toolchain.IR)},
+	"types": {cause: cause.Debug, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)", cost: debugBytes},
 	"compressed": {
-		cause: result.CauseDebug, tested: toolchain.LackCompression, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)",
+		cause: cause.Debug, tested: toolchain.LackCompression, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)",
 		atTop: "target_link_options(NAME_app PRIVATE -gz)",
 		cost: holds(func(d *toolchain.Description) bool {
 			return !strings.Contains(strings.Join(d.Flags, " "), "compress-debug-sections=none")
 		}),
 	},
 	"whole": {
-		cause: result.CauseWholeArchive, sources: "plain.c spare.c", atTop: linkedWhole,
+		cause: cause.WholeArchive, sources: "plain.c spare.c", atTop: linkedWhole,
 		cost: func(_ *toolchain.Description, lib toolchain.Library) float64 { return float64(len(lib.Members) - 1) },
 	},
-	"sections": {cause: result.CauseSections, sources: "plain.c", inFolder: "target_compile_options(NAME PRIVATE -ffunction-sections)", cost: feature(toolchain.Sections)},
+	"sections": {cause: cause.Sections, sources: "plain.c", inFolder: "target_compile_options(NAME PRIVATE -ffunction-sections)", cost: feature(toolchain.Sections)},
 	"exported": {
-		cause: result.CauseSymbols, sources: "plain.c", atTop: "set_property(TARGET NAME_app PROPERTY ENABLE_EXPORTS ON)",
+		cause: cause.Symbols, sources: "plain.c", atTop: "set_property(TARGET NAME_app PROPERTY ENABLE_EXPORTS ON)",
 		cost: holds(func(d *toolchain.Description) bool { return d.Exports }),
 	},
-	"large":       {cause: result.CauseSize, sources: "plain.c", cost: feature(toolchain.Bytes)},
-	"large_whole": {cause: result.CauseSize, sources: "plain.c spare.c", atTop: linkedWhole, cost: feature(toolchain.Bytes)},
+	"large":       {cause: cause.Size, sources: "plain.c", cost: feature(toolchain.Bytes)},
+	"large_whole": {cause: cause.Size, sources: "plain.c spare.c", atTop: linkedWhole, cost: feature(toolchain.Bytes)},
 	"linker": {
-		cause: result.CauseSymbols, sources: "plain.c", row: "libc.so.6",
+		cause: cause.Symbols, sources: "plain.c", row: "libc.so.6",
 		cost: holds(func(d *toolchain.Description) bool { return strings.HasPrefix(d.Tool, "GNU ld") }),
 	},
-	"runtime": {cause: result.CauseSize, sources: "types.cc", row: "libstdc++.a", atTop: "target_link_options(NAME_app PRIVATE -static-libstdc++)", cost: feature(toolchain.Bytes)},
+	"runtime": {cause: cause.Size, sources: "types.cc", row: "libstdc++.a", atTop: "target_link_options(NAME_app PRIVATE -static-libstdc++)", cost: feature(toolchain.Bytes)},
 }
 
 func appendTo(t *testing.T, path, text string) {
@@ -158,7 +159,7 @@ func expectCured(t *testing.T, phase, languages string, ailments map[string]ailm
 	for _, name := range names {
 		a, phases := ailments[name], describe(t, build, name+"_app")
 		a.phase, a.row = cmp.Or(a.phase, phase), cmp.Or(a.row, "lib"+name+".a")
-		adviser := result.Adviser{Program: name + "_app", Phase: a.phase, Description: phases[a.phase], Device: phases[toolchain.Device]}
+		adviser := diagnose.Adviser{Program: name + "_app", Description: phases[a.phase], Earlier: phases[toolchain.Device]}
 		advice := adviser.Advise(a.row, a.cause, []bisect.TestedCause{{Lacking: a.tested, Gone: bisect.Estimate{Value: 1, Low: 1, High: 1}}})
 		ailments[name], before[name], pasted[name] = a, a.costIn(phases[a.phase]), advice.CMake
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 

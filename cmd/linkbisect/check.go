@@ -68,13 +68,15 @@ func (c *checkCommand) Run(a *app) error {
 		}
 		return measure.Survey(a.ctx, l, own, "the "+side, a.console)
 	}
-	if gate.Head, err = survey(head, "change"); err == nil && base != nil {
-		gate.Base, err = survey(base, "base")
+	var builds check.Builds
+	builds.Head, err = survey(head, "change")
+	if err == nil && base != nil {
+		builds.Base, err = survey(base, "base")
 	}
 	if err != nil {
 		return err
 	}
-	f, err := gate.Do(a.ctx)
+	f, err := builds.Check(a.ctx, &gate)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/fixtures"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 

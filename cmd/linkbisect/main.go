@@ -20,9 +20,9 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/fixtures"
 	"github.com/linkbisect/linkbisect/internal/ending"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 

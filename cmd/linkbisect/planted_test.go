@@ -13,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
 	"github.com/linkbisect/linkbisect/fixtures"
+	"github.com/linkbisect/linkbisect/internal/cause"
 )
 
 func generate(t *testing.T, spec fixtures.Spec) *fixtures.Project {
@@ -31,8 +32,8 @@ func generate(t *testing.T, spec fixtures.Spec) *fixtures.Project {
 
 // causes maps each planted kind to the cause that it must be given.
 var causes = map[string]string{
-	"ptx": result.CausePTX, "ir": result.CauseIR, "kernels": result.CauseKernels, "interaction": result.CauseClones, "debug": result.CauseDebug,
-	"sections": result.CauseSections, "forced": result.CauseDeviceLink, "constructors": result.CauseUnexplained,
+	"ptx": cause.PTX, "ir": cause.IR, "kernels": cause.Kernels, "interaction": cause.Clones, "debug": cause.Debug,
+	"sections": cause.Sections, "forced": cause.DeviceLink, "constructors": cause.Unexplained,
 }
 
 // expectPlanted checks that in each phase the planted libraries hold the top ranks, with their causes.

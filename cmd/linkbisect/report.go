@@ -5,16 +5,18 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 type reportCommand struct {
 	Folder string `arg:"" name:"run" help:"A run's folder."`
 	Format string `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
-	Trial  *int   `placeholder:"N" help:"Write this trial of trials.jsonl as a folder with a link script."`
+	Refit  bool   `xor:"refit" help:"Derive the result again from the survey and the trials, and leave the saved one as it is."`
+	Trial  *int   `xor:"refit" placeholder:"N" help:"Write this trial of trials.jsonl as a folder with a link script."`
 	Out    string `placeholder:"DIR" help:"Where --trial writes (default: RUN/trial-N)."`
 }
 
@@ -26,7 +28,11 @@ func (c *reportCommand) Run(a *app) error {
 	if c.Trial != nil {
 		return c.export(a, dir, *c.Trial)
 	}
-	r, err := dir.Result()
+	read := rundir.Dir.Result
+	if c.Refit {
+		read = measure.Refit
+	}
+	r, err := read(dir)
 	if err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ var mapLine = regexp.MustCompile(`(?m)0x[0-9a-f]+\s+0x([0-9a-f]+) (\S+\.a)\(`)
 // byMap ranks by bytes in GNU ld's map. nvlink writes none; each library's device code stands in.
 func (r *rival) byMap(scratch string) (string, error) {
 	sizes := map[string]float64{}
-	if r.phase.Name == toolchain.Device {
+	if !toolchain.BackendOf(r.phase.Describe().Tool).Can().MakesProgram {
 		for _, lib := range r.libraries {
 			for _, size := range lib.DeviceBytes {
 				sizes[lib.Name] += float64(size)

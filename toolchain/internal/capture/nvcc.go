@@ -8,8 +8,8 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/scratch"
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/host"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
@@ -62,7 +62,7 @@ func identify(ctx context.Context, c link.Command) (link.Command, error) {
 	}
 	defer remove()
 	r, err := proc.Ask(ctx, c.With(c.Args[0], "--version"), temp)
-	if linker, _ := host.ReadBanner(r.Words); linker != "" {
+	if backend.IsLinker(r.Words) {
 		c.ActsAs = link.AsLinker
 	} else if strings.Contains(r.Words, "Cuda compilation tools") {
 		c.ActsAs = link.AsNvcc

@@ -16,19 +16,34 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/naming"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
+// A Linker runs links of both builds.
+type Linker interface {
+	// Link runs the orders in turn, and reports each link that it starts with the number of its order.
+	Link(ctx context.Context, orders []Order, done func(order int, t bisect.Trial) error) error
+}
+
+// An Order asks for one link.
+type Order struct {
+	// OfBase says that it is a link of the base, and not of the change.
+	OfBase  bool
+	Phase   string
+	Request bisect.Request
+}
+
 // A Check is one check command.
 type Check struct {
-	Head *measure.Surveyed
-	// One of Base and Saved is set.
-	Base    *measure.Surveyed
+	// Head and Base are the surveys of the change and of its base.
+	Head, Base *rundir.Survey
+	// Saved is set where the base is a saved run, whose survey Base then is. Such a base cannot be linked.
 	Saved   *rundir.Saved
+	Linker  Linker
 	Policy  *policy.Policy
 	Budget  measure.Budget
 	Began   time.Time
@@ -37,9 +52,8 @@ type Check struct {
 
 	findings    *Findings
 	comparisons []*comparison
-	problems    map[*toolchain.Phase]*bisect.Problem
 	// probes holds the links that can be timed again and again, by name.
-	probes map[string]toolchain.Order
+	probes map[string]probe
 	times  bisect.Series
 	// last holds the latest measurement of each.
 	last  map[string]bisect.Measurement
@@ -47,8 +61,7 @@ type Check struct {
 	looks int
 	// lastLook says that the budget covers no other.
 	lastLook bool
-	// used is the seconds spent, without waiting for a core. The budget is held against it.
-	used float64
+	ledger   bisect.Ledger
 	// host is the machine on which all of times were taken.
 	host string
 	// byFull marks the phases whose increase is taken from full links.
@@ -59,15 +72,16 @@ var errBudget = errors.New("the budget is spent")
 
 // Do reaches a verdict.
 func (c *Check) Do(ctx context.Context) (*Findings, error) {
-	f := &Findings{Format: 1, Target: c.Head.Bench.Link.Target, Limits: []Limit{}, Changes: []Change{}, Setup: []string{}, Warnings: append([]string{}, c.Head.Bench.Link.Notes...)}
-	c.findings, c.probes, c.byFull, c.rng = f, map[string]toolchain.Order{}, map[string]bool{}, rand.New(rand.NewPCG(c.Seed, 0))
-	c.problems, c.last = map[*toolchain.Phase]*bisect.Problem{}, map[string]bisect.Measurement{}
-	err := c.matchSaved()
-	if err != nil {
-		return nil, err
+	f := &Findings{
+		Format: 1, Target: c.Head.Target, Warnings: append([]string{}, c.Head.Warnings...),
+		Limits: []Limit{}, Changes: []Change{}, Setup: []string{},
 	}
+	c.findings, c.rng = f, rand.New(rand.NewPCG(c.Seed, 0))
+	c.probes, c.byFull, c.last = map[string]probe{}, map[string]bool{}, map[string]bisect.Measurement{}
 	c.compare()
-	if f.Verdict, f.Reason = c.unfinished(); f.Verdict == "" {
+	var err error
+	f.Verdict, f.Reason = c.unfinished()
+	if f.Verdict == "" {
 		err = c.decide(ctx)
 	}
 	if err == nil && f.Verdict == Fail && f.Reason == "" {
@@ -77,41 +91,13 @@ func (c *Check) Do(ctx context.Context) (*Findings, error) {
 		return nil, err
 	}
 	c.conclude()
-	f.Warnings = append(f.Warnings, c.Head.Bench.Writes()...)
-	if c.Base != nil {
-		f.Warnings = slices.Compact(append(f.Warnings, c.Base.Bench.Writes()...))
-	}
 	return f, nil
-}
-
-// matchSaved has the head count the same inputs as a saved run does.
-func (c *Check) matchSaved() error {
-	for i, phase := range c.Head.Phases {
-		if c.Saved == nil || c.Saved.Survey.Phase(phase.Name) == nil {
-			continue
-		}
-		matched, err := phase.Beside(c.Saved.Survey.Phase(phase.Name).Description)
-		if err != nil {
-			return err
-		}
-		if matched != phase {
-			c.Head.Phases[i] = matched
-			c.findings.Warnings = append(c.findings.Warnings,
-				"The saved run records only the objects and archives that its command names. Shared libraries, and what a linker script or the driver brings in, were not compared.")
-		}
-	}
-	return nil
 }
 
 func (c *Check) compare() {
 	f := c.findings
-	for _, name := range []string{toolchain.Device, toolchain.Host} {
-		p := &comparison{Check: c, name: name, head: c.liveSide(c.Head, name)}
-		if c.Base != nil {
-			p.base = c.liveSide(c.Base, name)
-		} else if s := c.Saved.Survey.Phase(name); s != nil && c.Saved.Result.Phase(name) != nil {
-			p.base = side{observation: s.Observation, description: s.Description, saved: c.Saved.Result.Phase(name), trials: bisect.Level(rundir.Trials(c.Saved.Records, name))}
-		}
+	for _, name := range toolchain.PhaseNames() {
+		p := &comparison{Check: c, name: name, head: c.liveSide(c.Head.Phase(name)), base: c.baseSide(name)}
 		switch {
 		case p.head.exists() && p.base.exists():
 			p.setup = p.head.description.SetupChanges(p.base.description)
@@ -159,23 +145,34 @@ func (c *comparison) warnOfUnrecorded() {
 		"The saved run does not record the scripts and lists that its %s link read, so these were not compared: %s.", c.name, show.List(names)))
 }
 
-func (c *Check) liveSide(s *measure.Surveyed, name string) side {
-	phase := s.Phase(name)
-	if phase == nil {
+// liveSide is a phase that was surveyed just now, and counts that survey as spent. The phase may be nil.
+func (c *Check) liveSide(p *rundir.SurveyedPhase) side {
+	if p == nil {
 		return side{}
 	}
-	c.problems[phase] = phase.Problem()
-	spent := phase.SurveySpent()
-	c.findings.Spent.Trials += spent.Trials
-	c.findings.Spent.Seconds += spent.Seconds
-	c.used += phase.SurveyQuietSeconds()
-	return side{observation: phase.Observation, description: phase.Describe(), live: phase}
+	c.ledger.Add(p.Observation.Links()...)
+	return side{observation: p.Observation, description: p.Description, problem: p.Problem()}
+}
+
+func (c *Check) baseSide(phase string) side {
+	p := c.Base.Phase(phase)
+	if c.Saved == nil {
+		base := c.liveSide(p)
+		base.isBase = true
+		return base
+	}
+	found := c.Saved.Result.Phase(phase)
+	if p == nil || found == nil {
+		return side{}
+	}
+	trials := bisect.Level(rundir.Trials(c.Saved.Records, phase))
+	return side{observation: p.Observation, description: p.Description, isBase: true, saved: found, trials: trials}
 }
 
 func (c *comparison) waive() {
 	for i, d := range c.differences {
 		for _, w := range c.Policy.Waivers {
-			if d.head < 0 || !result.Is(c.head.description.Libraries[d.head], w.Library) {
+			if d.head < 0 || !naming.Is(c.head.description.Libraries[d.head], w.Library) {
 				continue
 			}
 			if ended := fmt.Sprintf("The waiver for %s ended on %s.", w.Library, w.Until); w.Active(c.Began) {

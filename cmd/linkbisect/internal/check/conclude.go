@@ -7,18 +7,18 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
-	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 // guess is what a difference's features say that it adds.
 func (c *comparison) guess(d difference) (weight float64) {
 	if d.head >= 0 {
-		weight += c.weigh(c.head.description.Libraries[d.head], d.added)
+		weight += c.weigh(c.head, d.head, d.added)
 	}
 	if d.base >= 0 && c.head.exists() {
-		weight -= c.weigh(c.base.description.Libraries[d.base], d.removed)
+		weight -= c.weigh(c.base, d.base, d.removed)
 	}
 	return weight
 }
@@ -59,7 +59,7 @@ func (c *Check) known(sum bisect.Sum) (bisect.Estimate, bool) {
 
 func (c *Check) conclude() {
 	f := c.findings
-	f.Spent.FullLinks = c.used / c.fullLink()
+	f.Spent = c.ledger.Spent(c.fullLink())
 	for i, b := range c.bounds() {
 		increase, baseSum := b.sums()
 		base, ok := c.known(baseSum)
@@ -103,7 +103,7 @@ func (c *comparison) changes() (changes []Change) {
 	for _, d := range counted {
 		guessed += math.Abs(c.guess(d))
 	}
-	adviser := c.Head.Adviser(c.name, c.head.description)
+	adviser := diagnose.Adviser{Program: c.Head.Target, Description: c.head.description, Earlier: c.Head.Before(c.name)}
 	for _, d := range c.differences {
 		change := Change{Phase: c.name, Kind: d.kind(), Members: len(d.added), Waived: d.waiver, Basis: result.Modelled, PulledInBy: []why.Reference{}}
 		if d.waiver == "" && guessed > 0 && len(c.setup) == 0 {
@@ -122,11 +122,9 @@ func (c *comparison) changes() (changes []Change) {
 		if alone, ok := c.known(c.small([]difference{d})); ok && !inCompany && c.findings.Reason == "" {
 			change.Seconds, change.Basis = alone, result.Measured
 		}
-		kind, cause := result.Guess(c.name, c.head.description, c.problems[c.head.live], d.head, inCompany)
+		kind, cause := diagnose.Guess(c.head.description, c.head.problem, d.head, inCompany)
 		change.Library, change.Target, change.Cause, change.Advice = lib.Name, lib.Target, cause, adviser.Advise(lib.Name, kind, nil)
-		if c.name == toolchain.Host {
-			change.PulledInBy = why.ChainTo(c.head.description, d.head, d.added)
-		}
+		change.PulledInBy = why.ChainTo(c.head.description, d.head, d.added)
 		changes = append(changes, change)
 	}
 	return changes

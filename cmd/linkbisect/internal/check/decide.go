@@ -159,7 +159,7 @@ func (c *Check) mostTelling(open []bound) (names []string) {
 			worth[name] += w / c.times.Mean(name)
 		}
 		for _, p := range b.phases {
-			if p.base.live != nil && c.times.Count(p.real(p.base)[0].Name) == 0 {
+			if p.base.isLive() && c.times.Count(p.real(p.base)[0].Name) == 0 {
 				worth[p.real(p.base)[0].Name] += b.limit.Fraction * b.limit.Fraction * p.base.observation.QuietSeconds() / 2
 			}
 		}

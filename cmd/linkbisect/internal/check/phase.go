@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -15,13 +16,23 @@ import (
 type side struct {
 	observation *toolchain.Observation
 	description *toolchain.Description
-	// live can link; a saved run has its result and trials instead.
-	live   *toolchain.Phase
-	saved  *result.Phase
-	trials []bisect.Trial
+	isBase      bool
+	// One that can be linked has its problem. A saved run has its result and trials instead.
+	problem *bisect.Problem
+	saved   *result.Phase
+	trials  []bisect.Trial
 }
 
 func (s side) exists() bool { return s.observation != nil }
+
+func (s side) isLive() bool { return s.problem != nil }
+
+// A probe is a link that can be timed again and again.
+type probe struct {
+	Order
+	// guess is its time before it has run.
+	guess float64
+}
 
 // A comparison is one phase of both sides.
 type comparison struct {
@@ -42,21 +53,21 @@ const (
 	surveyDoubt = 0.15
 	// A library's cost is divided among its members by their features, no better than this.
 	memberDoubt = 0.3
-	// Parts of a link do not all speed up alike on another machine.
-	anchorDoubt = 0.05
-	// An empty link is mostly the starting of programs, which says less of a machine.
-	emptyDoubt = 0.2
 )
 
-// ofChange is the purpose of a link of what differs.
-const ofChange bisect.Purpose = "change"
+// The purposes of a link of what differs, and of one that a saved run timed too.
+const (
+	ofChange bisect.Purpose = "change"
+	ofAnchor bisect.Purpose = "anchor"
+)
 
 // probe names a link, and returns the sum that is its time.
 func (c *comparison) probe(s side, r bisect.Request) bisect.Sum {
 	r.Alone = true
 	slices.Sort(r.Units)
-	name := fmt.Sprint(c.name, s.live == c.head.live, r.Purpose == bisect.Real, r.Units, r.Only)
-	c.probes[name] = toolchain.Order{Phase: s.live, Request: r}
+	name := fmt.Sprint(c.name, !s.isBase, r.Purpose == bisect.Real, r.Units, r.Only)
+	part := float64(len(r.Units)) / float64(max(s.description.Used(), 1))
+	c.probes[name] = probe{Order{OfBase: s.isBase, Phase: c.name, Request: r}, part * s.observation.QuietSeconds()}
 	return bisect.Sum{{Name: name, Weight: 1}}
 }
 
@@ -64,7 +75,7 @@ func (c *comparison) real(s side) bisect.Sum {
 	if !s.exists() {
 		return nil
 	}
-	return c.probe(s, bisect.Request{Purpose: bisect.Real, Units: c.problems[s.live].All()})
+	return c.probe(s, bisect.Request{Purpose: bisect.Real, Units: s.problem.All()})
 }
 
 // baseTime is the base's link as it would take here and now.
@@ -72,9 +83,9 @@ func (c *comparison) baseTime() bisect.Sum {
 	switch {
 	case !c.base.exists():
 		return nil
-	case c.base.live == nil && c.speed != nil:
-		return doubted(c.speed.Times(c.base.saved.Seconds.Value), relativeError(c.base.saved.Seconds))
-	case c.base.live != nil && c.times.Count(c.real(c.base)[0].Name) > 0:
+	case !c.base.isLive() && c.speed != nil:
+		return c.speed.Times(c.base.saved.Seconds.Value).Doubted(c.base.saved.Seconds.RelativeError())
+	case c.base.isLive() && c.times.Count(c.real(c.base)[0].Name) > 0:
 		return c.real(c.base)
 	}
 	return bisect.Sum{{Weight: c.base.observation.QuietSeconds(), Doubt: surveyDoubt}}
@@ -82,61 +93,27 @@ func (c *comparison) baseTime() bisect.Sum {
 
 func square(x float64) float64 { return x * x }
 
-func relativeError(e bisect.Estimate) float64 { return e.HalfWidth() / 2 / math.Max(e.Value, 1e-9) }
-
-// doubted adds one error that all addends share.
-func doubted(sum bisect.Sum, doubt float64) bisect.Sum {
-	for i := range sum {
-		sum[i].Doubt = math.Hypot(sum[i].Doubt, doubt*math.Sqrt(float64(len(sum))))
-	}
-	return sum
-}
-
-// findAnchors chooses the saved run's longest subsets that are small and unchanged. Under other flags or
-// scripts, only the empty link is left.
+// findAnchors relates the saved run's speed to this machine's, by its subsets that are unchanged. Under
+// other flags or scripts, only the empty link is left.
 func (c *comparison) findAnchors() {
-	const most, largest = 2, 0.35
 	if c.base.saved == nil || !c.head.exists() || c.head.description.Tool != c.base.description.Tool {
 		return
 	}
+	timeHere := func(purpose bisect.Purpose) func(units []int) bisect.Sum {
+		return func(units []int) bisect.Sum { return c.probe(c.head, bisect.Request{Purpose: purpose, Units: units}) }
+	}
+	earlier := bisect.EarlierRun{Seconds: c.base.saved.Seconds, Fixed: c.base.saved.Fixed, Noise: c.base.saved.Noise}
 	if len(c.setup) > 0 {
-		empty := c.probe(c.head, bisect.Request{Purpose: bisect.Control, Units: []int{}})
-		c.speed = doubted(empty.Times(1/c.base.saved.Fixed.Value), math.Hypot(emptyDoubt, relativeError(c.base.saved.Fixed)))
+		c.speed = earlier.ByEmptyLink(timeHere(bisect.Control))
 		return
 	}
-	type anchor struct {
-		units []int
-		then  []float64
-	}
-	var anchors []anchor
 	toHead := c.base.description.Match(c.head.description)
 	for _, t := range c.base.trials {
-		var units []int
-		for _, u := range t.Units {
-			if t.Within == nil {
-				units = append(units, toHead[u])
-			}
+		if t, unchanged := measure.Renumber(t, toHead); unchanged {
+			earlier.Trials = append(earlier.Trials, t)
 		}
-		if slices.Sort(units); !t.Timed() || t.Imported || t.Purpose == bisect.Real || len(units) == 0 || units[0] < 0 {
-			continue
-		}
-		i := slices.IndexFunc(anchors, func(a anchor) bool { return slices.Equal(a.units, units) })
-		if i < 0 {
-			i, anchors = len(anchors), append(anchors, anchor{units: units})
-		}
-		anchors[i].then = append(anchors[i].then, t.QuietSeconds())
 	}
-	// A long anchor shows the machine best, until it costs too much of a full link.
-	worth := func(a anchor) float64 {
-		part := bisect.Typical(a.then).Value / c.base.saved.Seconds.Value
-		return math.Min(part, largest*largest/part) * math.Sqrt(float64(len(a.then)))
-	}
-	slices.SortStableFunc(anchors, func(a, b anchor) int { return cmp.Compare(worth(b), worth(a)) })
-	anchors = anchors[:min(len(anchors), most)]
-	for _, a := range anchors {
-		now := c.probe(c.head, bisect.Request{Purpose: "anchor", Units: a.units}).Times(1 / bisect.Typical(a.then).Value / float64(len(anchors)))
-		c.speed = append(c.speed, doubted(now, math.Hypot(anchorDoubt, c.base.saved.Noise/math.Sqrt(float64(len(a.then)))))...)
-	}
+	c.speed = earlier.BySubsets(timeHere(ofAnchor))
 }
 
 // partners lists the head's unchanged libraries that the differences are expected to interact with.
@@ -145,7 +122,7 @@ func (c *comparison) partners(differences []difference) (units []int) {
 	if !c.head.exists() {
 		return nil
 	}
-	for _, term := range c.problems[c.head.live].Terms {
+	for _, term := range c.head.problem.Terms {
 		for _, g := range term.Groups {
 			if !term.Joint || !slices.ContainsFunc(differences, func(d difference) bool { return slices.Contains(g.Units, d.head) }) {
 				continue
@@ -160,12 +137,19 @@ func (c *comparison) partners(differences []difference) (units []int) {
 	return units
 }
 
-// pick asks for members of a unit. The device link's stubs only cover whole libraries.
+// picksMembers reports whether a link can hold only the members that differ. Otherwise it holds their
+// whole libraries.
+func (c *comparison) picksMembers() bool {
+	return toolchain.BackendOf(cmp.Or(c.head.description.Tool, c.base.description.Tool)).Can().PicksMembers
+}
+
+// pick asks for members of a unit.
 func (c *comparison) pick(r *bisect.Request, unit int, members []int) {
-	if unit < 0 || (len(members) == 0 && c.name == toolchain.Host) {
+	if unit < 0 || (len(members) == 0 && c.picksMembers()) {
 		return
 	}
-	if r.Units = append(r.Units, unit); c.name == toolchain.Host {
+	r.Units = append(r.Units, unit)
+	if c.picksMembers() {
 		r.Only[unit] = members
 	}
 }
@@ -182,7 +166,7 @@ func (c *comparison) small(differences []difference) bisect.Sum {
 		c.pick(&then, d.base, d.removed)
 	}
 	now.Units = append(now.Units, partners...)
-	if c.base.live != nil && len(then.Units) > 0 {
+	if c.base.isLive() && len(then.Units) > 0 {
 		for _, u := range partners {
 			then.Units = append(then.Units, c.matches[u])
 		}
@@ -208,24 +192,24 @@ func (c *comparison) savedCost(differences []difference, inCompany bool) bisect.
 		if inCompany {
 			cost = saved.Saving
 		}
-		if c.name == toolchain.Host && len(d.removed) < len(lib.Members) {
-			part, doubt = c.weigh(lib, d.removed)/c.weigh(lib, lib.All()), memberDoubt
+		if c.picksMembers() && len(d.removed) < len(lib.Members) {
+			part, doubt = c.weigh(c.base, d.base, d.removed)/c.weigh(c.base, d.base, lib.All()), memberDoubt
 		}
 		seconds += part * cost.Value
-		variance += square(part * cost.Value * math.Hypot(doubt, relativeError(cost)))
+		variance += square(part * cost.Value * math.Hypot(doubt, cost.RelativeError()))
 	}
 	if seconds == 0 {
 		return nil
 	}
-	return doubted(c.speed.Times(seconds), math.Sqrt(variance)/seconds)
+	return c.speed.Times(seconds).Doubted(math.Sqrt(variance) / seconds)
 }
 
-// weigh is a first guess at the cost of some members, from their features.
-func (c *comparison) weigh(lib toolchain.Library, members []int) (weight float64) {
-	rates := c.head.live.Rates()
+// weigh is a first guess at the cost of some members of a library, from their features. Both sides are
+// weighed at the head's rates.
+func (c *comparison) weigh(s side, library int, members []int) (weight float64) {
 	for _, m := range members {
-		for k, v := range lib.Members[m].Values {
-			weight += rates[k] * v
+		for _, f := range c.head.description.Rates {
+			weight += f.Rate * s.description.Value(s.description.Libraries[library].Members[m], f.Name)
 		}
 	}
 	return weight
@@ -254,16 +238,17 @@ func (c *comparison) full() bisect.Sum {
 		return slices.Concat(c.real(c.head), c.baseTime().Times(-1), c.small(waived).Times(-1))
 	}
 	// The base cannot be linked, so the head without its differences stands in.
-	all := c.problems[c.head.live].All()
+	all := c.head.problem.All()
 	kept := bisect.Request{Purpose: ofChange, Only: map[int][]int{}}
 	for _, u := range all {
 		i := slices.IndexFunc(c.differences, func(d difference) bool { return d.head == u && d.waiver == "" })
 		if i < 0 {
 			kept.Units = append(kept.Units, u)
-		} else if c.name == toolchain.Host {
+		} else if c.picksMembers() {
 			members := c.head.description.Libraries[u].All()
 			c.pick(&kept, u, slices.DeleteFunc(members, func(m int) bool { return slices.Contains(c.differences[i].added, m) }))
 		}
 	}
-	return slices.Concat(c.probe(c.head, bisect.Request{Purpose: bisect.Whole, Units: all}), c.probe(c.head, kept).Times(-1), c.savedCost(c.selected(false), true).Times(-1))
+	whole := c.probe(c.head, bisect.Request{Purpose: bisect.Whole, Units: all})
+	return slices.Concat(whole, c.probe(c.head, kept).Times(-1), c.savedCost(c.selected(false), true).Times(-1))
 }

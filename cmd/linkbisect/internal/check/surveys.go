@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 // A gap is a gross one if the larger figure is over factor times the smaller, and least more.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain"
@@ -21,22 +20,22 @@ func (c *Check) fullLink() (seconds float64) {
 
 // time runs the named links in random order, if the budget covers them.
 func (c *Check) time(ctx context.Context, names []string) error {
-	var cost float64
-	for _, name := range names {
-		p := c.probes[name]
-		cost += cmp.Or(c.times.Mean(name), p.Phase.Observation.QuietSeconds()*float64(len(p.Request.Units))/float64(max(c.problems[p.Phase].Units, 1)))
-	}
 	const overrun = 1.15
-	end := c.Budget.Deadline(c.Began)
 	if c.lastLook && c.findings.Verdict == Undecided {
 		return errBudget
 	}
-	if c.used+overrun*cost > c.Budget.FullLinks(c.Head.Seconds())*c.fullLink() || (!end.IsZero() && time.Until(end).Seconds() < overrun*cost) {
+	var cost float64
+	for _, name := range names {
+		cost += cmp.Or(c.times.Mean(name), c.probes[name].guess)
+	}
+	left := c.ledger.Left(c.Budget.FullLinks(c.Head.Seconds())*c.fullLink(), c.Budget.Deadline(c.Began), overrun)
+	if !left.Take(cost) {
 		return errBudget
 	}
-	if c.rng.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] }); len(names) > 0 {
+	c.rng.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+	if len(names) > 0 {
 		c.looks++
-		c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", len(names), c.used/c.fullLink())
+		c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", len(names), c.ledger.Spent(c.fullLink()).FullLinks)
 	}
 	return c.link(ctx, names)
 }
@@ -44,17 +43,20 @@ func (c *Check) time(ctx context.Context, names []string) error {
 // link runs the named links in order.
 func (c *Check) link(ctx context.Context, names []string) error {
 	f := c.findings
-	orders := make([]toolchain.Order, len(names))
+	orders := make([]Order, len(names))
 	for i, name := range names {
-		orders[i] = c.probes[name]
+		orders[i] = c.probes[name].Order
 	}
-	return toolchain.Interleave(ctx, orders, func(i int, t bisect.Trial) error {
-		f.Spent.Trials, f.Spent.Seconds, f.Timed = f.Spent.Trials+1, f.Spent.Seconds+t.Seconds, f.Timed+1
-		c.used += t.QuietSeconds()
+	return c.Linker.Link(ctx, orders, func(i int, t bisect.Trial) error {
+		c.ledger.Add(t.Measurement)
+		f.Timed++
 		switch {
 		case t.Purpose == bisect.Survey:
 		case !t.Timed():
-			return &toolchain.Error{Tool: true, Cause: fmt.Sprintf("a subset of the %s link failed (%s)", orders[i].Phase.Name, t.Failure), Words: t.Words, Remedy: "'linkbisect run' on the same build shows more."}
+			return &toolchain.Error{
+				Tool: true, Cause: fmt.Sprintf("a subset of the %s link failed (%s)", orders[i].Phase, t.Failure),
+				Words: t.Words, Remedy: "'linkbisect run' on the same build shows more.",
+			}
 		case t.Host != c.host && c.host != "" && f.Verdict == Fail:
 			// These only tell the differences apart, and must not undo the times behind the verdict.
 		default:

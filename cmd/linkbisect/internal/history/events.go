@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 

@@ -52,7 +52,7 @@ func newPoint(run int, found *result.Phase, d *toolchain.Description) *point {
 	return p
 }
 
-func (h *History) follow(phase string, runs []kept) {
+func (h *History) follow(phase string, runs []Kept) {
 	var points []*point
 	for i, r := range runs {
 		if s, found := r.Survey.Phase(phase), r.Result.Phase(phase); s != nil && found != nil {

@@ -6,11 +6,6 @@ package history
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -72,18 +67,27 @@ func (h *History) Regressions(from int) []Event {
 	return slices.DeleteFunc(slices.Clone(h.Events), func(e Event) bool { return e.Kind != Regression || e.Found < from })
 }
 
-type kept struct {
-	name string
+// A Kept is one finished run.
+type Kept struct {
+	Name string
 	*rundir.Saved
 }
 
-// Read follows the runs in a folder, of one target.
-func Read(dir, target string) (*History, error) {
-	h := &History{Format: 1, Events: []Event{}, Warnings: []string{}}
-	runs, err := h.find(dir)
+// A Store holds runs.
+type Store interface {
+	// Runs returns the finished ones in any order, and a warning for each other.
+	Runs() (runs []Kept, warnings []string, err error)
+	// Place says where they are, for an error.
+	Place() string
+}
+
+// Read follows a store's runs of one target. That may be empty if they are all of the same.
+func Read(store Store, target string) (*History, error) {
+	runs, warnings, err := store.Runs()
 	if err != nil {
 		return nil, err
 	}
+	h := &History{Format: 1, Events: []Event{}, Warnings: append([]string{}, warnings...)}
 	var targets []string
 	for _, r := range runs {
 		targets = append(targets, r.Result.Target)
@@ -93,20 +97,23 @@ func Read(dir, target string) (*History, error) {
 		target = cmp.Or(target, targets[0])
 	}
 	if len(runs) == 0 {
-		return nil, &toolchain.Error{Place: dir, Cause: "there is no finished run here", Words: strings.Join(h.Warnings, "\n"), Remedy: "Give the folder in which the --out folders of 'linkbisect run' are kept."}
+		return nil, &toolchain.Error{
+			Place: store.Place(), Cause: "there is no finished run here", Words: strings.Join(h.Warnings, "\n"),
+			Remedy: "Give the folder in which the --out folders of 'linkbisect run' are kept.",
+		}
 	} else if !slices.Contains(targets, target) {
-		return nil, &toolchain.Error{Place: dir, Cause: "the runs are of " + strings.Join(targets, ", "), Remedy: "Choose one with --target."}
+		return nil, &toolchain.Error{Place: store.Place(), Cause: "the runs are of " + strings.Join(targets, ", "), Remedy: "Choose one with --target."}
 	}
-	runs = slices.DeleteFunc(runs, func(r kept) bool { return r.Result.Target != target })
-	slices.SortStableFunc(runs, func(a, b kept) int { return a.Result.Created.Compare(b.Result.Created) })
+	runs = slices.DeleteFunc(runs, func(r Kept) bool { return r.Result.Target != target })
+	slices.SortStableFunc(runs, func(a, b Kept) int { return a.Result.Created.Compare(b.Result.Created) })
 	h.Target = target
 	for i, r := range runs {
-		h.Runs = append(h.Runs, Run{Name: r.name, Created: r.Result.Created, Marks: []string{}})
+		h.Runs = append(h.Runs, Run{Name: r.Name, Created: r.Result.Created, Marks: []string{}})
 		if i > 0 && r.Result.Machine != runs[i-1].Result.Machine {
 			h.mark(i, "the machine is now "+r.Result.Machine)
 		}
 	}
-	for _, phase := range []string{toolchain.Device, toolchain.Host} {
+	for _, phase := range toolchain.PhaseNames() {
 		h.follow(phase, runs)
 	}
 	slices.SortStableFunc(h.Events, func(a, b Event) int { return cmp.Or(a.Run-b.Run, cmp.Compare(b.Seconds.Value, a.Seconds.Value)) })
@@ -114,28 +121,3 @@ func Read(dir, target string) (*History, error) {
 }
 
 func (h *History) mark(run int, what string) { h.Runs[run].Marks = append(h.Runs[run].Marks, what) }
-
-func (h *History) find(dir string) (runs []kept, err error) {
-	const deepest = 3
-	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil && name == "." {
-			return &toolchain.Error{Place: dir, Cause: "this is not a folder that can be read", Remedy: "Give the folder in which runs are kept."}
-		}
-		if run := rundir.Dir(filepath.Join(dir, name)); (d.IsDir() || d.Type() == fs.ModeSymlink) && run.IsRun() {
-			saved, err := run.Load()
-			if err == nil && !saved.Result.Complete {
-				err = errors.New("it did not finish")
-			}
-			if err != nil {
-				h.Warnings = append(h.Warnings, fmt.Sprintf("The run %s was skipped: %v", name, err))
-			} else if !slices.ContainsFunc(runs, func(r kept) bool { return r.Survey.Created.Equal(saved.Survey.Created) }) {
-				runs = append(runs, kept{name, saved})
-			}
-		}
-		if d.IsDir() && strings.Count(name, "/") >= deepest-1 {
-			return fs.SkipDir
-		}
-		return nil
-	})
-	return runs, err
-}

@@ -23,7 +23,7 @@ func usual(noise float64) week {
 	return week{[10]float64{9000, 5000, 3000, 2000, 1000, 1000, 1000, 1000, 1000, 1000}, 1, noise}
 }
 
-func (w week) run(rng *rand.Rand) kept {
+func (w week) run(rng *rand.Rand) Kept {
 	measure := func(seconds float64) bisect.Estimate {
 		value := seconds * w.slowness * math.Exp(w.noise*rng.NormFloat64())
 		return bisect.Estimate{Value: value, Low: value * (1 - 2*w.noise), High: value * (1 + 2*w.noise)}
@@ -36,10 +36,10 @@ func (w week) run(rng *rand.Rand) kept {
 	}
 	p.Seconds = measure(whole)
 	survey := &rundir.Survey{Phases: []rundir.SurveyedPhase{{Name: toolchain.Host, Description: d}}}
-	return kept{Saved: &rundir.Saved{Survey: survey, Result: &result.Result{Phases: []result.Phase{p}}}}
+	return Kept{Saved: &rundir.Saved{Survey: survey, Result: &result.Result{Phases: []result.Phase{p}}}}
 }
 
-func followed(runs []kept) *History {
+func followed(runs []Kept) *History {
 	h := &History{Runs: make([]Run, len(runs))}
 	h.follow(toolchain.Host, runs)
 	return h
@@ -47,7 +47,7 @@ func followed(runs []kept) *History {
 
 func TestCopiesOfOneRunAreFlat(t *testing.T) {
 	run := usual(0.1).run(rand.New(rand.NewPCG(1, 1)))
-	for _, s := range followed([]kept{run, run, run, run}).Series {
+	for _, s := range followed([]Kept{run, run, run, run}).Series {
 		if first, last := s.Seconds[0].Value, s.Seconds[3].Value; math.Abs(last/first-1) > 1e-9 {
 			t.Errorf("%q goes from %g to %g", s.Library, first, last)
 		}
@@ -59,7 +59,7 @@ func TestErrorsDoNotPileUp(t *testing.T) {
 	var held, alarms int
 	for seed := range uint64(histories) {
 		rng, w := rand.New(rand.NewPCG(seed, 1)), usual(0.08)
-		var runs []kept
+		var runs []Kept
 		for i := range weeks {
 			runs = append(runs, w.run(rng))
 			// Each week a small library changes and costs the same, on a machine of another speed.
@@ -82,7 +82,7 @@ func TestErrorsDoNotPileUp(t *testing.T) {
 
 func TestAGrowingLibraryIsToldFromASlowerMachine(t *testing.T) {
 	rng, w := rand.New(rand.NewPCG(1, 1)), usual(0.05)
-	var runs []kept
+	var runs []Kept
 	for i := range 12 {
 		switch i {
 		case 4:

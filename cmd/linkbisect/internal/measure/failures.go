@@ -9,27 +9,26 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
-// warnOfFailures tells of the trials that gave no time, unless the real link fails too. trials is
-// parallel to the phase's records.
-func (r *Run) warnOfFailures(phase string, trials []bisect.Trial) {
-	records := slices.DeleteFunc(slices.Clone(r.log.Records), func(record rundir.Record) bool { return record.Phase != phase })
+// failedTrials tells of a phase's trials that gave no time. The fit's are parallel to the phase's records.
+func (r record) failedTrials(f fit) (warnings []string) {
+	records := slices.DeleteFunc(slices.Clone(r.trials), func(record rundir.Record) bool { return record.Phase != f.phase })
 	var failed []rundir.Record
-	for i, t := range trials[:min(len(trials), len(records))] {
+	for i, t := range f.Trials[:min(len(f.Trials), len(records))] {
 		if t.Failure != "" && t.AsBuilt() {
 			failed = append(failed, records[i])
 		}
 	}
-	if len(failed) == 0 || r.result.Phase(phase).Failure != nil {
-		return
+	if len(failed) == 0 {
+		return nil
 	}
 	first := failed[0]
-	r.result.Warnings = append(r.result.Warnings, fmt.Sprintf("%s of the %s link failed (%s) and gave no time. The first said: %s\nTo link it by hand:\n%s",
-		show.Count(len(failed), "trial"), phase, first.Failure, gist(first.Words), reportTrial(r.Dir, first.Number)))
+	return []string{fmt.Sprintf("%s of the %s link failed (%s) and gave no time. The first said: %s\nTo link it by hand:\n%s",
+		show.Count(len(failed), "trial"), f.phase, first.Failure, gist(first.Words), reportTrial(r.dir, first.Number))}
 }
 
 func reportTrial(dir rundir.Dir, number int) string {

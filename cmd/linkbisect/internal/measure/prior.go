@@ -73,7 +73,7 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 				break
 			}
 		}
-		if t, ok := renumber(t, renumbered); ok {
+		if t, ok := Renumber(t, renumbered); ok {
 			trials = append(trials, t)
 		}
 	}
@@ -83,7 +83,8 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 	return trials, ""
 }
 
-func renumber(t bisect.Trial, to []int) (bisect.Trial, bool) {
+// Renumber gives a trial the numbers that a Match has found for its libraries. It reports whether all are there.
+func Renumber(t bisect.Trial, to []int) (bisect.Trial, bool) {
 	if t.Within != nil {
 		t.Within = new(to[*t.Within])
 		return t, *t.Within >= 0

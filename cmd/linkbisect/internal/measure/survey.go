@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -12,6 +12,8 @@ import (
 type Surveyed struct {
 	Bench  *toolchain.Workbench
 	Phases []*toolchain.Phase
+	// Facts is what a run would save of them.
+	Facts *rundir.Survey
 }
 
 // Survey opens a link and runs each phase once. what names the link in progress lines.
@@ -21,23 +23,36 @@ func Survey(ctx context.Context, l *toolchain.Link, options toolchain.Options, w
 	if err != nil {
 		return nil, err
 	}
-	s := &Surveyed{Bench: bench}
+	s := &Surveyed{Bench: bench, Facts: &rundir.Survey{Target: l.Target, Warnings: l.Notes}}
 	for _, name := range bench.Phases() {
-		if name == toolchain.Host && bench.Blocked() {
+		if bench.WaitsFor(name) != "" {
 			break
 		}
 		c.Log.Info().Msgf("Surveying the %s link of %s", name, what)
-		o, err := bench.Survey(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		phase, err := bench.Pin(name, o)
+		phase, surveyed, err := surveyPhase(ctx, bench, name)
 		if err != nil {
 			return nil, err
 		}
 		s.Phases = append(s.Phases, phase)
+		s.Facts.Phases = append(s.Facts.Phases, surveyed)
 	}
 	return s, nil
+}
+
+func surveyPhase(ctx context.Context, bench *toolchain.Workbench, name string) (*toolchain.Phase, rundir.SurveyedPhase, error) {
+	o, err := bench.Survey(ctx, name)
+	if err != nil {
+		return nil, rundir.SurveyedPhase{}, err
+	}
+	phase, err := bench.Pin(name, o)
+	if err != nil {
+		return nil, rundir.SurveyedPhase{}, err
+	}
+	return phase, factsOf(phase), nil
+}
+
+func factsOf(phase *toolchain.Phase) rundir.SurveyedPhase {
+	return rundir.SurveyedPhase{Name: phase.Name, Observation: phase.Observation, Description: phase.Describe()}
 }
 
 // Phase returns the named phase, or nil.
@@ -50,19 +65,31 @@ func (s *Surveyed) Phase(name string) *toolchain.Phase {
 	return nil
 }
 
-// Seconds is the time that the surveys took: about one link of every phase.
-func (s *Surveyed) Seconds() (seconds float64) {
-	for _, p := range s.Phases {
-		seconds += p.Observation.Seconds
+// Final returns the phase that makes the program, or nil.
+func (s *Surveyed) Final() *toolchain.Phase {
+	for i, p := range s.Facts.Phases {
+		if toolchain.BackendOf(p.Description.Tool).Can().MakesProgram {
+			return s.Phases[i]
+		}
 	}
-	return seconds
+	return nil
 }
 
-// Adviser advises on one of the link's phases.
-func (s *Surveyed) Adviser(phase string, d *toolchain.Description) result.Adviser {
-	adviser := result.Adviser{Program: s.Bench.Link.Target, Phase: phase, Description: d}
-	if device := s.Phase(toolchain.Device); device != nil {
-		adviser.Device = device.Describe()
+// CountAs has the link count the same inputs as an earlier survey does. It reports whether any had to go.
+func (s *Surveyed) CountAs(earlier *rundir.Survey) (narrowed bool, err error) {
+	for i, phase := range s.Phases {
+		then := earlier.Phase(phase.Name)
+		if then == nil {
+			continue
+		}
+		matched, err := phase.Beside(then.Description)
+		if err != nil {
+			return false, err
+		}
+		if matched != phase {
+			s.Phases[i], s.Facts.Phases[i] = matched, factsOf(matched)
+			narrowed = true
+		}
 	}
-	return adviser
+	return narrowed, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -102,10 +102,8 @@ func (l *SizeLimit) UnmarshalText(text []byte) error {
 
 // Phase returns the limits of one phase.
 func (p *Policy) Phase(name string) Limits {
-	if name == toolchain.Device {
-		return p.Device
-	}
-	return p.Host
+	sections := map[string]Limits{toolchain.Device: p.Device, toolchain.Host: p.Host}
+	return sections[name]
 }
 
 var (

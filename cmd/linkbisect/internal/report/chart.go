@@ -8,7 +8,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 // A chart is a line with its band and some points, in the coordinates of chart.html.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 const mostChanges = 15

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 // CSV writes a table. A cell that a spreadsheet would take for a formula gets a leading

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 // A Document is headings, paragraphs and tables of plain text.

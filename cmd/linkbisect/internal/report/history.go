@@ -11,7 +11,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/history"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -73,7 +73,7 @@ func runLabels(h *history.History) (labels []string) {
 
 func (d *Document) trends(h *history.History, labels []string) {
 	first := max(len(h.Runs)-mostRuns, 0)
-	for _, phase := range []string{toolchain.Device, toolchain.Host} {
+	for _, phase := range toolchain.PhaseNames() {
 		series := slices.DeleteFunc(shownSeries(h), func(s history.Series) bool { return s.Phase != phase })
 		if len(series) == 0 {
 			continue

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 type documentPage struct {
@@ -62,7 +62,7 @@ var pageFiles embed.FS
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": show.Text, "seconds": show.Seconds, "margin": show.Margin, "estimate": show.Estimate, "percent": show.Percent, "bytes": show.Bytes,
 	"title": phaseTitle, "setup": setup, "growth": growth, "findings": findings, "failure": failure, "label": label, "capital": capital,
-	"cause": cause, "lines": show.Lines,
+	"cause": causeText, "lines": show.Lines,
 	"style":  func() template.CSS { return template.CSS(asset("page.css")) },
 	"script": func() template.JS { return template.JS(asset("run.js")) },
 }).ParseFS(pageFiles, "page/*.html"))

@@ -5,8 +5,9 @@ import (
 	"io"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 type runPage struct {
@@ -64,7 +65,7 @@ type memberData struct {
 
 // RunPage writes a run as one HTML file that needs nothing else.
 func RunPage(w io.Writer, r *result.Result) error {
-	page := runPage{Result: r, Headline: headline(r), Lead: r.Lead(), Whole: r.Seconds().Value}
+	page := runPage{Result: r, Headline: headline(r), Lead: diagnose.Lead(r), Whole: r.Seconds().Value}
 	for i := range r.Phases {
 		p := &r.Phases[i]
 		view := phaseView{Phase: p, Width: percent(p.Seconds.Value, page.Whole), Bars: bars(p), Curve: growthChart(p), Causes: p.Culprits()}
@@ -76,7 +77,7 @@ func RunPage(w io.Writer, r *result.Result) error {
 			}
 			d := libraryData{
 				Name: show.Text(label(l.Name, l.Target)), Path: show.Text(l.Path), Seconds: float32(l.Seconds.Value), Margin: float32(l.Seconds.HalfWidth()),
-				Saving: float32(l.Saving.Value), Bytes: l.Bytes, Peak: l.PeakBytes, Output: l.OutputBytes, Basis: l.Basis, Culprit: l.Culprit, Cause: show.Text(cause(l)),
+				Saving: float32(l.Saving.Value), Bytes: l.Bytes, Peak: l.PeakBytes, Output: l.OutputBytes, Basis: l.Basis, Culprit: l.Culprit, Cause: show.Text(causeText(l)),
 				Permanent: l.Permanent,
 			}
 			for _, m := range l.Members {

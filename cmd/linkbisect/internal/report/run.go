@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 func Run(r *result.Result, dir string) *Document {
 	d := &Document{}
 	d.Title(headline(r))
-	d.Say("%s", r.Lead())
+	d.Say("%s", diagnose.Lead(r))
 	var links []string
 	var trials int
 	for i := range r.Phases {
@@ -133,7 +135,7 @@ func (d *Document) shares(p *result.Phase) {
 	}
 	library := func(l result.Library, mark, note string) {
 		part := p.Part(l)
-		t.Row(label(l.Name, l.Target)+mark, show.Seconds(l.Seconds.Value), show.Margin(l.Seconds), show.Percent(part.Value, 1), show.Points(part), saving(l), cause(l)+note)
+		t.Row(label(l.Name, l.Target)+mark, show.Seconds(l.Seconds.Value), show.Margin(l.Seconds), show.Percent(part.Value, 1), show.Points(part), saving(l), causeText(l)+note)
 	}
 	culprits := len(p.Culprits())
 	others, largest := p.Others, 0.0
@@ -182,12 +184,12 @@ func saving(l result.Library) string {
 	return show.Seconds(l.Saving.Value)
 }
 
-// cause says how a library's cause is known, unless the cause is that nothing is known.
-func cause(l result.Library) string {
+// causeText says how a library's cause is known, unless the cause is that nothing is known.
+func causeText(l result.Library) string {
 	switch {
 	case l.CauseBasis == result.Tested:
 		return "tested: " + l.Cause
-	case l.CauseBasis == result.Traced || l.CauseKind == result.CauseUnexplained || l.Basis == result.Unused:
+	case l.CauseBasis == result.Traced || l.CauseKind == cause.Unexplained || l.Basis == result.Unused:
 		return l.Cause
 	}
 	return "guess: " + l.Cause
@@ -195,7 +197,7 @@ func cause(l result.Library) string {
 
 // findings is what is said under a phase's table. mark points to how that shows the culprits.
 func findings(p *result.Phase, mark string) []string {
-	lines := []string{p.Judge().Text}
+	lines := []string{diagnose.Judge(p).Text}
 	for _, i := range p.Interactions {
 		lines = append(lines, fmt.Sprintf("%s cost %s only together; their shares include it.", show.List(i.Libraries), show.Estimate(i.Seconds)))
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 // Whatif lays out the remedies of each phase.

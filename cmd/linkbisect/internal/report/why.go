@@ -4,9 +4,10 @@ import (
 	"fmt"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
+	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -43,7 +44,7 @@ func Why(a *why.Account, dir string) *Document {
 			t.Row(show.Seconds(m.Seconds.Value), show.Margin(m.Seconds), m.Basis, m.Name)
 		}
 		if len(p.Largest) > 0 {
-			d.Heading(map[string]string{toolchain.Device: "Its largest kernels and device symbols", toolchain.Host: "Its largest host symbols"}[p.Phase])
+			d.Heading("Its largest " + toolchain.BackendOf(p.Tool).Words().Symbols)
 			t = d.Table("rl", "size", "name")
 			for _, s := range p.Largest {
 				t.Row(show.Bytes(s.Bytes), shorten(s.Name))
@@ -57,7 +58,7 @@ func (d *Document) cause(l result.Library) {
 	switch {
 	case l.CauseBasis == result.Tested:
 		d.Say("Cause, tested: %s.", l.Cause)
-	case l.CauseKind == result.CauseUnexplained:
+	case l.CauseKind == cause.Unexplained:
 		d.Say("No cause was found: it is %s.", l.Cause)
 	default:
 		d.Say("Likely cause, a guess from its sizes and counts: %s.", l.Cause)
@@ -67,8 +68,8 @@ func (d *Document) cause(l result.Library) {
 	}
 }
 
-func (d *Document) deviceTies(p why.Phase) {
-	if p.Phase != toolchain.Device || p.DeviceUsers == nil {
+func (d *Document) deviceTies(p why.Part) {
+	if !toolchain.BackendOf(p.Tool).Can().FindsTies || p.DeviceUsers == nil {
 		return
 	}
 	text := "No other library uses its device code."
@@ -87,7 +88,7 @@ func (d *Document) deviceTies(p why.Phase) {
 	d.Say("%s", text)
 }
 
-func (d *Document) saving(p why.Phase) {
+func (d *Document) saving(p why.Part) {
 	const mostDrags = 5
 	adds := fmt.Sprintf("It adds about %s to the peak memory and %s to the output.", show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes))
 	if p.Permanent {
@@ -108,16 +109,17 @@ func shorten(name string) string {
 	return name
 }
 
-func (d *Document) pulledIn(p why.Phase) {
+func (d *Document) pulledIn(p why.Part) {
 	const shown = 8
 	if p.AddedBy != "" {
 		d.Say("The command does not name it: %s brings it in.", p.AddedBy)
 	}
+	loading := toolchain.BackendOf(p.Tool).Words().Loading
 	switch {
 	case p.Kind == toolchain.KindShared:
 		d.Say("The linker reads a shared library's symbols whether or not anything refers to it.")
-	case p.Phase == toolchain.Device:
-		d.Say("nvlink loads every member with relocatable device code, whether or not anything refers to it.")
+	case loading != "":
+		d.Say("%s", loading)
 	case p.WholeArchive && p.CauseBasis != "":
 		d.Say("--whole-archive loads its %s. Nothing needs %d of them.", show.Count(p.Loaded, "member"), p.Forced)
 	case len(p.Chain) == 0:

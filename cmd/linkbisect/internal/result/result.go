@@ -1,4 +1,4 @@
-// Package result is the document that a run produces, and that every report reads.
+// Package result is the document that a run produces, and that every report reads. It decides nothing.
 package result
 
 import (
@@ -33,7 +33,7 @@ type Phase struct {
 	Tool  string `json:"tool"`
 	// Mode names the kind of link-time optimisation, if any.
 	Mode string `json:"mode"`
-	// Verdict is nil in a result from before there was one. Judge gives it for any.
+	// Verdict is nil in a result from before there was one. diagnose.Judge gives it for any.
 	Verdict   *Verdict        `json:"verdict,omitempty"`
 	Seconds   bisect.Estimate `json:"seconds"`
 	PeakBytes int64           `json:"peak_bytes"`
@@ -69,6 +69,21 @@ type Phase struct {
 	// Firm says that the phase ended before its budget did.
 	Firm  bool         `json:"firm"`
 	Curve bisect.Curve `json:"curve"`
+}
+
+// The kinds of verdict.
+const (
+	Culprits  = "culprits"
+	Spread    = "spread"
+	Search    = "search"
+	Fixed     = "fixed"
+	Undecided = "undecided"
+)
+
+// A Verdict says where a phase's time goes.
+type Verdict struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
 }
 
 // An Architecture is one target of the device link.
@@ -199,4 +214,12 @@ func (p *Phase) Library(name string) *Library {
 		return &p.Libraries[i]
 	}
 	return nil
+}
+
+// Part is a library's fraction. For a result that has none it is derived, and its interval is too wide.
+func (p *Phase) Part(l Library) bisect.Estimate {
+	if l.Fraction != nil {
+		return *l.Fraction
+	}
+	return l.Seconds.Times(1 / p.Seconds.Value)
 }

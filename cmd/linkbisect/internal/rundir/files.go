@@ -44,6 +44,9 @@ func damaged(path string, err error) error {
 	return &toolchain.Error{Place: path, Cause: "it is damaged, or not linkbisect's: " + err.Error(), Remedy: "Run again with another --out folder; nothing was changed."}
 }
 
+// Damaged is the error for a run whose survey and trials make no sense together.
+func (d Dir) Damaged(err error) error { return damaged(d.File(SurveyFile), err) }
+
 // Save writes one of the run's documents.
 func Save[T document](d Dir, name string, value *T) error {
 	data, err := json.Marshal(value)

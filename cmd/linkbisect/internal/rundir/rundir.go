@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sys/unix"
@@ -31,41 +30,6 @@ const (
 	lockFile = ".lock"
 	spoolDir = ".linkbisect-slurm"
 )
-
-// Format is the version of the survey and of the trials.
-const Format = 1
-
-// A Survey is what was learned before the trials. With them, it is the run's record.
-type Survey struct {
-	Format  int       `json:"format"`
-	Created time.Time `json:"created"`
-	// Identity is equal for two commands exactly when one may resume the other's run.
-	Identity Identity          `json:"identity"`
-	Probes   []toolchain.Probe `json:"probes"`
-	Phases   []SurveyedPhase   `json:"phases"`
-}
-
-// An Identity is what a run's trials depend on.
-type Identity struct {
-	Digest  string        `json:"digest"`
-	Seed    uint64        `json:"seed"`
-	Timeout time.Duration `json:"timeout_ns"`
-}
-
-// A SurveyedPhase is one phase's part of a Survey.
-type SurveyedPhase struct {
-	Name        string                 `json:"name"`
-	Observation *toolchain.Observation `json:"observation"`
-	Description *toolchain.Description `json:"description"`
-}
-
-// Phase returns the named phase, or nil.
-func (s *Survey) Phase(name string) *SurveyedPhase {
-	if i := slices.IndexFunc(s.Phases, func(p SurveyedPhase) bool { return p.Name == name }); i >= 0 {
-		return &s.Phases[i]
-	}
-	return nil
-}
 
 // A Dir is a run's folder.
 type Dir string
@@ -173,7 +137,7 @@ func (d Dir) Survey() (*Survey, error) {
 // Result reads the result.
 func (d Dir) Result() (*result.Result, error) {
 	if !d.has(ResultFile) {
-		return nil, &toolchain.Error{Place: string(d), Cause: "the run has no result yet", Remedy: "Repeat its 'linkbisect run' command to finish it."}
+		return nil, &toolchain.Error{Place: string(d), Cause: "the run has no result yet", Remedy: "Repeat its 'linkbisect run' command to finish it. 'linkbisect report --refit' gives the answer so far."}
 	}
 	return readJSON[result.Result](d, ResultFile, result.Format)
 }
@@ -200,11 +164,3 @@ func (d Dir) Load() (s *Saved, err error) {
 
 // Link reads the capture, and runs nothing that it names.
 func (d Dir) Link() (*toolchain.Link, error) { return readJSON[toolchain.Link](d, CaptureFile, Format) }
-
-// DeviceDescription is nil for a link with no device phase.
-func (s *Survey) DeviceDescription() *toolchain.Description {
-	if p := s.Phase(toolchain.Device); p != nil {
-		return p.Description
-	}
-	return nil
-}

@@ -21,6 +21,18 @@ type Record struct {
 	// Ended is when the line was written.
 	Ended time.Time `json:"ended"`
 	bisect.Trial
+	Limits
+}
+
+// Limits are what the planner had to keep within when a trial ended. With them the trials show whether the
+// run finished.
+type Limits struct {
+	// Budget is the command's.
+	Budget string `json:"budget,omitempty"`
+	// SecondsLeft is the time until the phase's deadline, if it had one.
+	SecondsLeft *float64 `json:"seconds_left,omitempty"`
+	// Lanes is the experiment's.
+	Lanes int `json:"lanes,omitempty"`
 }
 
 // Records reads the trials. A last line that a crash tore is left out.
@@ -104,11 +116,11 @@ func (d Dir) OpenLog(s *Survey) (*Log, error) {
 }
 
 // Append writes trials, all in one write.
-func (l *Log) Append(phase string, trials ...bisect.Trial) error {
+func (l *Log) Append(phase string, limits Limits, trials ...bisect.Trial) error {
 	var lines bytes.Buffer
 	records := l.Records
 	for _, t := range trials {
-		records = append(records, Record{Number: len(records) + 1, Phase: phase, Ended: time.Now().UTC(), Trial: t})
+		records = append(records, Record{Number: len(records) + 1, Phase: phase, Ended: time.Now().UTC(), Trial: t, Limits: limits})
 		if err := json.NewEncoder(&lines).Encode(records[len(records)-1]); err != nil {
 			return err
 		}

@@ -23,9 +23,9 @@ func (s *Study) runAll(ctx context.Context, runs []*trialRun) error {
 		t.allowed = func() float64 {
 			var left float64
 			for _, other := range runs {
-				left += budgetMargin * s.Budget.FullLinks(s.Link.Seconds()) * other.unchanged()
+				left += budgetMargin * s.Budget.FullLinks(s.Link.Facts.Seconds()) * other.unchanged()
 				if other != t {
-					left -= other.used
+					left -= other.ledger.QuietSeconds()
 				}
 			}
 			return left / float64(sharing)

@@ -5,25 +5,27 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 // Findings is the document that whatif produces. Times are in seconds.
 type Findings struct {
-	Format   int      `json:"format"`
-	Target   string   `json:"target"`
-	Complete bool     `json:"complete"`
-	Warnings []string `json:"warnings"`
-	Phases   []Phase  `json:"phases"`
+	Format   int        `json:"format"`
+	Target   string     `json:"target"`
+	Complete bool       `json:"complete"`
+	Warnings []string   `json:"warnings"`
+	Phases   []Baseline `json:"phases"`
 	// Remedies is sorted by saving, largest first; those with no time come last.
 	Remedies []Remedy `json:"remedies"`
 	// Advice needs recompiling, and so has not been measured.
 	Advice []Advice `json:"advice"`
 }
 
-// A Phase is the unchanged link.
-type Phase struct {
+// A Baseline is one phase of the unchanged link.
+type Baseline struct {
 	Phase       string          `json:"phase"`
 	Tool        string          `json:"tool"`
 	Seconds     bisect.Estimate `json:"seconds"`
@@ -83,14 +85,14 @@ type Advice struct {
 // a warm cache could be the cause.
 const leastChange = 0.02
 
-func (t *trialRun) findings() (Phase, []Remedy) {
+func (t *trialRun) findings() (Baseline, []Remedy) {
 	base := t.arms[0]
-	phase := Phase{Phase: t.phase.Name, Tool: t.description.Tool, PeakBytes: base.last.PeakBytes, OutputBytes: base.last.OutputBytes, Spent: t.spent}
+	phase := Baseline{Phase: t.phase.Name, Tool: t.description.Tool, PeakBytes: base.last.PeakBytes, OutputBytes: base.last.OutputBytes}
 	// The survey stands in only when the budget allowed no other link.
 	if phase.Seconds = bisect.Typical([]float64{t.phase.Observation.QuietSeconds()}); len(base.times) > 0 {
 		phase.Seconds = bisect.Typical(base.times)
 	}
-	phase.Spent.FullLinks = t.used / phase.Seconds.Value
+	phase.Spent = t.ledger.Spent(phase.Seconds.Value)
 	ratios := bisect.Ratios(t.rounds, len(t.arms))
 	var remedies []Remedy
 	for i, a := range t.arms[1:] {
@@ -150,16 +152,16 @@ func rank(remedies []Remedy) {
 }
 
 // advise lists the recompiles that the survey suggests.
-func advise(adviser result.Adviser) []Advice {
+func advise(phase string, adviser diagnose.Adviser) []Advice {
 	d := adviser.Description
 	var advice []Advice
 	for _, c := range []struct {
 		feature, kind, cause string
 		least                float64
 	}{
-		{toolchain.AssembledPTX, result.CausePTX, "PTX is assembled in the link", 1},
-		{toolchain.IR, result.CauseIR, "LTO IR is compiled in the link", 1},
-		{toolchain.Debug, result.CauseDebug, "debug information is copied in the link", 10 << 20},
+		{toolchain.AssembledPTX, cause.PTX, "PTX is assembled in the link", 1},
+		{toolchain.IR, cause.IR, "LTO IR is compiled in the link", 1},
+		{toolchain.Debug, cause.Debug, "debug information is copied in the link", 10 << 20},
 	} {
 		var total, most float64
 		var largest toolchain.Library
@@ -170,7 +172,7 @@ func advise(adviser result.Adviser) []Advice {
 			}
 		}
 		if total >= c.least {
-			advice = append(advice, Advice{adviser.Phase, c.cause + ", most of all for " + largest.Name, *adviser.Advise(largest.Name, c.kind, nil)})
+			advice = append(advice, Advice{phase, c.cause + ", most of all for " + largest.Name, *adviser.Advise(largest.Name, c.kind, nil)})
 		}
 	}
 	return advice

@@ -12,14 +12,15 @@ import (
 
 // check relinks the program under a variant, and runs the user's command on it.
 func (t *trialRun) check(ctx context.Context, v toolchain.Variant) (stdout []byte, words string, ok bool, err error) {
-	links, err := t.phase.Program(ctx, v, t.Link.Phase(toolchain.Host), func(path string) (err error) {
+	links, err := t.phase.Program(ctx, v, t.Link.Final(), func(path string) (err error) {
 		command := strings.NewReplacer(`"{}"`, quote.Command(path), "'{}'", quote.Command(path), "{}", quote.Command(path)).Replace(t.Verify)
 		stdout, words, ok, err = t.Link.Bench.Shell(ctx, command, t.Dir)
 		// Each program is in a folder of its own, which a check may well print.
 		stdout = bytes.ReplaceAll(stdout, []byte(path), []byte("{}"))
 		return err
 	})
-	if t.spend(links...); err == nil && links[len(links)-1].Failure != "" {
+	t.ledger.Add(links...)
+	if err == nil && links[len(links)-1].Failure != "" {
 		words = links[len(links)-1].Words
 	}
 	return stdout, words, ok, err
@@ -29,7 +30,7 @@ func (s *Study) verifyUnchanged(ctx context.Context, runs []*trialRun, f *Findin
 	if s.Verify == "" {
 		return nil
 	}
-	if !strings.Contains(s.Verify, "{}") || s.Link.Phase(toolchain.Host) == nil {
+	if !strings.Contains(s.Verify, "{}") || s.Link.Final() == nil {
 		return &toolchain.Error{Cause: "--verify needs a host link, and {} in its command for the relinked program", Remedy: "For example: --verify '{} --self-test'"}
 	}
 	var outputs [2][]byte

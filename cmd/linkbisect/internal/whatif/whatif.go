@@ -11,9 +11,10 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/naming"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -45,12 +46,12 @@ func (s *Study) Do(ctx context.Context) (*Findings, error) {
 	if err := s.verifyUnchanged(ctx, runs, f); err != nil {
 		return nil, err
 	}
-	s.Console.Log.Info().Msgf("The trials will take up to %s; Ctrl-C gives the answer so far", show.Seconds((s.Budget.FullLinks(s.Link.Seconds())-1)*s.Link.Seconds()))
+	s.Console.Log.Info().Msgf("The trials will take up to %s; Ctrl-C gives the answer so far", show.Seconds((s.Budget.FullLinks(s.Link.Facts.Seconds())-1)*s.Link.Facts.Seconds()))
 	err = s.runAll(ctx, runs)
 	for _, t := range runs {
 		phase, remedies := t.findings()
 		f.Phases, f.Remedies = append(f.Phases, phase), append(f.Remedies, remedies...)
-		f.Advice = append(f.Advice, advise(s.Link.Adviser(t.phase.Name, t.description))...)
+		f.Advice = append(f.Advice, advise(t.phase.Name, diagnose.NewAdviser(f.Target, s.Link.Facts, t.phase.Name))...)
 		if slices.ContainsFunc(remedies, func(r Remedy) bool { return r.Verdict != Fails && r.Links < fewLinks }) && err == nil {
 			f.Warnings = append(f.Warnings, fmt.Sprintf("The budget covers few links of each remedy for the %s link. --budget %dx would give each three.", t.phase.Name, enoughBudget(runs)))
 		}
@@ -63,18 +64,17 @@ func (s *Study) Do(ctx context.Context) (*Findings, error) {
 
 func (s *Study) plan() ([]*trialRun, error) {
 	var runs []*trialRun
-	var descriptions []*toolchain.Description
 	for i, phase := range s.Link.Phases {
 		if o := phase.Observation; o.Failure != "" {
 			return nil, &toolchain.Error{Tool: true, Cause: fmt.Sprintf("the %s link does not finish (%s), so there is no time to compare with", phase.Name, o.Failure), Words: o.Words, Remedy: "'linkbisect run' finds the libraries that cause it."}
 		}
-		t := &trialRun{Study: s, phase: phase, description: phase.Describe(), rng: rand.New(rand.NewPCG(s.Seed, uint64(i))), arms: []*arm{{}}}
-		t.spent = phase.SurveySpent()
-		t.used = phase.SurveyQuietSeconds()
-		runs, descriptions = append(runs, t), append(descriptions, t.description)
+		t := &trialRun{Study: s, phase: phase, description: s.Link.Facts.Phases[i].Description, arms: []*arm{{}}}
+		t.rng = rand.New(rand.NewPCG(s.Seed, uint64(i)))
+		t.ledger.Add(phase.Observation.Links()...)
+		runs = append(runs, t)
 	}
 	for _, typed := range s.Without {
-		name, err := result.Resolve(typed, descriptions...)
+		name, err := naming.Resolve(typed, s.Link.Facts.Descriptions()...)
 		if err != nil {
 			return nil, err
 		}
@@ -90,10 +90,7 @@ func (s *Study) plan() ([]*trialRun, error) {
 		}
 	}
 	for _, flags := range s.Try {
-		t := runs[len(runs)-1]
-		if toolchain.ForDevice(flags) {
-			t = runs[0]
-		}
+		t := runFor(runs, flags)
 		t.add(t.phase.Try(flags))
 	}
 	for _, t := range runs {
@@ -104,6 +101,16 @@ func (s *Study) plan() ([]*trialRun, error) {
 		}
 	}
 	return runs, nil
+}
+
+// runFor chooses the phase whose back end claims some flags, or else the last.
+func runFor(runs []*trialRun, flags string) *trialRun {
+	for _, t := range runs {
+		if toolchain.BackendOf(t.description.Tool).Claims(flags) {
+			return t
+		}
+	}
+	return runs[len(runs)-1]
 }
 
 // An arm is one variant with its times.
@@ -145,10 +152,9 @@ type trialRun struct {
 	arms        []*arm
 	rounds      []bisect.Round
 	// begun counts the rounds that were asked for.
-	begun int
-	spent bisect.Spent
-	// used is the seconds spent, without waiting for a core. allowed gives its part of the budget in the same.
-	used    float64
+	begun  int
+	ledger bisect.Ledger
+	// allowed gives its part of the budget, in quiet seconds.
 	allowed func() float64
 }
 
@@ -161,7 +167,7 @@ func (t *trialRun) add(r toolchain.Remedy) {
 func (t *trialRun) run(ctx context.Context) error {
 	// The best remedies are put together once this many rounds have ranked them.
 	const rankingRounds = 2
-	mostRounds := max(8, int(t.Budget.FullLinks(t.Link.Seconds())/4))
+	mostRounds := max(8, int(t.Budget.FullLinks(t.Link.Facts.Seconds())/4))
 	for len(t.arms) > 1 && t.begun < mostRounds {
 		if t.begun == rankingRounds {
 			t.combine()
@@ -193,10 +199,7 @@ func (t *trialRun) likely(a *arm) float64 {
 // unchanged link; or nil.
 func (t *trialRun) nextRound() []int {
 	const overrun, armsPerControl = 1.2, 5
-	left := t.allowed() - t.used
-	if end := t.Budget.Deadline(t.Began); !end.IsZero() {
-		left = min(left, time.Until(end).Seconds())
-	}
+	left := t.ledger.Left(t.allowed(), t.Budget.Deadline(t.Began), overrun)
 	var waiting []int
 	for i, a := range t.arms {
 		if i > 0 && !a.failed {
@@ -210,10 +213,11 @@ func (t *trialRun) nextRound() []int {
 		if n%armsPerControl == 0 {
 			more = append(more, 0)
 		}
+		var cost float64
 		for _, m := range more {
-			left -= overrun * t.likely(t.arms[m])
+			cost += t.likely(t.arms[m])
 		}
-		if left < 0 {
+		if !left.Take(cost) {
 			break
 		}
 		order = append(order, more...)
@@ -232,8 +236,8 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 	rounds := map[string]bisect.Round{}
 	return t.phase.Compare(ctx, variants, func(i int, m bisect.Measurement) error {
 		a := t.arms[order[i]]
-		t.spend(m)
-		t.Console.Progress(t.phase.Name+" link", t.used, t.allowed())
+		t.ledger.Add(m)
+		t.Console.Progress(t.phase.Name+" link", t.ledger.QuietSeconds(), t.allowed())
 		switch {
 		case m.Failure == "" && a.cold:
 			a.cold = false
@@ -251,11 +255,4 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 		}
 		return nil
 	})
-}
-
-func (t *trialRun) spend(links ...bisect.Measurement) {
-	for _, m := range links {
-		t.spent.Trials, t.spent.Seconds = t.spent.Trials+1, t.spent.Seconds+m.Seconds
-		t.used += m.QuietSeconds()
-	}
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/naming"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
@@ -15,14 +17,16 @@ import (
 
 // An Account is one library in each phase that has it, the costliest first.
 type Account struct {
-	Format  int     `json:"format"`
-	Library string  `json:"library"`
-	Phases  []Phase `json:"phases"`
+	Format  int    `json:"format"`
+	Library string `json:"library"`
+	Phases  []Part `json:"phases"`
 }
 
-// A Phase is the library's part in one phase.
-type Phase struct {
+// A Part is the library in one phase.
+type Part struct {
 	Phase string `json:"phase"`
+	// Tool is the phase's linker.
+	Tool string `json:"tool"`
 	// Of is the phase's time, and Rank counts from 1.
 	Of   bisect.Estimate `json:"phase_seconds"`
 	Rank int             `json:"rank"`
@@ -71,15 +75,11 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 		return nil, err
 	}
 	r, survey, records := saved.Result, saved.Survey, saved.Records
-	var descriptions []*toolchain.Description
-	for _, p := range survey.Phases {
-		descriptions = append(descriptions, p.Description)
-	}
-	name, err := result.Resolve(typed, descriptions...)
+	name, err := naming.Resolve(typed, survey.Descriptions()...)
 	if err != nil {
 		return nil, err
 	}
-	account := &Account{Format: 1, Library: name, Phases: []Phase{}}
+	account := &Account{Format: 1, Library: name, Phases: []Part{}}
 	for _, p := range r.Phases {
 		rank := slices.IndexFunc(p.Libraries, func(l result.Library) bool { return l.Name == name })
 		if rank < 0 || survey.Phase(p.Phase) == nil {
@@ -90,9 +90,12 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 		if u < 0 {
 			continue
 		}
-		phase := Phase{Phase: p.Phase, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank], Largest: []Symbol{}, Chain: ChainTo(d, u, d.Libraries[u].All()), Drags: []Drag{}}
+		phase := Part{
+			Phase: p.Phase, Tool: p.Tool, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank],
+			Largest: []Symbol{}, Chain: ChainTo(d, u, d.Libraries[u].All()), Drags: []Drag{},
+		}
 		if phase.Basis != result.Unused && phase.Advice == nil {
-			adviser := result.Adviser{Program: r.Target, Phase: p.Phase, Description: d, Device: survey.DeviceDescription()}
+			adviser := diagnose.NewAdviser(r.Target, survey, p.Phase)
 			phase.Advice = adviser.Advise(name, phase.CauseKind, phase.CauseTests)
 		}
 		phase.WholeArchive, phase.CouldLeave = d.Libraries[u].WholeArchive, slices.Contains(p.CouldLeave, name)
@@ -112,7 +115,7 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 		}
 		account.Phases = append(account.Phases, phase)
 	}
-	slices.SortStableFunc(account.Phases, func(a, b Phase) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
+	slices.SortStableFunc(account.Phases, func(a, b Part) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
 	return account, nil
 }
 

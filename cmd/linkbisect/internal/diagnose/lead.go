@@ -1,0 +1,58 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/show"
+)
+
+// A culprit of the quicker phase leads only if its saving is worthLeading of the whole link.
+const worthLeading = 0.1
+
+// Lead says in a sentence or two what to change, over all phases.
+func Lead(r *result.Result) string {
+	if len(r.Phases) == 0 {
+		return ""
+	}
+	for _, p := range r.Phases {
+		if p.Failure != nil {
+			return fmt.Sprintf("The %s link does not finish: %s.", p.Phase, p.Failure.Kind)
+		}
+	}
+	slowest := slices.MaxFunc(r.Phases, func(a, b result.Phase) int { return cmp.Compare(a.Seconds.Value, b.Seconds.Value) })
+	verdict, whole := Judge(&slowest), r.Seconds().Value
+	name, saving := bestToChange(r)
+	change := fmt.Sprintf("%s is the one to change: without it the link would save %s (%s).", name, show.Estimate(saving), show.Percent(saving.Value, whole))
+	switch {
+	case verdict.Kind == result.Culprits && slowest.Culprits()[0].Permanent && slowest.Culprits()[0].Seconds.Value > max(saving.Value, largePart*whole):
+		top := slowest.Culprits()[0]
+		return fmt.Sprintf("%s takes %s (%s) and cannot be removed: only a change to it can shorten the link by much.", top.Name, show.Estimate(top.Seconds), show.Percent(top.Seconds.Value, whole))
+	case name == "" || (verdict.Kind == result.Search && slowest.Search.Value > saving.Value):
+		return verdict.Text
+	case verdict.Kind != result.Culprits && saving.Value < worthLeading*whole:
+		return verdict.Text
+	}
+	return change
+}
+
+// bestToChange finds the culprit whose removal saves most. The name is empty if none can be removed.
+func bestToChange(r *result.Result) (name string, saving bisect.Estimate) {
+	for _, p := range r.Phases {
+		for _, l := range p.Culprits() {
+			var overAll bisect.Estimate
+			for _, other := range r.Phases {
+				if row := other.Library(l.Name); row != nil {
+					overAll = overAll.Plus(row.Saving)
+				}
+			}
+			if !l.Permanent && overAll.Value > saving.Value {
+				name, saving = l.Name, overAll
+			}
+		}
+	}
+	return name, saving
+}

@@ -1,0 +1,89 @@
+package measure
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/show"
+)
+
+// resumeOrStart takes up the run in the folder, or keeps that aside and begins another.
+func (r *Run) resumeOrStart(ctx context.Context) error {
+	identity := rundir.Identity{Digest: r.bench.Digest, Seed: r.Seed, Timeout: r.Options.Timeout}
+	old, err := r.Dir.Existing()
+	if err != nil {
+		return err
+	}
+	var obstacle string
+	if old != nil {
+		obstacle = r.obstacle(old, identity)
+	}
+	if old != nil && obstacle == "" {
+		r.survey = old
+		return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.Redacted())
+	}
+	r.Options.Leftovers.Discard(ctx)
+	// A start that failed in its first survey has left nothing to keep.
+	if old != nil && len(old.Phases) > 0 {
+		kept, err := r.Dir.Retire(old)
+		if err != nil {
+			return err
+		}
+		r.Console.Log.Warn().Msgf("%s, so this run starts afresh; the earlier one is kept in %s", obstacle, kept)
+	}
+	r.survey = &rundir.Survey{
+		Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Probes: r.bench.Probes,
+		Target: r.Link.Target, Machine: r.machine(), Warnings: r.Link.Redacted().Notes,
+	}
+	if err := rundir.Save(r.Dir, rundir.SurveyFile, r.survey); err != nil {
+		return err
+	}
+	return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.Redacted())
+}
+
+// obstacle says why an earlier run cannot be resumed, or returns "".
+func (r *Run) obstacle(old *rundir.Survey, identity rundir.Identity) string {
+	if !old.Complete() || old.Machine == "" {
+		return "The run here is from a release that counted only some of a link's inputs"
+	}
+	if old.Identity != identity {
+		return "The inputs, --seed or --timeout have changed"
+	}
+	for _, p := range old.Phases {
+		if path := r.bench.Changed(p.Observation); path != "" {
+			return path + " has changed"
+		}
+	}
+	return ""
+}
+
+// finished returns the saved result if it was completed under a budget at least as large.
+func (r *Run) finished() *result.Result {
+	saved, err := r.Dir.Result()
+	var spent Budget
+	if err != nil || !saved.Complete || spent.UnmarshalText([]byte(saved.Budget)) != nil ||
+		spent.FullLinks(r.survey.Seconds()) < r.Budget.FullLinks(r.survey.Seconds()) {
+		return nil
+	}
+	return saved
+}
+
+func (r *Run) machine() string {
+	if r.Options.Executor.Lanes() > 0 {
+		return "a Slurm cluster"
+	}
+	model := runtime.GOARCH
+	info, _ := os.ReadFile("/proc/cpuinfo") // without it, the architecture will do
+	for line := range strings.Lines(string(info)) {
+		if name, value, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == "model name" {
+			model = strings.TrimSpace(value)
+			break
+		}
+	}
+	return model + ", " + show.Count(runtime.NumCPU(), "core")
+}

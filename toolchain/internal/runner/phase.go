@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
+	"github.com/linkbisect/linkbisect/toolchain/internal/units"
+)
+
+// A Phase is a surveyed stage, ready for trials. It implements bisect.Linker.
+type Phase struct {
+	Name        string
+	Observation *survey.Observation
+
+	workbench *Workbench
+	stage     *openStage
+	// description is what is saved of it, and units what its requests number.
+	description *survey.Description
+	units       units.Division
+	stager      *stager
+	demand      *demand
+}
+
+// Pin readies a phase from its survey. It runs nothing.
+func (w *Workbench) Pin(name string, o *survey.Observation) (*Phase, error) {
+	s, err := w.stage(name)
+	if err != nil {
+		return nil, err
+	}
+	linker, err := w.linkerToPin(s, o)
+	if err != nil {
+		return nil, err
+	}
+	pinned, err := linker.Pin(o)
+	if err != nil {
+		return nil, err
+	}
+	p := &Phase{Name: name, Observation: o, workbench: w, stage: s, demand: newDemand(o)}
+	p.stager = newStager(linker, pinned, filepath.Join(w.options.Scratch, name), w.guard.writable)
+	p.description = p.Describe()
+	p.units = units.Libraries(p.description)
+	return p, nil
+}
+
+// Problem poses the phase to the experiment. Its units are the first libraries of Describe, unless it is Grouped.
+func (p *Phase) Problem() *bisect.Problem { return p.units.Problem(p.description, p.Observation) }
+
+// Rates is a first guess of the seconds that one of each feature of Describe costs.
+func (p *Phase) Rates() (rates []float64) {
+	for _, f := range p.description.Rates {
+		rates = append(rates, f.Rate)
+	}
+	return rates
+}
+
+// Grouped returns the phase with other units: one for each name that its loaded members are given.
+// names is in the order of the units.
+func (p *Phase) Grouped(nameOf func(survey.Library, survey.Member) string) (grouped *Phase, names []string, err error) {
+	if !p.stage.backend.Can().PicksMembers {
+		return nil, nil, fmt.Errorf("the trials of the %s link hold whole libraries, so its members cannot be grouped", p.Name)
+	}
+	grouped = new(*p)
+	grouped.units = units.Groups(p.description, nameOf)
+	for _, unit := range grouped.units {
+		names = append(names, unit.Name)
+	}
+	return grouped, names, nil
+}
+
+// Beside returns the phase in a form whose trials can be held against an earlier survey's. If that
+// knew only the libraries which its command named, the others are here part of the fixed cost too.
+func (p *Phase) Beside(earlier *survey.Description) (*Phase, error) {
+	narrower, canNarrow := p.stager.linker.(stage.Narrower)
+	if !canNarrow || earlier.EveryInput || !p.description.EveryInput {
+		return p, nil
+	}
+	named, err := narrower.NamedOnly(p.Observation)
+	if err != nil {
+		return nil, err
+	}
+	return p.workbench.Pin(p.Name, named)
+}

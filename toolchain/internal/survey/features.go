@@ -1,0 +1,79 @@
+package survey
+
+import "slices"
+
+// A Feature is a quantity of each member that may cost time. See bisect.Feature.
+type Feature struct {
+	Name   string  `json:"name"`
+	Rate   float64 `json:"rate"`
+	Drives bool    `json:"drives,omitempty"`
+	// PartOf names the feature in which a survey that lacks this one has counted it, if any.
+	PartOf string `json:"part_of,omitempty"`
+}
+
+// A Term is a cost that belongs to groups of libraries. See bisect.Term.
+type Term struct {
+	Name   string  `json:"name"`
+	Joint  bool    `json:"joint,omitempty"`
+	Expect float64 `json:"expect"`
+	Groups []Group `json:"groups"`
+}
+
+// A Group is some libraries with a weight in a Term.
+type Group struct {
+	Libraries []int   `json:"libraries"`
+	Weight    float64 `json:"weight"`
+}
+
+// A Test is a link that lacks one thing which may be why a library is slow. See bisect.CauseTest.
+type Test struct {
+	Library  int    `json:"library"`
+	Lacking  string `json:"lacking"`
+	Together bool   `json:"together,omitempty"`
+}
+
+// The names of features and terms. Results carry them.
+const (
+	Members       = "members"
+	Sections      = "sections"
+	Symbols       = "symbols"
+	Relocations   = "relocations"
+	Bytes         = "bytes"
+	Strings       = "merged string bytes"
+	Debug         = "debug bytes"
+	Inflated      = "compressed debug bytes"
+	IR            = "LTO IR bytes"
+	Kernels       = "kernels"
+	Functions     = "device functions"
+	DeviceCode    = "device code bytes"
+	AssembledPTX  = "PTX bytes assembled at link"
+	DeviceLines   = "device line information bytes"
+	DeviceDebug   = "device debug bytes"
+	DeviceData    = "device data bytes"
+	EmbeddedCode  = "embedded device code bytes"
+	SharedSymbols = "shared library symbols"
+
+	SharedCopies    = "shared templates"
+	NeededLibraries = "libraries that several shared ones need"
+	LTOStart        = "starting the optimiser"
+	ClonedCalls     = "kernels × address-taken functions"
+	InlinedCalls    = "calls across libraries under LTO"
+)
+
+// Value is one feature of a member. It is 0 for a feature that the survey does not have.
+func (d *Description) Value(m Member, feature string) float64 {
+	if k := slices.Index(d.Features, feature); k >= 0 {
+		return m.Values[k]
+	}
+	return 0
+}
+
+// Total sums one feature over a library's loaded members.
+func (d *Description) Total(library Library, feature string) (sum float64) {
+	if k := slices.Index(d.Features, feature); k >= 0 {
+		for _, m := range library.Members {
+			sum += m.Values[k]
+		}
+	}
+	return sum
+}

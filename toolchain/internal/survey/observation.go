@@ -1,0 +1,87 @@
+package survey
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
+)
+
+// A Probe is what a command's tools say of themselves. It is saved with a run, so that
+// reading the run needs none of them.
+type Probe struct {
+	// Linker is the name of its back end, or what an unknown linker calls itself.
+	Linker  string `json:"linker"`
+	Version string `json:"version"`
+	// Search lists the folders in which -l looks.
+	Search []string `json:"search"`
+	// Archs lists a device link's targets, such as sm_80.
+	Archs []string `json:"archs,omitempty"`
+	// Added names the libraries that a wrapper around nvcc adds to a device link.
+	Added []string `json:"added,omitempty"`
+	// Options lists those that the linker has, of the ones that only some releases have.
+	Options []string `json:"options,omitempty"`
+}
+
+// Tool is the linker with its version.
+func (p Probe) Tool() string { return strings.TrimSpace(p.Linker + " " + p.Version) }
+
+// plainProbe is a Probe without its JSON methods.
+type plainProbe Probe
+
+// MarshalJSON keeps folders whose names are not UTF-8.
+func (p Probe) MarshalJSON() ([]byte, error) {
+	p.Search = text.Each(text.Protect, p.Search)
+	return json.Marshal(plainProbe(p))
+}
+
+// UnmarshalJSON undoes MarshalJSON.
+func (p *Probe) UnmarshalJSON(data []byte) error {
+	err := json.Unmarshal(data, (*plainProbe)(p))
+	p.Search = text.Each(text.Restore, p.Search)
+	return err
+}
+
+// An Observation is what one traced run of the real link showed.
+type Observation struct {
+	bisect.Measurement
+	// Loaded lists, for each library in the order of the command, its loaded members.
+	Loaded [][]int `json:"loaded"`
+	// Live has one bit for each host symbol that survived. Nil means all.
+	Live []byte `json:"live,omitempty"`
+	// Dead lists the device functions and kernels that did not survive.
+	Dead []string `json:"dead,omitempty"`
+	// Clones lists the code that device LTO copied from one library into another's kernels.
+	Clones []Clone `json:"clones,omitempty"`
+	// Opened is nil for a device link, and in a survey that knows only the archives and objects
+	// which the command names.
+	Opened *Opened `json:"opened,omitempty"`
+	// Asked lists what the survey spent beyond its real link: each rehearsal of the empty link, and
+	// all other questions to the tools as one.
+	Asked []bisect.Measurement `json:"asked,omitempty"`
+	// Listed holds the symbols of device modules that have only IR, by the module's id.
+	Listed map[string][]fatbin.Symbol `json:"listed,omitempty"`
+	// Learned lists more device symbols to stub in every trial. Only a survey from the first release has any.
+	Learned []fatbin.Symbol `json:"learned,omitempty"`
+	// Withdrawn lists device symbols to stub in no trial. Only a survey from the first release has any.
+	Withdrawn []string `json:"withdrawn,omitempty"`
+	// ArchSeconds is nvlink's time for each architecture.
+	ArchSeconds map[string]float64 `json:"arch_seconds,omitempty"`
+	// ImageBytes is the size of what the loader maps: what relocations must span.
+	ImageBytes int64 `json:"image_bytes,omitempty"`
+}
+
+// Links lists every link that the survey spent.
+func (o *Observation) Links() []bisect.Measurement {
+	return append([]bisect.Measurement{o.Measurement}, o.Asked...)
+}
+
+// A Clone is the copies of one function in the kernels of one library.
+type Clone struct {
+	Library  int    `json:"library"`
+	Function string `json:"function"`
+	Bytes    int64  `json:"bytes"`
+	Copies   int    `json:"copies,omitempty"`
+}

@@ -1,0 +1,51 @@
+package survey
+
+// The things that the test of a cause takes away. Saved trials and results carry them.
+const (
+	LackDebug       = "debug information"
+	LackCompression = "debug compression"
+	LackUnloaded    = "unloaded members"
+	LackLTO         = "LTO"
+	LackCloning     = "cloning"
+)
+
+// Traits are the facts about a library that decide which causes and which advice can apply to it.
+type Traits struct {
+	// SplitSections counts the sections that -ffunction-sections and -fdata-sections made.
+	SplitSections int64 `json:"split_sections,omitempty"`
+	// UnloadedBytes is what the linker reads of its archive and takes nothing from, where that is much.
+	UnloadedBytes int64 `json:"unloaded_bytes,omitempty"`
+	// Ties is nil outside a device link, and where its device code cannot be read.
+	Ties *Ties `json:"device_ties,omitempty"`
+	// Cloning is nil unless it has a real part in much cloning under device LTO.
+	Cloning *Cloning `json:"cloning,omitempty"`
+}
+
+// Ties are what binds a library to the device link.
+type Ties struct {
+	// Users names the libraries that use its device symbols, and Uses those whose symbols it uses.
+	Users []string `json:"users"`
+	Uses  []string `json:"uses"`
+	// Pointers says that a call through a pointer may cross between it and another library.
+	Pointers bool `json:"pointers,omitempty"`
+	// Unsure says that some other library's device code cannot be read.
+	Unsure bool `json:"unsure,omitempty"`
+	// Inside says that its members need each other, or the device runtime.
+	Inside bool `json:"inside,omitempty"`
+}
+
+// Free reports whether the library is known to work outside the program's device link.
+func (t *Ties) Free() bool {
+	return t != nil && len(t.Users) == 0 && len(t.Uses) == 0 && !t.Pointers && !t.Unsure
+}
+
+// Cloning is a library's part in the copies of address-taken functions that whole-program LTO makes
+// for each kernel that calls through a pointer.
+type Cloning struct {
+	// Kernels of its own hold copies of Functions, whoever defines those.
+	Kernels   int `json:"kernels"`
+	Functions int `json:"functions"`
+	// Lent functions of its own are copied into the kernels of the libraries Into.
+	Lent int      `json:"lent"`
+	Into []string `json:"into"`
+}

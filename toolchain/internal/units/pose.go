@@ -1,0 +1,129 @@
+package units
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
+)
+
+// A unit of more than mostTakenApart members stays modelled: the fit's work grows with their number.
+const mostTakenApart = 5000
+
+// Problem poses a surveyed phase to the experiment. It reads none of the build's files.
+func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.Problem {
+	problem := v.withFeatures(d)
+	problem.Scale, problem.Broken = o.QuietSeconds(), o.Failure != ""
+	// What the survey knows of a library holds for a unit only if that has all of it.
+	p := posing{Division: v, Description: d, holders: v.Holders(d)}
+	problem.Terms, problem.Drags, problem.Tests = p.terms(), p.drags(), p.tests()
+	problem.Suspects, problem.Background = p.holding(d.Suspects), p.background()
+	problem.Inside = func(u int) *bisect.Problem {
+		indivisible := slices.ContainsFunc(v[u].Members, func(ref Ref) bool { return d.Libraries[ref.Library].Indivisible })
+		if indivisible || len(v[u].Members) < 2 || len(v[u].Members) > mostTakenApart {
+			return nil
+		}
+		return MembersOf(d, v[u]).withFeatures(d)
+	}
+	return problem
+}
+
+// withFeatures is a problem with the features of which some unit has any.
+func (v Division) withFeatures(d *survey.Description) *bisect.Problem {
+	problem := &bisect.Problem{Units: len(v)}
+	for _, f := range d.Rates {
+		feature := bisect.Feature{Name: f.Name, Values: make([]float64, len(v)), Rate: f.Rate, Drives: f.Drives}
+		for u, unit := range v {
+			for _, ref := range unit.Members {
+				feature.Values[u] += d.Value(ref.in(d), f.Name)
+			}
+		}
+		if feature.Total() > 0 {
+			problem.Features = append(problem.Features, feature)
+		}
+	}
+	return problem
+}
+
+// A posing carries what a survey says of libraries over to the units that hold them.
+type posing struct {
+	Division
+	*survey.Description
+	holders map[int]int
+}
+
+// holding lists the units that hold any of the libraries, in order.
+func (p posing) holding(libraries []int) (units []int) {
+	for _, l := range libraries {
+		if u, held := p.holders[l]; held {
+			units = append(units, u)
+		}
+	}
+	slices.Sort(units)
+	return slices.Compact(units)
+}
+
+// part is how much of its unit a held library is, by their members.
+func (p posing) part(library int) float64 {
+	return float64(len(p.Libraries[library].Members)) / float64(len(p.Division[p.holders[library]].Members))
+}
+
+// itself gives the unit that is one library and nothing else.
+func (p posing) itself(library int) (unit int, found bool) {
+	unit, held := p.holders[library]
+	return unit, held && p.part(library) == 1
+}
+
+// terms leaves out the groups that lie within one unit, and so are part of its own cost.
+func (p posing) terms() (terms []bisect.Term) {
+	for _, saved := range p.Terms {
+		term := bisect.Term{Name: saved.Name, Joint: saved.Joint, Expect: saved.Expect}
+		for _, g := range saved.Groups {
+			if units := p.holding(g.Libraries); len(units) > 1 {
+				term.Groups = append(term.Groups, bisect.Group{Units: units, Weight: g.Weight})
+			}
+		}
+		if len(term.Groups) > 0 {
+			terms = append(terms, term)
+		}
+	}
+	return terms
+}
+
+func (p posing) drags() [][]bisect.Part {
+	drags := make([][]bisect.Part, len(p.Division))
+	for l, lib := range p.Libraries {
+		dragger, held := p.holders[l]
+		if !held {
+			continue
+		}
+		fractions := lib.Dragged()
+		for _, other := range slices.Sorted(maps.Keys(fractions)) {
+			if u, held := p.holders[other]; held && u != dragger {
+				drags[dragger] = append(drags[dragger], bisect.Part{Unit: u, Fraction: fractions[other] * p.part(other)})
+			}
+		}
+	}
+	return drags
+}
+
+func (p posing) tests() (tests []bisect.CauseTest) {
+	for _, test := range p.Tests {
+		if u, found := p.itself(test.Library); found {
+			tests = append(tests, bisect.CauseTest{Unit: u, Lacking: test.Lacking, Together: test.Together})
+		}
+	}
+	return tests
+}
+
+// background lists the shared libraries that the driver gives any program.
+func (p posing) background() (units []int) {
+	for l, lib := range p.Libraries {
+		if u, found := p.itself(l); found && lib.AddedBy == inventory.ByDriver && lib.Kind == inventory.KindShared {
+			units = append(units, u)
+		}
+	}
+	return units
+}
