@@ -6,7 +6,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/sim"
@@ -221,5 +224,52 @@ func TestAStalledRealLinkDoesNotPassForSearch(t *testing.T) {
 	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 11, Trials: []bisect.Trial{survey, stall}}
 	if a, err := e.Run(t.Context()); err != nil || a.Search.Value > 0.25*a.Seconds.Value {
 		t.Errorf("%v of %v is search (%v)", a.Search, a.Seconds, err)
+	}
+}
+
+func TestRefittingGivesTheAnswerOfTheRun(t *testing.T) {
+	t.Parallel()
+	spec := small()
+	spec.Units = 12
+	_, e, want := simulate(t, spec, 1, 8)
+	e.Linker = nil
+	got, finished, err := e.Refit()
+	if diff := cmp.Diff(want, got); err != nil || !finished || diff != "" {
+		t.Errorf("finished: %v; error: %v; (-run +refit):\n%s", finished, err, diff)
+	}
+	e.Trials = e.Trials[:len(e.Trials)/2]
+	if _, finished, _ := e.Refit(); finished {
+		t.Error("half of the trials pass for a finished run")
+	}
+}
+
+func TestAMalformedExperimentIsAnError(t *testing.T) {
+	t.Parallel()
+	type experiment = bisect.Experiment
+	beyond := []int{small().Units}
+	for says, spoil := range map[string]func(e *experiment){
+		"no problem":       func(e *experiment) { e.Problem = nil },
+		"no Linker":        func(e *experiment) { e.Linker = nil },
+		"-1 units":         func(e *experiment) { e.Problem.Units = -1 },
+		"Scale is 0":       func(e *experiment) { e.Problem.Scale = 0 },
+		"Budget is no":     func(e *experiment) { e.Budget = math.NaN() },
+		"3 values for 80":  func(e *experiment) { e.Problem.Features[0].Values = make([]float64, 3) },
+		"negative or no":   func(e *experiment) { e.Problem.Features[0].Values[5] = math.NaN() },
+		"Rate -1":          func(e *experiment) { e.Problem.Features[0].Rate = -1 },
+		"Suspects names":   func(e *experiment) { e.Problem.Suspects = beyond },
+		"Background names": func(e *experiment) { e.Problem.Background = []int{-1} },
+		"Tests names":      func(e *experiment) { e.Problem.Tests = []bisect.CauseTest{{Unit: beyond[0]}} },
+		"Drags for 1 of":   func(e *experiment) { e.Problem.Drags = make([][]bisect.Part, 1) },
+		"a trial names":    func(e *experiment) { e.Trials[0].Units = beyond },
+		`"calls" names unit`: func(e *experiment) {
+			e.Problem.Terms = []bisect.Term{{Name: "calls", Groups: []bisect.Group{{Units: beyond}}}}
+		},
+	} {
+		link := sim.New(small(), 1)
+		e := &experiment{Problem: link.Problem, Linker: link, Budget: 15, Trials: []bisect.Trial{link.Survey()}}
+		spoil(e)
+		if answer, err := e.Run(t.Context()); answer != nil || err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("got the error %v, want one that says %q", err, says)
+		}
 	}
 }

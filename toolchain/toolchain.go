@@ -77,6 +77,8 @@ type (
 	Library = survey.Library
 	// A Member is one loaded object of a Library.
 	Member = survey.Member
+	// A Feature is what a Description assumes of one quantity of its members.
+	Feature = survey.Feature
 	// Ties are what binds a Library to the device link.
 	Ties = survey.Ties
 )

@@ -65,7 +65,7 @@ func (g *actionGraph) steps(root string, s Source) *found {
 	reach := g.newReach(f.steps, actionOf)
 	for i, step := range f.steps {
 		if step.Kind == link.HostLink {
-			f.steps[i].Reads = reach.ofSets(g.Actions[actionOf[i]].Inputs)
+			f.steps[i].Hints = &link.Hints{Reads: reach.ofSets(g.Actions[actionOf[i]].Inputs)}
 		}
 	}
 	// The graph holds the links of tools and shared libraries too.

@@ -50,7 +50,7 @@ func (fl *flow) inputsOf(step int) []string {
 		return inputs
 	}
 	line := cmdline.Parse(*s.Command)
-	inputs := append(line.Inputs(), s.Reads...)
+	inputs := append(line.Inputs(), s.Hinted().Reads...)
 	for _, name := range line.Values("-l") {
 		for _, dir := range line.Values("-L") {
 			stem := s.Command.Abs(filepath.Join(dir, "lib"+name))

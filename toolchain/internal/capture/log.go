@@ -192,7 +192,7 @@ func (r *logReader) command(call shell.Call) {
 	first := len(r.steps)
 	r.add(c, call.Place, "", cmdline.Context{Read: r.readResponse(c.Dir)})
 	for i := first; i < len(r.steps); i++ {
-		r.steps[i].Guesses = call.Guesses
+		r.steps[i].Hints = &link.Hints{Guesses: call.Guesses}
 	}
 }
 

@@ -27,7 +27,7 @@ func (f *found) notes(fl *flow, chosen []int) (notes []string) {
 	}
 	var guesses []string
 	for _, i := range chosen {
-		guesses = append(guesses, f.steps[i].Guesses...)
+		guesses = append(guesses, f.steps[i].Hinted().Guesses...)
 	}
 	if guesses = slices.Compact(slices.Sorted(slices.Values(guesses))); len(guesses) > 0 {
 		notes = append(notes, fmt.Sprintf("The link may not be the one that the build ran. %s. To be sure, record it:\n%s", strings.Join(guesses, "; "), watchIt))

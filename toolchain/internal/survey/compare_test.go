@@ -38,3 +38,26 @@ func TestFlagsAreComparedInTheOrderInWhichTheyWin(t *testing.T) {
 		}
 	}
 }
+
+func TestFeaturesAreComparedByName(t *testing.T) {
+	library := func(features []string, values ...float64) *Description {
+		return &Description{
+			Features: features, Rates: []Feature{{Name: "tables", PartOf: "bytes"}},
+			Libraries: []Library{{Members: []Member{{Values: values}}}},
+		}
+	}
+	old := library([]string{"bytes", "symbols", "dropped"}, 90_000, 5000, 1e6)
+	for name, c := range map[string]struct {
+		now  *Description
+		want int
+	}{
+		"in another order":             {library([]string{"symbols", "dropped", "bytes"}, 5000, 1e6, 90_000), 0},
+		"one added and one dropped":    {library([]string{"new", "bytes", "symbols"}, 7e6, 90_000, 5000), 0},
+		"one split off":                {library([]string{"bytes", "tables", "symbols"}, 30_000, 60_000, 5000), 0},
+		"one added, and a real change": {library([]string{"new", "bytes", "symbols"}, 7e6, 90_000, 9000), -1},
+	} {
+		if forth, back := c.now.Match(old)[0], old.Match(c.now)[0]; forth != c.want || back != c.want {
+			t.Errorf("%s: the library matches %d, and the other way %d; want %d", name, forth, back, c.want)
+		}
+	}
+}

@@ -123,7 +123,7 @@ func (c *Check) rough() bool {
 }
 
 // decideRoughly can only fail a change. A slower empty link would pass for a slower machine, and hide
-// some of an increase.
+// some of an increase. Each link is timed twice before any is judged, since one stall can double a time.
 func (c *Check) decideRoughly(ctx context.Context) error {
 	const looks = 2
 	related := !slices.ContainsFunc(c.comparisons, func(p *comparison) bool { return p.base.saved != nil && p.speed == nil })
@@ -137,10 +137,10 @@ func (c *Check) decideRoughly(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(c.bounds(), func(b bound) bool { return c.verdictOn(b) == Fail }) {
-			c.findings.Verdict = Fail
-			return nil
-		}
+	}
+	if related && slices.ContainsFunc(c.bounds(), func(b bound) bool { return c.verdictOn(b) == Fail }) {
+		c.findings.Verdict = Fail
+		return nil
 	}
 	c.findings.Reason = "no subset that the saved run timed is still the same, so its times cannot be related to this machine's; give the base's build as --base"
 	return nil
