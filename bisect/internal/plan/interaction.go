@@ -77,7 +77,9 @@ func (v *view) searchInteraction() []study.Request {
 // larger. Growth cannot do that, so what the fit took for growth is an interaction.
 func (v *view) erratic() bool {
 	const similarSize, apart = 1.25, 0.4
-	random := slices.DeleteFunc(slices.Clone(v.trials), func(t study.Trial) bool { return t.Purpose != study.Growth || !t.Timed() || t.Imported })
+	random := slices.DeleteFunc(slices.Clone(v.trials), func(t study.Trial) bool {
+		return t.Purpose != study.Growth || !t.Timed() || t.Imported
+	})
 	excess := func(t study.Trial) float64 { return t.Seconds - v.post.Estimate(v.post.Additive(t.Units)).Value }
 	return slices.ContainsFunc(random, func(slow study.Trial) bool {
 		return slices.ContainsFunc(random, func(quick study.Trial) bool {

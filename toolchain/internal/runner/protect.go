@@ -98,7 +98,8 @@ func (w *Workbench) Writes() (warnings []string) {
 	if len(paths) > mostNamed {
 		named += fmt.Sprintf(" and %d more", len(paths)-mostNamed)
 	}
-	return []string{"Files of the build changed while its links ran: " + named + ". The links could write there, since the kernel has no Landlock or " +
+	return []string{"Files of the build changed while its " +
+		"links ran: " + named + ". The links could write there, since the kernel has no Landlock or " +
 		proc.WritableVariable + " allows it. If no other program did it, take the flag that writes them off the link."}
 }
 

@@ -142,7 +142,8 @@ func (c *comparison) warnOfUnrecorded() {
 		names = append(names, file.Name)
 	}
 	c.findings.Warnings = append(c.findings.Warnings, fmt.Sprintf(
-		"The saved run does not record the scripts and lists that its %s link read, so these were not compared: %s.", c.name, show.List(names)))
+		"The saved run does not record the scripts and lists that its %s link read, so these were not compared: %s.",
+		c.name, show.List(names)))
 }
 
 // liveSide is a phase that was surveyed just now, and counts that survey as spent. The phase may be nil.
@@ -195,7 +196,8 @@ func (c *Check) unfinished() (verdict, reason string) {
 		case p.base.exists() && p.base.observation.Failure != "":
 			return Undecided, fmt.Sprintf("the base's %s link does not finish (%s)", p.name, p.base.observation.Failure)
 		case p.head.exists() && p.head.observation.Failure != "":
-			return Fail, fmt.Sprintf("the %s link does not finish (%s); 'linkbisect run' finds the libraries that cause it", p.name, p.head.observation.Failure)
+			return Fail, fmt.Sprintf("the %s link does not finish (%s); 'linkbisect run' finds the libraries that cause it",
+				p.name, p.head.observation.Failure)
 		}
 	}
 	return "", ""

@@ -105,7 +105,10 @@ func (c *comparison) changes() (changes []Change) {
 	}
 	adviser := diagnose.Adviser{Program: c.Head.Target, Description: c.head.description, Earlier: c.Head.Before(c.name)}
 	for _, d := range c.differences {
-		change := Change{Phase: c.name, Kind: d.kind(), Members: len(d.added), Waived: d.waiver, Basis: result.Modelled, PulledInBy: []why.Reference{}}
+		change := Change{
+			Phase: c.name, Kind: d.kind(), Members: len(d.added), Waived: d.waiver, Basis: result.Modelled,
+			PulledInBy: []why.Reference{},
+		}
 		if d.waiver == "" && guessed > 0 && len(c.setup) == 0 {
 			change.Seconds = together.Times(math.Abs(c.guess(d)) / guessed)
 		}

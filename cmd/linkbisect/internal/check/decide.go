@@ -142,7 +142,8 @@ func (c *Check) decideRoughly(ctx context.Context) error {
 		c.findings.Verdict = Fail
 		return nil
 	}
-	c.findings.Reason = "no subset that the saved run timed is still the same, so its times cannot be related to this machine's; give the base's build as --base"
+	c.findings.Reason = "no subset that the saved run timed is still the same, " +
+		"so its times cannot be related to this machine's; give the base's build as --base"
 	return nil
 }
 

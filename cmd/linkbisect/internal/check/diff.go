@@ -42,7 +42,8 @@ func compare(head, base *toolchain.Description) (differences []difference, match
 		if matches[h] >= 0 {
 			continue
 		}
-		d := difference{head: h, base: slices.IndexFunc(base.Libraries[:base.Used()], func(l toolchain.Library) bool { return l.Name == lib.Name })}
+		sameName := func(l toolchain.Library) bool { return l.Name == lib.Name }
+		d := difference{head: h, base: slices.IndexFunc(base.Libraries[:base.Used()], sameName)}
 		var old toolchain.Library
 		if d.base >= 0 && !taken[d.base] {
 			taken[d.base], old = true, base.Libraries[d.base]

@@ -19,8 +19,18 @@ type size struct {
 }
 
 var sizes = []size{
-	{"peak memory", func(l policy.Limits) *policy.SizeLimit { return l.Peak }, func(m bisect.Measurement) int64 { return m.PeakBytes }, math.Max},
-	{"output size", func(l policy.Limits) *policy.SizeLimit { return l.Output }, func(m bisect.Measurement) int64 { return m.OutputBytes }, func(_, next float64) float64 { return next }},
+	{
+		name:  "peak memory",
+		limit: func(l policy.Limits) *policy.SizeLimit { return l.Peak },
+		of:    func(m bisect.Measurement) int64 { return m.PeakBytes },
+		join:  math.Max,
+	},
+	{
+		name:  "output size",
+		limit: func(l policy.Limits) *policy.SizeLimit { return l.Output },
+		of:    func(m bisect.Measurement) int64 { return m.OutputBytes },
+		join:  func(_, next float64) float64 { return next },
+	},
 }
 
 func (c *Check) sizeLimits() (limits []Limit) {
@@ -39,7 +49,10 @@ func (c *Check) sizeLimits() (limits []Limit) {
 				}
 			}
 			grew := head - base
-			limit := Limit{Scope: scope, Quantity: q.name, Allowed: q.limit(l).Of(base), Increase: bisect.Estimate{Value: grew, Low: grew, High: grew}, Verdict: Pass}
+			limit := Limit{
+				Scope: scope, Quantity: q.name, Allowed: q.limit(l).Of(base),
+				Increase: bisect.Estimate{Value: grew, Low: grew, High: grew}, Verdict: Pass,
+			}
 			if grew > limit.Allowed {
 				limit.Verdict = Fail
 			}

@@ -26,17 +26,23 @@ func Lead(r *result.Result) string {
 	slowest := slices.MaxFunc(r.Phases, func(a, b result.Phase) int { return cmp.Compare(a.Seconds.Value, b.Seconds.Value) })
 	verdict, whole := Judge(&slowest), r.Seconds().Value
 	name, saving := bestToChange(r)
-	change := fmt.Sprintf("%s is the one to change: without it the link would save %s (%s).", name, show.Estimate(saving), show.Percent(saving.Value, whole))
 	switch {
-	case verdict.Kind == result.Culprits && slowest.Culprits()[0].Permanent && slowest.Culprits()[0].Seconds.Value > max(saving.Value, largePart*whole):
+	case verdict.Kind == result.Culprits && outweighs(slowest.Culprits()[0], saving, whole):
 		top := slowest.Culprits()[0]
-		return fmt.Sprintf("%s takes %s (%s) and cannot be removed: only a change to it can shorten the link by much.", top.Name, show.Estimate(top.Seconds), show.Percent(top.Seconds.Value, whole))
+		return fmt.Sprintf("%s takes %s (%s) and cannot be removed: only a change to it can shorten the link by much.",
+			top.Name, show.Estimate(top.Seconds), show.Percent(top.Seconds.Value, whole))
 	case name == "" || (verdict.Kind == result.Search && slowest.Search.Value > saving.Value):
 		return verdict.Text
 	case verdict.Kind != result.Culprits && saving.Value < worthLeading*whole:
 		return verdict.Text
 	}
-	return change
+	return fmt.Sprintf("%s is the one to change: without it the link would save %s (%s).",
+		name, show.Estimate(saving), show.Percent(saving.Value, whole))
+}
+
+// outweighs reports whether a library that cannot be removed takes much of the link, and more than any removal saves.
+func outweighs(l result.Library, saving bisect.Estimate, whole float64) bool {
+	return l.Permanent && l.Seconds.Value > max(saving.Value, largePart*whole)
 }
 
 // bestToChange finds the culprit whose removal saves most. The name is empty if none can be removed.

@@ -141,7 +141,8 @@ func largestUnused(p *result.Phase, format string) string {
 }
 
 func fixedText(p *result.Phase) string {
-	text := fmt.Sprintf("No library stands out: %s of the %s link is the cost of an empty one", show.Percent(emptyLink(p), p.Seconds.Value), p.Phase)
+	text := fmt.Sprintf("No library stands out: %s of the %s link is the cost of an empty one",
+		show.Percent(emptyLink(p), p.Seconds.Value), p.Phase)
 	if len(everyLinks(p)) > 0 {
 		text += ", with the shared libraries that the driver adds"
 	}
@@ -149,14 +150,16 @@ func fixedText(p *result.Phase) string {
 }
 
 func unplacedText(p *result.Phase) string {
-	return fmt.Sprintf("%s of the %s link could not be placed with any library.%s",
-		show.Percent(p.Unattributed.Value, p.Seconds.Value), p.Phase, ifBudgetHelps(p, " A larger --budget lets the search for interacting libraries go on."))
+	advice := ifBudgetHelps(p, " A larger --budget lets the search for interacting libraries go on.")
+	part := show.Percent(p.Unattributed.Value, p.Seconds.Value)
+	return fmt.Sprintf("%s of the %s link could not be placed with any library.%s", part, p.Phase, advice)
 }
 
 func spreadText(p *result.Phase, used []result.Library) string {
 	const remedies = " 'linkbisect whatif' times the remedies that apply to the whole link."
 	if p.Part(used[0]).Value < fewFrom {
-		return fmt.Sprintf("No library stands out: the cost is spread, and the largest has %s.%s", show.Percent(p.Part(used[0]).Value, 1), remedies)
+		return fmt.Sprintf("No library stands out: the cost is spread, and the largest has %s.%s",
+			show.Percent(p.Part(used[0]).Value, 1), remedies)
 	}
 	var parts []string
 	for _, l := range used {

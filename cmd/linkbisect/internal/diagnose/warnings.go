@@ -25,7 +25,8 @@ func (e Evidence) warnings(p *result.Phase) []string {
 	var warnings []string
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	if image := e.Observation.ImageBytes; float64(image) > nearLimit*relocationSpan {
-		warn("The program's image is %s, %s of the 2 GiB that relocations can span. Past that the host link fails; the output_bytes of each library show what fills it.",
+		warn("The program's image is %s, %s of the 2 GiB that relocations can span. "+
+			"Past that the host link fails; the output_bytes of each library show what fills it.",
 			show.Bytes(image), show.Percent(float64(image), relocationSpan))
 	}
 	if p.PinnedOutputBytes > 0 && math.Abs(float64(p.PinnedOutputBytes)/float64(p.OutputBytes)-1) > sizeTolerance {
@@ -37,11 +38,13 @@ func (e Evidence) warnings(p *result.Phase) []string {
 			show.Percent(p.Fixed.Value, p.Seconds.Value), p.Phase, show.List(p.Kept))
 	}
 	if p.Waited > busyFrom {
-		warn("The machine was busy: the %s links waited for a core for %s of their time. The times here leave that out, but a quiet machine gives narrower intervals.",
+		warn("The machine was busy: the %s links waited for a core for %s of their time. "+
+			"The times here leave that out, but a quiet machine gives narrower intervals.",
 			p.Phase, show.Percent(p.Waited, 1))
 	}
 	if !slices.ContainsFunc(e.Trials, func(t bisect.Trial) bool { return t.Timed() && len(t.Units) > 0 }) && e.Description.Used() > 0 {
-		warn("No subset of the %s link was timed: its ranking is modelled from the survey alone. A budget of 4x or more measures it.", p.Phase)
+		warn("No subset of the %s link was timed: its ranking is modelled from the survey alone. A budget of 4x or more measures it.",
+			p.Phase)
 		return warnings
 	}
 	if unplaced(p) && p.Verdict.Kind != result.Undecided {
@@ -51,7 +54,8 @@ func (e Evidence) warnings(p *result.Phase) []string {
 		warn("%s", searchText(p))
 	}
 	if !p.Sampling.Settled() {
-		warn("The fit of the %s link did not settle (R-hat %.2f, %.0f effective draws): its trials allow explanations that lie far apart, and its intervals may be too narrow.%s",
+		warn("The fit of the %s link did not settle (R-hat %.2f, %.0f effective draws): "+
+			"its trials allow explanations that lie far apart, and its intervals may be too narrow.%s",
 			p.Phase, p.Sampling.RHat, p.Sampling.Effective, ifBudgetHelps(p, " A larger --budget can tell them apart."))
 	}
 	return warnings

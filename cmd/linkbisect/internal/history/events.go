@@ -50,7 +50,9 @@ func (h *History) judge(s *stretch) {
 // event takes seconds at the speed of the judged run.
 func (j judgement) event(kind, library string, run int, seconds bisect.Estimate, what string) {
 	seconds = seconds.Times(j.scale * j.fitted().Ratio(0, j.step).Value)
-	j.Events = append(j.Events, Event{Kind: kind, Phase: j.result.Phase, Library: library, Run: run, Found: j.run, Seconds: seconds, What: what})
+	j.Events = append(j.Events, Event{
+		Kind: kind, Phase: j.result.Phase, Library: library, Run: run, Found: j.run, Seconds: seconds, What: what,
+	})
 }
 
 // then is a reference's share at the speed of the judged run.

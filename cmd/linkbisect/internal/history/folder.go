@@ -25,7 +25,9 @@ func (f Folder) Runs() (runs []Kept, warnings []string, err error) {
 	const deepest = 3
 	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil && name == "." {
-			return &toolchain.Error{Place: dir, Cause: "this is not a folder that can be read", Remedy: "Give the folder in which runs are kept."}
+			return &toolchain.Error{
+				Place: dir, Cause: "this is not a folder that can be read", Remedy: "Give the folder in which runs are kept.",
+			}
 		}
 		if run := rundir.Dir(filepath.Join(dir, name)); (d.IsDir() || d.Type() == fs.ModeSymlink) && run.IsRun() {
 			saved, err := run.Load()

@@ -154,7 +154,8 @@ func (s *stretch) add(p *point) {
 func (h *History) markSpeeds(s *stretch, fitted bisect.Speeds) {
 	for _, p := range s.points[1:] {
 		if ratio := fitted.Ratio(p.step, p.step-1); ratio.Low > markedSpeed || ratio.High < 1/markedSpeed {
-			h.mark(p.run, fmt.Sprintf("unchanged parts of the %s link take %.1f times as long as in the run before", p.result.Phase, ratio.Value))
+			h.mark(p.run, fmt.Sprintf("unchanged parts of the %s link take %.1f times as long as in the run before",
+				p.result.Phase, ratio.Value))
 		}
 	}
 }

@@ -102,7 +102,9 @@ func Read(store Store, target string) (*History, error) {
 			Remedy: "Give the folder in which the --out folders of 'linkbisect run' are kept.",
 		}
 	} else if !slices.Contains(targets, target) {
-		return nil, &toolchain.Error{Place: store.Place(), Cause: "the runs are of " + strings.Join(targets, ", "), Remedy: "Choose one with --target."}
+		return nil, &toolchain.Error{
+			Place: store.Place(), Cause: "the runs are of " + strings.Join(targets, ", "), Remedy: "Choose one with --target.",
+		}
 	}
 	runs = slices.DeleteFunc(runs, func(r Kept) bool { return r.Result.Target != target })
 	slices.SortStableFunc(runs, func(a, b Kept) int { return a.Result.Created.Compare(b.Result.Created) })

@@ -53,7 +53,8 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 		return nil, fmt.Sprintf("--prior was ignored for the %s link: %s.", now.Name, strings.Join(changes, "; "))
 	}
 	if now.Description.EveryInput && !then.Description.EveryInput {
-		return nil, fmt.Sprintf("--prior was ignored for the %s link: its trials all held the shared libraries and the driver's own, which these leave out.", now.Name)
+		return nil, fmt.Sprintf("--prior was ignored for the %s link: "+
+			"its trials all held the shared libraries and the driver's own, which these leave out.", now.Name)
 	}
 	renumbered := then.Description.Match(now.Description)
 	contradicted := p.result != nil && p.result.Phase(now.Name) != nil && p.result.Phase(now.Name).Reused == 0
@@ -69,7 +70,8 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 			t.Imported, t.Run = true, p.survey.Created.Format("20060102T150405.000")
 		}
 		if !slices.Contains(runs, t.Run) {
-			if runs = append(runs, t.Run); len(runs) > mostRuns {
+			runs = append(runs, t.Run)
+			if len(runs) > mostRuns {
 				break
 			}
 		}

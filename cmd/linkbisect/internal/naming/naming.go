@@ -55,12 +55,17 @@ func Resolve(typed string, descriptions ...*toolchain.Description) (string, erro
 	if len(matches) == 1 {
 		return matches[0], nil
 	} else if len(matches) > 1 {
-		return "", &toolchain.Error{Cause: fmt.Sprintf("%q fits several libraries", typed), Remedy: "Choose one: " + strings.Join(matches, ", ")}
+		return "", &toolchain.Error{
+			Cause: fmt.Sprintf("%q fits several libraries", typed), Remedy: "Choose one: " + strings.Join(matches, ", "),
+		}
 	}
 	for name := range distance {
 		matches = append(matches, name)
 	}
 	slices.SortFunc(matches, func(a, b string) int { return cmp.Or(distance[a]-distance[b], cmp.Compare(a, b)) })
 	const nearest = 5
-	return "", &toolchain.Error{Cause: fmt.Sprintf("the link has no library %q", typed), Remedy: "The nearest names: " + strings.Join(matches[:min(len(matches), nearest)], ", ")}
+	return "", &toolchain.Error{
+		Cause:  fmt.Sprintf("the link has no library %q", typed),
+		Remedy: "The nearest names: " + strings.Join(matches[:min(len(matches), nearest)], ", "),
+	}
 }

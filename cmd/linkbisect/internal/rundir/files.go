@@ -28,7 +28,11 @@ func readJSON[T document](d Dir, name string, newest int) (*T, error) {
 		return nil, damaged(d.File(name), err)
 	}
 	if head.Format > newest {
-		return nil, &toolchain.Error{Place: d.File(name), Cause: fmt.Sprintf("it has format %d, and this linkbisect reads up to %d", head.Format, newest), Remedy: "Upgrade linkbisect."}
+		return nil, &toolchain.Error{
+			Place:  d.File(name),
+			Cause:  fmt.Sprintf("it has format %d, and this linkbisect reads up to %d", head.Format, newest),
+			Remedy: "Upgrade linkbisect.",
+		}
 	}
 	var value T
 	if err = json.Unmarshal(data, &value); err == nil && head.Format < 1 {
@@ -41,7 +45,10 @@ func readJSON[T document](d Dir, name string, newest int) (*T, error) {
 }
 
 func damaged(path string, err error) error {
-	return &toolchain.Error{Place: path, Cause: "it is damaged, or not linkbisect's: " + err.Error(), Remedy: "Run again with another --out folder; nothing was changed."}
+	return &toolchain.Error{
+		Place: path, Cause: "it is damaged, or not linkbisect's: " + err.Error(),
+		Remedy: "Run again with another --out folder; nothing was changed.",
+	}
 }
 
 // Damaged is the error for a run whose survey and trials make no sense together.
@@ -74,5 +81,8 @@ func WriteFile(path string, data []byte) error {
 }
 
 func unwritable(path string, err error) error {
-	return &toolchain.Error{Tool: true, Cause: path + " cannot be written: " + err.Error(), Remedy: "Free some space or mend the path, then run the same command again; finished trials are kept."}
+	return &toolchain.Error{
+		Tool: true, Cause: path + " cannot be written: " + err.Error(),
+		Remedy: "Free some space or mend the path, then run the same command again; finished trials are kept.",
+	}
 }

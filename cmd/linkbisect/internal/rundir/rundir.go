@@ -44,7 +44,10 @@ func Find(path string) (Dir, error) {
 		d = Dir(filepath.Dir(path))
 	}
 	if !d.IsRun() {
-		return d, &toolchain.Error{Place: path, Cause: "this is not the folder of a run", Remedy: "Give the --out folder of 'linkbisect run'; by default it is linkbisect-out/TARGET."}
+		return d, &toolchain.Error{
+			Place: path, Cause: "this is not the folder of a run",
+			Remedy: "Give the --out folder of 'linkbisect run'; by default it is linkbisect-out/TARGET.",
+		}
 	}
 	return d, nil
 }
@@ -74,7 +77,10 @@ func (d Dir) Lock() (unlock func(), err error) {
 	// Some network file systems have no locks; a run there is unguarded, not refused.
 	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		_ = file.Close()
-		return nil, &toolchain.Error{Place: string(d), Cause: "another linkbisect is using this folder", Remedy: "Wait for it to end, or choose another folder with --out."}
+		return nil, &toolchain.Error{
+			Place: string(d), Cause: "another linkbisect is using this folder",
+			Remedy: "Wait for it to end, or choose another folder with --out.",
+		}
 	}
 	return func() { _ = file.Close() }, nil
 }
@@ -96,7 +102,10 @@ func (d Dir) Existing() (*Survey, error) {
 	}
 	for _, name := range d.derived() {
 		if d.has(name) {
-			return nil, &toolchain.Error{Place: string(d), Cause: "the folder is not a run's, and already has a " + name, Remedy: "Choose another with --out; nothing was changed."}
+			return nil, &toolchain.Error{
+				Place: string(d), Cause: "the folder is not a run's, and already has a " + name,
+				Remedy: "Choose another with --out; nothing was changed.",
+			}
 		}
 	}
 	return nil, nil
@@ -137,7 +146,10 @@ func (d Dir) Survey() (*Survey, error) {
 // Result reads the result.
 func (d Dir) Result() (*result.Result, error) {
 	if !d.has(ResultFile) {
-		return nil, &toolchain.Error{Place: string(d), Cause: "the run has no result yet", Remedy: "Repeat its 'linkbisect run' command to finish it. 'linkbisect report --refit' gives the answer so far."}
+		return nil, &toolchain.Error{
+			Place: string(d), Cause: "the run has no result yet",
+			Remedy: "Repeat its 'linkbisect run' command to finish it. 'linkbisect report --refit' gives the answer so far.",
+		}
 	}
 	return readJSON[result.Result](d, ResultFile, result.Format)
 }

@@ -98,7 +98,8 @@ func (t *trialRun) findings() (Baseline, []Remedy) {
 	for i, a := range t.arms[1:] {
 		ratio := ratios[i+1]
 		r := Remedy{
-			Name: a.name, Phase: t.phase.Name, How: a.how(), Ratio: ratio, Links: len(a.times), Changes: a.caveat(), Verify: a.verify, Words: a.words,
+			Name: a.name, Phase: t.phase.Name, How: a.how(), Ratio: ratio, Links: len(a.times), Changes: a.caveat(),
+			Verify: a.verify, Words: a.words,
 			PeakBytes: a.last.PeakBytes, OutputBytes: a.last.OutputBytes,
 		}
 		if r.Verdict = a.verdict(ratio); ratio.Value > 0 && !a.failed {
@@ -167,7 +168,8 @@ func advise(phase string, adviser diagnose.Adviser) []Advice {
 		var largest toolchain.Library
 		for _, l := range d.Libraries {
 			amount := d.Total(l, c.feature)
-			if total += amount; amount > most {
+			total += amount
+			if amount > most {
 				most, largest = amount, l
 			}
 		}

@@ -31,19 +31,26 @@ func (s *Study) verifyUnchanged(ctx context.Context, runs []*trialRun, f *Findin
 		return nil
 	}
 	if !strings.Contains(s.Verify, "{}") || s.Link.Final() == nil {
-		return &toolchain.Error{Cause: "--verify needs a host link, and {} in its command for the relinked program", Remedy: "For example: --verify '{} --self-test'"}
+		return &toolchain.Error{
+			Cause:  "--verify needs a host link, and {} in its command for the relinked program",
+			Remedy: "For example: --verify '{} --self-test'",
+		}
 	}
 	var outputs [2][]byte
 	for i := range outputs {
 		stdout, words, ok, err := runs[len(runs)-1].check(ctx, nil)
 		if err == nil && !ok {
-			err = &toolchain.Error{Cause: "the --verify command fails on the unchanged program", Words: words, Remedy: "Give a command that succeeds on it."}
+			err = &toolchain.Error{
+				Cause: "the --verify command fails on the unchanged program", Words: words,
+				Remedy: "Give a command that succeeds on it.",
+			}
 		}
 		if outputs[i] = stdout; err != nil {
 			return err
 		}
 	}
-	if s.expected = append([]byte{}, outputs[0]...); !bytes.Equal(outputs[0], outputs[1]) {
+	s.expected = append([]byte{}, outputs[0]...)
+	if !bytes.Equal(outputs[0], outputs[1]) {
 		s.expected = nil
 		f.Warnings = append(f.Warnings, "The --verify command prints something else each time, so only its exit status was compared.")
 	}

@@ -42,18 +42,23 @@ func (s *Study) Do(ctx context.Context) (*Findings, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Findings{Format: 1, Target: s.Link.Bench.Link.Target, Warnings: append([]string{}, s.Link.Bench.Link.Notes...), Remedies: []Remedy{}, Advice: []Advice{}}
+	f := &Findings{
+		Format: 1, Target: s.Link.Bench.Link.Target, Warnings: append([]string{}, s.Link.Bench.Link.Notes...),
+		Remedies: []Remedy{}, Advice: []Advice{},
+	}
 	if err := s.verifyUnchanged(ctx, runs, f); err != nil {
 		return nil, err
 	}
-	s.Console.Log.Info().Msgf("The trials will take up to %s; Ctrl-C gives the answer so far", show.Seconds((s.Budget.FullLinks(s.Link.Facts.Seconds())-1)*s.Link.Facts.Seconds()))
+	s.Console.Log.Info().Msgf("The trials will take up to %s; Ctrl-C gives the answer so far",
+		show.Seconds((s.Budget.FullLinks(s.Link.Facts.Seconds())-1)*s.Link.Facts.Seconds()))
 	err = s.runAll(ctx, runs)
 	for _, t := range runs {
 		phase, remedies := t.findings()
 		f.Phases, f.Remedies = append(f.Phases, phase), append(f.Remedies, remedies...)
 		f.Advice = append(f.Advice, advise(t.phase.Name, diagnose.NewAdviser(f.Target, s.Link.Facts, t.phase.Name))...)
 		if slices.ContainsFunc(remedies, func(r Remedy) bool { return r.Verdict != Fails && r.Links < fewLinks }) && err == nil {
-			f.Warnings = append(f.Warnings, fmt.Sprintf("The budget covers few links of each remedy for the %s link. --budget %dx would give each three.", t.phase.Name, enoughBudget(runs)))
+			f.Warnings = append(f.Warnings, fmt.Sprintf("The budget covers few links of each remedy for the %s link. "+
+				"--budget %dx would give each three.", t.phase.Name, enoughBudget(runs)))
 		}
 	}
 	rank(f.Remedies)
@@ -66,7 +71,11 @@ func (s *Study) plan() ([]*trialRun, error) {
 	var runs []*trialRun
 	for i, phase := range s.Link.Phases {
 		if o := phase.Observation; o.Failure != "" {
-			return nil, &toolchain.Error{Tool: true, Cause: fmt.Sprintf("the %s link does not finish (%s), so there is no time to compare with", phase.Name, o.Failure), Words: o.Words, Remedy: "'linkbisect run' finds the libraries that cause it."}
+			return nil, &toolchain.Error{
+				Tool:  true,
+				Cause: fmt.Sprintf("the %s link does not finish (%s), so there is no time to compare with", phase.Name, o.Failure),
+				Words: o.Words, Remedy: "'linkbisect run' finds the libraries that cause it.",
+			}
 		}
 		t := &trialRun{Study: s, phase: phase, description: s.Link.Facts.Phases[i].Description, arms: []*arm{{}}}
 		t.rng = rand.New(rand.NewPCG(s.Seed, uint64(i)))
@@ -80,13 +89,17 @@ func (s *Study) plan() ([]*trialRun, error) {
 		}
 		var used bool
 		for _, t := range runs {
-			if u := slices.IndexFunc(t.description.Libraries[:t.description.Used()], func(l toolchain.Library) bool { return l.Name == name }); u >= 0 {
+			u := slices.IndexFunc(t.description.Libraries[:t.description.Used()], func(l toolchain.Library) bool { return l.Name == name })
+			if u >= 0 {
 				t.add(t.phase.Without(u))
 				used = true
 			}
 		}
 		if !used {
-			return nil, &toolchain.Error{Cause: "nothing is taken from " + name, Remedy: "The remedy 'unused archives removed' times the link without it."}
+			return nil, &toolchain.Error{
+				Cause:  "nothing is taken from " + name,
+				Remedy: "The remedy 'unused archives removed' times the link without it.",
+			}
 		}
 	}
 	for _, flags := range s.Try {
@@ -249,7 +262,10 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 			}
 			a.times, a.last, round[order[i]] = append(a.times, m.QuietSeconds()), m, append(round[order[i]], m.QuietSeconds())
 		case order[i] == 0:
-			return &toolchain.Error{Tool: true, Cause: "the unchanged " + t.phase.Name + " link failed when it was run again", Words: m.Words, Remedy: "Check the machine's memory and --timeout."}
+			return &toolchain.Error{
+				Tool: true, Cause: "the unchanged " + t.phase.Name + " link failed when it was run again", Words: m.Words,
+				Remedy: "Check the machine's memory and --timeout.",
+			}
 		default:
 			a.failed, a.words = true, strings.TrimSpace(m.Words+"\n("+string(m.Failure)+")")
 		}

@@ -22,7 +22,8 @@ func (l *Stage) boundary(subset stage.Subset) (stubs []inventory.Symbol, roots [
 	for _, pick := range subset.Picks {
 		for _, m := range pick.Members {
 			for _, s := range m.Needs {
-				if neededHere[s.Number]++; neededHere[s.Number] == 1 {
+				neededHere[s.Number]++
+				if neededHere[s.Number] == 1 {
 					needs = append(needs, s.Number)
 				}
 			}

@@ -108,7 +108,8 @@ func (g *graph) trace(names []string) {
 				if to := g.definer[s.Number]; to >= 0 && !s.Weak && !reached[to] {
 					reached[to], g.nodes[to].parent = true, queue[0]
 					from.children, queue = append(from.children, to), append(queue, to)
-					g.pinned.Used[g.nodes[to].library].Facts[g.nodes[to].index].From = &survey.Reference{Library: from.library, Member: from.index, Symbol: names[s.Number]}
+					facts := &g.pinned.Used[g.nodes[to].library].Facts[g.nodes[to].index]
+					facts.From = &survey.Reference{Library: from.library, Member: from.index, Symbol: names[s.Number]}
 				}
 			}
 		}
@@ -172,7 +173,10 @@ func (g *graph) drags(weight func(n *node) float64) [][]survey.Drag {
 		for _, n := range below {
 			if other := g.nodes[n].library; cut[n] {
 				d := dragged[other]
-				dragged[other] = survey.Drag{Library: other, Fraction: d.Fraction + weights[n]/totals[other], Members: append(d.Members, g.nodes[n].Name)}
+				dragged[other] = survey.Drag{
+					Library: other, Fraction: d.Fraction + weights[n]/totals[other],
+					Members: append(d.Members, g.nodes[n].Name),
+				}
 			}
 			cut[n] = false
 		}

@@ -105,7 +105,8 @@ func (l *Stage) shelveOpened(opened *survey.Opened) error {
 // looseObjects lists those that the command names outside any block, and that no target is known to own.
 func (l *Stage) looseObjects() (paths []string) {
 	for _, item := range l.line.Items {
-		if item.Role == cmdline.Path && item.Block == 0 && strings.HasSuffix(item.Value, ".o") && l.targets[l.line.Command.Abs(item.Value)] == "" {
+		isLoose := item.Role == cmdline.Path && item.Block == 0 && strings.HasSuffix(item.Value, ".o")
+		if isLoose && l.targets[l.line.Command.Abs(item.Value)] == "" {
 			paths = append(paths, item.Value)
 		}
 	}

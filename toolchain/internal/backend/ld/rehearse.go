@@ -48,7 +48,8 @@ func (l *Stage) rehearse(o *survey.Observation, kept map[*inventory.Member]bool,
 			l.opened.Repairs = empty.Repairs
 			return l.keepLoaded(staged, kept)
 		}
-		if empty, again = l.RepairTrial(empty, r.Words); r.TimedOut {
+		empty, again = l.RepairTrial(empty, r.Words)
+		if r.TimedOut {
 			break
 		}
 	}

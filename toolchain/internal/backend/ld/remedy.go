@@ -16,7 +16,8 @@ func toLinker(words ...string) cmdline.Item { return cmdline.Pass(cmdline.ToLink
 func (l *Stage) Remedies(shared string) []stage.Remedy {
 	remedies := slices.Concat(l.otherLinkers(shared), l.cacheRemedies(shared), l.debugRemedies(), l.inputRemedies())
 	collect := stage.Remedy{
-		Name: "--gc-sections", How: "-Wl,--gc-sections", Family: "gc", Edit: stage.Removing([]string{"-no-gc-sections"}, toLinker("--gc-sections")),
+		Name: "--gc-sections", How: "-Wl,--gc-sections", Family: "gc",
+		Edit:   stage.Removing([]string{"-no-gc-sections"}, toLinker("--gc-sections")),
 		Effect: stage.Changes, Caveat: "drops code and data that nothing refers to",
 	}
 	if l.collects() {
@@ -25,7 +26,8 @@ func (l *Stage) Remedies(shared string) []stage.Remedy {
 			Effect: stage.Changes, Caveat: "keeps code and data that nothing refers to",
 		}
 	}
-	if remedies = append(remedies, collect); l.line.Has("-version-script") {
+	remedies = append(remedies, collect)
+	if l.line.Has("-version-script") {
 		remedies = append(remedies, stage.Remedy{
 			Name: "no version script", How: "remove --version-script", Edit: stage.Removing([]string{"-version-script"}),
 			Effect: stage.Changes, Caveat: "exports other symbols; naming them without wildcards keeps the exports and most of the saving",
@@ -62,7 +64,10 @@ func (l *Stage) debugRemedies() []stage.Remedy {
 	}
 	for _, codec := range slices.DeleteFunc([]string{"none", "zlib", "zstd"}, func(c string) bool { return c == current }) {
 		flag := "--compress-debug-sections=" + codec
-		r := stage.Remedy{Name: codec + " debug compression", How: "-Wl," + flag, Family: "debug", Edit: stage.Removing(compressionOptions, toLinker(flag))}
+		r := stage.Remedy{
+			Name: codec + " debug compression", How: "-Wl," + flag, Family: "debug",
+			Edit: stage.Removing(compressionOptions, toLinker(flag)),
+		}
 		if codec == "none" {
 			r.Name = "no debug compression"
 		}
@@ -92,14 +97,17 @@ func (l *Stage) inputRemedies() []stage.Remedy {
 	}
 	var remedies []stage.Remedy
 	if unused {
-		remedies = append(remedies, stage.Remedy{Name: "unused archives removed", How: "remove those that 'run' lists as unused", Edit: func(_ int, items []cmdline.Item) []cmdline.Item {
+		removeUnused := func(_ int, items []cmdline.Item) []cmdline.Item {
 			return slices.DeleteFunc(items, func(item cmdline.Item) bool { return isUnused(files[spelling{item.Role, item.Value}]) })
-		}})
+		}
+		remedies = append(remedies, stage.Remedy{
+			Name: "unused archives removed", How: "remove those that 'run' lists as unused", Edit: removeUnused,
+		})
 	}
 	if !repeated {
 		return remedies
 	}
-	return append(remedies, stage.Remedy{Name: "repeats removed", How: "name each archive once, all in one --start-group", Edit: func(_ int, items []cmdline.Item) []cmdline.Item {
+	removeRepeats := func(_ int, items []cmdline.Item) []cmdline.Item {
 		seen := map[*inventory.File]bool{}
 		items = slices.DeleteFunc(items, func(item cmdline.Item) bool {
 			file := files[spelling{item.Role, item.Value}].File
@@ -108,7 +116,10 @@ func (l *Stage) inputRemedies() []stage.Remedy {
 			return again || slices.Contains([]string{"-start-group", "-end-group", "-(", "-)"}, item.Name)
 		})
 		return slices.Concat([]cmdline.Item{toLinker("--start-group")}, items, []cmdline.Item{toLinker("--end-group")})
-	}})
+	}
+	return append(remedies, stage.Remedy{
+		Name: "repeats removed", How: "name each archive once, all in one --start-group", Edit: removeRepeats,
+	})
 }
 
 // StageVariant stages the real link under remedies.
@@ -149,7 +160,8 @@ func (l *Stage) without(dir, shared string, gone []int) ([]cmdline.Item, error) 
 	}
 	stubs, _ := l.boundary(stage.Subset{Picks: picks})
 	object, err := l.writeStubs(dir, stubs)
-	if s.add([]cmdline.Item{object}, err); indirect {
+	s.add([]cmdline.Item{object}, err)
+	if indirect {
 		s.pinIndirect()
 	}
 	for i, item := range l.line.Items {

@@ -65,7 +65,8 @@ func (l *Stage) scriptInputs() map[*inventory.File]string {
 					if addedBy[f.File] != "" {
 						continue
 					}
-					if addedBy[f.File] = root; f.Kind == inventory.Text {
+					addedBy[f.File] = root
+					if f.Kind == inventory.Text {
 						follow(l.readScript(f.path()), root)
 					}
 				}

@@ -146,7 +146,8 @@ func (l *Stage) untypedVariables() (variables []int32) {
 		for _, s := range m.Needs {
 			// Asking for a symbol with one definition, which a loaded member needs, extracts nothing new.
 			// _ZT begins a virtual table or type information.
-			if loaded[m] && s.Kind == object.Variable && !s.Weak && definitions[s.Number] == 1 && !strings.HasPrefix(l.inventory.Names[s.Number], "_ZT") {
+			isVariable := s.Kind == object.Variable && !strings.HasPrefix(l.inventory.Names[s.Number], "_ZT")
+			if loaded[m] && isVariable && !s.Weak && definitions[s.Number] == 1 {
 				variables = append(variables, s.Number)
 			}
 		}

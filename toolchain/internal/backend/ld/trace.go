@@ -52,13 +52,15 @@ func countNames(r io.Reader, isMap bool) (map[string]int, error) {
 			if isMap {
 				name = strings.Clone(mapInput(name))
 			}
-			if counts[name]++; counts[name] == 1 {
+			counts[name]++
+			if counts[name] == 1 {
 				size += len(name) + perName
 			}
 		}
 		continued = more
 	}
-	return nil, fmt.Errorf("the linker printed over %d MiB of different lines; remove what makes it print from the command", mostNameBytes>>20)
+	return nil, fmt.Errorf("the linker printed over %d MiB of different lines; remove what makes it print from the command",
+		mostNameBytes>>20)
 }
 
 // mapInput returns the file in a line of a map: address, size, alignment, file:(section).
@@ -85,7 +87,10 @@ type memberIndex struct {
 }
 
 func (l *Stage) newMemberIndex() *memberIndex {
-	x := &memberIndex{command: l.line.Command, byName: map[string]map[string][]*inventory.Member{}, byPath: map[string][]*inventory.Member{}, real: map[string]string{}}
+	x := &memberIndex{
+		command: l.line.Command, byName: map[string]map[string][]*inventory.Member{}, byPath: map[string][]*inventory.Member{},
+		real: map[string]string{},
+	}
 	for _, lib := range l.libraries {
 		for _, m := range lib.Members {
 			if lib.File != nil {
@@ -137,7 +142,8 @@ func cuts(name string) iter.Seq2[string, string] {
 			default:
 				continue
 			}
-			if count++; !yield(archive, member) {
+			count++
+			if !yield(archive, member) {
 				return
 			}
 		}

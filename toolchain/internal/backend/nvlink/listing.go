@@ -67,7 +67,8 @@ func (l *Stage) emitter(s *step, ask stage.Asker) (link.Command, error) {
 		_, err = run(compile) // if it fails, so does each listing
 	}
 	nvlink := lines[0]
-	args := []string{nvlink.Command.Args[0], "-dlto", "-emit-ptx", "-ignore-host-info", "-Xnvvm=-opt=0", s.stubsPath(ask.Dir, stage.NoLibraries, nil)}
+	plain := s.stubsPath(ask.Dir, stage.NoLibraries, nil)
+	args := []string{nvlink.Command.Args[0], "-dlto", "-emit-ptx", "-ignore-host-info", "-Xnvvm=-opt=0", plain}
 	for _, item := range nvlink.Items {
 		if slices.Contains([]string{"-arch", "-nvvmpath", "-cpu-arch"}, item.Name) {
 			args = append(args, item.Name+"="+item.Value)

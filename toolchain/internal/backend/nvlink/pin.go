@@ -64,7 +64,8 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 		}
 	}
 	if closed > 0 {
-		p.Notes = append(p.Notes, fmt.Sprintf("The device code of %d members is in a format that cannot be read; a trial that needs it links their whole libraries.", closed))
+		p.Notes = append(p.Notes, fmt.Sprintf("The device code of %d members is in a format that cannot be read; "+
+			"a trial that needs it links their whole libraries.", closed))
 	}
 	l.findCompanions()
 	p.Notes = append(p.Notes, l.unmatchedNotes()...)
@@ -90,9 +91,11 @@ func (l *Stage) unmatchedNotes() (notes []string) {
 			switch {
 			case len(lacking) == 0:
 			case len(lacking) == len(s.members):
-				notes = append(notes, fmt.Sprintf("No member has device code that suits %s, so nvlink links nothing for it: they hold %s. Give the device link the architectures of the compiles.", arch, held))
+				notes = append(notes, fmt.Sprintf("No member has device code that suits %s, so nvlink links nothing for it: "+
+					"they hold %s. Give the device link the architectures of the compiles.", arch, held))
 			default:
-				notes = append(notes, fmt.Sprintf("nvlink leaves out the device code of %d of %d members for %s, %s among them: they hold only %s.", len(lacking), len(s.members), arch, lacking[0], held))
+				notes = append(notes, fmt.Sprintf("nvlink leaves out the device code of %d of %d members for %s, %s among them: "+
+					"they hold only %s.", len(lacking), len(s.members), arch, lacking[0], held))
 			}
 		}
 	}
@@ -169,7 +172,8 @@ func (l *Stage) sharedCopies() []survey.Term {
 			for _, symbol := range s.codes[m].Symbols {
 				all++
 				if u := l.libraryOf[m]; symbol.Defined && symbol.Weak && !slices.Contains(holders[symbol.Name], u) {
-					if holders[symbol.Name] = append(holders[symbol.Name], u); len(holders[symbol.Name]) == 2 {
+					holders[symbol.Name] = append(holders[symbol.Name], u)
+					if len(holders[symbol.Name]) == 2 {
 						order = append(order, symbol)
 					}
 				}

@@ -72,12 +72,15 @@ func (l *Stage) archRemedies() []stage.Remedy {
 		if virtual := strings.Replace(arch, "sm", "compute", 1); assembled {
 			remedies = append(remedies, stage.Remedy{
 				Name: virtual + " for " + arch, How: "code=" + virtual, Family: "arch", Edit: l.retarget(arch, true),
-				Effect: stage.MovesWork, Caveat: "the driver must assemble and link this code when the program starts, and every library needs PTX",
+				Effect: stage.MovesWork,
+				Caveat: "the driver must assemble and link this code when the program starts, and every library needs PTX",
 			})
 		}
 	}
 	if len(archs) > 0 && runtime.GOMAXPROCS(0) > 1 && !l.anyStep(func(s *step) bool { return s.line.Has("-t", "-threads") }) {
-		remedies = append(remedies, stage.Remedy{Name: "--threads", How: "--threads=0", Edit: stage.Removing(nil, cmdline.Option("--threads=0"))})
+		remedies = append(remedies, stage.Remedy{
+			Name: "--threads", How: "--threads=0", Edit: stage.Removing(nil, cmdline.Option("--threads=0")),
+		})
 	}
 	return remedies
 }
@@ -94,15 +97,19 @@ func (l *Stage) compressionRemedies() []stage.Remedy {
 	all := cmdline.Option("-Xfatbin", "-compress-all")
 	var remedies []stage.Remedy
 	if !l.anyStep(func(s *step) bool { return strings.Contains(strings.Join(s.line.Command.Args, " "), "-compress-all") }) {
-		remedies = append(remedies, stage.Remedy{Name: "fatbin compression", How: "-Xfatbin -compress-all", Family: "compression", Edit: stage.Removing([]string{"-no-compress"}, all)})
+		remedies = append(remedies, stage.Remedy{
+			Name: "fatbin compression", How: "-Xfatbin -compress-all", Family: "compression",
+			Edit: stage.Removing([]string{"-no-compress"}, all),
+		})
 	}
 	if !l.anyStep(func(s *step) bool {
 		return !s.offers(compressMode) || slices.Contains(s.line.Values(chosen...), "balance")
 	}) {
 		balance := compressMode + "=balance"
 		remedies = append(remedies, stage.Remedy{
-			Name: "fatbin compression by zstd", How: "-Xfatbin -compress-all " + balance + "; needs a driver of CUDA 12.4", Family: "compression",
-			Edit: stage.Removing(chosen, all, cmdline.Option(balance)),
+			Name: "fatbin compression by zstd", How: "-Xfatbin -compress-all " + balance + "; needs a driver of CUDA 12.4",
+			Family: "compression",
+			Edit:   stage.Removing(chosen, all, cmdline.Option(balance)),
 		})
 	}
 	return remedies
@@ -148,8 +155,9 @@ func (l *Stage) pruningRemedies() []stage.Remedy {
 		return nil
 	}
 	return []stage.Remedy{{
-		Name: "host-info pruning", How: "-Xnvlink -use-host-info", Effect: stage.Changes, Caveat: "drops kernels that no host code launches by name",
-		Edit: stage.Removing([]string{"-ignore-host-info"}, cmdline.Pass(cmdline.ToNvlink, "-use-host-info")),
+		Name: "host-info pruning", How: "-Xnvlink -use-host-info", Effect: stage.Changes,
+		Caveat: "drops kernels that no host code launches by name",
+		Edit:   stage.Removing([]string{"-ignore-host-info"}, cmdline.Pass(cmdline.ToNvlink, "-use-host-info")),
 	}}
 }
 
@@ -159,11 +167,15 @@ func (l *Stage) ltoRemedies() []stage.Remedy {
 	}
 	var remedies []stage.Remedy
 	if !l.anyStep(func(s *step) bool { return s.line.Has("-split-compile", "-split-compile-extended") }) {
-		remedies = append(remedies, stage.Remedy{Name: "-split-compile", How: "-split-compile=0", Family: "lto", Edit: stage.Removing(nil, cmdline.Option("-split-compile=0"))})
+		remedies = append(remedies, stage.Remedy{
+			Name: "-split-compile", How: "-split-compile=0", Family: "lto",
+			Edit: stage.Removing(nil, cmdline.Option("-split-compile=0")),
+		})
 	}
 	if l.pinned.Mode == wholeLTO {
 		remedies = append(remedies, stage.Remedy{
-			Name: "partial LTO", How: "link one more object, compiled without -dlto", Family: "lto", PlainGlue: true, Effect: stage.Changes, Caveat: slower,
+			Name: "partial LTO", How: "link one more object, compiled without -dlto", Family: "lto", PlainGlue: true,
+			Effect: stage.Changes, Caveat: slower,
 		})
 	}
 	onlyIR := l.anyStep(func(s *step) bool {

@@ -109,8 +109,12 @@ func (l *Stage) Verify(staged stage.Staged, picks []stage.Pick, words string) er
 			if out.modules != nil && !out.modules[m.Device.Module] {
 				return fmt.Errorf("nvlink left out %s", m.Name)
 			}
+			if out.symbols == nil || len(s.codes[m].byArch) != len(s.probe.Archs) {
+				continue
+			}
 			for _, symbol := range s.codes[m].Symbols {
-				if out.symbols != nil && len(s.codes[m].byArch) == len(s.probe.Archs) && symbol.Class == fatbin.Kernel && symbol.Defined && !symbol.Local && !l.dead[symbol.Name] && !present[symbol.Name] {
+				isLiveKernel := symbol.Class == fatbin.Kernel && symbol.Defined && !symbol.Local && !l.dead[symbol.Name]
+				if isLiveKernel && !present[symbol.Name] {
 					return fmt.Errorf("nvlink dropped the kernel %s of %s, which the real link keeps", symbol.Name, m.Name)
 				}
 			}

@@ -44,10 +44,11 @@ var identifier = regexp.MustCompile(`^[A-Za-z_][\w$]*$`)
 
 // keepsAll reports whether nvlink ignored which kernels the host code launches.
 func (l *Stage) keepsAll(s *step) bool {
+	isDeadKernel := func(symbol fatbin.Symbol) bool { return symbol.Class == fatbin.Kernel && l.dead[symbol.Name] }
 	var launches bool
 	for _, m := range s.members {
 		launches = launches || len(m.Device.Launches) > 0
-		if slices.ContainsFunc(s.codes[m].Symbols, func(symbol fatbin.Symbol) bool { return symbol.Class == fatbin.Kernel && l.dead[symbol.Name] }) {
+		if slices.ContainsFunc(s.codes[m].Symbols, isDeadKernel) {
 			return false
 		}
 	}
@@ -158,7 +159,8 @@ func (g *stubModule) source() []byte {
 		}
 		switch symbol.Class {
 		case fatbin.Function:
-			fmt.Fprintf(&b, "__device__ __noinline__ __attribute__((nv_weak)) %s %s(%s) %s\n", result, name, strings.Join(parameters, ", "), body)
+			fmt.Fprintf(&b, "__device__ __noinline__ __attribute__((nv_weak)) %s %s(%s) %s\n",
+				result, name, strings.Join(parameters, ", "), body)
 		default:
 			// The real definition's alignment is not known, so this has the largest that a type needs.
 			fmt.Fprintf(&b, "inline %s __align__(16) char %s[%d];\n", spaceOf(symbol), name, max(symbol.Size, 1))
@@ -179,7 +181,8 @@ func (g *stubModule) source() []byte {
 		fmt.Fprintf(&b, "__global__ void %s(char* p) {\n  %s\n}\n", name, strings.Join(calls[i:min(i+callsPerRoot, len(calls))], "\n  "))
 		launches = append(launches, name)
 	}
-	fmt.Fprintf(&b, "}\nvoid* linkbisect_launched%s(int i) {\n  void* kernels[] = {(void*)%s};\n  return kernels[i];\n}\n", g.suffix, strings.Join(launches, ", (void*)"))
+	fmt.Fprintf(&b, "}\nvoid* linkbisect_launched%s(int i) {\n  void* kernels[] = {(void*)%s};\n  return kernels[i];\n}\n",
+		g.suffix, strings.Join(launches, ", (void*)"))
 	return []byte(b.String())
 }
 
@@ -211,7 +214,8 @@ func (l *Stage) Prepare(shared string, scope int, repairs survey.Repairs) (stage
 func (l *Stage) prepareStep(s *step, shared string, scope int, repairs survey.Repairs) (link.Command, error) {
 	object := s.stubsPath(shared, scope, repairs)
 	source := strings.TrimSuffix(object, ".o") + ".cu"
-	compile := s.line.Command.With(slices.Concat([]string{s.nvcc(), "-w", "-std=c++17", "-dc", "-Xcompiler", "-fPIC"}, s.stubFlags(scope), []string{source, "-o", object})...)
+	args := []string{s.nvcc(), "-w", "-std=c++17", "-dc", "-Xcompiler", "-fPIC"}
+	compile := s.line.Command.With(slices.Concat(args, s.stubFlags(scope), []string{source, "-o", object})...)
 	compile.Env = append(compile.Env, "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS=")
 	return compile, os.WriteFile(source, l.planStubs(s, scope, repairs).source(), 0o644)
 }

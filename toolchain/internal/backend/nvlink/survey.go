@@ -146,7 +146,9 @@ func (l *Stage) StageTraced(dir string) (stage.Staged, error) {
 		if s.line.Program != cmdline.Nvcc {
 			return s.line.Items, nil
 		}
-		items := slices.DeleteFunc(slices.Clone(s.line.Items), func(item cmdline.Item) bool { return item.Name == "-time" && item.Words[0].Via == "" })
+		items := slices.DeleteFunc(slices.Clone(s.line.Items), func(item cmdline.Item) bool {
+			return item.Name == "-time" && item.Words[0].Via == ""
+		})
 		return append(items, cmdline.Option("--time", filepath.Join(out, timeFile))), nil
 	})
 }
