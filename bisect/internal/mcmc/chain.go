@@ -33,6 +33,7 @@ type Chain struct {
 
 	linear, extra, target, precision, penalty []float64
 	spare                                     scratch
+	curves                                    [2]curve
 }
 
 // scratch holds a proposal's values until it is accepted.
@@ -58,17 +59,42 @@ func (c *Chain) fillExtra(g *globals, extra []float64) {
 	for k, logTerm := range c.logTerm {
 		c.spare.terms[k] = fastmath.Exp(logTerm)
 	}
-	costs := model.Costs{
-		Fixed: fastmath.Exp(g.logFixed), Gap: g.gap, Search: g.search, Growth: g.growth, Power: g.power, Terms: c.spare.terms,
-	}
+	costs := model.Costs{Fixed: fastmath.Exp(g.logFixed), Gap: g.gap, Search: g.search, Terms: c.spare.terms}
+	unitGrowth := c.unitGrowth(g)
 	for t := range c.obs {
-		o := &c.obs[t]
-		load := model.Load{Terms: o.Terms, NearWhole: o.NearWhole, Real: o.real}
-		if g.driver != c.ByCost() {
-			load.Driver = o.Drivers[g.driver]
-		}
-		extra[t] = costs.Time(load)
+		extra[t] = costs.Overhead(&c.obs[t].load) + g.growth*unitGrowth[t]
 	}
+}
+
+// A curve is each observation's growth where that of the whole link is 1.
+type curve struct {
+	power  float64
+	driver int
+	values []float64
+}
+
+// unitGrowth gives the curve of some globals. Few moves change it, and its powers would take a sixth of
+// the sampler's time, so the chain's own is kept beside that of the last proposal.
+func (c *Chain) unitGrowth(g *globals) []float64 {
+	isOf := func(k *curve, g *globals) bool { return k.power == g.power && k.driver == g.driver }
+	for i := range c.curves {
+		if isOf(&c.curves[i], g) {
+			return c.curves[i].values
+		}
+	}
+	k := &c.curves[0]
+	if isOf(k, &c.globals) {
+		k = &c.curves[1]
+	}
+	k.power, k.driver, k.values = g.power, g.driver, k.values[:0]
+	for t := range c.obs {
+		var x float64
+		if g.driver != c.ByCost() {
+			x = c.obs[t].Drivers[g.driver]
+		}
+		k.values = append(k.values, model.Grown(1, x, g.power))
+	}
+	return k.values
 }
 
 // fillTargets writes each observation's log time at the reference speed.
@@ -111,31 +137,15 @@ func (c *Chain) penaltyOf(g *globals, linear, extra, target, precision float64) 
 	return 1 + square(target-fastmath.Log(time))*precision
 }
 
-// A logProduct sums logarithms by multiplying, which spares the sampler most of
-// its calls to math.Log.
-type logProduct struct{ product, sum float64 }
-
-func newLogProduct() logProduct { return logProduct{product: 1} }
-
-func (p *logProduct) times(x float64) {
-	p.product *= x
-	if p.product > 1e100 || p.product < 1e-100 {
-		p.sum += math.Log(p.product)
-		p.product = 1
-	}
-}
-
-func (p *logProduct) log() float64 { return p.sum + fastmath.Log(p.product) }
-
 // gain is the change in log likelihood that a product of new over old penalties means.
-func gain(p *logProduct) float64 { return -(noiseFreedom + 1) / 2 * p.log() }
+func gain(p logProduct) float64 { return -(noiseFreedom + 1) / 2 * p.log() }
 
 func (c *Chain) gainOfAll(penalty []float64) float64 {
 	p := newLogProduct()
 	for t, v := range penalty {
-		p.times(v / c.penalty[t])
+		p = p.times(v / c.penalty[t])
 	}
-	return gain(&p)
+	return gain(p)
 }
 
 func (c *Chain) accept(logRatio float64) bool {

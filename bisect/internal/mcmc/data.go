@@ -18,7 +18,8 @@ import (
 type observation struct {
 	model.Set
 	logTime float64
-	real    bool
+	// load lacks what depends on the parameters.
+	load model.Load
 	// crowding is 0 for a link that ran alone, and 1 for those with the most beside them.
 	crowding float64
 	block    int // -1 for the rough time that stands in for an untimed real link
@@ -80,7 +81,7 @@ func Prepare(p *study.Problem, trials []study.Trial) *Data {
 			}
 			o := observation{Set: d.Set(t.Units)}
 			o.logTime = math.Log(math.Max(t.Seconds, 1e-6))
-			o.real = t.Purpose == study.Real
+			o.load.Real = t.Purpose == study.Real
 			o.crowding = (t.Abreast() - 1) / (d.mostAbreast - 1)
 			o.short = quickest / math.Max(t.Seconds, 1e-6)
 			o.slack = square(misfitFloor) + square(misfitWhole*math.Min(1, t.Seconds/p.Scale))
@@ -98,7 +99,7 @@ func Prepare(p *study.Problem, trials []study.Trial) *Data {
 	d.relateBlocks()
 	if !timedReal && !p.Broken {
 		o := observation{Set: d.Set(p.All())}
-		o.logTime, o.real, o.block, o.slack = math.Log(p.Scale), true, -1, square(roughSpread)
+		o.logTime, o.load.Real, o.block, o.slack = math.Log(p.Scale), true, -1, square(roughSpread)
 		d.add(o)
 	}
 	return d
@@ -151,6 +152,7 @@ func (d *Data) add(o observation) {
 	for _, u := range o.Units {
 		d.of[u], d.singled[u] = append(d.of[u], len(d.obs)), d.singled[u] || len(o.Units) <= small
 	}
+	o.load.Terms, o.load.NearWhole = o.Terms, o.NearWhole
 	d.obs = append(d.obs, o)
 }
 

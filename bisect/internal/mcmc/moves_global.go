@@ -95,7 +95,7 @@ func (c *Chain) moveNoise() {
 	c.fillPenalty(&g, c.linear, c.extra, c.target, s.precision, s.penalty)
 	height := newLogProduct()
 	for t := range c.obs {
-		height.times(s.precision[t] / c.precision[t])
+		height = height.times(s.precision[t] / c.precision[t])
 	}
 	if c.accept(g.logPrior(c.Data) - c.logPrior(c.Data) + height.log()/2 + c.gainOfAll(s.penalty)) {
 		c.globals = g
@@ -169,9 +169,9 @@ func (c *Chain) moveDrift(b int) {
 	p := newLogProduct()
 	for _, t := range c.blocks[b].trials {
 		c.spare.penalty[t] = c.penaltyOf(&c.globals, c.linear[t], c.extra[t], c.target[t]-delta, c.precision[t])
-		p.times(c.spare.penalty[t] / c.penalty[t])
+		p = p.times(c.spare.penalty[t] / c.penalty[t])
 	}
-	if !c.accept(logOdds + gain(&p)) {
+	if !c.accept(logOdds + gain(p)) {
 		c.drift[b] -= delta
 		return
 	}

@@ -22,9 +22,9 @@ func (c *Chain) tryShift(u int, delta float64) float64 {
 	p := newLogProduct()
 	for _, t := range c.of[u] {
 		c.spare.penalty[t] = c.penaltyOf(&c.globals, c.linear[t]+delta, c.extra[t], c.target[t], c.precision[t])
-		p.times(c.spare.penalty[t] / c.penalty[t])
+		p = p.times(c.spare.penalty[t] / c.penalty[t])
 	}
-	return gain(&p)
+	return gain(p)
 }
 
 // keepShift commits the last tryShift.

@@ -42,18 +42,23 @@ type Load struct {
 
 // Time is the formula.
 func (c *Costs) Time(l Load) float64 {
-	time := c.Fixed + l.Linear + Grown(c.Growth, l.Driver, c.Power)
+	return c.Overhead(&l) + l.Linear + Grown(c.Growth, l.Driver, c.Power)
+}
+
+// Overhead is the part of Time that does not follow from the units' costs. The sampler keeps it, and
+// Grown, from one move to the next.
+func (c *Costs) Overhead(l *Load) float64 {
+	time := c.Fixed + c.Gap*l.NearWhole
 	for k, fraction := range l.Terms {
 		time += c.Terms[k] * fraction
 	}
-	time += c.Gap * l.NearWhole
 	if l.Real {
 		time += c.Search
 	}
 	return time
 }
 
-// Grown is the formula's growth, for a caller that has kept the rest of it.
+// Grown is the part of Time that is growth.
 func Grown(growth, driver, power float64) float64 {
 	if driver <= 0 {
 		return 0
