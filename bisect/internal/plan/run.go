@@ -51,27 +51,24 @@ func (e *Experiment) Run(ctx context.Context) (*study.Answer, error) {
 	if e.Linker == nil {
 		return nil, errors.New("the experiment has no Linker")
 	}
-	e.forgive()
+	e.forgive(len(e.Trials))
 	firm, err := e.spend(ctx)
 	answer := Answer(e.Problem, e.Trials, e.Seed)
 	answer.Firm = firm
 	return answer, err
 }
 
-// Refit gives the answer that the trials so far show, and links nothing. finished says that Run would
-// ask for no more of them.
-func (e *Experiment) Refit() (answer *study.Answer, finished bool, err error) {
+// Refit gives the answer of a Run again, from its trials, and links nothing. That Run began with the first
+// few of them. Only a Run knows whether it ended Firm.
+func (e *Experiment) Refit(began int) (*study.Answer, error) {
 	if err := e.check(); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if e.Problem.Units == 0 {
-		return nothingToDivide(e.Problem, e.Trials), true, nil
+		return nothingToDivide(e.Problem, e.Trials), nil
 	}
-	v := look(e.Problem, e.Trials, nil, e.Budget, e.Deadline, e.Seed, nil)
-	finished = failing(e.Trials) == nil && len(v.nextOver(e.Lanes)) == 0
-	answer = Answer(e.Problem, e.Trials, e.Seed)
-	answer.Firm = finished && !v.outOfBudget
-	return answer, finished, nil
+	e.forgive(began)
+	return Answer(e.Problem, e.Trials, e.Seed), nil
 }
 
 func (e *Experiment) check() error {
@@ -85,11 +82,11 @@ func (e *Experiment) check() error {
 }
 
 // forgive makes the failures of an earlier start spent links and no more, so that their subsets are
-// asked for again. Their cause may have passed.
-func (e *Experiment) forgive() {
+// asked for again. Their cause may have passed. earlier counts the trials from before this start.
+func (e *Experiment) forgive(earlier int) {
 	e.Trials = slices.Clone(e.Trials)
 	for i, t := range e.Trials {
-		if isFault(t) {
+		if i < earlier && isFault(t) {
 			e.Trials[i].Purpose = study.Survey
 		}
 	}

@@ -42,7 +42,7 @@ type Description struct {
 	Exports bool `json:"exports,omitempty"`
 }
 
-// A Library is one library of a
+// A Library is one library of a phase.
 type Library struct {
 	Name   string `json:"name"`
 	Path   string `json:"path"`

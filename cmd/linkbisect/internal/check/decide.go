@@ -123,7 +123,8 @@ func (c *Check) rough() bool {
 }
 
 // decideRoughly can only fail a change. A slower empty link would pass for a slower machine, and hide
-// some of an increase. Each link is timed twice before any is judged, since one stall can double a time.
+// some of an increase. One stall can double a time, so where the budget allows, each link is timed twice
+// before any is judged.
 func (c *Check) decideRoughly(ctx context.Context) error {
 	const looks = 2
 	related := !slices.ContainsFunc(c.comparisons, func(p *comparison) bool { return p.base.saved != nil && p.speed == nil })

@@ -16,7 +16,7 @@ import (
 
 // failedTrials tells of a phase's trials that gave no time. The fit's are parallel to the phase's records.
 func (r record) failedTrials(f fit) (warnings []string) {
-	records := slices.DeleteFunc(slices.Clone(r.trials), func(record rundir.Record) bool { return record.Phase != f.phase })
+	records := slices.DeleteFunc(slices.Clone(r.trials), func(record rundir.Record) bool { return record.Phase != f.Name })
 	var failed []rundir.Record
 	for i, t := range f.Trials[:min(len(f.Trials), len(records))] {
 		if t.Failure != "" && t.AsBuilt() {
@@ -28,7 +28,7 @@ func (r record) failedTrials(f fit) (warnings []string) {
 	}
 	first := failed[0]
 	return []string{fmt.Sprintf("%s of the %s link failed (%s) and gave no time. The first said: %s\nTo link it by hand:\n%s",
-		show.Count(len(failed), "trial"), f.phase, first.Failure, gist(first.Words), reportTrial(r.dir, first.Number))}
+		show.Count(len(failed), "trial"), f.Name, first.Failure, gist(first.Words), reportTrial(r.dir, first.Number))}
 }
 
 func reportTrial(dir rundir.Dir, number int) string {

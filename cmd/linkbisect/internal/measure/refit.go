@@ -1,7 +1,7 @@
 package measure
 
 import (
-	"time"
+	"fmt"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
@@ -33,37 +33,32 @@ func Refit(dir rundir.Dir) (*result.Result, error) {
 }
 
 func (r record) refit() (*result.Result, error) {
-	var budget Budget
-	if err := budget.UnmarshalText([]byte(r.trials[len(r.trials)-1].Budget)); err != nil {
-		return nil, r.dir.Damaged(err)
-	}
+	ending := r.ending()
 	var fits []fit
-	complete := true
-	for _, p := range r.survey.Phases {
-		e := &bisect.Experiment{
-			Problem: p.Problem(), Trials: rundir.Trials(r.trials, p.Name),
-			Budget: budget.FullLinks(r.survey.Seconds()), Seed: r.survey.Identity.Seed,
+	for _, ended := range ending.Phases {
+		p := r.survey.Phase(ended.Name)
+		if p == nil {
+			return nil, r.dir.Damaged(fmt.Errorf("it lacks the %s link, which the trials have", ended.Name))
 		}
-		limits := r.lastLimits(p.Name)
-		e.Lanes = limits.Lanes
-		if limits.SecondsLeft != nil {
-			e.Deadline = time.Now().Add(time.Duration(*limits.SecondsLeft * float64(time.Second)))
-		}
-		answer, finished, err := e.Refit()
+		e := &bisect.Experiment{Problem: p.Problem(), Trials: rundir.Trials(r.trials, p.Name), Seed: r.survey.Identity.Seed}
+		answer, err := e.Refit(ended.Began)
 		if err != nil {
 			return nil, r.dir.Damaged(err)
 		}
-		fits = append(fits, fit{p.Name, e, answer})
-		complete = complete && finished
+		answer.Firm = ended.Firm
+		fits = append(fits, fit{ended, e, answer})
 	}
-	return r.result(fits, budget.String(), complete), nil
+	return r.result(fits, ending), nil
 }
 
-func (r record) lastLimits(phase string) (limits rundir.Limits) {
-	for _, t := range r.trials {
-		if t.Phase == phase {
-			limits = t.Limits
-		}
+// ending is that of the last start that ran a trial. If that was killed or is still going, the run is unfinished.
+func (r record) ending() rundir.Ending {
+	if ending := r.trials[len(r.trials)-1].Ending; ending != nil {
+		return *ending
 	}
-	return limits
+	unfinished := rundir.Ending{Budget: r.survey.Budget, Machine: r.survey.Machine}
+	for _, p := range r.survey.Phases {
+		unfinished.Phases = append(unfinished.Phases, rundir.PhaseEnding{Name: p.Name})
+	}
+	return unfinished
 }

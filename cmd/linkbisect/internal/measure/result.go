@@ -18,23 +18,24 @@ type record struct {
 
 // A fit is one phase's experiment with its answer.
 type fit struct {
-	phase string
+	rundir.PhaseEnding
 	*bisect.Experiment
 	answer *bisect.Answer
 }
 
 // result puts the phases' fits into words.
-func (r record) result(fits []fit, budget string, complete bool) *result.Result {
+func (r record) result(fits []fit, ending rundir.Ending) *result.Result {
 	s := r.survey
 	out := &result.Result{
-		Format: result.Format, Target: s.Target, Created: s.Created, Machine: s.Machine, Budget: budget, Seed: s.Identity.Seed,
-		Complete: complete, Warnings: append([]string{}, s.Warnings...), Phases: []result.Phase{},
+		Format: result.Format, Target: s.Target, Created: s.Created, Seed: s.Identity.Seed,
+		Machine: ending.Machine, Budget: ending.Budget, Complete: ending.Complete,
+		Warnings: append([]string{}, s.Warnings...), Phases: []result.Phase{},
 	}
 	for _, p := range s.Phases {
 		out.Warnings = append(out.Warnings, p.Warnings...)
 	}
 	for _, f := range fits {
-		p := s.Phase(f.phase)
+		p := s.Phase(f.Name)
 		diagnose.Add(out, diagnose.Evidence{
 			Name: p.Name, Observation: p.Observation, Description: p.Description, Earlier: s.Before(p.Name),
 			Problem: f.Problem, Trials: f.Trials, Answer: f.answer,
@@ -46,7 +47,8 @@ func (r record) result(fits []fit, budget string, complete bool) *result.Result 
 			out.Warnings = append(out.Warnings, "The anchors of the "+p.Name+" link contradicted --prior, so it was measured afresh.")
 		}
 	}
-	if !complete {
+	out.Warnings = append(out.Warnings, ending.Warnings...)
+	if !ending.Complete {
 		out.Warnings = append(out.Warnings, "The run did not finish: this is the answer so far. The same command resumes it.")
 	}
 	return out

@@ -38,7 +38,7 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 	}
 	r.survey = &rundir.Survey{
 		Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Probes: r.bench.Probes,
-		Target: r.Link.Target, Machine: r.machine(), Warnings: r.Link.Redacted().Notes,
+		Target: r.Link.Target, Warnings: r.Link.Redacted().Notes, Budget: r.Budget.String(), Machine: r.machine(),
 	}
 	if err := rundir.Save(r.Dir, rundir.SurveyFile, r.survey); err != nil {
 		return err
@@ -49,7 +49,7 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 // obstacle says why an earlier run cannot be resumed, or returns "".
 func (r *Run) obstacle(old *rundir.Survey, identity rundir.Identity) string {
 	if !old.Complete() || old.Machine == "" {
-		return "The run here is from a release that counted only some of a link's inputs"
+		return "The run here is from a release whose survey holds too little to go on from"
 	}
 	if old.Identity != identity {
 		return "The inputs, --seed or --timeout have changed"

@@ -34,6 +34,8 @@ type Run struct {
 	survey *rundir.Survey
 	log    *rundir.Log
 	phases []*toolchain.Phase
+	// blocked has a warning for each phase that could not be measured.
+	blocked []string
 }
 
 // Do measures, or goes on measuring. With an error it may still return the answer so far.
@@ -72,24 +74,22 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 	if len(fits) == 0 {
 		return nil, err
 	}
-	answer := record{r.Dir, r.survey, r.log.Records}.result(fits, r.Budget.String(), err == nil)
-	answer.Warnings = append(answer.Warnings, r.bench.Writes()...)
-	return answer, errors.Join(err, rundir.Save(r.Dir, rundir.ResultFile, answer))
-}
-
-// limits are those of a trial that ends now. The deadline may be zero.
-func (r *Run) limits(deadline time.Time) rundir.Limits {
-	limits := rundir.Limits{Budget: r.Budget.String(), Lanes: r.Options.Executor.Lanes()}
-	if !deadline.IsZero() {
-		limits.SecondsLeft = new(time.Until(deadline).Seconds())
+	ending := rundir.Ending{
+		Budget: r.Budget.String(), Machine: r.machine(), Complete: err == nil, Warnings: append(r.blocked, r.bench.Writes()...),
 	}
-	return limits
+	for _, f := range fits {
+		ending.Phases = append(ending.Phases, f.PhaseEnding)
+	}
+	answer := record{r.Dir, r.survey, r.log.Records}.result(fits, ending)
+	return answer, errors.Join(err, r.log.End(ending), rundir.Save(r.Dir, rundir.ResultFile, answer))
 }
 
 // surveyPhases readies each phase for its trials, as far as they can be surveyed.
 func (r *Run) surveyPhases(ctx context.Context, prior *prior) error {
 	for _, name := range r.bench.Phases() {
-		if r.bench.WaitsFor(name) != "" {
+		if earlier := r.bench.WaitsFor(name); earlier != "" {
+			const warning = "The %s link was not measured: it needs the output of the %s link, which does not finish."
+			r.blocked = append(r.blocked, fmt.Sprintf(warning, name, earlier))
 			continue
 		}
 		phase, err := r.pin(ctx, name, prior)
@@ -117,12 +117,6 @@ func (r *Run) pin(ctx context.Context, name string, prior *prior) (*toolchain.Ph
 	if _, note := prior.trialsFor(&surveyed); note != "" {
 		surveyed.Warnings = append(surveyed.Warnings, note)
 	}
-	for _, later := range r.bench.Phases() {
-		if r.bench.WaitsFor(later) == name {
-			note := fmt.Sprintf("The %s link was not measured: it needs the output of the %s link, which does not finish.", later, name)
-			surveyed.Warnings = append(surveyed.Warnings, note)
-		}
-	}
 	r.survey.Phases = append(r.survey.Phases, surveyed)
 	return phase, rundir.Save(r.Dir, rundir.SurveyFile, r.survey)
 }
@@ -130,9 +124,8 @@ func (r *Run) pin(ctx context.Context, name string, prior *prior) (*toolchain.Ph
 // takeUpTrials begins a phase's trials with its survey's links and the prior's. Where it has some already,
 // it adds those that an earlier start's jobs have finished.
 func (r *Run) takeUpTrials(ctx context.Context, phase *toolchain.Phase, prior *prior) error {
-	limits := r.limits(r.Budget.Deadline(r.began))
 	if known := rundir.Trials(r.log.Records, phase.Name); len(known) > 0 {
-		return phase.Recover(ctx, known, func(t bisect.Trial) error { return r.log.Append(phase.Name, limits, t) })
+		return phase.Recover(ctx, known, func(t bisect.Trial) error { return r.log.Append(phase.Name, t) })
 	}
 	var trials []bisect.Trial
 	for _, m := range phase.Observation.Links() {
@@ -141,7 +134,7 @@ func (r *Run) takeUpTrials(ctx context.Context, phase *toolchain.Phase, prior *p
 	surveyed := r.survey.Phase(phase.Name)
 	trials[0].Units = surveyed.Problem().All()
 	reused, _ := prior.trialsFor(surveyed) // the survey has the note
-	return r.log.Append(phase.Name, limits, append(trials, reused...)...)
+	return r.log.Append(phase.Name, append(trials, reused...)...)
 }
 
 // announce says how long the trials may take, and returns those seconds.
@@ -181,8 +174,9 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 			r.Console.Log.Debug().Str("phase", phase.Name).Str("purpose", string(t.Purpose)).Int("linked", len(t.Units)).
 				Str("took", show.Seconds(t.Seconds)).Str("failure", string(t.Failure)).Msgf("trial %d", len(r.log.Records)+1)
 			r.Console.Progress(phase.Name+" link", done, total)
-			return r.log.Append(phase.Name, r.limits(e.Deadline), t)
+			return r.log.Append(phase.Name, t)
 		}
+		began := len(e.Trials)
 		answer, failed := e.Run(ctx)
 		if answer == nil {
 			return nil, r.Dir.Damaged(failed)
@@ -192,7 +186,7 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 			stop()
 		}
 		total -= max(links*phase.Observation.Seconds-answer.Spent.Seconds, 0)
-		fits = append(fits, fit{phase.Name, e, answer})
+		fits = append(fits, fit{rundir.PhaseEnding{Name: phase.Name, Began: began, Firm: answer.Firm}, e, answer})
 	}
 	return fits, err
 }

@@ -16,10 +16,12 @@ const Format = 1
 type Survey struct {
 	Format  int       `json:"format"`
 	Created time.Time `json:"created"`
-	// Target, Machine and Warnings are the result's. A survey from the first release lacks them.
+	// Target and Warnings are the result's. Budget and Machine are those of the run's first start.
+	// A survey from the first release lacks all four.
 	Target   string   `json:"target,omitempty"`
-	Machine  string   `json:"machine,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	Budget   string   `json:"budget,omitempty"`
+	Machine  string   `json:"machine,omitempty"`
 	// Identity is equal for two commands exactly when one may resume the other's run.
 	Identity Identity          `json:"identity"`
 	Probes   []toolchain.Probe `json:"probes"`

@@ -21,18 +21,26 @@ type Record struct {
 	// Ended is when the line was written.
 	Ended time.Time `json:"ended"`
 	bisect.Trial
-	Limits
+	// Ending is set on the last trial of each start of the run that came to an end.
+	Ending *Ending `json:"ending,omitempty"`
 }
 
-// Limits are what the planner had to keep within when a trial ended. With them the trials show whether the
-// run finished.
-type Limits struct {
-	// Budget is the command's.
-	Budget string `json:"budget,omitempty"`
-	// SecondsLeft is the time until the phase's deadline, if it had one.
-	SecondsLeft *float64 `json:"seconds_left,omitempty"`
-	// Lanes is the experiment's.
-	Lanes int `json:"lanes,omitempty"`
+// An Ending is what only the command knew of its result: nothing in it comes from a fit.
+type Ending struct {
+	Budget   string `json:"budget"`
+	Machine  string `json:"machine"`
+	Complete bool   `json:"complete"`
+	// Phases lists those that it fitted.
+	Phases   []PhaseEnding `json:"phases"`
+	Warnings []string      `json:"warnings,omitempty"`
+}
+
+// A PhaseEnding is one phase's part of an Ending.
+type PhaseEnding struct {
+	Name string `json:"name"`
+	// Began counts the phase's trials that there were before this start planned any.
+	Began int  `json:"began"`
+	Firm  bool `json:"firm"`
 }
 
 // Records reads the trials. A last line that a crash tore is left out.
@@ -97,6 +105,8 @@ type Log struct {
 	file    *os.File
 	// size is the length of the whole lines.
 	size int64
+	// lastLine is where the last line begins, or -1 if this start has written none.
+	lastLine int64
 }
 
 // OpenLog reads the trials so far, and cuts off a torn last line.
@@ -112,15 +122,16 @@ func (d Dir) OpenLog(s *Survey) (*Log, error) {
 	if err != nil {
 		return nil, unwritable(d.File(TrialsFile), err)
 	}
-	return &Log{Records: records, file: file, size: whole}, nil
+	return &Log{Records: records, file: file, size: whole, lastLine: -1}, nil
 }
 
 // Append writes trials, all in one write.
-func (l *Log) Append(phase string, limits Limits, trials ...bisect.Trial) error {
+func (l *Log) Append(phase string, trials ...bisect.Trial) error {
 	var lines bytes.Buffer
-	records := l.Records
+	records, lastLine := l.Records, l.lastLine
 	for _, t := range trials {
-		records = append(records, Record{Number: len(records) + 1, Phase: phase, Ended: time.Now().UTC(), Trial: t, Limits: limits})
+		lastLine = l.size + int64(lines.Len())
+		records = append(records, Record{Number: len(records) + 1, Phase: phase, Ended: time.Now().UTC(), Trial: t})
 		if err := json.NewEncoder(&lines).Encode(records[len(records)-1]); err != nil {
 			return err
 		}
@@ -129,8 +140,29 @@ func (l *Log) Append(phase string, limits Limits, trials ...bisect.Trial) error 
 		// Another worker's trial may follow, and must not bury half a line in the file.
 		return unwritable(l.file.Name(), errors.Join(err, l.file.Truncate(l.size)))
 	}
-	l.Records, l.size = records, l.size+int64(lines.Len())
+	l.Records, l.lastLine = records, lastLine
+	l.size += int64(lines.Len())
 	return nil
+}
+
+// End records how this start ended, in the last line that it wrote. A line of an earlier start is never
+// changed, so a start that added no trial records nothing. Nothing can be appended afterwards.
+func (l *Log) End(ending Ending) error {
+	if l.lastLine < 0 {
+		return nil
+	}
+	last := &l.Records[len(l.Records)-1]
+	last.Ending = &ending
+	line, err := json.Marshal(last)
+	if err != nil {
+		return err
+	}
+	lines, err := os.ReadFile(l.file.Name())
+	if err != nil {
+		return err
+	}
+	earlier := lines[:min(l.lastLine, int64(len(lines)))]
+	return WriteFile(l.file.Name(), slices.Concat(earlier, line, []byte("\n")))
 }
 
 // Close closes the file.

@@ -38,7 +38,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 	return p, nil
 }
 
-// link makes the libraries and their graph. It returns the libraries that bring in each shared library.
+// link finds the used libraries and their graph. For each shared object, it returns those that bring it in.
 func (l *Stage) link(o *survey.Observation) (bringers map[string][]int, err error) {
 	p := &stage.Pinned{Features: features.Saved(), Flags: stage.Flags(l.line)}
 	members, err := stage.Recall(o.Loaded, l.libraries)

@@ -79,7 +79,7 @@ func (l *Stage) indexShared() {
 }
 
 // addNeeded makes the libraries that a shared one needs its further members. They define nothing,
-// since a program may not use their symbols. It returns the libraries that bring in each file.
+// since a program may not use their symbols. For each file, it returns the used libraries that bring it in.
 func (l *Stage) addNeeded(libraries []stage.Library) map[string][]int {
 	bringers := map[string][]int{}
 	for u := range libraries {
@@ -100,7 +100,7 @@ func (l *Stage) addNeeded(libraries []stage.Library) map[string][]int {
 	return bringers
 }
 
-// neededTerm is the cost of the libraries that several libraries bring in: each is read once.
+// neededTerm is the cost of the files that several shared libraries need: each is read once.
 func neededTerm(p *stage.Pinned, bringers map[string][]int) []survey.Term {
 	var groups stage.Groups
 	var seconds, others float64

@@ -45,7 +45,7 @@ type Stage struct {
 	dropped  map[*inventory.File]bool
 
 	graph *graph
-	// kept marks the members that are in every trial, and in no library.
+	// kept marks the members that are in every trial, and so in no library's share.
 	kept    map[*inventory.Member]bool
 	machine object.Machine
 	// pinning serialises the writing of files that trials share.
