@@ -178,3 +178,32 @@ func TestAChangeOfSpeedWithinAPairDisprovesNoCulprit(t *testing.T) {
 	})
 	c.atLeast(t, "confirmations that do not disagree", 0.9)
 }
+
+// tracedLink is ten units of a second each, and a first one that costs five. A trace places so many seconds on one.
+func tracedLink(unit int, seconds float64) (*bisect.Problem, formula) {
+	size, traced := slices.Repeat([]float64{1}, 11), make([]float64, 11)
+	size[10], traced[unit] = 8, seconds
+	features := []bisect.Feature{{Name: "bytes", Values: size, Rate: 1}, {Name: "traced", Values: traced, Rate: 1, Timed: true}}
+	return &bisect.Problem{Units: 11, Features: features, Scale: 15}, append(formula{5}, slices.Repeat([]float64{1}, 10)...)
+}
+
+func TestATraceRanksBeforeAnyTrialAndYieldsToTrials(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		billed int
+		budget float64
+	}{"a true trace, and no trial": {0, 0}, "a trace that bills the wrong unit": {3, 8}} {
+		problem, linker := tracedLink(c.billed, 5)
+		a, err := (&bisect.Experiment{Problem: problem, Linker: linker, Budget: c.budget}).Run(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		// Where no culprit is named, the rest is every unit.
+		if c.budget == 0 && a.Rest.Value < 0.8*a.Seconds.Value {
+			t.Errorf("%s: the rest has %v of %v", name, a.Rest, a.Seconds)
+		}
+		if largest(a, 1)[0] != 0 || !a.Shares[0].Seconds.Holds(5) || a.Shares[3].Seconds.Value > 1.5 {
+			t.Errorf("%s: the slow unit has %v, the largest %v, and another %v", name, a.Shares[0].Seconds, a.Shares[10].Seconds, a.Shares[3].Seconds)
+		}
+	}
+}

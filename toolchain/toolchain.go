@@ -65,6 +65,8 @@ type (
 	Probe = survey.Probe
 	// An Observation is what a survey showed.
 	Observation = survey.Observation
+	// A Timing is what a linker said of where one link's time went.
+	Timing = survey.Timing
 	// A Phase is a surveyed phase, ready for trials.
 	Phase = runner.Phase
 	// A Remedy is a change to a Phase's commands.
@@ -117,27 +119,28 @@ const (
 
 // The names of features and terms, as results carry them.
 const (
-	Members      = survey.Members
-	Sections     = survey.Sections
-	Symbols      = survey.Symbols
-	Relocations  = survey.Relocations
-	Bytes        = survey.Bytes
-	Strings      = survey.Strings
-	Debug        = survey.Debug
-	Inflated     = survey.Inflated
-	IR           = survey.IR
-	Kernels      = survey.Kernels
-	Functions    = survey.Functions
-	DeviceCode   = survey.DeviceCode
-	AssembledPTX = survey.AssembledPTX
-	DeviceLines  = survey.DeviceLines
-	DeviceDebug  = survey.DeviceDebug
-	DeviceData   = survey.DeviceData
-	EmbeddedCode = survey.EmbeddedCode
-	SharedCopies = survey.SharedCopies
-	LTOStart     = survey.LTOStart
-	ClonedCalls  = survey.ClonedCalls
-	InlinedCalls = survey.InlinedCalls
+	Members       = survey.Members
+	Sections      = survey.Sections
+	Symbols       = survey.Symbols
+	Relocations   = survey.Relocations
+	Bytes         = survey.Bytes
+	Strings       = survey.Strings
+	Debug         = survey.Debug
+	Inflated      = survey.Inflated
+	IR            = survey.IR
+	Kernels       = survey.Kernels
+	Functions     = survey.Functions
+	DeviceCode    = survey.DeviceCode
+	AssembledPTX  = survey.AssembledPTX
+	DeviceLines   = survey.DeviceLines
+	DeviceDebug   = survey.DeviceDebug
+	DeviceData    = survey.DeviceData
+	EmbeddedCode  = survey.EmbeddedCode
+	TracedSeconds = survey.TracedSeconds
+	SharedCopies  = survey.SharedCopies
+	LTOStart      = survey.LTOStart
+	ClonedCalls   = survey.ClonedCalls
+	InlinedCalls  = survey.InlinedCalls
 )
 
 // Capture finds the link in a source.

@@ -22,6 +22,8 @@ type runCommand struct {
 type runFlags struct {
 	trialFlags
 	Budget measure.Budget `default:"15x" help:"Full links for each phase, as in 15x, or time for the whole run, as in 2h."`
+	Passes bool           `help:"Where the host linker tells nothing of its passes, link once under lld to see its own."`
+	Trace  string         `placeholder:"FILE" help:"Also write the inside of the links as a Chrome trace, for Perfetto."`
 	Format string         `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 }
 
@@ -49,17 +51,25 @@ func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*r
 		return nil, err
 	}
 	defer done()
-	run := measure.Run{Link: l, Dir: dir, Options: options, Budget: f.Budget, Seed: f.Seed, Prior: prior, Console: a.console}
+	options.Passes = f.Passes
+	writePage := func(r *result.Result) error {
+		var page bytes.Buffer
+		if err := report.RunPage(&page, r); err != nil {
+			return err
+		}
+		return rundir.WriteFile(dir.File(rundir.ReportFile), page.Bytes())
+	}
+	run := measure.Run{
+		Link: l, Dir: dir, Options: options, Budget: f.Budget, Seed: f.Seed, Prior: prior, Console: a.console, Interim: writePage,
+	}
 	r, err := run.Do(a.ctx)
 	if r == nil {
 		return nil, err
 	}
-	var page bytes.Buffer
-	findings := runForms(r, dir)
-	if failed := findings.html(&page); failed != nil {
-		return r, errors.Join(err, failed)
+	if f.Trace != "" {
+		err = errors.Join(err, writeTo(f.Trace, func(w io.Writer) error { return report.Perfetto(w, r) }))
 	}
-	return r, errors.Join(err, rundir.WriteFile(dir.File(rundir.ReportFile), page.Bytes()), findings.write(a.stdout, f.Format))
+	return r, errors.Join(err, writePage(r), runForms(r, dir).write(a.stdout, f.Format))
 }
 
 func runForms(r *result.Result, dir rundir.Dir) forms {

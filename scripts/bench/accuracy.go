@@ -123,7 +123,7 @@ func (b *bench) scenarioRun(scenario string) (*fixtures.Project, *result, error)
 
 func (b *bench) hard() error {
 	for _, scenario := range fixtures.Scenarios() {
-		if scenario == "standard" || scenario == "headline" || strings.HasPrefix(scenario, "dependenc") {
+		if scenario == "standard" || scenario == "headline" || strings.HasPrefix(scenario, "dependenc") || strings.HasPrefix(scenario, "decoy") {
 			continue
 		}
 		err := b.step(scenario, func() (rows []string, err error) {

@@ -59,6 +59,8 @@ type library struct {
 	Saving    bisect.Estimate `json:"saving"`
 	Culprit   bool            `json:"culprit"`
 	Fraction  bisect.Estimate `json:"fraction"`
+	Target    string          `json:"target"`
+	Bytes     int64           `json:"bytes"`
 	Permanent bool            `json:"permanent"`
 }
 

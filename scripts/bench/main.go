@@ -29,6 +29,7 @@ type part struct {
 var parts = map[string]part{
 	"headline":  {"seed | phase | full link | ÷ empty | culprits' shares | ranked first | full links | confirmation", (*bench).headline},
 	"baselines": {"phase | method | culprits found | their ranks | full links", (*bench).baselines},
+	"first":     {"scenario | the decoy is largest | the compiled library is first | its part | tracing adds", (*bench).first},
 	"least":     {"budget | phases ranked right | median full links | most", (*bench).least},
 	"standard":  {"nvcc | seed | phase | full link | culprits' ranks | decoys' ranks | full links", (*bench).standard},
 	"hard":      {"scenario | phase | planted | named | others named | unattributed | full links", (*bench).hard},

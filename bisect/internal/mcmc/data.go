@@ -51,6 +51,8 @@ type Data struct {
 	hosts   int
 	// uncovered is the seconds of this run's links that are no samples here.
 	uncovered float64
+	// timedPart is the part of the link that a trace places on its units.
+	timedPart float64
 	// mostAbreast is the most links that ran at once, and at least 2.
 	mostAbreast float64
 	centres     []float64 // prior centre of each feature's log rate
@@ -99,7 +101,7 @@ func Prepare(p *study.Problem, trials []study.Trial) *Data {
 	d.relateBlocks()
 	if !timedReal && !p.Broken {
 		o := observation{Set: d.Set(p.All())}
-		o.logTime, o.load.Real, o.block, o.slack = math.Log(p.Scale), true, -1, square(roughSpread)
+		o.logTime, o.load.Real, o.block, o.slack = math.Log(p.Scale), true, -1, square(roughSpread*(1-d.timedPart))
 		d.add(o)
 	}
 	return d
@@ -132,7 +134,7 @@ func unitsPart(p *study.Problem, trials []study.Trial) float64 {
 
 func (d *Data) readFeatures(seconds float64) {
 	p := d.Problem
-	var guess float64
+	var guess, timed float64
 	d.holders = make([][]int, len(p.Features))
 	for k, f := range p.Features {
 		for u, v := range f.Values {
@@ -140,10 +142,27 @@ func (d *Data) readFeatures(seconds float64) {
 				d.holders[k] = append(d.holders[k], u)
 			}
 		}
-		guess += f.Total() * f.Rate
+		if f.Timed {
+			timed += f.Total() * f.Rate
+		} else {
+			guess += f.Total() * f.Rate
+		}
+	}
+	explained := min(timed, mostTimed*seconds)
+	d.timedPart = explained / p.Scale
+	// A trace bills an interaction to one of its sides.
+	alone := 1.0
+	for _, term := range p.Terms {
+		if term.Joint {
+			alone = max(alone-term.Expect, leastAlone)
+		}
 	}
 	for _, f := range p.Features {
-		d.centres = append(d.centres, math.Log(f.Rate*linearPart*seconds/math.Max(guess, 1e-12)))
+		rate := f.Rate * linearPart * (seconds - explained) / math.Max(guess, 1e-12)
+		if f.Timed {
+			rate = f.Rate * alone * explained / math.Max(timed, 1e-12)
+		}
+		d.centres = append(d.centres, math.Log(rate))
 	}
 }
 

@@ -133,7 +133,11 @@ func (c *Chain) replaceCosts(g globals, logOdds float64) bool {
 }
 
 func (c *Chain) ratePrior(k int, logRate float64) float64 {
-	return logNormal(logRate, c.centres[k]-math.Log(c.Problem.Scale), rateSpread)
+	centre := c.centres[k] - math.Log(c.Problem.Scale)
+	if c.Problem.Features[k].Timed {
+		return logNormal(logRate, centre, 2*rateSpread) - fastmath.Log(1+square((logRate-centre)/timedWidth))
+	}
+	return logNormal(logRate, centre, rateSpread)
 }
 
 // moveRate changes a feature's rate in one of two ways: carrying the units' costs

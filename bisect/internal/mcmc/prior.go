@@ -18,7 +18,7 @@ const (
 	// and memory effects set in, not better than misfitWhole.
 	misfitFloor, misfitWhole = 0.015, 0.03
 	// The survey's time includes tracing and a cold cache, so it only says roughly
-	// where the real link lies.
+	// where the real link lies. Neither slows the part that went on compiling.
 	roughSpread = 0.2
 
 	// Each doubling of the links that run at once adds about a tenth to their times. Where they
@@ -34,6 +34,11 @@ const (
 	linearPart, rateSpread = 0.7, 1.3
 	fixedCentre            = 0.03
 	fixedSpread            = 2.0
+	// A trace's seconds are right to within timedWidth, and make up at most mostTimed of the link. Its
+	// law is Cauchy's, since code that is inlined or cloned is billed to a unit that is cheap alone.
+	timedWidth, mostTimed = 0.2, 0.95
+	// However much interactions are expected to cost, this part of a trace is taken for the units' own.
+	leastAlone = 0.3
 	// How far a unit usually lies from what its features predict.
 	scatterCentre, scatterSpread, scatterLimit = 0.2, 0.5, 0.7
 	// A link holds a few units whose cost no feature predicts, of any size.

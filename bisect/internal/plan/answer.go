@@ -8,13 +8,18 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
-// Answer fits the trials and reads off every figure. The same arguments give the
-// same answer.
-func Answer(p *study.Problem, history []study.Trial, seed uint64) *study.Answer {
+// A fitter is fit.Sample, or fit.Sketch where a rough answer will do.
+type fitter func(p *study.Problem, trials []study.Trial, seed uint64) *fit.Posterior
+
+// answer fits the trials and reads off every figure. The same arguments give the same answer.
+func answer(p *study.Problem, history []study.Trial, seed uint64, sample fitter) *study.Answer {
 	trials := speed.Trusted(scope(history, nil))
-	post := fit.Sample(pose(p, trials), evidenceFor(p, trials), seed)
+	post := sample(pose(p, trials), evidenceFor(p, trials), seed)
 	table := post.Shares()
-	culprits := table.Culprits()
+	var culprits []int
+	if canConvict(trials) {
+		culprits = table.Culprits()
+	}
 	a := &study.Answer{
 		Seconds: post.Estimate((*fit.Draw).Seconds),
 		Fixed:   post.Estimate(func(d *fit.Draw) float64 { return d.Fixed }),
@@ -25,7 +30,7 @@ func Answer(p *study.Problem, history []study.Trial, seed uint64) *study.Answer 
 		Interactions: interactions(post),
 		Noise:        post.Noise(),
 	}
-	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed)
+	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed, sample)
 	a.Sampling = a.Sampling.Worst(post.Sampling)
 	a.Slowdown = slowdown(post, trials)
 	a.Waited = ledgerOf(slices.DeleteFunc(slices.Clone(history), crowded)).waitedPart()
@@ -50,7 +55,7 @@ func Answer(p *study.Problem, history []study.Trial, seed uint64) *study.Answer 
 			continue
 		}
 		if inside := poseInside(post, u); inside != nil {
-			members := fit.Sample(inside, within, seed)
+			members := sample(inside, within, seed)
 			a.Shares[u].Members = divide(members, within, table.Draws(u))
 			a.Sampling = a.Sampling.Worst(members.Sampling)
 		}
@@ -70,6 +75,11 @@ func evidenceFor(p *study.Problem, trials []study.Trial) []study.Trial {
 		return trials
 	}
 	return evidence(trials)
+}
+
+// canConvict is false with no trial of any unit: the features alone can rank, but no more.
+func canConvict(trials []study.Trial) bool {
+	return slices.ContainsFunc(trials, func(t study.Trial) bool { return t.Timed() && len(t.Units) > 0 })
 }
 
 func crowded(t study.Trial) bool { return t.Abreast() > 1 }
@@ -101,8 +111,7 @@ func readShares(post *fit.Posterior, table *fit.Table, trials []study.Trial) []s
 			}
 		}
 	}
-	// With no trial at all the features alone can rank, but they cannot convict.
-	if slices.ContainsFunc(trials, func(t study.Trial) bool { return t.Timed() && len(t.Units) > 0 }) {
+	if canConvict(trials) {
 		for _, u := range table.Culprits() {
 			shares[u].Culprit = true
 		}

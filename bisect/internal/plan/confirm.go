@@ -148,7 +148,7 @@ func timeOf(trials []study.Trial, spread float64) study.Estimate {
 
 // confirmation predicts the link without the culprits from all trials but the confirming ones, and
 // holds the prediction against those. It also tells how well the fit behind the prediction settled.
-func confirmation(post *fit.Posterior, trials []study.Trial, culprits []int, seed uint64) (study.Confirmation, study.Sampling) {
+func confirmation(post *fit.Posterior, trials []study.Trial, culprits []int, seed uint64, sample fitter) (study.Confirmation, study.Sampling) {
 	p := post.Problem()
 	pairs := confirmingPairs(p, trials)
 	c := study.Confirmation{Verdict: study.Inconclusive, Pairs: len(pairs)}
@@ -167,7 +167,7 @@ func confirmation(post *fit.Posterior, trials []study.Trial, culprits []int, see
 	c.Measured, c.Whole = new(timeOf(without, spread)), new(timeOf(whole, spread))
 
 	others := slices.DeleteFunc(evidence(trials), func(t study.Trial) bool { return t.Purpose == study.Confirm })
-	blind := fit.Sample(p, others, seed)
+	blind := sample(p, others, seed)
 	time := blind.Time(without[0].Units)
 	// The model predicts a ratio, since it cannot know the machine's speed during the pairs.
 	ratios := blind.Each(func(d *fit.Draw) float64 { return time(d) / math.Max(d.Pinned(), d.Fixed) })

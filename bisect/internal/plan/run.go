@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/linkbisect/linkbisect/bisect/internal/fit"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
@@ -53,22 +54,30 @@ func (e *Experiment) Run(ctx context.Context) (*study.Answer, error) {
 	}
 	e.forgive(len(e.Trials))
 	firm, err := e.spend(ctx)
-	answer := Answer(e.Problem, e.Trials, e.Seed)
-	answer.Firm = firm
-	return answer, err
+	found := answer(e.Problem, e.Trials, e.Seed, fit.Sample)
+	found.Firm = firm
+	return found, err
 }
 
 // Refit gives the answer of a Run again, from its trials, and links nothing. That Run began with the first
 // few of them. Only a Run knows whether it ended Firm.
 func (e *Experiment) Refit(began int) (*study.Answer, error) {
+	e.forgive(began)
+	return e.answerWith(fit.Sample)
+}
+
+// Glance gives a rough answer from the trials so far, in a small part of the time that Refit takes. A
+// Linker may call it before it starts a batch.
+func (e *Experiment) Glance() (*study.Answer, error) { return e.answerWith(fit.Sketch) }
+
+func (e *Experiment) answerWith(sample fitter) (*study.Answer, error) {
 	if err := e.check(); err != nil {
 		return nil, err
 	}
 	if e.Problem.Units == 0 {
 		return nothingToDivide(e.Problem, e.Trials), nil
 	}
-	e.forgive(began)
-	return Answer(e.Problem, e.Trials, e.Seed), nil
+	return answer(e.Problem, e.Trials, e.Seed, sample), nil
 }
 
 func (e *Experiment) check() error {

@@ -40,6 +40,9 @@ type Feature struct {
 	Rate float64
 	// Drives says that faster-than-linear growth may follow this feature.
 	Drives bool
+	// Timed says that the values are seconds, as a trace of the whole link gives them. Rate is then
+	// held to by itself, and the other features explain only what is left.
+	Timed bool
 }
 
 // Total is the sum of the values.

@@ -4,6 +4,7 @@ import (
 	"regexp"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/ld"
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend/timers"
 )
 
 var mold = ld.Dialect{
@@ -16,5 +17,6 @@ var mold = ld.Dialect{
 		Options: []string{"--print-map"}, Replaces: []string{"-Map"},
 		IsMap: true, OmitsIR: true, OmitsCollected: true,
 	},
+	Timer:         &ld.Timer{Options: []string{"--perf"}, Read: timers.Mold},
 	PrefersStrong: true,
 }

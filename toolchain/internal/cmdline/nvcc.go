@@ -132,7 +132,9 @@ var DeviceLTO = []string{"-dlto", "-dlink-time-opt", "-lto", "-link-time-opt"}
 // A TimeRow is a row of the table that nvcc --time appends to.
 type TimeRow struct {
 	Source, Step, Arch string
-	Seconds            float64
+	// Input is empty where a comma in some name hides where it ends.
+	Input   string
+	Seconds float64
 }
 
 // ParseTimeRow reads a row from both ends, since the file names in its middle are not quoted.
@@ -143,5 +145,9 @@ func ParseTimeRow(line string) (TimeRow, bool) {
 		return TimeRow{}, false
 	}
 	ms, err := strconv.ParseFloat(strings.TrimSpace(cells[n-2]), 64)
-	return TimeRow{strings.TrimSpace(cells[0]), strings.TrimSpace(cells[1]), strings.TrimSpace(cells[n-4]), ms / 1000}, err == nil
+	row := TimeRow{Source: strings.TrimSpace(cells[0]), Step: strings.TrimSpace(cells[1]), Arch: strings.TrimSpace(cells[n-4]), Seconds: ms / 1000}
+	if n == 8 {
+		row.Input = strings.TrimSpace(cells[2])
+	}
+	return row, err == nil
 }

@@ -29,6 +29,8 @@ type Job struct {
 	// Stdout, if set, is a file for standard output, which otherwise joins Words.
 	Stdout  text.Path     `json:"stdout,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Log, unless nil, takes some lines out of Words.
+	Log *Log `json:"log,omitempty"`
 	// Writable, unless nil, lists all that the commands may write beside Temp.
 	Writable []text.Path `json:"writable,omitempty"`
 	// Note says what the job is for, to a later process that finds it finished.

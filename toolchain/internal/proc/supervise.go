@@ -106,8 +106,8 @@ func (r *Result) run(job Job, c link.Command, words io.Writer, startWatching fun
 	if err != nil {
 		return err
 	}
-	drained := make(chan struct{})
-	go func() { _, _ = io.Copy(words, reader); close(drained) }()
+	drained := make(chan error, 1)
+	go func() { drained <- job.Log.divert(words, reader) }()
 	watcher := startWatching()
 	err = cmd.Wait()
 	r.Seconds += time.Since(start).Seconds()
@@ -118,7 +118,9 @@ func (r *Result) run(job Job, c link.Command, words io.Writer, startWatching fun
 	reapAll()
 	late.Stop()
 	watcher.finish(r)
-	<-drained
+	if err := <-drained; err != nil {
+		fmt.Fprintln(words, err)
+	}
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		r.Signal = int(status.Signal())
 		fmt.Fprintf(words, "%s ended with signal %d (%v)\n", c.Args[0], r.Signal, status.Signal())

@@ -12,12 +12,16 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 )
 
+// A description lists mostTraced functions. Members have the time of all.
+const mostTraced = 2000
+
 // Describe gives all that is saved of the phase beside its Observation.
 func (p *Phase) Describe() *survey.Description {
 	pinned := p.stager.pinned
 	d := &survey.Description{
 		Tool: p.stage.probes[0].Tool(), Mode: pinned.Mode, Flags: pinned.Flags, Notes: pinned.Notes, Exports: pinned.Exports,
 		Rates: pinned.Features, Terms: pinned.Terms, Suspects: pinned.Suspects, Tests: pinned.Tests,
+		Traced: pinned.Traced[:min(len(pinned.Traced), mostTraced)], TracedRate: pinned.TracedRate,
 		EveryInput: p.Observation.Opened != nil,
 		Kept:       text.Each(text.Spell, pinned.Kept),
 		Directives: directives(p.stage.Commands, p.Observation),
@@ -61,7 +65,7 @@ func (w *Workbench) describeUsed(used stage.Library, keys keyMaker) survey.Libra
 		facts := used.Facts[i]
 		lib.Members = append(lib.Members, survey.Member{
 			Key: key, Name: text.Spell(m.Name), Fingerprint: fmt.Sprintf("%016x", facts.Fingerprint),
-			Values: facts.Values, From: facts.From, Forced: facts.Forced,
+			Values: facts.Values, From: facts.From, Forced: facts.Forced, Traced: facts.Traced,
 		})
 	}
 	return lib

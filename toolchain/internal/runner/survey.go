@@ -80,7 +80,7 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 	}
 	defer os.RemoveAll(dir)
 	questions := &questions{ctx: ctx, workbench: w, dir: dir, observation: o}
-	if err := s.linker.Observe(staged, o, stage.Asker{Dir: dir, Run: questions.run}); err != nil {
+	if err := s.linker.Observe(staged, o, stage.Asker{Dir: dir, Passes: w.options.Passes, Run: questions.run}); err != nil {
 		return fmt.Errorf("reading what the %s link did: %w", s.Phase, err)
 	}
 	if o.Failure != "" {

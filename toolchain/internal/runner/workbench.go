@@ -37,6 +37,8 @@ type Options struct {
 	Leftovers slurm.Leftovers
 	// Timeout, if positive, ends any link that takes longer.
 	Timeout time.Duration
+	// Passes has a survey link once more, under another linker, where its own tells nothing of its passes.
+	Passes bool
 	// Probes, if not nil, are those of an earlier Workbench; then Open runs nothing.
 	Probes []survey.Probe
 }
@@ -151,7 +153,8 @@ func (w *Workbench) folder() (string, error) {
 func (w *Workbench) job(staged stage.Staged, dir string) proc.Job {
 	writable := append([]text.Path{text.Path(w.options.Scratch)}, w.guard.writable...)
 	return proc.Job{
-		Commands: staged.Commands, Temp: text.Path(dir), Stdout: text.Path(staged.Stdout), Timeout: w.options.Timeout, Writable: writable,
+		Commands: staged.Commands, Temp: text.Path(dir), Stdout: text.Path(staged.Stdout), Log: staged.Log,
+		Timeout: w.options.Timeout, Writable: writable,
 	}
 }
 

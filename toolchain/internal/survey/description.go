@@ -30,6 +30,10 @@ type Description struct {
 	// Suspects lists the libraries that seem to interact with others, where it is not known with which.
 	Suspects []int  `json:"suspects,omitempty"`
 	Tests    []Test `json:"tests,omitempty"`
+	// Traced lists the functions that took longest to compile, costliest first. TracedRate is a first guess of
+	// the seconds that each of a member's Traced stands for; it is 0 if no member has any.
+	Traced     []TracedFunction `json:"traced,omitempty"`
+	TracedRate float64          `json:"traced_rate,omitempty"`
 	// Libraries begins with those of which something is loaded. Every index of a library is into it.
 	Libraries []Library `json:"libraries"`
 	Notes     []string  `json:"notes,omitempty"`
@@ -124,6 +128,8 @@ type Member struct {
 	Fingerprint string     `json:"fingerprint"`
 	Values      []float64  `json:"values"`
 	From        *Reference `json:"from,omitempty"`
+	// Traced is the seconds that the survey spent on compiling it. They are noisy, and so no part of what it holds.
+	Traced float64 `json:"traced,omitempty"`
 	// Forced says that nothing needs it: only --whole-archive or the device link loads it.
 	Forced bool `json:"forced,omitempty"`
 }

@@ -62,6 +62,9 @@ const (
 
 // Value is one feature of a member. It is 0 for a feature that the survey does not have.
 func (d *Description) Value(m Member, feature string) float64 {
+	if feature == TracedSeconds {
+		return m.Traced
+	}
 	if k := slices.Index(d.Features, feature); k >= 0 {
 		return m.Values[k]
 	}
@@ -70,10 +73,8 @@ func (d *Description) Value(m Member, feature string) float64 {
 
 // Total sums one feature over a library's loaded members.
 func (d *Description) Total(library Library, feature string) (sum float64) {
-	if k := slices.Index(d.Features, feature); k >= 0 {
-		for _, m := range library.Members {
-			sum += m.Values[k]
-		}
+	for _, m := range library.Members {
+		sum += d.Value(m, feature)
 	}
 	return sum
 }

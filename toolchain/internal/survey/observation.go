@@ -69,6 +69,9 @@ type Observation struct {
 	Withdrawn []string `json:"withdrawn,omitempty"`
 	// ArchSeconds is nvlink's time for each architecture.
 	ArchSeconds map[string]float64 `json:"arch_seconds,omitempty"`
+	// Timing is nil where the linker tells nothing of its time. Borrowed is nil unless it was asked for.
+	Timing   *Timing   `json:"timing,omitempty"`
+	Borrowed *Borrowed `json:"borrowed,omitempty"`
 	// ImageBytes is the size of what the loader maps: what relocations must span.
 	ImageBytes int64 `json:"image_bytes,omitempty"`
 }

@@ -11,6 +11,11 @@ func (d *Description) Valid() bool {
 	if slices.ContainsFunc(d.libraryIndexes(), func(i int) bool { return i < 0 || i >= used }) {
 		return false
 	}
+	for _, f := range d.Traced {
+		if f.Library >= used || (f.Library >= 0 && (f.Member < 0 || f.Member >= len(d.Libraries[f.Library].Members))) {
+			return false
+		}
+	}
 	for _, lib := range d.Libraries {
 		for _, m := range lib.Members {
 			if len(m.Values) != len(d.Features) {

@@ -33,11 +33,16 @@ func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.
 // withFeatures is a problem with the features of which some unit has any.
 func (v Division) withFeatures(d *survey.Description) *bisect.Problem {
 	problem := &bisect.Problem{Units: len(v)}
+	var features []bisect.Feature
 	for _, f := range d.Rates {
-		feature := bisect.Feature{Name: f.Name, Values: make([]float64, len(v)), Rate: f.Rate, Drives: f.Drives}
+		features = append(features, bisect.Feature{Name: f.Name, Rate: f.Rate, Drives: f.Drives})
+	}
+	features = append(features, bisect.Feature{Name: survey.TracedSeconds, Rate: d.TracedRate, Timed: true})
+	for _, feature := range features {
+		feature.Values = make([]float64, len(v))
 		for u, unit := range v {
 			for _, ref := range unit.Members {
-				feature.Values[u] += d.Value(ref.in(d), f.Name)
+				feature.Values[u] += d.Value(ref.in(d), feature.Name)
 			}
 		}
 		if feature.Total() > 0 {

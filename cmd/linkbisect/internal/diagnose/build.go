@@ -39,6 +39,7 @@ func Add(r *result.Result, e Evidence) {
 		Growth: a.Growth, Fixed: a.Fixed, Search: a.Search, Unattributed: a.Unattributed, Others: a.Rest, Kept: d.Kept,
 		Confirmation: a.Confirmation, Spent: a.Spent, Noise: a.Noise, Reused: a.Reused, Firm: a.Firm, Curve: a.Curve,
 		Slowdown: a.Slowdown, Waited: a.Waited, Sampling: a.Sampling,
+		Traced: e.traced(), Borrowed: e.borrowed(),
 		Architectures: e.architectures(), Libraries: []result.Library{}, Interactions: []result.Interaction{},
 	}
 	for _, t := range e.Trials {
@@ -103,6 +104,7 @@ func (e Evidence) library(u int) result.Library {
 		Name: lib.Name, Path: lib.Path, Target: lib.Target, Kind: lib.Kind, AddedBy: lib.AddedBy, Needs: lib.Needs(),
 		Bytes: lib.Bytes, Held: lib.Held, Loaded: len(lib.Members), DeviceBytes: lib.DeviceBytes, DeviceUsers: e.deviceUsers(lib),
 	}
+	out.TracedSeconds = e.tracedSeconds(lib)
 	if out.Loaded == 0 {
 		out.Basis, out.Fraction = result.Unused, &bisect.Estimate{}
 		out.CauseKind, out.CauseBasis = result.Unused, result.Traced
@@ -121,6 +123,8 @@ func (e Evidence) library(u int) result.Library {
 	out.CauseKind, out.Cause, out.CauseBasis, out.CauseTests = c.Kind, c.Text, result.Guessed, share.Tests
 	if c.Tested {
 		out.CauseBasis = result.Tested
+	} else if isCompiling(c.Kind) && 2*e.Description.Total(lib, toolchain.TracedSeconds) > share.Seconds.Value {
+		out.CauseBasis = result.Traced
 	}
 	return out
 }

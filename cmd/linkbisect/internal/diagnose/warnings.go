@@ -37,6 +37,9 @@ func (e Evidence) warnings(p *result.Phase) []string {
 		warn("%s of the %s link is an empty link's. That holds what no trial can leave out, and so has no row: %s.",
 			show.Percent(p.Fixed.Value, p.Seconds.Value), p.Phase, show.List(p.Kept))
 	}
+	if b := e.Observation.Borrowed; b != nil && b.Failure != "" {
+		warn("--passes needs %s, and %s", b.Tool, b.Failure)
+	}
 	if p.Waited > busyFrom {
 		warn("The machine was busy: the %s links waited for a core for %s of their time. "+
 			"The times here leave that out, but a quiet machine gives narrower intervals.",

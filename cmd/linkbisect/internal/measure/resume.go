@@ -25,6 +25,7 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 	}
 	if old != nil && obstacle == "" {
 		r.survey = old
+		r.warnOfLatePasses()
 		return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.Redacted())
 	}
 	r.Options.Leftovers.Discard(ctx)
@@ -44,6 +45,15 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 		return err
 	}
 	return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.Redacted())
+}
+
+// warnOfLatePasses tells a user who adds --passes to a run that it comes too late: a survey is made once.
+func (r *Run) warnOfLatePasses() {
+	for _, p := range r.survey.Phases {
+		if r.Options.Passes && p.Observation.Timing == nil && p.Observation.Borrowed == nil {
+			r.Console.Log.Warn().Msgf("The %s link here was surveyed without --passes; with another --out it is surveyed again", p.Name)
+		}
+	}
 }
 
 // obstacle says why an earlier run cannot be resumed, or returns "".

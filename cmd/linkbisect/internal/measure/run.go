@@ -28,6 +28,8 @@ type Run struct {
 	// Prior, unless empty, is an earlier run to reuse.
 	Prior   rundir.Dir
 	Console *console.Console
+	// Interim is given each answer so far, once that has been saved.
+	Interim func(*result.Result) error
 
 	began  time.Time
 	bench  *toolchain.Workbench
@@ -74,14 +76,18 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 	if len(fits) == 0 {
 		return nil, err
 	}
-	ending := rundir.Ending{
-		Budget: r.Budget.String(), Machine: r.machine(), Complete: err == nil, Warnings: append(r.blocked, r.bench.Writes()...),
-	}
+	ending := r.ending(fits, err == nil)
+	ending.Warnings = append(ending.Warnings, r.bench.Writes()...)
+	answer := record{r.Dir, r.survey, r.log.Records}.result(fits, ending)
+	return answer, errors.Join(err, r.log.End(ending), rundir.Save(r.Dir, rundir.ResultFile, answer))
+}
+
+func (r *Run) ending(fits []fit, complete bool) rundir.Ending {
+	ending := rundir.Ending{Budget: r.Budget.String(), Machine: r.machine(), Complete: complete, Warnings: slices.Clone(r.blocked)}
 	for _, f := range fits {
 		ending.Phases = append(ending.Phases, f.PhaseEnding)
 	}
-	answer := record{r.Dir, r.survey, r.log.Records}.result(fits, ending)
-	return answer, errors.Join(err, r.log.End(ending), rundir.Save(r.Dir, rundir.ResultFile, answer))
+	return ending
 }
 
 // surveyPhases readies each phase for its trials, as far as they can be surveyed.
@@ -164,11 +170,19 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 	// After a failure or Ctrl-C, later phases still give what their surveys show.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	saved, _ := r.Dir.Result() // a run that has none yet is not being extended
+	current := &interim{Run: r, keepSaved: saved != nil && saved.Complete}
 	for _, phase := range r.phases {
 		e := &bisect.Experiment{
-			Problem: r.survey.Phase(phase.Name).Problem(), Linker: phase, Trials: rundir.Trials(r.log.Records, phase.Name),
-			Budget: links, Deadline: r.deadline(phase), Seed: r.Seed, Lanes: r.Options.Executor.Lanes(),
+			Problem: r.survey.Phase(phase.Name).Problem(), Trials: rundir.Trials(r.log.Records, phase.Name),
+			Linker: refreshing{phase, current}, Budget: links, Seed: r.Seed, Lanes: r.Options.Executor.Lanes(),
 		}
+		current.fits = append(current.fits, fit{PhaseEnding: rundir.PhaseEnding{Name: phase.Name, Began: len(e.Trials)}, Experiment: e})
+	}
+	fits = current.fits
+	for i, phase := range r.phases {
+		e := fits[i].Experiment
+		e.Deadline = r.deadline(phase)
 		e.Record = func(t bisect.Trial) error {
 			done += t.Seconds
 			r.Console.Log.Debug().Str("phase", phase.Name).Str("purpose", string(t.Purpose)).Int("linked", len(t.Units)).
@@ -176,7 +190,6 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 			r.Console.Progress(phase.Name+" link", done, total)
 			return r.log.Append(phase.Name, t)
 		}
-		began := len(e.Trials)
 		answer, failed := e.Run(ctx)
 		if answer == nil {
 			return nil, r.Dir.Damaged(failed)
@@ -186,7 +199,7 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 			stop()
 		}
 		total -= max(links*phase.Observation.Seconds-answer.Spent.Seconds, 0)
-		fits = append(fits, fit{rundir.PhaseEnding{Name: phase.Name, Began: began, Firm: answer.Firm}, e, answer})
+		fits[i].answer, fits[i].Firm = answer, answer.Firm
 	}
 	return fits, err
 }

@@ -108,6 +108,7 @@ func (d *Document) phase(p *result.Phase) {
 	for _, line := range findings(p, " (*)") {
 		d.Say("%s", line)
 	}
+	d.inside(p)
 }
 
 func failure(p *result.Phase) string {
@@ -189,8 +190,10 @@ func causeText(l result.Library) string {
 	switch {
 	case l.CauseBasis == result.Tested:
 		return "tested: " + l.Cause
-	case l.CauseBasis == result.Traced || l.CauseKind == cause.Unexplained || l.Basis == result.Unused:
+	case l.CauseKind == cause.Unexplained || l.Basis == result.Unused:
 		return l.Cause
+	case l.CauseBasis == result.Traced:
+		return "traced: " + l.Cause
 	}
 	return "guess: " + l.Cause
 }

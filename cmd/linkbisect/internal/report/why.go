@@ -38,6 +38,7 @@ func Why(a *why.Account, dir string) *Document {
 			d.Say("To link it alone, by hand:")
 			d.Code(quote.Command("linkbisect", "report", dir, "--trial", fmt.Sprint(p.Trial)))
 		}
+		d.compiled(p)
 		d.Heading(fmt.Sprintf("Its costliest members in the %s link (%d loaded of %d)", p.Phase, p.Loaded, p.Held))
 		t := d.Table("rrll", "share", "", "basis", "member")
 		for _, m := range p.Members[:min(len(p.Members), 8)] {
@@ -58,6 +59,8 @@ func (d *Document) cause(l result.Library) {
 	switch {
 	case l.CauseBasis == result.Tested:
 		d.Say("Cause, tested: %s.", l.Cause)
+	case l.CauseBasis == result.Traced:
+		d.Say("Cause, traced: %s.", l.Cause)
 	case l.CauseKind == cause.Unexplained:
 		d.Say("No cause was found: it is %s.", l.Cause)
 	default:

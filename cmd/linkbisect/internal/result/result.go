@@ -42,6 +42,10 @@ type Phase struct {
 	OutputBytes       int64          `json:"output_bytes"`
 	PinnedOutputBytes int64          `json:"pinned_output_bytes"`
 	Architectures     []Architecture `json:"architectures"`
+	// Traced is what the linker said of the survey's link, or nil. Borrowed is what another linker said
+	// of the same link, under --passes.
+	Traced   *Timing `json:"traced"`
+	Borrowed *Timing `json:"borrowed_passes,omitempty"`
 	// Failure is set when the real link fails for its size. Seconds is then extrapolated.
 	Failure      *Failure          `json:"failure"`
 	Growth       *bisect.GrowthLaw `json:"growth"`
@@ -134,6 +138,8 @@ type Library struct {
 	// Saving is zero where Permanent says that it cannot be removed.
 	Saving    bisect.Estimate `json:"saving"`
 	Permanent bool            `json:"permanent,omitempty"`
+	// TracedSeconds is what the trace places on its functions. It is nil where that places nothing on any library.
+	TracedSeconds *float64 `json:"traced_seconds"`
 	// Alone is what it adds to an empty link.
 	Alone   bisect.Estimate `json:"alone"`
 	Basis   string          `json:"basis"`

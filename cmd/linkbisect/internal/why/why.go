@@ -32,6 +32,8 @@ type Part struct {
 	Rank int             `json:"rank"`
 	result.Library
 	Largest []Symbol `json:"largest"`
+	// Templates lists what the survey took longest to compile of it.
+	Templates []result.Template `json:"templates"`
 	// Chain is the shortest chain of references from the command to the library. It is empty
 	// where the library is loaded whether or not anything refers to it.
 	Chain []Reference `json:"chain"`
@@ -98,6 +100,7 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 			adviser := diagnose.NewAdviser(r.Target, survey, p.Phase)
 			phase.Advice = adviser.Advise(name, phase.CauseKind, phase.CauseTests)
 		}
+		phase.Templates = diagnose.Templates(d, func(library int) bool { return library == u })
 		phase.WholeArchive, phase.CouldLeave = d.Libraries[u].WholeArchive, slices.Contains(p.CouldLeave, name)
 		if ties := d.Libraries[u].Ties; ties != nil {
 			phase.DeviceUses, phase.DevicePointers = ties.Uses, ties.Pointers

@@ -35,7 +35,7 @@ func (Backend) Related(d *survey.Description, lib survey.Library, source string)
 		return survey.EmbeddedCode
 	case source == survey.Inflated:
 		return survey.Debug
-	case source == survey.LTOStart:
+	case source == survey.LTOStart || source == survey.TracedSeconds:
 		return survey.IR
 	}
 	return source

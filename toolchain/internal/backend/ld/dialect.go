@@ -23,6 +23,8 @@ type Dialect struct {
 
 	// Trace is nil if it cannot be made to name what it loads.
 	Trace *Trace
+	// Timer is nil if it cannot be made to tell where its time went.
+	Timer *Timer
 
 	// OpensNeeded says that it also reads the libraries that a shared one needs.
 	OpensNeeded bool

@@ -29,6 +29,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 	}
 	g.trace(l.inventory.Names)
 	g.markForced()
+	p.PlaceTimes(o, l.holders(o.Timing))
 	p.Tests, p.Exports = l.causeTests(p.Used), l.exports()
 	p.Drags = g.drags(func(n *node) float64 { return features.Predict(p.Used[n.library].Facts[n.index].Values) })
 	if l.dialect.Trace == nil {

@@ -78,7 +78,11 @@ func (b Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, r
 	if err != nil {
 		return p, false, err
 	}
-	for _, option := range []string{dependencyFile, undefinedVersion} {
+	newer := []string{dependencyFile, undefinedVersion}
+	if timer := b.Dialect.Timer; timer != nil {
+		newer = append(newer, timer.Options[0])
+	}
+	for _, option := range newer {
 		if strings.Contains(help.Words, option) {
 			p.Options = append(p.Options, option)
 		}

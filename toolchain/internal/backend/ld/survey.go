@@ -104,7 +104,7 @@ func (l *Stage) StageTraced(dir string) (stage.Staged, error) {
 	if err != nil {
 		return stage.Staged{}, err
 	}
-	return l.traced(append(items, roots...), dir)
+	return l.traced(timed(append(items, roots...), l.timer()), dir)
 }
 
 func (l *Stage) traced(items []cmdline.Item, dir string) (stage.Staged, error) {
@@ -162,6 +162,13 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.As
 	if o.Failure == "" {
 		output = new(object.ReadOutput(staged.Outputs[0]))
 		o.ImageBytes = output.ImageBytes
+	}
+	o.Timing = readTiming(l.timer(), staged, o.Seconds)
+	if o.Timing == nil && ask.Passes {
+		var err error
+		if o.Borrowed, err = l.borrowPasses(ask); err != nil {
+			return err
+		}
 	}
 	if l.dialect.Trace == nil {
 		l.observeUntraced(staged, o)

@@ -27,8 +27,10 @@ var ofCubin = []string{survey.Members, survey.Functions, survey.Symbols, survey.
 
 // Related gives the source under which another counts.
 func (Backend) Related(d *survey.Description, lib survey.Library, source string) string {
-	compiled := source == survey.IR || source == survey.LTOStart
+	compiled := source == survey.IR || source == survey.LTOStart || source == survey.TracedSeconds
 	switch {
+	case source == survey.TracedSeconds && d.Total(lib, survey.AssembledPTX) > d.Total(lib, survey.IR):
+		return survey.AssembledPTX
 	case source == survey.Bytes && mostlyUnloaded(lib):
 		return readingArchive
 	case compiled && lib.Cloning != nil && lib.Cloning.Kernels > 0:

@@ -74,6 +74,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 	l.findTies()
 	l.findCloning(placeInUsed)
 	p.Tests = l.causeTests()
+	p.PlaceTimes(o, l.holders())
 	return p, nil
 }
 

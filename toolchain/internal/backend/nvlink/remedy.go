@@ -119,10 +119,7 @@ var ptxasLevel = regexp.MustCompile(`(?:ptxas|ptxas-options)[= ]\S*(?:-O|opt-lev
 
 // levelRemedies lowers the optimisation of the code that the link compiles.
 func (l *Stage) levelRemedies() (remedies []stage.Remedy) {
-	compiles := l.anyStep(func(s *step) bool {
-		return slices.ContainsFunc(s.members, func(m *inventory.Member) bool { return s.codes[m].assembled+s.codes[m].optimised > 0 })
-	})
-	if !compiles {
+	if !l.anyStep((*step).compiles) {
 		return nil
 	}
 	lower := func(name, option string) {

@@ -132,25 +132,11 @@ func (l *Stage) stageEach(dir string, choose func(s *step, dir string) ([]cmdlin
 const (
 	// registerFile is where cmdline sends nvlink's list of modules.
 	registerFile = "side-register-link-binaries"
-	timeFile     = "times.csv"
 )
 
 // StageReal stages the user's commands.
 func (l *Stage) StageReal(dir string) (stage.Staged, error) {
 	return l.stageEach(dir, func(s *step, _ string) ([]cmdline.Item, error) { return s.line.Items, nil })
-}
-
-// StageTraced also has nvcc time each architecture.
-func (l *Stage) StageTraced(dir string) (stage.Staged, error) {
-	return l.stageEach(dir, func(s *step, out string) ([]cmdline.Item, error) {
-		if s.line.Program != cmdline.Nvcc {
-			return s.line.Items, nil
-		}
-		items := slices.DeleteFunc(slices.Clone(s.line.Items), func(item cmdline.Item) bool {
-			return item.Name == "-time" && item.Words[0].Via == ""
-		})
-		return append(items, cmdline.Option("--time", filepath.Join(out, timeFile))), nil
-	})
 }
 
 // Observe reads which modules the outputs register and what survived in them, and lists the
@@ -162,7 +148,6 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.As
 	l.useListing(o.Listed)
 	loaded := map[*inventory.Member]bool{}
 	survived := map[string]bool{}
-	o.ArchSeconds = map[string]float64{}
 	for i, s := range l.steps {
 		var out output
 		if o.Failure == "" {
@@ -175,7 +160,6 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.As
 		}
 		s.noteSurvivors(out.symbols, survived)
 		o.Clones = append(o.Clones, l.clones(s, out.symbols)...)
-		addArchTimes(filepath.Join(filepath.Dir(staged.Outputs[i]), timeFile), o.ArchSeconds)
 	}
 	for _, name := range slices.Sorted(maps.Keys(survived)) {
 		if !survived[name] {
@@ -183,7 +167,8 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.As
 		}
 	}
 	o.Loaded = stage.Record(l.libraries, loaded)
-	return nil
+	o.Timing, err = readTiming(staged, o)
+	return err
 }
 
 // noteSurvivors records whether each kernel, and each function that another module calls,
@@ -240,13 +225,4 @@ func (l *Stage) clones(s *step, linked []fatbin.Symbol) []survey.Clone {
 		clones[index[key]].Copies++
 	}
 	return clones
-}
-
-func addArchTimes(path string, seconds map[string]float64) {
-	text, _ := os.ReadFile(path) // bare nvlink writes none
-	for line := range strings.Lines(string(text)) {
-		if row, ok := cmdline.ParseTimeRow(line); ok && strings.HasPrefix(row.Arch, "sm_") {
-			seconds[row.Arch] += row.Seconds
-		}
-	}
 }

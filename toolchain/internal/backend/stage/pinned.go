@@ -13,6 +13,9 @@ type Pinned struct {
 	Terms    []survey.Term
 	Suspects []int
 	Tests    []survey.Test
+	// Traced and TracedRate are those of a survey.Description.
+	Traced     []survey.TracedFunction
+	TracedRate float64
 	// Exports says that the output offers its global symbols to other programs.
 	Exports bool
 	// Drags is parallel to Used, or nil.
@@ -48,6 +51,8 @@ type Facts struct {
 	// Values is parallel to Pinned.Features.
 	Values      []float64
 	Fingerprint uint64
+	// Traced is the seconds that the survey spent on compiling it.
+	Traced float64
 	// From is the reference that pulls the member in on a shortest chain. It is nil
 	// for a member that the command itself loads.
 	From *survey.Reference

@@ -70,6 +70,8 @@ type Narrower interface {
 type Asker struct {
 	// Dir is a folder for their files.
 	Dir string
+	// Passes asks a linker that tells nothing of its passes for those of another one.
+	Passes bool
 	// Run may be called from several goroutines.
 	Run func(Staged) (proc.Result, error)
 }
@@ -97,6 +99,8 @@ type Staged struct {
 	Extra []string
 	// Stdout, if set, is where standard output must go.
 	Stdout string
+	// Log, unless nil, takes some of what the commands print.
+	Log *proc.Log
 }
 
 // A Pick is some members of one library, which is given by its place among the used ones.

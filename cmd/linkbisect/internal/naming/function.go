@@ -1,0 +1,79 @@
+package naming
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+// A Function is the name of a kernel or another function, taken apart.
+type Function struct {
+	// Name is demangled, without its parameters. Template also lacks its template arguments.
+	Name, Template string
+	// Types lists the template arguments, at any depth, that are neither built in nor a well-known library's.
+	// Among the instances of a template, they are mostly what differs.
+	Types []string
+}
+
+var (
+	// nvcc puts the length of a module's id, and that id, before the name of a static function.
+	staticPrefix = regexp.MustCompile(`^__nv_static_(\d+)_`)
+	// These namespaces say only which release of a library it is, or that a name is private.
+	noise = regexp.MustCompile(`\b(?:(?:CUB|THRUST)_\d\w*|_V_\d\w*|detail|__cxx11|__\d+)::|\(anonymous namespace\)::`)
+	// What follows a template's arguments, as in Policy<int>::Type, is that template's own.
+	typeName = regexp.MustCompile(`(>::|\b)([A-Za-z_]\w*(?:::[A-Za-z_]\w*)*)`)
+
+	libraries = strings.Fields("std __gnu_cxx cuda cub thrust Eigen boost Kokkos")
+	builtIn   = strings.Fields("void bool char short int long unsigned signed float double const volatile true false " +
+		"__int128 __half __nv_bfloat16 wchar_t decltype nullptr lambda operator auto")
+)
+
+// ReadFunction takes a symbol apart.
+func ReadFunction(symbol string) Function {
+	// A name is cut after 2 to the power of this many bytes.
+	const longest = 14
+	if m := staticPrefix.FindStringSubmatch(symbol); m != nil {
+		if length, err := strconv.Atoi(m[1]); err == nil && length < len(symbol)-len(m[0]) {
+			symbol = symbol[len(m[0])+length+1:]
+		}
+	}
+	plain := func(options ...demangle.Option) string {
+		name := demangle.Filter(symbol, append(options, demangle.NoParams, demangle.NoClones, demangle.MaxLength(longest))...)
+		return noise.ReplaceAllString(name, "")
+	}
+	f := Function{Name: plain(), Template: plain(demangle.NoTemplateParams)}
+	_, arguments, _ := strings.Cut(f.Name, "<")
+	for _, m := range typeName.FindAllStringSubmatch(arguments, -1) {
+		parts := strings.Split(m[2], "::")
+		first, last := parts[0], parts[len(parts)-1]
+		if m[1] == "" && !slices.Contains(libraries, first) && !slices.Contains(builtIn, first) && !slices.Contains(f.Types, last) {
+			f.Types = append(f.Types, last)
+		}
+	}
+	return f
+}
+
+// Label is a short name for some instances of one template, the costliest first.
+func Label(instances []Function) string {
+	const shortEnough, mostTypes = 60, 3
+	first := instances[0]
+	alike := !slices.ContainsFunc(instances, func(f Function) bool { return f.Name != first.Name })
+	if alike && (len(first.Name) <= shortEnough || first.Name == first.Template) {
+		return first.Name
+	}
+	var types []string
+	for _, f := range instances {
+		for _, name := range f.Types {
+			if !slices.Contains(types, name) {
+				types = append(types, name)
+			}
+		}
+	}
+	if len(types) == 0 {
+		return first.Template + "<…>"
+	}
+	return first.Template + "<…, " + strings.Join(types[:min(len(types), mostTypes)], ", ") + ", …>"
+}

@@ -1,0 +1,29 @@
+package naming
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestALabelKeepsWhatDiffers(t *testing.T) {
+	const reduce = "_ZN3cub17CUB_200802_SM_8006detail6reduce18DeviceReduceKernelINS2_10policy_hubIdjN6thrust4plusIdEEE10Policy1000E" +
+		"NS5_18transform_iteratorIN3fit%sEPdEEjEEvT0_"
+	for want, symbols := range map[string][]string{
+		"solve":        {"_Z5solvePf"},
+		"plain_c":      {"plain_c"},
+		"loc":          {"__nv_static_23__35063d4f_4_a_cu__Z2gov__Z3locPf"},
+		"scale<float>": {"_Z5scaleIfEvPT_"},
+		"scale<…>":     {"_Z5scaleIfEvPT_", "_Z5scaleIdEvPT_"},
+		"cub::reduce::DeviceReduceKernel<…, Metric, …>":         {fmt.Sprintf(reduce, "6Metric")},
+		"cub::reduce::DeviceReduceKernel<…, Metric, Weight, …>": {fmt.Sprintf(reduce, "6Metric"), fmt.Sprintf(reduce, "6Weight")},
+		"__nv_static_99_cut": {"__nv_static_99_cut"},
+	} {
+		var instances []Function
+		for _, symbol := range symbols {
+			instances = append(instances, ReadFunction(symbol))
+		}
+		if got := Label(instances); got != want {
+			t.Errorf("the label of %+v is %q, want %q", instances, got, want)
+		}
+	}
+}

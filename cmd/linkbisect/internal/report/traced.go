@@ -1,0 +1,146 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
+	"github.com/linkbisect/linkbisect/internal/show"
+)
+
+const (
+	// A pass or a template is listed from listedPart of its link, and at most mostInside of each.
+	listedPart, mostInside = 0.02, 6
+)
+
+// insideLines says where the passes' time went, as the linker told and as another one did.
+func insideLines(p *result.Phase) (lines []string) {
+	if t := p.Traced; t != nil {
+		lines = append(lines, fmt.Sprintf("Inside the survey's link of %s: %s.", show.Seconds(t.Seconds), listPasses(t)))
+	} else if p.Mode != "" && p.Borrowed == nil {
+		lines = append(lines, p.Tool+" tells nothing of which functions it compiles, so the shares come from subsets alone.")
+	}
+	if t := p.Borrowed; t != nil {
+		lines = append(lines, fmt.Sprintf("Under %[1]s the same link took %[2]s: %[3]s. That is how %[1]s behaves, not %[4]s.",
+			t.Tool, show.Seconds(t.Seconds), listPasses(t), p.Tool))
+	}
+	return lines
+}
+
+func listPasses(t *result.Timing) string {
+	var parts []string
+	for i, pass := range t.Passes {
+		if i == 0 || (i < mostInside && pass.Seconds >= listedPart*t.Seconds) {
+			parts = append(parts, pass.Name+" "+show.Seconds(pass.Seconds))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// costlyTemplates lists those that are worth a row.
+func costlyTemplates(p *result.Phase) []result.Template {
+	if p.Traced == nil {
+		return nil
+	}
+	templates := p.Traced.Templates[:min(len(p.Traced.Templates), mostInside)]
+	return slices.DeleteFunc(slices.Clone(templates), func(t result.Template) bool { return t.Seconds < listedPart*p.Traced.Seconds })
+}
+
+func holders(t result.Template) string { return cmp.Or(show.List(t.Libraries), "not known") }
+
+func (d *Document) inside(p *result.Phase) {
+	for _, line := range insideLines(p) {
+		d.Say("%s", line)
+	}
+	templates := costlyTemplates(p)
+	if len(templates) == 0 {
+		return
+	}
+	table := d.Table("lrrl", "compiled in that link", "count", "time", "in")
+	for _, t := range templates {
+		table.Row(shorten(t.Name), strconv.Itoa(t.Count), show.Seconds(t.Seconds), holders(t))
+	}
+}
+
+// compiled lists a library's own costliest functions.
+func (d *Document) compiled(p why.Part) {
+	if len(p.Templates) == 0 || p.TracedSeconds == nil {
+		return
+	}
+	d.Heading(fmt.Sprintf("What the survey's %s link compiled of it (%s)", p.Phase, show.Seconds(*p.TracedSeconds)))
+	table := d.Table("rrl", "time", "count", "name")
+	for _, t := range p.Templates[:min(len(p.Templates), mostInside)] {
+		table.Row(show.Seconds(t.Seconds), strconv.Itoa(t.Count), shorten(t.Name))
+	}
+}
+
+// An event is one of Chrome's trace format. Its times are in microseconds.
+type event struct {
+	Name     string            `json:"name"`
+	Kind     string            `json:"ph"`
+	Start    float64           `json:"ts"`
+	Duration float64           `json:"dur"`
+	Process  int               `json:"pid"`
+	Thread   int               `json:"tid"`
+	Args     map[string]string `json:"args,omitempty"`
+}
+
+// A track is one row of a trace, whose spans lie end to end.
+type track struct {
+	process, thread int
+	end             float64
+	events          []event
+}
+
+func newTrack(process, thread int, name string) *track {
+	label := event{Name: "thread_name", Kind: "M", Process: process, Thread: thread, Args: map[string]string{"name": name}}
+	return &track{process: process, thread: thread, events: []event{label}}
+}
+
+func (t *track) add(name string, seconds float64, args map[string]string) {
+	duration := math.Round(seconds * 1e6)
+	t.events = append(t.events, event{name, "X", t.end, duration, t.process, t.thread, args})
+	t.end += duration
+}
+
+// Perfetto writes the inside of a run's links as a Chrome trace. Linkers tell how long things took and not
+// always when, so each row has the costliest first.
+func Perfetto(w io.Writer, r *result.Result) error {
+	var events []event
+	for i, p := range r.Phases {
+		process := i + 1
+		events = append(events, event{Name: "process_name", Kind: "M", Process: process, Args: map[string]string{"name": phaseTitle(p.Phase)}})
+		shares := newTrack(process, 1, "libraries' shares")
+		for _, l := range p.Libraries {
+			if l.Basis != result.Unused {
+				shares.add(l.Name, l.Seconds.Value, map[string]string{"cause": causeText(l)})
+			}
+		}
+		events = append(events, shares.events...)
+		if p.Traced != nil {
+			functions := newTrack(process, 3, "functions")
+			for _, f := range p.Traced.Functions {
+				functions.add(f.Template, f.Seconds, map[string]string{"name": f.Name, "library": f.Library, "member": f.Member})
+			}
+			events = slices.Concat(events, passEvents(newTrack(process, 2, "passes"), p.Traced), functions.events)
+		}
+		if p.Borrowed != nil {
+			events = append(events, passEvents(newTrack(process, 4, "passes under "+p.Borrowed.Tool), p.Borrowed)...)
+		}
+	}
+	return json.NewEncoder(w).Encode(map[string][]event{"traceEvents": events})
+}
+
+func passEvents(row *track, t *result.Timing) []event {
+	for _, pass := range t.Passes {
+		row.add(pass.Name, pass.Seconds, nil)
+	}
+	return row.events
+}
