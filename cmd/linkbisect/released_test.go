@@ -8,9 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/history"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -54,6 +56,10 @@ func TestWhatTheReleaseSavedStillServes(t *testing.T) {
 	r := ask[result.Result](t, dir, "run", "link.txt", "--budget=6x", "--out=runs/2", "--prior=runs/1")
 	warnings := strings.Join(r.Warnings, " ")
 	usedForDevice := r.Phase(toolchain.Device).Reused > 0 || strings.Contains(warnings, "anchors of the device link")
+	if !slices.ContainsFunc(rundir.Trials(load(t, dir+"/runs/1").Records, toolchain.Device), isOfSomeLibrary) {
+		// So short a link may leave the budget no room for a subset.
+		usedForDevice = strings.Contains(warnings, "timed no subset of the device link")
+	}
 	if !usedForDevice || !strings.Contains(warnings, "--prior was ignored for the host link: its trials all held") {
 		t.Errorf("with the released run as a prior, %d trials were reused, and the warnings are %q", r.Phase(toolchain.Device).Reused, warnings)
 	}
@@ -75,4 +81,9 @@ func TestWhatTheReleaseSavedStillServes(t *testing.T) {
 		linkbisect report runs/1 --refit 2>&1 | grep 'saved result opens'
 		linkbisect run link.txt --budget=1x --out=runs/1 2>&1 | grep 'from a release .* is kept in'
 		linkbisect report runs/1/earlier/*`)
+}
+
+// isOfSomeLibrary reports whether a trial is one that a later run can reuse, and no empty link.
+func isOfSomeLibrary(t bisect.Trial) bool {
+	return t.Timed() && t.Purpose != bisect.Real && t.Purpose != bisect.Hunt && len(t.Units) > 0
 }

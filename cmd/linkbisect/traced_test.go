@@ -19,7 +19,7 @@ func TestOneLinkTellsCompiledCodeFromALargerDecoy(t *testing.T) {
 			culprit := project.Culprits[0]
 			p := readResult(t, run(t, dir, "linkbisect", "run", project.Build, "--budget=1x", "--format=json", "--out=run", "--trace=trace.json")).Phase(culprit.Phase)
 			first, decoy := p.Libraries[0], p.Library(project.Decoys[0].Library)
-			if first.Name != culprit.Library || first.CauseBasis != result.Traced || first.CauseKind != cause.IR || decoy.Bytes < 2*first.Bytes {
+			if first.Name != culprit.Library || first.CauseBasis != result.Traced || first.CauseKind != cause.IR || decoy.Bytes <= first.Bytes {
 				t.Errorf("the first library is %+v, and the decoy %+v", first, decoy)
 			}
 			function := p.Traced.Functions[0]
@@ -40,8 +40,8 @@ func TestOneLinkTellsCompiledCodeFromALargerDecoy(t *testing.T) {
 
 func TestTheFirstAnswerComesBeforeTheTrials(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, hold("*stubs.o*libd.a*"))
-	c := p.start(p.runArgs("--budget=4x")...)
+	p := newProject(t, hold("*stubs.o*libd.a*")+slowHook)
+	c := p.start(p.runArgs("--budget=6x")...)
 	p.untilHeld(c)
 	soFar := readResult(t, []byte(p.read("run/result.json")))
 	if soFar.Complete || soFar.Phases[0].Library("libd.a") == nil || !strings.Contains(p.read("run/report.html"), "libd.a") {

@@ -51,7 +51,7 @@ func (r record) refit() (*result.Result, error) {
 	return r.result(fits, ending), nil
 }
 
-// ending is that of the last start that ran a trial. If that was killed or is still going, the run is unfinished.
+// ending is that of the last start that ran a trial. If that was stopped or is still going, the run is unfinished.
 func (r record) ending() rundir.Ending {
 	if ending := r.trials[len(r.trials)-1].Ending; ending != nil {
 		return *ending

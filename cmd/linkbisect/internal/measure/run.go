@@ -79,7 +79,10 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 	ending := r.ending(fits, err == nil)
 	ending.Warnings = append(ending.Warnings, r.bench.Writes()...)
 	answer := record{r.Dir, r.survey, r.log.Records}.result(fits, ending)
-	return answer, errors.Join(err, r.log.End(ending), rundir.Save(r.Dir, rundir.ResultFile, answer))
+	if ending.Complete {
+		err = r.log.End(ending)
+	}
+	return answer, errors.Join(err, rundir.Save(r.Dir, rundir.ResultFile, answer))
 }
 
 func (r *Run) ending(fits []fit, complete bool) rundir.Ending {

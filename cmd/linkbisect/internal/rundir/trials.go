@@ -21,7 +21,7 @@ type Record struct {
 	// Ended is when the line was written.
 	Ended time.Time `json:"ended"`
 	bisect.Trial
-	// Ending is set on the last trial of each start of the run that came to an end.
+	// Ending is set on the last trial of each start that finished the run.
 	Ending *Ending `json:"ending,omitempty"`
 }
 
