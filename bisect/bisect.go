@@ -68,6 +68,8 @@ type (
 	TrialPoint = study.TrialPoint
 	// A Confirmation holds a prediction against fresh trials.
 	Confirmation = study.Confirmation
+	// A SmallPair is the part of a Confirmation that links only a few units.
+	SmallPair = study.SmallPair
 	// A TestedCause is the outcome of a CauseTest.
 	TestedCause = study.TestedCause
 	// A Sampling says how well the chains of a fit agree.

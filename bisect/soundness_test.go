@@ -76,10 +76,15 @@ func largest(a *bisect.Answer, count int) []int {
 }
 
 func TestIntervalsHoldOnLinksAndMachinesOfEverySize(t *testing.T) {
+	t.Run("thorough", func(t *testing.T) { intervalsHold(t, false) })
+	t.Run("early", func(t *testing.T) { intervalsHold(t, true) })
+}
+
+func intervalsHold(t *testing.T, untilFirm bool) {
 	var c tally
 	eachSeed(t, *runs, func(t *testing.T, seed int) {
 		spec := varied(seed)
-		link, _, a := simulate(t, spec, seed, 15)
+		link, _, a := simulateWith(t, spec, seed, &bisect.Experiment{Budget: 15, UntilFirm: untilFirm})
 		for _, u := range largest(a, 3) {
 			share, exact := a.Shares[u], link.Share(u)
 			c.note("shares", share.Seconds.Holds(exact))

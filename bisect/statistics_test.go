@@ -14,8 +14,20 @@ var runs = flag.Int("runs", 10, "simulated runs in each test of the statistics")
 
 func simulate(t *testing.T, spec sim.Spec, seed int, budget float64) (*sim.Linker, *bisect.Experiment, *bisect.Answer) {
 	t.Helper()
+	return simulateWith(t, spec, seed, &bisect.Experiment{Budget: budget})
+}
+
+// simulateUntilFirm runs as the command does with no flags.
+func simulateUntilFirm(t *testing.T, spec sim.Spec, seed int) (*sim.Linker, *bisect.Experiment, *bisect.Answer) {
+	t.Helper()
+	return simulateWith(t, spec, seed, &bisect.Experiment{Budget: 15, UntilFirm: true})
+}
+
+func simulateWith(t *testing.T, spec sim.Spec, seed int, e *bisect.Experiment) (*sim.Linker, *bisect.Experiment, *bisect.Answer) {
+	t.Helper()
 	link := sim.New(spec, uint64(seed))
-	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: budget, Seed: uint64(seed), Lanes: len(spec.Nodes), Trials: []bisect.Trial{link.Survey()}}
+	e.Trials = []bisect.Trial{link.Survey()}
+	e.Problem, e.Linker, e.Seed, e.Lanes = link.Problem, link, uint64(seed), len(spec.Nodes)
 	answer, err := e.Run(t.Context())
 	if err != nil {
 		t.Fatalf("seed %d: %v", seed, err)

@@ -21,10 +21,11 @@ type runCommand struct {
 
 type runFlags struct {
 	trialFlags
-	Budget measure.Budget `default:"15x" help:"Full links for each phase, as in 15x, or time for the whole run, as in 2h."`
-	Passes bool           `help:"Where the host linker tells nothing of its passes, link once under lld to see its own."`
-	Trace  string         `placeholder:"FILE" help:"Also write the inside of the links as a Chrome trace, for Perfetto."`
-	Format string         `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
+	Budget   measure.Budget `default:"15x" help:"The most to spend: full links for each phase, as in 15x, or time for the whole run, as in 2h."`
+	Thorough bool           `help:"Go on after the verdict is firm, and spend the budget on narrower intervals."`
+	Passes   bool           `help:"Where the host linker tells nothing of its passes, link once under lld to see its own."`
+	Trace    string         `placeholder:"FILE" help:"Also write the inside of the links as a Chrome trace, for Perfetto."`
+	Format   string         `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 }
 
 func (c *runCommand) Run(a *app) error {
@@ -60,7 +61,8 @@ func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*r
 		return rundir.WriteFile(dir.File(rundir.ReportFile), page.Bytes())
 	}
 	run := measure.Run{
-		Link: l, Dir: dir, Options: options, Budget: f.Budget, Seed: f.Seed, Prior: prior, Console: a.console, Interim: writePage,
+		Link: l, Dir: dir, Options: options, Budget: f.Budget, Thorough: f.Thorough, Seed: f.Seed, Prior: prior,
+		Console: a.console, Interim: writePage,
 	}
 	r, err := run.Do(a.ctx)
 	if r == nil {

@@ -13,6 +13,9 @@ import (
 
 const headlineSeeds = 5
 
+// defaultBudget is that of a run with no flags.
+const defaultBudget = "15x"
+
 func (b *bench) headlineRun(seed uint64, budget string) (*fixtures.Project, *result, error) {
 	name := fmt.Sprint("headline-", seed)
 	p, err := b.project(name, fixtures.Spec{Scenario: "headline", Seed: seed})
@@ -26,7 +29,7 @@ func (b *bench) headlineRun(seed uint64, budget string) (*fixtures.Project, *res
 func (b *bench) headline() error {
 	for seed := uint64(1); seed <= headlineSeeds; seed++ {
 		err := b.step(fmt.Sprint(seed), func() (rows []string, err error) {
-			p, full, err := b.headlineRun(seed, "10x")
+			p, full, err := b.headlineRun(seed, defaultBudget)
 			if err != nil {
 				return nil, err
 			}
@@ -51,7 +54,7 @@ func (b *bench) headline() error {
 
 // least looks for the smallest budget that still ranks right.
 func (b *bench) least() error {
-	for _, budget := range []string{"4x", "3x", "2.5x"} {
+	for _, budget := range []string{"3x", "2.5x"} {
 		err := b.step(budget, func() ([]string, error) {
 			var right int
 			var links []float64
@@ -61,7 +64,7 @@ func (b *bench) least() error {
 					return nil, err
 				}
 				// So small a run never times the real link, so its cost is counted in that of the larger one.
-				_, timed, err := b.headlineRun(seed, "10x")
+				_, timed, err := b.headlineRun(seed, defaultBudget)
 				if err != nil {
 					return nil, err
 				}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 // without them its subsets would not link at all.
 type rival struct {
 	*bench
+	name      string
 	phase     *toolchain.Phase
 	link      *toolchain.Link
 	libraries []toolchain.Library
@@ -27,58 +27,102 @@ type rival struct {
 	full, spent float64
 }
 
+// A contest is one link on which the methods are compared.
+type contest struct {
+	name   string
+	source toolchain.Source
+	// own is a run with no flags, and frugal one at 3x.
+	own, frugal *result
+	// sought gives the libraries that a method should find in a phase.
+	sought func(phase int) []string
+}
+
 func (b *bench) baselines() error {
-	p, own, err := b.headlineRun(1, "10x")
-	if err != nil {
-		return err
-	}
-	_, frugal, err := b.headlineRun(1, "4x")
-	if err != nil {
-		return err
-	}
-	scratch, err := os.MkdirTemp("", "linkbisect-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	l, err := toolchain.Capture(b.ctx, toolchain.Source{Name: p.Build})
-	if err != nil {
-		return err
-	}
-	workbench, err := toolchain.Open(b.ctx, l, toolchain.Options{Scratch: scratch, Keep: scratch, Executor: toolchain.Pool{}})
-	if err != nil {
-		return err
-	}
-	for i, name := range workbench.Phases() {
-		err := b.step(name, func() ([]string, error) {
-			r := &rival{bench: b, link: l, culprits: planted(p.Culprits, name), full: own.Phases[i].Seconds.Value}
-			o, err := workbench.Survey(b.ctx, name)
-			if err == nil {
-				r.phase, err = workbench.Pin(name, o)
-			}
-			if err != nil {
-				return nil, err
-			}
-			r.libraries = r.phase.Describe().Libraries
-			rows := []string{
-				r.row("linkbisect, 10x", own.Phases[i].order(), own.Phases[i].Spent.FullLinks),
-				r.row("linkbisect, 4x", frugal.Phases[i].order(), frugal.Phases[i].Spent.Seconds/r.full),
-				r.row("archive size", r.ordered(func(u int) float64 { return float64(r.libraries[u].Bytes) }), 0),
-			}
-			for _, method := range []func(string) (string, error){r.byMap, r.halving, r.leaveOneOut} {
-				r.spent = 0
-				row, err := method(scratch)
-				if rows = append(rows, row); err != nil {
-					return nil, err
-				}
-			}
-			return rows, nil
-		})
+	err := b.step("generated", func() ([]string, error) {
+		p, own, err := b.headlineRun(1, defaultBudget)
 		if err != nil {
+			return nil, err
+		}
+		_, frugal, err := b.headlineRun(1, "3x")
+		if err != nil {
+			return nil, err
+		}
+		sought := func(phase int) []string { return planted(p.Culprits, own.Phases[phase].Phase) }
+		return b.compare(contest{"generated", toolchain.Source{Name: p.Build}, own, frugal, sought})
+	})
+	if err != nil {
+		return err
+	}
+	for _, l := range clangLinks {
+		if err := b.step(l.name, func() ([]string, error) { return b.comparePackaged(l) }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// comparePackaged has nothing planted to look for. It takes the first two of a thorough run with another seed.
+func (b *bench) comparePackaged(l packagedLink) ([]string, error) {
+	source, err := b.write(l)
+	if err != nil {
+		return nil, err
+	}
+	own, err := b.resume("real-"+l.name, source...)
+	if err != nil {
+		return nil, err
+	}
+	frugal, err := b.resume("real-"+l.name+"-3x", append(source, "--budget", "3x")...)
+	if err != nil {
+		return nil, err
+	}
+	reference, err := b.resume("real-"+l.name+"-reference", append(source, "--thorough", "--seed", "2")...)
+	if err != nil {
+		return nil, err
+	}
+	sought := func(phase int) []string { return reference.Phases[phase].order()[:2] }
+	return b.compare(contest{l.name, toolchain.Source{Name: filepath.Join(l.dir(), l.file), Dir: l.dir()}, own, frugal, sought})
+}
+
+func (b *bench) compare(c contest) (rows []string, err error) {
+	scratch, err := os.MkdirTemp("", "linkbisect-bench-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	l, err := toolchain.Capture(b.ctx, c.source)
+	if err != nil {
+		return nil, err
+	}
+	workbench, err := toolchain.Open(b.ctx, l, toolchain.Options{Scratch: scratch, Keep: scratch, Executor: toolchain.Pool{}})
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range workbench.Phases() {
+		own, frugal := c.own.Phases[i], c.frugal.Phases[i]
+		r := &rival{bench: b, name: c.name, link: l, culprits: c.sought(i), full: own.Seconds.Value}
+		o, err := workbench.Survey(b.ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if r.phase, err = workbench.Pin(name, o); err != nil {
+			return nil, err
+		}
+		r.libraries = r.phase.Describe().Libraries
+		byMap, err := r.byMap(scratch)
+		if err != nil {
+			return nil, err
+		}
+		halving, err := r.halving()
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows,
+			r.row("linkbisect", own.order(), own.Spent.FullLinks),
+			r.row("linkbisect, 3x", frugal.order(), frugal.Spent.Seconds/r.full),
+			r.row("archive size", r.ordered(func(u int) float64 { return float64(r.libraries[u].Bytes) }), 0),
+			byMap, halving)
+	}
+	return rows, nil
 }
 
 func (r *rival) row(method string, order []string, links float64) string {
@@ -86,7 +130,7 @@ func (r *rival) row(method string, order []string, links float64) string {
 	if slices.ContainsFunc(r.culprits, func(name string) bool { return !slices.Contains(order, name) }) {
 		text = "–"
 	}
-	return fmt.Sprintf("%s | %s | %d of %d | %s | %.1f", r.phase.Name, method, first, len(r.culprits), text, links)
+	return fmt.Sprintf("%s | %s | %s | %d of %d | %s | %.1f", r.name, r.phase.Name, method, first, len(r.culprits), text, links)
 }
 
 func (r *rival) names(units []int) (names []string) {
@@ -138,7 +182,7 @@ func (r *rival) time(units []int) (seconds float64, err error) {
 }
 
 // halving links both halves and follows the slower, once for each culprit. It is told how many there are.
-func (r *rival) halving(string) (string, error) {
+func (r *rival) halving() (string, error) {
 	var found []int
 	for range r.culprits {
 		units := r.phase.Problem().Without(found)
@@ -158,29 +202,4 @@ func (r *rival) halving(string) (string, error) {
 		found = append(found, units[0])
 	}
 	return r.row("plain halving", r.names(found), r.spent/r.full), nil
-}
-
-// leaveOneOut samples 20 libraries, the culprits among them, and scales its cost to all.
-func (r *rival) leaveOneOut(string) (string, error) {
-	const sampled = 20
-	problem, rng := r.phase.Problem(), rand.New(rand.NewPCG(1, 1))
-	var units []int
-	others := sampled - len(r.culprits)
-	for _, u := range rng.Perm(problem.Units) {
-		if slices.Contains(r.culprits, r.libraries[u].Name) {
-			units = append(units, u)
-		} else if others > 0 {
-			units, others = append(units, u), others-1
-		}
-	}
-	rng.Shuffle(len(units), func(i, j int) { units[i], units[j] = units[j], units[i] })
-	times := map[int]float64{}
-	for _, u := range units {
-		var err error
-		if times[u], err = r.time(problem.Without([]int{u})); err != nil {
-			return "", err
-		}
-	}
-	slices.SortFunc(units, func(a, b int) int { return cmp.Compare(times[a], times[b]) })
-	return r.row("leave-one-out, among 20", r.names(units), r.spent/r.full*float64(problem.Units)/sampled), nil
 }

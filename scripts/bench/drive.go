@@ -58,6 +58,7 @@ type library struct {
 	Seconds   bisect.Estimate `json:"seconds"`
 	Saving    bisect.Estimate `json:"saving"`
 	Culprit   bool            `json:"culprit"`
+	Chance    float64         `json:"culprit_chance"`
 	Fraction  bisect.Estimate `json:"fraction"`
 	Target    string          `json:"target"`
 	Bytes     int64           `json:"bytes"`
@@ -107,7 +108,11 @@ func runDir(name string) string { return filepath.Join(work, "runs", name) }
 
 // measure runs on a build. A run that has finished is only printed again.
 func (b *bench) measure(p *fixtures.Project, name string, args ...string) (*result, error) {
-	return b.linkbisect(append([]string{"run", p.Build, "--out", runDir(name)}, args...)...)
+	return b.resume(name, append(args, p.Build)...)
+}
+
+func (b *bench) resume(name string, args ...string) (*result, error) {
+	return b.linkbisect(append([]string{"run", "--out", runDir(name)}, args...)...)
 }
 
 // afresh is for runs whose own time counts.
@@ -115,7 +120,7 @@ func (b *bench) afresh(name string, args ...string) (*result, error) {
 	if err := os.RemoveAll(runDir(name)); err != nil {
 		return nil, err
 	}
-	return b.linkbisect(append([]string{"run", "--out", runDir(name)}, args...)...)
+	return b.resume(name, args...)
 }
 
 func (b *bench) project(name string, spec fixtures.Spec) (*fixtures.Project, error) {

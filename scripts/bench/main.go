@@ -28,7 +28,8 @@ type part struct {
 
 var parts = map[string]part{
 	"headline":  {"seed | phase | full link | ÷ empty | culprits' shares | ranked first | full links | confirmation", (*bench).headline},
-	"baselines": {"phase | method | culprits found | their ranks | full links", (*bench).baselines},
+	"baselines": {"link | phase | method | culprits found | their ranks | full links", (*bench).baselines},
+	"early":     {"link | phase | full links | confirmation | culprits | full links with --thorough | named by only one of the two", (*bench).early},
 	"first":     {"scenario | the decoy is largest | the compiled library is first | its part | tracing adds", (*bench).first},
 	"least":     {"budget | phases ranked right | median full links | most", (*bench).least},
 	"standard":  {"nvcc | seed | phase | full link | culprits' ranks | decoys' ranks | full links", (*bench).standard},

@@ -16,12 +16,18 @@ type packagedLink struct {
 	script     []string
 }
 
-var packagedLinks = []packagedLink{
-	{"LLVM", "llvm.txt", []string{"scripts/clang-link"}},
-	{"Clang", "bfd.txt", []string{"scripts/clang-link"}},
-	{"cuFFT", "link.txt", []string{"scripts/cuda-library-link", "cufft"}},
-	{"cuBLAS", "link.txt", []string{"scripts/cuda-library-link", "cublas"}},
-}
+var (
+	clangLinks = []packagedLink{
+		{"LLVM", "llvm.txt", []string{"scripts/clang-link"}},
+		{"Clang", "bfd.txt", []string{"scripts/clang-link"}},
+	}
+	packagedLinks = slices.Concat(clangLinks, []packagedLink{
+		{"cuFFT", "link.txt", []string{"scripts/cuda-library-link", "cufft"}},
+		{"cuBLAS", "link.txt", []string{"scripts/cuda-library-link", "cublas"}},
+	})
+)
+
+func (l packagedLink) dir() string { return filepath.Join(work, "projects", "real-"+l.name) }
 
 // real runs on each packaged link, and holds its first row that can be removed against real links without that library.
 func (b *bench) real() error {
@@ -35,7 +41,7 @@ func (b *bench) real() error {
 
 // write makes a link's files, and returns the arguments that name it.
 func (b *bench) write(l packagedLink) (source []string, err error) {
-	dir := filepath.Join(work, "projects", "real-"+l.name)
+	dir := l.dir()
 	script := exec.CommandContext(b.ctx, l.script[0], append(l.script[1:], dir)...)
 	script.Stderr = os.Stderr
 	if err := script.Run(); err != nil {
@@ -49,7 +55,7 @@ func (b *bench) packaged(l packagedLink) (rows []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := b.afresh("real-"+l.name, source...)
+	r, err := b.resume("real-"+l.name, source...)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ type observation struct {
 	load model.Load
 	// crowding is 0 for a link that ran alone, and 1 for those with the most beside them.
 	crowding float64
-	block    int // -1 for the rough time that stands in for an untimed real link
+	block    int // -1 for the survey
 	// short is near 1 for the quickest links, whose noise is not the same.
 	short float64
 	// slack is a variance that is added to the noise, for what the model omits.
@@ -99,12 +99,19 @@ func Prepare(p *study.Problem, trials []study.Trial) *Data {
 	}
 	d.hosts = len(blocks.hosts)
 	d.relateBlocks()
-	if !timedReal && !p.Broken {
-		o := observation{Set: d.Set(p.All())}
-		o.logTime, o.load.Real, o.block, o.slack = math.Log(p.Scale), true, -1, square(roughSpread*(1-d.timedPart))
-		d.add(o)
+	if speed.SurveyIsSample(p, trials) {
+		d.addSurvey(speed.MomentSpread)
+	} else if !timedReal && !p.Broken {
+		d.addSurvey(roughSpread * (1 - d.timedPart))
 	}
 	return d
+}
+
+// addSurvey lets the survey stand in for the real link, with a spread beyond the noise of any link.
+func (d *Data) addSurvey(spread float64) {
+	o := observation{Set: d.Set(d.Problem.All()), logTime: math.Log(d.Problem.Scale), block: -1, slack: square(spread)}
+	o.load.Real = true
+	d.add(o)
 }
 
 // relateBlocks sets each block's memory by the time from the middle of the one before to its own.

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/linkbisect/linkbisect/bisect/internal/fit"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
@@ -25,6 +23,9 @@ func (v *view) pairsWanted() int {
 	if v.budget < confirmFrom || v.problem.Broken || v.reused || v.within != nil || len(v.shares.Culprits()) == 0 {
 		return 0
 	}
+	if v.lean {
+		return 1
+	}
 	// One pair is enough for a saving that is twice its margin.
 	spread := v.post.PairSpread()
 	without := v.post.Estimate(v.post.Time(v.problem.Without(v.shares.Culprits()))).Value
@@ -36,8 +37,7 @@ func (v *view) pairsWanted() int {
 
 // secondReal says whether the real link should be timed once more, at the end.
 func (v *view) secondReal() bool {
-	return v.within == nil && !v.problem.Broken && !v.reused && v.budget >= thoroughFrom &&
-		float64(v.count(study.Real)) < math.Max(2, v.budget/linksForReal)
+	return v.within == nil && !v.problem.Broken && v.isThorough() && float64(v.count(study.Real)) < math.Max(2, v.budget/linksForReal)
 }
 
 // pair is the link without the culprits and the whole one. Their order alternates,
@@ -46,7 +46,7 @@ func (v *view) pair() []study.Request {
 	without := v.problem.Without(v.shares.Culprits())
 	// A library near the threshold may come and go between fits; the pairs of one
 	// run must all leave out the same ones.
-	if pairs := confirmingPairs(v.problem, v.trials); len(pairs) > 0 && !v.outdated(pairs[0].without.Asked()) {
+	if pairs := pairsOf(v.trials, study.Confirm); len(pairs) > 0 && !v.outdated(pairs[0].without.Asked()) {
 		without = pairs[0].without.Asked()
 	}
 	pair := []study.Request{v.request(study.Confirm, without), v.request(study.Confirm, v.problem.All())}
@@ -68,7 +68,7 @@ func (v *view) outdated(units []int) bool {
 }
 
 func (v *view) pairsLeft() int {
-	pairs := confirmingPairs(v.problem, v.trials)
+	pairs := pairsOf(v.trials, study.Confirm)
 	if len(pairs) > 0 && v.outdated(pairs[0].without.Asked()) {
 		pairs = nil
 	}
@@ -112,87 +112,35 @@ func (v *view) confirm() []study.Request {
 	return nil
 }
 
-type confirmingPair struct{ without, whole study.Trial }
-
-// confirmingPairs lists the complete pairs that leave out the same units as the last.
-func confirmingPairs(p *study.Problem, trials []study.Trial) []confirmingPair {
-	trials = slices.DeleteFunc(slices.Clone(trials), func(t study.Trial) bool {
-		return t.Purpose != study.Confirm || !t.Timed() || t.Imported
+// recheck follows full pairs that point the right way, but cannot tell the saving from none. It links the
+// culprits with a random company of about their own cost, and then that company alone.
+func (v *view) recheck() []study.Request {
+	// The final fit may find a little more noise than this one.
+	const caution = 1.2
+	pairs := pairsOf(v.trials, study.Confirm)
+	if len(pairs) == 0 || v.pairsLeft() > 0 || v.reused {
+		return nil
+	}
+	saving, margin := measuredSaving(pairs, v.post.PairSpread())
+	culprits := pairs[0].removed()
+	// A pair that failed to link is not asked for again.
+	tried := slices.ContainsFunc(v.trials, func(t study.Trial) bool {
+		return t.Purpose == study.Recheck && t.Batch > pairs[len(pairs)-1].with.Batch
 	})
-	var pairs []confirmingPair
-	for i := len(trials) - 1; i > 0; i-- {
-		pair := confirmingPair{trials[i-1], trials[i]}
-		if len(pair.without.Asked()) == p.Units {
-			pair.without, pair.whole = pair.whole, pair.without
+	if tried || saving <= 0 || saving > caution*margin {
+		return nil
+	}
+	var company []int
+	room := v.shares.Sum(culprits...).Value - v.fixed
+	for _, u := range v.shuffled(v.problem.Without(culprits)) {
+		if v.shares.Mean[u] < room {
+			company = append(company, u)
+			room -= v.shares.Mean[u]
 		}
-		together := pair.without.Batch == pair.whole.Batch && pair.without.Host == pair.whole.Host
-		if together && (len(pairs) == 0 || slices.Equal(pair.without.Units, pairs[0].without.Units)) {
-			pairs = append(pairs, pair)
-		}
 	}
-	return pairs
-}
-
-// verdictErrors standard errors make a 95% interval under heavy-tailed noise.
-const verdictErrors = 2.1
-
-// timeOf is the geometric mean of some links' times. spread is its relative standard error.
-func timeOf(trials []study.Trial, spread float64) study.Estimate {
-	var logMean float64
-	for _, t := range trials {
-		logMean += math.Log(t.Seconds) / float64(len(trials))
+	pair := []study.Request{v.request(study.Recheck, company), v.request(study.Recheck, slices.Concat(company, culprits))}
+	if math.Log(pair[1].Expect/pair[0].Expect) < margin || len(v.afford(pair, 0)) < len(pair) {
+		return nil
 	}
-	margin := verdictErrors * spread
-	return study.Estimate{Value: math.Exp(logMean), Low: math.Exp(logMean - margin), High: math.Exp(logMean + margin)}
-}
-
-// confirmation predicts the link without the culprits from all trials but the confirming ones, and
-// holds the prediction against those. It also tells how well the fit behind the prediction settled.
-func confirmation(post *fit.Posterior, trials []study.Trial, culprits []int, seed uint64, sample fitter) (study.Confirmation, study.Sampling) {
-	p := post.Problem()
-	pairs := confirmingPairs(p, trials)
-	c := study.Confirmation{Verdict: study.Inconclusive, Pairs: len(pairs)}
-	if len(pairs) == 0 {
-		c.Predicted = post.Estimate(post.Time(p.Without(culprits)))
-		return c, post.Sampling
-	}
-	var without, whole []study.Trial
-	var logRatios []float64
-	for _, pair := range pairs {
-		without, whole = append(without, pair.without), append(whole, pair.whole)
-		logRatios = append(logRatios, math.Log(pair.without.Seconds/pair.whole.Seconds))
-	}
-	noise := post.Noise()
-	spread := noise / math.Sqrt(float64(len(pairs)))
-	c.Measured, c.Whole = new(timeOf(without, spread)), new(timeOf(whole, spread))
-
-	others := slices.DeleteFunc(evidence(trials), func(t study.Trial) bool { return t.Purpose == study.Confirm })
-	blind := sample(p, others, seed)
-	time := blind.Time(without[0].Units)
-	// The model predicts a ratio, since it cannot know the machine's speed during the pairs.
-	ratios := blind.Each(func(d *fit.Draw) float64 { return time(d) / math.Max(d.Pinned(), d.Fixed) })
-	c.Predicted = study.Summarize(ratios).Times(c.Whole.Value)
-	c.Verdict = judge(logRatios, ratios, post.PairSpread())
-	return c, blind.Sampling
-}
-
-// judge holds the pairs' ratios against the predicted ones. spread is that of one pair's log ratio.
-func judge(logRatios, predicted []float64, spread float64) string {
-	if len(logRatios) > 1 {
-		spread = math.Max(spread, stat.StdDev(logRatios, nil))
-	}
-	mean, margin := stat.Mean(logRatios, nil), verdictErrors*spread/math.Sqrt(float64(len(logRatios)))
-	logPredicted := make([]float64, len(predicted))
-	for i, ratio := range predicted {
-		logPredicted[i] = math.Log(ratio)
-	}
-	centre, doubt := stat.MeanStdDev(logPredicted, nil)
-	switch {
-	case math.Abs(mean-centre) > math.Hypot(margin, verdictErrors*doubt):
-		return study.Disagrees
-	case mean+margin < 0:
-		// Agreement counts only when the pairs could tell the saving from none.
-		return study.Agrees
-	}
-	return study.Inconclusive
+	return pair
 }

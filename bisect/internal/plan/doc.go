@@ -22,8 +22,15 @@
 //  14. members: take each culprit apart, by steps 1, 4, 5, 7 and 15 on its members.
 //  15. refine: repeat the lone links whose cost is still vague.
 //  16. confirm: link the whole with and without the culprits, in pairs that the prediction has not seen.
-//  17. sharpen: while a culprit's fraction is vague, time the largest units beside the real link.
+//  17. recheck: where those pairs cannot tell the saving from none, repeat one in a small link.
+//  18. sharpen: while a culprit's fraction is vague, time the largest units beside the real link.
 //
 // Steps 10 and 13 to 15 leave the time that step 16 will need. A small budget skips steps: steps.go
 // has the budget from which each is worth its cost.
+//
+// A run that ends when its verdict is firm first takes a lean list of steps, each with fewer trials:
+// 1, 4 to 7, 9, 10, settle, 16, 8, 3, 11, 12, 14 and 17. Settle repeats the lone links of the units that may
+// or may not be culprits. Step 8 is left out if step 16 has linked all units, and step 3 if the survey took
+// about as long as that. If the verdict is then not firm (see firm.go), the run goes on with the full list,
+// and asks again after each batch.
 package plan

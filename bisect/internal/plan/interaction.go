@@ -29,7 +29,7 @@ func (v *view) searchInteraction() []study.Request {
 	if len(evidence(v.trials)) < len(v.trials) {
 		least = searchUntil
 	}
-	if v.problem.Broken || v.count(study.Whole) == 0 || gap < least*v.full {
+	if v.problem.Broken || !v.linkedAll() || gap < least*v.full {
 		return nil
 	}
 	slow := v.problem.All()

@@ -36,7 +36,7 @@ func (v *view) nextOver(lanes int) []study.Request {
 	}
 	lanes = max(1, min(lanes, len(work), int(laneOverhead*cost/(controls*v.fixed))))
 	// These are read as ratios of one another.
-	if work[0].Purpose == study.Confirm || work[0].Purpose == study.Anchor {
+	if confirms(work[0].Purpose) || work[0].Purpose == study.Anchor {
 		lanes = 1
 	}
 	control := v.request(study.Control, nil)

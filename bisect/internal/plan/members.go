@@ -24,6 +24,7 @@ func (v *view) members() []study.Request {
 		}
 		budget := loneLinks * math.Min(v.budget/referenceBudget, 2)
 		sub := look(inside, v.history, &u, budget, time.Time{}, v.seed, nil)
+		sub.lean = v.lean
 		sub.left = sub.left.atMost(v.left.seconds - v.reserve())
 		if batch := sub.next(); len(batch) > 0 {
 			for i := range batch {

@@ -18,6 +18,9 @@ type Experiment struct {
 	Linker  study.Linker
 	// Budget is in full links, and covers the trials already in Trials.
 	Budget float64
+	// UntilFirm ends the run as soon as more trials would not change who is a culprit. Otherwise the
+	// budget goes on narrower intervals as well.
+	UntilFirm bool
 	// Deadline, unless zero, is a time after which no batch should end.
 	Deadline time.Time
 	Seed     uint64
@@ -53,14 +56,15 @@ func (e *Experiment) Run(ctx context.Context) (*study.Answer, error) {
 		return nil, errors.New("the experiment has no Linker")
 	}
 	e.forgive(len(e.Trials))
-	firm, err := e.spend(ctx)
-	found := answer(e.Problem, e.Trials, e.Seed, fit.Sample)
-	found.Firm = firm
+	found, err := e.spend(ctx)
+	if err != nil {
+		found = answer(e.Problem, e.Trials, e.Seed, fit.Sample)
+	}
 	return found, err
 }
 
 // Refit gives the answer of a Run again, from its trials, and links nothing. That Run began with the first
-// few of them. Only a Run knows whether it ended Firm.
+// few of them. Only a Run knows whether it ended Firm or Early.
 func (e *Experiment) Refit(began int) (*study.Answer, error) {
 	e.forgive(began)
 	return e.answerWith(fit.Sample)
@@ -106,47 +110,80 @@ func isFault(t study.Trial) bool {
 	return t.Failure != "" && t.Purpose != study.Cause && (!t.Failure.OfSize() || len(t.Units) == 0)
 }
 
-func (e *Experiment) spend(ctx context.Context) (firm bool, err error) {
+// spend runs batches until none is wanted, and then answers.
+func (e *Experiment) spend(ctx context.Context) (*study.Answer, error) {
 	var v *view
 	for {
 		if err := ctx.Err(); err != nil {
-			return false, err
+			return nil, err
 		}
 		if err := failing(e.Trials); err != nil {
-			return false, err
+			return nil, err
 		}
 		v = look(e.Problem, e.Trials, nil, e.Budget, e.Deadline, e.Seed, v)
+		if e.UntilFirm && !v.reused {
+			lean := v.leanCopy()
+			if batch := lean.nextOver(e.Lanes); len(batch) > 0 {
+				if err := e.link(ctx, batch); err != nil {
+					return nil, err
+				}
+				continue
+			}
+			if found := e.firmAnswer(); found != nil {
+				found.Firm, found.Early = !lean.outOfBudget, true
+				return found, nil
+			}
+		}
 		batch := v.nextOver(e.Lanes)
 		if len(batch) == 0 {
-			return !v.outOfBudget, nil
+			found := answer(e.Problem, e.Trials, e.Seed, fit.Sample)
+			found.Firm = !v.outOfBudget
+			return found, nil
 		}
-		number := 1
-		for _, t := range e.Trials {
-			if !t.Imported {
-				number = max(number, t.Batch+1)
-			}
-		}
-		for i := range batch {
-			batch[i].Batch = number
-		}
-		before := len(e.Trials)
-		err := e.Linker.Link(ctx, batch, func(t study.Trial) error {
-			if err := e.Problem.CheckTrial(t); err != nil {
-				return fmt.Errorf("the linker's report is malformed: %w", err)
-			}
-			e.Trials = append(e.Trials, t)
-			if e.Record == nil {
-				return nil
-			}
-			return e.Record(t)
-		})
-		if err != nil {
-			return false, err
-		}
-		if len(e.Trials) == before && ctx.Err() == nil {
-			return false, fmt.Errorf("the linker ran none of %d trials", len(batch))
+		if err := e.link(ctx, batch); err != nil {
+			return nil, err
 		}
 	}
+}
+
+// firmAnswer returns the answer if its verdict is firm, or nil. A sketch rules most open ones out cheaply.
+func (e *Experiment) firmAnswer() *study.Answer {
+	if !isFirm(answer(e.Problem, e.Trials, e.Seed, fit.Sketch)) {
+		return nil
+	}
+	found := answer(e.Problem, e.Trials, e.Seed, fit.Sample)
+	if !isFirm(found) {
+		return nil
+	}
+	return found
+}
+
+// link runs a batch, and adds its trials.
+func (e *Experiment) link(ctx context.Context, batch []study.Request) error {
+	number := 1
+	for _, t := range e.Trials {
+		if !t.Imported {
+			number = max(number, t.Batch+1)
+		}
+	}
+	for i := range batch {
+		batch[i].Batch = number
+	}
+	before := len(e.Trials)
+	err := e.Linker.Link(ctx, batch, func(t study.Trial) error {
+		if err := e.Problem.CheckTrial(t); err != nil {
+			return fmt.Errorf("the linker's report is malformed: %w", err)
+		}
+		e.Trials = append(e.Trials, t)
+		if e.Record == nil {
+			return nil
+		}
+		return e.Record(t)
+	})
+	if err == nil && len(e.Trials) == before && ctx.Err() == nil {
+		return fmt.Errorf("the linker ran none of %d trials", len(batch))
+	}
+	return err
 }
 
 // failing lets a few subsets fail, but not the empty link or half of all trials.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+	"github.com/linkbisect/linkbisect/bisect/internal/speed"
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
@@ -35,23 +36,41 @@ const (
 	wantedPrecision, mostRepeats, rankingRepeats = 0.10, 5.0, 2.0
 )
 
-// next returns the first batch that is both wanted and affordable.
-func (v *view) next() []study.Request {
-	steps := []func() []study.Request{v.baseline, v.partition, v.follow, v.measureOnce, v.refine}
-	if v.within == nil {
-		steps = []func() []study.Request{
-			v.baseline, v.anchors, v.realLink, v.partition, v.follow, v.shrinkFailure, v.measureOnce,
-			v.whole, v.predictedInteractions, v.growth, v.searchInteraction, v.testCauses,
-			v.repartition, v.members, v.refine, v.confirm, v.sharpen,
+// A step returns the batch that it wants next, as far as the budget covers that.
+type step func() []study.Request
+
+// steps lists the steps in the order of their worth. The package comment says what each is for.
+func (v *view) steps() []step {
+	switch {
+	case v.within != nil && v.lean:
+		return []step{v.baseline, v.partition, v.follow, v.measureOnce}
+	case v.within != nil:
+		return []step{v.baseline, v.partition, v.follow, v.measureOnce, v.refine}
+	case v.lean:
+		return []step{
+			v.baseline, v.partition, v.follow, v.shrinkFailure, v.measureOnce, v.predictedInteractions, v.growth,
+			v.settle, v.confirm, v.whole, v.realLink, v.searchInteraction, v.testCauses, v.members, v.recheck,
 		}
 	}
-	for _, step := range steps {
+	return []step{
+		v.baseline, v.anchors, v.realLink, v.partition, v.follow, v.shrinkFailure, v.measureOnce,
+		v.whole, v.predictedInteractions, v.growth, v.searchInteraction, v.testCauses,
+		v.repartition, v.members, v.refine, v.confirm, v.recheck, v.sharpen,
+	}
+}
+
+// next returns the first batch that is both wanted and affordable.
+func (v *view) next() []study.Request {
+	for _, step := range v.steps() {
 		if batch := step(); len(batch) > 0 {
 			return batch
 		}
 	}
 	return nil
 }
+
+// isThorough reports whether the run has the budget, and the wish, for trials that only narrow intervals.
+func (v *view) isThorough() bool { return v.budget >= thoroughFrom && !v.lean && !v.reused }
 
 // baseline times the empty link, against which everything else is seen.
 func (v *view) baseline() []study.Request {
@@ -74,6 +93,9 @@ func (v *view) realLink() []study.Request {
 	if v.problem.Broken || (v.budget < realFrom && !v.reused) {
 		return nil
 	}
+	if v.lean && speed.SurveyIsSample(v.problem, v.trials) {
+		return nil
+	}
 	first := slices.IndexFunc(v.trials, func(t study.Trial) bool { return t.Purpose == study.Real })
 	if first >= 0 && (v.count(study.Real) > 1 || v.budget < confirmFrom || v.trials[first].Seconds < stalled*v.problem.Scale) {
 		return nil
@@ -84,10 +106,15 @@ func (v *view) realLink() []study.Request {
 // whole links every unit pinned, which separates the search from what the model
 // cannot place.
 func (v *view) whole() []study.Request {
-	if v.problem.Broken || v.reused || v.budget < growthFrom || v.count(study.Whole) > 0 {
+	if v.problem.Broken || v.reused || v.budget < growthFrom || v.linkedAll() {
 		return nil
 	}
 	return v.afford([]study.Request{v.request(study.Whole, v.problem.All())}, 0)
+}
+
+// linkedAll reports whether all units were linked pinned, for the model or as half of a confirming pair.
+func (v *view) linkedAll() bool {
+	return v.count(study.Whole) > 0 || v.tried(study.Confirm, v.problem.All()) > 0
 }
 
 // notables lists the units worth measuring alone, largest first.
@@ -107,7 +134,7 @@ func (v *view) failsAlone(u int) bool {
 // thorough run gives it another, since two links that agree by chance would make its share look sharp.
 func (v *view) measureOnce() []study.Request {
 	wanted := 2
-	if v.within == nil && v.budget >= thoroughFrom && !v.reused {
+	if v.within == nil && v.isThorough() {
 		wanted++
 	}
 	var batch []study.Request
@@ -158,10 +185,12 @@ func (v *view) refine() []study.Request {
 // ones without the culprits, then, while the exponent is vague, ones with them.
 func (v *view) growth() []study.Request {
 	// A subset is linked for every linksForSubset of the budget, at most.
-	const leastUnits, sharpExponent, linksForSubset = 6, 0.12, 4
+	const leastUnits, linksForSubset, sharpExponent = 6, 4, 0.12
 	have := v.count(study.Growth)
-	if v.budget < growthFrom || v.problem.Units < leastUnits || v.reused || float64(have) >= v.budget/linksForSubset ||
-		(have > 0 && v.post.Exponent().HalfWidth() < sharpExponent) {
+	if v.budget < growthFrom || v.problem.Units < leastUnits || v.reused || float64(have) >= v.budget/linksForSubset {
+		return nil
+	}
+	if have > 0 && (v.lean || v.post.Exponent().HalfWidth() < sharpExponent) {
 		return nil
 	}
 	culprits := v.shares.Culprits()

@@ -38,6 +38,8 @@ type view struct {
 	left                Allowance
 	// reused says that an earlier run's trials stand in for most of this one's.
 	reused bool
+	// lean says that only the trials which a verdict needs are wanted.
+	lean bool
 	// alone counts, for each unit, the trials that asked for it alone.
 	alone []int
 	// outOfBudget is set once a wanted trial has not fitted the budget.
@@ -128,7 +130,7 @@ func (v *view) request(purpose study.Purpose, units []int) study.Request {
 	r := study.Request{Purpose: purpose, Units: units, Within: v.within, Expect: expect, Size: math.Min(1, expect/v.full)}
 	// What the verdict rests on is timed with nothing beside it.
 	culpritByItself := purpose == study.Repeat && v.shares.Culprit[units[0]] > likelyCulprit
-	r.Alone = v.within == nil && (len(units) == v.problem.Units || purpose == study.Confirm || purpose == study.Cause || culpritByItself)
+	r.Alone = v.within == nil && (len(units) == v.problem.Units || confirms(purpose) || purpose == study.Cause || culpritByItself)
 	return r
 }
 

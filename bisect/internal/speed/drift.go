@@ -2,6 +2,7 @@
 //
 //	drift.go       one machine at two moments
 //	level.go       the machines of one run, by their empty links
+//	survey.go      the traced first link and the trials
 //	anchor.go      this run and an earlier one, by links that both timed
 //	earlier.go     the same without a fit, for a command that only times a few links
 //	yardstick.go   many runs at once, by the fitted costs of what stayed unchanged

@@ -35,6 +35,8 @@ type Answer struct {
 	// Firm says that the run ended because more trials would change little, not
 	// because the budget ran out.
 	Firm bool
+	// Early says that UntilFirm ended the run. Without it, more trials would narrow the intervals.
+	Early bool
 }
 
 // A Share is what one unit costs.
@@ -139,6 +141,19 @@ type Confirmation struct {
 	Measured  *Estimate `json:"measured"`
 	Whole     *Estimate `json:"whole,omitempty"`
 	Pairs     int       `json:"pairs"`
+	// Recheck is nil unless a small pair followed full ones that could not tell the saving from none.
+	Recheck *SmallPair `json:"recheck,omitempty"`
+}
+
+// A SmallPair is a link of a few random units, with the culprits and without. The saving is a larger
+// part of it than of a full link, so noise hides it less.
+type SmallPair struct {
+	// Units counts those beside the culprits.
+	Units   int     `json:"libraries"`
+	With    float64 `json:"with"`
+	Without float64 `json:"without"`
+	// Predicted is the time that was expected of Without, given With.
+	Predicted Estimate `json:"predicted"`
 }
 
 // Spent counts every link that was started, failed and traced ones too.

@@ -24,6 +24,7 @@ const (
 	Joint     Purpose = "joint"     // the set that such a search ended in
 	Anchor    Purpose = "anchor"    // a subset that an earlier run also timed
 	Confirm   Purpose = "confirm"   // one half of a pair: with the culprits, and without
+	Recheck   Purpose = "recheck"   // one half of a small pair: a few units with the culprits, and without
 	Cause     Purpose = "cause"     // a link that lacks a suspected cause: never a sample of the model
 )
 

@@ -37,8 +37,8 @@ func Add(r *result.Result, e Evidence) {
 		Phase: e.Name, Tool: d.Tool, Mode: d.Mode, Seconds: a.Seconds,
 		PeakBytes: e.Observation.PeakBytes, OutputBytes: e.Observation.OutputBytes,
 		Growth: a.Growth, Fixed: a.Fixed, Search: a.Search, Unattributed: a.Unattributed, Others: a.Rest, Kept: d.Kept,
-		Confirmation: a.Confirmation, Spent: a.Spent, Noise: a.Noise, Reused: a.Reused, Firm: a.Firm, Curve: a.Curve,
-		Slowdown: a.Slowdown, Waited: a.Waited, Sampling: a.Sampling,
+		Confirmation: a.Confirmation, Spent: a.Spent, Noise: a.Noise, Reused: a.Reused, Curve: a.Curve,
+		Firm: a.Firm, StoppedEarly: a.Early, Slowdown: a.Slowdown, Waited: a.Waited, Sampling: a.Sampling,
 		Traced: e.traced(), Borrowed: e.borrowed(),
 		Architectures: e.architectures(), Libraries: []result.Library{}, Interactions: []result.Interaction{},
 	}

@@ -45,7 +45,7 @@ func (r record) refit() (*result.Result, error) {
 		if err != nil {
 			return nil, r.dir.Damaged(err)
 		}
-		answer.Firm = ended.Firm
+		answer.Firm, answer.Early = ended.Firm, ended.Early
 		fits = append(fits, fit{ended, e, answer})
 	}
 	return r.result(fits, ending), nil

@@ -72,13 +72,19 @@ func (r *Run) obstacle(old *rundir.Survey, identity rundir.Identity) string {
 	return ""
 }
 
-// finished returns the saved result if it was completed under a budget at least as large.
+// finished returns the saved result, unless this command would add trials to it.
 func (r *Run) finished() *result.Result {
 	saved, err := r.Dir.Result()
 	var spent Budget
-	if err != nil || !saved.Complete || spent.UnmarshalText([]byte(saved.Budget)) != nil ||
-		spent.FullLinks(r.survey.Seconds()) < r.Budget.FullLinks(r.survey.Seconds()) {
+	if err != nil || !saved.Complete || spent.UnmarshalText([]byte(saved.Budget)) != nil {
 		return nil
+	}
+	hasMore := r.Budget.FullLinks(r.survey.Seconds()) > spent.FullLinks(r.survey.Seconds())
+	for _, p := range saved.Phases {
+		wantsNoMore := p.WantsThorough() && !r.Thorough
+		if (hasMore && !wantsNoMore) || (p.StoppedEarly && r.Thorough) {
+			return nil
+		}
 	}
 	return saved
 }

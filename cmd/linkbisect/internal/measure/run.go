@@ -24,7 +24,9 @@ type Run struct {
 	Dir     rundir.Dir
 	Options toolchain.Options
 	Budget  Budget
-	Seed    uint64
+	// Thorough goes on after the verdict is firm.
+	Thorough bool
+	Seed     uint64
 	// Prior, unless empty, is an earlier run to reuse.
 	Prior   rundir.Dir
 	Console *console.Console
@@ -57,7 +59,11 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 	}
 	if finished := r.finished(); finished != nil {
 		r.Options.Leftovers.Discard(ctx)
-		r.Console.Log.Info().Msgf("The run in %s is finished and its inputs are unchanged; a larger --budget extends it", r.Dir)
+		more := "a larger --budget"
+		if slices.ContainsFunc(finished.Phases, func(p result.Phase) bool { return p.WantsThorough() }) {
+			more = "--thorough"
+		}
+		r.Console.Log.Info().Msgf("The run in %s is finished and its inputs are unchanged; %s extends it", r.Dir, more)
 		return finished, nil
 	}
 	if r.log, err = r.Dir.OpenLog(r.survey); err != nil {
@@ -178,7 +184,7 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 	for _, phase := range r.phases {
 		e := &bisect.Experiment{
 			Problem: r.survey.Phase(phase.Name).Problem(), Trials: rundir.Trials(r.log.Records, phase.Name),
-			Linker: refreshing{phase, current}, Budget: links, Seed: r.Seed, Lanes: r.Options.Executor.Lanes(),
+			Linker: refreshing{phase, current}, Budget: links, UntilFirm: !r.Thorough, Seed: r.Seed, Lanes: r.Options.Executor.Lanes(),
 		}
 		current.fits = append(current.fits, fit{PhaseEnding: rundir.PhaseEnding{Name: phase.Name, Began: len(e.Trials)}, Experiment: e})
 	}
@@ -202,7 +208,7 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 			stop()
 		}
 		total -= max(links*phase.Observation.Seconds-answer.Spent.Seconds, 0)
-		fits[i].answer, fits[i].Firm = answer, answer.Firm
+		fits[i].answer, fits[i].Firm, fits[i].Early = answer, answer.Firm, answer.Early
 	}
 	return fits, err
 }

@@ -35,6 +35,9 @@ func Run(r *result.Result, dir string) *Document {
 	d.Warnings(r.Warnings)
 	d.Heading("")
 	d.Say("Spent %s links (%s). Each ± is a 95%% interval.", strings.Join(links, " and "), show.Count(trials, "trial"))
+	if slices.ContainsFunc(r.Phases, func(p result.Phase) bool { return p.WantsThorough() }) {
+		d.Say("It stopped when the verdict was firm; --thorough goes on, for narrower intervals.")
+	}
 	if dir != "" {
 		d.Say("Report: %s/report.html", dir)
 	}
@@ -218,23 +221,6 @@ func findings(p *result.Phase, mark string) []string {
 		lines = append(lines, confirmation(p, mark))
 	}
 	return lines
-}
-
-func confirmation(p *result.Phase, mark string) string {
-	c, them := p.Confirmation, "the culprit"+mark
-	if culprits := len(p.Culprits()); culprits > 1 {
-		them = "the " + show.Count(culprits, "culprit") + mark
-	}
-	verdict := map[string]string{bisect.Agrees: "Confirmed", bisect.Disagrees: "Not confirmed", bisect.Inconclusive: "Confirmation inconclusive"}[c.Verdict]
-	switch {
-	case c.Measured == nil:
-		return fmt.Sprintf("The link without %s was not timed.", them)
-	case c.Whole == nil:
-		// Such a result holds a ratio that was measured, but no time.
-		return fmt.Sprintf("%s by %s of links with and without %s.", verdict, show.Count(c.Pairs, "pair"), them)
-	}
-	return fmt.Sprintf("%s: without %s a trial took %s, against %s with all libraries (%s; the model expected a saving of %s).",
-		verdict, them, show.Seconds(c.Measured.Value), show.Seconds(c.Whole.Value), show.Count(c.Pairs, "pair"), show.Percent(c.Whole.Value-c.Predicted.Value, c.Whole.Value))
 }
 
 // RunTable lists every library of every phase.

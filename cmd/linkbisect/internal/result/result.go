@@ -71,9 +71,14 @@ type Phase struct {
 	// CouldLeave names the libraries that could leave the device link with no change to their source.
 	CouldLeave []string `json:"could_leave,omitempty"`
 	// Firm says that the phase ended before its budget did.
-	Firm  bool         `json:"firm"`
-	Curve bisect.Curve `json:"curve"`
+	Firm bool `json:"firm"`
+	// StoppedEarly says that it left out the trials which only narrow intervals, since its verdict was firm.
+	StoppedEarly bool         `json:"stopped_early,omitempty"`
+	Curve        bisect.Curve `json:"curve"`
 }
+
+// WantsThorough reports whether only --thorough, and no larger budget, would add trials.
+func (p *Phase) WantsThorough() bool { return p.StoppedEarly && p.Firm }
 
 // The kinds of verdict.
 const (

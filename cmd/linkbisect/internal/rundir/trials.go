@@ -41,6 +41,7 @@ type PhaseEnding struct {
 	// Began counts the phase's trials that there were before this start planned any.
 	Began int  `json:"began"`
 	Firm  bool `json:"firm"`
+	Early bool `json:"stopped_early,omitempty"`
 }
 
 // Records reads the trials. A last line that a crash tore is left out.

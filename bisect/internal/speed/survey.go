@@ -1,0 +1,34 @@
+package speed
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
+)
+
+// SurveyIsSample reports whether the survey's time may stand for the real link's. The survey pays for
+// tracing, a cold cache and the linker's search, and a trial of all units for none of them. So where the
+// two took about as long on one machine, all three are small, and timing the real link would add little.
+func SurveyIsSample(p *study.Problem, trials []study.Trial) bool {
+	const least, most = 0.8, 1.2
+	first := slices.IndexFunc(trials, func(t study.Trial) bool { return t.Purpose == study.Survey && !t.Imported })
+	if first < 0 || p.Broken {
+		return false
+	}
+	var wholes, logSum float64
+	for _, t := range trials {
+		if t.Purpose == study.Real || machineOf(t) != machineOf(trials[first]) {
+			return false
+		}
+		if t.Timed() && len(t.Units) == p.Units {
+			wholes++
+			logSum += math.Log(t.Seconds)
+		}
+	}
+	if wholes == 0 {
+		return false
+	}
+	ratio := p.Scale / math.Exp(logSum/wholes)
+	return least < ratio && ratio < most
+}
