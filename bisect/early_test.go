@@ -15,9 +15,10 @@ func purposes(trials []bisect.Trial, purpose bisect.Purpose) (n int) {
 	return n
 }
 
+// quiet is a link whose survey lies close to its trials, and which needs no trial to tell how it grows.
 func quiet() sim.Spec {
 	spec := small()
-	spec.Noise, spec.Drift, spec.Outliers = 0.02, 0.02, 0
+	spec.Law, spec.Noise, spec.Drift, spec.Outliers = sim.Linear, 0.04, 0.02, 0
 	return spec
 }
 

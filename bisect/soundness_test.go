@@ -76,13 +76,15 @@ func largest(a *bisect.Answer, count int) []int {
 }
 
 func TestIntervalsHoldOnLinksAndMachinesOfEverySize(t *testing.T) {
-	t.Run("thorough", func(t *testing.T) { intervalsHold(t, false) })
-	t.Run("early", func(t *testing.T) { intervalsHold(t, true) })
+	t.Run("thorough", func(t *testing.T) { intervalsHold(t, false, *runs) })
+	// The figures of a short run share their few full links and err together, so more runs are needed.
+	const leastShortRuns = 25
+	t.Run("early", func(t *testing.T) { intervalsHold(t, true, max(*runs, leastShortRuns)) })
 }
 
-func intervalsHold(t *testing.T, untilFirm bool) {
+func intervalsHold(t *testing.T, untilFirm bool, seeds int) {
 	var c tally
-	eachSeed(t, *runs, func(t *testing.T, seed int) {
+	eachSeed(t, seeds, func(t *testing.T, seed int) {
 		spec := varied(seed)
 		link, _, a := simulateWith(t, spec, seed, &bisect.Experiment{Budget: 15, UntilFirm: untilFirm})
 		for _, u := range largest(a, 3) {
@@ -100,7 +102,7 @@ func intervalsHold(t *testing.T, untilFirm bool) {
 	// The figures of one run err together, so a few runs cannot show 93%.
 	const manyRuns = 300
 	wanted := 0.85
-	if *runs >= manyRuns {
+	if seeds >= manyRuns {
 		wanted = 0.93
 	}
 	for _, claim := range []string{"shares", "fractions", "savings", "members", "fits that settle"} {
