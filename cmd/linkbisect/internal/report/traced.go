@@ -2,10 +2,7 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,68 +76,4 @@ func (d *Document) compiled(p why.Part) {
 	for _, t := range p.Templates[:min(len(p.Templates), mostInside)] {
 		table.Row(show.Seconds(t.Seconds), strconv.Itoa(t.Count), shorten(t.Name))
 	}
-}
-
-// An event is one of Chrome's trace format. Its times are in microseconds.
-type event struct {
-	Name     string            `json:"name"`
-	Kind     string            `json:"ph"`
-	Start    float64           `json:"ts"`
-	Duration float64           `json:"dur"`
-	Process  int               `json:"pid"`
-	Thread   int               `json:"tid"`
-	Args     map[string]string `json:"args,omitempty"`
-}
-
-// A track is one row of a trace, whose spans lie end to end.
-type track struct {
-	process, thread int
-	end             float64
-	events          []event
-}
-
-func newTrack(process, thread int, name string) *track {
-	label := event{Name: "thread_name", Kind: "M", Process: process, Thread: thread, Args: map[string]string{"name": name}}
-	return &track{process: process, thread: thread, events: []event{label}}
-}
-
-func (t *track) add(name string, seconds float64, args map[string]string) {
-	duration := math.Round(seconds * 1e6)
-	t.events = append(t.events, event{name, "X", t.end, duration, t.process, t.thread, args})
-	t.end += duration
-}
-
-// Perfetto writes the inside of a run's links as a Chrome trace. Linkers tell how long things took and not
-// always when, so each row has the costliest first.
-func Perfetto(w io.Writer, r *result.Result) error {
-	var events []event
-	for i, p := range r.Phases {
-		process := i + 1
-		events = append(events, event{Name: "process_name", Kind: "M", Process: process, Args: map[string]string{"name": phaseTitle(p.Phase)}})
-		shares := newTrack(process, 1, "libraries' shares")
-		for _, l := range p.Libraries {
-			if l.Basis != result.Unused {
-				shares.add(l.Name, l.Seconds.Value, map[string]string{"cause": causeText(l)})
-			}
-		}
-		events = append(events, shares.events...)
-		if p.Traced != nil {
-			functions := newTrack(process, 3, "functions")
-			for _, f := range p.Traced.Functions {
-				functions.add(f.Template, f.Seconds, map[string]string{"name": f.Name, "library": f.Library, "member": f.Member})
-			}
-			events = slices.Concat(events, passEvents(newTrack(process, 2, "passes"), p.Traced), functions.events)
-		}
-		if p.Borrowed != nil {
-			events = append(events, passEvents(newTrack(process, 4, "passes under "+p.Borrowed.Tool), p.Borrowed)...)
-		}
-	}
-	return json.NewEncoder(w).Encode(map[string][]event{"traceEvents": events})
-}
-
-func passEvents(row *track, t *result.Timing) []event {
-	for _, pass := range t.Passes {
-		row.add(pass.Name, pass.Seconds, nil)
-	}
-	return row.events
 }

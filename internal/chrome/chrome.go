@@ -1,0 +1,55 @@
+// Package chrome writes Chrome's trace format, which Perfetto opens.
+package chrome
+
+import (
+	"encoding/json"
+	"io"
+	"math"
+)
+
+// The kinds of event that are written: one that lasts, and one that names a process or a thread.
+const (
+	Span  = "X"
+	Label = "M"
+)
+
+// An Event is one entry of a trace. Its times are in microseconds.
+type Event struct {
+	Name     string          `json:"name"`
+	Category string          `json:"cat,omitempty"`
+	Kind     string          `json:"ph"`
+	Start    float64         `json:"ts"`
+	Duration float64         `json:"dur"`
+	Process  int             `json:"pid"`
+	Thread   int             `json:"tid"`
+	Args     json.RawMessage `json:"args,omitempty"`
+}
+
+// A Trace is a whole file.
+type Trace struct {
+	Events []Event `json:"traceEvents"`
+}
+
+// Microseconds turns seconds into a trace's unit.
+func Microseconds(seconds float64) float64 { return math.Round(seconds * 1e6) }
+
+// Args encodes what a viewer shows beside an event.
+func Args(fields map[string]string) json.RawMessage {
+	if fields == nil {
+		return nil
+	}
+	args, _ := json.Marshal(fields) // a map of strings always encodes
+	return args
+}
+
+// NameProcess gives a group of rows its title.
+func (t *Trace) NameProcess(process int, name string) {
+	t.Events = append(t.Events, Event{Name: "process_name", Kind: Label, Process: process, Args: Args(map[string]string{"name": name})})
+}
+
+// NameThread gives a row its title.
+func (t *Trace) NameThread(process, thread int, name string) {
+	t.Events = append(t.Events, Event{Name: "thread_name", Kind: Label, Process: process, Thread: thread, Args: Args(map[string]string{"name": name})})
+}
+
+func (t *Trace) Write(w io.Writer) error { return json.NewEncoder(w).Encode(t) }
