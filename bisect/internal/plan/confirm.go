@@ -113,10 +113,11 @@ func (v *view) confirm() []study.Request {
 }
 
 // recheck follows full pairs that point the right way, but cannot tell the saving from none. It links the
-// culprits with a random company of about their own cost, and then that company alone.
+// culprits with a random company of half their cost, and then that company alone.
 func (v *view) recheck() []study.Request {
 	// The final fit may find a little more noise than this one.
 	const caution = 1.2
+	const companyPart = 0.5
 	pairs := pairsOf(v.trials, study.Confirm)
 	if len(pairs) == 0 || v.pairsLeft() > 0 || v.reused {
 		return nil
@@ -131,7 +132,7 @@ func (v *view) recheck() []study.Request {
 		return nil
 	}
 	var company []int
-	room := v.shares.Sum(culprits...).Value - v.fixed
+	room := companyPart*v.shares.Sum(culprits...).Value - v.fixed
 	for _, u := range v.shuffled(v.problem.Without(culprits)) {
 		if v.shares.Mean[u] < room {
 			company = append(company, u)

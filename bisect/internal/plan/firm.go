@@ -30,17 +30,22 @@ func (v *view) leanCopy() *view {
 	return &lean
 }
 
-// settle repeats the lone links of the units that may or may not be culprits.
+// settle repeats the lone links of the units that may or may not be culprits, and of vague culprits.
 func (v *view) settle() []study.Request {
+	// This fit is a sketch, so it asks for more than the final one will.
+	const sure, caution = 0.995, 0.75
 	var batch []study.Request
 	for _, u := range v.notables() {
 		chance := v.shares.Culprit[u]
-		if chance > possibleCulprit && chance < 1 && v.alone[u] < settlingLinks {
+		settled := chance > sure && vagueness(v.shares.Fraction(u)) < caution*vagueCulprit
+		if chance > possibleCulprit && !settled && v.alone[u] < settlingLinks {
 			batch = append(batch, v.request(study.Repeat, []int{u}))
 		}
 	}
 	return v.mix(v.afford(batch, v.reserve()))
 }
+
+func vagueness(e study.Estimate) float64 { return e.HalfWidth() / e.Value }
 
 // isFirm is the rule for stopping early: more trials would name the same culprits, but for those at the
 // threshold. It reads only the fit, and no posterior depends on why its trials ended, so the intervals hold.
@@ -65,16 +70,16 @@ func isFirm(a *study.Answer) bool {
 // at the threshold makes the difference between a culprit and none.
 func shareIsOpen(s study.Share, namesSome bool) bool {
 	const likely = 0.7
-	vagueness := s.Fraction.HalfWidth() / s.Fraction.Value
+	vague := vagueness(s.Fraction)
 	switch {
 	case s.Culprit:
-		return s.Fraction.Value > smallShare && vagueness > vagueCulprit
+		return s.Fraction.Value > smallShare && vague > vagueCulprit
 	case s.CulpritChance < possibleCulprit:
 		return false
 	case !namesSome:
-		return s.CulpritChance > likely || vagueness > atThreshold
+		return s.CulpritChance > likely || vague > atThreshold
 	}
-	return s.Fraction.Value > smallShare && (s.CulpritChance > likely || vagueness > atThreshold)
+	return s.Fraction.Value > smallShare && (s.CulpritChance > likely || vague > atThreshold)
 }
 
 // restIsOpen reports whether much of the link is no unit's, and is not firmly the search either.

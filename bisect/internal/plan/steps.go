@@ -43,7 +43,7 @@ type step func() []study.Request
 func (v *view) steps() []step {
 	switch {
 	case v.within != nil && v.lean:
-		return []step{v.baseline, v.partition, v.follow, v.measureOnce}
+		return []step{v.baseline, v.partition, v.follow}
 	case v.within != nil:
 		return []step{v.baseline, v.partition, v.follow, v.measureOnce, v.refine}
 	case v.lean:
