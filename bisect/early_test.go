@@ -18,7 +18,8 @@ func purposes(trials []bisect.Trial, purpose bisect.Purpose) (n int) {
 // quiet is a link whose survey lies close to its trials, and which needs no trial to tell how it grows.
 func quiet() sim.Spec {
 	spec := small()
-	spec.Law, spec.Noise, spec.Drift, spec.Outliers = sim.Linear, 0.04, 0.02, 0
+	spec.Law, spec.Search = sim.Linear, 0
+	spec.Noise, spec.Drift, spec.Outliers = 0.03, 0.02, 0
 	return spec
 }
 
@@ -60,6 +61,24 @@ func TestASlowSurveyIsNoSample(t *testing.T) {
 		}
 		if part := a.Search.Value / a.Seconds.Value; purposes(e.Trials, bisect.Real) == 0 || part < c.search-0.12 || part > c.search+0.12 {
 			t.Errorf("%s: %d real links put %.0f%% on search, want %.0f%%", name, purposes(e.Trials, bisect.Real), 100*part, 100*c.search)
+		}
+	}
+}
+
+// The trial of a link's only unit is one of all units, and still tells nothing of the search.
+func TestALinkThatIsNearlyAllSearch(t *testing.T) {
+	t.Parallel()
+	for _, units := range []int{1, 5} {
+		for _, budget := range []float64{3, 15} {
+			spec := quiet()
+			spec.Units, spec.Seen, spec.Hidden, spec.Search = units, nil, nil, 0.97
+			link, _, a := simulateWith(t, spec, 1, &bisect.Experiment{Budget: budget, UntilFirm: true})
+			if !a.Seconds.Holds(link.Whole()) || len(named(a)) > 0 || a.Spent.FullLinks > 6 {
+				t.Errorf("%d units at %gx: %+v for a link of %.0f s, naming %v after %.1f links", units, budget, a.Seconds, link.Whole(), named(a), a.Spent.FullLinks)
+			}
+			if search := a.Search.Value / link.Whole(); (budget == 15 || units == 1) && search < 0.7 {
+				t.Errorf("%d units at %gx: the search has %.0f%%", units, budget, 100*search)
+			}
 		}
 	}
 }

@@ -71,7 +71,7 @@ func Prepare(p *study.Problem, trials []study.Trial) *Data {
 		if t.Timed() {
 			quickest = math.Min(quickest, t.Seconds)
 			d.mostAbreast = math.Max(d.mostAbreast, t.Abreast())
-			timedReal = timedReal || (len(t.Units) == p.Units && !t.Imported)
+			timedReal = timedReal || (t.Purpose == study.Real && !t.Imported)
 		}
 	}
 	blocks := blockIndex{hosts: map[[2]string]int{}, blocks: map[[2]int]int{}, last: map[int]int{}}

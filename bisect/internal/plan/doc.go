@@ -31,6 +31,6 @@
 // A run that ends when its verdict is firm first takes a lean list of steps, each with fewer trials:
 // 1, 4 to 7, 9, 10, settle, 16, 8, 3, 11, 12, 14 and 17. Settle repeats the lone links of the units that may
 // or may not be culprits, and of vague culprits. Step 8 is left out if step 16 has linked all units, and step 3
-// if the survey took about as long as that. If the verdict is then not firm (see firm.go), the run goes on with
-// the full list, and asks again after each batch.
+// if the survey took about as long as that. Where it did not, step 3 follows any trial of all units at once. If the
+// verdict is then not firm (see firm.go), the run goes on with the full list, and asks again after each batch.
 package plan

@@ -48,8 +48,8 @@ func (v *view) steps() []step {
 		return []step{v.baseline, v.partition, v.follow, v.measureOnce, v.refine}
 	case v.lean:
 		return []step{
-			v.baseline, v.partition, v.follow, v.shrinkFailure, v.measureOnce, v.predictedInteractions, v.growth,
-			v.settle, v.confirm, v.whole, v.realLink, v.searchInteraction, v.testCauses, v.members, v.recheck,
+			v.baseline, v.partition, v.realAfterWhole, v.follow, v.shrinkFailure, v.measureOnce, v.predictedInteractions,
+			v.growth, v.settle, v.confirm, v.whole, v.realLink, v.searchInteraction, v.testCauses, v.members, v.recheck,
 		}
 	}
 	return []step{
@@ -101,6 +101,16 @@ func (v *view) realLink() []study.Request {
 		return nil
 	}
 	return v.afford([]study.Request{v.request(study.Real, v.problem.All())}, 0)
+}
+
+// realAfterWhole times the real link as soon as any trial of all units has shown that the survey cannot stand
+// for it. The link may be nearly all search, and then no unit is worth another trial.
+func (v *view) realAfterWhole() []study.Request {
+	isWhole := func(t study.Trial) bool { return t.Timed() && len(t.Units) == v.problem.Units }
+	if !slices.ContainsFunc(v.trials, isWhole) {
+		return nil
+	}
+	return v.realLink()
 }
 
 // whole links every unit pinned, which separates the search from what the model
