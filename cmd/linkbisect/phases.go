@@ -9,7 +9,7 @@ import (
 )
 
 type phasesCommand struct {
-	Source      string   `arg:"" optional:"" help:"A Ninja build folder, a .ninja_log, a Bazel profile or a watched build; or, after --, a build command to watch."`
+	Source      string   `arg:"" optional:"" help:"A build folder of Ninja or with CMake's instrumentation, a .ninja_log, a Bazel profile or a watched build; or, after --, a build command to watch."`
 	Config      string   `placeholder:"NAME" help:"The configuration of a multi-config build."`
 	Dir         string   `short:"C" name:"directory" default:"." placeholder:"DIR" help:"Where a build command runs."`
 	Trace       string   `placeholder:"FILE" help:"Also write a Chrome trace, for Perfetto."`
@@ -43,7 +43,7 @@ func (c *phasesCommand) Run(a *app) error {
 
 func (c *phasesCommand) timeline(a *app) (*toolchain.Timeline, error) {
 	if (c.Source == "") == (len(a.command) == 0) {
-		return nil, usage("give one SOURCE", "That is a Ninja build folder, a .ninja_log, a Bazel profile, a watched build, or -- and a build command.")
+		return nil, usage("give one SOURCE", "That is a build folder, a .ninja_log, a Bazel profile, a watched build, or -- and a build command.")
 	}
 	if c.Source != "" {
 		return toolchain.ReadTimeline(c.Source, c.Config)

@@ -26,9 +26,9 @@ type Timeline struct {
 	Notes    []string
 }
 
-const noTimes = "Give a Ninja build folder or its .ninja_log, a Bazel profile (bazel build --profile=FILE), or watch the build: linkbisect phases -- make -j8"
+const noTimes = "Give a Ninja build folder or its .ninja_log, a build folder with CMake's instrumentation, a Bazel profile (bazel build --profile=FILE), or watch the build: linkbisect phases -- make -j8"
 
-// Read reads a Ninja build folder, a .ninja_log, a Bazel profile or a watched build.
+// Read reads a Ninja build folder, a .ninja_log, CMake's instrumentation, a Bazel profile or a watched build.
 func Read(name, config string) (*Timeline, error) {
 	if capture.IsLabel(name) {
 		return nil, fault.Input(name, "a label has no times", noTimes)
@@ -40,7 +40,12 @@ func Read(name, config string) (*Timeline, error) {
 	dir := filepath.Dir(path)
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
-		if dir, path = path, filepath.Join(path, ".ninja_log"); !exists(path) && !exists(filepath.Join(dir, "build.ninja")) {
+		dir, path = path, filepath.Join(path, ".ninja_log")
+		usesNinja := exists(path) || exists(filepath.Join(dir, "build.ninja"))
+		if !usesNinja && exists(filepath.Join(dir, "CMakeCache.txt")) {
+			return fromCMakeFolder(name, dir)
+		}
+		if !usesNinja {
 			return nil, fault.Input(name, "the folder has no .ninja_log", noTimes)
 		}
 	}
@@ -67,7 +72,10 @@ func Read(name, config string) (*Timeline, error) {
 	case ninja.IsLog(data):
 		return fromNinja(path, data, graph, config)
 	case !capture.IsJSON(data):
-		return nil, fault.Input(name, "this is not a .ninja_log, a Bazel profile or a watched build", noTimes)
+		return nil, fault.Input(name, "this is not a .ninja_log, a trace of CMake's, a Bazel profile or a watched build", noTimes)
+	}
+	if snippets, ok := readCMakeTrace(data); ok {
+		return fromCMakeTrace(path, snippets)
 	}
 	var profile bazelProfile
 	if json.Unmarshal(data, &profile) == nil && profile.Events != nil {
