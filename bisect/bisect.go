@@ -110,6 +110,9 @@ const (
 	FoundInteraction = plan.FoundTerm
 )
 
+// Total estimates the sum of some shares of one Answer, which may be those of members.
+func Total(shares []Share) Estimate { return study.Total(shares) }
+
 // Comparing links that ran side by side.
 type (
 	// A Round holds the times of variants of a link that ran in one stretch.

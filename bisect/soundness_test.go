@@ -97,6 +97,12 @@ func intervalsHold(t *testing.T, untilFirm bool, seeds int) {
 				c.note("members", share.Members[0].Seconds.Holds(sim.CostlyPart*exact))
 			}
 		}
+		var group []bisect.Share
+		var ofGroup float64
+		for u := 0; u < min(spec.Units, 24); u += 2 {
+			group, ofGroup = append(group, a.Shares[u]), ofGroup+link.Share(u)
+		}
+		c.note("totals", bisect.Total(group).Holds(ofGroup))
 		c.note("fits that settle", a.Sampling.Settled())
 	})
 	// The figures of one run err together, so a few runs cannot show 93%.
@@ -105,7 +111,7 @@ func intervalsHold(t *testing.T, untilFirm bool, seeds int) {
 	if seeds >= manyRuns {
 		wanted = 0.93
 	}
-	for _, claim := range []string{"shares", "fractions", "savings", "members", "fits that settle"} {
+	for _, claim := range []string{"shares", "fractions", "savings", "members", "totals", "fits that settle"} {
 		c.atLeast(t, claim, wanted)
 	}
 }

@@ -34,6 +34,8 @@ type (
 	Source = capture.Source
 	// A Link is one final target's commands.
 	Link = link.Link
+	// A SourceMap says from which source file each object of a build was compiled.
+	SourceMap = capture.SourceMap
 	// A Build is the timed steps of a watched build.
 	Build = link.Build
 	// A Step is one command of a Build.
@@ -146,12 +148,15 @@ const (
 // Capture finds the link in a source.
 func Capture(ctx context.Context, s Source) (*Link, error) { return capture.Capture(ctx, s) }
 
+// MapSources reads a build folder of Ninja or of CMake's Makefiles. Any other gives an empty map.
+func MapSources(tree string) SourceMap { return capture.MapSources(tree) }
+
 // Watch runs a build in dir, with its output on out, and returns its steps and exit status.
 func Watch(args []string, dir string, out *os.File) (*Build, int, error) {
 	return watch.Run(args, dir, out)
 }
 
-// ReadTimeline reads a Ninja build folder, a .ninja_log, a Bazel profile or a watched build.
+// ReadTimeline reads a Ninja build folder, a .ninja_log, CMake's instrumentation, a Bazel profile or a watched build.
 func ReadTimeline(name, config string) (*Timeline, error) { return timeline.Read(name, config) }
 
 // Open probes a link's tools and reads its inputs.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -13,6 +14,7 @@ import (
 )
 
 type reportCommand struct {
+	groupFlags
 	Folder string `arg:"" name:"run" help:"A run's folder."`
 	Format string `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 	Refit  bool   `xor:"refit" help:"Derive the result again from the survey and the trials, and leave the saved one as it is."`
@@ -28,15 +30,30 @@ func (c *reportCommand) Run(a *app) error {
 	if c.Trial != nil {
 		return c.export(a, dir, *c.Trial)
 	}
-	read := rundir.Dir.Result
-	if c.Refit {
-		read = measure.Refit
-	}
-	r, err := read(dir)
+	r, err := c.result(dir)
 	if err != nil {
 		return err
 	}
 	return runForms(r, dir).write(a.stdout, c.Format)
+}
+
+func (c *reportCommand) result(dir rundir.Dir) (*result.Result, error) {
+	if c.by() == "" && c.Refit {
+		return measure.Refit(dir, nil)
+	}
+	if c.by() == "" {
+		return dir.Result()
+	}
+	l, err := dir.Link()
+	if err != nil {
+		return nil, err
+	}
+	groups, err := c.grouping(l)
+	if err != nil {
+		return nil, err
+	}
+	// A group's interval needs the fit's draws, which are not saved.
+	return measure.Refit(dir, groups)
 }
 
 func (c *reportCommand) export(a *app, dir rundir.Dir, number int) error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 
@@ -21,6 +22,7 @@ type runCommand struct {
 
 type runFlags struct {
 	trialFlags
+	groupFlags
 	Budget   measure.Budget `default:"15x" help:"The most to spend: full links for each phase, as in 15x, or time for the whole run, as in 2h."`
 	Thorough bool           `help:"Go on after the verdict is firm, and spend the budget on narrower intervals."`
 	Passes   bool           `help:"Where the host linker tells nothing of its passes, link once under lld to see its own."`
@@ -47,6 +49,10 @@ func (c *runCommand) Run(a *app) error {
 
 // measure runs on a link, in a locked folder, and prints the answer, even one that an error cut short.
 func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*result.Result, error) {
+	groups, err := f.grouping(l)
+	if err != nil {
+		return nil, err
+	}
 	options, done, err := f.forRun(a, dir)
 	if err != nil {
 		return nil, err
@@ -67,6 +73,11 @@ func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*r
 	r, err := run.Do(a.ctx)
 	if r == nil {
 		return nil, err
+	}
+	if groups != nil {
+		// The saved result stays as it is, whatever it is grouped by.
+		grouped, failed := measure.Refit(dir, groups)
+		r, err = cmp.Or(grouped, r), errors.Join(err, failed)
 	}
 	if f.Trace != "" {
 		err = errors.Join(err, writeTo(f.Trace, func(w io.Writer) error { return report.Perfetto(w, r) }))

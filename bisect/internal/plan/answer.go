@@ -101,7 +101,7 @@ func readShares(post *fit.Posterior, table *fit.Table, trials []study.Trial) []s
 		shares[u] = study.Share{
 			Seconds: table.Sum(u), Fraction: table.Fraction(u), Saving: table.Saving(u), Sources: sources[u],
 			Alone:     alone(post, table, u, whole),
-			PeakBytes: peaks[u], OutputBytes: outputs[u],
+			PeakBytes: peaks[u], OutputBytes: outputs[u], Draws: compact(table.Draws(u)),
 		}
 	}
 	for _, t := range trials {
@@ -120,6 +120,15 @@ func readShares(post *fit.Posterior, table *fit.Table, trials []study.Trial) []s
 		}
 	}
 	return shares
+}
+
+// compact halves the memory of draws, which a link of thousands of units has many of.
+func compact(draws []float64) []float32 {
+	small := make([]float32, len(draws))
+	for i, x := range draws {
+		small[i] = float32(x)
+	}
+	return small
 }
 
 // alone is what a unit adds to an empty link. A large one pays for some growth by itself, and its
@@ -143,7 +152,7 @@ func divide(inside *fit.Posterior, trials []study.Trial, share []float64) []stud
 		for i := range seconds {
 			seconds[i] *= share[i] / totals[i]
 		}
-		members[m].Seconds = study.Summarize(seconds)
+		members[m].Seconds, members[m].Draws = study.Summarize(seconds), compact(seconds)
 	}
 	return members
 }

@@ -61,6 +61,23 @@ type Share struct {
 	OutputBytes int64
 	// Members is set when the unit was taken apart. It divides Seconds.
 	Members []Share
+	// Draws holds Seconds in each draw of the fit, for Total.
+	Draws []float32
+}
+
+// Total estimates the sum of some shares of one Answer, which may be those of members. Their errors are not
+// independent: all have the machine's speed in them, and what one unit of a group lacks, another has.
+func Total(shares []Share) Estimate {
+	if len(shares) == 0 {
+		return Estimate{}
+	}
+	sums := make([]float64, len(shares[0].Draws))
+	for _, s := range shares {
+		for i, seconds := range s.Draws {
+			sums[i] += float64(seconds)
+		}
+	}
+	return Summarize(sums)
 }
 
 // A Sampling says how well the chains of a fit agree, on the figure on which they agree least. It is

@@ -15,21 +15,9 @@ import (
 // fromMakefiles reads the link scripts that CMake's Makefile generator writes for each target.
 func (s Source) fromMakefiles(dir string) (*found, error) {
 	f := &found{tree: dir, place: dir, drivers: s.Drivers}
-	// The list leaves out targets that have been removed, whose folders stay.
-	list, _ := os.ReadFile(filepath.Join(dir, "CMakeFiles", "TargetDirectories.txt"))
-	folders := strings.Split(strings.TrimSpace(string(list)), "\n")
-	if !strings.HasPrefix(folders[0], dir+"/") {
-		folders = nil
-		err := filepath.WalkDir(dir+"/", func(path string, d fs.DirEntry, err error) error {
-			if err == nil && d.IsDir() && strings.HasSuffix(path, ".dir") {
-				folders = append(folders, filepath.Clean(path))
-				return filepath.SkipDir
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
+	folders, err := targetFolders(dir)
+	if err != nil {
+		return nil, err
 	}
 	for _, folder := range folders {
 		for _, name := range []string{"dlink.txt", "link.txt"} {
@@ -44,16 +32,31 @@ func (s Source) fromMakefiles(dir string) (*found, error) {
 	return f, nil
 }
 
+// targetFolders lists the folder that CMake keeps for each target.
+func targetFolders(dir string) ([]string, error) {
+	// The list leaves out targets that have been removed, whose folders stay.
+	list, _ := os.ReadFile(filepath.Join(dir, "CMakeFiles", "TargetDirectories.txt"))
+	if strings.HasPrefix(string(list), dir+"/") {
+		return strings.Split(strings.TrimSpace(string(list)), "\n"), nil
+	}
+	var folders []string
+	err := filepath.WalkDir(dir+"/", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() && strings.HasSuffix(path, ".dir") {
+			folders = append(folders, filepath.Clean(path))
+			return filepath.SkipDir
+		}
+		return nil
+	})
+	return folders, err
+}
+
 // addLinkScript adds the commands of a link.txt, which CMake runs without a shell.
 func (f *found) addLinkScript(path, dir string) ([]link.Command, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	var target string
-	if m := cmakeTarget.FindAllStringSubmatch(path, -1); m != nil {
-		target = m[len(m)-1][1]
-	}
+	target := TargetInPath(path)
 	var commands []link.Command
 	known := len(f.steps) + len(f.doubts)
 	for i, line := range strings.Split(string(data), "\n") {

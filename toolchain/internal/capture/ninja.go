@@ -83,11 +83,15 @@ func plainlyCompiles(e *ninja.Edge, command string) bool {
 }
 
 // EdgeTarget is the CMake target that an edge belongs to, or "".
-func EdgeTarget(e *ninja.Edge) string {
-	if m := cmakeTarget.FindStringSubmatch(e.Value("OBJECT_DIR")); m != nil {
-		return m[1]
+func EdgeTarget(e *ninja.Edge) string { return TargetInPath(e.Value("OBJECT_DIR")) }
+
+// TargetInPath is the CMake target in whose folder a file lies, or "".
+func TargetInPath(path string) string {
+	matches := cmakeTarget.FindAllStringSubmatch(path, -1)
+	if matches == nil {
+		return ""
 	}
-	return ""
+	return matches[len(matches)-1][1]
 }
 
 func (s Source) fromNinja(path, config string) (*found, error) {

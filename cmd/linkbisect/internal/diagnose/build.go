@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/grouping"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -23,6 +24,8 @@ type Evidence struct {
 	Answer      *bisect.Answer
 	// Earlier describes the phase before it, if there is one.
 	Earlier *toolchain.Description
+	// Grouping may be nil.
+	Grouping *grouping.Grouping
 }
 
 const (
@@ -73,6 +76,9 @@ func Add(r *result.Result, e Evidence) {
 	slices.SortStableFunc(p.CouldLeave, func(a, b string) int {
 		return cmp.Compare(p.Library(b).Seconds.Value, p.Library(a).Seconds.Value)
 	})
+	if e.Grouping != nil {
+		p.GroupedBy, p.Groups = e.Grouping.By, e.groups()
+	}
 	p.Verdict = new(Judge(&p))
 	r.Phases = append(r.Phases, p)
 	r.Warnings = append(r.Warnings, slices.Concat(d.Notes, e.warnings(&p))...)

@@ -57,7 +57,7 @@ func (i *interim) refresh() error {
 		}
 		fits[n].answer = answer
 	}
-	soFar := record{i.Dir, i.survey, i.log.Records}.result(fits, i.ending(fits, false))
+	soFar := record{dir: i.Dir, survey: i.survey, trials: i.log.Records}.result(fits, i.ending(fits, false))
 	if isFirst {
 		i.tellFirst(soFar)
 	}

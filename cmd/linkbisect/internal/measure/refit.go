@@ -4,14 +4,15 @@ import (
 	"fmt"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/grouping"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 // Refit derives a run's result again from its survey and its trials. It reads no other file, runs nothing
-// and writes nothing.
-func Refit(dir rundir.Dir) (*result.Result, error) {
+// and writes nothing. With a grouping, the result has groups.
+func Refit(dir rundir.Dir, groups *grouping.Grouping) (*result.Result, error) {
 	survey, err := dir.Survey()
 	if err != nil {
 		return nil, err
@@ -19,7 +20,7 @@ func Refit(dir rundir.Dir) (*result.Result, error) {
 	if !survey.Complete() {
 		return nil, &toolchain.Error{
 			Place: string(dir), Cause: "the run is from a release whose survey did not hold all that a fit needs",
-			Remedy: "Without --refit, its saved result opens as it is. A new 'linkbisect run' can be fitted again.",
+			Remedy: "Without --refit and --group-by, its saved result opens as it is. A new 'linkbisect run' can be fitted again.",
 		}
 	}
 	trials, err := dir.Records(survey)
@@ -29,7 +30,7 @@ func Refit(dir rundir.Dir) (*result.Result, error) {
 	if len(trials) == 0 {
 		return nil, &toolchain.Error{Place: string(dir), Cause: "the run has no trial yet", Remedy: "Repeat its 'linkbisect run' command."}
 	}
-	return record{dir, survey, trials}.refit()
+	return record{dir, survey, trials, groups}.refit()
 }
 
 func (r record) refit() (*result.Result, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/grouping"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 )
@@ -14,6 +15,8 @@ type record struct {
 	dir    rundir.Dir
 	survey *rundir.Survey
 	trials []rundir.Record
+	// grouping may be nil.
+	grouping *grouping.Grouping
 }
 
 // A fit is one phase's experiment with its answer.
@@ -38,7 +41,7 @@ func (r record) result(fits []fit, ending rundir.Ending) *result.Result {
 		p := s.Phase(f.Name)
 		diagnose.Add(out, diagnose.Evidence{
 			Name: p.Name, Observation: p.Observation, Description: p.Description, Earlier: s.Before(p.Name),
-			Problem: f.Problem, Trials: f.Trials, Answer: f.answer,
+			Problem: f.Problem, Trials: f.Trials, Answer: f.answer, Grouping: r.grouping,
 		})
 		if p.Observation.Failure == "" {
 			out.Warnings = append(out.Warnings, r.failedTrials(f)...)
@@ -48,6 +51,9 @@ func (r record) result(fits []fit, ending rundir.Ending) *result.Result {
 		}
 	}
 	out.Warnings = append(out.Warnings, ending.Warnings...)
+	if r.grouping != nil {
+		out.Warnings = append(out.Warnings, r.grouping.Warnings...)
+	}
 	if !ending.Complete {
 		out.Warnings = append(out.Warnings, "The run did not finish: this is the answer so far. The same command resumes it.")
 	}

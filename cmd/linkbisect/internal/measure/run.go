@@ -84,7 +84,7 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 	}
 	ending := r.ending(fits, err == nil)
 	ending.Warnings = append(ending.Warnings, r.bench.Writes()...)
-	answer := record{r.Dir, r.survey, r.log.Records}.result(fits, ending)
+	answer := record{dir: r.Dir, survey: r.survey, trials: r.log.Records}.result(fits, ending)
 	if ending.Complete {
 		err = r.log.End(ending)
 	}

@@ -63,6 +63,7 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": show.Text, "seconds": show.Seconds, "margin": show.Margin, "estimate": show.Estimate, "percent": show.Percent, "bytes": show.Bytes,
 	"title": phaseTitle, "setup": setup, "growth": growth, "findings": findings, "failure": failure, "label": label, "capital": capital,
 	"cause": causeText, "lines": show.Lines, "inside": insideLines, "templates": costlyTemplates, "holders": holders,
+	"groups": groupRows,
 	"style":  func() template.CSS { return template.CSS(asset("page.css")) },
 	"script": func() template.JS { return template.JS(asset("run.js")) },
 }).ParseFS(pageFiles, "page/*.html"))

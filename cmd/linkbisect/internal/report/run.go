@@ -111,6 +111,7 @@ func (d *Document) phase(p *result.Phase) {
 	for _, line := range findings(p, " (*)") {
 		d.Say("%s", line)
 	}
+	d.groups(p)
 	d.inside(p)
 }
 
@@ -223,8 +224,11 @@ func findings(p *result.Phase, mark string) []string {
 	return lines
 }
 
-// RunTable lists every library of every phase.
+// RunTable lists every library of every phase, or every group where there are groups.
 func RunTable(r *result.Result) *Table {
+	if isGrouped(r) {
+		return groupTable(r)
+	}
 	t := &Table{Align: "llllrrrrrrllllrrrlrrrl", Header: strings.Fields(
 		"phase name path target seconds seconds_low seconds_high saving saving_low saving_high basis culprit cause_kind cause bytes peak_bytes output_bytes kind " +
 			"fraction fraction_low fraction_high cause_basis")}

@@ -60,6 +60,9 @@ type Phase struct {
 	Interactions []Interaction       `json:"interactions"`
 	Confirmation bisect.Confirmation `json:"confirmation"`
 	Spent        bisect.Spent        `json:"spent"`
+	// Groups adds up the libraries' shares by what GroupedBy names. Both are empty without --group-by.
+	GroupedBy string  `json:"grouped_by,omitempty"`
+	Groups    []Group `json:"groups,omitzero"`
 	// Noise is the relative spread of one link, and Reused the number of trials taken from --prior.
 	Noise  float64 `json:"noise"`
 	Reused int     `json:"reused"`
@@ -172,6 +175,13 @@ type Library struct {
 	Forced int `json:"members_forced,omitempty"`
 	// Members lists the costliest few.
 	Members []Member `json:"members,omitempty"`
+}
+
+// A Group is the part of a phase that one folder or owner has. Libraries names those with a part in it, largest first.
+type Group struct {
+	Name      string          `json:"name"`
+	Seconds   bisect.Estimate `json:"seconds"`
+	Libraries []string        `json:"libraries"`
 }
 
 // A Member is one object's part of its library's share.
