@@ -110,6 +110,9 @@ const (
 	FoundInteraction = plan.FoundTerm
 )
 
+// Summarize turns draws from a posterior into an estimate.
+func Summarize(draws []float64) Estimate { return study.Summarize(draws) }
+
 // Total estimates the sum of some shares of one Answer, which may be those of members.
 func Total(shares []Share) Estimate { return study.Total(shares) }
 

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -18,12 +20,13 @@ import (
 type checkCommand struct {
 	sourceFlags
 	trialFlags
+	All           bool              `help:"Limit what the change adds to the sum over every link of the build."`
 	Base          string            `required:"" placeholder:"SOURCE|RUN" help:"The build to compare with, or a saved run of it."`
 	BaseDirectory string            `placeholder:"DIR" help:"What -C is to SOURCE, for the base (default: the same folder)."`
 	MaxIncrease   *policy.TimeLimit `placeholder:"5%|30s" help:"The time that may be added to the base's whole link (default: the policy's, or 5%)."`
 	Policy        string            `placeholder:"FILE" help:"Limits and waivers (default: linkbisect.toml, if there is one here)."`
 	Strict        bool              `help:"Exit 1 when the verdict is undecided, too."`
-	Budget        measure.Budget    `default:"15x" help:"Full links, or time for the whole check."`
+	Budget        measure.Budget    `placeholder:"15x" help:"Full links (default: 15x), or time for the whole check. Under --all, 1x is linking every target once."`
 	Out           rundir.Dir        `placeholder:"DIR" help:"Also save check.json, check.md and check.xml there."`
 	Format        string            `default:"text" enum:"text,json,markdown,csv,html,junit" help:"One of ${enum}."`
 }
@@ -32,41 +35,63 @@ func (c *checkCommand) Run(a *app) error {
 	if err := mayReplace(c.files(), "verdict"); err != nil {
 		return err
 	}
-	gate := check.Check{Budget: c.Budget, Began: time.Now(), Seed: c.Seed, Console: a.console}
-	var err error
-	if gate.Policy, err = c.policy(); err != nil {
+	limits, err := c.policy()
+	if err != nil {
 		return err
+	}
+	decide := c.checkOne
+	if c.All {
+		decide = c.checkAll
+	}
+	f, err := decide(a, limits)
+	if err != nil {
+		return err
+	}
+	return c.publish(a, f)
+}
+
+func (c *checkCommand) baseSource() toolchain.Source {
+	source := c.source(c.Base)
+	source.Dir = cmp.Or(c.BaseDirectory, source.Dir)
+	return source
+}
+
+func (c *checkCommand) checkOne(a *app, limits *policy.Policy) (_ *check.Findings, err error) {
+	gate := &check.Check{Policy: limits, Began: time.Now(), Seed: c.Seed, Console: a.console}
+	if gate.Budget, err = ofOneLink(c.Budget); err != nil {
+		return nil, err
 	}
 	head, err := c.capture(a)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var base *toolchain.Link
 	if dir := rundir.Dir(c.Base); dir.IsRun() {
 		gate.Saved, err = dir.Load()
 	} else {
-		source := c.source(c.Base)
-		if c.BaseDirectory != "" {
-			source.Dir = c.BaseDirectory
-		}
-		base, err = toolchain.Capture(a.ctx, source)
+		base, err = toolchain.Capture(a.ctx, c.baseSource())
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// A check sets the times of one batch against those of another.
 	options, done, err := c.forLink(a, head, true)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer done()
+	return checkLinks(a.ctx, gate, head, base, options)
+}
+
+// checkLinks surveys both links and carries out the check. base is nil where the check has a saved run.
+func checkLinks(ctx context.Context, gate *check.Check, head, base *toolchain.Link, options toolchain.Options) (_ *check.Findings, err error) {
 	survey := func(l *toolchain.Link, side string) (*measure.Surveyed, error) {
 		own := options
 		own.Scratch = filepath.Join(options.Scratch, side)
 		if err := os.Mkdir(own.Scratch, 0o755); err != nil {
 			return nil, err
 		}
-		return measure.Survey(a.ctx, l, own, "the "+side, a.console)
+		return measure.Survey(ctx, l, own, "the "+side, gate.Console)
 	}
 	var builds check.Builds
 	builds.Head, err = survey(head, "change")
@@ -74,13 +99,9 @@ func (c *checkCommand) Run(a *app) error {
 		builds.Base, err = survey(base, "base")
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	f, err := builds.Check(a.ctx, &gate)
-	if err != nil {
-		return err
-	}
-	return c.publish(a, f)
+	return builds.Check(ctx, gate)
 }
 
 // savedFormats is parallel to the command's files.

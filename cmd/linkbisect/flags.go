@@ -3,8 +3,8 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"strings"
 
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -12,41 +12,56 @@ import (
 // sourceFlags say where a link is found.
 type sourceFlags struct {
 	Source    string   `arg:"" optional:"" help:"A build folder, a Bazel label, a file of commands, a verbose build log or a saved capture; or, after --, a link command."`
-	Target    string   `placeholder:"NAME" help:"The target or output to take, where there are several."`
+	Target    []string `sep:"none" placeholder:"NAME" help:"The target or output to take, where there are several. Under --all, a pattern; repeatable."`
 	Config    string   `placeholder:"NAME" help:"The configuration of a multi-config build."`
 	Dir       string   `short:"C" name:"directory" default:"." placeholder:"DIR" help:"Where relative paths in commands start, and where Bazel runs."`
 	BazelFlag []string `sep:"none" placeholder:"FLAG" help:"A flag of the Bazel build; repeatable."`
 	Driver    []string `sep:"none" placeholder:"PROGRAM" help:"A program in a log that is a compiler driver, and may be run; repeatable."`
 }
 
+// source takes the last --target, where one link is wanted.
 func (f *sourceFlags) source(name string) toolchain.Source {
-	return toolchain.Source{Name: name, Dir: f.Dir, Target: f.Target, Config: f.Config, BazelFlags: f.BazelFlag, Drivers: f.Driver}
+	s := toolchain.Source{Name: name, Dir: f.Dir, Config: f.Config, BazelFlags: f.BazelFlag, Drivers: f.Driver}
+	if len(f.Target) > 0 {
+		s.Target = f.Target[len(f.Target)-1]
+	}
+	return s
+}
+
+// given is the SOURCE, or the command after --.
+func (f *sourceFlags) given(a *app) (toolchain.Source, error) {
+	s := f.source(f.Source)
+	if s.Command = a.command; (f.Source == "") == (len(a.command) == 0) {
+		return s, usage("give one SOURCE", "That is a build folder, a Bazel label, a file of commands, a build log, a saved capture, or -- and a link command.")
+	}
+	return s, nil
 }
 
 func (f *sourceFlags) capture(a *app) (*toolchain.Link, error) {
-	if (f.Source == "") == (len(a.command) == 0) {
-		return nil, usage("give one SOURCE", "That is a build folder, a Bazel label, a file of commands, a build log, a saved capture, or -- and a link command.")
+	s, err := f.given(a)
+	if err != nil {
+		return nil, err
 	}
-	s := f.source(f.Source)
-	s.Command = a.command
 	return toolchain.Capture(a.ctx, s)
 }
 
-// defaultOut is linkbisect-out/TARGET here, or beside the build folder when here is inside it.
-func defaultOut(l *toolchain.Link) rundir.Dir {
-	name := strings.Trim(strings.Map(func(r rune) rune {
-		if r == '/' || r == ':' || r < ' ' {
-			return '_'
-		}
-		return r
-	}, l.Target), "_.@")
-	if name == "" {
-		name = "link"
+// ofOneLink gives the budget of a command on one link.
+func ofOneLink(given measure.Budget) (measure.Budget, error) {
+	const usualLinks = 15
+	if given.IsZero() {
+		return measure.Budget{Links: usualLinks}, nil
 	}
-	dir := filepath.Join("linkbisect-out", name)
+	return given, given.OfOneLink()
+}
+
+func defaultOut(l *toolchain.Link) rundir.Dir { return outFor(l.Target, l.Tree) }
+
+// outFor is linkbisect-out/TARGET here, or beside the build folder when here is inside it.
+func outFor(target, build string) rundir.Dir {
+	dir := filepath.Join("linkbisect-out", rundir.NameFor(target))
 	here, _ := os.Getwd() // without it, no build folder is known to be here
 	for tree := here; tree != filepath.Dir(tree); tree = filepath.Dir(tree) {
-		if _, err := os.Stat(filepath.Join(tree, "CMakeCache.txt")); err == nil || tree == l.Tree {
+		if _, err := os.Stat(filepath.Join(tree, "CMakeCache.txt")); err == nil || tree == build {
 			return rundir.Dir(filepath.Join(filepath.Dir(tree), dir))
 		}
 	}

@@ -21,12 +21,15 @@ func (f *groupFlags) by() string {
 }
 
 // grouping is nil unless groups were asked for.
-func (f *groupFlags) grouping(l *toolchain.Link) (*grouping.Grouping, error) {
+func (f *groupFlags) grouping(top string) (*grouping.Grouping, error) {
 	switch {
 	case f.by() == "":
 		return nil, nil
 	case f.by() == grouping.Folder && f.Owners != "":
 		return nil, usage("--owners is of no use with --group-by folder", "Leave out one of them.")
 	}
-	return grouping.New(f.by(), l, f.Owners)
+	return grouping.New(f.by(), top, f.Owners)
 }
+
+// topOf is the folder from which the keys of a link's members start.
+func topOf(l *toolchain.Link) string { return cmp.Or(l.Tree, l.Commands()[0].Dir) }

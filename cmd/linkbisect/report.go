@@ -30,6 +30,13 @@ func (c *reportCommand) Run(a *app) error {
 	if c.Trial != nil {
 		return c.export(a, dir, *c.Trial)
 	}
+	if dir.IsWhole() {
+		w, err := c.wholeResult(dir)
+		if err != nil {
+			return err
+		}
+		return wholeForms(w, dir).write(a.stdout, c.Format)
+	}
 	r, err := c.result(dir)
 	if err != nil {
 		return err
@@ -48,7 +55,7 @@ func (c *reportCommand) result(dir rundir.Dir) (*result.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	groups, err := c.grouping(l)
+	groups, err := c.grouping(topOf(l))
 	if err != nil {
 		return nil, err
 	}

@@ -16,14 +16,16 @@ import (
 type runCommand struct {
 	sourceFlags
 	runFlags
-	Out   rundir.Dir `placeholder:"DIR" help:"The run's folder (default: linkbisect-out/TARGET). The same command resumes it."`
-	Prior rundir.Dir `placeholder:"RUN" help:"An earlier run: only what has changed since is measured."`
+	All      bool       `help:"Take every link of the build, and add up each library's cost over them."`
+	Timeline string     `placeholder:"FILE" help:"Under --all: the build's own times, such as a Bazel profile, where SOURCE does not have them."`
+	Out      rundir.Dir `placeholder:"DIR" help:"The run's folder (default: linkbisect-out/TARGET). The same command resumes it."`
+	Prior    rundir.Dir `placeholder:"RUN" help:"An earlier run: only what has changed since is measured."`
 }
 
 type runFlags struct {
 	trialFlags
 	groupFlags
-	Budget   measure.Budget `default:"15x" help:"The most to spend: full links for each phase, as in 15x, or time for the whole run, as in 2h."`
+	Budget   measure.Budget `placeholder:"15x" help:"The most to spend: full links for each phase (default: 15x), or time for the whole run, as in 2h. Under --all, 1x is linking every target once."`
 	Thorough bool           `help:"Go on after the verdict is firm, and spend the budget on narrower intervals."`
 	Passes   bool           `help:"Where the host linker tells nothing of its passes, link once under lld to see its own."`
 	Trace    string         `placeholder:"FILE" help:"Also write the inside of the links as a Chrome trace, for Perfetto."`
@@ -31,6 +33,15 @@ type runFlags struct {
 }
 
 func (c *runCommand) Run(a *app) error {
+	if c.All {
+		return c.runAll(a)
+	}
+	if c.Timeline != "" {
+		return usage("--timeline is for a whole build", "Add --all.")
+	}
+	if _, err := ofOneLink(c.Budget); err != nil {
+		return err
+	}
 	l, err := c.capture(a)
 	if err != nil {
 		return err
@@ -49,7 +60,11 @@ func (c *runCommand) Run(a *app) error {
 
 // measure runs on a link, in a locked folder, and prints the answer, even one that an error cut short.
 func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*result.Result, error) {
-	groups, err := f.grouping(l)
+	budget, err := ofOneLink(f.Budget)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := f.grouping(topOf(l))
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +82,7 @@ func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*r
 		return rundir.WriteFile(dir.File(rundir.ReportFile), page.Bytes())
 	}
 	run := measure.Run{
-		Link: l, Dir: dir, Options: options, Budget: f.Budget, Thorough: f.Thorough, Seed: f.Seed, Prior: prior,
+		Link: l, Dir: dir, Options: options, Budget: budget, Thorough: f.Thorough, Seed: f.Seed, Prior: prior,
 		Console: a.console, Interim: writePage,
 	}
 	r, err := run.Do(a.ctx)

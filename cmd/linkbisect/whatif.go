@@ -32,6 +32,9 @@ func (c *whatifCommand) Run(a *app) error {
 	if err := mayReplace([]string{saved}, "remedies"); c.Out != "" && err != nil {
 		return err
 	}
+	if err := c.Budget.OfOneLink(); err != nil {
+		return err
+	}
 	study := whatif.Study{Budget: c.Budget, Began: time.Now(), Seed: c.Seed, Without: c.Without, Try: c.Try, Only: c.Only, Verify: c.Verify, Console: a.console}
 	l, err := c.capture(a)
 	if err != nil {

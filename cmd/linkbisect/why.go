@@ -17,6 +17,12 @@ func (c *whyCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	if dir.IsWhole() {
+		if dir, c.Library, err = why.SampleOf(dir, c.Library); err != nil {
+			return err
+		}
+		a.tell("This is of one link that has it, whose run is " + string(dir))
+	}
 	account, err := why.Explain(dir, c.Library)
 	if err != nil {
 		return err

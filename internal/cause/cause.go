@@ -58,6 +58,13 @@ type Question struct {
 // Advice is the change that would address a cause. See the result's Advice.
 type Advice struct{ Change, CMake, Bazel, Next string }
 
+// Ahead is the change that links libraries once, instead of in every consumer.
+type Ahead struct {
+	// Kind is a fixed word for it, and Name a few for people.
+	Kind, Name string
+	Advice
+}
+
 // Words are what the reports say differently for each linker.
 type Words struct {
 	// Search ends the sentence "So much of the link goes on".

@@ -25,6 +25,8 @@ type Backend interface {
 	Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, runsIt bool, err error)
 	// Open reads a stage's inputs.
 	Open(in stage.Inputs) (stage.Linker, error)
+	// Forecaster begins the forecasts of a family of stages, with its first.
+	Forecaster(in stage.Inputs) stage.Forecaster
 
 	Explainer
 }
@@ -42,6 +44,9 @@ type Explainer interface {
 	// Advise gives the change that would address a cause, and only such as the link allows. earlier
 	// describes the stage before this one, and is nil if there is none.
 	Advise(d, earlier *survey.Description, q cause.Question) cause.Advice
+	// AdviseAhead gives the change that links some libraries once for all their consumers. The first is the one
+	// that matters, and the others must go with it.
+	AdviseAhead(libraries []survey.Library) cause.Ahead
 	// Unused says why the link takes nothing from a library.
 	Unused(lib survey.Library) string
 	Words() cause.Words

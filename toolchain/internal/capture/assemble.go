@@ -2,7 +2,6 @@ package capture
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -54,18 +53,11 @@ func (f *found) assemble(ctx context.Context, target string) (*link.Link, error)
 	if err != nil {
 		return nil, err
 	}
-	l := &link.Link{Format: link.Format, Device: []link.Command{}, Tree: f.tree}
-	last := f.steps[chosen[len(chosen)-1]]
-	if l.Target = nameOf(last); f.build != nil {
-		l.Build = f.build(last)
+	l, err := f.commandsOf(ctx, chosen)
+	if err != nil {
+		return nil, err
 	}
 	for _, i := range chosen {
-		if err := f.check(f.steps[i], l); err != nil {
-			return nil, err
-		}
-		if err := addCommand(ctx, l, *f.steps[i].Command); err != nil {
-			return nil, err
-		}
 		for _, input := range fl.inputsOf(i) {
 			if name := f.targets[input]; name != "" {
 				if l.Targets == nil {
@@ -76,6 +68,24 @@ func (f *found) assemble(ctx context.Context, target string) (*link.Link, error)
 		}
 	}
 	l.Notes = append(l.Notes, f.notes(fl, chosen)...)
+	return l, nil
+}
+
+// commandsOf makes a link of some steps, without the names of its inputs.
+func (f *found) commandsOf(ctx context.Context, steps []int) (*link.Link, error) {
+	last := f.last(steps)
+	l := &link.Link{Format: link.Format, Target: nameOf(last), Device: []link.Command{}, Tree: f.tree}
+	if f.build != nil {
+		l.Build = f.build(last)
+	}
+	for _, i := range steps {
+		if err := f.check(f.steps[i], l); err != nil {
+			return nil, err
+		}
+		if err := addCommand(ctx, l, *f.steps[i].Command); err != nil {
+			return nil, err
+		}
+	}
 	return l, nil
 }
 
@@ -103,9 +113,12 @@ func (f *found) check(s link.Step, l *link.Link) error {
 	if s.Unreadable != "" {
 		return fault.Input(s.Place, s.Unreadable, "")
 	}
+	var made []string
+	for _, c := range l.Device {
+		made = append(made, cmdline.Parse(c).Output())
+	}
 	for _, input := range cmdline.Parse(*s.Command).Inputs() {
-		made := slices.ContainsFunc(l.Device, func(c link.Command) bool { return cmdline.Parse(c).Output() == input })
-		if _, err := os.Stat(input); err == nil || made {
+		if slices.Contains(made, input) || exists(input) {
 			continue
 		}
 		if keep := howToKeep(input); keep != "" {

@@ -52,18 +52,22 @@ type found struct {
 
 // Capture finds the link.
 func Capture(ctx context.Context, s Source) (*link.Link, error) {
-	var err error
-	if s.Dir, err = filepath.Abs(s.Dir); err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
-		return nil, fault.Input("", "the folder "+s.Dir+" does not exist", "Give -C the folder in which the link runs.")
-	}
-	f, saved, err := s.read(ctx)
+	f, saved, err := s.open(ctx)
 	if saved != nil || err != nil {
 		return saved, err
 	}
 	return f.assemble(ctx, s.Target)
+}
+
+// open checks the source's folder, and reads it.
+func (s Source) open(ctx context.Context) (_ *found, _ *link.Link, err error) {
+	if s.Dir, err = filepath.Abs(s.Dir); err != nil {
+		return nil, nil, err
+	}
+	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
+		return nil, nil, fault.Input("", "the folder "+s.Dir+" does not exist", "Give -C the folder in which the link runs.")
+	}
+	return s.read(ctx)
 }
 
 // IsLabel reports whether a source's name is a Bazel label.

@@ -110,6 +110,9 @@ func (f *found) ask(cause string, links, others []int) error {
 	if len(links) > most {
 		lines = append(lines, fmt.Sprintf("  and %d more", len(links)-most))
 	}
+	if len(links) > 1 {
+		lines = append(lines, "Or take them all: 'linkbisect run --all' gives each library's cost over every link.")
+	}
 	for _, doubt := range f.doubts[:min(len(f.doubts), mostDoubts)] {
 		lines = append(lines, passedOver(doubt))
 	}

@@ -22,10 +22,15 @@ type flow struct {
 	makers map[string][]int
 	// real caches paths with their symbolic links resolved.
 	real map[string]string
+	// archived caches the inputs of the steps that are no links, which many links lead to.
+	archived map[int][]string
 }
 
 func newFlow(steps []link.Step) *flow {
-	fl := &flow{steps: steps, isLink: make([]bool, len(steps)), makers: map[string][]int{}, real: map[string]string{}}
+	fl := &flow{
+		steps: steps, isLink: make([]bool, len(steps)),
+		makers: map[string][]int{}, real: map[string]string{}, archived: map[int][]string{},
+	}
 	for i, s := range steps {
 		if s.Command == nil || len(s.Command.Args) == 0 {
 			continue
@@ -45,15 +50,22 @@ func newFlow(steps []link.Step) *flow {
 
 func (fl *flow) inputsOf(step int) []string {
 	s := fl.steps[step]
-	if !fl.isLink[step] {
-		inputs, _ := cmdline.Flow(*s.Command)
-		return inputs
+	if fl.isLink[step] {
+		return append(linkInputs(*s.Command), s.Hinted().Reads...)
 	}
-	line := cmdline.Parse(*s.Command)
-	inputs := append(line.Inputs(), s.Hinted().Reads...)
+	if _, known := fl.archived[step]; !known {
+		fl.archived[step], _ = cmdline.Flow(*s.Command)
+	}
+	return fl.archived[step]
+}
+
+// linkInputs lists the files that a link names, and those that its -l options may mean.
+func linkInputs(c link.Command) []string {
+	line := cmdline.Parse(c)
+	inputs, folders := line.Inputs(), line.Values("-L")
 	for _, name := range line.Values("-l") {
-		for _, dir := range line.Values("-L") {
-			stem := s.Command.Abs(filepath.Join(dir, "lib"+name))
+		for _, dir := range folders {
+			stem := c.Abs(filepath.Join(dir, "lib"+name))
 			inputs = append(inputs, stem+".a", stem+".so")
 		}
 	}

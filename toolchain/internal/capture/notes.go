@@ -19,20 +19,34 @@ const watchIt = "linkbisect capture --watch --out build.json -- BUILD"
 const mostDoubts = 3
 
 // notes says in what the chosen links may differ from what the user has in mind.
-func (f *found) notes(fl *flow, chosen []int) (notes []string) {
+func (f *found) notes(fl *flow, chosen []int) []string {
+	return slices.Concat(f.launcherNotes(chosen), f.guessNotes(chosen), f.otherDeviceLinks(fl, chosen), f.doubtNotes())
+}
+
+func (f *found) launcherNotes(chosen []int) (notes []string) {
+	const note = "The link is measured without its launcher, %s. If that changes the link, record what it runs:\n%s"
 	for _, i := range chosen {
 		if launcher := f.steps[i].Launcher; launcher != "" {
-			notes = append(notes, fmt.Sprintf("The link is measured without its launcher, %s. If that changes the link, record what it runs:\n%s", filepath.Base(launcher), watchIt))
+			notes = append(notes, fmt.Sprintf(note, filepath.Base(launcher), watchIt))
 		}
 	}
+	return slices.Compact(notes)
+}
+
+func (f *found) guessNotes(chosen []int) []string {
 	var guesses []string
 	for _, i := range chosen {
 		guesses = append(guesses, f.steps[i].Hinted().Guesses...)
 	}
-	if guesses = slices.Compact(slices.Sorted(slices.Values(guesses))); len(guesses) > 0 {
-		notes = append(notes, fmt.Sprintf("The link may not be the one that the build ran. %s. To be sure, record it:\n%s", strings.Join(guesses, "; "), watchIt))
+	if len(guesses) == 0 {
+		return nil
 	}
-	notes = append(slices.Compact(notes), f.otherDeviceLinks(fl, chosen)...)
+	guesses = slices.Compact(slices.Sorted(slices.Values(guesses)))
+	const note = "The link may not be the one that the build ran. %s. To be sure, record it:\n%s"
+	return []string{fmt.Sprintf(note, strings.Join(guesses, "; "), watchIt)}
+}
+
+func (f *found) doubtNotes() (notes []string) {
 	for _, doubt := range f.doubts[:min(len(f.doubts), mostDoubts)] {
 		notes = append(notes, passedOver(doubt))
 	}

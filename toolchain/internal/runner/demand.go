@@ -47,9 +47,9 @@ func (d *demand) ofRealLink() proc.Task {
 const hungTimes, hungAfter = 20, 10 * time.Minute
 
 // limited never waits for good, even with no timeout given: a weekly job has nobody watching.
-func limited(job proc.Job, o *survey.Observation) proc.Job {
+func limited(job proc.Job, expected float64) proc.Job {
 	if job.Timeout == 0 {
-		job.Timeout = hungAfter + time.Duration(hungTimes*o.Seconds*float64(time.Second))
+		job.Timeout = hungAfter + time.Duration(hungTimes*expected*float64(time.Second))
 	}
 	return job
 }

@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/text"
@@ -26,14 +25,11 @@ func (p *Phase) Describe() *survey.Description {
 		Kept:       text.Each(text.Spell, pinned.Kept),
 		Directives: directives(p.stage.Commands, p.Observation),
 	}
-	for _, probe := range p.stage.probes {
-		d.Archs = append(d.Archs, probe.Archs...)
-	}
-	d.Archs = slices.Compact(slices.Sorted(slices.Values(d.Archs)))
+	d.Archs = survey.Archs(p.stage.probes)
 	for _, f := range pinned.Features {
 		d.Features = append(d.Features, f.Name)
 	}
-	keys := newKeyMaker(p.workbench.Link)
+	keys := stage.NewKeyMaker(p.workbench.Link)
 	for i, used := range pinned.Used {
 		lib := p.workbench.describeUsed(used, keys)
 		if pinned.Drags != nil {
@@ -42,25 +38,25 @@ func (p *Phase) Describe() *survey.Description {
 		d.Libraries = append(d.Libraries, lib)
 	}
 	for _, unused := range pinned.Unused {
-		d.Libraries = append(d.Libraries, describe(unused))
+		d.Libraries = append(d.Libraries, stage.Describe(unused))
 	}
 	return d
 }
 
-func (w *Workbench) describeUsed(used stage.Library, keys keyMaker) survey.Library {
-	lib := describe(used.Library)
+func (w *Workbench) describeUsed(used stage.Library, keys stage.KeyMaker) survey.Library {
+	lib := stage.Describe(used.Library)
 	lib.Held = max(lib.Held, len(used.Loaded))
 	lib.Largest, lib.DeviceBytes, lib.Traits = used.Largest, used.DeviceBytes, used.Traits
 	lib.Unneeded, lib.Indivisible = used.Unneeded, used.Indivisible
-	lib.Permanent, lib.Prebuilt = w.permanent(used), w.prebuilt(used.Library)
-	held := keys.of(used.Library)
+	lib.Permanent, lib.Prebuilt = w.permanent(used), stage.IsPrebuilt(used.Library, w.Link)
+	held := keys.Of(used.Library)
 	for i, m := range used.Loaded {
 		if m.IsShared {
 			lib.SharedSymbols += m.Symbols
 		}
 		key, isHeld := held[m]
 		if !isHeld {
-			key = keys.plain(m) // a library that a shared one needs
+			key = keys.Plain(m) // a library that a shared one needs
 		}
 		facts := used.Facts[i]
 		lib.Members = append(lib.Members, survey.Member{
@@ -83,28 +79,6 @@ func (w *Workbench) permanent(used stage.Library) bool {
 	return known && used.Kind() != inventory.KindShared && slices.ContainsFunc(used.Loaded, func(m *inventory.Member) bool {
 		return slices.ContainsFunc(m.Defines, func(s inventory.Symbol) bool { return s.Number == main })
 	})
-}
-
-// prebuilt goes by the folder, where the build has no name for a library. A command may run one level down in its build.
-func (w *Workbench) prebuilt(lib *inventory.Library) bool {
-	top := cmp.Or(w.Link.Tree, filepath.Dir(w.Link.Commands()[0].Dir))
-	relative, err := filepath.Rel(top, lib.Path)
-	return lib.Target == "" && filepath.IsAbs(lib.Path) && err == nil && !filepath.IsLocal(relative)
-}
-
-func describe(lib *inventory.Library) survey.Library {
-	out := survey.Library{
-		Name: text.Spell(lib.Name), Path: text.Spell(lib.Path), Target: lib.Target, Kind: lib.Kind(),
-		AddedBy: text.Spell(lib.AddedBy), Discovered: lib.Discovered, Held: len(lib.Members), DeviceLink: lib.DeviceLink,
-		WholeArchive: lib.Forced && lib.File != nil && lib.File.Kind == inventory.Archive,
-	}
-	for _, m := range lib.Members {
-		out.Bytes += m.Size
-		if m.Device == nil && !m.DeviceLink {
-			out.LinkedDeviceBytes += m.DeviceCode
-		}
-	}
-	return out
 }
 
 // partDrags keeps the members' names only of the largest drags. A chain of a thousand libraries has half a

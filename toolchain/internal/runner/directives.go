@@ -67,6 +67,14 @@ func directives(commands []link.Command, o *survey.Observation) []survey.Directi
 	return slices.Compact(all)
 }
 
+// DirectivesDigest identifies what the files that some commands' options name hold. It is empty if there are none.
+func DirectivesDigest(commands []link.Command) (digest string) {
+	for _, d := range directives(commands, &survey.Observation{}) {
+		digest += d.Hash
+	}
+	return digest
+}
+
 // readDirective passes over a script that only names inputs: those are libraries, and are compared as such.
 func readDirective(path string, binary bool) (content []byte, ok bool) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {

@@ -27,8 +27,8 @@ type guard struct {
 	lapsed bool
 }
 
-func newGuard(l *link.Link) *guard {
-	g := &guard{folders: buildFolders(l)}
+func newGuard(tree string, commands []link.Command) *guard {
+	g := &guard{folders: buildFolders(tree, commands)}
 	g.writable, g.before = proc.Writable(g.folders...), g.files()
 	for _, granted := range proc.Granted() {
 		g.lapsed = g.lapsed || slices.ContainsFunc(g.folders, func(dir string) bool { return proc.Within(dir, granted) })
@@ -37,9 +37,9 @@ func newGuard(l *link.Link) *guard {
 }
 
 // buildFolders lists those in which the commands run, and those of each path that they name.
-func buildFolders(l *link.Link) []string {
-	folders := map[string]bool{l.Tree: true}
-	for _, c := range l.Commands() {
+func buildFolders(tree string, commands []link.Command) []string {
+	folders := map[string]bool{tree: true}
+	for _, c := range commands {
 		folders[c.Dir] = true
 		for _, item := range cmdline.Parse(c).Items {
 			if item.Role != cmdline.Search && item.Value != "" {

@@ -99,7 +99,7 @@ type questions struct {
 }
 
 func (q *questions) run(staged stage.Staged) (proc.Result, error) {
-	r, err := proc.Run(q.ctx, limited(q.workbench.job(staged, q.dir), q.observation))
+	r, err := proc.Run(q.ctx, limited(q.workbench.job(staged, q.dir), q.observation.Seconds))
 	q.adding.Lock()
 	defer q.adding.Unlock()
 	if isLink := staged.Outputs != nil; isLink || q.observation.Asked == nil {

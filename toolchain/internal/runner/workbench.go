@@ -63,7 +63,7 @@ type Workbench struct {
 // Open probes the tools and reads every input.
 func Open(ctx context.Context, l *link.Link, options Options) (*Workbench, error) {
 	w := &Workbench{Link: l, Probes: options.Probes, options: options, inventory: inventory.New()}
-	w.guard = newGuard(l)
+	w.guard = newGuard(l.Tree, l.Commands())
 	w.inventory.Missing = "Build it first, or give the folder in which the command runs with -C."
 	if l.Build != "" {
 		w.inventory.Missing = "Build it first: " + l.Build
@@ -100,10 +100,7 @@ func (w *Workbench) digest() string {
 func (w *Workbench) probe(ctx context.Context) error {
 	for _, s := range w.Link.Stages() {
 		for _, c := range s.Commands {
-			if err := runnable(c); err != nil {
-				return err
-			}
-			p, err := backend.Probe(ctx, s, c, w.options.Scratch)
+			p, err := Probe(ctx, s, c, w.options.Scratch)
 			if err != nil {
 				return err
 			}
@@ -111,6 +108,14 @@ func (w *Workbench) probe(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Probe finds the linker that one command of a stage runs, if that command may be run.
+func Probe(ctx context.Context, s link.Stage, c link.Command, temp string) (survey.Probe, error) {
+	if err := runnable(c); err != nil {
+		return survey.Probe{}, err
+	}
+	return backend.Probe(ctx, s, c, temp)
 }
 
 func runnable(c link.Command) error {
@@ -160,7 +165,7 @@ func (w *Workbench) job(staged stage.Staged, dir string) proc.Job {
 
 // job is for a link of a surveyed phase.
 func (p *Phase) job(staged stage.Staged, dir string) proc.Job {
-	return limited(p.workbench.job(staged, dir), p.Observation)
+	return limited(p.workbench.job(staged, dir), p.Observation.Seconds)
 }
 
 // runAlone runs one task with nothing beside it.

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -27,6 +28,14 @@ type Probe struct {
 
 // Tool is the linker with its version.
 func (p Probe) Tool() string { return strings.TrimSpace(p.Linker + " " + p.Version) }
+
+// Archs lists the targets of some probes, each once.
+func Archs(probes []Probe) (archs []string) {
+	for _, p := range probes {
+		archs = append(archs, p.Archs...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(archs)))
+}
 
 // plainProbe is a Probe without its JSON methods.
 type plainProbe Probe

@@ -34,6 +34,9 @@ type Findings struct {
 	Spent    bisect.Spent `json:"spent"`
 	// Timed counts the links that were run beyond the surveys.
 	Timed int `json:"timed_links"`
+	// Under --all, Links counts the build's, and every time is a sum over them. Checked names those that were compared.
+	Links   int      `json:"links,omitempty"`
+	Checked []string `json:"checked,omitempty"`
 }
 
 // A Limit is one bound of the policy, with what was found.
@@ -45,6 +48,8 @@ type Limit struct {
 	Allowed  float64         `json:"allowed"`
 	Increase bisect.Estimate `json:"increase"`
 	Verdict  string          `json:"verdict"`
+	// Target is set under --all for a size, which is one link's.
+	Target string `json:"target,omitempty"`
 }
 
 // The kinds of change.
@@ -72,4 +77,6 @@ type Change struct {
 	PulledInBy []why.Reference `json:"pulled_in_by"`
 	// Waived holds the reason of the waiver that covers it.
 	Waived string `json:"waived"`
+	// Links counts, under --all, those in which it differs.
+	Links int `json:"links,omitempty"`
 }

@@ -3,6 +3,7 @@ package console
 
 import (
 	"io"
+	"math"
 	"os"
 	"time"
 
@@ -35,6 +36,15 @@ func New(out *os.File, quiet, verbose bool) *Console {
 	writer := zerolog.ConsoleWriter{Out: c, NoColor: true, TimeFormat: time.TimeOnly}
 	c.Log = zerolog.New(writer).Level(level).With().Timestamp().Logger()
 	return c
+}
+
+// Inner is for a run within another, which tells the progress itself. It keeps warnings and each trial's line.
+func (c *Console) Inner() *Console {
+	inner := &Console{Log: c.Log, out: c.out, reported: math.MaxInt}
+	if c.Log.GetLevel() == zerolog.InfoLevel {
+		inner.Log = c.Log.Level(zerolog.WarnLevel)
+	}
+	return inner
 }
 
 // Write prints a log line above the bar.

@@ -2,8 +2,11 @@
 package grouping
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -21,7 +24,7 @@ const (
 	severalOwners    = "(several owners)"
 )
 
-// A Grouping sorts the members of one link.
+// A Grouping sorts the members of one build.
 type Grouping struct {
 	By string
 	// Warnings say where it may be wrong.
@@ -32,9 +35,9 @@ type Grouping struct {
 }
 
 // New reads what the build says of its sources, and for owners a CODEOWNERS file. With no name, that is
-// looked for above the sources, and then above the working folder.
-func New(by string, l *toolchain.Link, ownersFile string) (*Grouping, error) {
-	g := &Grouping{By: by, places: newPlaces(l)}
+// looked for above the sources, and then above the working folder. top is where members' keys start.
+func New(by, top, ownersFile string) (*Grouping, error) {
+	g := &Grouping{By: by, places: newPlaces(top)}
 	if len(g.places.sources.Files) == 0 {
 		g.Warnings = append(g.Warnings, "The build does not say where its sources lie, so each "+by+" goes by the paths of the libraries and objects.")
 	}
@@ -61,8 +64,26 @@ func (g *Grouping) Of(lib toolchain.Library, m toolchain.Member) string {
 	return filepath.Dir(path)
 }
 
-// Around names the group for a library whose members lie in several, and cannot be told apart.
-func (g *Grouping) Around(groups []string) string {
+// A library counts as one group's if nearlyAll of its predicted cost lies there.
+const nearlyAll = 0.9
+
+// OfWhole places a library whose members' costs are only predicted. What no feature predicts may be any member's.
+func (g *Grouping) OfWhole(lib toolchain.Library, predicted []float64, unpredicted float64) string {
+	inGroup := map[string]float64{}
+	for i, m := range lib.Members {
+		inGroup[g.Of(lib, m)] += predicted[i]
+	}
+	groups := slices.Sorted(maps.Keys(inGroup))
+	for _, group := range groups {
+		if len(groups) == 1 || inGroup[group] > nearlyAll*(floats.Sum(predicted)+unpredicted) {
+			return group
+		}
+	}
+	return g.around(groups)
+}
+
+// around names the group for a library whose members lie in several, and cannot be told apart.
+func (g *Grouping) around(groups []string) string {
 	if g.owners != nil {
 		return severalOwners
 	}

@@ -40,7 +40,7 @@ func TestTheFolderAroundSeveral(t *testing.T) {
 	for folders, want := range map[string]string{
 		"src/a src/a/b": "src/a", "src/ab src/a": "src", "a b": ".", "/usr/lib /opt": "/", "src /opt": severalFolders,
 	} {
-		if got := (&Grouping{}).Around(strings.Fields(folders)); got != want {
+		if got := (&Grouping{}).around(strings.Fields(folders)); got != want {
 			t.Errorf("%s: got %s, want %s", folders, got, want)
 		}
 	}

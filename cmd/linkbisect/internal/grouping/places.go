@@ -16,8 +16,7 @@ type places struct {
 	sources   toolchain.SourceMap
 }
 
-func newPlaces(l *toolchain.Link) places {
-	top := cmp.Or(l.Tree, l.Commands()[0].Dir)
+func newPlaces(top string) places {
 	sources := toolchain.MapSources(top)
 	return places{top: top, root: cmp.Or(sources.Root, top), sources: sources}
 }

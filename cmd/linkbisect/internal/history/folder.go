@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whole"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -30,7 +31,7 @@ func (f Folder) Runs() (runs []Kept, warnings []string, err error) {
 			}
 		}
 		if run := rundir.Dir(filepath.Join(dir, name)); (d.IsDir() || d.Type() == fs.ModeSymlink) && run.IsRun() {
-			saved, err := run.Load()
+			saved, err := load(run)
 			if err == nil && !saved.Result.Complete {
 				err = errors.New("it did not finish")
 			}
@@ -40,10 +41,26 @@ func (f Folder) Runs() (runs []Kept, warnings []string, err error) {
 				runs = append(runs, Kept{name, saved})
 			}
 		}
-		if d.IsDir() && strings.Count(name, "/") >= deepest-1 {
+		// A whole build's samples are no runs to follow.
+		if d.IsDir() && (strings.Count(name, "/") >= deepest-1 || rundir.Dir(filepath.Join(dir, name)).IsWhole()) {
 			return fs.SkipDir
 		}
 		return nil
 	})
 	return runs, warnings, err
+}
+
+func load(run rundir.Dir) (*rundir.Saved, error) {
+	if !run.IsWhole() {
+		return run.Load()
+	}
+	w, err := run.WholeResult()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := run.Plan()
+	if err != nil {
+		return nil, err
+	}
+	return whole.AsOneLink(plan, w), nil
 }

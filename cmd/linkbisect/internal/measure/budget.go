@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 // A Budget is either a number of full links for each phase, or a time for the whole run.
@@ -18,7 +20,7 @@ type Budget struct {
 func (b *Budget) UnmarshalText(text []byte) error {
 	s := strings.ToLower(strings.TrimSpace(string(text)))
 	if number, ok := strings.CutSuffix(strings.ReplaceAll(s, "×", "x"), "x"); ok {
-		if n, err := strconv.ParseFloat(number, 64); err == nil && n >= 1 && !math.IsInf(n, 0) {
+		if n, err := strconv.ParseFloat(number, 64); err == nil && n > 0 && !math.IsInf(n, 0) {
 			*b = Budget{Links: n}
 			return nil
 		}
@@ -26,7 +28,21 @@ func (b *Budget) UnmarshalText(text []byte) error {
 		*b = Budget{Wall: d}
 		return nil
 	}
-	return fmt.Errorf("%q is not a budget: give full links, 1x or more, as in 15x; or a time, as in 45m or 2h", text)
+	return fmt.Errorf("%q is not a budget: give full links, as in 15x; or a time, as in 45m or 2h", text)
+}
+
+// IsZero reports whether none was given.
+func (b Budget) IsZero() bool { return b == Budget{} }
+
+// OfOneLink gives an error for a budget that does not cover a survey.
+func (b Budget) OfOneLink() error {
+	if b.Wall == 0 && b.Links < 1 {
+		return &toolchain.Error{
+			Cause:  fmt.Sprintf("%q is not a budget for one link", b),
+			Remedy: "Give full links, 1x or more, as in 15x; or a time, as in 45m or 2h. Only --all can do with less.",
+		}
+	}
+	return nil
 }
 
 func (b Budget) String() string {

@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 // resumeOrStart takes up the run in the folder, or keeps that aside and begins another.
@@ -89,8 +90,11 @@ func (r *Run) finished() *result.Result {
 	return saved
 }
 
-func (r *Run) machine() string {
-	if r.Options.Executor.Lanes() > 0 {
+func (r *Run) machine() string { return Machine(r.Options.Executor) }
+
+// Machine describes where an executor's links run.
+func Machine(e toolchain.Executor) string {
+	if e.Lanes() > 0 {
 		return "a Slurm cluster"
 	}
 	model := runtime.GOARCH

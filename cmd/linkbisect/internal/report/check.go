@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -52,11 +53,18 @@ func Check(f *check.Findings) *Document {
 		t := d.Table("lrrl", "limit on", "allows", "increase", "verdict")
 		for _, l := range f.Limits {
 			name, allowed, increase := limitCells(l)
+			if l.Target != "" {
+				name += " of " + l.Target
+			}
 			t.Row(name, allowed, increase, l.Verdict)
 		}
 	}
 	d.Warnings(f.Warnings)
 	d.Heading("")
+	if f.Links > 0 {
+		d.Say("Spent %.2fx the time of linking each once. Compared link by link: %s.", f.Spent.FullLinks, cmp.Or(show.List(f.Checked), "none"))
+		return d
+	}
 	d.Say("Spent %.1f full links (%s beyond the surveys).", f.Spent.FullLinks, show.Count(f.Timed, "timed link"))
 	return d
 }
@@ -72,18 +80,22 @@ func blamed(f *check.Findings) *check.Change {
 
 func checkHeadline(f *check.Findings) string {
 	start := strings.ToUpper(f.Verdict) + ": "
-	adds := fmt.Sprintf("adds %s (%s) to the %s link of %s", show.Estimate(f.Increase), show.Percent(f.Increase.Value, f.Base), show.Seconds(f.Base), f.Target)
+	what, base := "link of "+f.Target, show.Seconds(f.Base)+" link of "+f.Target
+	if f.Links > 0 {
+		what, base = "build's "+f.Target, show.Seconds(f.Base)+" of the build's "+f.Target
+	}
+	adds := fmt.Sprintf("adds %s (%s) to the %s", show.Estimate(f.Increase), show.Percent(f.Increase.Value, f.Base), base)
 	switch {
 	case f.Reason != "":
 		return start + f.Reason + "."
 	case len(f.Changes)+len(f.Setup) == 0 && f.Verdict == check.Pass:
-		return start + "nothing in the link of " + f.Target + " has changed."
+		return start + "nothing in the " + what + " has changed."
 	}
 	line := start + "the change " + adds
 	if i := slices.IndexFunc(f.Limits, func(l check.Limit) bool { return l.Verdict == check.Fail }); i >= 0 {
 		name, allowed, increase := limitCells(f.Limits[i])
 		if line += "; the limit is " + allowed; i > 0 {
-			line = fmt.Sprintf("%sthe change adds %s to the %s of %s; the limit is %s", start, increase, name, f.Target, allowed)
+			line = fmt.Sprintf("%sthe change adds %s to the %s of %s; the limit is %s", start, increase, name, cmp.Or(f.Limits[i].Target, f.Target), allowed)
 		}
 	} else {
 		line += "; the limit is " + show.Seconds(f.Limits[0].Allowed)
@@ -115,6 +127,9 @@ func changeRow(c check.Change) []string {
 	}
 	if c.Kind == check.PulledIn {
 		kind = show.Count(c.Members, "more member")
+	}
+	if c.Links > 1 {
+		kind += " in " + show.Count(c.Links, "link")
 	}
 	if c.Seconds.HalfWidth() > 0 {
 		if adds, margin = show.Seconds(c.Seconds.Value), show.Margin(c.Seconds); c.Basis == result.Modelled && cause != "" {

@@ -8,18 +8,18 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
-// groupRows lays out a phase's largest groups, and one row for the rest. It is nil where nothing was grouped.
-func groupRows(p *result.Phase) *Table {
+// groupRows lays out the largest groups of some seconds, and one row for the rest. It is nil where nothing was grouped.
+func groupRows(by string, groups []result.Group, whole float64) *Table {
 	const mostGroups = 15
-	if len(p.Groups) == 0 {
+	if len(groups) == 0 {
 		return nil
 	}
-	t := &Table{Align: "lrrrl", Header: []string{p.GroupedBy, "share", "", "part", "libraries"}}
-	listed := p.Groups[:min(len(p.Groups), mostGroups)]
+	t := &Table{Align: "lrrrl", Header: []string{by, "share", "", "part", "libraries"}}
+	listed := groups[:min(len(groups), mostGroups)]
 	for _, g := range listed {
-		t.Row(g.Name, show.Seconds(g.Seconds.Value), show.Margin(g.Seconds), show.Percent(g.Seconds.Value, p.Seconds.Value), firstFew(g.Libraries))
+		t.Row(g.Name, show.Seconds(g.Seconds.Value), show.Margin(g.Seconds), show.Percent(g.Seconds.Value, whole), firstFew(g.Libraries))
 	}
-	rest := p.Groups[len(listed):]
+	rest := groups[len(listed):]
 	if len(rest) == 0 {
 		return t
 	}
@@ -27,9 +27,11 @@ func groupRows(p *result.Phase) *Table {
 	for _, g := range rest {
 		seconds += g.Seconds.Value
 	}
-	t.Row(show.Count(len(rest), "other"), show.Seconds(seconds), "", show.Percent(seconds, p.Seconds.Value), "")
+	t.Row(show.Count(len(rest), "other"), show.Seconds(seconds), "", show.Percent(seconds, whole), "")
 	return t
 }
+
+func groupsOfPhase(p *result.Phase) *Table { return groupRows(p.GroupedBy, p.Groups, p.Seconds.Value) }
 
 func firstFew(names []string) string {
 	const few = 2
@@ -40,7 +42,7 @@ func firstFew(names []string) string {
 }
 
 func (d *Document) groups(p *result.Phase) {
-	if t := groupRows(p); t != nil {
+	if t := groupsOfPhase(p); t != nil {
 		d.Table(t.Align, t.Header...).Rows = t.Rows
 	}
 }

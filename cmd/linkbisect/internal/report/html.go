@@ -30,7 +30,12 @@ type pageCell struct {
 func (d *Document) Page(w io.Writer) error { return d.pageWith(w, nil) }
 
 func (d *Document) pageWith(w io.Writer, charts []chart) error {
-	page := documentPage{Charts: charts}
+	page := d.page()
+	page.Charts = charts
+	return pages.ExecuteTemplate(w, "document.html", page)
+}
+
+func (d *Document) page() (page documentPage) {
 	for _, b := range d.blocks {
 		block := pageBlock{Kind: map[blockKind]string{heading: "heading", paragraph: "paragraph", item: "item", code: "code", table: "table"}[b.kind], Text: b.text}
 		if b.kind == title {
@@ -52,7 +57,7 @@ func (d *Document) pageWith(w io.Writer, charts []chart) error {
 			page.Blocks = append(page.Blocks, block)
 		}
 	}
-	return pages.ExecuteTemplate(w, "document.html", page)
+	return page
 }
 
 //go:embed page
@@ -63,7 +68,7 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": show.Text, "seconds": show.Seconds, "margin": show.Margin, "estimate": show.Estimate, "percent": show.Percent, "bytes": show.Bytes,
 	"title": phaseTitle, "setup": setup, "growth": growth, "findings": findings, "failure": failure, "label": label, "capital": capital,
 	"cause": causeText, "lines": show.Lines, "inside": insideLines, "templates": costlyTemplates, "holders": holders,
-	"groups": groupRows,
+	"groups": groupsOfPhase,
 	"style":  func() template.CSS { return template.CSS(asset("page.css")) },
 	"script": func() template.JS { return template.JS(asset("run.js")) },
 }).ParseFS(pageFiles, "page/*.html"))

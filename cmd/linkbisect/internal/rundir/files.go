@@ -13,7 +13,7 @@ import (
 )
 
 type document interface {
-	Survey | result.Result | toolchain.Link
+	Survey | result.Result | toolchain.Link | Plan | Timings | result.Whole
 }
 
 func readJSON[T document](d Dir, name string, newest int) (*T, error) {

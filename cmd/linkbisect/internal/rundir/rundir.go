@@ -2,12 +2,15 @@
 package rundir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sys/unix"
@@ -37,6 +40,17 @@ type Dir string
 // File is the path of one of the run's files.
 func (d Dir) File(name string) string { return filepath.Join(string(d), name) }
 
+// NameFor turns a target into the name of a folder.
+func NameFor(target string) string {
+	name := strings.Map(func(r rune) rune {
+		if r == '/' || r == ':' || r < ' ' {
+			return '_'
+		}
+		return r
+	}, target)
+	return cmp.Or(strings.Trim(name, "_.@"), "link")
+}
+
 // Find accepts a run's folder or any of its files.
 func Find(path string) (Dir, error) {
 	d := Dir(path)
@@ -52,8 +66,8 @@ func Find(path string) (Dir, error) {
 	return d, nil
 }
 
-// IsRun reports whether the folder holds a survey or a result.
-func (d Dir) IsRun() bool { return d.has(SurveyFile) || d.has(ResultFile) }
+// IsRun reports whether the folder holds a survey, a plan or a result.
+func (d Dir) IsRun() bool { return d.has(SurveyFile) || d.IsWhole() || d.has(ResultFile) }
 
 func (d Dir) has(name string) bool {
 	_, err := os.Lstat(d.File(name))
@@ -66,6 +80,10 @@ func (d Dir) Lock() (unlock func(), err error) {
 	if _, err := d.Existing(); err != nil {
 		return nil, err
 	}
+	return d.lock()
+}
+
+func (d Dir) lock() (unlock func(), err error) {
 	// NFS locks a file for all machines, but a folder only for this one.
 	var file *os.File
 	if err = os.MkdirAll(string(d), 0o755); err == nil {
@@ -100,15 +118,21 @@ func (d Dir) Existing() (*Survey, error) {
 	if d.has(SurveyFile) {
 		return d.Survey()
 	}
-	for _, name := range d.derived() {
-		if d.has(name) {
-			return nil, &toolchain.Error{
-				Place: string(d), Cause: "the folder is not a run's, and already has a " + name,
-				Remedy: "Choose another with --out; nothing was changed.",
-			}
+	if d.IsWhole() {
+		return nil, d.notOfOneLink()
+	}
+	return nil, d.hasNone(d.derived())
+}
+
+// hasNone gives an error if a folder that is no run's has one of the files.
+func (d Dir) hasNone(names []string) error {
+	if i := slices.IndexFunc(names, d.has); i >= 0 {
+		return &toolchain.Error{
+			Place: string(d), Cause: "the folder is not a run's, and already has a " + names[i],
+			Remedy: "Choose another with --out; nothing was changed.",
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 // derived lists the files that a run writes after its survey.
@@ -119,12 +143,16 @@ func (d Dir) derived() []string {
 
 // Retire moves the run into a folder of its own under EarlierDir, and returns that folder.
 func (d Dir) Retire(s *Survey) (string, error) {
-	to := d.File(filepath.Join(EarlierDir, s.Created.UTC().Format("20060102-150405.000")))
+	return d.retire(s.Created, append(d.derived(), SurveyFile))
+}
+
+// retire moves the files in order. While the last is here, a start that follows a crash finishes the move.
+func (d Dir) retire(created time.Time, names []string) (string, error) {
+	to := d.File(filepath.Join(EarlierDir, created.UTC().Format("20060102-150405.000")))
 	if err := os.MkdirAll(to, 0o755); err != nil {
 		return "", err
 	}
-	// The survey goes last: while it is here, a start that follows a crash finishes the move.
-	for _, name := range append(d.derived(), SurveyFile) {
+	for _, name := range names {
 		if err := os.Rename(d.File(name), filepath.Join(to, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
@@ -134,6 +162,9 @@ func (d Dir) Retire(s *Survey) (string, error) {
 
 // Survey reads the survey.
 func (d Dir) Survey() (*Survey, error) {
+	if d.IsWhole() {
+		return nil, d.notOfOneLink()
+	}
 	s, err := readJSON[Survey](d, SurveyFile, Format)
 	if err == nil && slices.ContainsFunc(s.Phases, func(p SurveyedPhase) bool {
 		return p.Observation == nil || p.Description == nil || !p.Description.Valid()
@@ -145,13 +176,20 @@ func (d Dir) Survey() (*Survey, error) {
 
 // Result reads the result.
 func (d Dir) Result() (*result.Result, error) {
+	if d.IsWhole() {
+		return nil, d.notOfOneLink()
+	}
+	return readResult[result.Result](d)
+}
+
+func readResult[T result.Result | result.Whole](d Dir) (*T, error) {
 	if !d.has(ResultFile) {
 		return nil, &toolchain.Error{
 			Place: string(d), Cause: "the run has no result yet",
 			Remedy: "Repeat its 'linkbisect run' command to finish it. 'linkbisect report --refit' gives the answer so far.",
 		}
 	}
-	return readJSON[result.Result](d, ResultFile, result.Format)
+	return readJSON[T](d, ResultFile, result.Format)
 }
 
 // Saved is all that a run has recorded and found.

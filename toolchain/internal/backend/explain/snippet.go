@@ -60,6 +60,14 @@ func targetOf(lib survey.Library) Target {
 	return newTarget(strings.TrimPrefix(strings.TrimSuffix(file, filepath.Ext(file)), "lib"))
 }
 
+// OwnTarget is that of a library which the build makes. For any other it is empty.
+func OwnTarget(lib survey.Library) Target {
+	if lib.Prebuilt {
+		return Target{}
+	}
+	return targetOf(lib)
+}
+
 // spell puts the target's name for each TARGET_NAME.
 func (t Target) spell(cmake, bazel string) Snippet {
 	if t.name == "" {
@@ -149,9 +157,19 @@ func bazelArchs(archs []string) string {
 func (t Target) MadeShared(program Target) Snippet {
 	bazel := fmt.Sprintf(`# in the BUILD file of %[2]s; then name it in the dynamic_deps of %[3]s
 cc_shared_library(name = "%[1]s_shared", deps = [":%[1]s"], visibility = ["//visibility:public"])`, t.name, t.label, program.label)
-	return t.spell(`set_target_properties(TARGET_NAME PROPERTIES POSITION_INDEPENDENT_CODE ON)
+	return t.spell(sharedInCMake, bazel)
+}
+
+const sharedInCMake = `set_target_properties(TARGET_NAME PROPERTIES POSITION_INDEPENDENT_CODE ON)
 add_library(TARGET_NAME_shared SHARED $<TARGET_OBJECTS:TARGET_NAME>)
-set_property(TARGET TARGET_NAME APPEND PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT TARGET_NAME_shared)`, bazel)
+set_property(TARGET TARGET_NAME APPEND PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT TARGET_NAME_shared)`
+
+// SharedForAll is MadeShared for every consumer.
+func (t Target) SharedForAll() Snippet { return t.MadeShared(Target{label: "each program"}) }
+
+// DeviceLinkedAlone gives a static library a device link of its own.
+func (t Target) DeviceLinkedAlone() Snippet {
+	return t.withProperties("CUDA_RESOLVE_DEVICE_SYMBOLS ON", "")
 }
 
 // LoadedAsNeeded undoes $<LINK_LIBRARY:WHOLE_ARCHIVE,...>. It needs CMake 3.24.

@@ -64,7 +64,7 @@ func (s Subject) Leaving() (text string, how Snippet, can bool) {
 	case lib.Ties.Pointers:
 		return stays + "calls through pointers may cross between it and other libraries.", Snippet{}, false
 	case lib.Ties.Inside:
-		how = s.Own.withProperties("CUDA_RESOLVE_DEVICE_SYMBOLS ON", "")
+		how = s.Own.DeviceLinkedAlone()
 		return " No device call crosses its border, so it can be device-linked once, by itself.", how, true
 	}
 	how = s.Own.withProperties("CUDA_SEPARABLE_COMPILATION OFF", s.Own.inRule("rdc = False"))

@@ -159,3 +159,14 @@ func (s subject) forDriversArchive() cause.Advice {
 	pattern := strings.ReplaceAll(flag, "+", "[+]")
 	return explain.Advice(change, s.Program.Without(pattern, "LINK_OPTIONS", "CMAKE_EXE_LINKER_FLAGS"), next)
 }
+
+// AdviseAhead has an archive become a shared library.
+func (Backend) AdviseAhead(libraries []survey.Library) cause.Ahead {
+	lib := libraries[0]
+	change := "Build it as a shared library, in builds that are relinked often. Each program then needs it at run time."
+	if lib.Prebuilt {
+		change = "Link its shared form, if it has one. Each program then needs it at run time."
+	}
+	advice := explain.Advice(change, explain.OwnTarget(lib).SharedForAll(), "")
+	return cause.Ahead{Kind: "make-shared", Name: "make " + lib.Name + " shared", Advice: advice}
+}

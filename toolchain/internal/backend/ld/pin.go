@@ -11,6 +11,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 )
 
+const ltoMode = "LTO"
+
 // Pin fixes the members that trials link.
 func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 	if o.Opened != nil {
@@ -23,7 +25,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 		return nil, err
 	}
 	g, p := l.graph, l.graph.pinned
-	hashes := make([]uint64, len(l.inventory.Names))
+	hashes := &nameHashes{inventory: l.inventory}
 	for u := range p.Used {
 		l.describe(&p.Used[u], hashes, bringers)
 	}
@@ -55,7 +57,7 @@ func (l *Stage) link(o *survey.Observation) (bringers map[string][]int, err erro
 	all := slices.Concat(members...)
 	l.machine = stubMachine(all)
 	if slices.ContainsFunc(all, l.hasIR) {
-		p.Mode = "LTO"
+		p.Mode = ltoMode
 	}
 	g := newGraph(p, len(l.inventory.Names))
 	g.entries, g.live, g.rooted = l.entryPoints(), o.Live, l.collects() || p.Mode != ""
@@ -130,38 +132,16 @@ func (l *Stage) addLibraries(p *stage.Pinned, members [][]*inventory.Member) {
 	}
 }
 
-// describe fills in a library's facts. hashes caches the hashes of names.
-func (l *Stage) describe(library *stage.Library, hashes []uint64, bringers map[string][]int) {
-	hash := func(s inventory.Symbol) uint64 {
-		if hashes[s.Number] == 0 {
-			hashes[s.Number] = stage.NameHash(l.inventory.Names[s.Number])
-		}
-		return hashes[s.Number]
-	}
+// describe fills in a library's facts.
+func (l *Stage) describe(library *stage.Library, hashes *nameHashes, bringers map[string][]int) {
 	var sized []survey.Sized
 	for _, m := range library.Loaded {
-		// Sums, so that the order of symbols does not matter.
-		var defines, needs uint64
-		for _, s := range m.Defines {
-			size := uint64(s.Size)
-			// nvcc's lists of names hold the module id, whose length varies. A shared library's code is not linked.
-			if (m.Device != nil && s.Weak) || m.IsShared {
-				size = 0
-			}
-			defines += stage.Mix(hash(s), size)
-			if m.IsShared {
-				continue
-			}
-			sized = append(sized, survey.Sized{Name: l.inventory.Names[s.Number], Bytes: int64(s.Size)})
-		}
-		for _, s := range m.Needs {
-			needs += hash(s)
+		for i := 0; i < len(m.Defines) && !m.IsShared; i++ {
+			sized = append(sized, survey.Sized{Name: l.inventory.Names[m.Defines[i].Number], Bytes: int64(m.Defines[i].Size)})
 		}
 		addDeviceBytes(library, m)
 		library.SplitSections += l.counts(m).SplitSections
-		library.Facts = append(library.Facts, stage.Facts{
-			Values: l.values(m, len(bringers[m.Path]) == 1), Fingerprint: stage.Mix(defines, needs, uint64(m.Sections), uint64(m.Symbols)),
-		})
+		library.Facts = append(library.Facts, stage.Facts{Values: l.values(m, len(bringers[m.Path]) == 1), Fingerprint: hashes.fingerprint(m)})
 	}
 	library.Largest = stage.Largest(sized)
 	// A shared library's further members are the libraries that it needs.

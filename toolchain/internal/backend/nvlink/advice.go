@@ -55,3 +55,20 @@ func adviseOnSize(s explain.Subject) cause.Advice {
 	}
 	return explain.Advice(change, explain.Snippet{}, "cuobjdump -lelf names the members that hold device code")
 }
+
+// AdviseAhead has the libraries device-linked by themselves.
+func (Backend) AdviseAhead(libraries []survey.Library) cause.Ahead {
+	ahead := cause.Ahead{Kind: "device-link-once", Name: "device-link " + libraries[0].Name + " once"}
+	if len(libraries) == 1 {
+		const change = "No device call crosses its border, so it can have a device link of its own, and leave those of its consumers."
+		ahead.Advice = explain.Advice(change, explain.OwnTarget(libraries[0]).DeviceLinkedAlone(), "")
+		return ahead
+	}
+	var others []string
+	for _, lib := range libraries[1:] {
+		others = append(others, lib.Name)
+	}
+	ahead.Change = "Its device calls need " + show.List(others) + ". Put all their objects into one library, " +
+		"and give that a device link of its own (CUDA_RESOLVE_DEVICE_SYMBOLS in CMake)."
+	return ahead
+}

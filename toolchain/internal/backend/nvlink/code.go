@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
@@ -33,6 +34,32 @@ type code struct {
 
 // closed reports whether the link takes code whose symbols are not known.
 func (c *code) closed() bool { return !c.readable && c.Symbols == nil && !c.unmatched }
+
+// kernels counts those of the member's that are not dead.
+func (c *code) kernels(m *inventory.Member, dead map[string]bool) (count int64) {
+	if !c.readable {
+		return int64(m.Device.Stubs)
+	}
+	for _, symbol := range c.Symbols {
+		if symbol.Defined && symbol.Class == fatbin.Kernel && !dead[symbol.Name] {
+			count++
+		}
+	}
+	return count
+}
+
+// fingerprint covers what a rebuild leaves as it was.
+func (c *code) fingerprint(kernels int64) uint64 {
+	var names uint64
+	for i := 0; i < len(c.Symbols) && c.readable; i++ {
+		size := uint64(0)
+		if c.exact {
+			size = uint64(c.Symbols[i].Size)
+		}
+		names += stage.Mix(stage.NameHash(c.Symbols[i].Name), size)
+	}
+	return stage.Mix(names, uint64(kernels), uint64(c.Relocations))
+}
 
 // readCode gives an error only if the member cannot be read at all.
 func readCode(m *inventory.Member, probe survey.Probe, lto bool) (*code, error) {

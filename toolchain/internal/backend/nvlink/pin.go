@@ -132,31 +132,18 @@ func (l *Stage) describe(library *stage.Library) {
 			if c == nil {
 				continue
 			}
-			kernels, names := 0, uint64(0)
 			for _, symbol := range c.Symbols {
-				size := uint64(0)
-				if c.exact {
-					size = uint64(symbol.Size)
-				}
-				if c.readable {
-					names += stage.Mix(stage.NameHash(symbol.Name), size)
-				}
-				if symbol.Defined && symbol.Class == fatbin.Kernel && !l.dead[symbol.Name] {
-					kernels++
-				}
 				if symbol.Defined {
 					sized = append(sized, survey.Sized{Name: symbol.Name, Bytes: symbol.Size})
 				}
 			}
-			if !c.readable {
-				kernels = m.Device.Stubs
-			}
-			q := quantities{code: c, archs: int64(len(s.probe.Archs)), kernels: int64(kernels), read: m.Size + hostOnly}
+			kernels := c.kernels(m, l.dead)
+			q := quantities{code: c, archs: int64(len(s.probe.Archs)), kernels: kernels, read: m.Size + hostOnly}
 			floats.Add(facts.Values, features.Values(q))
 			for arch, size := range c.byArch {
 				library.DeviceBytes[arch] += size
 			}
-			facts.Fingerprint = stage.Mix(names, uint64(kernels), uint64(c.Relocations))
+			facts.Fingerprint = c.fingerprint(kernels)
 		}
 		library.Facts = append(library.Facts, facts)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 )
@@ -60,12 +61,7 @@ func (Backend) Open(in stage.Inputs) (stage.Linker, error) {
 		s.lto = s.line.Has(cmdline.DeviceLTO...)
 		s.inputs = make([]inventory.Input, len(s.line.Items))
 		for i, item := range s.line.Items {
-			var path string
-			if item.Role == cmdline.Path && !isDeviceRuntime(item) {
-				path = c.Abs(item.Value)
-			} else if item.Role == cmdline.Search {
-				path = find(item.Value, s.probe.Search)
-			}
+			path := inputPath(item, c, s.probe)
 			if path == "" {
 				continue
 			}
@@ -82,6 +78,17 @@ func (Backend) Open(in stage.Inputs) (stage.Linker, error) {
 	l.libraries = shelf.Libraries
 	inventory.Disambiguate(l.libraries)
 	return l, nil
+}
+
+// inputPath is the file that an item names, or "".
+func inputPath(item cmdline.Item, c link.Command, probe survey.Probe) string {
+	switch {
+	case item.Role == cmdline.Path && !isDeviceRuntime(item):
+		return c.Abs(item.Value)
+	case item.Role == cmdline.Search:
+		return find(item.Value, probe.Search)
+	}
+	return ""
 }
 
 func (s *step) read(f *inventory.File) error {

@@ -1,4 +1,4 @@
-package runner
+package stage
 
 import (
 	"cmp"
@@ -10,28 +10,29 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
-// A keyMaker gives members the keys that are the same in every link of a build, and in another build
+// A KeyMaker gives members the keys that are the same in every link of a build, and in another build
 // of the same project.
-type keyMaker struct {
-	// top is the build's folder, or else the one in which its link runs.
-	top string
+type KeyMaker struct {
+	// Top is the build's folder, or else the one in which its link runs.
+	Top string
 }
 
-func newKeyMaker(l *link.Link) keyMaker {
+// NewKeyMaker makes the keys of a link.
+func NewKeyMaker(l *link.Link) KeyMaker {
 	top := cmp.Or(l.Tree, l.Commands()[0].Dir)
 	// Members' paths have their symbolic links resolved.
 	if real, err := filepath.EvalSymlinks(top); err == nil {
 		top = real
 	}
-	return keyMaker{top}
+	return KeyMaker{top}
 }
 
-// of returns the key of each member that a library holds, loaded or not. An archive may hold several
+// Of returns the key of each member that a library holds, loaded or not. An archive may hold several
 // of one name; those after the first are numbered.
-func (k keyMaker) of(lib *inventory.Library) map[*inventory.Member]string {
+func (k KeyMaker) Of(lib *inventory.Library) map[*inventory.Member]string {
 	keys, seen := map[*inventory.Member]string{}, map[string]int{}
 	for _, m := range lib.Members {
-		key := k.plain(m)
+		key := k.Plain(m)
 		seen[key]++
 		if seen[key] > 1 {
 			key += "#" + strconv.Itoa(seen[key])
@@ -41,10 +42,10 @@ func (k keyMaker) of(lib *inventory.Library) map[*inventory.Member]string {
 	return keys
 }
 
-// plain is the key of a member that is the first of its name.
-func (k keyMaker) plain(m *inventory.Member) string {
+// Plain is the key of a member that is the first of its name.
+func (k KeyMaker) Plain(m *inventory.Member) string {
 	key := m.Path
-	if relative, err := filepath.Rel(k.top, m.Path); err == nil && filepath.IsLocal(relative) {
+	if relative, err := filepath.Rel(k.Top, m.Path); err == nil && filepath.IsLocal(relative) {
 		key = relative
 	}
 	// A member that is a file of its own begins at the start of that.

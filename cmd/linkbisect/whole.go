@@ -1,0 +1,128 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whole"
+	"github.com/linkbisect/linkbisect/internal/scratch"
+	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// plan reads every link of a source that the targets choose.
+func (f *sourceFlags) plan(a *app, s toolchain.Source, timeline string) (_ *toolchain.Planner, done func(), err error) {
+	temp, done, err := scratch.Make("")
+	if err != nil {
+		return nil, nil, err
+	}
+	began := time.Now()
+	planner, err := toolchain.PlanAll(a.ctx, s, toolchain.PlanOptions{Patterns: f.Target, Timeline: timeline, Scratch: temp})
+	if err != nil {
+		done()
+		return nil, nil, err
+	}
+	a.console.Log.Info().Msgf("Planned %s in %s", show.Count(len(planner.Plan.Links), "link"), show.Seconds(time.Since(began).Seconds()))
+	return planner, done, nil
+}
+
+// runAll is the run command under --all.
+func (c *runCommand) runAll(a *app) error {
+	if c.Trace != "" {
+		return usage("--trace shows the inside of one link", "Leave out --all, or use 'linkbisect phases --trace' for the whole build.")
+	}
+	source, err := c.given(a)
+	if err != nil {
+		return err
+	}
+	planner, planned, err := c.plan(a, source, c.Timeline)
+	if err != nil {
+		return err
+	}
+	defer planned()
+	groups, err := c.grouping(planner.Plan.Top)
+	if err != nil {
+		return err
+	}
+	c.Out = cmp.Or(c.Out, outFor("all", planner.Link(0).Tree))
+	unlock, err := c.Out.LockWhole()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	options, done, err := c.forRun(a, c.Out)
+	if err != nil {
+		return err
+	}
+	defer done()
+	run := whole.Run{
+		Timer: whole.Timer{Planner: planner, Options: options, Console: a.console},
+		Dir:   c.Out, Budget: c.Budget, Thorough: c.Thorough, Seed: c.Seed, Prior: c.Prior, Measure: c.sampler(a), Interim: c.writeWholePage,
+	}
+	w, err := run.Do(a.ctx)
+	if w == nil {
+		return err
+	}
+	if groups != nil {
+		w = whole.Fit(run.Record).Result(groups)
+	}
+	return errors.Join(err, c.writeWholePage(w), wholeForms(w, c.Out).write(a.stdout, c.Format))
+}
+
+// sampler runs on one of the build's links, with the command's flags, and prints nothing of it.
+func (c *runCommand) sampler(a *app) func(l *toolchain.Link, dir, prior rundir.Dir, budget measure.Budget) error {
+	inner := &app{ctx: a.ctx, stdout: io.Discard, console: a.console.Inner()}
+	return func(l *toolchain.Link, dir, prior rundir.Dir, budget measure.Budget) error {
+		unlock, err := dir.Lock()
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		flags := runFlags{trialFlags: c.trialFlags, Budget: budget, Thorough: c.Thorough, Passes: c.Passes}
+		_, err = flags.measure(inner, l, dir, prior)
+		return err
+	}
+}
+
+func (c *runCommand) writeWholePage(w *result.Whole) error {
+	var page bytes.Buffer
+	if err := report.WholePage(&page, w); err != nil {
+		return err
+	}
+	return rundir.WriteFile(c.Out.File(rundir.ReportFile), page.Bytes())
+}
+
+func wholeForms(w *result.Whole, dir rundir.Dir) forms {
+	return forms{
+		document: func() *report.Document { return report.Whole(w, string(dir)) },
+		table:    func() *report.Table { return report.WholeTable(w) },
+		json:     jsonOf(w),
+		html:     func(out io.Writer) error { return report.WholePage(out, w) },
+	}
+}
+
+// wholeResult is the saved one, unless the command asks for what only the fit has.
+func (c *reportCommand) wholeResult(dir rundir.Dir) (*result.Whole, error) {
+	if c.by() == "" && !c.Refit {
+		return dir.WholeResult()
+	}
+	record, err := dir.LoadWhole()
+	if err != nil {
+		return nil, err
+	}
+	if len(record.Timings.Links) == 0 {
+		return nil, usage("the run has timed no link yet", "Repeat its 'linkbisect run' command.")
+	}
+	groups, err := c.grouping(record.Plan.Top)
+	if err != nil {
+		return nil, err
+	}
+	return whole.Fit(record).Result(groups), nil
+}
