@@ -44,9 +44,9 @@ type Explainer interface {
 	// Advise gives the change that would address a cause, and only such as the link allows. earlier
 	// describes the stage before this one, and is nil if there is none.
 	Advise(d, earlier *survey.Description, q cause.Question) cause.Advice
-	// AdviseAhead gives the change that links some libraries once for all their consumers. The first is the one
-	// that matters, and the others must go with it.
-	AdviseAhead(libraries []survey.Library) cause.Ahead
+	// AdviseAhead gives the change that links a description's libraries once for all their consumers. The first is
+	// the one that matters, and the others must go with it.
+	AdviseAhead(d *survey.Description) cause.Ahead
 	// Unused says why the link takes nothing from a library.
 	Unused(lib survey.Library) string
 	Words() cause.Words

@@ -2,7 +2,6 @@ package forecast
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/text"
@@ -86,19 +85,18 @@ func (f *family) place(lib *inventory.Library, l *link.Link) int {
 // load returns the number of what a link takes from a library.
 func (f *family) load(foreseen stage.Foreseen, l *link.Link, keys stage.KeyMaker) int32 {
 	u := f.place(foreseen.Library, l)
-	var bits []byte
+	load := Load{Library: u, Search: float32(foreseen.Search)}
 	for _, m := range foreseen.Loaded {
 		at, known := f.libraries[u].places[m]
 		if !known {
 			at = f.addMember(u, m, keys)
 		}
-		bits = append(bits, make([]byte, max(at/8+1-len(bits), 0))...)
-		bits[at/8] |= 1 << (at % 8)
+		load.add(at)
 	}
-	key := loadKey{u, string(bits), float32(foreseen.Search)}
+	key := loadKey{u, string(load.Members), load.Search}
 	if _, known := f.loads[key]; !known {
 		f.loads[key] = int32(len(f.Loads))
-		f.Loads = append(f.Loads, Load{Library: u, Members: slices.Clip(bits), Search: key.search})
+		f.Loads = append(f.Loads, load)
 	}
 	return f.loads[key]
 }

@@ -48,11 +48,19 @@ type Load struct {
 	Search float32 `json:"search,omitempty"`
 }
 
+// Has reports whether a member is loaded, by its place.
+func (l Load) Has(m int) bool { return m/8 < len(l.Members) && l.Members[m/8]&(1<<(m%8)) != 0 }
+
+func (l *Load) add(m int) {
+	l.Members = append(l.Members, make([]byte, max(m/8+1-len(l.Members), 0))...)
+	l.Members[m/8] |= 1 << (m % 8)
+}
+
 // Each yields the places of the loaded members.
 func (l Load) Each() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for m := range 8 * len(l.Members) {
-			if l.Members[m/8]&(1<<(m%8)) != 0 && !yield(m) {
+			if l.Has(m) && !yield(m) {
 				return
 			}
 		}
@@ -98,6 +106,28 @@ func (f *Family) Weigh(m survey.Member) (seconds float64) {
 	return seconds
 }
 
+// Describe gives some of the family's libraries the form that a survey has.
+func (f *Family) Describe(libraries ...survey.Library) *survey.Description {
+	d := &survey.Description{Tool: f.Tool, Archs: f.Archs, Mode: f.Mode, Rates: f.Features, Libraries: libraries}
+	for _, feature := range f.Features {
+		d.Features = append(d.Features, feature.Name)
+	}
+	return d
+}
+
+// Holds reports whether a load leads to members that the family has.
+func (f *Family) Holds(load Load) bool {
+	if !within(load.Library, f.Libraries) {
+		return false
+	}
+	for m := range load.Each() {
+		if !within(m, f.Libraries[load.Library].Members) {
+			return false
+		}
+	}
+	return true
+}
+
 // Valid reports whether every index of a plan that was read from a file leads somewhere.
 func (p *Plan) Valid() bool {
 	invalid := func(l Link) bool {
@@ -125,15 +155,6 @@ func (f *Family) invalid() bool {
 			return true
 		}
 	}
-	for _, load := range f.Loads {
-		if !within(load.Library, f.Libraries) {
-			return true
-		}
-		for m := range load.Each() {
-			if !within(m, f.Libraries[load.Library].Members) {
-				return true
-			}
-		}
-	}
-	return slices.ContainsFunc(slices.Concat(f.Ties...), func(u int) bool { return !within(u, f.Libraries) })
+	return slices.ContainsFunc(f.Loads, func(load Load) bool { return !f.Holds(load) }) ||
+		slices.ContainsFunc(slices.Concat(f.Ties...), func(u int) bool { return !within(u, f.Libraries) })
 }

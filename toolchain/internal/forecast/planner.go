@@ -75,6 +75,8 @@ type foreseenStage struct {
 	family    *family
 	flags     []string
 	libraries []stage.Foreseen
+	// unmade lists its outputs that do not exist.
+	unmade []string
 }
 
 // plan adds to the families only if all of the link can be read.
@@ -106,27 +108,34 @@ func (p *Planner) plan(ctx context.Context, entry capture.Entry) (Link, error) {
 func (p *Planner) foresee(ctx context.Context, l *link.Link) (stages []foreseenStage, err error) {
 	var pending []string
 	for _, plain := range l.Stages() {
-		s := foreseenStage{Stage: plain}
-		in := stage.Inputs{Commands: plain.Commands, Inventory: p.inventory, Targets: p.catalogue.Targets, Pending: pending}
-		for _, c := range plain.Commands {
-			line := cmdline.Parse(c)
-			flags := classFlags(line)
-			probe, err := p.probe(ctx, plain, line, flags)
-			if err != nil {
-				return nil, err
-			}
-			in.Probes, s.flags = append(in.Probes, probe), append(s.flags, flags...)
-			if _, err := os.Stat(line.Output()); err != nil {
-				pending = append(pending, line.Output())
-			}
-		}
-		s.family = p.familyOf(plain.Phase, in)
-		if s.libraries, err = s.family.forecaster.Forecast(in); err != nil {
+		s, err := p.foreseeStage(ctx, plain, pending)
+		if err != nil {
 			return nil, err
 		}
-		stages = append(stages, s)
+		stages, pending = append(stages, s), append(pending, s.unmade...)
 	}
 	return stages, nil
+}
+
+// foreseeStage passes over the inputs in pending, which an earlier stage has yet to make.
+func (p *Planner) foreseeStage(ctx context.Context, plain link.Stage, pending []string) (s foreseenStage, err error) {
+	s.Stage = plain
+	in := stage.Inputs{Commands: plain.Commands, Inventory: p.inventory, Targets: p.catalogue.Targets, Pending: pending}
+	for _, c := range plain.Commands {
+		line := cmdline.Parse(c)
+		flags := classFlags(line)
+		probe, err := p.probe(ctx, plain, line, flags)
+		if err != nil {
+			return s, err
+		}
+		in.Probes, s.flags = append(in.Probes, probe), append(s.flags, flags...)
+		if _, err := os.Stat(line.Output()); err != nil {
+			s.unmade = append(s.unmade, line.Output())
+		}
+	}
+	s.family = p.familyOf(plain.Phase, in)
+	s.libraries, err = s.family.forecaster.Forecast(in)
+	return s, err
 }
 
 // classFlags begins with the program's name. It leaves out the flags that only name the output, or that only a compile heeds.

@@ -8,6 +8,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/runner"
 )
@@ -88,4 +89,26 @@ func (p *Planner) Ahead(ctx context.Context, l, step int, libraries []int) (once
 		consumer = append(consumer, line.with(ahead.Consumer))
 	}
 	return once, consumer, err
+}
+
+// Holdings lists what some commands of a step's family would load, as far as any link of the build loads it too.
+func (p *Planner) Holdings(ctx context.Context, l, step int, commands []link.Command) (loads []Load, err error) {
+	planned := p.Plan.Links[l].Steps[step]
+	s, err := p.foreseeStage(ctx, link.Stage{Phase: p.Plan.Families[planned.Family].Phase, Commands: commands}, nil)
+	f := p.families[planned.Family]
+	for _, lib := range s.libraries {
+		u, known := f.byIdentity[identity(lib.Library)]
+		// What a shared library links against stays its consumers' to read.
+		if !known || lib.Kind() == inventory.KindShared {
+			continue
+		}
+		load := Load{Library: u}
+		for _, m := range lib.Loaded {
+			if at, isLoaded := f.libraries[u].places[m]; isLoaded {
+				load.add(at)
+			}
+		}
+		loads = append(loads, load)
+	}
+	return loads, err
 }

@@ -26,7 +26,7 @@ type bazelProfile struct {
 }
 
 func (p *bazelProfile) timeline(name string) (*Timeline, error) {
-	t := &Timeline{}
+	t := &Timeline{profile: name}
 	for _, e := range p.Events {
 		if e.Category != "action processing" {
 			continue

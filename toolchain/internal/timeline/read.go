@@ -21,6 +21,8 @@ type Timeline struct {
 	// Source is what to give 'linkbisect run' for one of its links; it is empty where the
 	// steps' targets are sources by themselves.
 	source []string
+	// profile names the file, where that is Bazel's.
+	profile string
 	// Compiles is the number of compile steps in the whole build, where that is known.
 	compiles int
 	Notes    []string

@@ -27,6 +27,8 @@ type Summary struct {
 	Nvcc     *NvccTimes `json:"nvcc"`
 	Verdict  string     `json:"verdict"`
 	Warnings []string   `json:"warnings"`
+	// RunAll is the command that measures all links. It is empty unless many of them add up.
+	RunAll string `json:"run_all,omitempty"`
 }
 
 // A Kind is all steps of one kind.
@@ -104,7 +106,7 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 	}
 	var err error
 	s.Nvcc, err = readNvccTimes(slices.Sorted(maps.Keys(tables)))
-	s.Verdict = s.verdict()
+	s.Verdict, s.RunAll = s.verdict(), t.runAll(s)
 	return s, err
 }
 
@@ -155,6 +157,29 @@ func (t *Timeline) slowest() []SlowLink {
 		links = append(links, slow)
 	}
 	return links
+}
+
+// runAll is for a build in which links matter, and no few of them hold most of that.
+func (t *Timeline) runAll(s *Summary) string {
+	const leastLinks, leastPartOfBuild, few = 5, 0.1, 2
+	device, host := s.Kinds[kindIndex(link.DeviceLink)], s.Kinds[kindIndex(link.HostLink)]
+	if max(device.Steps, host.Steps) < leastLinks || device.Wall+host.Wall < leastPartOfBuild*s.Seconds {
+		return ""
+	}
+	var slowest float64
+	for _, l := range s.Links[:min(len(s.Links), few)] {
+		slowest += l.Seconds
+	}
+	if slowest > (device.Summed+host.Summed)/2 {
+		return ""
+	}
+	if t.source == nil && t.profile == "" {
+		return "linkbisect run --all SOURCE"
+	}
+	if t.source == nil {
+		return quote.Command("linkbisect", "run", "--all", "//...", "--timeline", t.profile)
+	}
+	return quote.Command(append([]string{"linkbisect", "run", "--all"}, t.source...)...)
 }
 
 // targetFor is the value of --target that chooses a link: its target's name, unless another host

@@ -21,6 +21,10 @@ func Phases(s *toolchain.Summary) *Document {
 		t.Row(k.Kind, integer(k.Steps), show.Seconds(k.Summed), show.Seconds(k.Wall), show.Percent(k.Wall, s.Seconds))
 	}
 	d.Say("%s", s.Verdict)
+	if s.RunAll != "" {
+		d.Say("The time of the links is spread over many. To see what each library costs over all of them:")
+		d.Code(s.RunAll)
+	}
 	if n := s.Nvcc; n != nil {
 		d.Heading(fmt.Sprintf("Inside nvcc: host %s, device %s", show.Seconds(n.Host), show.Seconds(n.Device)))
 		t = d.Table("llr", "step", "side", "summed")

@@ -54,28 +54,33 @@ func wholeHeadline(w *result.Whole) string {
 	return line + "."
 }
 
-// wholeLead names the first library only as firmly as its interval allows.
+// wholeLead names the first library only as firmly as its interval allows. What the driver adds is nobody's to change.
 func wholeLead(w *result.Whole) string {
-	if len(w.Libraries) == 0 {
+	const leastPart = 0.03
+	own := slices.DeleteFunc(slices.Clone(w.Libraries), func(l result.WholeLibrary) bool { return l.AddedBy == toolchain.ByDriver })
+	if len(own) == 0 {
 		return "The links name no library."
 	}
-	first := w.Libraries[0]
+	first := own[0]
 	var overhead float64
 	for _, p := range w.Phases {
 		overhead += p.Fixed.Value + p.Search.Value
 	}
 	// Two are near if their difference is within its own margin.
 	var near []string
-	for _, l := range w.Libraries {
+	for _, l := range own {
 		if l.Name == first.Name || first.Fraction.Plus(l.Fraction.Times(-1)).Low <= 0 {
 			near = append(near, l.Name)
 		}
 	}
 	lead := fmt.Sprintf("%s costs most: %s over %s.", label(first.Name, first.Target), show.Estimate(first.Seconds), show.Count(first.Links, "link"))
-	if len(near) > 1 {
+	switch {
+	case first.Fraction.High < leastPart:
+		lead = fmt.Sprintf("No library stands out: none that the links name has more than about %s.", show.Percent(first.Fraction.Value, 1))
+	case len(near) > 1:
 		lead = fmt.Sprintf("No one library is firmly first: %s lead, with up to %s each.", show.List(near), show.Percent(first.Fraction.Value, 1))
-	} else if first.Basis != result.Measured {
-		lead += " No trial has linked it by itself."
+	case first.Basis != result.Measured:
+		lead += " No trial has taken a link with it apart."
 	}
 	if overhead > w.Seconds.Value/2 {
 		lead += fmt.Sprintf(" But %s goes on starting linkers and looking through archives, which only fewer links or libraries would save.",
@@ -103,21 +108,26 @@ func (d *Document) walled(w *result.Whole, after int, align string, header ...st
 func (d *Document) wholeLibraries(w *result.Whole) {
 	const most, leastPartForCause = 12, 0.03
 	d.Heading("Libraries, over all links")
-	row := d.walled(w, 4, "lrrrrll", "library", "time", "", "part", "links", "mostly in", "why")
+	row := d.walled(w, 4, "lrrrrl", "library", "time", "", "part", "links", "why")
 	other := func(name string, seconds bisect.Estimate, margin string) {
-		row(0, name, show.Seconds(seconds.Value), margin, show.Percent(seconds.Value, w.Seconds.Value), "", "", "")
+		row(0, name, show.Seconds(seconds.Value), margin, show.Percent(seconds.Value, w.Seconds.Value), "", "")
 	}
 	used := slices.DeleteFunc(slices.Clone(w.Libraries), func(l result.WholeLibrary) bool { return l.Basis == result.Unused })
 	listed := used[:min(len(used), most)]
 	for _, l := range listed {
 		var why string
-		if l.Basis == result.Modelled {
+		if l.AddedBy == toolchain.ByDriver {
+			why = "added by " + l.AddedBy
+		} else if l.Basis == result.Modelled {
 			why = "(modelled)"
 		} else if l.Cause != "" && l.Fraction.Value >= leastPartForCause {
-			why = causeText(result.Library{Cause: l.Cause, CauseBasis: l.CauseBasis, Basis: result.Measured})
+			why = causeText(result.Library{Cause: l.Cause, CauseKind: l.CauseKind, CauseBasis: l.CauseBasis, Basis: result.Measured})
+		}
+		if why != "" && l.AddedBy == "" && len(w.Phases) > 1 {
+			why = mainPhase(l) + " link; " + why
 		}
 		row(l.Wall, label(l.Name, l.Target), show.Seconds(l.Seconds.Value), show.Margin(l.Seconds), show.Percent(l.Seconds.Value, w.Seconds.Value),
-			integer(l.Links), mainPhase(l), why)
+			integer(l.Links), why)
 	}
 	var rest, fixed, search bisect.Estimate
 	for _, l := range used[len(listed):] {
@@ -166,7 +176,7 @@ func (d *Document) wholeRemedies(w *result.Whole) {
 	}
 	for _, r := range w.Remedies {
 		if r.Failure != "" {
-			d.Item("%s: as the libraries are built, that does not link.", capital(r.Name))
+			d.Item("%s: as the libraries are built, that does not link, so it was not timed.", capital(r.Name))
 			d.Code(firstLines(r.Failure))
 			continue
 		}
@@ -175,7 +185,7 @@ func (d *Document) wholeRemedies(w *result.Whole) {
 			basis = "timed on " + show.Count(max(r.Tried, 1), "of them|of them")
 		}
 		saving := fmt.Sprintf("%s (%s) over %s; %s", show.Estimate(r.Saving), show.Percent(r.Saving.Value, w.Seconds.Value), show.Count(r.Links, "link"), basis)
-		if r.Saving.Low <= 0 {
+		if r.Saving.Low <= 0 && r.Kind != result.DropUnused {
 			d.Item("%s: no saving is shown. It comes to %s.", capital(r.Name), saving)
 			continue
 		}

@@ -92,10 +92,11 @@ type WholeLibrary struct {
 	Basis  string                     `json:"basis"`
 	Phases map[string]bisect.Estimate `json:"phases"`
 	Wall   float64                    `json:"wall_seconds,omitempty"`
-	// Sample is the folder of the sample that says most of it, whose Cause and CauseBasis these are.
+	// Sample is the folder of the sample that says most of it, and from which its cause comes.
 	Sample       string `json:"sample,omitempty"`
 	NameInSample string `json:"name_in_sample,omitempty"`
 	Cause        string `json:"cause,omitempty"`
+	CauseKind    string `json:"cause_kind,omitempty"`
 	CauseBasis   string `json:"cause_basis,omitempty"`
 }
 

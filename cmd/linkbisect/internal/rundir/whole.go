@@ -70,6 +70,8 @@ type Timing struct {
 	// Batch numbers the timings that were asked for together. Remedy names the one that they try.
 	Batch  int    `json:"batch"`
 	Remedy string `json:"remedy,omitempty"`
+	// Holds lists what a link that is made once takes out of its consumers.
+	Holds []toolchain.Load `json:"holds,omitempty"`
 	// Imported marks one of an earlier run: evidence, but not spent here.
 	Imported bool `json:"imported,omitempty"`
 	bisect.Measurement
@@ -164,7 +166,11 @@ func (d Dir) Sample(s Sample) Dir { return Dir(d.File(s.Folder)) }
 func (w *WholeRecord) timingsFit() bool {
 	links := w.Plan.Links
 	strayTiming := func(t Timing) bool {
-		return t.Link < 0 || t.Link >= len(links) || t.Step < 0 || t.Step >= len(links[t.Link].Steps) || t.Seconds < 0
+		if t.Link < 0 || t.Link >= len(links) || t.Step < 0 || t.Step >= len(links[t.Link].Steps) || t.Seconds < 0 {
+			return true
+		}
+		family := w.Plan.Families[links[t.Link].Steps[t.Step].Family]
+		return slices.ContainsFunc(t.Holds, func(load toolchain.Load) bool { return !family.Holds(load) })
 	}
 	straySample := func(s Sample) bool { return s.Link < 0 || s.Link >= len(links) || !filepath.IsLocal(s.Folder) }
 	return !slices.ContainsFunc(w.Timings.Links, strayTiming) && !slices.ContainsFunc(w.Timings.Samples, straySample)

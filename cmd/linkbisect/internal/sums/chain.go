@@ -208,7 +208,7 @@ func (c *chain) draw() Draw {
 		}
 		var load float64
 		for _, part := range l.Parts {
-			load += d.Load(part)
+			load += d.load(c.Parts[part])
 		}
 		d.misfits[j], d.loads[j] = float32(math.Exp(misfit)), float32(load)
 	}

@@ -60,18 +60,15 @@ func (d *Draw) Scale(link int) float64 {
 	return d.work(link, load) / load
 }
 
-// Load is a part's weight at its unit's rate.
-func (d *Draw) Load(part int32) float64 {
-	p := d.problem.Parts[part]
-	return p.Weight * float64(d.Rates[p.Unit])
-}
+// load is a part's weight at its unit's rate.
+func (d *Draw) load(p Part) float64 { return p.Weight * float64(d.Rates[p.Unit]) }
 
-// Saving is what a link gains without some of its parts.
-func (d *Draw) Saving(link int, parts []int32) float64 {
+// Saving is what a link gains without some of what it loads.
+func (d *Draw) Saving(link int, parts []Part) float64 {
 	whole := float64(d.loads[link])
 	left := whole
 	for _, part := range parts {
-		left -= d.Load(part)
+		left -= d.load(part)
 	}
 	return d.work(link, whole) - d.work(link, left)
 }
@@ -110,7 +107,7 @@ func (f *Fit) Shares(counts func(link int) bool) []Draws {
 			}
 		}
 		for part, scale := range scales {
-			shares[f.Parts[part].Unit][i] += scale * d.Load(int32(part))
+			shares[f.Parts[part].Unit][i] += scale * d.load(f.Parts[part])
 		}
 	}
 	return shares
@@ -127,6 +124,15 @@ func (d *Draws) Add(factor float64, other Draws) {
 	for i, x := range other {
 		(*d)[i] += factor * x
 	}
+}
+
+// Over gives these as a fraction of others.
+func (d Draws) Over(whole Draws) Draws {
+	fractions := make(Draws, min(len(d), len(whole)))
+	for i := range fractions {
+		fractions[i] = d[i] / whole[i]
+	}
+	return fractions
 }
 
 // Estimate gives the mean, with the 95% interval.

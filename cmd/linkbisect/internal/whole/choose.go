@@ -16,6 +16,8 @@ const leastSampleBudget = 3
 type coverage struct {
 	seconds [][]float64
 	samples [][]int
+	// doubts holds the relative error of each unit's fraction.
+	doubts []float64
 }
 
 func (v *View) coverageOf(f *family) coverage {
@@ -32,10 +34,12 @@ func (v *View) coverageOf(f *family) coverage {
 			weights[f.unitOf(member{load.Library, i})] += weight
 		}
 	}
-	for u, share := range f.fit.Shares(func(row int) bool { return v.works(f.steps[row].link) }) {
+	total := v.Total("")
+	for u, share := range f.shares() {
 		if weights[u] > 0 {
 			weights[u] = share.Mean() / weights[u]
 		}
+		c.doubts = append(c.doubts, share.Over(total).Estimate().RelativeError())
 	}
 	for library := range c.seconds {
 		for i := range c.seconds[library] {
@@ -73,15 +77,18 @@ func (v *View) sampledPart() float64 {
 
 // gains gives, for each link, the seconds of the whole build that taking it apart would tell of.
 func (v *View) gains() []float64 {
-	// A member that a sample has had is worth this much of a new one, for its narrower interval.
-	const again = 0.15
 	gains := make([]float64, len(v.Plan.Links))
 	for _, f := range v.families {
 		c := v.coverageOf(f)
 		ofLoads := make([]float64, len(f.Loads))
 		for number, load := range f.Loads {
 			for i := range load.Each() {
-				ofLoads[number] += c.seconds[load.Library][i] * math.Pow(again, float64(c.samples[load.Library][i]))
+				gain := c.seconds[load.Library][i]
+				// A member that a sample has had can only have its interval narrowed.
+				if c.samples[load.Library][i] > 0 {
+					gain *= min(c.doubts[f.unitOf(member{load.Library, i})], 1)
+				}
+				ofLoads[number] += gain
 			}
 		}
 		for _, s := range f.steps {

@@ -164,14 +164,7 @@ func compareLoads(now, then side, pair loadPair) *Difference {
 		d.Library = head.Name
 	}
 	// Members that each pass for the same may have grown together.
-	describe := func(s side, lib toolchain.Library) *toolchain.Description {
-		d := &toolchain.Description{Rates: s.family.Features, Libraries: []toolchain.Library{lib}}
-		for _, feature := range s.family.Features {
-			d.Features = append(d.Features, feature.Name)
-		}
-		return d
-	}
-	ofHead, ofBase := describe(now, head), describe(then, base)
+	ofHead, ofBase := now.family.Describe(head), then.family.Describe(base)
 	likeHead, likeBase := ofHead.Like(ofBase).Libraries[0], ofBase.Like(ofHead).Libraries[0]
 	d.Added = now.weigh(head, likeHead.MembersNotIn(likeBase)) + max(searched, 0)
 	d.Removed = then.weigh(base, likeBase.MembersNotIn(likeHead)) + max(-searched, 0)

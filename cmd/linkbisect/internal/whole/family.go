@@ -27,6 +27,8 @@ type family struct {
 	problem  sums.Problem
 	evidence sums.Evidence
 	fit      *sums.Fit
+	// shares gives each unit's, over the links that work.
+	shares func() []sums.Draws
 }
 
 // A member is given by its library's place in the family, and its own in that.

@@ -79,7 +79,7 @@ func add(byPhase map[string]sums.Draws, phase string, factor float64, seconds su
 }
 
 func (s *shelf) addShares(f *family) {
-	for u, seconds := range f.fit.Shares(func(row int) bool { return s.works(f.steps[row].link) }) {
+	for u, seconds := range f.shares() {
 		number := f.units[u].library
 		p := piece{library: f.Libraries[number], seconds: seconds}
 		p.library.Members = nil
@@ -162,7 +162,7 @@ func (s *shelf) addCauses(f *family, taken *sample) {
 			}
 			if row.Seconds.Value > lib.strongest {
 				lib.strongest, lib.Sample = row.Seconds.Value, s.Timings.Samples[taken.number].Folder
-				lib.NameInSample, lib.Cause, lib.CauseBasis = row.Name, row.Cause, row.CauseBasis
+				lib.NameInSample, lib.Cause, lib.CauseKind, lib.CauseBasis = row.Name, row.Cause, row.CauseKind, row.CauseBasis
 			}
 		}
 	}
@@ -185,10 +185,7 @@ func (s *shelf) rows(total sums.Draws) []result.WholeLibrary {
 		for phase, draws := range lib.phases {
 			row.Phases[phase] = draws.Estimate()
 		}
-		for i := 0; i < len(seconds) && i < len(total); i++ {
-			seconds[i] /= total[i]
-		}
-		row.Fraction = seconds.Estimate()
+		row.Fraction = seconds.Over(total).Estimate()
 		for link, named := range lib.named {
 			if lib.loaded[link] {
 				row.Links++

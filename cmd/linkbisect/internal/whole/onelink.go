@@ -91,10 +91,8 @@ func summed(plan *rundir.Plan, phase string, leftOut []result.LeftOut) *toolchai
 
 func describeSetup(d *toolchain.Description, f *toolchain.Family) {
 	if d.Rates == nil && len(f.Classes) > 0 {
-		d.Rates, d.Flags = f.Features, slices.Clone(f.Classes[0])
-		for _, feature := range f.Features {
-			d.Features = append(d.Features, feature.Name)
-		}
+		*d = *f.Describe()
+		d.Flags = slices.Clone(f.Classes[0])
 	}
 	for _, flags := range f.Classes {
 		d.Flags = slices.DeleteFunc(d.Flags, func(flag string) bool { return !slices.Contains(flags, flag) })

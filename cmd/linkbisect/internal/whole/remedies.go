@@ -17,8 +17,10 @@ type remedy struct {
 	result.Remedy
 	family *family
 	// doubt is how far the true saving may be from the predicted one, as a part of that.
-	doubt   float64
-	changes []change
+	doubt float64
+	// needsTrial says that the fit cannot tell whether it helps, or even links.
+	needsTrial, isPrebuilt bool
+	changes                []change
 }
 
 // A change is a remedy in one step.
@@ -70,7 +72,7 @@ func (v *View) timingsOf(r *remedy) []rundir.Timing {
 // strength of an earlier fit must still be found.
 func (v *View) leadingArchives(f *family, least float64) (libraries []int) {
 	seconds := make([]float64, len(f.Libraries))
-	for u, share := range f.fit.Shares(func(row int) bool { return v.works(f.steps[row].link) }) {
+	for u, share := range f.shares() {
 		seconds[f.units[u].library] += share.Mean()
 	}
 	for u, lib := range f.Libraries {
@@ -91,13 +93,13 @@ func (v *View) isInEarlierPhase(f *family, name string) bool {
 	})
 }
 
-// loadedIn gives the parts of each library of which a step loads something.
-func (v *View) loadedIn(s step) map[int][]int32 {
+// loadedIn gives the load of each library of which a step takes something.
+func (v *View) loadedIn(s step) map[int]*toolchain.Load {
 	f, _ := v.place(s)
-	loaded := map[int][]int32{}
+	loaded := map[int]*toolchain.Load{}
 	for _, number := range v.planned(s).Loads {
-		if parts := f.parts[number]; len(parts) > 0 {
-			loaded[f.Loads[number].Library] = parts
+		if load := &f.Loads[number]; len(load.Members) > 0 {
+			loaded[load.Library] = load
 		}
 	}
 	return loaded
@@ -105,7 +107,7 @@ func (v *View) loadedIn(s step) map[int][]int32 {
 
 // closure lists a library, and then all of a step's that must be linked ahead with it. It is nil if one of
 // them is no archive, or if a library outside uses one of them.
-func (f *family) closure(library int, loaded map[int][]int32) []int {
+func (f *family) closure(library int, loaded map[int]*toolchain.Load) []int {
 	set := []int{library}
 	if f.Ties == nil {
 		return set
@@ -133,27 +135,18 @@ func (f *family) closure(library int, loaded map[int][]int32) []int {
 func (v *View) linkedAhead(f *family, library int) *remedy {
 	const leastLinks = 2
 	r := &remedy{family: f}
-	for row, s := range f.steps {
+	for _, s := range f.steps {
 		loaded := v.loadedIn(s)
-		if loaded[library] == nil || !v.works(s.link) {
+		// A link of the library's own target is the one that is made once.
+		if loaded[library] == nil || !v.works(s.link) || v.Plan.Links[s.link].Target == f.Libraries[library].Target {
 			continue
 		}
 		c := change{step: s, libraries: f.closure(library, loaded)}
 		if c.libraries == nil || (len(r.changes) > 0 && !slices.Equal(c.libraries, r.changes[0].libraries)) {
 			return nil
 		}
-		var parts []int32
-		for _, u := range c.libraries {
-			parts = append(parts, loaded[u]...)
-		}
-		c.saving = f.fit.Each(func(d *sums.Draw) float64 { return d.Saving(row, parts) })
-		if c.vanishes = len(c.libraries) == len(loaded); c.vanishes {
-			c.saving = f.fit.Seconds(row)
-		}
-		// The link that is nothing else is the one that makes the library, or its own device link.
-		if !c.vanishes || v.Plan.Links[s.link].Target != f.Libraries[library].Target {
-			r.changes = append(r.changes, c)
-		}
+		c.vanishes = len(c.libraries) == len(loaded)
+		r.changes = append(r.changes, c)
 	}
 	if len(r.changes) < leastLinks {
 		return nil
@@ -163,18 +156,58 @@ func (v *View) linkedAhead(f *family, library int) *remedy {
 		libraries, r.Libraries = append(libraries, f.Libraries[u]), append(r.Libraries, f.Libraries[u].Name)
 	}
 	backend := toolchain.BackendOf(f.Tool)
-	ahead := backend.AdviseAhead(libraries)
+	ahead := backend.AdviseAhead(f.Describe(libraries...))
 	r.Kind, r.Name, r.Advice = ahead.Kind, ahead.Name, result.Advice(ahead.Advice)
-	// What leaves a device link is just what the fit has priced. A shared library takes others with it, and costs anew.
-	const ofPlainRemoval, ofSharing = 0.2, 1
-	if r.doubt = ofPlainRemoval; backend.Can().MakesProgram {
+	r.isPrebuilt, r.needsTrial = libraries[0].Prebuilt, backend.Can().MakesProgram
+	// What leaves a device link is just what the fit has priced. A shared library costs something to read instead.
+	const ofPlainRemoval, ofSharing = 0.2, 0.4
+	if r.doubt = ofPlainRemoval; r.needsTrial {
 		r.doubt = ofSharing
 	}
+	v.predictAhead(r)
 	return r
+}
+
+// predictAhead prices what leaves each step: the libraries, and what their own link takes with it of others.
+func (v *View) predictAhead(r *remedy) {
+	f := r.family
+	var taken []toolchain.Load
+	for _, t := range v.timingsOf(r) {
+		if t.Purpose == rundir.Once {
+			taken = t.Holds
+		}
+	}
+	for i, c := range r.changes {
+		loaded, weights := v.loadedIn(c.step), map[int]float64{}
+		leave := func(held toolchain.Load) {
+			for m := range held.Each() {
+				if own := loaded[held.Library]; own != nil && own.Has(m) {
+					weights[f.unitOf(member{held.Library, m})] += f.weights[held.Library][m]
+				}
+			}
+			delete(loaded, held.Library)
+		}
+		for _, u := range c.libraries {
+			leave(*loaded[u])
+		}
+		for _, held := range taken {
+			leave(held)
+		}
+		var parts []sums.Part
+		for _, u := range slices.Sorted(maps.Keys(weights)) {
+			parts = append(parts, sums.Part{Unit: u, Weight: weights[u]})
+		}
+		_, row := v.place(c.step)
+		if r.changes[i].saving = f.fit.Seconds(row); !c.vanishes {
+			r.changes[i].saving = f.fit.Each(func(d *sums.Draw) float64 { return d.Saving(row, parts) })
+		}
+	}
 }
 
 // dropUnused takes each archive off the steps of a family, where no step of that link loads anything of it.
 func (v *View) dropUnused(f *family) *remedy {
+	// A toolkit's small archives come with every link, and are no target's to drop.
+	const leastOfPrebuilt = 1e-3
 	r := &remedy{family: f, doubt: 1}
 	seconds := map[string]float64{}
 	for row, s := range f.steps {
@@ -182,24 +215,31 @@ func (v *View) dropUnused(f *family) *remedy {
 		var search float64
 		for _, number := range v.planned(s).Loads {
 			load := f.Loads[number]
-			if lib := f.Libraries[load.Library]; !used[lib.Name] && load.Search > 0 {
+			lib := f.Libraries[load.Library]
+			if v.works(s.link) && !used[lib.Name] && load.Search > 0 && (!lib.Prebuilt || load.Search > leastOfPrebuilt) {
 				c.libraries, search = append(c.libraries, load.Library), search+float64(load.Search)
 				seconds[lib.Name] += float64(load.Search)
 			}
 		}
-		if len(c.libraries) > 0 && v.works(s.link) {
+		if len(c.libraries) > 0 {
 			c.saving = f.fit.Each(func(d *sums.Draw) float64 { return d.Searching(row, search) })
 			r.changes = append(r.changes, c)
 		}
 	}
-	const leastPart = 0.005
 	r.Kind, r.Name = result.DropUnused, "drop unused libraries from the "+f.Phase+" links"
-	if r.predicted().Mean() < leastPart*v.Mean() && len(v.timingsOf(r)) == 0 {
+	// However little it saves, the last phase lists what the links do not need.
+	if len(r.changes) == 0 || (!toolchain.BackendOf(f.Tool).Can().MakesProgram && !v.isWorthTrying(r) && len(v.timingsOf(r)) == 0) {
 		return nil
 	}
 	r.Libraries = slices.SortedFunc(maps.Keys(seconds), func(a, b string) int { return cmp.Or(cmp.Compare(seconds[b], seconds[a]), cmp.Compare(a, b)) })
-	r.Advice.Change = "Take each off the targets that load nothing of it. Most is to be had from " + show.List(r.Libraries) + "."
+	r.Advice.Change = "They name " + show.List(r.Libraries) + ", and load nothing of that."
 	return r
+}
+
+// isWorthTrying holds where pairs of links could show the saving.
+func (v *View) isWorthTrying(r *remedy) bool {
+	const leastPart = 0.02
+	return r.predicted().Mean() >= leastPart*v.Mean()
 }
 
 // usedBy marks, by name, the libraries of which any step of a link loads something.

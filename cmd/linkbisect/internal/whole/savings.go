@@ -17,7 +17,7 @@ import (
 func (r *Run) tryRemedies(ctx context.Context) error {
 	spent := ledger(r.Record, func(t rundir.Timing) bool { return t.Remedy != "" }).QuietSeconds()
 	seconds := min(forRemedies*r.allowed()-spent, r.left(forTest))
-	untried := slices.DeleteFunc(r.view.candidates(), func(c *remedy) bool { return r.view.isTried(c) })
+	untried := slices.DeleteFunc(r.view.candidates(), func(c *remedy) bool { return r.view.isTried(c) || !r.view.isWorthTrying(c) })
 	var promised float64
 	for _, c := range untried {
 		promised += c.predicted().Mean()
@@ -101,7 +101,8 @@ func (r *Run) changed(ctx context.Context, c *remedy, ch change, asBuilt order) 
 		return nil, err
 	}
 	once.Plain.Seconds = c.family.alone(r.view.rows[ch.link][ch.index], ch).Mean()
-	return []order{once, changed}, nil
+	once.Holds, err = r.Planner.Holdings(ctx, ch.link, ch.index, once.Commands)
+	return []order{once, changed}, err
 }
 
 // alone is a guess of the link that a remedy makes once.
@@ -115,9 +116,12 @@ func (f *family) alone(row int, c change) (seconds sums.Draws) {
 func (v *View) remedies() []result.Remedy {
 	remedies := []result.Remedy{}
 	for _, c := range v.candidates() {
-		// Whether a shared library helps, or even links, cannot be told from the fit.
-		if v.isTried(c) || c.doubt < 1 || c.Kind == result.DropUnused {
-			remedies = append(remedies, v.judge(c))
+		if c.needsTrial && !v.isTried(c) {
+			continue
+		}
+		// That a vendor's archive cannot be made shared says nothing of the shared form that the vendor has.
+		if judged := v.judge(c); judged.Failure == "" || !c.isPrebuilt {
+			remedies = append(remedies, judged)
 		}
 	}
 	largestFirst(remedies, func(r result.Remedy) bisect.Estimate { return r.Saving })

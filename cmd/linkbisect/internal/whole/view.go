@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -54,6 +55,8 @@ func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
 	v.addTimes(counts)
 	for _, f := range v.families {
 		f.fit = sums.Solve(&f.problem, f.evidence, record.Plan.Identity.Seed)
+		works := func(row int) bool { return v.works(f.steps[row].link) }
+		f.shares = sync.OnceValue(func() []sums.Draws { return f.fit.Shares(works) })
 	}
 	v.means = make([]float64, len(record.Plan.Links))
 	for l := range v.means {
@@ -186,7 +189,7 @@ func (v *View) Total(phase string) (seconds sums.Draws) {
 func (v *View) Pace(family int) float64 {
 	f := v.families[family]
 	var guessed, seconds float64
-	for u, share := range f.fit.Shares(func(int) bool { return true }) {
+	for u, share := range f.shares() {
 		guessed, seconds = guessed+f.units[u].guessed, seconds+share.Mean()
 	}
 	if guessed == 0 {

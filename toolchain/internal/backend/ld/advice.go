@@ -161,8 +161,8 @@ func (s subject) forDriversArchive() cause.Advice {
 }
 
 // AdviseAhead has an archive become a shared library.
-func (Backend) AdviseAhead(libraries []survey.Library) cause.Ahead {
-	lib := libraries[0]
+func (Backend) AdviseAhead(d *survey.Description) cause.Ahead {
+	lib := d.Libraries[0]
 	change := "Build it as a shared library, in builds that are relinked often. Each program then needs it at run time."
 	if lib.Prebuilt {
 		change = "Link its shared form, if it has one. Each program then needs it at run time."

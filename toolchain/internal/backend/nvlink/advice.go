@@ -57,18 +57,21 @@ func adviseOnSize(s explain.Subject) cause.Advice {
 }
 
 // AdviseAhead has the libraries device-linked by themselves.
-func (Backend) AdviseAhead(libraries []survey.Library) cause.Ahead {
-	ahead := cause.Ahead{Kind: "device-link-once", Name: "device-link " + libraries[0].Name + " once"}
-	if len(libraries) == 1 {
-		const change = "No device call crosses its border, so it can have a device link of its own, and leave those of its consumers."
-		ahead.Advice = explain.Advice(change, explain.OwnTarget(libraries[0]).DeviceLinkedAlone(), "")
-		return ahead
-	}
+func (Backend) AdviseAhead(d *survey.Description) cause.Ahead {
+	lib := d.Libraries[0]
+	own := explain.OwnTarget(lib)
+	change, how := "No device call crosses its border, so it can have a device link of its own, and leave those of its consumers.", own.DeviceLinkedAlone()
 	var others []string
-	for _, lib := range libraries[1:] {
-		others = append(others, lib.Name)
+	for _, other := range d.Libraries[1:] {
+		others = append(others, other.Name)
 	}
-	ahead.Change = "Its device calls need " + show.List(others) + ". Put all their objects into one library, " +
-		"and give that a device link of its own (CUDA_RESOLVE_DEVICE_SYMBOLS in CMake)."
-	return ahead
+	switch {
+	case len(others) > 0:
+		change, how = "Its device calls need "+show.List(others)+". Put all their objects into one library, "+
+			"and give that a device link of its own (CUDA_RESOLVE_DEVICE_SYMBOLS in CMake).", explain.Snippet{}
+	case d.Total(lib, survey.AssembledPTX) > 0:
+		// A library's own device link takes its architectures, and would leave the PTX to the driver.
+		change, how = change+" Build it for "+show.List(d.Archs)+", as they are.", how.And(own.BuiltFor(d.Archs))
+	}
+	return cause.Ahead{Kind: "device-link-once", Name: "device-link " + lib.Name + " once", Advice: explain.Advice(change, how, "")}
 }
