@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -40,6 +41,22 @@ func expectSample(t *testing.T, dir string, source ...string) *result.Result {
 		t.Errorf("%v: legacy is not listed as unused", source)
 	}
 	return r
+}
+
+// expectSampleAsAWhole checks that --all finds the sample's culprits in a source, and foresees what the linkers load.
+func expectSampleAsAWhole(t *testing.T, dir string, source ...string) *result.Whole {
+	t.Helper()
+	w := measuredAll(t, dir, append([]string{"--budget=8x"}, source...)...)
+	for phase, want := range map[string]string{"device": "solver", "host": "tables"} {
+		top := slices.MaxFunc(w.Libraries, func(a, b result.WholeLibrary) int { return cmp.Compare(a.Phases[phase].Value, b.Phases[phase].Value) })
+		if !strings.Contains(top.Name, want) {
+			t.Errorf("%v: the %s links' first library is %s, want %s", source, phase, top.Name, want)
+		}
+	}
+	if len(w.Links) != 1 || len(w.LeftOut) > 0 || len(w.Samples) != 1 || w.Samples[0].Foreseen < 0.95 {
+		t.Errorf("%v: links %+v, left out %+v, samples %+v", source, w.Links, w.LeftOut, w.Samples)
+	}
+	return w
 }
 
 // expectSameLink checks that two sources give the same commands.
@@ -102,6 +119,7 @@ func TestCMakeWithMakefilesAndItsLog(t *testing.T) {
 	expectSample(t, dir, "build")
 	expectSameLink(t, dir, []string{"build.log"}, []string{"build"})
 	expectSample(t, dir, "build.log")
+	expectSampleAsAWhole(t, dir, "build")
 }
 
 func TestMeson(t *testing.T) {
@@ -120,7 +138,12 @@ func TestAWatchedMakefileAndAOneStepLink(t *testing.T) {
 	if expectSteps(t, s, 8); s.Nvcc == nil || s.Nvcc.Device == 0 || s.Nvcc.Host == 0 {
 		t.Errorf("nvcc's times were not split: %+v", s.Nvcc)
 	}
-	expectSample(t, dir, append([]string{"--"}, strings.Fields(sh(t, dir, "make --dry-run --no-print-directory one-step"))...)...)
+	if w := expectSampleAsAWhole(t, dir, "watched.json"); w.Timeline == nil || w.Libraries[0].Wall == 0 {
+		t.Errorf("the watched build's times were not used: %+v", w.Libraries[0])
+	}
+	oneStep := append([]string{"--"}, strings.Fields(sh(t, dir, "make --dry-run --no-print-directory one-step"))...)
+	expectSample(t, dir, oneStep...)
+	expectSampleAsAWhole(t, dir, oneStep...)
 }
 
 // Gold, which Bazel chooses, takes a tenth of GNU ld's time for a section.
@@ -158,6 +181,9 @@ func TestBazel(t *testing.T) {
 		if s := ask[toolchain.Summary](t, dir, "phases", "profile.gz"); i == 0 {
 			if expectSteps(t, s, 8); !slices.ContainsFunc(s.Links, func(l toolchain.SlowLink) bool { return l.Run == "linkbisect run //:app" }) {
 				t.Errorf("no link names its label: %+v", s.Links)
+			}
+			if w := expectSampleAsAWhole(t, dir, slices.Concat([]string{"//...", "--timeline=profile.gz"}, source[1:])...); w.Timeline == nil {
+				t.Error("the profile's times were not used")
 			}
 		}
 	}

@@ -109,6 +109,34 @@ func TestThePageWorksInChromium(t *testing.T) {
 	}
 }
 
+func TestAWholeBuildsPageSetsLibrariesAgainstLinks(t *testing.T) {
+	seconds := bisect.Estimate{Value: 2, Low: 1, High: 3}
+	w := &result.Whole{Seconds: seconds, LeftOut: []result.LeftOut{{Target: hostileName, Reason: hostileName + "\n" + hostileName}}}
+	for i := range 30 {
+		name := fmt.Sprint(hostileName, i)
+		w.Libraries = append(w.Libraries, result.WholeLibrary{Name: name, Seconds: seconds, Fraction: seconds, Basis: result.Measured})
+		w.Links = append(w.Links, result.WholeLink{Target: name, Seconds: seconds, Libraries: map[string]float64{name: 1.5}})
+	}
+	ctx, path := browser(t), filepath.Join(t.TempDir(), "report.html")
+	if err := writeTo(path, wholeForms(w, "").html); err != nil {
+		t.Fatal(err)
+	}
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(360, 740), chromedp.Navigate("file://"+path)); err != nil {
+		t.Fatal(err)
+	}
+	// The second link's row follows that of the sums and the first link's, and has its share under the second library.
+	const row = `document.querySelector("#matrix tbody tr:nth-child(3)")`
+	for expression, want := range map[string]string{
+		`document.images.length === 0 && document.documentElement.scrollWidth <= innerWidth`: "true",
+		`document.querySelector("#matrix thead th:nth-child(4)").textContent`:                hostileName + "1",
+		`[...` + row + `.cells].slice(0, 5).map(cell => cell.textContent).join("|")`:         hostileName + "1|2.00s||1.50s|",
+	} {
+		if got, err := chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")")); err != nil || got != want {
+			t.Errorf("%s is %q (%v), want %q", expression, got, err, want)
+		}
+	}
+}
+
 func TestNamesStayText(t *testing.T) {
 	t.Parallel()
 	r := largeResult()

@@ -27,6 +27,7 @@ func TestSlurm(t *testing.T) {
 	t.Run("a restart", slurmRestarted)
 	t.Run("too little asked for", slurmRaised)
 	t.Run("whatif and check", slurmComparisons)
+	t.Run("a whole build", slurmWhole)
 	t.Run("refusals", slurmRefused)
 	t.Run("a credential", slurmCredential)
 	t.Run("a dead node", slurmNodeDies)
@@ -141,6 +142,16 @@ func slurmComparisons(t *testing.T) {
 	unmarshal(t, p.expect(exitRegression, slices.Concat([]string{"linkbisect", "check", "--base=base.txt"}, common)).stdout.Bytes(), &verdict)
 	if nodes := slices.Compact(strings.Fields(p.read("nodes"))); len(nodes) != 1 || verdict.Changes[0].Library != "libslow.a" {
 		t.Errorf("the check ran on %v, and found %+v", nodes, verdict.Changes)
+	}
+	p.expectTidy()
+}
+
+func slurmWhole(t *testing.T) {
+	p := newWholeProject(t, `[ -n "$SLURMD_NODENAME" ] || echo "$*" >>"$top/outside"; `+slowHook)
+	p.expectSlowFirstOfAll(p.expect(exitDone, p.runArgs("--all", "--executor=slurm", "--budget=2x")))
+	// Only a sample's rehearsal, which is an empty link, may run here.
+	if links := p.read("outside"); strings.Contains(links, "libslow.a") {
+		t.Errorf("these ran outside the cluster:\n%s", links)
 	}
 	p.expectTidy()
 }

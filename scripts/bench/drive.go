@@ -33,6 +33,9 @@ type result struct {
 		Library string `json:"library"`
 	} `json:"changes"`
 
+	// document is all that was printed.
+	document []byte
+
 	wall   time.Duration
 	ownCPU time.Duration
 	memory int64
@@ -99,7 +102,8 @@ func (b *bench) drive(args ...string) (*result, error) {
 			if r.wall = time.Since(began); err != nil && cmd.ProcessState.ExitCode() != regressionFound {
 				return nil, fmt.Errorf("linkbisect %s: %w", strings.Join(args, " "), err)
 			}
-			return r, json.Unmarshal(out.Bytes(), r)
+			r.document = out.Bytes()
+			return r, json.Unmarshal(r.document, r)
 		}
 	}
 }

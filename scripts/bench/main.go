@@ -44,6 +44,10 @@ var parts = map[string]part{
 	"inputs":    {"input | elapsed | own CPU time | own memory", (*bench).inputs},
 	"weeks":     {"week | unchanged project | found | changing project | found", (*bench).weeks},
 	"slurm":     {"where | phase | planted and named | others named | their shares | trials on n1, n2 | full links", (*bench).slurm},
+	"programs":  {"run | spent | total | from the plain links' | median link's error | links that were not run | first six", (*bench).programs},
+	"tests":     {"library | rank | time | links | predicted saving of device-linking it once | relinking saves", (*bench).tests},
+	"gate-all":  {"change | relinking takes | verdict | increase | named | spent", (*bench).gateAll},
+	"planning":  {"links | libraries | planned in | own memory, over the whole run", (*bench).planning},
 	"workers":   {"workers | the first partition | culprits, largest first", (*bench).workers},
 }
 

@@ -119,22 +119,36 @@ func (c *Check) conclude() {
 	f.Timed += f.Spent.Trials
 	f.Spent.Trials, f.Spent.Seconds = f.Spent.Trials+c.checked.Trials, f.Spent.Seconds+c.checked.Seconds
 	f.Spent.FullLinks = f.Spent.Seconds / f.Base
-	var unknown []string
-	for _, d := range c.differences {
-		if c.isUnknown(d) {
-			unknown = append(unknown, cmp.Or(d.Library, "the change of flags"))
-		}
-	}
-	if unknown = slices.Compact(slices.Sorted(slices.Values(unknown))); len(unknown) > 0 && f.Verdict != check.Fail {
-		f.Warnings = append(f.Warnings, fmt.Sprintf("No checked link has %s, so only sizes and counts speak for that.", show.List(unknown)))
-	}
+	c.doubtUnknown()
 	if f.Verdict != check.Undecided {
 		return
 	}
-	f.Reason = "the budget ended before the increase could be told from the limit"
+	f.Reason = cmp.Or(f.Reason, "the budget ended before the increase could be told from the limit")
 	if slices.ContainsFunc(c.paired, func(p pair) bool { return c.Builds.CanCheck(p.Base) && !p.checked }) {
-		f.BudgetToDecide = math.Ceil(2 * f.Spent.FullLinks)
+		f.BudgetToDecide = math.Ceil(max(2*f.Spent.FullLinks, f.Spent.FullLinks+mostLinks/float64(f.Links)))
 	} else if slices.ContainsFunc(c.paired, func(p pair) bool { return !p.checked }) {
 		f.Reason = "the saved run took too few of the changed links apart; give the base's build as --base"
+	}
+}
+
+// doubtUnknown names the differences that no check has had. A library that is new may cost anything, and so allows no pass.
+func (c *Check) doubtUnknown() {
+	f := c.findings
+	var unknown, added []string
+	for _, d := range c.differences {
+		if !c.isUnknown(d) || f.Verdict == check.Fail {
+			continue
+		}
+		name := cmp.Or(d.Library, "the change of flags")
+		if unknown = append(unknown, name); d.IsNew {
+			added = append(added, name)
+		}
+	}
+	list := func(names []string) string { return show.List(slices.Compact(slices.Sorted(slices.Values(names)))) }
+	if len(unknown) > 0 {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("No checked link has %s, so only sizes and counts speak for that.", list(unknown)))
+	}
+	if len(added) > 0 && f.Verdict == check.Pass {
+		f.Verdict, f.Reason = check.Undecided, "no link with "+list(added)+" could be checked"
 	}
 }

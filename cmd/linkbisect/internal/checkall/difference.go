@@ -79,12 +79,12 @@ func (c *Check) pace(d whole.Difference) float64 {
 	return c.paces[family]
 }
 
-// guess is what sizes and counts say of a difference. They may be several times off, and a member that is replaced
-// by one of its own size may still cost more or less.
+// guess is what sizes and counts say of a difference. It may cost several times that, or nothing, as dead code does;
+// so no guess fails a check. A member that is replaced by one of its own size may still cost more or less.
 func (c *Check) guess(d whole.Difference) bisect.Estimate {
 	const timesOff, ofReplaced = 4, 0.1
 	net, replaced := d.Added-d.Removed, ofReplaced*min(d.Added, d.Removed)
-	guess := bisect.Estimate{Value: 1, Low: 1.0 / timesOff, High: timesOff}.Times(net)
+	guess := bisect.Estimate{Value: 1, Low: 0, High: timesOff}.Times(net)
 	guess.Low, guess.High = guess.Low-replaced, guess.High+replaced
 	return guess.Times(c.pace(d))
 }

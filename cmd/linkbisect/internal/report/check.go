@@ -62,7 +62,10 @@ func Check(f *check.Findings) *Document {
 	d.Warnings(f.Warnings)
 	d.Heading("")
 	if f.Links > 0 {
-		d.Say("Spent %.2fx the time of linking each once. Compared link by link: %s.", f.Spent.FullLinks, cmp.Or(show.List(f.Checked), "none"))
+		d.Say("Spent %.2fx the time of linking each once.", f.Spent.FullLinks)
+		if len(f.Checked) > 0 {
+			d.Say("Timed against the base: %s.", show.List(f.Checked))
+		}
 		return d
 	}
 	d.Say("Spent %.1f full links (%s beyond the surveys).", f.Spent.FullLinks, show.Count(f.Timed, "timed link"))

@@ -61,6 +61,9 @@ func wholeLead(w *result.Whole) string {
 	if len(own) == 0 {
 		return "The links name no library."
 	}
+	if !slices.ContainsFunc(own, func(l result.WholeLibrary) bool { return l.Basis == result.Measured }) {
+		return fmt.Sprintf("No link was taken apart, so only sizes and counts rank the libraries. By those, %s is first.", label(own[0].Name, own[0].Target))
+	}
 	first := own[0]
 	var overhead float64
 	for _, p := range w.Phases {
@@ -185,6 +188,11 @@ func (d *Document) wholeRemedies(w *result.Whole) {
 			basis = "timed on " + show.Count(max(r.Tried, 1), "of them|of them")
 		}
 		saving := fmt.Sprintf("%s (%s) over %s; %s", show.Estimate(r.Saving), show.Percent(r.Saving.Value, w.Seconds.Value), show.Count(r.Links, "link"), basis)
+		const leastPart = 0.005
+		if r.Kind == result.DropUnused && r.Saving.High < leastPart*w.Seconds.Value {
+			d.Item("%s: saves next to nothing over %s. %s", capital(r.Name), show.Count(r.Links, "link"), r.Advice.Change)
+			continue
+		}
 		if r.Saving.Low <= 0 && r.Kind != result.DropUnused {
 			d.Item("%s: no saving is shown. It comes to %s.", capital(r.Name), saving)
 			continue
@@ -207,10 +215,14 @@ func (d *Document) wholeMethod(w *result.Whole, dir string) {
 	d.Heading("How far to trust it")
 	measured := len(slices.DeleteFunc(slices.Clone(w.Links), func(l result.WholeLink) bool { return l.Basis != result.Measured }))
 	d.Say("%d of the %s were run. They fall into %s by phase, tool and flags.", measured, show.Count(len(w.Links), "link"), show.Count(len(w.Classes), "class|classes"))
-	if len(w.Predictions) > 0 {
+	if len(w.Predictions) == 1 {
+		only := w.Predictions[0]
+		d.Say("One link was timed that the fit had not seen: %s was predicted for %s, which took %s.",
+			show.Seconds(only.Predicted.Value), only.Target, show.Seconds(only.Measured))
+	} else if len(w.Predictions) > 0 {
 		worst := slices.MaxFunc(w.Predictions, func(a, b result.Prediction) int { return cmp.Compare(a.Miss(), b.Miss()) })
-		d.Say("%s that the fit had not seen: the median prediction was %s off, and the worst %s (%s for %s, which took %s).",
-			capital(show.Count(len(w.Predictions), "link was timed|links were timed")), show.Percent(w.MedianError(), 1), show.Percent(worst.Miss(), 1),
+		d.Say("%d links were timed that the fit had not seen: the median prediction was %s off, and the worst %s (%s for %s, which took %s).",
+			len(w.Predictions), show.Percent(w.MedianError(), 1), show.Percent(worst.Miss(), 1),
 			show.Seconds(worst.Predicted.Value), worst.Target, show.Seconds(worst.Measured))
 	} else if measured < len(w.Links) {
 		d.Say("The budget left no link to test the predictions on.")

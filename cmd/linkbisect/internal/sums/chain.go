@@ -141,12 +141,25 @@ func (c *chain) moveUnit(u *unit) {
 	}
 	// A leap adds seconds instead of multiplying them, and so can reach a small unit's hidden cost. It is symmetric
 	// in the rate itself, whose density is that of its logarithm over the rate.
-	first := u.holders[0]
-	others := max(first.loads[0]+first.loads[1]-first.weight*math.Exp(u.rate), 0)
-	const reach = 3
-	if rate := math.Exp(u.rate) + reach*c.stride()*others/first.weight; rate > 0 && first.weight > 0 {
+	h := u.holders[c.rng.IntN(len(u.holders))]
+	if rate := math.Exp(u.rate) + c.leap(h, u)/h.weight; rate > 0 && h.weight > 0 {
 		c.step(math.Log(rate)-u.rate, shift, func() float64 { return logPrior() - u.rate }, len(u.holders), holder)
 	}
+}
+
+// leap is a change of a link's load, up or down alike. Its size may depend on anything but the unit's own rate.
+// Half the time it is about what the other units leave unexplained of the link's timing.
+func (c *chain) leap(h holder, u *unit) float64 {
+	const reach, aim = 3, 0.15
+	others := max(h.loads[0]+h.loads[1]-h.weight*math.Exp(u.rate), 0)
+	if len(h.timings) == 0 || c.rng.IntN(2) == 0 {
+		return reach * c.stride() * others
+	}
+	t, class := h.timings[0], c.classes[h.Class]
+	work := max(math.Exp(t.logSeconds-t.slowness-h.misfit)-math.Exp(c.fixed+class.fixed), 0)
+	load := c.typical * math.Pow(work/math.Exp(c.level+class.level)/c.typical, 1/(1+c.growth))
+	direction := float64(2*c.rng.IntN(2) - 1)
+	return direction * (load - others) * math.Exp(aim*c.rng.NormFloat64())
 }
 
 // moveMisfitSpread steps once with the misfits held, and once with them stretched in proportion. The first mixes

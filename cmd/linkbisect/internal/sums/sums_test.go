@@ -158,7 +158,7 @@ func TestIntervalsHoldOverBuilds(t *testing.T) {
 }
 
 func TestARecordAndATimingShowACostThatOnlyOneLinkHas(t *testing.T) {
-	for seed := range 5 {
+	for seed := range *builds {
 		b := newBuild(seed)
 		e := b.measure()
 		const link = links - 1

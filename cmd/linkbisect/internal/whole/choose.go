@@ -75,13 +75,33 @@ func (v *View) sampledPart() float64 {
 	return sampled / all
 }
 
+// hiddenInFixed divides the fixed cost of the classes that have no sample among their libraries. Only a sample has
+// an empty link: without one, a library that costs much in every link passes for the cost of starting the linker.
+func (v *View) hiddenInFixed(f *family) []float64 {
+	seconds := make([]float64, len(f.Libraries))
+	for row, s := range f.steps {
+		isOfClass := func(taken *sample) bool { return taken.class == v.planned(s).Class }
+		if !v.works(s.link) || slices.ContainsFunc(f.samples, isOfClass) {
+			continue
+		}
+		fixed, loaded := f.fixedIn(row).Mean(), v.loadedIn(s)
+		for library := range loaded {
+			seconds[library] += fixed / float64(len(loaded))
+		}
+	}
+	return seconds
+}
+
 // gains gives, for each link, the seconds of the whole build that taking it apart would tell of.
 func (v *View) gains() []float64 {
 	gains := make([]float64, len(v.Plan.Links))
 	for _, f := range v.families {
-		c := v.coverageOf(f)
+		c, hidden := v.coverageOf(f), v.hiddenInFixed(f)
 		ofLoads := make([]float64, len(f.Loads))
 		for number, load := range f.Loads {
+			if len(load.Members) > 0 {
+				ofLoads[number] = hidden[load.Library]
+			}
 			for i := range load.Each() {
 				gain := c.seconds[load.Library][i]
 				// A member that a sample has had can only have its interval narrowed.
