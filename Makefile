@@ -2,7 +2,9 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 DIST ?= dist
+BIN ?= bin/linkbisect
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-X main.version=$(VERSION)"
+PLACE = install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/share"
 # The last release, whose exported names must keep working.
 RELEASE := 469b49b
 # With a fixed seed, a property test tries the same cases each time.
@@ -11,29 +13,24 @@ export RAPID_SEED ?= 1
 .PHONY: build install dist demo test smoke lint promises fuzz bench
 
 build:
-	$(BUILD) -o bin/linkbisect ./cmd/linkbisect
+	$(BUILD) -o "$(BIN)" ./cmd/linkbisect
 
 install: build
-	install -D bin/linkbisect "$(DESTDIR)$(PREFIX)/bin/linkbisect"
+	install -D "$(BIN)" "$(DESTDIR)$(PREFIX)/bin/linkbisect"
+	"$(BIN)" manual | $(PLACE)/man/man1/linkbisect.1
+	"$(BIN)" completion bash | $(PLACE)/bash-completion/completions/linkbisect
+	"$(BIN)" completion zsh | $(PLACE)/zsh/site-functions/_linkbisect
+	"$(BIN)" completion fish | $(PLACE)/fish/vendor_completions.d/linkbisect.fish
 	@case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo "$(PREFIX)/bin is not on PATH." ;; esac
 
-# An archive is laid out like a built checkout, so the ready CI jobs work from either.
 dist:
-	set -e; for arch in amd64 arm64; do \
-	  name=linkbisect-$(VERSION)-linux-$$arch; folder="$(DIST)/$$name"; \
-	  rm -rf "$$folder"; mkdir -p "$$folder/scripts"; \
-	  GOOS=linux GOARCH=$$arch $(BUILD) -o "$$folder/bin/linkbisect" ./cmd/linkbisect; \
-	  cp -r README.md docs "$$folder"; cp scripts/weekly scripts/premerge "$$folder/scripts"; \
-	  tar --create --gzip --sort=name --owner=0 --group=0 --mode=go=rX -f "$$folder.tar.gz" -C "$(DIST)" $$name; \
-	  rm -r "$$folder"; \
-	done
-	cd "$(DIST)" && sha256sum linkbisect-$(VERSION)-linux-*.tar.gz >SHA256SUMS
+	scripts/dist "$(VERSION)" "$(DIST)"
 
 demo: build
 	scripts/with-tools nvcc cmake ninja -- bin/linkbisect demo
 
 test:
-	scripts/with-tools nvcc cmake ninja ld.lld ld.mold -- go test -parallel 4 -timeout 30m ./...
+	scripts/with-tools nvcc nvprune cmake ninja ld.lld ld.mold -- go test -parallel 4 -timeout 30m ./...
 
 smoke:
 	scripts/smoke

@@ -18,6 +18,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/fixtures"
@@ -31,11 +32,15 @@ type cli struct {
 	Report  reportCommand  `cmd:"" help:"Print a run in another format, or write one of its trials as a test target."`
 	Why     whyCommand     `cmd:"" help:"Explain one library of a run: its cause, its members, what pulls it in, its saving."`
 	Whatif  whatifCommand  `cmd:"" help:"Time the real link under each remedy that applies to it."`
+	Size    sizeCommand    `cmd:"" help:"Show what fills a link's output, and what would make one fit that overflows."`
 	Phases  phasesCommand  `cmd:"" help:"Split a whole build into compile, device-link and host-link time."`
 	Capture captureCommand `cmd:"" help:"Save a link as JSON, or record any build with --watch."`
 	Check   checkCommand   `cmd:"" help:"Before a merge: decide whether a change adds too much to the link."`
 	History historyCommand `cmd:"" help:"Show trends and regressions over the runs kept in a folder."`
 	Demo    demoCommand    `cmd:"" help:"Generate a project with planted culprits, and run on it."`
+
+	Completion completionCommand `cmd:"" help:"Print the script that completes commands and flags in a shell."`
+	Manual     manualCommand     `cmd:"" help:"Print the manual page, for man."`
 
 	Quiet   bool             `short:"q" help:"Print no progress."`
 	Verbose bool             `short:"v" help:"Print a line for each trial."`
@@ -86,7 +91,9 @@ func execute(args []string) int {
 	if len(args) == 0 && a.command == nil {
 		args = []string{"--help"}
 	}
-	parsed, err := newParser(&c).Parse(attachFlagValues(args))
+	parser := newParser(&c)
+	kongplete.Complete(parser)
+	parsed, err := parser.Parse(attachFlagValues(args))
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "linkbisect: %s\nSee 'linkbisect --help'.\n", show.Lines(err.Error()))
 		return exitBadInput

@@ -18,6 +18,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 )
 
 const hostileName = `</script><img src="http://127.0.0.1:1/x" onerror="document.title='run'">.a`
@@ -52,7 +53,7 @@ func browser(t *testing.T) context.Context {
 
 func TestThePageWorksInChromium(t *testing.T) {
 	ctx, path := browser(t), filepath.Join(t.TempDir(), "report.html")
-	if err := writeTo(path, runForms(largeResult(), "").html); err != nil {
+	if err := writeTo(path, runForms(shown(&rundir.Saved{Result: largeResult()}, "out")).html); err != nil {
 		t.Fatal(err)
 	}
 	do := func(steps ...chromedp.Action[chromedp.Void]) {
@@ -150,7 +151,7 @@ func TestNamesStayText(t *testing.T) {
 	} {
 		r.Phases[0].Libraries[0].Name = c.name
 		var out strings.Builder
-		if err := runForms(r, "").write(&out, c.format); err != nil || !strings.Contains(out.String(), c.want) {
+		if err := runForms(shown(&rundir.Saved{Result: r}, "")).write(&out, c.format); err != nil || !strings.Contains(out.String(), c.want) {
 			t.Errorf("%q in %s (%v): want %s in\n%s", c.name, c.format, err, c.want, &out)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -74,16 +75,18 @@ func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*r
 	}
 	defer done()
 	options.Passes = f.Passes
-	writePage := func(r *result.Result) error {
+	writePage := func(s report.Shown) error {
 		var page bytes.Buffer
-		if err := report.RunPage(&page, r); err != nil {
+		if err := report.RunPage(&page, s); err != nil {
 			return err
 		}
 		return rundir.WriteFile(dir.File(rundir.ReportFile), page.Bytes())
 	}
 	run := measure.Run{
 		Link: l, Dir: dir, Options: options, Budget: budget, Thorough: f.Thorough, Seed: f.Seed, Prior: prior,
-		Console: a.console, Interim: writePage,
+		Console: a.console,
+		// Reading the survey again would hold the trials up, so a page so far lacks what only that has.
+		Interim: func(r *result.Result) error { return writePage(shown(&rundir.Saved{Result: r}, dir)) },
 	}
 	r, err := run.Do(a.ctx)
 	if r == nil {
@@ -97,14 +100,29 @@ func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*r
 	if f.Trace != "" {
 		err = errors.Join(err, writeTo(f.Trace, func(w io.Writer) error { return report.Perfetto(w, r) }))
 	}
-	return r, errors.Join(err, writePage(r), runForms(r, dir).write(a.stdout, f.Format))
+	s := shown(withRecord(r, dir), dir)
+	return r, errors.Join(err, writePage(s), runForms(s).write(a.stdout, f.Format))
 }
 
-func runForms(r *result.Result, dir rundir.Dir) forms {
+// withRecord adds a run's survey and trials to its result, if they can be read.
+func withRecord(r *result.Result, dir rundir.Dir) *rundir.Saved {
+	saved := &rundir.Saved{Result: r}
+	if survey, err := dir.Survey(); err == nil {
+		saved.Survey = survey
+		saved.Records, _ = dir.Records(survey) // they only give the numbers of trials
+	}
+	return saved
+}
+
+func shown(saved *rundir.Saved, dir rundir.Dir) report.Shown {
+	return report.Shown{Result: saved.Result, Dir: string(dir), Libraries: why.All(saved)}
+}
+
+func runForms(s report.Shown) forms {
 	return forms{
-		document: func() *report.Document { return report.Run(r, string(dir)) },
-		table:    func() *report.Table { return report.RunTable(r) },
-		json:     jsonOf(r),
-		html:     func(w io.Writer) error { return report.RunPage(w, r) },
+		document: func() *report.Document { return report.Run(s.Result, s.Dir) },
+		table:    func() *report.Table { return report.RunTable(s.Result) },
+		json:     jsonOf(s.Result),
+		html:     func(w io.Writer) error { return report.RunPage(w, s) },
 	}
 }

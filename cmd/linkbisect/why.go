@@ -1,6 +1,8 @@
 package main
 
 import (
+	"io"
+
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
@@ -9,7 +11,7 @@ import (
 type whyCommand struct {
 	Folder  string `arg:"" name:"run" help:"A run's folder."`
 	Library string `arg:"" help:"A library's name, path or target."`
-	Format  string `default:"text" enum:"text,json,markdown,csv" help:"One of ${enum}."`
+	Format  string `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 }
 
 func (c *whyCommand) Run(a *app) error {
@@ -31,5 +33,6 @@ func (c *whyCommand) Run(a *app) error {
 		document: func() *report.Document { return report.Why(account, string(dir)) },
 		table:    func() *report.Table { return report.WhyTable(account) },
 		json:     jsonOf(account),
+		html:     func(w io.Writer) error { return report.WhyWithCommands(account, string(dir)).Page(w) },
 	}.write(a.stdout, c.Format)
 }

@@ -61,9 +61,11 @@ func answer(p *study.Problem, history []study.Trial, seed uint64, sample fitter)
 		}
 	}
 	a.Spent = ledgerOf(history).Spent(a.Seconds.Value)
-	if p.Broken || !slices.ContainsFunc(trials, study.Trial.Timed) {
+	if !slices.ContainsFunc(trials, study.Trial.Timed) {
 		// The survey is the only full link, and so the only measure of one.
 		a.Spent = ledgerOf(history).Spent(p.Scale)
+	} else if p.Broken {
+		a.Spent = ledgerOf(history).Spent(brokenLink(p, a.Seconds.Value))
 	}
 	return a
 }

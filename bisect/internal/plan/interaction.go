@@ -165,13 +165,17 @@ func smaller(set []int, harmless [][]bool, least int) []int {
 	for chunk := (len(set) + 1) / 2; chunk >= 1; chunk /= 2 {
 		for end := len(set); end > 0; end -= chunk {
 			rest := slices.Concat(set[:max(end-chunk, 0)], set[end:])
-			known := slices.ContainsFunc(harmless, func(marked []bool) bool {
-				return !slices.ContainsFunc(rest, func(u int) bool { return !marked[u] })
-			})
-			if len(rest) >= least && !known {
+			if len(rest) >= least && !isHarmless(rest, harmless) {
 				return rest
 			}
 		}
 	}
 	return nil
+}
+
+// isHarmless reports whether one of the harmless sets contains all the units.
+func isHarmless(units []int, harmless [][]bool) bool {
+	return slices.ContainsFunc(harmless, func(marked []bool) bool {
+		return !slices.ContainsFunc(units, func(u int) bool { return !marked[u] })
+	})
 }

@@ -81,7 +81,7 @@ func look(p *study.Problem, history []study.Trial, within *int, budget float64, 
 		fullLink = math.Max(fullLink, untimedMargin*v.full)
 	}
 	if p.Broken {
-		fullLink = p.Scale // the time that the link took to fail
+		fullLink = brokenLink(p, v.full)
 	}
 	v.left = ledgerOf(counted).Left(budget*fullLink, deadline, overrun)
 	return v

@@ -26,6 +26,8 @@ type Problem struct {
 	Scale float64
 	// Broken says that the whole link fails, so only subsets can be timed.
 	Broken bool
+	// Loads gives each unit's part of a limit on size, if the link fails by passing that. It may be nil.
+	Loads []float64
 	// Inside poses the problem of one unit's members, or returns nil when the unit
 	// cannot be divided. It may be nil. A unit whose problem is malformed is not divided.
 	Inside func(unit int) *Problem

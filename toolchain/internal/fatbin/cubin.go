@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,26 +20,40 @@ const (
 	addressTakenPart, indirectCallPart = -2, -3
 )
 
-// ReadCubin reads the symbols of device machine code, relocatable or linked.
-func ReadCubin(code []byte) (*Module, error) {
-	// CUDA 12 puts its own release where ELF has its version.
+// standardVersion reads a cubin as if it had ELF's version. CUDA 12 puts its own release there.
+type standardVersion struct{ io.ReaderAt }
+
+func (r standardVersion) ReadAt(data []byte, offset int64) (int, error) {
 	const versionAt = 20
-	if len(code) > versionAt+4 && binary.LittleEndian.Uint32(code[versionAt:]) != uint32(elf.EV_CURRENT) {
-		code = bytes.Clone(code)
-		binary.LittleEndian.PutUint32(code[versionAt:], uint32(elf.EV_CURRENT))
+	n, err := r.ReaderAt.ReadAt(data, offset)
+	if offset == 0 && n >= versionAt+4 {
+		binary.LittleEndian.PutUint32(data[versionAt:], uint32(elf.EV_CURRENT))
 	}
-	f, err := elf.NewFile(bytes.NewReader(code))
+	return n, err
+}
+
+func openCubin(code []byte) (*elf.File, []elf.Symbol, error) {
+	f, err := elf.NewFile(standardVersion{bytes.NewReader(code)})
 	if err != nil {
-		return nil, fmt.Errorf("cubin: %w", err)
+		return nil, nil, fmt.Errorf("cubin: %w", err)
 	}
 	for _, s := range f.Sections {
 		if s.Flags&elf.SHF_COMPRESSED != 0 {
-			return nil, fmt.Errorf("cubin: section %s is compressed", s.Name)
+			return nil, nil, fmt.Errorf("cubin: section %s is compressed", s.Name)
 		}
 	}
 	table, err := f.Symbols()
 	if err != nil {
-		return nil, fmt.Errorf("cubin: %w", err)
+		return nil, nil, fmt.Errorf("cubin: %w", err)
+	}
+	return f, table, nil
+}
+
+// ReadCubin reads the symbols of device machine code, relocatable or linked.
+func ReadCubin(code []byte) (*Module, error) {
+	f, table, err := openCubin(code)
+	if err != nil {
+		return nil, err
 	}
 	m := &Module{Entries: len(table)}
 	symbols := make([]Symbol, len(table)+1) // indexed as the cubin's own tables do
@@ -89,11 +104,15 @@ func (m *Module) addBytes(section string, size int64, debugged bool) {
 		m.LineBytes += size
 	case debugged && strings.Contains(section, "debug_"):
 		m.DebugBytes += size
-	case strings.HasSuffix(section, ".nv.global.init") || strings.HasSuffix(section, ".nv.constant3") || strings.HasSuffix(section, ".nv.constant.user"):
-		if !strings.HasPrefix(section, ".rel") {
-			m.DataBytes += size
-		}
+	case holdsValues(section):
+		m.DataBytes += size
 	}
+}
+
+// holdsValues reports whether a section is the values of variables.
+func holdsValues(section string) bool {
+	isSpace := strings.HasSuffix(section, ".nv.global.init") || strings.HasSuffix(section, ".nv.constant3") || strings.HasSuffix(section, ".nv.constant.user")
+	return isSpace && !strings.HasPrefix(section, ".rel")
 }
 
 func (m *Module) add(s Symbol) {

@@ -48,8 +48,8 @@ type Entry struct {
 	Kind Kind
 	// Arch is the number in sm_80 or compute_80.
 	Arch int
-	// Size is the length of the code once inflated.
-	Size int64
+	// Size is the length of the code once inflated, and Stored what the entry takes in its section.
+	Size, Stored int64
 
 	flags   uint64
 	header  []byte
@@ -67,6 +67,12 @@ func (e Entry) Target() string {
 	}
 	return name
 }
+
+// Packed reports whether the entry is compressed.
+func (e Entry) Packed() bool { return e.flags&(lz4Flag|zstdFlag) != 0 }
+
+// ByZstd reports whether it is compressed by zstd, and not by the weaker LZ4.
+func (e Entry) ByZstd() bool { return e.flags&zstdFlag != 0 }
 
 // embedded lists the architectures of NVIDIA's systems on a chip. Before CUDA 13, each is a family by itself.
 var embedded = []int{53, 62, 72, 87, 101}
@@ -91,12 +97,13 @@ func (e Entry) Suits(arch string, release int) bool {
 // Is reports whether the bytes begin a fatbin.
 func Is(b []byte) bool { return len(b) >= containerHeader && binary.LittleEndian.Uint32(b) == magic }
 
-// Read lists the entries of a section, which may hold several containers.
+// Read lists the entries of a section, which may hold several containers. If other bytes follow those, they come
+// with the error.
 func Read(section []byte) ([]Entry, error) {
 	var entries []Entry
 	for len(section) > 0 {
 		if !Is(section) {
-			return nil, errors.New("not a fatbin")
+			return entries, errors.New("not a fatbin")
 		}
 		header, size := uint64(binary.LittleEndian.Uint16(section[6:])), binary.LittleEndian.Uint64(section[8:])
 		if header < containerHeader || header > uint64(len(section)) || size > uint64(len(section))-header {
@@ -124,10 +131,10 @@ func readEntry(b []byte) (e Entry, length uint64, err error) {
 		return e, 0, fmt.Errorf("a fatbin entry claims %d bytes, and %d are left", padded, len(b))
 	}
 	e = Entry{
-		Kind: Kind(le.Uint16(b)), Arch: int(le.Uint32(b[28:])), Size: int64(padded),
+		Kind: Kind(le.Uint16(b)), Arch: int(le.Uint32(b[28:])), Size: int64(padded), Stored: int64(header + padded),
 		flags: le.Uint64(b[40:]), header: b[entryHeader:header], payload: b[header : header+padded],
 	}
-	if e.flags&(lz4Flag|zstdFlag) != 0 {
+	if e.Packed() {
 		packed, inflated := uint64(le.Uint32(b[16:])), le.Uint64(b[56:])
 		if packed > padded || inflated > min(mostInflated, max(freelyInflated, mostRatio*packed)) {
 			return e, 0, fmt.Errorf("a fatbin entry claims to inflate from %d to %d bytes", packed, inflated)
@@ -140,7 +147,7 @@ func readEntry(b []byte) (e Entry, length uint64, err error) {
 // Code returns the entry's inflated content.
 func (e Entry) Code() ([]byte, error) {
 	switch {
-	case e.flags&zstdFlag != 0:
+	case e.ByZstd():
 		r, err := zstd.NewReader(bytes.NewReader(e.payload), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(1<<27))
 		if err != nil {
 			return nil, err

@@ -166,7 +166,7 @@ func (o *Object) addSection(f *elf.File, s *elf.Section) error {
 	case s.Type == elf.SHT_RELA || s.Type == elf.SHT_REL:
 		o.Relocations += int64(uint64(size) / max(s.Entsize, 16))
 		return nil
-	case s.Type == compactRelocations:
+	case s.Type == CompactRelocations:
 		return o.addCompactRelocations(s)
 	case s.Type == elf.SHT_NULL || s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_STRTAB || s.Type == elf.SHT_GROUP:
 		return nil
@@ -176,7 +176,7 @@ func (o *Object) addSection(f *elf.File, s *elf.Section) error {
 	case s.Name == ".llvm.lto":
 		o.IR, o.Fat = o.IR+size, LLVM
 		return nil
-	case s.Name == linkedFatbin || s.Name == relocatableFatbin:
+	case HoldsDeviceCode(s.Name):
 		o.DeviceCode += size
 	case s.Flags&elf.SHF_MERGE != 0 && s.Flags&elf.SHF_STRINGS != 0:
 		o.Strings += size
@@ -189,7 +189,7 @@ func (o *Object) addSection(f *elf.File, s *elf.Section) error {
 	if s.Flags&elf.SHF_COMPRESSED != 0 {
 		o.Inflated += size
 	}
-	if isIdentifier(s.Name) {
+	if IsIdentifier(s.Name) {
 		// The linker defines these two wherever such a section is linked.
 		for _, edge := range []string{"__start_", "__stop_"} {
 			o.Globals = append(o.Globals, Symbol{Name: edge + s.Name, Kind: Data, Defined: true, Weak: true})
@@ -198,8 +198,8 @@ func (o *Object) addSection(f *elf.File, s *elf.Section) error {
 	return o.readContent(s)
 }
 
-// compactRelocations is the type of LLVM's CREL sections.
-const compactRelocations elf.SectionType = 0x40000014
+// CompactRelocations is the type of LLVM's CREL sections.
+const CompactRelocations elf.SectionType = 0x40000014
 
 // addCompactRelocations reads the header: one LEB128 number, whose low three bits are flags.
 func (o *Object) addCompactRelocations(s *elf.Section) error {
@@ -211,17 +211,22 @@ func (o *Object) addCompactRelocations(s *elf.Section) error {
 
 // The sections of device code, and of the kernels that host code launches.
 const (
-	relocatableFatbin = "__nv_relfatbin"
-	linkedFatbin      = ".nv_fatbin"
+	RelocatableFatbin = "__nv_relfatbin"
+	LinkedFatbin      = ".nv_fatbin"
 	launchList        = ".nvHRKE"
 )
+
+// HoldsDeviceCode reports whether a section is a fatbin.
+func HoldsDeviceCode(section string) bool {
+	return section == LinkedFatbin || section == RelocatableFatbin
+}
 
 func (o *Object) readContent(s *elf.Section) (err error) {
 	var data []byte
 	switch s.Name {
-	case relocatableFatbin:
+	case RelocatableFatbin:
 		o.Fatbin, err = s.Data()
-	case linkedFatbin:
+	case LinkedFatbin:
 		o.linked = s
 	case launchList:
 		data, err = s.Data()
@@ -241,7 +246,8 @@ func (o *Object) LinkedFatbin() ([]byte, error) {
 	return o.linked.Data()
 }
 
-func isIdentifier(name string) bool {
+// IsIdentifier reports whether a section has a name of which the linker can make symbols.
+func IsIdentifier(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
 		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 	})

@@ -134,6 +134,11 @@ func (s *openStage) keep(staged stage.Staged) error {
 
 // reopen reads a stage again, with the objects that earlier surveys have made where the build has none.
 func (w *Workbench) reopen(s *openStage) (stage.Linker, error) {
+	return s.backend.Open(w.inputs(s, w.withKept(s), nil))
+}
+
+// withKept gives a stage's commands with the objects under Keep in place of those that the build lacks.
+func (w *Workbench) withKept(s *openStage) []link.Command {
 	objects := w.keptObjects()
 	maps.DeleteFunc(objects, func(output, _ string) bool { return s.kept[output] != "" })
 	commands := make([]link.Command, len(s.Commands))
@@ -144,7 +149,7 @@ func (w *Workbench) reopen(s *openStage) (stage.Linker, error) {
 		}
 		commands[i] = c.With(args...)
 	}
-	return s.backend.Open(w.inputs(s, commands, nil))
+	return commands
 }
 
 // linkerToSurvey returns a linker that has made no survey yet. The stage keeps it for Pin.

@@ -88,7 +88,7 @@ func (w *Workbench) digest() string {
 	for i, c := range w.Link.Redacted().Commands() {
 		fmt.Fprintf(hash, "%q %q %s %s %q\n", c.Args, c.Dir, w.Probes[i].Linker, w.Probes[i].Version, w.Probes[i].Archs)
 		// Scripts and lists change a link as much as its objects do.
-		for path, binary := range directivePaths(c) {
+		for path, binary := range cmdline.DirectivePaths(c) {
 			if _, ok := readDirective(path, binary); ok {
 				w.inventory.Watch(path)
 			}

@@ -64,6 +64,10 @@ type Library struct {
 	Unneeded      bool  `json:"unneeded,omitempty"`
 	// LinkedDeviceBytes is its device code that needs no device link.
 	LinkedDeviceBytes int64 `json:"linked_device_bytes,omitempty"`
+	// ImageBytes is what it adds to the mapped image. It is nil where that was not counted.
+	ImageBytes *int64 `json:"image_bytes,omitempty"`
+	// Load is its part of the limit that the link overflows. It is 0 in any other link.
+	Load float64 `json:"load,omitempty"`
 	// Held counts its members, and Members lists the loaded ones.
 	Held    int      `json:"held"`
 	Members []Member `json:"members,omitempty"`

@@ -20,6 +20,7 @@ func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.
 	p := posing{Division: v, Description: d, holders: v.Holders(d)}
 	problem.Terms, problem.Drags, problem.Tests = p.terms(), p.drags(), p.tests()
 	problem.Suspects, problem.Background = p.holding(d.Suspects), p.background()
+	problem.Loads = p.loads()
 	problem.Inside = func(u int) *bisect.Problem {
 		indivisible := slices.ContainsFunc(v[u].Members, func(ref Ref) bool { return d.Libraries[ref.Library].Indivisible })
 		if indivisible || len(v[u].Members) < 2 || len(v[u].Members) > mostTakenApart {
@@ -131,4 +132,18 @@ func (p posing) background() (units []int) {
 		}
 	}
 	return units
+}
+
+// loads is nil unless the link overflows.
+func (p posing) loads() []float64 {
+	if !slices.ContainsFunc(p.Libraries, func(l survey.Library) bool { return l.Load > 0 }) {
+		return nil
+	}
+	loads := make([]float64, len(p.Division))
+	for l, lib := range p.Libraries {
+		if u, held := p.holders[l]; held {
+			loads[u] += lib.Load
+		}
+	}
+	return loads
 }

@@ -24,8 +24,9 @@ type Evidence struct {
 	Answer      *bisect.Answer
 	// Earlier describes the phase before it, if there is one.
 	Earlier *toolchain.Description
-	// Grouping may be nil.
+	// Grouping and Size may be nil.
 	Grouping *grouping.Grouping
+	Size     *result.Size
 }
 
 const (
@@ -42,7 +43,7 @@ func Add(r *result.Result, e Evidence) {
 		Growth: a.Growth, Fixed: a.Fixed, Search: a.Search, Unattributed: a.Unattributed, Others: a.Rest, Kept: d.Kept,
 		Confirmation: a.Confirmation, Spent: a.Spent, Noise: a.Noise, Reused: a.Reused, Curve: a.Curve,
 		Firm: a.Firm, StoppedEarly: a.Early, Slowdown: a.Slowdown, Waited: a.Waited, Sampling: a.Sampling,
-		Traced: e.traced(), Borrowed: e.borrowed(),
+		Traced: e.traced(), Borrowed: e.borrowed(), Size: e.Size,
 		Architectures: e.architectures(), Libraries: []result.Library{}, Interactions: []result.Interaction{},
 	}
 	for _, t := range e.Trials {
@@ -55,7 +56,7 @@ func Add(r *result.Result, e Evidence) {
 		}
 	}
 	if o := e.Observation; o.Failure != "" {
-		p.Failure = &result.Failure{Kind: o.Failure, Words: o.Words, Libraries: e.names(a.Failing)}
+		p.Failure = &result.Failure{Kind: o.Failure, Words: o.Words, Libraries: e.names(a.Failing), Victims: e.victims()}
 	}
 	for _, i := range a.Interactions {
 		p.Interactions = append(p.Interactions, result.Interaction{Libraries: e.names(i.Units), Seconds: i.Seconds, Cause: i.Term})
@@ -110,7 +111,7 @@ func (e Evidence) library(u int) result.Library {
 		Name: lib.Name, Path: lib.Path, Target: lib.Target, Kind: lib.Kind, AddedBy: lib.AddedBy, Needs: lib.Needs(),
 		Bytes: lib.Bytes, Held: lib.Held, Loaded: len(lib.Members), DeviceBytes: lib.DeviceBytes, DeviceUsers: e.deviceUsers(lib),
 	}
-	out.TracedSeconds = e.tracedSeconds(lib)
+	out.TracedSeconds, out.ImageBytes = e.tracedSeconds(lib), lib.ImageBytes
 	if out.Loaded == 0 {
 		out.Basis, out.Fraction = result.Unused, &bisect.Estimate{}
 		out.CauseKind, out.CauseBasis = result.Unused, result.Traced

@@ -11,10 +11,7 @@ import (
 )
 
 const (
-	// relocationSpan is what a 32-bit PC-relative relocation can reach.
-	relocationSpan = 2 << 30
-	nearLimit      = 0.75
-	sizeTolerance  = 0.05
+	sizeTolerance = 0.05
 	// largePart of a phase is worth a word when it is not the libraries'.
 	largePart = 0.25
 	// A machine on which links wait for busyFrom of their time is called busy.
@@ -24,10 +21,8 @@ const (
 func (e Evidence) warnings(p *result.Phase) []string {
 	var warnings []string
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
-	if image := e.Observation.ImageBytes; float64(image) > nearLimit*relocationSpan {
-		warn("The program's image is %s, %s of the 2 GiB that relocations can span. "+
-			"Past that the host link fails; the output_bytes of each library show what fills it.",
-			show.Bytes(image), show.Percent(float64(image), relocationSpan))
+	if warning := e.nearLimit(); warning != "" {
+		warn("%s", warning)
 	}
 	if p.PinnedOutputBytes > 0 && math.Abs(float64(p.PinnedOutputBytes)/float64(p.OutputBytes)-1) > sizeTolerance {
 		warn("The %s trial of all libraries wrote %s and the real link %s, so the trials may not be doing the real link's work.",

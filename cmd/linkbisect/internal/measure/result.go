@@ -41,7 +41,7 @@ func (r record) result(fits []fit, ending rundir.Ending) *result.Result {
 		p := s.Phase(f.Name)
 		diagnose.Add(out, diagnose.Evidence{
 			Name: p.Name, Observation: p.Observation, Description: p.Description, Earlier: s.Before(p.Name),
-			Problem: f.Problem, Trials: f.Trials, Answer: f.answer, Grouping: r.grouping,
+			Problem: f.Problem, Trials: f.Trials, Answer: f.answer, Grouping: r.grouping, Size: p.Size,
 		})
 		if p.Observation.Failure == "" {
 			out.Warnings = append(out.Warnings, r.failedTrials(f)...)

@@ -129,6 +129,9 @@ func (r *Run) pin(ctx context.Context, name string, prior *prior) (*toolchain.Ph
 	if err != nil {
 		return nil, err
 	}
+	if err := addSize(ctx, r.Link.Target, phase, &surveyed); err != nil {
+		return nil, err
+	}
 	if _, note := prior.trialsFor(&surveyed); note != "" {
 		surveyed.Warnings = append(surveyed.Warnings, note)
 	}

@@ -31,8 +31,8 @@ var (
 		"__int128 __half __nv_bfloat16 wchar_t decltype nullptr lambda operator auto")
 )
 
-// ReadFunction takes a symbol apart.
-func ReadFunction(symbol string) Function {
+// plain demangles a symbol, without its parameters.
+func plain(symbol string, options ...demangle.Option) string {
 	// A name is cut after 2 to the power of this many bytes.
 	const longest = 14
 	if m := staticPrefix.FindStringSubmatch(symbol); m != nil {
@@ -40,11 +40,16 @@ func ReadFunction(symbol string) Function {
 			symbol = symbol[len(m[0])+length+1:]
 		}
 	}
-	plain := func(options ...demangle.Option) string {
-		name := demangle.Filter(symbol, append(options, demangle.NoParams, demangle.NoClones, demangle.MaxLength(longest))...)
-		return noise.ReplaceAllString(name, "")
-	}
-	f := Function{Name: plain(), Template: plain(demangle.NoTemplateParams)}
+	name := demangle.Filter(symbol, append(options, demangle.NoParams, demangle.NoClones, demangle.MaxLength(longest))...)
+	return noise.ReplaceAllString(name, "")
+}
+
+// TemplateOf is the Template of a symbol's Function.
+func TemplateOf(symbol string) string { return plain(symbol, demangle.NoTemplateParams) }
+
+// ReadFunction takes a symbol apart.
+func ReadFunction(symbol string) Function {
+	f := Function{Name: plain(symbol), Template: TemplateOf(symbol)}
 	_, arguments, _ := strings.Cut(f.Name, "<")
 	for _, m := range typeName.FindAllStringSubmatch(arguments, -1) {
 		parts := strings.Split(m[2], "::")

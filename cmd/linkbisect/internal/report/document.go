@@ -25,6 +25,7 @@ type block struct {
 
 type blockKind int
 
+// page/library.js knows the kinds by these numbers.
 const (
 	title blockKind = iota
 	heading

@@ -70,7 +70,9 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"cause": causeText, "lines": show.Lines, "inside": insideLines, "templates": costlyTemplates, "holders": holders,
 	"groups": groupsOfPhase,
 	"style":  func() template.CSS { return template.CSS(asset("page.css")) },
-	"script": func() template.JS { return template.JS(asset("run.js")) },
+	"script": func() template.JS {
+		return template.JS(asset("shared.js") + asset("treemap.js") + asset("table.js") + asset("library.js"))
+	},
 }).ParseFS(pageFiles, "page/*.html"))
 
 func asset(name string) string {

@@ -106,6 +106,10 @@ func (d *Document) phase(p *result.Phase) {
 		if p.Failure.Words != "" {
 			d.Code(p.Failure.Words)
 		}
+		if size := overflow(p).blocks; len(size) > 0 {
+			d.blocks = append(d.blocks, size...)
+			d.Heading("The time of the " + p.Phase + " link")
+		}
 	}
 	d.shares(p)
 	for _, line := range findings(p, " (*)") {
@@ -121,6 +125,12 @@ func failure(p *result.Phase) string {
 		return l.Basis != result.Unused && !slices.Contains(p.Failure.Libraries, l.Name)
 	}) {
 		found = "No smaller set was found to fail that way."
+	}
+	if p.Size != nil && p.Size.Overflows() {
+		found = "The fewest libraries found to fail that way, beside those under 1% of the size: " + show.List(p.Failure.Libraries) + "."
+	}
+	if len(p.Failure.Libraries) == 0 {
+		found = "No few libraries were found to fail that way."
 	}
 	return fmt.Sprintf("The real link does not finish (%s), so its time is extrapolated from smaller ones. %s", p.Failure.Kind, found)
 }
@@ -153,7 +163,7 @@ func (d *Document) shares(p *result.Phase) {
 			library(l, " *", "")
 		case i < mostListed && worthListing(p, i, culprits):
 			library(l, "", map[string]string{result.Modelled: " (modelled)"}[l.Basis])
-			others = others.Times(max(1-l.Seconds.Value/others.Value, 0))
+			others = without(others, l)
 		default:
 			unlisted, largest = unlisted+1, max(largest, l.Seconds.Value)
 		}
@@ -171,6 +181,14 @@ func (d *Document) shares(p *result.Phase) {
 	row("fixed", p.Fixed, empty)
 	row("search", p.Search, "looking through archives")
 	row("unattributed", p.Unattributed, "")
+}
+
+// without takes one library out of the sum of several, and narrows the interval in proportion.
+func without(sum bisect.Estimate, l result.Library) bisect.Estimate {
+	if sum.Value <= l.Seconds.Value {
+		return bisect.Estimate{}
+	}
+	return sum.Times(1 - l.Seconds.Value/sum.Value)
 }
 
 // worthListing judges the library of a rank that is no culprit. One with a small share may still pull in much.
@@ -229,15 +247,19 @@ func RunTable(r *result.Result) *Table {
 	if isGrouped(r) {
 		return groupTable(r)
 	}
-	t := &Table{Align: "llllrrrrrrllllrrrlrrrl", Header: strings.Fields(
+	t := &Table{Align: "llllrrrrrrllllrrrlrrrlr", Header: strings.Fields(
 		"phase name path target seconds seconds_low seconds_high saving saving_low saving_high basis culprit cause_kind cause bytes peak_bytes output_bytes kind " +
-			"fraction fraction_low fraction_high cause_basis")}
+			"fraction fraction_low fraction_high cause_basis image_bytes")}
 	for _, p := range r.Phases {
 		for _, l := range p.Libraries {
+			var image string
+			if l.ImageBytes != nil {
+				image = integer(*l.ImageBytes)
+			}
 			t.Row(p.Phase, l.Name, l.Path, l.Target, number(l.Seconds.Value), number(l.Seconds.Low), number(l.Seconds.High),
 				number(l.Saving.Value), number(l.Saving.Low), number(l.Saving.High), l.Basis, strconv.FormatBool(l.Culprit), l.CauseKind, l.Cause,
 				integer(l.Bytes), integer(l.PeakBytes), integer(l.OutputBytes), l.Kind,
-				number(p.Part(l).Value), number(p.Part(l).Low), number(p.Part(l).High), l.CauseBasis)
+				number(p.Part(l).Value), number(p.Part(l).Low), number(p.Part(l).High), l.CauseBasis, image)
 		}
 	}
 	return t

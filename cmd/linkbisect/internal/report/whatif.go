@@ -11,6 +11,9 @@ import (
 
 // Whatif lays out the remedies of each phase.
 func Whatif(f *whatif.Findings) *Document {
+	if f.Failing() != nil {
+		return rescues(f)
+	}
 	d := &Document{}
 	saves := func(r *whatif.Remedy) string {
 		return fmt.Sprintf("\"%s\", which saves %s (%s of the %s link)", r.Name, show.Estimate(r.Saving), show.Percent(1-r.Ratio.Value, 1), r.Phase)
@@ -33,14 +36,55 @@ func Whatif(f *whatif.Findings) *Document {
 		d.remedies(slices.DeleteFunc(slices.Clone(f.Remedies), func(r whatif.Remedy) bool { return r.Phase != p.Phase }))
 		spent = append(spent, fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase))
 	}
+	d.recompiles(f)
+	d.Heading("")
+	d.Say("Spent %s links. Each ± is a 95%% interval.", strings.Join(spent, " and "))
+	return d
+}
+
+// recompiles ends the findings with what could not be timed, and the warnings.
+func (d *Document) recompiles(f *whatif.Findings) {
 	for _, a := range f.Advice {
 		d.Heading("Needs recompiling: " + a.Cause)
 		d.advice(&a.Advice)
 	}
 	d.Warnings(f.Warnings)
-	d.Heading("")
-	d.Say("Spent %s links. Each ± is a 95%% interval.", strings.Join(spent, " and "))
+}
+
+// rescues lays out the remedies of a link that fails as it is.
+func rescues(f *whatif.Findings) *Document {
+	d, failing := &Document{}, f.Failing()
+	outcome := "No remedy that was tried makes it link."
+	works := func(r whatif.Remedy) bool { return r.Verdict == whatif.Links && r.Verify != whatif.Failed }
+	if i := slices.IndexFunc(f.Remedies, works); i >= 0 {
+		outcome = fmt.Sprintf("With \"%s\" it links.", f.Remedies[i].Name)
+	}
+	d.Title(fmt.Sprintf("%s: the %s link does not finish (%s). %s", f.Target, failing.Phase, failing.Failure, outcome))
+	if len(f.Remedies) > 0 {
+		d.Heading("Each remedy, linked once")
+		t := d.Table("llrrrl", "remedy", "outcome", "time", "peak", "output", "how")
+		for _, r := range f.Remedies {
+			if r.Verdict == whatif.Links {
+				t.Row(r.Name, outcomeOf(r), show.Seconds(r.Seconds), show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), r.How)
+			} else {
+				t.Row(r.Name, r.Verdict, "", "", "", r.How)
+			}
+		}
+		d.caveats(f.Remedies)
+	}
+	d.recompiles(f)
 	return d
+}
+
+func outcomeOf(r whatif.Remedy) string {
+	verdict := r.Verdict
+	if r.Changes != "" && r.Verdict != whatif.MovesWork {
+		verdict += ", changes the program"
+	}
+	if r.Verify != "" {
+		verdict += "; verify: " + r.Verify
+	}
+	return verdict
 }
 
 func (d *Document) remedies(remedies []whatif.Remedy) {
@@ -50,21 +94,18 @@ func (d *Document) remedies(remedies []whatif.Remedy) {
 	}
 	t := d.Table("lrrrrrll", "remedy", "saving", "", "", "peak", "output", "verdict", "how")
 	for _, r := range remedies {
-		verdict := r.Verdict
-		if r.Changes != "" && r.Verdict != whatif.MovesWork {
-			verdict += ", changes the program"
-		}
-		if r.Verify != "" {
-			verdict += "; verify: " + r.Verify
-		}
 		if r.Verdict == whatif.Fails || r.Verdict == whatif.NotTimed {
 			t.Row(r.Name, "", "", "", "", "", r.Verdict, r.How)
 		} else {
-			t.Row(r.Name, show.Seconds(r.Saving.Value), show.Margin(r.Saving), show.Percent(1-r.Ratio.Value, 1), show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), verdict, r.How)
+			t.Row(r.Name, show.Seconds(r.Saving.Value), show.Margin(r.Saving), show.Percent(1-r.Ratio.Value, 1), show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), outcomeOf(r), r.How)
 		}
 	}
+	d.caveats(remedies)
+}
+
+func (d *Document) caveats(remedies []whatif.Remedy) {
 	for _, r := range remedies {
-		if r.Changes != "" && (r.Verdict == whatif.Saves || r.Verdict == whatif.MovesWork) && !strings.HasPrefix(r.Name, whatif.Together) {
+		if r.Changes != "" && slices.Contains([]string{whatif.Saves, whatif.MovesWork, whatif.Links}, r.Verdict) && !strings.HasPrefix(r.Name, whatif.Together) {
 			d.Item("%s: %s.", r.Name, r.Changes)
 		}
 		if r.Words != "" {

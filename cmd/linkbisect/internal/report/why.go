@@ -2,8 +2,11 @@ package report
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/quote"
@@ -55,6 +58,23 @@ func Why(a *why.Account, dir string) *Document {
 	return d
 }
 
+// WhyWithCommands is the account as pages have it, with the commands that go further.
+func WhyWithCommands(a *why.Account, dir string) *Document {
+	d := Why(a, dir)
+	d.Heading("Commands")
+	d.Say("This account, in a terminal:")
+	d.Code(quote.Command("linkbisect", "why", dir, a.Library))
+	whatif := []string{"linkbisect", "whatif", filepath.Join(dir, rundir.CaptureFile)}
+	if slices.ContainsFunc(a.Phases, func(p why.Part) bool { return p.Basis != result.Unused && !p.Permanent }) {
+		d.Say("To time the real link without it:")
+		whatif = append(whatif, "--only", "--without="+a.Library)
+	} else {
+		d.Say("To time the remedies that apply to the link:")
+	}
+	d.Code(quote.Command(whatif...))
+	return d
+}
+
 func (d *Document) cause(l result.Library) {
 	switch {
 	case l.CauseBasis == result.Tested:
@@ -94,6 +114,9 @@ func (d *Document) deviceTies(p why.Part) {
 func (d *Document) saving(p why.Part) {
 	const mostDrags = 5
 	adds := fmt.Sprintf("It adds about %s to the peak memory and %s to the output.", show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes))
+	if p.ImageBytes != nil && *p.ImageBytes > 0 {
+		adds += " Its part of the image is " + show.Bytes(*p.ImageBytes) + "."
+	}
 	if p.Permanent {
 		d.Say("It cannot be removed, so it has no saving. %s", adds)
 		return
@@ -119,6 +142,7 @@ func (d *Document) pulledIn(p why.Part) {
 	}
 	loading := toolchain.BackendOf(p.Tool).Words().Loading
 	switch {
+	case p.Chain == nil:
 	case p.Kind == toolchain.KindShared:
 		d.Say("The linker reads a shared library's symbols whether or not anything refers to it.")
 	case loading != "":

@@ -47,7 +47,9 @@ type Phase struct {
 	Traced   *Timing `json:"traced"`
 	Borrowed *Timing `json:"borrowed_passes,omitempty"`
 	// Failure is set when the real link fails for its size. Seconds is then extrapolated.
-	Failure      *Failure          `json:"failure"`
+	Failure *Failure `json:"failure"`
+	// Size is set where the image is near its limit, or past it.
+	Size         *Size             `json:"size,omitempty"`
 	Growth       *bisect.GrowthLaw `json:"growth"`
 	Fixed        bisect.Estimate   `json:"fixed"`
 	Search       bisect.Estimate   `json:"search"`
@@ -113,6 +115,8 @@ type Failure struct {
 	Words string         `json:"words"`
 	// Libraries is the smallest set found that fails in the same way.
 	Libraries []string `json:"libraries"`
+	// Victims names the libraries in the linker's message about an overflow that are not among its causes.
+	Victims []string `json:"victims,omitempty"`
 }
 
 // The bases of a share.
@@ -165,9 +169,11 @@ type Library struct {
 	// Advice is given for culprits and the top few.
 	Advice *Advice `json:"advice,omitempty"`
 	// Bytes is its size on disk; PeakBytes and OutputBytes are its parts of the phase's.
-	Bytes       int64            `json:"bytes"`
-	PeakBytes   int64            `json:"peak_bytes"`
-	OutputBytes int64            `json:"output_bytes"`
+	Bytes       int64 `json:"bytes"`
+	PeakBytes   int64 `json:"peak_bytes"`
+	OutputBytes int64 `json:"output_bytes"`
+	// ImageBytes is what it adds to the mapped image, with .bss and COMMON. It is nil in a device link.
+	ImageBytes  *int64           `json:"image_bytes,omitempty"`
 	DeviceBytes map[string]int64 `json:"device_bytes,omitempty"`
 	Held        int              `json:"members_held"`
 	Loaded      int              `json:"members_loaded"`

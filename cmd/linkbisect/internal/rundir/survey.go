@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -40,6 +41,8 @@ type SurveyedPhase struct {
 	Name        string                 `json:"name"`
 	Observation *toolchain.Observation `json:"observation"`
 	Description *toolchain.Description `json:"description"`
+	// Size is set where the image is near its limit, or past it.
+	Size *result.Size `json:"size,omitempty"`
 	// Warnings are those that arose when it was surveyed.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -32,6 +32,8 @@ type Baseline struct {
 	PeakBytes   int64           `json:"peak_bytes"`
 	OutputBytes int64           `json:"output_bytes"`
 	Spent       bisect.Spent    `json:"spent"`
+	// Failure is set where it does not finish. Seconds is then 0.
+	Failure bisect.Failure `json:"failure,omitempty"`
 }
 
 // The verdicts on a remedy.
@@ -42,6 +44,9 @@ const (
 	Loses     = "loses"
 	Fails     = "fails to link"
 	NotTimed  = "not timed"
+	// These two are only for a link that fails as it is.
+	Links    = "links"
+	NotTried = "not tried"
 )
 
 // The outcomes of --verify.
@@ -61,11 +66,13 @@ type Remedy struct {
 	How     string `json:"how"`
 	Verdict string `json:"verdict"`
 	// Saving is negative for a loss, and Ratio is its time over the unchanged link's.
-	Saving      bisect.Estimate `json:"saving"`
-	Ratio       bisect.Estimate `json:"ratio"`
-	Links       int             `json:"links"`
-	PeakBytes   int64           `json:"peak_bytes"`
-	OutputBytes int64           `json:"output_bytes"`
+	Saving bisect.Estimate `json:"saving"`
+	Ratio  bisect.Estimate `json:"ratio"`
+	Links  int             `json:"links"`
+	// Seconds is the time of its one link, where the unchanged one fails.
+	Seconds     float64 `json:"seconds,omitempty"`
+	PeakBytes   int64   `json:"peak_bytes"`
+	OutputBytes int64   `json:"output_bytes"`
 	// Changes says how it changes what the program does or holds; it is empty if it does not.
 	Changes string `json:"changes"`
 	// Verify is empty where the user's check was not run. Words holds what a failed link or
@@ -146,7 +153,7 @@ func (f *Findings) Best() (safe, changing *Remedy) {
 }
 
 func rank(remedies []Remedy) {
-	untimed := func(r Remedy) int { return slices.Index([]string{NotTimed, Fails}, r.Verdict) }
+	untimed := func(r Remedy) int { return slices.Index([]string{NotTimed, NotTried, Fails}, r.Verdict) }
 	slices.SortStableFunc(remedies, func(a, b Remedy) int {
 		return cmp.Or(untimed(a)-untimed(b), cmp.Compare(b.Saving.Value, a.Saving.Value))
 	})

@@ -13,10 +13,7 @@ import (
 // check relinks the program under a variant, and runs the user's command on it.
 func (t *trialRun) check(ctx context.Context, v toolchain.Variant) (stdout []byte, words string, ok bool, err error) {
 	links, err := t.phase.Program(ctx, v, t.Link.Final(), func(path string) (err error) {
-		command := strings.NewReplacer(`"{}"`, quote.Command(path), "'{}'", quote.Command(path), "{}", quote.Command(path)).Replace(t.Verify)
-		stdout, words, ok, err = t.Link.Bench.Shell(ctx, command, t.Dir)
-		// Each program is in a folder of its own, which a check may well print.
-		stdout = bytes.ReplaceAll(stdout, []byte(path), []byte("{}"))
+		stdout, words, ok, err = t.runCheck(ctx, path)
 		return err
 	})
 	t.ledger.Add(links...)
@@ -26,15 +23,29 @@ func (t *trialRun) check(ctx context.Context, v toolchain.Variant) (stdout []byt
 	return stdout, words, ok, err
 }
 
+func (s *Study) runCheck(ctx context.Context, program string) (stdout []byte, words string, ok bool, err error) {
+	quoted := quote.Command(program)
+	command := strings.NewReplacer(`"{}"`, quoted, "'{}'", quoted, "{}", quoted).Replace(s.Verify)
+	stdout, words, ok, err = s.Link.Bench.Shell(ctx, command, s.Dir)
+	// Each program is in a folder of its own, which a check may well print.
+	return bytes.ReplaceAll(stdout, []byte(program), []byte("{}")), words, ok, err
+}
+
+func (s *Study) canVerify() error {
+	if s.Verify == "" || (strings.Contains(s.Verify, "{}") && s.Link.Final() != nil) {
+		return nil
+	}
+	return &toolchain.Error{
+		Cause:  "--verify needs a host link, and {} in its command for the relinked program",
+		Remedy: "For example: --verify '{} --self-test'",
+	}
+}
+
+func lastWords(words string) string { return strings.TrimSpace(words[max(len(words)-600, 0):]) }
+
 func (s *Study) verifyUnchanged(ctx context.Context, runs []*trialRun, f *Findings) error {
 	if s.Verify == "" {
 		return nil
-	}
-	if !strings.Contains(s.Verify, "{}") || s.Link.Final() == nil {
-		return &toolchain.Error{
-			Cause:  "--verify needs a host link, and {} in its command for the relinked program",
-			Remedy: "For example: --verify '{} --self-test'",
-		}
 	}
 	var outputs [2][]byte
 	for i := range outputs {
@@ -68,7 +79,7 @@ func (t *trialRun) verifyNew(ctx context.Context) error {
 		case err != nil:
 			return errors.Join(err, ctx.Err())
 		case !ok:
-			a.verify, a.words = Failed, strings.TrimSpace(words[max(len(words)-600, 0):])
+			a.verify, a.words = Failed, lastWords(words)
 		case t.expected != nil && !bytes.Equal(stdout, t.expected):
 			a.verify = Differs
 		default:

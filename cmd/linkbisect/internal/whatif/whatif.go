@@ -38,6 +38,9 @@ type Study struct {
 // Do times every phase's remedies. With an error it may still return the findings so far.
 func (s *Study) Do(ctx context.Context) (*Findings, error) {
 	defer s.Console.Done()
+	if err := s.canVerify(); err != nil {
+		return nil, err
+	}
 	runs, err := s.plan()
 	if err != nil {
 		return nil, err
@@ -45,6 +48,12 @@ func (s *Study) Do(ctx context.Context) (*Findings, error) {
 	f := &Findings{
 		Format: 1, Target: s.Link.Bench.Link.Target, Warnings: append([]string{}, s.Link.Bench.Link.Notes...),
 		Remedies: []Remedy{}, Advice: []Advice{},
+	}
+	if i := slices.IndexFunc(runs, (*trialRun).fails); i >= 0 {
+		return s.rescue(ctx, runs[:i+1], f)
+	}
+	for _, t := range runs {
+		t.offer(t.phase.Remedies())
 	}
 	if err := s.verifyUnchanged(ctx, runs, f); err != nil {
 		return nil, err
@@ -67,16 +76,10 @@ func (s *Study) Do(ctx context.Context) (*Findings, error) {
 	return f, err
 }
 
+// plan gives each phase the user's own remedies.
 func (s *Study) plan() ([]*trialRun, error) {
 	var runs []*trialRun
 	for i, phase := range s.Link.Phases {
-		if o := phase.Observation; o.Failure != "" {
-			return nil, &toolchain.Error{
-				Tool:  true,
-				Cause: fmt.Sprintf("the %s link does not finish (%s), so there is no time to compare with", phase.Name, o.Failure),
-				Words: o.Words, Remedy: "'linkbisect run' finds the libraries that cause it.",
-			}
-		}
 		t := &trialRun{Study: s, phase: phase, description: s.Link.Facts.Phases[i].Description, arms: []*arm{{}}}
 		t.rng = rand.New(rand.NewPCG(s.Seed, uint64(i)))
 		t.ledger.Add(phase.Observation.Links()...)
@@ -105,13 +108,6 @@ func (s *Study) plan() ([]*trialRun, error) {
 	for _, flags := range s.Try {
 		t := runFor(runs, flags)
 		t.add(t.phase.Try(flags))
-	}
-	for _, t := range runs {
-		for _, r := range t.phase.Remedies() {
-			if !s.Only {
-				t.add(r)
-			}
-		}
 	}
 	return runs, nil
 }
@@ -173,6 +169,15 @@ type trialRun struct {
 
 func (t *trialRun) add(r toolchain.Remedy) {
 	t.arms = append(t.arms, &arm{name: r.Name, variant: toolchain.Variant{r}, cold: r.Warms})
+}
+
+// offer adds remedies that the user did not ask for.
+func (t *trialRun) offer(remedies []toolchain.Remedy) {
+	for _, r := range remedies {
+		if !t.Only {
+			t.add(r)
+		}
+	}
 }
 
 // run times rounds until the budget is spent. It never stops for how the times look, which

@@ -35,7 +35,7 @@ type Part struct {
 	// Templates lists what the survey took longest to compile of it.
 	Templates []result.Template `json:"templates"`
 	// Chain is the shortest chain of references from the command to the library. It is empty
-	// where the library is loaded whether or not anything refers to it.
+	// where the library is loaded whether or not anything refers to it, and nil where the survey was not read.
 	Chain []Reference `json:"chain"`
 	// Drags lists what would leave the link with it.
 	Drags []Drag `json:"drags"`
@@ -76,50 +76,119 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, survey, records := saved.Result, saved.Survey, saved.Records
-	name, err := naming.Resolve(typed, survey.Descriptions()...)
+	name, err := naming.Resolve(typed, saved.Survey.Descriptions()...)
 	if err != nil {
 		return nil, err
 	}
-	account := &Account{Format: 1, Library: name, Phases: []Part{}}
-	for _, p := range r.Phases {
-		rank := slices.IndexFunc(p.Libraries, func(l result.Library) bool { return l.Name == name })
-		if rank < 0 || survey.Phase(p.Phase) == nil {
-			continue
-		}
-		d := survey.Phase(p.Phase).Description
-		u := slices.IndexFunc(d.Libraries, func(l toolchain.Library) bool { return l.Name == name })
-		if u < 0 {
-			continue
-		}
-		phase := Part{
-			Phase: p.Phase, Tool: p.Tool, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank],
-			Largest: []Symbol{}, Chain: ChainTo(d, u, d.Libraries[u].All()), Drags: []Drag{},
-		}
-		if phase.Basis != result.Unused && phase.Advice == nil {
-			adviser := diagnose.NewAdviser(r.Target, survey, p.Phase)
-			phase.Advice = adviser.Advise(name, phase.CauseKind, phase.CauseTests)
-		}
-		phase.Templates = diagnose.Templates(d, func(library int) bool { return library == u })
-		phase.WholeArchive, phase.CouldLeave = d.Libraries[u].WholeArchive, slices.Contains(p.CouldLeave, name)
-		if ties := d.Libraries[u].Ties; ties != nil {
-			phase.DeviceUses, phase.DevicePointers = ties.Uses, ties.Pointers
-		}
-		for _, s := range d.Libraries[u].Largest {
-			phase.Largest = append(phase.Largest, Symbol{demangle.Filter(s.Name), s.Bytes})
-		}
-		for _, drag := range d.Libraries[u].Drags {
-			phase.Drags = append(phase.Drags, Drag{d.Libraries[drag.Library].Name, drag.Fraction, drag.Members})
-		}
-		for _, t := range records {
-			if t.Phase == p.Phase && t.Within == nil && t.Timed() && slices.Equal(t.Units, []int{u}) {
-				phase.Trial = t.Number
+	return newReader(saved, true).account(name), nil
+}
+
+// A Library is an account with the names of all its loaded members, by which a page finds it.
+type Library struct {
+	*Account
+	Members []string
+}
+
+// All gives the account of each library. A run with no survey gives what its result has.
+func All(saved *rundir.Saved) (libraries []Library) {
+	r, seen := newReader(saved, false), map[string]bool{}
+	for _, p := range saved.Result.Phases {
+		for _, l := range p.Libraries {
+			if !seen[l.Name] {
+				seen[l.Name], libraries = true, append(libraries, Library{r.account(l.Name), r.members(l.Name)})
 			}
 		}
-		account.Phases = append(account.Phases, phase)
+	}
+	return libraries
+}
+
+// A reader finds libraries in a run.
+type reader struct {
+	*rundir.Saved
+	// ranks is into a phase of the result, and places into its description.
+	ranks, places map[inPhase]int
+	// advisesAll is false where only the first few of each phase get advice.
+	advisesAll bool
+}
+
+type inPhase struct{ phase, library string }
+
+func newReader(saved *rundir.Saved, advisesAll bool) reader {
+	r := reader{saved, map[inPhase]int{}, map[inPhase]int{}, advisesAll}
+	for _, p := range saved.Result.Phases {
+		for rank, l := range p.Libraries {
+			r.ranks[inPhase{p.Phase, l.Name}] = rank
+		}
+	}
+	if saved.Survey == nil {
+		return r
+	}
+	for _, p := range saved.Survey.Phases {
+		for u, l := range p.Description.Libraries {
+			r.places[inPhase{p.Name, l.Name}] = u
+		}
+	}
+	return r
+}
+
+func (r reader) account(name string) *Account {
+	account := &Account{Format: 1, Library: name, Phases: []Part{}}
+	for _, p := range r.Result.Phases {
+		rank, listed := r.ranks[inPhase{p.Phase, name}]
+		if !listed {
+			continue
+		}
+		part := Part{Phase: p.Phase, Tool: p.Tool, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank]}
+		part.CouldLeave = slices.Contains(p.CouldLeave, name)
+		if u, surveyed := r.places[inPhase{p.Phase, name}]; surveyed {
+			r.addSurvey(&part, u)
+		}
+		account.Phases = append(account.Phases, part)
 	}
 	slices.SortStableFunc(account.Phases, func(a, b Part) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
-	return account, nil
+	return account
+}
+
+// addSurvey adds what the survey and the trials know of library u.
+func (r reader) addSurvey(part *Part, u int) {
+	const advised = 100
+	d := r.Survey.Phase(part.Phase).Description
+	library := d.Libraries[u]
+	part.Largest, part.Chain, part.Drags = []Symbol{}, ChainTo(d, u, library.All()), []Drag{}
+	if part.Basis != result.Unused && part.Advice == nil && (r.advisesAll || part.Rank <= advised) {
+		part.Advice = diagnose.NewAdviser(r.Result.Target, r.Survey, part.Phase).Advise(library.Name, part.CauseKind, part.CauseTests)
+	}
+	part.Templates = diagnose.Templates(d, func(library int) bool { return library == u })
+	part.WholeArchive = library.WholeArchive
+	if ties := library.Ties; ties != nil {
+		part.DeviceUses, part.DevicePointers = ties.Uses, ties.Pointers
+	}
+	for _, s := range library.Largest {
+		part.Largest = append(part.Largest, Symbol{demangle.Filter(s.Name), s.Bytes})
+	}
+	for _, drag := range library.Drags {
+		part.Drags = append(part.Drags, Drag{d.Libraries[drag.Library].Name, drag.Fraction, drag.Members})
+	}
+	for _, t := range r.Records {
+		if t.Phase == part.Phase && t.Within == nil && t.Timed() && slices.Equal(t.Units, []int{u}) {
+			part.Trial = t.Number
+		}
+	}
+}
+
+func (r reader) members(name string) (names []string) {
+	for _, p := range r.Result.Phases {
+		if u, surveyed := r.places[inPhase{p.Phase, name}]; surveyed {
+			for _, m := range r.Survey.Phase(p.Phase).Description.Libraries[u].Members {
+				names = append(names, m.Name)
+			}
+		} else if rank, listed := r.ranks[inPhase{p.Phase, name}]; listed {
+			for _, m := range p.Libraries[rank].Members {
+				names = append(names, m.Name)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // ChainTo is the shortest chain of references that pulls in any of some members of a library.

@@ -60,6 +60,9 @@ func targetOf(lib survey.Library) Target {
 	return newTarget(strings.TrimPrefix(strings.TrimSuffix(file, filepath.Ext(file)), "lib"))
 }
 
+// ProgramTarget is that of a link's output.
+func ProgramTarget(name string) Target { return newTarget(name) }
+
 // OwnTarget is that of a library which the build makes. For any other it is empty.
 func OwnTarget(lib survey.Library) Target {
 	if lib.Prebuilt {
@@ -104,6 +107,18 @@ func (t Target) LinkedWith(option string) Snippet {
 		cmake, bazel = "LINKER:"+option, "-Wl,"+option
 	}
 	return t.spell(`target_link_options(TARGET_NAME PRIVATE "$<HOST_LINK:`+cmake+`>")`, inBazelrc("--linkopt="+bazel))
+}
+
+// WithScript has the host link read a linker script, of the given name and text.
+func (t Target) WithScript(name, script string) Snippet {
+	cmake := fmt.Sprintf(`file(WRITE ${CMAKE_BINARY_DIR}/%[1]s "%[2]s\n")
+target_link_options(TARGET_NAME PRIVATE "$<HOST_LINK:LINKER:-T,${CMAKE_BINARY_DIR}/%[1]s>")`, name, script)
+	bazel := fmt.Sprintf(`# in a file %[1]s, beside the BUILD file
+%[2]s
+# in the rule %[3]s
+additional_linker_inputs = ["%[1]s"],
+linkopts = ["-Wl,-T,$(location %[1]s)"],`, name, script, t.label)
+	return t.spell(cmake, bazel)
 }
 
 // NotExporting keeps an archive's symbols out of the output's dynamic symbol table.

@@ -60,23 +60,38 @@ type forecast struct {
 }
 
 func (f *forecaster) Forecast(in stage.Inputs) ([]stage.Foreseen, error) {
-	l := &Stage{line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0], inventory: in.Inventory}
-	c := &forecast{
-		forecaster: f, link: l, shelf: in.Inventory.NewShelf(in.Targets),
+	c := f.begin(&Stage{line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0], inventory: in.Inventory, targets: in.Targets})
+	if err := c.addNamed(in.Pending); err != nil {
+		return nil, err
+	}
+	return c.resolved(), nil
+}
+
+func (f *forecaster) begin(l *Stage) *forecast {
+	return &forecast{
+		forecaster: f, link: l, shelf: l.inventory.NewShelf(l.targets),
 		index: map[*inventory.Library]int{}, following: map[string]bool{},
 	}
-	for i, item := range l.line.Items {
-		path := l.guessPath(item)
-		if path == "" || slices.Contains(in.Pending, path) {
+}
+
+// addNamed adds what the command names, but for the pending files.
+func (c *forecast) addNamed(pending []string) error {
+	for i, item := range c.link.line.Items {
+		path := c.link.guessPath(item)
+		if path == "" || slices.Contains(pending, path) {
 			continue
 		}
 		// What a guess cannot read may be for another machine, and is then not the linker's choice.
 		if err := c.add(item, path, []stage.Place{{Item: i}}); err != nil && item.Role == cmdline.Path {
-			return nil, err
+			return err
 		}
 	}
-	f.offers.resolve(c.libraries, l.entryPoints(), len(in.Inventory.Names))
-	return c.libraries, nil
+	return nil
+}
+
+func (c *forecast) resolved() []stage.Foreseen {
+	c.offers.resolve(c.libraries, c.link.entryPoints(), len(c.link.inventory.Names))
+	return c.libraries
 }
 
 func (c *forecast) add(item cmdline.Item, path string, places []stage.Place) error {
@@ -129,8 +144,12 @@ func (c *forecast) follow(item cmdline.Item, path string) {
 	}
 }
 
-// LinkAhead makes the libraries a shared one. As in a build, that takes what it needs from the archives after it.
 func (*forecaster) LinkAhead(line *cmdline.Line, owners []stage.Owner, dir string) (stage.Ahead, bool) {
+	return linkShared(line, owners, dir)
+}
+
+// linkShared makes the moved library a shared one. As in a build, that takes what it needs from the archives after it.
+func linkShared(line *cmdline.Line, owners []stage.Owner, dir string) (stage.Ahead, bool) {
 	if line.Has("-static", "-static-pie") || line.Partial() {
 		return stage.Ahead{}, false
 	}

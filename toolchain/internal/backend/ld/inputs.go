@@ -38,13 +38,13 @@ func (l *Stage) guessPath(item cmdline.Item) string {
 }
 
 // shelveNamed makes libraries of the objects and archives that the command names. It passes over
-// those in pending.
-func (l *Stage) shelveNamed(pending []string) error {
+// the pending ones.
+func (l *Stage) shelveNamed() error {
 	shelf := l.inventory.NewShelf(l.targets)
 	l.inputs = make([]inventory.Input, len(l.line.Items))
 	for i, item := range l.line.Items {
 		path := l.guessPath(item)
-		if path == "" || slices.Contains(pending, path) {
+		if path == "" || slices.Contains(l.pending, path) {
 			continue
 		}
 		var err error

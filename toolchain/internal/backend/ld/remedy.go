@@ -12,14 +12,22 @@ import (
 
 func toLinker(words ...string) cmdline.Item { return cmdline.Pass(cmdline.ToLinker, words...) }
 
-// Remedies lists those that apply to this link.
-func (l *Stage) Remedies(shared string) []stage.Remedy {
-	remedies := slices.Concat(l.otherLinkers(shared), l.cacheRemedies(shared), l.debugRemedies(), l.inputRemedies())
-	collect := stage.Remedy{
+var (
+	collecting = stage.Remedy{
 		Name: "--gc-sections", How: "-Wl,--gc-sections", Family: "gc",
 		Edit:   stage.Removing([]string{"-no-gc-sections"}, toLinker("--gc-sections")),
 		Effect: stage.Changes, Caveat: "drops code and data that nothing refers to",
 	}
+	withoutDebug = stage.Remedy{
+		Name: "no debug information", How: "-Wl,--strip-debug", Family: "debug", Edit: stage.Removing(nil, toLinker("--strip-debug")),
+		Effect: stage.Changes, Caveat: "the program cannot be debugged at source level",
+	}
+)
+
+// Remedies lists those that apply to this link.
+func (l *Stage) Remedies(shared string) []stage.Remedy {
+	remedies := slices.Concat(l.otherLinkers(shared), l.cacheRemedies(shared), l.debugRemedies(), l.inputRemedies())
+	collect := collecting
 	if l.collects() {
 		collect = stage.Remedy{
 			Name: "no --gc-sections", How: "remove --gc-sections", Family: "gc", Edit: stage.Removing([]string{"-gc-sections"}),
@@ -54,10 +62,7 @@ func (l *Stage) debugRemedies() []stage.Remedy {
 	if !hasDebug || l.stripsDebug() {
 		return nil
 	}
-	remedies := []stage.Remedy{{
-		Name: "no debug information", How: "-Wl,--strip-debug", Family: "debug", Edit: stage.Removing(nil, toLinker("--strip-debug")),
-		Effect: stage.Changes, Caveat: "the program cannot be debugged at source level",
-	}}
+	remedies := []stage.Remedy{withoutDebug}
 	current := l.compression()
 	if current == "none" {
 		return remedies

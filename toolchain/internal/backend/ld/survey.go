@@ -24,6 +24,8 @@ type Stage struct {
 	probe     survey.Probe
 	inventory *inventory.Inventory
 	targets   map[string]string
+	// pending lists the inputs that an earlier stage has yet to make.
+	pending []string
 	// named lists the objects and archives that the command names by path, and searchedNames
 	// what its -l options may mean.
 	named         []*inventory.File
@@ -56,9 +58,9 @@ type Stage struct {
 func (b Backend) Open(in stage.Inputs) (stage.Linker, error) {
 	l := &Stage{
 		dialect: b.Dialect, known: b.Known, line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0],
-		inventory: in.Inventory, targets: in.Targets, searchedNames: map[string]bool{},
+		inventory: in.Inventory, targets: in.Targets, pending: in.Pending, searchedNames: map[string]bool{},
 	}
-	if err := l.shelveNamed(in.Pending); err != nil {
+	if err := l.shelveNamed(); err != nil {
 		return nil, err
 	}
 	for i, item := range l.line.Items {

@@ -75,7 +75,7 @@ func readCode(m *inventory.Member, probe survey.Probe, lto bool) (*code, error) 
 	c := &code{byArch: map[string]int64{}}
 	entries, unknown := fatbin.Read(o.Fatbin)
 	if unknown != nil {
-		c.machine = int64(len(o.Fatbin))
+		c.machine, entries = int64(len(o.Fatbin)), nil
 	}
 	var used []fatbin.Entry
 	major, _, _ := strings.Cut(probe.Version, ".")

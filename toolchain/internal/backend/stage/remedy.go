@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
 // The effects that a remedy may have beyond the link's time.
@@ -33,6 +34,9 @@ type Remedy struct {
 	Own bool
 	// Warms says that its first link only fills a cache, and is no sample.
 	Warms bool
+	// Prepare makes, in Folder, the files that Edit names. Only a remedy for a link that fails has any.
+	Prepare []link.Command
+	Folder  string
 }
 
 // Removing returns the edit that drops the named options and adds items at the end.

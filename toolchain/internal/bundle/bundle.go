@@ -1,0 +1,195 @@
+// Package bundle makes an archive of one trial that links in any folder, with the build gone.
+//
+// The trial's own files go under trial/, and each of the build's under files/ at its whole path. The commands
+// run in the copies of their folders, and name every file relative to those.
+package bundle
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/ldscript"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+)
+
+// A Trial is what is to be bundled.
+type Trial struct {
+	stage.Staged
+	// Dir holds its generated files, and Spare is for those that stand for the build's. Tree is the build's folder,
+	// if one is known.
+	Dir, Spare, Tree string
+	// Needed lists the shared libraries that the linker opens for other ones.
+	Needed    []string
+	Inventory *inventory.Inventory
+}
+
+// A Bundle is a trial with all that it reads.
+type Bundle struct {
+	trial Trial
+	// files maps each path that the trial reads to the file whose bytes stand for it.
+	files map[string]string
+	// folders holds those that the commands run in or search.
+	folders map[string]bool
+	// scripts maps each linker script to the command that reads it, and to the files that its words name.
+	scripts  map[string]script
+	commands []link.Command
+}
+
+type script struct {
+	command link.Command
+	names   map[string]string
+}
+
+// New finds what a trial reads.
+func New(t Trial) (*Bundle, error) {
+	b := &Bundle{trial: t, files: map[string]string{}, folders: map[string]bool{}, scripts: map[string]script{}}
+	for _, c := range t.Commands {
+		c, err := cmdline.Expand(c, cmdline.FromDisk)
+		if err != nil {
+			return nil, err
+		}
+		if c, err = b.findNeeded(c); err != nil {
+			return nil, err
+		}
+		if err := b.gather(c); err != nil {
+			return nil, err
+		}
+		b.commands = append(b.commands, c)
+	}
+	for i, c := range b.commands {
+		response := filepath.Join(t.Dir, fmt.Sprintf("bundled-%d.rsp", i))
+		moved, err := cmdline.Shorten(b.move(c), response)
+		if err != nil {
+			return nil, err
+		}
+		for at, arg := range moved.Args {
+			moved.Args[at] = strings.Replace(arg, response, b.seenFrom(c, response), 1)
+		}
+		b.commands[i] = moved
+	}
+	return b, filepath.WalkDir(t.Dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			b.folders[path] = true
+		} else if err == nil {
+			b.files[path] = cmp.Or(b.files[path], path)
+		}
+		return err
+	})
+}
+
+// findNeeded has the linker look among the trial's files for what it would find by a run path into the build.
+func (b *Bundle) findNeeded(c link.Command) (link.Command, error) {
+	line, dir := cmdline.Parse(c), filepath.Join(b.trial.Dir, "needed")
+	if len(b.trial.Needed) == 0 || slices.Contains(line.Values("-rpath-link"), dir) {
+		return c, nil
+	}
+	for _, path := range b.trial.Needed {
+		b.files[filepath.Join(dir, filepath.Base(path))] = path
+	}
+	items := append([]cmdline.Item{cmdline.Pass(cmdline.ToLinker, "-rpath-link", dir)}, line.Items...)
+	return line.Render(items, filepath.Dir(line.Output()), filepath.Base(line.Output())), os.MkdirAll(dir, 0o755)
+}
+
+// gather adds the files that a command names.
+func (b *Bundle) gather(c link.Command) (err error) {
+	b.folders[filepath.Clean(c.Dir)] = true
+	// A wrapper script goes with the build.
+	if program := c.Abs(c.Args[0]); strings.Contains(c.Args[0], "/") && (within(c.Dir, program) || within(b.trial.Tree, program)) && isText(program) {
+		b.files[program] = program
+	}
+	line := cmdline.Parse(c)
+	for _, item := range line.Items {
+		switch item.Role {
+		case cmdline.Path:
+			err = cmp.Or(err, b.add(line, c.Abs(item.Value)))
+		case cmdline.Search:
+			err = cmp.Or(err, b.add(line, search(line, item.Value, item.Static)))
+		}
+	}
+	for path, binary := range cmdline.DirectivePaths(c) {
+		if binary || isText(path) {
+			err = cmp.Or(err, b.add(line, path))
+		}
+	}
+	return err
+}
+
+// search finds -lNAME in the command's own folders. What the driver finds by itself is no part of a bundle.
+func search(line *cmdline.Line, name string, static bool) string {
+	names := []string{"lib" + name + ".so", "lib" + name + ".a"}
+	if exact, found := strings.CutPrefix(name, ":"); found {
+		names = []string{exact}
+	} else if static || (line.Program != cmdline.Driver && line.Program != cmdline.Linker) {
+		names = names[1:]
+	}
+	for _, dir := range line.Values("-L", "-library-path") {
+		for _, name := range names {
+			if path := filepath.Join(line.Command.Abs(dir), name); isFile(path) {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// add passes over a file that does not exist: an earlier command makes it.
+func (b *Bundle) add(line *cmdline.Line, path string) error {
+	if b.files[path] != "" || !isFile(path) {
+		return nil
+	}
+	b.files[path], b.folders[filepath.Dir(path)] = path, true
+	if isText(path) {
+		return b.addScript(line, path)
+	}
+	if f, err := b.trial.Inventory.Load(path); err == nil && f.Thin {
+		b.files[path] = filepath.Join(b.trial.Spare, fmt.Sprint(len(b.files)))
+		return inventory.WriteArchive(b.files[path], f.Members)
+	}
+	return nil
+}
+
+// addScript adds what a text names, if it is a linker script.
+func (b *Bundle) addScript(line *cmdline.Line, path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var included []string
+	inputs := ldscript.Read(string(data), func(name string) (string, bool) { included = append(included, name); return "", false }).Inputs
+	s := script{line.Command, map[string]string{}}
+	for _, name := range append(inputs, included...) {
+		if stem, searched := strings.CutPrefix(name, "-l"); searched {
+			err = cmp.Or(err, b.add(line, search(line, stem, false)))
+			continue
+		}
+		places := []string{filepath.Join(filepath.Dir(path), name), line.Command.Abs(name), search(line, ":"+name, false)}
+		if i := slices.IndexFunc(places, isFile); i >= 0 {
+			s.names[name], b.scripts[path] = places[i], s
+			err = cmp.Or(err, b.add(line, places[i]))
+		}
+	}
+	return err
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func isText(path string) bool {
+	_, text := cmdline.ReadDirective(path, false)
+	return text
+}
+
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return dir != "" && err == nil && filepath.IsLocal(relative)
+}

@@ -1,0 +1,67 @@
+package bundle
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+)
+
+// place is where a path lies in the bundle.
+func (b *Bundle) place(path string) string {
+	if within(b.trial.Dir, path) {
+		return filepath.Join("trial", strings.TrimPrefix(path, b.trial.Dir))
+	}
+	return filepath.Join("files", path)
+}
+
+// seenFrom is a path's place, as a command reaches it from the copy of its folder.
+func (b *Bundle) seenFrom(c link.Command, path string) string {
+	relative, _ := filepath.Rel(b.place(c.Dir), b.place(path)) // both are relative to the bundle
+	return relative
+}
+
+// move points a command at the bundle's copies.
+func (b *Bundle) move(c link.Command) link.Command {
+	args := make([]string, len(c.Args))
+	for i, arg := range c.Args {
+		args[i] = b.moveWord(c, arg)
+	}
+	if !strings.Contains(args[0], "/") && strings.Contains(c.Args[0], "/") {
+		args[0] = "./" + args[0]
+	}
+	return c.With(args...)
+}
+
+// moveWord finds the paths in a word: all of it, what follows a short option, or its parts between commas and equals signs.
+func (b *Bundle) moveWord(c link.Command, word string) string {
+	for _, option := range []string{"", "-L", "-T", "@"} {
+		path, found := strings.CutPrefix(word, option)
+		// A path that stays below the command's folder is right as it is.
+		if !found || path == "" || filepath.IsLocal(path) {
+			continue
+		}
+		if path = c.Abs(path); b.files[path] != "" || b.folders[path] || (within(b.trial.Dir, path) && (isFile(path) || !strings.Contains(word, ","))) {
+			return option + b.seenFrom(c, path)
+		}
+	}
+	at := strings.IndexAny(word, ",=")
+	if at < 0 {
+		return word
+	}
+	return b.moveWord(c, word[:at]) + word[at:at+1] + b.moveWord(c, word[at+1:])
+}
+
+// scriptWord is one that may be a file's name.
+var scriptWord = regexp.MustCompile(`"[^"]*"|[^\s(),;"]+`)
+
+// moveScript points a linker script at the bundle's copies.
+func (b *Bundle) moveScript(s script, text string) string {
+	return scriptWord.ReplaceAllStringFunc(text, func(word string) string {
+		if path, named := s.names[strings.Trim(word, `"`)]; named {
+			return `"` + b.seenFrom(s.command, path) + `"`
+		}
+		return word
+	})
+}
