@@ -85,6 +85,32 @@ func TestALinkThatOverflowsIsCutDownToItsCause(t *testing.T) {
 	}
 }
 
+func TestAnOverflowIsNotBlamedOnTheUnitThatItHits(t *testing.T) {
+	t.Parallel()
+	link := sim.New(small(), 2)
+	const victim = 40
+	loads := slices.Repeat([]float64{1e-5}, link.Problem.Units)
+	loads[62], loads[5], loads[31], loads[7], loads[8] = 0.5, 0.35, 0.2, 0.03, 0.02
+	link.Problem.Loads = loads
+	link.Fails = func(units []int) bisect.Failure {
+		var sum float64
+		for _, u := range units {
+			sum += loads[u]
+		}
+		if sum > 1 && slices.Contains(units, victim) {
+			return bisect.Overflow
+		}
+		return ""
+	}
+	e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 8, Trials: []bisect.Trial{link.Survey()}}
+	if a, err := e.Run(t.Context()); err != nil || !slices.Equal(a.Failing, []int{62, 5, 31}) {
+		t.Errorf("the smallest failing set is %v (%v)", a.Failing, err)
+	}
+	if spread := bisect.Overloading(slices.Repeat([]float64{0.004}, 300)); len(spread) > 0 {
+		t.Errorf("of 300 equal units, %v are blamed", spread)
+	}
+}
+
 func TestFailedTrialsAreNoTimes(t *testing.T) {
 	t.Parallel()
 	link := sim.New(small(), 3)

@@ -39,8 +39,10 @@ type Bundle struct {
 	// folders holds those that the commands run in or search.
 	folders map[string]bool
 	// scripts maps each linker script to the command that reads it, and to the files that its words name.
-	scripts  map[string]script
-	commands []link.Command
+	scripts map[string]script
+	// thickened lists the thin archives, which are bundled as ordinary ones with no index yet.
+	thickened []string
+	commands  []link.Command
 }
 
 type script struct {
@@ -151,6 +153,7 @@ func (b *Bundle) add(line *cmdline.Line, path string) error {
 	}
 	if f, err := b.trial.Inventory.Load(path); err == nil && f.Thin {
 		b.files[path] = filepath.Join(b.trial.Spare, fmt.Sprint(len(b.files)))
+		b.thickened = append(b.thickened, path)
 		return inventory.WriteArchive(b.files[path], f.Members)
 	}
 	return nil

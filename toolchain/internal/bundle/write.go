@@ -26,6 +26,9 @@ tool() { if [ -x "$1" ]; then echo "$1"; else basename "$1"; fi; }
 
 func (b *Bundle) script() string {
 	var lines []string
+	for _, archive := range b.thickened {
+		lines = append(lines, `ranlib "$top"/`+quote.Command(b.place(archive)))
+	}
 	for _, c := range b.commands {
 		words := []string{"env"}
 		for _, setting := range c.Env {

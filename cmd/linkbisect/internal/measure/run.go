@@ -170,6 +170,10 @@ func (r *Run) announce(ctx context.Context, links float64) float64 {
 	if r.Options.Executor.Lanes() > 0 {
 		most += " beside any wait in the queue"
 	}
+	if slices.ContainsFunc(r.survey.Phases, func(p rundir.SurveyedPhase) bool { return p.Observation.Failure == bisect.Overflow }) {
+		r.Console.Log.Info().Msg("The link overflows. 'linkbisect size' says why with no trial; Ctrl-C gives the answer so far")
+		return total
+	}
 	r.Console.Log.Info().Msgf("One link takes about %s. The trials will take up to %s, and less if the answer is firm sooner; "+
 		"Ctrl-C gives the answer so far", show.Seconds(r.survey.Seconds()), most)
 	return total

@@ -60,7 +60,8 @@ type bar struct {
 // RunPage writes a run as one HTML file that needs nothing else.
 func RunPage(w io.Writer, s Shown) error {
 	r := s.Result
-	page := runPage{Result: r, Headline: headline(r), Lead: diagnose.Lead(r), Try: diagnose.FirstTry(r), Top: topLibraries(s), Data: dataOf(s)}
+	page := runPage{Result: r, Headline: headline(r), Lead: diagnose.Lead(r), Try: diagnose.FirstTry(r), Data: dataOf(s)}
+	page.Top = topLibraries(s, page.Try.Library)
 	for i := range r.Phases {
 		p := &r.Phases[i]
 		view := phaseView{
@@ -84,8 +85,9 @@ func RunPage(w io.Writer, s Shown) error {
 	return pages.ExecuteTemplate(w, "run.html", page)
 }
 
-// topLibraries adds up each library's phases. It is empty for a link that fails, whose times are not the matter.
-func topLibraries(s Shown) (top []topLibrary) {
+// topLibraries adds up each library's phases, and keeps the first few and the one to change. It is empty for a link
+// that fails, whose times are not the matter.
+func topLibraries(s Shown, toChange string) (top []topLibrary) {
 	const most = 5
 	if slices.ContainsFunc(s.Phases, func(p result.Phase) bool { return p.Failure != nil }) {
 		return nil
@@ -107,6 +109,9 @@ func topLibraries(s Shown) (top []topLibrary) {
 		}
 	}
 	slices.SortStableFunc(top, func(a, b topLibrary) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
+	if rank := slices.IndexFunc(top, func(l topLibrary) bool { return l.Name == toChange }); rank >= most {
+		top[most-1] = top[rank]
+	}
 	return top[:min(len(top), most)]
 }
 

@@ -77,7 +77,7 @@ func (r *Run) ordersFor(ctx context.Context, c *remedy, due, most float64) (orde
 			next = slices.Insert(next, len(next)-pair%2, asBuilt)
 		}
 		for _, o := range next {
-			cost += o.Plain.Seconds
+			cost += o.Seconds
 		}
 		if cost > most || (pair > 0 && (cost > due || ch.vanishes)) {
 			break
@@ -91,7 +91,7 @@ func (r *Run) ordersFor(ctx context.Context, c *remedy, due, most float64) (orde
 func (r *Run) changed(ctx context.Context, c *remedy, ch change, asBuilt order) ([]order, error) {
 	once, changed := asBuilt, asBuilt
 	once.Purpose, changed.Purpose = rundir.Once, rundir.Changed
-	changed.Plain.Seconds -= ch.saving.Mean()
+	changed.Seconds -= ch.saving.Mean()
 	var err error
 	if c.Kind == result.DropUnused {
 		changed.Commands, err = r.Planner.Without(ctx, ch.link, ch.index, ch.libraries)
@@ -100,7 +100,7 @@ func (r *Run) changed(ctx context.Context, c *remedy, ch change, asBuilt order) 
 	if once.Commands, changed.Commands, err = r.Planner.Ahead(ctx, ch.link, ch.index, ch.libraries); once.Commands == nil {
 		return nil, err
 	}
-	once.Plain.Seconds = c.family.alone(r.view.rows[ch.link][ch.index], ch).Mean()
+	once.Seconds = c.family.alone(r.view.rows[ch.link][ch.index], ch).Mean()
 	once.Holds, err = r.Planner.Holdings(ctx, ch.link, ch.index, once.Commands)
 	return []order{once, changed}, err
 }
@@ -181,13 +181,13 @@ func (v *View) factor(r *remedy, timings []rundir.Timing) (factor, spread float6
 		left := bisect.Typical(times[rundir.Changed]).Value / bisect.Typical(times[rundir.AsBuilt]).Value
 		seconds := v.stepSeconds(c.step).Mean()
 		measured, predicted, links = measured+seconds*(1-left), predicted+c.saving.Mean(), links+1
-		variance += 2 * math.Pow(noise*seconds*left, 2) / float64(pairs)
+		variance += 2 * square(noise*seconds*left) / float64(pairs)
 	}
 	if links == 0 || predicted <= 0 {
 		return 1, r.doubt, 0
 	}
 	seen := measured / predicted
-	variance = variance/(predicted*predicted) + math.Pow(betweenLinks*seen, 2)/float64(links)
+	variance = variance/(predicted*predicted) + square(betweenLinks*seen)/float64(links)
 	// A vague prediction is no reason to doubt a firm measurement far from it.
 	doubt := r.doubt * max(1, math.Abs(seen-1))
 	trust := doubt * doubt / (doubt*doubt + variance)
@@ -207,3 +207,5 @@ func (v *View) once(r *remedy, timings []rundir.Timing, rng *rand.Rand) sums.Dra
 	first := r.changes[0]
 	return r.family.alone(v.rows[first.link][first.index], first)
 }
+
+func square(x float64) float64 { return x * x }

@@ -100,7 +100,7 @@ function drawRows(nodes, path) {
 }
 
 function drawTiles(nodes, path, x, y, w, h) {
-  const heading = 22, letter = 7.2;
+  const heading = 22, letter = 8, line = 17;
   squarify(distinct(nodes), x, y, w, h, (node, x, y, w, h) => {
     const group = node.kind === "group", tile = makeTile(node, path);
     Object.assign(tile.style, { left: x + "px", top: y + "px", width: w + "px", height: (group ? heading : h) + "px" });
@@ -108,8 +108,9 @@ function drawTiles(nodes, path, x, y, w, h) {
       tile.append(element("span", "", tile.title));
       drawTiles(node.children(), [...path, node], x, y + heading, w - 3, h - heading);
     } else if (w > 46 && h > 20) {
-      const name = node.name.length * letter < w - 14 ? node.name : node.brief;
-      tile.append(element("span", "", name), element("span", "", h > 38 ? seconds(node.value) : ""));
+      const room = Math.floor((w - 14) / letter) * Math.max(Math.floor((h - 6) / line) - 1, 1);
+      const name = node.name.length <= room ? element("span", "whole", node.name) : element("span", "", node.brief);
+      tile.append(name, element("span", "", h > 38 ? seconds(node.value) : ""));
     }
   });
 }
