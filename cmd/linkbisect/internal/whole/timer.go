@@ -51,7 +51,7 @@ func (t *Timer) order(v *View, s step, purpose string) order {
 	o.Plain = toolchain.Plain{Commands: t.Planner.Commands(s.link, s.index), Seconds: v.stepSeconds(s).Mean()}
 	for _, earlier := range t.Record.Timings.Links {
 		if other := (step{earlier.Link, earlier.Step}); v.planned(other).Family == v.planned(s).Family && earlier.QuietSeconds() > 0 {
-			larger := max(o.Plain.Seconds/earlier.QuietSeconds(), 1)
+			larger := max(o.Seconds/earlier.QuietSeconds(), 1)
 			o.Peak = max(o.Peak, int64(larger*float64(earlier.PeakBytes)))
 			o.Cores = max(o.Cores, earlier.CPUSeconds/earlier.QuietSeconds())
 		}
