@@ -121,7 +121,7 @@ const overflowingProject = `
 
 func TestEachFixForAnOverflowLinks(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc", "nvprune", "cmake", "ninja")
+	need(t, "nvcc", "nvprune", "cmake", "ninja", "ld.lld")
 	if runtime.GOARCH != "amd64" {
 		t.Skip("other machines reach further")
 	}
@@ -138,6 +138,12 @@ func TestEachFixForAnOverflowLinks(t *testing.T) {
 	}
 	if drop := s.Fixes[2]; drop.Name != "drop one architecture: sm_75, sm_80, sm_86 or sm_90" {
 		t.Errorf("the fix is %+v", drop)
+	}
+
+	// lld has the device code on one side of the code, and .bss on the other.
+	sh(t, dir, `cmake -G Ninja -S . -B lld '-DCMAKE_CUDA_ARCHITECTURES=75-real;80-real;86-real;90-real' -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld; ninja -C lld`)
+	if lld := ask[result.Size](t, dir, "size", "lld"); lld.RoomBytes < 0 || lld.ImageBytes < lld.LimitBytes {
+		t.Errorf("under lld, which links it, an image of %d bytes leaves %d", lld.ImageBytes, lld.RoomBytes)
 	}
 
 	r := measured(t, dir, "build", "--budget=3x")

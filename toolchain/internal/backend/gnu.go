@@ -18,4 +18,5 @@ var gnu = ld.Dialect{
 		Text:   "Link with lld or mold, which read a shared library far sooner, and do not open those that it needs.",
 		Option: "-fuse-ld=lld",
 	},
+	Inserts: true,
 }

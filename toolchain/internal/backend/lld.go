@@ -20,6 +20,8 @@ var lld = ld.Dialect{
 		Suffix:   ".time-trace", Read: timers.LLVM,
 	},
 	WarnsOfOrdering: true,
+	ReadOnlyFirst:   true,
+	Inserts:         true,
 	CompilesIR:      true,
 	ThinLTOCache:    "--thinlto-cache-dir=",
 }

@@ -19,4 +19,5 @@ var mold = ld.Dialect{
 	},
 	Timer:         &ld.Timer{Options: []string{"--perf"}, Read: timers.Mold},
 	PrefersStrong: true,
+	ReadOnlyFirst: true,
 }

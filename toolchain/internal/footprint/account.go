@@ -37,8 +37,10 @@ type Layout struct {
 	// Relocated says that the loader may move the image, and so needs a table of its pointers.
 	Relocated   bool
 	StripsDebug bool
-	// DeviceCodeLast says that a script puts the device code after everything else.
-	DeviceCodeLast bool
+	// ReadOnlyFirst says that the code lies between the read-only data and the writable, and so spans only one of them.
+	ReadOnlyFirst bool
+	// TakesScript says that a script could put the device code after everything else, and DeviceCodeLast that one does.
+	TakesScript, DeviceCodeLast bool
 	// Doubts says where the account cannot follow the linker.
 	Doubts []string
 }
@@ -65,6 +67,9 @@ type Account struct {
 
 	Kernels   []Kernel   `json:"-"`
 	Variables []Variable `json:"-"`
+
+	// deviceIsFar says that less device code would not help, and takesScript that the linker could move it.
+	deviceIsFar, takesScript bool
 }
 
 // Kinds divides bytes by what they are. All but Debug are part of the image.
@@ -149,6 +154,7 @@ type Kernel struct {
 type Variable struct {
 	Symbol, Library, Member string
 	Bytes                   int64
+	far                     bool
 }
 
 // The kinds of Fix.

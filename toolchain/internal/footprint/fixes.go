@@ -59,16 +59,16 @@ func (f Fix) spelt(how explain.Snippet) []Fix {
 
 // deviceCodeCounts reports whether there is device code within the relocations' span.
 func (a *Account) deviceCodeCounts() bool {
-	return slices.ContainsFunc(a.Libraries, func(l Library) bool { return l.Kinds.Device > l.FarBytes })
+	return a.Kinds.Device > 0 && !a.deviceIsFar
 }
 
 func (a *Account) moveDeviceCode(program string) []Fix {
-	if !a.deviceCodeCounts() {
+	if !a.deviceCodeCounts() || !a.takesScript {
 		return nil
 	}
 	return Fix{
 		Kind: MoveDeviceCode, Name: "put the device code last", SavedBytes: a.Kinds.Device,
-		Change: "Only 64-bit pointers lead to it, so a linker script can put it after .bss. Nothing is recompiled or lost. GNU ld and lld take such a script.",
+		Change: "Only 64-bit pointers lead to it, so a linker script can put it after .bss. Nothing is recompiled or lost.",
 	}.spelt(explain.ProgramTarget(program).WithScript("device-last.ld", DeviceLastScript))
 }
 
@@ -160,7 +160,9 @@ func IsPrunable(arch string) bool {
 func (a *Account) moveVariables() []Fix {
 	amounts := map[string]int64{}
 	for _, v := range a.Variables {
-		amounts[v.Library] += v.Bytes
+		if !v.far {
+			amounts[v.Library] += v.Bytes
+		}
 	}
 	own := slices.DeleteFunc(slices.Clone(a.Libraries), func(l Library) bool { return l.Prebuilt || amounts[l.Name] == 0 })
 	largestFirst(own, func(l Library) int64 { return amounts[l.Name] })

@@ -18,7 +18,7 @@ func withDeviceCode(prebuilt bool, archs ...Architecture) *Account {
 		l.Kinds.Device += archs[i].Bytes
 	}
 	l.ImageBytes, l.CompressibleBytes = l.Kinds.Device, l.Kinds.Device*3/4
-	return &Account{Kinds: l.Kinds, RoomBytes: Limit - l.ImageBytes, Architectures: archs, Libraries: []Library{l}}
+	return &Account{takesScript: true, Kinds: l.Kinds, RoomBytes: Limit - l.ImageBytes, Architectures: archs, Libraries: []Library{l}}
 }
 
 func TestTheFewestArchitecturesAreDropped(t *testing.T) {

@@ -33,8 +33,8 @@ type section struct {
 	index int
 	name  string
 	kinds Kinds
-	// far says that 32-bit relocations need not span it.
-	far bool
+	// far says that 32-bit relocations need not span it, and writable on which side of the code it may lie.
+	far, writable bool
 	// dropped says that the link takes nothing of it; root, that collection keeps it; live, that it is in the output.
 	dropped, root, live bool
 	// embedded marks data that is a fatbin.
@@ -104,6 +104,7 @@ func (r *reading) at(index uint32) *section {
 
 func (r *reading) describe(index int, s *elf.Section) section {
 	out := section{holder: r.holder, index: index, far: r.file.Machine == elf.EM_X86_64 && isAmong(s.Name, largeSections)}
+	out.writable = s.Flags&elf.SHF_WRITE != 0
 	alignment := min(max(s.Addralign, 1), mostAlignment)
 	size := int64((min(s.Size, mostBytes) + alignment - 1) / alignment * alignment)
 	switch isMapped := s.Flags&elf.SHF_ALLOC != 0; {

@@ -74,7 +74,7 @@ func (r *reading) define() {
 		size, place := int64(min(s.Size, mostBytes)), r.first+int32(s.index)
 		if s.isCommon() {
 			place = int32(len(r.sections))
-			r.sections = append(r.sections, section{holder: r.holder, far: s.Section == largeCommon, kinds: Kinds{Zeroed: size}})
+			r.sections = append(r.sections, section{holder: r.holder, far: s.Section == largeCommon, writable: true, kinds: Kinds{Zeroed: size}})
 		} else if home := r.at(s.index); home == nil || home.dropped {
 			continue
 		}

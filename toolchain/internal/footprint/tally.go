@@ -41,7 +41,7 @@ type Tally struct {
 // Count adds up what a link loads.
 func Count(ctx context.Context, l *link.Link, libraries []stage.Foreseen, layout Layout) (*Tally, error) {
 	t := &Tally{link: l, Account: Account{
-		LimitBytes: Limit, Architectures: []Architecture{}, Embedded: []Architecture{}, Libraries: make([]Library, 0, len(libraries)),
+		takesScript: layout.TakesScript, LimitBytes: Limit, Architectures: []Architecture{}, Embedded: []Architecture{}, Libraries: make([]Library, 0, len(libraries)),
 		Causes: []string{}, Fixes: []Fix{}, Warnings: append([]string{}, layout.Doubts...),
 	}}
 	g := newGraph(layout)
@@ -74,6 +74,8 @@ func Count(ctx context.Context, l *link.Link, libraries []stage.Foreseen, layout
 		t.warn("The link compiles the LTO IR of %s. That code's size is not known beforehand, and is in no figure here.", show.List(slices.Compact(compiled)))
 	}
 	g.markLive()
+	g.mergeStrings()
+	g.spareShorterSide()
 	g.bill()
 	t.sum(g)
 	return t, nil
@@ -111,23 +113,52 @@ func readStrings(s *elf.Section) (pieces []piece, err error) {
 	return pieces, err
 }
 
-// bill gives each live section to its member. A string goes to the first that has it.
+// mergeStrings gives each string to the first live section that has it.
+func (g *graph) mergeStrings() {
+	seen := map[uint64]bool{}
+	for i, s := range g.sections {
+		for _, p := range s.strings {
+			if s.live && !seen[p.hash] {
+				seen[p.hash] = true
+				g.sections[i].kinds.Data += p.bytes
+			}
+		}
+	}
+}
+
+// spareShorterSide marks the data on one side of the code as far, where there is data on both: no reference spans
+// more than the longer side. If the shorter is too long as well, both count.
+func (g *graph) spareShorterSide() {
+	if !g.layout.ReadOnlyFirst {
+		return
+	}
+	var code int64
+	sides := map[bool]int64{}
+	for _, s := range g.sections {
+		if s.live && !s.far {
+			code += s.kinds.Code
+			sides[s.writable] += s.kinds.Data + s.kinds.Zeroed + s.kinds.Device
+		}
+	}
+	shorter := sides[true] < sides[false]
+	for i, s := range g.sections {
+		if s.writable == shorter && s.kinds.Code == 0 && code+sides[shorter] < Limit {
+			g.sections[i].far = true
+		}
+	}
+}
+
+// bill gives each live section to its member.
 func (g *graph) bill() {
 	// A dynamic symbol has its entry, its hashes, its version and its name's end, beside its name.
 	const dynamicSymbolBytes = 24 + 6 + 2 + 1
-	seen := map[uint64]bool{}
 	for _, s := range g.sections {
 		if !s.live {
 			continue
 		}
-		for _, p := range s.strings {
-			if !seen[p.hash] {
-				seen[p.hash], s.kinds.Data = true, s.kinds.Data+p.bytes
-			}
-		}
 		s.holder.kinds.add(s.kinds)
 		if s.far {
-			s.holder.far += s.kinds.Image()
+			s.holder.far += s.kinds.Image() - s.kinds.Tables
 		}
 		if s.kinds.Device > 0 || s.embedded {
 			s.holder.fatbins = append(s.holder.fatbins, s.index)
@@ -143,6 +174,8 @@ func (g *graph) bill() {
 // sum adds the members up.
 func (t *Tally) sum(g *graph) {
 	for _, h := range t.holders {
+		// The linker's tables come first, and no code refers to them.
+		h.far += h.kinds.Tables
 		l := h.library
 		l.Kinds.add(h.kinds)
 		l.ImageBytes, l.FarBytes = l.Kinds.Image(), l.FarBytes+h.far
@@ -150,6 +183,7 @@ func (t *Tally) sum(g *graph) {
 		t.Kinds.add(h.kinds)
 		t.FarBytes += h.far
 	}
+	t.deviceIsFar = slices.ContainsFunc(g.sections, func(s section) bool { return s.far && s.kinds.Device > 0 })
 	t.ImageBytes = t.Kinds.Image()
 	t.RoomBytes = Limit - (t.ImageBytes - t.FarBytes)
 	for name, size := range g.debug {
@@ -158,8 +192,8 @@ func (t *Tally) sum(g *graph) {
 		}
 	}
 	for _, v := range g.variables {
-		if s := g.sections[v.section]; s.live && !s.far {
-			t.Variables = append(t.Variables, Variable{v.name, s.holder.library.Name, text.Spell(s.holder.Name), v.bytes})
+		if s := g.sections[v.section]; s.live {
+			t.Variables = append(t.Variables, Variable{v.name, s.holder.library.Name, text.Spell(s.holder.Name), v.bytes, s.far})
 		}
 	}
 }

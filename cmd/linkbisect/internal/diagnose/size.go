@@ -71,7 +71,7 @@ func (e Evidence) victims() (names []string) {
 func Standing(s *result.Size) string {
 	const limit = "the 2 GiB that relocations can span"
 	image := "the image is " + show.Bytes(s.ImageBytes)
-	if s.FarBytes > 0 {
+	if float64(s.FarBytes) > sizeTolerance*float64(s.ImageBytes) {
 		image += ", of which " + show.Bytes(s.ImageBytes-s.FarBytes) + " counts"
 	}
 	switch {

@@ -32,6 +32,8 @@ type Dialect struct {
 	PrefersStrong bool
 	// WarnsOfOrdering says that it warns of each absent symbol in a --symbol-ordering-file.
 	WarnsOfOrdering bool
+	// ReadOnlyFirst says that it puts read-only data before the code, and Inserts that it takes a script with INSERT.
+	ReadOnlyFirst, Inserts bool
 	// CompilesIR says that it needs no plugin for LTO.
 	CompilesIR bool
 	// SkipsIR says that with no plugin and --noinhibit-exec it passes over an object that has only IR.

@@ -18,7 +18,7 @@ import (
 // Layout implements footprint.Imager.
 func (l *Stage) Layout() footprint.Layout {
 	shared := l.line.Has("-shared", "-Bshareable")
-	layout := footprint.Layout{Collects: l.collects(), StripsDebug: l.stripsDebug()}
+	layout := footprint.Layout{Collects: l.collects(), StripsDebug: l.stripsDebug(), ReadOnlyFirst: l.dialect.ReadOnlyFirst, TakesScript: l.dialect.Inserts}
 	layout.Exports = shared || l.line.Has("-rdynamic", "-export-dynamic", "-E")
 	fixed := l.line.Has("-no-pie", "-static") || l.line.Partial() || (l.line.Program == cmdline.Linker && !l.line.Has("-pie"))
 	layout.Relocated = (shared || !fixed) && !slices.Contains(l.line.Values("-z"), "pack-relative-relocs")
