@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -22,10 +23,16 @@ func TestOneLinkTellsCompiledCodeFromALargerDecoy(t *testing.T) {
 			if first.Name != culprit.Library || first.CauseBasis != result.Traced || first.CauseKind != cause.IR || decoy.Bytes <= first.Bytes {
 				t.Errorf("the first library is %+v, and the decoy %+v", first, decoy)
 			}
-			function := p.Traced.Functions[0]
-			if function.Library != culprit.Library || function.Member != culprit.Member || *first.TracedSeconds < 5**decoy.TracedSeconds {
-				t.Errorf("the costliest function is %+v; the trace gives its library %g s, and the decoy %g s", function, *first.TracedSeconds, *decoy.TracedSeconds)
+			// What is planted is a member of many functions, each of which takes only milliseconds.
+			byMember := map[[2]string]float64{}
+			for _, f := range p.Traced.Functions {
+				byMember[[2]string{f.Library, f.Member}] += f.Seconds
 			}
+			planted := byMember[[2]string{culprit.Library, culprit.Member}]
+			if planted < slices.Max(slices.Collect(maps.Values(byMember))) || *first.TracedSeconds < 5**decoy.TracedSeconds {
+				t.Fatalf("the members' functions take %v; the trace gives the culprit %g s, and the decoy %g s", byMember, *first.TracedSeconds, *decoy.TracedSeconds)
+			}
+			function := p.Traced.Functions[slices.IndexFunc(p.Traced.Functions, func(f result.Function) bool { return f.Library == culprit.Library })]
 			var trace struct{ TraceEvents []struct{ Name string } }
 			unmarshal(t, read(t, dir, "trace.json"), &trace)
 			if !slices.Contains(trace.TraceEvents, struct{ Name string }{function.Name}) {

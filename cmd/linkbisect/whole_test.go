@@ -46,12 +46,13 @@ func (p *project) expectSlowFirstOfAll(c *process) *result.Whole {
 func TestAWholeRunResumesWithoutRepeatingALink(t *testing.T) {
 	t.Parallel()
 	p := newWholeProject(t, "")
-	args := p.runArgs("--all", "--budget=2x")
+	// With one link at a time, no other can end just as the held one is stopped.
+	args := p.runArgs("--all", "--budget=2x", "--jobs=1")
 	// The first stop meets a sample's trials, and the second the remedy.
 	for _, stop := range []struct {
 		pattern string
 		signal  syscall.Signal
-	}{{"*stubs.o*", syscall.SIGINT}, {"*-shared*", syscall.SIGKILL}} {
+	}{{"*stubs.o*libd.a*", syscall.SIGINT}, {"*-shared*", syscall.SIGKILL}} {
 		sh(t, p.top, "rm -f held")
 		p.write("hook", hold(stop.pattern)+slowHook)
 		c := p.start(args...)

@@ -69,11 +69,15 @@ func FuzzFatbin(f *testing.F) {
 					t.Fatalf("%d bytes came out of an entry of %d", len(code), e.Size)
 				}
 				_, _ = e.Module()
+				if code, err := new(Inflater).Code(e); err == nil {
+					_, _ = Kernels(e.Kind, code)
+				}
 			}
 			// Mutations that change a length seldom get past the container.
 			if start := containerHeader + entryHeader; len(section) > start {
 				_, _ = ReadCubin(section[start:])
 				ReadPTX(section[start:])
+				_, _ = Kernels(Cubin, section[start:])
 			}
 		})
 	})

@@ -64,6 +64,9 @@ func rescues(f *whatif.Findings) *Document {
 		d.Heading("Each remedy, linked once")
 		t := d.Table("llrrrl", "remedy", "outcome", "time", "peak", "output", "how")
 		for _, r := range f.Remedies {
+			if r.Phase != failing.Phase {
+				r.Name += ", in the " + r.Phase + " link"
+			}
 			if r.Verdict == whatif.Links {
 				t.Row(r.Name, outcomeOf(r), show.Seconds(r.Seconds), show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), r.How)
 			} else {
