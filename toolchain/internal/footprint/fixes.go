@@ -180,7 +180,9 @@ func (a *Account) split(program string) []Fix {
 	f := Fix{Kind: Split}
 	var how explain.Snippet
 	var tooLarge, relocatable, prebuilt []string
-	for _, l := range a.Libraries {
+	libraries := slices.Clone(a.Libraries)
+	largestFirst(libraries, func(l Library) int64 { return l.ImageBytes - l.FarBytes })
+	for _, l := range libraries {
 		if l.Kind != inventory.KindArchive || f.SavedBytes >= a.excess() {
 			continue
 		}

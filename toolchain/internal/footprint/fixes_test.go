@@ -47,6 +47,11 @@ func TestOnlyWhatCanBeDoneIsOffered(t *testing.T) {
 	if want := []string{"put the device code last", "split libk.a into shared libraries"}; !slices.Equal(got, want) {
 		t.Errorf("%q, want %q", got, want)
 	}
+	near := withDeviceCode(true, Architecture{Name: "sm_80", Bytes: 2100})
+	near.Libraries = slices.Insert(near.Libraries, 0, Library{Name: "libfar.a", Kind: inventory.KindArchive, ImageBytes: 3 << 30, FarBytes: 3 << 30})
+	if split := near.split("app")[0]; !slices.Equal(split.Libraries, []string{"libk.a"}) {
+		t.Errorf("what lies beyond the span is no cause, and the split is of %q", split.Libraries)
+	}
 	debug := &Account{RoomBytes: 1, Kinds: Kinds{Debug: 6 << 30}, LargestDebug: Section{".debug_info", 5 << 30}, Libraries: []Library{
 		{Name: "libcode.a", ImageBytes: Limit - 1}, {Name: "libtypes.a", Kinds: Kinds{Debug: 6 << 30}},
 	}}

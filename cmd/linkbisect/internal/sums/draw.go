@@ -145,3 +145,6 @@ func (d Draws) Mean() (mean float64) {
 	}
 	return mean
 }
+
+// Misfit is how many times longer a link takes than its libraries and its class explain.
+func (d *Draw) Misfit(link int) float64 { return float64(d.misfits[link]) }

@@ -75,3 +75,11 @@ func studentLogDensity(residual, logSpread float64) float64 {
 	z := residual * math.Exp(-logSpread)
 	return -(freedom+1)/2.0*math.Log1p(z*z/freedom) - logSpread
 }
+
+// repeatedLogDensity is for the quickest of several timings of a link. One may have stalled, but not all: a link that
+// is slow each time has a cost, however unlikely its features make that.
+func repeatedLogDensity(excess float64) float64 {
+	const free, spread = 0.4, 0.1
+	z := max(excess-free, 0) / spread
+	return -z * z / 2
+}

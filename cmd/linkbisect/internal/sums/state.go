@@ -208,8 +208,13 @@ func (s *state) logLikelihood(l *seenLink) (sum float64) {
 	work := math.Exp(s.level+c.level) * s.typical * math.Pow(load/s.typical, 1+s.growth)
 	seconds := fixed + search + work
 	logSeconds := math.Log(seconds) + l.misfit
+	leastExcess := math.Inf(1)
 	for _, t := range l.timings {
-		sum += studentLogDensity(t.logSeconds-logSeconds-t.slowness, s.noise)
+		excess := t.logSeconds - logSeconds - t.slowness
+		sum, leastExcess = sum+studentLogDensity(excess, s.noise), min(leastExcess, excess)
+	}
+	if len(l.timings) > 1 {
+		sum += repeatedLogDensity(leastExcess)
 	}
 	if l.record != nil {
 		sum += studentLogDensity(math.Log(l.record.Seconds)-logSeconds-s.build-s.crowding*l.record.Crowding, s.recordNoise)

@@ -220,3 +220,23 @@ func TestFeaturesAreReweighedPastACulprit(t *testing.T) {
 		t.Errorf("the factors are %.2f, and should be as 1 to 5", factors)
 	}
 }
+
+// The first link has a tiny library of its own with a hidden cost, which its rate's prior all but rules out.
+func TestTwoSlowTimingsOfALinkAreNoStalls(t *testing.T) {
+	const links, usual, slow = 12, 0.17, 0.62
+	p := &sums.Problem{Units: 2, Classes: 1, Parts: []sums.Part{{Unit: 0, Weight: 0.15}, {Unit: 1, Weight: 1e-5}}}
+	var e sums.Evidence
+	for j := range links {
+		p.Links = append(p.Links, sums.Link{Parts: []int32{0}})
+		e.Timings = append(e.Timings, sums.Timing{Link: j, Seconds: usual * (1 + 0.05*float64(j%3-1))})
+	}
+	p.Links[0].Parts, e.Timings[0].Seconds = []int32{0, 1}, slow
+	for _, again := range []float64{slow, usual} {
+		twice := sums.Evidence{Timings: append([]sums.Timing{{Link: 0, Seconds: again}}, e.Timings...)}
+		for seed := range uint64(5) {
+			if got := sums.Solve(p, twice, seed).Seconds(0).Estimate(); got.Value < 0.7*again || got.Value > 1.3*again {
+				t.Errorf("after %g s and %g s, with seed %d, the link is fitted at %+v", slow, again, seed, got)
+			}
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"
 )
 
 // With fewer full links than leastSampleBudget, a run ranks by features alone.
@@ -111,13 +112,24 @@ func (v *View) gains() []float64 {
 				ofLoads[number] += gain
 			}
 		}
-		for _, s := range f.steps {
+		for row, s := range f.steps {
 			for _, load := range v.planned(s).Loads {
 				gains[s.link] += ofLoads[load]
 			}
+			gains[s.link] += f.unexplained(row)
 		}
 	}
 	return gains
+}
+
+// unexplained is the seconds by which a step is far slower than any of its libraries accounts for.
+func (f *family) unexplained(row int) float64 {
+	const usual = 1.3
+	misfit := f.fit.Each(func(d *sums.Draw) float64 { return d.Misfit(row) }).Mean()
+	if misfit < usual {
+		return 0
+	}
+	return f.fit.Seconds(row).Mean() * (1 - 1/misfit)
 }
 
 // bestSample finds the link that tells most for its cost, among those that cost no more than most and tell
@@ -163,26 +175,27 @@ func (v *View) shuffled(salt uint64) []int {
 	return slices.DeleteFunc(order, func(l int) bool { return !v.works(l) || v.wasTest(l) })
 }
 
-// surprises lists the links whose one time so far, the build's or ours, lies far above the fit. Either the
+// surprises lists the links whose times so far, the build's and at most one of ours, lie far above the fit. Either the
 // link stalled then, or it has a cost that no feature predicts; another timing tells which.
 func (v *View) surprises() (links []int) {
 	const timesFit, leastOfBuild = 1.8, 0.005
 	excess, total := make([]float64, len(v.Plan.Links)), v.Mean()
 	for _, f := range v.families {
-		times := make([][]float64, len(f.steps))
+		times, timed := make([][]float64, len(f.steps)), make([]int, len(f.steps))
 		for _, r := range f.evidence.Records {
 			times[r.Link] = append(times[r.Link], f.fit.FromRecord(r))
 		}
 		for _, t := range f.evidence.Timings {
 			times[t.Link] = append(times[t.Link], t.Seconds)
+			timed[t.Link]++
 		}
 		for row, seen := range times {
-			if len(seen) != 1 {
+			if len(seen) == 0 || timed[row] > 1 {
 				continue
 			}
 			// The fit may have taken the time for true, and then only a low end of its interval shows the doubt.
-			if fitted := f.fit.Seconds(row).Estimate(); seen[0] > timesFit*fitted.Low {
-				excess[f.steps[row].link] += seen[0] - fitted.Low
+			if fitted := f.fit.Seconds(row).Estimate(); slices.Min(seen) > timesFit*fitted.Low {
+				excess[f.steps[row].link] += slices.Min(seen) - fitted.Low
 			}
 		}
 	}

@@ -60,7 +60,8 @@ func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 	r.Saved = r.save
 	r.refit()
 	var err error
-	for _, step := range []func(context.Context) error{r.open, r.takeApart, r.tryRemedies, r.narrow, r.test} {
+	// The further timings may show a link with a hidden cost, which is then taken apart too.
+	for _, step := range []func(context.Context) error{r.open, r.takeApart, r.tryRemedies, r.narrow, r.takeApart, r.test} {
 		if err = step(ctx); err != nil {
 			break
 		}
