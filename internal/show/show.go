@@ -64,7 +64,7 @@ func Points(e bisect.Estimate) string {
 // Bytes writes a size.
 func Bytes(n int64) string {
 	if n < 0 {
-		return "-" + Bytes(-n)
+		return "-" + humanize.Bytes(-uint64(n))
 	}
 	return humanize.Bytes(uint64(n))
 }

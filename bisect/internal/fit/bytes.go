@@ -10,6 +10,9 @@ import (
 // scalingRounds is enough for iterative scaling to settle on nested sets.
 const scalingRounds = 30
 
+// A unit starts from at least leastGuess of the largest guess, and never falls below leastBytes.
+const leastGuess, leastBytes = 1e-3, 1e-3
+
 // Apportion divides a quantity that has next to no noise, such as output bytes,
 // among the units. It starts from a guess of each unit's part, and scales the
 // units of each trial in turn until the parts agree with the trials. The smallest
@@ -38,16 +41,20 @@ func Apportion(guess []float64, trials []study.Trial, of func(study.Trial) int64
 		return total
 	}
 	above := func(t study.Trial) float64 { return math.Max(float64(of(t))-base, 1) }
-	values := slices.Clone(guess)
-	level := above(usable[0]) / math.Max(sum(values, usable[0].Units), 1e-300)
+	// A share may be 0 or less, and scaling needs every value positive.
+	values, floor := slices.Clone(guess), max(leastGuess*slices.Max(guess), leastBytes*leastGuess)
 	for u := range values {
-		values[u] = math.Max(values[u]*level, 1e-3)
+		values[u] = max(values[u], floor)
+	}
+	level := above(usable[0]) / sum(values, usable[0].Units)
+	for u := range values {
+		values[u] = max(values[u]*level, leastBytes)
 	}
 	for range scalingRounds {
 		for _, t := range usable {
 			by := above(t) / sum(values, t.Units)
 			for _, u := range t.Units {
-				values[u] *= by
+				values[u] = max(values[u]*by, leastBytes)
 			}
 		}
 	}
