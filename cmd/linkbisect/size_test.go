@@ -75,7 +75,8 @@ func TestSizeDividesDeviceCodeAsCuobjdumpDoes(t *testing.T) {
 		nvcc $archs -c k.cu -DNAME=b -DLENGTH=40 -o b.o -Xfatbin -compress-all
 		nvcc $archs -dc k.cu -DNAME=c -DLENGTH=20 -o c.o
 		ar rcs libfirst.a a.o; ar rcs libagain.a b.o; ar rcs librdc.a c.o
-		echo 'void a(), b(), c(); int main() { a(), b(), c(); }' | gcc -c -xc - -o main.o
+		# However much data there is beside it, the linked device code must count.
+		echo 'char data[64 << 20] = {1}; void a(), b(), c(); int main() { a(), b(), c(); }' | gcc -c -xc - -o main.o
 		echo nvcc $archs main.o libfirst.a libagain.a librdc.a -o app >link.txt; sh link.txt
 		mkdir parts; cd parts; cuobjdump -all -xelf all ../app; cuobjdump -all -xptx all ../app`)
 	dumped := map[string]int64{}

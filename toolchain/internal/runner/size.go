@@ -35,14 +35,14 @@ func (w *Workbench) Size(ctx context.Context, notify func(message string)) (acco
 	return account, object.ReadOutput(cmdline.Parse(last.Commands[0]).Output()).ImageBytes, err
 }
 
-// relinksMuch reports whether what a device link makes of some members could be a hundredth of their size.
+// relinksMuch reports whether what a device link makes of some members could be a hundredth of their device code.
 func relinksMuch(libraries []stage.Foreseen) bool {
 	// Relocatable code is mostly packed, and linked code mostly not.
 	const inflation = 10
 	var relocatable, all int64
 	for _, lib := range libraries {
 		for _, m := range lib.Loaded {
-			if all += m.Bytes + m.DeviceCode; m.Device != nil {
+			if all += m.DeviceCode; m.Device != nil {
 				relocatable += m.DeviceCode
 			}
 		}
