@@ -157,10 +157,3 @@ type (
 	// An Allowance is what further links may cost.
 	Allowance = plan.Allowance
 )
-
-// Overloading gives the units to blame for passing a limit on size, from each one's part of that limit: the
-// fewest large ones that pass it beside all the small ones. It is empty if the small ones do so alone.
-func Overloading(loads []float64) []int {
-	heavy, _, enough := study.PartByLoad(loads)
-	return heavy[:enough]
-}

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/overload"
 	"github.com/linkbisect/linkbisect/internal/sim"
 )
 
@@ -106,7 +107,7 @@ func TestAnOverflowIsNotBlamedOnTheUnitThatItHits(t *testing.T) {
 	if a, err := e.Run(t.Context()); err != nil || !slices.Equal(a.Failing, []int{62, 5, 31}) {
 		t.Errorf("the smallest failing set is %v (%v)", a.Failing, err)
 	}
-	if spread := bisect.Overloading(slices.Repeat([]float64{0.004}, 300)); len(spread) > 0 {
+	if spread := overload.Causes(slices.Repeat([]float64{0.004}, 300)); len(spread) > 0 {
 		t.Errorf("of 300 equal units, %v are blamed", spread)
 	}
 }

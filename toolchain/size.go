@@ -9,12 +9,7 @@ type (
 	LibraryFootprint = footprint.Library
 	// Kinds divides bytes by what they are.
 	Kinds = footprint.Kinds
-	// A Fix is a change for a link that overflows.
-	Fix = footprint.Fix
 )
 
-// The limits on a link's image, and on one section of its debug information.
-const (
-	ImageLimit = footprint.Limit
-	DebugLimit = footprint.DebugLimit
-)
+// ImageLimit is what a link's 32-bit relocations can span.
+const ImageLimit = footprint.Limit

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -50,12 +49,6 @@ func (c *checkCommand) Run(a *app) error {
 	return c.publish(a, f)
 }
 
-func (c *checkCommand) baseSource() toolchain.Source {
-	source := c.source(c.Base)
-	source.Dir = cmp.Or(c.BaseDirectory, source.Dir)
-	return source
-}
-
 func (c *checkCommand) checkOne(a *app, limits *policy.Policy) (_ *check.Findings, err error) {
 	gate := &check.Check{Policy: limits, Began: time.Now(), Seed: c.Seed, Console: a.console}
 	if gate.Budget, err = ofOneLink(c.Budget); err != nil {
@@ -69,7 +62,7 @@ func (c *checkCommand) checkOne(a *app, limits *policy.Policy) (_ *check.Finding
 	if dir := rundir.Dir(c.Base); dir.IsRun() {
 		gate.Saved, err = dir.Load()
 	} else {
-		base, err = toolchain.Capture(a.ctx, c.baseSource())
+		base, err = toolchain.Capture(a.ctx, c.base(c.Base, c.BaseDirectory))
 	}
 	if err != nil {
 		return nil, err

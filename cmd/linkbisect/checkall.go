@@ -42,7 +42,7 @@ func (c *checkCommand) checkAll(a *app, limits *policy.Policy) (*check.Findings,
 		}
 		gate.Base = &builds.saved.Plan.Plan
 	} else {
-		if builds.base, planned, err = c.plan(a, c.baseSource(), ""); err != nil {
+		if builds.base, planned, err = c.plan(a, c.base(c.Base, c.BaseDirectory), ""); err != nil {
 			return nil, err
 		}
 		defer planned()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 
@@ -25,6 +26,13 @@ func (f *sourceFlags) source(name string) toolchain.Source {
 	if len(f.Target) > 0 {
 		s.Target = f.Target[len(f.Target)-1]
 	}
+	return s
+}
+
+// base is another build, with the same flags. Its folder is that of -C, unless dir names one.
+func (f *sourceFlags) base(name, dir string) toolchain.Source {
+	s := f.source(name)
+	s.Dir = cmp.Or(dir, s.Dir)
 	return s
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 )
@@ -53,7 +54,11 @@ func (c *reportCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	s := shown(withRecord(r, dir), dir)
+	s := report.Shown{Result: r, Dir: string(dir)}
+	// Only the page has each library's view, which takes reading the survey.
+	if c.Format == "html" {
+		s = shown(withRecord(r, dir), dir)
+	}
 	if c.Redact {
 		return c.redactRun(a, dir, s)
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"io"
 	"runtime/debug"
 
@@ -48,9 +47,7 @@ func (c *sizeCommand) Run(a *app) error {
 }
 
 func (c *sizeCommand) compare(a *app, s *result.Size) error {
-	source := c.source(c.Base)
-	source.Dir = cmp.Or(c.BaseDirectory, source.Dir)
-	l, err := toolchain.Capture(a.ctx, source)
+	l, err := toolchain.Capture(a.ctx, c.base(c.Base, c.BaseDirectory))
 	if err != nil {
 		return err
 	}

@@ -84,6 +84,14 @@ func Count(n int, noun string) string {
 // Libraries counts libraries.
 func Libraries(n int) string { return Count(n, "library|libraries") }
 
+// Capital makes a phrase begin a sentence.
+func Capital(s string) string {
+	if s == "" {
+		return s
+	}
+	return strings.ToUpper(s[:1]) + s[1:]
+}
+
 // List joins names as a sentence would, and counts those past the first few.
 func List(names []string) string {
 	const most = 6

@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/study"
+	"github.com/linkbisect/linkbisect/internal/overload"
 )
 
 // smallestFailing returns the smallest set seen to fail for its size, and the sets that linked.
 // Where the units have loads, the light ones are no part of a failing set.
 func smallestFailing(p *study.Problem, trials []study.Trial) (failing []int, linked [][]bool) {
-	heavy, _, enough := study.PartByLoad(p.Loads)
+	heavy, _, enough := overload.Part(p.Loads)
 	blamed := func(units []int) []int {
 		if p.Loads == nil {
 			return units
@@ -52,7 +53,7 @@ func (v *view) shrinkFailure() []study.Request {
 // overloaded returns the light units with the fewest heavy ones that pass the limit and are not known to link. It is
 // nil if that takes as many heavy ones as are known to fail.
 func overloaded(loads []float64, failing int, linked [][]bool) []int {
-	heavy, light, enough := study.PartByLoad(loads)
+	heavy, light, enough := overload.Part(loads)
 	for n := enough; n < failing; n++ {
 		if units := slices.Concat(heavy[:n], light); !isHarmless(units, linked) {
 			return units

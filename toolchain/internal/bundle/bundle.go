@@ -18,6 +18,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ldscript"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
 
 // A Trial is what is to be bundled.
@@ -104,7 +105,7 @@ func (b *Bundle) findNeeded(c link.Command) (link.Command, error) {
 func (b *Bundle) gather(c link.Command) (err error) {
 	b.folders[filepath.Clean(c.Dir)] = true
 	// A wrapper script goes with the build.
-	if program := c.Abs(c.Args[0]); strings.Contains(c.Args[0], "/") && (within(c.Dir, program) || within(b.trial.Tree, program)) && isText(program) {
+	if program := c.Abs(c.Args[0]); strings.Contains(c.Args[0], "/") && (proc.Within(program, c.Dir) || proc.Within(program, b.trial.Tree)) && isText(program) {
 		b.files[program] = program
 	}
 	line := cmdline.Parse(c)
@@ -126,25 +127,14 @@ func (b *Bundle) gather(c link.Command) (err error) {
 
 // search finds -lNAME in the command's own folders. What the driver finds by itself is no part of a bundle.
 func search(line *cmdline.Line, name string, static bool) string {
-	names := []string{"lib" + name + ".so", "lib" + name + ".a"}
-	if exact, found := strings.CutPrefix(name, ":"); found {
-		names = []string{exact}
-	} else if static || (line.Program != cmdline.Driver && line.Program != cmdline.Linker) {
-		names = names[1:]
-	}
-	for _, dir := range line.Values("-L", "-library-path") {
-		for _, name := range names {
-			if path := filepath.Join(line.Command.Abs(dir), name); isFile(path) {
-				return path
-			}
-		}
-	}
-	return ""
+	// A device link takes only archives.
+	static = static || (line.Program != cmdline.Driver && line.Program != cmdline.Linker)
+	return cmdline.Find(cmdline.Item{Value: name, Static: static}, line.Command, line.Values("-L", "-library-path"))
 }
 
 // add passes over a file that does not exist: an earlier command makes it.
 func (b *Bundle) add(line *cmdline.Line, path string) error {
-	if b.files[path] != "" || !isFile(path) {
+	if b.files[path] != "" || !cmdline.IsFile(path) {
 		return nil
 	}
 	b.files[path], b.folders[filepath.Dir(path)] = path, true
@@ -174,7 +164,7 @@ func (b *Bundle) addScript(line *cmdline.Line, path string) error {
 			continue
 		}
 		places := []string{filepath.Join(filepath.Dir(path), name), line.Command.Abs(name), search(line, ":"+name, false)}
-		if i := slices.IndexFunc(places, isFile); i >= 0 {
+		if i := slices.IndexFunc(places, cmdline.IsFile); i >= 0 {
 			s.names[name], b.scripts[path] = places[i], s
 			err = cmp.Or(err, b.add(line, places[i]))
 		}
@@ -182,17 +172,7 @@ func (b *Bundle) addScript(line *cmdline.Line, path string) error {
 	return err
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
 func isText(path string) bool {
 	_, text := cmdline.ReadDirective(path, false)
 	return text
-}
-
-func within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return dir != "" && err == nil && filepath.IsLocal(relative)
 }

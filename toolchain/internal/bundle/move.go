@@ -5,12 +5,14 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
 
 // place is where a path lies in the bundle.
 func (b *Bundle) place(path string) string {
-	if within(b.trial.Dir, path) {
+	if proc.Within(path, b.trial.Dir) {
 		return filepath.Join("trial", strings.TrimPrefix(path, b.trial.Dir))
 	}
 	return filepath.Join("files", path)
@@ -42,7 +44,7 @@ func (b *Bundle) moveWord(c link.Command, word string) string {
 		if !found || path == "" || filepath.IsLocal(path) {
 			continue
 		}
-		if path = c.Abs(path); b.files[path] != "" || b.folders[path] || (within(b.trial.Dir, path) && (isFile(path) || !strings.Contains(word, ","))) {
+		if path = c.Abs(path); b.files[path] != "" || b.folders[path] || (proc.Within(path, b.trial.Dir) && (cmdline.IsFile(path) || !strings.Contains(word, ","))) {
 			return option + b.seenFrom(c, path)
 		}
 	}

@@ -36,7 +36,7 @@ func DirectivePaths(c link.Command) map[string]bool {
 
 // ReadDirective reads a regular file that is text, or that may be binary.
 func ReadDirective(path string, binary bool) (content []byte, ok bool) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if !IsFile(path) {
 		return nil, false
 	}
 	file, err := os.Open(path)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/overload"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/explain"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
@@ -24,7 +24,7 @@ func (a *Account) causes() []string {
 		loads = append(loads, a.Load(l))
 	}
 	names := []string{}
-	for _, i := range bisect.Overloading(loads) {
+	for _, i := range overload.Causes(loads) {
 		names = append(names, a.Libraries[i].Name)
 	}
 	return names

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
@@ -82,7 +81,7 @@ func FirstTry(r *result.Result) Try {
 	for _, p := range r.Phases {
 		if p.Failure != nil && p.Size != nil && len(p.Size.Fixes) > 0 {
 			fix := p.Size.Fixes[0]
-			return Try{Text: strings.ToUpper(fix.Name[:1]) + fix.Name[1:] + ". " + fix.Change}
+			return Try{Text: show.Capital(fix.Name) + ". " + fix.Change}
 		}
 		if p.Failure != nil {
 			return Try{Text: "See which remedies make it link, with 'linkbisect whatif'."}

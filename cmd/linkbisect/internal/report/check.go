@@ -26,7 +26,7 @@ func Check(f *check.Findings) *Document {
 		d.Heading("The link itself changed")
 	}
 	for _, change := range f.Setup {
-		d.Item("%s.", capital(change))
+		d.Item("%s.", show.Capital(change))
 	}
 	if len(f.Changes) > 0 {
 		d.Heading("Libraries that differ")
@@ -110,7 +110,7 @@ func checkHeadline(f *check.Findings) string {
 		}
 		line += lead + label(c.Library, c.Target)
 	} else if f.Verdict == check.Fail && len(f.Setup) > 0 {
-		line += ". " + capital(strings.Join(f.Setup, "; "))
+		line += ". " + show.Capital(strings.Join(f.Setup, "; "))
 	}
 	return line + "."
 }

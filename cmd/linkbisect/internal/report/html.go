@@ -66,7 +66,7 @@ var pageFiles embed.FS
 // pages escapes by context, so a name is text wherever it stands.
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": show.Text, "seconds": show.Seconds, "margin": show.Margin, "estimate": show.Estimate, "percent": show.Percent, "bytes": show.Bytes,
-	"title": phaseTitle, "setup": setup, "growth": growth, "findings": findings, "failure": failure, "label": label, "capital": capital,
+	"title": phaseTitle, "setup": setup, "growth": growth, "findings": findings, "failure": failure, "label": label, "capital": show.Capital,
 	"cause": causeText, "lines": show.Lines, "inside": insideLines, "templates": costlyTemplates, "holders": holders,
 	"groups": groupsOfPhase,
 	"style":  func() template.CSS { return template.CSS(asset("page.css")) },

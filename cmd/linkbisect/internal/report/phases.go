@@ -14,7 +14,7 @@ func Phases(s *toolchain.Summary) *Document {
 	for _, k := range s.Kinds {
 		steps += k.Steps
 	}
-	d.Title(fmt.Sprintf("%s: %s in %s.", capital(s.Scope), show.Count(steps, "step"), show.Seconds(s.Seconds)))
+	d.Title(fmt.Sprintf("%s: %s in %s.", show.Capital(s.Scope), show.Count(steps, "step"), show.Seconds(s.Seconds)))
 	d.Heading("Where the time went")
 	t := d.Table("lrrrr", "kind", "steps", "summed", "wall clock", "")
 	for _, k := range s.Kinds {

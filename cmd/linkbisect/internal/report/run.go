@@ -61,14 +61,7 @@ func headline(r *result.Result) string {
 }
 
 // phaseTitle names a phase at the start of a sentence.
-func phaseTitle(phase string) string { return capital(phase) + " link" }
-
-func capital(s string) string {
-	if s == "" {
-		return s
-	}
-	return strings.ToUpper(s[:1]) + s[1:]
-}
+func phaseTitle(phase string) string { return show.Capital(phase) + " link" }
 
 // setup names the phase's tool, targets and mode.
 func setup(p *result.Phase) string {

@@ -55,7 +55,7 @@ func (d *Document) fixes(s *result.Size) {
 			outcome = "That is not enough by itself"
 		}
 		least := map[bool]string{true: "at least "}[f.AnyOne]
-		d.Item("%s. %s: it takes off %s%s. %s", capital(f.Name), outcome, least, show.Bytes(f.SavedBytes), f.Change)
+		d.Item("%s. %s: it takes off %s%s. %s", show.Capital(f.Name), outcome, least, show.Bytes(f.SavedBytes), f.Change)
 		if f.Fits && f.CMake != "" {
 			d.Code(f.CMake)
 		}

@@ -179,7 +179,7 @@ func (d *Document) wholeRemedies(w *result.Whole) {
 	}
 	for _, r := range w.Remedies {
 		if r.Failure != "" {
-			d.Item("%s: as the libraries are built, that does not link, so it was not timed.", capital(r.Name))
+			d.Item("%s: as the libraries are built, that does not link, so it was not timed.", show.Capital(r.Name))
 			d.Code(firstLines(r.Failure))
 			continue
 		}
@@ -190,14 +190,14 @@ func (d *Document) wholeRemedies(w *result.Whole) {
 		saving := fmt.Sprintf("%s (%s) over %s; %s", show.Estimate(r.Saving), show.Percent(r.Saving.Value, w.Seconds.Value), show.Count(r.Links, "link"), basis)
 		const leastPart = 0.005
 		if r.Kind == result.DropUnused && r.Saving.High < leastPart*w.Seconds.Value {
-			d.Item("%s: saves next to nothing over %s. %s", capital(r.Name), show.Count(r.Links, "link"), r.Advice.Change)
+			d.Item("%s: saves next to nothing over %s. %s", show.Capital(r.Name), show.Count(r.Links, "link"), r.Advice.Change)
 			continue
 		}
 		if r.Saving.Low <= 0 && r.Kind != result.DropUnused {
-			d.Item("%s: no saving is shown. It comes to %s.", capital(r.Name), saving)
+			d.Item("%s: no saving is shown. It comes to %s.", show.Capital(r.Name), saving)
 			continue
 		}
-		d.Item("%s: saves %s. %s", capital(r.Name), saving, r.Advice.Change)
+		d.Item("%s: saves %s. %s", show.Capital(r.Name), saving, r.Advice.Change)
 		isBazel := slices.ContainsFunc(w.Links, func(l result.WholeLink) bool { return strings.Contains(l.Target, "//") })
 		if lines := map[bool]string{false: r.Advice.CMake, true: r.Advice.Bazel}[isBazel]; lines != "" {
 			d.Code(lines)

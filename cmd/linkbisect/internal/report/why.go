@@ -21,7 +21,7 @@ func Why(a *why.Account, dir string) *Document {
 	for i, p := range a.Phases {
 		if p.Basis == result.Unused {
 			d.Heading(phaseTitle(p.Phase) + ": unused")
-			d.Say("%s.", capital(p.Cause))
+			d.Say("%s.", show.Capital(p.Cause))
 			continue
 		}
 		standing := fmt.Sprintf("rank %d, %s", p.Rank, p.Basis)

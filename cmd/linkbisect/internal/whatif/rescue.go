@@ -2,7 +2,6 @@ package whatif
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -83,7 +82,7 @@ func (t *trialRun) attempt(ctx context.Context, remedy toolchain.Remedy, failing
 	}
 	last := links[len(links)-1]
 	if r.Links = 1; last.Failure != "" {
-		r.Verdict, r.Words = Fails, strings.TrimSpace(last.Words+"\n("+string(last.Failure)+")")
+		r.Verdict, r.Words = Fails, failureWords(last)
 		return nil
 	}
 	r.Verdict, r.Seconds, r.PeakBytes, r.OutputBytes = Links, last.QuietSeconds(), last.PeakBytes, last.OutputBytes

@@ -272,8 +272,12 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 				Remedy: "Check the machine's memory and --timeout.",
 			}
 		default:
-			a.failed, a.words = true, strings.TrimSpace(m.Words+"\n("+string(m.Failure)+")")
+			a.failed, a.words = true, failureWords(m)
 		}
 		return nil
 	})
+}
+
+func failureWords(m bisect.Measurement) string {
+	return strings.TrimSpace(m.Words + "\n(" + string(m.Failure) + ")")
 }

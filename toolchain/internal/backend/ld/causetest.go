@@ -87,6 +87,10 @@ func (l *Stage) withoutLTO(members []*inventory.Member) []cmdline.Item {
 
 // exports reports whether the output's dynamic symbol table takes every global symbol of an archive.
 func (l *Stage) exports() bool {
-	open := l.line.Has("-shared", "-Bshareable", "-rdynamic", "-export-dynamic", "-E")
-	return open && !l.line.Has("-version-script", "-exclude-libs")
+	return l.offersSymbols() && !l.line.Has("-version-script", "-exclude-libs")
+}
+
+// offersSymbols reports whether the output exports any, though options may hide some.
+func (l *Stage) offersSymbols() bool {
+	return l.line.Has("-shared", "-Bshareable", "-rdynamic", "-export-dynamic", "-E")
 }

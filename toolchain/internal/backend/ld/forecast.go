@@ -138,7 +138,7 @@ func (c *forecast) follow(item cmdline.Item, path string) {
 			named.Value = stem
 		}
 		if !filepath.IsAbs(input) {
-			input = find(named, c.link.line.Command, folders)
+			input = cmdline.Find(named, c.link.line.Command, folders)
 		}
 		_ = c.add(named, input, nil) // the linker says so if it misses one
 	}

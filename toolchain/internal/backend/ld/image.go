@@ -19,7 +19,7 @@ import (
 func (l *Stage) Layout() footprint.Layout {
 	shared := l.line.Has("-shared", "-Bshareable")
 	layout := footprint.Layout{Collects: l.collects(), StripsDebug: l.stripsDebug(), ReadOnlyFirst: l.dialect.ReadOnlyFirst, TakesScript: l.dialect.Inserts}
-	layout.Exports = shared || l.line.Has("-rdynamic", "-export-dynamic", "-E")
+	layout.Exports = l.offersSymbols()
 	fixed := l.line.Has("-no-pie", "-static") || l.line.Partial() || (l.line.Program == cmdline.Linker && !l.line.Has("-pie"))
 	layout.Relocated = (shared || !fixed) && !slices.Contains(l.line.Values("-z"), "pack-relative-relocs")
 	for _, n := range l.entryPoints() {

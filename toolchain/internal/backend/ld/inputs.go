@@ -3,7 +3,6 @@ package ld
 import (
 	"cmp"
 	"debug/elf"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 )
@@ -31,7 +29,7 @@ func (l *Stage) guessPath(item cmdline.Item) string {
 	case cmdline.Path:
 		return l.line.Command.Abs(item.Value)
 	case cmdline.Search:
-		return find(item, l.line.Command, l.probe.Search)
+		return cmdline.Find(item, l.line.Command, l.probe.Search)
 	default:
 		return ""
 	}
@@ -193,7 +191,7 @@ func (l *Stage) searched(item cmdline.Item) (openedFile, bool) {
 	if item.Role != cmdline.Search {
 		return openedFile{}, false
 	}
-	for _, name := range fileNames(item) {
+	for _, name := range cmdline.FileNames(item) {
 		for _, f := range slices.Backward(l.byName[filepath.Base(name)]) {
 			if f.Direct {
 				return f, true
@@ -201,33 +199,6 @@ func (l *Stage) searched(item cmdline.Item) (openedFile, bool) {
 		}
 	}
 	return openedFile{}, false
-}
-
-// fileNames lists what -lNAME may be called, in the linker's order.
-func fileNames(item cmdline.Item) []string {
-	if exact, ok := strings.CutPrefix(item.Value, ":"); ok {
-		return []string{exact}
-	} else if item.Static {
-		return []string{"lib" + item.Value + ".a"}
-	}
-	return []string{"lib" + item.Value + ".so", "lib" + item.Value + ".a"}
-}
-
-// find guesses what -lNAME is, or returns "".
-func find(item cmdline.Item, c link.Command, dirs []string) string {
-	for _, dir := range dirs {
-		for _, name := range fileNames(item) {
-			if isFile(c.Abs(dir) + "/" + name) {
-				return filepath.Join(c.Abs(dir), name)
-			}
-		}
-	}
-	return ""
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 // counts gives the quantities of the form in which the link takes a member. Of an object that has

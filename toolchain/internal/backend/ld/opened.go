@@ -99,7 +99,7 @@ func (l *Stage) locate(name string) string {
 	if !filepath.IsAbs(name) {
 		name = l.line.Command.Dir + "/" + name
 	}
-	if !isFile(name) {
+	if !cmdline.IsFile(name) {
 		return ""
 	}
 	dir, base := filepath.Split(name)
@@ -149,7 +149,7 @@ func (l *Stage) addGuesses(a *account) {
 	}
 	for _, item := range l.line.Items {
 		path := l.locate(l.guessPath(item))
-		shown := item.Role == cmdline.Search && slices.ContainsFunc(fileNames(item), func(name string) bool { return names[name] })
+		shown := item.Role == cmdline.Search && slices.ContainsFunc(cmdline.FileNames(item), func(name string) bool { return names[name] })
 		real, err := l.inventory.Resolve(path)
 		if path != "" && err == nil && !shown && !a.direct[real] {
 			a.paths, a.direct[real] = append(a.paths, path), true

@@ -110,7 +110,7 @@ func (b Backend) checkOptions(ctx context.Context, d driver, banner string) erro
 		return err
 	}
 	r, err := d.ask(ctx, cmdline.Option("-shared"), cmdline.Option("-nostdlib"), toLinker("--whole-archive", "--no-whole-archive"))
-	if err != nil || (r.OK() && isFile(output)) {
+	if err != nil || (r.OK() && cmdline.IsFile(output)) {
 		return err
 	}
 	var names []string

@@ -36,7 +36,7 @@ func (l *Stage) readScript(path string) *script {
 // findScript looks in the command's folder first, as the linker does.
 func (l *Stage) findScript(name string) string {
 	path := l.line.Command.Abs(name)
-	if others := l.byName[filepath.Base(name)]; !isFile(path) && len(others) > 0 {
+	if others := l.byName[filepath.Base(name)]; !cmdline.IsFile(path) && len(others) > 0 {
 		return others[0].path()
 	}
 	return path
@@ -58,7 +58,7 @@ func (l *Stage) scriptInputs() map[*inventory.File]string {
 		for _, input := range s.Inputs {
 			names := []string{filepath.Base(input)}
 			if stem, searched := strings.CutPrefix(input, "-l"); searched {
-				names = fileNames(cmdline.Item{Value: stem})
+				names = cmdline.FileNames(cmdline.Item{Value: stem})
 			}
 			for _, name := range names {
 				for _, f := range l.byName[name] {

@@ -11,7 +11,6 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/footprint"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 )
 
 // SizeRemedies implements footprint.Imager. It has each fix that needs no recompiling.
@@ -72,13 +71,18 @@ func (l *Stage) pruned(a *footprint.Account, dropped []string, shared string) st
 		}
 		copies[i] = copied[in.File]
 	}
-	r.Edit = func(_ int, items []cmdline.Item) []cmdline.Item {
-		for i, path := range copies {
+	r.Edit = replacing(copies)
+	return r
+}
+
+// replacing returns the edit that puts other files for some inputs, which are given by their places in the command.
+func replacing(paths map[int]string) func(int, []cmdline.Item) []cmdline.Item {
+	return func(_ int, items []cmdline.Item) []cmdline.Item {
+		for i, path := range paths {
 			items[i] = cmdline.Input(path)
 		}
 		return items
 	}
-	return r
 }
 
 // findPruner looks on the link's PATH, and then in the toolkits whose folders the link searches.
@@ -89,7 +93,7 @@ func (l *Stage) findPruner() string {
 	}
 	for _, dir := range l.probe.Search {
 		for _, up := range []string{"..", "../../.."} {
-			if path := filepath.Join(dir, up, "bin", name); isFile(path) {
+			if path := filepath.Join(dir, up, "bin", name); cmdline.IsFile(path) {
 				return path
 			}
 		}
@@ -104,7 +108,6 @@ func (l *Stage) madeShared(fix footprint.Fix, shared string) []stage.Remedy {
 		Effect: stage.Changes, Caveat: "the program needs more shared libraries",
 	}
 	made := map[int]string{}
-	var commands []link.Command
 	for n, name := range fix.Libraries {
 		output := fmt.Sprintf("libpart%d.so", n)
 		owners := make([]stage.Owner, len(l.inputs))
@@ -121,13 +124,8 @@ func (l *Stage) madeShared(fix footprint.Fix, shared string) []stage.Remedy {
 		if !can {
 			return nil
 		}
-		commands = append(commands, l.line.Render(ahead.Once, r.Folder, output))
+		r.Prepare = append(r.Prepare, l.line.Render(ahead.Once, r.Folder, output))
 	}
-	r.Prepare, r.Edit = commands, func(_ int, items []cmdline.Item) []cmdline.Item {
-		for i, path := range made {
-			items[i] = cmdline.Input(path)
-		}
-		return items
-	}
+	r.Edit = replacing(made)
 	return []stage.Remedy{r}
 }

@@ -67,7 +67,7 @@ func (b Backend) Open(in stage.Inputs) (stage.Linker, error) {
 		if item.Role == cmdline.Path && l.inputs[i].File != nil {
 			l.named = append(l.named, l.inputs[i].File)
 		} else if item.Role == cmdline.Search {
-			for _, name := range fileNames(item) {
+			for _, name := range cmdline.FileNames(item) {
 				l.searchedNames[filepath.Base(name)] = true
 			}
 		}

@@ -1,4 +1,5 @@
-package study
+// Package overload says which units are to blame when a link passes a limit on size.
+package overload
 
 import (
 	"cmp"
@@ -11,9 +12,9 @@ import (
 // in such a one, so the link may well need it in order to fail.
 const lightLoad = 0.01
 
-// PartByLoad gives the heavy units, heaviest first, and the light ones. enough is the fewest of the heavy that pass
+// Part gives the heavy units, heaviest first, and the light ones. enough is the fewest of the heavy that pass
 // the limit beside the light; it is 0 if the light do so alone.
-func PartByLoad(loads []float64) (heavy, light []int, enough int) {
+func Part(loads []float64) (heavy, light []int, enough int) {
 	var sum float64
 	whole := floats.Sum(loads)
 	for u, load := range loads {
@@ -28,4 +29,10 @@ func PartByLoad(loads []float64) (heavy, light []int, enough int) {
 		sum += loads[heavy[enough]]
 	}
 	return heavy, light, enough
+}
+
+// Causes gives the fewest heavy units that pass the limit beside the light ones, from each one's part of that limit.
+func Causes(loads []float64) []int {
+	heavy, _, enough := Part(loads)
+	return heavy[:enough]
 }
