@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -277,7 +278,7 @@ func overflow(p *result.Phase) *Document {
 	if p.Failure == nil || p.Size == nil {
 		return d
 	}
-	if !p.Size.Overflows() {
+	if p.Failure.Kind == bisect.Overflow && !p.Size.Overflows() {
 		d.Say("Its size does not explain that: %s. The cause may be a linker script, a fixed address or the code model.", diagnose.Standing(p.Size))
 	}
 	if victims := p.Failure.Victims; len(victims) > 0 {
