@@ -70,6 +70,8 @@ type (
 	Confirmation = study.Confirmation
 	// A SmallPair is the part of a Confirmation that links only a few units.
 	SmallPair = study.SmallPair
+	// A WallTime is the time on the clock of a link that works side by side.
+	WallTime = study.WallTime
 	// A TestedCause is the outcome of a CauseTest.
 	TestedCause = study.TestedCause
 	// A Sampling says how well the chains of a fit agree.
@@ -87,6 +89,7 @@ const (
 	Confirm = study.Confirm
 	Hunt    = study.Hunt
 	Cause   = study.Cause
+	Wall    = study.Wall
 )
 
 // The ways in which a link fails.

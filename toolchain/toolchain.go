@@ -83,6 +83,8 @@ type (
 	Member = survey.Member
 	// A Feature is what a Description assumes of one quantity of its members.
 	Feature = survey.Feature
+	// Parallel is how a Description's link divides its work.
+	Parallel = survey.Parallel
 	// Ties are what binds a Library to the device link.
 	Ties = survey.Ties
 )

@@ -42,8 +42,8 @@ type Finding struct {
 // A Cause is why a library costs what it does.
 type Cause struct {
 	Kind, Text string
-	// Tested says that a test has shown it. Otherwise it is a guess.
-	Tested bool
+	// Tested says that a test has shown it, and Traced that the linker's trace has. Otherwise it is a guess.
+	Tested, Traced bool
 }
 
 // A Question asks for advice.
@@ -75,4 +75,6 @@ type Words struct {
 	Symbols string
 	// Loading says which members it loads, where references do not decide that.
 	Loading string
+	// Leaving ends the sentence "It could leave the device link, by".
+	Leaving string
 }

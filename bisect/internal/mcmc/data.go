@@ -155,15 +155,17 @@ func (d *Data) readFeatures(seconds float64) {
 			guess += f.Total() * f.Rate
 		}
 	}
-	explained := min(timed, mostTimed*seconds)
-	d.timedPart = explained / p.Scale
-	// A trace bills an interaction to one of its sides.
+	// A trace bills an interaction to one of its sides, unless it has timed that apart.
 	alone := 1.0
 	for _, term := range p.Terms {
-		if term.Joint {
+		if term.Timed {
+			timed += term.Expect * p.Scale
+		} else if term.Joint {
 			alone = max(alone-term.Expect, leastAlone)
 		}
 	}
+	explained := min(timed, mostTimed*seconds)
+	d.timedPart = explained / p.Scale
 	for _, f := range p.Features {
 		rate := f.Rate * linearPart * (seconds - explained) / math.Max(guess, 1e-12)
 		if f.Timed {

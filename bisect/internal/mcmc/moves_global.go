@@ -70,7 +70,7 @@ func (c *Chain) moveGlobals() {
 
 // moveTerm resizes a term, alone or at the expense of the gap or the growth.
 func (c *Chain) moveTerm(k int) {
-	centre := math.Log(c.Problem.Terms[k].Expect)
+	centre, spread := math.Log(c.Problem.Terms[k].Expect), spreadOf(c.Problem.Terms[k])
 	for way := range 3 {
 		old, g := c.logTerm[k], c.globals
 		c.logTerm[k] += c.step(3)
@@ -81,7 +81,7 @@ func (c *Chain) moveTerm(k int) {
 		case 2:
 			g.growth -= added
 		}
-		if !c.replaceGlobals(g, logNormal(c.logTerm[k], centre, termSpread)-logNormal(old, centre, termSpread)) {
+		if !c.replaceGlobals(g, logNormal(c.logTerm[k], centre, spread)-logNormal(old, centre, spread)) {
 			c.logTerm[k] = old
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
+	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
 // Spreads are standard deviations of a logarithm, and sizes are fractions of the
@@ -58,7 +59,16 @@ const (
 	// Growth that follows the cost itself, not a feature, is the rarer case.
 	byCostOdds = 0.15
 	termSpread = 1.8
+	// A trace times a function exactly, and only sizes say how much of it came from another unit.
+	timedTermSpread = 0.4
 )
+
+func spreadOf(term study.Term) float64 {
+	if term.Timed {
+		return timedTermSpread
+	}
+	return termSpread
+}
 
 func logNormal(x, centre, spread float64) float64 { return -square((x-centre)/spread) / 2 }
 

@@ -51,7 +51,9 @@ func (c *Chain) Disperse() {
 		}
 	}
 	jolt(c.logRate, rateSpread/2)
-	jolt(c.logTerm, termSpread/2)
+	for k, term := range c.Problem.Terms {
+		jolt(c.logTerm[k:k+1], spreadOf(term)/2)
+	}
 	jolt(c.own, scatterCentre)
 	jolt(c.drift, speed.DriftCentre)
 	// Growth, gap and search start above zero, where no predicted time can be negative.

@@ -32,7 +32,7 @@ func answer(p *study.Problem, history []study.Trial, seed uint64, sample fitter)
 	}
 	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed, sample)
 	a.Sampling = a.Sampling.Worst(post.Sampling)
-	a.Slowdown = slowdown(post, trials)
+	a.Slowdown, a.Wall = slowdown(post, trials), wallTime(post, trials)
 	a.Waited = ledgerOf(slices.DeleteFunc(slices.Clone(history), crowded)).waitedPart()
 	unplaced := table.Draws(p.All()...)
 	for i := range unplaced {

@@ -25,6 +25,9 @@
 //  17. recheck: where those pairs cannot tell the saving from none, repeat one in a small link.
 //  18. sharpen: while a culprit's fraction is vague, time the largest units beside the real link.
 //
+// Where the trials are serial and the build's link is not, that link is timed too: after step 9, with and without the
+// culprit whose removal saves most, or under a small budget once, before step 4.
+//
 // Steps 10 and 13 to 15 leave the time that step 16 will need. A small budget skips steps: steps.go
 // has the budget from which each is worth its cost.
 //

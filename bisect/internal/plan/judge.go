@@ -15,7 +15,7 @@ const verdictErrors = 2.1
 
 // confirms reports whether trials of a purpose test the prediction, which therefore must not see them.
 func confirms(purpose study.Purpose) bool {
-	return purpose == study.Confirm || purpose == study.Recheck
+	return purpose == study.Confirm || purpose == study.Recheck || purpose == study.Wall
 }
 
 // A confirmingPair is two links that differ by the culprits.

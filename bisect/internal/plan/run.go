@@ -107,7 +107,7 @@ func (e *Experiment) forgive(earlier int) {
 
 // isFault reports whether a trial failed in a way that says nothing of the link's size.
 func isFault(t study.Trial) bool {
-	return t.Failure != "" && t.Purpose != study.Cause && (!t.Failure.OfSize() || len(t.Units) == 0)
+	return t.Failure != "" && t.Purpose != study.Cause && t.Purpose != study.Wall && (!t.Failure.OfSize() || len(t.Units) == 0)
 }
 
 // spend runs batches until none is wanted, and then answers.

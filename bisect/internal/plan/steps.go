@@ -12,6 +12,7 @@ import (
 // The budgets, in full links, from which each kind of trial is worth its cost.
 // Below them everything goes into the ranking.
 const (
+	wallFrom        = 3.0
 	realFrom        = 5.5
 	growthFrom      = 7.0
 	causesFrom      = 7.0
@@ -48,13 +49,13 @@ func (v *view) steps() []step {
 		return []step{v.baseline, v.partition, v.follow, v.measureOnce, v.refine}
 	case v.lean:
 		return []step{
-			v.baseline, v.partition, v.realAfterWhole, v.follow, v.shrinkFailure, v.measureOnce, v.predictedInteractions,
-			v.growth, v.settle, v.confirm, v.whole, v.realLink, v.searchInteraction, v.testCauses, v.members, v.recheck,
+			v.baseline, v.wallAlone, v.partition, v.realAfterWhole, v.follow, v.shrinkFailure, v.measureOnce, v.predictedInteractions,
+			v.wallPair, v.growth, v.settle, v.confirm, v.whole, v.realLink, v.searchInteraction, v.testCauses, v.members, v.recheck,
 		}
 	}
 	return []step{
-		v.baseline, v.anchors, v.realLink, v.partition, v.follow, v.shrinkFailure, v.measureOnce,
-		v.whole, v.predictedInteractions, v.growth, v.searchInteraction, v.testCauses,
+		v.baseline, v.anchors, v.realLink, v.wallAlone, v.partition, v.follow, v.shrinkFailure, v.measureOnce,
+		v.whole, v.predictedInteractions, v.wallPair, v.growth, v.searchInteraction, v.testCauses,
 		v.repartition, v.members, v.refine, v.confirm, v.recheck, v.sharpen,
 	}
 }

@@ -27,7 +27,7 @@ func pose(p *study.Problem, trials []study.Trial) *study.Problem {
 		rest.Groups = nil
 		for _, g := range term.Groups {
 			if term.Joint && g.Weight >= ownTermFrom*total {
-				own := study.Term{Name: term.Name, Joint: true, Groups: []study.Group{g}, Expect: term.Expect * g.Weight / total}
+				own := study.Term{Name: term.Name, Joint: true, Groups: []study.Group{g}, Expect: term.Expect * g.Weight / total, Timed: term.Timed}
 				posed.Terms = append(posed.Terms, own)
 			} else {
 				rest.Groups = append(rest.Groups, g)

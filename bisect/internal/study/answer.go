@@ -15,6 +15,8 @@ type Answer struct {
 	Rest         Estimate
 	Interactions []Interaction
 	Confirmation Confirmation
+	// Wall is nil unless the problem is Serial, and its link was timed as the build runs it.
+	Wall *WallTime
 	// Rates holds the fitted seconds for one of each feature.
 	Rates []float64
 	// Noise is the relative spread of one trial.
@@ -37,6 +39,14 @@ type Answer struct {
 	Firm bool
 	// Early says that UntilFirm ended the run. Without it, more trials would narrow the intervals.
 	Early bool
+}
+
+// A WallTime is the time on the clock of a link that works side by side.
+type WallTime struct {
+	Seconds Estimate
+	// Saving is nil unless that link was also timed Without the culprit whose removal saves most.
+	Saving  *Estimate
+	Without int
 }
 
 // A Share is what one unit costs.

@@ -26,6 +26,9 @@ type Problem struct {
 	Scale float64
 	// Broken says that the whole link fails, so only subsets can be timed.
 	Broken bool
+	// Serial says that trials do one after another what the build does side by side. Their times are then of work,
+	// and only a trial with the purpose Wall shows the time on the clock.
+	Serial bool
 	// Loads gives each unit's part of a limit on size, if the link fails by passing that. It may be nil.
 	Loads []float64
 	// Inside poses the problem of one unit's members, or returns nil when the unit
@@ -72,6 +75,8 @@ type Term struct {
 	Groups []Group
 	// Expect is a first guess of the term's fraction of the whole link.
 	Expect float64
+	// Timed says that Expect comes from a trace of the whole link, and is no part of a Timed feature.
+	Timed bool
 }
 
 // A Group is a set of units with a weight in a Term.

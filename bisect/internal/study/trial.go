@@ -26,6 +26,7 @@ const (
 	Confirm   Purpose = "confirm"   // one half of a pair: with the culprits, and without
 	Recheck   Purpose = "recheck"   // one half of a small pair: a few units with the culprits, and without
 	Cause     Purpose = "cause"     // a link that lacks a suspected cause: never a sample of the model
+	Wall      Purpose = "wall"      // a Serial problem's link as the build runs it: never a sample of the model
 )
 
 // A Request asks for one link.
@@ -116,8 +117,8 @@ type Trial struct {
 // Timed reports whether the trial's time is a sample.
 func (t Trial) Timed() bool { return t.Failure == "" && t.AsBuilt() }
 
-// AsBuilt reports whether the trial linked its units as the real link does, and untraced.
-func (t Trial) AsBuilt() bool { return t.Purpose != Survey && t.Purpose != Cause }
+// AsBuilt reports whether the trial linked its units as the trial of the real link does, and untraced.
+func (t Trial) AsBuilt() bool { return t.Purpose != Survey && t.Purpose != Cause && t.Purpose != Wall }
 
 // A Linker runs trials. It reports every link that it starts to done, from one
 // goroutine at a time and as soon as the link ends.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/ld"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/nvlink"
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend/offload"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
@@ -26,7 +27,7 @@ var unknown = ld.Backend{Known: dialects}
 
 // table lists every back end, in the order in which they are asked about a command.
 func table() []Backend {
-	all := []Backend{nvlink.Backend{}}
+	all := []Backend{offload.SYCL, offload.Clang, offload.GCC, nvlink.Backend{}}
 	// A later linker's banner may say that it is compatible with an earlier one.
 	for _, d := range slices.Backward(dialects) {
 		all = append(all, ld.Backend{Dialect: d, Known: dialects})
@@ -46,6 +47,19 @@ func Probe(ctx context.Context, s link.Stage, c link.Command, temp string) (surv
 		}
 	}
 	return survey.Probe{}, fmt.Errorf("no back end can run the %s link", s.Phase)
+}
+
+// StagePart stages a command of which a stage is only a part, and which therefore cannot be timed as it stands.
+// It reports false for any other.
+func StagePart(ctx context.Context, c link.Command, dir string) (staged stage.Staged, isPart bool, err error) {
+	if c.ActsAs != link.AsDeviceLink {
+		return staged, false, nil
+	}
+	probe, err := Probe(ctx, link.Stage{Phase: link.Device}, c, dir)
+	if err == nil {
+		staged, err = offload.StageCommand(c, probe, dir)
+	}
+	return staged, true, err
 }
 
 // Of returns the back end of a linker, which is named with or without its version.

@@ -82,7 +82,7 @@ func (f *found) commandsOf(ctx context.Context, steps []int) (*link.Link, error)
 		if err := f.check(f.steps[i], l); err != nil {
 			return nil, err
 		}
-		if err := addCommand(ctx, l, *f.steps[i].Command); err != nil {
+		if err := f.addCommand(ctx, l, *f.steps[i].Command); err != nil {
 			return nil, err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
 )
@@ -48,6 +49,10 @@ type found struct {
 	drivers []string
 	// wanted marks the steps of the Bazel label that was asked for. It is nil for other sources.
 	wanted func(step int) bool
+	// offloadCompilers says of each driver that was asked whether GCC has any, and inputs holds the files that
+	// were then looked into.
+	offloadCompilers map[string]bool
+	inputs           *inventory.Inventory
 }
 
 // Capture finds the link.
@@ -67,7 +72,11 @@ func (s Source) open(ctx context.Context) (_ *found, _ *link.Link, err error) {
 	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
 		return nil, nil, fault.Input("", "the folder "+s.Dir+" does not exist", "Give -C the folder in which the link runs.")
 	}
-	return s.read(ctx)
+	f, saved, err := s.read(ctx)
+	if saved != nil {
+		err = splitSaved(ctx, saved)
+	}
+	return f, saved, err
 }
 
 // IsLabel reports whether a source's name is a Bazel label.

@@ -208,7 +208,8 @@ func (f *found) entry(ctx context.Context, group []int, name string) (Entry, err
 	e := Entry{Link: l, Kind: kindOf(l), Unmade: !exists(f.last(group).Output)}
 	for _, i := range group {
 		s := f.steps[i]
-		e.Steps = append(e.Steps, link.Step{Kind: s.Kind, Output: s.Output, Target: s.Target, Seconds: s.Seconds, Both: s.Both})
+		both := s.Both || len(l.Commands()) > len(group)
+		e.Steps = append(e.Steps, link.Step{Kind: s.Kind, Output: s.Output, Target: s.Target, Seconds: s.Seconds, Both: both})
 	}
 	return e, nil
 }

@@ -7,68 +7,9 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
-	"github.com/linkbisect/linkbisect/internal/scratch"
-	"github.com/linkbisect/linkbisect/toolchain/internal/backend"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
-	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 )
-
-// addCommand puts a link command into its phase, or into both.
-func addCommand(ctx context.Context, l *link.Link, c link.Command) error {
-	c, err := identify(ctx, c)
-	if err != nil {
-		return err
-	}
-	if cmdline.ProgramOf(c) == cmdline.NvccWrapper {
-		if c, err = unwrapKokkos(ctx, c); err != nil {
-			return err
-		}
-	}
-	if cmdline.ProgramOf(c) == cmdline.Nvcc {
-		if c, err = foldVariables(c); err != nil {
-			return err
-		}
-	}
-	// The capture must name the same tools, and find the same libraries, in another shell.
-	if path, err := c.Program(); err == nil {
-		c = c.With(append([]string{path}, c.Args[1:]...)...)
-	}
-	if path := c.Getenv("LIBRARY_PATH"); path != "" {
-		c.Env = link.Needed(append(c.Env, "LIBRARY_PATH="+path))
-	}
-	switch cmdline.Classify(c) {
-	case cmdline.DeviceLink:
-		l.Device = append(l.Device, c)
-	case cmdline.BothLinks:
-		return split(ctx, l, c)
-	default:
-		l.Host = &c
-		if note := hiddenDeviceLink(c); note != "" {
-			l.Notes = append(l.Notes, note)
-		}
-	}
-	return nil
-}
-
-// identify asks a program that was taken for a compiler driver whether it is nvcc or a linker.
-func identify(ctx context.Context, c link.Command) (link.Command, error) {
-	if _, err := c.Program(); err != nil || c.ActsAs != link.AsDriver {
-		return c, nil //nolint:nilerr // whoever runs the link says that its program is missing
-	}
-	temp, remove, err := scratch.Make("")
-	if err != nil {
-		return c, err
-	}
-	defer remove()
-	r, err := proc.Ask(ctx, c.With(c.Args[0], "--version"), temp)
-	if backend.IsLinker(r.Words) {
-		c.ActsAs = link.AsLinker
-	} else if strings.Contains(r.Words, "Cuda compilation tools") {
-		c.ActsAs = link.AsNvcc
-	}
-	return c, err
-}
 
 // foldVariables moves the flags that nvcc takes from the environment into its arguments.
 func foldVariables(c link.Command) (link.Command, error) {
@@ -79,21 +20,6 @@ func foldVariables(c link.Command) (link.Command, error) {
 	c = c.With(slices.Concat(c.Args[:1], before, c.Args[1:], after)...)
 	c.Env = link.Needed(append(c.Env, "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS="))
 	return cmdline.Expand(c, cmdline.FromDisk)
-}
-
-// ask runs a tool's dry run, with its outputs in a folder that is then removed.
-func ask(ctx context.Context, command func(temp string) link.Command) (words, temp string, err error) {
-	temp, remove, err := scratch.Make("")
-	if err != nil {
-		return "", "", err
-	}
-	defer remove()
-	c := command(temp)
-	r, err := proc.Ask(ctx, c, temp)
-	if err == nil && !r.OK() {
-		err = fault.Tool(filepath.Base(c.Args[0])+" rejects the link's options", r.Words, "Check that the command works when run by hand.")
-	}
-	return r.Words, temp, err
 }
 
 func unwrapKokkos(ctx context.Context, c link.Command) (link.Command, error) {
@@ -111,8 +37,8 @@ func unwrapKokkos(ctx context.Context, c link.Command) (link.Command, error) {
 	return c, fault.Tool("nvcc_wrapper --show printed no link command", words, "Record the build instead:\n"+watchIt)
 }
 
-// split turns a one-step nvcc link into a device link and the host link that nvcc would run.
-func split(ctx context.Context, l *link.Link, c link.Command) error {
+// splitNvcc turns a one-step nvcc link into a device link and the host link that nvcc would run.
+func splitNvcc(ctx context.Context, l *link.Link, c link.Command) error {
 	line := cmdline.Parse(c)
 	words, temp, err := ask(ctx, func(temp string) link.Command {
 		return line.Render(cmdline.DryRun(line.Items), temp, "out")
@@ -131,8 +57,7 @@ func split(ctx context.Context, l *link.Link, c link.Command) error {
 	if cmdline.Classify(host) != cmdline.HostLink {
 		return fault.Tool("nvcc --dryrun shows no host link", words, "Give the device link and the host link as two commands in a file.")
 	}
-	// The object is never written there: the survey makes it under the run's folder.
-	object := line.Output() + ".linkbisect-device-link.o"
+	object := deviceObject(line)
 	var linked bool
 	for i, a := range host.Args {
 		switch {
@@ -166,19 +91,4 @@ func split(ctx context.Context, l *link.Link, c link.Command) error {
 		l.Device = append(l.Device, c.With(append(args, "-o", object)...))
 	}
 	return nil
-}
-
-// hiddenDeviceLink warns of drivers that run a device link inside what looks like a host link.
-func hiddenDeviceLink(c link.Command) string {
-	line := cmdline.Parse(c)
-	flags := []string{"-offload-link", "-hip-link", "-fgpu-rdc", "-foffload-lto", "-fopenmp-targets", "-fsycl"}
-	if strings.HasPrefix(filepath.Base(c.Args[0]), "nv") {
-		flags = append(flags, "-cuda", "-acc", "-stdpar", "-gpu")
-	}
-	for _, item := range line.Items {
-		if slices.Contains(flags, item.Name) {
-			return "With " + item.Words[0].Text + ", " + filepath.Base(c.Args[0]) + " runs a device link inside this command. The two cannot be split, so the host phase's time holds both."
-		}
-	}
-	return ""
 }

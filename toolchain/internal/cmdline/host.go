@@ -1,6 +1,7 @@
 package cmdline
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
@@ -9,9 +10,9 @@ import (
 var (
 	// Options whose value is the next word, as compiler drivers and linkers have them.
 	driverValued = set(`-o -L -l -u -z -T -e -x -B -I -D -U -F -A -MF -MT -MQ -include -imacros -isystem -isysroot -idirafter -iquote
-		-Xassembler -Xpreprocessor -Xclang -Xcompiler -Xcuda-ptxas -Xoffload-linker -mllvm -target --target -specs --specs --sysroot -arch --param
+		-Xassembler -Xpreprocessor -Xclang -Xcompiler -Xcuda-ptxas -mllvm -target --target -specs --specs --sysroot -arch --param
 		-dumpdir -dumpbase -dumpbase-ext -rpath -soname -wrapper --entry -gcc-toolchain -resource-dir
-		--output --library-directory --force-link --language --include --config -J -MJ -aux-info -Xflang -Xarch_host -Xarch_device -Xopenmp-target`)
+		--output --library-directory --force-link --language --include --config -J -MJ -aux-info -Xflang -Xarch_host -Xarch_device`)
 	linkerValued = set(`-o -output -L -library-path -l -library -u -undefined -require-defined -undefined-glob -z -T -script -dT -default-script -e -entry
 		-m -h -soname -f -auxiliary -F -filter -R -just-symbols -y -trace-symbol -Y -G -A -architecture -b -format -I -P -c -O -a -assert
 		-rpath -rpath-link -dynamic-linker -sysroot -version-script -dynamic-list -export-dynamic-symbol -export-dynamic-symbol-list
@@ -63,6 +64,7 @@ func parseHost(c link.Command, direct bool) []Item {
 		item := hostItem(c, words)
 		words = words[len(item.Words):]
 		state.apply(&item)
+		item.ByDriver = item.Role != Flag && slices.Contains(c.Added, item.Value)
 		items = append(items, item)
 	}
 	return items
@@ -78,7 +80,7 @@ func hostItem(c link.Command, words []Word) Item {
 		return item
 	}
 	item.Name, item.Value, _ = strings.Cut(oneDash(w.Text), "=")
-	valued := driverValued[w.Text]
+	valued := driverValued[w.Text] || takesToolOption(w.Text)
 	if w.Via != "" {
 		valued = linkerValued[oneDash(w.Text)]
 	}

@@ -43,6 +43,8 @@ type Item struct {
 	// Block numbers its --start-lib block from 1.
 	Whole, Static bool
 	Block         int
+	// ByDriver marks an input that the user's own command leaves to the driver.
+	ByDriver bool
 }
 
 // A Word is one argument. Via names the option that hands it to another tool.
@@ -139,6 +141,22 @@ func Pass(via string, words ...string) Item {
 
 // Input makes the item for an input file.
 func Input(path string) Item { return Item{Role: Path, Value: path, Words: []Word{{Text: path}}} }
+
+// Whole makes the items that load all of an archive.
+func Whole(path string) []Item {
+	return []Item{Pass(ToLinker, "--whole-archive"), Input(path), Pass(ToLinker, "--no-whole-archive")}
+}
+
+// Spell writes items as a command with another output. Whatever else it writes stays where it is.
+func (l *Line) Spell(items []Item, output string) link.Command {
+	args := []string{l.Command.Args[0]}
+	for _, item := range items {
+		for i := 0; i < len(item.Words) && item.Role != Output; i++ {
+			args = append(args, l.spell(item.Words[i])...)
+		}
+	}
+	return l.Command.With(append(args, "-o", output)...)
+}
 
 // Render writes items as a command whose output is dir/name, and which writes nothing
 // outside dir.

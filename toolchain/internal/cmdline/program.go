@@ -57,7 +57,7 @@ func Identify(program string) Program {
 // ProgramOf tells the family of a command's program.
 func ProgramOf(c link.Command) Program {
 	switch c.ActsAs {
-	case link.AsDriver:
+	case link.AsDriver, link.AsDeviceLink:
 		return Driver
 	case link.AsLinker:
 		return Linker
@@ -112,7 +112,7 @@ func Classify(c link.Command) Step {
 		return slices.ContainsFunc(own, func(a string) bool { return slices.Contains(flags, a) })
 	}
 	nvcc := program == Nvcc || program == NvccWrapper
-	deviceLink := program == Nvlink || (nvcc && has("-dlink", "--device-link"))
+	deviceLink := program == Nvlink || c.ActsAs == link.AsDeviceLink || (nvcc && has("-dlink", "--device-link"))
 	// To nvc++, -cuda is a link flag; to nvcc it asks for preprocessing.
 	compiles := slices.ContainsFunc(own, func(a string) bool {
 		return slices.Contains(compileOnly, a) && (nvcc || !strings.HasSuffix(a, "-cuda"))

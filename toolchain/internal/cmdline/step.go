@@ -80,7 +80,7 @@ func Describe(c link.Command, read Reader) link.Step {
 		return step
 	}
 	line := Parse(c)
-	step.Output, step.Both = line.Output(), kind == BothLinks
+	step.Output, step.Both = line.Output(), kind == BothLinks || (kind == HostLink && line.Offloading() != "")
 	step.Kind = map[Step]string{Compile: link.Compile, CompileAndLink: link.Compile, DeviceLink: link.DeviceLink, HostLink: link.HostLink, BothLinks: link.HostLink}[kind]
 	if kind != Compile {
 		step.Command = &c

@@ -12,6 +12,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 )
 
@@ -21,8 +22,10 @@ const Unreadable = "unreadable"
 // A module is one entry of a member's device code.
 type module struct {
 	Architecture
-	kernels  []fatbin.KernelPart
-	embedded bool
+	kernels []fatbin.KernelPart
+	// functions holds the parts of the code that is no kernel. They are known only of AMD's.
+	functions []fatbin.KernelPart
+	embedded  bool
 }
 
 // A deviceReader reads one member after another, into the same memory.
@@ -63,6 +66,10 @@ func (t *Tally) divideDeviceCode(ctx context.Context) error {
 		return err
 	}
 	kernels := newKernelCount(&t.Account)
+	owners, err := t.findOwners(ctx)
+	if err != nil {
+		return err
+	}
 	var unreadable []string
 	for i, h := range t.holders {
 		for _, m := range modules[i] {
@@ -71,7 +78,7 @@ func (t *Tally) divideDeviceCode(ctx context.Context) error {
 				continue
 			}
 			t.addModule(h.library, m.Architecture)
-			kernels.add(h, m)
+			kernels.add(h, m, owners.giveBack(h, m))
 			if m.Name == Unreadable {
 				unreadable = append(unreadable, h.library.Name)
 			}
@@ -120,6 +127,10 @@ func (r *deviceReader) read(h *holder) (modules []module, err error) {
 		r.section = slices.Grow(r.section[:0], size)[:size]
 		if _, err := bytes.ReadAt(r.section, int64(s.Offset)); err != nil {
 			return nil, err
+		}
+		if gpuimage.InSection(s.Name) {
+			modules = append(modules, r.readImages(s.Name, packing)...)
+			continue
 		}
 		entries, err := fatbin.Read(r.section)
 		if !object.HoldsDeviceCode(s.Name) {
@@ -218,7 +229,8 @@ func newKernelCount(a *Account) kernelCount {
 	return kernelCount{a, map[string]int{}, map[kernelCopy]holding{}}
 }
 
-func (c kernelCount) add(h *holder, m module) {
+// add counts a module's kernels. owned names the libraries of those that are not the holder's own.
+func (c kernelCount) add(h *holder, m module, owned map[string]string) {
 	for _, part := range m.kernels {
 		place, known := c.places[part.Name]
 		if !known {
@@ -227,8 +239,8 @@ func (c kernelCount) add(h *holder, m module) {
 		}
 		k, bytes := &c.Kernels[place], int64(part.Fraction*float64(m.Bytes))
 		k.Bytes += bytes
-		if !slices.Contains(k.Libraries, h.library.Name) {
-			k.Libraries = append(k.Libraries, h.library.Name)
+		if library := cmp.Or(owned[part.Name], h.library.Name); !slices.Contains(k.Libraries, library) {
+			k.Libraries = append(k.Libraries, library)
 		}
 		key := kernelCopy{place, m.Name, part.Length, m.RelocatableBytes > 0}
 		held := c.copies[key]

@@ -10,7 +10,9 @@ import (
 	"github.com/linkbisect/linkbisect/internal/overload"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/explain"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 )
 
@@ -69,19 +71,31 @@ func (a *Account) moveDeviceCode(program string) []Fix {
 	return Fix{
 		Kind: MoveDeviceCode, Name: "put the device code last", SavedBytes: a.Kinds.Device,
 		Change: "Only 64-bit pointers lead to it, so a linker script can put it after .bss. Nothing is recompiled or lost.",
-	}.spelt(explain.ProgramTarget(program).WithScript("device-last.ld", DeviceLastScript))
+	}.spelt(explain.ProgramTarget(program).WithScript("device-last.ld", a.DeviceLastScript()))
+}
+
+// isAMD reports whether the device code is for AMD's GPUs.
+func (a *Account) isAMD() bool {
+	return slices.ContainsFunc(a.Architectures, func(arch Architecture) bool { return gpuimage.IsAMD(arch.Name) })
 }
 
 // DeviceLastScript puts the device code in a segment of its own, after all else.
-const DeviceLastScript = `SECTIONS {
-  .nv_fatbin ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE) : { *(.nv_fatbin) *(__nv_relfatbin) }
-} INSERT AFTER .bss`
+func (a *Account) DeviceLastScript() string {
+	output, inputs := object.LinkedFatbin, "*("+object.LinkedFatbin+") *("+object.RelocatableFatbin+")"
+	if a.isAMD() {
+		output, inputs = object.HIPFatbin, "*("+object.HIPFatbin+") *("+object.OffloadRecords+")"
+	}
+	return "SECTIONS {\n  " + output + " ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE) : { " + inputs + " }\n} INSERT AFTER .bss"
+}
 
 func (a *Account) compress() []Fix {
 	f := Fix{
 		Kind: Compress, Name: "compress the device code",
 		Change: "Give nvcc -Xfatbin -compress-all and, from CUDA 12.8, --compress-mode=balance, also in any device link. " +
 			"The saving is estimated from samples, for zstd, which needs a driver of CUDA 12.4.",
+	}
+	if a.isAMD() {
+		f.Change = "Give clang --offload-compress, in each compile and in the link. The saving is estimated from samples. The HIP runtime must be new enough to inflate it."
 	}
 	for _, l := range a.Libraries {
 		if !l.Prebuilt && l.CompressibleBytes > 0 && a.deviceCodeCounts() {
@@ -93,7 +107,7 @@ func (a *Account) compress() []Fix {
 
 // dropArchitectures finds the fewest to drop. One with machine code or PTX must stay.
 func (a *Account) dropArchitectures() []Fix {
-	archs := slices.DeleteFunc(slices.Clone(a.Architectures), func(arch Architecture) bool { return !IsPrunable(arch.Name) })
+	archs := slices.DeleteFunc(slices.Clone(a.Architectures), func(arch Architecture) bool { return !IsPrunable(arch.Name) && !gpuimage.IsAMD(arch.Name) })
 	if len(archs) < 2 || !a.deviceCodeCounts() {
 		return nil
 	}
@@ -112,6 +126,10 @@ func (a *Account) dropArchitectures() []Fix {
 		f.Name = "drop one architecture: " + strings.Join(f.Architectures[:n-1], ", ") + " or " + f.Architectures[n-1]
 	default:
 		f.Name = fmt.Sprintf("drop %d architectures: %s", n, strings.Join(f.Architectures, ", "))
+	}
+	if a.isAMD() {
+		f.Change = "Take that out of HIP_ARCHITECTURES or the --offload-arch flags. The program then lacks that code."
+		return []Fix{f}
 	}
 	f.Change = "Take that out of CUDA_ARCHITECTURES, rules_cuda's archs or the -gencode flags. The program then lacks that code."
 	var prebuilt []string

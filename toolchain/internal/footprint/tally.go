@@ -23,8 +23,10 @@ import (
 type holder struct {
 	*inventory.Member
 	library *Library
-	kinds   Kinds
-	far     int64
+	// place is its row among the library's members.
+	place int
+	kinds Kinds
+	far   int64
 	// fatbins lists its live sections of device code, by index.
 	fatbins []int
 	// unfollowed says that its references cannot be read, so all of it counts.
@@ -36,17 +38,21 @@ type Tally struct {
 	Account
 	link    *link.Link
 	holders []*holder
+	// named lists every library of the link, and rows has those that add something.
+	named []*inventory.Library
+	rows  map[*inventory.Library]*Library
 }
 
 // Count adds up what a link loads.
 func Count(ctx context.Context, l *link.Link, libraries []stage.Foreseen, layout Layout) (*Tally, error) {
-	t := &Tally{link: l, Account: Account{
+	t := &Tally{link: l, rows: map[*inventory.Library]*Library{}, Account: Account{
 		takesScript: layout.TakesScript, LimitBytes: Limit, Architectures: []Architecture{}, Embedded: []Architecture{}, Libraries: make([]Library, 0, len(libraries)),
 		Causes: []string{}, Fixes: []Fix{}, Warnings: append([]string{}, layout.Doubts...),
 	}}
 	g := newGraph(layout)
 	var compiled []string
 	for _, lib := range libraries {
+		t.named = append(t.named, lib.Library)
 		if len(lib.Loaded) == 0 || lib.Kind() == inventory.KindShared {
 			continue
 		}
@@ -91,7 +97,8 @@ func (t *Tally) addLibrary(lib *inventory.Library) *Library {
 		Name: text.Spell(lib.Name), Path: text.Spell(lib.Path), Target: lib.Target, Kind: lib.Kind(), AddedBy: text.Spell(lib.AddedBy),
 		Prebuilt: stage.IsPrebuilt(lib, t.link), DeviceBytes: map[string]int64{}, Members: []MemberAmount{},
 	})
-	return &t.Libraries[len(t.Libraries)-1]
+	t.rows[lib] = &t.Libraries[len(t.Libraries)-1]
+	return t.rows[lib]
 }
 
 // A piece is one string of a section whose strings are merged.
@@ -179,6 +186,7 @@ func (t *Tally) sum(g *graph) {
 		l := h.library
 		l.Kinds.add(h.kinds)
 		l.ImageBytes, l.FarBytes = l.Kinds.Image(), l.FarBytes+h.far
+		h.place = len(l.Members)
 		l.Members = append(l.Members, MemberAmount{text.Spell(h.Name), h.kinds.Image(), h.kinds})
 		t.Kinds.add(h.kinds)
 		t.FarBytes += h.far

@@ -76,7 +76,7 @@ func (f *family) place(lib *inventory.Library, l *link.Link) int {
 		f.libraries = append(f.libraries, &library{identity: id, first: lib, places: map[*inventory.Member]int{}})
 		saved := stage.Describe(lib)
 		saved.Prebuilt = stage.IsPrebuilt(lib, l)
-		saved.Permanent = lib.DeviceLink || (lib.File == nil && lib.Target == l.Target)
+		saved.Permanent = lib.DeviceLink || lib.AddedBy == inventory.ByDriver || (lib.File == nil && lib.Target == l.Target)
 		f.Libraries = append(f.Libraries, saved)
 	}
 	return f.byIdentity[id]

@@ -29,6 +29,8 @@ type Family struct {
 	Archs    []string         `json:"archs,omitempty"`
 	Mode     string           `json:"mode,omitempty"`
 	Features []survey.Feature `json:"features"`
+	// Parallel is nil unless its first step works side by side in the build, and is timed one piece after another.
+	Parallel *survey.Parallel `json:"parallel,omitempty"`
 	// Classes holds the flags of each class: the steps that have the same ones.
 	Classes [][]string `json:"classes"`
 	// Libraries lists all that a step names, each with the members that any step loads.

@@ -174,6 +174,7 @@ func (p *Planner) familyOf(phase string, in stage.Inputs) *family {
 	forecaster := backend.Of(in.Probes[0].Linker).Forecaster(in)
 	saved := &Family{
 		Phase: phase, Tool: in.Probes[0].Tool(), Archs: survey.Archs(in.Probes), Mode: forecaster.Mode(), Features: forecaster.Features(),
+		Parallel: in.Probes[0].Offload.Parallel(),
 	}
 	key := fmt.Sprint(saved.Phase, saved.Tool, saved.Archs, saved.Mode)
 	if i := slices.IndexFunc(p.families, func(f *family) bool { return f.key == key }); i >= 0 {

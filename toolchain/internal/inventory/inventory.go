@@ -70,6 +70,11 @@ type File struct {
 	Shared *object.Shared
 }
 
+// HasOffloadCode reports whether a member has device code for a link that the compiler driver runs.
+func (f *File) HasOffloadCode() bool {
+	return slices.ContainsFunc(f.Members, func(m *Member) bool { return m.Offload > 0 })
+}
+
 // A Member is one object, in an archive or by itself.
 type Member struct {
 	object.Counts
@@ -240,7 +245,7 @@ func (v *Inventory) readMember(m *Member, file io.ReaderAt) error {
 	if err != nil {
 		return err
 	}
-	m.Counts, m.Machine = o.Counts, o.Machine
+	m.Counts, m.Machine, m.DeviceLink = o.Counts, o.Machine, o.WrapsImage
 	if len(o.Fatbin) > 0 {
 		m.Device = &Device{Launches: o.Launches}
 	}

@@ -118,6 +118,9 @@ func (s *Shelf) place(item cmdline.Item, path string, f *File) *Library {
 	if item.Role == cmdline.Search {
 		lib.Path = path
 	}
+	if item.ByDriver {
+		lib.AddedBy = ByDriver
+	}
 	key := f.Path
 	if f.Kind != Object {
 		lib.File = f

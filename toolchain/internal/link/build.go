@@ -33,7 +33,7 @@ type Step struct {
 	Command *Command `json:"command,omitempty"`
 	// Unreadable says why the command's response files could not be read.
 	Unreadable string `json:"unreadable,omitempty"`
-	// LTO marks a link that optimises, and Both an nvcc command that is both links.
+	// LTO marks a link that optimises, and Both a command that is both links.
 	LTO  bool `json:"lto,omitempty"`
 	Both bool `json:"both,omitempty"`
 	// Times and Trace are the files that nvcc's --time and --fdevice-time-trace wrote.

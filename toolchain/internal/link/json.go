@@ -12,6 +12,7 @@ type plainCommand Command
 // Each returns the command with a change made to every one of its strings.
 func (c Command) Each(change func(string) string) Command {
 	c.Args, c.Dir, c.Env = text.Each(change, c.Args), change(c.Dir), text.Each(change, c.Env)
+	c.Added = text.Each(change, c.Added)
 	return c
 }
 

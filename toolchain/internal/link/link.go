@@ -34,6 +34,8 @@ type Command struct {
 	Env []string `json:"env,omitempty"`
 	// ActsAs is set where the program's name does not tell what it is, and the build or the user has.
 	ActsAs string `json:"acts_as,omitempty"`
+	// Added lists the inputs, by their paths or their names after -l, that the driver added to the user's command.
+	Added []string `json:"added,omitempty"`
 }
 
 // What a program may act as.
@@ -41,6 +43,8 @@ const (
 	AsDriver = "driver"
 	AsLinker = "linker"
 	AsNvcc   = "nvcc"
+	// AsDeviceLink marks a driver's command that is both links, and that stands here for its device link alone.
+	AsDeviceLink = "device link"
 )
 
 // Abs resolves a path as the command would.

@@ -61,15 +61,17 @@ func isBitcode(head []byte) bool { return bytes.HasPrefix(head, []byte("BC\xc0\x
 
 var errBitcode = errors.New("LLVM bitcode with no symbol table that can be read")
 
-// readBitcode reads the symbol table that LLVM stores beside the IR for linkers, so
-// the IR itself stays closed.
-func readBitcode(r *io.SectionReader) (*Object, error) {
-	const moduleBlock, stringBlock, symbolBlock = 8, 23, 25
-	var thin bool
-	blobs := map[uint32][]byte{}
+// The blocks at the top level of LLVM bitcode.
+const moduleBlock, stringBlock, symbolBlock = 8, 23, 25
+
+// An extent is where a block's content lies.
+type extent struct{ start, end int64 }
+
+// topBlocks finds a block of each kind. At the top level, a block is one word with its id, one with
+// its length in words, and its content.
+func topBlocks(r *io.SectionReader) (map[uint32]extent, error) {
+	blocks := map[uint32]extent{}
 	header := make([]byte, 8)
-	// At the top level, a block is one word with its id, one with its length in
-	// words, and its content.
 	for at := int64(4); at+8 < r.Size(); {
 		if _, err := r.ReadAt(header, at); err != nil {
 			return nil, err
@@ -78,18 +80,40 @@ func readBitcode(r *io.SectionReader) (*Object, error) {
 		if at += 8; length > r.Size()-at {
 			return nil, errBitcode
 		}
-		thin = thin || (id == moduleBlock && endsInSummary(r, at, at+length))
-		if id == stringBlock || id == symbolBlock {
-			block := make([]byte, length)
-			if _, err := r.ReadAt(block, at); err != nil {
-				return nil, err
-			}
-			blobs[id] = blob(block)
+		// A module that is split for ThinLTO has a second part, with little in it.
+		if _, known := blocks[id]; !known || id != moduleBlock {
+			blocks[id] = extent{at, at + length}
 		}
 		at += length
 	}
-	symbols, err := llvmSymbols(blobs[symbolBlock], blobs[stringBlock])
-	return &Object{Counts: Counts{IR: r.Size(), Symbols: int64(len(symbols)), Thin: thin}, Globals: symbols}, err
+	return blocks, nil
+}
+
+func (e extent) read(r *io.SectionReader) ([]byte, error) {
+	content := make([]byte, e.end-e.start)
+	_, err := r.ReadAt(content, e.start)
+	return content, err
+}
+
+// readBitcode reads the symbol table that LLVM stores beside the IR for linkers, so
+// the IR itself stays closed.
+func readBitcode(r *io.SectionReader) (*Object, error) {
+	blocks, err := topBlocks(r)
+	if err != nil {
+		return nil, err
+	}
+	table, tableErr := blocks[symbolBlock].read(r)
+	names, namesErr := blocks[stringBlock].read(r)
+	if err := errors.Join(tableErr, namesErr); err != nil {
+		return nil, err
+	}
+	symbols, err := llvmSymbols(blob(table), blob(names))
+	o := &Object{Counts: Counts{IR: r.Size(), Symbols: int64(len(symbols))}, Globals: symbols}
+	o.Thin = endsInSummary(r, blocks[moduleBlock].start, blocks[moduleBlock].end)
+	if bytes.Contains(names, []byte(embeddedImages)) {
+		o.Offload = r.Size()
+	}
+	return o, err
 }
 
 // endsInSummary reports whether a module block, which lies between two offsets, has a ThinLTO

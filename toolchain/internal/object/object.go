@@ -43,7 +43,9 @@ type Counts struct {
 	Bytes, Strings, Debug, Inflated int64
 	// DeviceCode goes into the image too, but is no part of Bytes.
 	DeviceCode int64
-	IR         int64
+	// Offload is device code that the compiler driver links by itself. The host linker passes over it.
+	Offload int64
+	IR      int64
 	// Thin marks LLVM bitcode that is made for ThinLTO.
 	Thin bool
 	// Fat names the compiler of an object that has both IR and machine code.
@@ -77,7 +79,9 @@ type Object struct {
 	// that this object's host code refers to, as patterns.
 	Fatbin   []byte
 	Launches []string
-	// linked is the section of device code that needs no device link.
+	// WrapsImage marks the object in which clang hands its device link's output to the host linker.
+	WrapsImage bool
+	// linked is the section of CUDA's device code that needs no device link.
 	linked *elf.Section
 	// slim marks an object of GCC's with no machine code.
 	slim bool
@@ -108,6 +112,7 @@ func Read(r *io.SectionReader) (*Object, error) {
 	}
 	o.Symbols = int64(len(symbols))
 	o.SplitSections = splitSections(f, symbols)
+	o.WrapsImage = wrapsImage(symbols)
 	for _, s := range symbols {
 		if s.Name == "__gnu_lto_slim" {
 			o.slim = true
@@ -176,6 +181,9 @@ func (o *Object) addSection(f *elf.File, s *elf.Section) error {
 	case s.Name == ".llvm.lto":
 		o.IR, o.Fat = o.IR+size, LLVM
 		return nil
+	case holdsOffloadInput(s):
+		o.Offload += size
+		return nil
 	case HoldsDeviceCode(s.Name):
 		o.DeviceCode += size
 	case s.Flags&elf.SHF_MERGE != 0 && s.Flags&elf.SHF_STRINGS != 0:
@@ -216,9 +224,9 @@ const (
 	launchList        = ".nvHRKE"
 )
 
-// HoldsDeviceCode reports whether a section is a fatbin.
+// HoldsDeviceCode reports whether a section of the program's image is a fatbin, or clang's like of one.
 func HoldsDeviceCode(section string) bool {
-	return section == LinkedFatbin || section == RelocatableFatbin
+	return section == LinkedFatbin || section == RelocatableFatbin || section == HIPFatbin || section == OffloadRecords
 }
 
 func (o *Object) readContent(s *elf.Section) (err error) {

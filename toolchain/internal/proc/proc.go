@@ -31,6 +31,8 @@ type Job struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Log, unless nil, takes some lines out of Words.
 	Log *Log `json:"log,omitempty"`
+	// Watch may be nil.
+	Watch *Watch `json:"watch,omitempty"`
 	// Writable, unless nil, lists all that the commands may write beside Temp.
 	Writable []text.Path `json:"writable,omitempty"`
 	// Note says what the job is for, to a later process that finds it finished.
@@ -55,6 +57,8 @@ type Result struct {
 	// Error says why a command could not be started.
 	Error string `json:"error,omitempty"`
 	Words string `json:"words,omitempty"`
+	// Seen is nil unless the job's Watch saw a tool.
+	Seen *Sighting `json:"seen,omitempty"`
 	// Crowded is set by an Executor that ran other jobs beside this one.
 	Crowded bool `json:"crowded,omitempty"`
 	// AtOnce is set by an Executor that knows how many jobs ran during this one, on average.

@@ -59,9 +59,14 @@ func supervise(job Job, stop <-chan struct{}) Result {
 	if job.Timeout > 0 {
 		limit = time.After(job.Timeout)
 	}
+	tools, err := newLookout(job.Watch)
+	if err != nil {
+		r.Error = err.Error()
+		return r
+	}
 	words, meter := &headAndTail{}, newWaitMeter()
 	for _, c := range job.Commands {
-		if err := r.run(job, c, words, func() *watcher { return watch(meter, stop, limit) }); err != nil {
+		if err := r.run(job, c, words, func() *watcher { return watch(meter, tools, stop, limit) }); err != nil {
 			r.Error = err.Error()
 		}
 		if !r.OK() {
@@ -75,6 +80,7 @@ func supervise(job Job, stop <-chan struct{}) Result {
 		r.PeakBytes = max(r.PeakBytes, usage.Maxrss*1024)
 		r.WaitedSeconds = meter.waited(r.Seconds, r.CPUSeconds)
 	}
+	tools.report(job.Watch, &r)
 	return r
 }
 

@@ -21,13 +21,13 @@ type watcher struct {
 	timedOut, stopped atomic.Bool
 }
 
-func watch(meter *waitMeter, stop <-chan struct{}, limit <-chan time.Time) *watcher {
+func watch(meter *waitMeter, tools *lookout, stop <-chan struct{}, limit <-chan time.Time) *watcher {
 	w := &watcher{done: make(chan struct{}), finished: make(chan struct{})}
 	go func() {
 		defer close(w.finished)
 		tick := time.NewTicker(sampleEvery)
 		defer tick.Stop()
-		began, metered := time.Now(), time.After(firstMetered)
+		began, metered, looked := time.Now(), time.After(firstMetered), tools.due()
 		for {
 			select {
 			case <-w.done:
@@ -37,6 +37,9 @@ func watch(meter *waitMeter, stop <-chan struct{}, limit <-chan time.Time) *watc
 			case <-metered:
 				meter.sample(descendants(os.Getpid()))
 				metered = time.After(min(max(time.Since(began)/meterGrowth, firstMetered), sampleEvery))
+			case <-looked:
+				tools.look(descendants(os.Getpid()))
+				looked = tools.due()
 			case <-limit:
 				w.timedOut.Store(true)
 			case <-stop:

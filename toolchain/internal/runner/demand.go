@@ -15,10 +15,12 @@ type demand struct {
 	surveyed float64
 	peak     int64
 	cores    float64
+	// parallel is nil unless the build's own link uses more threads than the trials do.
+	parallel *survey.Parallel
 }
 
-func newDemand(o *survey.Observation) *demand {
-	return &demand{surveyed: o.Seconds, peak: o.PeakBytes, cores: o.CPUSeconds / o.QuietSeconds()}
+func newDemand(o *survey.Observation, parallel *survey.Parallel) *demand {
+	return &demand{surveyed: o.Seconds, peak: o.PeakBytes, cores: o.CPUSeconds / o.QuietSeconds(), parallel: parallel}
 }
 
 func (d *demand) note(m bisect.Measurement) { d.peak = max(d.peak, m.PeakBytes) }
@@ -29,6 +31,11 @@ func (d *demand) ofTrial(r bisect.Request) proc.Task {
 	const memoryFloor, memorySlope, memoryMargin = 0.15, 2, 1.3
 	// A link that only now and then uses a further core can do without it.
 	const spareCore = 0.25
+	if r.Purpose == bisect.Wall {
+		task := d.ofRealLink()
+		task.Lane = r.Lane
+		return task
+	}
 	if r.Expect == 0 {
 		r.Expect, r.Size = d.surveyed, 1
 	}
@@ -40,7 +47,12 @@ func (d *demand) ofTrial(r bisect.Request) proc.Task {
 
 // ofRealLink is for a link that runs with nothing beside it.
 func (d *demand) ofRealLink() proc.Task {
-	return proc.Task{Alone: true, Seconds: d.surveyed, Cores: int(math.Ceil(d.cores)), Memory: d.peak}
+	task := proc.Task{Alone: true, Seconds: d.surveyed, Cores: int(math.Ceil(d.cores)), Memory: d.peak}
+	if d.parallel != nil {
+		// Partitions hold a second copy of the code.
+		task.Cores, task.Memory = max(task.Cores, d.parallel.Threads), 2*task.Memory
+	}
+	return task
 }
 
 // A link of the phase that takes hungTimes as long as the survey, and hungAfter more, has hung.

@@ -25,7 +25,9 @@ func (p *Phase) Describe() *survey.Description {
 		Kept:       text.Each(text.Spell, pinned.Kept),
 		Directives: directives(p.stage.Commands, p.Observation),
 	}
-	d.Archs = survey.Archs(p.stage.probes)
+	if d.Archs, d.Parallel = pinned.Archs, pinned.Parallel; d.Archs == nil {
+		d.Archs = survey.Archs(p.stage.probes)
+	}
 	for _, f := range pinned.Features {
 		d.Features = append(d.Features, f.Name)
 	}

@@ -38,7 +38,7 @@ func (w *Workbench) Pin(name string, o *survey.Observation) (*Phase, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Phase{Name: name, Observation: o, workbench: w, stage: s, demand: newDemand(o)}
+	p := &Phase{Name: name, Observation: o, workbench: w, stage: s, demand: newDemand(o, pinned.Parallel)}
 	p.stager = newStager(linker, pinned, filepath.Join(w.options.Scratch, name), w.guard.writable)
 	p.description = p.Describe()
 	p.units = units.Libraries(p.description)

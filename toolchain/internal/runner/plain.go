@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
@@ -109,7 +110,7 @@ func (b *plainBatch) run(ctx context.Context, chosen []int) error {
 		if dirs[n], err = b.folder(); err != nil {
 			return err
 		}
-		if staged[n], err = b.stagePlain(p, dirs[n]); err != nil {
+		if staged[n], err = b.stagePlain(ctx, p, dirs[n]); err != nil {
 			return err
 		}
 		tasks[n] = proc.Task{Lane: p.Lane, Alone: true, Seconds: p.Seconds, Cores: int(math.Ceil(p.Cores)), Memory: p.Peak}
@@ -133,7 +134,10 @@ func (b *plainBatch) run(ctx context.Context, chosen []int) error {
 	})
 }
 
-func (b *plainBatch) stagePlain(p Plain, dir string) (staged stage.Staged, err error) {
+func (b *plainBatch) stagePlain(ctx context.Context, p Plain, dir string) (staged stage.Staged, err error) {
+	if staged, isPart, err := backend.StagePart(ctx, p.Commands[0], dir); isPart || err != nil {
+		return staged, err
+	}
 	for k, c := range p.Commands {
 		out := filepath.Join(dir, strconv.Itoa(k))
 		if err := os.Mkdir(out, 0o755); err != nil {

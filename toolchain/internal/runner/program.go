@@ -26,7 +26,7 @@ func (p *Phase) Program(ctx context.Context, v Variant, final *Phase, use func(p
 		switch {
 		case m.Failure != "":
 			return nil
-		case p == final:
+		case p == final || p.stage.backend.Can().LinksAll:
 			return use(staged.Outputs[0])
 		}
 		dir, err := p.workbench.folder()

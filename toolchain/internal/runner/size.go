@@ -41,6 +41,10 @@ func relinksMuch(libraries []stage.Foreseen) bool {
 	const inflation = 10
 	var relocatable, all int64
 	for _, lib := range libraries {
+		// The device code that a driver links is in the program only as that link's output.
+		if slices.ContainsFunc(lib.Members, func(m *inventory.Member) bool { return m.Offload > 0 }) {
+			return true
+		}
 		for _, m := range lib.Loaded {
 			if all += m.DeviceCode; m.Device != nil {
 				relocatable += m.DeviceCode
@@ -126,6 +130,9 @@ func (p *Phase) Tally(ctx context.Context) (*footprint.Tally, error) {
 	var libraries []stage.Foreseen
 	for _, used := range p.stager.pinned.Used {
 		libraries = append(libraries, stage.Foreseen{Library: used.Library, Loaded: used.Loaded})
+	}
+	for _, unused := range p.stager.pinned.Unused {
+		libraries = append(libraries, stage.Foreseen{Library: unused})
 	}
 	return footprint.Count(ctx, p.workbench.Link, libraries, imager.Layout())
 }

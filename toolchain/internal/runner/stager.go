@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
@@ -72,7 +73,20 @@ func (s *stager) write(r bisect.Request, subset stage.Subset, dir, shared string
 	if r.Purpose == bisect.Real || isSurvey {
 		return s.linker.StageReal(dir)
 	}
+	if r.Purpose == bisect.Wall {
+		return s.linker.StageVariant(dir, shared, []stage.Remedy{{Without: s.leftOut(subset)}})
+	}
 	return s.linker.StageSubset(dir, shared, subset)
+}
+
+// leftOut lists the used libraries of which a subset has nothing.
+func (s *stager) leftOut(subset stage.Subset) (libraries []int) {
+	for u := range s.pinned.Used {
+		if !slices.ContainsFunc(subset.Picks, func(pick stage.Pick) bool { return pick.Library == u }) {
+			libraries = append(libraries, u)
+		}
+	}
+	return libraries
 }
 
 // prepare makes what all trials of one scope and the same repairs use, unless it has been made.

@@ -74,6 +74,9 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 		return fault.Tool("the "+s.Phase+" link fails as the build runs it", m.Words, remedy)
 	}
 	*o = survey.Observation{Measurement: m}
+	if r.Seen != nil && s.backend.Can().MakesProgram {
+		o.Hidden = &survey.Hidden{Seconds: r.Seen.Seconds, Tools: r.Seen.Tools}
+	}
 	dir, err := w.folder()
 	if err != nil {
 		return err

@@ -125,11 +125,18 @@ func (a *attempt) measure(r proc.Result) (bisect.Measurement, error) {
 	m, err := p.workbench.measure(r, a.Staged)
 	p.demand.note(m)
 	if err == nil && m.Failure == "" && a.Request.Purpose != bisect.Real && a.Lacking == "" {
-		if err := p.stager.linker.Verify(a.Staged, a.Picks, r.Words); err != nil {
+		if err := a.verify(r); err != nil {
 			m.Failure, m.Words = bisect.Failed, err.Error()
 		}
 	}
 	return m, err
+}
+
+func (a *attempt) verify(r proc.Result) error {
+	if a.Staged.Watch != nil && r.Seen == nil && len(stage.Picked(a.Picks)) > 0 {
+		return errors.New("no tool of the " + a.Phase.Name + " link was seen to run")
+	}
+	return a.Phase.stager.linker.Verify(a.Staged, a.Picks, r.Words)
 }
 
 func (a *attempt) trial(m bisect.Measurement) bisect.Trial {

@@ -159,7 +159,7 @@ func (w *Workbench) job(staged stage.Staged, dir string) proc.Job {
 	writable := append([]text.Path{text.Path(w.options.Scratch)}, w.guard.writable...)
 	return proc.Job{
 		Commands: staged.Commands, Temp: text.Path(dir), Stdout: text.Path(staged.Stdout), Log: staged.Log,
-		Timeout: w.options.Timeout, Writable: writable,
+		Watch: staged.Watch, Timeout: w.options.Timeout, Writable: writable,
 	}
 }
 

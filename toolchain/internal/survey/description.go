@@ -19,6 +19,8 @@ type Description struct {
 	// Mode names the kind of link-time optimisation, if any.
 	Mode  string   `json:"mode,omitempty"`
 	Flags []string `json:"flags"`
+	// Parallel is nil unless the build's link compiles side by side, and the trials do not.
+	Parallel *Parallel `json:"parallel,omitempty"`
 	// Directives is nil in a description from a release that did not record them.
 	Directives []Directive `json:"directives,omitzero"`
 	// Features names the values of each member. Two surveys may have different ones: see Like.
@@ -64,6 +66,8 @@ type Library struct {
 	Unneeded      bool  `json:"unneeded,omitempty"`
 	// LinkedDeviceBytes is its device code that needs no device link.
 	LinkedDeviceBytes int64 `json:"linked_device_bytes,omitempty"`
+	// OffloadBytes is its device code for a link that the compiler driver runs.
+	OffloadBytes int64 `json:"offload_bytes,omitempty"`
 	// ImageBytes is what it adds to the mapped image. It is nil where that was not counted.
 	ImageBytes *int64 `json:"image_bytes,omitempty"`
 	// Load is its part of the limit that the link overflows. It is 0 in any other link.

@@ -17,6 +17,7 @@ type Term struct {
 	Joint  bool    `json:"joint,omitempty"`
 	Expect float64 `json:"expect"`
 	Groups []Group `json:"groups"`
+	Timed  bool    `json:"timed,omitempty"`
 }
 
 // A Group is some libraries with a weight in a Term.
@@ -52,6 +53,8 @@ const (
 	DeviceData    = "device data bytes"
 	EmbeddedCode  = "embedded device code bytes"
 	SharedSymbols = "shared library symbols"
+	DroppedIR     = "IR bytes that nothing reaches"
+	Unbundled     = "unbundled inputs"
 
 	SharedCopies    = "shared templates"
 	NeededLibraries = "libraries that several shared ones need"

@@ -24,6 +24,8 @@ type Probe struct {
 	Added []string `json:"added,omitempty"`
 	// Options lists those that the linker has, of the ones that only some releases have.
 	Options []string `json:"options,omitempty"`
+	// Offload is nil but for a device link that a compiler driver runs.
+	Offload *OffloadDriver `json:"offload,omitempty"`
 }
 
 // Tool is the linker with its version.
@@ -76,7 +78,11 @@ type Observation struct {
 	Learned []fatbin.Symbol `json:"learned,omitempty"`
 	// Withdrawn lists device symbols to stub in no trial. Only a survey from the first release has any.
 	Withdrawn []string `json:"withdrawn,omitempty"`
-	// ArchSeconds is nvlink's time for each architecture.
+	// Offload is nil but for a device link that a compiler driver runs.
+	Offload *Offloaded `json:"offload,omitempty"`
+	// Hidden is nil unless the tools of a device link were seen to run inside a host link.
+	Hidden *Hidden `json:"hidden,omitempty"`
+	// ArchSeconds is the device linker's time for each architecture.
 	ArchSeconds map[string]float64 `json:"arch_seconds,omitempty"`
 	// Timing is nil where the linker tells nothing of its time. Borrowed is nil unless it was asked for.
 	Timing   *Timing   `json:"timing,omitempty"`

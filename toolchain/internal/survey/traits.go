@@ -19,6 +19,8 @@ type Traits struct {
 	Ties *Ties `json:"device_ties,omitempty"`
 	// Cloning is nil unless it has a real part in much cloning under device LTO.
 	Cloning *Cloning `json:"cloning,omitempty"`
+	// Inlining is nil unless the trace shows code that was inlined across its border.
+	Inlining *Inlining `json:"inlining,omitempty"`
 }
 
 // Ties are what binds a library to the device link.
@@ -48,4 +50,14 @@ type Cloning struct {
 	// Lent functions of its own are copied into the kernels of the libraries Into.
 	Lent int      `json:"lent"`
 	Into []string `json:"into"`
+}
+
+// Inlining is a library's part in the functions that LTO copies into those of another.
+type Inlining struct {
+	// Lent is the traced seconds of its code in the functions of the libraries Into, costliest first.
+	Lent float64  `json:"lent"`
+	Into []string `json:"into"`
+	// Taken is those of the code that its own functions took From others.
+	Taken float64  `json:"taken"`
+	From  []string `json:"from"`
 }

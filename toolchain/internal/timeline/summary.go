@@ -95,7 +95,7 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("LTO moves compile work into the link: %d of the links optimise and generate code.", lto))
 	}
 	if both > 0 {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("In %d of the host links nvcc runs the device link too; 'linkbisect run' splits them.", both))
+		s.Warnings = append(s.Warnings, fmt.Sprintf("In %d of the host links the compiler runs the device link too; 'linkbisect run' splits them.", both))
 	}
 	for _, path := range nvccTimes {
 		abs, err := filepath.Abs(path)

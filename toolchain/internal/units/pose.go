@@ -20,7 +20,7 @@ func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.
 	p := posing{Division: v, Description: d, holders: v.Holders(d)}
 	problem.Terms, problem.Drags, problem.Tests = p.terms(), p.drags(), p.tests()
 	problem.Suspects, problem.Background = p.holding(d.Suspects), p.background()
-	problem.Loads = p.loads()
+	problem.Loads, problem.Serial = p.loads(), d.Parallel != nil
 	problem.Inside = func(u int) *bisect.Problem {
 		indivisible := slices.ContainsFunc(v[u].Members, func(ref Ref) bool { return d.Libraries[ref.Library].Indivisible })
 		if indivisible || len(v[u].Members) < 2 || len(v[u].Members) > mostTakenApart {
@@ -85,7 +85,7 @@ func (p posing) itself(library int) (unit int, found bool) {
 // terms leaves out the groups that lie within one unit, and so are part of its own cost.
 func (p posing) terms() (terms []bisect.Term) {
 	for _, saved := range p.Terms {
-		term := bisect.Term{Name: saved.Name, Joint: saved.Joint, Expect: saved.Expect}
+		term := bisect.Term{Name: saved.Name, Joint: saved.Joint, Expect: saved.Expect, Timed: saved.Timed}
 		for _, g := range saved.Groups {
 			if units := p.holding(g.Libraries); len(units) > 1 {
 				term.Groups = append(term.Groups, bisect.Group{Units: units, Weight: g.Weight})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/naming"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
@@ -108,6 +109,7 @@ func (c *Check) compare() {
 		default:
 			continue
 		}
+		f.Warnings = append(f.Warnings, diagnose.OfWork(name, p.head.description.Parallel)...)
 		for _, change := range p.setup {
 			f.Setup = append(f.Setup, "in the "+name+" link, "+change)
 		}

@@ -43,7 +43,7 @@ func Add(r *result.Result, e Evidence) {
 		Growth: a.Growth, Fixed: a.Fixed, Search: a.Search, Unattributed: a.Unattributed, Others: a.Rest, Kept: d.Kept,
 		Confirmation: a.Confirmation, Spent: a.Spent, Noise: a.Noise, Reused: a.Reused, Curve: a.Curve,
 		Firm: a.Firm, StoppedEarly: a.Early, Slowdown: a.Slowdown, Waited: a.Waited, Sampling: a.Sampling,
-		Traced: e.traced(), Borrowed: e.borrowed(), Size: e.Size,
+		Traced: e.traced(), Borrowed: e.borrowed(), Size: e.Size, Wall: e.wall(),
 		Architectures: e.architectures(), Libraries: []result.Library{}, Interactions: []result.Interaction{},
 	}
 	for _, t := range e.Trials {
@@ -116,6 +116,9 @@ func (e Evidence) library(u int) result.Library {
 		out.Basis, out.Fraction = result.Unused, &bisect.Estimate{}
 		out.CauseKind, out.CauseBasis = result.Unused, result.Traced
 		out.Cause = toolchain.BackendOf(e.Description.Tool).Unused(lib)
+		if earlier := e.Earlier.Named(lib.Name); earlier != nil && len(earlier.Members) > 0 {
+			out.DeviceOnly, out.Cause = true, "only its device code is linked"
+		}
 		return out
 	}
 	share := e.Answer.Shares[u]
@@ -130,7 +133,7 @@ func (e Evidence) library(u int) result.Library {
 	out.CauseKind, out.Cause, out.CauseBasis, out.CauseTests = c.Kind, c.Text, result.Guessed, share.Tests
 	if c.Tested {
 		out.CauseBasis = result.Tested
-	} else if isCompiling(c.Kind) && 2*e.Description.Total(lib, toolchain.TracedSeconds) > share.Seconds.Value {
+	} else if c.Traced || (isCompiling(c.Kind) && 2*e.Description.Total(lib, toolchain.TracedSeconds) > share.Seconds.Value) {
 		out.CauseBasis = result.Traced
 	}
 	return out

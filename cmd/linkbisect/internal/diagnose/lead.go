@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
@@ -13,9 +14,12 @@ import (
 // A culprit of the quicker phase leads only if its saving is worthLeading of the whole link.
 const worthLeading = 0.1
 
-// Lead says in a sentence or two what to change, over all phases.
+// Lead says in a sentence or two what to change, over all phases, and which times are of work.
 func Lead(r *result.Result) string {
 	text, _ := lead(r)
+	for i := range r.Phases {
+		text = strings.TrimSpace(text + " " + WorkAndWall(&r.Phases[i]))
+	}
 	return text
 }
 
@@ -45,8 +49,11 @@ func lead(r *result.Result) (text, library string) {
 	case verdict.Kind != result.Culprits && saving.Value < worthLeading*whole:
 		return verdict.Text, ""
 	}
-	return fmt.Sprintf("%s is the one to change: without it the link would save %s (%s).",
-		name, show.Estimate(saving), show.Percent(saving.Value, whole)), name
+	saves := show.Estimate(saving)
+	if slowest.Wall != nil {
+		saves += " of work"
+	}
+	return fmt.Sprintf("%s is the one to change: without it the link would save %s (%s).", name, saves, show.Percent(saving.Value, whole)), name
 }
 
 // outweighs reports whether a library that cannot be removed takes much of the link, and more than any removal saves.

@@ -32,6 +32,11 @@ func (e Evidence) warnings(p *result.Phase) []string {
 		warn("%s of the %s link is an empty link's. That holds what no trial can leave out, and so has no row: %s.",
 			show.Percent(p.Fixed.Value, p.Seconds.Value), p.Phase, show.List(p.Kept))
 	}
+	if o := e.Observation; o.Hidden != nil {
+		warn("A device link runs inside the %s link, and could not be taken out of it. Of the survey's %s, at least %s went on that (%s), "+
+			"and the other %s on the host linker. The shares hold both, and the causes speak only of host code.",
+			p.Phase, show.Seconds(o.Seconds), show.Seconds(o.Hidden.Seconds), show.List(o.Hidden.Tools), show.Seconds(max(o.Seconds-o.Hidden.Seconds, 0)))
+	}
 	if b := e.Observation.Borrowed; b != nil && b.Failure != "" {
 		warn("--passes needs %s, and %s", b.Tool, b.Failure)
 	}

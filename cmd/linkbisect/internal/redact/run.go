@@ -50,6 +50,9 @@ func (k *Key) phase(p *result.Phase) {
 	if p.Verdict != nil {
 		k.rewrite(&p.Verdict.Text)
 	}
+	if p.Wall != nil {
+		k.replace(library, &p.Wall.Without)
+	}
 	if f := p.Failure; f != nil {
 		f.Words, f.Libraries, f.Victims = "", k.all(library, f.Libraries), k.all(library, f.Victims)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 const (
@@ -50,7 +51,11 @@ func headline(r *result.Result) string {
 	var parts []string
 	var libraries int
 	for _, p := range r.Phases {
-		parts = append(parts, fmt.Sprintf("%s %s (%s)", p.Phase, show.Seconds(p.Seconds.Value), show.Percent(p.Seconds.Value, whole)))
+		took := show.Seconds(p.Seconds.Value)
+		if p.Wall != nil {
+			took += " of work"
+		}
+		parts = append(parts, fmt.Sprintf("%s %s (%s)", p.Phase, took, show.Percent(p.Seconds.Value, whole)))
 		libraries = max(libraries, len(p.Libraries))
 	}
 	line := fmt.Sprintf("%s: %s. ", r.Target, show.Libraries(libraries))
@@ -147,9 +152,11 @@ func (d *Document) shares(p *result.Phase) {
 	}
 	culprits := len(p.Culprits())
 	others, largest := p.Others, 0.0
-	var unlisted, unused int
+	var unlisted, unused, deviceOnly int
 	for i, l := range p.Libraries {
 		switch {
+		case l.DeviceOnly:
+			deviceOnly++
 		case l.Basis == result.Unused:
 			unused++
 		case l.Culprit:
@@ -163,6 +170,9 @@ func (d *Document) shares(p *result.Phase) {
 	}
 	if unlisted > 0 {
 		row(show.Count(unlisted, "other"), others, "the largest has "+show.Percent(largest, p.Seconds.Value))
+	}
+	if deviceOnly > 0 {
+		t.Row(fmt.Sprintf("%d device-only", deviceOnly), "", "", "", "", "", "only their device code is linked")
 	}
 	if unused > 0 {
 		t.Row(fmt.Sprintf("%d unused", unused), "", "", "", "", "", "nothing is taken from them")
@@ -227,7 +237,8 @@ func findings(p *result.Phase, mark string) []string {
 		lines = append(lines, "By architecture, from one link: "+strings.Join(parts, ", ")+".")
 	}
 	if len(p.CouldLeave) > 0 {
-		lines = append(lines, "No device call crosses the border of these, so they could leave the device link, by being compiled without -rdc or device-linked by themselves: "+show.List(p.CouldLeave)+".")
+		how := toolchain.BackendOf(p.Tool).Words().Leaving
+		lines = append(lines, "No device call crosses the border of these, so they could leave the device link, by "+how+": "+show.List(p.CouldLeave)+".")
 	}
 	if len(p.Culprits()) > 0 {
 		lines = append(lines, confirmation(p, mark))

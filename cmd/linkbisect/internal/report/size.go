@@ -172,10 +172,10 @@ func (d *Document) architectures(s *result.Size) {
 	}
 	d.Heading("Device code")
 	t := d.Table("llrrrrrr", "architecture", "form", "in the image", "part", "unpacked", "packed", "zstd would save", "of -rdc members")
-	forms := map[string]string{"sm": "machine code", "compute": "PTX", "lto": "LTO IR"}
+	forms := map[string]string{"sm": "machine code", "gfx": "machine code", "compute": "PTX", "lto": "LTO IR"}
 	var relocatable int64
 	for _, a := range s.Architectures {
-		form, _, _ := strings.Cut(a.Name, "_")
+		form := strings.TrimRight(a.Name[:strings.IndexAny(a.Name+"0", "0123456789")], "_")
 		t.Row(a.Name, forms[form], show.Bytes(a.Bytes), partOfImage(s, a.Bytes), show.Bytes(a.UnpackedBytes),
 			show.Percent(float64(a.PackedBytes), float64(a.Bytes)), orBlank(a.CompressibleBytes), orBlank(a.RelocatableBytes))
 		relocatable += a.RelocatableBytes

@@ -19,6 +19,10 @@ func Why(a *why.Account, dir string) *Document {
 	d := &Document{}
 	d.Title(a.Library)
 	for i, p := range a.Phases {
+		if p.DeviceOnly {
+			d.Heading(phaseTitle(p.Phase) + ": only its device code is linked")
+			continue
+		}
 		if p.Basis == result.Unused {
 			d.Heading(phaseTitle(p.Phase) + ": unused")
 			d.Say("%s.", show.Capital(p.Cause))
@@ -106,7 +110,7 @@ func (d *Document) deviceTies(p why.Part) {
 		text += " Calls through pointers may cross between it and other libraries."
 	}
 	if p.CouldLeave {
-		text += " It could leave the device link, by being compiled without -rdc or device-linked by itself."
+		text += " It could leave the device link, by " + toolchain.BackendOf(p.Tool).Words().Leaving + "."
 	}
 	d.Say("%s", text)
 }

@@ -42,6 +42,8 @@ type Phase struct {
 	OutputBytes       int64          `json:"output_bytes"`
 	PinnedOutputBytes int64          `json:"pinned_output_bytes"`
 	Architectures     []Architecture `json:"architectures"`
+	// Wall is nil unless the build's link works side by side. Every other time of the phase is then of work.
+	Wall *Wall `json:"wall,omitempty"`
 	// Traced is what the linker said of the survey's link, or nil. Borrowed is what another linker said
 	// of the same link, under --passes.
 	Traced   *Timing `json:"traced"`
@@ -100,10 +102,21 @@ type Verdict struct {
 	Text string `json:"text"`
 }
 
+// Wall is the time on the clock of a link that works side by side.
+type Wall struct {
+	// Parallel says how it does, such as "8 partitions".
+	Parallel string `json:"parallel"`
+	// Seconds is nil where the budget had no room for it.
+	Seconds *bisect.Estimate `json:"seconds"`
+	// Saving is what that link saved Without one library. Both are left out if it was not timed so.
+	Without string           `json:"without,omitempty"`
+	Saving  *bisect.Estimate `json:"saving,omitempty"`
+}
+
 // An Architecture is one target of the device link.
 type Architecture struct {
 	Name string `json:"name"`
-	// Seconds divides the phase's time as nvlink's own times did in the survey; it is 0 where
+	// Seconds divides the phase's time as the linker's own times did in the survey; it is 0 where
 	// those are not known.
 	Seconds float64 `json:"seconds"`
 	Bytes   int64   `json:"bytes"`
@@ -166,6 +179,8 @@ type Library struct {
 	CauseTests []bisect.TestedCause `json:"cause_tests,omitempty"`
 	// DeviceUsers names the libraries that use its device symbols. It is nil where that is not known.
 	DeviceUsers []string `json:"device_users,omitzero"`
+	// DeviceOnly marks an unused library of the host link whose device code is linked.
+	DeviceOnly bool `json:"device_only,omitempty"`
 	// Advice is given for culprits and the top few.
 	Advice *Advice `json:"advice,omitempty"`
 	// Bytes is its size on disk; PeakBytes and OutputBytes are its parts of the phase's.

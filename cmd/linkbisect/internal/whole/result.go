@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/grouping"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"
@@ -212,6 +213,9 @@ func (v *View) predictions() []result.Prediction {
 func (v *View) warnings(w *result.Whole) []string {
 	warnings := slices.Concat([]string{}, v.Plan.Notes, v.Timings.Warnings)
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
+	for _, f := range v.Plan.Families {
+		warnings = slices.Compact(append(warnings, diagnose.OfWork(f.Phase, f.Parallel)...))
+	}
 	const leastForeseen, leastSampled, mostError, leastUntimed = 0.9, 0.7, 0.25, 0.1
 	for _, s := range w.Samples {
 		if s.Foreseen < leastForeseen {

@@ -88,7 +88,7 @@ func (t Target) inRule(attribute string) string {
 // WithOptions adds options for the host compiler, which nvcc must be told to pass on.
 func (t Target) WithOptions(options ...string) Snippet {
 	cmake := fmt.Sprintf(`target_compile_options(TARGET_NAME PRIVATE
-  "$<$<COMPILE_LANGUAGE:C,CXX>:%s>"
+  "$<$<COMPILE_LANGUAGE:C,CXX,HIP>:%s>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=%s>")`, strings.Join(options, ";"), strings.Join(options, "$<COMMA>"))
 	// Bazel reads a comma or an @ as a separator, so any repository's name is left out.
 	_, label, _ := strings.Cut(t.label, "//")

@@ -63,6 +63,10 @@ func (s Subject) Leaving() (text string, how Snippet, can bool) {
 		return stays + "it uses the device code of " + show.List(lib.Ties.Uses) + ".", Snippet{}, false
 	case lib.Ties.Pointers:
 		return stays + "calls through pointers may cross between it and other libraries.", Snippet{}, false
+	case isHIP(s.Device) && lib.Ties.Inside:
+		return " No device call crosses its border, so as a shared library it would be device-linked once, by itself.", s.Own.SharedHIP(), true
+	case isHIP(s.Device):
+		return " None of its device code needs linking, so it can be compiled without -fgpu-rdc.", s.Own.withoutHIPRDC(), true
 	case lib.Ties.Inside:
 		how = s.Own.DeviceLinkedAlone()
 		return " No device call crosses its border, so it can be device-linked once, by itself.", how, true

@@ -7,6 +7,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/explain"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 )
@@ -28,6 +29,10 @@ func (b Backend) Advise(d, device *survey.Description, q cause.Question) cause.A
 	case s.AddedBy == inventory.ByDriver:
 		return s.forDriversArchive()
 	case s.DeviceLink:
+		if device != nil && slices.ContainsFunc(device.Archs, gpuimage.IsAMD) {
+			const change = "It is the device link's output, which shrinks with fewer architectures or, for HIP, with --offload-compress."
+			return explain.Advice(change, explain.Snippet{}, "'linkbisect size' shows whose code it holds")
+		}
 		const change = "It is the device link's output, which shrinks with fewer architectures or with compression. " +
 			"'linkbisect whatif' times both."
 		return explain.Advice(change, explain.Snippet{}, "cuobjdump -lelf lists what it holds")

@@ -31,7 +31,7 @@ func (l *Stage) Layout() footprint.Layout {
 		}
 		data, _ := cmdline.FromDisk(l.findScript(item.Value)) // the linker says so if it is missing
 		script := strings.Join(strings.Fields(string(data)), " ")
-		if strings.Contains(script, object.LinkedFatbin) && strings.Contains(script, "INSERT AFTER .bss") {
+		if (strings.Contains(script, object.LinkedFatbin) || strings.Contains(script, object.HIPFatbin)) && strings.Contains(script, "INSERT AFTER .bss") {
 			layout.DeviceCodeLast = true
 		} else {
 			layout.Doubts = append(layout.Doubts, "The linker script "+item.Value+" is not followed. It may drop sections, or put them elsewhere.")

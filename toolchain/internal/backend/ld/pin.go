@@ -6,6 +6,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
@@ -163,12 +164,19 @@ func addDeviceBytes(library *stage.Library, m *inventory.Member) {
 	if err != nil {
 		return
 	}
-	section, _ := o.LinkedFatbin()
-	entries, _ := fatbin.Read(section)
-	for _, e := range entries {
+	add := func(arch string, bytes int64) {
 		if library.DeviceBytes == nil {
 			library.DeviceBytes = map[string]int64{}
 		}
-		library.DeviceBytes[e.Target()] += e.Size
+		library.DeviceBytes[arch] += bytes
+	}
+	section, _ := o.LinkedFatbin()
+	entries, _ := fatbin.Read(section)
+	for _, e := range entries {
+		add(e.Target(), e.Size)
+	}
+	images, _ := gpuimage.Linked(r)
+	for _, image := range images {
+		add(image.Arch, int64(len(image.Code)))
 	}
 }

@@ -91,7 +91,8 @@ func (l *Stage) inputRemedies() []stage.Remedy {
 	mentions := map[*inventory.File]int{}
 	var repeated, unused bool
 	isUnused := func(in inventory.Input) bool {
-		return in.File != nil && slices.Contains(l.graph.pinned.Unused, in.Library)
+		// The driver's device link may need an archive of which the host linker takes nothing.
+		return in.File != nil && slices.Contains(l.graph.pinned.Unused, in.Library) && !in.File.HasOffloadCode()
 	}
 	for i, item := range l.line.Items {
 		if in := l.inputs[i]; in.File != nil && in.File.Kind == inventory.Archive {

@@ -23,11 +23,12 @@ func (l *Stage) SizeRemedies(a *footprint.Account, shared string) (remedies []st
 		case !fix.Fits:
 		case fix.Kind == footprint.MoveDeviceCode:
 			script := filepath.Join(shared, "device-last.ld")
-			if err := os.WriteFile(script, []byte(footprint.DeviceLastScript+"\n"), 0o644); err != nil {
+			if err := os.WriteFile(script, []byte(a.DeviceLastScript()+"\n"), 0o644); err != nil {
 				return nil, err
 			}
 			how := "a linker script, which 'linkbisect size' prints"
 			remedies = append(remedies, stage.Remedy{Name: fix.Name, How: how, Edit: stage.Removing(nil, toLinker("-T", script))})
+		case fix.Kind == footprint.DropArchitectures && !footprint.IsPrunable(fix.Architectures[0]):
 		case fix.Kind == footprint.DropArchitectures && fix.AnyOne:
 			for _, arch := range fix.Architectures {
 				remedies = append(remedies, l.pruned(a, []string{arch}, shared))

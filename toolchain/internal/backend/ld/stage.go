@@ -138,7 +138,7 @@ func (s *staging) pin(file *inventory.File, path string, whole bool) {
 	if whole {
 		s.add([]cmdline.Item{cmdline.Input(path)}, err)
 	} else {
-		s.add([]cmdline.Item{toLinker("--whole-archive"), cmdline.Input(path), toLinker("--no-whole-archive")}, err)
+		s.add(cmdline.Whole(path), err)
 	}
 }
 

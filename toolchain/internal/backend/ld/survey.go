@@ -12,6 +12,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 )
 
@@ -106,7 +107,25 @@ func (l *Stage) StageTraced(dir string) (stage.Staged, error) {
 	if err != nil {
 		return stage.Staged{}, err
 	}
-	return l.traced(timed(append(items, roots...), l.timer()), dir)
+	staged, err := l.traced(timed(append(items, roots...), l.timer()), dir)
+	if l.mayHideDeviceLink() {
+		staged.Watch = &proc.Watch{Commands: stage.DeviceTools}
+	}
+	return staged, err
+}
+
+// mayHideDeviceLink reports whether the command has device code to link, and no device link's output.
+func (l *Stage) mayHideDeviceLink() bool {
+	hasCode := l.line.Offloading() != ""
+	for _, lib := range l.libraries {
+		for _, m := range lib.Members {
+			if m.DeviceLink {
+				return false
+			}
+			hasCode = hasCode || m.Offload > 0 || m.Device != nil
+		}
+	}
+	return hasCode && l.line.Program == cmdline.Driver
 }
 
 func (l *Stage) traced(items []cmdline.Item, dir string) (stage.Staged, error) {

@@ -132,6 +132,7 @@ func (Backend) Words() cause.Words {
 		Search:        "reading inputs that are repeated, or that it takes no device code from.",
 		LargestUnused: "The largest is %s (%s), which only the host link needs.",
 		Symbols:       "kernels and device symbols",
+		Leaving:       "being compiled without -rdc or device-linked alone",
 		Loading:       "nvlink loads every member with relocatable device code, whether or not anything refers to it.",
 	}
 }

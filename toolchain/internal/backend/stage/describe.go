@@ -25,7 +25,7 @@ func Describe(lib *inventory.Library) survey.Library {
 		WholeArchive: lib.Forced && lib.File != nil && lib.File.Kind == inventory.Archive,
 	}
 	for _, m := range lib.Members {
-		out.Bytes += m.Size
+		out.Bytes, out.OffloadBytes = out.Bytes+m.Size, out.OffloadBytes+m.Offload
 		if m.Device == nil && !m.DeviceLink {
 			out.LinkedDeviceBytes += m.DeviceCode
 		}

@@ -14,9 +14,10 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 )
 
-// unstable marks the names into which nvcc or GCC puts a process id or a hash of a path.
+// unstable marks the names into which a compiler puts a process id or a hash of a path.
 var unstable = []string{
 	"__cudaRegisterLinkedBinary", "__fatbinwrap", "_GLOBAL__N_", "_INTERNAL_", "__nv_static_", "tmpxft_",
+	"__hip_cuid_", "__hip_fatbin_", "__hip_gpubin_handle_", "__omp_offloading_", ".intern.", ".static.",
 	".lto_priv", "$", ".c.", ".cc.", ".cpp.",
 }
 

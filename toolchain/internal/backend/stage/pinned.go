@@ -22,6 +22,10 @@ type Pinned struct {
 	Drags [][]survey.Drag
 	// Mode names the kind of link-time optimisation, if any.
 	Mode string
+	// Archs, unless nil, lists the targets that were really linked, which its probes could not tell.
+	Archs []string
+	// Parallel is that of a survey.Description.
+	Parallel *survey.Parallel
 	// Flags is the command without its inputs and paths: what must be equal for two
 	// runs to be of the same link.
 	Flags []string

@@ -28,6 +28,8 @@ type Abilities struct {
 	PicksMembers bool
 	// MakesProgram says that its output is the link's, and no input of a later stage.
 	MakesProgram bool
+	// LinksAll says that it cannot leave out the later stage, so its output is a whole program too.
+	LinksAll bool
 	// FindsTies says that its survey tells which libraries use each other's device code.
 	FindsTies bool
 }
@@ -101,6 +103,8 @@ type Staged struct {
 	Stdout string
 	// Log, unless nil, takes some of what the commands print.
 	Log *proc.Log
+	// Watch, unless nil, times some of the tools that they start.
+	Watch *proc.Watch
 }
 
 // A Pick is some members of one library, which is given by its place among the used ones.

@@ -12,6 +12,25 @@ import (
 // PlaceTimes gives each loaded member the time that a timing places on it. holders finds the members
 // that may hold a function, or that a module's name may mean; they share its time.
 func (p *Pinned) PlaceTimes(o *survey.Observation, holders func(survey.Timed) []*inventory.Member) {
+	p.PlaceParts(o, func(t survey.Timed) (parts []Part) {
+		for _, m := range holders(t) {
+			parts = append(parts, Part{Member: m, Weight: 1})
+		}
+		return parts
+	})
+}
+
+// A Part is one member's claim on the time of a function or a module.
+type Part struct {
+	Member *inventory.Member
+	Weight float64
+	// Inlined says that the member's code was compiled into a function of another library. That costs
+	// only where both are linked, so it is no time of the member's own.
+	Inlined bool
+}
+
+// PlaceParts is PlaceTimes for members that share a time unequally.
+func (p *Pinned) PlaceParts(o *survey.Observation, claims func(survey.Timed) []Part) {
 	if o.Timing == nil {
 		return
 	}
@@ -22,31 +41,39 @@ func (p *Pinned) PlaceTimes(o *survey.Observation, holders func(survey.Timed) []
 			places[m] = place{l, i}
 		}
 	}
-	loadedHolders := func(t survey.Timed) (loaded []place) {
-		for _, m := range holders(t) {
-			if at, isLoaded := places[m]; isLoaded && !slices.Contains(loaded, at) {
-				loaded = append(loaded, at)
+	divide := func(t survey.Timed) (parts []Part) {
+		var all float64
+		for _, part := range claims(t) {
+			if _, isLoaded := places[part.Member]; isLoaded && !slices.Contains(parts, part) {
+				parts, all = append(parts, part), all+part.Weight
 			}
 		}
-		return loaded
+		for i := range parts {
+			parts[i].Weight /= all
+		}
+		return parts
 	}
 	quiet := o.QuietSeconds() / o.Seconds
 	byFunctions, byModules := map[place]float64{}, map[place]float64{}
+	var inlined float64
 	for _, f := range o.Timing.Functions {
-		held := loadedHolders(f)
-		if held == nil {
-			held = []place{{-1, -1}}
+		parts := divide(f)
+		if parts == nil {
+			p.Traced = append(p.Traced, survey.TracedFunction{Symbol: f.Symbol, Seconds: quiet * f.Seconds, Library: -1, Member: -1})
 		}
-		for _, at := range held {
-			part := quiet * f.Seconds / float64(len(held))
-			byFunctions[at] += part
-			p.Traced = append(p.Traced, survey.TracedFunction{Symbol: f.Symbol, Seconds: part, Library: at.library, Member: at.member})
+		for _, part := range parts {
+			at, seconds := places[part.Member], quiet*f.Seconds*part.Weight
+			if part.Inlined {
+				inlined += seconds
+			} else {
+				byFunctions[at] += seconds
+			}
+			p.Traced = append(p.Traced, survey.TracedFunction{Symbol: f.Symbol, Seconds: seconds, Library: at.library, Member: at.member})
 		}
 	}
 	for _, module := range o.Timing.Modules {
-		held := loadedHolders(module)
-		for _, at := range held {
-			byModules[at] += quiet * module.Seconds / float64(len(held))
+		for _, part := range divide(module) {
+			byModules[places[part.Member]] += quiet * module.Seconds * part.Weight
 		}
 	}
 	var placed float64
@@ -58,7 +85,7 @@ func (p *Pinned) PlaceTimes(o *survey.Observation, holders func(survey.Timed) []
 	}
 	slices.SortStableFunc(p.Traced, func(a, b survey.TracedFunction) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	if placed > 0 {
-		p.TracedRate = tracedRate(placed, quiet*o.Timing.Compiling)
+		p.TracedRate = tracedRate(placed+inlined, quiet*o.Timing.Compiling)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package timers reads what host linkers say of their own time.
+// Package timers reads what linkers say of their own time.
 package timers
 
 import (
@@ -46,6 +46,8 @@ var (
 	// A span's detail names a function, a module, a pass or a loop. Spans of loops lie within their functions'.
 	functionName = regexp.MustCompile(`^[A-Za-z_$][\w$.]*$`)
 	moduleName   = regexp.MustCompile(`\.(?:o|obj|bc)$| at \d+\)$`)
+	// The details of these spans name a pass or an attribute, in a word that could be a function's name.
+	ofAnalyses = []string{"RunPass", "updateAA", "initialize"}
 )
 
 // The spans of the whole link, and of its LTO.
@@ -55,20 +57,24 @@ func (t *thread) add(s span) {
 	if s.Name != wholeLinker && s.Name != wholeLink {
 		t.passes = t.passes.with(s)
 	}
+	// The inliner's spans name a group of functions that call each other, which is mostly one.
+	if inner, isGroup := strings.CutPrefix(s.Args.Detail, "("); isGroup {
+		s.Args.Detail = strings.TrimSuffix(inner, ")")
+	}
 	switch detail := s.Args.Detail; {
 	case moduleName.MatchString(detail):
 		for i := len(t.functions) - 1; i >= 0 && t.functions[i].Start >= s.Start; i-- {
 			t.functions[i].module = detail
 		}
-	case functionName.MatchString(detail) && s.Name != "RunPass":
+	case functionName.MatchString(detail) && !slices.Contains(ofAnalyses, s.Name):
 		t.functions = t.functions.with(s)
 	}
 }
 
-// LLVM reads the file of lld's --time-trace, which may be far larger than what is kept of it.
-func LLVM(r io.Reader) (*survey.Timing, error) {
-	threads, mainThread := map[int]*thread{}, 0
-	err := eachSpan(r, func(s span) {
+// readThreads sorts the spans of a trace by their threads, and shows each to visit.
+func readThreads(r io.Reader, visit func(span)) (map[int]*thread, error) {
+	threads := map[int]*thread{}
+	return threads, eachSpan(r, func(s span) {
 		if s.Phase != "X" || strings.HasPrefix(s.Name, "Total ") {
 			return
 		}
@@ -76,6 +82,14 @@ func LLVM(r io.Reader) (*survey.Timing, error) {
 			threads[s.Thread] = &thread{}
 		}
 		threads[s.Thread].add(s)
+		visit(s)
+	})
+}
+
+// LLVM reads the file of lld's --time-trace, which may be far larger than what is kept of it.
+func LLVM(r io.Reader) (*survey.Timing, error) {
+	var mainThread int
+	threads, err := readThreads(r, func(s span) {
 		if s.Name == wholeLinker {
 			mainThread = s.Thread
 		}

@@ -1,0 +1,197 @@
+package offload
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+)
+
+// usualPartitions is clang 22's own choice for HIP.
+const usualPartitions = 8
+
+// Remedies lists those that apply to this link, the likeliest first, since a small budget may not reach the last.
+func (l *Stage) Remedies(string) []stage.Remedy {
+	if l.driver.Kind == watched || len(l.members) == 0 {
+		return nil
+	}
+	return slices.Concat(l.jobRemedies(), l.partitionRemedies(), l.archRemedies(), l.levelRemedies())
+}
+
+func (l *Stage) compiles() bool { return strings.HasSuffix(l.pinned.Mode, deviceLTO) }
+
+func (l *Stage) jobRemedies() []stage.Remedy {
+	archs := len(l.observed.Archs)
+	if l.driver.Kind == bundler || l.driver.Jobs >= archs || runtime.GOMAXPROCS(0) == 1 {
+		return nil
+	}
+	option := "--offload-jobs=" + strconv.Itoa(archs)
+	item := cmdline.Option(option)
+	if l.driver.Kind == compilingWrapper {
+		item = cmdline.Pass(cmdline.ToLinker, "--wrapper-jobs="+strconv.Itoa(archs))
+		option = "-Wl," + item.Words[0].Text
+	}
+	return []stage.Remedy{{Name: "--offload-jobs", How: option, Edit: stage.Removing(jobsOptions, item)}}
+}
+
+// partitionRemedies tries fewer too: on few cores, cutting the code up may cost more than it saves.
+func (l *Stage) partitionRemedies() (remedies []stage.Remedy) {
+	if !l.compiles() || !l.tracesLLD() {
+		return nil
+	}
+	counts := []int{usualPartitions, max(runtime.GOMAXPROCS(0), 1), 1}
+	for i, n := range counts {
+		if n != l.driver.Partitions && !slices.Contains(counts[:i], n) {
+			remedies = append(remedies, stage.Remedy{
+				Name: show.Count(n, "partition"), How: cmdline.ToOffloadLinker + " --lto-partitions=" + strconv.Itoa(n),
+				Family: "partitions", Edit: l.inPartitions(n),
+			})
+		}
+	}
+	return remedies
+}
+
+// dropping begins the name of a remedy that drops an architecture.
+const dropping = "drop "
+
+func (l *Stage) archRemedies() (remedies []stage.Remedy) {
+	// The new driver's inputs have to be written again.
+	closed := slices.ContainsFunc(l.members, func(m *inventory.Member) bool { return !l.codes[m].readable })
+	if len(l.observed.Archs) < 2 || (closed && l.driver.Kind != bundler) {
+		return nil
+	}
+	for _, arch := range l.observed.Archs {
+		var others []cmdline.Item
+		for _, other := range l.observed.Archs {
+			if other != arch {
+				others = append(others, cmdline.Option("--offload-arch="+other))
+			}
+		}
+		r := stage.Remedy{
+			Name: dropping + arch, How: "remove its --offload-arch", Family: "arch", Edit: stage.Removing(archOptions, others...),
+			Effect: stage.Changes, Caveat: "the program has no code for " + arch,
+		}
+		if l.driver.Kind != bundler {
+			r.How += " from the compiles too"
+		}
+		remedies = append(remedies, r)
+	}
+	return remedies
+}
+
+var levelOption = regexp.MustCompile(`^-O(\w*)$`)
+
+// level is that of the link's LTO. -Os and its like count as the default.
+func (l *Stage) level() string {
+	for _, item := range slices.Backward(l.line.Items) {
+		if m := levelOption.FindStringSubmatch(item.Name); m != nil && item.Words[0].Via == "" {
+			return cmp.Or(map[string]string{"0": "0", "": "1", "1": "1", "g": "1"}[m[1]], "2")
+		}
+	}
+	return "2"
+}
+
+// levelRemedies lowers the optimisation. lld has one level for the optimiser, and one for code generation.
+func (l *Stage) levelRemedies() (remedies []stage.Remedy) {
+	lower := func(name, how, family string, items ...cmdline.Item) {
+		remedies = append(remedies, stage.Remedy{
+			Name: name, How: how, Family: family, Effect: stage.Changes, Caveat: "kernels may run slower", Edit: stage.Removing(nil, items...),
+		})
+	}
+	for _, level := range []string{"0", "1"} {
+		switch {
+		case !l.compiles() || level >= l.level():
+		case l.tracesLLD():
+			for _, option := range []string{"--lto-CGO", "--lto-O"} {
+				lower(option+level, cmdline.ToOffloadLinker+" "+option+level, option, l.toLLD(option+level)...)
+			}
+		default:
+			lower("-O"+level, "-O"+level+" on the link", "level", cmdline.Option("-O"+level))
+		}
+	}
+	return remedies
+}
+
+// StageVariant stages the real link under remedies, with its partitions and its jobs.
+func (l *Stage) StageVariant(dir, _ string, remedies []stage.Remedy) (stage.Staged, error) {
+	absent := map[*inventory.Library]bool{}
+	var dropped string
+	for _, r := range remedies {
+		for _, u := range r.Without {
+			absent[l.pinned.Used[u].Library] = true
+		}
+		if arch, drops := strings.CutPrefix(r.Name, dropping); drops && !r.Own && l.driver.Kind != bundler {
+			dropped = arch
+		}
+	}
+	var items []cmdline.Item
+	for i, item := range l.line.Items {
+		if in := l.inputs[i]; !absent[in.Library] && (dropped == "" || in.File == nil || !in.File.HasOffloadCode()) {
+			items = append(items, item)
+		}
+	}
+	if dropped != "" {
+		path := filepath.Join(dir, "images.o")
+		if err := l.writeImages(path, dropped, absent); err != nil {
+			return stage.Staged{}, err
+		}
+		items = append(items, cmdline.Input(path))
+	}
+	if len(absent) > 0 {
+		empty := filepath.Join(dir, "empty.o")
+		if err := os.WriteFile(empty, object.Stub(object.Native(), nil), 0o644); err != nil {
+			return stage.Staged{}, err
+		}
+		items = slices.Concat(l.keepingArchs(items, absent), l.leniency(), []cmdline.Item{cmdline.Input(empty)})
+	}
+	return l.staged(stage.Apply(remedies, 0, items), dir)
+}
+
+// keepingArchs loads the archives whole if an absent library had the only objects that tell the new driver
+// what to link.
+func (l *Stage) keepingArchs(items []cmdline.Item, absent map[*inventory.Library]bool) []cmdline.Item {
+	wasLoose := slices.ContainsFunc(l.pinned.Used, func(lib stage.Library) bool { return absent[lib.Library] && lib.Forced })
+	if !wasLoose || l.driver.Kind == bundler || l.driver.Kind == watched {
+		return items
+	}
+	whole, done := cmdline.Pass(cmdline.ToLinker, "--whole-archive"), cmdline.Pass(cmdline.ToLinker, "--no-whole-archive")
+	return slices.Concat([]cmdline.Item{whole}, items, []cmdline.Item{done})
+}
+
+// writeImages writes the device code of the loaded members, but for one architecture's and some libraries'. The new
+// driver links every architecture that its inputs have, and takes images with no object around them.
+func (l *Stage) writeImages(path, dropped string, absent map[*inventory.Library]bool) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(file)
+	for _, m := range l.members {
+		if absent[l.pinned.Used[l.libraryOf[m]].Library] {
+			continue
+		}
+		images, err := readImages(m)
+		if err != nil {
+			return errors.Join(err, file.Close())
+		}
+		for _, image := range images {
+			if slices.ContainsFunc(l.observed.Archs, func(arch string) bool { return arch != dropped && gpuimage.Suits(image.Arch, arch) }) {
+				_, _ = out.Write(image.Record) // Flush reports it
+			}
+		}
+	}
+	return errors.Join(out.Flush(), file.Close())
+}

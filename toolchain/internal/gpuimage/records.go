@@ -1,0 +1,64 @@
+package gpuimage
+
+import (
+	"bytes"
+	"encoding/binary"
+)
+
+const recordMagic = "\x10\xff\x10\xad"
+
+type recordHeader struct {
+	Magic, Version           uint32
+	Size, EntryAt, EntrySize uint64
+}
+
+type recordEntry struct {
+	Kind, Language         uint16
+	Flags                  uint32
+	StringsAt, StringCount uint64
+	ImageAt, ImageSize     uint64
+}
+
+// languages numbers HIP 3 up to clang 20, and 4 after it.
+var languages = map[uint16]string{1: OpenMP, 2: CUDA, 3: HIP, 4: HIP, 8: SYCL}
+
+// readRecords reads the new driver's section, in which records follow each other, with zeros between.
+func readRecords(data []byte) (images []Image, err error) {
+	for data = bytes.TrimLeft(data, "\x00"); len(data) > 0; data = bytes.TrimLeft(data, "\x00") {
+		var header recordHeader
+		read, err := binary.Decode(data, binary.LittleEndian, &header)
+		record, whole := within(data, 0, header.Size)
+		if err != nil || !whole || len(record) < read || header.Version != 1 || !bytes.HasPrefix(record, []byte(recordMagic)) {
+			return nil, errFormat
+		}
+		image, err := readRecord(record, header)
+		if err != nil {
+			return nil, err
+		}
+		images, data = append(images, image), data[len(record):]
+	}
+	return images, nil
+}
+
+func readRecord(record []byte, header recordHeader) (Image, error) {
+	const pairBytes, mostStrings = 16, 64
+	var entry recordEntry
+	encoded, _ := within(record, header.EntryAt, header.EntrySize)
+	_, err := binary.Decode(encoded, binary.LittleEndian, &entry)
+	code, hasCode := within(record, entry.ImageAt, entry.ImageSize)
+	pairs, hasStrings := within(record, entry.StringsAt, pairBytes*min(entry.StringCount, mostStrings))
+	if err != nil || !hasCode || !hasStrings {
+		return Image{}, errFormat
+	}
+	stringAt := func(offset []byte) string {
+		text, _, _ := bytes.Cut(record[min(binary.LittleEndian.Uint64(offset), uint64(len(record))):], []byte{0})
+		return string(text)
+	}
+	image := Image{Language: languages[entry.Language], Code: code, Stored: int64(len(record)), Record: record}
+	for ; len(pairs) > 0; pairs = pairs[pairBytes:] {
+		if value := stringAt(pairs[pairBytes/2:]); stringAt(pairs) == "arch" && value != "generic" {
+			image.Arch = value
+		}
+	}
+	return image, nil
+}

@@ -1,0 +1,165 @@
+package object
+
+import "errors"
+
+var errBitstream = errors.New("LLVM bitcode that is cut off or malformed")
+
+// A bitstream reads the records of one block of LLVM bitcode, and passes over the blocks inside it.
+// After an error, every read gives zero.
+type bitstream struct {
+	data []byte
+	// at counts bits, and width is that of an entry's id.
+	at, width     uint64
+	abbreviations [][]operand
+	err           error
+}
+
+// An operand says how one value of an abbreviated record is written.
+type operand struct {
+	encoding uint64
+	// value is a literal's value, or the width of a number.
+	value uint64
+}
+
+// The encodings of operands.
+const literal, fixedNumber, variableNumber, array, character, rawBytes = 0, 1, 2, 3, 4, 5
+
+// An entry is a record, or a block that was passed over.
+type entry struct {
+	isBlock bool
+	// code is a record's code or a block's id. values holds a record's first numbers, and bytes a block's length.
+	code   uint64
+	values []uint64
+	bytes  int64
+}
+
+// keptValues of a record are enough for what is read here.
+const keptValues = 8
+
+func (b *bitstream) skip(bits uint64) {
+	if bits > 8*uint64(len(b.data))-b.at {
+		b.err = errBitstream
+		return
+	}
+	b.at += bits
+}
+
+func (b *bitstream) fixed(width uint64) (value uint64) {
+	start := b.at
+	if b.skip(width); b.err != nil {
+		return 0
+	}
+	for i := range min(width, 64) {
+		value |= uint64(b.data[(start+i)/8]>>((start+i)%8)&1) << i
+	}
+	return value
+}
+
+// variable reads a number in groups, each with a top bit that says whether another follows.
+func (b *bitstream) variable(width uint64) (value uint64) {
+	if width < 2 {
+		return 0
+	}
+	more := uint64(1) << (width - 1)
+	for shift := uint64(0); ; shift += width - 1 {
+		group := b.fixed(width)
+		value |= group &^ more << shift
+		if group&more == 0 {
+			return value
+		}
+	}
+}
+
+func (b *bitstream) align() { b.skip(-b.at % 32) }
+
+// next reports false at the block's end, and after an error.
+func (b *bitstream) next() (e entry, found bool) {
+	const end, block, definition, plain = 0, 1, 2, 3
+	for b.err == nil {
+		switch id := b.fixed(b.width); {
+		case id == end:
+			return e, false
+		case id == block:
+			e = entry{isBlock: true, code: b.variable(8)}
+			b.variable(4)
+			b.align()
+			e.bytes = 4 * int64(b.fixed(32))
+			b.skip(8 * uint64(e.bytes))
+			return e, b.err == nil
+		case id == definition:
+			b.define()
+		case id == plain:
+			return b.record([]operand{{variableNumber, 6}, {array, 0}, {variableNumber, 6}})
+		case id-plain <= uint64(len(b.abbreviations)):
+			return b.record(b.abbreviations[id-plain-1])
+		default:
+			b.err = errBitstream
+		}
+	}
+	return e, false
+}
+
+func (b *bitstream) define() {
+	var operands []operand
+	for n := b.variable(5); n > 0 && b.err == nil; n-- {
+		var o operand
+		if b.fixed(1) == 1 {
+			o.value = b.variable(8)
+		} else if o.encoding = b.fixed(3); o.encoding == fixedNumber || o.encoding == variableNumber {
+			o.value = b.variable(5)
+		}
+		operands = append(operands, o)
+	}
+	// LLVM's longest has about a dozen. Any number of literals could be read again for each few bits.
+	const mostOperands = 64
+	if len(operands) > mostOperands {
+		b.err = errBitstream
+	}
+	b.abbreviations = append(b.abbreviations, operands)
+}
+
+func (b *bitstream) record(operands []operand) (e entry, found bool) {
+	var values []uint64
+	keep := func(value uint64) {
+		if len(values) <= keptValues {
+			values = append(values, value)
+		}
+	}
+	for i := 0; i < len(operands); i++ {
+		switch o := operands[i]; {
+		case o.encoding == array && i+1 < len(operands):
+			i++
+			for n, before := b.variable(6), uint64(0); n > 0 && before < b.at; n-- {
+				before = b.at // elements that take no bits would never end
+				keep(b.number(operands[i]))
+			}
+		case o.encoding == rawBytes:
+			length := min(b.variable(6), uint64(len(b.data)))
+			b.align()
+			b.skip(8 * length)
+			b.align()
+		default:
+			keep(b.number(o))
+		}
+	}
+	if b.err != nil || len(values) == 0 {
+		b.err = errBitstream
+		return e, false
+	}
+	return entry{code: values[0], values: values[1:]}, true
+}
+
+func (b *bitstream) number(o operand) uint64 {
+	switch o.encoding {
+	case literal:
+		return o.value
+	case fixedNumber:
+		return b.fixed(o.value)
+	case variableNumber:
+		return b.variable(o.value)
+	case character:
+		return b.fixed(6)
+	}
+	b.err = errBitstream
+	return 0
+}
