@@ -153,11 +153,14 @@ func TestTheSurveyKnowsWhatPullsInWhat(t *testing.T) {
 	equal(t, "what goes with libb.a", len(d.Libraries[2].Drags), 0)
 }
 
-func TestAHiddenDeviceLinkIsNamed(t *testing.T) {
+func TestADeviceLinkThatCannotBeSplitIsNamed(t *testing.T) {
 	t.Parallel()
 	need(t, "gcc")
 	dir := hostProject(t)
-	for command, want := range map[string]bool{"clang++ --offload-link": true, "hipcc -fgpu-rdc --hip-link": true, "nvc++ -cuda": true, "clang++": false} {
+	for command, want := range map[string]bool{
+		"missing-clang++ --offload-link": true, "missing-hipcc -fgpu-rdc --hip-link": true, "nvc++ -cuda": true, "nvc++ -mp=gpu": true,
+		"missing-clang++ -fopenmp --offload-arch=gfx90a": true, "missing-clang++ --hip-link": false, "clang++": false,
+	} {
 		l, err := capture(t, dir, command+" main.o liba.a libb.a -o app")
 		if err != nil {
 			t.Fatal(err)

@@ -12,7 +12,7 @@ import (
 // The budgets, in full links, from which each kind of trial is worth its cost.
 // Below them everything goes into the ranking.
 const (
-	wallFrom        = 3.0
+	wallFrom        = 4.0
 	realFrom        = 5.5
 	growthFrom      = 7.0
 	causesFrom      = 7.0

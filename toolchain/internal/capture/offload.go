@@ -108,19 +108,21 @@ func (f *found) gccOffloads(ctx context.Context, line *cmdline.Line) bool {
 	if !line.Has("-fopenmp", "-fopenacc", "-foffload") || slices.Contains(line.Values("-foffload"), "disable") || !f.hasOffloadCompiler(ctx, line.Command) {
 		return false
 	}
-	if f.inputs == nil {
-		f.inputs = inventory.New()
-	}
 	paths := line.Inputs()
 	for _, item := range line.Items {
 		if item.Role == cmdline.Search {
 			paths = append(paths, cmdline.Find(item, line.Command, line.Values("-L")))
 		}
 	}
-	return slices.ContainsFunc(paths, func(path string) bool {
-		file, err := f.inputs.Load(path) // the survey says so if it cannot be read
-		return err == nil && file.HasOffloadCode()
-	})
+	return slices.ContainsFunc(paths, f.hasOffloadCode)
+}
+
+func (f *found) hasOffloadCode(path string) bool {
+	if f.inputs == nil {
+		f.inputs = inventory.New()
+	}
+	file, err := f.inputs.Load(path) // the survey says so if it cannot be read
+	return err == nil && file.HasOffloadCode()
 }
 
 // hasOffloadCompiler asks each driver once.
@@ -152,15 +154,14 @@ func splitSaved(ctx context.Context, l *link.Link) error {
 	if l.Host == nil || len(l.Device) > 0 {
 		return nil
 	}
-	c, err := unwrapHipcc(ctx, l, *l.Host)
-	if err != nil || cmdline.Classify(c) != cmdline.HostLink {
-		return err
-	}
-	split := *l
+	f, split := &found{}, *l
 	split.Notes = slices.DeleteFunc(slices.Clone(l.Notes), func(note string) bool { return strings.HasSuffix(note, unsplitNote) })
-	if err := new(found).addHostLink(ctx, &split, c); err != nil || len(split.Device) == 0 {
-		return err
+	c, err := f.unwrapHipcc(ctx, &split, *l.Host)
+	if err == nil && cmdline.Classify(c) == cmdline.HostLink {
+		err = f.addHostLink(ctx, &split, c)
 	}
-	*l = split
-	return nil
+	if len(split.Device) > 0 {
+		*l = split
+	}
+	return err
 }

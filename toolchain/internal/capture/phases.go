@@ -24,7 +24,7 @@ func (f *found) addCommand(ctx context.Context, l *link.Link, c link.Command) er
 			return err
 		}
 	}
-	if c, err = unwrapHipcc(ctx, l, c); err != nil {
+	if c, err = f.unwrapHipcc(ctx, l, c); err != nil {
 		return err
 	}
 	if cmdline.ProgramOf(c) == cmdline.Nvcc {

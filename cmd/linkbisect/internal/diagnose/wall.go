@@ -33,7 +33,7 @@ func WorkAndWall(p *result.Phase) string {
 	text := fmt.Sprintf("The build runs the %s link in %s, side by side. Its time, shares and savings here are of work, done one piece after another.", p.Phase, w.Parallel)
 	switch {
 	case w.Seconds == nil:
-		return text + " Its wall time was not measured: that takes a --budget of 3x."
+		return text + " Its wall time was not measured: that takes a --budget of 4x."
 	case w.Saving == nil:
 		return fmt.Sprintf("%s Its wall time is %s.", text, show.Estimate(*w.Seconds))
 	}

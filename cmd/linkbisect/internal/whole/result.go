@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/grouping"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/grouping"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"

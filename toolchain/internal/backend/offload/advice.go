@@ -49,7 +49,7 @@ func (b Backend) adviseOnCompiling(s explain.Subject) cause.Advice {
 		return explain.Advice("Have its device code compiled when it changes, and not in every link."+leaving, how, listsFunctions)
 	}
 	archs := s.Description.Archs
-	change := "Instantiate less device code in it." + leaving
+	change := "Simplify its costliest kernels, or instantiate fewer." + leaving
 	if b != Clang {
 		return explain.Advice(change, explain.Snippet{}, explain.LoneTrial)
 	}

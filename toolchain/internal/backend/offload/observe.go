@@ -13,7 +13,7 @@ import (
 func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, _ stage.Asker) error {
 	o.Offload = &survey.Offloaded{Archs: l.foreseenArchs()}
 	var out output
-	isTaken := func(*inventory.Library, *inventory.Member) bool { return true }
+	isTaken := func(*inventory.Member) bool { return true }
 	var err error
 	switch {
 	case o.Failure != "":
@@ -22,7 +22,7 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, _ stage.Aske
 	default:
 		out, err = readOutput(staged.Outputs[0])
 		o.Offload.Archs, o.Offload.CallsByName = out.archs, out.callsByName
-		isTaken = func(_ *inventory.Library, m *inventory.Member) bool { return out.holds(l.codes[m]) }
+		isTaken = func(m *inventory.Member) bool { return out.holds(l.codes[m]) }
 	}
 	if err != nil {
 		return err
@@ -31,7 +31,7 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, _ stage.Aske
 	var members []*inventory.Member
 	for _, lib := range l.libraries {
 		for _, m := range lib.Members {
-			if c := l.codes[m]; c != nil && c.linked(o.Offload.Archs) > 0 && isTaken(lib, m) {
+			if c := l.codes[m]; c != nil && c.linked(o.Offload.Archs) > 0 && isTaken(m) {
 				loaded[m], members = true, append(members, m)
 				o.Dead = append(o.Dead, slices.DeleteFunc(c.kernels(), func(kernel string) bool { return !out.lacks(kernel) })...)
 			}
@@ -64,16 +64,27 @@ func (l *Stage) foreseenArchs() []string {
 	return archs
 }
 
-// takenByHost is for the drivers that link the device code of the members which the host linker loads.
-func (l *Stage) takenByHost(program string) (func(*inventory.Library, *inventory.Member) bool, error) {
-	defined := map[string]bool{}
-	err := object.Defined(program, func(name string, _ object.Kind) { defined[name] = true })
-	return func(lib *inventory.Library, m *inventory.Member) bool {
-		// LTO may leave no symbol of a member that it has taken.
-		return lib.Forced || m.IR > 0 || slices.ContainsFunc(m.Defines, func(s inventory.Symbol) bool {
-			return !s.Weak && defined[l.inventory.Names[s.Number]]
-		})
-	}, err
+// takenByHost is for the drivers that link the device code of the members which the host linker loads. A symbol
+// of the program shows its member: the one that the command forces in, or else the first that has it.
+func (l *Stage) takenByHost(program string) (func(*inventory.Member) bool, error) {
+	unclaimed := map[string]bool{}
+	err := object.Defined(program, func(name string, _ object.Kind) { unclaimed[name] = true })
+	taken := map[*inventory.Member]bool{}
+	for _, forced := range []bool{true, false} {
+		for _, lib := range l.libraries {
+			for i := 0; i < len(lib.Members) && lib.Forced == forced; i++ {
+				m := lib.Members[i]
+				// LTO may leave no symbol of a member that it has taken.
+				taken[m] = forced || m.IR > 0
+				for _, s := range m.Defines {
+					if name := l.inventory.Names[s.Number]; unclaimed[name] && !s.Weak {
+						taken[m], unclaimed[name] = true, false
+					}
+				}
+			}
+		}
+	}
+	return func(m *inventory.Member) bool { return taken[m] }, err
 }
 
 // calledAcross lists the functions that one member needs of another, and that stand in the output.

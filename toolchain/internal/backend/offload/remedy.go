@@ -1,11 +1,7 @@
 package offload
 
 import (
-	"bufio"
 	"cmp"
-	"errors"
-	"os"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -15,9 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 )
 
 // usualPartitions is clang 22's own choice for HIP.
@@ -68,9 +62,7 @@ func (l *Stage) partitionRemedies() (remedies []stage.Remedy) {
 const dropping = "drop "
 
 func (l *Stage) archRemedies() (remedies []stage.Remedy) {
-	// The new driver's inputs have to be written again.
-	closed := slices.ContainsFunc(l.members, func(m *inventory.Member) bool { return !l.codes[m].readable })
-	if len(l.observed.Archs) < 2 || (closed && l.driver.Kind != bundler) {
+	if len(l.observed.Archs) < 2 || (l.driver.Kind != bundler && !l.takesImages()) {
 		return nil
 	}
 	for _, arch := range l.observed.Archs {
@@ -118,7 +110,8 @@ func (l *Stage) levelRemedies() (remedies []stage.Remedy) {
 			for _, option := range []string{"--lto-CGO", "--lto-O"} {
 				lower(option+level, cmdline.ToOffloadLinker+" "+option+level, option, l.toLLD(option+level)...)
 			}
-		default:
+		// The wrapper of clang 19 crashes at -O0.
+		case level != "0":
 			lower("-O"+level, "-O"+level+" on the link", "level", cmdline.Option("-O"+level))
 		}
 	}
@@ -127,71 +120,40 @@ func (l *Stage) levelRemedies() (remedies []stage.Remedy) {
 
 // StageVariant stages the real link under remedies, with its partitions and its jobs.
 func (l *Stage) StageVariant(dir, _ string, remedies []stage.Remedy) (stage.Staged, error) {
-	absent := map[*inventory.Library]bool{}
-	var dropped string
+	absent, archs := map[*inventory.Library]bool{}, slices.Clone(l.observed.Archs)
+	// The new driver takes its architectures from the objects, so it may need other inputs once those change.
+	var changesArchs bool
 	for _, r := range remedies {
 		for _, u := range r.Without {
 			absent[l.pinned.Used[u].Library] = true
+			changesArchs = changesArchs || l.pinned.Used[u].Forced
 		}
-		if arch, drops := strings.CutPrefix(r.Name, dropping); drops && !r.Own && l.driver.Kind != bundler {
-			dropped = arch
+		if dropped, drops := strings.CutPrefix(r.Name, dropping); drops && !r.Own {
+			archs, changesArchs = slices.DeleteFunc(archs, func(arch string) bool { return arch == dropped }), true
 		}
 	}
+	byImages := changesArchs && l.takesImages()
 	var items []cmdline.Item
 	for i, item := range l.line.Items {
-		if in := l.inputs[i]; !absent[in.Library] && (dropped == "" || in.File == nil || !in.File.HasOffloadCode()) {
+		in := l.inputs[i]
+		if isReplaced := byImages && in.File != nil && in.File.HasOffloadCode(); !absent[in.Library] && !isReplaced {
 			items = append(items, item)
 		}
 	}
-	if dropped != "" {
-		path := filepath.Join(dir, "images.o")
-		if err := l.writeImages(path, dropped, absent); err != nil {
-			return stage.Staged{}, err
-		}
-		items = append(items, cmdline.Input(path))
-	}
 	if len(absent) > 0 {
-		empty := filepath.Join(dir, "empty.o")
-		if err := os.WriteFile(empty, object.Stub(object.Native(), nil), 0o644); err != nil {
+		empty, err := writeEmpty(dir)
+		if err != nil {
 			return stage.Staged{}, err
 		}
-		items = slices.Concat(l.keepingArchs(items, absent), l.leniency(), []cmdline.Item{cmdline.Input(empty)})
+		items = append(slices.Concat(items, l.leniency()), empty)
+	}
+	if byImages {
+		present := slices.DeleteFunc(slices.Clone(l.members), func(m *inventory.Member) bool { return absent[l.pinned.Used[l.libraryOf[m]].Library] })
+		images, err := writeImages(dir, present, archs)
+		if err != nil {
+			return stage.Staged{}, err
+		}
+		items = append(items, images)
 	}
 	return l.staged(stage.Apply(remedies, 0, items), dir)
-}
-
-// keepingArchs loads the archives whole if an absent library had the only objects that tell the new driver
-// what to link.
-func (l *Stage) keepingArchs(items []cmdline.Item, absent map[*inventory.Library]bool) []cmdline.Item {
-	wasLoose := slices.ContainsFunc(l.pinned.Used, func(lib stage.Library) bool { return absent[lib.Library] && lib.Forced })
-	if !wasLoose || l.driver.Kind == bundler || l.driver.Kind == watched {
-		return items
-	}
-	whole, done := cmdline.Pass(cmdline.ToLinker, "--whole-archive"), cmdline.Pass(cmdline.ToLinker, "--no-whole-archive")
-	return slices.Concat([]cmdline.Item{whole}, items, []cmdline.Item{done})
-}
-
-// writeImages writes the device code of the loaded members, but for one architecture's and some libraries'. The new
-// driver links every architecture that its inputs have, and takes images with no object around them.
-func (l *Stage) writeImages(path, dropped string, absent map[*inventory.Library]bool) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(file)
-	for _, m := range l.members {
-		if absent[l.pinned.Used[l.libraryOf[m]].Library] {
-			continue
-		}
-		images, err := readImages(m)
-		if err != nil {
-			return errors.Join(err, file.Close())
-		}
-		for _, image := range images {
-			if slices.ContainsFunc(l.observed.Archs, func(arch string) bool { return arch != dropped && gpuimage.Suits(image.Arch, arch) }) {
-				_, _ = out.Write(image.Record) // Flush reports it
-			}
-		}
-	}
-	return errors.Join(out.Flush(), file.Close())
 }

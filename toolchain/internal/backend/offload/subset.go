@@ -2,7 +2,6 @@ package offload
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 )
 
 // Complete adds, where no stub can stand for them, the libraries whose symbols the picks need, and theirs.
@@ -26,38 +24,49 @@ func (l *Stage) Complete(picks []stage.Pick) []stage.Pick {
 }
 
 // StageSubset writes the command with the picked members, and no other input that the build has made.
-func (l *Stage) StageSubset(dir, shared string, subset stage.Subset) (stage.Staged, error) {
-	picked := stage.Picked(subset.Picks)
-	// A driver runs no linker without an object.
-	first := filepath.Join(shared, stubsName)
+func (l *Stage) StageSubset(dir, shared string, subset stage.Subset) (staged stage.Staged, err error) {
+	first := cmdline.Input(filepath.Join(shared, stubsName))
 	if !l.hasStubs() {
-		first = filepath.Join(dir, "empty.o")
-		if err := os.WriteFile(first, object.Stub(object.Native(), nil), 0o644); err != nil {
-			return stage.Staged{}, err
+		if first, err = writeEmpty(dir); err != nil {
+			return staged, err
 		}
 	}
-	items, placed := []cmdline.Item{cmdline.Input(first)}, map[*inventory.File]bool{}
+	items, err := l.pinInputs(dir, stage.Picked(subset.Picks))
+	if err != nil {
+		return staged, err
+	}
+	staged, err = l.staged(slices.Concat([]cmdline.Item{first}, l.serial(items), l.leniency()), dir)
+	if l.driver.Kind == watched {
+		staged.Outputs = nil // a part of the program says nothing of the device link's output
+	}
+	return staged, err
+}
+
+// pinInputs gives the command's items with only the picked members among its objects and archives.
+func (l *Stage) pinInputs(dir string, picked map[*inventory.Member]bool) (items []cmdline.Item, err error) {
+	byImages := l.takesImages() && l.hasOtherArchs()
+	placed := map[*inventory.File]bool{}
 	for i, item := range l.line.Items {
 		file := l.inputs[i].File
 		if file == nil {
 			items = append(items, item)
-			continue
 		}
-		if placed[file] {
+		if file == nil || placed[file] || byImages {
 			continue
 		}
 		placed[file] = true
 		pinned, err := l.pinFile(item, file, picked, filepath.Join(dir, "pinned", strconv.Itoa(i)+".a"))
 		if err != nil {
-			return stage.Staged{}, err
+			return nil, err
 		}
 		items = append(items, pinned...)
 	}
-	staged, err := l.staged(append(l.serial(items), l.leniency()...), dir)
-	if l.driver.Kind == watched {
-		staged.Outputs = nil // a part of the program says nothing of the device link's output
+	if !byImages {
+		return items, nil
 	}
-	return staged, err
+	members := slices.DeleteFunc(slices.Clone(l.members), func(m *inventory.Member) bool { return !picked[m] })
+	images, err := writeImages(dir, members, l.observed.Archs)
+	return append(items, images), err
 }
 
 // pinFile gives what stands for one input: nothing, the file itself, or an archive of its picked members, which is

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.21)
+project(particles HIP)
+add_compile_options(-fgpu-rdc)
+add_library(alone STATIC alone.hip)
+add_library(paired STATIC caller.hip callee.hip)
+add_executable(app main.hip)
+target_link_libraries(app PRIVATE alone paired)
+target_link_options(app PRIVATE -fgpu-rdc)

@@ -1,0 +1,6 @@
+# Debian's own file expects the clang that ROCm 5.2 was made for.
+if(NOT TARGET hip-lang::device)
+  add_library(hip-lang::device INTERFACE IMPORTED)
+  target_link_libraries(hip-lang::device INTERFACE amdhip64)
+endif()
+set(_CMAKE_HIP_DEVICE_RUNTIME_TARGET hip-lang::device)
