@@ -190,6 +190,16 @@ func TestDeviceCodeThatClangLeavesOutIsNamed(t *testing.T) {
 	}
 }
 
+func TestDeviceCodeIsFoundInsideTheHostsBitcode(t *testing.T) {
+	t.Parallel()
+	o := newHIP
+	o.flags += " -flto"
+	o.linkFlags += " -fuse-ld=lld"
+	device := surveyText(t, o.build(t), o.link()+offloadInputs)[toolchain.Device]
+	equal(t, "the members", loaded(device), allDeviceCode)
+	expectInlinedPair(t, device.Describe())
+}
+
 func TestALongHIPCommandReachesTheStandInThroughAFile(t *testing.T) {
 	t.Parallel()
 	dir := oldHIP.build(t)

@@ -20,7 +20,7 @@ const (
 
 // pairsWanted is the number of confirming pairs that the budget should cover.
 func (v *view) pairsWanted() int {
-	if v.budget < confirmFrom || v.problem.Broken || v.reused || v.within != nil || len(v.shares.Culprits()) == 0 {
+	if v.budget < confirmFrom || v.problem.Broken || v.reused || v.within != nil || !v.canLeaveOutACulprit() {
 		return 0
 	}
 	if v.lean {
@@ -33,6 +33,17 @@ func (v *view) pairsWanted() int {
 		return max(1, int(v.budget/referenceBudget))
 	}
 	return max(1, int(v.budget/linksForPair))
+}
+
+// canLeaveOutACulprit is false if there is none, or if trials have shown that the other units cannot link without any.
+func (v *view) canLeaveOutACulprit() bool {
+	culprits := v.shares.Culprits()
+	isCulprit := func(u int) bool { return slices.Contains(culprits, u) }
+	return slices.ContainsFunc(culprits, func(u int) bool {
+		return !slices.ContainsFunc(v.trials, func(t study.Trial) bool {
+			return slices.Contains(t.Added, u) && !slices.ContainsFunc(t.Asked(), isCulprit)
+		})
+	})
 }
 
 // secondReal says whether the real link should be timed once more, at the end.

@@ -97,7 +97,7 @@ func deviceFunctions(m *inventory.Member) (functions []object.IRFunction, err er
 		return nil, err
 	}
 	defer r.Close()
-	if images, _ := gpuimage.Inputs(r); len(images) > 0 {
+	if images, _ := gpuimage.Inputs(r.SectionReader); len(images) > 0 {
 		if module, unreadable := images[0].Module(); unreadable == nil {
 			functions = module.Functions
 		}

@@ -36,8 +36,15 @@ const (
 
 var errFormat = errors.New("clang's device code is cut off, or in an unknown format")
 
-// Inputs lists the images that an ELF object offers to a device link.
-func Inputs(r io.ReaderAt) ([]Image, error) { return inSections(r, false) }
+// Inputs lists the images that an object offers to a device link.
+func Inputs(r *io.SectionReader) ([]Image, error) {
+	head := make([]byte, len(elf.ELFMAG))
+	if _, err := r.ReadAt(head, 0); err != nil || string(head) == elf.ELFMAG {
+		return inSections(r, false)
+	}
+	bitcode, err := io.ReadAll(io.NewSectionReader(r, 0, r.Size()))
+	return embeddedRecords(bitcode), err
+}
 
 // Linked lists the images of an ELF object that need no device link.
 func Linked(r io.ReaderAt) ([]Image, error) { return inSections(r, true) }

@@ -119,6 +119,7 @@ func FuzzImages(f *testing.F) {
 	f.Add(sample(f))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		bounded.Run(t, func() {
+			embeddedRecords(data)
 			for _, name := range []string{object.HIPFatbin, object.OffloadRecords, object.BundlePrefix + "hip-amdgcn-amd-amdhsa--gfx90a"} {
 				images, _ := Read(name, data)
 				for _, image := range images {

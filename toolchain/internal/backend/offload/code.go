@@ -25,7 +25,7 @@ func readImages(m *inventory.Member) ([]gpuimage.Image, error) {
 		return nil, err
 	}
 	defer r.Close()
-	images, _ := gpuimage.Inputs(r) // where the host's code is bitcode, they are closed inside it
+	images, _ := gpuimage.Inputs(r.SectionReader)
 	return images, nil
 }
 

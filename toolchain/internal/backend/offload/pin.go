@@ -135,7 +135,7 @@ func (l *Stage) notes() (notes []string) {
 	}
 	closed := slices.DeleteFunc(slices.Clone(l.members), func(m *inventory.Member) bool { return l.codes[m].readable })
 	if len(closed) > 0 && l.driver.Kind != watched {
-		notes = append(notes, fmt.Sprintf("The device code of %s cannot be read, as under -flto, so the trace is not placed on those.",
+		notes = append(notes, fmt.Sprintf("The device code of %s is in a format that cannot be read, so the trace is not placed on those.",
 			show.Count(len(closed), "member")))
 	}
 	return notes

@@ -114,11 +114,12 @@ func setTiming(o *survey.Observation, links map[string]timers.DeviceLink) {
 	rest := o.Seconds
 	for _, arch := range slices.Sorted(maps.Keys(links)) {
 		one := links[arch]
-		if one.Compiling > 0 {
-			o.Timing.AddPass("optimiser for "+arch, one.Compiling-one.Generating)
-		}
 		if one.Generating > 0 {
+			o.Timing.AddPass("optimiser for "+arch, one.Compiling-one.Generating)
 			o.Timing.AddPass("code generation for "+arch, one.Generating)
+		} else if one.Compiling > 0 {
+			// Under ThinLTO each thread does both.
+			o.Timing.AddPass("LTO for "+arch, one.Compiling)
 		}
 		o.Timing.AddPass("linker for "+arch, one.Seconds-one.Compiling)
 		o.Timing.Compiling += one.Compiling
