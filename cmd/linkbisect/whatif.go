@@ -16,7 +16,7 @@ type whatifCommand struct {
 	sourceFlags
 	trialFlags
 	Without []string       `sep:"none" placeholder:"LIBRARY" help:"Also time the link without this library; repeatable."`
-	Try     []string       `sep:"none" placeholder:"FLAGS" help:"Also time the link with these flags; repeatable. nvcc's own go to the device link, all others to the host link."`
+	Try     []string       `sep:"none" placeholder:"FLAGS" help:"Also time the link with these flags; repeatable. nvcc's own, and those for offloading, go to the device link, all others to the host link."`
 	Only    bool           `help:"Time only --without and --try."`
 	Verify  string         `placeholder:"COMMAND" help:"A shell command to run on each relinked program, for which {} stands."`
 	Budget  measure.Budget `default:"40x" help:"Full links, or time, for the whole run."`

@@ -126,7 +126,8 @@ func (b *bench) scenarioRun(scenario string) (*fixtures.Project, *result, error)
 
 func (b *bench) hard() error {
 	for _, scenario := range fixtures.Scenarios() {
-		if scenario == "standard" || scenario == "headline" || strings.HasPrefix(scenario, "dependenc") || strings.HasPrefix(scenario, "decoy") {
+		hasOwnPart := scenario == "standard" || scenario == "headline" || slices.Contains(offloadScenarios, scenario)
+		if hasOwnPart || strings.HasPrefix(scenario, "dependenc") || strings.HasPrefix(scenario, "decoy") {
 			continue
 		}
 		err := b.step(scenario, func() (rows []string, err error) {

@@ -35,6 +35,7 @@ var parts = map[string]part{
 	"standard":  {"nvcc | seed | phase | full link | culprits' ranks | decoys' ranks | full links", (*bench).standard},
 	"hard":      {"scenario | phase | planted | named | others named | unattributed | full links", (*bench).hard},
 	"saving":    {"scenario | phase | predicted saving | from 30 pairs | error", (*bench).saving},
+	"offload":   {"scenario | seed | device link | the culprit's rank at 1x | named | others named | unattributed | failed trials | full links | predicted saving | from 10 pairs", (*bench).offload},
 	"prior":     {"phase | trials reused | changed library named | earlier culprits named | full links", (*bench).prior},
 	"scale":     {"link | libraries | run | own time | own memory", (*bench).scale},
 	"gate":      {"change | adds to the link | checks | pass | undecided | fail | named | median full links", (*bench).gate},

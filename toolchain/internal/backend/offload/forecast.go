@@ -80,10 +80,10 @@ func (f *forecaster) Ties(libraries [][]*inventory.Member) [][]int {
 func (f *forecaster) LinkAhead(line *cmdline.Line, owners []stage.Owner, _ string) (stage.Ahead, bool) {
 	a := stage.Ahead{Output: "linked-ahead.o"}
 	for i, item := range line.Items {
-		switch {
-		case owners[i] == stage.NoLibrary:
+		switch owners[i] {
+		case stage.NoLibrary:
 			a.Once, a.Consumer = append(a.Once, item), append(a.Consumer, item)
-		case owners[i] == stage.Moved:
+		case stage.Moved:
 			a.Once = append(a.Once, cmdline.Pass(cmdline.ToLinker, "--whole-archive"), item, cmdline.Pass(cmdline.ToLinker, "--no-whole-archive"))
 		default:
 			a.Consumer = append(a.Consumer, item)
