@@ -190,6 +190,31 @@ func TestDeviceCodeThatClangLeavesOutIsNamed(t *testing.T) {
 	}
 }
 
+func TestParallelRegionsThatAreCopiedAcrossLibrariesAreTold(t *testing.T) {
+	t.Parallel()
+	need(t, openMP.compiler)
+	dir := t.TempDir()
+	// The serial part of each kernel makes it start its regions through the runtime.
+	const source = `void NAME(float* p, int n) {
+		#pragma omp target teams distribute map(p[:n])
+		for (int i = 0; i < n; i++) {
+			#pragma omp parallel for
+			for (int j = 0; j < n; j++) { float x = p[i], y = p[j]; BODY p[j] = x + y; }
+		}
+	}`
+	write(t, dir, map[string]string{
+		"main.cc":  "void small(float*, int), large(float*, int); int main(int n, char**) { small(0, n); large(0, n); }",
+		"small.cc": strings.NewReplacer("NAME", "small", "BODY", "").Replace(source),
+		"large.cc": strings.NewReplacer("NAME", "large", "BODY", strings.Repeat("x = x * y + 1; y = y * y - x; ", 100)).Replace(source),
+	})
+	const flags = " -O3 -fopenmp --offload-arch=gfx90a -fopenmp-assume-no-nested-parallelism -fopenmp-assume-no-thread-state "
+	sh(t, dir, openMP.compiler+flags+"-nogpulib -nogpuinc -c *.cc")
+	d := surveyText(t, dir, openMP.compiler+flags+"main.o small.o large.o -o app")[toolchain.Device].Describe()
+	if in := d.Named("large.o").Inlining; in == nil || in.Regions == 0 || !slices.Equal(in.Into, []string{"small.o"}) {
+		t.Errorf("large.o's inlining is %+v", in)
+	}
+}
+
 func TestDeviceCodeIsFoundInsideTheHostsBitcode(t *testing.T) {
 	t.Parallel()
 	o := newHIP

@@ -60,4 +60,6 @@ type Inlining struct {
 	// Taken is those of the code that its own functions took From others.
 	Taken float64  `json:"taken"`
 	From  []string `json:"from"`
+	// Regions is the part of those seconds whose code is OpenMP's parallel regions, which no source calls across.
+	Regions float64 `json:"regions,omitempty"`
 }

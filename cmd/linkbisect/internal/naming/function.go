@@ -21,6 +21,8 @@ type Function struct {
 var (
 	// nvcc puts the length of a module's id, and that id, before the name of a static function.
 	staticPrefix = regexp.MustCompile(`^__nv_static_(\d+)_`)
+	// clang names an OpenMP target region after its file, the function around it, and its line.
+	targetRegion = regexp.MustCompile(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l(\d+)(?:$|[_.])`)
 	// These namespaces say only which release of a library it is, or that a name is private.
 	noise = regexp.MustCompile(`\b(?:(?:CUB|THRUST)_\d\w*|_V_\d\w*|detail|__cxx11|__\d+)::|\(anonymous namespace\)::`)
 	// What follows a template's arguments, as in Policy<int>::Type, is that template's own.
@@ -40,8 +42,16 @@ func plain(symbol string, options ...demangle.Option) string {
 			symbol = symbol[len(m[0])+length+1:]
 		}
 	}
-	name := demangle.Filter(symbol, append(options, demangle.NoParams, demangle.NoClones, demangle.MaxLength(longest))...)
+	name := Demangle(symbol, append(options, demangle.NoParams, demangle.NoClones, demangle.MaxLength(longest))...)
 	return noise.ReplaceAllString(name, "")
+}
+
+// Demangle gives the name that a symbol has in its source.
+func Demangle(symbol string, options ...demangle.Option) string {
+	if m := targetRegion.FindStringSubmatch(symbol); m != nil {
+		return "target region at line " + m[2] + " of " + demangle.Filter(m[1], options...)
+	}
+	return demangle.Filter(symbol, options...)
 }
 
 // TemplateOf is the Template of a symbol's Function.

@@ -16,6 +16,7 @@ func TestALabelKeepsWhatDiffers(t *testing.T) {
 		"scale<…>":     {"_Z5scaleIfEvPT_", "_Z5scaleIdEvPT_"},
 		"cub::reduce::DeviceReduceKernel<…, Metric, …>":         {fmt.Sprintf(reduce, "6Metric")},
 		"cub::reduce::DeviceReduceKernel<…, Metric, Weight, …>": {fmt.Sprintf(reduce, "6Metric"), fmt.Sprintf(reduce, "6Weight")},
+		"target region at line 12 of scale<float>":              {"__omp_offloading_fe00_51a90b__Z5scaleIfEvPT__l12", "__omp_offloading_fe00_51a90b__Z5scaleIfEvPT__l12_omp_outlined"},
 		"__nv_static_99_cut": {"__nv_static_99_cut"},
 	} {
 		var instances []Function

@@ -94,10 +94,13 @@ const leastChange = 0.02
 
 func (t *trialRun) findings() (Baseline, []Remedy) {
 	base := t.arms[0]
-	phase := Baseline{Phase: t.phase.Name, Tool: t.description.Tool, PeakBytes: base.last.PeakBytes, OutputBytes: base.last.OutputBytes}
-	// The survey stands in only when the budget allowed no other link.
-	if phase.Seconds = bisect.Typical([]float64{t.phase.Observation.QuietSeconds()}); len(base.times) > 0 {
-		phase.Seconds = bisect.Typical(base.times)
+	last, times := base.last, base.times
+	// The survey stands in only when no other link was run.
+	if len(times) == 0 {
+		last, times = t.phase.Observation.Measurement, []float64{t.phase.Observation.QuietSeconds()}
+	}
+	phase := Baseline{
+		Phase: t.phase.Name, Tool: t.description.Tool, Seconds: bisect.Typical(times), PeakBytes: last.PeakBytes, OutputBytes: last.OutputBytes,
 	}
 	phase.Spent = t.ledger.Spent(phase.Seconds.Value)
 	ratios := bisect.Ratios(t.rounds, len(t.arms))

@@ -164,7 +164,7 @@ func (r reader) addSurvey(part *Part, u int) {
 		part.DeviceUses, part.DevicePointers = ties.Uses, ties.Pointers
 	}
 	for _, s := range library.Largest {
-		part.Largest = append(part.Largest, Symbol{demangle.Filter(s.Name), s.Bytes})
+		part.Largest = append(part.Largest, Symbol{naming.Demangle(s.Name), s.Bytes})
 	}
 	for _, drag := range library.Drags {
 		part.Drags = append(part.Drags, Drag{d.Libraries[drag.Library].Name, drag.Fraction, drag.Members})

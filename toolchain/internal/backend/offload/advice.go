@@ -35,6 +35,11 @@ func (b Backend) Advise(d, _ *survey.Description, q cause.Question) cause.Advice
 }
 
 func adviseOnInlining(s explain.Subject) cause.Advice {
+	if isOfRegions(s.Inlining) {
+		const change = "A kernel may get a copy of every parallel region in the device link, so the cost grows as kernels times regions. " +
+			"Link fewer of them together: split off those that this program does not run, or build these libraries as shared ones."
+		return explain.Advice(change, explain.Snippet{}, explain.SlowPair)
+	}
 	lender := s.Name
 	if s.Inlining.Taken > s.Inlining.Lent {
 		lender = s.Inlining.From[0]

@@ -82,8 +82,17 @@ func describeCompiling(l explain.Library) string {
 	return text
 }
 
+// isOfRegions reports whether most of what crosses a library's border is parallel regions. OpenMP's runtime calls
+// those through a pointer, and LTO turns that into a choice among all regions of the link.
+func isOfRegions(in *survey.Inlining) bool { return 2*in.Regions > in.Lent+in.Taken }
+
 func describeInlining(in *survey.Inlining) string {
-	if in.Lent >= in.Taken {
+	switch lends := in.Lent >= in.Taken; {
+	case lends && isOfRegions(in):
+		return "LTO copies its parallel regions into the kernels of " + show.List(in.Into)
+	case isOfRegions(in):
+		return "LTO copies the parallel regions of " + show.List(in.From) + " into its kernels"
+	case lends:
 		return "LTO inlines its functions into those of " + show.List(in.Into) + ", and compiles each copy"
 	}
 	return "LTO inlines functions of " + show.List(in.From) + " into its own, and compiles each copy"

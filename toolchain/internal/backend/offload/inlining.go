@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
@@ -66,7 +67,9 @@ func (in *inliner) makeupOf(function string) makeup {
 	in.known[function] = nil
 	owner, parts := in.owner(function), makeup{}
 	if held := in.bodies.of(function); held != nil {
-		parts[owner] = portion{bytes: float64(held[0].bytes)}
+		// An empty body takes about so many bytes, which no caller takes in.
+		const frameBytes = 64
+		parts[owner] = portion{bytes: float64(max(held[0].bytes-frameBytes, 1))}
 	}
 	for _, callee := range slices.Sorted(maps.Keys(in.copies[function])) {
 		times := float64(in.copies[function][callee]) / float64(in.archs)
@@ -133,14 +136,21 @@ func (l *Stage) placeTimes(o *survey.Observation) []survey.Term {
 	if o.Timing == nil {
 		return nil
 	}
-	seconds := map[crossing]float64{}
+	seconds, regions := map[crossing]float64{}, map[int]float64{}
 	for _, f := range o.Timing.Functions {
 		for _, part := range inlined[f.Symbol] {
 			pair := crossing{from: l.libraryOf[all.of(part.Callee)[0].member], into: l.libraryOf[all.of(f.Symbol)[0].member]}
-			seconds[pair] += f.Seconds * part.Part * o.QuietSeconds() / o.Seconds
+			took := f.Seconds * part.Part * o.QuietSeconds() / o.Seconds
+			if seconds[pair] += took; strings.Contains(part.Callee, "omp_outlined") {
+				regions[pair.from], regions[pair.into] = regions[pair.from]+took, regions[pair.into]+took
+			}
 		}
 	}
-	return l.inliningTerm(seconds, o.QuietSeconds())
+	terms := l.inliningTerm(seconds, o.QuietSeconds())
+	for u, took := range regions {
+		l.pinned.Used[u].Inlining.Regions = took
+	}
+	return terms
 }
 
 // A crossing is code of one library in the functions of another.
