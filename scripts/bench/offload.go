@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,13 +14,12 @@ import (
 	"github.com/linkbisect/linkbisect/fixtures"
 )
 
-// offloadScenarios are those whose device link runs inside clang.
-var offloadScenarios = []string{"hip", "hip-new-driver", "openmp"}
+// offloadSeeds has the scenarios whose device link runs inside clang, with the number of projects of each.
+var offloadSeeds = map[string]uint64{"hip": 3, "hip-new-driver": 3, "openmp": 1}
 
 func (b *bench) offload() error {
-	const seeds = 3
-	for _, scenario := range offloadScenarios {
-		for seed := range uint64(seeds) {
+	for _, scenario := range slices.Sorted(maps.Keys(offloadSeeds)) {
+		for seed := range offloadSeeds[scenario] {
 			name := fmt.Sprint(scenario, "-", seed+1)
 			if err := b.step(name, func() ([]string, error) { return b.offloadRow(name, scenario, seed+1) }); err != nil {
 				return err

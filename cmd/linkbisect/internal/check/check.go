@@ -200,6 +200,8 @@ func (c *Check) unfinished() (verdict, reason string) {
 		case p.head.exists() && p.head.observation.Failure != "":
 			return Fail, fmt.Sprintf("the %s link does not finish (%s); 'linkbisect run' finds the libraries that cause it",
 				p.name, p.head.observation.Failure)
+		case !p.base.exists() && !c.Base.Complete() && toolchain.BackendOf(p.head.description.Tool).Can().Inside:
+			return Undecided, "the saved run has no " + p.name + " link of its own, and may hold its time in another phase; measure the base again"
 		}
 	}
 	return "", ""

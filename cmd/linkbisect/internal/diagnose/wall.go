@@ -32,6 +32,8 @@ func WorkAndWall(p *result.Phase) string {
 	}
 	text := fmt.Sprintf("The build runs the %s link in %s, side by side. Its time, shares and savings here are of work, done one piece after another.", p.Phase, w.Parallel)
 	switch {
+	case p.Failure != nil:
+		return text + " The build's own link was not run, and may take less time and more memory."
 	case w.Seconds == nil:
 		return text + " Its wall time was not measured: that takes a --budget of 4x."
 	case w.Saving == nil:

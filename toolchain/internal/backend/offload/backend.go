@@ -34,7 +34,9 @@ func (b Backend) Name() string { return b.name }
 func (Backend) Phase() string { return link.Device }
 
 // Can says that only clang's host linker can be replaced.
-func (b Backend) Can() stage.Abilities { return stage.Abilities{FindsTies: true, LinksAll: b != Clang} }
+func (b Backend) Can() stage.Abilities {
+	return stage.Abilities{FindsTies: true, Inside: true, LinksAll: b != Clang}
+}
 
 // Claims reports whether the flags hold one for offloading.
 func (Backend) Claims(flags string) bool {

@@ -128,7 +128,11 @@ func setTiming(o *survey.Observation, links map[string]timers.DeviceLink) {
 			functions = append(functions, survey.Timed{Symbol: f.Symbol, Seconds: f.Seconds})
 		}
 	}
-	o.Timing.AddPass("unpacking, packing and starting tools", max(rest, 0))
+	outside := "unpacking, packing and starting tools"
+	if o.Failure != "" {
+		outside, o.ArchSeconds = "what did not finish", nil
+	}
+	o.Timing.AddPass(outside, max(rest, 0))
 	o.Timing.SetFunctions(functions)
 }
 

@@ -28,8 +28,9 @@ type Abilities struct {
 	PicksMembers bool
 	// MakesProgram says that its output is the link's, and no input of a later stage.
 	MakesProgram bool
-	// LinksAll says that it cannot leave out the later stage, so its output is a whole program too.
-	LinksAll bool
+	// Inside says that the build runs it inside the later stage's command. LinksAll says that it cannot leave that
+	// stage out, so its output is a whole program too.
+	Inside, LinksAll bool
 	// FindsTies says that its survey tells which libraries use each other's device code.
 	FindsTies bool
 }
