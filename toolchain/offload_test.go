@@ -162,7 +162,7 @@ func TestTrialsAreSerialWhereTheBuildIsNot(t *testing.T) {
 				t.Fatal(err)
 			}
 			script := sh(t, ".", "cat "+quote.Command(path))
-			equal(t, string(purpose)+" with "+flags, strings.Contains(script, "partitions=1") && !strings.Contains(script, "jobs"), isSerial)
+			equal(t, string(purpose)+" with "+flags, strings.Contains(script, "partitions=1") && !strings.Contains(script, "offload-jobs"), isSerial)
 		}
 	}
 }
@@ -228,9 +228,12 @@ func TestDeviceCodeIsFoundInsideTheHostsBitcode(t *testing.T) {
 func TestALongHIPCommandReachesTheStandInThroughAFile(t *testing.T) {
 	t.Parallel()
 	dir := oldHIP.build(t)
-	padding := strings.Repeat(" -L/"+strings.Repeat("x", 200), 700)
-	device := surveyText(t, dir, oldHIP.link()+padding+offloadInputs)[toolchain.Device]
+	// What the driver prints of this is longer than is kept of a link's words. A folder's name is no option.
+	padding := strings.Repeat(" -L/"+strings.Repeat("x", 200), 3000)
+	sh(t, dir, "mkdir time-trace && mv libcalled.a time-trace")
+	device := surveyText(t, dir, oldHIP.link()+padding+" -Ltime-trace"+offloadInputs)[toolchain.Device]
 	equal(t, "the members", loaded(device), allDeviceCode)
+	equal(t, "its partitions", device.Describe().Parallel.How, "8 partitions")
 }
 
 func TestCodeThatIsNotRelocatableHasNoDeviceLink(t *testing.T) {
@@ -286,10 +289,16 @@ func TestGCCsOffloadIsTimedByItsTools(t *testing.T) {
 	t.Parallel()
 	needGCCOffload(t)
 	dir := gccOpenMP.build(t)
-	sh(t, dir, "cp libalone.a libspare.a")
-	phases := surveyText(t, dir, gccOpenMP.link()+offloadInputs+" libspare.a")
+	write(t, dir, map[string]string{
+		"weak.cc":  "template <int> void scale(float* p) {\n#pragma omp target map(p[:1])\np[0] *= 2;\n}\ntemplate void scale<1>(float*);",
+		"user.cc":  "template <int> void scale(float*); void use() { scale<1>(nullptr); }",
+		"spare.cc": "void spare(float* p) {\n#pragma omp target map(p[:1])\np[0] *= 3;\n}",
+	})
+	compile := "g++ -fPIC -c " + gccOpenMP.flags
+	sh(t, dir, compile+" weak.cc user.cc && "+compile+" -flto spare.cc && ar rcs libweak.a weak.o && gcc-ar rcs libspare.a spare.o && cp libalone.a libcopy.a")
+	phases := surveyText(t, dir, gccOpenMP.link()+" user.o"+offloadInputs+" libweak.a libspare.a libcopy.a")
 	device := phases[toolchain.Device]
-	equal(t, "the members", loaded(device), allDeviceCode)
+	equal(t, "the members", loaded(device), allDeviceCode+" weak.o")
 	equal(t, "a device link in the host link", phases[toolchain.Host].Observation.Hidden, nil)
 	var added int
 	batch := []bisect.Request{{Purpose: bisect.Control}}

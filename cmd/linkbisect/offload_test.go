@@ -29,9 +29,10 @@ func TestAHIPLinkNamesItsCulpritAndBothSidesOfAnInlinedPair(t *testing.T) {
 }
 
 // hipLanguage configures CMake's HIP language for clang 22 and Debian's ROCm, whose headers are older.
-const hipLanguage = `cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_HIP_COMPILER=clang++-22 -DCMAKE_HIP_COMPILER_ROCM_ROOT="$PWD/rocm" \
-	-DCMAKE_HIP_ARCHITECTURES="gfx908;gfx90a" -DCMAKE_HIP_FLAGS="--rocm-path=/usr --rocm-device-lib-path=$(echo /usr/lib/*/amdgcn/bitcode) \
-	-mcode-object-version=5 -D__AMDGCN_WAVEFRONT_SIZE=64 -w"`
+const hipLanguage = `libraries=$(echo /usr/lib/*/amdgcn/bitcode)
+flags="--rocm-path=/usr --rocm-device-lib-path=$libraries -mcode-object-version=5 -D__AMDGCN_WAVEFRONT_SIZE=64 -w"
+cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_HIP_COMPILER=clang++-22 -DCMAKE_HIP_COMPILER_ROCM_ROOT="$PWD/rocm" \
+	-DCMAKE_HIP_ARCHITECTURES="gfx908;gfx90a" -DCMAKE_HIP_FLAGS="$flags"`
 
 func TestEachSnippetForCMakesHIPLanguageTakesItsCostAway(t *testing.T) {
 	t.Parallel()
@@ -61,10 +62,14 @@ func TestEachSnippetForCMakesHIPLanguageTakesItsCostAway(t *testing.T) {
 	}
 	sh(t, dir, "ninja -C build && build/app")
 	after := describe(t, build, "app")[toolchain.Device]
-	if after.Used() != 1 || !slices.Equal(after.Archs, []string{"gfx90a"}) || after.Named("libalone.a").LinkedDeviceBytes == 0 {
-		t.Errorf("the device link still has %d libraries, for %v, with:\n%s", after.Used(), after.Archs, read(t, lists))
+	if after.Used() != 0 || after.Named("libalone.a").LinkedDeviceBytes == 0 {
+		t.Errorf("the device link still has %d libraries, with:\n%s", after.Used(), read(t, lists))
 	}
-	if own := describe(t, build, "paired")[toolchain.Device]; own == nil || own.Used() != 1 {
+	if len(after.Notes) > 0 {
+		t.Errorf("no kernel is left to link, and yet: %q", after.Notes)
+	}
+	own := describe(t, build, "paired")[toolchain.Device]
+	if own == nil || own.Used() != 1 || !slices.Equal(own.Archs, []string{"gfx90a"}) {
 		t.Errorf("the shared library's own device link is %+v", own)
 	}
 }

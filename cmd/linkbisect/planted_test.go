@@ -33,7 +33,7 @@ func generate(t *testing.T, spec fixtures.Spec) *fixtures.Project {
 // causes maps each planted kind to the cause that it must be given.
 var causes = map[string]string{
 	"ptx": cause.PTX, "ir": cause.IR, "kernels": cause.Kernels, "interaction": cause.Clones, "debug": cause.Debug,
-	"sections": cause.Sections, "forced": cause.DeviceLink, "constructors": cause.Unexplained, "inlined": cause.Interaction,
+	"sections": cause.Sections, "forced": cause.DeviceLink, "constructors": cause.Unexplained, "inlined": cause.IR,
 }
 
 // expectPlanted checks that in each phase the planted libraries hold the top ranks, with their causes.

@@ -31,7 +31,8 @@ func (v *view) wallPair() []study.Request {
 	if v.count(study.Wall) == 0 {
 		batch = append(batch, v.request(study.Wall, v.problem.All()))
 	}
-	if culprits := v.shares.Culprits(); len(culprits) > 0 {
+	culprits := slices.DeleteFunc(slices.Clone(v.shares.Culprits()), func(u int) bool { return slices.Contains(v.problem.Permanent, u) })
+	if len(culprits) > 0 {
 		best := slices.MinFunc(culprits, func(a, b int) int { return descending(v.shares.Saving(a).Value, v.shares.Saving(b).Value) })
 		batch = append(batch, v.request(study.Wall, v.problem.Without([]int{best})))
 	}

@@ -19,6 +19,7 @@ func (p *Problem) Check(trials []Trial) error {
 		return fmt.Errorf("the problem's Scale is %g: give a rough time of the whole link, in seconds", p.Scale)
 	}
 	faults := []error{p.checkUnits("Suspects", p.Suspects), p.checkUnits("Background", p.Background), p.checkDrags()}
+	faults = append(faults, p.checkUnits("Permanent", p.Permanent))
 	if p.Loads != nil && (len(p.Loads) != p.Units || slices.ContainsFunc(p.Loads, func(x float64) bool { return !isAmount(x) })) {
 		faults = append(faults, fmt.Errorf("the problem's Loads must be %d amounts, one for each unit", p.Units))
 	}

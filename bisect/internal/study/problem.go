@@ -16,6 +16,8 @@ type Problem struct {
 	// Background lists units that come with any link, such as the C library. They do not count
 	// towards what is typical of a unit, and are culprits only at many times an empty link.
 	Background []int
+	// Permanent lists units that no user could take out of the link.
+	Permanent []int
 	// Drags lists, for each unit, the parts of other units that leave the link
 	// with it. It may be nil.
 	Drags [][]Part

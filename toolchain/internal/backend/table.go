@@ -27,7 +27,7 @@ var unknown = ld.Backend{Known: dialects}
 
 // table lists every back end, in the order in which they are asked about a command.
 func table() []Backend {
-	all := []Backend{offload.SYCL, offload.Clang, offload.GCC, nvlink.Backend{}}
+	all := []Backend{offload.Clang, offload.GCC, offload.SYCL, offload.Other, nvlink.Backend{}}
 	// A later linker's banner may say that it is compatible with an earlier one.
 	for _, d := range slices.Backward(dialects) {
 		all = append(all, ld.Backend{Dialect: d, Known: dialects})

@@ -17,23 +17,24 @@ const (
 	unsplitNote = "runs a device link inside this command. The two cannot be split, so the host phase's time holds both."
 	// withoutImageNote is for a link whose device phase hands nothing to the host phase.
 	withoutImageNote = "The host link is run without the device link's output, so the sizes of the program leave that out, " +
-		"and so does a program that 'whatif --verify' gets for a remedy of the host link."
+		"and 'whatif --verify' checks no remedy of the host link."
 )
 
 // addHostLink adds a driver's link. If the driver runs a device link inside it, that becomes a phase of its own.
 func (f *found) addHostLink(ctx context.Context, l *link.Link, c link.Command) (err error) {
 	l.Host = &c
 	line := cmdline.Parse(c)
-	if line.Program != cmdline.Driver || len(l.Device) > 0 {
-		return nil
-	}
 	var host, added []cmdline.Item
 	var feedsHost bool
-	if f.gccOffloads(ctx, line) {
+	switch {
+	// A phase has one back end, and nvcc's device link may have taken this one.
+	case line.Program != cmdline.Driver || len(l.Device) > 0:
+	case f.gccOffloads(ctx, line):
 		host = append(slices.DeleteFunc(slices.Clone(line.Items), cmdline.IsOffloadOption), cmdline.Option("-foffload=disable"))
-	} else if slices.ContainsFunc(line.Items, cmdline.IsOffloadOption) {
-		host, added = hostPart(ctx, line)
-		feedsHost = !line.Has("-fsycl")
+	case slices.ContainsFunc(line.Items, cmdline.IsOffloadOption):
+		both := show(ctx, line, line.Items)
+		host, added = hostPart(ctx, line, both)
+		feedsHost = both.HandsOverAnObject() && !line.Has("-fsycl")
 	}
 	if host == nil {
 		if option := line.Offloading(); option != "" {
@@ -71,8 +72,7 @@ func show(ctx context.Context, line *cmdline.Line, items []cmdline.Item) cmdline
 
 // hostPart gives a link that runs no device link, and the libraries which the driver adds for one. It is nil
 // if the driver shows no device link, or cannot be kept from it.
-func hostPart(ctx context.Context, line *cmdline.Line) (items, added []cmdline.Item) {
-	both := show(ctx, line, line.Items)
+func hostPart(ctx context.Context, line *cmdline.Line, both cmdline.Shown) (items, added []cmdline.Item) {
 	if !both.Offloads() || line.Has("-emit-static-lib") {
 		return nil, nil
 	}
@@ -102,8 +102,8 @@ func hostPart(ctx context.Context, line *cmdline.Line) (items, added []cmdline.I
 	return items, added
 }
 
-// gccOffloads reports whether GCC would compile device code in a link. No option need say so: it does for any
-// object that has some, if an offload compiler is installed.
+// gccOffloads reports whether GCC would compile device code in a link. It needs no -foffload for that: it does
+// for any object that has some, if an offload compiler is installed.
 func (f *found) gccOffloads(ctx context.Context, line *cmdline.Line) bool {
 	if !line.Has("-fopenmp", "-fopenacc", "-foffload") || slices.Contains(line.Values("-foffload"), "disable") || !f.hasOffloadCompiler(ctx, line.Command) {
 		return false

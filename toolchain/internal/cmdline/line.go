@@ -151,8 +151,8 @@ func Whole(path string) []Item {
 func (l *Line) Spell(items []Item, output string) link.Command {
 	args := []string{l.Command.Args[0]}
 	for _, item := range items {
-		for i := 0; i < len(item.Words) && item.Role != Output; i++ {
-			args = append(args, l.spell(item.Words[i])...)
+		if item.Role != Output {
+			args = append(args, l.spell(item.Words)...)
 		}
 	}
 	return l.Command.With(append(args, "-o", output)...)
@@ -174,9 +174,7 @@ func (l *Line) Render(items []Item, dir, name string) link.Command {
 		case item.Name == "-save-temps" && l.Program == Driver:
 			words = []Word{{Text: "-save-temps=obj"}}
 		}
-		for _, w := range words {
-			args = append(args, l.spell(w)...)
-		}
+		args = append(args, l.spell(words)...)
 	}
 	if l.Program == Nvcc && l.Has("-keep", "-save-temps") && !l.Has("-keep-dir") {
 		args = append(args, "--keep-dir", dir)
@@ -184,14 +182,26 @@ func (l *Line) Render(items []Item, dir, name string) link.Command {
 	return l.Command.With(append(args, "-o", filepath.Join(dir, name))...)
 }
 
-func (l *Line) spell(w Word) []string {
-	switch {
-	case w.Via == "" || l.Program == Linker || l.Program == Nvlink:
-		return []string{w.Text}
-	case l.Program == Driver && !strings.Contains(w.Text, ",") && w.Text != "":
-		return []string{"-Wl," + w.Text}
+// spell writes the words of one item. An option and its value share one -Wl: clang's HIP driver opens the first
+// word of each as an input, and a library that is found by its own soname would hide its device code.
+func (l *Line) spell(words []Word) (args []string) {
+	isOpen := false
+	for _, w := range words {
+		isPlain := w.Via == "" || l.Program == Linker || l.Program == Nvlink
+		fitsList := !isPlain && l.Program == Driver && !strings.Contains(w.Text, ",") && w.Text != ""
+		switch {
+		case isPlain:
+			args = append(args, w.Text)
+		case fitsList && isOpen:
+			args[len(args)-1] += "," + w.Text
+		case fitsList:
+			args = append(args, "-Wl,"+w.Text)
+		default:
+			args = append(args, w.Via, w.Text)
+		}
+		isOpen = fitsList
 	}
-	return []string{w.Via, w.Text}
+	return args
 }
 
 // redirect points a side output into dir.

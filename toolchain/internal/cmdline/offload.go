@@ -81,6 +81,12 @@ func (s Shown) Offloads() bool {
 	return s.Wraps() || slices.ContainsFunc(s.Device, func(step []string) bool { return strings.Contains(filepath.Base(step[0]), "clang-offload-") })
 }
 
+// HandsOverAnObject reports whether the device link ends in an object that can be told from the host linker's other
+// inputs: the wrapper's, or that of the old driver for HIP, which is assembled from a .mcin file.
+func (s Shown) HandsOverAnObject() bool {
+	return s.Wraps() || slices.ContainsFunc(slices.Concat(s.Device...), func(word string) bool { return strings.HasSuffix(word, ".mcin") })
+}
+
 // HostLine is the host linker's command, which runs in dir.
 func (s Shown) HostLine(dir string) *Line {
 	return Parse(link.Command{Args: s.Host, Dir: dir, ActsAs: link.AsLinker})

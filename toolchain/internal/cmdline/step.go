@@ -80,7 +80,9 @@ func Describe(c link.Command, read Reader) link.Step {
 		return step
 	}
 	line := Parse(c)
-	step.Output, step.Both = line.Output(), kind == BothLinks || (kind == HostLink && line.Offloading() != "")
+	// nvc++ has none of these options, and its link stays whole.
+	offloads := kind == HostLink && line.Offloading() != "" && slices.ContainsFunc(line.Items, IsOffloadOption)
+	step.Output, step.Both = line.Output(), kind == BothLinks || offloads
 	step.Kind = map[Step]string{Compile: link.Compile, CompileAndLink: link.Compile, DeviceLink: link.DeviceLink, HostLink: link.HostLink, BothLinks: link.HostLink}[kind]
 	if kind != Compile {
 		step.Command = &c

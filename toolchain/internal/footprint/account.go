@@ -70,6 +70,8 @@ type Account struct {
 
 	// deviceIsFar says that less device code would not help, and takesScript that the linker could move it.
 	deviceIsFar, takesScript bool
+	// hasClangsCode says that some device code lies in sections of clang's own.
+	hasClangsCode bool
 }
 
 // Kinds divides bytes by what they are. All but Debug are part of the image.

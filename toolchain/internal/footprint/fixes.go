@@ -83,7 +83,10 @@ func (a *Account) isAMD() bool {
 func (a *Account) DeviceLastScript() string {
 	output, inputs := object.LinkedFatbin, "*("+object.LinkedFatbin+") *("+object.RelocatableFatbin+")"
 	if a.isAMD() {
-		output, inputs = object.HIPFatbin, "*("+object.HIPFatbin+") *("+object.OffloadRecords+")"
+		output = object.HIPFatbin
+	}
+	if a.hasClangsCode {
+		inputs += " *(" + object.HIPFatbin + ") *(" + object.OffloadRecords + ")"
 	}
 	return "SECTIONS {\n  " + output + " ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE) : { " + inputs + " }\n} INSERT AFTER .bss"
 }
@@ -127,11 +130,11 @@ func (a *Account) dropArchitectures() []Fix {
 	default:
 		f.Name = fmt.Sprintf("drop %d architectures: %s", n, strings.Join(f.Architectures, ", "))
 	}
+	where, cut := "CUDA_ARCHITECTURES, rules_cuda's archs or the -gencode flags", "link copies that nvprune has cut down"
 	if a.isAMD() {
-		f.Change = "Take that out of HIP_ARCHITECTURES or the --offload-arch flags. The program then lacks that code."
-		return []Fix{f}
+		where, cut = "HIP_ARCHITECTURES or the --offload-arch flags", "the saving needs a build of that for fewer architectures"
 	}
-	f.Change = "Take that out of CUDA_ARCHITECTURES, rules_cuda's archs or the -gencode flags. The program then lacks that code."
+	f.Change = "Take that out of " + where + ". The program then lacks that code."
 	var prebuilt []string
 	for _, l := range a.Libraries {
 		if l.Prebuilt && slices.ContainsFunc(slices.Collect(maps.Keys(l.DeviceBytes)), func(arch string) bool { return slices.Contains(f.Architectures, arch) }) {
@@ -139,7 +142,7 @@ func (a *Account) dropArchitectures() []Fix {
 		}
 	}
 	if len(prebuilt) > 0 {
-		f.Change += " The build does not make " + show.List(prebuilt) + ": link copies that nvprune has cut down."
+		f.Change += " The build does not make " + show.List(prebuilt) + ": " + cut + "."
 	}
 	return []Fix{f}
 }

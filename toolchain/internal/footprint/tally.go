@@ -14,6 +14,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
@@ -95,7 +96,7 @@ func (a *Account) warn(format string, args ...any) {
 func (t *Tally) addLibrary(lib *inventory.Library) *Library {
 	t.Libraries = append(t.Libraries, Library{
 		Name: text.Spell(lib.Name), Path: text.Spell(lib.Path), Target: lib.Target, Kind: lib.Kind(), AddedBy: text.Spell(lib.AddedBy),
-		Prebuilt: stage.IsPrebuilt(lib, t.link), DeviceBytes: map[string]int64{}, Members: []MemberAmount{},
+		Prebuilt: !lib.DeviceLink && stage.IsPrebuilt(lib, t.link), DeviceBytes: map[string]int64{}, Members: []MemberAmount{},
 	})
 	t.rows[lib] = &t.Libraries[len(t.Libraries)-1]
 	return t.rows[lib]
@@ -192,6 +193,7 @@ func (t *Tally) sum(g *graph) {
 		t.FarBytes += h.far
 	}
 	t.deviceIsFar = slices.ContainsFunc(g.sections, func(s section) bool { return s.far && s.kinds.Device > 0 })
+	t.hasClangsCode = slices.ContainsFunc(g.sections, func(s section) bool { return s.live && gpuimage.InSection(s.name) })
 	t.ImageBytes = t.Kinds.Image()
 	t.RoomBytes = Limit - (t.ImageBytes - t.FarBytes)
 	for name, size := range g.debug {

@@ -8,9 +8,12 @@ package proc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"regexp"
 	"syscall"
@@ -59,6 +62,8 @@ type Result struct {
 	Words string `json:"words,omitempty"`
 	// Seen is nil unless the job's Watch saw a tool.
 	Seen *Sighting `json:"seen,omitempty"`
+	// UnwatchedSeconds is what a Watch has taken out of Seconds.
+	UnwatchedSeconds float64 `json:"unwatched_seconds,omitempty"`
 	// Crowded is set by an Executor that ran other jobs beside this one.
 	Crowded bool `json:"crowded,omitempty"`
 	// AtOnce is set by an Executor that knows how many jobs ran during this one, on average.
@@ -115,8 +120,19 @@ func Run(ctx context.Context, job Job) (Result, error) {
 func Ask(ctx context.Context, c link.Command, temp string) (Result, error) {
 	const patience = 2 * time.Minute
 	job := Job{Commands: []link.Command{c}, Temp: text.Path(temp), Timeout: patience}
-	if temp != "" {
-		job.Writable = Writable(c.Dir)
+	if temp == "" {
+		return Run(ctx, job)
 	}
-	return Run(ctx, job)
+	// A job's words are cut short, and the steps of a large link are far longer.
+	all, err := os.CreateTemp(temp, "answer-")
+	if err != nil {
+		return Result{}, err
+	}
+	defer os.Remove(all.Name())
+	defer all.Close()
+	job.Writable, job.Log = Writable(c.Dir), &Log{Path: text.Path(all.Name())}
+	r, err := Run(ctx, job)
+	words, readErr := io.ReadAll(all)
+	r.Words = string(words) + r.Words
+	return r, cmp.Or(err, readErr)
 }

@@ -88,6 +88,7 @@ func (l *lookout) report(w *Watch, r *Result) {
 	}
 	if w.Only && r.Seconds > 0 {
 		part := min(max(l.Seconds, firstLook.Seconds())/r.Seconds, 1)
+		r.UnwatchedSeconds = (1 - part) * r.Seconds
 		r.Seconds, r.CPUSeconds, r.WaitedSeconds = part*r.Seconds, part*r.CPUSeconds, part*r.WaitedSeconds
 	}
 }

@@ -20,7 +20,7 @@ type demand struct {
 }
 
 func newDemand(o *survey.Observation, parallel *survey.Parallel) *demand {
-	return &demand{surveyed: o.Seconds, peak: o.PeakBytes, cores: o.CPUSeconds / o.QuietSeconds(), parallel: parallel}
+	return &demand{surveyed: o.Seconds + o.Uncounted, peak: o.PeakBytes, cores: o.CPUSeconds / o.QuietSeconds(), parallel: parallel}
 }
 
 func (d *demand) note(m bisect.Measurement) { d.peak = max(d.peak, m.PeakBytes) }

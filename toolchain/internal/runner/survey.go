@@ -73,7 +73,7 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 		const remedy = "Make the link work first: only a link that works, or fails for its size, can be measured."
 		return fault.Tool("the "+s.Phase+" link fails as the build runs it", m.Words, remedy)
 	}
-	*o = survey.Observation{Measurement: m}
+	*o = survey.Observation{Measurement: m, Uncounted: r.UnwatchedSeconds}
 	if r.Seen != nil && s.backend.Can().MakesProgram {
 		o.Hidden = &survey.Hidden{Seconds: r.Seen.Seconds, Tools: r.Seen.Tools}
 	}

@@ -165,7 +165,7 @@ func (w *Workbench) job(staged stage.Staged, dir string) proc.Job {
 
 // job is for a link of a surveyed phase.
 func (p *Phase) job(staged stage.Staged, dir string) proc.Job {
-	return limited(p.workbench.job(staged, dir), p.Observation.Seconds)
+	return limited(p.workbench.job(staged, dir), p.Observation.Seconds+p.Observation.Uncounted)
 }
 
 // runAlone runs one task with nothing beside it.

@@ -80,6 +80,8 @@ type Observation struct {
 	Withdrawn []string `json:"withdrawn,omitempty"`
 	// Offload is nil but for a device link that a compiler driver runs.
 	Offload *Offloaded `json:"offload,omitempty"`
+	// Uncounted is the seconds that its commands took beyond the phase, where they cannot be kept from a later one.
+	Uncounted float64 `json:"uncounted_seconds,omitempty"`
 	// Hidden is nil unless the tools of a device link were seen to run inside a host link.
 	Hidden *Hidden `json:"hidden,omitempty"`
 	// ArchSeconds is the device linker's time for each architecture.

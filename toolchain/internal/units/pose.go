@@ -21,6 +21,7 @@ func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.
 	problem.Terms, problem.Drags, problem.Tests = p.terms(), p.drags(), p.tests()
 	problem.Suspects, problem.Background = p.holding(d.Suspects), p.background()
 	problem.Loads, problem.Serial = p.loads(), d.Parallel != nil
+	problem.Permanent = p.permanent()
 	problem.Inside = func(u int) *bisect.Problem {
 		indivisible := slices.ContainsFunc(v[u].Members, func(ref Ref) bool { return d.Libraries[ref.Library].Indivisible })
 		if indivisible || len(v[u].Members) < 2 || len(v[u].Members) > mostTakenApart {
@@ -132,6 +133,16 @@ func (p posing) background() (units []int) {
 		}
 	}
 	return units
+}
+
+func (p posing) permanent() []int {
+	var libraries []int
+	for l, lib := range p.Libraries {
+		if lib.Permanent {
+			libraries = append(libraries, l)
+		}
+	}
+	return p.holding(libraries)
 }
 
 // loads is nil unless the link overflows.

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
@@ -14,6 +15,11 @@ func (e Evidence) wall() *result.Wall {
 		return nil
 	}
 	wall := &result.Wall{Parallel: e.Description.Parallel.How}
+	for _, t := range e.Trials {
+		if t.Purpose == bisect.Wall && len(t.Units) == e.Problem.Units {
+			wall.Failure = t.Failure
+		}
+	}
 	if timed := e.Answer.Wall; timed != nil {
 		wall.Seconds = &timed.Seconds
 		if timed.Saving != nil {
@@ -34,6 +40,8 @@ func WorkAndWall(p *result.Phase) string {
 	switch {
 	case p.Failure != nil:
 		return text + " The build's own link was not run, and may take less time and more memory."
+	case w.Failure != "":
+		return fmt.Sprintf("%s As the build runs it, it did not finish here (%s).", text, w.Failure)
 	case w.Seconds == nil:
 		return text + " Its wall time was not measured: that takes a --budget of 4x."
 	case w.Saving == nil:

@@ -106,8 +106,9 @@ type Verdict struct {
 type Wall struct {
 	// Parallel says how it does, such as "8 partitions".
 	Parallel string `json:"parallel"`
-	// Seconds is nil where the budget had no room for it.
+	// Seconds is nil where the budget had no room for it, or where that link ended in Failure.
 	Seconds *bisect.Estimate `json:"seconds"`
+	Failure bisect.Failure   `json:"failure,omitempty"`
 	// Saving is what that link saved Without one library. Both are left out if it was not timed so.
 	Without string           `json:"without,omitempty"`
 	Saving  *bisect.Estimate `json:"saving,omitempty"`

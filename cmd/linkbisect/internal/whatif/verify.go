@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/quote"
@@ -43,13 +44,24 @@ func (s *Study) canVerify() error {
 
 func lastWords(words string) string { return strings.TrimSpace(words[max(len(words)-600, 0):]) }
 
+// lastToVerify is the last phase that gives a whole program. Those after one that links all lack its code.
+func lastToVerify(runs []*trialRun) *trialRun {
+	for _, t := range runs {
+		if toolchain.BackendOf(t.description.Tool).Can().LinksAll {
+			return t
+		}
+	}
+	return runs[len(runs)-1]
+}
+
 func (s *Study) verifyUnchanged(ctx context.Context, runs []*trialRun, f *Findings) error {
 	if s.Verify == "" {
 		return nil
 	}
+	s.lastVerified = lastToVerify(runs)
 	var outputs [2][]byte
 	for i := range outputs {
-		stdout, words, ok, err := runs[len(runs)-1].check(ctx, nil)
+		stdout, words, ok, err := s.lastVerified.check(ctx, nil)
 		if err == nil && !ok {
 			err = &toolchain.Error{
 				Cause: "the --verify command fails on the unchanged program", Words: words,
@@ -70,8 +82,11 @@ func (s *Study) verifyUnchanged(ctx context.Context, runs []*trialRun, f *Findin
 
 // verifyNew checks each arm that has linked and has not been checked.
 func (t *trialRun) verifyNew(ctx context.Context) error {
+	if t.Verify == "" || slices.Index(t.Link.Phases, t.phase) > slices.Index(t.Link.Phases, t.lastVerified.phase) {
+		return nil
+	}
 	for _, a := range t.arms[1:] {
-		if t.Verify == "" || a.verify != "" || len(a.times) == 0 {
+		if a.verify != "" || len(a.times) == 0 {
 			continue
 		}
 		stdout, words, ok, err := t.check(ctx, a.variant)

@@ -33,6 +33,8 @@ type Study struct {
 
 	// expected is what Verify printed for the unchanged program.
 	expected []byte
+	// lastVerified is the last phase whose remedies it can check.
+	lastVerified *trialRun
 }
 
 // Do times every phase's remedies. With an error it may still return the findings so far.
@@ -65,6 +67,10 @@ func (s *Study) Do(ctx context.Context) (*Findings, error) {
 		phase, remedies := t.findings()
 		f.Phases, f.Remedies = append(f.Phases, phase), append(f.Remedies, remedies...)
 		f.Advice = append(f.Advice, advise(t.phase.Name, diagnose.NewAdviser(f.Target, s.Link.Facts, t.phase.Name))...)
+		if parallel := t.description.Parallel; parallel != nil && len(t.arms[0].times) == 0 {
+			f.Warnings = append(f.Warnings, fmt.Sprintf("The %s link was only surveyed, so its time is of work: the build runs it in %s, side by side.",
+				t.phase.Name, parallel.How))
+		}
 		if slices.ContainsFunc(remedies, func(r Remedy) bool { return r.Verdict != Fails && r.Links < fewLinks }) && err == nil {
 			f.Warnings = append(f.Warnings, fmt.Sprintf("The budget covers few links of each remedy for the %s link. "+
 				"--budget %dx would give each three.", t.phase.Name, enoughBudget(runs)))

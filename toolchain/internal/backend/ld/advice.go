@@ -7,7 +7,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/explain"
-	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 )
@@ -29,9 +28,9 @@ func (b Backend) Advise(d, device *survey.Description, q cause.Question) cause.A
 	case s.AddedBy == inventory.ByDriver:
 		return s.forDriversArchive()
 	case s.DeviceLink:
-		if device != nil && slices.ContainsFunc(device.Archs, gpuimage.IsAMD) {
+		if device != nil && slices.ContainsFunc(device.Libraries, func(l survey.Library) bool { return l.OffloadBytes > 0 }) {
 			const change = "It is the device link's output, which shrinks with fewer architectures or, for HIP, with --offload-compress."
-			return explain.Advice(change, explain.Snippet{}, "'linkbisect size' shows whose code it holds")
+			return explain.Advice(change, explain.Snippet{}, "'linkbisect size' shows what it holds")
 		}
 		const change = "It is the device link's output, which shrinks with fewer architectures or with compression. " +
 			"'linkbisect whatif' times both."

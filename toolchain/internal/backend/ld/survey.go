@@ -114,18 +114,15 @@ func (l *Stage) StageTraced(dir string) (stage.Staged, error) {
 	return staged, err
 }
 
-// mayHideDeviceLink reports whether the command has device code to link, and no device link's output.
+// mayHideDeviceLink reports whether the command asks for a device link, or has code for one and no output of any.
 func (l *Stage) mayHideDeviceLink() bool {
-	hasCode := l.line.Offloading() != ""
+	var hasCode, hasOutput bool
 	for _, lib := range l.libraries {
 		for _, m := range lib.Members {
-			if m.DeviceLink {
-				return false
-			}
-			hasCode = hasCode || m.Offload > 0 || m.Device != nil
+			hasCode, hasOutput = hasCode || m.Offload > 0 || m.Device != nil, hasOutput || m.DeviceLink
 		}
 	}
-	return hasCode && l.line.Program == cmdline.Driver
+	return l.line.Program == cmdline.Driver && (l.line.Offloading() != "" || (hasCode && !hasOutput))
 }
 
 func (l *Stage) traced(items []cmdline.Item, dir string) (stage.Staged, error) {

@@ -16,7 +16,7 @@ const (
 func (b Backend) Advise(d, _ *survey.Description, q cause.Question) cause.Advice {
 	s := explain.NewSubject(d, d, q)
 	switch {
-	case q.Kind == cause.Interaction && s.Inlining != nil:
+	case q.Kind == cause.IR && s.Inlining != nil && s.Inlining.Lent+s.Inlining.Taken > s.Total(survey.TracedSeconds):
 		return adviseOnInlining(s)
 	case q.Kind == cause.Interaction:
 		return s.OrLeaving("Keep these libraries out of one device link.", explain.SlowPair)

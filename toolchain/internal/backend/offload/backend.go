@@ -25,6 +25,8 @@ var (
 	Clang = Backend{"clang offload"}
 	GCC   = Backend{"GCC offload"}
 	SYCL  = Backend{"SYCL offload"}
+	// Other is for any further way in which a driver that is built on clang offloads, such as Intel's for OpenMP.
+	Other = Backend{"compiler offload"}
 )
 
 // Name is that of the family.
@@ -38,10 +40,11 @@ func (b Backend) Can() stage.Abilities {
 	return stage.Abilities{FindsTies: true, Inside: true, LinksAll: b != Clang}
 }
 
-// Claims reports whether the flags hold one for offloading.
+// Claims reports whether the flags hold one for offloading, or a level of optimisation: in the build's one command,
+// that is the device link's.
 func (Backend) Claims(flags string) bool {
 	line := cmdline.Parse(link.Command{Args: append([]string{"clang"}, cmdline.SplitResponse(flags, true)...)})
-	return slices.ContainsFunc(line.Items, cmdline.IsOffloadOption)
+	return slices.ContainsFunc(line.Items, cmdline.IsOffloadOption) || slices.ContainsFunc(line.Items, isLevel)
 }
 
 // Open reads the command's inputs.

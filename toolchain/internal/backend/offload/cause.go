@@ -46,7 +46,7 @@ func (Backend) Cause(d *survey.Description, lib survey.Library, f cause.Finding)
 	var c cause.Cause
 	switch {
 	case f.Source == survey.InlinedCalls && lib.Inlining != nil:
-		return cause.Cause{Kind: cause.Interaction, Text: describeInlining(lib.Inlining), Traced: true}
+		return cause.Cause{Kind: cause.IR, Text: describeInlining(lib.Inlining), Traced: true}
 	case f.Source == survey.IR:
 		c.Kind, c.Text = cause.IR, describeCompiling(l)
 	case f.Source == survey.Kernels:

@@ -1,6 +1,8 @@
 package offload
 
 import (
+	"slices"
+
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
@@ -96,6 +98,11 @@ func (c *code) kernels() (names []string) {
 		}
 	}
 	return names
+}
+
+// mayHaveKernels is false for most sources that hold only host code: they get an image all the same.
+func (c *code) mayHaveKernels() bool {
+	return !c.readable || slices.ContainsFunc(c.Functions, func(f object.IRFunction) bool { return f.Kernel })
 }
 
 // fingerprint covers what a rebuild leaves as it was.

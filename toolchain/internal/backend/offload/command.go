@@ -29,12 +29,12 @@ type command struct {
 }
 
 // A cache would answer a trial, and the other options write files beside the build's.
-var writesBeside = regexp.MustCompile(`save-temps|thinlto-cache-dir|time-trace|opt-remarks-filename`)
+var writesBeside = regexp.MustCompile(`^(?:-plugin-opt=|-+(?:f|wrapper-)?)(?:save-temps|thinlto-cache-dir|time-trace|opt-remarks-filename)`)
 
 func newCommand(c link.Command, probe survey.Probe) command {
 	line := cmdline.Parse(c)
 	line.Items = slices.DeleteFunc(line.Items, func(item cmdline.Item) bool {
-		return item.Role == cmdline.Flag && writesBeside.MatchString(item.Name+item.Value)
+		return writesBeside.MatchString(item.Name) || (cmdline.IsOffloadOption(item) && writesBeside.MatchString(item.Value))
 	})
 	return command{line: line, probe: probe, driver: *cmp.Or(probe.Offload, &survey.OffloadDriver{Kind: watched})}
 }
@@ -71,6 +71,9 @@ func (c command) serial(items []cmdline.Item) []cmdline.Item {
 	items = stage.Removing(jobsOptions)(0, slices.Clone(items))
 	if c.lldCompiles() {
 		items = c.inPartitions(1)(0, items)
+	}
+	if c.lldCompiles() && c.driver.Parallel() != nil {
+		items = append(items, c.toLLD("--thinlto-jobs=1")...)
 	}
 	return items
 }

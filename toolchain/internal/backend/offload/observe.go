@@ -5,7 +5,6 @@ import (
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
 )
 
@@ -18,7 +17,9 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, _ stage.Aske
 	switch {
 	case o.Failure != "":
 	case l.driver.Kind == watched:
-		isTaken, err = l.takenByHost(staged.Outputs[0])
+		var taken map[*inventory.Member]bool
+		taken, err = l.takenByHost(staged.Outputs[0])
+		isTaken = func(m *inventory.Member) bool { return taken[m] }
 	default:
 		out, err = readOutput(staged.Outputs[0])
 		o.Offload.Archs, o.Offload.CallsByName = out.archs, out.callsByName
@@ -62,29 +63,6 @@ func (l *Stage) foreseenArchs() []string {
 	}
 	slices.Sort(archs)
 	return archs
-}
-
-// takenByHost is for the drivers that link the device code of the members which the host linker loads. A symbol
-// of the program shows its member: the one that the command forces in, or else the first that has it.
-func (l *Stage) takenByHost(program string) (func(*inventory.Member) bool, error) {
-	unclaimed := map[string]bool{}
-	err := object.Defined(program, func(name string, _ object.Kind) { unclaimed[name] = true })
-	taken := map[*inventory.Member]bool{}
-	for _, forced := range []bool{true, false} {
-		for _, lib := range l.libraries {
-			for i := 0; i < len(lib.Members) && lib.Forced == forced; i++ {
-				m := lib.Members[i]
-				// LTO may leave no symbol of a member that it has taken.
-				taken[m] = forced || m.IR > 0
-				for _, s := range m.Defines {
-					if name := l.inventory.Names[s.Number]; unclaimed[name] && !s.Weak {
-						taken[m], unclaimed[name] = true, false
-					}
-				}
-			}
-		}
-	}
-	return func(m *inventory.Member) bool { return taken[m] }, err
 }
 
 // calledAcross lists the functions that one member needs of another, and that stand in the output.

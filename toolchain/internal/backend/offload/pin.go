@@ -44,6 +44,8 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 		p.Used = append(p.Used, l.describe(lib, loaded[i], first))
 	}
 	if len(l.members) > 0 {
+		// Each job links one architecture.
+		l.driver.Jobs = min(l.driver.Jobs, max(len(p.Archs), 1))
 		p.Mode, p.Parallel = modeOf(l.codes[l.members[0]]), l.driver.Parallel()
 	}
 	l.findTies()
@@ -113,12 +115,12 @@ func (l *Stage) sharedCopies() []survey.Term {
 	return groups.Term(survey.SharedCopies, false, 0.5*repeated/all)
 }
 
-// notes tells of the device code that the link leaves out, and of that which cannot be read.
+// notes tells of the kernels that the link leaves out, and of the device code that cannot be read.
 func (l *Stage) notes() (notes []string) {
 	var left, held []string
 	for _, lib := range l.pinned.Unused {
 		for _, m := range lib.Members {
-			if c := l.codes[m]; c != nil && l.driver.Kind != watched {
+			if c := l.codes[m]; c != nil && c.mayHaveKernels() && l.driver.Kind != watched {
 				left, held = append(left, text.Spell(lib.Name)), slices.AppendSeq(held, maps.Keys(c.bytes))
 			}
 		}

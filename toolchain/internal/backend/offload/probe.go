@@ -37,7 +37,7 @@ var (
 // Probe has the driver print the steps of the link.
 func (b Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, runsIt bool, err error) {
 	line := cmdline.Parse(q.Command)
-	if q.Command.ActsAs != link.AsDeviceLink || (b == SYCL && !line.Has("-fsycl")) {
+	if q.Command.ActsAs != link.AsDeviceLink {
 		return p, false, nil
 	}
 	answer, err := q.Ask(ctx, line.Render(append(slices.Clone(line.Items), cmdline.ShowSteps), q.Temp, "probe"))
@@ -48,7 +48,7 @@ func (b Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, r
 		return p, false, fault.Tool(filepath.Base(q.Command.Args[0])+" rejects the link's options", answer.Words, "Check that the command works when run by hand.")
 	}
 	shown := cmdline.ReadShown(answer.Words)
-	if b == Clang && !shown.Offloads() {
+	if b != familyOf(line, shown) {
 		return p, false, nil
 	}
 	p = survey.Probe{Linker: b.name, Archs: namedArchs(line), Offload: &survey.OffloadDriver{Kind: watched, Partitions: 1, Jobs: 1}}
@@ -62,6 +62,18 @@ func (b Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, r
 		p.Search, err = searchPath(ctx, q, line)
 	}
 	return p, true, err
+}
+
+func familyOf(line *cmdline.Line, shown cmdline.Shown) Backend {
+	switch {
+	case line.Has("-fsycl"):
+		return SYCL
+	case shown.HandsOverAnObject():
+		return Clang
+	case shown.Offloads():
+		return Other
+	}
+	return GCC
 }
 
 var archOptions = []string{"-offload-arch", "-cuda-gpu-arch", "-amdgpu-target"}

@@ -2,7 +2,6 @@ package offload
 
 import (
 	"cmp"
-	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -84,13 +83,15 @@ func (l *Stage) archRemedies() (remedies []stage.Remedy) {
 	return remedies
 }
 
-var levelOption = regexp.MustCompile(`^-O(\w*)$`)
+func isLevel(item cmdline.Item) bool {
+	return strings.HasPrefix(item.Name, "-O") && item.Words[0].Via == ""
+}
 
 // level is that of the link's LTO. -Os and its like count as the default.
 func (l *Stage) level() string {
 	for _, item := range slices.Backward(l.line.Items) {
-		if m := levelOption.FindStringSubmatch(item.Name); m != nil && item.Words[0].Via == "" {
-			return cmp.Or(map[string]string{"0": "0", "": "1", "1": "1", "g": "1"}[m[1]], "2")
+		if isLevel(item) {
+			return cmp.Or(map[string]string{"-O0": "0", "-O": "1", "-O1": "1", "-Og": "1"}[item.Name], "2")
 		}
 	}
 	return "2"
