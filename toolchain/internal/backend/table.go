@@ -55,6 +55,9 @@ func StagePart(ctx context.Context, c link.Command, dir string) (staged stage.St
 	if c.ActsAs != link.AsDeviceLink {
 		return staged, false, nil
 	}
+	if c, err = offload.WithAnObject(c, dir); err != nil {
+		return staged, true, err
+	}
 	probe, err := Probe(ctx, link.Stage{Phase: link.Device}, c, dir)
 	if err == nil {
 		staged, err = offload.StageCommand(c, probe, dir)

@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 )
 
@@ -56,6 +57,16 @@ func writeImages(dir string, members []*inventory.Member, archs []string) (cmdli
 		}
 	}
 	return input, errors.Join(out.Flush(), file.Close())
+}
+
+// WithAnObject adds an empty object to a command that has only libraries. The old driver would run no device link for it.
+func WithAnObject(c link.Command, dir string) (link.Command, error) {
+	line := cmdline.Parse(c)
+	if slices.ContainsFunc(line.Inputs(), func(path string) bool { return filepath.Ext(path) == ".o" }) {
+		return c, nil
+	}
+	empty, err := writeEmpty(dir)
+	return line.Spell(slices.Insert(line.Items, 0, empty), line.Output()), err
 }
 
 // writeEmpty writes an object with nothing in it: a driver runs no linker without one.
