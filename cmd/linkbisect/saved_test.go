@@ -89,6 +89,9 @@ func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
 			"runs/week-1/result.json":  "report runs/week-1 --format=json",
 			"runs/week-2/result.json":  "report runs/week-2 --format=json",
 			"runs/week-2/capture.json": "capture runs/week-2",
+			"hip/result.json":          "report hip --format=json",
+			"hip/capture.json":         "capture hip",
+			"whole/result.json":        "report whole --format=json",
 			"why.json":                 "why runs/week-2 solver --format=json",
 			"phases.json":              "phases build.json --format=json",
 		} {
@@ -113,6 +116,29 @@ func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
 		if got := fmt.Sprint(p.Time.Fraction, p.Peak.Amount, p.Output.Fraction, p.Device.Time.Amount, p.Host.Peak.Fraction, p.Waivers); got != "0.05 2e+09 0.1 60 0.2 [{libfft.a needed for now 2030-01-31}]" {
 			t.Errorf("the policy reads %s", got)
 		}
+	}
+}
+
+// A result is only derived. The plan, the surveys and the trials must open too, and give the same kind of answer again.
+func TestSavedRunsOfEveryFormatRefitAndKeepTheirAliases(t *testing.T) {
+	t.Parallel()
+	formats, _ := filepath.Glob("testdata/saved/format-*")
+	for _, format := range formats {
+		dir := t.TempDir()
+		if err := os.CopyFS(dir, os.DirFS(format)); err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range []string{"hip", "whole"} {
+			stored := leaves(read(t, format, name, "result.json"), "", map[string]string{})
+			again := leaves(run(t, dir, "linkbisect", "report", name, "--refit", "--format=json"), "", map[string]string{})
+			for _, path := range []string{".spent.trials", ".phases[0].spent.trials", ".phases[0].phase", ".phases[1].phase", ".links[1].target"} {
+				if stored[path] != again[path] {
+					t.Errorf("%s: %s was %q, and is %q", name, path, stored[path], again[path])
+				}
+			}
+		}
+		run(t, dir, "linkbisect", "report", "hip", "--redact")
+		expectWhole(t, "the key", read(t, format, "hip/redaction-key.json"), read(t, dir, "hip/redaction-key.json"))
 	}
 }
 
