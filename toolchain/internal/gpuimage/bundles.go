@@ -20,10 +20,10 @@ var architecture = regexp.MustCompile(`-((?:gfx|sm_|amdgcnspirv).*)$`)
 
 // forTarget gives no image for the host's entry, which is empty.
 func forTarget(target string, code []byte) []Image {
-	kind, _, _ := strings.Cut(target, "-")
-	if kind == "host" {
+	if strings.HasPrefix(target, "host-") {
 		return nil
 	}
+	kind, _, _ := strings.Cut(target, "-")
 	image := Image{Code: code, Stored: int64(len(code))}
 	image.Language = map[string]string{"hip": HIP, "hipv4": HIP, "openmp": OpenMP, "sycl": SYCL}[kind]
 	if m := architecture.FindStringSubmatch(target); m != nil {
