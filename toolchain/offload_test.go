@@ -41,6 +41,10 @@ var (
 func (o offloading) build(t *testing.T) (dir string) {
 	t.Helper()
 	need(t, o.compiler, "g++")
+	if o.compiler == newHIP.compiler {
+		// Debian's clang-22 runs this tool, but its package does not bring it.
+		need(t, "llvm-offload-binary-22")
+	}
 	script, err := filepath.Abs("../fixtures/samples/offload/build.sh")
 	if err != nil {
 		t.Fatal(err)

@@ -14,7 +14,7 @@ import (
 )
 
 func TestAHIPLinkNamesItsCulpritAndBothSidesOfAnInlinedPair(t *testing.T) {
-	need(t, "clang++-22")
+	need(t, "clang++-22", "llvm-offload-binary-22")
 	project := generate(t, fixtures.Spec{Scenario: "hip-new-driver", Archives: 8, Seed: 1})
 	first := measured(t, ".", project.Build, "--budget=1x").Phase(toolchain.Device)
 	if top := first.Libraries[0]; top.Name != project.Culprits[0].Library || first.Wall == nil || first.Wall.Seconds != nil {
@@ -36,7 +36,7 @@ cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_HIP_COMPILER=clang++-
 
 func TestEachSnippetForCMakesHIPLanguageTakesItsCostAway(t *testing.T) {
 	t.Parallel()
-	need(t, "cmake", "ninja", "clang++-22")
+	need(t, "cmake", "ninja", "clang++-22", "llvm-offload-binary-22")
 	if _, err := os.Stat("/usr/include/hip/hip_runtime.h"); err != nil {
 		lacking(t, "Debian's libamdhip64-dev and rocm-device-libs")
 	}
