@@ -15,7 +15,7 @@ import (
 )
 
 // offloadSeeds has the scenarios whose device link runs inside clang, with the number of projects of each.
-var offloadSeeds = map[string]uint64{"hip": 3, "hip-new-driver": 3, "openmp": 1}
+var offloadSeeds = map[string]uint64{"hip": 3, "hip-new-driver": 3, "openmp": 3}
 
 func (b *bench) offload() error {
 	for _, scenario := range slices.Sorted(maps.Keys(offloadSeeds)) {
