@@ -126,7 +126,7 @@ func (b *bench) scenarioRun(scenario string) (*fixtures.Project, *result, error)
 
 func (b *bench) hard() error {
 	for _, scenario := range fixtures.Scenarios() {
-		hasOwnPart := scenario == "standard" || scenario == "headline" || offloadSeeds[scenario] > 0
+		hasOwnPart := scenario == "standard" || scenario == "headline" || slices.Contains(offloadScenarios, scenario)
 		if hasOwnPart || strings.HasPrefix(scenario, "dependenc") || strings.HasPrefix(scenario, "decoy") {
 			continue
 		}

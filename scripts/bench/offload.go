@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,12 +13,13 @@ import (
 	"github.com/linkbisect/linkbisect/fixtures"
 )
 
-// offloadSeeds has the scenarios whose device link runs inside clang, with the number of projects of each.
-var offloadSeeds = map[string]uint64{"hip": 3, "hip-new-driver": 3, "openmp": 3}
+// offloadScenarios are those whose device link runs inside clang.
+var offloadScenarios = []string{"hip", "hip-new-driver", "openmp"}
 
 func (b *bench) offload() error {
-	for _, scenario := range slices.Sorted(maps.Keys(offloadSeeds)) {
-		for seed := range offloadSeeds[scenario] {
+	const seeds uint64 = 3
+	for _, scenario := range offloadScenarios {
+		for seed := range seeds {
 			name := fmt.Sprint(scenario, "-", seed+1)
 			if err := b.step(name, func() ([]string, error) { return b.offloadRow(name, scenario, seed+1) }); err != nil {
 				return err
