@@ -5,7 +5,7 @@ import "math"
 // The chain's sweeps: those that are dropped, the draws that are kept, and the sweeps between two.
 const warmUp, kept, apart = 400, 400, 2
 
-// Solve samples the posterior, by random-walk Metropolis steps on one parameter at a time.
+// Solve samples the posterior, by random-walk Metropolis steps, mostly on one parameter at a time.
 func Solve(p *Problem, e Evidence, seed uint64) *Fit {
 	c := &chain{state: newState(p, e, seed)}
 	fit := &Fit{Problem: p}
@@ -75,6 +75,10 @@ func (c *chain) sweep() {
 			c.moveUnit(u)
 		}
 	}
+	const mostTrades = 4
+	for range min(len(c.timed), mostTrades) {
+		c.trade()
+	}
 	for _, l := range c.seen {
 		c.move(&l.misfit, normal{0, math.Exp(c.misfit)}, l)
 	}
@@ -118,50 +122,6 @@ func (c *chain) moveSpeeds() {
 	c.step(stride*c.stride(), shift, logPrior, len(c.seen), func(i int) *seenLink { return c.seen[i] })
 }
 
-func (c *chain) moveUnit(u *unit) {
-	shift := func(by float64) {
-		change := math.Exp(u.rate+by) - math.Exp(u.rate)
-		u.rate += by
-		for _, h := range u.holders {
-			h.loads[u.kind()] += change * h.weight
-		}
-	}
-	logPrior := func() float64 {
-		sum := rateLogDensity(u.rate)
-		for _, given := range u.shares {
-			sum += given.logDensity(u.rate + given.of.offset)
-		}
-		return sum
-	}
-	holder := func(i int) *seenLink { return u.holders[i].seenLink }
-	const leaps = 0.25
-	if c.rng.Float64() > leaps {
-		c.step(c.stride(), shift, logPrior, len(u.holders), holder)
-		return
-	}
-	// A leap adds seconds instead of multiplying them, and so can reach a small unit's hidden cost. It is symmetric
-	// in the rate itself, whose density is that of its logarithm over the rate.
-	h := u.holders[c.rng.IntN(len(u.holders))]
-	if rate := math.Exp(u.rate) + c.leap(h, u)/h.weight; rate > 0 && h.weight > 0 {
-		c.step(math.Log(rate)-u.rate, shift, func() float64 { return logPrior() - u.rate }, len(u.holders), holder)
-	}
-}
-
-// leap is a change of a link's load, up or down alike. Its size may depend on anything but the unit's own rate.
-// Half the time it is about what the other units leave unexplained of the link's timing.
-func (c *chain) leap(h holder, u *unit) float64 {
-	const reach, aim = 3, 0.15
-	others := max(h.loads[0]+h.loads[1]-h.weight*math.Exp(u.rate), 0)
-	if len(h.timings) == 0 || c.rng.IntN(2) == 0 {
-		return reach * c.stride() * others
-	}
-	t, class := h.timings[0], c.classes[h.Class]
-	work := max(math.Exp(t.logSeconds-t.slowness-h.misfit)-math.Exp(c.fixed+class.fixed), 0)
-	load := c.typical * math.Pow(work/math.Exp(c.level+class.level)/c.typical, 1/(1+c.growth))
-	direction := float64(2*c.rng.IntN(2) - 1)
-	return direction * (load - others) * math.Exp(aim*c.rng.NormFloat64())
-}
-
 // moveMisfitSpread steps once with the misfits held, and once with them stretched in proportion. The first mixes
 // where the data fix them, and the second where they do not.
 func (c *chain) moveMisfitSpread() {
@@ -186,9 +146,9 @@ func (c *chain) moveMisfitSpread() {
 
 // drawOffsets is a Gibbs step: given the rates, each sample's offset is normal.
 func (c *chain) drawOffsets() {
-	const wide = 100
 	for _, own := range c.samples {
-		offset := normal{own.offset, wide}
+		l := c.byLink[own.Link]
+		offset := own.anchor(c.loadOf(l))
 		for _, u := range own.units {
 			for _, given := range c.units[u].shares {
 				if given.of == own {
@@ -197,6 +157,7 @@ func (c *chain) drawOffsets() {
 			}
 		}
 		own.offset = offset.draw(c.rng)
+		l.logLikelihood = c.logLikelihood(l)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
 )
 
 // A state is one point of the chain. Every parameter but growth is a logarithm.
@@ -23,7 +25,8 @@ type state struct {
 	samples         []*sample
 	// seen lists the links with any evidence, and byLink is nil for the others.
 	seen, byLink []*seenLink
-	recorded     []*seenLink
+	// timed and recorded list those with a timing, and those with a record.
+	timed, recorded []*seenLink
 }
 
 type class struct {
@@ -51,10 +54,20 @@ type share struct {
 	of *sample
 }
 
-// A sample's fractions tell only how its units' costs compare. offset is what they have in common.
+// A sample's fractions tell how its units' costs compare. offset is what they have in common.
 type sample struct {
+	Sample
 	offset float64
-	units  []int
+	// units lists those with a share, and total adds up their fractions.
+	units []int
+	total float64
+}
+
+// anchor is the offset at which a sample's units make up a load. Without it, all of them could shrink together and
+// leave the link's time to a unit that the sample has cleared.
+func (own *sample) anchor(load float64) normal {
+	const spread = 0.15
+	return normal{math.Log(own.total / load), spread}
 }
 
 type stretch struct {
@@ -70,7 +83,7 @@ type seenLink struct {
 	loads   [2]float64
 	timings []timing
 	record  *Record
-	samples []Sample
+	samples []*sample
 	// logLikelihood is that of the present state.
 	logLikelihood float64
 }
@@ -134,6 +147,9 @@ func (s *state) addTimings(timings []Timing) {
 		if t.Earlier {
 			during.prior = machinePrior
 		}
+		if len(l.timings) == 0 {
+			s.timed = append(s.timed, l)
+		}
 		l.timings = append(l.timings, timing{math.Log(t.Seconds), during})
 		if !slices.Contains(during.seen, l) {
 			during.seen = append(during.seen, l)
@@ -144,24 +160,31 @@ func (s *state) addTimings(timings []Timing) {
 // A share is carried to links that load other members of its unit, and so is never held to more closely than this.
 const leastShareSpread = 0.07
 
+// unseen, divided by a sample's units, stands for a fraction of zero, which has no logarithm.
+var unseen = bisect.Estimate{Value: 0.01, High: 0.05}
+
 // addSample starts each of its units at the rate that it shows.
 func (s *state) addSample(taken Sample) {
 	l := s.see(taken.Link)
-	l.samples = append(l.samples, taken)
+	own := &sample{Sample: taken}
+	l.samples = append(l.samples, own)
 	weights := map[int]float64{}
 	for _, part := range l.Parts {
 		weights[s.Parts[part].Unit] = s.Parts[part].Weight
 	}
-	own := &sample{}
 	var means []float64
 	for _, given := range taken.Shares {
-		if weights[given.Unit] <= 0 || given.Fraction.Value <= 0 {
+		if weights[given.Unit] <= 0 {
 			continue
+		}
+		if given.Fraction.Value <= 0 {
+			given.Fraction = unseen.Times(1 / float64(len(taken.Shares)))
 		}
 		rate := logOf(given.Fraction, leastShareSpread)
 		rate.mean -= math.Log(weights[given.Unit])
 		s.units[given.Unit].shares = append(s.units[given.Unit].shares, share{rate, own})
 		own.units, means = append(own.units, given.Unit), append(means, rate.mean)
+		own.total += given.Fraction.Value
 	}
 	if len(means) == 0 {
 		return
@@ -201,9 +224,13 @@ func (s *state) load() {
 	}
 }
 
+func (s *state) loadOf(l *seenLink) float64 {
+	return max(l.loads[0]*math.Exp(s.unsampled)+l.loads[1], 0)
+}
+
 func (s *state) logLikelihood(l *seenLink) (sum float64) {
 	c := &s.classes[l.Class]
-	load := max(l.loads[0]*math.Exp(s.unsampled)+l.loads[1], 0)
+	load := s.loadOf(l)
 	fixed, search := math.Exp(s.fixed+c.fixed), math.Exp(s.search)*l.Search
 	work := math.Exp(s.level+c.level) * s.typical * math.Pow(load/s.typical, 1+s.growth)
 	seconds := fixed + search + work
@@ -226,6 +253,9 @@ func (s *state) logLikelihood(l *seenLink) (sum float64) {
 		sum += logOf(taken.Seconds, leastSpread).logDensity(logSeconds)
 		sum += normal{taken.Fixed.Value / whole, leastPartSpread + taken.Fixed.HalfWidth()/2/whole}.logDensity(fixed / seconds)
 		sum += normal{taken.Search.Value / whole, leastPartSpread + taken.Search.HalfWidth()/2/whole}.logDensity(search / seconds)
+		if len(taken.units) > 0 {
+			sum += taken.anchor(load).logDensity(taken.offset)
+		}
 	}
 	return sum
 }
