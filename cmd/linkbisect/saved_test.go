@@ -14,6 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
+	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 )
 
@@ -131,14 +132,35 @@ func TestSavedRunsOfEveryFormatRefitAndKeepTheirAliases(t *testing.T) {
 		for _, name := range []string{"hip", "whole"} {
 			stored := leaves(read(t, format, name, "result.json"), "", map[string]string{})
 			again := leaves(run(t, dir, "linkbisect", "report", name, "--refit", "--format=json"), "", map[string]string{})
-			for _, path := range []string{".spent.trials", ".phases[0].spent.trials", ".phases[0].phase", ".phases[1].phase", ".links[1].target"} {
+			for _, path := range []string{".spent.trials", ".phases[0].spent.trials", ".phases[0].phase", ".phases[1].phase"} {
 				if stored[path] != again[path] {
 					t.Errorf("%s: %s was %q, and is %q", name, path, stored[path], again[path])
 				}
 			}
 		}
+		expectSameLinks(t, read(t, format, "whole/result.json"), run(t, dir, "linkbisect", "report", "whole", "--refit", "--format=json"))
 		run(t, dir, "linkbisect", "report", "hip", "--redact")
 		expectWhole(t, "the key", read(t, format, "hip/redaction-key.json"), read(t, dir, "hip/redaction-key.json"))
+	}
+}
+
+// expectSameLinks matches a whole build's links by target, since those of about equal time may come in any order.
+func expectSameLinks(t *testing.T, stored, refitted []byte) {
+	t.Helper()
+	var before, after result.Whole
+	unmarshal(t, stored, &before)
+	unmarshal(t, refitted, &after)
+	seconds := map[string]float64{}
+	for _, link := range after.Links {
+		seconds[link.Target] = link.Seconds.Value
+	}
+	if len(before.Links) == 0 || len(after.Links) != len(before.Links) {
+		t.Errorf("there were %d links, and are %d", len(before.Links), len(after.Links))
+	}
+	for _, link := range before.Links {
+		if !link.Seconds.Holds(seconds[link.Target]) {
+			t.Errorf("%s took %+v, and now takes %g s", link.Target, link.Seconds, seconds[link.Target])
+		}
 	}
 }
 
