@@ -130,15 +130,19 @@ func TestSavedRunsOfEveryFormatRefitAndKeepTheirAliases(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, name := range []string{"hip", "whole"} {
-			stored := leaves(read(t, format, name, "result.json"), "", map[string]string{})
-			again := leaves(run(t, dir, "linkbisect", "report", name, "--refit", "--format=json"), "", map[string]string{})
+			saved := read(t, format, name, "result.json")
+			refitted := run(t, dir, "linkbisect", "report", name, "--refit", "--format=json")
+			stored := leaves(saved, "", map[string]string{})
+			again := leaves(refitted, "", map[string]string{})
 			for _, path := range []string{".spent.trials", ".phases[0].spent.trials", ".phases[0].phase", ".phases[1].phase"} {
 				if stored[path] != again[path] {
 					t.Errorf("%s: %s was %q, and is %q", name, path, stored[path], again[path])
 				}
 			}
+			if name == "whole" {
+				expectSameLinks(t, saved, refitted)
+			}
 		}
-		expectSameLinks(t, read(t, format, "whole/result.json"), run(t, dir, "linkbisect", "report", "whole", "--refit", "--format=json"))
 		run(t, dir, "linkbisect", "report", "hip", "--redact")
 		expectWhole(t, "the key", read(t, format, "hip/redaction-key.json"), read(t, dir, "hip/redaction-key.json"))
 	}
