@@ -2,64 +2,62 @@ package main
 
 import (
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/history"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
-// firstRelease counted only the objects and archives that a command names.
-const firstRelease = "469b49b"
+// firstRun was saved by the first release, which counted only the objects and archives that a command names.
+const firstRun = "testdata/saved/release-469b49b"
 
-// released builds the first release's program from the repository's history.
-func released(t *testing.T) string {
+// rebuildFirstRun builds the project of firstRun, and puts a copy of the run beside it, as runs/1.
+func rebuildFirstRun(t *testing.T) (dir string) {
 	t.Helper()
-	need(t, "git", "go")
-	if exec.CommandContext(t.Context(), "git", "cat-file", "-e", firstRelease).Run() != nil {
-		t.Skip("this checkout lacks the history")
-	}
-	dir := t.TempDir()
-	sh(t, "../..", "git archive "+firstRelease+" | tar -xC "+dir)
-	run(t, dir, "go", "build", "./cmd/linkbisect")
-	return filepath.Join(dir, "linkbisect")
-}
-
-func TestWhatTheReleaseSavedStillServes(t *testing.T) {
-	t.Parallel()
 	need(t, "gcc", "nvcc")
-	old, dir := released(t), t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("../../fixtures/samples/src")); err != nil {
-		t.Fatal(err)
+	dir = t.TempDir()
+	versions := sh(t, dir, "nvcc --version; ld --version")
+	if !strings.Contains(versions, "release 12.9") || !strings.Contains(versions, " 2.40\n") {
+		lacking(t, "CUDA 12.9 and GNU ld 2.40, which the saved run had")
+	}
+	for _, folder := range []string{"../../fixtures/samples/src", firstRun} {
+		if err := os.CopyFS(dir, os.DirFS(folder)); err != nil {
+			t.Fatal(err)
+		}
 	}
 	sh(t, dir, `gcc -c tables.c logging.c && ar rcs libtables.a tables.o && echo 'INPUT(libtables.a)' >libscript.a
 		nvcc -arch=sm_80 -dc -lineinfo render.cu mesh.cu && ar rcs libkernels.a render.o mesh.o
 		echo 'int tables_size(); int main() { return tables_size(); }' | gcc -c -xc - -o main.o
-		echo 'nvcc -arch=sm_80 main.o logging.o libkernels.a -L. -Xlinker libscript.a -o app' >link.txt`)
-	run(t, dir, old, "run", "link.txt", "--budget=6x", "--out=runs/1")
-	for _, command := range []string{"report runs/1 --format=json", "capture runs/1"} {
-		expectWhole(t, command, run(t, dir, strings.Fields(old+" "+command)...), run(t, dir, strings.Fields("linkbisect "+command)...))
+		echo 'nvcc -arch=sm_80 main.o logging.o libkernels.a -L. -Xlinker libscript.a -o app' >link.txt
+		cuda=$(dirname "$(dirname "$(command -v nvcc)")")
+		sed -i "s|/src/first|$PWD|g; s|/usr/local/cuda|$cuda|g" runs/1/*.json`)
+	return dir
+}
+
+func TestTheFirstReleasesRunOpensWhole(t *testing.T) {
+	t.Parallel()
+	for stored, command := range map[string]string{
+		"runs/1/result.json":  "report runs/1 --format=json",
+		"runs/1/capture.json": "capture runs/1/capture.json",
+	} {
+		expectWhole(t, command, read(t, firstRun, stored), run(t, firstRun, strings.Fields("linkbisect "+command)...))
 	}
-	run(t, dir, old, "capture", "link.txt", "--out=capture.json")
-	expectWhole(t, "the capture", read(t, dir, "capture.json"), run(t, dir, "linkbisect", "capture", "capture.json"))
-	oldHistory, history1 := run(t, dir, old, "history", "runs", "--format=json"), run(t, dir, "linkbisect", "history", "runs", "--format=json")
-	expectWhole(t, "the history", withoutTimes(oldHistory), withoutTimes(history1))
+	now := run(t, firstRun, "linkbisect", "history", "runs", "--format=json")
+	expectWhole(t, "the history", withoutTimes(read(t, firstRun, "history.json")), withoutTimes(now))
+}
+
+func TestTheFirstReleasesRunStillServes(t *testing.T) {
+	t.Parallel()
+	dir := rebuildFirstRun(t)
 
 	// As a prior it serves the device link, and says why not the other.
 	r := ask[result.Result](t, dir, "run", "link.txt", "--budget=6x", "--out=runs/2", "--prior=runs/1")
 	warnings := strings.Join(r.Warnings, " ")
 	usedForDevice := r.Phase(toolchain.Device).Reused > 0 || strings.Contains(warnings, "anchors of the device link")
-	if !slices.ContainsFunc(rundir.Trials(load(t, dir+"/runs/1").Records, toolchain.Device), isOfSomeLibrary) {
-		// So short a link may leave the budget no room for a subset.
-		usedForDevice = strings.Contains(warnings, "timed no subset of the device link")
-	}
 	if !usedForDevice || !strings.Contains(warnings, "--prior was ignored for the host link: its trials all held") {
 		t.Errorf("with the released run as a prior, %d trials were reused, and the warnings are %q", r.Phase(toolchain.Device).Reused, warnings)
 	}
@@ -81,9 +79,4 @@ func TestWhatTheReleaseSavedStillServes(t *testing.T) {
 		linkbisect report runs/1 --refit 2>&1 | grep 'saved result opens'
 		linkbisect run link.txt --budget=1x --out=runs/1 2>&1 | grep 'from a release .* is kept in'
 		linkbisect report runs/1/earlier/*`)
-}
-
-// isOfSomeLibrary reports whether a trial is one that a later run can reuse, and no empty link.
-func isOfSomeLibrary(t bisect.Trial) bool {
-	return t.Timed() && t.Purpose != bisect.Real && t.Purpose != bisect.Hunt && len(t.Units) > 0
 }

@@ -77,25 +77,36 @@ func marshal[T any](t *testing.T, value T) []byte {
 	return data
 }
 
-// Each folder under testdata/saved holds files as a release wrote them. Never edit one: add the
-// next format's beside it.
+// A savedSet is a folder of testdata/saved. The README there says what each holds.
+type savedSet struct {
+	dir string
+	// keyed is the run that has a redaction key.
+	keyed string
+}
+
+var savedSets = []savedSet{
+	{"testdata/saved/format-1", "hip"},
+	{"testdata/saved/release-da27fe9", "runs/week-2"},
+}
+
 func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
 	t.Parallel()
 	formats, _ := filepath.Glob("testdata/saved/format-*")
 	if len(formats) != rundir.Format {
 		t.Fatalf("there are samples of %v, and the format is %d", formats, rundir.Format)
 	}
-	for _, dir := range formats {
-		for stored, command := range map[string]string{
-			"runs/week-1/result.json":  "report runs/week-1 --format=json",
-			"runs/week-2/result.json":  "report runs/week-2 --format=json",
-			"runs/week-2/capture.json": "capture runs/week-2",
-			"hip/result.json":          "report hip --format=json",
-			"hip/capture.json":         "capture hip",
-			"whole/result.json":        "report whole --format=json",
-			"why.json":                 "why runs/week-2 solver --format=json",
-			"phases.json":              "phases build.json --format=json",
-		} {
+	for _, set := range savedSets {
+		dir := set.dir
+		commands := map[string]string{
+			"whole/result.json": "report whole --format=json",
+			"why.json":          "why runs/week-2 solver --format=json",
+			"phases.json":       "phases build.json --format=json",
+		}
+		for _, name := range []string{"runs/week-1", "runs/week-2", set.keyed} {
+			commands[name+"/result.json"] = "report " + name + " --format=json"
+			commands[name+"/capture.json"] = "capture " + name
+		}
+		for stored, command := range commands {
 			expectWhole(t, command, read(t, dir, stored), run(t, dir, strings.Fields("linkbisect "+command)...))
 		}
 		// A history's times are fitted when it is read, so only their places are held.
@@ -123,13 +134,12 @@ func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
 // A result is only derived. The plan, the surveys and the trials must open too, and give the same kind of answer again.
 func TestSavedRunsOfEveryFormatRefitAndKeepTheirAliases(t *testing.T) {
 	t.Parallel()
-	formats, _ := filepath.Glob("testdata/saved/format-*")
-	for _, format := range formats {
-		dir := t.TempDir()
+	for _, set := range savedSets {
+		format, dir := set.dir, t.TempDir()
 		if err := os.CopyFS(dir, os.DirFS(format)); err != nil {
 			t.Fatal(err)
 		}
-		for _, name := range []string{"hip", "whole"} {
+		for _, name := range []string{set.keyed, "whole"} {
 			saved := read(t, format, name, "result.json")
 			refitted := run(t, dir, "linkbisect", "report", name, "--refit", "--format=json")
 			stored := leaves(saved, "", map[string]string{})
@@ -143,8 +153,9 @@ func TestSavedRunsOfEveryFormatRefitAndKeepTheirAliases(t *testing.T) {
 				expectSameLinks(t, saved, refitted)
 			}
 		}
-		run(t, dir, "linkbisect", "report", "hip", "--redact")
-		expectWhole(t, "the key", read(t, format, "hip/redaction-key.json"), read(t, dir, "hip/redaction-key.json"))
+		run(t, dir, "linkbisect", "report", set.keyed, "--redact")
+		key := set.keyed + "/redaction-key.json"
+		expectWhole(t, "the key", read(t, format, key), read(t, dir, key))
 	}
 }
 
