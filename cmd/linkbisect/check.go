@@ -125,14 +125,18 @@ func (c *checkCommand) policy() (p *policy.Policy, err error) {
 	return p, nil
 }
 
-func (c *checkCommand) publish(a *app, f *check.Findings) error {
-	findings := forms{
+func checkForms(f *check.Findings, strict bool) forms {
+	return forms{
 		document: func() *report.Document { return report.Check(f) },
 		table:    func() *report.Table { return report.CheckTable(f) },
 		json:     jsonOf(f),
 		html:     func(w io.Writer) error { return report.Check(f).Page(w) },
-		junit:    func(w io.Writer) error { return report.CheckJUnit(w, f, c.Strict) },
+		junit:    func(w io.Writer) error { return report.CheckJUnit(w, f, strict) },
 	}
+}
+
+func (c *checkCommand) publish(a *app, f *check.Findings) error {
+	findings := checkForms(f, c.Strict)
 	var err error
 	for i, path := range c.files() {
 		err = errors.Join(err, writeTo(path, func(w io.Writer) error { return findings.write(w, savedFormats[i]) }))

@@ -74,16 +74,17 @@ var errRegression = errors.New("a regression was found")
 // version is set by the Makefile.
 var version string
 
-func main() { os.Exit(execute(os.Args[1:])) }
+func main() { os.Exit(execute(os.Args[1:], os.Stdout)) }
 
-func execute(args []string) int {
+// execute runs one command line, and returns its exit status.
+func execute(args []string, stdout io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), ending.Signals()...)
 	defer stop()
 	// A second Ctrl-C ends the program at once.
 	context.AfterFunc(ctx, stop)
 	// A reader that has gone, as head does, must cost neither the work nor the exit status.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	a := &app{ctx: ctx, stdout: pipe{os.Stdout}}
+	a := &app{ctx: ctx, stdout: pipe{stdout}}
 	if i := slices.Index(args, "--"); i >= 0 {
 		args, a.command = args[:i], args[i+1:]
 	}

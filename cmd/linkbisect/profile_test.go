@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"path/filepath"
 	"testing"
 )
@@ -10,7 +11,7 @@ func BenchmarkARunOnClang(b *testing.B) {
 	dir := b.TempDir()
 	run(b, ".", "../../scripts/clang-link", dir)
 	for b.Loop() {
-		if status := execute([]string{"run", "--quiet", "--jobs=1", "--out", b.TempDir(), "-C", dir, filepath.Join(dir, "bfd.txt")}); status != exitDone {
+		if status := execute([]string{"run", "--quiet", "--jobs=1", "--out", b.TempDir(), "-C", dir, filepath.Join(dir, "bfd.txt")}, io.Discard); status != exitDone {
 			b.Fatalf("exit status %d", status)
 		}
 	}

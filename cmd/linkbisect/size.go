@@ -38,12 +38,16 @@ func (c *sizeCommand) Run(a *app) error {
 			return err
 		}
 	}
+	return sizeForms(s).write(a.stdout, c.Format)
+}
+
+func sizeForms(s *result.Size) forms {
 	return forms{
 		document: func() *report.Document { return report.Size(s) },
 		table:    func() *report.Table { return report.SizeTable(s) },
 		json:     jsonOf(s),
 		html:     func(w io.Writer) error { return report.Size(s).Page(w) },
-	}.write(a.stdout, c.Format)
+	}
 }
 
 func (c *sizeCommand) compare(a *app, s *result.Size) error {

@@ -58,10 +58,14 @@ func (c *whatifCommand) Run(a *app) error {
 	if c.Out != "" {
 		err = errors.Join(err, writeTo(saved, jsonOf(f)))
 	}
-	return errors.Join(err, forms{
+	return errors.Join(err, whatifForms(f).write(a.stdout, c.Format))
+}
+
+func whatifForms(f *whatif.Findings) forms {
+	return forms{
 		document: func() *report.Document { return report.Whatif(f) },
 		table:    func() *report.Table { return report.WhatifTable(f) },
 		json:     jsonOf(f),
 		html:     func(w io.Writer) error { return report.Whatif(f).Page(w) },
-	}.write(a.stdout, c.Format))
+	}
 }
