@@ -1,0 +1,1 @@
+__thread int depth; int base(int x) { return x + 1; }

@@ -1,0 +1,1 @@
+int base(int); int scale(int x) { return 3 * base(x); }

@@ -1,0 +1,2 @@
+__device__ int twice(int x) { return 2 * x; }
+__device__ int (*operation)(int) = twice;

@@ -1,0 +1,1 @@
+__global__ void apply(int (*f)(int), int *p) { *p = f(*p); }

@@ -1,0 +1,2 @@
+extern int table[4];
+void *where() { return table; }
