@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -62,14 +61,19 @@ func replaying(t *testing.T, dir, command string) link.Command {
 	return link.Command{Args: strings.Fields(command), Dir: dir, Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}}
 }
 
-func run(t *testing.T, dir, command string) {
+// archive writes an archive of some objects in dir. ar is far slower where it loads LLVM's plugin.
+func archive(t *testing.T, dir, name string, objects ...string) {
 	t.Helper()
-	args := strings.Fields(command)
-	c := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	c.Dir = dir
-	if output, err := c.CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", command, err, output)
+	data := []byte("!<arch>\n")
+	for _, member := range objects {
+		content, err := os.ReadFile(filepath.Join(dir, member))
+		check(t, err)
+		data = fmt.Appendf(data, "%-16s%-12d%-6d%-6d%-8d%-10d`\n%s", member+"/", 0, 0, 0, 644, len(content), content)
+		if len(content)%2 == 1 {
+			data = append(data, '\n')
+		}
 	}
+	check(t, os.WriteFile(filepath.Join(dir, name), data, 0o644))
 }
 
 // A fixture is a stage whose inputs and scratch files all lie in dir.
@@ -178,9 +182,9 @@ func unpack(t *testing.T, folder, command string) string {
 	check(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", folder))))
 	for word := range strings.FieldsSeq(command) {
 		if word == "libboth.a" {
-			run(t, dir, "ar rcs libboth.a app.o math.o")
+			archive(t, dir, word, "app.o", "math.o")
 		} else if name, isArchive := strings.CutSuffix(word, ".a"); isArchive {
-			run(t, dir, "ar rcs "+word+" "+strings.TrimPrefix(name, "lib")+".o")
+			archive(t, dir, word, strings.TrimPrefix(name, "lib")+".o")
 		}
 	}
 	return dir
