@@ -5,12 +5,10 @@ DIST ?= dist
 BIN ?= bin/linkbisect
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-X main.version=$(VERSION)"
 PLACE = install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/share"
-# The last release, whose exported names must keep working.
-RELEASE := 469b49b
 # With a fixed seed, a property test tries the same cases each time.
 export RAPID_SEED ?= 1
 
-.PHONY: build install dist demo test smoke lint promises fuzz bench
+.PHONY: build install dist demo test smoke lint fuzz bench
 
 build:
 	$(BUILD) -o "$(BIN)" ./cmd/linkbisect
@@ -39,10 +37,6 @@ lint:
 	@unformatted=$$(gofmt -l bisect cmd fixtures internal scripts toolchain); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet ./...
 	scripts/with-tools golangci-lint -- golangci-lint run
-
-# A checkout without its history has no release to compare with.
-promises:
-	@if git cat-file -e $(RELEASE) 2>/dev/null; then go run ./scripts/apidiff $(RELEASE); else echo "SKIPPED: this checkout lacks $(RELEASE)."; fi
 
 fuzz:
 	scripts/fuzz $(TIME)

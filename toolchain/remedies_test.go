@@ -10,6 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/internal/backend/nvlink"
 )
 
 func remedyNames(p *toolchain.Phase) (names []string) {
@@ -98,6 +99,6 @@ func TestOptimisationLevelsReachTheCodeThatIsCompiledInTheLink(t *testing.T) {
 func TestAnOptionForTheHostLinkerIsNotTakenForNvccs(t *testing.T) {
 	t.Parallel()
 	for flags, want := range map[string]bool{"--threads=4": true, "-Xnvlink -w": true, "-Xlinker --threads=4": false, "-Wl,--threads=4": false} {
-		equal(t, flags+" is for the device link", toolchain.ForDevice(flags), want)
+		equal(t, flags+" is for the device link", nvlink.Backend{}.Claims(flags), want)
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend"
-	"github.com/linkbisect/linkbisect/toolchain/internal/backend/nvlink"
 	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/capture"
 	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
@@ -189,6 +188,3 @@ func OpenSlurm(spool string, s SlurmSettings) (*Slurm, error) { return slurm.Ope
 func FindLeftovers(spool string, notify func(message string)) Leftovers {
 	return slurm.Find(spool, notify)
 }
-
-// ForDevice reports whether flags are nvcc's own, and so are meant for the device link.
-func ForDevice(flags string) bool { return nvlink.Backend{}.Claims(flags) }

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -53,40 +51,6 @@ func TestAMembersKeyIsTheSameInEveryLinkAndBuild(t *testing.T) {
 	equal(t, "the keys in another build", keys(surveyText(t, twoFolders(t, 5000), linkOfTwoFolders)[toolchain.Host]), want)
 	tool := surveyText(t, dir, "gcc ./app/tool.o "+dir+"/core/table.o -Lcore -ltwins -o tool")[toolchain.Host]
 	equal(t, "the keys in another link", keys(tool), []string{"app/tool.o", "core/libtwins.a(it.o)#2", "core/table.o"})
-}
-
-func TestAGroupOfMembersIsAUnitLikeAnyOther(t *testing.T) {
-	t.Parallel()
-	need(t, "gcc")
-	const padding = 1 << 20
-	host := surveyText(t, twoFolders(t, padding), linkOfTwoFolders)[toolchain.Host]
-	byFolder, names, err := host.Grouped(func(_ toolchain.Library, m toolchain.Member) string {
-		folder, _, _ := strings.Cut(m.Key, "/")
-		return folder
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	problem := byFolder.Problem()
-	app, core := slices.Index(names, "app"), slices.Index(names, "core")
-	equal(t, "the members of core", problem.Inside(core).Units, 3)
-	batch := []bisect.Request{
-		{Units: []int{app}},
-		{Units: []int{core}},
-		{Within: &core, Units: []int{0}},
-		{Within: &core, Units: []int{1, 2}},
-	}
-	for i := range batch {
-		batch[i].Alone = true // which keeps them in order
-	}
-	var holdsTable []bool
-	err = byFolder.Link(t.Context(), batch, func(trial bisect.Trial) error {
-		equal(t, "the linker's words", trial.Words, "")
-		holdsTable = append(holdsTable, trial.OutputBytes > padding)
-		return nil
-	})
-	equal(t, "the error", err, nil)
-	equal(t, "the trials that hold the table", holdsTable, []bool{false, true, true, false})
 }
 
 func TestASavedSurveyPosesTheSameProblem(t *testing.T) {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"fmt"
 	"path/filepath"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -45,30 +44,8 @@ func (w *Workbench) Pin(name string, o *survey.Observation) (*Phase, error) {
 	return p, nil
 }
 
-// Problem poses the phase to the experiment. Its units are the first libraries of Describe, unless it is Grouped.
+// Problem poses the phase to the experiment. Its units are the first libraries of Describe.
 func (p *Phase) Problem() *bisect.Problem { return p.units.Problem(p.description, p.Observation) }
-
-// Rates is a first guess of the seconds that one of each feature of Describe costs.
-func (p *Phase) Rates() (rates []float64) {
-	for _, f := range p.description.Rates {
-		rates = append(rates, f.Rate)
-	}
-	return rates
-}
-
-// Grouped returns the phase with other units: one for each name that its loaded members are given.
-// names is in the order of the units.
-func (p *Phase) Grouped(nameOf func(survey.Library, survey.Member) string) (grouped *Phase, names []string, err error) {
-	if !p.stage.backend.Can().PicksMembers {
-		return nil, nil, fmt.Errorf("the trials of the %s link hold whole libraries, so its members cannot be grouped", p.Name)
-	}
-	grouped = new(*p)
-	grouped.units = units.Groups(p.description, nameOf)
-	for _, unit := range grouped.units {
-		names = append(names, unit.Name)
-	}
-	return grouped, names, nil
-}
 
 // Beside returns the phase in a form whose trials can be held against an earlier survey's. If that
 // knew only the libraries which its command named, the others are here part of the fixed cost too.

@@ -109,11 +109,6 @@ func (w *Workbench) WaitsFor(phase string) string {
 	return ""
 }
 
-// Blocked reports whether any phase waits for another.
-func (w *Workbench) Blocked() bool {
-	return slices.ContainsFunc(w.Phases(), func(phase string) bool { return w.WaitsFor(phase) != "" })
-}
-
 // keep copies the surveyed stage's outputs that a later one needs.
 func (s *openStage) keep(staged stage.Staged) error {
 	for i, c := range s.Commands {

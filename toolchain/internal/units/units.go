@@ -1,6 +1,6 @@
 // Package units says which members make a unit: the thing that trials pick and that gets a share.
 //
-// The libraries of a phase, the members of one library and any other grouping are all a Division.
+// The libraries of a phase and the members of one library are each a Division.
 // Each is posed to the experiment, and read back from its requests, in the same way.
 package units
 
@@ -42,23 +42,6 @@ func MembersOf(d *survey.Description, whole Unit) Division {
 		members[i] = Unit{Name: ref.in(d).Name, Members: []Ref{ref}}
 	}
 	return members
-}
-
-// Groups has a unit for each name that the loaded members are given, in the order of their first members.
-func Groups(d *survey.Description, nameOf func(survey.Library, survey.Member) string) (groups Division) {
-	places := map[string]int{}
-	for l, lib := range d.Libraries {
-		for m, member := range lib.Members {
-			name := nameOf(lib, member)
-			if _, known := places[name]; !known {
-				places[name] = len(groups)
-				groups = append(groups, Unit{Name: name})
-			}
-			group := &groups[places[name]]
-			group.Members = append(group.Members, Ref{l, m})
-		}
-	}
-	return groups
 }
 
 func (r Ref) in(d *survey.Description) survey.Member { return d.Libraries[r.Library].Members[r.Member] }
