@@ -54,7 +54,7 @@ func (c *checkCommand) checkAll(a *app, limits *policy.Policy) (*check.Findings,
 	}
 	defer done()
 	gate.Head = whole.NewRecord(&rundir.Plan{Identity: rundir.Identity{Seed: c.Seed}, Plan: *head.Plan})
-	builds.Timer = whole.Timer{Planner: head, Options: options, Console: a.console, Record: gate.Head}
+	builds.Timer = whole.Timer{Linker: whole.Tools(head), Options: options, Console: a.console, Record: gate.Head}
 	gate.Builds = builds
 	return gate.Do(a.ctx)
 }
@@ -81,7 +81,7 @@ func (b *wholeBuilds) Check(ctx context.Context, head, base int, p *policy.Polic
 	if b.base != nil {
 		earlier = b.base.Link(base)
 	}
-	l := b.Planner.Link(head)
+	l := b.Linker.Link(head)
 	b.app.tell("Checking " + l.Target)
 	gate := &check.Check{Policy: p, Budget: budget, Began: time.Now(), Seed: b.seed, Console: b.Console.Inner(), Saved: b.sample(base)}
 	return checkLinks(ctx, gate, l, earlier, options)

@@ -63,8 +63,10 @@ func (c *runCommand) runAll(a *app) error {
 	}
 	defer done()
 	run := whole.Run{
-		Timer: whole.Timer{Planner: planner, Options: options, Console: a.console},
-		Dir:   c.Out, Budget: c.Budget, Thorough: c.Thorough, Seed: c.Seed, Prior: c.Prior, Measure: c.sampler(a), Interim: c.writeWholePage,
+		Timer: whole.Timer{Linker: whole.Tools(planner), Options: options, Console: a.console},
+		Plan:  planner.Plan, Digest: planner.Digest,
+		Dir: c.Out, Budget: c.Budget, Thorough: c.Thorough, Seed: c.Seed, Prior: c.Prior,
+		Measure: c.sampler(a), Interim: c.writeWholePage,
 	}
 	w, err := run.Do(a.ctx)
 	if w == nil {

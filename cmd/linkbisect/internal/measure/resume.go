@@ -15,7 +15,11 @@ import (
 
 // resumeOrStart takes up the run in the folder, or keeps that aside and begins another.
 func (r *Run) resumeOrStart(ctx context.Context) error {
-	identity := rundir.Identity{Digest: r.bench.Digest, Seed: r.Seed, Timeout: r.Options.Timeout}
+	digest, probes, err := r.Linker.Open(ctx, r.Link, r.Options)
+	if err != nil {
+		return err
+	}
+	identity := rundir.Identity{Digest: digest, Seed: r.Seed, Timeout: r.Options.Timeout}
 	old, err := r.Dir.Existing()
 	if err != nil {
 		return err
@@ -39,7 +43,7 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 		r.Console.Log.Warn().Msgf("%s, so this run starts afresh; the earlier one is kept in %s", obstacle, kept)
 	}
 	r.survey = &rundir.Survey{
-		Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Probes: r.bench.Probes,
+		Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Probes: probes,
 		Target: r.Link.Target, Warnings: r.Link.Redacted().Notes, Budget: r.Budget.String(), Machine: r.machine(),
 	}
 	if err := rundir.Save(r.Dir, rundir.SurveyFile, r.survey); err != nil {
@@ -66,7 +70,7 @@ func (r *Run) obstacle(old *rundir.Survey, identity rundir.Identity) string {
 		return "The inputs, --seed or --timeout have changed"
 	}
 	for _, p := range old.Phases {
-		if path := r.bench.Changed(p.Observation); path != "" {
+		if path := r.Linker.Changed(p.Observation); path != "" {
 			return path + " has changed"
 		}
 	}

@@ -20,6 +20,8 @@ import (
 // A Run is one command's measuring of a link.
 type Run struct {
 	Link *toolchain.Link
+	// Linker is nil for the real tools.
+	Linker Linker
 	// Dir must be locked by the caller.
 	Dir     rundir.Dir
 	Options toolchain.Options
@@ -34,10 +36,9 @@ type Run struct {
 	Interim func(*result.Result) error
 
 	began  time.Time
-	bench  *toolchain.Workbench
 	survey *rundir.Survey
 	log    *rundir.Log
-	phases []*toolchain.Phase
+	phases []rundir.SurveyedPhase
 	// blocked has a warning for each phase that could not be measured.
 	blocked []string
 }
@@ -51,8 +52,8 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.bench, err = toolchain.Open(ctx, r.Link, r.Options); err != nil {
-		return nil, err
+	if r.Linker == nil {
+		r.Linker = &tools{}
 	}
 	if err := r.resumeOrStart(ctx); err != nil {
 		return nil, err
@@ -83,7 +84,7 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 		return nil, err
 	}
 	ending := r.ending(fits, err == nil)
-	ending.Warnings = append(ending.Warnings, r.bench.Writes()...)
+	ending.Warnings = append(ending.Warnings, r.Linker.Writes()...)
 	answer := record{dir: r.Dir, survey: r.survey, trials: r.log.Records}.result(fits, ending)
 	if ending.Complete {
 		err = r.log.End(ending)
@@ -101,17 +102,17 @@ func (r *Run) ending(fits []fit, complete bool) rundir.Ending {
 
 // surveyPhases readies each phase for its trials, as far as they can be surveyed.
 func (r *Run) surveyPhases(ctx context.Context, prior *prior) error {
-	for _, name := range r.bench.Phases() {
-		if earlier := r.bench.WaitsFor(name); earlier != "" {
+	for _, name := range r.Linker.Phases() {
+		if earlier := r.Linker.WaitsFor(name); earlier != "" {
 			const warning = "The %s link was not measured: it needs the output of the %s link, which does not finish."
 			r.blocked = append(r.blocked, fmt.Sprintf(warning, name, earlier))
 			continue
 		}
-		phase, err := r.pin(ctx, name, prior)
-		if err != nil {
+		if err := r.pin(ctx, name, prior); err != nil {
 			return err
 		}
-		r.phases = append(r.phases, phase)
+		phase := r.survey.Phase(name)
+		r.phases = append(r.phases, *phase)
 		if err := r.takeUpTrials(ctx, phase, prior); err != nil {
 			return err
 		}
@@ -120,38 +121,35 @@ func (r *Run) surveyPhases(ctx context.Context, prior *prior) error {
 }
 
 // pin readies a phase from its saved survey, or else makes and saves that.
-func (r *Run) pin(ctx context.Context, name string, prior *prior) (*toolchain.Phase, error) {
+func (r *Run) pin(ctx context.Context, name string, prior *prior) error {
 	if saved := r.survey.Phase(name); saved != nil {
-		return r.bench.Pin(name, saved.Observation)
+		return r.Linker.Pin(name, saved.Observation)
 	}
 	r.Console.Log.Info().Msgf("Surveying the %s link of %s: one real link, which also tells how long the run will take", name, r.Link.Target)
-	phase, surveyed, err := surveyPhase(ctx, r.bench, name)
+	surveyed, err := r.Linker.Survey(ctx, name)
 	if err != nil {
-		return nil, err
-	}
-	if err := addSize(ctx, r.Link.Target, phase, &surveyed); err != nil {
-		return nil, err
+		return err
 	}
 	if _, note := prior.trialsFor(&surveyed); note != "" {
 		surveyed.Warnings = append(surveyed.Warnings, note)
 	}
 	r.survey.Phases = append(r.survey.Phases, surveyed)
-	return phase, rundir.Save(r.Dir, rundir.SurveyFile, r.survey)
+	return rundir.Save(r.Dir, rundir.SurveyFile, r.survey)
 }
 
 // takeUpTrials begins a phase's trials with its survey's links and the prior's. Where it has some already,
 // it adds those that an earlier start's jobs have finished.
-func (r *Run) takeUpTrials(ctx context.Context, phase *toolchain.Phase, prior *prior) error {
+func (r *Run) takeUpTrials(ctx context.Context, phase *rundir.SurveyedPhase, prior *prior) error {
 	if known := rundir.Trials(r.log.Records, phase.Name); len(known) > 0 {
-		return phase.Recover(ctx, known, func(t bisect.Trial) error { return r.log.Append(phase.Name, t) })
+		add := func(t bisect.Trial) error { return r.log.Append(phase.Name, t) }
+		return r.Linker.Recover(ctx, phase.Name, known, add)
 	}
 	var trials []bisect.Trial
 	for _, m := range phase.Observation.Links() {
 		trials = append(trials, bisect.Trial{Request: bisect.Request{Purpose: bisect.Survey, Units: []int{}}, Measurement: m})
 	}
-	surveyed := r.survey.Phase(phase.Name)
-	trials[0].Units = surveyed.Problem().All()
-	reused, _ := prior.trialsFor(surveyed) // the survey has the note
+	trials[0].Units = phase.Problem().All()
+	reused, _ := prior.trialsFor(phase) // the survey has the note
 	return r.log.Append(phase.Name, append(trials, reused...)...)
 }
 
@@ -190,15 +188,16 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 	current := &interim{Run: r, keepSaved: saved != nil && saved.Complete}
 	for _, phase := range r.phases {
 		e := &bisect.Experiment{
-			Problem: r.survey.Phase(phase.Name).Problem(), Trials: rundir.Trials(r.log.Records, phase.Name),
-			Linker: refreshing{phase, current}, Budget: links, UntilFirm: !r.Thorough, Seed: r.Seed, Lanes: r.Options.Executor.Lanes(),
+			Problem: phase.Problem(), Trials: rundir.Trials(r.log.Records, phase.Name),
+			Linker: refreshing{r.Linker.Trials(phase.Name), current}, Budget: links,
+			UntilFirm: !r.Thorough, Seed: r.Seed, Lanes: r.Options.Executor.Lanes(),
 		}
 		current.fits = append(current.fits, fit{PhaseEnding: rundir.PhaseEnding{Name: phase.Name, Began: len(e.Trials)}, Experiment: e})
 	}
 	fits = current.fits
 	for i, phase := range r.phases {
 		e := fits[i].Experiment
-		e.Deadline = r.deadline(phase)
+		e.Deadline = r.deadline(i)
 		e.Record = func(t bisect.Trial) error {
 			done += t.Seconds
 			r.Console.Log.Debug().Str("phase", phase.Name).Str("purpose", string(t.Purpose)).Int("linked", len(t.Units)).
@@ -221,16 +220,17 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 }
 
 // deadline leaves the phases after this one their part of a time budget.
-func (r *Run) deadline(phase *toolchain.Phase) time.Time {
+func (r *Run) deadline(phase int) time.Time {
 	end := r.Budget.Deadline(r.began)
 	if end.IsZero() {
 		return end
 	}
 	var remaining float64
-	for _, p := range r.phases[slices.Index(r.phases, phase):] {
+	for _, p := range r.phases[phase:] {
 		remaining += p.Observation.Seconds
 	}
 	// The final fit and the report come after the last trial.
 	const margin = 0.93
-	return time.Now().Add(time.Duration(float64(time.Until(end)) * margin * phase.Observation.Seconds / remaining))
+	own := r.phases[phase].Observation.Seconds
+	return time.Now().Add(time.Duration(float64(time.Until(end)) * margin * own / remaining))
 }

@@ -14,7 +14,7 @@ func (r *Run) resumeOrStart() (err error) {
 	if err := r.readPrior(); err != nil {
 		return err
 	}
-	identity := rundir.Identity{Digest: r.Planner.Digest, Seed: r.Seed, Timeout: r.Options.Timeout}
+	identity := rundir.Identity{Digest: r.Digest, Seed: r.Seed, Timeout: r.Options.Timeout}
 	if r.Dir.IsWhole() {
 		if r.Record, err = r.Dir.LoadWhole(); err != nil || r.Record.Plan.Identity == identity {
 			return err
@@ -29,7 +29,8 @@ func (r *Run) resumeOrStart() (err error) {
 		}
 		r.Console.Log.Warn().Msgf("The inputs, --target, --seed or --timeout have changed, so this run starts afresh; the earlier one is kept in %s", kept)
 	}
-	r.Record = NewRecord(&rundir.Plan{Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Plan: *r.Planner.Plan})
+	plan := &rundir.Plan{Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Plan: *r.Plan}
+	r.Record = NewRecord(plan)
 	r.importTimings()
 	if err := rundir.Save(r.Dir, rundir.PlanFile, r.Record.Plan); err != nil {
 		return err

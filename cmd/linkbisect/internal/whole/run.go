@@ -22,6 +22,9 @@ import (
 type Run struct {
 	// Timer's Record is filled in by Do.
 	Timer
+	// Plan and Digest are those of the build's toolchain.Planner.
+	Plan   *toolchain.Plan
+	Digest string
 	// Dir must be locked by the caller.
 	Dir rundir.Dir
 	// Budget is in the time of linking every target once. If it is zero, the build's size decides.
@@ -211,7 +214,7 @@ func (r *Run) runSample(ctx context.Context, number int) error {
 	}
 	r.Console.Log.Info().Msgf("Taking %s apart, in up to %.0f of its links", r.Record.Plan.Links[s.Link].Target, math.Ceil(s.Budget))
 	dir := r.Dir.Sample(*s)
-	failure := r.Measure(r.Planner.Link(s.Link), dir, r.priorOf(s.Link), measure.Budget{Links: s.Budget})
+	failure := r.Measure(r.Linker.Link(s.Link), dir, r.priorOf(s.Link), measure.Budget{Links: s.Budget})
 	saved, err := dir.Load()
 	if failure == nil || ctx.Err() != nil {
 		r.Record.Samples[number] = saved

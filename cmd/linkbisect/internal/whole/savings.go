@@ -92,16 +92,18 @@ func (r *Run) changed(ctx context.Context, c *remedy, ch change, asBuilt order) 
 	once, changed := asBuilt, asBuilt
 	once.Purpose, changed.Purpose = rundir.Once, rundir.Changed
 	changed.Seconds -= ch.saving.Mean()
-	var err error
 	if c.Kind == result.DropUnused {
-		changed.Commands, err = r.Planner.Without(ctx, ch.link, ch.index, ch.libraries)
+		without, err := r.Linker.Without(ctx, ch.link, ch.index, ch.libraries)
+		changed.Commands = without.Commands
 		return []order{changed}, err
 	}
-	if once.Commands, changed.Commands, err = r.Planner.Ahead(ctx, ch.link, ch.index, ch.libraries); once.Commands == nil {
+	ahead, consumer, err := r.Linker.Ahead(ctx, ch.link, ch.index, ch.libraries)
+	if ahead.Commands == nil {
 		return nil, err
 	}
+	once.Commands, changed.Commands = ahead.Commands, consumer.Commands
 	once.Seconds = c.family.alone(r.view.rows[ch.link][ch.index], ch).Mean()
-	once.Holds, err = r.Planner.Holdings(ctx, ch.link, ch.index, once.Commands)
+	once.Holds, err = r.Linker.Holdings(ctx, ch.link, ch.index, ahead)
 	return []order{once, changed}, err
 }
 

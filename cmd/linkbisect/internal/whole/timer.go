@@ -13,7 +13,7 @@ import (
 
 // A Timer runs a build's links as they are, or under a remedy, and adds their times to a record.
 type Timer struct {
-	Planner *toolchain.Planner
+	Linker  Linker
 	Options toolchain.Options
 	Console *console.Console
 	Record  *rundir.WholeRecord
@@ -48,7 +48,8 @@ func (t *Timer) Time(ctx context.Context, v *View, purpose string, links []int) 
 // order is for a step as the build runs it. Its needs are taken from the most that its family has used.
 func (t *Timer) order(v *View, s step, purpose string) order {
 	o := order{Timing: rundir.Timing{Purpose: purpose, Link: s.link, Step: s.index}}
-	o.Plain = toolchain.Plain{Commands: t.Planner.Commands(s.link, s.index), Seconds: v.stepSeconds(s).Mean()}
+	o.Plain = t.Linker.AsBuilt(s.link, s.index)
+	o.Seconds = v.stepSeconds(s).Mean()
 	for _, earlier := range t.Record.Timings.Links {
 		if other := (step{earlier.Link, earlier.Step}); v.planned(other).Family == v.planned(s).Family && earlier.QuietSeconds() > 0 {
 			larger := max(o.Seconds/earlier.QuietSeconds(), 1)
@@ -69,7 +70,7 @@ func (t *Timer) run(ctx context.Context, orders []order) error {
 	for i, o := range orders {
 		plains[i] = o.Plain
 	}
-	warnings, err := t.Planner.Time(ctx, plains, t.Options, func(i int, m bisect.Measurement) error {
+	warnings, err := t.Linker.Time(ctx, plains, t.Options, func(i int, m bisect.Measurement) error {
 		timing := orders[i].Timing
 		timing.Batch, timing.Measurement = batch, m
 		timings.Links = append(timings.Links, timing)
