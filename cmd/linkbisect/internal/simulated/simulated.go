@@ -48,9 +48,8 @@ func (b Build) Link(ctx context.Context, batch []bisect.Request, done func(bisec
 	return b.Linker.Link(ctx, batch, done)
 }
 
-// Survey runs the build's first link, and describes it. Each library has one member.
-func (b Build) Survey() *rundir.Survey {
-	defer b.apply()()
+// describe gives each library one member.
+func (b Build) describe() *toolchain.Description {
 	d := &toolchain.Description{Tool: "simulator 1", Flags: b.Flags}
 	d.Libraries = make([]toolchain.Library, b.Linker.Units)
 	for u := range d.Libraries {
@@ -65,6 +64,13 @@ func (b Build) Survey() *rundir.Survey {
 			member.Values = append(member.Values, value)
 		}
 	}
+	return d
+}
+
+// Survey runs the build's first link, and describes it.
+func (b Build) Survey() *rundir.Survey {
+	defer b.apply()()
+	d := b.describe()
 	o := &toolchain.Observation{Measurement: b.Linker.Survey().Measurement}
 	return &rundir.Survey{Target: "app", Phases: []rundir.SurveyedPhase{{Name: Phase, Observation: o, Description: d}}}
 }
