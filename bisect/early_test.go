@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/sim"
+	"github.com/linkbisect/linkbisect/bisect/sim"
 )
 
 func purposes(trials []bisect.Trial, purpose bisect.Purpose) (n int) {

@@ -12,8 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/bisect/sim"
 	"github.com/linkbisect/linkbisect/internal/overload"
-	"github.com/linkbisect/linkbisect/internal/sim"
 )
 
 func small() sim.Spec {
@@ -203,15 +204,15 @@ func TestRatiosHoldTheTruthUnderDrift(t *testing.T) {
 	rng, truth := rand.New(rand.NewPCG(1, 2)), []float64{1, 1, 0.5}
 	var held, falseSavings int
 	for range studies {
-		rounds := make([]bisect.Round, 5)
+		rounds := make([]compare.Round, 5)
 		for i := range rounds {
 			speed := math.Exp(0.4 * rng.NormFloat64())
-			rounds[i] = bisect.Round{}
+			rounds[i] = compare.Round{}
 			for arm, ratio := range truth {
 				rounds[i][arm] = []float64{ratio * speed * math.Exp(0.15*rng.NormFloat64())}
 			}
 		}
-		ratios := bisect.Ratios(rounds, len(truth))
+		ratios := compare.Ratios(rounds, len(truth))
 		count(&held, ratios[2].Holds(truth[2]))
 		count(&falseSavings, ratios[1].High < 1)
 	}
@@ -223,10 +224,10 @@ func TestRepeatedLooksKeepTheirErrorRate(t *testing.T) {
 	t.Parallel()
 	const studies, looks = 500, 30
 	rng := rand.New(rand.NewPCG(3, 4))
-	sum := bisect.Sum{{Name: "change", Weight: 1}, {Name: "base", Weight: -1}}
+	sum := compare.Sum{{Name: "change", Weight: 1}, {Name: "base", Weight: -1}}
 	alarms := func(ratio float64) (n int) {
 		for range studies {
-			var s bisect.Series
+			var s compare.Series
 			for look := 1; look <= looks; look++ {
 				s.Add("change", ratio*math.Exp(0.15*rng.NormFloat64()))
 				s.Add("base", math.Exp(0.15*rng.NormFloat64()))

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/sim"
 	"github.com/linkbisect/linkbisect/internal/golden"
-	"github.com/linkbisect/linkbisect/internal/sim"
 )
 
 // describeTrials has a line for each trial, and ends with the answer. A long set of units stands as its checksum.

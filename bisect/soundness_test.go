@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/sim"
+	"github.com/linkbisect/linkbisect/bisect/sim"
 )
 
 // varied is a link of 2 to 400 libraries, on 1 to 32 workers that slow each other by up to 2.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/sim"
+	"github.com/linkbisect/linkbisect/bisect/sim"
 )
 
 var runs = flag.Int("runs", 10, "simulated runs in each test of the statistics")

@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/sim"
+	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/bisect/sim"
 )
 
 // An exactLink takes its fixed cost, its units' costs and their interactions, with no noise.
@@ -160,7 +161,7 @@ func TestAConfirmationGivesTheTimesOfItsLinks(t *testing.T) {
 		}
 	}
 	c := a.Confirmation
-	if c.Pairs == 0 || math.Abs(c.Measured.Value-bisect.Typical(without).Value) > 1e-6 || math.Abs(c.Whole.Value-bisect.Typical(whole).Value) > 1e-6 {
+	if c.Pairs == 0 || math.Abs(c.Measured.Value-compare.Typical(without).Value) > 1e-6 || math.Abs(c.Whole.Value-compare.Typical(whole).Value) > 1e-6 {
 		t.Errorf("the links took %v and %v, and the confirmation says %v and %v", without, whole, c.Measured, c.Whole)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/sim"
+	"github.com/linkbisect/linkbisect/bisect/sim"
 )
 
 // A partitioned link takes a part of its work's time on the clock.

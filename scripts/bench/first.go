@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/fixtures"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -73,7 +74,7 @@ func (b *bench) tracingCost(build, name string) (ratio bisect.Estimate, err erro
 	if err != nil {
 		return ratio, err
 	}
-	rounds := make([]bisect.Round, pairs)
+	rounds := make([]compare.Round, pairs)
 	for i := range rounds {
 		traced, err := workbench.Survey(b.ctx, name)
 		if err != nil {
@@ -84,12 +85,12 @@ func (b *bench) tracingCost(build, name string) (ratio bisect.Estimate, err erro
 			return ratio, err
 		}
 		err = phase.Compare(b.ctx, []toolchain.Variant{nil}, func(_ int, plain bisect.Measurement) error {
-			rounds[i] = bisect.Round{0: {plain.QuietSeconds()}, 1: {traced.QuietSeconds()}}
+			rounds[i] = compare.Round{0: {plain.QuietSeconds()}, 1: {traced.QuietSeconds()}}
 			return nil
 		})
 		if err != nil {
 			return ratio, err
 		}
 	}
-	return bisect.Ratios(rounds, 2)[1], nil
+	return compare.Ratios(rounds, 2)[1], nil
 }

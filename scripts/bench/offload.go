@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/fixtures"
 )
 
@@ -71,9 +71,9 @@ func (b *bench) plainSaving(build, library string) (float64, error) {
 		lenient = " -Wl,--noinhibit-exec -Xoffload-linker -Wl,--noinhibit-exec"
 	}
 	both := []string{with, strings.ReplaceAll(with, " "+library, "") + lenient}
-	rounds := make([]bisect.Round, pairs)
+	rounds := make([]compare.Round, pairs)
 	for i := range rounds {
-		rounds[i] = bisect.Round{}
+		rounds[i] = compare.Round{}
 		for _, arm := range []int{i % 2, 1 - i%2} {
 			cmd, began := exec.CommandContext(b.ctx, "sh", "-c", both[arm]), time.Now()
 			cmd.Dir = build
@@ -83,5 +83,5 @@ func (b *bench) plainSaving(build, library string) (float64, error) {
 			rounds[i][arm] = []float64{time.Since(began).Seconds()}
 		}
 	}
-	return 1 - bisect.Ratios(rounds, len(both))[1].Value, nil
+	return 1 - compare.Ratios(rounds, len(both))[1].Value, nil
 }

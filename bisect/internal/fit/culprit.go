@@ -3,7 +3,7 @@ package fit
 import (
 	"slices"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/study"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
 const (
@@ -31,8 +31,8 @@ type culpritRule struct {
 	jointLoss [][]float64
 }
 
-func newCulpritRule(p *study.Problem, termLoss [][]float64) culpritRule {
-	r := culpritRule{own: p.Without(p.Background), background: p.Background, jointLoss: make([][]float64, len(p.Terms))}
+func newCulpritRule(p *model.Problem, termLoss [][]float64) culpritRule {
+	r := culpritRule{own: model.Without(p.Units, p.Background), background: p.Background, jointLoss: make([][]float64, len(p.Terms))}
 	for k, term := range p.Terms {
 		if term.Joint {
 			r.jointLoss[k] = termLoss[k]
@@ -42,7 +42,7 @@ func newCulpritRule(p *study.Problem, termLoss [][]float64) culpritRule {
 }
 
 // joint is the cost of the interactions that need a unit.
-func (r culpritRule) joint(d *Draw, u int) (seconds float64) {
+func (r culpritRule) joint(d *model.Draw, u int) (seconds float64) {
 	for k, loss := range r.jointLoss {
 		if loss != nil {
 			seconds += d.Terms[k] * loss[u]
@@ -51,7 +51,7 @@ func (r culpritRule) joint(d *Draw, u int) (seconds float64) {
 	return seconds
 }
 
-func (r culpritRule) culprits(d *Draw, shares []float32) (culprits []int) {
+func (r culpritRule) culprits(d *model.Draw, shares []float32) (culprits []int) {
 	whole, empty := d.Seconds(), d.Fixed
 	for _, u := range r.background {
 		empty += float64(shares[u])

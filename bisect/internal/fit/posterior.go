@@ -7,27 +7,20 @@ package fit
 import (
 	"slices"
 
+	"github.com/linkbisect/linkbisect/bisect/internal/chains"
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
-	"github.com/linkbisect/linkbisect/bisect/internal/speed"
-	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
 // A Posterior is a set of draws of the cost model.
 type Posterior struct {
-	shape *model.Shape
-	Draws []Draw
+	Shape *model.Shape
+	Draws []model.Draw
 	// Sampling is zero after a Sketch.
-	Sampling study.Sampling
+	Sampling chains.Diagnostics
 }
 
-// A Draw is one complete model.
-type Draw = model.Draw
-
-// Problem returns the problem that was fitted.
-func (p *Posterior) Problem() *study.Problem { return p.shape.Problem }
-
 // Each evaluates a quantity in every draw.
-func (p *Posterior) Each(f func(*Draw) float64) []float64 {
+func (p *Posterior) Each(f func(*model.Draw) float64) []float64 {
 	values := make([]float64, len(p.Draws))
 	for i := range p.Draws {
 		values[i] = f(&p.Draws[i])
@@ -35,11 +28,8 @@ func (p *Posterior) Each(f func(*Draw) float64) []float64 {
 	return values
 }
 
-// Estimate summarizes a quantity over the draws.
-func (p *Posterior) Estimate(f func(*Draw) float64) study.Estimate { return study.Summarize(p.Each(f)) }
-
 // Chance is the fraction of draws in which a claim holds.
-func (p *Posterior) Chance(claim func(*Draw) bool) float64 {
+func (p *Posterior) Chance(claim func(*model.Draw) bool) float64 {
 	var n int
 	for i := range p.Draws {
 		if claim(&p.Draws[i]) {
@@ -50,52 +40,42 @@ func (p *Posterior) Chance(claim func(*Draw) bool) float64 {
 }
 
 // Time returns the function that predicts a pinned link of the units.
-func (p *Posterior) Time(units []int) func(*Draw) float64 {
-	set := p.shape.Set(units)
-	return func(d *Draw) float64 { return d.Predict(d.Load(set)) }
+func (p *Posterior) Time(units []int) func(*model.Draw) float64 {
+	set := p.Shape.Set(units)
+	return func(d *model.Draw) float64 { return d.Predict(d.Load(set)) }
 }
 
 // Explained is like Time, without any of the gap.
-func (p *Posterior) Explained(units []int) func(*Draw) float64 {
-	set := p.shape.Set(units)
+func (p *Posterior) Explained(units []int) func(*model.Draw) float64 {
+	set := p.Shape.Set(units)
 	set.NearWhole = 0
-	return func(d *Draw) float64 { return d.Predict(d.Load(set)) }
+	return func(d *model.Draw) float64 { return d.Predict(d.Load(set)) }
 }
 
 // Additive is like Explained, without any growth either.
-func (p *Posterior) Additive(units []int) func(*Draw) float64 {
-	set := p.shape.Set(units)
-	return func(d *Draw) float64 {
+func (p *Posterior) Additive(units []int) func(*model.Draw) float64 {
+	set := p.Shape.Set(units)
+	return func(d *model.Draw) float64 {
 		load := d.Load(set)
 		load.Driver, load.NearWhole = 0, 0
 		return d.Predict(load)
 	}
 }
 
-// PairSpread is the spread of the log ratio of two full links that run one after the other.
-func (p *Posterior) PairSpread() float64 {
-	return p.Estimate(func(d *Draw) float64 { return speed.PairSpread(d.Noise, d.Drift) }).Value
-}
-
-// Noise is the relative spread of one long trial.
-func (p *Posterior) Noise() float64 {
-	return p.Estimate(func(d *Draw) float64 { return d.Noise }).Value
-}
-
 // Driver is the feature that growth follows, or -1 when none may.
 func (p *Posterior) Driver() int {
-	if len(p.shape.Drivers) == 0 {
+	if len(p.Shape.Drivers) == 0 {
 		return -1
 	}
-	votes := make([]int, len(p.shape.Drivers)+1)
+	votes := make([]int, len(p.Shape.Drivers)+1)
 	for i := range p.Draws {
 		votes[p.Draws[i].Driver]++
 	}
-	votes = votes[:len(p.shape.Drivers)]
+	votes = votes[:len(p.Shape.Drivers)]
 	// Features that rise together win by chance, so only a clear winner displaces the first.
 	const decisive = 0.75
 	if most := slices.Max(votes); float64(most) > decisive*float64(len(p.Draws)) {
-		return p.shape.Drivers[slices.Index(votes, most)]
+		return p.Shape.Drivers[slices.Index(votes, most)]
 	}
-	return p.shape.Drivers[0]
+	return p.Shape.Drivers[0]
 }

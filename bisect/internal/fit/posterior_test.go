@@ -3,12 +3,13 @@ package fit
 import (
 	"testing"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/study"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/bisect/internal/sampler"
 )
 
 func TestNoLinkIsPredictedQuickerThanTheEmptyOne(t *testing.T) {
-	problem := &study.Problem{Units: 4, Scale: 1, Features: []study.Feature{{Name: "size", Values: []float64{1, 1, 1, 1}, Rate: 1}}}
-	post := Sketch(problem, nil, 1)
+	problem := &model.Problem{Units: 4, Scale: 1, Features: []model.Feature{{Name: "size", Values: []float64{1, 1, 1, 1}, Rate: 1}}}
+	post := Sketch(problem, sampler.Evidence{}, 1)
 	// The last unit is nearly all of the link, and the gap takes back more than the others cost.
 	draw := post.Draws[0]
 	draw.Fixed, draw.Cost, draw.Linear, draw.Growth, draw.Gap = 0.01, []float32{0.01, 0.01, 0.01, 1}, 1.03, 0, -0.4

@@ -4,35 +4,38 @@ import (
 	"math/rand/v2"
 	"sync"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/mcmc"
-	"github.com/linkbisect/linkbisect/bisect/internal/study"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/chains"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/bisect/internal/sampler"
 )
 
 const (
-	sketchWarmUp, sketchDraws, sketchThin = 150, 80, 2
-	chains, warmUp, drawsEach, leastThin  = 4, 250, 160, 2
+	sketchWarmUp, sketchDraws, sketchThin    = 150, 80, 2
+	chainCount, warmUp, drawsEach, leastThin = 4, 250, 160, 2
 	// Sampling goes on until it is well inside what counts as settled.
 	wantedRHat, wantedEffective = 1.03, 200
 )
 
 // Sketch fits the model with one short chain: enough to choose the next trials, but not to report.
 // The same arguments give the same draws.
-func Sketch(p *study.Problem, trials []study.Trial, seed uint64) *Posterior {
-	data := mcmc.Prepare(p, trials)
-	c := mcmc.NewChain(data, rand.New(rand.NewPCG(seed, 0)))
+func Sketch(p *model.Problem, e sampler.Evidence, seed uint64) *Posterior {
+	data := sampler.Prepare(p, e)
+	c := sampler.NewChain(data, rand.New(rand.NewPCG(seed, 0)))
 	c.Advance(sketchWarmUp)
-	return &Posterior{shape: data.Shape, Draws: c.Collect(nil, sketchDraws, sketchThin)}
+	return &Posterior{Shape: data.Shape, Draws: c.Collect(nil, sketchDraws, sketchThin)}
 }
 
 // Sample fits the model with chains that start apart, and runs them for twice as long again and
 // again until they agree, or the work passes a limit. The same arguments give the same draws.
-func Sample(p *study.Problem, trials []study.Trial, seed uint64) *Posterior {
-	data := mcmc.Prepare(p, trials)
-	post := &Posterior{shape: data.Shape}
-	var all [chains]*mcmc.Chain
-	var draws [chains][]Draw
+func Sample(p *model.Problem, e sampler.Evidence, seed uint64) *Posterior {
+	data := sampler.Prepare(p, e)
+	post := &Posterior{Shape: data.Shape}
+	var all [chainCount]*sampler.Chain
+	var draws [chainCount][]model.Draw
 	eachChain(func(i int) {
-		all[i] = mcmc.NewChain(data, rand.New(rand.NewPCG(seed, uint64(i))))
+		all[i] = sampler.NewChain(data, rand.New(rand.NewPCG(seed, uint64(i))))
 		all[i].Disperse()
 		all[i].Advance(warmUp)
 	})
@@ -58,13 +61,13 @@ func mostThin(units int) int {
 
 func eachChain(do func(chain int)) {
 	var group sync.WaitGroup
-	for i := range chains {
+	for i := range chainCount {
 		group.Go(func() { do(i) })
 	}
 	group.Wait()
 }
 
-func everyOther(draws []Draw) (kept []Draw) {
+func everyOther(draws []model.Draw) (kept []model.Draw) {
 	for i := 1; i < len(draws); i += 2 {
 		kept = append(kept, draws[i])
 	}
@@ -73,19 +76,19 @@ func everyOther(draws []Draw) (kept []Draw) {
 
 // diagnose checks the figures that a verdict rests on: the link's time, its search, and the largest
 // shares with their savings.
-func (p *Posterior) diagnose() study.Sampling {
+func (p *Posterior) diagnose() chains.Diagnostics {
 	const mostChecked = 10
-	worst := mcmc.Converged(p.Each((*Draw).Seconds), chains)
-	if !p.Problem().Broken {
-		worst = worst.Worst(mcmc.Converged(p.Each(func(d *Draw) float64 { return d.Search }), chains))
+	worst := chains.Converged(p.Each((*model.Draw).Seconds), chainCount)
+	if !p.Shape.Problem.Broken {
+		worst = worst.Worst(chains.Converged(p.Each(func(d *model.Draw) float64 { return d.Search }), chainCount))
 	}
-	table, whole := p.Shares(), p.Estimate((*Draw).Seconds).Value
-	for rank, u := range table.Ranked(p.Problem().All()) {
+	table, whole := p.Shares(), stat.Mean(p.Each((*model.Draw).Seconds), nil)
+	for rank, u := range table.Ranked(model.All(p.Shape.Problem.Units)) {
 		if rank == mostChecked || table.Mean[u] < CulpritShare*whole {
 			break
 		}
-		worst = worst.Worst(mcmc.Converged(table.Draws(u), chains))
-		worst = worst.Worst(mcmc.Converged(p.Each(table.saving(u)), chains))
+		worst = worst.Worst(chains.Converged(table.Draws(u), chainCount))
+		worst = worst.Worst(chains.Converged(table.Savings(u), chainCount))
 	}
 	return worst
 }

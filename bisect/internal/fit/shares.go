@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/study"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
 // A Table holds every unit's Shapley value in every draw of a posterior.
@@ -18,10 +18,10 @@ type Table struct {
 
 // Shares computes the table.
 func (p *Posterior) Shares() *Table {
-	n := p.Problem().Units
+	n := p.Shape.Problem.Units
 	t := &Table{post: p, Mean: make([]float64, n), Culprit: make([]float64, n)}
 	weight := 1 / float64(len(p.Draws))
-	rule := newCulpritRule(p.Problem(), p.shape.TermLoss)
+	rule := newCulpritRule(p.Shape.Problem, p.Shape.TermLoss)
 	for i := range p.Draws {
 		shares := sharesIn(&p.Draws[i])
 		t.share = append(t.share, shares)
@@ -42,7 +42,7 @@ func (t *Table) Ranked(units []int) []int {
 	return units
 }
 
-func sharesIn(d *Draw) []float32 {
+func sharesIn(d *model.Draw) []float32 {
 	shares := make([]float32, len(d.Cost))
 	for u := range shares {
 		shares[u] = float32(d.Share(u))
@@ -50,20 +50,15 @@ func sharesIn(d *Draw) []float32 {
 	return shares
 }
 
-// Sum estimates the total share of the units.
-func (t *Table) Sum(units ...int) study.Estimate {
-	return study.Summarize(t.Draws(units...))
-}
-
-// Fraction estimates a unit's part of the whole link. Both are taken from one draw, so the machine's
+// Fractions returns a unit's part of the whole link in each draw. Both are taken from one draw, so the machine's
 // speed cancels out.
-func (t *Table) Fraction(u int) study.Estimate {
+func (t *Table) Fractions(u int) []float64 {
 	fractions := t.Draws(u)
 	for i := range fractions {
 		// Noise can make the real link look quicker than a library that is nearly all of it.
 		fractions[i] = min(fractions[i]/t.post.Draws[i].Seconds(), 1)
 	}
-	return study.Summarize(fractions)
+	return fractions
 }
 
 // Draws returns the total share of the units in each draw.
@@ -77,31 +72,21 @@ func (t *Table) Draws(units ...int) []float64 {
 	return sums
 }
 
-// Culprits lists the units that are culprits at the confidence of the intervals.
-func (t *Table) Culprits() []int {
-	var culprits []int
-	for u, chance := range t.Culprit {
-		if chance >= 1-study.Tail {
-			culprits = append(culprits, u)
-		}
-	}
-	return culprits
+// Savings returns, for each draw, what the whole link gains when a unit goes with all that it drags.
+func (t *Table) Savings(u int) []float64 {
+	removal := t.post.Shape.Removal(u)
+	return t.post.Each(func(d *model.Draw) float64 { return d.Saving(removal) })
 }
 
-// Saving estimates what the whole link gains when a unit goes with all that it drags.
-func (t *Table) Saving(u int) study.Estimate { return t.post.Estimate(t.saving(u)) }
-
-func (t *Table) saving(u int) func(*Draw) float64 {
-	removal := t.post.shape.Removal(u)
-	return func(d *Draw) float64 { return d.Saving(removal) }
-}
+// Unexplained is the source of a cost that no feature predicts.
+const Unexplained = "unexplained"
 
 // Sources returns, for each unit, its mean share divided by feature and term.
 func (t *Table) Sources() []map[string]float64 {
-	post, p := t.post, t.post.Problem()
+	post, p := t.post, t.post.Shape.Problem
 	rates := post.Rates()
 	terms := make([]float64, len(p.Terms))
-	growth := make([]float64, len(post.shape.Drivers)+1)
+	growth := make([]float64, len(post.Shape.Drivers)+1)
 	for i := range post.Draws {
 		d := &post.Draws[i]
 		growth[d.Driver] += d.Growth / float64(len(post.Draws))
@@ -122,14 +107,14 @@ func (t *Table) Sources() []map[string]float64 {
 		for k, f := range p.Features {
 			add(f.Name, rates[k]*f.Values[u])
 		}
-		for i, k := range post.shape.Drivers {
-			add(p.Features[k].Name, growth[i]*post.shape.Portions[i][u])
+		for i, k := range post.Shape.Drivers {
+			add(p.Features[k].Name, growth[i]*post.Shape.Portions[i][u])
 		}
 		for k, term := range p.Terms {
-			add(term.Name, terms[k]*post.shape.TermShare[k][u])
+			add(term.Name, terms[k]*post.Shape.TermShare[k][u])
 		}
 		if rest >= 0 {
-			sources[study.Unexplained] = rest
+			sources[Unexplained] = rest
 		} else {
 			for name := range sources {
 				sources[name] *= t.Mean[u] / (t.Mean[u] - rest)
@@ -142,7 +127,7 @@ func (t *Table) Sources() []map[string]float64 {
 
 // Rates is the mean of the seconds that one of each feature costs.
 func (p *Posterior) Rates() []float64 {
-	rates := make([]float64, len(p.Problem().Features))
+	rates := make([]float64, len(p.Shape.Problem.Features))
 	for i := range p.Draws {
 		for k, rate := range p.Draws[i].Rates {
 			rates[k] += rate / float64(len(p.Draws))

@@ -3,13 +3,11 @@ package model
 import (
 	"math"
 	"slices"
-
-	"github.com/linkbisect/linkbisect/bisect/internal/study"
 )
 
 // A Shape is a problem, indexed for the formula. It is never written after NewShape returns.
 type Shape struct {
-	Problem *study.Problem
+	Problem *Problem
 	// Drivers lists the features that may drive growth. ByCost follows them.
 	Drivers []int
 	// Portions holds, for each of the Drivers, each unit's fraction of it.
@@ -23,7 +21,7 @@ type Shape struct {
 }
 
 // NewShape indexes a problem.
-func NewShape(p *study.Problem) *Shape {
+func NewShape(p *Problem) *Shape {
 	s := &Shape{Problem: p, everyTerm: slices.Repeat([]float64{1}, len(p.Terms))}
 	for k, f := range p.Features {
 		s.addDriver(k, f)
@@ -34,7 +32,7 @@ func NewShape(p *study.Problem) *Shape {
 	return s
 }
 
-func (s *Shape) addDriver(k int, f study.Feature) {
+func (s *Shape) addDriver(k int, f Feature) {
 	total := f.Total()
 	if !f.Drives || total == 0 {
 		return
@@ -47,7 +45,7 @@ func (s *Shape) addDriver(k int, f study.Feature) {
 	s.Portions = append(s.Portions, portions)
 }
 
-func (s *Shape) addTerm(term study.Term) {
+func (s *Shape) addTerm(term Term) {
 	share, loss := make([]float64, s.Problem.Units), make([]float64, s.Problem.Units)
 	total := term.Weight()
 	for _, g := range term.Groups {
@@ -87,7 +85,7 @@ func (s *Shape) Set(units []int) Set {
 	if len(s.Problem.Terms) == 0 {
 		return set
 	}
-	linked := s.Problem.Mark(units)
+	linked := Mark(s.Problem.Units, units)
 	for _, term := range s.Problem.Terms {
 		set.Terms = append(set.Terms, term.Fraction(linked))
 	}
@@ -122,7 +120,7 @@ func (s *Shape) RandomTerms(chance float64) []float64 {
 
 // A Removal is a unit leaving the whole link, with all that it drags.
 type Removal struct {
-	parts []study.Part
+	parts []Part
 	// terms and nearWhole are those of the link that is left.
 	terms     []float64
 	nearWhole float64
@@ -131,7 +129,7 @@ type Removal struct {
 // Removal describes the link without a unit.
 func (s *Shape) Removal(u int) Removal {
 	p := s.Problem
-	r := Removal{parts: []study.Part{{Unit: u, Fraction: 1}}, nearWhole: s.NearWhole(p.Units - 1)}
+	r := Removal{parts: []Part{{Unit: u, Fraction: 1}}, nearWhole: s.NearWhole(p.Units - 1)}
 	if p.Drags != nil {
 		r.parts = append(r.parts, p.Drags[u]...)
 	}

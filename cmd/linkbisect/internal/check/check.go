@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
@@ -55,7 +56,7 @@ type Check struct {
 	comparisons []*comparison
 	// probes holds the links that can be timed again and again, by name.
 	probes map[string]probe
-	times  bisect.Series
+	times  compare.Series
 	// last holds the latest measurement of each.
 	last  map[string]bisect.Measurement
 	rng   *rand.Rand
@@ -113,7 +114,7 @@ func (c *Check) compare() {
 		for _, change := range p.setup {
 			f.Setup = append(f.Setup, "in the "+name+" link, "+change)
 		}
-		p.differences, p.matches = compare(p.head.description, p.base.description)
+		p.differences, p.matches = diffSurveys(p.head.description, p.base.description)
 		if len(p.differences) == 0 && !p.wholesale() {
 			p.unexplained = p.disagreements()
 		}

@@ -9,11 +9,11 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/sim"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/simulated"
-	"github.com/linkbisect/linkbisect/internal/sim"
 )
 
 // builds is the Linker of two simulated builds.

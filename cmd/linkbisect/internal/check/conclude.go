@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
@@ -23,7 +24,7 @@ func (c *comparison) guess(d difference) (weight float64) {
 	return weight
 }
 
-func (c *Check) unmeasured(sum bisect.Sum) (names []string) {
+func (c *Check) unmeasured(sum compare.Sum) (names []string) {
 	for _, a := range sum {
 		if a.Name != "" && c.times.Count(a.Name) == 0 {
 			names = append(names, a.Name)
@@ -50,7 +51,7 @@ func (c *Check) measureEach(ctx context.Context) error {
 }
 
 // known evaluates a sum, or is zero where one of its links has not run.
-func (c *Check) known(sum bisect.Sum) (bisect.Estimate, bool) {
+func (c *Check) known(sum compare.Sum) (bisect.Estimate, bool) {
 	if len(c.unmeasured(sum)) > 0 {
 		return bisect.Estimate{}, false
 	}

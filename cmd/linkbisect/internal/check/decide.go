@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
 )
 
@@ -28,14 +29,14 @@ func (c *Check) bounds() []bound {
 	return bounds
 }
 
-func (c *comparison) increase() bisect.Sum {
+func (c *comparison) increase() compare.Sum {
 	if c.byFull[c.name] {
 		return c.full()
 	}
 	return c.small(c.selected(false))
 }
 
-func (b bound) sums() (increase, base bisect.Sum) {
+func (b bound) sums() (increase, base compare.Sum) {
 	for _, p := range b.phases {
 		increase, base = append(increase, p.increase()...), append(base, p.baseTime()...)
 	}
@@ -43,15 +44,15 @@ func (b bound) sums() (increase, base bisect.Sum) {
 }
 
 // excess is the increase less what the limit allows.
-func (b bound) excess() bisect.Sum {
+func (b bound) excess() compare.Sum {
 	increase, base := b.sums()
 	if len(increase) == 0 {
 		return nil
 	}
-	return slices.Concat(increase, base.Times(-b.limit.Fraction), bisect.Sum{{Weight: -b.limit.Amount}})
+	return slices.Concat(increase, base.Times(-b.limit.Fraction), compare.Sum{{Weight: -b.limit.Amount}})
 }
 
-func (c *Check) estimate(sum bisect.Sum) bisect.Estimate {
+func (c *Check) estimate(sum compare.Sum) bisect.Estimate {
 	if c.lastLook {
 		return c.times.EstimateLast(sum, max(c.looks, 1))
 	}
@@ -61,7 +62,7 @@ func (c *Check) estimate(sum bisect.Sum) bisect.Estimate {
 func (c *Check) verdictOn(b bound) string {
 	excess := b.excess()
 	switch e := c.estimate(excess); {
-	case slices.ContainsFunc(excess, func(a bisect.Addend) bool { return a.Name != "" && c.times.Count(a.Name) == 0 }):
+	case slices.ContainsFunc(excess, func(a compare.Addend) bool { return a.Name != "" && c.times.Count(a.Name) == 0 }):
 		return Undecided
 	case e.Low > 0:
 		return Fail

@@ -27,9 +27,9 @@ func (d difference) kind() string {
 	return Changed
 }
 
-// compare pairs by fingerprint what is the same, and by name what is left. matches maps each
+// diffSurveys pairs by fingerprint what is the same, and by name what is left. matches maps each
 // library of the head to the same one in the base, or -1.
-func compare(head, base *toolchain.Description) (differences []difference, matches []int) {
+func diffSurveys(head, base *toolchain.Description) (differences []difference, matches []int) {
 	head, base = head.Like(base), base.Like(head)
 	matches = head.Match(base)
 	taken := make([]bool, base.Used())

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain"
@@ -45,7 +46,7 @@ type comparison struct {
 	// unexplained lists the signs of a change that neither setup nor differences show.
 	unexplained []string
 	// speed is this machine's time for one of the saved run's seconds; nil if there is no anchor.
-	speed bisect.Sum
+	speed compare.Sum
 }
 
 const (
@@ -62,16 +63,16 @@ const (
 )
 
 // probe names a link, and returns the sum that is its time.
-func (c *comparison) probe(s side, r bisect.Request) bisect.Sum {
+func (c *comparison) probe(s side, r bisect.Request) compare.Sum {
 	r.Alone = true
 	slices.Sort(r.Units)
 	name := fmt.Sprint(c.name, !s.isBase, r.Purpose == bisect.Real, r.Units, r.Only)
 	part := float64(len(r.Units)) / float64(max(s.description.Used(), 1))
 	c.probes[name] = probe{Order{OfBase: s.isBase, Phase: c.name, Request: r}, part * s.observation.QuietSeconds()}
-	return bisect.Sum{{Name: name, Weight: 1}}
+	return compare.Sum{{Name: name, Weight: 1}}
 }
 
-func (c *comparison) real(s side) bisect.Sum {
+func (c *comparison) real(s side) compare.Sum {
 	if !s.exists() {
 		return nil
 	}
@@ -79,7 +80,7 @@ func (c *comparison) real(s side) bisect.Sum {
 }
 
 // baseTime is the base's link as it would take here and now.
-func (c *comparison) baseTime() bisect.Sum {
+func (c *comparison) baseTime() compare.Sum {
 	switch {
 	case !c.base.exists():
 		return nil
@@ -88,7 +89,7 @@ func (c *comparison) baseTime() bisect.Sum {
 	case c.base.isLive() && c.times.Count(c.real(c.base)[0].Name) > 0:
 		return c.real(c.base)
 	}
-	return bisect.Sum{{Weight: c.base.observation.QuietSeconds(), Doubt: surveyDoubt}}
+	return compare.Sum{{Weight: c.base.observation.QuietSeconds(), Doubt: surveyDoubt}}
 }
 
 func square(x float64) float64 { return x * x }
@@ -99,10 +100,10 @@ func (c *comparison) findAnchors() {
 	if c.base.saved == nil || !c.head.exists() || c.head.description.Tool != c.base.description.Tool {
 		return
 	}
-	timeHere := func(purpose bisect.Purpose) func(units []int) bisect.Sum {
-		return func(units []int) bisect.Sum { return c.probe(c.head, bisect.Request{Purpose: purpose, Units: units}) }
+	timeHere := func(purpose bisect.Purpose) func(units []int) compare.Sum {
+		return func(units []int) compare.Sum { return c.probe(c.head, bisect.Request{Purpose: purpose, Units: units}) }
 	}
-	earlier := bisect.EarlierRun{Seconds: c.base.saved.Seconds, Fixed: c.base.saved.Fixed, Noise: c.base.saved.Noise}
+	earlier := compare.EarlierRun{Seconds: c.base.saved.Seconds, Fixed: c.base.saved.Fixed, Noise: c.base.saved.Noise}
 	if len(c.setup) > 0 {
 		c.speed = earlier.ByEmptyLink(timeHere(bisect.Control))
 		return
@@ -155,7 +156,7 @@ func (c *comparison) pick(r *bisect.Request, unit int, members []int) {
 }
 
 // small is the time that some differences add, from links of little else.
-func (c *comparison) small(differences []difference) bisect.Sum {
+func (c *comparison) small(differences []difference) compare.Sum {
 	if len(differences) == 0 {
 		return nil
 	}
@@ -177,7 +178,7 @@ func (c *comparison) small(differences []difference) bisect.Sum {
 }
 
 // savedCost is what the saved run says that the removed members cost: alone, or in company.
-func (c *comparison) savedCost(differences []difference, inCompany bool) bisect.Sum {
+func (c *comparison) savedCost(differences []difference, inCompany bool) compare.Sum {
 	var seconds, variance float64
 	for _, d := range differences {
 		if c.base.saved == nil || d.base < 0 {
@@ -225,7 +226,7 @@ func (c *comparison) wholesale() bool {
 }
 
 // full is the time that the differences add, from full links.
-func (c *comparison) full() bisect.Sum {
+func (c *comparison) full() compare.Sum {
 	waived := c.selected(true)
 	switch {
 	case !c.wholesale() && len(waived) == len(c.differences) && len(c.unexplained) == 0:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
 )
 
@@ -71,11 +72,11 @@ func (c *Check) tooLarge() bool {
 }
 
 // waivedLinks is the links with and without the waived changes. Anchors have no part in a size.
-func (c *comparison) waivedLinks() bisect.Sum {
+func (c *comparison) waivedLinks() compare.Sum {
 	if !c.head.exists() {
 		return nil
 	}
-	return slices.DeleteFunc(c.small(c.selected(true)), func(a bisect.Addend) bool { return c.probes[a.Name].Request.Purpose != ofChange })
+	return slices.DeleteFunc(c.small(c.selected(true)), func(a compare.Addend) bool { return c.probes[a.Name].Request.Purpose != ofChange })
 }
 
 // waivedBytes is what the waived changes add when they are linked by themselves, or 0 until they have been.

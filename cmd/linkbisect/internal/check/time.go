@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -62,7 +63,7 @@ func (c *Check) link(ctx context.Context, names []string) error {
 		default:
 			// When its node fails, the check begins again on another.
 			if t.Host != c.host && c.host != "" {
-				c.times = bisect.Series{}
+				c.times = compare.Series{}
 			}
 			c.host, c.last[names[i]] = t.Host, t.Measurement
 			c.times.Add(names[i], t.QuietSeconds())

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -32,7 +33,7 @@ type judgement struct {
 	*History
 	*point
 	scale  float64
-	fitted func() bisect.Speeds
+	fitted func() compare.Speeds
 	// pairs caches the point's description and an earlier one's, in the forms in which they compare.
 	pairs map[*point][2]*toolchain.Description
 }
@@ -41,7 +42,7 @@ type judgement struct {
 func (h *History) judge(s *stretch) {
 	var references map[string]*reference
 	for _, p := range s.points {
-		fitted := sync.OnceValue(func() bisect.Speeds { return bisect.FitSpeeds(s.yardsticks, p.step+1) })
+		fitted := sync.OnceValue(func() compare.Speeds { return compare.FitSpeeds(s.yardsticks, p.step+1) })
 		j := judgement{History: h, point: p, scale: s.scale, fitted: fitted, pairs: map[*point][2]*toolchain.Description{}}
 		references = j.libraries(references)
 	}

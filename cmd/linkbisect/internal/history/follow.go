@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -23,14 +24,14 @@ type point struct {
 	rows        map[string]result.Library
 	// versions is parallel to the used libraries.
 	versions []*version
-	empty    *bisect.Yardstick
+	empty    *compare.Yardstick
 	// widened says that its run counts inputs which the run before it did not.
 	widened bool
 }
 
 // A version is a library for as long as it is unchanged.
 type version struct {
-	bisect.Yardstick
+	compare.Yardstick
 	// origin says where it first appeared.
 	origin *point
 }
@@ -38,7 +39,7 @@ type version struct {
 // A stretch is runs in a row whose times can be compared.
 type stretch struct {
 	points     []*point
-	yardsticks []*bisect.Yardstick
+	yardsticks []*compare.Yardstick
 	// scale puts the first point's times into those of the history's first run. No trial shows it, so
 	// a machine is assumed to stay as it was over a break.
 	scale float64
@@ -70,7 +71,7 @@ func (h *History) follow(phase string, runs []Kept) {
 	scale := 1.0
 	for _, s := range stretches {
 		s.scale = scale
-		fitted := bisect.FitSpeeds(s.yardsticks, len(s.points))
+		fitted := compare.FitSpeeds(s.yardsticks, len(s.points))
 		h.markSpeeds(s, fitted)
 		h.judge(s)
 		for _, p := range s.points {
@@ -139,19 +140,19 @@ func (s *stretch) add(p *point) {
 	}
 	for u := range p.versions {
 		if p.versions[u] == nil {
-			p.versions[u] = &version{Yardstick: bisect.Yardstick{First: p.step}, origin: p}
+			p.versions[u] = &version{Yardstick: compare.Yardstick{First: p.step}, origin: p}
 			s.yardsticks = append(s.yardsticks, &p.versions[u].Yardstick)
 		}
 		p.versions[u].Costs = append(p.versions[u].Costs, p.alone(u))
 	}
 	if p.empty == nil {
-		p.empty = &bisect.Yardstick{First: p.step}
+		p.empty = &compare.Yardstick{First: p.step}
 		s.yardsticks = append(s.yardsticks, p.empty)
 	}
 	p.empty.Costs = append(p.empty.Costs, p.result.Fixed)
 }
 
-func (h *History) markSpeeds(s *stretch, fitted bisect.Speeds) {
+func (h *History) markSpeeds(s *stretch, fitted compare.Speeds) {
 	for _, p := range s.points[1:] {
 		if ratio := fitted.Ratio(p.step, p.step-1); ratio.Low > markedSpeed || ratio.High < 1/markedSpeed {
 			h.mark(p.run, fmt.Sprintf("unchanged parts of the %s link take %.1f times as long as in the run before",

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/linkbisect/linkbisect/bisect/sim"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/simulated"
-	"github.com/linkbisect/linkbisect/internal/sim"
 )
 
 // A shelf is a Store in memory.

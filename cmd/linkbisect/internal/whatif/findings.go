@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/cause"
@@ -100,10 +101,10 @@ func (t *trialRun) findings() (Baseline, []Remedy) {
 		last, times = t.phase.Observation.Measurement, []float64{t.phase.Observation.QuietSeconds()}
 	}
 	phase := Baseline{
-		Phase: t.phase.Name, Tool: t.description.Tool, Seconds: bisect.Typical(times), PeakBytes: last.PeakBytes, OutputBytes: last.OutputBytes,
+		Phase: t.phase.Name, Tool: t.description.Tool, Seconds: compare.Typical(times), PeakBytes: last.PeakBytes, OutputBytes: last.OutputBytes,
 	}
 	phase.Spent = t.ledger.Spent(phase.Seconds.Value)
-	ratios := bisect.Ratios(t.rounds, len(t.arms))
+	ratios := compare.Ratios(t.rounds, len(t.arms))
 	var remedies []Remedy
 	for i, a := range t.arms[1:] {
 		ratio := ratios[i+1]

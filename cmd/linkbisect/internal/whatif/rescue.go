@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -35,7 +36,7 @@ func (s *Study) rescue(ctx context.Context, runs []*trialRun, f *Findings) (*Fin
 		o := t.phase.Observation
 		phase := Baseline{Phase: t.phase.Name, Tool: t.description.Tool, PeakBytes: o.PeakBytes, OutputBytes: o.OutputBytes, Failure: o.Failure}
 		if phase.Spent = t.ledger.Spent(o.Seconds); !t.fails() {
-			phase.Seconds = bisect.Typical([]float64{o.QuietSeconds()})
+			phase.Seconds = compare.Typical([]float64{o.QuietSeconds()})
 		}
 		f.Phases = append(f.Phases, phase)
 	}

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 // combine adds an arm with the best remedy of each family that saves and leaves the program as it is,
 // and one that also takes those which change it. The user's own are left out: they may contradict the others.
 func (t *trialRun) combine() {
-	ratios := bisect.Ratios(t.rounds, len(t.arms))
+	ratios := compare.Ratios(t.rounds, len(t.arms))
 	var order []int
 	for i, a := range t.arms {
 		if i > 0 && a.verdict(ratios[i]) == Saves && a.variant[0].Without == nil && !a.variant[0].Own && (a.verify == "" || a.verify == Passed) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
@@ -165,7 +166,7 @@ type trialRun struct {
 	description *toolchain.Description
 	rng         *rand.Rand
 	arms        []*arm
-	rounds      []bisect.Round
+	rounds      []compare.Round
 	// begun counts the rounds that were asked for.
 	begun  int
 	ledger bisect.Ledger
@@ -212,7 +213,7 @@ func (t *trialRun) run(ctx context.Context) error {
 
 func (t *trialRun) likely(a *arm) float64 {
 	if len(a.times) > 0 {
-		return bisect.Typical(a.times).Value
+		return compare.Typical(a.times).Value
 	} else if a != t.arms[0] {
 		return t.likely(t.arms[0])
 	}
@@ -257,7 +258,7 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 	}
 	t.begun++
 	// A round that goes on elsewhere, after its node has failed, counts as two.
-	rounds := map[string]bisect.Round{}
+	rounds := map[string]compare.Round{}
 	return t.phase.Compare(ctx, variants, func(i int, m bisect.Measurement) error {
 		a := t.arms[order[i]]
 		t.ledger.Add(m)
@@ -268,7 +269,7 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 		case m.Failure == "":
 			round := rounds[m.Host]
 			if round == nil {
-				round = bisect.Round{}
+				round = compare.Round{}
 				rounds[m.Host], t.rounds = round, append(t.rounds, round)
 			}
 			a.times, a.last, round[order[i]] = append(a.times, m.QuietSeconds()), m, append(round[order[i]], m.QuietSeconds())

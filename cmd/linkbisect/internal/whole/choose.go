@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"
 )
 
 // With fewer full links than leastSampleBudget, a run ranks by features alone.
@@ -125,7 +125,7 @@ func (v *View) gains() []float64 {
 // unexplained is the seconds by which a step is far slower than any of its libraries accounts for.
 func (f *family) unexplained(row int) float64 {
 	const usual = 1.3
-	misfit := f.fit.Each(func(d *sums.Draw) float64 { return d.Misfit(row) }).Mean()
+	misfit := f.fit.Each(func(d *multilink.Draw) float64 { return d.Misfit(row) }).Mean()
 	if misfit < usual {
 		return 0
 	}

@@ -3,8 +3,8 @@ package whole
 import (
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -24,11 +24,11 @@ type family struct {
 	parts [][]int32
 	uses  []int
 
-	problem  sums.Problem
-	evidence sums.Evidence
-	fit      *sums.Fit
+	problem  multilink.Problem
+	evidence multilink.Evidence
+	fit      *multilink.Fit
 	// shares gives each unit's, over the links that work.
-	shares func() []sums.Draws
+	shares func() []multilink.Draws
 }
 
 // A member is given by its library's place in the family, and its own in that.
@@ -59,13 +59,13 @@ func (f *family) pose(plan *rundir.Plan) {
 			f.uses[load]++
 		}
 	}
-	f.problem = sums.Problem{Units: len(f.units), Classes: len(f.Classes)}
+	f.problem = multilink.Problem{Units: len(f.units), Classes: len(f.Classes)}
 	for load := range f.Loads {
 		f.addParts(load)
 	}
 	for _, s := range f.steps {
 		planned := plan.Links[s.link].Steps[s.index]
-		link := sums.Link{Class: planned.Class, Parts: make([]int32, 0, len(planned.Loads))}
+		link := multilink.Link{Class: planned.Class, Parts: make([]int32, 0, len(planned.Loads))}
 		for _, load := range planned.Loads {
 			link.Parts, link.Search = append(link.Parts, f.parts[load]...), link.Search+float64(f.Loads[load].Search)
 		}
@@ -86,11 +86,11 @@ func (f *family) guesses(m member) []float64 {
 }
 
 func (f *family) reweigh() {
-	var described [][]sums.Described
+	var described [][]multilink.Described
 	for _, s := range f.samples {
 		described = append(described, s.described(f))
 	}
-	factors := sums.Reweigh(described, len(f.Features))
+	factors := multilink.Reweigh(described, len(f.Features))
 	f.weights = make([][]float64, len(f.Libraries))
 	for u, lib := range f.Libraries {
 		for i := range lib.Members {
@@ -130,7 +130,7 @@ func (f *family) addParts(load int) {
 		u := f.unitOf(member{library, i})
 		if _, known := places[u]; !known {
 			places[u], parts = len(f.problem.Parts), append(parts, int32(len(f.problem.Parts)))
-			f.problem.Parts = append(f.problem.Parts, sums.Part{Unit: u})
+			f.problem.Parts = append(f.problem.Parts, multilink.Part{Unit: u})
 		}
 		f.problem.Parts[places[u]].Weight += f.weights[library][i]
 		f.units[u].guessed += float64(f.uses[load]) * f.Weigh(f.Libraries[library].Members[i])
@@ -151,7 +151,7 @@ func (f *family) meanRates() []float64 {
 
 // meanShares gives each library's share of one step, but for the spread of the fit.
 func (f *family) meanShares(row int, rates []float64) map[int]float64 {
-	scale := f.fit.Each(func(d *sums.Draw) float64 { return d.Scale(row) }).Mean()
+	scale := f.fit.Each(func(d *multilink.Draw) float64 { return d.Scale(row) }).Mean()
 	shares := map[int]float64{}
 	for _, number := range f.problem.Links[row].Parts {
 		part := f.problem.Parts[number]

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/grouping"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -16,13 +16,13 @@ type shelf struct {
 	*View
 	byName map[string]*shelved
 	// fixed is by phase, without the libraries that the driver adds.
-	fixed map[string]sums.Draws
+	fixed map[string]multilink.Draws
 	rates map[*family][]float64
 }
 
 type shelved struct {
 	result.WholeLibrary
-	phases map[string]sums.Draws
+	phases map[string]multilink.Draws
 	// pieces divides it for a grouping.
 	pieces []piece
 	// loaded and named mark links.
@@ -35,11 +35,11 @@ type shelved struct {
 type piece struct {
 	library toolchain.Library
 	weights []float64
-	seconds sums.Draws
+	seconds multilink.Draws
 }
 
 func (v *View) shelve() *shelf {
-	s := &shelf{View: v, byName: map[string]*shelved{}, fixed: map[string]sums.Draws{}, rates: map[*family][]float64{}}
+	s := &shelf{View: v, byName: map[string]*shelved{}, fixed: map[string]multilink.Draws{}, rates: map[*family][]float64{}}
 	for _, f := range v.families {
 		s.rates[f] = f.meanRates()
 		s.addShares(f)
@@ -59,7 +59,7 @@ func (s *shelf) find(row result.WholeLibrary) *shelved {
 	if s.byName[row.Name] == nil {
 		row.Basis = result.Modelled
 		links := len(s.Plan.Links)
-		s.byName[row.Name] = &shelved{WholeLibrary: row, phases: map[string]sums.Draws{}, loaded: make([]bool, links), named: make([]bool, links)}
+		s.byName[row.Name] = &shelved{WholeLibrary: row, phases: map[string]multilink.Draws{}, loaded: make([]bool, links), named: make([]bool, links)}
 	}
 	return s.byName[row.Name]
 }
@@ -72,7 +72,7 @@ func (s *shelf) added(lib *result.Library) *shelved {
 	return s.find(result.WholeLibrary{Name: lib.Name, Path: lib.Path, Kind: lib.Kind, AddedBy: lib.AddedBy})
 }
 
-func add(byPhase map[string]sums.Draws, phase string, factor float64, seconds sums.Draws) {
+func add(byPhase map[string]multilink.Draws, phase string, factor float64, seconds multilink.Draws) {
 	sum := byPhase[phase]
 	sum.Add(factor, seconds)
 	byPhase[phase] = sum
@@ -109,8 +109,8 @@ func (f *family) addedIn(row int) (libraries []*result.Library, parts []float64)
 	return libraries, parts
 }
 
-func (f *family) fixedIn(row int) sums.Draws {
-	return f.fit.Each(func(d *sums.Draw) float64 { return d.FixedIn(row) })
+func (f *family) fixedIn(row int) multilink.Draws {
+	return f.fit.Each(func(d *multilink.Draw) float64 { return d.FixedIn(row) })
 }
 
 func (s *shelf) addStep(f *family, st step) {
@@ -168,7 +168,7 @@ func (s *shelf) addCauses(f *family, taken *sample) {
 	}
 }
 
-func (l *shelved) seconds() (seconds sums.Draws) {
+func (l *shelved) seconds() (seconds multilink.Draws) {
 	for _, phase := range slices.Sorted(maps.Keys(l.phases)) {
 		seconds.Add(1, l.phases[phase])
 	}
@@ -176,7 +176,7 @@ func (l *shelved) seconds() (seconds sums.Draws) {
 }
 
 // rows leaves out a library that only failing links name.
-func (s *shelf) rows(total sums.Draws) []result.WholeLibrary {
+func (s *shelf) rows(total multilink.Draws) []result.WholeLibrary {
 	rows := []result.WholeLibrary{}
 	for _, name := range slices.Sorted(maps.Keys(s.byName)) {
 		lib := s.byName[name]
@@ -206,7 +206,7 @@ func (s *shelf) rows(total sums.Draws) []result.WholeLibrary {
 
 // groups adds up the libraries, which are given largest first, by folder or owner.
 func (s *shelf) groups(g *grouping.Grouping, libraries []result.WholeLibrary) []result.Group {
-	seconds, names := map[string]sums.Draws{}, map[string][]string{}
+	seconds, names := map[string]multilink.Draws{}, map[string][]string{}
 	for _, row := range libraries {
 		lib := s.byName[row.Name]
 		pieces := lib.pieces

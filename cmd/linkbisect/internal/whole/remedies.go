@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -27,12 +27,12 @@ type remedy struct {
 type change struct {
 	step
 	libraries []int
-	saving    sums.Draws
+	saving    multilink.Draws
 	// vanishes says that nothing would be left for the step to link.
 	vanishes bool
 }
 
-func (r *remedy) predicted() (saving sums.Draws) {
+func (r *remedy) predicted() (saving multilink.Draws) {
 	for _, c := range r.changes {
 		saving.Add(1, c.saving)
 	}
@@ -193,13 +193,13 @@ func (v *View) predictAhead(r *remedy) {
 		for _, held := range taken {
 			leave(held)
 		}
-		var parts []sums.Part
+		var parts []multilink.Part
 		for _, u := range slices.Sorted(maps.Keys(weights)) {
-			parts = append(parts, sums.Part{Unit: u, Weight: weights[u]})
+			parts = append(parts, multilink.Part{Unit: u, Weight: weights[u]})
 		}
 		_, row := v.place(c.step)
 		if r.changes[i].saving = f.fit.Seconds(row); !c.vanishes {
-			r.changes[i].saving = f.fit.Each(func(d *sums.Draw) float64 { return d.Saving(row, parts) })
+			r.changes[i].saving = f.fit.Each(func(d *multilink.Draw) float64 { return d.Saving(row, parts) })
 		}
 	}
 }
@@ -222,7 +222,7 @@ func (v *View) dropUnused(f *family) *remedy {
 			}
 		}
 		if len(c.libraries) > 0 {
-			c.saving = f.fit.Each(func(d *sums.Draw) float64 { return d.Searching(row, search) })
+			c.saving = f.fit.Each(func(d *multilink.Draw) float64 { return d.Searching(row, search) })
 			r.changes = append(r.changes, c)
 		}
 	}

@@ -8,11 +8,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/grouping"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -53,12 +53,12 @@ func (v *View) wall(s step) float64 {
 func (v *View) phases(shelf *shelf) (phases []result.WholePhase) {
 	for _, name := range toolchain.PhaseNames() {
 		phase := result.WholePhase{Phase: name, Seconds: v.Total(name).Estimate(), Fixed: shelf.fixed[name].Estimate()}
-		var search sums.Draws
+		var search multilink.Draws
 		for _, f := range v.families {
 			for row, s := range f.steps {
 				if f.Phase == name && v.works(s.link) {
 					phase.Links, phase.Wall = phase.Links+1, phase.Wall+v.wall(s)
-					search.Add(1, f.fit.Each(func(d *sums.Draw) float64 { return d.Searching(row, f.problem.Links[row].Search) }))
+					search.Add(1, f.fit.Each(func(d *multilink.Draw) float64 { return d.Searching(row, f.problem.Links[row].Search) }))
 				}
 			}
 		}
@@ -142,7 +142,7 @@ func (v *View) timeline(links []result.WholeLink) *result.Timeline {
 func (v *View) classes() []result.Class {
 	all := []result.Class{}
 	for _, f := range v.families {
-		classes, seconds := make([]result.Class, len(f.Classes)), make([]sums.Draws, len(f.Classes))
+		classes, seconds := make([]result.Class, len(f.Classes)), make([]multilink.Draws, len(f.Classes))
 		for row, s := range f.steps {
 			if c := v.planned(s).Class; v.works(s.link) {
 				seconds[c].Add(1, f.fit.Seconds(row))

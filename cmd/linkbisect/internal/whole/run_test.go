@@ -16,13 +16,13 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/linkbisect/linkbisect/bisect/sim"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/simulated"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whole"
-	"github.com/linkbisect/linkbisect/internal/sim"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -111,13 +111,13 @@ func weighByName(f *family, d *toolchain.Description, m toolchain.Member) (secon
 
 func (r sampleRow) fraction() bisect.Estimate { return *cmp.Or(r.Fraction, &bisect.Estimate{}) }
 
-func (s *sample) described(f *family) (units []sums.Described) {
+func (s *sample) described(f *family) (units []multilink.Described) {
 	for _, row := range s.rows {
 		features := make([]float64, len(f.Features))
 		for _, m := range row.members {
 			floats.Add(features, f.guesses(m))
 		}
-		units = append(units, sums.Described{Fraction: row.fraction(), Features: features})
+		units = append(units, multilink.Described{Fraction: row.fraction(), Features: features})
 	}
 	return units
 }
@@ -160,8 +160,8 @@ func (r sampleRow) parts(f *family) map[int]float64 {
 	return parts
 }
 
-func (s *sample) evidence(f *family) sums.Sample {
-	evidence := sums.Sample{Link: s.row, Seconds: s.phase.Seconds, Fixed: s.fixed(), Search: s.phase.Search}
+func (s *sample) evidence(f *family) multilink.Sample {
+	evidence := multilink.Sample{Link: s.row, Seconds: s.phase.Seconds, Fixed: s.fixed(), Search: s.phase.Search}
 	fractions := map[int]bisect.Estimate{}
 	for _, row := range s.rows {
 		for u, part := range row.parts(f) {
@@ -169,7 +169,7 @@ func (s *sample) evidence(f *family) sums.Sample {
 		}
 	}
 	for _, u := range slices.Sorted(maps.Keys(fractions)) {
-		evidence.Shares = append(evidence.Shares, sums.Share{Unit: u, Fraction: fractions[u]})
+		evidence.Shares = append(evidence.Shares, multilink.Share{Unit: u, Fraction: fractions[u]})
 	}
 	return evidence
 }

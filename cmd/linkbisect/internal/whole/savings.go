@@ -8,9 +8,10 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"
 )
 
 // tryRemedies times each remedy on a few of its links. Each gets a part of the seconds that goes by its promise.
@@ -108,7 +109,7 @@ func (r *Run) changed(ctx context.Context, c *remedy, ch change, asBuilt order) 
 }
 
 // alone is a guess of the link that a remedy makes once.
-func (f *family) alone(row int, c change) (seconds sums.Draws) {
+func (f *family) alone(row int, c change) (seconds multilink.Draws) {
 	if seconds.Add(1, c.saving); !c.vanishes {
 		seconds.Add(1, f.fixedIn(row))
 	}
@@ -141,7 +142,7 @@ func (v *View) judge(r *remedy) result.Remedy {
 		judged.Failure = cmp.Or(timings[i].Words, string(timings[i].Failure))
 		return judged
 	}
-	var scaled, saving sums.Draws
+	var scaled, saving multilink.Draws
 	var whole float64
 	for _, c := range r.changes {
 		if c.vanishes {
@@ -180,7 +181,7 @@ func (v *View) factor(r *remedy, timings []rundir.Timing) (factor, spread float6
 		if pairs == 0 {
 			continue
 		}
-		left := bisect.Typical(times[rundir.Changed]).Value / bisect.Typical(times[rundir.AsBuilt]).Value
+		left := compare.Typical(times[rundir.Changed]).Value / compare.Typical(times[rundir.AsBuilt]).Value
 		seconds := v.stepSeconds(c.step).Mean()
 		measured, predicted, links = measured+seconds*(1-left), predicted+c.saving.Mean(), links+1
 		variance += 2 * square(noise*seconds*left) / float64(pairs)
@@ -197,12 +198,12 @@ func (v *View) factor(r *remedy, timings []rundir.Timing) (factor, spread float6
 }
 
 // once is the time of what a remedy links once for all.
-func (v *View) once(r *remedy, timings []rundir.Timing, rng *rand.Rand) sums.Draws {
+func (v *View) once(r *remedy, timings []rundir.Timing, rng *rand.Rand) multilink.Draws {
 	if r.Kind == result.DropUnused {
 		return nil
 	}
 	if i := slices.IndexFunc(timings, func(t rundir.Timing) bool { return t.Purpose == rundir.Once }); i >= 0 {
-		return r.family.fit.Each(func(*sums.Draw) float64 {
+		return r.family.fit.Each(func(*multilink.Draw) float64 {
 			return timings[i].QuietSeconds() * math.Exp(r.family.fit.Noise*rng.NormFloat64())
 		})
 	}

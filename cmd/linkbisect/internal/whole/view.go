@@ -9,10 +9,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/sums"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -54,9 +54,9 @@ func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
 	}
 	v.addTimes(counts)
 	for _, f := range v.families {
-		f.fit = sums.Solve(&f.problem, f.evidence, record.Plan.Identity.Seed)
+		f.fit = multilink.Solve(&f.problem, f.evidence, record.Plan.Identity.Seed)
 		works := func(row int) bool { return v.works(f.steps[row].link) }
-		f.shares = sync.OnceValue(func() []sums.Draws { return f.fit.Shares(works) })
+		f.shares = sync.OnceValue(func() []multilink.Draws { return f.fit.Shares(works) })
 	}
 	v.means = make([]float64, len(record.Plan.Links))
 	for l := range v.means {
@@ -113,26 +113,26 @@ func (v *View) addTimes(counts func(rundir.Timing) bool) {
 	for _, t := range v.Timings.Links {
 		if isAsBuilt(t) && v.works(t.Link) && t.QuietSeconds() > 0 && counts(t) {
 			f, row := v.place(step{t.Link, t.Step})
-			timing := sums.Timing{Link: row, Seconds: t.QuietSeconds(), Stretch: fmt.Sprint(t.Batch, t.Host), Earlier: t.Imported}
+			timing := multilink.Timing{Link: row, Seconds: t.QuietSeconds(), Stretch: fmt.Sprint(t.Batch, t.Host), Earlier: t.Imported}
 			f.evidence.Timings = append(f.evidence.Timings, timing)
 		}
 	}
 	for _, f := range v.families {
 		for row, s := range f.steps {
 			if r := v.planned(s).Recorded; r != nil && r.Seconds > 0 && v.works(s.link) {
-				f.evidence.Records = append(f.evidence.Records, sums.Record{Link: row, Seconds: r.Seconds, Crowding: r.Crowding})
+				f.evidence.Records = append(f.evidence.Records, multilink.Record{Link: row, Seconds: r.Seconds, Crowding: r.Crowding})
 			}
 		}
 	}
 }
 
-func (v *View) stepSeconds(s step) sums.Draws {
+func (v *View) stepSeconds(s step) multilink.Draws {
 	f, row := v.place(s)
 	return f.fit.Seconds(row)
 }
 
 // StepSeconds is the time of one phase of a link, by its place among the link's.
-func (v *View) StepSeconds(link, index int) sums.Draws { return v.stepSeconds(step{link, index}) }
+func (v *View) StepSeconds(link, index int) multilink.Draws { return v.stepSeconds(step{link, index}) }
 
 // MeanOf is the value of a link's time, or 0 if it fails.
 func (v *View) MeanOf(link int) float64 { return v.means[link] }
@@ -166,7 +166,7 @@ func (v *View) Failed() (links []result.LeftOut) {
 }
 
 // Seconds is one link's time.
-func (v *View) Seconds(link int) (seconds sums.Draws) {
+func (v *View) Seconds(link int) (seconds multilink.Draws) {
 	for _, s := range v.stepsOf(link) {
 		seconds.Add(1, v.stepSeconds(s))
 	}
@@ -174,7 +174,7 @@ func (v *View) Seconds(link int) (seconds sums.Draws) {
 }
 
 // Total adds up the steps of a phase, or of all phases for "", over the links that work.
-func (v *View) Total(phase string) (seconds sums.Draws) {
+func (v *View) Total(phase string) (seconds multilink.Draws) {
 	for _, f := range v.families {
 		for row, s := range f.steps {
 			if v.works(s.link) && (phase == "" || phase == f.Phase) {

@@ -1,0 +1,26 @@
+package bisect
+
+// A CauseTest is a link that lacks one thing which may be why a unit is slow.
+type CauseTest struct {
+	Unit int
+	// Lacking names the thing. The Linker finds it in the Request.
+	Lacking string
+	// Together says that the thing costs only in company, so the test links every unit.
+	Together bool
+}
+
+// A TestedCause is the outcome of a CauseTest.
+type TestedCause struct {
+	Lacking string `json:"lacking"`
+	// Gone is the part of the unit's cost that went with the thing.
+	Gone Estimate `json:"gone"`
+}
+
+// A cause accounts for mostOfCost, and firmly for someOfCost.
+const mostOfCost, someOfCost = 0.5, 0.25
+
+// Explains reports whether the thing is the cause.
+func (t TestedCause) Explains() bool { return t.Gone.Value > mostOfCost && t.Gone.Low > someOfCost }
+
+// RulesOut reports whether the thing is firmly not the cause.
+func (t TestedCause) RulesOut() bool { return t.Gone.High < mostOfCost }

@@ -1,0 +1,206 @@
+package bisect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+)
+
+// An Experiment is one problem with the means to measure it.
+type Experiment struct {
+	Problem *Problem
+	Linker  Linker
+	// Budget is in full links, and covers the trials already in Trials.
+	Budget float64
+	// UntilFirm ends the run as soon as more trials would not change who is a culprit. Otherwise the
+	// budget goes on narrower intervals as well.
+	UntilFirm bool
+	// Deadline, unless zero, is a time after which no batch should end.
+	Deadline time.Time
+	Seed     uint64
+	// Lanes is how many machines of unknown speed a batch may spread over. It is 0 where
+	// every link runs on the same one.
+	Lanes int
+	// Trials holds what has been run so far. Run appends to it.
+	Trials []Trial
+	// Record, unless nil, is called with each trial as it ends.
+	Record func(Trial) error
+}
+
+// A FailureError says that too many subsets did not link for an answer to be given.
+type FailureError struct {
+	Failed, Of int
+	Last       Trial
+}
+
+func (e *FailureError) Error() string {
+	return fmt.Sprintf("%d of %d trials failed to link", e.Failed, e.Of)
+}
+
+// Run spends the budget, or less if the answer is firm sooner. When it returns an error, the context's
+// included, the answer is what the trials so far show. A malformed experiment has no answer: it is nil.
+func (e *Experiment) Run(ctx context.Context) (*Answer, error) {
+	if err := e.check(); err != nil {
+		return nil, err
+	}
+	if e.Problem.Units == 0 {
+		return nothingToDivide(e.Problem, e.Trials), nil
+	}
+	if e.Linker == nil {
+		return nil, errors.New("the experiment has no Linker")
+	}
+	e.forgive(len(e.Trials))
+	found, err := e.spend(ctx)
+	if err != nil {
+		found = answer(e.Problem, e.Trials, e.Seed, fit.Sample)
+	}
+	return found, err
+}
+
+// Refit gives the answer of a Run again, from its trials, and links nothing. That Run began with the first
+// few of them. Only a Run knows whether it ended Firm or Early.
+func (e *Experiment) Refit(began int) (*Answer, error) {
+	e.forgive(began)
+	return e.answerWith(fit.Sample)
+}
+
+// Glance gives a rough answer from the trials so far, in a small part of the time that Refit takes. A
+// Linker may call it before it starts a batch.
+func (e *Experiment) Glance() (*Answer, error) { return e.answerWith(fit.Sketch) }
+
+func (e *Experiment) answerWith(sample fitter) (*Answer, error) {
+	if err := e.check(); err != nil {
+		return nil, err
+	}
+	if e.Problem.Units == 0 {
+		return nothingToDivide(e.Problem, e.Trials), nil
+	}
+	return answer(e.Problem, e.Trials, e.Seed, sample), nil
+}
+
+func (e *Experiment) check() error {
+	if err := e.Problem.Check(e.Trials); err != nil {
+		return fmt.Errorf("the experiment is malformed: %w", err)
+	}
+	if math.IsNaN(e.Budget) {
+		return errors.New("the experiment is malformed: its Budget is no number")
+	}
+	return nil
+}
+
+// forgive makes the failures of an earlier start spent links and no more, so that their subsets are
+// asked for again. Their cause may have passed. earlier counts the trials from before this start.
+func (e *Experiment) forgive(earlier int) {
+	e.Trials = slices.Clone(e.Trials)
+	for i, t := range e.Trials {
+		if i < earlier && isFault(t) {
+			e.Trials[i].Purpose = Survey
+		}
+	}
+}
+
+// isFault reports whether a trial failed in a way that says nothing of the link's size.
+func isFault(t Trial) bool {
+	return t.Failure != "" && t.Purpose != Cause && t.Purpose != Wall && (!t.Failure.OfSize() || len(t.Units) == 0)
+}
+
+// spend runs batches until none is wanted, and then answers.
+func (e *Experiment) spend(ctx context.Context) (*Answer, error) {
+	var v *view
+	for {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := failing(e.Trials); err != nil {
+			return nil, err
+		}
+		v = look(e.Problem, e.Trials, nil, e.Budget, e.Deadline, e.Seed, v)
+		if e.UntilFirm && !v.reused {
+			lean := v.leanCopy()
+			if batch := lean.nextOver(e.Lanes); len(batch) > 0 {
+				if err := e.link(ctx, batch); err != nil {
+					return nil, err
+				}
+				continue
+			}
+			if found := e.firmAnswer(); found != nil {
+				found.Firm, found.Early = !lean.outOfBudget, true
+				return found, nil
+			}
+		}
+		batch := v.nextOver(e.Lanes)
+		if len(batch) == 0 {
+			found := answer(e.Problem, e.Trials, e.Seed, fit.Sample)
+			found.Firm = !v.outOfBudget
+			return found, nil
+		}
+		if err := e.link(ctx, batch); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// firmAnswer returns the answer if its verdict is firm, or nil. A sketch rules most open ones out cheaply.
+func (e *Experiment) firmAnswer() *Answer {
+	if !isFirm(answer(e.Problem, e.Trials, e.Seed, fit.Sketch)) {
+		return nil
+	}
+	found := answer(e.Problem, e.Trials, e.Seed, fit.Sample)
+	if !isFirm(found) {
+		return nil
+	}
+	return found
+}
+
+// link runs a batch, and adds its trials.
+func (e *Experiment) link(ctx context.Context, batch []Request) error {
+	number := 1
+	for _, t := range e.Trials {
+		if !t.Imported {
+			number = max(number, t.Batch+1)
+		}
+	}
+	for i := range batch {
+		batch[i].Batch = number
+	}
+	before := len(e.Trials)
+	err := e.Linker.Link(ctx, batch, func(t Trial) error {
+		if err := e.Problem.CheckTrial(t); err != nil {
+			return fmt.Errorf("the linker's report is malformed: %w", err)
+		}
+		e.Trials = append(e.Trials, t)
+		if e.Record == nil {
+			return nil
+		}
+		return e.Record(t)
+	})
+	if err == nil && len(e.Trials) == before && ctx.Err() == nil {
+		return fmt.Errorf("the linker ran none of %d trials", len(batch))
+	}
+	return err
+}
+
+// failing lets a few subsets fail, but not the empty link or half of all trials.
+func failing(trials []Trial) error {
+	var e FailureError
+	for _, t := range trials {
+		if t.Imported || !t.AsBuilt() {
+			continue
+		}
+		e.Of++
+		if isFault(t) {
+			e.Failed++
+			e.Last = t
+		}
+	}
+	timedEmpty := slices.ContainsFunc(trials, func(t Trial) bool { return t.Timed() && !t.Imported && len(t.Units) == 0 })
+	if e.Failed >= 2 && (!timedEmpty || 2*e.Failed > e.Of) {
+		return &e
+	}
+	return nil
+}

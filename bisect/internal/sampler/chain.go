@@ -1,0 +1,192 @@
+package sampler
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+)
+
+// A Chain is one Metropolis sampler. Times are in units of the problem's scale.
+//
+// Invariants between moves: cost[u] = predicted[u]·factor[u] + surprise[u], and total is their sum;
+// linear[t] is the sum of cost over observation t; extra[t] is the rest of its
+// predicted time, but for growth that follows cost; and penalty[t] is
+// 1 + (residual/σ)²/ν, of which the likelihood is a power.
+type Chain struct {
+	*Data
+	rng    *rand.Rand
+	sweeps int
+	// surpriseOdds is the log of the prior odds that a unit has a surprise.
+	surpriseOdds float64
+	globals
+	logRate    []float64
+	logTerm    []float64
+	logScatter float64
+	logDrift   float64
+	drift      []float64
+	level      []float64 // of each host; the first is 0
+
+	predicted, own, factor, surprise, cost []float64
+	total                                  float64
+
+	linear, extra, target, precision, penalty []float64
+	spare                                     scratch
+	curves                                    [2]curve
+}
+
+// scratch holds a proposal's values until it is accepted.
+type scratch struct {
+	linear, extra, target, precision, penalty, unit, own, terms []float64
+}
+
+// leastCost keeps the logarithm of a featureless unit's cost finite.
+const leastCost = 1e-9
+
+func (c *Chain) sumCosts(cost, linear []float64) {
+	for t := range c.obs {
+		var sum float64
+		for _, u := range c.obs[t].Units {
+			sum += cost[u]
+		}
+		linear[t] = sum
+	}
+}
+
+// fillExtra writes each observation's time without its units' costs, and without growth that follows those.
+func (c *Chain) fillExtra(g *globals, extra []float64) {
+	for k, logTerm := range c.logTerm {
+		c.spare.terms[k] = fastmath.Exp(logTerm)
+	}
+	costs := model.Costs{Fixed: fastmath.Exp(g.logFixed), Gap: g.gap, Search: g.search, Terms: c.spare.terms}
+	unitGrowth := c.unitGrowth(g)
+	for t := range c.obs {
+		extra[t] = costs.Overhead(&c.obs[t].load) + g.growth*unitGrowth[t]
+	}
+}
+
+// A curve is each observation's growth where that of the whole link is 1.
+type curve struct {
+	power  float64
+	driver int
+	values []float64
+}
+
+// unitGrowth gives the curve of some globals. Few moves change it, and its powers would take a sixth of
+// the sampler's time, so the chain's own is kept beside that of the last proposal.
+func (c *Chain) unitGrowth(g *globals) []float64 {
+	isOf := func(k *curve, g *globals) bool { return k.power == g.power && k.driver == g.driver }
+	for i := range c.curves {
+		if isOf(&c.curves[i], g) {
+			return c.curves[i].values
+		}
+	}
+	k := &c.curves[0]
+	if isOf(k, &c.globals) {
+		k = &c.curves[1]
+	}
+	k.power, k.driver, k.values = g.power, g.driver, k.values[:0]
+	for t := range c.obs {
+		var x float64
+		if g.driver != c.ByCost() {
+			x = c.obs[t].Drivers[g.driver]
+		}
+		k.values = append(k.values, model.Grown(1, x, g.power))
+	}
+	return k.values
+}
+
+// fillTargets writes each observation's log time at the reference speed.
+func (c *Chain) fillTargets(g *globals, target []float64) {
+	logScale, shape := math.Log(c.Problem.Scale), fastmath.Exp(g.logCrowdShape)
+	for t := range c.obs {
+		o := &c.obs[t]
+		target[t] = o.logTime - logScale
+		if o.block >= 0 {
+			target[t] -= c.drift[o.block] + c.level[c.blocks[o.block].host]
+		}
+		if o.crowding > 0 {
+			target[t] -= g.crowd * fastmath.Pow(o.crowding, shape)
+		}
+	}
+}
+
+func (c *Chain) fillPrecision(g *globals, precision []float64) {
+	variance, short := fastmath.Exp(2*g.logNoise), fastmath.Exp(g.logShort)/2
+	for t := range c.obs {
+		o := &c.obs[t]
+		precision[t] = 1 / (noiseFreedom * (variance*(1+short*o.short) + o.slack))
+	}
+}
+
+func (c *Chain) fillPenalty(g *globals, linear, extra, target, precision, penalty []float64) {
+	for t := range penalty {
+		penalty[t] = c.penaltyOf(g, linear[t], extra[t], target[t], precision[t])
+	}
+}
+
+func (c *Chain) penaltyOf(g *globals, linear, extra, target, precision float64) float64 {
+	time := linear + extra
+	if g.driver == c.ByCost() {
+		time += model.Grown(g.growth, linear/linearPart, g.power)
+	}
+	if time <= 0 {
+		return math.Inf(1)
+	}
+	return 1 + square(target-fastmath.Log(time))*precision
+}
+
+// gain is the change in log likelihood that a product of new over old penalties means.
+func gain(p logProduct) float64 { return -(noiseFreedom + 1) / 2 * p.log() }
+
+func (c *Chain) gainOfAll(penalty []float64) float64 {
+	p := newLogProduct()
+	for t, v := range penalty {
+		p = p.times(v / c.penalty[t])
+	}
+	return gain(p)
+}
+
+func (c *Chain) accept(logRatio float64) bool {
+	return logRatio >= 0 || c.rng.ExpFloat64() > -logRatio
+}
+
+// step is a random-walk step whose size varies over a factor of thirty, so that
+// it suits a tightly measured parameter and a loose one without tuning.
+func (c *Chain) step(largest float64) float64 {
+	return c.rng.NormFloat64() * largest * stepSizes[c.rng.IntN(len(stepSizes))]
+}
+
+var stepSizes = [...]float64{1, 0.3, 0.1, 0.03}
+
+// sweptUnits is about how many units a sweep moves. In a larger problem, those that were linked
+// only in crowds take turns: the trials say next to nothing of any one of them.
+const sweptUnits = 800
+
+// The moves keep their sums by adding and scaling, under which a rounding error can grow without bound.
+// So the sums are made afresh after this many sweeps.
+const freshEvery = 16
+
+// sweep updates every parameter at least once, but for the units whose turn it is not.
+func (c *Chain) sweep() {
+	turns := max(c.Problem.Units/sweptUnits, 1)
+	c.sweeps++
+	if c.sweeps%freshEvery == 0 {
+		c.derive()
+	}
+	for u := range c.Problem.Units {
+		if c.singled[u] || (u+c.sweeps)%turns == 0 {
+			c.moveFactor(u)
+			c.moveSurprise(u)
+		}
+	}
+	c.passSurprises()
+	for k := range c.logRate {
+		c.moveRate(k)
+	}
+	c.moveScatter()
+	c.moveCosts()
+	c.moveGlobals()
+	c.moveSpeeds()
+}

@@ -1,0 +1,74 @@
+package sampler
+
+import (
+	"math"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/drift"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+)
+
+// Advance runs the chain, and keeps nothing.
+func (c *Chain) Advance(sweeps int) {
+	for range sweeps {
+		c.sweep()
+	}
+}
+
+// Collect adds draws that are thin sweeps apart until there are count.
+func (c *Chain) Collect(draws []model.Draw, count, thin int) []model.Draw {
+	for len(draws) < count {
+		c.Advance(thin)
+		draws = append(draws, c.draw())
+	}
+	return draws
+}
+
+// averageSpeed is the log of the machine's slowness over all of this run's time. Of the time that no
+// sample covers, and of the wandering within a batch, only the spread is known.
+func (c *Chain) averageSpeed() float64 {
+	var sum, covered float64
+	for b, block := range c.blocks {
+		sum += block.weight * (c.drift[b] + c.level[block.host])
+		covered += block.weight
+	}
+	if covered == 0 {
+		return 0
+	}
+	uncovered := c.uncovered / (c.uncovered + covered)
+	return sum/covered + math.Hypot(uncovered, drift.Within)*math.Exp(c.logDrift)*c.rng.NormFloat64()
+}
+
+func (c *Chain) draw() model.Draw {
+	unit := c.Problem.Scale * math.Exp(c.averageSpeed())
+	d := model.Draw{
+		Shape: c.Shape,
+		Costs: model.Costs{
+			Fixed:  unit * math.Exp(c.logFixed),
+			Gap:    unit * c.gap * c.NearWhole(c.Problem.Units),
+			Search: unit * c.search,
+			Growth: unit * c.growth * c.wholeDriver(&c.globals, c.total),
+			Power:  c.power,
+		},
+		Driver: c.driver,
+		Cost:   make([]float32, len(c.cost)),
+		Excess: make([]float32, len(c.cost)),
+		Linear: unit * c.total,
+		// The standard deviation of Student's t is its scale times √(ν/(ν−2)).
+		Noise:    math.Sqrt(math.Exp(2*c.logNoise)*noiseFreedom/(noiseFreedom-2) + square(misfitFloor)),
+		Drift:    math.Exp(c.logDrift),
+		Slowdown: math.Exp(c.crowd),
+	}
+	if c.Problem.Broken {
+		d.Gap, d.Search = 0, 0
+	}
+	for u, cost := range c.cost {
+		d.Cost[u], d.Excess[u] = float32(unit*cost), float32(unit*(cost-c.predicted[u]))
+	}
+	for _, logRate := range c.logRate {
+		d.Rates = append(d.Rates, unit*math.Exp(logRate))
+	}
+	for _, logTerm := range c.logTerm {
+		d.Terms = append(d.Terms, unit*math.Exp(logTerm))
+	}
+	return d
+}

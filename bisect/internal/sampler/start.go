@@ -1,0 +1,86 @@
+package sampler
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/drift"
+	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
+)
+
+// startingNoise is far above any real noise, so that a chain roams before the trials pin it down.
+const startingNoise = 0.25
+
+// NewChain starts a chain at the centre of the priors.
+func NewChain(d *Data, rng *rand.Rand) *Chain {
+	n, m := d.Problem.Units, len(d.obs)
+	floats := func(n int) []float64 { return make([]float64, n) }
+	c := &Chain{
+		Data: d, rng: rng,
+		globals:    globals{logFixed: math.Log(fixedCentre), power: 1.9, crowd: d.crowdCentre(), logNoise: math.Log(startingNoise)},
+		logScatter: math.Log(scatterCentre), logDrift: math.Log(drift.Centre),
+		drift: floats(len(d.blocks)), level: floats(d.hosts),
+		predicted: floats(n), own: floats(n), factor: floats(n), surprise: floats(n), cost: floats(n),
+		linear: floats(m), extra: floats(m), target: floats(m), precision: floats(m), penalty: floats(m),
+		spare: scratch{floats(m), floats(m), floats(m), floats(m), floats(m), floats(n), floats(n), floats(len(d.Problem.Terms))},
+	}
+	c.surpriseOdds = math.Log(surpriseChance(n) / (1 - surpriseChance(n)))
+	c.driver = rng.IntN(max(len(d.Drivers), 1))
+	for _, o := range d.obs {
+		if len(o.Units) == 0 {
+			c.logFixed = o.logTime - math.Log(d.Problem.Scale)
+			break
+		}
+	}
+	for _, centre := range d.centres {
+		c.logRate = append(c.logRate, centre-math.Log(d.Problem.Scale))
+	}
+	for _, term := range d.Problem.Terms {
+		c.logTerm = append(c.logTerm, math.Log(term.Expect))
+	}
+	c.derive()
+	return c
+}
+
+// Disperse moves a new chain to a random place about as far off as the priors reach. Chains that
+// then agree have forgotten their starts, which is what R-hat tests.
+func (c *Chain) Disperse() {
+	jolt := func(values []float64, spread float64) {
+		for i := range values {
+			values[i] += spread * c.rng.NormFloat64()
+		}
+	}
+	jolt(c.logRate, rateSpread/2)
+	for k, term := range c.Problem.Terms {
+		jolt(c.logTerm[k:k+1], spreadOf(term)/2)
+	}
+	jolt(c.own, scatterCentre)
+	jolt(c.drift, drift.Centre)
+	// Growth, gap and search start above zero, where no predicted time can be negative.
+	c.growth = 3 * growthWidth * c.rng.Float64()
+	c.gap = 3 * gapWidth * c.rng.Float64()
+	c.search = 3 * searchWidth * c.rng.Float64()
+	c.crowd = 2 * crowdSpread * c.rng.Float64()
+	c.power = powerLeast + (powerMost-powerLeast)*c.rng.Float64()
+	c.driver = c.rng.IntN(c.ByCost() + 1)
+	c.derive()
+}
+
+// derive computes, from the parameters, all that the chain's invariants cover.
+func (c *Chain) derive() {
+	c.total = 0
+	for u := range c.cost {
+		c.predicted[u] = leastCost
+		for k, f := range c.Problem.Features {
+			c.predicted[u] += fastmath.Exp(c.logRate[k]) * f.Values[u]
+		}
+		c.factor[u] = fastmath.Exp(c.own[u])
+		c.cost[u] = c.predicted[u]*c.factor[u] + c.surprise[u]
+		c.total += c.cost[u]
+	}
+	c.sumCosts(c.cost, c.linear)
+	c.fillExtra(&c.globals, c.extra)
+	c.fillTargets(&c.globals, c.target)
+	c.fillPrecision(&c.globals, c.precision)
+	c.fillPenalty(&c.globals, c.linear, c.extra, c.target, c.precision, c.penalty)
+}

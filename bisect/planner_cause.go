@@ -1,0 +1,109 @@
+package bisect
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/drift"
+)
+
+const (
+	// The causes of mostTested units are tested, each with up to mostTries links.
+	mostTested, mostTries = 4, 2
+	// A unit with this chance of being a culprit has its causes tested.
+	probableCulprit = 0.5
+)
+
+// testCauses links each probable culprit without the things that may be why it is slow.
+func (v *view) testCauses() []Request {
+	if v.budget < causesFrom || v.problem.Broken {
+		return nil
+	}
+	suspects := slices.DeleteFunc(v.notables(), func(u int) bool { return v.shares.Culprit[u] < probableCulprit })
+	var batch []Request
+	// A first try is worth more than a confirmation, but not more than a prior's low cost.
+	spare := v.reused
+	for _, u := range suspects[:min(len(suspects), mostTested)] {
+		for _, test := range testsOf(v.problem, u) {
+			tries := triesOf(v.problem, v.trials, test)
+			outcome, timed := readTest(v.post, v.shares, test, tries)
+			asked := slices.ContainsFunc(batch, func(r Request) bool { return test.Together && r.Lacking == test.Lacking })
+			settled := len(tries) > 0 && (!timed || outcome.Explains() || outcome.RulesOut())
+			if asked || settled || len(tries) >= mostTries {
+				continue
+			}
+			r := v.request(Cause, testedUnits(v.problem, test))
+			r.Lacking = test.Lacking
+			batch = append(batch, r)
+			spare = spare || len(tries) > 0
+		}
+	}
+	if spare {
+		return v.afford(batch, v.reserve())
+	}
+	return v.afford(batch, 0)
+}
+
+func testsOf(p *Problem, u int) []CauseTest {
+	return slices.DeleteFunc(slices.Clone(p.Tests), func(test CauseTest) bool { return test.Unit != u })
+}
+
+func testedUnits(p *Problem, test CauseTest) []int {
+	if test.Together {
+		return p.All()
+	}
+	return []int{test.Unit}
+}
+
+// triesOf lists a test's links, failed ones too.
+func triesOf(p *Problem, trials []Trial, test CauseTest) []Trial {
+	units := testedUnits(p, test)
+	return slices.DeleteFunc(Level(trials), func(t Trial) bool {
+		return t.Purpose != Cause || t.Lacking != test.Lacking || !slices.Equal(t.Asked(), units)
+	})
+}
+
+// readTest holds a test's links against the fitted time of the same units as they are built.
+func readTest(post *posterior, table shareTable, test CauseTest, tries []Trial) (outcome TestedCause, timed bool) {
+	tries = slices.DeleteFunc(slices.Clone(tries), func(t Trial) bool { return t.Failure != "" })
+	if len(tries) == 0 {
+		return outcome, false
+	}
+	noise := post.Noise()
+	// The fit does not know the machine's speed at the moment of the test.
+	lacking := timeOf(tries, math.Hypot(noise/math.Sqrt(float64(len(tries))), drift.MomentSpread))
+	built := post.Estimate(post.Time(tries[0].Units))
+	cost := built.Value - post.Estimate(post.Time(nil)).Value
+	if test.Together {
+		cost = table.Sum(sharing(post.problem, test)...).Value
+	}
+	if cost <= 0 {
+		return outcome, false
+	}
+	gone := built.Plus(lacking.Times(-1)).Times(1 / cost)
+	within := func(part float64) float64 { return min(max(part, 0), 1) }
+	outcome.Gone = Estimate{Value: within(gone.Value), Low: within(gone.Low), High: within(gone.High)}
+	outcome.Lacking = test.Lacking
+	return outcome, true
+}
+
+// sharing lists the units that one link of all units tests at once. It can only show whether
+// their cost goes as a whole.
+func sharing(p *Problem, test CauseTest) (units []int) {
+	for _, other := range p.Tests {
+		if other.Together && other.Lacking == test.Lacking {
+			units = append(units, other.Unit)
+		}
+	}
+	return units
+}
+
+// readTests gives the outcomes of a unit's tests that were run.
+func readTests(post *posterior, table shareTable, trials []Trial, u int) (outcomes []TestedCause) {
+	for _, test := range testsOf(post.problem, u) {
+		if outcome, timed := readTest(post, table, test, triesOf(post.problem, trials, test)); timed {
+			outcomes = append(outcomes, outcome)
+		}
+	}
+	return outcomes
+}

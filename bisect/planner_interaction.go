@@ -1,0 +1,180 @@
+package bisect
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+)
+
+const (
+	// A search starts when the model cannot place searchFrom of the link, and goes on down to searchUntil.
+	searchFrom, searchUntil = 0.2, 0.07
+	// mostJoint units can be blamed together; a larger set is a matter of size.
+	mostJoint = 6
+)
+
+// searchInteraction looks for the smallest set that still costs what the model cannot place.
+func (v *view) searchInteraction() []Request {
+	gap := v.post.Estimate(func(d *model.Draw) float64 { return d.Gap }).Value
+	explained := v.post.Explained
+	// A suspect that is still unexplained makes growth as doubtful as a gap.
+	if v.erratic() || (len(v.problem.Suspects) > 0 && v.count(Joint) == 0) {
+		gap = v.post.Estimate(func(d *model.Draw) float64 { return d.Gap + d.Growth }).Value
+		explained = v.post.Additive
+	}
+	// Its own trials do not move the fit, so an open search must not end for the sampler's wavering.
+	least := searchFrom
+	if len(evidence(v.trials)) < len(v.trials) {
+		least = searchUntil
+	}
+	if v.problem.Broken || !v.linkedAll() || gap < least*v.full {
+		return nil
+	}
+	slow := v.problem.All()
+	var quick [][]bool
+	for _, t := range v.trials {
+		if !t.Timed() || t.Imported || len(t.Units) < 2 || len(t.Units) == v.problem.Units {
+			continue
+		}
+		if t.Seconds < v.post.Estimate(explained(t.Units)).Value+gap/2 {
+			quick = append(quick, v.problem.Mark(t.Units))
+		} else if len(t.Units) < len(slow) {
+			slow = t.Units
+		}
+	}
+	units := v.likelyPairs(slow, quick, gap)
+	if units == nil {
+		units = smaller(v.bySize(slow), quick, 2)
+	}
+	purpose := Hunt
+	if units == nil {
+		if len(slow) > mostJoint || v.tried(Joint, slow) > 0 {
+			return nil
+		}
+		purpose, units = Joint, slow
+	}
+	slowly := func(purpose Purpose, units []int) []Request {
+		r := v.request(purpose, units)
+		r.Expect = v.post.Estimate(explained(units)).Value + gap
+		r.Size = math.Min(1, r.Expect/v.full)
+		return []Request{r}
+	}
+	// The last trial is what puts the set into the model, so it is always saved for.
+	reserve := gap * overrun
+	if purpose == Joint {
+		reserve = 0
+	}
+	batch := v.afford(slowly(purpose, units), reserve)
+	if len(batch) == 0 && len(slow) <= mostJoint && v.tried(Joint, slow) == 0 {
+		return v.afford(slowly(Joint, slow), 0)
+	}
+	return batch
+}
+
+// erratic reports whether one random subset was far slower than another of about its size or
+// larger. Growth cannot do that, so what the fit took for growth is an interaction.
+func (v *view) erratic() bool {
+	const similarSize, apart = 1.25, 0.4
+	random := slices.DeleteFunc(slices.Clone(v.trials), func(t Trial) bool {
+		return t.Purpose != Growth || !t.Timed() || t.Imported
+	})
+	excess := func(t Trial) float64 { return t.Seconds - v.post.Estimate(v.post.Additive(t.Units)).Value }
+	return slices.ContainsFunc(random, func(slow Trial) bool {
+		return slices.ContainsFunc(random, func(quick Trial) bool {
+			return float64(len(slow.Units)) <= similarSize*float64(len(quick.Units)) && excess(slow)-excess(quick) > apart*v.full
+		})
+	})
+}
+
+// likelyPairs supposes that one pair of the slow set is to blame, and chooses the
+// subset that tells most about which, for its cost. It returns nil when no subset
+// can tell anything.
+func (v *view) likelyPairs(slow []int, quick [][]bool, gap float64) []int {
+	const pairsWanted, drawsEach, orders = 300, 20, 12
+	var pairs [][2]int
+	suspects := slices.DeleteFunc(slices.Clone(v.problem.Suspects), func(u int) bool { return !slices.Contains(slow, u) })
+	for draw := range pairsWanted * drawsEach {
+		a, b := slow[v.rng.IntN(len(slow))], slow[v.rng.IntN(len(slow))]
+		// Other pairs get their turn once few of the suspects' are left.
+		if len(suspects) > 0 && draw < pairsWanted*drawsEach/2 {
+			a = suspects[v.rng.IntN(len(suspects))]
+		}
+		if a != b && !slices.ContainsFunc(quick, func(set []bool) bool { return set[a] && set[b] }) {
+			pairs = append(pairs, [2]int{a, b})
+		}
+		if len(pairs) == pairsWanted {
+			break
+		}
+	}
+	// Planning and starting a batch counts as this much of a full link.
+	const batchCost = 0.02
+	var best []int
+	var most float64
+	position := make([]int, v.problem.Units)
+	for attempt := range orders {
+		order := v.shuffled(slow)
+		if len(suspects) > 0 && attempt%2 == 0 {
+			order = append(v.shuffled(suspects), slices.DeleteFunc(order, func(u int) bool { return slices.Contains(suspects, u) })...)
+		}
+		for i, u := range order {
+			position[u] = i
+		}
+		completed := make([]float64, len(order))
+		for _, pair := range pairs {
+			completed[max(position[pair[0]], position[pair[1]])] += 1 / float64(len(pairs))
+		}
+		chance, cost := 0.0, v.fixed+batchCost*v.full
+		for i, u := range order[:len(order)-1] {
+			chance += completed[i]
+			cost += v.shares.Mean[u]
+			if worth := information(chance) / (cost + chance*gap); chance > 0 && worth > most {
+				best, most = order[:i+1], worth
+			}
+		}
+	}
+	return best
+}
+
+// information is the entropy of a trial that is slow with the given chance. A trial
+// that is sure to be slow still shrinks the set, so it keeps a little worth.
+func information(chance float64) float64 {
+	chance = math.Max(1e-9, math.Min(chance, 0.99))
+	return -chance*math.Log(chance) - (1-chance)*math.Log(1-chance)
+}
+
+// bySize sorts units by what their features suggest, largest first. Unlike an order by share it
+// is the same in every round, which delta debugging needs to get past its first cuts.
+func (v *view) bySize(units []int) []int {
+	sizes := make([]float64, v.problem.Units)
+	for _, f := range v.problem.Features {
+		for u, value := range f.Values {
+			sizes[u] += f.Rate * value
+		}
+	}
+	units = slices.Clone(units)
+	slices.SortStableFunc(units, func(a, b int) int { return descending(sizes[a], sizes[b]) })
+	return units
+}
+
+// smaller is one step of delta debugging: it cuts the set into ever finer chunks,
+// and returns the first remainder of at least least units that no harmless set
+// contains. It returns nil when the set is minimal.
+func smaller(set []int, harmless [][]bool, least int) []int {
+	for chunk := (len(set) + 1) / 2; chunk >= 1; chunk /= 2 {
+		for end := len(set); end > 0; end -= chunk {
+			rest := slices.Concat(set[:max(end-chunk, 0)], set[end:])
+			if len(rest) >= least && !isHarmless(rest, harmless) {
+				return rest
+			}
+		}
+	}
+	return nil
+}
+
+// isHarmless reports whether one of the harmless sets contains all the units.
+func isHarmless(units []int, harmless [][]bool) bool {
+	return slices.ContainsFunc(harmless, func(marked []bool) bool {
+		return !slices.ContainsFunc(units, func(u int) bool { return !marked[u] })
+	})
+}

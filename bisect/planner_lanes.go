@@ -1,0 +1,61 @@
+package bisect
+
+import "slices"
+
+const (
+	// A lane begins with an empty link, as well as ending with one, if that is at most this much
+	// of the full link.
+	cheapControl = 0.02
+	// The lanes' empty links may add this much to the cost of a batch.
+	laneOverhead = 0.2
+)
+
+// nextOver is next for a cluster. Each lane may land on a machine that no other trial has
+// seen, so each gets empty links of its own, which tell the fit that machine's speed.
+func (v *view) nextOver(lanes int) []Request {
+	if lanes == 0 {
+		return v.next()
+	}
+	controls := 1.0
+	if v.fixed <= cheapControl*v.full {
+		controls = 2
+	}
+	v.left.Take(controls * v.fixed)
+	batch := v.next()
+	work := slices.DeleteFunc(slices.Clone(batch), func(r Request) bool { return r.Purpose == Control })
+	if len(work) == 0 {
+		return batch
+	}
+	var cost float64
+	for _, r := range work {
+		cost += r.Expect
+	}
+	lanes = max(1, min(lanes, len(work), int(laneOverhead*cost/(controls*v.fixed))))
+	// These are read as ratios of one another.
+	if confirms(work[0].Purpose) || work[0].Purpose == Anchor {
+		lanes = 1
+	}
+	control := v.request(Control, nil)
+	control.Within, batch = work[0].Within, nil
+	for lane, requests := range deal(work, lanes) {
+		if controls == 2 {
+			requests = slices.Insert(requests, 0, control)
+		}
+		// What is left of a lane that was cut short, and goes on elsewhere, still has this one.
+		for _, r := range append(requests, control) {
+			r.Lane = lane
+			batch = append(batch, r)
+		}
+	}
+	return batch
+}
+
+// deal gives each request in turn to the lane with the least work.
+func deal(work []Request, lanes int) [][]Request {
+	dealt, load := make([][]Request, lanes), make([]float64, lanes)
+	for _, r := range work {
+		lightest := slices.Index(load, slices.Min(load))
+		dealt[lightest], load[lightest] = append(dealt[lightest], r), load[lightest]+r.Expect
+	}
+	return dealt
+}

@@ -1,0 +1,60 @@
+package bisect
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// members takes each culprit apart, by the same steps as the phase itself.
+func (v *view) members() []Request {
+	// loneLinks is the budget, in links of the whole culprit.
+	const loneLinks, mostTakenApart = 5.0, 4
+	culprits := v.shares.Ranked(v.shares.Culprits())
+	if v.problem.Inside == nil || v.budget < confirmFrom {
+		return nil
+	}
+	for _, u := range culprits[:min(len(culprits), mostTakenApart)] {
+		inside := poseInside(v.post, u)
+		if inside == nil || (v.reused && v.imported(u)) {
+			continue
+		}
+		budget := loneLinks * math.Min(v.budget/referenceBudget, 2)
+		sub := look(inside, v.history, &u, budget, time.Time{}, v.seed, nil)
+		sub.lean = v.lean
+		sub.left = sub.left.atMost(v.left.seconds - v.reserve())
+		if batch := sub.next(); len(batch) > 0 {
+			for i := range batch {
+				batch[i].Size *= sub.full / v.full
+			}
+			return batch
+		}
+	}
+	return nil
+}
+
+// poseInside returns the problem of a unit's members, or nil when the unit cannot be
+// divided or costs too little alone for its members to be told apart.
+func poseInside(post *posterior, u int) *Problem {
+	if post.problem.Inside == nil {
+		return nil
+	}
+	alone := post.Estimate(post.Time([]int{u})).Value
+	const leastOverEmpty = 1.5
+	if alone < leastOverEmpty*post.Estimate(post.Time(nil)).Value {
+		return nil
+	}
+	inside := post.problem.Inside(u)
+	if inside == nil {
+		return nil
+	}
+	inside.Scale = alone
+	if inside.Units == 0 || inside.Check(nil) != nil {
+		return nil
+	}
+	// Any one member may pay for what all of them share, such as templates or the start of LTO.
+	const commonGuess = 0.02
+	common := Term{Name: "common", Groups: []Group{{Units: inside.All(), Weight: 1}}, Expect: commonGuess}
+	inside.Terms = append(slices.Clone(inside.Terms), common)
+	return inside
+}

@@ -1,0 +1,183 @@
+package bisect
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+)
+
+const (
+	// A budget is counted in a low estimate of the full link, and a batch is assumed
+	// to overrun, so that the final count, made with the best estimate, stays inside.
+	fullLinkQuantile, overrun = 0.2, 1.25
+	untimedMargin             = 0.85
+	// referenceBudget is the budget for which the targets of precision are set.
+	referenceBudget = 15.0
+)
+
+// A view is all that the planner knows at one moment.
+type view struct {
+	problem *Problem
+	// history is every trial of the phase, and trials those of this problem.
+	history, trials []Trial
+	within          *int
+	post            *posterior
+	shares          shareTable
+	rng             *rand.Rand
+	seed            uint64
+	// budget is in full links. full and fixed are the seconds of a full link and of an empty one.
+	budget, full, fixed float64
+	left                Allowance
+	// reused says that an earlier run's trials stand in for most of this one's.
+	reused bool
+	// lean says that only the trials which a verdict needs are wanted.
+	lean bool
+	// alone counts, for each unit, the trials that asked for it alone.
+	alone []int
+	// outOfBudget is set once a wanted trial has not fitted the budget.
+	outOfBudget bool
+}
+
+// look fits the trials of a problem: the phase's own, or those within one unit. before, unless
+// nil, is the last view of the same problem, whose fit still holds if none of its trials is new.
+func look(p *Problem, history []Trial, within *int, budget float64, deadline time.Time, seed uint64, before *view) *view {
+	v := &view{history: history, within: within, budget: budget, seed: seed}
+	v.trials = trusted(scope(history, within))
+	own := len(scope(history, within))
+	if before != nil && own == len(scope(before.history, within)) {
+		v.problem, v.post, v.shares = before.problem, before.post, before.shares
+	} else {
+		v.problem = pose(p, v.trials)
+		v.post = fitTrials(v.problem, evidence(v.trials), seed+uint64(own), fit.Sketch)
+		v.shares = v.post.Shares()
+	}
+	v.rng = rand.New(rand.NewPCG(seed, uint64(len(history))))
+	v.reused = slices.ContainsFunc(v.trials, func(t Trial) bool { return t.Imported })
+	v.alone = make([]int, p.Units)
+	for _, t := range v.trials {
+		if asked := t.Asked(); len(asked) == 1 && t.AsBuilt() {
+			v.alone[asked[0]]++
+		}
+	}
+	seconds := v.post.Each((*model.Draw).Seconds)
+	slices.Sort(seconds)
+	v.full = stat.Mean(seconds, nil)
+	v.fixed = v.post.Estimate(func(d *model.Draw) float64 { return d.Fixed }).Value
+	counted := v.trials
+	if within == nil {
+		counted = history
+	}
+	fullLink := stat.Quantile(fullLinkQuantile, stat.Empirical, seconds, nil)
+	if budget < realFrom {
+		// The estimate stays vague, since the real link is never timed, but it hardly moves either.
+		fullLink = math.Max(fullLink, untimedMargin*v.full)
+	}
+	if p.Broken {
+		fullLink = brokenLink(p, v.full)
+	}
+	v.left = ledgerOf(counted).Left(budget*fullLink, deadline, overrun)
+	return v
+}
+
+// scope selects the trials within one unit, or those of whole units, with their quiet times.
+func scope(history []Trial, within *int) []Trial {
+	var trials []Trial
+	for _, t := range history {
+		if (t.Within == nil) == (within == nil) && (within == nil || *t.Within == *within) {
+			trials = append(trials, t)
+		}
+	}
+	return subtractWait(trials)
+}
+
+// count is the number of trials with a purpose, failed and imported ones too.
+func (v *view) count(purpose Purpose) int {
+	var n int
+	for _, t := range v.trials {
+		if t.Purpose == purpose {
+			n++
+		}
+	}
+	return n
+}
+
+// tried counts the trials with a purpose that asked for exactly these units.
+func (v *view) tried(purpose Purpose, units []int) int {
+	var n int
+	for _, t := range v.trials {
+		if t.Purpose == purpose && slices.Equal(t.Asked(), units) {
+			n++
+		}
+	}
+	return n
+}
+
+func (v *view) request(purpose Purpose, units []int) Request {
+	units = append([]int{}, units...)
+	slices.Sort(units)
+	expect := v.post.Estimate(v.post.Time(units)).Value
+	if purpose == Real {
+		expect = v.full
+	}
+	r := Request{Purpose: purpose, Units: units, Within: v.within, Expect: expect, Size: math.Min(1, expect/v.full)}
+	// What the verdict rests on is timed with nothing beside it.
+	culpritByItself := purpose == Repeat && v.shares.Culprit[units[0]] > likelyCulprit
+	r.Alone = v.within == nil && (len(units) == v.problem.Units || confirms(purpose) || purpose == Cause || culpritByItself)
+	return r
+}
+
+// control is an empty link. One that runs alone, among those that do not, shows what company costs.
+func (v *view) control(alone bool) Request {
+	r := v.request(Control, nil)
+	r.Alone = alone
+	return r
+}
+
+// afford keeps the leading requests that fit the budget less a reserve in seconds.
+func (v *view) afford(batch []Request, reserve float64) []Request {
+	left := v.left.less(reserve)
+	for i, r := range batch {
+		if !left.Take(r.Expect) {
+			v.outOfBudget = true
+			return batch[:i]
+		}
+	}
+	return batch
+}
+
+// mix shuffles a batch and spreads empty links through it, which tell the fit how
+// fast the machine was meanwhile. The links that run alone go first, so that the others are not held up.
+func (v *view) mix(batch []Request) []Request {
+	if len(batch) == 0 {
+		return nil
+	}
+	// The empty links may take controlPart of the batch, and leastControls of a full link beyond that.
+	const controlPart, leastControls, trialsPerControl = 0.08, 0.01, 8
+	var cost float64
+	for _, r := range batch {
+		cost += r.Expect
+	}
+	affordable := math.Min(controlPart*cost+leastControls*v.full, v.left.seconds-cost*overrun) / v.fixed
+	controls := int(math.Max(0, math.Min(affordable, float64(2+len(batch)/trialsPerControl))))
+	for i := range controls {
+		batch = append(batch, v.control(i == 0))
+	}
+	v.rng.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
+	alone := slices.DeleteFunc(slices.Clone(batch), func(r Request) bool { return !r.Alone })
+	return append(alone, slices.DeleteFunc(batch, func(r Request) bool { return r.Alone })...)
+}
+
+func (v *view) shuffled(units []int) []int {
+	units = slices.Clone(units)
+	v.rng.Shuffle(len(units), func(i, j int) { units[i], units[j] = units[j], units[i] })
+	return units
+}
+
+func descending(a, b float64) int { return cmp.Compare(b, a) }

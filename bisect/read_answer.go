@@ -1,0 +1,187 @@
+package bisect
+
+import (
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/fit"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+)
+
+// answer fits the trials and reads off every figure. The same arguments give the same answer.
+func answer(p *Problem, history []Trial, seed uint64, sample fitter) *Answer {
+	trials := trusted(scope(history, nil))
+	post := fitTrials(pose(p, trials), evidenceFor(p, trials), seed, sample)
+	table := post.Shares()
+	var culprits []int
+	if canConvict(trials) {
+		culprits = table.Culprits()
+	}
+	a := &Answer{
+		Seconds: post.Estimate((*model.Draw).Seconds),
+		Fixed:   post.Estimate(func(d *model.Draw) float64 { return d.Fixed }),
+		Search:  post.Estimate(func(d *model.Draw) float64 { return d.Search }),
+		Growth:  post.Law(evidenceFor(p, trials)), Curve: post.Curve(trials), Rates: post.Rates(),
+		Shares:       readShares(post, table, trials),
+		Rest:         table.Sum(p.Without(culprits)...),
+		Interactions: interactions(post),
+		Noise:        post.Noise(),
+	}
+	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed, sample)
+	a.Sampling = a.Sampling.Worst(Sampling(post.Sampling))
+	a.Slowdown, a.Wall = slowdown(post, trials), wallTime(post, trials)
+	a.Waited = ledgerOf(slices.DeleteFunc(slices.Clone(history), crowded)).waitedPart()
+	unplaced := table.Draws(p.All()...)
+	for i := range unplaced {
+		d := &post.Draws[i]
+		unplaced[i] = d.Pinned() - d.Fixed - unplaced[i]
+	}
+	a.Unattributed = Summarize(unplaced)
+	for _, t := range trials {
+		if t.Imported {
+			a.Reused++
+		}
+	}
+	if p.Broken {
+		a.Failing, _ = smallestFailing(p, trials)
+	}
+	for u := range a.Shares {
+		a.Shares[u].Tests = readTests(post, table, trials, u)
+		within := scope(history, &u)
+		if len(within) == 0 {
+			continue
+		}
+		if inside := poseInside(post, u); inside != nil {
+			members := fitTrials(inside, within, seed, sample)
+			a.Shares[u].Members = divide(members, within, table.Draws(u))
+			a.Sampling = a.Sampling.Worst(Sampling(members.Sampling))
+		}
+	}
+	a.Spent = ledgerOf(history).Spent(a.Seconds.Value)
+	if !slices.ContainsFunc(trials, Trial.Timed) {
+		// The survey is the only full link, and so the only measure of one.
+		a.Spent = ledgerOf(history).Spent(p.Scale)
+	} else if p.Broken {
+		a.Spent = ledgerOf(history).Spent(brokenLink(p, a.Seconds.Value))
+	}
+	return a
+}
+
+// evidenceFor keeps every trial of a link that fails: there the search is for a failure, and those that
+// linked are ordinary samples.
+func evidenceFor(p *Problem, trials []Trial) []Trial {
+	if p.Broken {
+		return trials
+	}
+	return evidence(trials)
+}
+
+// canConvict is false with no trial of any unit: the features alone can rank, but no more.
+func canConvict(trials []Trial) bool {
+	return slices.ContainsFunc(trials, func(t Trial) bool { return t.Timed() && len(t.Units) > 0 })
+}
+
+func crowded(t Trial) bool { return t.Abreast() > 1 }
+
+func slowdown(post *posterior, trials []Trial) *Estimate {
+	if !slices.ContainsFunc(trials, crowded) {
+		return nil
+	}
+	return new(post.Estimate(func(d *model.Draw) float64 { return d.Slowdown }))
+}
+
+func readShares(post *posterior, table shareTable, trials []Trial) []Share {
+	p := post.problem
+	sources := table.Sources()
+	peaks := apportion(table.Mean, trials, func(t Trial) int64 { return t.PeakBytes })
+	outputs := apportion(table.Mean, trials, func(t Trial) int64 { return t.OutputBytes })
+	shares, whole := make([]Share, p.Units), post.Estimate((*model.Draw).Seconds).Value
+	for u := range shares {
+		shares[u] = Share{
+			Seconds: table.Sum(u), Fraction: table.Fraction(u), Saving: table.Saving(u), Sources: sources[u],
+			Alone:     alone(post, table, u, whole),
+			PeakBytes: peaks[u], OutputBytes: outputs[u], Draws: compact(table.Draws(u)),
+		}
+	}
+	for _, t := range trials {
+		if asked := t.Asked(); t.Timed() && (len(asked) == 1 || t.Purpose == Joint) {
+			for _, u := range asked {
+				shares[u].Measured = true
+			}
+		}
+	}
+	if canConvict(trials) {
+		for _, u := range table.Culprits() {
+			shares[u].Culprit = true
+		}
+		for u, chance := range table.Culprit {
+			shares[u].CulpritChance = min(chance, 1)
+		}
+	}
+	return shares
+}
+
+// compact halves the memory of draws, which a link of thousands of units has many of.
+func compact(draws []float64) []float32 {
+	small := make([]float32, len(draws))
+	for i, x := range draws {
+		small[i] = float32(x)
+	}
+	return small
+}
+
+// alone is what a unit adds to an empty link. A large one pays for some growth by itself, and its
+// trials tell only the sum of that and its cost.
+func alone(post *posterior, table shareTable, u int, whole float64) Estimate {
+	if table.Mean[u] < fit.CulpritShare*whole {
+		return post.Estimate(func(d *model.Draw) float64 { return float64(d.Cost[u]) })
+	}
+	time := post.Time([]int{u})
+	return post.Estimate(func(d *model.Draw) float64 { return time(d) - d.Fixed })
+}
+
+// divide splits a unit's share among its members, as the trials within it show. The two fits are
+// independent, so pairing their draws gives each member the doubt of both.
+func divide(inside *posterior, trials []Trial, share []float64) []Share {
+	table := inside.Shares()
+	members := readShares(inside, table, trials)
+	totals := table.Draws(inside.problem.All()...)
+	for m := range members {
+		seconds := table.Draws(m)
+		for i := range seconds {
+			seconds[i] *= share[i] / totals[i]
+		}
+		members[m].Seconds, members[m].Draws = Summarize(seconds), compact(seconds)
+	}
+	return members
+}
+
+// interactions lists the joint groups that firmly cost a culprit's share.
+func interactions(post *posterior) []Interaction {
+	const mostListed = 20
+	whole := post.Estimate((*model.Draw).Seconds).Value
+	var found []Interaction
+	for k, term := range post.problem.Terms {
+		if !term.Joint {
+			continue
+		}
+		size, total := post.Estimate(func(d *model.Draw) float64 { return d.Terms[k] }), term.Weight()
+		for _, g := range term.Groups {
+			if seconds := size.Times(g.Weight / total); seconds.Low > fit.CulpritShare*whole {
+				found = append(found, Interaction{Units: g.Units, Term: term.Name, Seconds: seconds})
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Interaction) int { return descending(a.Seconds.Value, b.Seconds.Value) })
+	return found[:min(len(found), mostListed)]
+}
+
+// nothingToDivide answers for a link that loads no unit: all of its time is fixed.
+func nothingToDivide(p *Problem, trials []Trial) *Answer {
+	const roughly = 1.5
+	seconds := Estimate{Value: p.Scale, Low: p.Scale / roughly, High: p.Scale * roughly}
+	return &Answer{
+		Seconds: seconds, Fixed: seconds, Firm: true, Spent: ledgerOf(trials).Spent(p.Scale),
+		Curve:        Curve{Band: []CurvePoint{}, Trials: []TrialPoint{}},
+		Confirmation: Confirmation{Verdict: Inconclusive, Predicted: seconds},
+	}
+}

@@ -1,0 +1,68 @@
+package bisect
+
+import (
+	"math"
+	"slices"
+)
+
+// scalingRounds is enough for iterative scaling to settle on nested sets.
+const scalingRounds = 30
+
+// A unit starts from at least leastGuess of the largest guess, and never falls below leastBytes.
+const leastGuess, leastBytes = 1e-3, 1e-3
+
+// apportion divides a quantity that has next to no noise, such as output bytes,
+// among the units. It starts from a guess of each unit's part, and scales the
+// units of each trial in turn until the parts agree with the trials. The smallest
+// trials come last, so a unit that was linked alone keeps what it measured.
+func apportion(guess []float64, trials []Trial, of func(Trial) int64) []int64 {
+	var usable []Trial
+	base := math.Inf(1)
+	for _, t := range trials {
+		switch {
+		case !t.Timed() || t.Purpose == Real:
+		case len(t.Units) == 0:
+			base = math.Min(base, float64(of(t)))
+		default:
+			usable = append(usable, t)
+		}
+	}
+	parts := make([]int64, len(guess))
+	if len(usable) == 0 || math.IsInf(base, 1) {
+		return parts
+	}
+	slices.SortStableFunc(usable, func(a, b Trial) int { return len(b.Units) - len(a.Units) })
+	sum := func(values []float64, units []int) (total float64) {
+		for _, u := range units {
+			total += values[u]
+		}
+		return total
+	}
+	above := func(t Trial) float64 { return math.Max(float64(of(t))-base, 1) }
+	// A share may be 0 or less, and scaling needs every value positive.
+	values, floor := slices.Clone(guess), max(leastGuess*slices.Max(guess), leastBytes*leastGuess)
+	for u := range values {
+		values[u] = max(values[u], floor)
+	}
+	level := above(usable[0]) / sum(values, usable[0].Units)
+	for u := range values {
+		values[u] = max(values[u]*level, leastBytes)
+	}
+	for range scalingRounds {
+		for _, t := range usable {
+			by := above(t) / sum(values, t.Units)
+			for _, u := range t.Units {
+				values[u] = max(values[u]*by, leastBytes)
+			}
+		}
+	}
+	// Where copies merge, the whole is smaller than its parts.
+	by := 1.0
+	if len(usable[0].Units) == len(guess) {
+		by = above(usable[0]) / sum(values, usable[0].Units)
+	}
+	for u, v := range values {
+		parts[u] = int64(math.Round(v * by))
+	}
+	return parts
+}

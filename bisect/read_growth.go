@@ -1,0 +1,90 @@
+package bisect
+
+import (
+	"math"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+)
+
+const (
+	// slopeFrom is the fraction of the link from which the exponent is taken.
+	slopeFrom = 0.25
+	// An exponent known worse than this cannot tell linear from quadratic.
+	vagueExponent = 0.4
+	// Below nLogNMost, n log n and a power look alike over any real range of sizes.
+	nLogNMost = 1.2
+	// An exponent this close to 1 is linear for every practical purpose.
+	linearWithin = 0.07
+	// leastForGrowth units are needed before "a quarter of them" means anything.
+	leastForGrowth = 6
+	curveSteps     = 20
+)
+
+// atFraction returns the expected time above the fixed cost of a subset that takes
+// each unit with chance x.
+func (p *posterior) atFraction(x float64) func(*model.Draw) float64 {
+	const leastTime = 1e-12 // keeps a logarithm finite
+	terms := p.Shape.RandomTerms(x)
+	return func(d *model.Draw) float64 {
+		load := model.Load{Linear: d.Linear * x, Driver: x, Terms: terms}
+		return max(d.Time(load)-d.Fixed, leastTime)
+	}
+}
+
+// Exponent estimates the slope of the time above the fixed cost, on log axes.
+func (p *posterior) Exponent() Estimate {
+	whole, part := p.atFraction(1), p.atFraction(slopeFrom)
+	return p.Estimate(func(d *model.Draw) float64 { return math.Log(part(d)/whole(d)) / math.Log(slopeFrom) })
+}
+
+// Law names the growth, or returns nil where the trials cannot tell.
+func (p *posterior) Law(trials []Trial) *GrowthLaw {
+	exponent, driver := p.Exponent(), p.Driver()
+	var small, large bool
+	for _, t := range trials {
+		if t.Timed() && len(t.Units) > 0 {
+			half := 2*len(t.Units) >= p.problem.Units
+			small, large = small || !half, large || half
+		}
+	}
+	if !small || !large || driver < 0 || p.problem.Units < leastForGrowth || exponent.HalfWidth() > vagueExponent {
+		return nil
+	}
+	law := &GrowthLaw{Model: "power", In: p.problem.Features[driver].Name, Exponent: exponent}
+	switch {
+	case exponent.Holds(1) || math.Abs(exponent.Value-1) < linearWithin:
+		law.Model = "linear"
+	case exponent.Value > 1 && exponent.Value < nLogNMost:
+		law.Model = "n log n"
+	}
+	return law
+}
+
+// Curve lays the fitted growth and this run's trials on common axes.
+func (p *posterior) Curve(trials []Trial) Curve {
+	problem := p.problem
+	curve := Curve{In: "libraries", Trials: []TrialPoint{}}
+	size := func(units []int) float64 { return float64(len(units)) }
+	if driver := p.Driver(); driver >= 0 {
+		curve.In = problem.Features[driver].Name
+		size = func(units []int) (sum float64) {
+			for _, u := range units {
+				sum += problem.Features[driver].Values[u]
+			}
+			return sum
+		}
+	}
+	for step := range curveSteps + 1 {
+		x := float64(step) / curveSteps
+		above := p.atFraction(x)
+		seconds := p.Estimate(func(d *model.Draw) float64 { return d.Fixed + above(d) })
+		curve.Band = append(curve.Band, CurvePoint{Fraction: x, Seconds: seconds})
+	}
+	whole := math.Max(size(problem.All()), 1e-12)
+	for _, t := range trials {
+		if t.Timed() && !t.Imported {
+			curve.Trials = append(curve.Trials, TrialPoint{Fraction: size(t.Units) / whole, Seconds: t.Seconds, Purpose: t.Purpose})
+		}
+	}
+	return curve
+}
