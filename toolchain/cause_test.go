@@ -8,6 +8,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // lacking runs each test of a library's cause, and returns the size of its output over that of the same link as it is built.
@@ -44,7 +45,7 @@ func TestDebugInformationAndItsCompressionCanBeTakenAway(t *testing.T) {
 	dir := hostProject(t)
 	sh(t, dir, `seq 6000 | sed 's/.*/struct s& { int a&; long b&; } *v&;/' | gcc -g -c -xc - -o types.o && ld -r types.o b.o -o both.o && mv both.o b.o && ar rcs libb.a b.o`)
 	host := surveyText(t, dir, "gcc main.o liba.a libb.a -gz -o app")["host"]
-	if sizes := lacking(t, host, "libb.a"); len(sizes) != 2 || sizes[toolchain.LackDebug] > 0.9 || sizes[toolchain.LackCompression] < 1.2 {
+	if sizes := lacking(t, host, "libb.a"); len(sizes) != 2 || sizes[survey.LackDebug] > 0.9 || sizes[survey.LackCompression] < 1.2 {
 		t.Errorf("the outputs' sizes are %v times the usual", sizes)
 	}
 	equal(t, "tests of a library without debug information", len(lacking(t, host, "liba.a")), 0)
@@ -68,7 +69,7 @@ func TestHostLTOCanBeTakenAway(t *testing.T) {
 	need(t, "clang", "ld.lld", "ld.gold")
 	for _, driver := range []string{"gcc -flto", "gcc -flto -fuse-ld=gold", "clang -flto -fuse-ld=lld -w", "clang -flto=thin -fuse-ld=lld -w"} {
 		host := surveyText(t, ltoProject(t, driver), driver+" main.o -Wl,--whole-archive libbig.a -Wl,--no-whole-archive -o app")["host"]
-		if size, tested := lacking(t, host, "libbig.a")[toolchain.LackLTO]; !tested || size > 0.2 {
+		if size, tested := lacking(t, host, "libbig.a")[survey.LackLTO]; !tested || size > 0.2 {
 			t.Errorf("%s: tested %v, and the output is %.2f times the usual", driver, tested, size)
 		}
 	}
@@ -99,7 +100,7 @@ func TestCloningIsSeenInMembersThatHoldOnlyIRAndCanBeTakenAway(t *testing.T) {
 	if !core.Ties.Pointers || !shapes.Ties.Pointers {
 		t.Errorf("calls through pointers do not tie them: %+v, %+v", core.Ties, shapes.Ties)
 	}
-	if sizes := lacking(t, device, "libcore.a"); len(sizes) != 2 || sizes[toolchain.LackCloning] >= 1 {
+	if sizes := lacking(t, device, "libcore.a"); len(sizes) != 2 || sizes[survey.LackCloning] >= 1 {
 		t.Errorf("the outputs' sizes are %v times the usual", sizes)
 	}
 }
@@ -113,7 +114,7 @@ func TestTheReadingOfAnArchiveCanBeTakenAway(t *testing.T) {
 		t.Errorf("%d bytes are read for nothing", unloaded)
 	}
 	// nvlink takes the same code from it.
-	if sizes := lacking(t, device, "libb.a"); len(sizes) != 1 || sizes[toolchain.LackUnloaded] < 0.95 {
+	if sizes := lacking(t, device, "libb.a"); len(sizes) != 1 || sizes[survey.LackUnloaded] < 0.95 {
 		t.Errorf("the outputs' sizes are %v times the usual", sizes)
 	}
 }

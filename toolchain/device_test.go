@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // deviceProject has two libraries that call each other's functions, with every kind of
@@ -87,16 +89,16 @@ func TestDeviceLinkForms(t *testing.T) {
 				t.Fatal(err)
 			}
 			equal(t, "device links", len(l.Device), f.links)
-			phases := survey(t, l)
-			equal(t, "device members", loaded(phases[toolchain.Device]), "a.o b.o")
-			equal(t, "host members", loaded(phases[toolchain.Host]), plainMembers)
-			if !strings.Contains(strings.Join(libraryNames(phases[toolchain.Host]), ","), "device-link object") {
-				t.Errorf("the device-link object has no row among %v", libraryNames(phases[toolchain.Host]))
+			phases := surveyed(t, l)
+			equal(t, "device members", loaded(phases[link.Device]), "a.o b.o")
+			equal(t, "host members", loaded(phases[link.Host]), plainMembers)
+			if !strings.Contains(strings.Join(libraryNames(phases[link.Host]), ","), "device-link object") {
+				t.Errorf("the device-link object has no row among %v", libraryNames(phases[link.Host]))
 			}
 			if f.trials {
-				linkEach(t, phases[toolchain.Host])
+				linkEach(t, phases[link.Host])
 				// A root must keep scale() alive in libb.a alone, where no kernel calls it.
-				if trials := linkEach(t, phases[toolchain.Device]); trials["libb.a"].OutputBytes < trials["none"].OutputBytes+4000 {
+				if trials := linkEach(t, phases[link.Device]); trials["libb.a"].OutputBytes < trials["none"].OutputBytes+4000 {
 					t.Errorf("libb.a alone wrote %d bytes, and the empty link %d", trials["libb.a"].OutputBytes, trials["none"].OutputBytes)
 				}
 			}
@@ -113,9 +115,9 @@ func TestAnUnknownWrapperAroundNvccIsSplitAndWhatItAddsIsNamed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	phases := survey(t, l)
-	equal(t, "what the device link keeps", phases[toolchain.Device].Describe().Kept, []string{"libb.a"})
-	equal(t, "host members", loaded(phases[toolchain.Host]), plainMembers)
+	phases := surveyed(t, l)
+	equal(t, "what the device link keeps", phases[link.Device].Describe().Kept, []string{"libb.a"})
+	equal(t, "host members", loaded(phases[link.Host]), plainMembers)
 }
 
 func libraryNames(p *toolchain.Phase) (names []string) {
@@ -128,18 +130,18 @@ func libraryNames(p *toolchain.Phase) (names []string) {
 func TestDeviceSubsetsLinkInEveryMode(t *testing.T) {
 	t.Parallel()
 	modes := []struct{ name, compile, recompile, link, mode, feature string }{
-		{name: "pruned by host info in zstd", compile: "-arch=sm_80 --compress-mode=size", link: "-arch=sm_80", feature: toolchain.DeviceCode},
-		{name: "PTX in LZ4", compile: "-gencode arch=compute_80,code=compute_80 --compress-mode=speed", link: "-arch=sm_80", feature: toolchain.AssembledPTX},
-		{name: "LTO with fast math", compile: "-arch=sm_80 -dlto --use_fast_math", link: "-arch=sm_80 -dlto", mode: "device LTO", feature: toolchain.IR},
-		{name: "IR alone", compile: "-gencode arch=compute_80,code=lto_80", link: "-arch=sm_80 -dlto", mode: "device LTO", feature: toolchain.IR},
-		{name: "partial LTO", compile: "-arch=sm_80 -dlto", recompile: "nvcc -dc -arch=sm_80 b.cu && ar rcs libb.a b.o", link: "-arch=sm_80 -dlto", mode: "partial device LTO", feature: toolchain.IR},
+		{name: "pruned by host info in zstd", compile: "-arch=sm_80 --compress-mode=size", link: "-arch=sm_80", feature: survey.DeviceCode},
+		{name: "PTX in LZ4", compile: "-gencode arch=compute_80,code=compute_80 --compress-mode=speed", link: "-arch=sm_80", feature: survey.AssembledPTX},
+		{name: "LTO with fast math", compile: "-arch=sm_80 -dlto --use_fast_math", link: "-arch=sm_80 -dlto", mode: "device LTO", feature: survey.IR},
+		{name: "IR alone", compile: "-gencode arch=compute_80,code=lto_80", link: "-arch=sm_80 -dlto", mode: "device LTO", feature: survey.IR},
+		{name: "partial LTO", compile: "-arch=sm_80 -dlto", recompile: "nvcc -dc -arch=sm_80 b.cu && ar rcs libb.a b.o", link: "-arch=sm_80 -dlto", mode: "partial device LTO", feature: survey.IR},
 	}
 	for _, m := range modes {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
 			dir := deviceProject(t, m.compile)
 			sh(t, dir, m.recompile)
-			device := surveyText(t, dir, "nvcc -dlink liba.a libb.a -o dlink.o "+m.link)[toolchain.Device]
+			device := surveyText(t, dir, "nvcc -dlink liba.a libb.a -o dlink.o "+m.link)[link.Device]
 			d := device.Describe()
 			equal(t, "mode", d.Mode, m.mode)
 			equal(t, "notes", d.Notes, nil)
@@ -147,7 +149,7 @@ func TestDeviceSubsetsLinkInEveryMode(t *testing.T) {
 				t.Errorf("liba.a has no %s", m.feature)
 			}
 			if m.mode == "" {
-				equal(t, "live kernels of liba.a", d.Total(d.Libraries[0], toolchain.Kernels), 1)
+				equal(t, "live kernels of liba.a", d.Total(d.Libraries[0], survey.Kernels), 1)
 			}
 			linkEach(t, device)
 		})
@@ -176,7 +178,7 @@ func TestRicherDeviceCodeLinksInSubsets(t *testing.T) {
 	// No stub can stand for the kernel that liba.a needs.
 	for _, flags := range []string{"-G", "-dlto"} {
 		sh(t, dir, "nvcc -dc -arch=sm_80 "+flags+" a.cu b.cu && ar rcs liba.a a.o && ar rcs libb.a b.o")
-		linkEach(t, surveyText(t, dir, "nvcc -arch=sm_80 -dlink liba.a libb.a -lcudadevrt -o dlink.o "+flags)[toolchain.Device], "liba.a")
+		linkEach(t, surveyText(t, dir, "nvcc -arch=sm_80 -dlink liba.a libb.a -lcudadevrt -o dlink.o "+flags)[link.Device], "liba.a")
 	}
 }
 

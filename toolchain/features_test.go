@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 func total(t *testing.T, p *toolchain.Phase, name, feature string) float64 {
@@ -21,7 +23,7 @@ func TestAFatObjectCountsInTheFormThatIsLinked(t *testing.T) {
 	sh(t, dir, "gcc -c -O1 -fPIC -flto -ffat-lto-objects b.c && gcc-ar rcs libb.a b.o")
 	// GCC's plugin compiles the IR unless it is told not to, and lld has no such plugin.
 	for flags, compiles := range map[string]bool{"-flto": true, "": true, "-fno-lto": false, "-flto -fuse-ld=lld": false} {
-		expectFat(t, surveyText(t, dir, "gcc main.o liba.a libb.a -o app "+flags)[toolchain.Host], flags, compiles)
+		expectFat(t, surveyText(t, dir, "gcc main.o liba.a libb.a -o app "+flags)[link.Host], flags, compiles)
 	}
 }
 
@@ -43,7 +45,7 @@ func TestAFatObjectOfClangsCountsInTheFormThatIsLinked(t *testing.T) {
 	dir := hostProject(t)
 	sh(t, dir, "clang -c -O1 -fPIC -flto -ffat-lto-objects b.c && ar rcs libb.a b.o")
 	for flags, compiles := range map[string]bool{"-Wl,--fat-lto-objects": true, "": false} {
-		expectFat(t, surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app "+flags)[toolchain.Host], flags, compiles)
+		expectFat(t, surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app "+flags)[link.Host], flags, compiles)
 	}
 }
 
@@ -55,15 +57,15 @@ func TestCompactRelocationsAreCounted(t *testing.T) {
 	var counts [][]float64
 	for _, flags := range []string{"", compact} {
 		sh(t, dir, "clang -c -fPIC a.c "+flags+" && ar rcs liba.a a.o")
-		host := surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app")[toolchain.Host]
-		counts = append(counts, []float64{total(t, host, "liba.a", toolchain.Relocations), total(t, host, "liba.a", toolchain.Sections)})
+		host := surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app")[link.Host]
+		counts = append(counts, []float64{total(t, host, "liba.a", survey.Relocations), total(t, host, "liba.a", survey.Sections)})
 	}
 	equal(t, "relocations and sections", counts[1], counts[0])
 }
 
 func expectFat(t *testing.T, host *toolchain.Phase, flags string, compiles bool) {
 	t.Helper()
-	got := []bool{host.Describe().Mode == "LTO", total(t, host, "libb.a", toolchain.IR) > 0, total(t, host, "libb.a", toolchain.Bytes) < 200_000}
+	got := []bool{host.Describe().Mode == "LTO", total(t, host, "libb.a", survey.IR) > 0, total(t, host, "libb.a", survey.Bytes) < 200_000}
 	equal(t, "LTO, IR and no table of code under "+flags, got, []bool{compiles, compiles, compiles})
 	linkEach(t, host)
 }
@@ -80,18 +82,18 @@ func TestDeviceBytesAreSortedByWhatTheyAre(t *testing.T) {
 		make() { nvcc -arch=sm_80 "-DNAME(x)=x##$1" "${@:2}" k.cu -o $1.o; }
 		make plain -dc -DSIZE=1; make lines -dc -DSIZE=1 -lineinfo; make debug -dc -DSIZE=1 -G; make data -dc -DSIZE=100000; make whole -c -DSIZE=100000`)
 	phases := surveyText(t, dir, "nvcc -arch=sm_80 main.o plain.o lines.o debug.o data.o whole.o -o app")
-	device, host := phases[toolchain.Device], phases[toolchain.Host]
-	code := total(t, device, "plain.o", toolchain.DeviceCode)
-	for name, feature := range map[string]string{"lines.o": toolchain.DeviceLines, "debug.o": toolchain.DeviceDebug, "data.o": toolchain.DeviceData} {
+	device, host := phases[link.Device], phases[link.Host]
+	code := total(t, device, "plain.o", survey.DeviceCode)
+	for name, feature := range map[string]string{"lines.o": survey.DeviceLines, "debug.o": survey.DeviceDebug, "data.o": survey.DeviceData} {
 		if own, plain := total(t, device, name, feature), total(t, device, "plain.o", feature); own < plain+5000 || plain > 1000 {
 			t.Errorf("%s has %.0f %s, and plain.o %.0f", name, own, feature, plain)
 		}
-		if own := total(t, device, name, toolchain.DeviceCode); name != "debug.o" && own > 1.2*code {
+		if own := total(t, device, name, survey.DeviceCode); name != "debug.o" && own > 1.2*code {
 			t.Errorf("%s has %.0f bytes of code, and plain.o %.0f", name, own, code)
 		}
 	}
 	whole := library(t, host, "whole.o")
-	if whole.DeviceBytes["sm_80"] < 400_000 || whole.DeviceBytes["compute_80"] == 0 || total(t, host, "whole.o", toolchain.EmbeddedCode) < 5000 {
+	if whole.DeviceBytes["sm_80"] < 400_000 || whole.DeviceBytes["compute_80"] == 0 || total(t, host, "whole.o", survey.EmbeddedCode) < 5000 {
 		t.Errorf("the device code outside the device link is missing: %+v", whole)
 	}
 	equal(t, "whole.o in the device link", len(library(t, device, "whole.o").Members), 0)
@@ -115,9 +117,9 @@ func TestMachineCodeSuitsTheArchitecturesThatNvlinkTakesItFor(t *testing.T) {
 			}
 			command := "nvlink --arch=sm_" + target + " k.o -o k.cubin"
 			refused := strings.Contains(sh(t, dir, command), "not found")
-			device := surveyText(t, dir, command)[toolchain.Device]
+			device := surveyText(t, dir, command)[link.Device]
 			notes := strings.Join(device.Describe().Notes, " ")
-			got := []bool{total(t, device, "k.o", toolchain.DeviceCode) == 0, strings.Contains(notes, "sm_"+built) && strings.Contains(notes, "sm_"+target)}
+			got := []bool{total(t, device, "k.o", survey.DeviceCode) == 0, strings.Contains(notes, "sm_"+built) && strings.Contains(notes, "sm_"+target)}
 			equal(t, "no code, and a note, for sm_"+built+" on sm_"+target, got, []bool{refused, refused})
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/watch"
 )
 
 const plainLink = "main.o liba.a libb.a -o app"
@@ -30,7 +32,7 @@ func ran(dir, mark string) bool {
 	return err == nil
 }
 
-func noted(l *toolchain.Link, words ...string) bool {
+func noted(l *link.Link, words ...string) bool {
 	return slices.ContainsFunc(l.Notes, func(note string) bool {
 		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(note, word) })
 	})
@@ -116,7 +118,7 @@ func TestAnUnknownDriverRunsOnlyWhereSomeoneVouchesForIt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		host := survey(t, l)[toolchain.Host]
+		host := surveyed(t, l)[link.Host]
 		equal(t, "loaded members", loaded(host), plainMembers)
 		linkEach(t, host)
 	}
@@ -136,11 +138,11 @@ func TestAWatchedProgramThatRunsALinkerIsADriver(t *testing.T) {
 	t.Parallel()
 	dir := strangers(t)
 	write(t, dir, map[string]string{"oddcc": "#!/bin/sh\nld -shared \"$@\"\nexit\n"})
-	build, _, err := toolchain.Watch([]string{"sh", "-c", "./launch a b ./oddcc " + plainLink + "; true"}, dir, os.Stderr)
+	build, _, err := watch.Run([]string{"sh", "-c", "./launch a b ./oddcc " + plainLink + "; true"}, dir, os.Stderr)
 	if err != nil {
 		t.Fatal(err)
 	}
-	links := slices.DeleteFunc(build.Steps, func(s toolchain.Step) bool { return !s.IsLink() })
+	links := slices.DeleteFunc(build.Steps, func(s link.Step) bool { return !s.IsLink() })
 	if len(links) != 1 || filepath.Base(links[0].Command.Args[0]) != "oddcc" {
 		t.Errorf("the links are %+v", links)
 	}

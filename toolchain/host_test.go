@@ -9,7 +9,8 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain"
-	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
 const plainMembers = "a.o b.o main.o"
@@ -82,8 +83,8 @@ func TestHostLinkForms(t *testing.T) {
 				f.members = plainMembers
 			}
 			equal(t, "phases", len(phases), 1)
-			equal(t, "loaded members", loaded(phases[toolchain.Host]), f.members)
-			linkEach(t, phases[toolchain.Host])
+			equal(t, "loaded members", loaded(phases[link.Host]), f.members)
+			linkEach(t, phases[link.Host])
 			equal(t, "the folder", snapshot(t, dir), before)
 		})
 	}
@@ -110,7 +111,7 @@ func TestEveryLinkerTellsWhatItLoads(t *testing.T) {
 				need(t, "gcc", "ld."+linker)
 				dir := hostProject(t)
 				sh(t, dir, f.setUp)
-				host := surveyText(t, dir, "gcc -fuse-ld="+linker+" main.o "+f.inputs+" -o app")[toolchain.Host]
+				host := surveyText(t, dir, "gcc -fuse-ld="+linker+" main.o "+f.inputs+" -o app")[link.Host]
 				if tool := host.Describe().Tool; !strings.HasPrefix(tool, name+" ") {
 					t.Errorf("the tool is %q, want %s", tool, name)
 				}
@@ -131,7 +132,7 @@ func TestThinLTOMembersAreRead(t *testing.T) {
 	need(t, "clang", "ld.lld")
 	dir := hostProject(t)
 	sh(t, dir, "clang -O1 -fPIC -flto=thin -c a.c spare.c b.c && rm lib[ab].a && ar=$(clang -print-prog-name=llvm-ar) && $ar rcs liba.a a.o spare.o && $ar rcs libb.a b.o")
-	host := surveyText(t, dir, "clang -flto=thin -fuse-ld=lld main.o liba.a libb.a -o app")[toolchain.Host]
+	host := surveyText(t, dir, "clang -flto=thin -fuse-ld=lld main.o liba.a libb.a -o app")[link.Host]
 	equal(t, "loaded members", loaded(host), plainMembers)
 	equal(t, "mode", host.Describe().Mode, "LTO")
 	linkEach(t, host)
@@ -140,7 +141,7 @@ func TestThinLTOMembersAreRead(t *testing.T) {
 func TestTheSurveyKnowsWhatPullsInWhat(t *testing.T) {
 	t.Parallel()
 	need(t, "gcc")
-	d := surveyText(t, hostProject(t), "gcc main.o liba.a libb.a libunused.a -o app")[toolchain.Host].Describe()
+	d := surveyText(t, hostProject(t), "gcc main.o liba.a libb.a libunused.a -o app")[link.Host].Describe()
 	var names []string
 	for _, lib := range slices.DeleteFunc(slices.Clone(d.Libraries), isSystems) {
 		names = append(names, lib.Name)
@@ -213,7 +214,7 @@ func TestATrialHasLimitsThatNobodySet(t *testing.T) {
 		t.Fatal(err)
 	}
 	executor := &asking{}
-	p := surveyOn(t, l, executor)[toolchain.Host]
+	p := surveyOn(t, l, executor)[link.Host]
 	if err := p.Link(t.Context(), []bisect.Request{{Purpose: bisect.Control}}, func(bisect.Trial) error { return nil }); err != nil {
 		t.Fatal(err)
 	}

@@ -6,15 +6,18 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 var linkers = []string{"bfd", "gold", "lld", "mold"}
 
 // library finds one by its name.
-func library(t *testing.T, p *toolchain.Phase, name string) toolchain.Library {
+func library(t *testing.T, p *toolchain.Phase, name string) survey.Library {
 	t.Helper()
 	d := p.Describe()
-	at := slices.IndexFunc(d.Libraries, func(l toolchain.Library) bool { return l.Name == name })
+	at := slices.IndexFunc(d.Libraries, func(l survey.Library) bool { return l.Name == name })
 	if at < 0 {
 		t.Fatalf("%s is not among %v", name, libraryNames(p))
 	}
@@ -35,8 +38,8 @@ func TestAnArchiveCountsWhateverNamesIt(t *testing.T) {
 		{"a script under --whole-archive", "echo 'INPUT(libb.a)' >all.ld", "gcc main.o liba.a -Wl,--whole-archive all.ld -Wl,--no-whole-archive", "all.ld"},
 		{"a wrapper's -L", "mkdir far; mv libb.a far; " + wrapper(`"$@" -Lfar`), "wrap/gcc main.o liba.a -lb", ""},
 		{"a wrapper's -L before ours", "mkdir far; mv libb.a far; cp libunused.a libb.a; " + wrapper(`-Lfar "$@"`), "wrap/gcc main.o liba.a -L. -lb", ""},
-		{"a wrapper's -l", wrapper(`"$@" -L. -Wl,--whole-archive -lb -Wl,--no-whole-archive`), "wrap/gcc main.o liba.a", toolchain.ByDriver},
-		{"a specs file", `printf '*lib:\n+ %s/libb.a\n' "$PWD" >my.specs`, "gcc -specs=my.specs main.o liba.a", toolchain.ByDriver},
+		{"a wrapper's -l", wrapper(`"$@" -L. -Wl,--whole-archive -lb -Wl,--no-whole-archive`), "wrap/gcc main.o liba.a", inventory.ByDriver},
+		{"a specs file", `printf '*lib:\n+ %s/libb.a\n' "$PWD" >my.specs`, "gcc -specs=my.specs main.o liba.a", inventory.ByDriver},
 	}
 	for _, linker := range linkers {
 		for _, f := range forms {
@@ -45,7 +48,7 @@ func TestAnArchiveCountsWhateverNamesIt(t *testing.T) {
 				need(t, "gcc", "ld."+linker)
 				dir := hostProject(t)
 				sh(t, dir, f.setUp)
-				host := surveyText(t, dir, f.command+" -o app -fuse-ld="+linker)[toolchain.Host]
+				host := surveyText(t, dir, f.command+" -o app -fuse-ld="+linker)[link.Host]
 				equal(t, "loaded members", loaded(host), plainMembers)
 				equal(t, "what adds libb.a", library(t, host, "libb.a").AddedBy, f.addedBy)
 				trials := linkEach(t, host)
@@ -67,11 +70,11 @@ func TestTheDriversOwnArchivesAreLibraries(t *testing.T) {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()
 			need(t, "ld."+linker)
-			host := surveyText(t, dir, "g++ -static main.o -o app -fuse-ld="+linker)[toolchain.Host]
+			host := surveyText(t, dir, "g++ -static main.o -o app -fuse-ld="+linker)[link.Host]
 			trials := linkEach(t, host)
 			for _, name := range []string{"libstdc++.a", "libc.a"} {
 				lib := library(t, host, name)
-				equal(t, name, []string{lib.Kind, lib.AddedBy}, []string{toolchain.KindArchive, toolchain.ByDriver})
+				equal(t, name, []string{lib.Kind, lib.AddedBy}, []string{inventory.KindArchive, inventory.ByDriver})
 				if own, caller := trials[name].OutputBytes, trials["main.o"].OutputBytes; own < 10*caller {
 					t.Errorf("%s alone wrote %d bytes, and main.o alone %d", name, own, caller)
 				}
@@ -86,7 +89,7 @@ func TestArchivesForOtherMachinesArePassedOver(t *testing.T) {
 	for _, target := range []string{"i386-linux-gnu", "riscv64-linux-gnu"} {
 		dir := hostProject(t)
 		sh(t, dir, "mkdir other && clang --target="+target+" -c b.c -o other/b.o && ar rcs other/libb.a other/b.o")
-		host := surveyText(t, dir, "gcc main.o liba.a -Lother -L. -lb -o app")[toolchain.Host]
+		host := surveyText(t, dir, "gcc main.o liba.a -Lother -L. -lb -o app")[link.Host]
 		equal(t, target, strings.TrimPrefix(library(t, host, "libb.a").Path, dir), "/libb.a")
 		linkEach(t, host)
 	}
@@ -127,12 +130,12 @@ func TestASharedLibraryIsBilledToItself(t *testing.T) {
 			t.Parallel()
 			need(t, "ld."+linker)
 			command := "gcc -Wl,--as-needed,-rpath-link,. main.o libearly.a -L. -lfront libidle.so liblate.a -o app -fuse-ld=" + linker
-			host := surveyText(t, sharedProject(t), command)[toolchain.Host]
+			host := surveyText(t, sharedProject(t), command)[link.Host]
 			front, idle := library(t, host, "libfront.so"), library(t, host, "libidle.so")
-			equal(t, "kind", front.Kind, toolchain.KindShared)
+			equal(t, "kind", front.Kind, inventory.KindShared)
 			equal(t, "which is unneeded", []bool{front.Unneeded, idle.Unneeded}, []bool{false, true})
-			equal(t, "the C library", library(t, host, "libc.so.6").AddedBy, toolchain.ByDriver)
-			readsBack := slices.ContainsFunc(front.Members, func(m toolchain.Member) bool { return m.Name == "libback.so" })
+			equal(t, "the C library", library(t, host, "libc.so.6").AddedBy, inventory.ByDriver)
+			readsBack := slices.ContainsFunc(front.Members, func(m survey.Member) bool { return m.Name == "libback.so" })
 			equal(t, "libback.so is read for libfront.so", readsBack, linker == "bfd")
 			linkEach(t, host)
 			for alone, want := range map[string]string{"libfront.so": "libfront.so", "liblate.a": "", "libidle.so": "", "none": ""} {
@@ -147,14 +150,14 @@ func TestANeededLibraryIsFoundWithoutTheOneWhoseRunPathLedToIt(t *testing.T) {
 	dir := sharedProject(t)
 	sh(t, dir, `mkdir far && mv libback.so far && gcc -shared front.o -Lfar -lback -Wl,-rpath,$PWD/far -o libfront.so &&
 		gcc -shared idle.o -Wl,--no-as-needed -Lfar -lback -o libidle.so`)
-	linkEach(t, surveyText(t, dir, "gcc -Wl,--no-as-needed main.o libearly.a liblate.a libfront.so libidle.so -o app")[toolchain.Host])
+	linkEach(t, surveyText(t, dir, "gcc -Wl,--no-as-needed main.o libearly.a liblate.a libfront.so libidle.so -o app")[link.Host])
 }
 
 func TestWhatCannotBeLeftOutIsInTheEmptyLinkToo(t *testing.T) {
 	t.Parallel()
 	dir := sharedProject(t)
 	sh(t, dir, wrapper(`-Wl,--as-needed "$@" `+dir+`/libfront.so`))
-	host := surveyText(t, dir, "wrap/gcc main.o libearly.a liblate.a -o app")[toolchain.Host]
+	host := surveyText(t, dir, "wrap/gcc main.o libearly.a liblate.a -o app")[link.Host]
 	equal(t, "kept", host.Describe().Kept, []string{"libfront.so"})
 	linkEach(t, host)
 	for _, alone := range []string{"liblate.a", "none"} {
@@ -171,7 +174,7 @@ func TestAFileThatOnlyTheLinkerShowedIsWatched(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	surveyed := survey(t, l)[toolchain.Host].Observation
+	surveyed := surveyed(t, l)[link.Host].Observation
 	changed := func() string {
 		bench, err := toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir()})
 		if err != nil {

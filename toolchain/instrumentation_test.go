@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/timeline"
 )
 
 const cmakeData = ".cmake/instrumentation/v1/data/"
@@ -32,7 +32,7 @@ func instrumented(t *testing.T, snippets ...string) string {
 
 func stepsOf(t *testing.T, source string) string {
 	t.Helper()
-	timeline, err := toolchain.ReadTimeline(source, "")
+	timeline, err := timeline.Read(source, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,18 +68,18 @@ func TestOnlyCMakesLastBuildCounts(t *testing.T) {
 
 func TestCMakeFoldersWithNoTimes(t *testing.T) {
 	t.Parallel()
-	_, err := toolchain.ReadTimeline(instrumented(t), "")
+	_, err := timeline.Read(instrumented(t), "")
 	refuses(t, err, "records no times", "query/times.json", "phases -- make")
 
 	indexed := instrumented(t)
 	write(t, indexed, map[string]string{cmakeData + "content/cmake.json": "{}"})
-	_, err = toolchain.ReadTimeline(indexed, "")
+	_, err = timeline.Read(indexed, "")
 	refuses(t, err, "holds no times", `"trace"`)
 
-	_, err = toolchain.ReadTimeline(instrumented(t, snippet("configure", "", 0, 1)), "")
+	_, err = timeline.Read(instrumented(t, snippet("configure", "", 0, 1)), "")
 	refuses(t, err, "nothing had to be built")
 
-	_, err = toolchain.ReadTimeline(instrumented(t, snippet("compile", "a.o", 0, 1)[:30]), "")
+	_, err = timeline.Read(instrumented(t, snippet("compile", "a.o", 0, 1)[:30]), "")
 	refuses(t, err, "0.json", "not a whole record")
 }
 
@@ -111,7 +111,7 @@ func TestARealCMakesInstrumentation(t *testing.T) {
 		sh(t, dir, "rm build/app && make -C build")
 		equal(t, name+", after a relink", stepsOf(t, build), "host link app")
 
-		timeline, err := toolchain.ReadTimeline(build, "")
+		timeline, err := timeline.Read(build, "")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // An offloading is a way to build fixtures/samples/offload.
@@ -71,7 +73,7 @@ func expectDivided(t *testing.T, o offloading) {
 	dir := o.build(t)
 	before := snapshot(t, dir)
 	phases := surveyText(t, dir, o.link()+offloadInputs)
-	device, host := phases[toolchain.Device], phases[toolchain.Host]
+	device, host := phases[link.Device], phases[link.Host]
 	d := device.Describe()
 	equal(t, "the members of the device link", loaded(device), allDeviceCode)
 	equal(t, "its architectures", d.Archs, []string{"gfx1030", "gfx90a:xnack-"})
@@ -87,8 +89,8 @@ func expectDivided(t *testing.T, o offloading) {
 	// The roots keep the function that another library calls, and not the one that nothing does.
 	trials := linkEach(t, device)
 	called := d.Named("libcalled.a")
-	if added := trials["libcalled.a"].OutputBytes - trials["none"].OutputBytes; added < 4000 || 2*d.Total(*called, toolchain.IR) > float64(called.OffloadBytes) {
-		t.Errorf("alone, libcalled.a adds %d bytes; %v of its %d bytes of IR count as compiled", added, d.Total(*called, toolchain.IR), called.OffloadBytes)
+	if added := trials["libcalled.a"].OutputBytes - trials["none"].OutputBytes; added < 4000 || 2*d.Total(*called, survey.IR) > float64(called.OffloadBytes) {
+		t.Errorf("alone, libcalled.a adds %d bytes; %v of its %d bytes of IR count as compiled", added, d.Total(*called, survey.IR), called.OffloadBytes)
 	}
 	linkEach(t, host)
 	if host.Observation.Hidden != nil || host.Describe().Named("device-link object") == nil {
@@ -97,7 +99,7 @@ func expectDivided(t *testing.T, o offloading) {
 	equal(t, "the build", snapshot(t, dir), before)
 }
 
-func expectInlinedPair(t *testing.T, d *toolchain.Description) {
+func expectInlinedPair(t *testing.T, d *survey.Description) {
 	t.Helper()
 	inlined, solver := d.Named("libinlined.a"), d.Named("libsolver.a")
 	if inlined.Inlining == nil || solver.Inlining == nil || d.Named("libcalled.a").Inlining != nil {
@@ -106,7 +108,7 @@ func expectInlinedPair(t *testing.T, d *toolchain.Description) {
 	equal(t, "where libinlined.a is inlined", inlined.Inlining.Into, []string{"libsolver.a"})
 	equal(t, "who uses libcalled.a", d.Named("libcalled.a").Ties.Users, []string{"libsolver.a"})
 	// The kernel is nearly all inlined code, and that is no time of the caller's own.
-	if own := d.Total(*solver, toolchain.TracedSeconds); own > solver.Inlining.Taken || d.Total(*d.Named("libcalled.a"), toolchain.TracedSeconds) == 0 {
+	if own := d.Total(*solver, survey.TracedSeconds); own > solver.Inlining.Taken || d.Total(*d.Named("libcalled.a"), survey.TracedSeconds) == 0 {
 		t.Errorf("libsolver.a has %gs of its own and %gs that it took in, or libcalled.a has none", own, solver.Inlining.Taken)
 	}
 }
@@ -154,7 +156,7 @@ func TestTrialsAreSerialWhereTheBuildIsNot(t *testing.T) {
 	for flags, want := range map[string]string{
 		"": "8 partitions", "-Xoffload-linker --lto-partitions=1": "", "-flto-partitions=3 --offload-jobs=2": "3 partitions and 2 jobs",
 	} {
-		device := surveyText(t, dir, newHIP.link()+" "+flags+offloadInputs)[toolchain.Device]
+		device := surveyText(t, dir, newHIP.link()+" "+flags+offloadInputs)[link.Device]
 		var got string
 		if parallel := device.Describe().Parallel; parallel != nil {
 			got = parallel.How
@@ -177,17 +179,17 @@ func TestDeviceCodeThatClangLeavesOutIsNamed(t *testing.T) {
 	write(t, dir, map[string]string{"plain.cc": "int main() {}"})
 	sh(t, dir, "g++ -c plain.cc")
 	const inArchives = " -fgpu-rdc --hip-link -no-hip-rt --offload-new-driver plain.o libalone.a -o app"
-	skipped := surveyText(t, dir, "clang++-22"+inArchives)[toolchain.Device].Describe()
+	skipped := surveyText(t, dir, "clang++-22"+inArchives)[link.Device].Describe()
 	if skipped.Used() != 0 || len(skipped.Notes) != 1 || !strings.Contains(skipped.Notes[0], "links no device code") {
 		t.Errorf("%d libraries are used; notes %q", skipped.Used(), skipped.Notes)
 	}
 
 	// With an architecture named, the driver takes a member that the host link leaves out.
 	phases := surveyText(t, dir, "clang++-22 --offload-arch=gfx1030 libruntime.a -u hipLaunchKernel libruntime.a"+inArchives)
-	equal(t, "the device link's members", loaded(phases[toolchain.Device]), "alone.o")
-	equal(t, "the host link's", loaded(phases[toolchain.Host]), "plain.o runtime.o")
-	linkEach(t, phases[toolchain.Device])
-	for _, r := range phases[toolchain.Host].Remedies() {
+	equal(t, "the device link's members", loaded(phases[link.Device]), "alone.o")
+	equal(t, "the host link's", loaded(phases[link.Host]), "plain.o runtime.o")
+	linkEach(t, phases[link.Device])
+	for _, r := range phases[link.Host].Remedies() {
 		if strings.Contains(r.Name, "unused") {
 			t.Errorf("%q would take libalone.a off the link", r.Name)
 		}
@@ -213,7 +215,7 @@ func TestParallelRegionsThatAreCopiedAcrossLibrariesAreTold(t *testing.T) {
 	})
 	const flags = " -O3 -fopenmp --offload-arch=gfx90a -fopenmp-assume-no-nested-parallelism -fopenmp-assume-no-thread-state "
 	sh(t, dir, openMP.compiler+flags+"-nogpulib -nogpuinc -c *.cc")
-	d := surveyText(t, dir, openMP.compiler+flags+"main.o small.o large.o -o app")[toolchain.Device].Describe()
+	d := surveyText(t, dir, openMP.compiler+flags+"main.o small.o large.o -o app")[link.Device].Describe()
 	if in := d.Named("large.o").Inlining; in == nil || in.Regions == 0 || !slices.Equal(in.Into, []string{"small.o"}) {
 		t.Errorf("large.o's inlining is %+v", in)
 	}
@@ -224,7 +226,7 @@ func TestDeviceCodeIsFoundInsideTheHostsBitcode(t *testing.T) {
 	o := newHIP
 	o.flags += " -flto"
 	o.linkFlags += " -fuse-ld=lld"
-	device := surveyText(t, o.build(t), o.link()+offloadInputs)[toolchain.Device]
+	device := surveyText(t, o.build(t), o.link()+offloadInputs)[link.Device]
 	equal(t, "the members", loaded(device), allDeviceCode)
 	expectInlinedPair(t, device.Describe())
 }
@@ -235,7 +237,7 @@ func TestALongHIPCommandReachesTheStandInThroughAFile(t *testing.T) {
 	// What the driver prints of this is longer than is kept of a link's words. A folder's name is no option.
 	padding := strings.Repeat(" -L/"+strings.Repeat("x", 200), 3000)
 	sh(t, dir, "mkdir time-trace && mv libcalled.a time-trace")
-	device := surveyText(t, dir, oldHIP.link()+padding+" -Ltime-trace"+offloadInputs)[toolchain.Device]
+	device := surveyText(t, dir, oldHIP.link()+padding+" -Ltime-trace"+offloadInputs)[link.Device]
 	equal(t, "the members", loaded(device), allDeviceCode)
 	equal(t, "its partitions", device.Describe().Parallel.How, "8 partitions")
 }
@@ -249,7 +251,7 @@ func TestCodeThatIsNotRelocatableHasNoDeviceLink(t *testing.T) {
 	sample, _ := filepath.Abs("../fixtures/samples/offload") // the compile says so if it is wrong
 	sh(t, dir, fmt.Sprintf("clang++-22 -x hip -nogpulib -nogpuinc -fPIC %s -c %[2]s/alone.cc && g++ -fPIC -c %[2]s/runtime.cc", o.flags, quote.Command(sample)))
 	phases := surveyText(t, dir, o.link()+" -shared alone.o runtime.o -o libalone.so")
-	bytes := phases[toolchain.Host].Describe().Named("alone.o").DeviceBytes
+	bytes := phases[link.Host].Describe().Named("alone.o").DeviceBytes
 	if len(phases) != 1 || bytes["gfx1030"] == 0 || bytes["gfx90a:xnack-"] == 0 {
 		t.Errorf("%d phases; alone.o has the device code %v", len(phases), bytes)
 	}
@@ -273,12 +275,12 @@ func TestClangsCUDALinkIsDividedToo(t *testing.T) {
 			flags := "-O2 -fgpu-rdc --offload-new-driver --offload-arch=sm_80 -Wno-unknown-cuda-version --cuda-path=" + quote.Command(cudaFolder(t))
 			o := offloading{"clang++-22", flags + " " + flag, "-x cuda -nogpuinc", "--offload-link"}
 			phases := surveyText(t, o.build(t), o.link()+offloadInputs)
-			device := phases[toolchain.Device]
+			device := phases[link.Device]
 			equal(t, "the mode", device.Describe().Mode, mode)
 			equal(t, "the members", loaded(device), allDeviceCode)
 			equal(t, "a time for sm_80", device.Observation.ArchSeconds["sm_80"] > 0, true)
 			linkEach(t, device, "libsolver.a")
-			equal(t, "a device link in the host link", phases[toolchain.Host].Observation.Hidden, nil)
+			equal(t, "a device link in the host link", phases[link.Host].Observation.Hidden, nil)
 		})
 	}
 }
@@ -301,9 +303,9 @@ func TestGCCsOffloadIsTimedByItsTools(t *testing.T) {
 	compile := "g++ -fPIC -c " + gccOpenMP.flags
 	sh(t, dir, compile+" weak.cc user.cc && "+compile+" -flto spare.cc && ar rcs libweak.a weak.o && gcc-ar rcs libspare.a spare.o && cp libalone.a libcopy.a")
 	phases := surveyText(t, dir, gccOpenMP.link()+" user.o"+offloadInputs+" libweak.a libspare.a libcopy.a")
-	device := phases[toolchain.Device]
+	device := phases[link.Device]
 	equal(t, "the members", loaded(device), allDeviceCode+" weak.o")
-	equal(t, "a device link in the host link", phases[toolchain.Host].Observation.Hidden, nil)
+	equal(t, "a device link in the host link", phases[link.Host].Observation.Hidden, nil)
 	var added int
 	batch := []bisect.Request{{Purpose: bisect.Control}}
 	for u := range device.Describe().Used() {
@@ -331,7 +333,7 @@ func TestADeviceLinkThatAWrapperHidesIsSeenInItsProcesses(t *testing.T) {
 	dir := oldHIP.build(t)
 	write(t, dir, map[string]string{"mpicxx": "#!/bin/sh\nexec " + oldHIP.link() + ` "$@"`})
 	phases := surveyText(t, dir, "./mpicxx"+offloadInputs)
-	hidden := phases[toolchain.Host].Observation.Hidden
+	hidden := phases[link.Host].Observation.Hidden
 	if len(phases) != 1 || hidden == nil || !slices.Contains(hidden.Tools, "lld") {
 		t.Errorf("%d phases; seen: %+v", len(phases), hidden)
 	}
@@ -343,13 +345,13 @@ func TestHipccIsUnwrapped(t *testing.T) {
 	dir := oldHIP.build(t)
 	// Debian's hipcc runs one release of clang, by its name, and links two libraries that this sample does without.
 	sh(t, dir, `mkdir -p rocm/bin && ln -s "$(command -v clang++-22)" rocm/bin/clang++-15 && ar rcs libamdhip64.a && ar rcs libclang_rt.builtins-$(uname -m).a`)
-	link := "HIP_PLATFORM=amd ROCM_PATH=rocm HIP_PATH=rocm HIP_CLANG_PATH=rocm/bin hipcc -fgpu-rdc --offload-arch=gfx1030"
-	l, err := capture(t, dir, link+offloadInputs)
+	captured := "HIP_PLATFORM=amd ROCM_PATH=rocm HIP_PATH=rocm HIP_CLANG_PATH=rocm/bin hipcc -fgpu-rdc --offload-arch=gfx1030"
+	l, err := capture(t, dir, captured+offloadInputs)
 	if err != nil {
 		t.Fatal(err)
 	}
-	phases := survey(t, l)
-	equal(t, "the members of the device link", loaded(phases[toolchain.Device]), allDeviceCode)
-	equal(t, "a device link in the host link", phases[toolchain.Host].Observation.Hidden, nil)
-	equal(t, "libsolver.a, which hipcc unpacks, is loaded whole", phases[toolchain.Host].Describe().Named("libsolver.a").WholeArchive, true)
+	phases := surveyed(t, l)
+	equal(t, "the members of the device link", loaded(phases[link.Device]), allDeviceCode)
+	equal(t, "a device link in the host link", phases[link.Host].Observation.Hidden, nil)
+	equal(t, "libsolver.a, which hipcc unpacks, is loaded whole", phases[link.Host].Describe().Named("libsolver.a").WholeArchive, true)
 }

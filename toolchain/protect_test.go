@@ -7,6 +7,7 @@ import (
 	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
 
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // surveyHost returns the error of a survey, and the bench's warnings of writes.
@@ -20,7 +21,7 @@ func surveyHost(t *testing.T, dir, command string) (warnings string, err error) 
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = bench.Survey(t.Context(), toolchain.Host)
+	_, err = bench.Survey(t.Context(), link.Host)
 	return strings.Join(bench.Writes(), "\n"), err
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain"
-	"github.com/linkbisect/linkbisect/toolchain/internal/backend/nvlink"
+	"github.com/linkbisect/linkbisect/toolchain/backend/nvlink"
 )
 
 func remedyNames(p *toolchain.Phase) (names []string) {

@@ -12,7 +12,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // need skips a test that lacks a tool, except in CI, where it fails.
@@ -74,19 +79,19 @@ func hostProject(t *testing.T) string {
 	return dir
 }
 
-func capture(t *testing.T, dir, text string) (*toolchain.Link, error) {
+func capture(t *testing.T, dir, text string) (*link.Link, error) {
 	t.Helper()
 	elsewhere := t.TempDir()
 	write(t, elsewhere, map[string]string{"commands.txt": text})
 	return toolchain.Capture(t.Context(), toolchain.Source{Name: filepath.Join(elsewhere, "commands.txt"), Dir: dir})
 }
 
-func survey(t *testing.T, l *toolchain.Link) map[string]*toolchain.Phase {
+func surveyed(t *testing.T, l *link.Link) map[string]*toolchain.Phase {
 	t.Helper()
 	return surveyOn(t, l, toolchain.Pool{})
 }
 
-func surveyOn(t *testing.T, l *toolchain.Link, executor toolchain.Executor) map[string]*toolchain.Phase {
+func surveyOn(t *testing.T, l *link.Link, executor proc.Executor) map[string]*toolchain.Phase {
 	t.Helper()
 	bench, err := toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir(), Keep: t.TempDir(), Executor: executor})
 	if err != nil {
@@ -111,11 +116,11 @@ func surveyText(t *testing.T, dir, text string) map[string]*toolchain.Phase {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return survey(t, l)
+	return surveyed(t, l)
 }
 
 // isSystems reports whether a library lies outside the tests' folders.
-func isSystems(lib toolchain.Library) bool {
+func isSystems(lib survey.Library) bool {
 	return filepath.IsAbs(lib.Path) && !strings.HasPrefix(lib.Path, filepath.Join(os.TempDir(), "Test"))
 }
 
@@ -124,7 +129,7 @@ func loaded(p *toolchain.Phase) string {
 	var names []string
 	for _, lib := range p.Describe().Libraries {
 		for _, m := range lib.Members {
-			if !isSystems(lib) && !strings.HasPrefix(lib.Name, "libcuda") && !lib.DeviceLink && lib.Kind != toolchain.KindShared {
+			if !isSystems(lib) && !strings.HasPrefix(lib.Name, "libcuda") && !lib.DeviceLink && lib.Kind != inventory.KindShared {
 				names = append(names, filepath.Base(m.Name))
 			}
 		}
@@ -174,7 +179,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 // refuses checks that err blames the input, and says each of the things.
 func refuses(t *testing.T, err error, saying ...string) {
 	t.Helper()
-	var known *toolchain.Error
+	var known *fault.Error
 	if !errors.As(err, &known) || known.Tool {
 		t.Fatalf("got %v, want an error about the input", err)
 	}

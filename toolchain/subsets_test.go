@@ -8,6 +8,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // export writes the trial of one library alone, or of "none".
@@ -44,7 +45,7 @@ func TestChecksOnTheWholeProgramLetSubsetsLink(t *testing.T) {
 				dir := hostProject(t)
 				write(t, dir, map[string]string{"asserts.ld": assertingScript})
 				sh(t, dir, "sed -i 's/__stop_plugins - __start_plugins/0/' a.c && gcc -c -fPIC a.c && ar rcs liba.a a.o\n"+f.setUp)
-				trials := linkEach(t, surveyText(t, dir, f.command+" main.o liba.a libb.a -o app -fuse-ld="+linker)[toolchain.Host])
+				trials := linkEach(t, surveyText(t, dir, f.command+" main.o liba.a libb.a -o app -fuse-ld="+linker)[link.Host])
 				if with, empty := trials["libb.a"].OutputBytes, trials["none"].OutputBytes; with < empty+190_000 {
 					t.Errorf("libb.a alone wrote %d bytes, and the empty link %d", with, empty)
 				}
@@ -69,7 +70,7 @@ func TestSubsetsLinkUnderGCCsLTO(t *testing.T) {
 					int use(int n, char** v) { unread = n; __builtin_memcpy(v[0], v[1], n); return (depth += n) + plain++ + __builtin_sin(n); }`,
 			})
 			sh(t, dir, "gcc -O2 -flto -c *.c && gcc-ar rcs libbase.a base.o && gcc-ar rcs libuse.a use.o")
-			linkEach(t, surveyText(t, dir, "gcc -O2 -flto main.o libuse.a libbase.a -lm -o app -fuse-ld="+linker)[toolchain.Host])
+			linkEach(t, surveyText(t, dir, "gcc -O2 -flto main.o libuse.a libbase.a -lm -o app -fuse-ld="+linker)[link.Host])
 		})
 	}
 }
@@ -82,7 +83,7 @@ func TestStubsKeepTheOutputsProtections(t *testing.T) {
 	}
 	dir := hostProject(t)
 	sh(t, dir, "gcc -c -fPIC -fcf-protection=full *.c && ar rcs liba.a a.o && ar rcs libb.a b.o")
-	host := surveyText(t, dir, "gcc -shared -nostartfiles -z cet-report=error main.o liba.a libb.a -o libapp.so")[toolchain.Host]
+	host := surveyText(t, dir, "gcc -shared -nostartfiles -z cet-report=error main.o liba.a libb.a -o libapp.so")[link.Host]
 	equal(t, "repairs of every trial", host.Observation.Opened.Repairs, nil)
 	linkEach(t, host)
 	trial := t.TempDir()
@@ -96,7 +97,7 @@ func TestARepairIsOneTrialsAlone(t *testing.T) {
 	dir := hostProject(t)
 	// Only a link with main.o needs b, and no member shows it.
 	sh(t, dir, wrapper(`"$@" $(case "$*" in *main.o*) echo -Wl,--require-defined=b ;; esac)`))
-	host := surveyText(t, dir, "wrap/gcc main.o liba.a libb.a -o app")[toolchain.Host]
+	host := surveyText(t, dir, "wrap/gcc main.o liba.a libb.a -o app")[link.Host]
 	var trials []bisect.Trial
 	for _, units := range [][]int{{}, {0}, {}} {
 		batch := []bisect.Request{{Purpose: "alone", Units: units, Batch: 1}}
@@ -142,7 +143,7 @@ func TestDeviceSubsetsDoTheRealLinksWork(t *testing.T) {
 		"a host-only archive under LTO":  "nvcc -dlto liba.a libb.a -lcudart_static",
 	} {
 		t.Run(name, func(t *testing.T) {
-			device := surveyText(t, dir, cudaLib(t)+inputs+" -arch=sm_80 -dlink -o d.o")[toolchain.Device]
+			device := surveyText(t, dir, cudaLib(t)+inputs+" -arch=sm_80 -dlink -o d.o")[link.Device]
 			equal(t, "members", loaded(device), "a.o b.o")
 			trials := linkEach(t, device)
 			if alone := trials[libraryNames(device)[1]].OutputBytes; alone < trials["none"].OutputBytes+70_000 {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/timeline"
 )
 
 // ninjaLine is a step of a build that began at the given second.
@@ -16,11 +16,11 @@ func ninjaLine(began, start, end int, output string) string {
 	return fmt.Sprintf("%d\t%d\t%d\t%s\t%x\n", start*1000, end*1000, int64(1_700_000_000+began+start)*1e9, output, start)
 }
 
-func summarize(t *testing.T, log string) (*toolchain.Timeline, *toolchain.Summary) {
+func summarize(t *testing.T, log string) (*timeline.Timeline, *timeline.Summary) {
 	t.Helper()
 	dir := t.TempDir()
 	write(t, dir, map[string]string{".ninja_log": log})
-	timeline, err := toolchain.ReadTimeline(filepath.Join(dir, ".ninja_log"), "")
+	timeline, err := timeline.Read(filepath.Join(dir, ".ninja_log"), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,7 +83,7 @@ func TestBadNinjaLogs(t *testing.T) {
 	for log, saying := range map[string]string{"# ninja log v4\n": "version 5, 6 or 7", "# ninja log v5\n": "no step", "# ninja log v5\n1\t2\n": ".ninja_log:2"} {
 		dir := t.TempDir()
 		write(t, dir, map[string]string{".ninja_log": log})
-		_, err := toolchain.ReadTimeline(dir, "")
+		_, err := timeline.Read(dir, "")
 		refuses(t, err, saying)
 	}
 }

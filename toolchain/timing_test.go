@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // whose maps each traced function to the names of the libraries that have a part in it.
-func whose(d *toolchain.Description) map[string][]string {
+func whose(d *survey.Description) map[string][]string {
 	holders := map[string][]string{}
 	for _, f := range d.Traced {
 		if f.Library >= 0 && !slices.Contains(holders[f.Symbol], d.Libraries[f.Library].Name) {
@@ -21,7 +23,7 @@ func whose(d *toolchain.Description) map[string][]string {
 }
 
 // expectPasses checks that a timing has some passes, and that all of them fit into the link.
-func expectPasses(t *testing.T, timing *toolchain.Timing, names ...string) {
+func expectPasses(t *testing.T, timing *survey.Timing, names ...string) {
 	t.Helper()
 	if timing == nil {
 		t.Fatal("the linker told nothing")
@@ -53,7 +55,7 @@ func TestTheDeviceSurveyTimesEachKernel(t *testing.T) {
 				"b.cu": common + "void b() { both<<<1, 1>>>((float*)0); }",
 			})
 			sh(t, dir, "nvcc -dc -gencode arch=compute_80,code="+c.code+" a.cu b.cu && ar rcs liba.a a.o")
-			device := surveyText(t, dir, "nvcc -arch=sm_80 -dlink "+c.link+" b.o -L. -la -o linked.o")[toolchain.Device]
+			device := surveyText(t, dir, "nvcc -arch=sm_80 -dlink "+c.link+" b.o -L. -la -o linked.o")[link.Device]
 			o, d := device.Observation, device.Describe()
 			expectPasses(t, o.Timing, c.pass, "nvlink for sm_80", "fatbinary")
 			if o.ArchSeconds["sm_80"] > o.Seconds {
@@ -66,7 +68,7 @@ func TestTheDeviceSurveyTimesEachKernel(t *testing.T) {
 			equal(t, "the functions' holders", whose(d), want)
 			for _, module := range o.Timing.Modules {
 				holder := map[bool]string{true: "liba.a", false: "b.o"}[strings.HasSuffix(module.Module, "a.o")]
-				if got := d.Total(*d.Named(holder), toolchain.TracedSeconds); got < 0.999*module.Seconds*o.QuietSeconds()/o.Seconds {
+				if got := d.Total(*d.Named(holder), survey.TracedSeconds); got < 0.999*module.Seconds*o.QuietSeconds()/o.Seconds {
 					t.Errorf("%s has %g s of the %g s of %s", holder, got, module.Seconds, module.Module)
 				}
 			}
@@ -87,7 +89,7 @@ func TestWhatPtxasPrintsBuriesNoError(t *testing.T) {
 	}
 	workbench, err := toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir(), Executor: toolchain.Pool{}})
 	if err == nil {
-		_, err = workbench.Survey(t.Context(), toolchain.Device)
+		_, err = workbench.Survey(t.Context(), link.Device)
 	}
 	if err == nil || !strings.Contains(err.Error(), "Undefined reference") || strings.Contains(err.Error(), "ptxas info") {
 		t.Errorf("the error is %v", err)
@@ -107,7 +109,7 @@ func TestTheHostSurveyTimesEachFunctionUnderLLD(t *testing.T) {
 				"work.c": "int live" + loop + "int dead" + loop + "static int hidden" + loop + "int (*table[])(int) = {live, hidden};",
 			})
 			sh(t, dir, "clang -O2 -c "+flag+" main.c work.c && ar rcs libwork.a work.o")
-			host := surveyText(t, dir, "clang -O2 -fuse-ld=lld "+flag+" main.o libwork.a -o app -Wl,--time-trace")[toolchain.Host]
+			host := surveyText(t, dir, "clang -O2 -fuse-ld=lld "+flag+" main.o libwork.a -o app -Wl,--time-trace")[link.Host]
 			expectPasses(t, host.Observation.Timing, "LTO", "Write output file")
 			holders := whose(host.Describe())
 			equal(t, "the holders", [][]string{holders["live"], holders["dead"], holders["hidden"]}, [][]string{{"libwork.a"}, nil, holderOfStatic})
@@ -129,7 +131,7 @@ func TestEachHostLinkerGivesItsOwnPassesOrBorrowsLLDs(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			o, err := workbench.Survey(t.Context(), toolchain.Host)
+			o, err := workbench.Survey(t.Context(), link.Host)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // keys lists those of a phase's loaded members, but for the system's.
@@ -47,9 +49,9 @@ func TestAMembersKeyIsTheSameInEveryLinkAndBuild(t *testing.T) {
 	need(t, "gcc")
 	dir := twoFolders(t, 10)
 	want := []string{"app/liblog.a(log.o)", "app/main.o", "core/libtwins.a(it.o)", "core/libtwins.a(it.o)#2", "core/table.o"}
-	equal(t, "the keys", keys(surveyText(t, dir, linkOfTwoFolders)[toolchain.Host]), want)
-	equal(t, "the keys in another build", keys(surveyText(t, twoFolders(t, 5000), linkOfTwoFolders)[toolchain.Host]), want)
-	tool := surveyText(t, dir, "gcc ./app/tool.o "+dir+"/core/table.o -Lcore -ltwins -o tool")[toolchain.Host]
+	equal(t, "the keys", keys(surveyText(t, dir, linkOfTwoFolders)[link.Host]), want)
+	equal(t, "the keys in another build", keys(surveyText(t, twoFolders(t, 5000), linkOfTwoFolders)[link.Host]), want)
+	tool := surveyText(t, dir, "gcc ./app/tool.o "+dir+"/core/table.o -Lcore -ltwins -o tool")[link.Host]
 	equal(t, "the keys in another link", keys(tool), []string{"app/tool.o", "core/libtwins.a(it.o)#2", "core/table.o"})
 }
 
@@ -68,16 +70,16 @@ func TestASavedSurveyPosesTheSameProblem(t *testing.T) {
 	for i := range chain {
 		command += fmt.Sprintf(" lib%d.a", i+1)
 	}
-	host := surveyText(t, dir, command)[toolchain.Host]
+	host := surveyText(t, dir, command)[link.Host]
 	data, err := json.Marshal(host.Describe())
-	var saved toolchain.Description
+	var saved survey.Description
 	if err := errors.Join(err, json.Unmarshal(data, &saved)); err != nil {
 		t.Fatal(err)
 	}
 	want, got := host.Problem(), toolchain.Pose(&saved, host.Observation)
 	want.Inside, got.Inside = nil, nil
 	equal(t, "the problem", got, want)
-	first := slices.IndexFunc(saved.Libraries, func(l toolchain.Library) bool { return l.Name == "lib1.a" })
+	first := slices.IndexFunc(saved.Libraries, func(l survey.Library) bool { return l.Name == "lib1.a" })
 	equal(t, "the libraries that the first drags", len(got.Drags[first]), chain-1)
 	equal(t, "the libraries that hold a copy", len(got.Terms[0].Groups[0].Units), chain)
 }

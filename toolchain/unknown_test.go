@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // strangeLinker is the folder of an ld that has a name of its own, and refuses to tell what it loads.
@@ -25,7 +26,7 @@ func TestAnUnknownLinkerIsMeasuredByResolvingSymbols(t *testing.T) {
 	need(t, "gcc")
 	dir, linker := hostProject(t), strangeLinker(t, `exec ld.bfd "$@"`)
 	for _, flags := range []string{"", "-Wl,--gc-sections", "-shared"} {
-		host := surveyText(t, dir, "gcc -B"+linker+" main.o liba.a -L. -lb libunused.a -lm -o app "+flags)[toolchain.Host]
+		host := surveyText(t, dir, "gcc -B"+linker+" main.o liba.a -L. -lb libunused.a -lm -o app "+flags)[link.Host]
 		d := host.Describe()
 		equal(t, "the tool", d.Tool, "Weld 0.9.1")
 		equal(t, "the members", loaded(host), "a.o b.o main.o")

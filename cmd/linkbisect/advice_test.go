@@ -12,9 +12,11 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // An ailment is a library NAME in a folder of its own, a program NAME_app, and the cost that the advice
@@ -25,20 +27,20 @@ type ailment struct {
 	sources, inFolder, atTop string
 	// row is the library that is advised, if that is not libNAME.a. tested is the test that has shown the cause.
 	row, tested string
-	cost        func(d *toolchain.Description, lib toolchain.Library) float64
+	cost        func(d *survey.Description, lib survey.Library) float64
 }
 
-func feature(name string) func(*toolchain.Description, toolchain.Library) float64 {
-	return func(d *toolchain.Description, lib toolchain.Library) float64 { return d.Total(lib, name) }
+func feature(name string) func(*survey.Description, survey.Library) float64 {
+	return func(d *survey.Description, lib survey.Library) float64 { return d.Total(lib, name) }
 }
 
 // debugBytes includes the strings, which are nearly all .debug_str.
-func debugBytes(d *toolchain.Description, lib toolchain.Library) float64 {
-	return d.Total(lib, toolchain.Debug) + d.Total(lib, toolchain.Strings)
+func debugBytes(d *survey.Description, lib survey.Library) float64 {
+	return d.Total(lib, survey.Debug) + d.Total(lib, survey.Strings)
 }
 
-func holds(is func(d *toolchain.Description) bool) func(*toolchain.Description, toolchain.Library) float64 {
-	return func(d *toolchain.Description, _ toolchain.Library) float64 { return map[bool]float64{true: 1}[is(d)] }
+func holds(is func(d *survey.Description) bool) func(*survey.Description, survey.Library) float64 {
+	return func(d *survey.Description, _ survey.Library) float64 { return map[bool]float64{true: 1}[is(d)] }
 }
 
 const (
@@ -48,50 +50,50 @@ const (
 )
 
 var deviceAilments = map[string]ailment{
-	"ptx": {cause: cause.PTX, sources: kernel, inFolder: "set_property(TARGET NAME PROPERTY CUDA_ARCHITECTURES 80-virtual)", cost: feature(toolchain.AssembledPTX)},
-	"ir":  {cause: cause.IR, sources: kernel, inFolder: withLTO, atTop: "set_property(TARGET NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION ON)", cost: feature(toolchain.IR)},
+	"ptx": {cause: cause.PTX, sources: kernel, inFolder: "set_property(TARGET NAME PROPERTY CUDA_ARCHITECTURES 80-virtual)", cost: feature(survey.AssembledPTX)},
+	"ir":  {cause: cause.IR, sources: kernel, inFolder: withLTO, atTop: "set_property(TARGET NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION ON)", cost: feature(survey.IR)},
 	"clones": {
-		cause: cause.Clones, sources: kernel, cost: feature(toolchain.IR),
+		cause: cause.Clones, sources: kernel, cost: feature(survey.IR),
 		atTop: "set_property(TARGET NAME NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)",
 	},
 	"architectures": {
 		cause: cause.Architectures, sources: kernel, atTop: "set_property(TARGET NAME NAME_app PROPERTY CUDA_ARCHITECTURES 80-real 90-real)",
-		cost: holds(func(d *toolchain.Description) bool { return len(d.Archs) > 1 }),
+		cost: holds(func(d *survey.Description) bool { return len(d.Archs) > 1 }),
 	},
-	"lines":       {cause: cause.Debug, sources: kernel, inFolder: "target_compile_options(NAME PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)", cost: feature(toolchain.DeviceLines)},
-	"debug_flags": {cause: cause.Debug, sources: kernel, inFolder: `string(APPEND CMAKE_CUDA_FLAGS_RELEASE " -G")`, cost: feature(toolchain.DeviceDebug)},
-	"kernels":     {cause: cause.Kernels, sources: kernel, cost: feature(toolchain.Kernels)},
-	"own_calls":   {cause: cause.Kernels, sources: twoModules, cost: feature(toolchain.Kernels)},
-	"forced_in":   {phase: toolchain.Host, cause: cause.DeviceLink, sources: "plain.c idle.cu", cost: feature(toolchain.EmbeddedCode)},
-	"cuda_shared": {phase: toolchain.Host, cause: cause.Size, sources: kernel, cost: feature(toolchain.Bytes)},
+	"lines":       {cause: cause.Debug, sources: kernel, inFolder: "target_compile_options(NAME PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)", cost: feature(survey.DeviceLines)},
+	"debug_flags": {cause: cause.Debug, sources: kernel, inFolder: `string(APPEND CMAKE_CUDA_FLAGS_RELEASE " -G")`, cost: feature(survey.DeviceDebug)},
+	"kernels":     {cause: cause.Kernels, sources: kernel, cost: feature(survey.Kernels)},
+	"own_calls":   {cause: cause.Kernels, sources: twoModules, cost: feature(survey.Kernels)},
+	"forced_in":   {phase: link.Host, cause: cause.DeviceLink, sources: "plain.c idle.cu", cost: feature(survey.EmbeddedCode)},
+	"cuda_shared": {phase: link.Host, cause: cause.Size, sources: kernel, cost: feature(survey.Bytes)},
 }
 
 var hostAilments = map[string]ailment{
-	"lto":   {cause: cause.IR, sources: "plain.c", inFolder: withLTO, cost: feature(toolchain.IR)},
+	"lto":   {cause: cause.IR, sources: "plain.c", inFolder: withLTO, cost: feature(survey.IR)},
 	"types": {cause: cause.Debug, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)", cost: debugBytes},
 	"compressed": {
-		cause: cause.Debug, tested: toolchain.LackCompression, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)",
+		cause: cause.Debug, tested: survey.LackCompression, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)",
 		atTop: "target_link_options(NAME_app PRIVATE -gz)",
-		cost: holds(func(d *toolchain.Description) bool {
+		cost: holds(func(d *survey.Description) bool {
 			return !strings.Contains(strings.Join(d.Flags, " "), "compress-debug-sections=none")
 		}),
 	},
 	"whole": {
 		cause: cause.WholeArchive, sources: "plain.c spare.c", atTop: linkedWhole,
-		cost: func(_ *toolchain.Description, lib toolchain.Library) float64 { return float64(len(lib.Members) - 1) },
+		cost: func(_ *survey.Description, lib survey.Library) float64 { return float64(len(lib.Members) - 1) },
 	},
-	"sections": {cause: cause.Sections, sources: "plain.c", inFolder: "target_compile_options(NAME PRIVATE -ffunction-sections)", cost: feature(toolchain.Sections)},
+	"sections": {cause: cause.Sections, sources: "plain.c", inFolder: "target_compile_options(NAME PRIVATE -ffunction-sections)", cost: feature(survey.Sections)},
 	"exported": {
 		cause: cause.Symbols, sources: "plain.c", atTop: "set_property(TARGET NAME_app PROPERTY ENABLE_EXPORTS ON)",
-		cost: holds(func(d *toolchain.Description) bool { return d.Exports }),
+		cost: holds(func(d *survey.Description) bool { return d.Exports }),
 	},
-	"large":       {cause: cause.Size, sources: "plain.c", cost: feature(toolchain.Bytes)},
-	"large_whole": {cause: cause.Size, sources: "plain.c spare.c", atTop: linkedWhole, cost: feature(toolchain.Bytes)},
+	"large":       {cause: cause.Size, sources: "plain.c", cost: feature(survey.Bytes)},
+	"large_whole": {cause: cause.Size, sources: "plain.c spare.c", atTop: linkedWhole, cost: feature(survey.Bytes)},
 	"linker": {
 		cause: cause.Symbols, sources: "plain.c", row: "libc.so.6",
-		cost: holds(func(d *toolchain.Description) bool { return strings.HasPrefix(d.Tool, "GNU ld") }),
+		cost: holds(func(d *survey.Description) bool { return strings.HasPrefix(d.Tool, "GNU ld") }),
 	},
-	"runtime": {cause: cause.Size, sources: "types.cc", row: "libstdc++.a", atTop: "target_link_options(NAME_app PRIVATE -static-libstdc++)", cost: feature(toolchain.Bytes)},
+	"runtime": {cause: cause.Size, sources: "types.cc", row: "libstdc++.a", atTop: "target_link_options(NAME_app PRIVATE -static-libstdc++)", cost: feature(survey.Bytes)},
 }
 
 func appendTo(t *testing.T, path, text string) {
@@ -104,7 +106,7 @@ func appendTo(t *testing.T, path, text string) {
 }
 
 // describe surveys a program of a build.
-func describe(t *testing.T, build, program string) map[string]*toolchain.Description {
+func describe(t *testing.T, build, program string) map[string]*survey.Description {
 	t.Helper()
 	link, err := toolchain.Capture(t.Context(), toolchain.Source{Name: build, Target: program})
 	if err != nil {
@@ -114,7 +116,7 @@ func describe(t *testing.T, build, program string) map[string]*toolchain.Descrip
 	if err != nil {
 		t.Fatal(err)
 	}
-	phases := map[string]*toolchain.Description{}
+	phases := map[string]*survey.Description{}
 	for _, name := range bench.Phases() {
 		observed, err := bench.Survey(t.Context(), name)
 		if err != nil {
@@ -130,7 +132,7 @@ func describe(t *testing.T, build, program string) map[string]*toolchain.Descrip
 }
 
 // costIn is zero for a library, or a phase, that has gone.
-func (a ailment) costIn(d *toolchain.Description) float64 {
+func (a ailment) costIn(d *survey.Description) float64 {
 	if lib := d.Named(a.row); lib != nil {
 		return a.cost(d, *lib)
 	}
@@ -159,7 +161,7 @@ func expectCured(t *testing.T, phase, languages string, ailments map[string]ailm
 	for _, name := range names {
 		a, phases := ailments[name], describe(t, build, name+"_app")
 		a.phase, a.row = cmp.Or(a.phase, phase), cmp.Or(a.row, "lib"+name+".a")
-		adviser := diagnose.Adviser{Program: name + "_app", Description: phases[a.phase], Earlier: phases[toolchain.Device]}
+		adviser := diagnose.Adviser{Program: name + "_app", Description: phases[a.phase], Earlier: phases[link.Device]}
 		advice := adviser.Advise(a.row, a.cause, []bisect.TestedCause{{Lacking: a.tested, Gone: bisect.Estimate{Value: 1, Low: 1, High: 1}}})
 		ailments[name], before[name], pasted[name] = a, a.costIn(phases[a.phase]), advice.CMake
 	}
@@ -182,11 +184,11 @@ func expectCured(t *testing.T, phase, languages string, ailments map[string]ailm
 func TestEachCMakeSnippetForTheHostLinkTakesItsCostAway(t *testing.T) {
 	t.Parallel()
 	need(t, "cmake", "ninja", "g++", "ld.lld")
-	expectCured(t, toolchain.Host, "C CXX", maps.Clone(hostAilments))
+	expectCured(t, link.Host, "C CXX", maps.Clone(hostAilments))
 }
 
 func TestEachCMakeSnippetForDeviceCodeTakesItsCostAway(t *testing.T) {
 	t.Parallel()
 	need(t, "cmake", "ninja", "nvcc")
-	expectCured(t, toolchain.Device, "C CXX CUDA", maps.Clone(deviceAilments))
+	expectCured(t, link.Device, "C CXX CUDA", maps.Clone(deviceAilments))
 }

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/timeline"
 )
 
 // sample copies the sample project, and returns the folder of libcudart_static.a with it.
@@ -63,8 +64,8 @@ func expectSampleAsAWhole(t *testing.T, dir string, source ...string) *result.Wh
 func expectSameLink(t *testing.T, dir string, got, want []string) {
 	t.Helper()
 	commands := func(source []string) (all [][]string) {
-		var l toolchain.Link
-		unmarshal(t, run(t, dir, append([]string{"linkbisect", "capture"}, source...)...), &l)
+		var l link.Link
+		unmarshal(t, mustRun(t, dir, append([]string{"linkbisect", "capture"}, source...)...), &l)
 		for _, c := range l.Commands() {
 			all = append(all, append(c.Args, c.Dir))
 		}
@@ -75,7 +76,7 @@ func expectSameLink(t *testing.T, dir string, got, want []string) {
 	}
 }
 
-func expectSteps(t *testing.T, s *toolchain.Summary, compiles int) {
+func expectSteps(t *testing.T, s *timeline.Summary, compiles int) {
 	t.Helper()
 	var wall float64
 	for _, k := range s.Kinds {
@@ -99,7 +100,7 @@ func TestCMakeWithNinja(t *testing.T) {
 	before := checksums(t, filepath.Join(dir, "build"))
 	expectSample(t, dir, "build")
 	expectSameLink(t, dir, []string{"build.log"}, []string{"build"})
-	s := ask[toolchain.Summary](t, dir, "phases", "build", "--trace", "trace.json")
+	s := ask[timeline.Summary](t, dir, "phases", "build", "--trace", "trace.json")
 	expectSteps(t, s, 8)
 	if s.Scope != "full rebuild" || !strings.HasSuffix(s.Links[0].Run, "/build --target app") || !strings.Contains(sh(t, dir, "cat trace.json"), `"pid":2`) {
 		t.Errorf("scope %q, links %+v, or no device trace was joined", s.Scope, s.Links)
@@ -108,7 +109,7 @@ func TestCMakeWithNinja(t *testing.T) {
 		t.Error("the build tree changed")
 	}
 	sh(t, dir, "rm build/app && ninja -C build")
-	if s := ask[toolchain.Summary](t, dir, "phases", "build"); s.Scope != "relink" {
+	if s := ask[timeline.Summary](t, dir, "phases", "build"); s.Scope != "relink" {
 		t.Errorf("after a relink the scope is %q", s.Scope)
 	}
 }
@@ -134,7 +135,7 @@ func TestAWatchedMakefileAndAOneStepLink(t *testing.T) {
 	dir, cudaLib := sample(t, "make")
 	sh(t, dir, "API_TOKEN=hunter2 LIBRARY_PATH="+cudaLib+" linkbisect capture --watch --out watched.json -- make -j2 && ! grep -q hunter2 watched.json")
 	expectSample(t, dir, "watched.json")
-	s := ask[toolchain.Summary](t, dir, "phases", "watched.json")
+	s := ask[timeline.Summary](t, dir, "phases", "watched.json")
 	if expectSteps(t, s, 8); s.Nvcc == nil || s.Nvcc.Device == 0 || s.Nvcc.Host == 0 {
 		t.Errorf("nvcc's times were not split: %+v", s.Nvcc)
 	}
@@ -170,16 +171,16 @@ func TestBazel(t *testing.T) {
 		for _, flag := range slices.Concat(flags, more) {
 			source = append(source, "--bazel-flag", flag)
 		}
-		run(t, dir, slices.Concat([]string{offline, "build", "//:app", "--profile=profile.gz", "--experimental_profile_include_target_label"}, flags, more)...)
-		captured := string(run(t, dir, append([]string{"linkbisect", "capture"}, source...)...))
+		mustRun(t, dir, slices.Concat([]string{offline, "build", "//:app", "--profile=profile.gz", "--experimental_profile_include_target_label"}, flags, more)...)
+		captured := string(mustRun(t, dir, append([]string{"linkbisect", "capture"}, source...)...))
 		if strings.Contains(captured, "--start-lib") != (i == 0) {
 			t.Errorf("with %v the link is:\n%s", more, captured)
 		}
 		if r := expectSample(t, dir, source...); r.Phase("host").Libraries[0].Name != "//:tables" || r.Phase("host").Library("//:storage") == nil {
 			t.Errorf("libraries are not named by label: %+v", r.Phase("host").Libraries)
 		}
-		if s := ask[toolchain.Summary](t, dir, "phases", "profile.gz"); i == 0 {
-			if expectSteps(t, s, 8); !slices.ContainsFunc(s.Links, func(l toolchain.SlowLink) bool { return l.Run == "linkbisect run //:app" }) {
+		if s := ask[timeline.Summary](t, dir, "phases", "profile.gz"); i == 0 {
+			if expectSteps(t, s, 8); !slices.ContainsFunc(s.Links, func(l timeline.SlowLink) bool { return l.Run == "linkbisect run //:app" }) {
 				t.Errorf("no link names its label: %+v", s.Links)
 			}
 			if w := expectSampleAsAWhole(t, dir, slices.Concat([]string{"//...", "--timeline=profile.gz"}, source[1:])...); w.Timeline == nil {
@@ -198,7 +199,7 @@ func expectBareLinkAndTree(t *testing.T, dir, bazel string, flags []string) {
 	sh(t, dir, `sed -i -e '1a load(":bare-link.bzl", "bare_device_link", "source_tree")' -e 's/^cuda_device_link/bare_device_link/' -e 's/"tables", "logging"/"logging"/' BUILD
 		echo 'source_tree(name = "tree", srcs = ["src/tables.c"])' >>BUILD
 		echo 'cc_library(name = "tables", srcs = [":tree"], linkstatic = True)' >>BUILD`)
-	run(t, dir, slices.Concat([]string{bazel, "build", "//:app", "--profile=profile.gz"}, flags)...)
+	mustRun(t, dir, slices.Concat([]string{bazel, "build", "//:app", "--profile=profile.gz"}, flags)...)
 	source := []string{"//:app"}
 	for _, flag := range flags {
 		source = append(source, "--bazel-flag", flag)
@@ -206,7 +207,7 @@ func expectBareLinkAndTree(t *testing.T, dir, bazel string, flags []string) {
 	if r := expectSample(t, dir, source...); slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "other device links") }) {
 		t.Errorf("a device link that is never built is named: %q", r.Warnings)
 	}
-	if s := ask[toolchain.Summary](t, dir, "phases", "profile.gz"); s.Kinds[1].Steps < 3 {
+	if s := ask[timeline.Summary](t, dir, "phases", "profile.gz"); s.Kinds[1].Steps < 3 {
 		t.Errorf("nvlink, fatbinary and the compile of their output are not the device link: %+v", s.Kinds)
 	}
 }

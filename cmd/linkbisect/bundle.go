@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/scratch"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"

@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/watch"
 )
 
 type captureCommand struct {
@@ -36,7 +38,7 @@ func (c *captureCommand) Run(a *app) error {
 	if c.Source != "" || len(a.command) == 0 {
 		return usage("--watch needs a build command after --, and no SOURCE", "For example: linkbisect capture --watch --out build.json -- make -j8")
 	}
-	build, err := watch(a, c.Dir)
+	build, err := watchBuild(a, c.Dir)
 	if build == nil {
 		return err
 	}
@@ -44,7 +46,7 @@ func (c *captureCommand) Run(a *app) error {
 	if err := errors.Join(c.save(a, jsonOf(build.Redacted())), err); err != nil {
 		return err
 	}
-	links := len(slices.DeleteFunc(slices.Clone(build.Steps), func(s toolchain.Step) bool { return !s.IsLink() }))
+	links := len(slices.DeleteFunc(slices.Clone(build.Steps), func(s link.Step) bool { return !s.IsLink() }))
 	if links == 0 {
 		return usage("the build ran no link that could be seen", "If it was up to date, remove the program and watch it again. If it builds in a daemon or a container, give its folder or a verbose log instead.")
 	}
@@ -52,14 +54,14 @@ func (c *captureCommand) Run(a *app) error {
 	return nil
 }
 
-// watch returns the build's steps even when it fails.
-func watch(a *app, dir string) (*toolchain.Build, error) {
-	build, status, err := toolchain.Watch(a.command, dir, os.Stderr)
+// watchBuild returns the build's steps even when it fails.
+func watchBuild(a *app, dir string) (*link.Build, error) {
+	build, status, err := watch.Run(a.command, dir, os.Stderr)
 	if err != nil {
 		return nil, err
 	}
 	if status != 0 {
-		return build, &toolchain.Error{Tool: true, Cause: fmt.Sprintf("the build ended with status %d", status), Remedy: "The steps that it ran were recorded."}
+		return build, &fault.Error{Tool: true, Cause: fmt.Sprintf("the build ended with status %d", status), Remedy: "The steps that it ran were recorded."}
 	}
 	return build, nil
 }

@@ -8,12 +8,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/internal/policy"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 type checkCommand struct {
@@ -25,7 +26,7 @@ type checkCommand struct {
 	MaxIncrease   *policy.TimeLimit `placeholder:"5%|30s" help:"The time that may be added to the base's whole link (default: the policy's, or 5%)."`
 	Policy        string            `placeholder:"FILE" help:"Limits and waivers (default: linkbisect.toml, if there is one here)."`
 	Strict        bool              `help:"Exit 1 when the verdict is undecided, too."`
-	Budget        measure.Budget    `placeholder:"15x" help:"Full links (default: 15x), or time for the whole check. Under --all, 1x is linking every target once."`
+	Budget        run.Budget        `placeholder:"15x" help:"Full links (default: 15x), or time for the whole check. Under --all, 1x is linking every target once."`
 	Out           rundir.Dir        `placeholder:"DIR" help:"Also save check.json, check.md and check.xml there."`
 	Format        string            `default:"text" enum:"text,json,markdown,csv,html,junit" help:"One of ${enum}."`
 }
@@ -58,7 +59,7 @@ func (c *checkCommand) checkOne(a *app, limits *policy.Policy) (_ *check.Finding
 	if err != nil {
 		return nil, err
 	}
-	var base *toolchain.Link
+	var base *link.Link
 	if dir := rundir.Dir(c.Base); dir.IsRun() {
 		gate.Saved, err = dir.Load()
 	} else {
@@ -77,14 +78,14 @@ func (c *checkCommand) checkOne(a *app, limits *policy.Policy) (_ *check.Finding
 }
 
 // checkLinks surveys both links and carries out the check. base is nil where the check has a saved run.
-func checkLinks(ctx context.Context, gate *check.Check, head, base *toolchain.Link, options toolchain.Options) (_ *check.Findings, err error) {
-	survey := func(l *toolchain.Link, side string) (*measure.Surveyed, error) {
+func checkLinks(ctx context.Context, gate *check.Check, head, base *link.Link, options toolchain.Options) (_ *check.Findings, err error) {
+	survey := func(l *link.Link, side string) (*run.Surveyed, error) {
 		own := options
 		own.Scratch = filepath.Join(options.Scratch, side)
 		if err := os.Mkdir(own.Scratch, 0o755); err != nil {
 			return nil, err
 		}
-		return measure.Survey(ctx, l, own, "the "+side, gate.Console)
+		return run.Survey(ctx, l, own, "the "+side, gate.Console)
 	}
 	var builds check.Builds
 	builds.Head, err = survey(head, "change")

@@ -5,21 +5,22 @@ import (
 	"os"
 	"time"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/checkall"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/policy"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whole"
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/internal/checkall"
+	"github.com/linkbisect/linkbisect/internal/policy"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/runall"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // wholeBuilds implements checkall.Builds. One of base and saved is nil.
 type wholeBuilds struct {
-	whole.Timer
+	runall.Timer
 	app   *app
 	seed  uint64
-	base  *toolchain.Planner
+	base  *forecast.Planner
 	saved *rundir.WholeRecord
 }
 
@@ -53,8 +54,8 @@ func (c *checkCommand) checkAll(a *app, limits *policy.Policy) (*check.Findings,
 		return nil, err
 	}
 	defer done()
-	gate.Head = whole.NewRecord(&rundir.Plan{Identity: rundir.Identity{Seed: c.Seed}, Plan: *head.Plan})
-	builds.Timer = whole.Timer{Linker: whole.Tools(head), Options: options, Console: a.console, Record: gate.Head}
+	gate.Head = runall.NewRecord(&rundir.Plan{Identity: rundir.Identity{Seed: c.Seed}, Plan: *head.Plan})
+	builds.Timer = runall.Timer{Linker: runall.Tools(head), Options: options, Console: a.console, Record: gate.Head}
 	gate.Builds = builds
 	return gate.Do(a.ctx)
 }
@@ -71,13 +72,13 @@ func (b *wholeBuilds) sample(base int) *rundir.Saved {
 	return nil
 }
 
-func (b *wholeBuilds) Check(ctx context.Context, head, base int, p *policy.Policy, budget measure.Budget) (_ *check.Findings, err error) {
+func (b *wholeBuilds) Check(ctx context.Context, head, base int, p *policy.Policy, budget run.Budget) (_ *check.Findings, err error) {
 	options := b.Options
 	if options.Scratch, err = os.MkdirTemp(options.Scratch, "check-"); err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(options.Scratch)
-	var earlier *toolchain.Link
+	var earlier *link.Link
 	if b.base != nil {
 		earlier = b.base.Link(base)
 	}

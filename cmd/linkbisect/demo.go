@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/fixtures"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
@@ -29,7 +30,7 @@ const demoArchives = 60
 func (c *demoCommand) Run(a *app) error {
 	for _, tool := range []string{"cmake", "ninja", "gcc", "g++"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			return &toolchain.Error{Tool: true, Cause: "the demo builds a real project, and " + tool + " is not on PATH", Remedy: "Install it. In a checkout, 'make demo' installs what is missing."}
+			return &fault.Error{Tool: true, Cause: "the demo builds a real project, and " + tool + " is not on PATH", Remedy: "Install it. In a checkout, 'make demo' installs what is missing."}
 		}
 	}
 	if _, err := exec.LookPath("nvcc"); err != nil && !c.HostOnly {
@@ -51,7 +52,7 @@ func (c *demoCommand) Run(a *app) error {
 	spec := fixtures.Spec{Scenario: c.Scenario, Archives: c.Archives, Seed: c.Seed, HostOnly: c.HostOnly, Cache: filepath.Join(c.Out, "project", "cache")}
 	project, err := fixtures.Generate(a.ctx, filepath.Join(c.Out, "project"), spec)
 	if err != nil {
-		return &toolchain.Error{Tool: true, Cause: "the demo's project could not be built", Words: err.Error(), Remedy: "Check the options, and that these compilers work together."}
+		return &fault.Error{Tool: true, Cause: "the demo's project could not be built", Words: err.Error(), Remedy: "Check the options, and that these compilers work together."}
 	}
 	l, err := toolchain.Capture(a.ctx, toolchain.Source{Name: project.Build})
 	if err != nil {
@@ -74,7 +75,7 @@ func claim(dir string) error {
 	mark := filepath.Join(dir, ".linkbisect-demo")
 	entries, _ := os.ReadDir(dir) // a folder that does not exist is free
 	if _, err := os.Stat(mark); err != nil && len(entries) > 0 {
-		return &toolchain.Error{Place: dir, Cause: "this folder exists, and the demo did not make it", Remedy: "Choose another place with --out; nothing was changed."}
+		return &fault.Error{Place: dir, Cause: "this folder exists, and the demo did not make it", Remedy: "Choose another place with --out; nothing was changed."}
 	}
 	return writeTo(mark, func(io.Writer) error { return nil })
 }

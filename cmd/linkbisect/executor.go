@@ -6,10 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/scratch"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/slurm"
 )
 
 // trialFlags say where and how links are run.
@@ -51,7 +53,7 @@ func (f *trialFlags) forRun(a *app, dir rundir.Dir) (o toolchain.Options, done f
 		return o, nil, err
 	}
 	spool := rundir.Dir(keep).Spool(f.Scratch)
-	leftovers := toolchain.FindLeftovers(spool, a.tell)
+	leftovers := slurm.Find(spool, a.tell)
 	if f.onSlurm() {
 		o, done, err = f.slurm(a, spool, false)
 	} else {
@@ -62,7 +64,7 @@ func (f *trialFlags) forRun(a *app, dir rundir.Dir) (o toolchain.Options, done f
 }
 
 // forLink readies the executor of a command that keeps no run; done removes its files.
-func (f *trialFlags) forLink(a *app, l *toolchain.Link, oneNode bool) (o toolchain.Options, done func(), err error) {
+func (f *trialFlags) forLink(a *app, l *link.Link, oneNode bool) (o toolchain.Options, done func(), err error) {
 	if !f.onSlurm() {
 		return f.local()
 	}
@@ -94,7 +96,7 @@ func (f *trialFlags) local() (o toolchain.Options, done func(), err error) {
 }
 
 func (f *trialFlags) slurm(a *app, spool string, oneNode bool) (o toolchain.Options, done func(), err error) {
-	cluster, err := toolchain.OpenSlurm(spool, toolchain.SlurmSettings{
+	cluster, err := slurm.Open(spool, slurm.Settings{
 		Partition: f.Partition, Account: f.Account, Options: f.Sbatch, Jobs: f.Jobs, OneNode: oneNode, Notify: a.tell,
 	})
 	if err != nil {

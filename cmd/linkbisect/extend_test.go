@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // extended builds linkbisect with what a maintainer would add for a new linker and a new feature: one file,
@@ -25,7 +25,7 @@ func extended(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	backend := filepath.Join(here, "../../toolchain/internal/backend")
+	backend := filepath.Join(here, "../../toolchain/backend")
 	files := map[string]string{backend + "/weld.go": here + "/testdata/madeup/weld.go.txt"}
 	addEntry := func(file, table, entry string) {
 		edited := filepath.Join(dir, filepath.Base(file))
@@ -42,7 +42,7 @@ func extended(t *testing.T) string {
 	if err := os.WriteFile(dir+"/overlay.json", overlay, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	run(t, here, "go", "build", "-overlay", dir+"/overlay.json", "-ldflags=-s", "-o", dir+"/linkbisect")
+	mustRun(t, here, "go", "build", "-overlay", dir+"/overlay.json", "-ldflags=-s", "-o", dir+"/linkbisect")
 	return dir + "/linkbisect"
 }
 
@@ -64,23 +64,23 @@ func TestANewLinkerAndANewFeatureAreOneEntryEach(t *testing.T) {
 			exec ld.bfd "${@}" | grep -v '^GNU ld'; exit ${PIPESTATUS[0]}
 		END`)
 	measure := func(args ...string) *result.Result {
-		return readResult(t, run(t, dir, append([]string{program, "run", "--format=json"}, args...)...))
+		return readResult(t, mustRun(t, dir, append([]string{program, "run", "--format=json"}, args...)...))
 	}
 
 	welded := measure("weld.txt", "--budget=4x", "--out=welded")
-	host := welded.Phase(toolchain.Host)
+	host := welded.Phase(link.Host)
 	libc, isUnknown := host.Library("libc.so.6"), strings.Contains(strings.Join(welded.Warnings, " "), "not one that linkbisect knows")
 	if host.Tool != "Weld 0.9" || libc == nil || isUnknown {
 		t.Errorf("the new linker is %q, traced the C library as %v, and warns %q", host.Tool, libc, welded.Warnings)
 	}
-	if why := run(t, dir, program, "why", "welded", "libc.so.6"); !bytes.Contains(why, []byte("Weld is slow with shared")) {
+	if why := mustRun(t, dir, program, "why", "welded", "libc.so.6"); !bytes.Contains(why, []byte("Weld is slow with shared")) {
 		t.Errorf("the new linker's advice is missing from:\n%s", why)
 	}
 
-	run(t, dir, "linkbisect", "run", "link.txt", "--budget=8x", "--out=runs/1")
+	mustRun(t, dir, "linkbisect", "run", "link.txt", "--budget=8x", "--out=runs/1")
 	measure("link.txt", "--budget=4x", "--out=runs/2", "--prior=runs/1")
 	then, now := load(t, dir+"/runs/1"), load(t, dir+"/runs/2")
-	thenHost, nowHost := then.Survey.Phase(toolchain.Host).Description, now.Survey.Phase(toolchain.Host).Description
+	thenHost, nowHost := then.Survey.Phase(link.Host).Description, now.Survey.Phase(link.Host).Description
 	if slices.Contains(thenHost.Features, "moon phases") || nowHost.Features[0] != "moon phases" {
 		t.Fatalf("the features were %q, and are %q", thenHost.Features, nowHost.Features)
 	}
@@ -99,7 +99,7 @@ func TestANewLinkerAndANewFeatureAreOneEntryEach(t *testing.T) {
 		t.Errorf("%d of %d trials were taken over, and the libraries match %v", imported, offered, nowHost.Match(thenHost))
 	}
 	var f check.Findings
-	unmarshal(t, run(t, dir, program, "check", "link.txt", "--base=runs/1", "--format=json"), &f)
+	unmarshal(t, mustRun(t, dir, program, "check", "link.txt", "--base=runs/1", "--format=json"), &f)
 	if len(f.Changes) > 0 {
 		t.Errorf("check sees the changes %+v", f.Changes)
 	}
@@ -115,7 +115,7 @@ func load(t *testing.T, dir string) *rundir.Saved {
 }
 
 // mayKnowNames matches the files that turn a build or a user's file into stages, and the back ends.
-var mayKnowNames = regexp.MustCompile(`^toolchain/(toolchain\.go|internal/(backend|capture|cmdline|link|timeline|watch)/)|/policy/policy\.go$`)
+var mayKnowNames = regexp.MustCompile(`^toolchain/(backend|capture|internal/cmdline|link|timeline|watch)/|/policy/policy\.go$`)
 
 // knowsAName matches code that picks out one phase or one linker.
 var knowsAName = regexp.MustCompile(`\b(toolchain|link|[lL]ink\b|l)\.(Device|Host)\b|[=(,] ?"(GNU ld|gold|lld|mold|nvlink)"|[=!]= "(device|host)"`)

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/result"
 )
 
 var kills = flag.Int("kills", 5, "runs to kill at random moments")
@@ -190,7 +190,7 @@ func (p *project) inNamespace(script string, args ...string) string {
 	if out, err := exec.Command(unshare[0], append(unshare[1:], "mount", "-t", "tmpfs", "none", p.scratch)...).CombinedOutput(); err != nil {
 		p.t.Skipf("nothing can be mounted here: %s", out)
 	}
-	return string(run(p.t, p.top, slices.Concat(unshare, []string{"env", p.grant(), "bash", "-ec", script, "bash"}, args)...))
+	return string(mustRun(p.t, p.top, slices.Concat(unshare, []string{"env", p.grant(), "bash", "-ec", script, "bash"}, args)...))
 }
 
 func TestAReadOnlyBuildTreeIsEnough(t *testing.T) {

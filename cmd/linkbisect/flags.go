@@ -5,9 +5,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // sourceFlags say where a link is found.
@@ -45,7 +46,7 @@ func (f *sourceFlags) given(a *app) (toolchain.Source, error) {
 	return s, nil
 }
 
-func (f *sourceFlags) capture(a *app) (*toolchain.Link, error) {
+func (f *sourceFlags) capture(a *app) (*link.Link, error) {
 	s, err := f.given(a)
 	if err != nil {
 		return nil, err
@@ -54,15 +55,15 @@ func (f *sourceFlags) capture(a *app) (*toolchain.Link, error) {
 }
 
 // ofOneLink gives the budget of a command on one link.
-func ofOneLink(given measure.Budget) (measure.Budget, error) {
+func ofOneLink(given run.Budget) (run.Budget, error) {
 	const usualLinks = 15
 	if given.IsZero() {
-		return measure.Budget{Links: usualLinks}, nil
+		return run.Budget{Links: usualLinks}, nil
 	}
 	return given, given.OfOneLink()
 }
 
-func defaultOut(l *toolchain.Link) rundir.Dir { return outFor(l.Target, l.Tree) }
+func defaultOut(l *link.Link) rundir.Dir { return outFor(l.Target, l.Tree) }
 
 // outFor is linkbisect-out/TARGET here, or beside the build folder when here is inside it.
 func outFor(target, build string) rundir.Dir {

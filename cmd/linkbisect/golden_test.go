@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
+	"github.com/linkbisect/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/internal/golden"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
 const (

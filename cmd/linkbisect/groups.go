@@ -3,8 +3,8 @@ package main
 import (
 	"cmp"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/grouping"
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/internal/grouping"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 type groupFlags struct {
@@ -32,4 +32,4 @@ func (f *groupFlags) grouping(top string) (*grouping.Grouping, error) {
 }
 
 // topOf is the folder from which the keys of a link's members start.
-func topOf(l *toolchain.Link) string { return cmp.Or(l.Tree, l.Commands()[0].Dir) }
+func topOf(l *link.Link) string { return cmp.Or(l.Tree, l.Commands()[0].Dir) }

@@ -3,8 +3,8 @@ package main
 import (
 	"io"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/history"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/history"
+	"github.com/linkbisect/linkbisect/internal/report"
 )
 
 type historyCommand struct {

@@ -20,11 +20,11 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/fixtures"
+	"github.com/linkbisect/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/internal/ending"
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/show"
-	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 type cli struct {
@@ -126,7 +126,7 @@ func attachFlagValues(args []string) []string {
 }
 
 func (a *app) status(err error) int {
-	var known *toolchain.Error
+	var known *fault.Error
 	switch {
 	case err == nil:
 		return exitDone
@@ -148,4 +148,4 @@ func (a *app) status(err error) int {
 	return exitToolFailed
 }
 
-func usage(cause, remedy string) error { return &toolchain.Error{Cause: cause, Remedy: remedy} }
+func usage(cause, remedy string) error { return &fault.Error{Cause: cause, Remedy: remedy} }

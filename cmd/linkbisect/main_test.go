@@ -14,7 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/result"
 )
 
 // The test binary is also linkbisect, on PATH, so tests drive it as users do.
@@ -76,8 +76,8 @@ func need(t *testing.T, tools ...string) {
 	}
 }
 
-// run runs a command that must succeed, and returns its standard output.
-func run(t testing.TB, dir string, args ...string) []byte {
+// mustRun runs a command that must succeed, and returns its standard output.
+func mustRun(t testing.TB, dir string, args ...string) []byte {
 	t.Helper()
 	var stderr bytes.Buffer
 	cmd := exec.Command(args[0], args[1:]...)
@@ -91,21 +91,21 @@ func run(t testing.TB, dir string, args ...string) []byte {
 
 func sh(t *testing.T, dir, script string) string {
 	t.Helper()
-	return string(run(t, dir, "bash", "-ec", script))
+	return string(mustRun(t, dir, "bash", "-ec", script))
 }
 
 // ask runs linkbisect, and reads the JSON that it prints.
 func ask[T any](t *testing.T, dir string, args ...string) *T {
 	t.Helper()
 	var value T
-	unmarshal(t, run(t, dir, append([]string{"linkbisect", args[0], "--format=json"}, args[1:]...)...), &value)
+	unmarshal(t, mustRun(t, dir, append([]string{"linkbisect", args[0], "--format=json"}, args[1:]...)...), &value)
 	return &value
 }
 
 // measured runs on a source, into a new folder.
 func measured(t *testing.T, dir string, args ...string) *result.Result {
 	t.Helper()
-	return readResult(t, run(t, dir, append([]string{"linkbisect", "run", "--format=json", "--out", t.TempDir()}, args...)...))
+	return readResult(t, mustRun(t, dir, append([]string{"linkbisect", "run", "--format=json", "--out", t.TempDir()}, args...)...))
 }
 
 func readResult(t *testing.T, data []byte) *result.Result {

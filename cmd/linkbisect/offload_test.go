@@ -7,22 +7,22 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/fixtures"
 	"github.com/linkbisect/linkbisect/internal/cause"
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 func TestAHIPLinkNamesItsCulpritAndBothSidesOfAnInlinedPair(t *testing.T) {
 	need(t, "clang++-22", "llvm-offload-binary-22")
 	project := generate(t, fixtures.Spec{Scenario: "hip-new-driver", Archives: 8, Seed: 1})
-	first := measured(t, ".", project.Build, "--budget=1x").Phase(toolchain.Device)
+	first := measured(t, ".", project.Build, "--budget=1x").Phase(link.Device)
 	if top := first.Libraries[0]; top.Name != project.Culprits[0].Library || first.Wall == nil || first.Wall.Seconds != nil {
 		t.Errorf("from one link, %s comes first; the wall time is %+v", top.Name, first.Wall)
 	}
 	r := measured(t, ".", project.Build, "--budget=8x")
 	expectPlanted(t, project, r)
-	p := r.Phase(toolchain.Device)
+	p := r.Phase(link.Device)
 	if len(p.Interactions) != 1 || p.Unattributed.Value > p.Seconds.Value/5 || p.Wall.Seconds == nil {
 		t.Errorf("interactions %v; %v of %v is unattributed; wall time %+v", p.Interactions, p.Unattributed, p.Seconds, p.Wall)
 	}
@@ -46,7 +46,7 @@ func TestEachSnippetForCMakesHIPLanguageTakesItsCostAway(t *testing.T) {
 	}
 	sh(t, dir, hipLanguage+" && ninja -C build")
 	build, lists := filepath.Join(dir, "build"), filepath.Join(dir, "CMakeLists.txt")
-	before := describe(t, build, "app")[toolchain.Device]
+	before := describe(t, build, "app")[link.Device]
 	if before.Used() != 3 || len(before.Archs) != 2 {
 		t.Fatalf("the device link has %d libraries, for %v", before.Used(), before.Archs)
 	}
@@ -61,14 +61,14 @@ func TestEachSnippetForCMakesHIPLanguageTakesItsCostAway(t *testing.T) {
 		t.Fatal(err)
 	}
 	sh(t, dir, "ninja -C build && build/app")
-	after := describe(t, build, "app")[toolchain.Device]
+	after := describe(t, build, "app")[link.Device]
 	if after.Used() != 0 || after.Named("libalone.a").LinkedDeviceBytes == 0 {
 		t.Errorf("the device link still has %d libraries, with:\n%s", after.Used(), read(t, lists))
 	}
 	if len(after.Notes) > 0 {
 		t.Errorf("no kernel is left to link, and yet: %q", after.Notes)
 	}
-	own := describe(t, build, "paired")[toolchain.Device]
+	own := describe(t, build, "paired")[link.Device]
 	if own == nil || own.Used() != 1 || !slices.Equal(own.Archs, []string{"gfx90a"}) {
 		t.Errorf("the shared library's own device link is %+v", own)
 	}

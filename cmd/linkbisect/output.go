@@ -10,10 +10,10 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/text"
-	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 // forms is one command's findings in each form that it has.
@@ -87,5 +87,5 @@ func mayReplace(files []string, fields ...string) error {
 		slices.ContainsFunc(fields, func(field string) bool { return document[field] != nil }) {
 		return nil
 	}
-	return &toolchain.Error{Place: files[taken], Cause: "this file exists, and this command did not write it", Remedy: "Choose another place with --out; nothing was changed."}
+	return &fault.Error{Place: files[taken], Cause: "this file exists, and this command did not write it", Remedy: "Choose another place with --out; nothing was changed."}
 }

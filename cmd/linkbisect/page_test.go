@@ -10,9 +10,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
 const hostileName = `</script><img src="http://127.0.0.1:1/x" onerror="document.title='run'">.a`

@@ -4,8 +4,8 @@ import (
 	"io"
 	"runtime/debug"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/toolchain/timeline"
 )
 
 type phasesCommand struct {
@@ -41,16 +41,16 @@ func (c *phasesCommand) Run(a *app) error {
 	}.write(a.stdout, c.Format)
 }
 
-func (c *phasesCommand) timeline(a *app) (*toolchain.Timeline, error) {
+func (c *phasesCommand) timeline(a *app) (*timeline.Timeline, error) {
 	if (c.Source == "") == (len(a.command) == 0) {
 		return nil, usage("give one SOURCE", "That is a build folder, a .ninja_log, a Bazel profile, a watched build, or -- and a build command.")
 	}
 	if c.Source != "" {
-		return toolchain.ReadTimeline(c.Source, c.Config)
+		return timeline.Read(c.Source, c.Config)
 	}
-	build, err := watch(a, c.Dir)
+	build, err := watchBuild(a, c.Dir)
 	if err != nil {
 		return nil, err
 	}
-	return &toolchain.Timeline{Build: *build, Notes: []string{"To measure one of these links, save the build:\nlinkbisect capture --watch --out build.json -- BUILD"}}, nil
+	return &timeline.Timeline{Build: *build, Notes: []string{"To measure one of these links, save the build:\nlinkbisect capture --watch --out build.json -- BUILD"}}, nil
 }

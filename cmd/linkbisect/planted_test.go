@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
 	"github.com/linkbisect/linkbisect/fixtures"
 	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
 func generate(t *testing.T, spec fixtures.Spec) *fixtures.Project {
@@ -152,7 +152,7 @@ func TestADependencyThatIsSlowOnlyUnderLTOFailsTheCheck(t *testing.T) {
 func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
 	project := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
 	first := t.TempDir()
-	run(t, ".", "linkbisect", "run", project.Build, "--out", first)
+	mustRun(t, ".", "linkbisect", "run", project.Build, "--out", first)
 	// In another folder, one more library gets the culprit's member.
 	moved := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
 	changed := strings.TrimSpace(sh(t, moved.Build, "ls lib*.a | grep -v "+project.Culprits[0].Library+" | head -n 1"))

@@ -9,7 +9,7 @@ import (
 // BenchmarkARunOnClang runs in this process, so that -cpuprofile shows the program's own time.
 func BenchmarkARunOnClang(b *testing.B) {
 	dir := b.TempDir()
-	run(b, ".", "../../scripts/clang-link", dir)
+	mustRun(b, ".", "../../scripts/clang-link", dir)
 	for b.Loop() {
 		if status := execute([]string{"run", "--quiet", "--jobs=1", "--out", b.TempDir(), "-C", dir, filepath.Join(dir, "bfd.txt")}, io.Discard); status != exitDone {
 			b.Fatalf("exit status %d", status)

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
 // A project is six tiny libraries and a linker, spy-gcc, that runs gcc. It writes down each link

@@ -7,12 +7,12 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/redact"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/redact"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/text"
-	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 func (c *reportCommand) redactRun(a *app, dir rundir.Dir, s report.Shown) error {
@@ -68,7 +68,7 @@ func readKey(path string) (*redact.Key, error) {
 	}
 	key := &redact.Key{}
 	if json.Unmarshal(data, key) != nil || key.Format != redact.NewKey().Format || key.Names == nil {
-		return nil, &toolchain.Error{Place: path, Cause: "this file is no key that this linkbisect can read", Remedy: "Choose another with --key; nothing was changed."}
+		return nil, &fault.Error{Place: path, Cause: "this file is no key that this linkbisect can read", Remedy: "Choose another with --key; nothing was changed."}
 	}
 	return key, nil
 }

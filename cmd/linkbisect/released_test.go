@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/history"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/internal/history"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // firstRun was saved by the first release, which counted only the objects and archives that a command names.
@@ -44,9 +44,9 @@ func TestTheFirstReleasesRunOpensWhole(t *testing.T) {
 		"runs/1/result.json":  "report runs/1 --format=json",
 		"runs/1/capture.json": "capture runs/1/capture.json",
 	} {
-		expectWhole(t, command, read(t, firstRun, stored), run(t, firstRun, strings.Fields("linkbisect "+command)...))
+		expectWhole(t, command, read(t, firstRun, stored), mustRun(t, firstRun, strings.Fields("linkbisect "+command)...))
 	}
-	now := run(t, firstRun, "linkbisect", "history", "runs", "--format=json")
+	now := mustRun(t, firstRun, "linkbisect", "history", "runs", "--format=json")
 	expectWhole(t, "the history", withoutTimes(read(t, firstRun, "history.json")), withoutTimes(now))
 }
 
@@ -57,9 +57,9 @@ func TestTheFirstReleasesRunStillServes(t *testing.T) {
 	// As a prior it serves the device link, and says why not the other.
 	r := ask[result.Result](t, dir, "run", "link.txt", "--budget=6x", "--out=runs/2", "--prior=runs/1")
 	warnings := strings.Join(r.Warnings, " ")
-	usedForDevice := r.Phase(toolchain.Device).Reused > 0 || strings.Contains(warnings, "anchors of the device link")
+	usedForDevice := r.Phase(link.Device).Reused > 0 || strings.Contains(warnings, "anchors of the device link")
 	if !usedForDevice || !strings.Contains(warnings, "--prior was ignored for the host link: its trials all held") {
-		t.Errorf("with the released run as a prior, %d trials were reused, and the warnings are %q", r.Phase(toolchain.Device).Reused, warnings)
+		t.Errorf("with the released run as a prior, %d trials were reused, and the warnings are %q", r.Phase(link.Device).Reused, warnings)
 	}
 
 	// Rows that the release lacked are no change.

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
 type reportCommand struct {
@@ -67,7 +67,7 @@ func (c *reportCommand) Run(a *app) error {
 
 func (c *reportCommand) result(dir rundir.Dir) (*result.Result, error) {
 	if c.by() == "" && c.Refit {
-		return measure.Refit(dir, nil)
+		return run.Refit(dir, nil)
 	}
 	if c.by() == "" {
 		return dir.Result()
@@ -81,5 +81,5 @@ func (c *reportCommand) result(dir rundir.Dir) (*result.Result, error) {
 		return nil, err
 	}
 	// A group's interval needs the fit's draws, which are not saved.
-	return measure.Refit(dir, groups)
+	return run.Refit(dir, groups)
 }

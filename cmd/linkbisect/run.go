@@ -6,12 +6,12 @@ import (
 	"errors"
 	"io"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/why"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 type runCommand struct {
@@ -26,11 +26,11 @@ type runCommand struct {
 type runFlags struct {
 	trialFlags
 	groupFlags
-	Budget   measure.Budget `placeholder:"15x" help:"The most to spend: full links for each phase (default: 15x), or time for the whole run, as in 2h. Under --all, 1x is linking every target once."`
-	Thorough bool           `help:"Go on after the verdict is firm, and spend the budget on narrower intervals."`
-	Passes   bool           `help:"Where the host linker tells nothing of its passes, link once under lld to see its own."`
-	Trace    string         `placeholder:"FILE" help:"Also write the inside of the links as a Chrome trace, for Perfetto."`
-	Format   string         `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
+	Budget   run.Budget `placeholder:"15x" help:"The most to spend: full links for each phase (default: 15x), or time for the whole run, as in 2h. Under --all, 1x is linking every target once."`
+	Thorough bool       `help:"Go on after the verdict is firm, and spend the budget on narrower intervals."`
+	Passes   bool       `help:"Where the host linker tells nothing of its passes, link once under lld to see its own."`
+	Trace    string     `placeholder:"FILE" help:"Also write the inside of the links as a Chrome trace, for Perfetto."`
+	Format   string     `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 }
 
 func (c *runCommand) Run(a *app) error {
@@ -60,7 +60,7 @@ func (c *runCommand) Run(a *app) error {
 }
 
 // measure runs on a link, in a locked folder, and prints the answer, even one that an error cut short.
-func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*result.Result, error) {
+func (f *runFlags) measure(a *app, l *link.Link, dir, prior rundir.Dir) (*result.Result, error) {
 	budget, err := ofOneLink(f.Budget)
 	if err != nil {
 		return nil, err
@@ -82,19 +82,19 @@ func (f *runFlags) measure(a *app, l *toolchain.Link, dir, prior rundir.Dir) (*r
 		}
 		return rundir.WriteFile(dir.File(rundir.ReportFile), page.Bytes())
 	}
-	run := measure.Run{
+	measuring := run.Run{
 		Link: l, Dir: dir, Options: options, Budget: budget, Thorough: f.Thorough, Seed: f.Seed, Prior: prior,
 		Console: a.console,
 		// Reading the survey again would hold the trials up, so a page so far lacks what only that has.
 		Interim: func(r *result.Result) error { return writePage(shown(&rundir.Saved{Result: r}, dir)) },
 	}
-	r, err := run.Do(a.ctx)
+	r, err := measuring.Do(a.ctx)
 	if r == nil {
 		return nil, err
 	}
 	if groups != nil {
 		// The saved result stays as it is, whatever it is grouped by.
-		grouped, failed := measure.Refit(dir, groups)
+		grouped, failed := run.Refit(dir, groups)
 		r, err = cmp.Or(grouped, r), errors.Join(err, failed)
 	}
 	if f.Trace != "" {

@@ -31,7 +31,7 @@ func violations(t *testing.T, result []byte) error {
 // Every other test's results are held against the schema too, as readResult reads them.
 func TestTheSchemaTellsAResultFromADamagedOne(t *testing.T) {
 	t.Parallel()
-	result := string(run(t, ".", "linkbisect", "report", "--format=json", "testdata/saved/format-1/runs/week-2"))
+	result := string(mustRun(t, ".", "linkbisect", "report", "--format=json", "testdata/saved/format-1/runs/week-2"))
 	if err := violations(t, []byte(result)); err != nil {
 		t.Fatal(err)
 	}

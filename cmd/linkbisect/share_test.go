@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/redact"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/redact"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
 // Every name of this build has "zq" in it. Its link reads a thin archive, a script that names an archive by its whole
@@ -42,8 +42,8 @@ func TestWhatIsPassedOn(t *testing.T) {
 	dir := t.TempDir()
 	sh(t, dir, secretBuild)
 	source := []string{"linkbisect", "run", "links.txt", "-C", "zq tree/zqapp"}
-	run(t, dir, append(source, "--target=zqone", "--out=zqrun", "--budget=12x", "--thorough")...)
-	run(t, dir, append(source, "--all", "--out=zqall", "--budget=8x")...)
+	mustRun(t, dir, append(source, "--target=zqone", "--out=zqrun", "--budget=12x", "--thorough")...)
+	mustRun(t, dir, append(source, "--all", "--out=zqall", "--budget=8x")...)
 
 	t.Run("a redacted report has no name", func(t *testing.T) {
 		for _, report := range []string{"zqrun", "zqrun --group-by=folder", "zqall", "zqall --group-by=folder"} {
@@ -60,8 +60,8 @@ func TestWhatIsPassedOn(t *testing.T) {
 		}
 		var key redact.Key
 		unmarshal(t, read(t, dir, "zqrun/redaction-key.json"), &key)
-		plain := readResult(t, run(t, dir, "linkbisect", "report", "zqrun", "--format=json")).Phases[0].Libraries[0]
-		hidden := readResult(t, run(t, dir, "linkbisect", "report", "zqrun", "--format=json", "--redact")).Phases[0].Libraries[0]
+		plain := readResult(t, mustRun(t, dir, "linkbisect", "report", "zqrun", "--format=json")).Phases[0].Libraries[0]
+		hidden := readResult(t, mustRun(t, dir, "linkbisect", "report", "zqrun", "--format=json", "--redact")).Phases[0].Libraries[0]
 		if key.Names["library"][plain.Name] != hidden.Name || plain.Seconds != hidden.Seconds {
 			t.Errorf("%s became %s, and the key has %v", plain.Name, hidden.Name, key.Names["library"])
 		}

@@ -4,11 +4,12 @@ import (
 	"io"
 	"runtime/debug"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/size"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/scratch"
+	"github.com/linkbisect/linkbisect/internal/size"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 type sizeCommand struct {
@@ -59,14 +60,14 @@ func (c *sizeCommand) compare(a *app, s *result.Size) error {
 	if err != nil {
 		return err
 	}
-	s.Difference = size.Compare(&base.Footprint, &s.Footprint)
+	s.Difference = size.Compare(&base.Account, &s.Account)
 	for _, warning := range base.Warnings {
 		s.Warnings = append(s.Warnings, "Of the base: "+warning)
 	}
 	return nil
 }
 
-func sizeOf(a *app, l *toolchain.Link) (*result.Size, error) {
+func sizeOf(a *app, l *link.Link) (*result.Size, error) {
 	temp, done, err := scratch.Make("")
 	if err != nil {
 		return nil, err

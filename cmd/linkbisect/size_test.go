@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
 // Each megabyte here is counted only if one of the linker's rules is followed.

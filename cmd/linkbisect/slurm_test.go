@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/check"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
+	"github.com/linkbisect/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
 // TestSlurm uses only the cluster of scripts/with-slurm, never one that the machine belongs to.

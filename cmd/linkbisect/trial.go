@@ -5,10 +5,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 func (c *reportCommand) export(a *app, dir rundir.Dir, number int) error {
@@ -68,7 +69,7 @@ func describeTrial(survey *rundir.Survey, record rundir.Record) string {
 
 // reopen reads a run's inputs again. The saved probes stand in for the tools, so nothing that
 // the run names is started.
-func reopen(a *app, dir rundir.Dir, survey *rundir.Survey, phase string) (*toolchain.Phase, error) {
+func reopen(a *app, dir rundir.Dir, surveyed *rundir.Survey, phase string) (*toolchain.Phase, error) {
 	l, err := dir.Link()
 	if err != nil {
 		return nil, err
@@ -77,12 +78,12 @@ func reopen(a *app, dir rundir.Dir, survey *rundir.Survey, phase string) (*toolc
 	if err != nil {
 		return nil, err
 	}
-	bench, err := toolchain.Open(a.ctx, l, toolchain.Options{Keep: keep, Probes: append([]toolchain.Probe{}, survey.Probes...)})
+	bench, err := toolchain.Open(a.ctx, l, toolchain.Options{Keep: keep, Probes: append([]survey.Probe{}, surveyed.Probes...)})
 	if err != nil {
 		return nil, err
 	}
-	if bench.Digest != survey.Identity.Digest || bench.Changed(survey.Phase(phase).Observation) != "" {
+	if bench.Digest != surveyed.Identity.Digest || bench.Changed(surveyed.Phase(phase).Observation) != "" {
 		return nil, usage("the link's inputs have changed since this run, so its trials cannot be made again", "Run 'linkbisect run' on the build as it is now.")
 	}
-	return bench.Pin(phase, survey.Phase(phase).Observation)
+	return bench.Pin(phase, surveyed.Phase(phase).Observation)
 }

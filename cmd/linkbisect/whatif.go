@@ -6,22 +6,22 @@ import (
 	"os"
 	"time"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whatif"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
 type whatifCommand struct {
 	sourceFlags
 	trialFlags
-	Without []string       `sep:"none" placeholder:"LIBRARY" help:"Also time the link without this library; repeatable."`
-	Try     []string       `sep:"none" placeholder:"FLAGS" help:"Also time the link with these flags; repeatable. nvcc's own, and those for offloading, go to the device link, all others to the host link."`
-	Only    bool           `help:"Time only --without and --try."`
-	Verify  string         `placeholder:"COMMAND" help:"A shell command to run on each relinked program, for which {} stands."`
-	Budget  measure.Budget `default:"40x" help:"Full links, or time, for the whole run."`
-	Out     rundir.Dir     `placeholder:"DIR" help:"Also save the findings there, as whatif.json."`
-	Format  string         `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
+	Without []string   `sep:"none" placeholder:"LIBRARY" help:"Also time the link without this library; repeatable."`
+	Try     []string   `sep:"none" placeholder:"FLAGS" help:"Also time the link with these flags; repeatable. nvcc's own, and those for offloading, go to the device link, all others to the host link."`
+	Only    bool       `help:"Time only --without and --try."`
+	Verify  string     `placeholder:"COMMAND" help:"A shell command to run on each relinked program, for which {} stands."`
+	Budget  run.Budget `default:"40x" help:"Full links, or time, for the whole run."`
+	Out     rundir.Dir `placeholder:"DIR" help:"Also save the findings there, as whatif.json."`
+	Format  string     `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 }
 
 func (c *whatifCommand) Run(a *app) error {
@@ -48,7 +48,7 @@ func (c *whatifCommand) Run(a *app) error {
 	if study.Dir, err = os.Getwd(); err != nil {
 		return err
 	}
-	if study.Link, err = measure.Survey(a.ctx, l, options, l.Target, a.console); err != nil {
+	if study.Link, err = run.Survey(a.ctx, l, options, l.Target, a.console); err != nil {
 		return err
 	}
 	f, err := study.Do(a.ctx)

@@ -7,24 +7,26 @@ import (
 	"io"
 	"time"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/measure"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whole"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/runall"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/scratch"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // plan reads every link of a source that the targets choose.
-func (f *sourceFlags) plan(a *app, s toolchain.Source, timeline string) (_ *toolchain.Planner, done func(), err error) {
+func (f *sourceFlags) plan(a *app, s toolchain.Source, timeline string) (_ *forecast.Planner, done func(), err error) {
 	temp, done, err := scratch.Make("")
 	if err != nil {
 		return nil, nil, err
 	}
 	began := time.Now()
-	planner, err := toolchain.PlanAll(a.ctx, s, toolchain.PlanOptions{Patterns: f.Target, Timeline: timeline, Scratch: temp})
+	planner, err := forecast.Read(a.ctx, s, forecast.Options{Patterns: f.Target, Timeline: timeline, Scratch: temp})
 	if err != nil {
 		done()
 		return nil, nil, err
@@ -62,8 +64,8 @@ func (c *runCommand) runAll(a *app) error {
 		return err
 	}
 	defer done()
-	run := whole.Run{
-		Timer: whole.Timer{Linker: whole.Tools(planner), Options: options, Console: a.console},
+	run := runall.Run{
+		Timer: runall.Timer{Linker: runall.Tools(planner), Options: options, Console: a.console},
 		Plan:  planner.Plan, Digest: planner.Digest,
 		Dir: c.Out, Budget: c.Budget, Thorough: c.Thorough, Seed: c.Seed, Prior: c.Prior,
 		Measure: c.sampler(a), Interim: c.writeWholePage,
@@ -73,15 +75,15 @@ func (c *runCommand) runAll(a *app) error {
 		return err
 	}
 	if groups != nil {
-		w = whole.Fit(run.Record).Result(groups)
+		w = runall.Fit(run.Record).Result(groups)
 	}
 	return errors.Join(err, c.writeWholePage(w), wholeForms(w, c.Out).write(a.stdout, c.Format))
 }
 
 // sampler runs on one of the build's links, with the command's flags, and prints nothing of it.
-func (c *runCommand) sampler(a *app) func(l *toolchain.Link, dir, prior rundir.Dir, budget measure.Budget) error {
+func (c *runCommand) sampler(a *app) func(l *link.Link, dir, prior rundir.Dir, budget run.Budget) error {
 	inner := &app{ctx: a.ctx, stdout: io.Discard, console: a.console.Inner()}
-	return func(l *toolchain.Link, dir, prior rundir.Dir, budget measure.Budget) error {
+	return func(l *link.Link, dir, prior rundir.Dir, budget run.Budget) error {
 		unlock, err := dir.Lock()
 		if err != nil {
 			return err
@@ -126,5 +128,5 @@ func (c *reportCommand) wholeResult(dir rundir.Dir) (*result.Whole, error) {
 	if err != nil {
 		return nil, err
 	}
-	return whole.Fit(record).Result(groups), nil
+	return runall.Fit(record).Result(groups), nil
 }

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/whole"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/runall"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
 // measuredAll runs on every link of a source, into a new folder.
@@ -91,7 +91,7 @@ func TestAWholeRunTakesOverWhatItsPriorTimed(t *testing.T) {
 	if !slices.ContainsFunc(record.Samples, func(s *rundir.Saved) bool { return s.Result.Phases[0].Reused > 0 }) {
 		t.Error("no sample reused a trial")
 	}
-	if len(w.Classes) != 2 || whole.Spending(record).Spent(1).Trials != w.Spent.Trials {
+	if len(w.Classes) != 2 || runall.Spending(record).Spent(1).Trials != w.Spent.Trials {
 		t.Errorf("classes %+v, spent %+v", w.Classes, w.Spent)
 	}
 }
@@ -100,7 +100,7 @@ func TestALibraryInEveryDeviceLinkComesFirstAndItsSnippetWorks(t *testing.T) {
 	t.Parallel()
 	need(t, "nvcc", "cmake", "ninja")
 	dir := t.TempDir()
-	run(t, ".", "../../scripts/cuda-tests", dir, "12")
+	mustRun(t, ".", "../../scripts/cuda-tests", dir, "12")
 	sh(t, dir, "cmake -G Ninja -B build && ninja -C build")
 	w := measuredAll(t, dir, "build", "--budget=3x")
 	if first, second := w.Libraries[0], w.Libraries[1]; first.Name != "libmoderate.a" || first.Links != 12 || second.Name != "libworst.a" {

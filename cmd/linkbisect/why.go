@@ -3,9 +3,9 @@ package main
 import (
 	"io"
 
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/report"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/cmd/linkbisect/internal/why"
+	"github.com/linkbisect/linkbisect/internal/report"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/why"
 )
 
 type whyCommand struct {

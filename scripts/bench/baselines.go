@@ -12,6 +12,9 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // A rival is what people do today, on one phase. It gets linkbisect's stubs for nothing:
@@ -20,8 +23,8 @@ type rival struct {
 	*bench
 	name      string
 	phase     *toolchain.Phase
-	link      *toolchain.Link
-	libraries []toolchain.Library
+	link      *link.Link
+	libraries []survey.Library
 	culprits  []string
 	// full is the time of a full link, and spent the linker time so far.
 	full, spent float64
@@ -151,7 +154,7 @@ var mapLine = regexp.MustCompile(`(?m)0x[0-9a-f]+\s+0x([0-9a-f]+) (\S+\.a)\(`)
 // byMap ranks by bytes in GNU ld's map. nvlink writes none; each library's device code stands in.
 func (r *rival) byMap(scratch string) (string, error) {
 	sizes := map[string]float64{}
-	if !toolchain.BackendOf(r.phase.Describe().Tool).Can().MakesProgram {
+	if !backend.Of(r.phase.Describe().Tool).Can().MakesProgram {
 		for _, lib := range r.libraries {
 			for _, size := range lib.DeviceBytes {
 				sizes[lib.Name] += float64(size)

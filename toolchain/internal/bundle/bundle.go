@@ -13,12 +13,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ldscript"
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
-	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
 // A Trial is what is to be bundled.

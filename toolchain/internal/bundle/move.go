@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
-	"github.com/linkbisect/linkbisect/toolchain/internal/proc"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
 // place is where a path lies in the bundle.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain/internal/bounded"
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 func FuzzCommandLine(f *testing.F) {

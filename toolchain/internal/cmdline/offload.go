@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // ToOffloadLinker hands a word to the linker of the device code.

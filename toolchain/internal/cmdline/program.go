@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // A Program is a family of tools that share a command-line syntax.

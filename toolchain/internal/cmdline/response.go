@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // Limits on response files. The largest real links have some 100,000 arguments in

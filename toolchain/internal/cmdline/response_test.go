@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/bounded"
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 func expandIn(files map[string]string, args ...string) ([]string, error) {

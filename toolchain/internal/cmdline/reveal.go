@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
 	"github.com/linkbisect/linkbisect/toolchain/internal/shell"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // A Context is what is known of a command beyond its words.

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/toolchain/internal/link"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 var inputName = regexp.MustCompile(`\.(?:o|obj|os|lo|a|rlib|bc|cubin|fatbin|ptx|so(?:\.\d+)*)$`)

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/toolchain/internal/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // A unit of more than mostTakenApart members stays modelled: the fit's work grows with their number.

@@ -8,7 +8,7 @@ import (
 	"errors"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/toolchain/internal/survey"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // A Ref is a loaded member, by its library's place in the description and its own in that.

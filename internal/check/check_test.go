@@ -1,0 +1,174 @@
+package check
+
+import (
+	"context"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/sim"
+	"github.com/linkbisect/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/internal/policy"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/simulated"
+)
+
+// builds is the Linker of two simulated builds.
+type builds struct{ head, base simulated.Build }
+
+func (b builds) Link(ctx context.Context, orders []Order, done func(int, bisect.Trial) error) error {
+	for i, o := range orders {
+		build := b.head
+		if o.OfBase {
+			build = b.base
+		}
+		if err := build.Link(ctx, []bisect.Request{o.Request}, func(t bisect.Trial) error { return done(i, t) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// project is a link of 30 libraries on a noisy machine. The change touches the library that is returned,
+// which is one of a pair that may be slow together.
+func project(seed int) (b builds, changed int) {
+	spec := sim.Noisy(sim.Linear)
+	spec.Units, spec.Pair = 30, 1e-9
+	linker := sim.New(spec, uint64(seed))
+	b.head.Linker, b.base.Linker = linker, linker
+	return b, linker.Culprits[len(linker.Culprits)-1]
+}
+
+// decide checks with a limit of 5% and the usual budget. edit may change the check first.
+func (b builds) decide(t *testing.T, edit func(c *Check)) *Findings {
+	t.Helper()
+	c := &Check{
+		Head: b.head.Survey(), Base: b.base.Survey(), Linker: b, Budget: run.Budget{Links: 15},
+		Policy: &policy.Policy{}, Began: time.Now(), Console: console.New(os.Stderr, true, false),
+	}
+	c.Policy.Time = &policy.TimeLimit{Limit: policy.Limit{Fraction: 0.05}}
+	if edit != nil {
+		edit(c)
+	}
+	f, err := c.Do(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+const seeds = 200
+
+func TestVerdictsKeepTheirErrorRates(t *testing.T) {
+	for name, c := range map[string]struct {
+		alone, inCompany float64
+		verdict          string
+		least, most      float64
+	}{
+		"a harmless change passes":             {alone: 0.005, verdict: Pass, least: 0.9, most: 1},
+		"a harmless change does not fail":      {alone: 0.005, verdict: Fail, most: 0.01},
+		"a change at the limit seldom fails":   {alone: 0.05, verdict: Fail, most: 0.1},
+		"a costly change fails":                {alone: 0.15, verdict: Fail, least: 0.97, most: 1},
+		"a costly change does not pass":        {alone: 0.15, verdict: Pass},
+		"one that is slow only with the rest":  {alone: 0.001, inCompany: 1, verdict: Fail, least: 0.85, most: 1},
+		"and that does not pass for its parts": {alone: 0.001, inCompany: 1, verdict: Pass, most: 0.03},
+	} {
+		var count float64
+		for seed := range seeds {
+			b, changed := project(seed)
+			b.head.Added, b.head.Pair = map[int]float64{changed: c.alone}, c.inCompany
+			f := b.decide(t, nil)
+			if f.Verdict == c.verdict {
+				count++
+			}
+			if len(f.Changes) != 1 || f.Changes[0].Library != simulated.Name(changed) {
+				t.Fatalf("%s, seed %d: the changes are %+v", name, seed, f.Changes)
+			}
+		}
+		t.Logf("%s: %.0f of %d", name, count, seeds)
+		if count < c.least*seeds || count > c.most*seeds {
+			t.Errorf("%s: %.0f of %d verdicts are %q", name, count, seeds, c.verdict)
+		}
+	}
+}
+
+func TestAnUnchangedBuildCostsNoTimedLink(t *testing.T) {
+	b, _ := project(1)
+	if f := b.decide(t, nil); f.Verdict != Pass || f.Timed != 0 || f.Spent.Trials != 2 {
+		t.Errorf("the findings are %+v", f)
+	}
+}
+
+func TestAFailureNamesTheCostlyOneOfSeveralChanges(t *testing.T) {
+	for seed := range 20 {
+		b, changed := project(seed)
+		b.head.Added = map[int]float64{changed: 0.4, (changed + 1) % 30: 0.002, (changed + 2) % 30: 0.002}
+		if f := b.decide(t, nil); f.Verdict != Fail || f.Changes[0].Library != simulated.Name(changed) {
+			t.Errorf("seed %d: the verdict is %s, and the changes are %+v", seed, f.Verdict, f.Changes)
+		}
+	}
+}
+
+func TestAWaiverHoldsUntilItsDay(t *testing.T) {
+	for year, want := range map[int]string{2999: Pass, 2001: Fail} {
+		b, changed := project(1)
+		b.head.Added = map[int]float64{changed: 0.3}
+		waiver := policy.Waiver{Library: simulated.Name(changed), Reason: "needed", Until: toml.LocalDate{Year: year, Month: 1, Day: 1}}
+		if f := b.decide(t, func(c *Check) { c.Policy.Waivers = []policy.Waiver{waiver} }); f.Verdict != want {
+			t.Errorf("with a waiver until %d, the verdict is %s", year, f.Verdict)
+		}
+	}
+}
+
+func TestTooSmallABudgetIsKeptAndAsksForMore(t *testing.T) {
+	const budget = 4
+	var undecided int
+	for seed := range seeds {
+		b, _ := project(seed)
+		b.head.Flags = []string{"-s"} // only full links can time it
+		f := b.decide(t, func(c *Check) { c.Budget.Links = budget })
+		if f.Verdict == Undecided && f.BudgetToDecide > budget {
+			undecided++
+		}
+		if f.Timed > budget-2 {
+			t.Errorf("seed %d: %d full links were timed beyond the two surveys", seed, f.Timed)
+		}
+	}
+	if undecided < 0.95*seeds {
+		t.Errorf("only %d of %d checks are undecided", undecided, seeds)
+	}
+}
+
+func TestASavedRunIsRelatedToASlowerMachine(t *testing.T) {
+	b, changed := project(1)
+	saved, err := b.base.Run(t.Context(), 15)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b.head.Linker.Speed = 2
+	for name, c := range map[string]struct {
+		added       float64
+		flags       []string
+		least, most int
+	}{
+		"a harmless change": {added: 0.002, most: 0.02 * seeds},
+		"a costly change":   {added: 0.3, least: 0.95 * seeds, most: seeds},
+		"a harmless flag":   {flags: []string{"-s"}, most: 0.01 * seeds},
+		"a flag and a cost": {flags: []string{"-s"}, added: 4, least: 0.9 * seeds, most: seeds},
+	} {
+		b.head.Added, b.head.Flags = map[int]float64{changed: c.added}, c.flags
+		var failed int
+		for range seeds {
+			if b.decide(t, func(c *Check) { c.Saved, c.Base = saved, saved.Survey }).Verdict == Fail {
+				failed++
+			}
+		}
+		t.Logf("%s: %d of %d", name, failed, seeds)
+		if failed < c.least || failed > c.most {
+			t.Errorf("%s fails %d times in %d", name, failed, seeds)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package check
+
+import (
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/why"
+)
+
+// The verdicts.
+const (
+	Pass      = "pass"
+	Fail      = "fail"
+	Undecided = "undecided"
+)
+
+// Findings is the document that check produces. Times are in seconds.
+type Findings struct {
+	Format  int    `json:"format"`
+	Target  string `json:"target"`
+	Verdict string `json:"verdict"`
+	// Reason says why a verdict is undecided, or fails for something that no limit measures.
+	Reason string `json:"reason"`
+	// BudgetToDecide is a guess in full links, or 0 where no budget would help.
+	BudgetToDecide float64         `json:"budget_to_decide"`
+	Increase       bisect.Estimate `json:"increase"`
+	// Base is the base's whole link, as it would take here and now.
+	Base   float64 `json:"base_seconds"`
+	Limits []Limit `json:"limits"`
+	// Changes is sorted by added time, largest first.
+	Changes []Change `json:"changes"`
+	// Setup lists the changes of flags, architectures and tools.
+	Setup    []string     `json:"setup_changes"`
+	Warnings []string     `json:"warnings"`
+	Spent    bisect.Spent `json:"spent"`
+	// Timed counts the links that were run beyond the surveys.
+	Timed int `json:"timed_links"`
+	// Under --all, Links counts the build's, and every time is a sum over them. Checked names those that were compared.
+	Links   int      `json:"links,omitempty"`
+	Checked []string `json:"checked,omitempty"`
+}
+
+// A Limit is one bound of the policy, with what was found.
+type Limit struct {
+	// Scope is "link", "device" or "host"; Quantity is "time", "peak memory" or "output size".
+	Scope    string `json:"scope"`
+	Quantity string `json:"quantity"`
+	// Allowed and Increase are in seconds for a time, and otherwise in bytes.
+	Allowed  float64         `json:"allowed"`
+	Increase bisect.Estimate `json:"increase"`
+	Verdict  string          `json:"verdict"`
+	// Target is set under --all for a size, which is one link's.
+	Target string `json:"target,omitempty"`
+}
+
+// The kinds of change.
+const (
+	New      = "new"
+	Changed  = "changed"
+	PulledIn = "pulled in"
+	Gone     = "gone"
+)
+
+// A Change is one library that differs in one phase.
+type Change struct {
+	Library string `json:"library"`
+	Target  string `json:"target"`
+	Phase   string `json:"phase"`
+	// Kind is PulledIn for an old library of which more members are loaded.
+	Kind    string          `json:"kind"`
+	Members int             `json:"members"`
+	Seconds bisect.Estimate `json:"seconds"`
+	// Basis is "measured", or "modelled" for a part of what several changes cost together.
+	Basis  string         `json:"basis"`
+	Cause  string         `json:"cause"`
+	Advice *result.Advice `json:"advice"`
+	// PulledInBy is the shortest chain of references to it.
+	PulledInBy []why.Reference `json:"pulled_in_by"`
+	// Waived holds the reason of the waiver that covers it.
+	Waived string `json:"waived"`
+	// Links counts, under --all, those in which it differs.
+	Links int `json:"links,omitempty"`
+}

@@ -1,0 +1,196 @@
+// Package diagnose reads a fit as a build engineer would: it gives each phase its verdict, and each library
+// its cause and advice. What is particular to a linker it has from that linker's back end.
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/grouping"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// Evidence is all that is known of one phase.
+type Evidence struct {
+	Name        string
+	Observation *survey.Observation
+	Description *survey.Description
+	Problem     *bisect.Problem
+	Trials      []bisect.Trial
+	Answer      *bisect.Answer
+	// Earlier describes the phase before it, if there is one.
+	Earlier *survey.Description
+	// Grouping and Size may be nil.
+	Grouping *grouping.Grouping
+	Size     *result.Size
+}
+
+const (
+	advised     = 5
+	mostMembers = 12
+)
+
+// Add puts a phase into the result, with the warnings that it gives rise to.
+func Add(r *result.Result, e Evidence) {
+	a, d := e.Answer, e.Description
+	p := result.Phase{
+		Phase: e.Name, Tool: d.Tool, Mode: d.Mode, Seconds: a.Seconds,
+		PeakBytes: e.Observation.PeakBytes, OutputBytes: e.Observation.OutputBytes,
+		Growth: a.Growth, Fixed: a.Fixed, Search: a.Search, Unattributed: a.Unattributed, Others: a.Rest, Kept: d.Kept,
+		Confirmation: a.Confirmation, Spent: a.Spent, Noise: a.Noise, Reused: a.Reused, Curve: a.Curve,
+		Firm: a.Firm, StoppedEarly: a.Early, Slowdown: a.Slowdown, Waited: a.Waited, Sampling: a.Sampling,
+		Traced: e.traced(), Borrowed: e.borrowed(), Size: e.Size, Wall: e.wall(),
+		Architectures: e.architectures(), Libraries: []result.Library{}, Interactions: []result.Interaction{},
+	}
+	for _, t := range e.Trials {
+		switch {
+		case !t.Timed() || t.Imported || t.Within != nil:
+		case t.Purpose == bisect.Real:
+			p.PeakBytes, p.OutputBytes = t.PeakBytes, t.OutputBytes
+		case len(t.Units) == d.Used():
+			p.PinnedOutputBytes = t.OutputBytes
+		}
+	}
+	if o := e.Observation; o.Failure != "" {
+		p.Failure = &result.Failure{Kind: o.Failure, Words: o.Words, Libraries: e.names(a.Failing), Victims: e.victims()}
+	}
+	for _, i := range a.Interactions {
+		p.Interactions = append(p.Interactions, result.Interaction{Libraries: e.names(i.Units), Seconds: i.Seconds, Cause: i.Term})
+	}
+	for u, lib := range d.Libraries {
+		p.Libraries = append(p.Libraries, e.library(u))
+		if lib.Ties.Free() && !lib.Permanent {
+			p.CouldLeave = append(p.CouldLeave, lib.Name)
+		}
+	}
+	slices.SortStableFunc(p.Libraries, func(a, b result.Library) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
+	adviser := Adviser{Program: r.Target, Description: d, Earlier: e.Earlier}
+	for i, l := range p.Libraries {
+		if l.Basis != result.Unused && (l.Culprit || i < advised) {
+			p.Libraries[i].Advice = adviser.Advise(l.Name, l.CauseKind, l.CauseTests)
+		}
+	}
+	slices.SortStableFunc(p.CouldLeave, func(a, b string) int {
+		return cmp.Compare(p.Library(b).Seconds.Value, p.Library(a).Seconds.Value)
+	})
+	if e.Grouping != nil {
+		p.GroupedBy, p.Groups = e.Grouping.By, e.groups()
+	}
+	p.Verdict = new(Judge(&p))
+	r.Phases = append(r.Phases, p)
+	r.Warnings = append(r.Warnings, slices.Concat(d.Notes, e.warnings(&p))...)
+}
+
+func (e Evidence) names(units []int) []string {
+	names := make([]string, len(units))
+	for i, u := range units {
+		names[i] = e.Description.Libraries[u].Name
+	}
+	return names
+}
+
+func (e Evidence) architectures() []result.Architecture {
+	archs := []result.Architecture{}
+	for _, name := range e.Description.Archs {
+		a := result.Architecture{Name: name, Seconds: e.Observation.ArchSeconds[name] / e.Observation.Seconds * e.Answer.Seconds.Value}
+		for _, lib := range e.Description.Libraries {
+			a.Bytes += lib.DeviceBytes[name]
+		}
+		archs = append(archs, a)
+	}
+	return archs
+}
+
+func (e Evidence) library(u int) result.Library {
+	lib := e.Description.Libraries[u]
+	out := result.Library{
+		Name: lib.Name, Path: lib.Path, Target: lib.Target, Kind: lib.Kind, AddedBy: lib.AddedBy, Needs: lib.Needs(),
+		Bytes: lib.Bytes, Held: lib.Held, Loaded: len(lib.Members), DeviceBytes: lib.DeviceBytes, DeviceUsers: e.deviceUsers(lib),
+	}
+	out.TracedSeconds, out.ImageBytes = e.tracedSeconds(lib), lib.ImageBytes
+	if out.Loaded == 0 {
+		out.Basis, out.Fraction = result.Unused, &bisect.Estimate{}
+		out.CauseKind, out.CauseBasis = result.Unused, result.Traced
+		out.Cause = backend.Of(e.Description.Tool).Unused(lib)
+		if earlier := e.Earlier.Named(lib.Name); earlier != nil && len(earlier.Members) > 0 {
+			out.DeviceOnly, out.Cause = true, "only its device code is linked"
+		}
+		return out
+	}
+	share := e.Answer.Shares[u]
+	out.Seconds, out.Saving, out.Culprit, out.Basis = share.Seconds, share.Saving, share.Culprit, basis(share)
+	out.Alone, out.PeakBytes, out.OutputBytes, out.Members = share.Alone, share.PeakBytes, share.OutputBytes, e.members(u)
+	out.Fraction, out.CulpritChance, out.Forced = &share.Fraction, share.CulpritChance, lib.Forced()
+	out.Permanent = lib.Permanent
+	if out.Permanent {
+		out.Saving = bisect.Estimate{}
+	}
+	c := e.cause(u, out.Members)
+	out.CauseKind, out.Cause, out.CauseBasis, out.CauseTests = c.Kind, c.Text, result.Guessed, share.Tests
+	if c.Tested {
+		out.CauseBasis = result.Tested
+	} else if c.Traced || (isCompiling(c.Kind) && 2*e.Description.Total(lib, survey.TracedSeconds) > share.Seconds.Value) {
+		out.CauseBasis = result.Traced
+	}
+	return out
+}
+
+// deviceUsers names the libraries that use one's device symbols. It is nil where that is not known.
+func (e Evidence) deviceUsers(lib survey.Library) []string {
+	earlier := e.Earlier.Named(lib.Name)
+	switch {
+	case lib.Ties != nil:
+		return lib.Ties.Users
+	case earlier != nil && earlier.Ties != nil:
+		return earlier.Ties.Users
+	case len(lib.Members) == 0 && backend.Of(e.Description.Tool).Can().FindsTies:
+		return []string{}
+	}
+	return nil
+}
+
+func basis(s bisect.Share) string {
+	if s.Measured {
+		return result.Measured
+	}
+	return result.Modelled
+}
+
+// predictMembers is the time that some of each loaded member's features predict.
+func (e Evidence) predictMembers(u int, counts func(feature string) bool) []float64 {
+	members := e.Description.Libraries[u].Members
+	seconds := make([]float64, len(members))
+	for k, f := range e.Problem.Features {
+		if !counts(f.Name) {
+			continue
+		}
+		for i, m := range members {
+			seconds[i] += e.Answer.Rates[k] * e.Description.Value(m, f.Name)
+		}
+	}
+	return seconds
+}
+
+func everyFeature(string) bool { return true }
+
+// members divides a share by the trials within the library, or failing those by the members' features.
+func (e Evidence) members(u int) []result.Member {
+	lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
+	members, weights := make([]result.Member, len(lib.Members)), e.predictMembers(u, everyFeature)
+	total := floats.Sum(weights)
+	for i, m := range lib.Members {
+		members[i] = result.Member{Name: m.Name, Seconds: share.Seconds.Times(weights[i] / total), Basis: result.Modelled}
+		if share.Members != nil {
+			members[i].Seconds, members[i].Basis = share.Members[i].Seconds, basis(share.Members[i])
+		} else if len(members) == 1 {
+			members[i].Basis = basis(share)
+		}
+	}
+	slices.SortStableFunc(members, func(a, b result.Member) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
+	return members[:min(len(members), mostMembers)]
+}

@@ -1,0 +1,184 @@
+package diagnose
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// A feature is given as the cause only if it accounts for this much of the share.
+const explains = 0.2
+
+// related gives the source under which the back end counts another.
+func (e Evidence) related(u int, source string) string {
+	return backend.Of(e.Description.Tool).Related(e.Description, e.Description.Libraries[u], source)
+}
+
+// cause has the back end put into words what the tests, or else the fit, say of a library.
+func (e Evidence) cause(u int, members []result.Member) cause.Cause {
+	f := cause.Finding{Source: e.testedSource(u), Partners: e.partners(u), MostlyForced: e.mostlyForced(u)}
+	f.Tested = f.Source != ""
+	if !f.Tested {
+		f.Source = e.guessedSource(u)
+	}
+	if len(members) > 1 && members[0].Basis == result.Measured && 2*members[0].Seconds.Value > e.Answer.Shares[u].Seconds.Value {
+		f.CostlyMember = members[0].Name
+	}
+	return backend.Of(e.Description.Tool).Cause(e.Description, e.Description.Libraries[u], f)
+}
+
+// partners names the libraries that are in an interaction with one.
+func (e Evidence) partners(u int) []string {
+	var others []int
+	for _, interaction := range e.Answer.Interactions {
+		for _, other := range interaction.Units {
+			if other != u && slices.Contains(interaction.Units, u) && !slices.Contains(others, other) {
+				others = append(others, other)
+			}
+		}
+	}
+	return e.names(others)
+}
+
+// mostlyForced reports whether most of a library's cost lies in members that nothing needs.
+func (e Evidence) mostlyForced(u int) bool {
+	var unneeded, all float64
+	for i, seconds := range e.memberSeconds(u) {
+		all += seconds
+		if e.Description.Libraries[u].Members[i].Forced {
+			unneeded += seconds
+		}
+	}
+	return unneeded > all/2
+}
+
+// memberSeconds is what each member costs: by the trials within the library, or else by its features.
+func (e Evidence) memberSeconds(u int) []float64 {
+	seconds := e.predictMembers(u, everyFeature)
+	for i, m := range e.Answer.Shares[u].Members {
+		seconds[i] = m.Seconds.Value
+	}
+	return seconds
+}
+
+// outcome returns what came of a test. A lone link says nothing of a library that is slow only in company.
+func (e Evidence) outcome(u int, lacking string) (bisect.TestedCause, bool) {
+	share := e.Answer.Shares[u]
+	i := slices.IndexFunc(share.Tests, func(t bisect.TestedCause) bool { return t.Lacking == lacking })
+	linksAll := slices.Contains(e.Problem.Tests, bisect.CauseTest{Unit: u, Lacking: lacking, Together: true})
+	if i < 0 || (!linksAll && e.inCompany(u) > share.Seconds.Value/2) {
+		return bisect.TestedCause{}, false
+	}
+	return share.Tests[i], true
+}
+
+// inCompany is the part of a share that comes from interactions.
+func (e Evidence) inCompany(u int) float64 {
+	sources := e.Answer.Shares[u].Sources
+	seconds := sources[bisect.FoundInteraction]
+	for _, term := range e.Problem.Terms {
+		if term.Joint {
+			seconds += sources[term.Name]
+		}
+	}
+	return seconds
+}
+
+func (e Evidence) testables() []cause.Testable {
+	return backend.Of(e.Description.Tool).Testables()
+}
+
+// testedSource is empty if no test has shown the cause.
+func (e Evidence) testedSource(u int) string {
+	for _, t := range e.testables() {
+		if outcome, tested := e.outcome(u, t.Lacking); tested && outcome.Explains() {
+			return t.Source
+		}
+	}
+	return ""
+}
+
+func (e Evidence) ruledOut(u int, source string) bool {
+	return slices.ContainsFunc(e.testables(), func(t cause.Testable) bool {
+		outcome, tested := e.outcome(u, t.Lacking)
+		return t.Source == source && tested && outcome.RulesOut()
+	})
+}
+
+// guessedSource is the one that the fit gives most of the share, among those that no test has ruled out.
+func (e Evidence) guessedSource(u int) string {
+	lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
+	sources := map[string]float64{}
+	for name, seconds := range share.Sources {
+		if source := e.related(u, name); source != bisect.Unexplained && !e.ruledOut(u, source) {
+			sources[source] += seconds
+		}
+	}
+	var top string
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		if top == "" || sources[name] > sources[top] {
+			top = name
+		}
+	}
+	compiled := top == survey.IR || top == survey.ClonedCalls
+	if sources[top] >= explains*share.Seconds.Value && (compiled || !e.oneMemberSurprises(u, top)) {
+		return top
+	}
+	// A feature that few libraries have gets its rate from them alone, so the fit cannot
+	// tell it from a surprise. Code that is compiled in the link is never cheap, though.
+	for _, source := range []string{survey.IR, survey.AssembledPTX} {
+		if e.Description.Total(lib, source) > float64(lib.Bytes)/4 && !e.ruledOut(u, source) {
+			return source
+		}
+	}
+	return bisect.Unexplained
+}
+
+// oneMemberSurprises reports whether over a third of a share lies in a member whose features are
+// ordinary, or that has little of the feature which the fit blames.
+func (e Evidence) oneMemberSurprises(u int, blamed string) bool {
+	share := e.Answer.Shares[u]
+	for i, m := range share.Members {
+		if 3*m.Seconds.Value <= share.Seconds.Value {
+			continue
+		}
+		held := e.predictMembers(u, func(feature string) bool { return e.related(u, feature) == blamed })
+		if e.predictMembers(u, everyFeature)[i] < explains*m.Alone.Value || held[i] < explains*floats.Sum(held) {
+			return true
+		}
+	}
+	return false
+}
+
+// Guess gives a library's cause from its features alone, where no fit has been made. inCompany
+// says that it was found to be slow only with other libraries.
+func Guess(d *survey.Description, problem *bisect.Problem, u int, inCompany bool) (kind, text string) {
+	e := Evidence{Description: d, Problem: problem, Answer: &bisect.Answer{Shares: make([]bisect.Share, problem.Units)}}
+	sources := map[string]float64{}
+	for _, f := range problem.Features {
+		sources[f.Name] = f.Rate * f.Values[u]
+		e.Answer.Rates = append(e.Answer.Rates, f.Rate)
+	}
+	if inCompany {
+		sources[bisect.FoundInteraction] = math.MaxFloat32
+	}
+	for _, term := range problem.Terms {
+		for _, g := range term.Groups {
+			if term.Name == survey.ClonedCalls && slices.Contains(g.Units, u) {
+				sources[term.Name] = math.MaxFloat64
+				e.Answer.Interactions = append(e.Answer.Interactions, bisect.Interaction{Units: g.Units})
+			}
+		}
+	}
+	e.Answer.Shares[u].Sources = sources
+	c := e.cause(u, nil)
+	return c.Kind, c.Text
+}

@@ -1,0 +1,88 @@
+package grouping
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/toolchain/capture"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+func TestWhereAMemberLies(t *testing.T) {
+	p := places{top: "/project/build", root: "/project", sources: capture.SourceMap{Files: map[string]string{
+		"/project/build/lib/libsolver.a(lu.c.o)":      "/project/src/solver/lu.c",
+		"/project/build/lib/libsolver.a(lu.c.o)#2":    "/project/src/solver/sparse/lu.c",
+		"/project/build/lib/libio.a(unity_0_c.c.o)":   "/project/build/src/io/CMakeFiles/io.dir/Unity/unity_0_c.c",
+		"/project/build/lib/libsibling.a(shared.c.o)": "/common/shared.c",
+	}}}
+	for key, want := range map[string]string{
+		"lib/libsolver.a(lu.c.o)":                          "src/solver/lu.c",
+		"lib/libsolver.a(lu.c.o)#2":                        "src/solver/sparse/lu.c",
+		"lib/libio.a(unity_0_c.c.o)":                       "src/io/unity_0_c.c",
+		"lib/libsibling.a(shared.c.o)":                     "../common/shared.c",
+		"net/libnet.a(socket.c.o)#3":                       "net/socket.c",
+		"app/CMakeFiles/app.dir/ui/main.c.o":               "app/ui/main.c",
+		"obj/device/reduce.o":                              "obj/device/reduce",
+		"/cache/bazel-out/k8-opt/bin/a/b/_objs/x/y.o":      "a/b/y",
+		"bazel-out/k8-opt/bin/external/zlib/libz.a(zip.o)": "external/zlib/zip",
+	} {
+		if got := p.of(survey.Library{}, survey.Member{Key: key}); got != want {
+			t.Errorf("%s lies at %s, want %s", key, got, want)
+		}
+	}
+	if got := p.of(survey.Library{Prebuilt: true}, survey.Member{Key: "/usr/lib/libm.a(sin.o)"}); got != "/usr/lib/sin" {
+		t.Errorf("a system library lies at %s", got)
+	}
+}
+
+func TestTheFolderAroundSeveral(t *testing.T) {
+	for folders, want := range map[string]string{
+		"src/a src/a/b": "src/a", "src/ab src/a": "src", "a b": ".", "/usr/lib /opt": "/", "src /opt": severalFolders,
+	} {
+		if got := (&Grouping{}).around(strings.Fields(folders)); got != want {
+			t.Errorf("%s: got %s, want %s", folders, got, want)
+		}
+	}
+}
+
+const codeOwners = `# The last rule that matches counts.
+*            @acme/core
+/cpp/src/io/ @acme/io dev@example.com # and a comment
+*.cu         @acme/gpu/kernels
+/cpp/vendor/
+/cpp/old/    nobody-in-particular
+
+^[Solvers][2] @acme/numerics
+/cpp/src/solver/
+/cpp/src/solver/sparse/ @acme/sparse
+`
+
+func TestWhoOwnsAFile(t *testing.T) {
+	for form, content := range map[string]string{"clean": codeOwners, "from Windows": "\ufeff" + strings.ReplaceAll(codeOwners, "\n", "\r\n")} {
+		repository := t.TempDir()
+		if err := os.Mkdir(filepath.Join(repository, ".github"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(filepath.Join(repository, ".github", "CODEOWNERS"), []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		o, err := readOwners("", filepath.Join(repository, "cpp"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for path, want := range map[string]string{
+			"main.c": "@acme/core", "src/io/read.c": "@acme/io dev@example.com", "src/io/read.cu": "@acme/gpu/kernels",
+			"vendor/zip.c": nobody, "old/x.c": "@acme/core", "src/solver/lu.c": "@acme/numerics", "src/solver/sparse/lu.c": "@acme/sparse",
+			"../python/x.c": "@acme/core", "../../x.c": outside, "/usr/lib/sin": outside,
+		} {
+			if got := o.of(path); got != want {
+				t.Errorf("%s: %s belongs to %s, want %s", form, path, got, want)
+			}
+		}
+		if len(o.warnings) != 1 || !strings.HasSuffix(o.warnings[0], "passed over: 6.") {
+			t.Errorf("%s: warnings %q", form, o.warnings)
+		}
+	}
+}

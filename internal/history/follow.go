@@ -1,0 +1,204 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// A machine is marked once its speed firmly differs by this factor from the run before.
+const markedSpeed = 1.2
+
+// A point is one phase of one run.
+type point struct {
+	// run is its place in the history, and step in its stretch.
+	run, step   int
+	result      *result.Phase
+	description *survey.Description
+	rows        map[string]result.Library
+	// versions is parallel to the used libraries.
+	versions []*version
+	empty    *compare.Yardstick
+	// widened says that its run counts inputs which the run before it did not.
+	widened bool
+}
+
+// A version is a library for as long as it is unchanged.
+type version struct {
+	compare.Yardstick
+	// origin says where it first appeared.
+	origin *point
+}
+
+// A stretch is runs in a row whose times can be compared.
+type stretch struct {
+	points     []*point
+	yardsticks []*compare.Yardstick
+	// scale puts the first point's times into those of the history's first run. No trial shows it, so
+	// a machine is assumed to stay as it was over a break.
+	scale float64
+}
+
+func newPoint(run int, found *result.Phase, d *survey.Description) *point {
+	p := &point{run: run, result: found, description: d, rows: map[string]result.Library{}}
+	for _, l := range found.Libraries {
+		p.rows[l.Name] = l
+	}
+	return p
+}
+
+func (h *History) follow(phase string, runs []Kept) {
+	var points []*point
+	for i, r := range runs {
+		if s, found := r.Survey.Phase(phase), r.Result.Phase(phase); s != nil && found != nil {
+			points = append(points, newPoint(i, found, s.Description))
+		}
+	}
+	var stretches []*stretch
+	for i, p := range points {
+		if i == 0 || !h.relate(p, points[i-1]) {
+			stretches = append(stretches, &stretch{})
+		}
+		stretches[len(stretches)-1].add(p)
+	}
+	series := &seriesBuilder{phase: phase, runs: len(h.Runs), index: map[string]int{}}
+	scale := 1.0
+	for _, s := range stretches {
+		s.scale = scale
+		fitted := compare.FitSpeeds(s.yardsticks, len(s.points))
+		h.markSpeeds(s, fitted)
+		h.judge(s)
+		for _, p := range s.points {
+			series.add(p, func(time bisect.Estimate) bisect.Estimate { return fitted.Rescale(time, p.step, 0).Times(s.scale) })
+		}
+		scale *= fitted.Ratio(0, len(s.points)-1).Value
+	}
+	h.Series = append(h.Series, series.sorted()...)
+}
+
+// relate carries over the versions that are unchanged, and reports whether the point's times can be
+// compared with earlier ones.
+func (h *History) relate(p, before *point) bool {
+	name := p.result.Phase
+	if changes := p.description.SetupChanges(before.description); len(changes) > 0 {
+		h.mark(p.run, "in the "+name+" link, "+strings.Join(changes, "; "))
+		return false
+	}
+	p.widened = p.description.EveryInput && !before.description.EveryInput
+	// A version is held against its origin, or small steps would pass for a slower machine.
+	atOrigin := map[*point][]int{}
+	versions := make([]*version, p.description.Used())
+	var unchanged float64
+	for u, match := range p.description.Match(before.description) {
+		if match < 0 {
+			continue
+		}
+		v := before.versions[match]
+		if atOrigin[v.origin] == nil {
+			atOrigin[v.origin] = p.description.Match(v.origin.description)
+		}
+		if atOrigin[v.origin][u] >= 0 {
+			versions[u] = v
+			unchanged += min(p.alone(u).Value, before.alone(match).Value)
+		}
+	}
+	// An empty link that holds the shared libraries is another thing than one that does not.
+	if p.description.EveryInput == before.description.EveryInput {
+		p.empty = before.empty
+		unchanged += min(p.result.Fixed.Value, before.result.Fixed.Value)
+	}
+	if unchanged <= 0 {
+		p.empty = nil
+		h.mark(p.run, "the "+name+" link has nothing unchanged by which to compare it with the run before")
+		return false
+	}
+	p.versions = versions
+	return true
+}
+
+// alone is what a library adds to an empty link. Unlike its share, that does not move when others grow.
+func (p *point) alone(unit int) bisect.Estimate {
+	row := p.rows[p.description.Libraries[unit].Name]
+	// A result from before there were fractions knows that only vaguely. Without growth, the share is the same thing.
+	if growth := p.result.Growth; row.Fraction == nil && (growth == nil || growth.Exponent.Holds(1)) {
+		return row.Seconds
+	}
+	return row.Alone
+}
+
+// add begins a yardstick for all that the point has not carried over, and records its costs.
+func (s *stretch) add(p *point) {
+	p.step, s.points = len(s.points), append(s.points, p)
+	if p.versions == nil {
+		p.versions = make([]*version, p.description.Used())
+	}
+	for u := range p.versions {
+		if p.versions[u] == nil {
+			p.versions[u] = &version{Yardstick: compare.Yardstick{First: p.step}, origin: p}
+			s.yardsticks = append(s.yardsticks, &p.versions[u].Yardstick)
+		}
+		p.versions[u].Costs = append(p.versions[u].Costs, p.alone(u))
+	}
+	if p.empty == nil {
+		p.empty = &compare.Yardstick{First: p.step}
+		s.yardsticks = append(s.yardsticks, p.empty)
+	}
+	p.empty.Costs = append(p.empty.Costs, p.result.Fixed)
+}
+
+func (h *History) markSpeeds(s *stretch, fitted compare.Speeds) {
+	for _, p := range s.points[1:] {
+		if ratio := fitted.Ratio(p.step, p.step-1); ratio.Low > markedSpeed || ratio.High < 1/markedSpeed {
+			h.mark(p.run, fmt.Sprintf("unchanged parts of the %s link take %.1f times as long as in the run before",
+				p.result.Phase, ratio.Value))
+		}
+	}
+}
+
+// A seriesBuilder gathers the series of one phase.
+type seriesBuilder struct {
+	phase  string
+	runs   int
+	series []Series
+	// index is by library, and "" for the whole phase. newest is the last point that was added.
+	index  map[string]int
+	newest *point
+}
+
+func (b *seriesBuilder) add(p *point, rescale func(bisect.Estimate) bisect.Estimate) {
+	set := func(library string, time bisect.Estimate) {
+		if _, known := b.index[library]; !known {
+			b.index[library] = len(b.series)
+			b.series = append(b.series, Series{Phase: b.phase, Library: library, Seconds: make([]*bisect.Estimate, b.runs)})
+		}
+		b.series[b.index[library]].Seconds[p.run] = new(rescale(time))
+	}
+	b.newest = p
+	set("", p.result.Seconds)
+	for _, l := range p.result.Libraries {
+		if l.Basis != result.Unused {
+			set(l.Name, l.Seconds)
+		}
+	}
+}
+
+// sorted has the whole phase first, and then the libraries in the newest run's order of cost.
+func (b *seriesBuilder) sorted() []Series {
+	if len(b.series) == 0 {
+		return nil
+	}
+	newest := func(s Series) float64 {
+		if time := s.Seconds[b.newest.run]; time != nil {
+			return time.Value
+		}
+		return -1
+	}
+	slices.SortStableFunc(b.series[1:], func(x, y Series) int { return cmp.Compare(newest(y), newest(x)) })
+	return b.series
+}

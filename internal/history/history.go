@@ -1,0 +1,126 @@
+// Package history follows a link through the runs that are kept in a folder.
+//
+// No time is compared with another run's directly. The libraries that stay unchanged show how fast each
+// run's machine was, and only a library whose fingerprint changed is ever blamed.
+package history
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// A History is the document that history produces. Times are in seconds of the first run's machine.
+type History struct {
+	Format   int      `json:"format"`
+	Target   string   `json:"target"`
+	Runs     []Run    `json:"runs"`
+	Series   []Series `json:"series"`
+	Events   []Event  `json:"events"`
+	Warnings []string `json:"warnings"`
+}
+
+// A Run is one kept run.
+type Run struct {
+	Name    string    `json:"name"`
+	Created time.Time `json:"created"`
+	// Marks lists the changes of machine and toolchain that begin with it.
+	Marks []string `json:"marks"`
+}
+
+// A Series is a phase, or one library in it, over the runs.
+type Series struct {
+	Phase string `json:"phase"`
+	// Library is empty for the phase as a whole.
+	Library string `json:"library"`
+	// Seconds is parallel to Runs, with null where the run does not have it.
+	Seconds []*bisect.Estimate `json:"seconds"`
+}
+
+// The kinds of event.
+const (
+	Regression = "regression"
+	New        = "new"
+	Departed   = "departed"
+)
+
+// An Event is something that happened to a library.
+type Event struct {
+	Kind    string `json:"kind"`
+	Phase   string `json:"phase"`
+	Library string `json:"library"`
+	// Run is where it began, and Found where it became firm; both index Runs.
+	Run   int `json:"run"`
+	Found int `json:"found"`
+	// Seconds is the time that it added, and What says what changed in the library.
+	Seconds bisect.Estimate `json:"seconds"`
+	What    string          `json:"what"`
+}
+
+// Regressions lists those that were found in a run from the given one on.
+func (h *History) Regressions(from int) []Event {
+	return slices.DeleteFunc(slices.Clone(h.Events), func(e Event) bool { return e.Kind != Regression || e.Found < from })
+}
+
+// A Kept is one finished run.
+type Kept struct {
+	Name string
+	*rundir.Saved
+}
+
+// A Store holds runs.
+type Store interface {
+	// Runs returns the finished ones in any order, and a warning for each other.
+	Runs() (runs []Kept, warnings []string, err error)
+	// Place says where they are, for an error.
+	Place() string
+}
+
+// Read follows a store's runs of one target. That may be empty if they are all of the same.
+func Read(store Store, target string) (*History, error) {
+	runs, warnings, err := store.Runs()
+	if err != nil {
+		return nil, err
+	}
+	h := &History{Format: 1, Events: []Event{}, Warnings: append([]string{}, warnings...)}
+	var targets []string
+	for _, r := range runs {
+		targets = append(targets, r.Result.Target)
+	}
+	targets = slices.Compact(slices.Sorted(slices.Values(targets)))
+	if len(targets) == 1 {
+		target = cmp.Or(target, targets[0])
+	}
+	if len(runs) == 0 {
+		return nil, &fault.Error{
+			Place: store.Place(), Cause: "there is no finished run here", Words: strings.Join(h.Warnings, "\n"),
+			Remedy: "Give the folder in which the --out folders of 'linkbisect run' are kept.",
+		}
+	} else if !slices.Contains(targets, target) {
+		return nil, &fault.Error{
+			Place: store.Place(), Cause: "the runs are of " + strings.Join(targets, ", "), Remedy: "Choose one with --target.",
+		}
+	}
+	runs = slices.DeleteFunc(runs, func(r Kept) bool { return r.Result.Target != target })
+	slices.SortStableFunc(runs, func(a, b Kept) int { return a.Result.Created.Compare(b.Result.Created) })
+	h.Target = target
+	for i, r := range runs {
+		h.Runs = append(h.Runs, Run{Name: r.Name, Created: r.Result.Created, Marks: []string{}})
+		if i > 0 && r.Result.Machine != runs[i-1].Result.Machine {
+			h.mark(i, "the machine is now "+r.Result.Machine)
+		}
+	}
+	for _, phase := range link.Phases() {
+		h.follow(phase, runs)
+	}
+	slices.SortStableFunc(h.Events, func(a, b Event) int { return cmp.Or(a.Run-b.Run, cmp.Compare(b.Seconds.Value, a.Seconds.Value)) })
+	return h, nil
+}
+
+func (h *History) mark(run int, what string) { h.Runs[run].Marks = append(h.Runs[run].Marks, what) }

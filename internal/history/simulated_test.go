@@ -1,0 +1,54 @@
+package history
+
+import (
+	"testing"
+	"time"
+
+	"github.com/linkbisect/linkbisect/bisect/sim"
+	"github.com/linkbisect/linkbisect/internal/simulated"
+)
+
+// A shelf is a Store in memory.
+type shelf []Kept
+
+func (s shelf) Runs() ([]Kept, []string, error) { return s, nil, nil }
+
+func (shelf) Place() string { return "the shelf" }
+
+// Here each week's figures come from a real fit, whose errors are neither independent nor of a known size.
+func TestFittedRunsShowTheRegressionAndNotTheSlowerMachine(t *testing.T) {
+	const grownIn, slowerFrom = 2, 3
+	spec := sim.Noisy(sim.Linear)
+	spec.Units, spec.Drift = 10, 0.05
+	build := simulated.Build{Linker: sim.New(spec, 1), Added: map[int]float64{}}
+	grown, touched := build.Linker.Culprits[0], build.Linker.Culprits[1]
+	var runs shelf
+	for week := range 5 {
+		// One library changes each week, and costs the same.
+		build.Added[touched] += 1e-6
+		switch week {
+		case grownIn:
+			build.Added[grown] = 0.4
+		case slowerFrom:
+			build.Linker.Speed = 2.5
+		}
+		saved, err := build.Run(t.Context(), 7)
+		if err != nil {
+			t.Fatal(err)
+		}
+		saved.Result.Created = time.Time{}.AddDate(0, 0, 7*week)
+		runs = append(shelf{{Saved: saved}}, runs...)
+	}
+	h, err := Read(runs, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if found := h.Regressions(0); len(found) != 1 || found[0].Library != simulated.Name(grown) || found[0].Run != grownIn {
+		t.Errorf("the regressions are %+v", found)
+	}
+	for week, r := range h.Runs {
+		if (len(r.Marks) > 0) != (week == slowerFrom) {
+			t.Errorf("week %d has the marks %q", week, r.Marks)
+		}
+	}
+}

@@ -1,0 +1,193 @@
+package report
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/show"
+)
+
+const mostChanges = 15
+
+// Check lays out a verdict.
+func Check(f *check.Findings) *Document {
+	d := &Document{}
+	d.Title(checkHeadline(f))
+	if f.BudgetToDecide > 0 {
+		d.Say("A --budget of about %.0fx should decide it.", f.BudgetToDecide)
+	}
+	if len(f.Setup) > 0 {
+		d.Heading("The link itself changed")
+	}
+	for _, change := range f.Setup {
+		d.Item("%s.", show.Capital(change))
+	}
+	if len(f.Changes) > 0 {
+		d.Heading("Libraries that differ")
+		t := d.Table("lllrrl", "library", "phase", "change", "adds", "", "why")
+		for _, c := range f.Changes[:min(len(f.Changes), mostChanges)] {
+			t.Row(changeRow(c)...)
+		}
+		if more := len(f.Changes) - mostChanges; more > 0 {
+			d.Say("%d more are in the JSON and CSV forms.", more)
+		}
+	}
+	if c := blamed(f); c != nil {
+		d.Heading("About " + c.Library)
+		for _, other := range f.Changes {
+			if n := len(other.PulledInBy); other.Library == c.Library && n > 0 {
+				last := other.PulledInBy[n-1]
+				d.Say("It is pulled in by %s in %s, which needs %s.", last.Member, last.Library, shorten(last.Needs))
+			}
+		}
+		d.advice(c.Advice)
+	}
+	if len(f.Changes)+len(f.Setup) > 0 || f.Verdict != check.Pass {
+		d.Heading("Limits")
+		t := d.Table("lrrl", "limit on", "allows", "increase", "verdict")
+		for _, l := range f.Limits {
+			name, allowed, increase := limitCells(l)
+			if l.Target != "" {
+				name += " of " + l.Target
+			}
+			t.Row(name, allowed, increase, l.Verdict)
+		}
+	}
+	d.Warnings(f.Warnings)
+	d.Heading("")
+	if f.Links > 0 {
+		d.Say("Spent %.2fx the time of linking each once.", f.Spent.FullLinks)
+		if len(f.Checked) > 0 {
+			d.Say("Timed against the base: %s.", show.List(f.Checked))
+		}
+		return d
+	}
+	d.Say("Spent %.1f full links (%s beyond the surveys).", f.Spent.FullLinks, show.Count(f.Timed, "timed link"))
+	return d
+}
+
+// blamed is the costliest change of a failed check, or nil.
+func blamed(f *check.Findings) *check.Change {
+	i := slices.IndexFunc(f.Changes, func(c check.Change) bool { return c.Waived == "" && c.Kind != check.Gone })
+	if f.Verdict != check.Fail || i < 0 || (len(f.Setup) > 0 && f.Changes[i].Seconds.Value < f.Increase.Value/4) {
+		return nil
+	}
+	return &f.Changes[i]
+}
+
+func checkHeadline(f *check.Findings) string {
+	start := strings.ToUpper(f.Verdict) + ": "
+	what, base := "link of "+f.Target, show.Seconds(f.Base)+" link of "+f.Target
+	if f.Links > 0 {
+		what, base = "build's "+f.Target, show.Seconds(f.Base)+" of the build's "+f.Target
+	}
+	adds := fmt.Sprintf("adds %s (%s) to the %s", show.Estimate(f.Increase), show.Percent(f.Increase.Value, f.Base), base)
+	switch {
+	case f.Reason != "":
+		return start + f.Reason + "."
+	case len(f.Changes)+len(f.Setup) == 0 && f.Verdict == check.Pass:
+		return start + "nothing in the " + what + " has changed."
+	}
+	line := start + "the change " + adds
+	if i := slices.IndexFunc(f.Limits, func(l check.Limit) bool { return l.Verdict == check.Fail }); i >= 0 {
+		name, allowed, increase := limitCells(f.Limits[i])
+		if line += "; the limit is " + allowed; i > 0 {
+			line = fmt.Sprintf("%sthe change adds %s to the %s of %s; the limit is %s", start, increase, name, cmp.Or(f.Limits[i].Target, f.Target), allowed)
+		}
+	} else {
+		line += "; the limit is " + show.Seconds(f.Limits[0].Allowed)
+	}
+	if c := blamed(f); c != nil {
+		lead := ". The change that adds most time is "
+		if f.Limits[0].Verdict == check.Fail && c.Seconds.Value > f.Increase.Value/2 {
+			lead = ". Most of it is "
+		}
+		line += lead + label(c.Library, c.Target)
+	} else if f.Verdict == check.Fail && len(f.Setup) > 0 {
+		line += ". " + show.Capital(strings.Join(f.Setup, "; "))
+	}
+	return line + "."
+}
+
+func limitCells(l check.Limit) (name, allowed, increase string) {
+	if name = l.Scope + " " + l.Quantity; l.Quantity == "time" {
+		return name, show.Seconds(l.Allowed), show.Estimate(l.Increase)
+	}
+	return name, show.Bytes(int64(l.Allowed)), show.Bytes(int64(l.Increase.Value))
+}
+
+func changeRow(c check.Change) []string {
+	kind, adds, margin, cause := c.Kind, "", "", c.Cause
+	// A check tests no cause.
+	if cause != "" {
+		cause = "guess: " + cause
+	}
+	if c.Kind == check.PulledIn {
+		kind = show.Count(c.Members, "more member")
+	}
+	if c.Links > 1 {
+		kind += " in " + show.Count(c.Links, "link")
+	}
+	if c.Seconds.HalfWidth() > 0 {
+		if adds, margin = show.Seconds(c.Seconds.Value), show.Margin(c.Seconds); c.Basis == result.Modelled && cause != "" {
+			cause += " (modelled)"
+		}
+	}
+	if c.Waived != "" {
+		cause = "waived: " + c.Waived
+	}
+	return []string{label(c.Library, c.Target), c.Phase, kind, adds, margin, cause}
+}
+
+// CheckTable lists every change.
+func CheckTable(f *check.Findings) *Table {
+	t := &Table{Align: "lllrrrlll", Header: strings.Fields("library phase kind seconds seconds_low seconds_high basis cause waived")}
+	for _, c := range f.Changes {
+		t.Row(c.Library, c.Phase, c.Kind, number(c.Seconds.Value), number(c.Seconds.Low), number(c.Seconds.High), c.Basis, c.Cause, c.Waived)
+	}
+	return t
+}
+
+// CheckJUnit writes the verdict as one test case. An undecided one is skipped, or with strict, failed.
+func CheckJUnit(w io.Writer, f *check.Findings, strict bool) error {
+	type outcome struct {
+		Message string `xml:"message,attr"`
+		Text    string `xml:",chardata"`
+	}
+	var suite struct {
+		XMLName  xml.Name `xml:"testsuite"`
+		Name     string   `xml:"name,attr"`
+		Tests    int      `xml:"tests,attr"`
+		Failures int      `xml:"failures,attr"`
+		Skipped  int      `xml:"skipped,attr"`
+		Case     struct {
+			Class   string   `xml:"classname,attr"`
+			Name    string   `xml:"name,attr"`
+			Time    string   `xml:"time,attr"`
+			Failure *outcome `xml:"failure"`
+			Skipped *outcome `xml:"skipped"`
+		} `xml:"testcase"`
+	}
+	var text strings.Builder
+	if err := Check(f).Text(&text); err != nil {
+		return err
+	}
+	suite.Name, suite.Tests = "linkbisect", 1
+	suite.Case.Class, suite.Case.Name, suite.Case.Time = "linkbisect.check", show.Text(f.Target), number(f.Spent.Seconds)
+	if told := (&outcome{show.Text(checkHeadline(f)), text.String()}); f.Verdict == check.Fail || (f.Verdict == check.Undecided && strict) {
+		suite.Failures, suite.Case.Failure = 1, told
+	} else if f.Verdict == check.Undecided {
+		suite.Skipped, suite.Case.Skipped = 1, told
+	}
+	data, err := xml.MarshalIndent(suite, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/timeline"
+)
+
+// Phases lays out where a whole build's time went.
+func Phases(s *timeline.Summary) *Document {
+	d := &Document{}
+	var steps int
+	for _, k := range s.Kinds {
+		steps += k.Steps
+	}
+	d.Title(fmt.Sprintf("%s: %s in %s.", show.Capital(s.Scope), show.Count(steps, "step"), show.Seconds(s.Seconds)))
+	d.Heading("Where the time went")
+	t := d.Table("lrrrr", "kind", "steps", "summed", "wall clock", "")
+	for _, k := range s.Kinds {
+		t.Row(k.Kind, integer(k.Steps), show.Seconds(k.Summed), show.Seconds(k.Wall), show.Percent(k.Wall, s.Seconds))
+	}
+	d.Say("%s", s.Verdict)
+	if s.RunAll != "" {
+		d.Say("The time of the links is spread over many. To see what each library costs over all of them:")
+		d.Code(s.RunAll)
+	}
+	if n := s.Nvcc; n != nil {
+		d.Heading(fmt.Sprintf("Inside nvcc: host %s, device %s", show.Seconds(n.Host), show.Seconds(n.Device)))
+		t = d.Table("llr", "step", "side", "summed")
+		for _, step := range n.Steps {
+			t.Row(step.Name, map[bool]string{false: "host", true: "device"}[step.Device], show.Seconds(step.Seconds))
+		}
+	}
+	if len(s.Links) > 0 {
+		d.Heading("Slowest links")
+		t = d.Table("rlll", "time", "kind", "output", "to see why")
+		for _, l := range s.Links {
+			t.Row(show.Seconds(l.Seconds), l.Kind, l.Output, l.Run)
+		}
+	}
+	d.Warnings(s.Warnings)
+	return d
+}
+
+// PhasesTable lists the kinds of step.
+func PhasesTable(s *timeline.Summary) *Table {
+	t := &Table{Align: "lrrr", Header: []string{"kind", "steps", "summed_seconds", "wall_seconds"}}
+	for _, k := range s.Kinds {
+		t.Row(k.Kind, integer(k.Steps), number(k.Summed), number(k.Wall))
+	}
+	return t
+}

@@ -1,0 +1,129 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/whatif"
+)
+
+// Whatif lays out the remedies of each phase.
+func Whatif(f *whatif.Findings) *Document {
+	if f.Failing() != nil {
+		return rescues(f)
+	}
+	d := &Document{}
+	saves := func(r *whatif.Remedy) string {
+		return fmt.Sprintf("\"%s\", which saves %s (%s of the %s link)", r.Name, show.Estimate(r.Saving), show.Percent(1-r.Ratio.Value, 1), r.Phase)
+	}
+	safe, changing := f.Best()
+	switch {
+	case safe != nil:
+		d.Title(fmt.Sprintf("%s: the best remedy is %s.", f.Target, saves(safe)))
+	case changing != nil:
+		d.Title(f.Target + ": no remedy that leaves the program as it is gives a clear saving.")
+	default:
+		d.Title(f.Target + ": no remedy that was timed gives a clear saving.")
+	}
+	if changing != nil {
+		d.Say("If the program may change, there is %s: %s.", saves(changing), changing.Changes)
+	}
+	var spent []string
+	for _, p := range f.Phases {
+		d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s   output %s", phaseTitle(p.Phase), p.Tool, show.Estimate(p.Seconds), show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes)))
+		d.remedies(slices.DeleteFunc(slices.Clone(f.Remedies), func(r whatif.Remedy) bool { return r.Phase != p.Phase }))
+		spent = append(spent, fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase))
+	}
+	d.recompiles(f)
+	d.Heading("")
+	d.Say("Spent %s links. Each ± is a 95%% interval.", strings.Join(spent, " and "))
+	return d
+}
+
+// recompiles ends the findings with what could not be timed, and the warnings.
+func (d *Document) recompiles(f *whatif.Findings) {
+	for _, a := range f.Advice {
+		d.Heading("Needs recompiling: " + a.Cause)
+		d.advice(&a.Advice)
+	}
+	d.Warnings(f.Warnings)
+}
+
+// rescues lays out the remedies of a link that fails as it is.
+func rescues(f *whatif.Findings) *Document {
+	d, failing := &Document{}, f.Failing()
+	outcome := "No remedy that was tried makes it link."
+	works := func(r whatif.Remedy) bool { return r.Verdict == whatif.Links && r.Verify != whatif.Failed }
+	if i := slices.IndexFunc(f.Remedies, works); i >= 0 {
+		outcome = fmt.Sprintf("With \"%s\" it links.", f.Remedies[i].Name)
+	}
+	d.Title(fmt.Sprintf("%s: the %s link does not finish (%s). %s", f.Target, failing.Phase, failing.Failure, outcome))
+	if len(f.Remedies) > 0 {
+		d.Heading("Each remedy, linked once")
+		t := d.Table("llrrrl", "remedy", "outcome", "time", "peak", "output", "how")
+		for _, r := range f.Remedies {
+			if r.Phase != failing.Phase {
+				r.Name += ", in the " + r.Phase + " link"
+			}
+			if r.Verdict == whatif.Links {
+				t.Row(r.Name, outcomeOf(r), show.Seconds(r.Seconds), show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), r.How)
+			} else {
+				t.Row(r.Name, r.Verdict, "", "", "", r.How)
+			}
+		}
+		d.caveats(f.Remedies)
+	}
+	d.recompiles(f)
+	return d
+}
+
+func outcomeOf(r whatif.Remedy) string {
+	verdict := r.Verdict
+	if r.Changes != "" && r.Verdict != whatif.MovesWork {
+		verdict += ", changes the program"
+	}
+	if r.Verify != "" {
+		verdict += "; verify: " + r.Verify
+	}
+	return verdict
+}
+
+func (d *Document) remedies(remedies []whatif.Remedy) {
+	if len(remedies) == 0 {
+		d.Say("No remedy applies that needs no recompiling.")
+		return
+	}
+	t := d.Table("lrrrrrll", "remedy", "saving", "", "", "peak", "output", "verdict", "how")
+	for _, r := range remedies {
+		if r.Verdict == whatif.Fails || r.Verdict == whatif.NotTimed {
+			t.Row(r.Name, "", "", "", "", "", r.Verdict, r.How)
+		} else {
+			t.Row(r.Name, show.Seconds(r.Saving.Value), show.Margin(r.Saving), show.Percent(1-r.Ratio.Value, 1), show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), outcomeOf(r), r.How)
+		}
+	}
+	d.caveats(remedies)
+}
+
+func (d *Document) caveats(remedies []whatif.Remedy) {
+	for _, r := range remedies {
+		if r.Changes != "" && slices.Contains([]string{whatif.Saves, whatif.MovesWork, whatif.Links}, r.Verdict) && !strings.HasPrefix(r.Name, whatif.Together) {
+			d.Item("%s: %s.", r.Name, r.Changes)
+		}
+		if r.Words != "" {
+			first, _, _ := strings.Cut(r.Words, "\n")
+			d.Item("%s: %s", r.Name, shorten(first))
+		}
+	}
+}
+
+// WhatifTable lists every remedy.
+func WhatifTable(f *whatif.Findings) *Table {
+	t := &Table{Align: "llllrrrrrrll", Header: strings.Fields("phase name how verdict saving saving_low saving_high ratio peak_bytes output_bytes changes verify")}
+	for _, r := range f.Remedies {
+		t.Row(r.Phase, r.Name, r.How, r.Verdict, number(r.Saving.Value), number(r.Saving.Low), number(r.Saving.High), number(r.Ratio.Value),
+			integer(r.PeakBytes), integer(r.OutputBytes), r.Changes, r.Verify)
+	}
+	return t
+}

@@ -1,0 +1,70 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/show"
+)
+
+// failedTrials tells of a phase's trials that gave no time. The fit's are parallel to the phase's records.
+func (r record) failedTrials(f fit) (warnings []string) {
+	records := slices.DeleteFunc(slices.Clone(r.trials), func(record rundir.Record) bool { return record.Phase != f.Name })
+	var failed []rundir.Record
+	for i, t := range f.Trials[:min(len(f.Trials), len(records))] {
+		if t.Failure != "" && t.AsBuilt() {
+			failed = append(failed, records[i])
+		}
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	first := failed[0]
+	return []string{fmt.Sprintf("%s of the %s link failed (%s) and gave no time. The first said: %s\nTo link it by hand:\n%s",
+		show.Count(len(failed), "trial"), f.Name, first.Failure, gist(first.Words), reportTrial(r.dir, first.Number))}
+}
+
+func reportTrial(dir rundir.Dir, number int) string {
+	return quote.Command("linkbisect", "report", string(dir), "--trial", fmt.Sprint(number))
+}
+
+var (
+	folders   = regexp.MustCompile(`/\S*/`)
+	complaint = regexp.MustCompile(`(?i)error|undefined|fatal|cannot|signal`)
+)
+
+// gist is the line of a tool's words that most likely gives the cause, without folders.
+func gist(words string) string {
+	const longest = 200
+	lines := strings.Split(words, "\n")
+	line := lines[max(slices.IndexFunc(lines, func(l string) bool { return complaint.MatchString(l) && !strings.HasPrefix(l, "collect2:") }), 0)]
+	short := []rune(folders.ReplaceAllString(line, ""))
+	if len(short) > longest {
+		return string(short[:longest]) + "…"
+	}
+	return string(short)
+}
+
+func explain(err error, phase string, dir rundir.Dir, records []rundir.Record) error {
+	var failure *bisect.FailureError
+	if !errors.As(err, &failure) {
+		return err
+	}
+	var last int
+	for _, record := range records {
+		if record.Phase == phase && record.Failure != "" {
+			last = record.Number
+		}
+	}
+	return &fault.Error{
+		Tool: true, Cause: fmt.Sprintf("the real %s link works, but %v", phase, failure), Words: failure.Last.Words,
+		Remedy: "If the cause may pass, the same command resumes the run. To link the last one by hand:\n  " + reportTrial(dir, last),
+	}
+}

@@ -1,0 +1,108 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+)
+
+// mostRuns bounds how many earlier runs a chain of priors carries along. What only an older
+// one measured is measured again.
+const mostRuns = 4
+
+// A prior is an earlier run.
+type prior struct {
+	survey  *rundir.Survey
+	records []rundir.Record
+	// result is nil if the run did not get that far.
+	result *result.Result
+}
+
+func readPrior(path rundir.Dir) (*prior, error) {
+	if path == "" {
+		return nil, nil
+	}
+	dir, err := rundir.Find(string(path))
+	if err != nil {
+		return nil, err
+	}
+	p := &prior{}
+	if p.survey, err = dir.Survey(); err != nil {
+		return nil, err
+	}
+	p.result, _ = dir.Result()
+	p.records, err = dir.Records(p.survey)
+	return p, err
+}
+
+// trialsFor returns the earlier trials that linked only libraries which are unchanged,
+// renumbered for this run, or says why there are none.
+func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, note string) {
+	if p == nil {
+		return nil, ""
+	}
+	then := p.survey.Phase(now.Name)
+	if then == nil {
+		return nil, fmt.Sprintf("--prior has no %s link, so that was measured afresh.", now.Name)
+	}
+	if changes := now.Description.SetupChanges(then.Description); len(changes) > 0 {
+		return nil, fmt.Sprintf("--prior was ignored for the %s link: %s.", now.Name, strings.Join(changes, "; "))
+	}
+	if now.Description.EveryInput && !then.Description.EveryInput {
+		return nil, fmt.Sprintf("--prior was ignored for the %s link: "+
+			"its trials all held the shared libraries and the driver's own, which these leave out.", now.Name)
+	}
+	renumbered := then.Description.Match(now.Description)
+	contradicted := p.result != nil && p.result.Phase(now.Name) != nil && p.result.Phase(now.Name).Reused == 0
+	var runs []string
+	// Newest first, which is the order in which anchors look for an earlier time.
+	old := rundir.Trials(p.records, now.Name)
+	slices.SortStableFunc(old, func(a, b bisect.Trial) int { return count(a.Imported) - count(b.Imported) })
+	for _, t := range old {
+		if !t.Timed() || t.Purpose == bisect.Real || t.Purpose == bisect.Hunt || len(t.Added) > 0 || (t.Imported && contradicted) {
+			continue
+		}
+		if !t.Imported {
+			t.Imported, t.Run = true, p.survey.Created.Format("20060102T150405.000")
+		}
+		if !slices.Contains(runs, t.Run) {
+			runs = append(runs, t.Run)
+			if len(runs) > mostRuns {
+				break
+			}
+		}
+		if t, ok := Renumber(t, renumbered); ok {
+			trials = append(trials, t)
+		}
+	}
+	if !slices.ContainsFunc(trials, func(t bisect.Trial) bool { return len(t.Units) > 0 }) {
+		return nil, fmt.Sprintf("--prior timed no subset of the %s link that is still the same, so that was measured afresh.", now.Name)
+	}
+	return trials, ""
+}
+
+// Renumber gives a trial the numbers that a Match has found for its libraries. It reports whether all are there.
+func Renumber(t bisect.Trial, to []int) (bisect.Trial, bool) {
+	if t.Within != nil {
+		t.Within = new(to[*t.Within])
+		return t, *t.Within >= 0
+	}
+	units := make([]int, len(t.Units))
+	for i, u := range t.Units {
+		units[i] = to[u]
+	}
+	slices.Sort(units)
+	t.Units = units
+	return t, len(units) == 0 || units[0] >= 0
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

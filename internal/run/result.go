@@ -1,0 +1,61 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/grouping"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+)
+
+// A record is a run's survey and trials: all from which its result is derived.
+type record struct {
+	dir    rundir.Dir
+	survey *rundir.Survey
+	trials []rundir.Record
+	// grouping may be nil.
+	grouping *grouping.Grouping
+}
+
+// A fit is one phase's experiment with its answer.
+type fit struct {
+	rundir.PhaseEnding
+	*bisect.Experiment
+	answer *bisect.Answer
+}
+
+// result puts the phases' fits into words.
+func (r record) result(fits []fit, ending rundir.Ending) *result.Result {
+	s := r.survey
+	out := &result.Result{
+		Format: result.Format, Target: s.Target, Created: s.Created, Seed: s.Identity.Seed,
+		Machine: ending.Machine, Budget: ending.Budget, Complete: ending.Complete,
+		Warnings: append([]string{}, s.Warnings...), Phases: []result.Phase{},
+	}
+	for _, p := range s.Phases {
+		out.Warnings = append(out.Warnings, p.Warnings...)
+	}
+	for _, f := range fits {
+		p := s.Phase(f.Name)
+		diagnose.Add(out, diagnose.Evidence{
+			Name: p.Name, Observation: p.Observation, Description: p.Description, Earlier: s.Before(p.Name),
+			Problem: f.Problem, Trials: f.Trials, Answer: f.answer, Grouping: r.grouping, Size: p.Size,
+		})
+		if p.Observation.Failure == "" {
+			out.Warnings = append(out.Warnings, r.failedTrials(f)...)
+		}
+		if f.answer.Reused == 0 && slices.ContainsFunc(f.Trials, func(t bisect.Trial) bool { return t.Imported }) {
+			out.Warnings = append(out.Warnings, "The anchors of the "+p.Name+" link contradicted --prior, so it was measured afresh.")
+		}
+	}
+	out.Warnings = append(out.Warnings, ending.Warnings...)
+	if r.grouping != nil {
+		out.Warnings = append(out.Warnings, r.grouping.Warnings...)
+	}
+	if !ending.Complete {
+		out.Warnings = append(out.Warnings, "The run did not finish: this is the answer so far. The same command resumes it.")
+	}
+	return out
+}

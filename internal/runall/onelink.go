@@ -1,0 +1,102 @@
+package runall
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// Target stands for a whole build where a link's target is wanted.
+const Target = "all links"
+
+// AsOneLink gives a whole build's run the form of one link's, for history. A member counts there once for each
+// link that loads it, so a library that comes into more links has changed, as has one that grows.
+func AsOneLink(plan *rundir.Plan, w *result.Whole) *rundir.Saved {
+	saved := &rundir.Saved{
+		Survey: &rundir.Survey{Created: plan.Created},
+		Result: &result.Result{Target: Target, Created: w.Created, Machine: w.Machine, Complete: w.Complete},
+	}
+	for _, p := range w.Phases {
+		// An empty link is a measure of the machine, however many links there are.
+		phase := result.Phase{Phase: p.Phase, Seconds: p.Seconds, Fixed: p.Fixed.Times(1 / float64(max(p.Links, 1)))}
+		for _, lib := range w.Libraries {
+			if seconds, has := lib.Phases[p.Phase]; has {
+				row := result.Library{Name: lib.Name, Seconds: seconds, Alone: seconds, Fraction: &lib.Fraction, Basis: lib.Basis}
+				phase.Libraries = append(phase.Libraries, row)
+			}
+		}
+		d := summed(plan, p.Phase, w.LeftOut)
+		if i := slices.IndexFunc(w.Classes, func(c result.Class) bool { return c.Phase == p.Phase }); i >= 0 {
+			d.Tool = w.Classes[i].Tool
+		}
+		saved.Result.Phases = append(saved.Result.Phases, phase)
+		saved.Survey.Phases = append(saved.Survey.Phases, rundir.SurveyedPhase{Name: p.Phase, Description: d})
+	}
+	return saved
+}
+
+// summed describes all steps of a phase as one. Its flags are those that every class has.
+func summed(plan *rundir.Plan, phase string, leftOut []result.LeftOut) *survey.Description {
+	uses := map[[2]int]float64{}
+	for _, link := range plan.Links {
+		if slices.ContainsFunc(leftOut, func(l result.LeftOut) bool { return l.Target == link.Target }) {
+			continue
+		}
+		for _, s := range link.Steps {
+			for _, load := range s.Loads {
+				uses[[2]int{s.Family, int(load)}]++
+			}
+		}
+	}
+	d := &survey.Description{}
+	members := map[string]map[string]survey.Member{}
+	for number, f := range plan.Families {
+		if f.Phase != phase {
+			continue
+		}
+		describeSetup(d, f)
+		for l, load := range f.Loads {
+			lib := f.Libraries[load.Library]
+			for i := range load.Each() {
+				count := uses[[2]int{number, l}]
+				if count == 0 {
+					break
+				}
+				if members[lib.Name] == nil {
+					members[lib.Name] = map[string]survey.Member{}
+				}
+				m, known := members[lib.Name][lib.Members[i].Key]
+				if !known {
+					m = lib.Members[i]
+					m.Values = make([]float64, len(m.Values))
+				}
+				floats.AddScaled(m.Values, count, lib.Members[i].Values)
+				members[lib.Name][m.Key] = m
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		sorted := slices.SortedFunc(maps.Values(members[name]), func(a, b survey.Member) int { return strings.Compare(a.Key, b.Key) })
+		d.Libraries = append(d.Libraries, survey.Library{Name: name, Members: sorted})
+	}
+	return d
+}
+
+func describeSetup(d *survey.Description, f *forecast.Family) {
+	if d.Rates == nil && len(f.Classes) > 0 {
+		*d = *f.Describe()
+		d.Flags = slices.Clone(f.Classes[0])
+	}
+	for _, flags := range f.Classes {
+		d.Flags = slices.DeleteFunc(d.Flags, func(flag string) bool { return !slices.Contains(flags, flag) })
+	}
+	d.Archs, d.Mode = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Archs, f.Archs)))), cmp.Or(d.Mode, f.Mode)
+}

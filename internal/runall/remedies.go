@@ -1,0 +1,259 @@
+package runall
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/multilink"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// A remedy is a change to many steps of one family, with what the fit says that it saves in each.
+type remedy struct {
+	result.Remedy
+	family *family
+	// doubt is how far the true saving may be from the predicted one, as a part of that.
+	doubt float64
+	// needsTrial says that the fit cannot tell whether it helps, or even links.
+	needsTrial, isPrebuilt bool
+	changes                []change
+}
+
+// A change is a remedy in one step.
+type change struct {
+	step
+	libraries []int
+	saving    multilink.Draws
+	// vanishes says that nothing would be left for the step to link.
+	vanishes bool
+}
+
+func (r *remedy) predicted() (saving multilink.Draws) {
+	for _, c := range r.changes {
+		saving.Add(1, c.saving)
+	}
+	return saving
+}
+
+// candidates lists the remedies that are worth trying, the most promising first, and those that have been tried.
+func (v *View) candidates() (all []*remedy) {
+	const leastPart, mostOfFamily = 0.03, 2
+	least := leastPart * v.Mean()
+	for _, f := range v.families {
+		var chosen []*remedy
+		for _, library := range v.leadingArchives(f, least) {
+			r := v.linkedAhead(f, library)
+			isNew := r != nil && !slices.ContainsFunc(chosen, func(o *remedy) bool { return slices.Contains(o.Libraries, r.Libraries[0]) })
+			if r != nil && ((isNew && len(chosen) < mostOfFamily) || len(v.timingsOf(r)) > 0) {
+				chosen = append(chosen, r)
+			}
+		}
+		all = append(all, chosen...)
+		if r := v.dropUnused(f); r != nil {
+			all = append(all, r)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *remedy) int { return cmp.Compare(b.predicted().Mean(), a.predicted().Mean()) })
+	return all
+}
+
+func (v *View) timingsOf(r *remedy) []rundir.Timing {
+	return slices.DeleteFunc(slices.Clone(v.Timings.Links), func(t rundir.Timing) bool {
+		f, _ := v.place(step{t.Link, t.Step})
+		return t.Remedy != r.Name || f != r.family
+	})
+}
+
+// leadingArchives lists those with at least half of some seconds, largest first: a remedy that was tried on the
+// strength of an earlier fit must still be found.
+func (v *View) leadingArchives(f *family, least float64) (libraries []int) {
+	seconds := make([]float64, len(f.Libraries))
+	for u, share := range f.shares() {
+		seconds[f.units[u].library] += share.Mean()
+	}
+	for u, lib := range f.Libraries {
+		if lib.Kind == inventory.KindArchive && seconds[u] >= least/2 && !v.isInEarlierPhase(f, lib.Name) {
+			libraries = append(libraries, u)
+		}
+	}
+	slices.SortStableFunc(libraries, func(a, b int) int { return cmp.Compare(seconds[b], seconds[a]) })
+	return libraries
+}
+
+// isInEarlierPhase reports whether a library has relocatable device code, which a shared library would keep to itself.
+func (v *View) isInEarlierPhase(f *family, name string) bool {
+	phases := link.Phases()
+	return slices.ContainsFunc(v.families, func(other *family) bool {
+		isEarlier := slices.Index(phases, other.Phase) < slices.Index(phases, f.Phase)
+		return isEarlier && slices.ContainsFunc(other.Libraries, func(l survey.Library) bool { return l.Name == name && len(l.Members) > 0 })
+	})
+}
+
+// loadedIn gives the load of each library of which a step takes something.
+func (v *View) loadedIn(s step) map[int]*forecast.Load {
+	f, _ := v.place(s)
+	loaded := map[int]*forecast.Load{}
+	for _, number := range v.planned(s).Loads {
+		if load := &f.Loads[number]; len(load.Members) > 0 {
+			loaded[load.Library] = load
+		}
+	}
+	return loaded
+}
+
+// closure lists a library, and then all of a step's that must be linked ahead with it. It is nil if one of
+// them is no archive, or if a library outside uses one of them.
+func (f *family) closure(library int, loaded map[int]*forecast.Load) []int {
+	set := []int{library}
+	if f.Ties == nil {
+		return set
+	}
+	for i := 0; i < len(set); i++ {
+		if f.Libraries[set[i]].Kind != inventory.KindArchive {
+			return nil
+		}
+		for _, other := range f.Ties[set[i]] {
+			if loaded[other] != nil && !slices.Contains(set, other) {
+				set = append(set, other)
+			}
+		}
+	}
+	for u := range loaded {
+		if !slices.Contains(set, u) && slices.ContainsFunc(f.Ties[u], func(used int) bool { return slices.Contains(set, used) }) {
+			return nil
+		}
+	}
+	return set
+}
+
+// linkedAhead is the remedy of linking a library once. It is nil unless every link that loads it could do without,
+// since a build makes a library in one way.
+func (v *View) linkedAhead(f *family, library int) *remedy {
+	const leastLinks = 2
+	r := &remedy{family: f}
+	for _, s := range f.steps {
+		loaded := v.loadedIn(s)
+		// A link of the library's own target is the one that is made once.
+		if loaded[library] == nil || !v.works(s.link) || v.Plan.Links[s.link].Target == f.Libraries[library].Target {
+			continue
+		}
+		c := change{step: s, libraries: f.closure(library, loaded)}
+		if c.libraries == nil || (len(r.changes) > 0 && !slices.Equal(c.libraries, r.changes[0].libraries)) {
+			return nil
+		}
+		c.vanishes = len(c.libraries) == len(loaded)
+		r.changes = append(r.changes, c)
+	}
+	if len(r.changes) < leastLinks {
+		return nil
+	}
+	var libraries []survey.Library
+	for _, u := range r.changes[0].libraries {
+		libraries, r.Libraries = append(libraries, f.Libraries[u]), append(r.Libraries, f.Libraries[u].Name)
+	}
+	backend := backend.Of(f.Tool)
+	ahead := backend.AdviseAhead(f.Describe(libraries...))
+	r.Kind, r.Name, r.Advice = ahead.Kind, ahead.Name, result.Advice(ahead.Advice)
+	r.isPrebuilt, r.needsTrial = libraries[0].Prebuilt, backend.Can().MakesProgram
+	// What leaves a device link is just what the fit has priced. A shared library costs something to read instead.
+	const ofPlainRemoval, ofSharing = 0.2, 0.4
+	if r.doubt = ofPlainRemoval; r.needsTrial {
+		r.doubt = ofSharing
+	}
+	v.predictAhead(r)
+	return r
+}
+
+// predictAhead prices what leaves each step: the libraries, and what their own link takes with it of others.
+func (v *View) predictAhead(r *remedy) {
+	f := r.family
+	var taken []forecast.Load
+	for _, t := range v.timingsOf(r) {
+		if t.Purpose == rundir.Once {
+			taken = t.Holds
+		}
+	}
+	for i, c := range r.changes {
+		loaded, weights := v.loadedIn(c.step), map[int]float64{}
+		leave := func(held forecast.Load) {
+			for m := range held.Each() {
+				if own := loaded[held.Library]; own != nil && own.Has(m) {
+					weights[f.unitOf(member{held.Library, m})] += f.weights[held.Library][m]
+				}
+			}
+			delete(loaded, held.Library)
+		}
+		for _, u := range c.libraries {
+			leave(*loaded[u])
+		}
+		for _, held := range taken {
+			leave(held)
+		}
+		var parts []multilink.Part
+		for _, u := range slices.Sorted(maps.Keys(weights)) {
+			parts = append(parts, multilink.Part{Unit: u, Weight: weights[u]})
+		}
+		_, row := v.place(c.step)
+		if r.changes[i].saving = f.fit.Seconds(row); !c.vanishes {
+			r.changes[i].saving = f.fit.Each(func(d *multilink.Draw) float64 { return d.Saving(row, parts) })
+		}
+	}
+}
+
+// dropUnused takes each archive off the steps of a family, where no step of that link loads anything of it.
+func (v *View) dropUnused(f *family) *remedy {
+	// A toolkit's small archives come with every link, and are no target's to drop.
+	const leastOfPrebuilt = 1e-3
+	r := &remedy{family: f, doubt: 1}
+	seconds := map[string]float64{}
+	for row, s := range f.steps {
+		c, used := change{step: s}, v.usedBy(s.link)
+		var search float64
+		for _, number := range v.planned(s).Loads {
+			load := f.Loads[number]
+			lib := f.Libraries[load.Library]
+			if v.works(s.link) && !used[lib.Name] && load.Search > 0 && (!lib.Prebuilt || load.Search > leastOfPrebuilt) {
+				c.libraries, search = append(c.libraries, load.Library), search+float64(load.Search)
+				seconds[lib.Name] += float64(load.Search)
+			}
+		}
+		if len(c.libraries) > 0 {
+			c.saving = f.fit.Each(func(d *multilink.Draw) float64 { return d.Searching(row, search) })
+			r.changes = append(r.changes, c)
+		}
+	}
+	r.Kind, r.Name = result.DropUnused, "drop unused libraries from the "+f.Phase+" links"
+	// However little it saves, the last phase lists what the links do not need.
+	if len(r.changes) == 0 || (!backend.Of(f.Tool).Can().MakesProgram && !v.isWorthTrying(r) && len(v.timingsOf(r)) == 0) {
+		return nil
+	}
+	r.Libraries = slices.SortedFunc(maps.Keys(seconds), func(a, b string) int { return cmp.Or(cmp.Compare(seconds[b], seconds[a]), cmp.Compare(a, b)) })
+	r.Advice.Change = "They name " + show.List(r.Libraries) + ", and load nothing of that."
+	return r
+}
+
+// isWorthTrying holds where pairs of links could show the saving.
+func (v *View) isWorthTrying(r *remedy) bool {
+	const leastPart = 0.02
+	return r.predicted().Mean() >= leastPart*v.Mean()
+}
+
+// usedBy marks, by name, the libraries of which any step of a link loads something.
+func (v *View) usedBy(link int) map[string]bool {
+	used := map[string]bool{}
+	for _, s := range v.stepsOf(link) {
+		f, _ := v.place(s)
+		for u := range v.loadedIn(s) {
+			used[f.Libraries[u].Name] = true
+		}
+	}
+	return used
+}

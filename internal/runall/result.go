@@ -1,0 +1,255 @@
+package runall
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/multilink"
+	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/grouping"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// Result derives the document from the record. It reads no file. The grouping may be nil.
+func (v *View) Result(groups *grouping.Grouping) *result.Whole {
+	total := v.Total("")
+	w := &result.Whole{
+		Format: result.Format, Created: v.Plan.Created, Seed: v.Plan.Identity.Seed,
+		Machine: v.Timings.Machine, Budget: v.Timings.Budget, Thorough: v.Timings.Thorough, Complete: v.Timings.Complete,
+		Seconds: total.Estimate(), Classes: v.classes(), Samples: v.samples(), LeftOut: v.leftOut(),
+		Remedies: v.remedies(), Predictions: v.predictions(),
+	}
+	w.Spent = Spending(v.WholeRecord).Spent(cmp.Or(w.Seconds.Value, 1))
+	shelf := v.shelve()
+	w.Libraries, w.Phases = shelf.rows(total), v.phases(shelf)
+	w.Links = v.links(shelf, w.Libraries)
+	w.Timeline = v.timeline(w.Links)
+	w.Warnings = v.warnings(w)
+	if groups != nil {
+		w.GroupedBy, w.Groups = groups.By, shelf.groups(groups, w.Libraries)
+		w.Warnings = append(w.Warnings, groups.Warnings...)
+	}
+	return w
+}
+
+func largestFirst[T any](list []T, seconds func(T) bisect.Estimate) {
+	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(seconds(b).Value, seconds(a).Value) })
+}
+
+func (v *View) wall(s step) float64 {
+	if r := v.planned(s).Recorded; r != nil {
+		return r.Wall
+	}
+	return 0
+}
+
+func (v *View) phases(shelf *shelf) (phases []result.WholePhase) {
+	for _, name := range link.Phases() {
+		phase := result.WholePhase{Phase: name, Seconds: v.Total(name).Estimate(), Fixed: shelf.fixed[name].Estimate()}
+		var search multilink.Draws
+		for _, f := range v.families {
+			for row, s := range f.steps {
+				if f.Phase == name && v.works(s.link) {
+					phase.Links, phase.Wall = phase.Links+1, phase.Wall+v.wall(s)
+					search.Add(1, f.fit.Each(func(d *multilink.Draw) float64 { return d.Searching(row, f.problem.Links[row].Search) }))
+				}
+			}
+		}
+		if phase.Search = search.Estimate(); phase.Links > 0 {
+			phases = append(phases, phase)
+		}
+	}
+	return phases
+}
+
+// A link gives its shares of the build's largestOfBuild libraries, and of its own largestOfLink.
+const largestOfBuild, largestOfLink = 20, 3
+
+func (v *View) links(shelf *shelf, libraries []result.WholeLibrary) []result.WholeLink {
+	leading := map[string]bool{}
+	for _, lib := range libraries[:min(len(libraries), largestOfBuild)] {
+		leading[lib.Name] = true
+	}
+	links := []result.WholeLink{}
+	for l, planned := range v.Plan.Links {
+		if !v.works(l) {
+			continue
+		}
+		link := result.WholeLink{
+			Target: planned.Target, Kind: planned.Kind, Seconds: v.Seconds(l).Estimate(), Basis: v.basis(l), Phases: map[string]float64{},
+		}
+		shares := map[string]float64{}
+		for _, s := range v.stepsOf(l) {
+			f, _ := v.place(s)
+			link.Phases[f.Phase], link.Wall = v.stepSeconds(s).Mean(), link.Wall+v.wall(s)
+			for name, seconds := range shelf.sharesOf(s) {
+				shares[name] += seconds
+			}
+		}
+		link.Libraries = largestShares(shares, leading)
+		links = append(links, link)
+	}
+	largestFirst(links, func(l result.WholeLink) bisect.Estimate { return l.Seconds })
+	return links
+}
+
+func largestShares(shares map[string]float64, leading map[string]bool) map[string]float64 {
+	all := []float64{0}
+	for _, seconds := range shares {
+		all = append(all, seconds)
+	}
+	slices.Sort(all)
+	least := all[max(len(all)-largestOfLink, 0)]
+	largest := map[string]float64{}
+	for name, seconds := range shares {
+		if leading[name] || seconds >= least {
+			largest[name] = seconds
+		}
+	}
+	return largest
+}
+
+func (v *View) basis(link int) string {
+	switch {
+	case v.wasRun(link):
+		return result.Measured
+	case slices.ContainsFunc(v.Plan.Links[link].Steps, func(s forecast.Step) bool { return s.Recorded != nil }):
+		return result.Recorded
+	}
+	return result.Modelled
+}
+
+func (v *View) timeline(links []result.WholeLink) *result.Timeline {
+	t := &result.Timeline{Elapsed: v.Plan.Elapsed}
+	for _, l := range links {
+		if l.Wall > 0 {
+			t.Wall, t.Links = t.Wall+l.Wall, t.Links+1
+		}
+	}
+	if t.Links == 0 {
+		return nil
+	}
+	return t
+}
+
+func (v *View) classes() []result.Class {
+	all := []result.Class{}
+	for _, f := range v.families {
+		classes, seconds := make([]result.Class, len(f.Classes)), make([]multilink.Draws, len(f.Classes))
+		for row, s := range f.steps {
+			if c := v.planned(s).Class; v.works(s.link) {
+				seconds[c].Add(1, f.fit.Seconds(row))
+				if classes[c].Links++; v.wasRun(s.link) {
+					classes[c].Timed++
+				}
+			}
+		}
+		for c, class := range classes {
+			class.Phase, class.Tool, class.Flags, class.Seconds = f.Phase, f.Tool, f.Classes[c], seconds[c].Estimate()
+			if class.Links > 0 {
+				all = append(all, class)
+			}
+		}
+	}
+	largestFirst(all, func(c result.Class) bisect.Estimate { return c.Seconds })
+	return all
+}
+
+func (v *View) samples() []result.Sample {
+	samples := []result.Sample{}
+	for number, saved := range v.Timings.Samples {
+		var agreed, either float64
+		for _, f := range v.families {
+			for _, s := range f.samples {
+				if s.number == number {
+					agreed, either = agreed+s.agreed, either+s.either
+				}
+			}
+		}
+		if either > 0 {
+			samples = append(samples, result.Sample{Target: v.Plan.Links[saved.Link].Target, Folder: saved.Folder, Foreseen: min(agreed/either, 1)})
+		}
+	}
+	return samples
+}
+
+func (v *View) leftOut() []result.LeftOut {
+	left := []result.LeftOut{}
+	for _, l := range v.Plan.LeftOut {
+		left = append(left, result.LeftOut(l))
+	}
+	return append(left, v.Failed()...)
+}
+
+// predictions holds the links that were timed as a test against a fit without them.
+func (v *View) predictions() []result.Prediction {
+	isTest := func(t rundir.Timing) bool { return t.Purpose == rundir.ForTest }
+	measured := map[int][]float64{}
+	for _, t := range v.Timings.Links {
+		if isTest(t) && v.works(t.Link) {
+			measured[t.Link] = append(measured[t.Link], t.QuietSeconds())
+		}
+	}
+	predictions := []result.Prediction{}
+	if len(measured) == 0 {
+		return predictions
+	}
+	blind := fitTo(v.WholeRecord, func(t rundir.Timing) bool { return !isTest(t) })
+	for l, link := range v.Plan.Links {
+		if len(measured[l]) == len(link.Steps) {
+			predictions = append(predictions, result.Prediction{Target: link.Target, Predicted: blind.Seconds(l).Estimate(), Measured: floats.Sum(measured[l])})
+		}
+	}
+	return predictions
+}
+
+func (v *View) warnings(w *result.Whole) []string {
+	warnings := slices.Concat([]string{}, v.Plan.Notes, v.Timings.Warnings)
+	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
+	for _, f := range v.Plan.Families {
+		warnings = slices.Compact(append(warnings, diagnose.OfWork(f.Phase, f.Parallel)...))
+	}
+	const leastForeseen, leastSampled, mostError, leastUntimed = 0.9, 0.7, 0.25, 0.1
+	for _, s := range w.Samples {
+		if s.Foreseen < leastForeseen {
+			warn("The linker and the plan agree on only %s of what %s loads, so links that were not run may be further off than their intervals say.",
+				show.Percent(s.Foreseen, 1), s.Target)
+		}
+	}
+	for _, s := range v.Timings.Samples {
+		if s.Abandoned != "" && v.works(s.Link) {
+			warn("%s links, but could not be taken apart: %s", v.Plan.Links[s.Link].Target, s.Abandoned)
+		}
+	}
+	if sampled := v.sampledPart(); sampled < leastSampled {
+		warn("Only %s of the libraries' time is in members that a trial has linked. The rest is divided by sizes and counts, "+
+			"which miss a cost that they do not predict. A larger --budget takes more links apart.", show.Percent(sampled, 1))
+	}
+	if len(w.Predictions) > 0 && w.MedianError() > mostError {
+		warn("The links that the fit had not seen were predicted badly. Trust only the times of the measured ones.")
+	}
+	var untimed float64
+	for _, c := range w.Classes {
+		if c.Timed == 0 {
+			untimed += c.Seconds.Value
+		}
+	}
+	if untimed > leastUntimed*w.Seconds.Value {
+		warn("%s of the time is in classes of which no link was run.", show.Percent(untimed, w.Seconds.Value))
+	}
+	if unmade := v.unmade(); len(unmade) > 0 && 2*len(unmade) < len(w.Links) {
+		warn("%s no output and may fail. The budget did not reach them, and they are counted as working.", show.Count(len(unmade), "link has|links have"))
+	}
+	if !w.Complete {
+		warn("The run did not finish: this is the answer so far. The same command resumes it.")
+	}
+	return append([]string{}, warnings...)
+}

@@ -1,0 +1,94 @@
+package runall
+
+import (
+	"slices"
+	"time"
+
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+)
+
+// resumeOrStart takes up the run in the folder, or keeps that aside and begins another.
+func (r *Run) resumeOrStart() (err error) {
+	if err := r.readPrior(); err != nil {
+		return err
+	}
+	identity := rundir.Identity{Digest: r.Digest, Seed: r.Seed, Timeout: r.Options.Timeout}
+	if r.Dir.IsWhole() {
+		if r.Record, err = r.Dir.LoadWhole(); err != nil || r.Record.Plan.Identity == identity {
+			return err
+		}
+		kept, err := r.Dir.RetireWhole(r.Record.Plan)
+		if err != nil {
+			return err
+		}
+		// The prior may have been in this very folder.
+		if r.prior != nil && r.prior.Plan.Created.Equal(r.Record.Plan.Created) {
+			r.Prior = rundir.Dir(kept)
+		}
+		r.Console.Log.Warn().Msgf("The inputs, --target, --seed or --timeout have changed, so this run starts afresh; the earlier one is kept in %s", kept)
+	}
+	plan := &rundir.Plan{Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Plan: *r.Plan}
+	r.Record = NewRecord(plan)
+	r.importTimings()
+	if err := rundir.Save(r.Dir, rundir.PlanFile, r.Record.Plan); err != nil {
+		return err
+	}
+	return r.save()
+}
+
+// finished returns the saved result, unless this command may add to it.
+func (r *Run) finished() *result.Whole {
+	saved, err := r.Dir.WholeResult()
+	if err != nil || !saved.Complete || (r.Thorough && !saved.Thorough) {
+		return nil
+	}
+	var spent run.Budget
+	isNoLarger := spent.UnmarshalText([]byte(saved.Budget)) == nil && !r.Budget.IsZero() &&
+		r.Budget.Links <= spent.Links && r.Budget.Wall <= spent.Wall
+	if isNoLarger || saved.Budget == r.budgetText() {
+		return saved
+	}
+	return nil
+}
+
+func (r *Run) readPrior() (err error) {
+	if r.Prior == "" {
+		return nil
+	}
+	if r.Prior, err = rundir.Find(string(r.Prior)); err != nil {
+		return err
+	}
+	r.prior, err = r.Prior.LoadWhole()
+	return err
+}
+
+// priorOf is the prior's run on the same target, or "".
+func (r *Run) priorOf(link int) rundir.Dir {
+	for i := 0; r.prior != nil && i < len(r.prior.Samples); i++ {
+		s := r.prior.Timings.Samples[i]
+		if r.prior.Samples[i] != nil && r.prior.Plan.Links[s.Link].Target == r.Record.Plan.Links[link].Target {
+			return r.Prior.Sample(s)
+		}
+	}
+	return ""
+}
+
+func (r *Run) isSampleOfPrior(link int) bool { return r.priorOf(link) != "" }
+
+// importTimings takes over the prior's own timings of the links that have not changed.
+func (r *Run) importTimings() {
+	if r.prior == nil {
+		return
+	}
+	changes := Compare(&r.Record.Plan.Plan, &r.prior.Plan.Plan)
+	for _, t := range r.prior.Timings.Links {
+		link := slices.IndexFunc(changes, func(c LinkChange) bool { return c.Base == t.Link && c.Head >= 0 && len(c.Differences) == 0 })
+		if link >= 0 && isAsBuilt(t) && t.Failure == "" && !t.Imported {
+			// All are one stretch, whose speed is related to this run's only through the fit.
+			t.Link, t.Imported, t.Purpose, t.Remedy, t.Batch = changes[link].Head, true, rundir.ForFit, "", -1
+			r.Record.Timings.Links = append(r.Record.Timings.Links, t)
+		}
+	}
+}

@@ -1,0 +1,262 @@
+package runall
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// A Run is one command's measuring of a build.
+type Run struct {
+	// Timer's Record is filled in by Do.
+	Timer
+	// Plan and Digest are those of the build's toolchain.Planner.
+	Plan   *forecast.Plan
+	Digest string
+	// Dir must be locked by the caller.
+	Dir rundir.Dir
+	// Budget is in the time of linking every target once. If it is zero, the build's size decides.
+	Budget   run.Budget
+	Thorough bool
+	Seed     uint64
+	// Prior, unless empty, is an earlier run to reuse.
+	Prior rundir.Dir
+	// Measure is an ordinary run on one link. It need not lock the folder.
+	Measure func(l *link.Link, dir, prior rundir.Dir, budget run.Budget) error
+	// Interim is given each answer so far, once that has been saved.
+	Interim func(*result.Whole) error
+
+	began time.Time
+	prior *rundir.WholeRecord
+	view  *View
+}
+
+// The parts of the budget that the samples, the remedies and the test of the fit may have. Timings get the rest.
+const forSamples, forRemedies, forTest = 0.5, 0.15, 0.12
+
+// Do measures, or goes on measuring. With an error it may still return the answer so far.
+func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
+	r.began = time.Now()
+	defer r.Console.Done()
+	if err := r.resumeOrStart(); err != nil {
+		return nil, err
+	}
+	r.Options.Leftovers.Discard(ctx)
+	if finished := r.finished(); finished != nil {
+		r.Console.Log.Info().Msgf("The run in %s is finished and its inputs are unchanged; a larger --budget or --thorough extends it", r.Dir)
+		return finished, nil
+	}
+	timings := r.Record.Timings
+	timings.Budget, timings.Thorough, timings.Machine, timings.Complete = r.budgetText(), r.Thorough, run.Machine(r.Options.Executor), false
+	r.Saved = r.save
+	r.refit()
+	var err error
+	// The further timings may show a link with a hidden cost, which is then taken apart too.
+	for _, step := range []func(context.Context) error{r.open, r.takeApart, r.tryRemedies, r.narrow, r.takeApart, r.test} {
+		if err = step(ctx); err != nil {
+			break
+		}
+	}
+	if Spending(r.Record) == (bisect.Ledger{}) {
+		return nil, err
+	}
+	if r.refit(); len(r.view.failed) == len(r.Record.Plan.Links) {
+		return nil, &fault.Error{Tool: true, Cause: "no link works. Of " + r.Record.Plan.Links[0].Target + ": " + r.view.failed[0]}
+	}
+	timings.Complete = err == nil
+	answer := r.view.Result(nil)
+	return answer, errors.Join(err, r.save(), rundir.Save(r.Dir, rundir.ResultFile, answer))
+}
+
+func (r *Run) save() error { return rundir.Save(r.Dir, rundir.TimingsFile, r.Record.Timings) }
+
+func (r *Run) refit() { r.view = Fit(r.Record) }
+
+const usualBudget = "default"
+
+func (r *Run) budgetText() string {
+	if r.Budget.IsZero() {
+		return usualBudget
+	}
+	return r.Budget.String()
+}
+
+// allowed is the whole budget in seconds, as the fit now has it.
+func (r *Run) allowed() float64 { return r.view.Allowed(r.Budget) }
+
+// left is what remains of the budget, with a part of the whole kept back for later steps.
+func (r *Run) left(keptBack float64) float64 {
+	allowed := r.allowed()
+	left := allowed - Spending(r.Record).QuietSeconds()
+	if deadline := r.Budget.Deadline(r.began); !deadline.IsZero() {
+		left = min(left, time.Until(deadline).Seconds())
+	}
+	return left - keptBack*allowed
+}
+
+// timeAndRefit does nothing for no links.
+func (r *Run) timeAndRefit(ctx context.Context, purpose string, links []int) error {
+	if len(links) == 0 {
+		return nil
+	}
+	if err := r.Time(ctx, r.view, purpose, links); err != nil {
+		return err
+	}
+	r.refit()
+	r.Console.Progress("all links", Spending(r.Record).QuietSeconds(), r.allowed())
+	return nil
+}
+
+// timeSome times the few links that are most worth it.
+func (r *Run) timeSome(ctx context.Context, keptBack float64) error {
+	const few, partOfBudget = 4, 0.07
+	links, urgent := r.view.toTime()
+	seconds := r.left(keptBack)
+	if urgent == 0 {
+		seconds = min(seconds, partOfBudget*r.allowed())
+	}
+	return r.timeAndRefit(ctx, rundir.ForFit, r.view.within(links, few, seconds))
+}
+
+// open times one link whatever the budget, since nothing else gives the scale, and then a few more.
+func (r *Run) open(ctx context.Context) error {
+	isTimed := func(t rundir.Timing) bool { return !t.Imported && r.view.works(t.Link) }
+	if slices.ContainsFunc(r.Record.Timings.Links, isTimed) {
+		return nil
+	}
+	r.Console.Log.Info().Msg("Timing a few links, which tells how long the run will take")
+	for !slices.ContainsFunc(r.Record.Timings.Links, isTimed) {
+		links := r.view.shuffled(0)
+		if len(links) == 0 {
+			return nil
+		}
+		slices.SortStableFunc(links, func(a, b int) int { return cmp.Compare(r.view.means[a], r.view.means[b]) })
+		if err := r.timeAndRefit(ctx, rundir.ForFit, links[(len(links)-1)/2:][:1]); err != nil {
+			return err
+		}
+	}
+	if err := r.timeSome(ctx, forSamples+forRemedies+forTest); err != nil {
+		return err
+	}
+	r.Console.Log.Info().Msgf("All links together take about %s. The run will link for up to %s, and less if the answer is firm sooner; "+
+		"Ctrl-C gives the answer so far", show.Seconds(r.view.Mean()), show.Seconds(r.allowed()))
+	return r.tellSoFar()
+}
+
+func (r *Run) tellSoFar() error {
+	soFar := r.view.Result(nil)
+	return errors.Join(rundir.Save(r.Dir, rundir.ResultFile, soFar), r.Interim(soFar))
+}
+
+// takeApart finishes the samples that an earlier start began, and then takes new ones while they tell enough.
+func (r *Run) takeApart(ctx context.Context) error {
+	for number := 0; number < len(r.Record.Samples) || r.addSample(); number++ {
+		if saved := r.Record.Samples[number]; r.Record.Timings.Samples[number].Abandoned != "" || (saved != nil && saved.Result.Complete) {
+			continue
+		}
+		if err := r.runSample(ctx, number); err != nil {
+			return err
+		}
+		r.refit()
+		if err := r.timeSome(ctx, forRemedies+forTest); err != nil {
+			return err
+		}
+		if err := r.tellSoFar(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addSample chooses one, and reports whether any is worth its cost.
+func (r *Run) addSample() bool {
+	// A run on one link seldom needs more than usualLinks, and has no use for more than mostLinks.
+	const usualLinks, mostLinks = 9, 15
+	mostSamples, leastGain, links := 6, 0.04, float64(usualLinks)
+	if r.Thorough {
+		mostSamples, leastGain, links = 12, 0.01, mostLinks
+	}
+	var spent bisect.Ledger
+	addSamples(&spent, r.Record)
+	seconds := min(forSamples*r.allowed()-spent.QuietSeconds(), r.left(forTest))
+	least := leastGain * r.view.Mean()
+	link := r.view.bestSample(least, seconds/leastSampleBudget, r.isSampleOfPrior)
+	// A survey alone still checks the plan, and may trace the link.
+	if link < 0 && len(r.Record.Samples) == 0 {
+		link = r.view.bestSample(least, seconds, r.isSampleOfPrior)
+	}
+	if link < 0 || len(r.Record.Samples) >= mostSamples {
+		return false
+	}
+	name := fmt.Sprintf("%d-%s", len(r.Record.Samples)+1, rundir.NameFor(r.Record.Plan.Links[link].Target))
+	budget := min(links, math.Floor(10*seconds/r.view.means[link])/10)
+	r.Record.Timings.Samples = append(r.Record.Timings.Samples, rundir.Sample{Link: link, Folder: filepath.Join(rundir.SamplesDir, name), Budget: budget})
+	r.Record.Samples = append(r.Record.Samples, nil)
+	return true
+}
+
+func (r *Run) runSample(ctx context.Context, number int) error {
+	s := &r.Record.Timings.Samples[number]
+	if err := r.save(); err != nil {
+		return err
+	}
+	r.Console.Log.Info().Msgf("Taking %s apart, in up to %.0f of its links", r.Record.Plan.Links[s.Link].Target, math.Ceil(s.Budget))
+	dir := r.Dir.Sample(*s)
+	failure := r.Measure(r.Linker.Link(s.Link), dir, r.priorOf(s.Link), run.Budget{Links: s.Budget})
+	saved, err := dir.Load()
+	if failure == nil || ctx.Err() != nil {
+		r.Record.Samples[number] = saved
+		return cmp.Or(ctx.Err(), err)
+	}
+	// The link may fail by itself, and is then left out. A fault of the machine ends this timing too, and the run with it.
+	if err := r.Time(ctx, r.view, rundir.ForFit, []int{s.Link}); err != nil {
+		return errors.Join(failure, err)
+	}
+	s.Abandoned = failure.Error()
+	return r.save()
+}
+
+// narrow times links while some are urgent, or the total is vague.
+func (r *Run) narrow(ctx context.Context) error {
+	const firmError, mostRounds, leastBatch = 0.05, 4, 4
+	for round := range mostRounds {
+		links, urgent := r.view.toTime()
+		// Some must stay unseen, for the test.
+		links = links[:max(urgent, len(links)-testLinks)]
+		if !r.Thorough && r.view.Total("").Estimate().RelativeError() < firmError {
+			links = links[:urgent]
+		}
+		// Several stretches of time tell the machine's usual speed better than one does.
+		seconds := r.left(forTest) / float64(mostRounds-round)
+		chosen := r.view.within(links, max(len(links)/(mostRounds-round), urgent, leastBatch), seconds)
+		if err := r.timeAndRefit(ctx, rundir.ForFit, chosen); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const testLinks = 6
+
+// test times some links that the fit has not seen.
+func (r *Run) test(ctx context.Context) error {
+	if slices.ContainsFunc(r.Record.Timings.Links, func(t rundir.Timing) bool { return t.Purpose == rundir.ForTest }) {
+		return nil
+	}
+	unseen := slices.DeleteFunc(r.view.shuffled(3), r.view.wasRun)
+	return r.Time(ctx, r.view, rundir.ForTest, r.view.within(unseen, testLinks, r.left(0)))
+}

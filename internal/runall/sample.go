@@ -1,0 +1,185 @@
+package runall
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/multilink"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// A sample is one phase of a link that was taken apart, in the terms of the plan.
+type sample struct {
+	// number is its place among the record's samples, and row that of its step in the family.
+	number, row, class int
+	phase              *result.Phase
+	rows               []sampleRow
+	// added lists the libraries of which the plan knows nothing: mostly those that the driver adds.
+	added []*result.Library
+	// agreed is the weight of the members that both the plan and the linker load, and either that of all.
+	agreed, either float64
+}
+
+// A sampleRow is one library of a sample, with those of its members that the plan has in the link.
+type sampleRow struct {
+	*result.Library
+	members []member
+}
+
+func (v *View) readSamples() {
+	for number, saved := range v.Samples {
+		link := v.Timings.Samples[number].Link
+		if saved == nil || !v.works(link) {
+			continue
+		}
+		for _, s := range v.stepsOf(link) {
+			f, row := v.place(s)
+			surveyed, found := saved.Survey.Phase(f.Phase), saved.Result.Phase(f.Phase)
+			if surveyed != nil && found != nil && found.Seconds.Value > 0 {
+				taken := &sample{number: number, row: row, class: v.planned(s).Class, phase: found}
+				taken.match(f, v.membersByPath(s), surveyed.Description, cmp.Or(v.Plan.Links[link].Top, v.Plan.Top))
+				f.samples = append(f.samples, taken)
+			}
+		}
+	}
+}
+
+func absolute(top, key string) string {
+	if filepath.IsAbs(key) {
+		return key
+	}
+	return top + "/" + key
+}
+
+// membersByPath lists what the plan has a step load.
+func (v *View) membersByPath(s step) map[string]member {
+	f, _ := v.place(s)
+	members := map[string]member{}
+	for _, number := range v.planned(s).Loads {
+		load := f.Loads[number]
+		for i := range load.Each() {
+			members[absolute(v.Plan.Top, f.Libraries[load.Library].Members[i].Key)] = member{load.Library, i}
+		}
+	}
+	return members
+}
+
+// match finds the surveyed members among the planned ones.
+func (s *sample) match(f *family, planned map[string]member, d *survey.Description, top string) {
+	weigh := func(m member) float64 { return floats.Sum(f.guesses(m)) }
+	for _, m := range planned {
+		s.either += weigh(m)
+	}
+	for _, lib := range d.Libraries[:d.Used()] {
+		row := sampleRow{Library: s.phase.Library(lib.Name)}
+		if row.Library == nil {
+			continue
+		}
+		for _, loaded := range lib.Members {
+			if m, foreseen := planned[absolute(top, loaded.Key)]; foreseen {
+				row.members, s.agreed = append(row.members, m), s.agreed+weigh(m)
+			} else if lib.AddedBy != inventory.ByDriver && !lib.DeviceLink && lib.Kind != inventory.KindShared {
+				s.either += weighByName(f, d, loaded)
+			}
+		}
+		if len(row.members) == 0 {
+			s.added = append(s.added, row.Library)
+		} else {
+			s.rows = append(s.rows, row)
+		}
+	}
+	// What no trial can leave out has no row, though the plan was right to load it.
+	for _, m := range planned {
+		if slices.Contains(d.Kept, f.Libraries[m.library].Name) {
+			s.agreed += weigh(m)
+		}
+	}
+}
+
+func weighByName(f *family, d *survey.Description, m survey.Member) (seconds float64) {
+	for _, feature := range f.Features {
+		seconds += feature.Rate * d.Value(m, feature.Name)
+	}
+	return seconds
+}
+
+func (r sampleRow) fraction() bisect.Estimate { return *cmp.Or(r.Fraction, &bisect.Estimate{}) }
+
+func (s *sample) described(f *family) (units []multilink.Described) {
+	for _, row := range s.rows {
+		features := make([]float64, len(f.Features))
+		for _, m := range row.members {
+			floats.Add(features, f.guesses(m))
+		}
+		units = append(units, multilink.Described{Fraction: row.fraction(), Features: features})
+	}
+	return units
+}
+
+// A costlyMember has a part of its library's share.
+type costlyMember struct {
+	member
+	part float64
+}
+
+// costlyMembers lists those that trials have shown to cost far more than their weights.
+func (r sampleRow) costlyMembers(f *family) (costly []costlyMember) {
+	const leastPart, timesWeight = 0.25, 3
+	for _, measured := range r.Members {
+		i := slices.IndexFunc(r.members, func(m member) bool { return f.Libraries[m.library].Members[m.index].Name == measured.Name })
+		if i < 0 || measured.Basis != result.Measured {
+			continue
+		}
+		part := measured.Seconds.Value / r.Seconds.Value
+		if part > leastPart && part > timesWeight*f.weigh(r.members[i:i+1])/f.weigh(r.members) {
+			costly = append(costly, costlyMember{r.members[i], part})
+		}
+	}
+	return costly
+}
+
+// parts divides a row among the units that have its members: by the trials where they tell, and else by weight.
+func (r sampleRow) parts(f *family) map[int]float64 {
+	parts := map[int]float64{}
+	rest, left := slices.Clone(r.members), 1.0
+	for _, costly := range r.costlyMembers(f) {
+		parts[f.unitOf(costly.member)], left = costly.part, left-costly.part
+		rest = slices.DeleteFunc(rest, func(m member) bool { return m == costly.member })
+	}
+	if weight := f.weigh(rest); weight > 0 {
+		for _, m := range rest {
+			parts[f.unitOf(m)] += max(left, 0) * f.weights[m.library][m.index] / weight
+		}
+	}
+	return parts
+}
+
+func (s *sample) evidence(f *family) multilink.Sample {
+	evidence := multilink.Sample{Link: s.row, Seconds: s.phase.Seconds, Fixed: s.fixed(), Search: s.phase.Search}
+	fractions := map[int]bisect.Estimate{}
+	for _, row := range s.rows {
+		for u, part := range row.parts(f) {
+			fractions[u] = fractions[u].Plus(row.fraction().Times(part))
+		}
+	}
+	for _, u := range slices.Sorted(maps.Keys(fractions)) {
+		evidence.Shares = append(evidence.Shares, multilink.Share{Unit: u, Fraction: fractions[u]})
+	}
+	return evidence
+}
+
+// fixed is what the link costs whatever the plan has in it.
+func (s *sample) fixed() bisect.Estimate {
+	fixed := s.phase.Fixed
+	for _, lib := range s.added {
+		fixed = fixed.Plus(lib.Seconds)
+	}
+	return fixed
+}

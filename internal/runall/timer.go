@@ -1,0 +1,86 @@
+package runall
+
+import (
+	"context"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain"
+)
+
+// A Timer runs a build's links as they are, or under a remedy, and adds their times to a record.
+type Timer struct {
+	Linker  Linker
+	Options toolchain.Options
+	Console *console.Console
+	Record  *rundir.WholeRecord
+	// Saved, unless nil, is called after each addition.
+	Saved func() error
+}
+
+// An order is some commands, with the timing that they will fill in.
+type order struct {
+	rundir.Timing
+	toolchain.Plain
+}
+
+// NewRecord is that of a run that has only been planned.
+func NewRecord(plan *rundir.Plan) *rundir.WholeRecord {
+	return &rundir.WholeRecord{Plan: plan, Timings: &rundir.Timings{Format: rundir.Format, Samples: []rundir.Sample{}, Links: []rundir.Timing{}}}
+}
+
+// Time runs every step of some links. On a cluster, they are spread over its machines.
+func (t *Timer) Time(ctx context.Context, v *View, purpose string, links []int) error {
+	var orders []order
+	for n, l := range links {
+		for _, s := range v.stepsOf(l) {
+			o := t.order(v, s, purpose)
+			o.Lane = n % max(t.Options.Executor.Lanes(), 1)
+			orders = append(orders, o)
+		}
+	}
+	return t.run(ctx, orders)
+}
+
+// order is for a step as the build runs it. Its needs are taken from the most that its family has used.
+func (t *Timer) order(v *View, s step, purpose string) order {
+	o := order{Timing: rundir.Timing{Purpose: purpose, Link: s.link, Step: s.index}}
+	o.Plain = t.Linker.AsBuilt(s.link, s.index)
+	o.Seconds = v.stepSeconds(s).Mean()
+	for _, earlier := range t.Record.Timings.Links {
+		if other := (step{earlier.Link, earlier.Step}); v.planned(other).Family == v.planned(s).Family && earlier.QuietSeconds() > 0 {
+			larger := max(o.Seconds/earlier.QuietSeconds(), 1)
+			o.Peak = max(o.Peak, int64(larger*float64(earlier.PeakBytes)))
+			o.Cores = max(o.Cores, earlier.CPUSeconds/earlier.QuietSeconds())
+		}
+	}
+	return o
+}
+
+func (t *Timer) run(ctx context.Context, orders []order) error {
+	if len(orders) == 0 {
+		return nil
+	}
+	timings := t.Record.Timings
+	batch := len(timings.Links)
+	plains := make([]toolchain.Plain, len(orders))
+	for i, o := range orders {
+		plains[i] = o.Plain
+	}
+	warnings, err := t.Linker.Time(ctx, plains, t.Options, func(i int, m bisect.Measurement) error {
+		timing := orders[i].Timing
+		timing.Batch, timing.Measurement = batch, m
+		timings.Links = append(timings.Links, timing)
+		t.Console.Log.Debug().Str("purpose", timing.Purpose).Str("took", show.Seconds(m.Seconds)).Str("failure", string(m.Failure)).
+			Msg(t.Record.Plan.Links[timing.Link].Target)
+		if t.Saved == nil {
+			return nil
+		}
+		return t.Saved()
+	})
+	timings.Warnings = slices.Compact(append(timings.Warnings, warnings...))
+	return err
+}

@@ -1,0 +1,91 @@
+package rundir
+
+import (
+	"slices"
+	"time"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// Format is the version of the survey and of the trials.
+const Format = 1
+
+// A Survey is what was learned before the trials. With them, it is the run's record. It gains each phase
+// as that is surveyed, and nothing in it is ever changed.
+type Survey struct {
+	Format  int       `json:"format"`
+	Created time.Time `json:"created"`
+	// Target and Warnings are the result's. Budget and Machine are those of the run's first start.
+	// A survey from the first release lacks all four.
+	Target   string   `json:"target,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Budget   string   `json:"budget,omitempty"`
+	Machine  string   `json:"machine,omitempty"`
+	// Identity is equal for two commands exactly when one may resume the other's run.
+	Identity Identity        `json:"identity"`
+	Probes   []survey.Probe  `json:"probes"`
+	Phases   []SurveyedPhase `json:"phases"`
+}
+
+// An Identity is what a run's trials depend on.
+type Identity struct {
+	Digest  string        `json:"digest"`
+	Seed    uint64        `json:"seed"`
+	Timeout time.Duration `json:"timeout_ns"`
+}
+
+// A SurveyedPhase is one phase's part of a Survey.
+type SurveyedPhase struct {
+	Name        string              `json:"name"`
+	Observation *survey.Observation `json:"observation"`
+	Description *survey.Description `json:"description"`
+	// Size is set where the image is near its limit, or past it.
+	Size *result.Size `json:"size,omitempty"`
+	// Warnings are those that arose when it was surveyed.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Phase returns the named phase, or nil.
+func (s *Survey) Phase(name string) *SurveyedPhase {
+	if i := slices.IndexFunc(s.Phases, func(p SurveyedPhase) bool { return p.Name == name }); i >= 0 {
+		return &s.Phases[i]
+	}
+	return nil
+}
+
+// Before describes the phase that runs before the named one. It is nil if there is none.
+func (s *Survey) Before(name string) *survey.Description {
+	if i := slices.IndexFunc(s.Phases, func(p SurveyedPhase) bool { return p.Name == name }); i > 0 {
+		return s.Phases[i-1].Description
+	}
+	return nil
+}
+
+// Descriptions lists that of each phase.
+func (s *Survey) Descriptions() (descriptions []*survey.Description) {
+	for _, p := range s.Phases {
+		descriptions = append(descriptions, p.Description)
+	}
+	return descriptions
+}
+
+// Complete reports whether the survey holds all that a fit needs. One from the first release does not.
+func (s *Survey) Complete() bool {
+	return !slices.ContainsFunc(s.Phases, func(p SurveyedPhase) bool { return !p.Description.Complete() })
+}
+
+// Seconds is the time that the surveys took: about one link of every phase.
+func (s *Survey) Seconds() (seconds float64) {
+	for _, p := range s.Phases {
+		seconds += p.Observation.Seconds
+	}
+	return seconds
+}
+
+// Problem poses the phase to the experiment. The survey must be complete.
+func (p *SurveyedPhase) Problem() *bisect.Problem {
+	return toolchain.Pose(p.Description, p.Observation)
+}

@@ -1,0 +1,178 @@
+package rundir
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
+)
+
+// The files of a whole build's run, beside its result and its report.
+const (
+	PlanFile    = "plan.json"
+	TimingsFile = "timings.json"
+	// SamplesDir has a run for each link that was taken apart.
+	SamplesDir = "samples"
+)
+
+var wholeDerived = []string{ResultFile, ReportFile, TimingsFile, SamplesDir}
+
+// A Plan is what was known of a whole build before any link ran. It is written once.
+type Plan struct {
+	Format   int       `json:"format"`
+	Created  time.Time `json:"created"`
+	Identity Identity  `json:"identity"`
+	forecast.Plan
+}
+
+// Timings is all else that a whole build's run has done. With the plan and the samples, it gives the result.
+type Timings struct {
+	Format int `json:"format"`
+	// Budget, Thorough and Machine are those of the last start. Complete says that it finished.
+	Budget   string   `json:"budget"`
+	Thorough bool     `json:"thorough,omitempty"`
+	Machine  string   `json:"machine"`
+	Complete bool     `json:"complete"`
+	Warnings []string `json:"warnings,omitempty"`
+	Samples  []Sample `json:"samples"`
+	Links    []Timing `json:"links"`
+}
+
+// A Sample is a link that has a run of its own.
+type Sample struct {
+	Link   int    `json:"link"`
+	Folder string `json:"folder"`
+	// Budget is in full links. Abandoned says why its run gave no answer.
+	Budget    float64 `json:"budget"`
+	Abandoned string  `json:"abandoned,omitempty"`
+}
+
+// The purposes of a Timing.
+const (
+	// ForFit and ForTest are of a step as the build runs it. The fit is tested on the latter before it sees them.
+	ForFit  = "fit"
+	ForTest = "test"
+	// Changed is of a step under a remedy, AsBuilt of that step beside it, and Once of what the remedy links once.
+	Changed = "changed"
+	AsBuilt = "as built"
+	Once    = "once"
+)
+
+// A Timing is one run of one step of a link.
+type Timing struct {
+	Purpose string `json:"purpose"`
+	Link    int    `json:"link"`
+	Step    int    `json:"step"`
+	// Batch numbers the timings that were asked for together. Remedy names the one that they try.
+	Batch  int    `json:"batch"`
+	Remedy string `json:"remedy,omitempty"`
+	// Holds lists what a link that is made once takes out of its consumers.
+	Holds []forecast.Load `json:"holds,omitempty"`
+	// Imported marks one of an earlier run: evidence, but not spent here.
+	Imported bool `json:"imported,omitempty"`
+	bisect.Measurement
+}
+
+// IsWhole reports whether the folder holds a whole build's run.
+func (d Dir) IsWhole() bool { return d.has(PlanFile) && !d.has(SurveyFile) }
+
+func (d Dir) notOfOneLink() error {
+	return &fault.Error{
+		Place: string(d), Cause: "this is the run of a whole build, and not of one link",
+		Remedy: "Add --all, or choose another folder. The links that it took apart have runs of their own in " + d.File(SamplesDir) + ".",
+	}
+}
+
+func (d Dir) notWhole() error {
+	return &fault.Error{
+		Place: string(d), Cause: "this is the run of one link, and not of a whole build", Remedy: "Leave out --all, or choose another folder.",
+	}
+}
+
+// LockWhole is Lock for a whole build's run.
+func (d Dir) LockWhole() (unlock func(), err error) {
+	switch {
+	case d.has(SurveyFile):
+		err = d.notWhole()
+	case !d.IsWhole():
+		err = d.hasNone(wholeDerived)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.lock()
+}
+
+// RetireWhole is Retire for a whole build's run.
+func (d Dir) RetireWhole(p *Plan) (string, error) {
+	return d.retire(p.Created, append(slices.Clone(wholeDerived), PlanFile))
+}
+
+// WholeResult reads the result of a whole build's run.
+func (d Dir) WholeResult() (*result.Whole, error) { return readResult[result.Whole](d) }
+
+// Plan reads the plan.
+func (d Dir) Plan() (*Plan, error) {
+	p, err := readJSON[Plan](d, PlanFile, Format)
+	if err == nil && !p.Valid() {
+		return nil, damaged(d.File(PlanFile), errors.New("a link or a library is incomplete"))
+	}
+	return p, err
+}
+
+// A WholeRecord is all that a whole build's run has measured.
+type WholeRecord struct {
+	Plan    *Plan
+	Timings *Timings
+	// Samples is parallel to those of the timings, with nil for one that has no result.
+	Samples []*Saved
+}
+
+// LoadWhole reads a whole build's run, whether it has a result or not.
+func (d Dir) LoadWhole() (w *WholeRecord, err error) {
+	if !d.IsWhole() {
+		return nil, d.notWhole()
+	}
+	w = &WholeRecord{Timings: &Timings{Format: Format}}
+	if w.Plan, err = d.Plan(); err != nil {
+		return nil, err
+	}
+	if d.has(TimingsFile) {
+		if w.Timings, err = readJSON[Timings](d, TimingsFile, Format); err != nil {
+			return nil, err
+		}
+	}
+	if !w.timingsFit() {
+		return nil, damaged(d.File(TimingsFile), errors.New("it does not fit the plan"))
+	}
+	w.Samples = make([]*Saved, len(w.Timings.Samples))
+	for i, s := range w.Timings.Samples {
+		if dir := d.Sample(s); dir.has(ResultFile) && s.Abandoned == "" {
+			if w.Samples[i], err = dir.Load(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return w, nil
+}
+
+// Sample is the folder of a sample's run.
+func (d Dir) Sample(s Sample) Dir { return Dir(d.File(s.Folder)) }
+
+func (w *WholeRecord) timingsFit() bool {
+	links := w.Plan.Links
+	strayTiming := func(t Timing) bool {
+		if t.Link < 0 || t.Link >= len(links) || t.Step < 0 || t.Step >= len(links[t.Link].Steps) || t.Seconds < 0 {
+			return true
+		}
+		family := w.Plan.Families[links[t.Link].Steps[t.Step].Family]
+		return slices.ContainsFunc(t.Holds, func(load forecast.Load) bool { return !family.Holds(load) })
+	}
+	straySample := func(s Sample) bool { return s.Link < 0 || s.Link >= len(links) || !filepath.IsLocal(s.Folder) }
+	return !slices.ContainsFunc(w.Timings.Links, strayTiming) && !slices.ContainsFunc(w.Timings.Samples, straySample)
+}

@@ -1,0 +1,136 @@
+package simulated
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// Unused is a library that every link of a Project names and none loads. It has all of the linker's Search.
+const Unused = "libunused.a"
+
+// A Project is a whole build, whose links each load some of the libraries in one step. It implements whole.Linker.
+type Project struct {
+	Build
+	// Targets lists the libraries of each link.
+	Targets [][]int
+	// Broken lists the links that fail.
+	Broken []int
+	// AfterLink, unless nil, is called once a link has been recorded.
+	AfterLink func()
+	// Timed counts the links that Time has run.
+	Timed int
+
+	// variants holds all that has been given out to time. A command's only word is its place here.
+	variants []variant
+}
+
+type variant struct {
+	link    int
+	request bisect.Request
+}
+
+// Target is the name of a link.
+func Target(link int) string { return fmt.Sprint("app", link) }
+
+// Plan foresees just what the links load.
+func (p *Project) Plan() *forecast.Plan {
+	d := p.describe()
+	f := &forecast.Family{Phase: Phase, Tool: d.Tool, Features: d.Rates, Classes: [][]string{p.Flags}}
+	f.Libraries = keyed(d.Libraries)
+	for u := range f.Libraries {
+		f.Loads = append(f.Loads, forecast.Load{Library: u, Members: []byte{1}})
+	}
+	unused := len(f.Libraries)
+	f.Libraries = append(f.Libraries, survey.Library{Name: Unused, Path: Unused, Kind: inventory.KindArchive})
+	// The features guess at about a second for each library.
+	f.Loads = append(f.Loads, forecast.Load{Library: unused, Search: float32(p.Linker.Search) * float32(unused)})
+	plan := &forecast.Plan{Families: []*forecast.Family{f}}
+	for l, libraries := range p.Targets {
+		var step forecast.Step
+		for _, u := range append(slices.Clone(libraries), unused) {
+			step.Loads = append(step.Loads, int32(u))
+		}
+		plan.Links = append(plan.Links, forecast.Link{Target: Target(l), Steps: []forecast.Step{step}})
+	}
+	return plan
+}
+
+// Link has only a target.
+func (p *Project) Link(captured int) *link.Link {
+	return &link.Link{Format: 1, Target: Target(captured)}
+}
+
+// Tools plays one of the links, for a run of its own. It is an error if that link is broken.
+func (p *Project) Tools(l *link.Link) (*Tools, error) {
+	for link, libraries := range p.Targets {
+		if Target(link) == l.Target && !slices.Contains(p.Broken, link) {
+			return &Tools{Build: p.Build, Units: libraries, AfterLink: p.AfterLink}, nil
+		}
+	}
+	return nil, &fault.Error{Tool: true, Cause: l.Target + " does not link"}
+}
+
+func (p *Project) plain(link int, purpose bisect.Purpose, libraries []int) (plain toolchain.Plain) {
+	// A command's type has no name outside toolchain.
+	plain.Commands = slices.Grow(plain.Commands, 1)[:1]
+	plain.Commands[0].Args = []string{strconv.Itoa(len(p.variants))}
+	p.variants = append(p.variants, variant{link, bisect.Request{Purpose: purpose, Units: libraries}})
+	return plain
+}
+
+// AsBuilt is the real link.
+func (p *Project) AsBuilt(link, _ int) toolchain.Plain {
+	return p.plain(link, bisect.Real, p.Targets[link])
+}
+
+// Without saves the search, since only Unused can be taken off a link.
+func (p *Project) Without(_ context.Context, link, _ int, _ []int) (toolchain.Plain, error) {
+	return p.plain(link, "", p.Targets[link]), nil
+}
+
+// Ahead leaves nothing of the libraries' cost to the consumer.
+func (p *Project) Ahead(_ context.Context, link, _ int, libraries []int) (once, consumer toolchain.Plain, err error) {
+	rest := slices.DeleteFunc(slices.Clone(p.Targets[link]), func(u int) bool { return slices.Contains(libraries, u) })
+	return p.plain(link, "", libraries), p.plain(link, bisect.Real, rest), nil
+}
+
+// Holdings finds nothing beyond the libraries themselves.
+func (p *Project) Holdings(context.Context, int, int, toolchain.Plain) ([]forecast.Load, error) {
+	return nil, nil
+}
+
+// Time runs the commands in order.
+func (p *Project) Time(ctx context.Context, plains []toolchain.Plain, _ toolchain.Options,
+	done func(plain int, m bisect.Measurement) error) ([]string, error) {
+	for i, plain := range plains {
+		number, err := strconv.Atoi(plain.Commands[0].Args[0])
+		if err != nil {
+			return nil, err
+		}
+		m, err := p.time(ctx, p.variants[number].request)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(p.Broken, p.variants[number].link) {
+			m.Failure, m.Words = bisect.Failed, "undefined reference to main"
+		}
+		p.Timed++
+		if err := done(i, m); err != nil {
+			return nil, err
+		}
+		if p.AfterLink != nil {
+			p.AfterLink()
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,121 @@
+package simulated
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// Tools plays the tools of one link. It implements measure.Linker.
+type Tools struct {
+	Build
+	// Units lists the libraries that the link loads, in order. Nil means all.
+	Units []int
+	// Waiting, unless empty, is a later phase that lacks the output of the first.
+	Waiting string
+	// Touched, unless empty, is a file that has changed since any survey.
+	Touched string
+	// AfterLink, unless nil, is called once a link has been recorded.
+	AfterLink func()
+	// Surveys counts those that were made, and Links all other links.
+	Surveys, Links int
+}
+
+// Open gives a digest that changes with the build.
+func (t *Tools) Open(context.Context, *link.Link, toolchain.Options) (string, []survey.Probe, error) {
+	if t.Units == nil {
+		t.Units = t.Linker.Problem.All()
+	}
+	return fmt.Sprint(t.Added, t.Pair, t.Flags, t.Units), nil, nil
+}
+
+// Phases begins with Phase.
+func (t *Tools) Phases() []string {
+	if t.Waiting == "" {
+		return []string{Phase}
+	}
+	return []string{Phase, t.Waiting}
+}
+
+// WaitsFor holds back the Waiting phase.
+func (t *Tools) WaitsFor(phase string) string {
+	if phase == t.Waiting {
+		return Phase
+	}
+	return ""
+}
+
+// Changed names the Touched file.
+func (t *Tools) Changed(*survey.Observation) string { return t.Touched }
+
+// Survey runs the real link, and describes it.
+func (t *Tools) Survey(ctx context.Context, phase string) (rundir.SurveyedPhase, error) {
+	t.Surveys++
+	d := t.describe()
+	all := keyed(d.Libraries)
+	d.Libraries = nil
+	for _, u := range t.Units {
+		d.Libraries = append(d.Libraries, all[u])
+	}
+	m, err := t.time(ctx, bisect.Request{Purpose: bisect.Real, Units: t.Units})
+	return rundir.SurveyedPhase{Name: phase, Observation: &survey.Observation{Measurement: m}, Description: d}, err
+}
+
+// keyed gives each member the key by which a plan and a survey know it.
+func keyed(libraries []survey.Library) []survey.Library {
+	for u, lib := range libraries {
+		libraries[u].Kind = inventory.KindArchive
+		lib.Members[0].Key = lib.Path + "(" + lib.Members[0].Name + ")"
+	}
+	return libraries
+}
+
+func (b Build) time(ctx context.Context, r bisect.Request) (m bisect.Measurement, err error) {
+	err = b.Link(ctx, []bisect.Request{r}, func(t bisect.Trial) error {
+		m = t.Measurement
+		return nil
+	})
+	return m, err
+}
+
+// Pin has nothing to ready.
+func (t *Tools) Pin(string, *survey.Observation) error { return nil }
+
+// Trials is the same for every phase.
+func (t *Tools) Trials(string) bisect.Linker { return t }
+
+// Link runs trials, whose units are places in Units.
+func (t *Tools) Link(ctx context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
+	for _, r := range batch {
+		inBuild := bisect.Request{Purpose: r.Purpose}
+		for _, u := range r.Units {
+			inBuild.Units = append(inBuild.Units, t.Units[u])
+		}
+		m, err := t.time(ctx, inBuild)
+		if err != nil {
+			return err
+		}
+		t.Links++
+		if err := done(bisect.Trial{Request: r, Measurement: m}); err != nil {
+			return err
+		}
+		if t.AfterLink != nil {
+			t.AfterLink()
+		}
+	}
+	return nil
+}
+
+// Recover finds nothing, as no link outlives its run.
+func (t *Tools) Recover(context.Context, string, []bisect.Trial, func(bisect.Trial) error) error {
+	return nil
+}
+
+// Writes warns of nothing.
+func (t *Tools) Writes() []string { return nil }

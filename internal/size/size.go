@@ -1,0 +1,88 @@
+// Package size makes the document of what fills a link's output, and compares two of them.
+package size
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/linkbisect/linkbisect/internal/naming"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/footprint"
+)
+
+// mostListed bounds the kernels and variables of a document.
+const mostListed = 100
+
+// Document names the kernels and variables of an account. built is the real output's image, or 0.
+func Document(target string, f *footprint.Account, built int64) *result.Size {
+	s := &result.Size{Format: result.Format, Target: target, Account: *f, BuiltImageBytes: built, LargeVariables: []result.SizedVariable{}}
+	templates := gather(f)
+	s.Templates = largest(templates, func(t result.SizedTemplate) int64 { return t.Bytes })
+	s.Duplicates = largest(templates, func(t result.SizedTemplate) int64 { return t.DuplicateBytes })
+	for _, v := range f.Variables[:min(len(f.Variables), mostListed)] {
+		s.LargeVariables = append(s.LargeVariables, result.SizedVariable{Name: demangle.Filter(v.Symbol), Library: v.Library, Member: v.Member, Bytes: v.Bytes})
+	}
+	// A small program is mostly the linker's own tables.
+	const tolerance, leastGap = 0.05, 256 << 10
+	if gap := math.Abs(float64(built - f.ImageBytes)); built > 0 && gap > max(tolerance*float64(built), leastGap) {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("The output that the build has made has an image of %s, and this account comes to %s. "+
+			"Either that is out of date, or the linker does something that is not followed here.", show.Bytes(built), show.Bytes(f.ImageBytes)))
+	}
+	return s
+}
+
+// A template is one with the symbols of its largest instances.
+type template struct {
+	result.SizedTemplate
+	symbols []string
+}
+
+func gather(f *footprint.Account) (templates []template) {
+	const mostInstances = 10
+	places := map[string]int{}
+	for _, k := range f.Kernels {
+		name := naming.TemplateOf(k.Symbol)
+		i, known := places[name]
+		if !known {
+			i = len(templates)
+			places[name], templates = i, append(templates, template{SizedTemplate: result.SizedTemplate{Template: name}})
+		}
+		t := &templates[i]
+		t.Count++
+		t.Bytes += k.Bytes
+		t.DuplicateBytes += k.DuplicateBytes
+		t.Holders = max(t.Holders, k.Holders)
+		if len(t.symbols) < mostInstances {
+			t.symbols = append(t.symbols, k.Symbol)
+		}
+		for _, library := range k.Libraries {
+			if !slices.Contains(t.Libraries, library) {
+				t.Libraries = append(t.Libraries, library)
+			}
+		}
+	}
+	return templates
+}
+
+// largest names the templates that have most of something.
+func largest(templates []template, amount func(result.SizedTemplate) int64) []result.SizedTemplate {
+	sorted := slices.SortedStableFunc(slices.Values(templates), func(a, b template) int {
+		return cmp.Compare(amount(b.SizedTemplate), amount(a.SizedTemplate))
+	})
+	list := []result.SizedTemplate{}
+	for _, t := range sorted[:min(len(sorted), mostListed)] {
+		var instances []naming.Function
+		for _, symbol := range t.symbols {
+			instances = append(instances, naming.ReadFunction(symbol))
+		}
+		if t.Name = naming.Label(instances); amount(t.SizedTemplate) > 0 {
+			list = append(list, t.SizedTemplate)
+		}
+	}
+	return list
+}

@@ -1,0 +1,193 @@
+package whatif
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// Findings is the document that whatif produces. Times are in seconds.
+type Findings struct {
+	Format   int        `json:"format"`
+	Target   string     `json:"target"`
+	Complete bool       `json:"complete"`
+	Warnings []string   `json:"warnings"`
+	Phases   []Baseline `json:"phases"`
+	// Remedies is sorted by saving, largest first; those with no time come last.
+	Remedies []Remedy `json:"remedies"`
+	// Advice needs recompiling, and so has not been measured.
+	Advice []Advice `json:"advice"`
+}
+
+// A Baseline is one phase of the unchanged link.
+type Baseline struct {
+	Phase       string          `json:"phase"`
+	Tool        string          `json:"tool"`
+	Seconds     bisect.Estimate `json:"seconds"`
+	PeakBytes   int64           `json:"peak_bytes"`
+	OutputBytes int64           `json:"output_bytes"`
+	Spent       bisect.Spent    `json:"spent"`
+	// Failure is set where it does not finish. Seconds is then 0.
+	Failure bisect.Failure `json:"failure,omitempty"`
+}
+
+// The verdicts on a remedy.
+const (
+	Saves     = "saves"
+	MovesWork = "moves work to start-up"
+	NoChange  = "no clear change"
+	Loses     = "loses"
+	Fails     = "fails to link"
+	NotTimed  = "not timed"
+	// These two are only for a link that fails as it is.
+	Links    = "links"
+	NotTried = "not tried"
+)
+
+// The outcomes of --verify.
+const (
+	Passed  = "passed"
+	Failed  = "failed"
+	Differs = "output differs"
+)
+
+// Together begins the name of the best remedies in one link.
+const Together = "together: "
+
+// A Remedy is the real link with one change, or the best ones together.
+type Remedy struct {
+	Name    string `json:"name"`
+	Phase   string `json:"phase"`
+	How     string `json:"how"`
+	Verdict string `json:"verdict"`
+	// Saving is negative for a loss, and Ratio is its time over the unchanged link's.
+	Saving bisect.Estimate `json:"saving"`
+	Ratio  bisect.Estimate `json:"ratio"`
+	Links  int             `json:"links"`
+	// Seconds is the time of its one link, where the unchanged one fails.
+	Seconds     float64 `json:"seconds,omitempty"`
+	PeakBytes   int64   `json:"peak_bytes"`
+	OutputBytes int64   `json:"output_bytes"`
+	// Changes says how it changes what the program does or holds; it is empty if it does not.
+	Changes string `json:"changes"`
+	// Verify is empty where the user's check was not run. Words holds what a failed link or
+	// check printed.
+	Verify string `json:"verify"`
+	Words  string `json:"words"`
+}
+
+// Advice is a change to how something is compiled.
+type Advice struct {
+	Phase string `json:"phase"`
+	Cause string `json:"cause"`
+	result.Advice
+}
+
+// leastChange is the smallest change that is called one. Below it, the position in a round or
+// a warm cache could be the cause.
+const leastChange = 0.02
+
+func (t *trialRun) findings() (Baseline, []Remedy) {
+	base := t.arms[0]
+	last, times := base.last, base.times
+	// The survey stands in only when no other link was run.
+	if len(times) == 0 {
+		last, times = t.phase.Observation.Measurement, []float64{t.phase.Observation.QuietSeconds()}
+	}
+	phase := Baseline{
+		Phase: t.phase.Name, Tool: t.description.Tool, Seconds: compare.Typical(times), PeakBytes: last.PeakBytes, OutputBytes: last.OutputBytes,
+	}
+	phase.Spent = t.ledger.Spent(phase.Seconds.Value)
+	ratios := compare.Ratios(t.rounds, len(t.arms))
+	var remedies []Remedy
+	for i, a := range t.arms[1:] {
+		ratio := ratios[i+1]
+		r := Remedy{
+			Name: a.name, Phase: t.phase.Name, How: a.how(), Ratio: ratio, Links: len(a.times), Changes: a.caveat(),
+			Verify: a.verify, Words: a.words,
+			PeakBytes: a.last.PeakBytes, OutputBytes: a.last.OutputBytes,
+		}
+		if r.Verdict = a.verdict(ratio); ratio.Value > 0 && !a.failed {
+			r.Saving = bisect.Estimate{Value: 1 - ratio.Value, Low: 1 - ratio.High, High: 1 - ratio.Low}.Times(phase.Seconds.Value)
+		}
+		remedies = append(remedies, r)
+	}
+	return phase, remedies
+}
+
+func (a *arm) verdict(ratio bisect.Estimate) string {
+	saves := ratio.High < 1 && ratio.Value < 1-leastChange
+	switch {
+	case a.failed:
+		return Fails
+	case ratio.Value == 0:
+		return NotTimed
+	case saves && a.has(stage.MovesWork):
+		return MovesWork
+	case saves:
+		return Saves
+	case ratio.Low > 1 && ratio.Value > 1+leastChange:
+		return Loses
+	}
+	return NoChange
+}
+
+// Best returns the remedy that saves most and leaves the program as it is, and one that saves clearly
+// more by changing it. Either may be nil.
+func (f *Findings) Best() (safe, changing *Remedy) {
+	for i := range f.Remedies {
+		r := &f.Remedies[i]
+		switch {
+		case r.Verdict != Saves || (r.Verify != "" && r.Verify != Passed):
+		case r.Changes != "":
+			changing = cmp.Or(changing, r)
+		case changing != nil && changing.Saving.Value < r.Saving.High:
+			return r, nil
+		default:
+			return r, changing
+		}
+	}
+	return nil, changing
+}
+
+func rank(remedies []Remedy) {
+	untimed := func(r Remedy) int { return slices.Index([]string{NotTimed, NotTried, Fails}, r.Verdict) }
+	slices.SortStableFunc(remedies, func(a, b Remedy) int {
+		return cmp.Or(untimed(a)-untimed(b), cmp.Compare(b.Saving.Value, a.Saving.Value))
+	})
+}
+
+// advise lists the recompiles that the survey suggests.
+func advise(phase string, adviser diagnose.Adviser) []Advice {
+	d := adviser.Description
+	var advice []Advice
+	for _, c := range []struct {
+		feature, kind, cause string
+		least                float64
+	}{
+		{survey.AssembledPTX, cause.PTX, "PTX is assembled in the link", 1},
+		{survey.IR, cause.IR, "LTO IR is compiled in the link", 1},
+		{survey.Debug, cause.Debug, "debug information is copied in the link", 10 << 20},
+	} {
+		var total, most float64
+		var largest survey.Library
+		for _, l := range d.Libraries {
+			amount := d.Total(l, c.feature)
+			total += amount
+			if amount > most {
+				most, largest = amount, l
+			}
+		}
+		if total >= c.least {
+			advice = append(advice, Advice{phase, c.cause + ", most of all for " + largest.Name, *adviser.Advise(largest.Name, c.kind, nil)})
+		}
+	}
+	return advice
+}

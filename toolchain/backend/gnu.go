@@ -1,0 +1,22 @@
+package backend
+
+import (
+	"regexp"
+
+	"github.com/linkbisect/linkbisect/toolchain/backend/ld"
+)
+
+var gnu = ld.Dialect{
+	Linker: "GNU ld",
+	Banner: regexp.MustCompile(`GNU ld (?:\(.*\)|version) (\d[\d.]*)`),
+	UseLD:  "bfd",
+	// It names members only when asked twice.
+	Trace:       &ld.Trace{Options: []string{"--trace", "--trace"}},
+	OpensNeeded: true,
+	SkipsIR:     true,
+	SharedAdvice: &ld.Change{
+		Text:   "Link with lld or mold, which read a shared library far sooner, and do not open those that it needs.",
+		Option: "-fuse-ld=lld",
+	},
+	Inserts: true,
+}

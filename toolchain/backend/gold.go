@@ -1,0 +1,15 @@
+package backend
+
+import (
+	"regexp"
+
+	"github.com/linkbisect/linkbisect/toolchain/backend/ld"
+)
+
+var gold = ld.Dialect{
+	Linker:  "gold",
+	Banner:  regexp.MustCompile(`GNU gold \(.*?([\d.]+)\)`),
+	UseLD:   "gold",
+	Trace:   &ld.Trace{Options: []string{"--trace"}, OmitsIR: true},
+	SkipsIR: true,
+}

@@ -1,0 +1,177 @@
+package ld
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// GNU ld's rough seconds for each time that a command names an archive, and for each symbol of its index then.
+const mentionRate, indexRate = 30e-6, 0.3e-6
+
+// A forecaster implements stage.Forecaster. It knows what commands and their scripts name, and not what the
+// driver adds.
+type forecaster struct {
+	// first is the stage of the family's first link, with no input shelved.
+	first   *Stage
+	mode    string
+	offers  *offers
+	scripts map[string]*script
+	hashes  nameHashes
+}
+
+// Forecaster begins a family with its first stage.
+func (b Backend) Forecaster(in stage.Inputs) stage.Forecaster {
+	first := &Stage{dialect: b.Dialect, line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0], inventory: in.Inventory}
+	optimises := first.line.Enabled("-flto", "-fno-lto")
+	first.opened = &survey.Opened{Plugin: optimises && !b.Dialect.CompilesIR}
+	f := &forecaster{first: first, offers: newOffers(), scripts: map[string]*script{}, hashes: nameHashes{inventory: in.Inventory}}
+	if optimises {
+		f.mode = ltoMode
+	}
+	return f
+}
+
+func (f *forecaster) Mode() string { return f.mode }
+
+func (*forecaster) Features() []survey.Feature { return features.Saved() }
+
+func (f *forecaster) Facts(m *inventory.Member) stage.Facts {
+	return stage.Facts{Values: f.first.values(m, true), Fingerprint: f.hashes.fingerprint(m)}
+}
+
+// Ties is nil: a shared library may leave any symbol to its program.
+func (*forecaster) Ties([][]*inventory.Member) [][]int { return nil }
+
+// A forecast is one link's libraries, as they are found.
+type forecast struct {
+	*forecaster
+	link      *Stage
+	shelf     *inventory.Shelf
+	libraries []stage.Foreseen
+	index     map[*inventory.Library]int
+	// following holds the scripts that have been read for this link.
+	following map[string]bool
+}
+
+func (f *forecaster) Forecast(in stage.Inputs) ([]stage.Foreseen, error) {
+	c := f.begin(&Stage{line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0], inventory: in.Inventory, targets: in.Targets})
+	if err := c.addNamed(in.Pending); err != nil {
+		return nil, err
+	}
+	return c.resolved(), nil
+}
+
+func (f *forecaster) begin(l *Stage) *forecast {
+	return &forecast{
+		forecaster: f, link: l, shelf: l.inventory.NewShelf(l.targets),
+		index: map[*inventory.Library]int{}, following: map[string]bool{},
+	}
+}
+
+// addNamed adds what the command names, but for the pending files.
+func (c *forecast) addNamed(pending []string) error {
+	for i, item := range c.link.line.Items {
+		path := c.link.guessPath(item)
+		if path == "" || slices.Contains(pending, path) {
+			continue
+		}
+		// What a guess cannot read may be for another machine, and is then not the linker's choice.
+		if err := c.add(item, path, []stage.Place{{Item: i}}); err != nil && item.Role == cmdline.Path {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *forecast) resolved() []stage.Foreseen {
+	c.offers.resolve(c.libraries, c.link.entryPoints(), len(c.link.inventory.Names))
+	return c.libraries
+}
+
+func (c *forecast) add(item cmdline.Item, path string, places []stage.Place) error {
+	file, err := c.link.inventory.Load(path)
+	if err == nil && file.Kind == inventory.SharedLibrary {
+		err = c.link.inventory.ReadShared(file, path)
+	}
+	if err != nil {
+		return err
+	}
+	if file.Kind == inventory.Text {
+		c.follow(item, path)
+	}
+	if len(file.Members) == 0 {
+		return nil
+	}
+	lib := c.shelf.Put(item, path, file).Library
+	if _, known := c.index[lib]; !known {
+		c.index[lib] = len(c.libraries)
+		c.libraries = append(c.libraries, stage.Foreseen{Library: lib})
+	}
+	foreseen := &c.libraries[c.index[lib]]
+	foreseen.Places = append(foreseen.Places, places...)
+	symbols := c.offers.add(file, file.Kind != inventory.Object || item.Block > 0)
+	if file.Kind == inventory.Archive && !item.Whole {
+		foreseen.Search += mentionRate + indexRate*float64(symbols)
+	}
+	return nil
+}
+
+// follow adds the inputs of a linker script.
+func (c *forecast) follow(item cmdline.Item, path string) {
+	if c.following[path] {
+		return
+	}
+	c.following[path] = true
+	if c.scripts[path] == nil {
+		c.scripts[path] = c.link.readScript(path)
+	}
+	folders := append([]string{filepath.Dir(path), "."}, c.link.probe.Search...)
+	for _, input := range c.scripts[path].Inputs {
+		named := cmdline.Item{Role: cmdline.Search, Value: ":" + input, Whole: item.Whole, Static: item.Static}
+		if stem, searched := strings.CutPrefix(input, "-l"); searched {
+			named.Value = stem
+		}
+		if !filepath.IsAbs(input) {
+			input = cmdline.Find(named, c.link.line.Command, folders)
+		}
+		_ = c.add(named, input, nil) // the linker says so if it misses one
+	}
+}
+
+func (*forecaster) LinkAhead(line *cmdline.Line, owners []stage.Owner, dir string) (stage.Ahead, bool) {
+	return linkShared(line, owners, dir)
+}
+
+// linkShared makes the moved library a shared one. As in a build, that takes what it needs from the archives after it.
+func linkShared(line *cmdline.Line, owners []stage.Owner, dir string) (stage.Ahead, bool) {
+	if line.Has("-static", "-static-pie") || line.Partial() {
+		return stage.Ahead{}, false
+	}
+	ofProgram := []string{
+		"-pie", "-no-pie", "-shared", "-rdynamic", "-export-dynamic", "-soname", "-h", "-version-script", "-e", "-entry",
+		"-no-undefined", "-whole-archive", "-no-whole-archive",
+	}
+	a := stage.Ahead{Output: "liblinked-ahead.so"}
+	var moved, others []cmdline.Item
+	for i, item := range line.Items {
+		switch {
+		case owners[i] == stage.Moved && moved == nil:
+			moved = []cmdline.Item{toLinker("--whole-archive"), item, toLinker("--no-whole-archive")}
+			a.Consumer = append(a.Consumer, cmdline.Input(filepath.Join(dir, a.Output)))
+		case owners[i] != stage.Moved:
+			a.Consumer = append(a.Consumer, item)
+		}
+		isObject := owners[i] == stage.OtherObjects || (owners[i] == stage.NoLibrary && filepath.Ext(item.Value) == ".o")
+		if owners[i] != stage.Moved && !isObject && !slices.Contains(ofProgram, item.Name) {
+			others = append(others, item)
+		}
+	}
+	a.Once = slices.Concat([]cmdline.Item{cmdline.Option("-shared")}, moved, others)
+	return a, moved != nil
+}

@@ -1,0 +1,227 @@
+package ld
+
+import (
+	"cmp"
+	"debug/elf"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// An openedFile is a file that the linker opened, and that can be read.
+type openedFile struct {
+	*inventory.File
+	survey.OpenedFile
+}
+
+func (f openedFile) path() string { return string(f.OpenedFile.Path) }
+
+// guessPath is the file that an item names, before the linker has shown which it takes.
+func (l *Stage) guessPath(item cmdline.Item) string {
+	switch item.Role {
+	case cmdline.Path:
+		return l.line.Command.Abs(item.Value)
+	case cmdline.Search:
+		return cmdline.Find(item, l.line.Command, l.probe.Search)
+	default:
+		return ""
+	}
+}
+
+// shelveNamed makes libraries of the objects and archives that the command names. It passes over
+// the pending ones.
+func (l *Stage) shelveNamed() error {
+	shelf := l.inventory.NewShelf(l.targets)
+	l.inputs = make([]inventory.Input, len(l.line.Items))
+	for i, item := range l.line.Items {
+		path := l.guessPath(item)
+		if path == "" || slices.Contains(l.pending, path) {
+			continue
+		}
+		var err error
+		// What a guess cannot read may be for another machine, and is then not the linker's choice.
+		if l.inputs[i], err = shelf.Add(item, path); err != nil && item.Role == cmdline.Path {
+			return err
+		}
+	}
+	l.guessed, l.libraries = shelf, shelf.Libraries
+	inventory.Disambiguate(l.libraries)
+	return nil
+}
+
+// shelveOpened makes libraries of all that the linker opened: first those that the command names,
+// in its order, and then the others.
+func (l *Stage) shelveOpened(opened *survey.Opened) error {
+	l.opened, l.indirect = opened, nil
+	l.loadOpened()
+	l.indexShared()
+	shelf := l.inventory.NewShelf(l.targets)
+	l.inputs = make([]inventory.Input, len(l.line.Items))
+	l.scripts = map[int]*script{}
+	shelf.Bundle(l.looseObjects())
+	for i, item := range l.line.Items {
+		path := l.pathOf(item)
+		if path == "" {
+			continue
+		}
+		f, err := l.inventory.Load(path)
+		switch {
+		case err != nil:
+			return err
+		case f.Kind == inventory.Text:
+			l.scripts[i] = l.readScript(path)
+		case len(f.Members) > 0:
+			l.inputs[i] = shelf.Put(item, path, f)
+			l.inputs[i].Library.Discovered = !l.guessed.Has(f)
+		}
+	}
+	l.readOptionScripts()
+	addedBy := l.scriptInputs()
+	for _, f := range l.files {
+		if !f.Direct || len(f.Members) == 0 || shelf.Has(f.File) {
+			continue
+		}
+		in := shelf.Put(cmdline.Item{Role: cmdline.Search, Value: f.path()}, f.path(), f.File)
+		if len(in.Library.Members) == len(f.Members) {
+			in.Library.AddedBy = cmp.Or(addedBy[f.File], inventory.ByDriver)
+			in.Library.Discovered = true
+		}
+		l.indirect = append(l.indirect, indirectInput{in, f.path()})
+	}
+	l.libraries = shelf.Libraries
+	inventory.Disambiguate(l.libraries)
+	return nil
+}
+
+// looseObjects lists those that the command names outside any block, and that no target is known to own.
+func (l *Stage) looseObjects() (paths []string) {
+	for _, item := range l.line.Items {
+		isLoose := item.Role == cmdline.Path && item.Block == 0 && strings.HasSuffix(item.Value, ".o")
+		if isLoose && l.targets[l.line.Command.Abs(item.Value)] == "" {
+			paths = append(paths, item.Value)
+		}
+	}
+	return paths
+}
+
+// NamedOnly implements stage.Narrower.
+func (l *Stage) NamedOnly(o *survey.Observation) (*survey.Observation, error) {
+	members, err := stage.Recall(o.Loaded, l.libraries)
+	named := *o
+	named.Opened = nil
+	named.Loaded = stage.Record(l.guessed.Libraries, stage.Picked([]stage.Pick{{Members: slices.Concat(members...)}}))
+	return &named, err
+}
+
+// An indirectInput is a file that the command does not name.
+type indirectInput struct {
+	inventory.Input
+	path string
+}
+
+// loadOpened reads the opened files, in their order, since that numbers their symbols. It leaves
+// out those that the linker cannot have used, and those that are parts of thin archives.
+func (l *Stage) loadOpened() {
+	l.files, l.byName = nil, map[string][]openedFile{}
+	parts := map[string]bool{}
+	noteParts := func(f *inventory.File) {
+		for _, m := range f.Members {
+			parts[m.Path] = parts[m.Path] || f.Thin
+		}
+	}
+	for _, in := range l.named {
+		noteParts(in)
+	}
+	var files []openedFile
+	for _, record := range l.opened.Files {
+		f, err := l.inventory.Load(string(record.Path))
+		if err == nil && f.Kind == inventory.SharedLibrary {
+			err = l.inventory.ReadShared(f, string(record.Path))
+		}
+		if err == nil {
+			noteParts(f)
+			files = append(files, openedFile{f, record})
+		}
+	}
+	machine := machineOf(l.named)
+	for _, f := range files {
+		own := machineOf([]*inventory.File{f.File})
+		if machine != elf.EM_NONE && own != elf.EM_NONE && own != machine {
+			continue
+		}
+		f.Direct = f.Direct && !parts[f.File.Path]
+		name := filepath.Base(f.path())
+		l.files, l.byName[name] = append(l.files, f), append(l.byName[name], f)
+	}
+}
+
+// machineOf is that of the first member which has one.
+func machineOf(files []*inventory.File) elf.Machine {
+	for _, f := range files {
+		for _, m := range f.Members {
+			if m.Machine.Machine != elf.EM_NONE {
+				return m.Machine.Machine
+			}
+		}
+	}
+	return elf.EM_NONE
+}
+
+// pathOf is the file that the linker took for an item, or "".
+func (l *Stage) pathOf(item cmdline.Item) string {
+	if item.Role == cmdline.Path && !slices.Contains(l.opened.Values, text.Path(item.Value)) {
+		return l.line.Command.Abs(item.Value)
+	}
+	if f, found := l.searched(item); found {
+		return f.path()
+	}
+	return ""
+}
+
+// searched finds the opened file for -lNAME. Of several with one name, the linker passed over all
+// but the last.
+func (l *Stage) searched(item cmdline.Item) (openedFile, bool) {
+	if item.Role != cmdline.Search {
+		return openedFile{}, false
+	}
+	for _, name := range cmdline.FileNames(item) {
+		for _, f := range slices.Backward(l.byName[filepath.Base(name)]) {
+			if f.Direct {
+				return f, true
+			}
+		}
+	}
+	return openedFile{}, false
+}
+
+// counts gives the quantities of the form in which the link takes a member. Of an object that has
+// both IR and machine code, it takes one.
+func (l *Stage) counts(m *inventory.Member) object.Counts {
+	c := m.Counts
+	switch {
+	case m.IsShared:
+		return object.Counts{}
+	case c.Fat == object.NotFat || l.opened == nil:
+		return c
+	case c.Fat == object.GCC && l.opened.Plugin, c.Fat == object.LLVM && l.takesLLVMFatIR():
+		return object.Counts{IR: c.IR, Symbols: c.Symbols}
+	}
+	c.IR = 0
+	return c
+}
+
+func (l *Stage) takesLLVMFatIR() bool {
+	driver := l.line.Enabled("-ffat-lto-objects", "-fno-fat-lto-objects") && l.line.Enabled("-flto", "-fno-lto")
+	// LLVM's plugin for the other linkers needs no flag.
+	return driver || l.line.Enabled("-fat-lto-objects", "-no-fat-lto-objects") || (l.opened.Plugin && l.line.Has("-flto"))
+}
+
+// hasIR reports whether the link compiles the member.
+func (l *Stage) hasIR(m *inventory.Member) bool { return m.IR > 0 && l.counts(m).IR > 0 }

@@ -1,0 +1,182 @@
+package ld
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+const ltoMode = "LTO"
+
+// Pin fixes the members that trials link.
+func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
+	if o.Opened != nil {
+		if err := l.shelveOpened(o.Opened); err != nil {
+			return nil, err
+		}
+	}
+	bringers, err := l.link(o)
+	if err != nil {
+		return nil, err
+	}
+	g, p := l.graph, l.graph.pinned
+	hashes := &nameHashes{inventory: l.inventory}
+	for u := range p.Used {
+		l.describe(&p.Used[u], hashes, bringers)
+	}
+	g.trace(l.inventory.Names)
+	g.markForced()
+	p.PlaceTimes(o, l.holders(o.Timing))
+	p.Tests, p.Exports = l.causeTests(p.Used), l.exports()
+	p.Drags = g.drags(func(n *node) float64 { return features.Predict(p.Used[n.library].Facts[n.index].Values) })
+	if l.dialect.Trace == nil {
+		p.Notes = append(p.Notes, untracedNote(l.probe))
+	}
+	p.Terms = slices.Concat(g.sharedCopies(), p.StartTerm(), neededTerm(p, bringers))
+	return p, nil
+}
+
+// link finds the used libraries and their graph. For each shared object, it returns those that bring it in.
+func (l *Stage) link(o *survey.Observation) (bringers map[string][]int, err error) {
+	p := &stage.Pinned{Features: features.Saved(), Flags: stage.Flags(l.line)}
+	members, err := stage.Recall(o.Loaded, l.libraries)
+	if err != nil {
+		return nil, err
+	}
+	kept, err := l.recallKept(p)
+	if err != nil {
+		return nil, err
+	}
+	l.addLibraries(p, members)
+	bringers = l.addNeeded(p.Used)
+	all := slices.Concat(members...)
+	l.machine = stubMachine(all)
+	if slices.ContainsFunc(all, l.hasIR) {
+		p.Mode = ltoMode
+	}
+	g := newGraph(p, len(l.inventory.Names))
+	g.entries, g.live, g.rooted = l.entryPoints(), o.Live, l.collects() || p.Mode != ""
+	for _, m := range kept {
+		g.addEntries(m)
+	}
+	g.edges = map[int32]bool{}
+	for n, name := range l.inventory.Names {
+		if g.definer[n] < 0 && g.needed[n] > 0 && p.Mode != "" && (strings.HasPrefix(name, "__start_") || strings.HasPrefix(name, "__stop_")) {
+			g.edges[int32(n)] = true
+		}
+	}
+	if l.opened != nil {
+		for _, n := range l.numbers(l.opened.ThreadLocals) {
+			g.definition[n].Kind = object.ThreadLocal
+		}
+	}
+	l.graph = g
+	return bringers, nil
+}
+
+// recallKept marks the members that are in every trial, and names their libraries, but for the
+// start-up files, which every link has. It returns them with the libraries that they need.
+func (l *Stage) recallKept(p *stage.Pinned) (all []*inventory.Member, err error) {
+	const startUpBytes = 64 << 10
+	l.kept = map[*inventory.Member]bool{}
+	if l.opened == nil {
+		return nil, nil
+	}
+	kept, err := stage.Recall(l.opened.Kept, l.libraries)
+	for i, members := range kept {
+		for _, m := range members {
+			l.kept[m], all = true, append(all, m)
+			if m.IsShared {
+				for _, needed := range l.neededBy(l.libraries[i].File) {
+					all = append(all, needed.Members...)
+				}
+			}
+		}
+		if lib := l.libraries[i]; len(members) > 0 && (lib.File != nil || members[0].Size > startUpBytes) {
+			p.Kept = append(p.Kept, lib.Name)
+		}
+	}
+	return all, err
+}
+
+func (l *Stage) addLibraries(p *stage.Pinned, members [][]*inventory.Member) {
+	deviceLinks := &inventory.Library{Name: inventory.DeviceLinkName, DeviceLink: true}
+	for i, lib := range l.libraries {
+		var loaded []*inventory.Member
+		for _, m := range members[i] {
+			switch {
+			case l.kept[m]:
+			case m.DeviceLink && !lib.DeviceLink:
+				// A device-link object inside an archive is not that archive's own code.
+				deviceLinks.Members, deviceLinks.Path = append(deviceLinks.Members, m), lib.Path
+			default:
+				loaded = append(loaded, m)
+			}
+		}
+		if len(members[i]) == 0 {
+			p.Unused = append(p.Unused, lib)
+		} else if len(loaded) > 0 {
+			p.Used = append(p.Used, stage.Library{Library: lib, Loaded: loaded})
+		}
+	}
+	if len(deviceLinks.Members) > 0 {
+		if slices.ContainsFunc(l.libraries, func(lib *inventory.Library) bool { return lib.DeviceLink }) {
+			deviceLinks.Name += " (archived)"
+		}
+		p.Used = append(p.Used, stage.Library{Library: deviceLinks, Loaded: deviceLinks.Members})
+	}
+}
+
+// describe fills in a library's facts.
+func (l *Stage) describe(library *stage.Library, hashes *nameHashes, bringers map[string][]int) {
+	var sized []survey.Sized
+	for _, m := range library.Loaded {
+		for i := 0; i < len(m.Defines) && !m.IsShared; i++ {
+			sized = append(sized, survey.Sized{Name: l.inventory.Names[m.Defines[i].Number], Bytes: int64(m.Defines[i].Size)})
+		}
+		addDeviceBytes(library, m)
+		library.SplitSections += l.counts(m).SplitSections
+		library.Facts = append(library.Facts, stage.Facts{Values: l.values(m, len(bringers[m.Path]) == 1), Fingerprint: hashes.fingerprint(m)})
+	}
+	library.Largest = stage.Largest(sized)
+	// A shared library's further members are the libraries that it needs.
+	library.Indivisible = library.Kind() == inventory.KindShared
+}
+
+// addDeviceBytes counts, by architecture, the device code of a member that is in no device link.
+// What cannot be read stays uncounted here; its size is still among the member's values.
+func addDeviceBytes(library *stage.Library, m *inventory.Member) {
+	if m.DeviceCode == 0 || m.Device != nil {
+		return
+	}
+	r, err := m.Open()
+	if err != nil {
+		return
+	}
+	defer r.Close()
+	o, err := object.Read(r.SectionReader)
+	if err != nil {
+		return
+	}
+	add := func(arch string, bytes int64) {
+		if library.DeviceBytes == nil {
+			library.DeviceBytes = map[string]int64{}
+		}
+		library.DeviceBytes[arch] += bytes
+	}
+	section, _ := o.LinkedFatbin()
+	entries, _ := fatbin.Read(section)
+	for _, e := range entries {
+		add(e.Target(), e.Size)
+	}
+	images, _ := gpuimage.Linked(r)
+	for _, image := range images {
+		add(image.Arch, int64(len(image.Code)))
+	}
+}

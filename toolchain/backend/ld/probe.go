@@ -1,0 +1,150 @@
+package ld
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+var (
+	searchLine = regexp.MustCompile(`(?m)^libraries: =?(.*)$`)
+	searchDir  = regexp.MustCompile(`SEARCH_DIR\("=?([^"]*)"\)`)
+)
+
+// The options that only some releases have.
+const (
+	dependencyFile   = "--dependency-file"
+	undefinedVersion = "--undefined-version"
+)
+
+// A driver asks questions of a command's program, with only those options that choose its linker.
+type driver struct {
+	line *cmdline.Line
+	*stage.Inquiry
+}
+
+var choosingOptions = []string{"-fuse-ld", "-ld-path", "-B", "-sysroot", "-target", "-gcc-toolchain", "-specs", "-config"}
+
+// probeOutput is the name of what a question links, if it gets that far.
+const probeOutput = "probe"
+
+func (d driver) ask(ctx context.Context, question ...cmdline.Item) (proc.Result, error) {
+	// Some drivers run no linker without an object.
+	input := filepath.Join(d.Temp, "probe.o")
+	if err := os.WriteFile(input, object.Stub(object.Native(), nil), 0o644); err != nil {
+		return proc.Result{}, err
+	}
+	var items []cmdline.Item
+	for _, item := range d.line.Items {
+		if slices.Contains(choosingOptions, item.Name) {
+			items = append(items, item)
+		}
+	}
+	items = slices.Concat(items, question, []cmdline.Item{cmdline.Input(input)})
+	return d.Ask(ctx, d.line.Render(items, d.Temp, probeOutput))
+}
+
+// Probe asks the driver whether it runs this linker, what that can do, and where it looks for libraries.
+func (b Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, runsIt bool, err error) {
+	d := driver{cmdline.Parse(q.Command), q}
+	banner, err := d.ask(ctx, toLinker("--version"))
+	if err != nil {
+		return p, false, err
+	}
+	p.Linker, p.Version = b.Name(), b.Dialect.Version(banner.Words)
+	if b.Dialect.Banner == nil {
+		p.Linker, p.Version = readUnknownBanner(banner.Words)
+		err = b.checkOptions(ctx, d, banner.Words)
+	} else if p.Version == "" {
+		return p, false, nil
+	}
+	if err != nil {
+		return p, false, err
+	}
+	// --version ends a linker that would go on after its help.
+	help, err := d.ask(ctx, toLinker("--help", "--version"))
+	if err != nil {
+		return p, false, err
+	}
+	newer := []string{dependencyFile, undefinedVersion}
+	if timer := b.Dialect.Timer; timer != nil {
+		newer = append(newer, timer.Options[0])
+	}
+	for _, option := range newer {
+		if strings.Contains(help.Words, option) {
+			p.Options = append(p.Options, option)
+		}
+	}
+	p.Search, err = d.searchPath(ctx)
+	return p, true, err
+}
+
+// unknownBanner is a line with a name and then a version. GCC's collect2 prints one of its own before the linker's.
+var unknownBanner = regexp.MustCompile(`(?m)^([A-Za-z][\w .+-]{0,40}?)(?: \(.*?\))?(?: version)? v?(\d+(?:\.\d+)+)`)
+
+func readUnknownBanner(words string) (linker, version string) {
+	for _, m := range unknownBanner.FindAllStringSubmatch(words, -1) {
+		if m[1] != "collect2" {
+			return m[1], m[2]
+		}
+	}
+	return "unnamed", ""
+}
+
+// checkOptions has an unknown linker link an empty object, with the options that every trial needs.
+func (b Backend) checkOptions(ctx context.Context, d driver, banner string) error {
+	output := filepath.Join(d.Temp, probeOutput)
+	if err := os.RemoveAll(output); err != nil {
+		return err
+	}
+	r, err := d.ask(ctx, cmdline.Option("-shared"), cmdline.Option("-nostdlib"), toLinker("--whole-archive", "--no-whole-archive"))
+	if err != nil || (r.OK() && cmdline.IsFile(output)) {
+		return err
+	}
+	var names []string
+	for _, known := range b.Known {
+		names = append(names, known.Linker)
+	}
+	cause := fmt.Sprintf("%s does not run %s or another linker that takes their options", d.Command.Args[0], strings.Join(names, ", "))
+	remedy := "Install the linker that the command asks for, or choose one of these with -fuse-ld."
+	if d.Command.ActsAs != "" {
+		remedy = "If it starts a compiler in a way of its own, record that: linkbisect capture --watch --out build.json -- BUILD"
+	}
+	return fault.Tool(cause, cmp.Or(r.Words, banner), remedy)
+}
+
+// searchPath lists the folders in which -l looks.
+func (d driver) searchPath(ctx context.Context) (folders []string, err error) {
+	for _, dir := range d.line.Values("-L", "-library-path") {
+		folders = append(folders, d.Command.Abs(dir))
+	}
+	query := cmdline.Option("-print-search-dirs")
+	if d.line.Program == cmdline.Linker {
+		query = cmdline.Option("--verbose")
+	}
+	dirs, err := d.ask(ctx, query)
+	if m := searchLine.FindStringSubmatch(dirs.Words); m != nil {
+		folders = append(folders, filepath.SplitList(m[1])...)
+	}
+	for _, m := range searchDir.FindAllStringSubmatch(dirs.Words, -1) {
+		folders = append(folders, m[1])
+	}
+	if d.line.Program != cmdline.Linker {
+		// GCC has listed these already; Clang does not. GNU ld adds the last by itself.
+		folders = append(folders, filepath.SplitList(d.Command.Getenv("LIBRARY_PATH"))...)
+		folders = append(folders, "/usr/local/lib")
+	}
+	return folders, err
+}

@@ -1,0 +1,254 @@
+package ld
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// A Stage is one host link. It implements stage.Linker.
+type Stage struct {
+	// dialect is that of its linker, and known lists all that it could change to.
+	dialect   Dialect
+	known     []Dialect
+	line      *cmdline.Line
+	probe     survey.Probe
+	inventory *inventory.Inventory
+	targets   map[string]string
+	// pending lists the inputs that an earlier stage has yet to make.
+	pending []string
+	// named lists the objects and archives that the command names by path, and searchedNames
+	// what its -l options may mean.
+	named         []*inventory.File
+	searchedNames map[string]bool
+	// guessed holds the libraries that the command alone shows.
+	guessed *inventory.Shelf
+
+	libraries []*inventory.Library
+	// inputs is parallel to line.Items, by whose indexes scripts is keyed too.
+	inputs   []inventory.Input
+	scripts  map[int]*script
+	indirect []indirectInput
+
+	// opened is nil until a survey has shown what the linker opens. The next four index its files.
+	opened   *survey.Opened
+	files    []openedFile
+	byName   map[string][]openedFile
+	bySoname map[string]*inventory.File
+	dropped  map[*inventory.File]bool
+
+	graph *graph
+	// kept marks the members that are in every trial, and so in no library's share.
+	kept    map[*inventory.Member]bool
+	machine object.Machine
+	// pinning serialises the writing of files that trials share.
+	pinning sync.Mutex
+}
+
+// Open reads the inputs that the stage's one command names.
+func (b Backend) Open(in stage.Inputs) (stage.Linker, error) {
+	l := &Stage{
+		dialect: b.Dialect, known: b.Known, line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0],
+		inventory: in.Inventory, targets: in.Targets, pending: in.Pending, searchedNames: map[string]bool{},
+	}
+	if err := l.shelveNamed(); err != nil {
+		return nil, err
+	}
+	for i, item := range l.line.Items {
+		if item.Role == cmdline.Path && l.inputs[i].File != nil {
+			l.named = append(l.named, l.inputs[i].File)
+		} else if item.Role == cmdline.Search {
+			for _, name := range cmdline.FileNames(item) {
+				l.searchedNames[filepath.Base(name)] = true
+			}
+		}
+	}
+	return l, nil
+}
+
+func (l *Stage) collects() bool { return l.line.Enabled("-gc-sections", "-no-gc-sections") }
+
+func (l *Stage) staged(items []cmdline.Item, dir string) (stage.Staged, error) {
+	// The output keeps its name, which a shared library may record, in a folder of its
+	// own, where it cannot meet one of ours.
+	out, name := filepath.Join(dir, "out"), filepath.Base(l.line.Output())
+	if err := os.MkdirAll(out, 0o755); err != nil {
+		return stage.Staged{}, err
+	}
+	c, err := cmdline.Shorten(l.line.Render(items, out, name), filepath.Join(dir, "link.rsp"))
+	return stage.Staged{Commands: []link.Command{c}, Outputs: []string{filepath.Join(out, name)}}, err
+}
+
+// StageReal stages the user's command.
+func (l *Stage) StageReal(dir string) (stage.Staged, error) { return l.staged(l.line.Items, dir) }
+
+// StageTraced stages the user's command so that the linker names what it opens and loads.
+func (l *Stage) StageTraced(dir string) (stage.Staged, error) {
+	items := slices.Clone(l.line.Items)
+	variables := l.untypedVariables()
+	if l.collects() || len(variables) > 0 {
+		// What survived is read from the output's symbols, and so are the variables' types.
+		items = slices.DeleteFunc(items, func(item cmdline.Item) bool {
+			return slices.Contains([]string{"-s", "-strip-all", "-discard-all", "-retain-symbols-file"}, item.Name) ||
+				(item.Name == "-x" && item.Words[0].Via != "")
+		})
+	}
+	roots, err := l.writeRoots(dir, variables)
+	if err != nil {
+		return stage.Staged{}, err
+	}
+	staged, err := l.traced(timed(append(items, roots...), l.timer()), dir)
+	if l.mayHideDeviceLink() {
+		staged.Watch = &proc.Watch{Commands: stage.DeviceTools}
+	}
+	return staged, err
+}
+
+// mayHideDeviceLink reports whether the command asks for a device link, or has code for one and no output of any.
+func (l *Stage) mayHideDeviceLink() bool {
+	var hasCode, hasOutput bool
+	for _, lib := range l.libraries {
+		for _, m := range lib.Members {
+			hasCode, hasOutput = hasCode || m.Offload > 0 || m.Device != nil, hasOutput || m.DeviceLink
+		}
+	}
+	return l.line.Program == cmdline.Driver && (l.line.Offloading() != "" || (hasCode && !hasOutput))
+}
+
+func (l *Stage) traced(items []cmdline.Item, dir string) (stage.Staged, error) {
+	trace := l.dialect.Trace
+	if trace == nil {
+		return l.staged(items, dir)
+	}
+	items = stage.Removing(trace.Replaces, toLinker(trace.Options...))(0, items)
+	if slices.Contains(l.probe.Options, dependencyFile) {
+		items = append(items, toLinker(dependencyFile+"="+filepath.Join(dir, listFile)))
+	}
+	staged, err := l.staged(items, dir)
+	staged.Stdout = filepath.Join(dir, "trace.txt")
+	return staged, err
+}
+
+// untypedVariables lists the variables in GCC's IR that one member needs from another. Only the
+// output shows which of them are thread-local, so the survey must keep them from being optimised away.
+func (l *Stage) untypedVariables() (variables []int32) {
+	loaded, doubtful := map[*inventory.Member]bool{}, map[*inventory.Member]bool{}
+	var slim []*inventory.Member
+	definitions := make([]int32, len(l.inventory.Names))
+	for _, lib := range l.libraries {
+		for _, m := range lib.Members {
+			loaded[m], doubtful[m] = lib.Forced, true
+			for _, s := range m.Defines {
+				definitions[s.Number]++
+			}
+			if m.IR > 0 && m.Fat == object.NotFat {
+				slim = append(slim, m)
+			}
+		}
+	}
+	if len(slim) == 0 {
+		return nil
+	}
+	l.resolve(loaded, doubtful)
+	for _, m := range slim {
+		for _, s := range m.Needs {
+			// Asking for a symbol with one definition, which a loaded member needs, extracts nothing new.
+			// _ZT begins a virtual table or type information.
+			isVariable := s.Kind == object.Variable && !strings.HasPrefix(l.inventory.Names[s.Number], "_ZT")
+			if loaded[m] && isVariable && !s.Weak && definitions[s.Number] == 1 {
+				variables = append(variables, s.Number)
+			}
+		}
+	}
+	slices.Sort(variables)
+	return slices.Compact(variables)
+}
+
+// Observe reads the trace and the output, and rehearses the empty link.
+func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.Asker) error {
+	var output *object.Output
+	if o.Failure == "" {
+		output = new(object.ReadOutput(staged.Outputs[0]))
+		o.ImageBytes = output.ImageBytes
+	}
+	o.Timing = readTiming(l.timer(), staged, o.Seconds)
+	if o.Timing == nil && ask.Passes {
+		var err error
+		if o.Borrowed, err = l.borrowPasses(ask); err != nil {
+			return err
+		}
+	}
+	if l.dialect.Trace == nil {
+		l.observeUntraced(staged, o)
+		return nil
+	}
+	a, err := l.readAccount(staged)
+	if err != nil {
+		return err
+	}
+	o.Opened = l.record(a, output)
+	if err := l.shelveOpened(o.Opened); err != nil {
+		return err
+	}
+	loaded := l.loaded(a, o.Failure != "")
+	o.Loaded = stage.Record(l.libraries, loaded)
+	if o.Failure == "" {
+		l.readSymbols(staged.Outputs[0], o, loaded)
+	}
+	kept := map[*inventory.Member]bool{}
+	for _, m := range l.versioned(loaded) {
+		kept[m] = true
+	}
+	return l.rehearse(o, kept, ask)
+}
+
+// loaded returns the members that the link took.
+func (l *Stage) loaded(a *account, failed bool) map[*inventory.Member]bool {
+	trace := l.dialect.Trace
+	loaded, doubtful := l.members(a)
+	for _, lib := range l.libraries {
+		for _, m := range lib.Members {
+			loaded[m] = loaded[m] || lib.Forced
+			// A link that was killed may not have finished its trace.
+			if failed || (trace.OmitsIR && l.hasIR(m)) || (trace.OmitsCollected && l.collects()) {
+				doubtful[m] = true
+			}
+		}
+	}
+	l.resolve(loaded, doubtful)
+	return loaded
+}
+
+// readSymbols records which symbols survived in the output, and which are thread-local.
+func (l *Stage) readSymbols(output string, o *survey.Observation, loaded map[*inventory.Member]bool) {
+	var compiles bool
+	for m, isLoaded := range loaded {
+		compiles = compiles || (isLoaded && m.IR > 0)
+	}
+	if !l.collects() && !compiles {
+		return
+	}
+	live := make([]byte, len(l.inventory.Names)/8+1)
+	err := object.Defined(output, func(name string, kind object.Kind) {
+		if n, ok := l.inventory.Number(name); ok {
+			live[n/8] |= 1 << (n % 8)
+			if compiles && kind == object.ThreadLocal && o.Opened != nil {
+				o.Opened.ThreadLocals = append(o.Opened.ThreadLocals, name)
+			}
+		}
+	})
+	// A wrapper may strip the output, or make it no ELF file. Everything then counts as live.
+	if err == nil && l.collects() {
+		o.Live = live
+	}
+}

@@ -1,0 +1,74 @@
+package nvlink_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/toolchain/backend/nvlink"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+func TestCauses(t *testing.T) {
+	t.Parallel()
+	var got string
+	for _, c := range []struct {
+		source string
+		values totals
+		archs  []string
+		traits survey.Traits
+	}{
+		{source: survey.TracedSeconds, values: totals{survey.AssembledPTX: 2e6}},
+		{source: survey.TracedSeconds, values: totals{survey.IR: 2e6}},
+		{source: survey.IR, traits: survey.Traits{Cloning: &survey.Cloning{Kernels: 10, Functions: 56}}},
+		{
+			source: survey.ClonedCalls,
+			traits: survey.Traits{Cloning: &survey.Cloning{Lent: 7, Into: []string{"liba.a"}}},
+		},
+		{source: survey.InlinedCalls},
+		{source: survey.Bytes, traits: survey.Traits{UnloadedBytes: 3e6}},
+		{source: survey.Symbols, values: totals{survey.Kernels: 40}},
+		{source: survey.Symbols, values: totals{survey.Kernels: 40}, archs: []string{"sm_80", "sm_90"}},
+		{source: survey.Symbols, values: totals{survey.Kernels: 2, survey.Functions: 900}},
+		{source: survey.Bytes, values: totals{survey.DeviceCode: 1e6, survey.DeviceLines: 3e6}},
+		{source: survey.Bytes, values: totals{survey.DeviceCode: 1e6, survey.DeviceDebug: 3e6}},
+		{source: survey.Bytes, values: totals{survey.DeviceCode: 1e6, survey.DeviceData: 3e6}},
+	} {
+		d := describedWith(c.values)
+		d.Archs = c.archs
+		lib := d.Libraries[0]
+		lib.Traits = c.traits
+		source := nvlink.Backend{}.Related(d, lib, c.source)
+		why := nvlink.Backend{}.Cause(d, lib, cause.Finding{Source: source, Partners: []string{"libother.a"}})
+		got += fmt.Sprintf("%s, counted as %s\n  %s: %s\n", c.source, source, why.Kind, why.Text)
+	}
+	golden(t, "causes.golden", got)
+}
+
+func TestAdvice(t *testing.T) {
+	t.Parallel()
+	d := describedWith(totals{survey.AssembledPTX: 1e6})
+	d.Archs = []string{"sm_80", "sm_90"}
+	d.Libraries[0].Ties = &survey.Ties{}
+	advise := func(title, kind string) string {
+		q := cause.Question{Program: "app", Library: "libcore.a", Kind: kind}
+		return describeAdvice(title, nvlink.Backend{}.Advise(d, nil, q))
+	}
+	ahead := func() string {
+		a := nvlink.Backend{}.AdviseAhead(d)
+		return describeAdvice(a.Kind+": "+a.Name, a.Advice)
+	}
+	var got string
+	for _, kind := range []string{
+		cause.PTX, cause.IR, cause.Clones, cause.Architectures, cause.Debug, cause.Size, cause.Kernels,
+		cause.Templates, cause.Interaction, cause.Unexplained,
+	} {
+		got += advise(kind, kind)
+	}
+	d.Libraries[0].UnloadedBytes = 3e6
+	got += advise("size, of an archive that is mostly host code", cause.Size)
+	got += ahead()
+	d.Libraries = append(d.Libraries, survey.Library{Name: "libbase.a"})
+	got += ahead()
+	golden(t, "advice.golden", got)
+}

@@ -1,0 +1,120 @@
+package nvlink
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+)
+
+// list has nvlink print the PTX of each member that has only IR, and returns their symbols by
+// module. A member whose PTX cannot be had is left out, and stays unreadable.
+func (l *Stage) list(ask stage.Asker) (map[string][]fatbin.Symbol, error) {
+	listed := map[string][]fatbin.Symbol{}
+	for _, s := range l.steps {
+		closed := slices.DeleteFunc(slices.Clone(s.members), func(m *inventory.Member) bool {
+			return s.codes[m].readable || s.codes[m].optimised == 0 || listed[m.Device.Module] != nil
+		})
+		if len(closed) == 0 {
+			continue
+		}
+		emit, err := l.emitter(s, ask)
+		if err != nil {
+			return nil, err
+		}
+		symbols := make([][]fatbin.Symbol, len(closed))
+		var group errgroup.Group
+		group.SetLimit(runtime.GOMAXPROCS(0))
+		for i, m := range closed {
+			group.Go(func() (err error) {
+				symbols[i], err = listMember(m, emit, filepath.Join(ask.Dir, "listed-"+strconv.Itoa(i)), ask)
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
+		for i, m := range closed {
+			if symbols[i] != nil {
+				listed[m.Device.Module] = symbols[i]
+			}
+		}
+	}
+	return listed, nil
+}
+
+// emitter returns the nvlink command that prints PTX, but for its member and its output. With a
+// plain module beside it the LTO is partial, so nothing that another module might use is dropped.
+// Nothing is optimised or assembled, which is nearly all of a link's work.
+func (l *Stage) emitter(s *step, ask stage.Asker) (link.Command, error) {
+	run := func(c link.Command) (proc.Result, error) { return ask.Run(stage.Staged{Commands: []link.Command{c}}) }
+	lines, err := nvlinkLines(s.line.Command, ask.Dir, run)
+	if err != nil || len(lines) == 0 {
+		return s.line.Command.With(s.nvcc()), err
+	}
+	compile, err := l.prepareStep(s, ask.Dir, stage.NoLibraries, nil)
+	if err == nil {
+		_, err = run(compile) // if it fails, so does each listing
+	}
+	nvlink := lines[0]
+	plain := s.stubsPath(ask.Dir, stage.NoLibraries, nil)
+	args := []string{nvlink.Command.Args[0], "-dlto", "-emit-ptx", "-ignore-host-info", "-Xnvvm=-opt=0", plain}
+	for _, item := range nvlink.Items {
+		if slices.Contains([]string{"-arch", "-nvvmpath", "-cpu-arch"}, item.Name) {
+			args = append(args, item.Name+"="+item.Value)
+		}
+	}
+	return nvlink.Command.With(args...), err
+}
+
+func listMember(m *inventory.Member, emit link.Command, stem string, ask stage.Asker) ([]fatbin.Symbol, error) {
+	object, ptx := stem+".o", stem+".ptx"
+	defer os.Remove(object)
+	defer os.Remove(ptx)
+	if err := extract(m, object); err != nil {
+		return nil, err
+	}
+	r, err := ask.Run(stage.Staged{Commands: []link.Command{emit.With(slices.Concat(emit.Args, []string{object, "-o", ptx})...)}})
+	if err != nil || !r.OK() {
+		return nil, err
+	}
+	text, err := os.ReadFile(ptx)
+	symbols := slices.DeleteFunc(fatbin.ReadPTX(text).Symbols, func(s fatbin.Symbol) bool {
+		return s.Local && s.Class != fatbin.Kernel && !s.AddressTaken
+	})
+	return append([]fatbin.Symbol{}, symbols...), err
+}
+
+func extract(m *inventory.Member, path string) error {
+	r, err := m.Open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o644)
+}
+
+// useListing gives the members that have only IR their symbols.
+func (l *Stage) useListing(listed map[string][]fatbin.Symbol) {
+	for _, s := range l.steps {
+		for _, m := range s.members {
+			if c := s.codes[m]; !c.readable {
+				c.Symbols = listed[m.Device.Module]
+			}
+		}
+	}
+}

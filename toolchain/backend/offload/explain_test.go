@@ -1,0 +1,80 @@
+package offload_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/toolchain/backend/offload"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+var (
+	lends   = &survey.Inlining{Lent: 5, Into: []string{"libuser.a"}}
+	takes   = &survey.Inlining{Taken: 5, From: []string{"libbase.a"}}
+	regions = &survey.Inlining{Lent: 5, Into: []string{"libuser.a"}, Regions: 4}
+)
+
+func TestCauses(t *testing.T) {
+	t.Parallel()
+	var got string
+	for _, c := range []struct {
+		source   string
+		values   totals
+		inlining *survey.Inlining
+	}{
+		{source: survey.TracedSeconds, values: totals{survey.IR: 2e6, survey.Kernels: 40}},
+		{source: survey.IR, values: totals{survey.IR: 1e5, survey.DroppedIR: 2e6}},
+		{source: survey.DeviceCode, values: totals{survey.Kernels: 40}},
+		{source: survey.DeviceCode, values: totals{survey.Kernels: 2, survey.Functions: 900}},
+		{source: survey.Unbundled},
+		{source: survey.InlinedCalls, inlining: lends},
+		{source: survey.InlinedCalls, inlining: takes},
+		{source: survey.InlinedCalls, inlining: regions},
+	} {
+		d := describedWith(c.values)
+		d.Archs = archs
+		lib := d.Libraries[0]
+		lib.Inlining = c.inlining
+		source := offload.Clang.Related(d, lib, c.source)
+		why := offload.Clang.Cause(d, lib, cause.Finding{Source: source})
+		got += fmt.Sprintf("%s, counted as %s\n  %s: %s\n", c.source, source, why.Kind, why.Text)
+	}
+	golden(t, "causes.golden", got)
+}
+
+func TestAdvice(t *testing.T) {
+	t.Parallel()
+	free := survey.Traits{Ties: &survey.Ties{}}
+	used := survey.Traits{Ties: &survey.Ties{Users: []string{"libuser.a"}}}
+	d := describedWith(totals{survey.IR: 1e6})
+	d.Archs, d.Mode = archs, "HIP device LTO"
+	var got string
+	for _, c := range []struct {
+		kind, of string
+		family   offload.Backend
+		traits   survey.Traits
+	}{
+		{cause.IR, "is free", offload.Clang, free},
+		{cause.IR, "calls itself", offload.Clang, survey.Traits{Ties: &survey.Ties{Inside: true}}},
+		{cause.IR, "has users", offload.Clang, used},
+		{cause.IR, "has users, under GCC", offload.GCC, used},
+		{cause.IR, "lends code", offload.Clang, survey.Traits{Inlining: lends}},
+		{cause.IR, "takes code", offload.Clang, survey.Traits{Inlining: takes}},
+		{cause.IR, "lends regions", offload.Clang, survey.Traits{Inlining: regions}},
+		{cause.Interaction, "has users", offload.Clang, used},
+		{cause.Templates, "has users", offload.Clang, used},
+		{cause.Size, "has users", offload.Clang, used},
+		{cause.Kernels, "has users", offload.Clang, used},
+		{cause.Unexplained, "has users", offload.Clang, used},
+	} {
+		d.Libraries[0].Traits = c.traits
+		q := cause.Question{Program: "app", Library: "libcore.a", Kind: c.kind}
+		got += describeAdvice(c.kind+", of a library that "+c.of, c.family.Advise(d, nil, q))
+	}
+	alone := offload.Clang.AdviseAhead(d)
+	got += describeAdvice(alone.Kind+": "+alone.Name, alone.Advice)
+	d.Libraries = append(d.Libraries, survey.Library{Name: "libbase.a"})
+	got += describeAdvice("the same, where it needs another", offload.Clang.AdviseAhead(d).Advice)
+	golden(t, "advice.golden", got)
+}

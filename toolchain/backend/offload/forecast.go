@@ -1,0 +1,93 @@
+package offload
+
+import (
+	"slices"
+
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// A forecaster implements stage.Forecaster. It takes every member that has code for the command's architectures.
+type forecaster struct {
+	command
+	codes map[*inventory.Member]*code
+	// firsts marks the first member with device code of each file.
+	firsts map[*inventory.Member]bool
+}
+
+// Forecaster begins a family with its first stage.
+func (Backend) Forecaster(in stage.Inputs) stage.Forecaster {
+	return &forecaster{command: newCommand(in.Commands[0], in.Probes[0]), codes: map[*inventory.Member]*code{}, firsts: map[*inventory.Member]bool{}}
+}
+
+// Mode goes by the command, since no input has been read.
+func (f *forecaster) Mode() string {
+	switch {
+	case f.driver.Kind == watched:
+		return deviceLTO
+	case f.line.Has("-hip-link") || f.driver.Kind == bundler:
+		return gpuimage.HIP + " " + deviceLTO
+	case allAMD(f.probe.Archs) || f.line.Has("-foffload-lto"):
+		return deviceLTO
+	}
+	return ""
+}
+
+func (*forecaster) Features() []survey.Feature { return features.Saved() }
+
+func (f *forecaster) Facts(m *inventory.Member) stage.Facts {
+	return f.facts(m, f.codes[m], f.probe.Archs, f.firsts[m], 0)
+}
+
+func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.Foreseen, err error) {
+	c := newCommand(in.Commands[0], in.Probes[0])
+	inputs, shelved, err := c.shelve(in, f.codes)
+	places := map[*inventory.Library][]stage.Place{}
+	for i, input := range inputs {
+		places[input.Library] = append(places[input.Library], stage.Place{Item: i})
+	}
+	for _, lib := range shelved {
+		foreseen := stage.Foreseen{Library: lib, Places: places[lib]}
+		for _, m := range lib.Members {
+			if own := f.codes[m]; own != nil && own.linked(f.probe.Archs) > 0 {
+				f.firsts[m] = len(foreseen.Loaded) == 0 || lib.File == nil
+				foreseen.Loaded = append(foreseen.Loaded, m)
+			} else {
+				foreseen.Search += readRate * float64(m.Size)
+			}
+		}
+		if len(foreseen.Loaded) == 0 && c.driver.Kind == bundler {
+			foreseen.Search += unbundleRate * float64(len(f.probe.Archs))
+		}
+		libraries = append(libraries, foreseen)
+	}
+	return libraries, err
+}
+
+// Ties lists the libraries whose device symbols each one uses.
+func (f *forecaster) Ties(libraries [][]*inventory.Member) [][]int {
+	ties := usesOf(libraries, f.codes)
+	for u := range ties {
+		ties[u] = slices.DeleteFunc(ties[u], func(other int) bool { return other == u })
+	}
+	return ties
+}
+
+// LinkAhead gives the libraries a device link of their own, as a shared library has, and takes them off the consumer's.
+func (f *forecaster) LinkAhead(line *cmdline.Line, owners []stage.Owner, _ string) (stage.Ahead, bool) {
+	a := stage.Ahead{Output: "linked-ahead.o"}
+	for i, item := range line.Items {
+		switch owners[i] {
+		case stage.NoLibrary:
+			a.Once, a.Consumer = append(a.Once, item), append(a.Consumer, item)
+		case stage.Moved:
+			a.Once = append(a.Once, cmdline.Pass(cmdline.ToLinker, "--whole-archive"), item, cmdline.Pass(cmdline.ToLinker, "--no-whole-archive"))
+		default:
+			a.Consumer = append(a.Consumer, item)
+		}
+	}
+	return a, f.driver.Kind != watched
+}

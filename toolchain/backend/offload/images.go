@@ -1,0 +1,76 @@
+package offload
+
+import (
+	"bufio"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// takesImages reports whether the link can be given its members' images, with no object around them. The new
+// driver links every architecture that its objects have, so only that can choose among them.
+func (l *Stage) takesImages() bool {
+	closed := slices.ContainsFunc(l.members, func(m *inventory.Member) bool { return !l.codes[m].readable })
+	return (l.driver.Kind == wrapper || l.driver.Kind == compilingWrapper) && !closed
+}
+
+// hasOtherArchs reports whether some member has code for an architecture that the real link passes over.
+func (l *Stage) hasOtherArchs() bool {
+	for _, m := range l.members {
+		for arch := range l.codes[m].bytes {
+			if !suitsAny(arch, l.observed.Archs) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func suitsAny(arch string, targets []string) bool {
+	return slices.ContainsFunc(targets, func(target string) bool { return gpuimage.Suits(arch, target) })
+}
+
+// writeImages writes into dir one input with the members' code for some architectures.
+func writeImages(dir string, members []*inventory.Member, archs []string) (cmdline.Item, error) {
+	input := cmdline.Input(filepath.Join(dir, "images.o"))
+	file, err := os.Create(input.Value)
+	if err != nil {
+		return input, err
+	}
+	out := bufio.NewWriter(file)
+	for _, m := range members {
+		images, err := readImages(m)
+		if err != nil {
+			return input, errors.Join(err, file.Close())
+		}
+		for _, image := range images {
+			if suitsAny(image.Arch, archs) {
+				_, _ = out.Write(image.Record) // Flush reports it
+			}
+		}
+	}
+	return input, errors.Join(out.Flush(), file.Close())
+}
+
+// WithAnObject adds an empty object to a command that has only libraries. The old driver would run no device link for it.
+func WithAnObject(c link.Command, dir string) (link.Command, error) {
+	line := cmdline.Parse(c)
+	if slices.ContainsFunc(line.Inputs(), func(path string) bool { return filepath.Ext(path) == ".o" }) {
+		return c, nil
+	}
+	empty, err := writeEmpty(dir)
+	return line.Spell(slices.Insert(line.Items, 0, empty), line.Output()), err
+}
+
+// writeEmpty writes an object with nothing in it: a driver runs no linker without one.
+func writeEmpty(dir string) (cmdline.Item, error) {
+	path := filepath.Join(dir, "empty.o")
+	return cmdline.Input(path), os.WriteFile(path, object.Stub(object.Native(), nil), 0o644)
+}

@@ -1,0 +1,199 @@
+package offload_test
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/backend/offload"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+const (
+	hip     = "clang --hip-link -fgpu-rdc --offload-arch=gfx906 --offload-arch=gfx90a -o app "
+	hipLink = hip + "libapp.a libmath.a libsolo.a"
+)
+
+var archs = []string{"gfx906", "gfx90a"}
+
+// probeOf takes the kind of driver as saved probes spell it.
+func probeOf(kind string, partitions, jobs int) survey.Probe {
+	driver := &survey.OffloadDriver{Kind: kind, Partitions: partitions, Jobs: jobs}
+	return survey.Probe{Linker: offload.Clang.Name(), Archs: archs, Offload: driver}
+}
+
+func TestProbeTellsTheDriversApart(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		shown, help string
+		family      offload.Backend
+		version     string
+		driver      survey.OffloadDriver
+	}{
+		{"clang-22.txt", "help-22.txt", offload.Clang, "22.1.8", *probeOf("wrapper", 8, 1).Offload},
+		{"clang-19.txt", "help-19.txt", offload.Clang, "19.1.7", *probeOf("compiling wrapper", 1, 1).Offload},
+		{"clang-22-old.txt", "", offload.Clang, "22.1.8", *probeOf("bundler", 8, 1).Offload},
+		{"gcc.txt", "", offload.GCC, "12.2.0", *probeOf("watched", 1, 1).Offload},
+	} {
+		t.Run(c.shown, func(t *testing.T) {
+			t.Parallel()
+			command := replaying(t, t.TempDir(), hipLink+" -L/build/lib")
+			command.Env = append(command.Env, "SHOWN="+c.shown, "HELP="+c.help, "LIBRARY_PATH=")
+			command.ActsAs = link.AsDeviceLink
+			q := &stage.Inquiry{Command: command, Temp: t.TempDir()}
+			var got []survey.Probe
+			for _, family := range []offload.Backend{offload.Clang, offload.GCC, offload.SYCL, offload.Other} {
+				probe, runsIt, err := family.Probe(t.Context(), q)
+				check(t, err)
+				if runsIt {
+					got = append(got, probe)
+				}
+			}
+			equal(t, "probes", []survey.Probe{{
+				Linker: c.family.Name(), Version: c.version, Archs: archs,
+				Search: []string{"/build/lib"}, Offload: &c.driver,
+			}}, got)
+		})
+	}
+}
+
+// surveyed replays the recorded link.
+func surveyed(t *testing.T) (*fixture, *survey.Observation) {
+	t.Helper()
+	f := open(t, inputsOf(t, "link", hipLink, probeOf("wrapper", 8, 1)))
+	// The recorded log and traces already lie where a link that is staged in this folder leaves them.
+	staged, err := f.StageTraced(f.dir)
+	check(t, err)
+	check(t, os.Rename(f.path("device.o"), staged.Outputs[0]))
+	o := &survey.Observation{Measurement: bisect.Measurement{Seconds: 1}}
+	check(t, f.Observe(staged, o, stage.Asker{}))
+	f.pin(t, o)
+	return f, o
+}
+
+func TestSurveyReadsTheOutputAndTheTrace(t *testing.T) {
+	t.Parallel()
+	f, o := surveyed(t)
+	loaded := map[string][]string{"libapp.a": {"app.o"}, "libmath.a": {"math.o"}, "libsolo.a": {"solo.o"}}
+	equal(t, "loaded", loaded, f.loaded())
+	equal(t, "architectures", archs, f.pinned.Archs)
+	equal(t, "mode", "HIP device LTO", f.pinned.Mode)
+	equal(t, "calls by name", true, o.Offload.CallsByName)
+	equal(t, "dropped bytes, though scale was inlined away", []int64{0, 0, 0}, o.Offload.Dropped)
+	equal(t, "seconds by architecture", map[string]float64{"gfx90a": 0.024415}, o.ArchSeconds)
+	equal(t, "timing", &survey.Timing{
+		Seconds: 1,
+		Passes: []survey.Pass{
+			{Name: "optimiser for gfx90a", Seconds: 0.017657 - 0.009989},
+			{Name: "code generation for gfx90a", Seconds: 0.009989},
+			{Name: "linker for gfx90a", Seconds: 0.024415 - 0.017657},
+			{Name: "unpacking, packing and starting tools", Seconds: 1 - 0.024415},
+		},
+		Compiling: 0.017657,
+		Functions: []survey.Timed{
+			{Symbol: "_Z3runPi", Seconds: 0.001294 + 0.000242 + 0.000256 + 0.007026},
+			{Symbol: "_Z4fillPi", Seconds: 0.001904},
+		},
+	}, o.Timing)
+	var inlined []string
+	for _, in := range o.Offload.Inlined {
+		inlined = append(inlined, in.Callee+" into "+in.Function)
+	}
+	equal(t, "inlined across libraries", []string{"_Z5scalei into _Z3runPi"}, inlined)
+}
+
+func TestVerifyFindsThatNoDeviceLinkRan(t *testing.T) {
+	t.Parallel()
+	f, _ := surveyed(t)
+	picks := f.picks(t, "libsolo.a")
+	check(t, f.Verify(stage.Staged{Outputs: []string{"testdata/link/device.o"}}, picks, ""))
+	staged, err := f.StageSubset(f.path("trial"), f.path("shared"), stage.Subset{Picks: picks})
+	check(t, err)
+	equal(t, "error", "the driver ran no device link for gfx906", fmt.Sprint(f.Verify(staged, picks, "")))
+}
+
+func TestTies(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name, inputs string
+		pointers     bool
+		survey       map[string]*survey.Ties
+		forecast     map[string][]string
+	}{
+		{
+			"a call across libraries", "libapp.a libmath.a libsolo.a", false,
+			map[string]*survey.Ties{
+				"libapp.a":  {Uses: []string{"libmath.a"}},
+				"libmath.a": {Users: []string{"libapp.a"}},
+				"libsolo.a": {},
+			},
+			map[string][]string{"libapp.a": {"libmath.a"}},
+		},
+		{"a call inside a library", "libboth.a", false, map[string]*survey.Ties{"libboth.a": {Inside: true}}, nil},
+		{
+			"a call through a pointer anywhere", "libmath.a libsolo.a", true,
+			map[string]*survey.Ties{"libmath.a": {Pointers: true}, "libsolo.a": {Pointers: true}}, nil,
+		},
+		{
+			"host code names a device variable", "libreader.a libtable.a", false,
+			map[string]*survey.Ties{"libtable.a": {Users: []string{"libreader.a"}}}, nil,
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			in := inputsOf(t, "link", hip+c.inputs, probeOf("wrapper", 8, 1))
+			f := open(t, in)
+			o := f.observeAll(t)
+			o.Offload.CallsByName = !c.pointers
+			f.pin(t, o)
+			equal(t, "survey", c.survey, f.ties())
+			equal(t, "forecast", c.forecast, forecastTies(t, in))
+		})
+	}
+}
+
+func TestCommandsOfEachDriver(t *testing.T) {
+	t.Parallel()
+	var got string
+	for _, kind := range []string{"wrapper", "compiling wrapper", "bundler", "watched"} {
+		command := hipLink + " -s --offload-jobs=2 -save-temps"
+		f := open(t, inputsOf(t, "link", command, probeOf(kind, 8, 2)))
+		traced, err := f.StageTraced(f.path("survey"))
+		check(t, err)
+		f.pin(t, f.observeAll(t))
+		check(t, os.MkdirAll(f.path("trial"), 0o755))
+		picks := f.Complete(f.picks(t, "libapp.a"))
+		subset, err := f.StageSubset(f.path("trial"), f.path("shared"), stage.Subset{Picks: picks})
+		check(t, err)
+		got += fmt.Sprintf("== %s: %s\n", kind, command)
+		got += field("traced", f.spell(traced.Commands[0])) + field("subset", f.spell(subset.Commands[0]))
+	}
+	golden(t, "commands.golden", got)
+}
+
+func TestRemedies(t *testing.T) {
+	t.Parallel()
+	oneArch := probeOf("wrapper", 4, 1)
+	oneArch.Archs = archs[1:]
+	var got string
+	for _, c := range []struct {
+		command string
+		probe   survey.Probe
+	}{
+		{hipLink, probeOf("wrapper", 8, 1)},
+		{hipLink + " -O0 --offload-jobs=2", probeOf("wrapper", 8, 2)},
+		{"clang --hip-link -fgpu-rdc --offload-arch=gfx90a -O1 -flto-partitions=4 libsolo.a -o app", oneArch},
+		{hipLink, probeOf("compiling wrapper", 1, 1)},
+		{hipLink + " -O1", probeOf("bundler", 1, 1)},
+		{"gcc -fopenmp libsolo.a -o app", probeOf("watched", 1, 1)},
+	} {
+		f := open(t, inputsOf(t, "link", c.command, c.probe))
+		f.pin(t, f.observeAll(t))
+		got += fmt.Sprintf("== %+v: %s\n", *c.probe.Offload, c.command)
+		got += f.describe(t, f.Remedies(f.path("shared"))) + "\n"
+	}
+	golden(t, "remedies.golden", got)
+}

@@ -1,0 +1,131 @@
+package offload
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// The kinds of driver. Saved probes carry them.
+const (
+	// bundler is clang's old driver, which unpacks each input for each architecture, and runs lld.
+	bundler = "bundler"
+	// wrapper is its new one, in which clang-linker-wrapper runs the device's linker.
+	wrapper = "wrapper"
+	// compilingWrapper is that up to clang 19, where the wrapper does the LTO itself.
+	compilingWrapper = "compiling wrapper"
+	// watched is one whose host linker cannot be replaced.
+	watched = "watched"
+)
+
+var (
+	compilerVersion = regexp.MustCompile(`(?:clang version|gcc version|Compiler) (\d+(?:\.\d+)+)`)
+	searchLine      = regexp.MustCompile(`(?m)^libraries: =?(.*)$`)
+)
+
+// Probe has the driver print the steps of the link.
+func (b Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, runsIt bool, err error) {
+	line := cmdline.Parse(q.Command)
+	if q.Command.ActsAs != link.AsDeviceLink {
+		return p, false, nil
+	}
+	answer, err := q.Ask(ctx, line.Render(append(slices.Clone(line.Items), cmdline.ShowSteps), q.Temp, "probe"))
+	if err != nil {
+		return p, false, err
+	}
+	if !answer.OK() {
+		return p, false, fault.Tool(filepath.Base(q.Command.Args[0])+" rejects the link's options", answer.Words, "Check that the command works when run by hand.")
+	}
+	shown := cmdline.ReadShown(answer.Words)
+	if b != familyOf(line, shown) {
+		return p, false, nil
+	}
+	p = survey.Probe{Linker: b.name, Archs: namedArchs(line), Offload: &survey.OffloadDriver{Kind: watched, Partitions: 1, Jobs: 1}}
+	if m := compilerVersion.FindStringSubmatch(answer.Words); m != nil {
+		p.Version = m[1]
+	}
+	if b == Clang {
+		p.Offload, err = askDriver(ctx, q, shown)
+	}
+	if err == nil {
+		p.Search, err = searchPath(ctx, q, line)
+	}
+	return p, true, err
+}
+
+func familyOf(line *cmdline.Line, shown cmdline.Shown) Backend {
+	switch {
+	case line.Has("-fsycl"):
+		return SYCL
+	case shown.HandsOverAnObject():
+		return Clang
+	case shown.Offloads():
+		return Other
+	}
+	return GCC
+}
+
+var archOptions = []string{"-offload-arch", "-cuda-gpu-arch", "-amdgpu-target"}
+
+// namedArchs lists those that the command asks for. The new driver links whichever its objects have.
+func namedArchs(line *cmdline.Line) []string {
+	archs := strings.FieldsFunc(strings.Join(line.Values(archOptions...), ","), func(r rune) bool { return r == ',' })
+	archs = slices.DeleteFunc(archs, func(arch string) bool { return arch == "native" })
+	return slices.Compact(slices.Sorted(slices.Values(archs)))
+}
+
+var (
+	partitionsOption = regexp.MustCompile(`^(?:--device-(?:compiler|linker)=(?:amdgcn[^=]*=)?)?(?:-f|--)lto-partitions=(\d+)$`)
+	jobsOption       = regexp.MustCompile(`^--wrapper-jobs=(\w+)$`)
+)
+
+func askDriver(ctx context.Context, q *stage.Inquiry, shown cmdline.Shown) (*survey.OffloadDriver, error) {
+	d := &survey.OffloadDriver{Kind: bundler, Partitions: lastNumber(slices.Concat(shown.Device...), partitionsOption), Jobs: 1}
+	if !shown.Wraps() {
+		return d, nil
+	}
+	// The host linker's own options follow the wrapper's.
+	own := shown.Host[:max(slices.IndexFunc(shown.Host, func(word string) bool { return strings.HasPrefix(word, "--linker-path=") }), 0)]
+	d.Kind, d.Partitions, d.Jobs = wrapper, lastNumber(own, partitionsOption), lastNumber(shown.Host, jobsOption)
+	help, err := q.Ask(ctx, q.Command.With(shown.Host[0], "--help"))
+	if !strings.Contains(help.Words, "--device-compiler") {
+		d.Kind = compilingWrapper
+	}
+	return d, err
+}
+
+// lastNumber reads the last of some options that matches. It is 1 if none does. One that says 0, or
+// is a word such as "jobserver", stands for every core.
+func lastNumber(words []string, option *regexp.Regexp) int {
+	for _, word := range slices.Backward(words) {
+		if m := option.FindStringSubmatch(word); m != nil {
+			number, _ := strconv.Atoi(m[1])
+			return cmp.Or(number, runtime.NumCPU())
+		}
+	}
+	return 1
+}
+
+// searchPath lists the folders in which -l looks.
+func searchPath(ctx context.Context, q *stage.Inquiry, line *cmdline.Line) (folders []string, err error) {
+	c := q.Command
+	for _, dir := range slices.Concat(line.Values("-L", "-library-path"), filepath.SplitList(c.Getenv("LIBRARY_PATH"))) {
+		folders = append(folders, c.Abs(dir))
+	}
+	answer, err := q.Ask(ctx, c.With(c.Args[0], "-print-search-dirs"))
+	if m := searchLine.FindStringSubmatch(answer.Words); m != nil {
+		folders = append(folders, filepath.SplitList(m[1])...)
+	}
+	return folders, err
+}

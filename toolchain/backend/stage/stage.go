@@ -1,0 +1,136 @@
+// Package stage is what the runner and a back end say to each other about one stage of a link: how
+// it is surveyed, and how a subset of it is staged.
+package stage
+
+import (
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// Inputs is what a back end needs in order to open a stage.
+type Inputs struct {
+	Commands []link.Command
+	// Probes is parallel to Commands.
+	Probes    []survey.Probe
+	Inventory *inventory.Inventory
+	// Targets maps the absolute path of an input to the build's name for it.
+	Targets map[string]string
+	// Pending lists the inputs that an earlier stage has yet to make. They are passed over.
+	Pending []string
+}
+
+// Abilities say what a back end can do.
+type Abilities struct {
+	// PicksMembers says that a trial may hold some members of each of several libraries. Otherwise it
+	// holds whole libraries, or members of only one.
+	PicksMembers bool
+	// MakesProgram says that its output is the link's, and no input of a later stage.
+	MakesProgram bool
+	// Inside says that the build runs it inside the later stage's command. LinksAll says that it cannot leave that
+	// stage out, so its output is a whole program too.
+	Inside, LinksAll bool
+	// FindsTies says that its survey tells which libraries use each other's device code.
+	FindsTies bool
+}
+
+// A Linker is one stage of one link, with its inputs read.
+type Linker interface {
+	// StageReal stages the user's own commands, with their outputs in dir.
+	StageReal(dir string) (Staged, error)
+	// StageTraced is like StageReal, and makes the linker tell what Observe reads.
+	StageTraced(dir string) (Staged, error)
+	// Observe reads what a traced link has left, even if it failed, and asks the tools the rest.
+	Observe(staged Staged, o *survey.Observation, ask Asker) error
+	// Pin fixes the members and roots of all later trials. It keeps the observation.
+	Pin(o *survey.Observation) (*Pinned, error)
+	// Complete adds to picks the libraries without which they cannot link.
+	Complete(picks []Pick) []Pick
+	// Prepare writes into shared what all trials of one scope and the same repairs use.
+	Prepare(shared string, scope int, repairs survey.Repairs) (Preparation, error)
+	// StageSubset writes one trial's inputs into dir, and into shared those that others can use.
+	StageSubset(dir, shared string, s Subset) (Staged, error)
+	// Verify checks that a trial which succeeded did its work.
+	Verify(staged Staged, picks []Pick, words string) error
+	// Remedies lists the changes worth timing on this link, and StageVariant stages the real link
+	// under some. Both may write into shared.
+	Remedies(shared string) []Remedy
+	StageVariant(dir, shared string, remedies []Remedy) (Staged, error)
+	// RepairTrial returns what to try in place of a subset that failed with these words, or false.
+	// It changes no other trial.
+	RepairTrial(failed Subset, words string) (Subset, bool)
+}
+
+// A Narrower is a Linker whose survey shows more inputs than its command names.
+type Narrower interface {
+	// NamedOnly returns a survey as it would be if it knew only the objects and archives that the
+	// command names. It may be called after Pin.
+	NamedOnly(o *survey.Observation) (*survey.Observation, error)
+}
+
+// An Asker runs a survey's questions to the tools, which are spent but are no samples.
+type Asker struct {
+	// Dir is a folder for their files.
+	Dir string
+	// Passes asks a linker that tells nothing of its passes for those of another one.
+	Passes bool
+	// Run may be called from several goroutines.
+	Run func(Staged) (proc.Result, error)
+}
+
+// A Preparation is the commands that finish what Prepare has written, if any.
+type Preparation struct {
+	Commands []link.Command
+	// Failure and Remedy are what the user is told if they fail.
+	Failure, Remedy string
+}
+
+// A Subset is what one trial links.
+type Subset struct {
+	Picks   []Pick
+	Repairs survey.Repairs
+	// Lacking is empty, or one of the things that Pinned.Tests names.
+	Lacking string
+}
+
+// Staged is commands that are ready to run, and the files that they will make.
+type Staged struct {
+	Commands []link.Command
+	Outputs  []string
+	// Extra lists generated objects that the next stage must link too.
+	Extra []string
+	// Stdout, if set, is where standard output must go.
+	Stdout string
+	// Log, unless nil, takes some of what the commands print.
+	Log *proc.Log
+	// Watch, unless nil, times some of the tools that they start.
+	Watch *proc.Watch
+}
+
+// A Pick is some members of one library, which is given by its place among the used ones.
+type Pick struct {
+	Library int
+	Members []*inventory.Member
+	// Inside says that the trial is one of those that take this library apart.
+	Inside bool
+}
+
+// The scopes that are no single library.
+const (
+	// AllLibraries is the scope of trials that link whole libraries.
+	AllLibraries = -1
+	// NoLibraries asks for a module that stands in for nothing, and holds no IR.
+	NoLibraries = -2
+)
+
+// Scope is the library that a trial takes apart, or one of the scopes above.
+func (s Subset) Scope() int {
+	switch {
+	case s.Lacking == survey.LackCloning:
+		return NoLibraries
+	case len(s.Picks) > 0 && s.Picks[0].Inside:
+		return s.Picks[0].Library
+	}
+	return AllLibraries
+}

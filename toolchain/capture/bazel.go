@@ -1,0 +1,112 @@
+package capture
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// actionGraph is the part of aquery's jsonproto output that is read.
+type actionGraph struct {
+	Artifacts []struct {
+		ID       int `json:"id"`
+		Fragment int `json:"pathFragmentId"`
+		// Tree marks a folder whose files are known only once it is built.
+		Tree bool `json:"isTreeArtifact"`
+	} `json:"artifacts"`
+	Sets    []fileSet `json:"depSetOfFiles"`
+	Actions []action  `json:"actions"`
+	Targets []struct {
+		ID    int    `json:"id"`
+		Label string `json:"label"`
+	} `json:"targets"`
+	Fragments []fragment `json:"pathFragments"`
+}
+
+type fileSet struct {
+	ID    int   `json:"id"`
+	Files []int `json:"directArtifactIds"`
+	Sets  []int `json:"transitiveDepSetIds"`
+}
+
+type fragment struct {
+	ID     int    `json:"id"`
+	Label  string `json:"label"`
+	Parent int    `json:"parentId"`
+}
+
+type action struct {
+	Target    int      `json:"targetId"`
+	Mnemonic  string   `json:"mnemonic"`
+	Arguments []string `json:"arguments"`
+	Inputs    []int    `json:"inputDepSetIds"`
+	Outputs   []int    `json:"outputIds"`
+	Env       []struct {
+		Key   string `json:"key"`
+		Value string `json:"value"`
+	} `json:"environmentVariables"`
+	ParamFiles []struct {
+		Path      string   `json:"execPath"`
+		Arguments []string `json:"arguments"`
+	} `json:"paramFiles"`
+}
+
+// bazel runs the user's Bazel. Its server is theirs and must stay, so it is not supervised.
+func bazel(ctx context.Context, s Source, command string, args ...string) ([]byte, error) {
+	program := os.Getenv("BAZEL")
+	for _, name := range []string{"bazel", "bazelisk"} {
+		if _, err := exec.LookPath(name); err == nil {
+			program = cmp.Or(program, name)
+		}
+	}
+	if program == "" {
+		return nil, fault.Tool("a Bazel label needs bazel, which is not on PATH", "", "Install it, or name it in the variable BAZEL.")
+	}
+	cmd := exec.CommandContext(ctx, program, slices.Concat([]string{command}, s.BazelFlags, args)...)
+	var words bytes.Buffer
+	cmd.Dir, cmd.Stderr = s.Dir, &words
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) }
+	out, err := cmd.Output()
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		failure := fault.Tool(fmt.Sprintf("bazel %s failed (%v)", command, err), words.String(), "Check the label, run in the workspace or give it with -C, and pass the build's flags with --bazel-flag.")
+		failure.Tool = !strings.Contains(words.String(), "no such ") && !strings.Contains(words.String(), "within a workspace")
+		return nil, failure
+	}
+	return out, nil
+}
+
+func fromBazel(ctx context.Context, s Source) (*found, error) {
+	info, err := bazel(ctx, s, "info", "execution_root")
+	if err != nil {
+		return nil, err
+	}
+	out, err := bazel(ctx, s, "aquery", "--output=jsonproto", "--include_param_files", "deps("+s.Name+")")
+	if err != nil {
+		return nil, err
+	}
+	var g actionGraph
+	if err := json.Unmarshal(out, &g); err != nil {
+		return nil, fault.Tool("bazel aquery printed no action graph: "+err.Error(), "", "Bazel 6 or later is needed.")
+	}
+	root := strings.TrimSpace(string(info))
+	f := g.steps(root, s)
+	f.build = func(link.Step) string {
+		// A remote build fetches only the final outputs unless it is told otherwise.
+		return quote.Command(slices.Concat([]string{"bazel", "build"}, s.BazelFlags, []string{"--remote_download_outputs=all", s.Name})...)
+	}
+	return f, nil
+}

@@ -1,0 +1,73 @@
+package capture
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// fromMakefiles reads the link scripts that CMake's Makefile generator writes for each target.
+func (s Source) fromMakefiles(dir string) (*found, error) {
+	f := &found{tree: dir, place: dir, drivers: s.Drivers}
+	folders, err := targetFolders(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, folder := range folders {
+		for _, name := range []string{"dlink.txt", "link.txt"} {
+			if path := filepath.Join(folder, name); exists(path) {
+				if _, err := f.addLinkScript(path, filepath.Dir(filepath.Dir(folder))); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	f.build = func(step link.Step) string { return quote.Command("cmake", "--build", dir, "--target", step.Target) }
+	return f, nil
+}
+
+// targetFolders lists the folder that CMake keeps for each target.
+func targetFolders(dir string) ([]string, error) {
+	// The list leaves out targets that have been removed, whose folders stay.
+	list, _ := os.ReadFile(filepath.Join(dir, "CMakeFiles", "TargetDirectories.txt"))
+	if strings.HasPrefix(string(list), dir+"/") {
+		return strings.Split(strings.TrimSpace(string(list)), "\n"), nil
+	}
+	var folders []string
+	err := filepath.WalkDir(dir+"/", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() && strings.HasSuffix(path, ".dir") {
+			folders = append(folders, filepath.Clean(path))
+			return filepath.SkipDir
+		}
+		return nil
+	})
+	return folders, err
+}
+
+// addLinkScript adds the commands of a link.txt, which CMake runs without a shell.
+func (f *found) addLinkScript(path, dir string) ([]link.Command, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	target := TargetInPath(path)
+	var commands []link.Command
+	known := len(f.steps) + len(f.doubts)
+	for i, line := range strings.Split(string(data), "\n") {
+		if args := cmdline.SplitResponse(line, true); len(args) > 0 {
+			commands = append(commands, link.Command{Args: args, Dir: dir})
+			f.add(commands[len(commands)-1], fmt.Sprintf("%s:%d", path, i+1), target, cmdline.Context{Read: cmdline.FromDisk, Links: true})
+		}
+	}
+	// An archiver that is not known names no output with -o, and is no link.
+	if strings.Contains(string(data), " -o") && len(f.steps)+len(f.doubts) == known {
+		f.doubts = append(f.doubts, notUnderstood(path, target))
+	}
+	return commands, nil
+}

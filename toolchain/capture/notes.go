@@ -1,0 +1,145 @@
+package capture
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// watchIt is the way that works for a link that cannot be read from a file.
+const watchIt = "linkbisect capture --watch --out build.json -- BUILD"
+
+// mostDoubts are told one by one.
+const mostDoubts = 3
+
+// notes says in what the chosen links may differ from what the user has in mind.
+func (f *found) notes(fl *flow, chosen []int) []string {
+	return slices.Concat(f.launcherNotes(chosen), f.guessNotes(chosen), f.otherDeviceLinks(fl, chosen), f.doubtNotes())
+}
+
+func (f *found) launcherNotes(chosen []int) (notes []string) {
+	const note = "The link is measured without its launcher, %s. If that changes the link, record what it runs:\n%s"
+	for _, i := range chosen {
+		if launcher := f.steps[i].Launcher; launcher != "" {
+			notes = append(notes, fmt.Sprintf(note, filepath.Base(launcher), watchIt))
+		}
+	}
+	return slices.Compact(notes)
+}
+
+func (f *found) guessNotes(chosen []int) []string {
+	var guesses []string
+	for _, i := range chosen {
+		guesses = append(guesses, f.steps[i].Hinted().Guesses...)
+	}
+	if len(guesses) == 0 {
+		return nil
+	}
+	guesses = slices.Compact(slices.Sorted(slices.Values(guesses)))
+	const note = "The link may not be the one that the build ran. %s. To be sure, record it:\n%s"
+	return []string{fmt.Sprintf(note, strings.Join(guesses, "; "), watchIt)}
+}
+
+func (f *found) doubtNotes() (notes []string) {
+	for _, doubt := range f.doubts[:min(len(f.doubts), mostDoubts)] {
+		notes = append(notes, passedOver(doubt))
+	}
+	if more := len(f.doubts) - mostDoubts; more > 0 {
+		notes = append(notes, fmt.Sprintf("%d more steps that may be links were passed over.", more))
+	}
+	return notes
+}
+
+func passedOver(doubt *fault.Error) string {
+	return doubt.Place + ": " + doubt.Cause + "; it was passed over. " + doubt.Remedy
+}
+
+// otherDeviceLinks tells of the build's device links that are not among the chosen.
+func (f *found) otherDeviceLinks(fl *flow, chosen []int) (notes []string) {
+	final := chosen[len(chosen)-1]
+	others := map[int]bool{}
+	for _, i := range slices.Concat(fl.links(link.DeviceLink), fl.links(link.HostLink)) {
+		s := f.steps[i]
+		// Bazel declares device links that nothing asks for, and never builds them.
+		idle := f.wanted != nil && !exists(s.Output)
+		if (s.Kind == link.DeviceLink || s.Both) && !slices.Contains(chosen, i) && !idle {
+			others[i] = true
+		}
+	}
+	if len(others) == 0 {
+		return nil
+	}
+	var behind []int
+	for _, library := range fl.sharedLibrariesOf(final) {
+		own := append(fl.deviceLinksOf(library), library)
+		if slices.ContainsFunc(own, func(i int) bool { return others[i] }) {
+			behind = append(behind, library)
+		}
+		for _, i := range own {
+			delete(others, i)
+		}
+	}
+	if len(behind) > 0 {
+		notes = append(notes, fmt.Sprintf("%s reads shared libraries that have device links of their own, which are not measured here: %s. %s",
+			nameOf(f.steps[final]), f.outputs(behind), f.howToMeasure(behind[0])))
+	}
+	if rest := slices.Sorted(maps.Keys(others)); len(rest) > 0 {
+		notes = append(notes, fmt.Sprintf("The build has other device links, which %s does not include: %s. %s",
+			nameOf(f.steps[final]), f.owners(rest), f.howToMeasure(rest[0])))
+	}
+	return notes
+}
+
+// sharedLibrariesOf lists the links of the shared libraries that a link reads, and that those read.
+func (fl *flow) sharedLibrariesOf(step int) []int {
+	links := []int{step}
+	for i := 0; i < len(links); i++ {
+		for _, feeder := range fl.feeding(links[i]) {
+			if s := fl.steps[feeder]; s.Kind == link.HostLink && !isPartial(s) && !slices.Contains(links, feeder) {
+				links = append(links, feeder)
+			}
+		}
+	}
+	return links[1:]
+}
+
+func (f *found) outputs(steps []int) string {
+	return f.some(steps, func(s link.Step) string { return filepath.Base(s.Output) })
+}
+
+func (f *found) owners(steps []int) string { return f.some(steps, nameOf) }
+
+// some names the first few steps.
+func (f *found) some(steps []int, name func(link.Step) string) string {
+	const most = 4
+	var names []string
+	for _, i := range steps {
+		names = append(names, name(f.steps[i]))
+	}
+	names = slices.Compact(names)
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (f *found) howToMeasure(step int) string {
+	s := f.steps[step]
+	switch {
+	case f.wanted != nil:
+		return "To measure one, give its label:\n" + s.Target
+	case s.Kind == link.DeviceLink && s.Target != "":
+		return "To measure one:\n--target " + quote.Command(s.Target)
+	}
+	return "To measure one:\n--target " + quote.Command(f.targetFor(step))
+}
+
+func notUnderstood(place, output string) *fault.Error {
+	return fault.Input(place, "the step that links "+output+" runs no command that is understood", "Record what it runs:\n"+watchIt)
+}

@@ -1,0 +1,61 @@
+package footprint
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+)
+
+const megabyte = 1 << 20
+
+// withDeviceCode is an account of one archive, from the megabytes of each architecture.
+func withDeviceCode(prebuilt bool, archs ...Architecture) *Account {
+	l := Library{Name: "libk.a", Path: "libk.a", Kind: inventory.KindArchive, Prebuilt: prebuilt}
+	for i := range archs {
+		archs[i].Bytes *= megabyte
+		l.Kinds.Device += archs[i].Bytes
+	}
+	l.ImageBytes, l.CompressibleBytes = l.Kinds.Device, l.Kinds.Device*3/4
+	return &Account{takesScript: true, Kinds: l.Kinds, RoomBytes: Limit - l.ImageBytes, Architectures: archs, Libraries: []Library{l}}
+}
+
+func TestTheFewestArchitecturesAreDropped(t *testing.T) {
+	arch := func(name string, megabytes int64) Architecture { return Architecture{Name: name, Bytes: megabytes} }
+	for want, archs := range map[string][]Architecture{
+		"drop one architecture: sm_90 or sm_100": {arch("sm_100", 900), arch("sm_90", 800), arch("sm_80", 400), arch("sm_75", 400)},
+		"drop one architecture: sm_90":           {arch("sm_90", 2000), arch("sm_80", 300), arch("compute_90", 300)},
+		"drop 2 architectures: sm_75, sm_80":     {arch("sm_100", 800), arch("sm_90", 800), arch("sm_80", 700), arch("sm_75", 700)},
+		"drop 2 architectures: sm_90, sm_100":    {arch("sm_100", 1500), arch("sm_90", 1500), arch("sm_80", 700), arch("sm_75", 700)},
+	} {
+		if got := withDeviceCode(false, archs...).dropArchitectures(); got[0].Name != want {
+			t.Errorf("%q, want %q", got[0].Name, want)
+		}
+	}
+}
+
+func TestOnlyWhatCanBeDoneIsOffered(t *testing.T) {
+	names := func(a *Account) (list []string) {
+		for _, f := range a.fixes("app") {
+			list = append(list, f.Name)
+		}
+		return list
+	}
+	// The one architecture must stay, a vendor's code cannot be recompiled, and one shared library would overflow too.
+	got := names(withDeviceCode(true, Architecture{Name: "sm_80", Bytes: 3000}))
+	if want := []string{"put the device code last", "split libk.a into shared libraries"}; !slices.Equal(got, want) {
+		t.Errorf("%q, want %q", got, want)
+	}
+	near := withDeviceCode(true, Architecture{Name: "sm_80", Bytes: 2100})
+	near.Libraries = slices.Insert(near.Libraries, 0, Library{Name: "libfar.a", Kind: inventory.KindArchive, ImageBytes: 3 << 30, FarBytes: 3 << 30})
+	if split := near.split("app")[0]; !slices.Equal(split.Libraries, []string{"libk.a"}) {
+		t.Errorf("what lies beyond the span is no cause, and the split is of %q", split.Libraries)
+	}
+	debug := &Account{RoomBytes: 1, Kinds: Kinds{Debug: 6 << 30}, LargestDebug: Section{".debug_info", 5 << 30}, Libraries: []Library{
+		{Name: "libcode.a", ImageBytes: Limit - 1}, {Name: "libtypes.a", Kinds: Kinds{Debug: 6 << 30}},
+	}}
+	if got := fmt.Sprint(debug.causes(), names(debug)); got != "[libtypes.a] [keep the debug information out of the link]" {
+		t.Errorf("for debug information: %s", got)
+	}
+}

@@ -1,0 +1,130 @@
+package forecast
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// A family gathers a Family, and keeps each class, library, member and load of it once.
+type family struct {
+	*Family
+	key        string
+	forecaster stage.Forecaster
+	// libraries is parallel to the saved ones.
+	libraries  []*library
+	byIdentity map[string]int
+	classes    map[string]int
+	loads      map[loadKey]int32
+}
+
+type library struct {
+	identity string
+	// first is the library as the first link that names it has it.
+	first *inventory.Library
+	// members is parallel to the saved ones, and places gives their indexes.
+	members []*inventory.Member
+	places  map[*inventory.Member]int
+	keys    map[*inventory.Member]string
+}
+
+type loadKey struct {
+	library int
+	members string
+	search  float32
+}
+
+func newFamily(key string, saved *Family, forecaster stage.Forecaster) *family {
+	return &family{
+		Family: saved, key: key, forecaster: forecaster,
+		byIdentity: map[string]int{}, classes: map[string]int{}, loads: map[loadKey]int32{},
+	}
+}
+
+func (f *family) class(flags []string) int {
+	key := strings.Join(flags, "\x00")
+	if _, known := f.classes[key]; !known {
+		f.classes[key] = len(f.Classes)
+		f.Classes = append(f.Classes, append([]string{}, flags...))
+	}
+	return f.classes[key]
+}
+
+// identity is the same for one library in every link.
+func identity(lib *inventory.Library) string {
+	switch {
+	case lib.File != nil:
+		return lib.File.Path
+	case lib.DeviceLink:
+		return inventory.DeviceLinkName
+	case lib.Target != "":
+		return "target " + lib.Target
+	}
+	return lib.Members[0].Path
+}
+
+// place finds a library among the family's, or adds it.
+func (f *family) place(lib *inventory.Library, l *link.Link) int {
+	id := identity(lib)
+	if _, known := f.byIdentity[id]; !known {
+		f.byIdentity[id] = len(f.libraries)
+		f.libraries = append(f.libraries, &library{identity: id, first: lib, places: map[*inventory.Member]int{}})
+		saved := stage.Describe(lib)
+		saved.Prebuilt = stage.IsPrebuilt(lib, l)
+		saved.Permanent = lib.DeviceLink || lib.AddedBy == inventory.ByDriver || (lib.File == nil && lib.Target == l.Target)
+		f.Libraries = append(f.Libraries, saved)
+	}
+	return f.byIdentity[id]
+}
+
+// load returns the number of what a link takes from a library.
+func (f *family) load(foreseen stage.Foreseen, l *link.Link, keys stage.KeyMaker) int32 {
+	u := f.place(foreseen.Library, l)
+	load := Load{Library: u, Search: float32(foreseen.Search)}
+	for _, m := range foreseen.Loaded {
+		at, known := f.libraries[u].places[m]
+		if !known {
+			at = f.addMember(u, m, keys)
+		}
+		load.add(at)
+	}
+	key := loadKey{u, string(load.Members), load.Search}
+	if _, known := f.loads[key]; !known {
+		f.loads[key] = int32(len(f.Loads))
+		f.Loads = append(f.Loads, load)
+	}
+	return f.loads[key]
+}
+
+func (f *family) addMember(u int, m *inventory.Member, keys stage.KeyMaker) int {
+	lib := f.libraries[u]
+	if lib.keys == nil {
+		lib.keys = keys.Of(lib.first)
+	}
+	key, held := lib.keys[m]
+	if !held {
+		key = keys.Plain(m) // a loose object that the first link does not have
+	}
+	facts := f.forecaster.Facts(m)
+	lib.places[m], lib.members = len(lib.members), append(lib.members, m)
+	f.Libraries[u].Members = append(f.Libraries[u].Members, survey.Member{
+		Key: key, Name: text.Spell(m.Name), Fingerprint: fmt.Sprintf("%016x", facts.Fingerprint), Values: facts.Values,
+	})
+	return lib.places[m]
+}
+
+// finish gives the libraries their names in the whole build, and finds their ties.
+func (f *family) finish(named map[string]*inventory.Library) {
+	members := make([][]*inventory.Member, len(f.libraries))
+	for u, lib := range f.libraries {
+		members[u] = lib.members
+		f.Libraries[u].Name = text.Spell(named[lib.identity].Name)
+		f.Libraries[u].Held = max(f.Libraries[u].Held, len(lib.members))
+	}
+	f.Ties = f.forecaster.Ties(members)
+}

@@ -1,0 +1,234 @@
+package forecast
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/capture"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+	"github.com/linkbisect/linkbisect/toolchain/timeline"
+)
+
+// A Planner is a build whose inputs have been read, each of them once.
+type Planner struct {
+	Plan *Plan
+	// Digest changes when a byte of the commands, the tools' versions or the inputs does.
+	Digest string
+
+	catalogue *capture.Catalogue
+	// entries is parallel to the plan's links, and families to its families.
+	entries   []int
+	families  []*family
+	inventory *inventory.Inventory
+	keys      stage.KeyMaker
+	scratch   string
+	probes    map[string]survey.Probe
+	hash      *xxhash.Digest
+}
+
+// Options say which links of a build to plan.
+type Options struct {
+	// Patterns choose links by their targets or outputs. With none, all are taken.
+	Patterns []string
+	// Timeline names what ReadTimeline should read. If it is empty, the source's own is taken, where it has one.
+	Timeline string
+	// Scratch is an existing folder for the questions to the tools.
+	Scratch string
+}
+
+// Read finds every link in a source, and works out what each will load. It runs none of them.
+func Read(ctx context.Context, s toolchain.Source, o Options) (*Planner, error) {
+	catalogue, err := capture.All(ctx, capture.Source(s), o.Patterns)
+	if err != nil {
+		return nil, err
+	}
+	var t *timeline.Timeline
+	if o.Timeline != "" {
+		if t, err = timeline.Read(o.Timeline, s.Config); err != nil {
+			return nil, err
+		}
+	} else if catalogue.MayHaveTimes {
+		t, _ = timeline.Read(s.Name, s.Config) // most sources have none
+	}
+	return newPlanner(ctx, catalogue, t, o.Scratch)
+}
+
+// newPlanner plans every link of a catalogue. One that cannot be read is left out. The timeline may be nil.
+func newPlanner(ctx context.Context, c *capture.Catalogue, t *timeline.Timeline, scratch string) (*Planner, error) {
+	p := &Planner{
+		Plan: &Plan{LeftOut: slices.Clone(c.LeftOut), Notes: c.Notes}, catalogue: c,
+		inventory: inventory.New(), scratch: scratch, probes: map[string]survey.Probe{}, hash: xxhash.New(),
+	}
+	if len(c.Entries) > 0 {
+		p.keys = stage.NewKeyMaker(c.Entries[0].Link)
+		p.Plan.Top = p.keys.Top
+	}
+	for e, entry := range c.Entries {
+		planned, err := p.plan(ctx, entry)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err != nil {
+			p.Plan.LeftOut = append(p.Plan.LeftOut, capture.Leave(entry.Link.Target, err))
+			continue
+		}
+		p.Plan.Links, p.entries = append(p.Plan.Links, planned), append(p.entries, e)
+	}
+	if len(p.Plan.Links) == 0 {
+		first := p.Plan.LeftOut[0]
+		return nil, fault.Input("", "no link can be measured. Of "+first.Target+": "+first.Reason, "Build everything first.")
+	}
+	p.nameLibraries()
+	p.addRecords(t)
+	p.Digest = fmt.Sprintf("%016x%016x", p.hash.Sum64(), p.inventory.Digest())
+	return p, nil
+}
+
+// A foreseenStage is one stage of a link, before it has a place in the plan.
+type foreseenStage struct {
+	link.Stage
+	family    *family
+	flags     []string
+	libraries []stage.Foreseen
+	// unmade lists its outputs that do not exist.
+	unmade []string
+}
+
+// plan adds to the families only if all of the link can be read.
+func (p *Planner) plan(ctx context.Context, entry capture.Entry) (Link, error) {
+	l := entry.Link
+	stages, err := p.foresee(ctx, l)
+	if err != nil {
+		return Link{}, err
+	}
+	planned := Link{Target: l.Target, Kind: entry.Kind, Unmade: entry.Unmade}
+	if top := stage.NewKeyMaker(l).Top; top != p.Plan.Top {
+		planned.Top = top
+	}
+	for _, s := range stages {
+		step := Step{Family: slices.Index(p.families, s.family), Class: s.family.class(s.flags)}
+		for _, lib := range s.libraries {
+			step.Loads = append(step.Loads, s.family.load(lib, l, p.keys))
+		}
+		step.Directives = toolchain.DirectivesDigest(s.Commands)
+		planned.Steps = append(planned.Steps, step)
+		fmt.Fprintln(p.hash, l.Target, s.family.key, step.Directives)
+	}
+	for _, c := range l.Redacted().Commands() {
+		fmt.Fprintln(p.hash, c.Args, c.Dir)
+	}
+	return planned, nil
+}
+
+func (p *Planner) foresee(ctx context.Context, l *link.Link) (stages []foreseenStage, err error) {
+	var pending []string
+	for _, plain := range l.Stages() {
+		s, err := p.foreseeStage(ctx, plain, pending)
+		if err != nil {
+			return nil, err
+		}
+		stages, pending = append(stages, s), append(pending, s.unmade...)
+	}
+	return stages, nil
+}
+
+// foreseeStage passes over the inputs in pending, which an earlier stage has yet to make.
+func (p *Planner) foreseeStage(ctx context.Context, plain link.Stage, pending []string) (s foreseenStage, err error) {
+	s.Stage = plain
+	in := stage.Inputs{Commands: plain.Commands, Inventory: p.inventory, Targets: p.catalogue.Targets, Pending: pending}
+	for _, c := range plain.Commands {
+		line := cmdline.Parse(c)
+		flags := classFlags(line)
+		probe, err := p.probe(ctx, plain, line, flags)
+		if err != nil {
+			return s, err
+		}
+		in.Probes, s.flags = append(in.Probes, probe), append(s.flags, flags...)
+		if _, err := os.Stat(line.Output()); err != nil {
+			s.unmade = append(s.unmade, line.Output())
+		}
+	}
+	s.family = p.familyOf(plain.Phase, in)
+	s.libraries, err = s.family.forecaster.Forecast(in)
+	return s, err
+}
+
+// classFlags begins with the program's name. It leaves out the flags that only name the output, or that only a compile heeds.
+func classFlags(line *cmdline.Line) []string {
+	kept := *line
+	kept.Items = slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool {
+		isOfCompile := len(item.Name) > 1 && (item.Name[1] == 'D' || item.Name[1] == 'W') && len(item.Words) > 0 && item.Words[0].Via == ""
+		return isOfCompile || slices.Contains([]string{"-soname", "-h", "-std", "-start-group", "-end-group", "-pthread"}, item.Name)
+	})
+	return append([]string{filepath.Base(line.Command.Args[0])}, stage.Flags(&kept)...)
+}
+
+// probe asks the tools once for all commands with the same flags. Each command's own folders then go first.
+func (p *Planner) probe(ctx context.Context, s link.Stage, line *cmdline.Line, flags []string) (survey.Probe, error) {
+	c := line.Command
+	key := fmt.Sprintf("%q %q %q %q %q", s.Phase, c.Args[0], c.Env, flags, line.Values("-B", "-sysroot", "-ld-path", "-ccbin"))
+	searchOptions := []string{"-L", "-library-path"}
+	if _, known := p.probes[key]; !known {
+		items := slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool { return slices.Contains(searchOptions, item.Name) })
+		probe, err := toolchain.Probe(ctx, s, line.Render(items, p.scratch, "probe"), p.scratch)
+		if err != nil {
+			return probe, err
+		}
+		p.probes[key] = probe
+	}
+	probe := p.probes[key]
+	var folders []string
+	for _, folder := range line.Values(searchOptions...) {
+		folders = append(folders, c.Abs(folder))
+	}
+	probe.Search = append(folders, probe.Search...)
+	return probe, nil
+}
+
+func (p *Planner) familyOf(phase string, in stage.Inputs) *family {
+	forecaster := backend.Of(in.Probes[0].Linker).Forecaster(in)
+	saved := &Family{
+		Phase: phase, Tool: in.Probes[0].Tool(), Archs: survey.Archs(in.Probes), Mode: forecaster.Mode(), Features: forecaster.Features(),
+		Parallel: in.Probes[0].Offload.Parallel(),
+	}
+	key := fmt.Sprint(saved.Phase, saved.Tool, saved.Archs, saved.Mode)
+	if i := slices.IndexFunc(p.families, func(f *family) bool { return f.key == key }); i >= 0 {
+		return p.families[i]
+	}
+	f := newFamily(key, saved, forecaster)
+	p.families, p.Plan.Families = append(p.families, f), append(p.Plan.Families, saved)
+	return f
+}
+
+// nameLibraries gives each library one name in all families, and no other library that name.
+func (p *Planner) nameLibraries() {
+	var all []*inventory.Library
+	byIdentity := map[string]*inventory.Library{}
+	for _, f := range p.families {
+		for _, lib := range f.libraries {
+			if byIdentity[lib.identity] == nil {
+				byIdentity[lib.identity] = lib.first
+				all = append(all, lib.first)
+			}
+		}
+	}
+	inventory.Disambiguate(all)
+	for _, f := range p.families {
+		f.finish(byIdentity)
+	}
+}
+
+// Link returns one link, as Capture would give it.
+func (p *Planner) Link(l int) *link.Link { return p.catalogue.Single(p.entries[l]) }

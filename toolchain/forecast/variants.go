@@ -1,0 +1,114 @@
+package forecast
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// Commands gives one step's commands, as the build runs them.
+func (p *Planner) Commands(l, step int) []link.Command {
+	return p.catalogue.Entries[p.entries[l]].Link.Stages()[step].Commands
+}
+
+// Time runs some commands of the build, or variants of them. See toolchain.TimePlain.
+func (p *Planner) Time(ctx context.Context, plains []toolchain.Plain, options toolchain.Options,
+	done func(plain int, m bisect.Measurement) error) (warnings []string, err error) {
+	return toolchain.TimePlain(ctx, plains, p.Plan.Top, p.inventory, options, done)
+}
+
+// A marked is one command, with the owner of each of its items.
+type marked struct {
+	*cmdline.Line
+	owners []stage.Owner
+}
+
+// mark tells the items that name some of a family's libraries from the rest.
+func (p *Planner) mark(ctx context.Context, l, step int, libraries []int) ([]marked, *family, error) {
+	stages, err := p.foresee(ctx, p.catalogue.Entries[p.entries[l]].Link)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := stages[step]
+	lines := make([]marked, len(s.Commands))
+	for n, c := range s.Commands {
+		line := cmdline.Parse(c)
+		lines[n] = marked{line, make([]stage.Owner, len(line.Items))}
+	}
+	for _, lib := range s.libraries {
+		owner := stage.OtherLibrary
+		if slices.Contains(libraries, s.family.byIdentity[identity(lib.Library)]) {
+			owner = stage.Moved
+		} else if lib.File == nil {
+			owner = stage.OtherObjects
+		}
+		for _, place := range lib.Places {
+			lines[place.Command].owners[place.Item] = owner
+		}
+	}
+	return lines, s.family, nil
+}
+
+// with is the command with other items. Its output, which is never written, keeps its place.
+func (m marked) with(items []cmdline.Item) link.Command {
+	return m.Render(items, filepath.Dir(m.Output()), filepath.Base(m.Output()))
+}
+
+// Without gives a step's commands, with some of its family's libraries taken off them.
+func (p *Planner) Without(ctx context.Context, l, step int, libraries []int) (commands []link.Command, err error) {
+	lines, _, err := p.mark(ctx, l, step, libraries)
+	for _, line := range lines {
+		var items []cmdline.Item
+		for i, item := range line.Items {
+			if line.owners[i] != stage.Moved {
+				items = append(items, item)
+			}
+		}
+		commands = append(commands, line.with(items))
+	}
+	return commands, err
+}
+
+// Ahead cuts a step in two: the commands that link some libraries once, and those left for the consumer.
+// Both are nil where the linker has no way to do that.
+func (p *Planner) Ahead(ctx context.Context, l, step int, libraries []int) (once, consumer []link.Command, err error) {
+	lines, f, err := p.mark(ctx, l, step, libraries)
+	for _, line := range lines {
+		ahead, can := f.forecaster.LinkAhead(line.Line, line.owners, p.Plan.Top)
+		if !can {
+			return nil, nil, nil
+		}
+		once = append(once, line.Render(ahead.Once, p.Plan.Top, ahead.Output))
+		consumer = append(consumer, line.with(ahead.Consumer))
+	}
+	return once, consumer, err
+}
+
+// Holdings lists what some commands of a step's family would load, as far as any link of the build loads it too.
+func (p *Planner) Holdings(ctx context.Context, l, step int, commands []link.Command) (loads []Load, err error) {
+	planned := p.Plan.Links[l].Steps[step]
+	s, err := p.foreseeStage(ctx, link.Stage{Phase: p.Plan.Families[planned.Family].Phase, Commands: commands}, nil)
+	f := p.families[planned.Family]
+	for _, lib := range s.libraries {
+		u, known := f.byIdentity[identity(lib.Library)]
+		// What a shared library links against stays its consumers' to read.
+		if !known || lib.Kind() == inventory.KindShared {
+			continue
+		}
+		load := Load{Library: u}
+		for _, m := range lib.Loaded {
+			if at, isLoaded := f.libraries[u].places[m]; isLoaded {
+				load.add(at)
+			}
+		}
+		loads = append(loads, load)
+	}
+	return loads, err
+}

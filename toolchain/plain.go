@@ -1,0 +1,159 @@
+package toolchain
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+)
+
+// A Plain is some link commands to time as they are, with no survey.
+type Plain struct {
+	Commands []link.Command
+	// Lane is equal for those that must run on one machine.
+	Lane int
+	// Seconds is what they are expected to take. Peak and Cores are the most that their like has used, or 0.
+	Seconds, Cores float64
+	Peak           int64
+}
+
+// A plainBatch is plain links on their way through an executor.
+type plainBatch struct {
+	*Workbench
+	plains []Plain
+	// made maps each output that the build lacks to the file that stands for it, or "" while there is none.
+	made map[string]string
+	done func(int, bisect.Measurement) error
+}
+
+// TimePlain runs each with nothing beside it, and with its outputs in scratch. One may read another's output
+// that the build lacks: it then runs after that one, and not at all if that fails. known holds the inputs, which
+// must not change meanwhile. It returns a warning if the links may have written the build's folders.
+func TimePlain(ctx context.Context, plains []Plain, tree string, known *inventory.Inventory, options Options,
+	done func(plain int, m bisect.Measurement) error) (warnings []string, err error) {
+	if options.Scratch, err = os.MkdirTemp(options.Scratch, "plain-"); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(options.Scratch)
+	var commands []link.Command
+	for _, p := range plains {
+		commands = append(commands, p.Commands...)
+	}
+	w := &Workbench{options: options, inventory: known, guard: newGuard(tree, commands)}
+	b := &plainBatch{Workbench: w, plains: plains, made: missingInputs(commands), done: done}
+	var makers, others []int
+	for i, p := range plains {
+		if slices.ContainsFunc(p.Commands, b.isWaitedFor) {
+			makers = append(makers, i)
+		} else {
+			others = append(others, i)
+		}
+	}
+	if err := b.run(ctx, makers); err != nil {
+		return nil, err
+	}
+	err = b.run(ctx, slices.DeleteFunc(others, b.lacksInput))
+	return w.Writes(), err
+}
+
+// missingInputs has a key for each file that one command makes and another reads, and that does not exist.
+func missingInputs(commands []link.Command) map[string]string {
+	absent, missing := map[string]bool{}, map[string]string{}
+	for _, c := range commands {
+		output := cmdline.Parse(c).Output()
+		_, err := os.Stat(output)
+		absent[output] = err != nil
+	}
+	for _, c := range commands {
+		for _, input := range cmdline.Parse(c).Inputs() {
+			if absent[input] {
+				missing[input] = ""
+			}
+		}
+	}
+	return missing
+}
+
+func (b *plainBatch) isWaitedFor(c link.Command) bool {
+	_, waited := b.made[cmdline.Parse(c).Output()]
+	return waited
+}
+
+func (b *plainBatch) lacksInput(plain int) bool {
+	return slices.ContainsFunc(b.plains[plain].Commands, func(c link.Command) bool {
+		return slices.ContainsFunc(cmdline.Parse(c).Inputs(), func(input string) bool {
+			standIn, missing := b.made[input]
+			return missing && standIn == ""
+		})
+	})
+}
+
+func (b *plainBatch) run(ctx context.Context, chosen []int) error {
+	if len(chosen) == 0 {
+		return nil
+	}
+	tasks, dirs, staged := make([]proc.Task, len(chosen)), make([]string, len(chosen)), make([]stage.Staged, len(chosen))
+	for n, i := range chosen {
+		p := b.plains[i]
+		var err error
+		if dirs[n], err = b.folder(); err != nil {
+			return err
+		}
+		if staged[n], err = b.stagePlain(ctx, p, dirs[n]); err != nil {
+			return err
+		}
+		tasks[n] = proc.Task{Lane: p.Lane, Alone: true, Seconds: p.Seconds, Cores: int(math.Ceil(p.Cores)), Memory: p.Peak}
+		tasks[n].Stage = func() (proc.Job, error) { return limited(b.job(staged[n], dirs[n]), p.Seconds), nil }
+	}
+	return b.options.Executor.Run(ctx, tasks, func(n int, r proc.Result) error {
+		m, err := b.measure(r, staged[n])
+		if err != nil {
+			return err
+		}
+		var keep bool
+		for k, c := range b.plains[chosen[n]].Commands {
+			if b.isWaitedFor(c) && m.Failure == "" {
+				b.made[cmdline.Parse(c).Output()], keep = staged[n].Outputs[k], true
+			}
+		}
+		if !keep {
+			err = os.RemoveAll(dirs[n])
+		}
+		return errors.Join(err, b.done(chosen[n], m))
+	})
+}
+
+func (b *plainBatch) stagePlain(ctx context.Context, p Plain, dir string) (staged stage.Staged, err error) {
+	if staged, isPart, err := backend.StagePart(ctx, p.Commands[0], dir); isPart || err != nil {
+		return staged, err
+	}
+	for k, c := range p.Commands {
+		out := filepath.Join(dir, strconv.Itoa(k))
+		if err := os.Mkdir(out, 0o755); err != nil {
+			return staged, err
+		}
+		line := cmdline.Parse(c)
+		for i, item := range line.Items {
+			if standIn := b.made[c.Abs(item.Value)]; item.Role == cmdline.Path && standIn != "" {
+				line.Items[i] = item.With(standIn)
+			}
+		}
+		name := filepath.Base(line.Output())
+		if c, err = cmdline.Shorten(line.Render(line.Items, out, name), out+".rsp"); err != nil {
+			return staged, err
+		}
+		staged.Commands, staged.Outputs = append(staged.Commands, c), append(staged.Outputs, filepath.Join(out, name))
+	}
+	return staged, nil
+}

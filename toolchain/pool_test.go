@@ -1,0 +1,63 @@
+package toolchain_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+)
+
+func bashJob(dir, text string) proc.Job {
+	return proc.Job{Commands: []link.Command{{Args: []string{"bash", "-c", text}, Dir: dir}}}
+}
+
+func TestThePoolKeepsTasksApartThatWouldNotFit(t *testing.T) {
+	// Each task fails if another holds the folder "busy".
+	for name, task := range map[string]proc.Task{"alone": {Alone: true}, "all the memory": {Memory: 1 << 60}} {
+		dir := t.TempDir()
+		task.Stage = func() (proc.Job, error) { return bashJob(dir, "mkdir busy && sleep 0.05 && rmdir busy"), nil }
+		var apart int
+		err := toolchain.Pool{Jobs: 4}.Run(t.Context(), []proc.Task{task, task, task}, func(_ int, r proc.Result) error {
+			if r.OK() && !r.Crowded {
+				apart++
+			}
+			return nil
+		})
+		if err != nil || apart != 3 {
+			t.Errorf("%s: %d of 3 tasks ran by themselves (%v)", name, apart, err)
+		}
+	}
+}
+
+func TestThePoolTakesANegativeNeedForNone(t *testing.T) {
+	dir := t.TempDir()
+	task := proc.Task{Cores: -1, Memory: -1, Stage: func() (proc.Job, error) { return bashJob(dir, "true"), nil }}
+	var ran bool
+	if err := (toolchain.Pool{}).Run(t.Context(), []proc.Task{task}, func(_ int, r proc.Result) error { ran = r.OK(); return nil }); err != nil || !ran {
+		t.Errorf("the task did not run (%v)", err)
+	}
+}
+
+func TestThePoolRunsTasksTogether(t *testing.T) {
+	// Neither task can end until the other has begun.
+	dir := t.TempDir()
+	meet := func(mine, other string) proc.Task {
+		return proc.Task{Stage: func() (proc.Job, error) {
+			job := bashJob(dir, "touch "+mine+"; until [ -e "+other+" ]; do sleep 0.01; done")
+			job.Timeout = time.Minute
+			return job, nil
+		}}
+	}
+	var met int
+	err := toolchain.Pool{Jobs: 2}.Run(t.Context(), []proc.Task{meet("a", "b"), meet("b", "a")}, func(_ int, r proc.Result) error {
+		if r.OK() && r.Crowded {
+			met++
+		}
+		return nil
+	})
+	if err != nil || met != 2 {
+		t.Errorf("%d of 2 tasks met (%v)", met, err)
+	}
+}

@@ -1,0 +1,138 @@
+// Package proc runs and measures commands.
+//
+// Each job runs under a supervisor, which is this program started again. A child's
+// peak memory includes its parent's at the moment of exec, so the parent must be
+// small; mold returns before its child ends, so someone must wait for orphans; and
+// when this program is killed, something must remain to end the linker.
+package proc
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"syscall"
+	"time"
+
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// A Job is commands that run in turn and are measured as one.
+type Job struct {
+	Commands []link.Command `json:"commands"`
+	// Temp is the folder for the tools' temporary files.
+	Temp text.Path `json:"temp,omitempty"`
+	// Stdout, if set, is a file for standard output, which otherwise joins Words.
+	Stdout  text.Path     `json:"stdout,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Log, unless nil, takes some lines out of Words.
+	Log *Log `json:"log,omitempty"`
+	// Watch may be nil.
+	Watch *Watch `json:"watch,omitempty"`
+	// Writable, unless nil, lists all that the commands may write beside Temp.
+	Writable []text.Path `json:"writable,omitempty"`
+	// Note says what the job is for, to a later process that finds it finished.
+	Note json.RawMessage `json:"note,omitempty"`
+}
+
+// A Result is how a job ended, and what its whole process tree used.
+type Result struct {
+	Seconds    float64 `json:"seconds"`
+	CPUSeconds float64 `json:"cpu_seconds"`
+	// WaitedSeconds is the part of Seconds that went on waiting for a core which other work had.
+	WaitedSeconds float64 `json:"waited_seconds,omitempty"`
+	PeakBytes     int64   `json:"peak_bytes"`
+	Host          string  `json:"host"`
+	Exit          int     `json:"exit"`
+	Signal        int     `json:"signal,omitempty"`
+	TimedOut      bool    `json:"timed_out,omitempty"`
+	// Confined says that the kernel held the commands to the job's Writable.
+	Confined bool `json:"confined,omitempty"`
+	// Stopped says that the job was ended from outside, so it shows nothing.
+	Stopped bool `json:"stopped,omitempty"`
+	// Error says why a command could not be started.
+	Error string `json:"error,omitempty"`
+	Words string `json:"words,omitempty"`
+	// Seen is nil unless the job's Watch saw a tool.
+	Seen *Sighting `json:"seen,omitempty"`
+	// UnwatchedSeconds is what a Watch has taken out of Seconds.
+	UnwatchedSeconds float64 `json:"unwatched_seconds,omitempty"`
+	// Crowded is set by an Executor that ran other jobs beside this one.
+	Crowded bool `json:"crowded,omitempty"`
+	// AtOnce is set by an Executor that knows how many jobs ran during this one, on average.
+	AtOnce float64 `json:"at_once,omitempty"`
+	// Job is set by an Executor whose queue has a name for the job.
+	Job string `json:"job,omitempty"`
+}
+
+// OK reports whether every command succeeded.
+func (r Result) OK() bool { return r.Exit == 0 && r.Error == "" && !r.TimedOut && !r.Stopped }
+
+var starved = regexp.MustCompile(`signal 9\b|\bKilled\b|[Oo]ut of memory|memory exhausted|bad_alloc|Cannot allocate memory|Memory allocation failure`)
+
+// Starved reports whether the job failed for want of memory.
+func (r Result) Starved() bool {
+	return !r.OK() && !r.TimedOut && (r.Signal == int(syscall.SIGKILL) || starved.MatchString(r.Words))
+}
+
+// Run runs a job on this machine. The error is nil if the commands ran at all.
+func Run(ctx context.Context, job Job) (Result, error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	var out, words bytes.Buffer
+	// A group of its own keeps Ctrl-C from ending the supervisor before its children.
+	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{supervisorName}, Stdout: &out, Stderr: &words, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
+	lifeline, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return Result{}, fmt.Errorf("starting a supervisor: %w", err)
+	}
+	defer context.AfterFunc(ctx, func() { _ = lifeline.Close() })()
+	_ = json.NewEncoder(lifeline).Encode(job) // a supervisor that missed it fails below
+	err = cmd.Wait()
+	var r Result
+	if err == nil {
+		err = json.Unmarshal(out.Bytes(), &r)
+	}
+	switch {
+	case ctx.Err() != nil && (err != nil || r.Stopped):
+		return r, ctx.Err()
+	case err != nil || r.Stopped:
+		return r, fault.Tool(fmt.Sprintf("%s was stopped from outside", job.Commands[0].Args[0]), words.String(), "Run the same command again to resume.")
+	case r.Error != "":
+		return r, fault.Tool("a command could not be started", r.Error, "Install the program, or run where the build does.")
+	}
+	return r, nil
+}
+
+// Ask runs a quick query, such as a version, and returns all that it printed. With a folder for its
+// temporary files, it is kept from writing where it runs.
+func Ask(ctx context.Context, c link.Command, temp string) (Result, error) {
+	const patience = 2 * time.Minute
+	job := Job{Commands: []link.Command{c}, Temp: text.Path(temp), Timeout: patience}
+	if temp == "" {
+		return Run(ctx, job)
+	}
+	// A job's words are cut short, and the steps of a large link are far longer.
+	all, err := os.CreateTemp(temp, "answer-")
+	if err != nil {
+		return Result{}, err
+	}
+	defer os.Remove(all.Name())
+	defer all.Close()
+	job.Writable, job.Log = Writable(c.Dir), &Log{Path: text.Path(all.Name())}
+	r, err := Run(ctx, job)
+	words, readErr := io.ReadAll(all)
+	r.Words = string(words) + r.Words
+	return r, cmp.Or(err, readErr)
+}

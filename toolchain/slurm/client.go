@@ -1,0 +1,134 @@
+package slurm
+
+import (
+	"context"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+)
+
+// client runs one of Slurm's commands. Ctrl-C does not stop it: a submission that was cut off
+// could still start a job.
+func client(ctx context.Context, args ...string) (proc.Result, error) {
+	// These variables are the user's own filters, which could hide our jobs.
+	command := []string{"env"}
+	for _, setting := range os.Environ() {
+		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "SQUEUE_") || strings.HasPrefix(name, "SCANCEL_") {
+			command = append(command, "-u", name)
+		}
+	}
+	dir, _ := os.Getwd() // without it, only a relative path in an option is lost
+	return proc.Ask(context.WithoutCancel(ctx), link.Command{Args: append(command, args...), Dir: dir}, "")
+}
+
+var (
+	tooMuchMemory = regexp.MustCompile(`Memory specification can ?not be satisfied`)
+	unanswered    = regexp.MustCompile(`Unable to contact slurm controller|Socket timed out|temporarily unavailable|Zero Bytes were transmitted`)
+	badOption     = regexp.MustCompile(`(?i)invalid|unrecognized option|requires an argument|not available|can ?not be satisfied`)
+)
+
+// sbatch waits for a controller that is away.
+func sbatch(ctx context.Context, b *batch, ask request) (proc.Result, error) {
+	const pause = 10 * time.Second
+	for end := time.Now().Add(outage); ; {
+		r, err := client(ctx, slices.Concat([]string{"sbatch"}, ask.options(b), []string{b.file(scriptFile)})...)
+		if err != nil || r.OK() || !unanswered.MatchString(r.Words) || time.Now().After(end) {
+			return r, err
+		}
+		ask.Notify("Slurm's controller does not answer; waiting for it")
+		select {
+		case <-ctx.Done():
+			return r, ctx.Err()
+		case <-time.After(pause):
+		}
+		// It may have taken the jobs, and only failed to say so.
+		if elements, _ := queue(ctx, b.name()); len(elements) > 0 {
+			return proc.Result{}, nil
+		}
+	}
+}
+
+func submit(ctx context.Context, b *batch, ask request) error {
+	r, err := sbatch(ctx, b, ask)
+	switch {
+	case err != nil || r.OK():
+		return err
+	case tooMuchMemory.MatchString(r.Words) && ask.limitsMemory(b.entries()):
+		// The margins have passed what any node has; the link itself fitted in the survey.
+		ask.wholeNode = true
+		return submit(ctx, b, ask)
+	}
+	refusal := fault.Tool("sbatch refused the jobs", r.Words, "Check that the cluster is up and takes your jobs; the same command resumes.")
+	if badOption.MatchString(r.Words) {
+		refusal.Tool, refusal.Remedy = false, "Check --partition, --account and --sbatch."
+	}
+	return refusal
+}
+
+// The states of a job that call for a larger request.
+const (
+	timedOut    = "TIMEOUT"
+	outOfMemory = "OUT_OF_MEMORY"
+)
+
+// An element is one job of an array, as the queue shows it.
+type element struct{ id, state, reason string }
+
+// live reports whether the job may yet give results. One that is completing has run its script,
+// and stays so for long if its node has died.
+func (e element) live() bool {
+	return slices.Contains([]string{"PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED", "RESIZING", "SIGNALING", "REQUEUED"}, e.state)
+}
+
+var (
+	// Slurm holds a job whose launch has failed until someone releases it.
+	failedLaunch = regexp.MustCompile(`(?i)launch.failed|requeued.*held`)
+	nodeGone     = regexp.MustCompile(`UnavailableNodes:\S|Nodes required for job are DOWN`)
+	// For an account or a QOS that a partition refuses, Slurm gives a sentence.
+	hopeless = regexp.MustCompile(`Partition(?:TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(?:Account|QOS)|NotAllowed|(?i:not.permitted)|` +
+		`MaxMemPerLimit|QOSMin|Max\w+Per(?:Job|Node)`)
+	queueLine = regexp.MustCompile(`(?m)^(\d+_\d+)\|([A-Z_]+)\|(.*)$`)
+)
+
+// queue lists an array's jobs, ended ones too for as long as Slurm remembers them. They are found
+// by name, which is on disk before the jobs exist.
+func queue(ctx context.Context, name string) ([]element, error) {
+	r, err := client(ctx, "squeue", "--noheader", "--all", "--array", "--states=all", "--name="+name, "--user="+strconv.Itoa(os.Getuid()), "--format=%i|%T|%r")
+	if err != nil {
+		return nil, err
+	} else if !r.OK() {
+		return nil, fault.Tool("squeue fails", r.Words, "Once the cluster answers again, the same command resumes.")
+	}
+	var elements []element
+	for _, m := range queueLine.FindAllStringSubmatch(r.Words, -1) {
+		elements = append(elements, element{m[1], m[2], m[3]})
+	}
+	return elements, nil
+}
+
+// cancel ends an array's jobs, and waits a little for their processes to go. Any that it misses
+// end once their batch is removed.
+func cancel(ctx context.Context, name string) {
+	const patience, pause = 10 * time.Second, 200 * time.Millisecond
+	for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(pause) {
+		elements, err := queue(ctx, name)
+		var ids []string
+		for _, e := range elements {
+			if e.live() {
+				ids = append(ids, e.id)
+			}
+		}
+		if len(ids) > 0 {
+			_, _ = client(ctx, append([]string{"scancel"}, ids...)...)
+		} else if err != nil || !slices.ContainsFunc(elements, func(e element) bool { return e.state == "COMPLETING" }) {
+			return
+		}
+	}
+}

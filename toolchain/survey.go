@@ -1,0 +1,117 @@
+package toolchain
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// Survey runs one phase's real link, traced, unless an earlier start's job has. A link that
+// fails for its size is still observed; any other failure is an error.
+func (w *Workbench) Survey(ctx context.Context, name string) (*survey.Observation, error) {
+	s, err := w.stage(name)
+	if err != nil {
+		return nil, err
+	}
+	o := &survey.Observation{}
+	linker, err := w.linkerToSurvey(s, o)
+	if err != nil {
+		return nil, err
+	}
+	var recovered bool
+	err = w.collect(ctx, name, true, func(_ note, staged stage.Staged, r proc.Result) error {
+		// One that is of no use is run again, and then gives its error.
+		recovered = recovered || w.observe(ctx, s, staged, r, o) == nil
+		return nil
+	})
+	if err == nil && !recovered {
+		err = w.trace(ctx, s, linker, o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return o, nil
+}
+
+// trace runs the traced link, and observes it.
+func (w *Workbench) trace(ctx context.Context, s *openStage, linker stage.Linker, o *survey.Observation) error {
+	dir, err := w.folder()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	staged, err := linker.StageTraced(dir)
+	if err != nil {
+		return err
+	}
+	r, err := w.runAlone(ctx, proc.Task{Stage: func() (proc.Job, error) {
+		return w.annotate(w.job(staged, dir), note{Phase: s.Phase, Outputs: staged.Outputs})
+	}})
+	if err != nil {
+		return err
+	}
+	return w.observe(ctx, s, staged, r, o)
+}
+
+// observe fills in o from a traced link that has ended.
+func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Staged, r proc.Result, o *survey.Observation) error {
+	m, err := w.measure(r, staged)
+	if err != nil {
+		return err
+	}
+	if denied := deniedWrite(r, s.Commands); denied != nil {
+		return denied
+	}
+	if m.Failure != "" && !m.Failure.OfSize() {
+		const remedy = "Make the link work first: only a link that works, or fails for its size, can be measured."
+		return fault.Tool("the "+s.Phase+" link fails as the build runs it", m.Words, remedy)
+	}
+	*o = survey.Observation{Measurement: m, Uncounted: r.UnwatchedSeconds}
+	if r.Seen != nil && s.backend.Can().MakesProgram {
+		o.Hidden = &survey.Hidden{Seconds: r.Seen.Seconds, Tools: r.Seen.Tools}
+	}
+	dir, err := w.folder()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	questions := &questions{ctx: ctx, workbench: w, dir: dir, observation: o}
+	if err := s.linker.Observe(staged, o, stage.Asker{Dir: dir, Passes: w.options.Passes, Run: questions.run}); err != nil {
+		return fmt.Errorf("reading what the %s link did: %w", s.Phase, err)
+	}
+	if o.Failure != "" {
+		return nil
+	}
+	return s.keep(staged)
+}
+
+// questions runs what a survey asks of the tools, on this machine, and counts it as spent.
+type questions struct {
+	ctx         context.Context
+	workbench   *Workbench
+	dir         string
+	observation *survey.Observation
+	adding      sync.Mutex
+}
+
+func (q *questions) run(staged stage.Staged) (proc.Result, error) {
+	r, err := proc.Run(q.ctx, limited(q.workbench.job(staged, q.dir), q.observation.Seconds))
+	q.adding.Lock()
+	defer q.adding.Unlock()
+	if isLink := staged.Outputs != nil; isLink || q.observation.Asked == nil {
+		q.observation.Asked = append(q.observation.Asked, bisect.Measurement{Host: r.Host})
+	}
+	spent := &q.observation.Asked[len(q.observation.Asked)-1]
+	spent.Seconds += r.Seconds
+	spent.WaitedSeconds += r.WaitedSeconds
+	spent.CPUSeconds += r.CPUSeconds
+	spent.PeakBytes = max(spent.PeakBytes, r.PeakBytes)
+	return r, err
+}

@@ -1,0 +1,185 @@
+// Package survey holds the facts that are saved of a link before its trials, and compares those of two links.
+//
+// A phase's survey is written once. It is complete: with the trials, it gives the result again without
+// any of the build's files. It has two parts. The Observation is what the traced link showed, from which
+// its back end can stage any trial again. The Description is all that the fit and the reports need.
+package survey
+
+import (
+	"slices"
+
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+)
+
+// A Description is a surveyed phase in terms that need none of its files.
+type Description struct {
+	// Tool is the linker with its version.
+	Tool  string   `json:"tool"`
+	Archs []string `json:"archs,omitempty"`
+	// Mode names the kind of link-time optimisation, if any.
+	Mode  string   `json:"mode,omitempty"`
+	Flags []string `json:"flags"`
+	// Parallel is nil unless the build's link compiles side by side, and the trials do not.
+	Parallel *Parallel `json:"parallel,omitempty"`
+	// Directives is nil in a description from a release that did not record them.
+	Directives []Directive `json:"directives,omitzero"`
+	// Features names the values of each member. Two surveys may have different ones: see Like.
+	Features []string `json:"features"`
+	// Rates holds what is assumed of each feature before any trial. Like Terms, Suspects and Tests, it
+	// is nil in a survey from the first release.
+	Rates []Feature `json:"rates,omitempty"`
+	Terms []Term    `json:"terms,omitempty"`
+	// Suspects lists the libraries that seem to interact with others, where it is not known with which.
+	Suspects []int  `json:"suspects,omitempty"`
+	Tests    []Test `json:"tests,omitempty"`
+	// Traced lists the functions that took longest to compile, costliest first. TracedRate is a first guess of
+	// the seconds that each of a member's Traced stands for; it is 0 if no member has any.
+	Traced     []TracedFunction `json:"traced,omitempty"`
+	TracedRate float64          `json:"traced_rate,omitempty"`
+	// Libraries begins with those of which something is loaded. Every index of a library is into it.
+	Libraries []Library `json:"libraries"`
+	Notes     []string  `json:"notes,omitempty"`
+	// EveryInput says that the libraries are all that the linker opened, and not only the objects
+	// and archives that the command names.
+	EveryInput bool `json:"every_input,omitempty"`
+	// Kept names the libraries that no trial can leave out.
+	Kept []string `json:"kept,omitempty"`
+	// Exports says that the output offers its libraries' global symbols to other programs.
+	Exports bool `json:"exports,omitempty"`
+}
+
+// A Library is one library of a phase.
+type Library struct {
+	Name   string `json:"name"`
+	Path   string `json:"path"`
+	Target string `json:"target,omitempty"`
+	Bytes  int64  `json:"bytes"`
+	// Kind is archive, objects, shared or device-link.
+	Kind string `json:"kind,omitempty"`
+	// AddedBy names the linker script or the driver that brings in a library which the command does not name.
+	AddedBy string `json:"added_by,omitempty"`
+	// Discovered marks a library that a description without EveryInput would lack.
+	Discovered bool `json:"discovered,omitempty"`
+	// SharedSymbols counts the symbols of a shared library, and of those that are read for it.
+	// Unneeded says that the linker then drops it.
+	SharedSymbols int64 `json:"shared_symbols,omitempty"`
+	Unneeded      bool  `json:"unneeded,omitempty"`
+	// LinkedDeviceBytes is its device code that needs no device link.
+	LinkedDeviceBytes int64 `json:"linked_device_bytes,omitempty"`
+	// OffloadBytes is its device code for a link that the compiler driver runs.
+	OffloadBytes int64 `json:"offload_bytes,omitempty"`
+	// ImageBytes is what it adds to the mapped image. It is nil where that was not counted.
+	ImageBytes *int64 `json:"image_bytes,omitempty"`
+	// Load is its part of the limit that the link overflows. It is 0 in any other link.
+	Load float64 `json:"load,omitempty"`
+	// Held counts its members, and Members lists the loaded ones.
+	Held    int      `json:"held"`
+	Members []Member `json:"members,omitempty"`
+	// WholeArchive says that an archive is loaded whole by force.
+	WholeArchive bool             `json:"whole_archive,omitempty"`
+	DeviceLink   bool             `json:"device_link,omitempty"`
+	Largest      []Sized          `json:"largest,omitempty"`
+	DeviceBytes  map[string]int64 `json:"device_bytes,omitempty"`
+	// Drags lists the parts of other libraries that only this one pulls in, largest first.
+	Drags []Drag `json:"drags,omitempty"`
+	// SmallDrags holds the fraction of each further such library, by its index.
+	SmallDrags map[int]float32 `json:"small_drags,omitempty"`
+	// Indivisible says that its members cannot be linked apart.
+	Indivisible bool `json:"indivisible,omitempty"`
+	// Permanent marks what no user could take out of the link: the program's own objects, the device
+	// link's output, and what the driver adds.
+	Permanent bool `json:"permanent,omitempty"`
+	// Prebuilt marks a library that comes from outside the build.
+	Prebuilt bool `json:"prebuilt,omitempty"`
+	Traits
+}
+
+// Forced counts its members that nothing needs.
+func (l Library) Forced() (count int) {
+	for _, m := range l.Members {
+		if m.Forced {
+			count++
+		}
+	}
+	return count
+}
+
+// Needs lists the libraries that are read for a shared one: its members after the first.
+func (l Library) Needs() (names []string) {
+	for i, m := range l.Members {
+		if l.Kind == inventory.KindShared && i > 0 {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+// Dragged gives the fraction of each other library, by its index, that only this one pulls in.
+func (l Library) Dragged() map[int]float64 {
+	fractions := map[int]float64{}
+	for _, drag := range l.Drags {
+		fractions[drag.Library] = drag.Fraction
+	}
+	for other, fraction := range l.SmallDrags {
+		fractions[other] = float64(fraction)
+	}
+	return fractions
+}
+
+// A Member is one loaded object.
+type Member struct {
+	// Key says which object it is, whatever it holds. It is the same in every link of a build, and in
+	// another build of the project: the path from the build's top, with an archive's member in brackets.
+	Key  string `json:"key,omitempty"`
+	Name string `json:"name"`
+	// Fingerprint says what it holds, wherever it lies.
+	Fingerprint string     `json:"fingerprint"`
+	Values      []float64  `json:"values"`
+	From        *Reference `json:"from,omitempty"`
+	// Traced is the seconds that the survey spent on compiling it. They are noisy, and so no part of what it holds.
+	Traced float64 `json:"traced,omitempty"`
+	// Forced says that nothing needs it: only --whole-archive or the device link loads it.
+	Forced bool `json:"forced,omitempty"`
+}
+
+// A Drag is the part of another library that only one library pulls in.
+type Drag struct {
+	Library  int      `json:"library"`
+	Fraction float64  `json:"fraction"`
+	Members  []string `json:"members"`
+}
+
+// A Reference is a symbol that one member needs.
+type Reference struct {
+	Library int    `json:"library"`
+	Member  int    `json:"member"`
+	Symbol  string `json:"symbol"`
+}
+
+// Sized is a symbol with its size.
+type Sized struct {
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+}
+
+// Complete reports whether the description holds all that a fit needs. One from the first release does not.
+func (d *Description) Complete() bool { return d.Rates != nil }
+
+// Used counts the libraries of which something is loaded.
+func (d *Description) Used() int {
+	if n := slices.IndexFunc(d.Libraries, func(l Library) bool { return len(l.Members) == 0 }); n >= 0 {
+		return n
+	}
+	return len(d.Libraries)
+}
+
+// Named returns the library of a name, or nil. The description may be nil.
+func (d *Description) Named(name string) *Library {
+	if d == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(d.Libraries, func(l Library) bool { return l.Name == name }); i >= 0 {
+		return &d.Libraries[i]
+	}
+	return nil
+}

@@ -1,0 +1,211 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// A Summary is where a build's time went.
+type Summary struct {
+	Format int `json:"format"`
+	// Seconds is the elapsed time, to which the kinds' wall weights add up.
+	Seconds float64 `json:"seconds"`
+	// Scope is "full rebuild", "incremental build", "relink", or "build" where the whole
+	// build's size is not known.
+	Scope string `json:"scope"`
+	Kinds []Kind `json:"kinds"`
+	// Links lists the slowest links.
+	Links []SlowLink `json:"links"`
+	// Nvcc splits the time of the compiles that nvcc timed.
+	Nvcc     *NvccTimes `json:"nvcc"`
+	Verdict  string     `json:"verdict"`
+	Warnings []string   `json:"warnings"`
+	// RunAll is the command that measures all links. It is empty unless many of them add up.
+	RunAll string `json:"run_all,omitempty"`
+}
+
+// A Kind is all steps of one kind.
+type Kind struct {
+	Kind  string `json:"kind"`
+	Steps int    `json:"steps"`
+	// Summed adds the steps' times. Wall divides each moment among the steps then running;
+	// moments with none count as other.
+	Summed float64 `json:"summed_seconds"`
+	Wall   float64 `json:"wall_seconds"`
+}
+
+// A SlowLink is one link step.
+type SlowLink struct {
+	Output  string  `json:"output"`
+	Kind    string  `json:"kind"`
+	Seconds float64 `json:"seconds"`
+	// Run is the command that measures it, where that is known.
+	Run string `json:"run"`
+}
+
+var kinds = []string{link.Compile, link.DeviceLink, link.HostLink, link.Other}
+
+func kindIndex(kind string) int {
+	if i := slices.Index(kinds, kind); i >= 0 {
+		return i
+	}
+	return len(kinds) - 1
+}
+
+// Summarize weighs the steps. nvccTimes names tables from nvcc --time, beyond those that the
+// commands name themselves.
+func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
+	s := &Summary{Format: 1, Seconds: t.Seconds, Links: t.slowest(), Warnings: append([]string{}, t.Notes...)}
+	for _, kind := range kinds {
+		s.Kinds = append(s.Kinds, Kind{Kind: kind})
+	}
+	t.weigh(s.Kinds)
+	compiles := s.Kinds[0].Steps
+	switch {
+	case compiles == 0:
+		s.Scope = "relink"
+	case t.compiles == 0:
+		s.Scope = "build"
+	case 10*compiles >= 9*t.compiles:
+		s.Scope = "full rebuild"
+	default:
+		s.Scope = "incremental build"
+	}
+	tables := map[string]bool{}
+	var lto, both int
+	for _, step := range t.Steps {
+		if step.Times != "" && exists(step.Times) {
+			tables[step.Times] = true
+		}
+		if step.LTO {
+			lto++
+		}
+		if step.Both {
+			both++
+		}
+	}
+	if lto > 0 {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("LTO moves compile work into the link: %d of the links optimise and generate code.", lto))
+	}
+	if both > 0 {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("In %d of the host links the compiler runs the device link too; 'linkbisect run' splits them.", both))
+	}
+	for _, path := range nvccTimes {
+		abs, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		tables[abs] = true
+	}
+	var err error
+	s.Nvcc, err = readNvccTimes(slices.Sorted(maps.Keys(tables)))
+	s.Verdict, s.RunAll = s.verdict(), t.runAll(s)
+	return s, err
+}
+
+func (t *Timeline) weigh(totals []Kind) {
+	type event struct {
+		at           float64
+		kind, change int8
+	}
+	events := make([]event, 0, 2*len(t.Steps))
+	for _, s := range t.Steps {
+		k := kindIndex(s.Kind)
+		totals[k].Steps++
+		totals[k].Summed += s.Seconds
+		events = append(events, event{s.Start, int8(k), 1}, event{s.Start + s.Seconds, int8(k), -1})
+	}
+	slices.SortFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
+	running, all, now := make([]int, len(kinds)), 0, 0.0
+	other := &totals[len(totals)-1]
+	for _, e := range events {
+		if all <= 0 {
+			other.Wall += e.at - now
+		}
+		for k := 0; all > 0 && k < len(running); k++ {
+			totals[k].Wall += (e.at - now) * float64(running[k]) / float64(all)
+		}
+		running[e.kind], all, now = running[e.kind]+int(e.change), all+int(e.change), e.at
+	}
+	other.Wall += max(t.Seconds-now, 0)
+}
+
+func (t *Timeline) slowest() []SlowLink {
+	const most = 10
+	var steps []link.Step
+	for _, s := range t.Steps {
+		if s.IsLink() && (s.Command == nil || cmdline.Classify(*s.Command).IsLink()) {
+			steps = append(steps, s)
+		}
+	}
+	slices.SortStableFunc(steps, func(a, b link.Step) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	links := []SlowLink{}
+	for _, s := range steps[:min(len(steps), most)] {
+		slow := SlowLink{Output: s.Output, Kind: s.Kind, Seconds: s.Seconds}
+		if t.source != nil {
+			slow.Run = quote.Command(slices.Concat([]string{"linkbisect", "run"}, t.source, []string{"--target", targetFor(s, steps)})...)
+		} else if s.Target != "" {
+			slow.Run = quote.Command("linkbisect", "run", s.Target)
+		}
+		links = append(links, slow)
+	}
+	return links
+}
+
+// runAll is for a build in which links matter, and no few of them hold most of that.
+func (t *Timeline) runAll(s *Summary) string {
+	const leastLinks, leastPartOfBuild, few = 5, 0.1, 2
+	device, host := s.Kinds[kindIndex(link.DeviceLink)], s.Kinds[kindIndex(link.HostLink)]
+	if max(device.Steps, host.Steps) < leastLinks || device.Wall+host.Wall < leastPartOfBuild*s.Seconds {
+		return ""
+	}
+	var slowest float64
+	for _, l := range s.Links[:min(len(s.Links), few)] {
+		slowest += l.Seconds
+	}
+	if slowest > (device.Summed+host.Summed)/2 {
+		return ""
+	}
+	if t.source == nil && t.profile == "" {
+		return "linkbisect run --all SOURCE"
+	}
+	if t.source == nil {
+		return quote.Command("linkbisect", "run", "--all", "//...", "--timeline", t.profile)
+	}
+	return quote.Command(append([]string{"linkbisect", "run", "--all"}, t.source...)...)
+}
+
+// targetFor is the value of --target that chooses a link: its target's name, unless another host
+// link has that too.
+func targetFor(s link.Step, links []link.Step) string {
+	var hosts []string
+	for _, other := range links {
+		if other.Target == s.Target && other.Kind == link.HostLink {
+			hosts = append(hosts, other.Output)
+		}
+	}
+	if s.Target == "" || len(slices.Compact(hosts)) > 1 {
+		return s.Output
+	}
+	return s.Target
+}
+
+func (s *Summary) verdict() string {
+	part := func(seconds float64) float64 { return 100 * seconds / max(s.Seconds, 1e-9) }
+	compile, linking, other := s.Kinds[0].Wall, s.Kinds[1].Wall+s.Kinds[2].Wall, s.Kinds[3].Wall
+	switch {
+	case compile >= linking && compile >= other:
+		return fmt.Sprintf("Compiling dominates this %s: %.0f%% of its time, against %.0f%% for linking. The levers are in the compiler: "+
+			"nvcc --threads compiles several architectures at once, and NVIDIA's ctadvisor finds costly templates and headers.", s.Scope, part(compile), part(linking))
+	case linking >= other:
+		return fmt.Sprintf("Linking dominates this %s: %.0f%% of its time. 'linkbisect run' names the libraries that cause it.", s.Scope, part(linking))
+	}
+	return fmt.Sprintf("Neither compiling nor linking dominates this %s: %.0f%% of its time is other steps, or none.", s.Scope, part(other))
+}

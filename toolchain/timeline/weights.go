@@ -1,0 +1,52 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/toolchain/link"
+)
+
+// A Weighed is a link step with its place in the timeline.
+type Weighed struct {
+	link.Step
+	// Wall is its part of the elapsed time: each moment is divided among the steps then running.
+	Wall float64
+	// Crowding is how many other steps ran beside it on average, as a part of the most that ever did.
+	Crowding float64
+}
+
+// Links weighs each link step.
+func (t *Timeline) Links() (links []Weighed) {
+	type event struct {
+		at           float64
+		step, change int
+	}
+	var events []event
+	for i, s := range t.Steps {
+		if s.Seconds > 0 {
+			events = append(events, event{s.Start, i, 1}, event{s.Start + s.Seconds, i, -1})
+		}
+	}
+	slices.SortFunc(events, func(a, b event) int { return cmp.Or(cmp.Compare(a.at, b.at), a.change-b.change) })
+	// wall and company are integrals from the build's start, so a step's own is the difference of two.
+	var now, wall, company float64
+	running, most := 0, 2
+	weighed := make([]Weighed, len(t.Steps))
+	for _, e := range events {
+		if running > 0 {
+			wall += (e.at - now) / float64(running)
+			company += (e.at - now) * float64(running-1)
+		}
+		weighed[e.step].Wall -= float64(e.change) * wall
+		weighed[e.step].Crowding -= float64(e.change) * company
+		now, running = e.at, running+e.change
+		most = max(most, running)
+	}
+	for i, s := range t.Steps {
+		if s.IsLink() && s.Seconds > 0 {
+			links = append(links, Weighed{s, weighed[i].Wall, weighed[i].Crowding / s.Seconds / float64(most-1)})
+		}
+	}
+	return links
+}

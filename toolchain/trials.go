@@ -1,0 +1,172 @@
+package toolchain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+)
+
+// An Order is a request with the phase that it is for.
+type Order struct {
+	Phase   *Phase
+	Request bisect.Request
+}
+
+// An attempt is an order on its way through staging, running and perhaps repair.
+type attempt struct {
+	Order
+	stage.Subset
+	// asked counts the picks that the request asked for. The rest are what those cannot link without.
+	asked  int
+	Dir    string
+	Staged stage.Staged
+	done   func(bisect.Trial) error
+	// failed and words are of its last link, and rounds counts its repairs.
+	failed bisect.Measurement
+	words  string
+	rounds int
+}
+
+func newAttempt(o Order) (*attempt, error) {
+	subset, asked, err := o.Phase.stager.subset(o.Phase.units, o.Request)
+	return &attempt{Order: o, Subset: subset, asked: asked}, err
+}
+
+// Link runs a batch of trials. One that fails is repaired and run again where that can help;
+// the failed link is then reported as spent, not as a sample.
+func (p *Phase) Link(ctx context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
+	orders := make([]Order, len(batch))
+	for i, r := range batch {
+		orders[i] = Order{p, r}
+	}
+	return Interleave(ctx, orders, func(_ int, t bisect.Trial) error { return done(t) })
+}
+
+// Interleave is Link for a batch of several phases, which must have one Executor.
+func Interleave(ctx context.Context, orders []Order, done func(order int, t bisect.Trial) error) error {
+	attempts := make([]*attempt, len(orders))
+	for i, o := range orders {
+		a, err := newAttempt(o)
+		if err != nil {
+			return err
+		}
+		a.done = func(t bisect.Trial) error { return done(i, t) }
+		attempts[i] = a
+	}
+	for len(attempts) > 0 {
+		failed, err := runAll(ctx, attempts)
+		if err != nil {
+			return err
+		}
+		attempts = nil
+		for _, a := range failed {
+			again, err := a.repair(ctx)
+			if err != nil {
+				return fmt.Errorf("after a failed trial: %w", err)
+			} else if again {
+				attempts = append(attempts, a)
+			}
+		}
+	}
+	return nil
+}
+
+func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err error) {
+	tasks := make([]proc.Task, len(attempts))
+	for i, a := range attempts {
+		if err := a.Phase.stager.prepare(ctx, a.Scope(), a.Repairs); err != nil {
+			return nil, err
+		}
+		if a.Dir, err = a.Phase.workbench.folder(); err != nil {
+			return nil, err
+		}
+		tasks[i] = a.Phase.demand.ofTrial(a.Request)
+		tasks[i].Stage = a.job
+	}
+	err = attempts[0].Phase.workbench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
+		a := attempts[i]
+		m, err := a.measure(r)
+		if err != nil {
+			return err
+		}
+		if m.Failure == bisect.Failed && a.Request.Purpose != bisect.Real {
+			a.words, a.failed = r.Words, m
+			failed = append(failed, a)
+			return nil
+		}
+		if err := a.done(a.trial(m)); err != nil {
+			return err
+		}
+		return os.RemoveAll(a.Dir)
+	})
+	return failed, err
+}
+
+// job writes the attempt's files, just before it runs.
+func (a *attempt) job() (_ proc.Job, err error) {
+	p := a.Phase
+	a.Staged, err = p.stager.write(a.Request, a.Subset, a.Dir, p.stager.shared)
+	if err != nil {
+		return proc.Job{}, errors.Join(p.workbench.unchanged(), err)
+	}
+	n := note{Phase: p.Name, Trial: new(a.trial(bisect.Measurement{})), Outputs: a.Staged.Outputs}
+	return p.workbench.annotate(p.job(a.Staged, a.Dir), n)
+}
+
+// measure also checks that a subset did its work, unless it was meant to leave some out.
+func (a *attempt) measure(r proc.Result) (bisect.Measurement, error) {
+	p := a.Phase
+	m, err := p.workbench.measure(r, a.Staged)
+	p.demand.note(m)
+	if err == nil && m.Failure == "" && a.Request.Purpose != bisect.Real && a.Lacking == "" {
+		if err := a.verify(r); err != nil {
+			m.Failure, m.Words = bisect.Failed, err.Error()
+		}
+	}
+	return m, err
+}
+
+func (a *attempt) verify(r proc.Result) error {
+	if a.Staged.Watch != nil && r.Seen == nil && len(stage.Picked(a.Picks)) > 0 {
+		return errors.New("no tool of the " + a.Phase.Name + " link was seen to run")
+	}
+	return a.Phase.stager.linker.Verify(a.Staged, a.Picks, r.Words)
+}
+
+func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
+	t := bisect.Trial{Request: a.Request, Measurement: m}
+	t.Repairs = a.Repairs
+	if t.Within != nil {
+		return t
+	}
+	if added := a.Picks[a.asked:]; len(added) > 0 {
+		holders := a.Phase.units.Holders(a.Phase.description)
+		for _, pick := range added {
+			t.Added = append(t.Added, holders[pick.Library])
+		}
+	}
+	t.Units = append([]int{}, slices.Sorted(slices.Values(slices.Concat(t.Units, t.Added)))...)
+	return t
+}
+
+// repair reports the failed link, and whether the attempt is worth running again.
+func (a *attempt) repair(ctx context.Context) (again bool, err error) {
+	const mostRounds = 4
+	spent := a.trial(a.failed)
+	repaired, again := a.Phase.stager.linker.RepairTrial(a.Subset, a.words)
+	// Members of one unit are only comparable with nothing added to them.
+	again = again && a.rounds < mostRounds && (a.Request.Within == nil || len(repaired.Picks) == a.asked)
+	if again {
+		repaired.Lacking = a.Lacking
+		a.Subset = repaired
+		a.rounds++
+		spent.Purpose = bisect.Survey
+	}
+	return again, errors.Join(ctx.Err(), a.done(spent), os.RemoveAll(a.Dir))
+}

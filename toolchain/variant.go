@@ -1,0 +1,87 @@
+package toolchain
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+)
+
+// A Variant is the real link under some remedies; with none, it is the link as it is.
+type Variant []stage.Remedy
+
+// Remedies lists the remedies that apply to the phase.
+func (p *Phase) Remedies() []stage.Remedy { return p.stager.linker.Remedies(p.stager.shared) }
+
+// Without is the remedy of leaving one library out. It is given by its place in Describe.
+func (p *Phase) Without(library int) stage.Remedy {
+	name := p.stager.pinned.Used[library].Name
+	return stage.Remedy{
+		Name: "without " + name, How: "stubs stand for it", Without: []int{library},
+		Effect: stage.Changes, Caveat: "the program lacks " + name,
+	}
+}
+
+// Try is the remedy of adding the user's flags, which it reads as the phase's command would.
+func (p *Phase) Try(flags string) stage.Remedy {
+	add := func(command int, items []cmdline.Item) []cmdline.Item {
+		c := p.stage.Commands[command]
+		args := append([]string{c.Args[0]}, cmdline.SplitResponse(flags, true)...)
+		return append(items, cmdline.Parse(c.With(args...)).Items...)
+	}
+	return stage.Remedy{Name: link.Redact(flags)[0], How: "your flags", Own: true, Edit: add}
+}
+
+func (p *Phase) prepareVariants(ctx context.Context, variants []Variant) error {
+	for _, r := range slices.Concat(variants...) {
+		var err error
+		if len(r.Without) > 0 {
+			err = p.stager.prepare(ctx, stage.AllLibraries, nil)
+		} else if r.PlainGlue {
+			err = p.stager.prepare(ctx, stage.NoLibraries, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Compare links the variants in turn, with nothing beside them, and all on one machine unless
+// that fails meanwhile.
+func (p *Phase) Compare(ctx context.Context, variants []Variant, done func(variant int, m bisect.Measurement) error) error {
+	return p.linkVariants(ctx, variants, func(i int, m bisect.Measurement, _ stage.Staged) error { return done(i, m) })
+}
+
+// linkVariants calls done while the variant's outputs still exist.
+func (p *Phase) linkVariants(ctx context.Context, variants []Variant, done func(int, bisect.Measurement, stage.Staged) error) error {
+	if err := p.prepareVariants(ctx, variants); err != nil {
+		return err
+	}
+	tasks, dirs, staged := make([]proc.Task, len(variants)), make([]string, len(variants)), make([]stage.Staged, len(variants))
+	for i, v := range variants {
+		var err error
+		if dirs[i], err = p.workbench.folder(); err != nil {
+			return err
+		}
+		tasks[i] = p.demand.ofRealLink()
+		tasks[i].Stage = func() (job proc.Job, err error) {
+			staged[i], err = p.stager.linker.StageVariant(dirs[i], p.stager.shared, v)
+			return p.job(staged[i], dirs[i]), err
+		}
+	}
+	return p.workbench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
+		m, err := p.workbench.measure(r, staged[i])
+		p.demand.note(m)
+		if err == nil {
+			err = done(i, m, staged[i])
+		}
+		return errors.Join(err, os.RemoveAll(dirs[i]))
+	})
+}

@@ -1,0 +1,174 @@
+package toolchain
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
+	"github.com/linkbisect/linkbisect/toolchain/slurm"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// Options say where and how trials run.
+type Options struct {
+	// Scratch is an existing folder for the trials' files.
+	Scratch string
+	// Keep is a folder for the objects that one phase makes for the next, where the build has not
+	// made them. It must outlive the Workbench for a run to resume.
+	Keep     string
+	Executor proc.Executor
+	// Leftovers holds the jobs of earlier starts.
+	Leftovers slurm.Leftovers
+	// Timeout, if positive, ends any link that takes longer.
+	Timeout time.Duration
+	// Passes has a survey link once more, under another linker, where its own tells nothing of its passes.
+	Passes bool
+	// Probes, if not nil, are those of an earlier Workbench; then Open runs nothing.
+	Probes []survey.Probe
+}
+
+// A Workbench is a link whose inputs have been read.
+type Workbench struct {
+	Link *link.Link
+	// Probes has one entry for each of the link's commands.
+	Probes []survey.Probe
+	// Digest changes when a byte of the commands, the tools' versions or the inputs does.
+	Digest string
+
+	options   Options
+	inventory *inventory.Inventory
+	stages    []*openStage
+	folders   int
+	guard     *guard
+	// nextLook is the earliest time at which a link that worked has the inputs looked at again.
+	nextLook time.Time
+}
+
+// Open probes the tools and reads every input.
+func Open(ctx context.Context, l *link.Link, options Options) (*Workbench, error) {
+	w := &Workbench{Link: l, Probes: options.Probes, options: options, inventory: inventory.New()}
+	w.guard = newGuard(l.Tree, l.Commands())
+	w.inventory.Missing = "Build it first, or give the folder in which the command runs with -C."
+	if l.Build != "" {
+		w.inventory.Missing = "Build it first: " + l.Build
+	}
+	if w.Probes == nil {
+		if err := w.probe(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if len(w.Probes) != len(l.Commands()) {
+		return nil, fmt.Errorf("the survey describes %d commands, and the link has %d", len(w.Probes), len(l.Commands()))
+	}
+	if err := w.openStages(); err != nil {
+		return nil, err
+	}
+	w.Digest = w.digest()
+	return w, nil
+}
+
+func (w *Workbench) digest() string {
+	hash := xxhash.New()
+	for i, c := range w.Link.Redacted().Commands() {
+		fmt.Fprintf(hash, "%q %q %s %s %q\n", c.Args, c.Dir, w.Probes[i].Linker, w.Probes[i].Version, w.Probes[i].Archs)
+		// Scripts and lists change a link as much as its objects do.
+		for path, binary := range cmdline.DirectivePaths(c) {
+			if _, ok := readDirective(path, binary); ok {
+				w.inventory.Watch(path)
+			}
+		}
+	}
+	return fmt.Sprintf("%016x%016x", hash.Sum64(), w.inventory.Digest())
+}
+
+func (w *Workbench) probe(ctx context.Context) error {
+	for _, s := range w.Link.Stages() {
+		for _, c := range s.Commands {
+			p, err := Probe(ctx, s, c, w.options.Scratch)
+			if err != nil {
+				return err
+			}
+			w.Probes = append(w.Probes, p)
+		}
+	}
+	return nil
+}
+
+// Probe finds the linker that one command of a stage runs, if that command may be run.
+func Probe(ctx context.Context, s link.Stage, c link.Command, temp string) (survey.Probe, error) {
+	if err := runnable(c); err != nil {
+		return survey.Probe{}, err
+	}
+	return backend.Probe(ctx, s, c, temp)
+}
+
+func runnable(c link.Command) error {
+	// A saved capture is a file like any other: only linkers are run from it.
+	if !cmdline.Classify(c).IsLink() {
+		return fault.Input("", "this is not a link command: "+fault.Excerpt(quote.Command(c.Args...)), "Capture the link again.")
+	}
+	if _, err := os.Stat(c.Dir); err != nil {
+		cause := "the link runs in " + c.Dir + ", which does not exist"
+		return fault.Input("", cause, "Run where the build is, or give its folder with -C.")
+	}
+	if _, err := c.Program(); err != nil {
+		cause := "the link needs " + c.Args[0] + ", which is not installed or not on PATH"
+		return fault.Tool(cause, "", "Install it, or run in the environment of the build.")
+	}
+	return nil
+}
+
+// Changed returns a file that a survey's linker opened and that is no longer the same, or "".
+// Digest covers only what the commands name.
+func (w *Workbench) Changed(o *survey.Observation) string {
+	if o.Opened == nil {
+		return ""
+	}
+	for _, f := range o.Opened.Files {
+		if w.inventory.Hash(string(f.Path)) != f.Hash {
+			return string(f.Path)
+		}
+	}
+	return ""
+}
+
+// folder makes a new folder under Scratch.
+func (w *Workbench) folder() (string, error) {
+	w.folders++
+	dir := filepath.Join(w.options.Scratch, strconv.Itoa(w.folders))
+	return dir, os.MkdirAll(dir, 0o755)
+}
+
+func (w *Workbench) job(staged stage.Staged, dir string) proc.Job {
+	writable := append([]text.Path{text.Path(w.options.Scratch)}, w.guard.writable...)
+	return proc.Job{
+		Commands: staged.Commands, Temp: text.Path(dir), Stdout: text.Path(staged.Stdout), Log: staged.Log,
+		Watch: staged.Watch, Timeout: w.options.Timeout, Writable: writable,
+	}
+}
+
+// job is for a link of a surveyed phase.
+func (p *Phase) job(staged stage.Staged, dir string) proc.Job {
+	return limited(p.workbench.job(staged, dir), p.Observation.Seconds+p.Observation.Uncounted)
+}
+
+// runAlone runs one task with nothing beside it.
+func (w *Workbench) runAlone(ctx context.Context, task proc.Task) (result proc.Result, err error) {
+	task.Alone = true
+	err = w.options.Executor.Run(ctx, []proc.Task{task}, func(_ int, r proc.Result) error { result = r; return nil })
+	return result, err
+}
