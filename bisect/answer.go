@@ -165,7 +165,7 @@ type Confirmation struct {
 	Verdict   string    `json:"verdict"`
 	Predicted Estimate  `json:"predicted"`
 	Measured  *Estimate `json:"measured"`
-	Whole     *Estimate `json:"whole,omitempty"`
+	Full      *Estimate `json:"whole,omitempty"`
 	Pairs     int       `json:"pairs"`
 	// Recheck is nil unless a small pair followed full ones that could not tell the saving from none.
 	Recheck *SmallPair `json:"recheck,omitempty"`

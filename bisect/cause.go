@@ -3,15 +3,15 @@ package bisect
 // A CauseTest is a link that lacks one thing which may be why a unit is slow.
 type CauseTest struct {
 	Unit int
-	// Lacking names the thing. The Linker finds it in the Request.
-	Lacking string
+	// Ablated names the thing. The Linker finds it in the Request.
+	Ablated string
 	// Together says that the thing costs only in company, so the test links every unit.
 	Together bool
 }
 
 // A TestedCause is the outcome of a CauseTest.
 type TestedCause struct {
-	Lacking string `json:"lacking"`
+	Ablated string `json:"lacking"`
 	// Gone is the part of the unit's cost that went with the thing.
 	Gone Estimate `json:"gone"`
 }

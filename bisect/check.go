@@ -18,7 +18,7 @@ func (p *Problem) Check(trials []Trial) error {
 	case p.Units > 0 && !isPositive(p.Scale):
 		return fmt.Errorf("the problem's Scale is %g: give a rough time of the whole link, in seconds", p.Scale)
 	}
-	faults := []error{p.checkUnits("Suspects", p.Suspects), p.checkUnits("Background", p.Background), p.checkDrags()}
+	faults := []error{p.checkUnits("Suspects", p.Suspects), p.checkUnits("Background", p.Background), p.checkExclusiveDeps()}
 	faults = append(faults, p.checkUnits("Permanent", p.Permanent))
 	if p.Loads != nil && (len(p.Loads) != p.Units || slices.ContainsFunc(p.Loads, func(x float64) bool { return !isAmount(x) })) {
 		faults = append(faults, fmt.Errorf("the problem's Loads must be %d amounts, one for each unit", p.Units))
@@ -82,11 +82,11 @@ func (p *Problem) checkTerm(term Term) error {
 	return nil
 }
 
-func (p *Problem) checkDrags() error {
-	if p.Drags != nil && len(p.Drags) != p.Units {
-		return fmt.Errorf("the problem has Drags for %d of its %d units", len(p.Drags), p.Units)
+func (p *Problem) checkExclusiveDeps() error {
+	if p.ExclusiveDeps != nil && len(p.ExclusiveDeps) != p.Units {
+		return fmt.Errorf("the problem has Drags for %d of its %d units", len(p.ExclusiveDeps), p.Units)
 	}
-	for _, parts := range p.Drags {
+	for _, parts := range p.ExclusiveDeps {
 		for _, part := range parts {
 			if !isAmount(part.Fraction) {
 				return fmt.Errorf("the problem's Drags hold the fraction %g", part.Fraction)

@@ -54,8 +54,8 @@ func (e Estimate) HalfWidth() float64 { return (e.High - e.Low) / 2 }
 
 // RelativeError is the standard error as a part of the value.
 func (e Estimate) RelativeError() float64 {
-	const leastValue = 1e-9
-	return e.HalfWidth() / 2 / max(e.Value, leastValue)
+	const minValue = 1e-9
+	return e.HalfWidth() / 2 / max(e.Value, minValue)
 }
 
 // Holds reports whether x lies in the interval.

@@ -54,7 +54,7 @@ func (e *Experiment) Run(ctx context.Context) (*Answer, error) {
 	if e.Linker == nil {
 		return nil, errors.New("the experiment has no Linker")
 	}
-	e.forgive(len(e.Trials))
+	e.retryFailed(len(e.Trials))
 	found, err := e.spend(ctx)
 	if err != nil {
 		found = answer(e.Problem, e.Trials, e.Seed, fit.Sample)
@@ -65,13 +65,13 @@ func (e *Experiment) Run(ctx context.Context) (*Answer, error) {
 // Refit gives the answer of a Run again, from its trials, and links nothing. That Run began with the first
 // few of them. Only a Run knows whether it ended Firm or Early.
 func (e *Experiment) Refit(began int) (*Answer, error) {
-	e.forgive(began)
+	e.retryFailed(began)
 	return e.answerWith(fit.Sample)
 }
 
-// Glance gives a rough answer from the trials so far, in a small part of the time that Refit takes. A
+// QuickFit gives a rough answer from the trials so far, in a small part of the time that Refit takes. A
 // Linker may call it before it starts a batch.
-func (e *Experiment) Glance() (*Answer, error) { return e.answerWith(fit.Sketch) }
+func (e *Experiment) QuickFit() (*Answer, error) { return e.answerWith(fit.Sketch) }
 
 func (e *Experiment) answerWith(sample fitter) (*Answer, error) {
 	if err := e.check(); err != nil {
@@ -93,9 +93,9 @@ func (e *Experiment) check() error {
 	return nil
 }
 
-// forgive makes the failures of an earlier start spent links and no more, so that their subsets are
+// retryFailed makes the failures of an earlier start spent links and no more, so that their subsets are
 // asked for again. Their cause may have passed. earlier counts the trials from before this start.
-func (e *Experiment) forgive(earlier int) {
+func (e *Experiment) retryFailed(earlier int) {
 	e.Trials = slices.Clone(e.Trials)
 	for i, t := range e.Trials {
 		if i < earlier && isFault(t) {
@@ -119,7 +119,7 @@ func (e *Experiment) spend(ctx context.Context) (*Answer, error) {
 		if err := failing(e.Trials); err != nil {
 			return nil, err
 		}
-		v = look(e.Problem, e.Trials, nil, e.Budget, e.Deadline, e.Seed, v)
+		v = newView(e.Problem, e.Trials, nil, e.Budget, e.Deadline, e.Seed, v)
 		if e.UntilFirm && !v.reused {
 			lean := v.leanCopy()
 			if batch := lean.nextOver(e.Lanes); len(batch) > 0 {

@@ -192,7 +192,7 @@ func TestLevellingTakesOutANodesSpeed(t *testing.T) {
 	trial := func(purpose bisect.Purpose, host string, seconds float64) bisect.Trial {
 		return bisect.Trial{Request: bisect.Request{Purpose: purpose}, Measurement: bisect.Measurement{Host: host, Seconds: seconds}}
 	}
-	got := bisect.Level([]bisect.Trial{trial(bisect.Control, "a", 1), trial(bisect.Whole, "a", 10), trial(bisect.Control, "b", 2), trial(bisect.Whole, "b", 20)})
+	got := bisect.Level([]bisect.Trial{trial(bisect.Control, "a", 1), trial(bisect.Full, "a", 10), trial(bisect.Control, "b", 2), trial(bisect.Full, "b", 20)})
 	if a, b := got[1].Seconds, got[3].Seconds; math.Abs(a-b) > 1e-9 || a <= 10 || a >= 20 {
 		t.Errorf("one link took %g and %g", a, b)
 	}
@@ -287,7 +287,7 @@ func TestAMalformedExperimentIsAnError(t *testing.T) {
 		"Suspects names":   func(e *experiment) { e.Problem.Suspects = beyond },
 		"Background names": func(e *experiment) { e.Problem.Background = []int{-1} },
 		"Tests names":      func(e *experiment) { e.Problem.Tests = []bisect.CauseTest{{Unit: beyond[0]}} },
-		"Drags for 1 of":   func(e *experiment) { e.Problem.Drags = make([][]bisect.Part, 1) },
+		"Drags for 1 of":   func(e *experiment) { e.Problem.ExclusiveDeps = make([][]bisect.Part, 1) },
 		"a trial names":    func(e *experiment) { e.Trials[0].Units = beyond },
 		`"calls" names unit`: func(e *experiment) {
 			e.Problem.Terms = []bisect.Term{{Name: "calls", Groups: []bisect.Group{{Units: beyond}}}}

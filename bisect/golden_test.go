@@ -25,8 +25,8 @@ func describeTrials(trials []bisect.Trial, a *bisect.Answer) string {
 		if trial.Within != nil {
 			fmt.Fprintf(&out, " within %d", *trial.Within)
 		}
-		if trial.Lacking != "" {
-			fmt.Fprintf(&out, " without %s", trial.Lacking)
+		if trial.Ablated != "" {
+			fmt.Fprintf(&out, " without %s", trial.Ablated)
 		}
 		if trial.Alone {
 			out.WriteString(" alone")
@@ -51,7 +51,7 @@ type goldenCase struct {
 }
 
 func withStructure(s *sim.Spec) {
-	s.Members, s.Templates, s.Calls, s.Drags = 6, 0.04, 0.08, true
+	s.Members, s.Templates, s.Calls, s.ExclusiveDeps = 6, 0.04, 0.08, true
 	s.Removable = map[string]float64{"debug information": 0.9}
 }
 

@@ -3,8 +3,8 @@ package bisect
 import "slices"
 
 const (
-	// Among fewer than leastAnchors, one that is off cannot be told from the rest.
-	leastAnchors, mostAnchors = 3, 8
+	// Among fewer than minAnchors, one that is off cannot be told from the rest.
+	minAnchors, maxAnchors = 3, 8
 	// anchorCost is the part of a full link that the anchors may take.
 	anchorCost = 0.5
 	// A run with a prior sharpens its answer up to reuseLinks full links, and beyond that only in
@@ -52,7 +52,7 @@ func (v *view) anchors() []Request {
 	}
 	var sets [][]int
 	for _, u := range v.notables() {
-		if v.imported(u) && len(sets) < mostAnchors/2 {
+		if v.imported(u) && len(sets) < maxAnchors/2 {
 			sets = append(sets, []int{u})
 		}
 	}
@@ -64,10 +64,10 @@ func (v *view) anchors() []Request {
 		}
 	}
 	var cost float64
-	for _, units := range sets[:min(len(sets), mostAnchors)] {
+	for _, units := range sets[:min(len(sets), maxAnchors)] {
 		r := v.request(Anchor, units)
 		cost += r.Expect
-		if cost < anchorCost*v.full || len(batch) < leastAnchors {
+		if cost < anchorCost*v.full || len(batch) < minAnchors {
 			batch = append(batch, r)
 		}
 	}

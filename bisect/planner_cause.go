@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// The causes of mostTested units are tested, each with up to mostTries links.
-	mostTested, mostTries = 4, 2
+	// The causes of maxTested units are tested, each with up to maxTries links.
+	maxTested, maxTries = 4, 2
 	// A unit with this chance of being a culprit has its causes tested.
 	probableCulprit = 0.5
 )
@@ -23,17 +23,17 @@ func (v *view) testCauses() []Request {
 	var batch []Request
 	// A first try is worth more than a confirmation, but not more than a prior's low cost.
 	spare := v.reused
-	for _, u := range suspects[:min(len(suspects), mostTested)] {
+	for _, u := range suspects[:min(len(suspects), maxTested)] {
 		for _, test := range testsOf(v.problem, u) {
 			tries := triesOf(v.problem, v.trials, test)
 			outcome, timed := readTest(v.post, v.shares, test, tries)
-			asked := slices.ContainsFunc(batch, func(r Request) bool { return test.Together && r.Lacking == test.Lacking })
+			asked := slices.ContainsFunc(batch, func(r Request) bool { return test.Together && r.Ablated == test.Ablated })
 			settled := len(tries) > 0 && (!timed || outcome.Explains() || outcome.RulesOut())
-			if asked || settled || len(tries) >= mostTries {
+			if asked || settled || len(tries) >= maxTries {
 				continue
 			}
 			r := v.request(Cause, testedUnits(v.problem, test))
-			r.Lacking = test.Lacking
+			r.Ablated = test.Ablated
 			batch = append(batch, r)
 			spare = spare || len(tries) > 0
 		}
@@ -59,7 +59,7 @@ func testedUnits(p *Problem, test CauseTest) []int {
 func triesOf(p *Problem, trials []Trial, test CauseTest) []Trial {
 	units := testedUnits(p, test)
 	return slices.DeleteFunc(Level(trials), func(t Trial) bool {
-		return t.Purpose != Cause || t.Lacking != test.Lacking || !slices.Equal(t.Asked(), units)
+		return t.Purpose != Cause || t.Ablated != test.Ablated || !slices.Equal(t.Asked(), units)
 	})
 }
 
@@ -83,7 +83,7 @@ func readTest(post *posterior, table shareTable, test CauseTest, tries []Trial) 
 	gone := built.Plus(lacking.Times(-1)).Times(1 / cost)
 	within := func(part float64) float64 { return min(max(part, 0), 1) }
 	outcome.Gone = Estimate{Value: within(gone.Value), Low: within(gone.Low), High: within(gone.High)}
-	outcome.Lacking = test.Lacking
+	outcome.Ablated = test.Ablated
 	return outcome, true
 }
 
@@ -91,7 +91,7 @@ func readTest(post *posterior, table shareTable, test CauseTest, tries []Trial) 
 // their cost goes as a whole.
 func sharing(p *Problem, test CauseTest) (units []int) {
 	for _, other := range p.Tests {
-		if other.Together && other.Lacking == test.Lacking {
+		if other.Together && other.Ablated == test.Ablated {
 			units = append(units, other.Unit)
 		}
 	}

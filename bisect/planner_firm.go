@@ -13,7 +13,7 @@ const (
 	// Then it lies at the threshold, where noise decides under any budget.
 	atThreshold, smallShare = 0.2, 3 * fit.CulpritShare
 	// So many culprits may be expected among the units that were never linked alone.
-	mostHidden = 0.25
+	maxHidden = 0.25
 	// A culprit's fraction is wanted to within vagueCulprit of itself.
 	vagueCulprit = 0.4
 	// The search and the unplaced time together change the verdict from largeRest of the link.
@@ -62,7 +62,7 @@ func isFirm(a *Answer) bool {
 			hidden += s.CulpritChance
 		}
 	}
-	return hidden < mostHidden
+	return hidden < maxHidden
 }
 
 // shareIsOpen reports whether more trials should decide about a unit. Where no culprit is named, even one

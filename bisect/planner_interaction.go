@@ -10,8 +10,8 @@ import (
 const (
 	// A search starts when the model cannot place searchFrom of the link, and goes on down to searchUntil.
 	searchFrom, searchUntil = 0.2, 0.07
-	// mostJoint units can be blamed together; a larger set is a matter of size.
-	mostJoint = 6
+	// maxJoint units can be blamed together; a larger set is a matter of size.
+	maxJoint = 6
 )
 
 // searchInteraction looks for the smallest set that still costs what the model cannot place.
@@ -49,7 +49,7 @@ func (v *view) searchInteraction() []Request {
 	}
 	purpose := Hunt
 	if units == nil {
-		if len(slow) > mostJoint || v.tried(Joint, slow) > 0 {
+		if len(slow) > maxJoint || v.tried(Joint, slow) > 0 {
 			return nil
 		}
 		purpose, units = Joint, slow
@@ -66,7 +66,7 @@ func (v *view) searchInteraction() []Request {
 		reserve = 0
 	}
 	batch := v.afford(slowly(purpose, units), reserve)
-	if len(batch) == 0 && len(slow) <= mostJoint && v.tried(Joint, slow) == 0 {
+	if len(batch) == 0 && len(slow) <= maxJoint && v.tried(Joint, slow) == 0 {
 		return v.afford(slowly(Joint, slow), 0)
 	}
 	return batch

@@ -9,18 +9,18 @@ import (
 // members takes each culprit apart, by the same steps as the phase itself.
 func (v *view) members() []Request {
 	// loneLinks is the budget, in links of the whole culprit.
-	const loneLinks, mostTakenApart = 5.0, 4
+	const loneLinks, maxTakenApart = 5.0, 4
 	culprits := v.shares.Ranked(v.shares.Culprits())
 	if v.problem.Inside == nil || v.budget < confirmFrom {
 		return nil
 	}
-	for _, u := range culprits[:min(len(culprits), mostTakenApart)] {
+	for _, u := range culprits[:min(len(culprits), maxTakenApart)] {
 		inside := poseInside(v.post, u)
 		if inside == nil || (v.reused && v.imported(u)) {
 			continue
 		}
 		budget := loneLinks * math.Min(v.budget/referenceBudget, 2)
-		sub := look(inside, v.history, &u, budget, time.Time{}, v.seed, nil)
+		sub := newView(inside, v.history, &u, budget, time.Time{}, v.seed, nil)
 		sub.lean = v.lean
 		sub.left = sub.left.atMost(v.left.seconds - v.reserve())
 		if batch := sub.next(); len(batch) > 0 {
@@ -40,8 +40,8 @@ func poseInside(post *posterior, u int) *Problem {
 		return nil
 	}
 	alone := post.Estimate(post.Time([]int{u})).Value
-	const leastOverEmpty = 1.5
-	if alone < leastOverEmpty*post.Estimate(post.Time(nil)).Value {
+	const minOverEmpty = 1.5
+	if alone < minOverEmpty*post.Estimate(post.Time(nil)).Value {
 		return nil
 	}
 	inside := post.problem.Inside(u)

@@ -10,7 +10,7 @@ import (
 const (
 	// The empty links of a partition may add this much of a full link to its cost.
 	partitionOverhead, frugalOverhead = 0.3, 0.15
-	leastParts, mostParts             = 4, 48
+	minParts, maxParts                = 4, 48
 	// A group is split when it probably hides this much of the link beyond what its
 	// features predict.
 	hiddenShare, hiddenChance = 0.015, 0.4
@@ -72,10 +72,10 @@ func (v *view) partsFor(units int) int {
 		overhead = frugalOverhead
 	}
 	affordable := overhead * v.full / v.fixed
-	if float64(v.problem.Units) <= affordable*math.Max(1, v.budget/linksForSingles) && v.problem.Units <= 2*mostParts {
+	if float64(v.problem.Units) <= affordable*math.Max(1, v.budget/linksForSingles) && v.problem.Units <= 2*maxParts {
 		return units
 	}
-	parts := math.Max(leastParts, math.Min(affordable, mostParts))
+	parts := math.Max(minParts, math.Min(affordable, maxParts))
 	return max(int(math.Ceil(parts*float64(units)/float64(v.problem.Units))), min(units, 2))
 }
 

@@ -3,8 +3,8 @@ package bisect
 import "slices"
 
 const (
-	// The fractions of the mostSharpened largest units are wanted to within sharpFraction of themselves.
-	mostSharpened, sharpFraction = 5, 0.13
+	// The fractions of the maxSharpened largest units are wanted to within sharpFraction of themselves.
+	maxSharpened, sharpFraction = 5, 0.13
 	// A unit with largeShare may prove to dominate its phase.
 	largeShare = 0.15
 )
@@ -16,7 +16,7 @@ func (v *view) sharpen() []Request {
 		return nil
 	}
 	units := slices.DeleteFunc(v.notables(), func(u int) bool { return float64(v.alone[u]) >= v.budget })
-	units = units[:min(len(units), mostSharpened)]
+	units = units[:min(len(units), maxSharpened)]
 	open := slices.ContainsFunc(units, func(u int) bool {
 		chance, fraction := v.shares.Culprit[u], v.shares.Fraction(u)
 		undecided := chance < 1-Tail && fraction.Value > largeShare

@@ -20,9 +20,9 @@ const (
 )
 
 const (
-	// notable is the share from which a unit is measured alone, and mostNotable how
+	// notable is the share from which a unit is measured alone, and maxNotable how
 	// many are. It lies below a culprit's share, so that none is missed by a little.
-	notable, mostNotable = 0.012, 16
+	notable, maxNotable = 0.012, 16
 	// Nobody would change a member for less than notableMember of its library.
 	notableMember = 0.08
 	// No cost is wanted more exactly than to this part of the link.
@@ -30,9 +30,9 @@ const (
 	// A unit with this chance of being a culprit is measured as one.
 	likelyCulprit = 0.2
 	// At the reference budget a notable unit is repeated until its lone cost is known
-	// to wantedPrecision, but at most mostRepeats times. Members, and libraries that are neither
+	// to wantedPrecision, but at most maxRepeats times. Members, and libraries that are neither
 	// large nor likely culprits, need only be ranked.
-	wantedPrecision, mostRepeats, rankingRepeats = 0.10, 5.0, 2.0
+	wantedPrecision, maxRepeats, rankingRepeats = 0.10, 5.0, 2.0
 )
 
 // A step returns the batch that it wants next, as far as the budget covers that.
@@ -47,13 +47,13 @@ func (v *view) steps() []step {
 		return []step{v.baseline, v.partition, v.follow, v.measureOnce, v.refine}
 	case v.lean:
 		return []step{
-			v.baseline, v.wallAlone, v.partition, v.realAfterWhole, v.follow, v.shrinkFailure, v.measureOnce, v.predictedInteractions,
-			v.wallPair, v.growth, v.settle, v.confirm, v.whole, v.realLink, v.searchInteraction, v.testCauses, v.members, v.recheck,
+			v.baseline, v.wallAlone, v.partition, v.realAfterFull, v.follow, v.shrinkFailure, v.measureOnce, v.predictedInteractions,
+			v.wallPair, v.growth, v.settle, v.confirm, v.fullLink, v.realLink, v.searchInteraction, v.testCauses, v.members, v.recheck,
 		}
 	}
 	return []step{
 		v.baseline, v.anchors, v.realLink, v.wallAlone, v.partition, v.follow, v.shrinkFailure, v.measureOnce,
-		v.whole, v.predictedInteractions, v.wallPair, v.growth, v.searchInteraction, v.testCauses,
+		v.fullLink, v.predictedInteractions, v.wallPair, v.growth, v.searchInteraction, v.testCauses,
 		v.repartition, v.members, v.refine, v.confirm, v.recheck, v.sharpen,
 	}
 }
@@ -81,8 +81,8 @@ func (v *view) baseline() []Request {
 		}
 	}
 	// An empty link is of no use unless some of the libraries can be linked too.
-	const leastSubsets = 0.2
-	return v.afford(slices.Repeat([]Request{v.control(true)}, max(least-have, 0)), leastSubsets*v.full)
+	const minSubsets = 0.2
+	return v.afford(slices.Repeat([]Request{v.control(true)}, max(least-have, 0)), minSubsets*v.full)
 }
 
 // realLink times the user's own command. A first time far above the survey's, which was traced and
@@ -102,9 +102,9 @@ func (v *view) realLink() []Request {
 	return v.afford([]Request{v.request(Real, v.problem.All())}, 0)
 }
 
-// realAfterWhole times the real link as soon as any trial of all units has shown that the survey cannot stand
+// realAfterFull times the real link as soon as any trial of all units has shown that the survey cannot stand
 // for it. The link may be nearly all search, and then no unit is worth another trial.
-func (v *view) realAfterWhole() []Request {
+func (v *view) realAfterFull() []Request {
 	isWhole := func(t Trial) bool { return t.Timed() && len(t.Units) == v.problem.Units }
 	if !slices.ContainsFunc(v.trials, isWhole) {
 		return nil
@@ -112,30 +112,30 @@ func (v *view) realAfterWhole() []Request {
 	return v.realLink()
 }
 
-// whole links every unit pinned, which separates the search from what the model
+// fullLink links every unit pinned, which separates the search from what the model
 // cannot place.
-func (v *view) whole() []Request {
+func (v *view) fullLink() []Request {
 	if v.problem.Broken || v.reused || v.budget < growthFrom || v.linkedAll() {
 		return nil
 	}
-	return v.afford([]Request{v.request(Whole, v.problem.All())}, 0)
+	return v.afford([]Request{v.request(Full, v.problem.All())}, 0)
 }
 
 // linkedAll reports whether all units were linked pinned, for the model or as half of a confirming pair.
 func (v *view) linkedAll() bool {
-	return v.count(Whole) > 0 || v.tried(Confirm, v.problem.All()) > 0
+	return v.count(Full) > 0 || v.tried(Confirm, v.problem.All()) > 0
 }
 
 // notables lists the units worth measuring alone, largest first.
 func (v *view) notables() []int {
 	units := v.shares.Ranked(v.problem.All())
-	units = units[:min(len(units), mostNotable)]
+	units = units[:min(len(units), maxNotable)]
 	return slices.DeleteFunc(units, func(u int) bool { return v.shares.Mean[u] < notable*v.full || v.failsAlone(u) })
 }
 
 func (v *view) failsAlone(u int) bool {
 	return slices.ContainsFunc(v.trials, func(t Trial) bool {
-		return t.Failure != "" && t.Lacking == "" && slices.Equal(t.Asked(), []int{u})
+		return t.Failure != "" && t.Ablated == "" && slices.Equal(t.Asked(), []int{u})
 	})
 }
 
@@ -169,8 +169,8 @@ func (v *view) refine() []Request {
 			continue
 		}
 		repeats := rankingRepeats * ambition
-		if v.within == nil && (rank < mostSharpened || v.shares.Culprit[u] > likelyCulprit) {
-			repeats = mostRepeats * ambition
+		if v.within == nil && (rank < maxSharpened || v.shares.Culprit[u] > likelyCulprit) {
+			repeats = maxRepeats * ambition
 		}
 		cost := v.post.Estimate(func(d *model.Draw) float64 { return float64(d.Cost[u]) })
 		vague := cost.HalfWidth() > math.Max(wantedPrecision*v.shares.Mean[u], negligible*v.full)/math.Sqrt(ambition)
@@ -194,9 +194,9 @@ func (v *view) refine() []Request {
 // ones without the culprits, then, while the exponent is vague, ones with them.
 func (v *view) growth() []Request {
 	// A subset is linked for every linksForSubset of the budget, at most.
-	const leastUnits, linksForSubset, sharpExponent = 6, 4, 0.12
+	const minUnits, linksForSubset, sharpExponent = 6, 4, 0.12
 	have := v.count(Growth)
-	if v.budget < growthFrom || v.problem.Units < leastUnits || v.reused || float64(have) >= v.budget/linksForSubset {
+	if v.budget < growthFrom || v.problem.Units < minUnits || v.reused || float64(have) >= v.budget/linksForSubset {
 		return nil
 	}
 	if have > 0 && (v.lean || v.post.Exponent().HalfWidth() < sharpExponent) {

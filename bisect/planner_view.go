@@ -45,9 +45,9 @@ type view struct {
 	outOfBudget bool
 }
 
-// look fits the trials of a problem: the phase's own, or those within one unit. before, unless
+// newView fits the trials of a problem: the phase's own, or those within one unit. before, unless
 // nil, is the last view of the same problem, whose fit still holds if none of its trials is new.
-func look(p *Problem, history []Trial, within *int, budget float64, deadline time.Time, seed uint64, before *view) *view {
+func newView(p *Problem, history []Trial, within *int, budget float64, deadline time.Time, seed uint64, before *view) *view {
 	v := &view{history: history, within: within, budget: budget, seed: seed}
 	v.trials = trusted(scope(history, within))
 	own := len(scope(history, within))
@@ -158,13 +158,13 @@ func (v *view) mix(batch []Request) []Request {
 	if len(batch) == 0 {
 		return nil
 	}
-	// The empty links may take controlPart of the batch, and leastControls of a full link beyond that.
-	const controlPart, leastControls, trialsPerControl = 0.08, 0.01, 8
+	// The empty links may take controlPart of the batch, and minControls of a full link beyond that.
+	const controlPart, minControls, trialsPerControl = 0.08, 0.01, 8
 	var cost float64
 	for _, r := range batch {
 		cost += r.Expect
 	}
-	affordable := math.Min(controlPart*cost+leastControls*v.full, v.left.seconds-cost*overrun) / v.fixed
+	affordable := math.Min(controlPart*cost+minControls*v.full, v.left.seconds-cost*overrun) / v.fixed
 	controls := int(math.Max(0, math.Min(affordable, float64(2+len(batch)/trialsPerControl))))
 	for i := range controls {
 		batch = append(batch, v.control(i == 0))

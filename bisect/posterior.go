@@ -23,7 +23,7 @@ func fitTrials(p *Problem, trials []Trial, seed uint64, sample fitter) *posterio
 		switch {
 		case t.Timed():
 			e.Timings = append(e.Timings, sampler.Timing{
-				Units: t.Units, Seconds: t.Seconds, AtOnce: t.Abreast(),
+				Units: t.Units, Seconds: t.Seconds, AtOnce: t.Concurrency(),
 				Run: t.Run, Host: t.Host, Batch: t.Batch,
 				Real: t.Purpose == Real, Imported: t.Imported,
 			})
@@ -42,12 +42,12 @@ func (p *Problem) forModel() *model.Problem {
 	for _, t := range p.Terms {
 		m.Terms = append(m.Terms, t.forModel())
 	}
-	for _, parts := range p.Drags {
+	for _, parts := range p.ExclusiveDeps {
 		converted := make([]model.Part, len(parts))
 		for i, part := range parts {
 			converted[i] = model.Part(part)
 		}
-		m.Drags = append(m.Drags, converted)
+		m.ExclusiveDeps = append(m.ExclusiveDeps, converted)
 	}
 	return m
 }

@@ -16,9 +16,9 @@ type Problem struct {
 	Background []int
 	// Permanent lists units that no user could take out of the link.
 	Permanent []int
-	// Drags lists, for each unit, the parts of other units that leave the link
+	// ExclusiveDeps lists, for each unit, the parts of other units that leave the link
 	// with it. It may be nil.
-	Drags [][]Part
+	ExclusiveDeps [][]Part
 	// Tests lists what the Linker can take away from a link, to see whether a unit's cost goes with it.
 	Tests []CauseTest
 	// Scale is a rough time of the whole link, in seconds. It centres the priors

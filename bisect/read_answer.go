@@ -80,7 +80,7 @@ func canConvict(trials []Trial) bool {
 	return slices.ContainsFunc(trials, func(t Trial) bool { return t.Timed() && len(t.Units) > 0 })
 }
 
-func crowded(t Trial) bool { return t.Abreast() > 1 }
+func crowded(t Trial) bool { return t.Concurrency() > 1 }
 
 func slowdown(post *posterior, trials []Trial) *Estimate {
 	if !slices.ContainsFunc(trials, crowded) {
@@ -157,7 +157,7 @@ func divide(inside *posterior, trials []Trial, share []float64) []Share {
 
 // interactions lists the joint groups that firmly cost a culprit's share.
 func interactions(post *posterior) []Interaction {
-	const mostListed = 20
+	const maxListed = 20
 	whole := post.Estimate((*model.Draw).Seconds).Value
 	var found []Interaction
 	for k, term := range post.problem.Terms {
@@ -172,7 +172,7 @@ func interactions(post *posterior) []Interaction {
 		}
 	}
 	slices.SortStableFunc(found, func(a, b Interaction) int { return descending(a.Seconds.Value, b.Seconds.Value) })
-	return found[:min(len(found), mostListed)]
+	return found[:min(len(found), maxListed)]
 }
 
 // nothingToDivide answers for a link that loads no unit: all of its time is fixed.

@@ -8,8 +8,8 @@ import (
 // scalingRounds is enough for iterative scaling to settle on nested sets.
 const scalingRounds = 30
 
-// A unit starts from at least leastGuess of the largest guess, and never falls below leastBytes.
-const leastGuess, leastBytes = 1e-3, 1e-3
+// A unit starts from at least minGuess of the largest guess, and never falls below minBytes.
+const minGuess, minBytes = 1e-3, 1e-3
 
 // apportion divides a quantity that has next to no noise, such as output bytes,
 // among the units. It starts from a guess of each unit's part, and scales the
@@ -40,19 +40,19 @@ func apportion(guess []float64, trials []Trial, of func(Trial) int64) []int64 {
 	}
 	above := func(t Trial) float64 { return math.Max(float64(of(t))-base, 1) }
 	// A share may be 0 or less, and scaling needs every value positive.
-	values, floor := slices.Clone(guess), max(leastGuess*slices.Max(guess), leastBytes*leastGuess)
+	values, floor := slices.Clone(guess), max(minGuess*slices.Max(guess), minBytes*minGuess)
 	for u := range values {
 		values[u] = max(values[u], floor)
 	}
 	level := above(usable[0]) / sum(values, usable[0].Units)
 	for u := range values {
-		values[u] = max(values[u]*level, leastBytes)
+		values[u] = max(values[u]*level, minBytes)
 	}
 	for range scalingRounds {
 		for _, t := range usable {
 			by := above(t) / sum(values, t.Units)
 			for _, u := range t.Units {
-				values[u] = max(values[u]*by, leastBytes)
+				values[u] = max(values[u]*by, minBytes)
 			}
 		}
 	}

@@ -70,11 +70,11 @@ func confirmation(post *posterior, trials []Trial, culprits []int, seed uint64, 
 		without, whole = append(without, pair.without), append(whole, pair.with)
 	}
 	spread := post.Noise() / math.Sqrt(float64(len(pairs)))
-	c.Measured, c.Whole = new(timeOf(without, spread)), new(timeOf(whole, spread))
+	c.Measured, c.Full = new(timeOf(without, spread)), new(timeOf(whole, spread))
 
 	blind := fitTrials(p, slices.DeleteFunc(evidence(trials), func(t Trial) bool { return confirms(t.Purpose) }), seed, sample)
 	ratios := predictedRatios(blind, pairs[0])
-	c.Predicted = Summarize(ratios).Times(c.Whole.Value)
+	c.Predicted = Summarize(ratios).Times(c.Full.Value)
 	c.Verdict = judge(pairs, ratios, post.PairSpread())
 
 	small := pairsOf(trials, Recheck)
@@ -87,7 +87,7 @@ func confirmation(post *posterior, trials []Trial, culprits []int, seed uint64, 
 		Predicted: Summarize(ratios).Times(small[0].with.Seconds),
 	}
 	// No small pair can vouch for a saving of which the full ones show nothing.
-	if c.Measured.Value < c.Whole.Value {
+	if c.Measured.Value < c.Full.Value {
 		c.Verdict = judge(small[:1], ratios, post.PairSpread())
 	}
 	return c, Sampling(blind.Sampling)

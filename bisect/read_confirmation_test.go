@@ -15,7 +15,7 @@ func TestASmallPairDecidesOnlyWhatTheFullPairAllows(t *testing.T) {
 	}
 	var known []Trial
 	for _, noise := range []float64{0.88, 1, 1.12} {
-		known = append(known, trial(Control, 1, 0.1*noise), trial(Whole, 1, 12.1*noise, p.All()...))
+		known = append(known, trial(Control, 1, 0.1*noise), trial(Full, 1, 12.1*noise, p.All()...))
 		for u, seconds := range p.Features[0].Values {
 			known = append(known, trial(Partition, 1, (0.1+seconds)*noise, u))
 		}

@@ -11,23 +11,23 @@ const (
 	slopeFrom = 0.25
 	// An exponent known worse than this cannot tell linear from quadratic.
 	vagueExponent = 0.4
-	// Below nLogNMost, n log n and a power look alike over any real range of sizes.
-	nLogNMost = 1.2
+	// Below maxNLogN, n log n and a power look alike over any real range of sizes.
+	maxNLogN = 1.2
 	// An exponent this close to 1 is linear for every practical purpose.
 	linearWithin = 0.07
-	// leastForGrowth units are needed before "a quarter of them" means anything.
-	leastForGrowth = 6
-	curveSteps     = 20
+	// minForGrowth units are needed before "a quarter of them" means anything.
+	minForGrowth = 6
+	curveSteps   = 20
 )
 
 // atFraction returns the expected time above the fixed cost of a subset that takes
 // each unit with chance x.
 func (p *posterior) atFraction(x float64) func(*model.Draw) float64 {
-	const leastTime = 1e-12 // keeps a logarithm finite
+	const minTime = 1e-12 // keeps a logarithm finite
 	terms := p.Shape.RandomTerms(x)
 	return func(d *model.Draw) float64 {
 		load := model.Load{Linear: d.Linear * x, Driver: x, Terms: terms}
-		return max(d.Time(load)-d.Fixed, leastTime)
+		return max(d.Time(load)-d.Fixed, minTime)
 	}
 }
 
@@ -47,14 +47,14 @@ func (p *posterior) Law(trials []Trial) *GrowthLaw {
 			small, large = small || !half, large || half
 		}
 	}
-	if !small || !large || driver < 0 || p.problem.Units < leastForGrowth || exponent.HalfWidth() > vagueExponent {
+	if !small || !large || driver < 0 || p.problem.Units < minForGrowth || exponent.HalfWidth() > vagueExponent {
 		return nil
 	}
 	law := &GrowthLaw{Model: "power", In: p.problem.Features[driver].Name, Exponent: exponent}
 	switch {
 	case exponent.Holds(1) || math.Abs(exponent.Value-1) < linearWithin:
 		law.Model = "linear"
-	case exponent.Value > 1 && exponent.Value < nLogNMost:
+	case exponent.Value > 1 && exponent.Value < maxNLogN:
 		law.Model = "n log n"
 	}
 	return law

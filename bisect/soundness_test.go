@@ -23,7 +23,7 @@ func varied(seed int) sim.Spec {
 		spec.Seen, spec.Hidden, spec.Fixed = nil, []float64{0.45}, 0.04
 	}
 	spec.Templates, spec.Calls = 0.1*float64(rng.IntN(2)), 0.1*float64(rng.IntN(2))
-	spec.Drags, spec.Members = rng.IntN(2) == 0, 12*rng.IntN(2)
+	spec.ExclusiveDeps, spec.Members = rng.IntN(2) == 0, 12*rng.IntN(2)
 	return spec
 }
 
@@ -78,8 +78,8 @@ func largest(a *bisect.Answer, count int) []int {
 func TestIntervalsHoldOnLinksAndMachinesOfEverySize(t *testing.T) {
 	t.Run("thorough", func(t *testing.T) { intervalsHold(t, false, *runs) })
 	// The figures of a short run share their few full links and err together, so more runs are needed.
-	const leastShortRuns = 25
-	t.Run("early", func(t *testing.T) { intervalsHold(t, true, max(*runs, leastShortRuns)) })
+	const minShortRuns = 25
+	t.Run("early", func(t *testing.T) { intervalsHold(t, true, max(*runs, minShortRuns)) })
 }
 
 func intervalsHold(t *testing.T, untilFirm bool, seeds int) {

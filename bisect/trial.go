@@ -13,7 +13,7 @@ type Purpose string
 const (
 	Survey    Purpose = "survey"    // a traced or preparatory link: spent, but never a sample
 	Real      Purpose = "real"      // the user's own command
-	Whole     Purpose = "whole"     // every unit, pinned
+	Full      Purpose = "whole"     // every unit, pinned
 	Control   Purpose = "control"   // no unit: the fixed cost, and the machine's speed
 	Partition Purpose = "partition" // one part of a partition of the units
 	Follow    Purpose = "follow"    // one part of a group that cost too much
@@ -37,8 +37,8 @@ type Request struct {
 	Within *int  `json:"within,omitempty"`
 	// Batch numbers the set of requests that were made together.
 	Batch int `json:"batch"`
-	// Lacking is set for the test of a cause. It names the thing that the link is to do without.
-	Lacking string `json:"lacking,omitempty"`
+	// Ablated is set for the test of a cause. It names the thing that the link is to do without.
+	Ablated string `json:"lacking,omitempty"`
 	// Repairs lists what the Linker had to do for the subset to link. The planner never sets it.
 	Repairs []string `json:"repairs,omitempty"`
 	// Lane is equal for the requests of a batch that must run on one machine, in order.
@@ -87,14 +87,14 @@ type Measurement struct {
 	AtOnce float64 `json:"at_once,omitempty"`
 	// Failure is empty when the link worked. Words then holds the linker's own.
 	Failure Failure `json:"failure,omitempty"`
-	Words   string  `json:"words,omitempty"`
+	Output  string  `json:"words,omitempty"`
 }
 
 // QuietSeconds is the link's time, had a core always been free for it.
 func (m Measurement) QuietSeconds() float64 { return m.Seconds - m.WaitedSeconds }
 
-// Abreast is AtOnce, or a guess of it where only Crowded is known.
-func (m Measurement) Abreast() float64 {
+// Concurrency is AtOnce, or a guess of it where only Crowded is known.
+func (m Measurement) Concurrency() float64 {
 	if m.AtOnce == 0 && m.Crowded {
 		return 2
 	}

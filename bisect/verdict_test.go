@@ -97,7 +97,7 @@ func TestACauseIsTestedByTakingItAway(t *testing.T) {
 		spec.Removable = map[string]float64{"debug information": 0.9, "LTO": 0}
 		link, e, a := simulate(t, spec, seed, 15)
 		tests := a.Shares[link.Culprits[0]].Tests
-		if len(tests) != 2 || tests[0].Lacking != "LTO" {
+		if len(tests) != 2 || tests[0].Ablated != "LTO" {
 			t.Fatalf("seed %d: the culprit's tests are %+v", seed, tests)
 		}
 		count(&explained, tests[1].Explains())
@@ -161,8 +161,8 @@ func TestAConfirmationGivesTheTimesOfItsLinks(t *testing.T) {
 		}
 	}
 	c := a.Confirmation
-	if c.Pairs == 0 || math.Abs(c.Measured.Value-compare.Typical(without).Value) > 1e-6 || math.Abs(c.Whole.Value-compare.Typical(whole).Value) > 1e-6 {
-		t.Errorf("the links took %v and %v, and the confirmation says %v and %v", without, whole, c.Measured, c.Whole)
+	if c.Pairs == 0 || math.Abs(c.Measured.Value-compare.Typical(without).Value) > 1e-6 || math.Abs(c.Full.Value-compare.Typical(whole).Value) > 1e-6 {
+		t.Errorf("the links took %v and %v, and the confirmation says %v and %v", without, whole, c.Measured, c.Full)
 	}
 }
 

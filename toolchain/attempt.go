@@ -24,7 +24,7 @@ func (p *Phase) Attempt(ctx context.Context, r stage.Remedy, final *Phase, use f
 		defer os.RemoveAll(r.Folder)
 		made, err := proc.Run(ctx, p.workbench.job(stage.Staged{Commands: r.Prepare}, r.Folder))
 		if err != nil || !made.OK() {
-			return nil, "its inputs could not be made: " + fault.Excerpt(measurementOf(made).Words), err
+			return nil, "its inputs could not be made: " + fault.Excerpt(measurementOf(made).Output), err
 		}
 	}
 	links, err = p.Program(ctx, Variant{r}, final, use)

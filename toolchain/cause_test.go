@@ -25,17 +25,17 @@ func lacking(t *testing.T, p *toolchain.Phase, name string) map[string]float64 {
 			units = p.Problem().All()
 		}
 		bytes := map[string]float64{}
-		batch := []bisect.Request{{Purpose: bisect.Cause, Units: units, Lacking: test.Lacking}, {Purpose: "alone", Units: units}}
+		batch := []bisect.Request{{Purpose: bisect.Cause, Units: units, Ablated: test.Ablated}, {Purpose: "alone", Units: units}}
 		err := p.Link(t.Context(), batch, func(trial bisect.Trial) error {
-			if bytes[trial.Lacking] = float64(trial.OutputBytes); trial.Failure != "" {
-				return fmt.Errorf("%s without %q: %s", name, trial.Lacking, trial.Words)
+			if bytes[trial.Ablated] = float64(trial.OutputBytes); trial.Failure != "" {
+				return fmt.Errorf("%s without %q: %s", name, trial.Ablated, trial.Output)
 			}
 			return nil
 		})
 		if err != nil {
 			t.Fatal(err)
 		}
-		sizes[test.Lacking] = bytes[test.Lacking] / bytes[""]
+		sizes[test.Ablated] = bytes[test.Ablated] / bytes[""]
 	}
 	return sizes
 }
@@ -45,7 +45,7 @@ func TestDebugInformationAndItsCompressionCanBeTakenAway(t *testing.T) {
 	dir := hostProject(t)
 	sh(t, dir, `seq 6000 | sed 's/.*/struct s& { int a&; long b&; } *v&;/' | gcc -g -c -xc - -o types.o && ld -r types.o b.o -o both.o && mv both.o b.o && ar rcs libb.a b.o`)
 	host := surveyText(t, dir, "gcc main.o liba.a libb.a -gz -o app")["host"]
-	if sizes := lacking(t, host, "libb.a"); len(sizes) != 2 || sizes[survey.LackDebug] > 0.9 || sizes[survey.LackCompression] < 1.2 {
+	if sizes := lacking(t, host, "libb.a"); len(sizes) != 2 || sizes[survey.AblateDebug] > 0.9 || sizes[survey.AblateCompression] < 1.2 {
 		t.Errorf("the outputs' sizes are %v times the usual", sizes)
 	}
 	equal(t, "tests of a library without debug information", len(lacking(t, host, "liba.a")), 0)
@@ -69,7 +69,7 @@ func TestHostLTOCanBeTakenAway(t *testing.T) {
 	need(t, "clang", "ld.lld", "ld.gold")
 	for _, driver := range []string{"gcc -flto", "gcc -flto -fuse-ld=gold", "clang -flto -fuse-ld=lld -w", "clang -flto=thin -fuse-ld=lld -w"} {
 		host := surveyText(t, ltoProject(t, driver), driver+" main.o -Wl,--whole-archive libbig.a -Wl,--no-whole-archive -o app")["host"]
-		if size, tested := lacking(t, host, "libbig.a")[survey.LackLTO]; !tested || size > 0.2 {
+		if size, tested := lacking(t, host, "libbig.a")[survey.AblateLTO]; !tested || size > 0.2 {
 			t.Errorf("%s: tested %v, and the output is %.2f times the usual", driver, tested, size)
 		}
 	}
@@ -97,10 +97,10 @@ func TestCloningIsSeenInMembersThatHoldOnlyIRAndCanBeTakenAway(t *testing.T) {
 	if core.Cloning == nil || core.Cloning.Kernels != 3 || core.Cloning.Functions != 3 || shapes.Cloning == nil || shapes.Cloning.Lent != 3 {
 		t.Fatalf("the kernels' side is %+v, and the functions' %+v", core.Cloning, shapes.Cloning)
 	}
-	if !core.Ties.Pointers || !shapes.Ties.Pointers {
-		t.Errorf("calls through pointers do not tie them: %+v, %+v", core.Ties, shapes.Ties)
+	if !core.DeviceDeps.Pointers || !shapes.DeviceDeps.Pointers {
+		t.Errorf("calls through pointers do not tie them: %+v, %+v", core.DeviceDeps, shapes.DeviceDeps)
 	}
-	if sizes := lacking(t, device, "libcore.a"); len(sizes) != 2 || sizes[survey.LackCloning] >= 1 {
+	if sizes := lacking(t, device, "libcore.a"); len(sizes) != 2 || sizes[survey.AblateCloning] >= 1 {
 		t.Errorf("the outputs' sizes are %v times the usual", sizes)
 	}
 }
@@ -114,7 +114,7 @@ func TestTheReadingOfAnArchiveCanBeTakenAway(t *testing.T) {
 		t.Errorf("%d bytes are read for nothing", unloaded)
 	}
 	// nvlink takes the same code from it.
-	if sizes := lacking(t, device, "libb.a"); len(sizes) != 1 || sizes[survey.LackUnloaded] < 0.95 {
+	if sizes := lacking(t, device, "libb.a"); len(sizes) != 1 || sizes[survey.AblateUnloaded] < 0.95 {
 		t.Errorf("the outputs' sizes are %v times the usual", sizes)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A description lists mostTraced functions. Members have the time of all.
-const mostTraced = 2000
+// A description lists maxTraced functions. Members have the time of all.
+const maxTraced = 2000
 
 // Describe gives all that is saved of the phase beside its Observation.
 func (p *Phase) Describe() *survey.Description {
@@ -20,7 +20,7 @@ func (p *Phase) Describe() *survey.Description {
 	d := &survey.Description{
 		Tool: p.stage.probes[0].Tool(), Mode: pinned.Mode, Flags: pinned.Flags, Notes: pinned.Notes, Exports: pinned.Exports,
 		Rates: pinned.Features, Terms: pinned.Terms, Suspects: pinned.Suspects, Tests: pinned.Tests,
-		Traced: pinned.Traced[:min(len(pinned.Traced), mostTraced)], TracedRate: pinned.TracedRate,
+		Traced: pinned.Traced[:min(len(pinned.Traced), maxTraced)], TracedRate: pinned.TracedRate,
 		EveryInput: p.Observation.Opened != nil,
 		Kept:       text.Each(text.Spell, pinned.Kept),
 		Directives: directives(p.stage.Commands, p.Observation),
@@ -34,8 +34,8 @@ func (p *Phase) Describe() *survey.Description {
 	keys := stage.NewKeyMaker(p.workbench.Link)
 	for i, used := range pinned.Used {
 		lib := p.workbench.describeUsed(used, keys)
-		if pinned.Drags != nil {
-			lib.Drags, lib.SmallDrags = partDrags(pinned.Drags[i])
+		if pinned.ExclusiveDeps != nil {
+			lib.ExclusiveDeps, lib.SmallExclusiveDeps = partExclusiveDeps(pinned.ExclusiveDeps[i])
 		}
 		d.Libraries = append(d.Libraries, lib)
 	}
@@ -83,12 +83,12 @@ func (w *Workbench) permanent(used stage.Library) bool {
 	})
 }
 
-// partDrags keeps the members' names only of the largest drags. A chain of a thousand libraries has half a
+// partExclusiveDeps keeps the members' names only of the largest drags. A chain of a thousand libraries has half a
 // million.
-func partDrags(all []survey.Drag) (largest []survey.Drag, small map[int]float32) {
+func partExclusiveDeps(all []survey.ExclusiveDep) (largest []survey.ExclusiveDep, small map[int]float32) {
 	const most = 20
 	drags := slices.Clone(all)
-	slices.SortStableFunc(drags, func(a, b survey.Drag) int { return cmp.Compare(b.Fraction, a.Fraction) })
+	slices.SortStableFunc(drags, func(a, b survey.ExclusiveDep) int { return cmp.Compare(b.Fraction, a.Fraction) })
 	if len(drags) <= most {
 		return drags, nil
 	}

@@ -150,8 +150,8 @@ func TestTheSurveyKnowsWhatPullsInWhat(t *testing.T) {
 	equal(t, "used", slices.IndexFunc(d.Libraries, isSystems), 3)
 	equal(t, "the first unused", d.Libraries[d.Used()].Name, "libunused.a")
 	equal(t, "what pulls in liba.a", d.Libraries[1].Members[0].From.Symbol, "a")
-	equal(t, "what goes with liba.a", d.Libraries[1].Drags[0].Members, []string{"b.o"})
-	equal(t, "what goes with libb.a", len(d.Libraries[2].Drags), 0)
+	equal(t, "what goes with liba.a", d.Libraries[1].ExclusiveDeps[0].Members, []string{"b.o"})
+	equal(t, "what goes with libb.a", len(d.Libraries[2].ExclusiveDeps), 0)
 }
 
 func TestADeviceLinkThatCannotBeSplitIsNamed(t *testing.T) {

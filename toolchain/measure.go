@@ -29,14 +29,14 @@ func measurementOf(r proc.Result) bisect.Measurement {
 		return m
 	case r.TimedOut:
 		m.Failure = bisect.TimedOut
-	case overflow.MatchString(r.Words):
+	case overflow.MatchString(r.Output):
 		m.Failure = bisect.Overflow
 	case r.Starved():
 		m.Failure = bisect.OutOfMemory
 	default:
 		m.Failure = bisect.Failed
 	}
-	m.Words = fault.Excerpt(link.RedactOutput(r.Words))
+	m.Output = fault.Excerpt(link.RedactOutput(r.Output))
 	return m
 }
 
@@ -70,12 +70,12 @@ func (w *Workbench) measure(r proc.Result, staged stage.Staged) (bisect.Measurem
 	}
 	if m.Failure != "" {
 		// A linker that maps its output dies of a bus error instead of saying so.
-		if saysDiskFull(r.Words) || full(w.options.Scratch) {
+		if saysDiskFull(r.Output) || full(w.options.Scratch) {
 			const remedy = "Free some space or choose another folder with --scratch, then run the same command to resume."
-			return m, fault.Tool("the disk that holds "+w.options.Scratch+" is full", m.Words, remedy)
+			return m, fault.Tool("the disk that holds "+w.options.Scratch+" is full", m.Output, remedy)
 		}
 		if denied := deniedWrite(r, staged.Commands); denied != nil {
-			m.Words = denied.Error()
+			m.Output = denied.Error()
 		}
 		return m, nil
 	}
@@ -88,7 +88,7 @@ func (w *Workbench) measure(r proc.Result, staged stage.Staged) (bisect.Measurem
 }
 
 func full(dir string) bool {
-	const leastFree = 64 << 10
+	const minFree = 64 << 10
 	var disk unix.Statfs_t
-	return unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < leastFree
+	return unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFree
 }

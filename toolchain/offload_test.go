@@ -106,7 +106,7 @@ func expectInlinedPair(t *testing.T, d *survey.Description) {
 		t.Fatalf("inlining: %+v into %+v", inlined.Inlining, solver.Inlining)
 	}
 	equal(t, "where libinlined.a is inlined", inlined.Inlining.Into, []string{"libsolver.a"})
-	equal(t, "who uses libcalled.a", d.Named("libcalled.a").Ties.Users, []string{"libsolver.a"})
+	equal(t, "who uses libcalled.a", d.Named("libcalled.a").DeviceDeps.Users, []string{"libsolver.a"})
 	// The kernel is nearly all inlined code, and that is no time of the caller's own.
 	if own := d.Total(*solver, survey.TracedSeconds); own > solver.Inlining.Taken || d.Total(*d.Named("libcalled.a"), survey.TracedSeconds) == 0 {
 		t.Errorf("libsolver.a has %gs of its own and %gs that it took in, or libcalled.a has none", own, solver.Inlining.Taken)
@@ -131,7 +131,7 @@ func expectRemedies(t *testing.T, device, host *toolchain.Phase) {
 			return err
 		})
 		if last := links[len(links)-1]; err != nil || last.Failure != "" {
-			t.Errorf("%s: %v %s", r.Name, err, last.Words)
+			t.Errorf("%s: %v %s", r.Name, err, last.Output)
 		}
 	}
 	for _, want := range []string{"drop gfx1030", "drop gfx90a:xnack-", "O1"} {
@@ -141,7 +141,7 @@ func expectRemedies(t *testing.T, device, host *toolchain.Phase) {
 	}
 	err := device.Compare(t.Context(), []toolchain.Variant{{device.Without(0)}, {device.Without(2)}}, func(_ int, m bisect.Measurement) error {
 		if m.Failure != "" || m.OutputBytes >= device.Observation.OutputBytes || m.OutputBytes < device.Observation.OutputBytes/3 {
-			t.Errorf("without a library the link wrote %d of %d bytes: %s", m.OutputBytes, device.Observation.OutputBytes, m.Words)
+			t.Errorf("without a library the link wrote %d of %d bytes: %s", m.OutputBytes, device.Observation.OutputBytes, m.Output)
 		}
 		return nil
 	})
@@ -162,7 +162,7 @@ func TestTrialsAreSerialWhereTheBuildIsNot(t *testing.T) {
 			got = parallel.How
 		}
 		equal(t, "how the link with "+flags+" is parallel", got, want)
-		for purpose, isSerial := range map[bisect.Purpose]bool{bisect.Real: true, bisect.Whole: true, bisect.Wall: want == ""} {
+		for purpose, isSerial := range map[bisect.Purpose]bool{bisect.Real: true, bisect.Full: true, bisect.Wall: want == ""} {
 			path, err := device.Export(bisect.Request{Purpose: purpose, Units: device.Problem().All()}, t.TempDir())
 			if err != nil {
 				t.Fatal(err)
@@ -313,7 +313,7 @@ func TestGCCsOffloadIsTimedByItsTools(t *testing.T) {
 	}
 	err := device.Link(t.Context(), batch, func(trial bisect.Trial) error {
 		if added += len(trial.Added); trial.Failure != "" {
-			t.Errorf("the trial of %v failed: %s", trial.Units, trial.Words)
+			t.Errorf("the trial of %v failed: %s", trial.Units, trial.Output)
 		}
 		return nil
 	})

@@ -79,5 +79,5 @@ func (w *Workbench) Shell(ctx context.Context, command, dir string) (stdout []by
 		return nil, "", false, err
 	}
 	stdout, err = os.ReadFile(string(job.Stdout))
-	return stdout, link.RedactOutput(r.Words), r.OK(), err
+	return stdout, link.RedactOutput(r.Output), r.OK(), err
 }

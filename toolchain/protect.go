@@ -86,7 +86,7 @@ func (g *guard) changed() (paths []string) {
 
 // Writes warns of the files in the build's folders that links may have written since Open.
 func (w *Workbench) Writes() (warnings []string) {
-	const mostNamed = 5
+	const maxNamed = 5
 	if !w.guard.lapsed {
 		return nil
 	}
@@ -94,9 +94,9 @@ func (w *Workbench) Writes() (warnings []string) {
 	if len(paths) == 0 {
 		return nil
 	}
-	named := strings.Join(text.Each(text.Spell, paths[:min(len(paths), mostNamed)]), ", ")
-	if len(paths) > mostNamed {
-		named += fmt.Sprintf(" and %d more", len(paths)-mostNamed)
+	named := strings.Join(text.Each(text.Spell, paths[:min(len(paths), maxNamed)]), ", ")
+	if len(paths) > maxNamed {
+		named += fmt.Sprintf(" and %d more", len(paths)-maxNamed)
 	}
 	return []string{"Files of the build changed while its " +
 		"links ran: " + named + ". The links could write there, since the kernel has no Landlock or " +
@@ -118,7 +118,7 @@ func deniedWrite(r proc.Result, commands []link.Command) *fault.Error {
 	if !r.Confined || r.OK() {
 		return nil
 	}
-	for line := range strings.Lines(link.RedactOutput(r.Words)) {
+	for line := range strings.Lines(link.RedactOutput(r.Output)) {
 		if !deniedLine.MatchString(line) {
 			continue
 		}
@@ -127,7 +127,7 @@ func deniedWrite(r proc.Result, commands []link.Command) *fault.Error {
 		if path != "" {
 			e.Cause = "the link tries to write " + text.Spell(commands[0].Abs(path)) + ", and may write only in its scratch folder"
 		}
-		e.Words, e.Remedy = fault.Excerpt(line), "Take what writes it off the link."
+		e.Output, e.Remedy = fault.Excerpt(line), "Take what writes it off the link."
 		if flag := writingFlag(commands, path); flag != "" {
 			e.Remedy = "Take " + flag + " off the link."
 		}

@@ -34,7 +34,7 @@ func (w *Workbench) collect(ctx context.Context, name string, isSurvey bool, don
 	}
 	wanted := func(job proc.Job) bool { _, ok := read(job); return ok }
 	return slurm.Collect(ctx, w.options.Leftovers, wanted, func(job proc.Job, r proc.Result) error {
-		if n, ok := read(job); ok && !saysDiskFull(r.Words) {
+		if n, ok := read(job); ok && !saysDiskFull(r.Output) {
 			return done(n, stage.Staged{Outputs: n.Outputs, Stdout: string(job.Stdout), Log: job.Log}, r)
 		}
 		return nil

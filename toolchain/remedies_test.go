@@ -29,7 +29,7 @@ func linkUnder(t *testing.T, p *toolchain.Phase, name string) (bytes int64) {
 	}
 	err := p.Compare(t.Context(), []toolchain.Variant{{p.Remedies()[i]}}, func(_ int, m bisect.Measurement) error {
 		if bytes = m.OutputBytes; m.Failure != "" {
-			return fmt.Errorf("%s: %s", name, m.Words)
+			return fmt.Errorf("%s: %s", name, m.Output)
 		}
 		return nil
 	})

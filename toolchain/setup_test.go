@@ -144,18 +144,18 @@ func loaded(p *toolchain.Phase) string {
 func linkEach(t *testing.T, p *toolchain.Phase, accompanied ...string) map[string]bisect.Trial {
 	t.Helper()
 	d := p.Describe()
-	batch := []bisect.Request{{Purpose: bisect.Control}, {Purpose: bisect.Whole, Units: p.Problem().All()}}
+	batch := []bisect.Request{{Purpose: bisect.Control}, {Purpose: bisect.Full, Units: p.Problem().All()}}
 	for u := range d.Used() {
 		batch = append(batch, bisect.Request{Purpose: "alone", Units: []int{u}})
 	}
 	trials := map[string]bisect.Trial{}
 	err := p.Link(t.Context(), batch, func(trial bisect.Trial) error {
-		name := map[bisect.Purpose]string{bisect.Control: "none", bisect.Whole: "all"}[trial.Purpose]
+		name := map[bisect.Purpose]string{bisect.Control: "none", bisect.Full: "all"}[trial.Purpose]
 		if trial.Purpose == "alone" {
 			name = d.Libraries[trial.Asked()[0]].Name
 		}
 		if trial.Failure != "" || (len(trial.Added) > 0) != slices.Contains(accompanied, name) {
-			t.Errorf("the %s trial of %s failed, or needed %v: %s", p.Name, name, trial.Added, trial.Words)
+			t.Errorf("the %s trial of %s failed, or needed %v: %s", p.Name, name, trial.Added, trial.Output)
 		}
 		trials[name] = trial
 		return nil

@@ -36,7 +36,7 @@ func (w *Workbench) Size(ctx context.Context, notify func(message string)) (acco
 }
 
 // relinksMuch reports whether what a device link makes of some members could be a hundredth of their device code.
-func relinksMuch(libraries []stage.Foreseen) bool {
+func relinksMuch(libraries []stage.PredictedLibrary) bool {
 	// Relocatable code is mostly packed, and linked code mostly not.
 	const inflation = 10
 	var relocatable, all int64
@@ -55,7 +55,7 @@ func relinksMuch(libraries []stage.Foreseen) bool {
 }
 
 // foreseeAfterEarlier first makes the outputs of earlier stages that the build lacks.
-func (w *Workbench) foreseeAfterEarlier(ctx context.Context, notify func(string)) ([]stage.Foreseen, footprint.Layout, error) {
+func (w *Workbench) foreseeAfterEarlier(ctx context.Context, notify func(string)) ([]stage.PredictedLibrary, footprint.Layout, error) {
 	var pending, doubts []string
 	for _, s := range w.stages {
 		if len(s.kept) == 0 {
@@ -96,12 +96,12 @@ func (w *Workbench) makeKept(ctx context.Context, s *openStage) (failure string,
 		return "", err
 	}
 	if m := measurementOf(r); m.Failure != "" {
-		return cmp.Or(m.Words, string(m.Failure)), nil
+		return cmp.Or(m.Output, string(m.Failure)), nil
 	}
 	return "", s.keep(staged)
 }
 
-func (w *Workbench) foresee(ctx context.Context, s *openStage, pending []string) ([]stage.Foreseen, footprint.Layout, error) {
+func (w *Workbench) foresee(ctx context.Context, s *openStage, pending []string) ([]stage.PredictedLibrary, footprint.Layout, error) {
 	in := w.inputs(s, w.withKept(s), pending)
 	linker, err := s.backend.Open(in)
 	if err != nil {
@@ -127,12 +127,12 @@ func (p *Phase) Tally(ctx context.Context) (*footprint.Tally, error) {
 	if !makesImage {
 		return nil, nil
 	}
-	var libraries []stage.Foreseen
+	var libraries []stage.PredictedLibrary
 	for _, used := range p.stager.pinned.Used {
-		libraries = append(libraries, stage.Foreseen{Library: used.Library, Loaded: used.Loaded})
+		libraries = append(libraries, stage.PredictedLibrary{Library: used.Library, Loaded: used.Loaded})
 	}
 	for _, unused := range p.stager.pinned.Unused {
-		libraries = append(libraries, stage.Foreseen{Library: unused})
+		libraries = append(libraries, stage.PredictedLibrary{Library: unused})
 	}
 	return footprint.Count(ctx, p.workbench.Link, libraries, imager.Layout())
 }

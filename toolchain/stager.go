@@ -36,7 +36,7 @@ func (s *stager) subset(division units.Division, r bisect.Request) (subset stage
 	if err != nil {
 		return subset, 0, err
 	}
-	subset = stage.Subset{Picks: s.picks(selected), Repairs: r.Repairs, Lacking: r.Lacking}
+	subset = stage.Subset{Picks: s.picks(selected), Repairs: r.Repairs, Ablated: r.Ablated}
 	if r.Within == nil {
 		asked = len(subset.Picks)
 		subset.Picks = s.linker.Complete(subset.Picks)
@@ -105,7 +105,7 @@ func (s *stager) prepare(ctx context.Context, scope int, repairs survey.Repairs)
 	}
 	r, err := proc.Run(ctx, proc.Job{Commands: preparation.Commands, Temp: text.Path(s.shared), Writable: s.writable})
 	if err == nil && !r.OK() {
-		return fault.Tool(preparation.Failure, r.Words, preparation.Remedy)
+		return fault.Tool(preparation.Failure, r.Output, preparation.Remedy)
 	}
 	return err
 }

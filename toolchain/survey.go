@@ -71,7 +71,7 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 	}
 	if m.Failure != "" && !m.Failure.OfSize() {
 		const remedy = "Make the link work first: only a link that works, or fails for its size, can be measured."
-		return fault.Tool("the "+s.Phase+" link fails as the build runs it", m.Words, remedy)
+		return fault.Tool("the "+s.Phase+" link fails as the build runs it", m.Output, remedy)
 	}
 	*o = survey.Observation{Measurement: m, Uncounted: r.UnwatchedSeconds}
 	if r.Seen != nil && s.backend.Can().MakesProgram {
@@ -83,7 +83,7 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 	}
 	defer os.RemoveAll(dir)
 	questions := &questions{ctx: ctx, workbench: w, dir: dir, observation: o}
-	if err := s.linker.Observe(staged, o, stage.Asker{Dir: dir, Passes: w.options.Passes, Run: questions.run}); err != nil {
+	if err := s.linker.Observe(staged, o, stage.ProbeRunner{Dir: dir, Passes: w.options.Passes, Run: questions.run}); err != nil {
 		return fmt.Errorf("reading what the %s link did: %w", s.Phase, err)
 	}
 	if o.Failure != "" {

@@ -137,12 +137,12 @@ func TestEachHostLinkerGivesItsOwnPassesOrBorrowsLLDs(t *testing.T) {
 			}
 			if ownPass != "" {
 				expectPasses(t, o.Timing, ownPass)
-				equal(t, "the borrowed passes", o.Borrowed, nil)
+				equal(t, "the borrowed passes", o.LLDPasses, nil)
 				return
 			}
 			equal(t, "its own timing", o.Timing, nil)
-			equal(t, "the lender", o.Borrowed.Tool, "lld")
-			expectPasses(t, o.Borrowed.Timing, "Parse input files")
+			equal(t, "the lender", o.LLDPasses.Tool, "lld")
+			expectPasses(t, o.LLDPasses.Timing, "Parse input files")
 		})
 	}
 }

@@ -40,7 +40,7 @@ func TestTiesToTheDeviceLink(t *testing.T) {
 	sh(t, dir, "nvcc -arch=sm_80 -dc --threads 2 *.cu && g++ -c main.cc && for n in user core free table copier; do ar rcs lib$n.a $n.o; done")
 	phases := surveyText(t, dir, "nvcc -arch=sm_80 main.o libuser.a libcore.a libfree.a libcopier.a libtable.a -o app")
 	for name, want := range map[string]string{"libuser.a": "| libcore.a", "libcore.a": "libuser.a |", "libfree.a": "|", "libtable.a": "libcopier.a |"} {
-		ties := library(t, phases["device"], name).Ties
+		ties := library(t, phases["device"], name).DeviceDeps
 		equal(t, "the users of "+name+", and what it uses", strings.TrimSpace(strings.Join(ties.Users, " ")+" | "+strings.Join(ties.Uses, " ")), want)
 		equal(t, name+" can leave", ties.Free(), name == "libfree.a")
 	}

@@ -96,7 +96,7 @@ func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err er
 			return err
 		}
 		if m.Failure == bisect.Failed && a.Request.Purpose != bisect.Real {
-			a.words, a.failed = r.Words, m
+			a.words, a.failed = r.Output, m
 			failed = append(failed, a)
 			return nil
 		}
@@ -124,9 +124,9 @@ func (a *attempt) measure(r proc.Result) (bisect.Measurement, error) {
 	p := a.Phase
 	m, err := p.workbench.measure(r, a.Staged)
 	p.demand.note(m)
-	if err == nil && m.Failure == "" && a.Request.Purpose != bisect.Real && a.Lacking == "" {
+	if err == nil && m.Failure == "" && a.Request.Purpose != bisect.Real && a.Ablated == "" {
 		if err := a.verify(r); err != nil {
-			m.Failure, m.Words = bisect.Failed, err.Error()
+			m.Failure, m.Output = bisect.Failed, err.Error()
 		}
 	}
 	return m, err
@@ -136,7 +136,7 @@ func (a *attempt) verify(r proc.Result) error {
 	if a.Staged.Watch != nil && r.Seen == nil && len(stage.Picked(a.Picks)) > 0 {
 		return errors.New("no tool of the " + a.Phase.Name + " link was seen to run")
 	}
-	return a.Phase.stager.linker.Verify(a.Staged, a.Picks, r.Words)
+	return a.Phase.stager.linker.Verify(a.Staged, a.Picks, r.Output)
 }
 
 func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
@@ -157,13 +157,13 @@ func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
 
 // repair reports the failed link, and whether the attempt is worth running again.
 func (a *attempt) repair(ctx context.Context) (again bool, err error) {
-	const mostRounds = 4
+	const maxRounds = 4
 	spent := a.trial(a.failed)
 	repaired, again := a.Phase.stager.linker.RepairTrial(a.Subset, a.words)
 	// Members of one unit are only comparable with nothing added to them.
-	again = again && a.rounds < mostRounds && (a.Request.Within == nil || len(repaired.Picks) == a.asked)
+	again = again && a.rounds < maxRounds && (a.Request.Within == nil || len(repaired.Picks) == a.asked)
 	if again {
-		repaired.Lacking = a.Lacking
+		repaired.Ablated = a.Ablated
 		a.Subset = repaired
 		a.rounds++
 		spent.Purpose = bisect.Survey

@@ -80,6 +80,6 @@ func TestASavedSurveyPosesTheSameProblem(t *testing.T) {
 	want.Inside, got.Inside = nil, nil
 	equal(t, "the problem", got, want)
 	first := slices.IndexFunc(saved.Libraries, func(l survey.Library) bool { return l.Name == "lib1.a" })
-	equal(t, "the libraries that the first drags", len(got.Drags[first]), chain-1)
+	equal(t, "the libraries that the first drags", len(got.ExclusiveDeps[first]), chain-1)
 	equal(t, "the libraries that hold a copy", len(got.Terms[0].Groups[0].Units), chain)
 }

@@ -10,9 +10,9 @@ import (
 
 const (
 	// Parts of a link do not all speed up alike on another machine.
-	partsDoubt = 0.05
+	partsError = 0.05
 	// An empty link is mostly the starting of programs, which says less of a machine.
-	emptyDoubt = 0.2
+	emptyError = 0.2
 )
 
 // An EarlierRun is what a run has left by which to tell its speed from this machine's.
@@ -29,7 +29,7 @@ type EarlierRun struct {
 // timeHere gives the time of a link of some units, here and now.
 func (r EarlierRun) ByEmptyLink(timeHere func(units []int) Sum) Sum {
 	ratio := timeHere([]int{}).Times(1 / r.Fixed.Value)
-	return ratio.Doubted(math.Hypot(emptyDoubt, r.Fixed.RelativeError()))
+	return ratio.WithSystematicError(math.Hypot(emptyError, r.Fixed.RelativeError()))
 }
 
 // BySubsets is like ByEmptyLink, and judges by the run's longest subsets that are still small.
@@ -42,7 +42,7 @@ func (r EarlierRun) BySubsets(timeHere func(units []int) Sum) (ratio Sum) {
 	for _, s := range subsets {
 		part := timeHere(s.units).Times(1 / Typical(s.seconds).Value / float64(len(subsets)))
 		noise := r.Noise / math.Sqrt(float64(len(s.seconds)))
-		ratio = append(ratio, part.Doubted(math.Hypot(partsDoubt, noise))...)
+		ratio = append(ratio, part.WithSystematicError(math.Hypot(partsError, noise))...)
 	}
 	return ratio
 }

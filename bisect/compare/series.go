@@ -49,8 +49,8 @@ type Sum []Addend
 // An Addend is Weight times the named link's time, or Weight seconds where Name is empty.
 // Doubt is a relative standard error that no repeat can reduce.
 type Addend struct {
-	Name          string
-	Weight, Doubt float64
+	Name                    string
+	Weight, SystematicError float64
 }
 
 // Times scales the sum.
@@ -62,11 +62,11 @@ func (sum Sum) Times(factor float64) Sum {
 	return scaled
 }
 
-// Doubted adds one relative error that all addends share.
-func (sum Sum) Doubted(doubt float64) Sum {
+// WithSystematicError adds one relative error that all addends share.
+func (sum Sum) WithSystematicError(doubt float64) Sum {
 	doubted := slices.Clone(sum)
 	for i := range doubted {
-		doubted[i].Doubt = math.Hypot(doubted[i].Doubt, doubt*math.Sqrt(float64(len(sum))))
+		doubted[i].SystematicError = math.Hypot(doubted[i].SystematicError, doubt*math.Sqrt(float64(len(sum))))
 	}
 	return doubted
 }
@@ -80,7 +80,7 @@ func (s *Series) parts(sum Sum) (value, doubt float64, weighted map[string]float
 			part *= s.Mean(a.Name)
 			weighted[a.Name] += part
 		}
-		value, doubt = value+part, doubt+part*a.Doubt*part*a.Doubt
+		value, doubt = value+part, doubt+part*a.SystematicError*part*a.SystematicError
 	}
 	return value, doubt, weighted
 }

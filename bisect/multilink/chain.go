@@ -59,8 +59,8 @@ func (c *chain) move(x *float64, prior normal, links ...*seenLink) {
 
 func (c *chain) sweep() {
 	// The parameters of all links are cheap where few links are seen, and trade off most there.
-	const mostRounds, roundsOfLinks = 6, 150
-	for range max(min(mostRounds, roundsOfLinks/(len(c.seen)+1)), 1) {
+	const maxRounds, roundsOfLinks = 6, 150
+	for range max(min(maxRounds, roundsOfLinks/(len(c.seen)+1)), 1) {
 		c.moveShared()
 		c.moveSpeeds()
 	}
@@ -75,8 +75,8 @@ func (c *chain) sweep() {
 			c.moveUnit(u)
 		}
 	}
-	const mostTrades = 4
-	for range min(len(c.timed), mostTrades) {
+	const maxTrades = 4
+	for range min(len(c.timed), maxTrades) {
 		c.trade()
 	}
 	for _, l := range c.seen {

@@ -64,7 +64,7 @@ func logPosterior(samples [][]Described, logs []float64, features int) (sum floa
 	for s, units := range samples {
 		for _, u := range units {
 			if weight := weigh(u.Features, logs); weight > 0 && u.Fraction.Value > 0 {
-				seen := logOf(u.Fraction, leastShareSpread)
+				seen := logOf(u.Fraction, minShareSpread)
 				sum += studentLogDensity(seen.mean-logs[features+s]-math.Log(weight), math.Log(math.Hypot(seen.spread, usualRate.spread)))
 			}
 		}

@@ -42,8 +42,8 @@ type Evidence struct {
 type Timing struct {
 	Link    int
 	Seconds float64
-	// Stretch is equal for those that ran on one machine at about one time.
-	Stretch string
+	// Block is equal for those that ran on one machine at about one time.
+	Block string
 	// Earlier says that it is of another run, whose machine may have had any speed.
 	Earlier bool
 }

@@ -108,8 +108,8 @@ func newState(p *Problem, e Evidence, seed uint64) *state {
 			s.typical += p.Parts[part].Weight / float64(len(p.Links))
 		}
 	}
-	const leastTypical = 1e-6
-	s.typical = max(s.typical, leastTypical)
+	const minTypical = 1e-6
+	s.typical = max(s.typical, minTypical)
 	s.addTimings(e.Timings)
 	for _, r := range e.Records {
 		l := s.see(r.Link)
@@ -139,11 +139,11 @@ func (s *state) see(link int) *seenLink {
 func (s *state) addTimings(timings []Timing) {
 	byName := map[string]*stretch{}
 	for _, t := range timings {
-		if byName[t.Stretch] == nil {
-			byName[t.Stretch] = &stretch{prior: driftPrior}
-			s.stretches = append(s.stretches, byName[t.Stretch])
+		if byName[t.Block] == nil {
+			byName[t.Block] = &stretch{prior: driftPrior}
+			s.stretches = append(s.stretches, byName[t.Block])
 		}
-		l, during := s.see(t.Link), byName[t.Stretch]
+		l, during := s.see(t.Link), byName[t.Block]
 		if t.Earlier {
 			during.prior = machinePrior
 		}
@@ -158,7 +158,7 @@ func (s *state) addTimings(timings []Timing) {
 }
 
 // A share is carried to links that load other members of its unit, and so is never held to more closely than this.
-const leastShareSpread = 0.07
+const minShareSpread = 0.07
 
 // unseen, divided by a sample's units, stands for a fraction of zero, which has no logarithm.
 var unseen = bisect.Estimate{Value: 0.01, High: 0.05}
@@ -180,7 +180,7 @@ func (s *state) addSample(taken Sample) {
 		if given.Fraction.Value <= 0 {
 			given.Fraction = unseen.Times(1 / float64(len(taken.Shares)))
 		}
-		rate := logOf(given.Fraction, leastShareSpread)
+		rate := logOf(given.Fraction, minShareSpread)
 		rate.mean -= math.Log(weights[given.Unit])
 		s.units[given.Unit].shares = append(s.units[given.Unit].shares, share{rate, own})
 		own.units, means = append(own.units, given.Unit), append(means, rate.mean)
@@ -235,24 +235,24 @@ func (s *state) logLikelihood(l *seenLink) (sum float64) {
 	work := math.Exp(s.level+c.level) * s.typical * math.Pow(load/s.typical, 1+s.growth)
 	seconds := fixed + search + work
 	logSeconds := math.Log(seconds) + l.misfit
-	leastExcess := math.Inf(1)
+	minExcess := math.Inf(1)
 	for _, t := range l.timings {
 		excess := t.logSeconds - logSeconds - t.slowness
-		sum, leastExcess = sum+studentLogDensity(excess, s.noise), min(leastExcess, excess)
+		sum, minExcess = sum+studentLogDensity(excess, s.noise), min(minExcess, excess)
 	}
 	if len(l.timings) > 1 {
-		sum += repeatedLogDensity(leastExcess)
+		sum += repeatedLogDensity(minExcess)
 	}
 	if l.record != nil {
 		sum += studentLogDensity(math.Log(l.record.Seconds)-logSeconds-s.build-s.crowding*l.record.Crowding, s.recordNoise)
 	}
 	// A sample's fixed cost and search are held to as parts of it, from which the machine's speed cancels.
-	const leastSpread, leastPartSpread = 0.06, 0.015
+	const minSpread, minPartSpread = 0.06, 0.015
 	for _, taken := range l.samples {
 		whole := taken.Seconds.Value
-		sum += logOf(taken.Seconds, leastSpread).logDensity(logSeconds)
-		sum += normal{taken.Fixed.Value / whole, leastPartSpread + taken.Fixed.HalfWidth()/2/whole}.logDensity(fixed / seconds)
-		sum += normal{taken.Search.Value / whole, leastPartSpread + taken.Search.HalfWidth()/2/whole}.logDensity(search / seconds)
+		sum += logOf(taken.Seconds, minSpread).logDensity(logSeconds)
+		sum += normal{taken.Fixed.Value / whole, minPartSpread + taken.Fixed.HalfWidth()/2/whole}.logDensity(fixed / seconds)
+		sum += normal{taken.Search.Value / whole, minPartSpread + taken.Search.HalfWidth()/2/whole}.logDensity(search / seconds)
 		if len(taken.units) > 0 {
 			sum += taken.anchor(load).logDensity(taken.offset)
 		}

@@ -99,7 +99,7 @@ func (b *build) measure() (e multilink.Evidence) {
 	for stretch := range 3 {
 		drift := b.vary(0.07)
 		for j := 5 * stretch; j < 5*stretch+5; j++ {
-			e.Timings = append(e.Timings, multilink.Timing{Link: j, Seconds: b.seconds(j) * drift * b.vary(0.12), Stretch: fmt.Sprint(stretch)})
+			e.Timings = append(e.Timings, multilink.Timing{Link: j, Seconds: b.seconds(j) * drift * b.vary(0.12), Block: fmt.Sprint(stretch)})
 		}
 	}
 	return e
@@ -171,7 +171,7 @@ func TestARecordAndATimingShowACostThatOnlyOneLinkHas(t *testing.T) {
 		if suggested := multilink.Solve(&b.Problem, e, 1).FromRecord(e.Records[link]); suggested < b.seconds(link)/2 {
 			t.Errorf("seed %d: the record suggests %.2f s of %.2f s", seed, suggested, b.seconds(link))
 		}
-		e.Timings = append(e.Timings, multilink.Timing{Link: link, Seconds: b.seconds(link) * b.vary(0.1), Stretch: "0"})
+		e.Timings = append(e.Timings, multilink.Timing{Link: link, Seconds: b.seconds(link) * b.vary(0.1), Block: "0"})
 		got := multilink.Solve(&b.Problem, e, 1).Seconds(link).Mean()
 		if want := b.seconds(link); got < want/2 || got > 2*want {
 			t.Errorf("seed %d: the link is put at %.2f s, and takes %.2f s", seed, got, want)
@@ -189,7 +189,7 @@ func TestAClassIsFittedByItself(t *testing.T) {
 	}
 	b.Links[e.Samples[0].Link].Class = 0
 	for j := 40; j < 48; j++ {
-		e.Timings = append(e.Timings, multilink.Timing{Link: j, Seconds: slower * b.seconds(j) * b.vary(0.1), Stretch: fmt.Sprint(j % 3)})
+		e.Timings = append(e.Timings, multilink.Timing{Link: j, Seconds: slower * b.seconds(j) * b.vary(0.1), Block: fmt.Sprint(j % 3)})
 	}
 	fit := multilink.Solve(&b.Problem, e, 1)
 	var got, want [2]float64

@@ -51,8 +51,8 @@ type Spec struct {
 	// Templates is the cost of what several units hold a copy of, and Calls that of pairs of units
 	// which are known to interact.
 	Templates, Calls float64
-	// Drags makes the first culprit pull in parts of other units.
-	Drags bool
+	// ExclusiveDeps makes the first culprit pull in parts of other units.
+	ExclusiveDeps bool
 	// Members, unless 0, is how many members a unit can be taken apart into.
 	Members int
 	// Removable gives, for each thing that a link can lack, the part of a culprit's cost that goes with it.
@@ -133,7 +133,7 @@ func New(spec Spec, seed uint64) *Linker {
 		l.Problem.Suspects = l.pair[:1]
 	}
 	l.addTerms()
-	l.addDrags()
+	l.addExclusiveDeps()
 	l.addMembers()
 	l.addTests()
 	return l

@@ -26,9 +26,9 @@ func (l *Linker) addTerms() {
 	add("calls", true, l.Calls, 1+l.Units/100, 2)
 }
 
-// addDrags has the first culprit pull in parts of a third of the units that are in no interaction.
-func (l *Linker) addDrags() {
-	if !l.Drags {
+// addExclusiveDeps has the first culprit pull in parts of a third of the units that are in no interaction.
+func (l *Linker) addExclusiveDeps() {
+	if !l.ExclusiveDeps {
 		return
 	}
 	free := l.Problem.Without(l.Culprits)
@@ -37,10 +37,10 @@ func (l *Linker) addDrags() {
 			free = slices.DeleteFunc(free, func(u int) bool { return term.Joint && slices.Contains(g.Units, u) })
 		}
 	}
-	l.Problem.Drags = make([][]bisect.Part, l.Units)
+	l.Problem.ExclusiveDeps = make([][]bisect.Part, l.Units)
 	for _, u := range free[:(len(free)+2)/3] {
 		part := bisect.Part{Unit: u, Fraction: l.rng.Float64()}
-		l.Problem.Drags[l.Culprits[0]] = append(l.Problem.Drags[l.Culprits[0]], part)
+		l.Problem.ExclusiveDeps[l.Culprits[0]] = append(l.Problem.ExclusiveDeps[l.Culprits[0]], part)
 	}
 }
 
@@ -69,7 +69,7 @@ func (l *Linker) partOf(members []int) float64 {
 func (l *Linker) addTests() {
 	for u := range l.Units {
 		for _, thing := range slices.Sorted(maps.Keys(l.Removable)) {
-			l.Problem.Tests = append(l.Problem.Tests, bisect.CauseTest{Unit: u, Lacking: thing})
+			l.Problem.Tests = append(l.Problem.Tests, bisect.CauseTest{Unit: u, Ablated: thing})
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (l *Linker) work(r bisect.Request) float64 {
 			parts[u] = 1
 		}
 	}
-	time := l.exact(parts, 1-l.Removable[r.Lacking])
+	time := l.exact(parts, 1-l.Removable[r.Ablated])
 	if r.Purpose == bisect.Real {
 		time += l.Search
 	}
@@ -75,8 +75,8 @@ func (l *Linker) Saving(u int) float64 {
 	parts := slices.Repeat([]float64{1}, l.Units)
 	whole := l.exact(parts, 1)
 	parts[u] = 0
-	if l.Problem.Drags != nil {
-		for _, dragged := range l.Problem.Drags[u] {
+	if l.Problem.ExclusiveDeps != nil {
+		for _, dragged := range l.Problem.ExclusiveDeps[u] {
 			parts[dragged.Unit] -= dragged.Fraction
 		}
 	}

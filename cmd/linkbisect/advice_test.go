@@ -72,7 +72,7 @@ var hostAilments = map[string]ailment{
 	"lto":   {cause: cause.IR, sources: "plain.c", inFolder: withLTO, cost: feature(survey.IR)},
 	"types": {cause: cause.Debug, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)", cost: debugBytes},
 	"compressed": {
-		cause: cause.Debug, tested: survey.LackCompression, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)",
+		cause: cause.Debug, tested: survey.AblateCompression, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)",
 		atTop: "target_link_options(NAME_app PRIVATE -gz)",
 		cost: holds(func(d *survey.Description) bool {
 			return !strings.Contains(strings.Join(d.Flags, " "), "compress-debug-sections=none")
@@ -162,7 +162,7 @@ func expectCured(t *testing.T, phase, languages string, ailments map[string]ailm
 		a, phases := ailments[name], describe(t, build, name+"_app")
 		a.phase, a.row = cmp.Or(a.phase, phase), cmp.Or(a.row, "lib"+name+".a")
 		adviser := diagnose.Adviser{Program: name + "_app", Description: phases[a.phase], Earlier: phases[link.Device]}
-		advice := adviser.Advise(a.row, a.cause, []bisect.TestedCause{{Lacking: a.tested, Gone: bisect.Estimate{Value: 1, Low: 1, High: 1}}})
+		advice := adviser.Advise(a.row, a.cause, []bisect.TestedCause{{Ablated: a.tested, Gone: bisect.Estimate{Value: 1, Low: 1, High: 1}}})
 		ailments[name], before[name], pasted[name] = a, a.costIn(phases[a.phase]), advice.CMake
 	}
 	for name, snippet := range pasted {

@@ -54,7 +54,7 @@ func expectSampleAsAWhole(t *testing.T, dir string, source ...string) *result.Wh
 			t.Errorf("%v: the %s links' first library is %s, want %s", source, phase, top.Name, want)
 		}
 	}
-	if len(w.Links) != 1 || len(w.LeftOut) > 0 || len(w.Samples) != 1 || w.Samples[0].Foreseen < 0.95 {
+	if len(w.Links) != 1 || len(w.LeftOut) > 0 || len(w.Samples) != 1 || w.Samples[0].Predicted < 0.95 {
 		t.Errorf("%v: links %+v, left out %+v, samples %+v", source, w.Links, w.LeftOut, w.Samples)
 	}
 	return w

@@ -20,7 +20,7 @@ type wholeBuilds struct {
 	runall.Timer
 	app   *app
 	seed  uint64
-	base  *forecast.Planner
+	base  *forecast.Build
 	saved *rundir.WholeRecord
 }
 
@@ -41,20 +41,20 @@ func (c *checkCommand) checkAll(a *app, limits *policy.Policy) (*check.Findings,
 		if builds.saved, err = dir.LoadWhole(); err != nil {
 			return nil, err
 		}
-		gate.Base = &builds.saved.Plan.Plan
+		gate.Base = &builds.saved.Forecast.Forecast
 	} else {
 		if builds.base, planned, err = c.plan(a, c.base(c.Base, c.BaseDirectory), ""); err != nil {
 			return nil, err
 		}
 		defer planned()
-		gate.Base = builds.base.Plan
+		gate.Base = builds.base.Forecast
 	}
 	options, done, err := c.forLink(a, head.Link(0), true)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	gate.Head = runall.NewRecord(&rundir.Plan{Identity: rundir.Identity{Seed: c.Seed}, Plan: *head.Plan})
+	gate.Head = runall.NewRecord(&rundir.Forecast{Identity: rundir.Identity{Seed: c.Seed}, Forecast: *head.Forecast})
 	builds.Timer = runall.Timer{Linker: runall.Tools(head), Options: options, Console: a.console, Record: gate.Head}
 	gate.Builds = builds
 	return gate.Do(a.ctx)

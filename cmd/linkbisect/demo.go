@@ -52,7 +52,7 @@ func (c *demoCommand) Run(a *app) error {
 	spec := fixtures.Spec{Scenario: c.Scenario, Archives: c.Archives, Seed: c.Seed, HostOnly: c.HostOnly, Cache: filepath.Join(c.Out, "project", "cache")}
 	project, err := fixtures.Generate(a.ctx, filepath.Join(c.Out, "project"), spec)
 	if err != nil {
-		return &fault.Error{Tool: true, Cause: "the demo's project could not be built", Words: err.Error(), Remedy: "Check the options, and that these compilers work together."}
+		return &fault.Error{Tool: true, Cause: "the demo's project could not be built", Output: err.Error(), Remedy: "Check the options, and that these compilers work together."}
 	}
 	l, err := toolchain.Capture(a.ctx, toolchain.Source{Name: project.Build})
 	if err != nil {

@@ -48,7 +48,7 @@ func (p *project) expectNoRepeat() {
 	seen := map[string]bool{}
 	for _, r := range p.records() {
 		key := fmt.Sprint(r.Purpose, r.Units)
-		if seen[key] && r.Failure == "" && (r.Purpose == bisect.Survey || r.Purpose == bisect.Whole || (r.Purpose == "partition" && len(r.Units) == 1)) {
+		if seen[key] && r.Failure == "" && (r.Purpose == bisect.Survey || r.Purpose == bisect.Full || (r.Purpose == "partition" && len(r.Units) == 1)) {
 			p.t.Errorf("trial %d repeats %s", r.Number, key)
 		}
 		seen[key] = true

@@ -57,8 +57,8 @@ func describeTrial(survey *rundir.Survey, record rundir.Record) string {
 	if record.Within != nil {
 		what = show.Count(len(record.Units), "member") + " of " + survey.Phase(record.Phase).Description.Libraries[*record.Within].Name
 	}
-	if record.Lacking != "" {
-		what += " without " + record.Lacking
+	if record.Ablated != "" {
+		what += " without " + record.Ablated
 	}
 	outcome := "took " + show.Seconds(record.Seconds)
 	if record.Failure != "" {

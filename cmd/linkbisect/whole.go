@@ -20,7 +20,7 @@ import (
 )
 
 // plan reads every link of a source that the targets choose.
-func (f *sourceFlags) plan(a *app, s toolchain.Source, timeline string) (_ *forecast.Planner, done func(), err error) {
+func (f *sourceFlags) plan(a *app, s toolchain.Source, timeline string) (_ *forecast.Build, done func(), err error) {
 	temp, done, err := scratch.Make("")
 	if err != nil {
 		return nil, nil, err
@@ -31,7 +31,7 @@ func (f *sourceFlags) plan(a *app, s toolchain.Source, timeline string) (_ *fore
 		done()
 		return nil, nil, err
 	}
-	a.console.Log.Info().Msgf("Planned %s in %s", show.Count(len(planner.Plan.Links), "link"), show.Seconds(time.Since(began).Seconds()))
+	a.console.Log.Info().Msgf("Planned %s in %s", show.Count(len(planner.Forecast.Links), "link"), show.Seconds(time.Since(began).Seconds()))
 	return planner, done, nil
 }
 
@@ -49,7 +49,7 @@ func (c *runCommand) runAll(a *app) error {
 		return err
 	}
 	defer planned()
-	groups, err := c.grouping(planner.Plan.Top)
+	groups, err := c.grouping(planner.Forecast.Top)
 	if err != nil {
 		return err
 	}
@@ -65,8 +65,8 @@ func (c *runCommand) runAll(a *app) error {
 	}
 	defer done()
 	run := runall.Run{
-		Timer: runall.Timer{Linker: runall.Tools(planner), Options: options, Console: a.console},
-		Plan:  planner.Plan, Digest: planner.Digest,
+		Timer:    runall.Timer{Linker: runall.Tools(planner), Options: options, Console: a.console},
+		Forecast: planner.Forecast, Digest: planner.Digest,
 		Dir: c.Out, Budget: c.Budget, Thorough: c.Thorough, Seed: c.Seed, Prior: c.Prior,
 		Measure: c.sampler(a), Interim: c.writeWholePage,
 	}
@@ -124,7 +124,7 @@ func (c *reportCommand) wholeResult(dir rundir.Dir) (*result.Whole, error) {
 	if len(record.Timings.Links) == 0 {
 		return nil, usage("the run has timed no link yet", "Repeat its 'linkbisect run' command.")
 	}
-	groups, err := c.grouping(record.Plan.Top)
+	groups, err := c.grouping(record.Forecast.Top)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ const (
 
 // A Testable is a source of cost, with the thing whose absence takes it away. A source is a feature,
 // a term, or a part of one that a back end has a name for.
-type Testable struct{ Lacking, Source string }
+type Testable struct{ Ablated, Source string }
 
 // A Finding is what the fit and the tests say of a library's cost.
 type Finding struct {
@@ -58,15 +58,15 @@ type Question struct {
 // Advice is the change that would address a cause. See the result's Advice.
 type Advice struct{ Change, CMake, Bazel, Next string }
 
-// Ahead is the change that links libraries once, instead of in every consumer.
-type Ahead struct {
+// Prelink is the change that links libraries once, instead of in every consumer.
+type Prelink struct {
 	// Kind is a fixed word for it, and Name a few for people.
 	Kind, Name string
 	Advice
 }
 
-// Words are what the reports say differently for each linker.
-type Words struct {
+// Phrases are what the reports say differently for each linker.
+type Phrases struct {
 	// Search ends the sentence "So much of the link goes on".
 	Search string
 	// LargestUnused, unless empty, is a format for the name and the size of an archive that is read for nothing.

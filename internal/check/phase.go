@@ -52,9 +52,9 @@ type comparison struct {
 
 const (
 	// A survey is traced and runs first, on a cold cache, so it gives a link's time only roughly.
-	surveyDoubt = 0.15
+	surveyError = 0.15
 	// A library's cost is divided among its members by their features, no better than this.
-	memberDoubt = 0.3
+	memberError = 0.3
 )
 
 // The purposes of a link of what differs, and of one that a saved run timed too.
@@ -86,11 +86,11 @@ func (c *comparison) baseTime() compare.Sum {
 	case !c.base.exists():
 		return nil
 	case !c.base.isLive() && c.speed != nil:
-		return c.speed.Times(c.base.saved.Seconds.Value).Doubted(c.base.saved.Seconds.RelativeError())
+		return c.speed.Times(c.base.saved.Seconds.Value).WithSystematicError(c.base.saved.Seconds.RelativeError())
 	case c.base.isLive() && c.times.Count(c.real(c.base)[0].Name) > 0:
 		return c.real(c.base)
 	}
-	return compare.Sum{{Weight: c.base.observation.QuietSeconds(), Doubt: surveyDoubt}}
+	return compare.Sum{{Weight: c.base.observation.QuietSeconds(), SystematicError: surveyError}}
 }
 
 func square(x float64) float64 { return x * x }
@@ -195,7 +195,7 @@ func (c *comparison) savedCost(differences []difference, inCompany bool) compare
 			cost = saved.Saving
 		}
 		if c.picksMembers() && len(d.removed) < len(lib.Members) {
-			part, doubt = c.weigh(c.base, d.base, d.removed)/c.weigh(c.base, d.base, lib.All()), memberDoubt
+			part, doubt = c.weigh(c.base, d.base, d.removed)/c.weigh(c.base, d.base, lib.All()), memberError
 		}
 		seconds += part * cost.Value
 		variance += square(part * cost.Value * math.Hypot(doubt, cost.RelativeError()))
@@ -203,7 +203,7 @@ func (c *comparison) savedCost(differences []difference, inCompany bool) compare
 	if seconds == 0 {
 		return nil
 	}
-	return c.speed.Times(seconds).Doubted(math.Sqrt(variance) / seconds)
+	return c.speed.Times(seconds).WithSystematicError(math.Sqrt(variance) / seconds)
 }
 
 // weigh is a first guess at the cost of some members of a library, from their features. Both sides are
@@ -251,6 +251,6 @@ func (c *comparison) full() compare.Sum {
 			c.pick(&kept, u, slices.DeleteFunc(members, func(m int) bool { return slices.Contains(c.differences[i].added, m) }))
 		}
 	}
-	whole := c.probe(c.head, bisect.Request{Purpose: bisect.Whole, Units: all})
+	whole := c.probe(c.head, bisect.Request{Purpose: bisect.Full, Units: all})
 	return slices.Concat(whole, c.probe(c.head, kept).Times(-1), c.savedCost(c.selected(false), true).Times(-1))
 }

@@ -56,7 +56,7 @@ func (c *Check) link(ctx context.Context, names []string) error {
 		case !t.Timed():
 			return &fault.Error{
 				Tool: true, Cause: fmt.Sprintf("a subset of the %s link failed (%s)", orders[i].Phase, t.Failure),
-				Words: t.Words, Remedy: "'linkbisect run' on the same build shows more.",
+				Output: t.Output, Remedy: "'linkbisect run' on the same build shows more.",
 			}
 		case t.Host != c.host && c.host != "" && f.Verdict == Fail:
 			// These only tell the differences apart, and must not undo the times behind the verdict.

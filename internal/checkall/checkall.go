@@ -36,7 +36,7 @@ type Builds interface {
 type Check struct {
 	// Head is the change's record, which has only been planned.
 	Head   *rundir.WholeRecord
-	Base   *forecast.Plan
+	Base   *forecast.Forecast
 	Builds Builds
 	Policy *policy.Policy
 	// Budget is in the time of linking every target once. If it is zero, the build's size decides.
@@ -65,10 +65,10 @@ type pair struct {
 
 // Do reaches a verdict.
 func (c *Check) Do(ctx context.Context) (*check.Findings, error) {
-	links := len(c.Head.Plan.Links)
+	links := len(c.Head.Forecast.Links)
 	c.findings = &check.Findings{
 		Format: 1, Target: show.Count(links, "link"), Links: links, Verdict: check.Pass,
-		Limits: []check.Limit{}, Changes: []check.Change{}, Setup: []string{}, Warnings: append([]string{}, c.Head.Plan.Notes...),
+		Limits: []check.Limit{}, Changes: []check.Change{}, Setup: []string{}, Warnings: append([]string{}, c.Head.Forecast.Notes...),
 	}
 	c.compare()
 	if len(c.paired)+len(c.others) == 0 {
@@ -78,8 +78,8 @@ func (c *Check) Do(ctx context.Context) (*check.Findings, error) {
 	if err := c.scale(ctx); err != nil {
 		return nil, err
 	}
-	const mostChecks = 12
-	for checks := 0; checks < mostChecks && c.isOpen(); checks++ {
+	const maxChecks = 12
+	for checks := 0; checks < maxChecks && c.isOpen(); checks++ {
 		next := c.mostTelling()
 		if next == nil {
 			break
@@ -94,7 +94,7 @@ func (c *Check) Do(ctx context.Context) (*check.Findings, error) {
 
 // compare passes over a link that either side had to leave out.
 func (c *Check) compare() {
-	head := &c.Head.Plan.Plan
+	head := &c.Head.Forecast.Forecast
 	leftOut := map[string]bool{}
 	for _, l := range slices.Concat(head.LeftOut, c.Base.LeftOut) {
 		if !leftOut[l.Target] {
@@ -127,7 +127,7 @@ func (c *Check) target(change runall.LinkChange) string {
 	if change.Head < 0 {
 		return c.Base.Links[change.Base].Target
 	}
-	return c.Head.Plan.Links[change.Head].Target
+	return c.Head.Forecast.Links[change.Head].Target
 }
 
 func (c *Check) leaveOut(target, reason string) {
@@ -136,11 +136,11 @@ func (c *Check) leaveOut(target, reason string) {
 
 // scale times a few of the change's links, for the sum to which the limit applies. New links go first.
 func (c *Check) scale(ctx context.Context) error {
-	const mostNew, rounds, inRound = 3, 2, 4
+	const maxNew, rounds, inRound = 3, 2, 4
 	c.view = runall.Fit(c.Head)
 	var links []int
 	for _, change := range c.others {
-		if change.Head >= 0 && len(links) < mostNew {
+		if change.Head >= 0 && len(links) < maxNew {
 			links = append(links, change.Head)
 		}
 	}
@@ -156,7 +156,7 @@ func (c *Check) scale(ctx context.Context) error {
 		}
 		c.view = runall.Fit(c.Head)
 	}
-	for family := range c.Head.Plan.Families {
+	for family := range c.Head.Forecast.Families {
 		c.paces = append(c.paces, c.view.Pace(family))
 	}
 	for _, l := range c.view.Failed() {
@@ -190,8 +190,8 @@ func (c *Check) hasSizeLimit() bool {
 	})
 }
 
-// A check of one link needs leastLinks of it: two surveys, and a little more.
-const leastLinks, mostLinks = 3, 15
+// A check of one link needs minLinks of it: two surveys, and a little more.
+const minLinks, maxLinks = 3, 15
 
 // mostTelling finds the link whose differences are least known. It is nil if the budget covers none.
 func (c *Check) mostTelling() (best *pair) {
@@ -205,7 +205,7 @@ func (c *Check) mostTelling() (best *pair) {
 	for i := range c.paired {
 		p := &c.paired[i]
 		seconds := c.view.MeanOf(p.Head)
-		if p.checked || seconds == 0 || leastLinks*seconds > left || !c.Builds.CanCheck(p.Base) {
+		if p.checked || seconds == 0 || minLinks*seconds > left || !c.Builds.CanCheck(p.Base) {
 			continue
 		}
 		var worth float64
@@ -231,7 +231,7 @@ func (c *Check) checkOne(ctx context.Context, p *pair) error {
 	own := *c.Policy
 	own.Device.Time, own.Host.Time = nil, nil
 	own.Time = &policy.TimeLimit{Limit: policy.Limit{Amount: c.limits()[0].Allowed * here / everywhere}}
-	budget := run.Budget{Links: min(mostLinks, c.left()/c.view.MeanOf(p.Head))}
+	budget := run.Budget{Links: min(maxLinks, c.left()/c.view.MeanOf(p.Head))}
 	f, err := c.Builds.Check(ctx, p.Head, p.Base, &own, budget)
 	if ctx.Err() != nil {
 		return ctx.Err()

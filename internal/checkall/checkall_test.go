@@ -38,7 +38,7 @@ type change struct {
 	rng *rand.Rand
 }
 
-func (c *change) plan(reach int) *forecast.Plan {
+func (c *change) plan(reach int) *forecast.Forecast {
 	f := &forecast.Family{Phase: link.Host, Tool: "GNU ld 2.40", Classes: [][]string{{"gcc"}}}
 	f.Features = []survey.Feature{{Name: survey.Bytes, Rate: 1e-8}}
 	for i, name := range []string{"libcore.a", added} {
@@ -46,7 +46,7 @@ func (c *change) plan(reach int) *forecast.Plan {
 		f.Libraries = append(f.Libraries, survey.Library{Name: name, Path: name, Members: []survey.Member{member}})
 		f.Loads = append(f.Loads, forecast.Load{Library: i, Members: []byte{1}})
 	}
-	p := &forecast.Plan{Families: []*forecast.Family{f}}
+	p := &forecast.Forecast{Families: []*forecast.Family{f}}
 	for l := range links {
 		step := forecast.Step{Loads: []int32{0}}
 		if l < reach {
@@ -84,7 +84,7 @@ func (c *change) check(t *testing.T, seed uint64) *check.Findings {
 	t.Helper()
 	c.rng = rand.New(rand.NewPCG(seed, 1))
 	gate := checkall.Check{
-		Head: runall.NewRecord(&rundir.Plan{Identity: rundir.Identity{Seed: seed}, Plan: *c.plan(c.reach)}), Base: c.plan(0),
+		Head: runall.NewRecord(&rundir.Forecast{Identity: rundir.Identity{Seed: seed}, Forecast: *c.plan(c.reach)}), Base: c.plan(0),
 		Builds: c, Policy: &policy.Policy{}, Began: time.Now(),
 	}
 	gate.Policy.Time = &policy.TimeLimit{Limit: policy.Limit{Fraction: 0.05}}

@@ -89,12 +89,12 @@ func (c *Check) limit(scope, phase string, limit policy.Limit, changes []check.C
 
 // base is the base's links as they would take here and now.
 func (c *Check) base(phase string, increase float64) bisect.Estimate {
-	const leastPart = 0.05
+	const minPart = 0.05
 	head := c.view.Total(phase).Estimate()
 	if head.Value == 0 {
 		return exactly(max(-increase, 0))
 	}
-	return head.Times(max(1-increase/head.Value, leastPart))
+	return head.Times(max(1-increase/head.Value, minPart))
 }
 
 func (c *Check) verdict(limits []check.Limit) string {
@@ -125,7 +125,7 @@ func (c *Check) conclude() {
 	}
 	f.Reason = cmp.Or(f.Reason, "the budget ended before the increase could be told from the limit")
 	if slices.ContainsFunc(c.paired, func(p pair) bool { return c.Builds.CanCheck(p.Base) && !p.checked }) {
-		f.BudgetToDecide = math.Ceil(max(2*f.Spent.FullLinks, f.Spent.FullLinks+mostLinks/float64(f.Links)))
+		f.BudgetToDecide = math.Ceil(max(2*f.Spent.FullLinks, f.Spent.FullLinks+maxLinks/float64(f.Links)))
 	} else if slices.ContainsFunc(c.paired, func(p pair) bool { return !p.checked }) {
 		f.Reason = "the saved run took too few of the changed links apart; give the base's build as --base"
 	}

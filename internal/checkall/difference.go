@@ -41,7 +41,7 @@ func (c *Check) newDifference(first runall.Difference) *difference {
 	if first.Family < 0 || first.Library == runall.Setup {
 		return d
 	}
-	libraries := c.Head.Plan.Families[first.Family].Libraries
+	libraries := c.Head.Forecast.Families[first.Family].Libraries
 	if i := slices.IndexFunc(libraries, func(l survey.Library) bool { return l.Name == first.Library }); i >= 0 {
 		d.library = libraries[i]
 	}
@@ -72,7 +72,7 @@ func (d *difference) add(one runall.Difference) *difference {
 func (c *Check) pace(d runall.Difference) float64 {
 	family := d.Family
 	if family < 0 {
-		family = slices.IndexFunc(c.Head.Plan.Families, func(f *forecast.Family) bool { return f.Phase == d.Phase })
+		family = slices.IndexFunc(c.Head.Forecast.Families, func(f *forecast.Family) bool { return f.Phase == d.Phase })
 	}
 	if family < 0 {
 		return 1
@@ -92,8 +92,8 @@ func (c *Check) guess(d runall.Difference) bisect.Estimate {
 
 // isUnknown holds for a difference that no check has had, and that could matter if its size misleads.
 func (c *Check) isUnknown(d *difference) bool {
-	const leastPart = 0.002
-	matters := d.IsNew || d.Added*c.pace(d.Difference) > leastPart*c.view.Mean()
+	const minPart = 0.002
+	matters := d.IsNew || d.Added*c.pace(d.Difference) > minPart*c.view.Mean()
 	return len(d.seen) == 0 && d.waiver == "" && matters
 }
 

@@ -27,7 +27,7 @@ func (a Adviser) Advise(library, kind string, tests []bisect.TestedCause) *resul
 	q := cause.Question{Program: a.Program, Library: library, Kind: kind}
 	for _, test := range tests {
 		if test.Explains() {
-			q.Shown = append(q.Shown, test.Lacking)
+			q.Shown = append(q.Shown, test.Ablated)
 		}
 	}
 	advice := backend.Of(a.Description.Tool).Advise(a.Description, a.Earlier, q)

@@ -31,8 +31,8 @@ type Evidence struct {
 }
 
 const (
-	advised     = 5
-	mostMembers = 12
+	advised    = 5
+	maxMembers = 12
 )
 
 // Add puts a phase into the result, with the warnings that it gives rise to.
@@ -44,7 +44,7 @@ func Add(r *result.Result, e Evidence) {
 		Growth: a.Growth, Fixed: a.Fixed, Search: a.Search, Unattributed: a.Unattributed, Others: a.Rest, Kept: d.Kept,
 		Confirmation: a.Confirmation, Spent: a.Spent, Noise: a.Noise, Reused: a.Reused, Curve: a.Curve,
 		Firm: a.Firm, StoppedEarly: a.Early, Slowdown: a.Slowdown, Waited: a.Waited, Sampling: a.Sampling,
-		Traced: e.traced(), Borrowed: e.borrowed(), Size: e.Size, Wall: e.wall(),
+		Traced: e.traced(), LLDPasses: e.borrowed(), Size: e.Size, Wall: e.wall(),
 		Architectures: e.architectures(), Libraries: []result.Library{}, Interactions: []result.Interaction{},
 	}
 	for _, t := range e.Trials {
@@ -57,14 +57,14 @@ func Add(r *result.Result, e Evidence) {
 		}
 	}
 	if o := e.Observation; o.Failure != "" {
-		p.Failure = &result.Failure{Kind: o.Failure, Words: o.Words, Libraries: e.names(a.Failing), Victims: e.victims()}
+		p.Failure = &result.Failure{Kind: o.Failure, Output: o.Output, Libraries: e.names(a.Failing), Victims: e.victims()}
 	}
 	for _, i := range a.Interactions {
 		p.Interactions = append(p.Interactions, result.Interaction{Libraries: e.names(i.Units), Seconds: i.Seconds, Cause: i.Term})
 	}
 	for u, lib := range d.Libraries {
 		p.Libraries = append(p.Libraries, e.library(u))
-		if lib.Ties.Free() && !lib.Permanent {
+		if lib.DeviceDeps.Free() && !lib.Permanent {
 			p.CouldLeave = append(p.CouldLeave, lib.Name)
 		}
 	}
@@ -144,11 +144,11 @@ func (e Evidence) library(u int) result.Library {
 func (e Evidence) deviceUsers(lib survey.Library) []string {
 	earlier := e.Earlier.Named(lib.Name)
 	switch {
-	case lib.Ties != nil:
-		return lib.Ties.Users
-	case earlier != nil && earlier.Ties != nil:
-		return earlier.Ties.Users
-	case len(lib.Members) == 0 && backend.Of(e.Description.Tool).Can().FindsTies:
+	case lib.DeviceDeps != nil:
+		return lib.DeviceDeps.Users
+	case earlier != nil && earlier.DeviceDeps != nil:
+		return earlier.DeviceDeps.Users
+	case len(lib.Members) == 0 && backend.Of(e.Description.Tool).Can().FindsDeviceDeps:
 		return []string{}
 	}
 	return nil
@@ -192,5 +192,5 @@ func (e Evidence) members(u int) []result.Member {
 		}
 	}
 	slices.SortStableFunc(members, func(a, b result.Member) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
-	return members[:min(len(members), mostMembers)]
+	return members[:min(len(members), maxMembers)]
 }

@@ -72,8 +72,8 @@ func (e Evidence) memberSeconds(u int) []float64 {
 // outcome returns what came of a test. A lone link says nothing of a library that is slow only in company.
 func (e Evidence) outcome(u int, lacking string) (bisect.TestedCause, bool) {
 	share := e.Answer.Shares[u]
-	i := slices.IndexFunc(share.Tests, func(t bisect.TestedCause) bool { return t.Lacking == lacking })
-	linksAll := slices.Contains(e.Problem.Tests, bisect.CauseTest{Unit: u, Lacking: lacking, Together: true})
+	i := slices.IndexFunc(share.Tests, func(t bisect.TestedCause) bool { return t.Ablated == lacking })
+	linksAll := slices.Contains(e.Problem.Tests, bisect.CauseTest{Unit: u, Ablated: lacking, Together: true})
 	if i < 0 || (!linksAll && e.inCompany(u) > share.Seconds.Value/2) {
 		return bisect.TestedCause{}, false
 	}
@@ -99,7 +99,7 @@ func (e Evidence) testables() []cause.Testable {
 // testedSource is empty if no test has shown the cause.
 func (e Evidence) testedSource(u int) string {
 	for _, t := range e.testables() {
-		if outcome, tested := e.outcome(u, t.Lacking); tested && outcome.Explains() {
+		if outcome, tested := e.outcome(u, t.Ablated); tested && outcome.Explains() {
 			return t.Source
 		}
 	}
@@ -108,7 +108,7 @@ func (e Evidence) testedSource(u int) string {
 
 func (e Evidence) ruledOut(u int, source string) bool {
 	return slices.ContainsFunc(e.testables(), func(t cause.Testable) bool {
-		outcome, tested := e.outcome(u, t.Lacking)
+		outcome, tested := e.outcome(u, t.Ablated)
 		return t.Source == source && tested && outcome.RulesOut()
 	})
 }

@@ -56,11 +56,11 @@ func (e Evidence) victims() (names []string) {
 	if e.Size == nil || !e.Size.Overflows() {
 		return nil
 	}
-	words := fileName.FindAllString(e.Observation.Words, -1)
+	words := fileName.FindAllString(e.Observation.Output, -1)
 	for _, l := range e.Description.Libraries {
 		isLoose := l.Kind != inventory.KindArchive
 		named := slices.Contains(words, filepath.Base(l.Path)) || (isLoose && slices.ContainsFunc(l.Members, func(m survey.Member) bool {
-			return slices.Contains(words, m.Name) && !strings.Contains(e.Observation.Words, "("+m.Name+")")
+			return slices.Contains(words, m.Name) && !strings.Contains(e.Observation.Output, "("+m.Name+")")
 		}))
 		if named && len(l.Members) > 0 && !slices.Contains(e.Size.Causes, l.Name) {
 			names = append(names, l.Name)

@@ -10,7 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-const mostFunctions, mostTemplates = 100, 20
+const maxFunctions, maxTemplates = 100, 20
 
 // passes is a timing without functions. Its times are scaled by the part of the link's that was not spent waiting.
 func passes(t *survey.Timing, quiet float64) *result.Timing {
@@ -29,7 +29,7 @@ func (e Evidence) traced() *result.Timing {
 		return nil
 	}
 	out := passes(o.Timing, o.QuietSeconds()/o.Seconds)
-	for _, f := range d.Traced[:min(len(d.Traced), mostFunctions)] {
+	for _, f := range d.Traced[:min(len(d.Traced), maxFunctions)] {
 		name := naming.ReadFunction(f.Symbol)
 		function := result.Function{Name: name.Name, Template: name.Template, Seconds: f.Seconds}
 		if f.Library >= 0 {
@@ -43,7 +43,7 @@ func (e Evidence) traced() *result.Timing {
 
 // borrowed is nil unless another linker's passes were asked for, and could be had.
 func (e Evidence) borrowed() *result.Timing {
-	b := e.Observation.Borrowed
+	b := e.Observation.LLDPasses
 	if b == nil || b.Timing == nil {
 		return nil
 	}
@@ -92,7 +92,7 @@ func Templates(d *survey.Description, wanted func(library int) bool) []result.Te
 		templates[i].Name = naming.Label(instances[i])
 	}
 	slices.SortStableFunc(templates, func(a, b result.Template) int { return cmp.Compare(b.Seconds, a.Seconds) })
-	return templates[:min(len(templates), mostTemplates)]
+	return templates[:min(len(templates), maxTemplates)]
 }
 
 // isCompiling reports whether a trace of functions can show a kind of cause.

@@ -122,20 +122,20 @@ func shortfallText(p *result.Phase) string {
 
 func searchText(p *result.Phase) string {
 	part := show.Percent(p.Search.Value, p.Seconds.Value)
-	words := backend.Of(p.Tool).Words()
+	words := backend.Of(p.Tool).Phrases()
 	return fmt.Sprintf("%s of the %s link goes on %s%s", part, p.Phase, words.Search, largestUnused(p, words.LargestUnused))
 }
 
 // largestUnused names the archive that the linker reads most of for nothing, if that is much.
 func largestUnused(p *result.Phase, format string) string {
-	const leastBytes = 8 << 20
+	const minBytes = 8 << 20
 	var largest result.Library
 	for _, l := range p.Libraries {
 		if l.Basis == result.Unused && l.Bytes > largest.Bytes {
 			largest = l
 		}
 	}
-	if largest.Bytes < leastBytes || format == "" {
+	if largest.Bytes < minBytes || format == "" {
 		return ""
 	}
 	return " " + fmt.Sprintf(format, largest.Name, show.Bytes(largest.Bytes))

@@ -37,7 +37,7 @@ func (e Evidence) warnings(p *result.Phase) []string {
 			"and the other %s on the host linker. The shares hold both, and the causes speak only of host code.",
 			p.Phase, show.Seconds(o.Seconds), show.Seconds(o.Hidden.Seconds), show.List(o.Hidden.Tools), show.Seconds(max(o.Seconds-o.Hidden.Seconds, 0)))
 	}
-	if b := e.Observation.Borrowed; b != nil && b.Failure != "" {
+	if b := e.Observation.LLDPasses; b != nil && b.Failure != "" {
 		warn("--passes needs %s, and %s", b.Tool, b.Failure)
 	}
 	if p.Waited > busyFrom {

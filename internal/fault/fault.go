@@ -13,7 +13,7 @@ type Error struct {
 	Tool   bool
 	Place  string
 	Cause  string
-	Words  string
+	Output string
 	Remedy string
 }
 
@@ -24,7 +24,7 @@ func Input(place, cause, remedy string) *Error {
 
 // Tool reports a program that failed, with what it printed.
 func Tool(cause, words, remedy string) *Error {
-	return &Error{Tool: true, Cause: cause, Words: Excerpt(words), Remedy: remedy}
+	return &Error{Tool: true, Cause: cause, Output: Excerpt(words), Remedy: remedy}
 }
 
 func (e *Error) Error() string {
@@ -33,7 +33,7 @@ func (e *Error) Error() string {
 		b.WriteString(e.Place + ": ")
 	}
 	b.WriteString(e.Cause)
-	for line := range strings.Lines(e.Words) {
+	for line := range strings.Lines(e.Output) {
 		b.WriteString("\n  | " + strings.TrimRight(line, "\r\n"))
 	}
 	if e.Remedy != "" {

@@ -15,8 +15,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A regression firmly adds this much of its phase, and leastGrowth of the library's own cost.
-const leastShare, leastGrowth = 0.02, 0.1
+// A regression firmly adds this much of its phase, and minGrowth of the library's own cost.
+const minShare, minGrowth = 0.02, 0.1
 
 // A reference is a library as it was when its cost was last accepted.
 type reference struct {
@@ -61,7 +61,7 @@ func (j judgement) then(r *reference) bisect.Estimate {
 	return j.fitted().Rescale(r.at.rows[r.library().Name].Seconds, r.at.step, j.step)
 }
 
-func (j judgement) least() float64 { return leastShare * j.result.Seconds.Value }
+func (j judgement) least() float64 { return minShare * j.result.Seconds.Value }
 
 // libraries returns the references for the next point. With none, it only begins them.
 func (j judgement) libraries(references map[string]*reference) map[string]*reference {
@@ -103,7 +103,7 @@ func (j judgement) stillHolds(old *reference, unit int) bool {
 	then := j.then(old)
 	added := j.rows[now.Name].Seconds.Plus(then.Times(-1))
 	old.changed = cmp.Or(old.changed, j.run)
-	if added.Low > math.Max(j.least(), leastGrowth*then.Value) {
+	if added.Low > math.Max(j.least(), minGrowth*then.Value) {
 		j.event(Regression, now.Name, old.changed, added, whatChanged(pair[0], now, earlier))
 		return false
 	}
@@ -126,7 +126,7 @@ func whatChanged(d *survey.Description, now, then survey.Library) string {
 	slices.SortStableFunc(features, func(a, b string) int { return cmp.Compare(grew(b), grew(a)) })
 	parts := []string{"new or changed: " + cmp.Or(show.List(members), "no member")}
 	for _, feature := range features[:min(len(features), 2)] {
-		if grew(feature) > 1+leastGrowth {
+		if grew(feature) > 1+minGrowth {
 			parts = append(parts, fmt.Sprintf("%s went from %.0f to %.0f", feature, d.Total(then, feature), d.Total(now, feature)))
 		}
 	}

@@ -58,7 +58,7 @@ func load(run rundir.Dir) (*rundir.Saved, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := run.Plan()
+	plan, err := run.Forecast()
 	if err != nil {
 		return nil, err
 	}

@@ -24,14 +24,14 @@ type point struct {
 	rows        map[string]result.Library
 	// versions is parallel to the used libraries.
 	versions []*version
-	empty    *compare.Yardstick
+	empty    *compare.ReferenceCost
 	// widened says that its run counts inputs which the run before it did not.
 	widened bool
 }
 
 // A version is a library for as long as it is unchanged.
 type version struct {
-	compare.Yardstick
+	compare.ReferenceCost
 	// origin says where it first appeared.
 	origin *point
 }
@@ -39,7 +39,7 @@ type version struct {
 // A stretch is runs in a row whose times can be compared.
 type stretch struct {
 	points     []*point
-	yardsticks []*compare.Yardstick
+	yardsticks []*compare.ReferenceCost
 	// scale puts the first point's times into those of the history's first run. No trial shows it, so
 	// a machine is assumed to stay as it was over a break.
 	scale float64
@@ -140,13 +140,13 @@ func (s *stretch) add(p *point) {
 	}
 	for u := range p.versions {
 		if p.versions[u] == nil {
-			p.versions[u] = &version{Yardstick: compare.Yardstick{First: p.step}, origin: p}
-			s.yardsticks = append(s.yardsticks, &p.versions[u].Yardstick)
+			p.versions[u] = &version{ReferenceCost: compare.ReferenceCost{First: p.step}, origin: p}
+			s.yardsticks = append(s.yardsticks, &p.versions[u].ReferenceCost)
 		}
 		p.versions[u].Costs = append(p.versions[u].Costs, p.alone(u))
 	}
 	if p.empty == nil {
-		p.empty = &compare.Yardstick{First: p.step}
+		p.empty = &compare.ReferenceCost{First: p.step}
 		s.yardsticks = append(s.yardsticks, p.empty)
 	}
 	p.empty.Costs = append(p.empty.Costs, p.result.Fixed)

@@ -99,7 +99,7 @@ func Read(store Store, target string) (*History, error) {
 	}
 	if len(runs) == 0 {
 		return nil, &fault.Error{
-			Place: store.Place(), Cause: "there is no finished run here", Words: strings.Join(h.Warnings, "\n"),
+			Place: store.Place(), Cause: "there is no finished run here", Output: strings.Join(h.Warnings, "\n"),
 			Remedy: "Give the folder in which the --out folders of 'linkbisect run' are kept.",
 		}
 	} else if !slices.Contains(targets, target) {

@@ -73,7 +73,7 @@ func ReadFunction(symbol string) Function {
 
 // Label is a short name for some instances of one template, the costliest first.
 func Label(instances []Function) string {
-	const shortEnough, mostTypes = 60, 3
+	const shortEnough, maxTypes = 60, 3
 	first := instances[0]
 	alike := !slices.ContainsFunc(instances, func(f Function) bool { return f.Name != first.Name })
 	if alike && (len(first.Name) <= shortEnough || first.Name == first.Template) {
@@ -90,5 +90,5 @@ func Label(instances []Function) string {
 	if len(types) == 0 {
 		return first.Template + "<…>"
 	}
-	return first.Template + "<…, " + strings.Join(types[:min(len(types), mostTypes)], ", ") + ", …>"
+	return first.Template + "<…, " + strings.Join(types[:min(len(types), maxTypes)], ", ") + ", …>"
 }

@@ -13,7 +13,7 @@ import (
 const secret = "secret.a"
 
 // ownWords lists the fields that hold only words of linkbisect's or of the tools', and never the build's.
-var ownWords = strings.Fields(`Machine Budget Phase Tool Mode Kind Basis CauseKind CauseBasis GroupedBy Lacking Model In Purpose
+var ownWords = strings.Fields(`Machine Budget Phase Tool Mode Kind Basis CauseKind CauseBasis GroupedBy Ablated Model In Purpose
 	Phases.key DeviceBytes.key Confirmation.Verdict Interactions.Cause Passes.Name Wall.Parallel Wall.Failure
 	Architectures.Name Embedded.Name LargestDebug.Name Fixes.Architectures`)
 

@@ -54,7 +54,7 @@ func (k *Key) phase(p *result.Phase) {
 		k.replace(library, &p.Wall.Without)
 	}
 	if f := p.Failure; f != nil {
-		f.Words, f.Libraries, f.Victims = "", k.all(library, f.Libraries), k.all(library, f.Victims)
+		f.Output, f.Libraries, f.Victims = "", k.all(library, f.Libraries), k.all(library, f.Victims)
 	}
 	for i := range p.Libraries {
 		k.library(&p.Libraries[i])
@@ -64,7 +64,7 @@ func (k *Key) phase(p *result.Phase) {
 	}
 	k.groups(p.Groups)
 	k.timing(p.Traced)
-	k.timing(p.Borrowed)
+	k.timing(p.LLDPasses)
 	k.size(p.Size)
 }
 
@@ -180,8 +180,8 @@ func (k *Key) part(p *why.Part) {
 		k.replace(member, &p.Chain[i].Member)
 		k.replace(symbol, &p.Chain[i].Needs)
 	}
-	for i := range p.Drags {
-		k.replace(library, &p.Drags[i].Library)
-		p.Drags[i].Members = k.all(member, p.Drags[i].Members)
+	for i := range p.ExclusiveDeps {
+		k.replace(library, &p.ExclusiveDeps[i].Library)
+		p.ExclusiveDeps[i].Members = k.all(member, p.ExclusiveDeps[i].Members)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
-const mostChanges = 15
+const maxChanges = 15
 
 // Check lays out a verdict.
 func Check(f *check.Findings) *Document {
@@ -31,10 +31,10 @@ func Check(f *check.Findings) *Document {
 	if len(f.Changes) > 0 {
 		d.Heading("Libraries that differ")
 		t := d.Table("lllrrl", "library", "phase", "change", "adds", "", "why")
-		for _, c := range f.Changes[:min(len(f.Changes), mostChanges)] {
+		for _, c := range f.Changes[:min(len(f.Changes), maxChanges)] {
 			t.Row(changeRow(c)...)
 		}
-		if more := len(f.Changes) - mostChanges; more > 0 {
+		if more := len(f.Changes) - maxChanges; more > 0 {
 			d.Say("%d more are in the JSON and CSV forms.", more)
 		}
 	}

@@ -17,13 +17,13 @@ func confirmation(p *result.Phase, mark string) string {
 	switch {
 	case c.Measured == nil:
 		return fmt.Sprintf("The link without %s was not timed.", them)
-	case c.Whole == nil:
+	case c.Full == nil:
 		// Such a result holds a ratio that was measured, but no time.
 		return fmt.Sprintf("%s by %s of links with and without %s.", verdict, show.Count(c.Pairs, "pair"), them)
 	}
-	expected := show.Percent(c.Whole.Value-c.Predicted.Value, c.Whole.Value)
+	expected := show.Percent(c.Full.Value-c.Predicted.Value, c.Full.Value)
 	return fmt.Sprintf("%s: without %s a trial took %s, against %s with all libraries (%s; the model expected a saving of %s).%s",
-		verdict, them, show.Seconds(c.Measured.Value), show.Seconds(c.Whole.Value), show.Count(c.Pairs, "pair"), expected, recheck(c.Recheck))
+		verdict, them, show.Seconds(c.Measured.Value), show.Seconds(c.Full.Value), show.Count(c.Pairs, "pair"), expected, recheck(c.Recheck))
 }
 
 // recheck tells of the small pair, if there was one.

@@ -10,12 +10,12 @@ import (
 
 // groupRows lays out the largest groups of some seconds, and one row for the rest. It is nil where nothing was grouped.
 func groupRows(by string, groups []result.Group, whole float64) *Table {
-	const mostGroups = 15
+	const maxGroups = 15
 	if len(groups) == 0 {
 		return nil
 	}
 	t := &Table{Align: "lrrrl", Header: []string{by, "share", "", "part", "libraries"}}
-	listed := groups[:min(len(groups), mostGroups)]
+	listed := groups[:min(len(groups), maxGroups)]
 	for _, g := range listed {
 		t.Row(g.Name, show.Seconds(g.Seconds.Value), show.Margin(g.Seconds), show.Percent(g.Seconds.Value, whole), firstFew(g.Libraries))
 	}

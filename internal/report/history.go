@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// A table holds runsInTable runs, and more follow in further tables, up to mostRuns.
-	runsInTable, mostRuns = 8, 24
+	// A table holds runsInTable runs, and more follow in further tables, up to maxRuns.
+	runsInTable, maxRuns = 8, 24
 	// The costliest shownLibraries are shown, if they ever have shownShare of their phase.
 	shownLibraries, shownShare = 5, 0.01
 	rescaled                   = "Times are rescaled to the speed of the first run's machine."
@@ -72,7 +72,7 @@ func runLabels(h *history.History) (labels []string) {
 }
 
 func (d *Document) trends(h *history.History, labels []string) {
-	first := max(len(h.Runs)-mostRuns, 0)
+	first := max(len(h.Runs)-maxRuns, 0)
 	for _, phase := range link.Phases() {
 		series := slices.DeleteFunc(shownSeries(h), func(s history.Series) bool { return s.Phase != phase })
 		if len(series) == 0 {
@@ -143,9 +143,9 @@ func shownSeries(h *history.History) (shown []history.Series) {
 
 func everMatters(library, whole history.Series) bool {
 	// A smaller time is printed as none.
-	const leastSeconds = 0.0005
+	const minSeconds = 0.0005
 	for run, e := range library.Seconds {
-		if e != nil && e.Value > math.Max(shownShare*whole.Seconds[run].Value, leastSeconds) {
+		if e != nil && e.Value > math.Max(shownShare*whole.Seconds[run].Value, minSeconds) {
 			return true
 		}
 	}
@@ -154,7 +154,7 @@ func everMatters(library, whole history.Series) bool {
 
 // HistoryPage writes the trends with a chart of each.
 func HistoryPage(w io.Writer, h *history.History) error {
-	const mostTicks = 4
+	const maxTicks = 4
 	var charts []chart
 	labels := runLabels(h)
 	at := func(run int) float64 { return (float64(run) + 0.5) / float64(len(h.Runs)) }
@@ -180,7 +180,7 @@ func HistoryPage(w io.Writer, h *history.History) error {
 			}
 			c.Dots = append(c.Dots, dot{c.x(places[i]), c.y(values[i].Value), class, labels[run] + ", " + h.Runs[run].Name + ": " + show.Estimate(values[i])})
 		}
-		for run := 0; run < len(h.Runs); run += 1 + (len(h.Runs)-1)/mostTicks {
+		for run := 0; run < len(h.Runs); run += 1 + (len(h.Runs)-1)/maxTicks {
 			c.XTicks = append(c.XTicks, tick{c.x(at(run)), h.Runs[run].Created.Format(time.DateOnly)})
 		}
 		charts = append(charts, c)

@@ -70,7 +70,7 @@ func RunPage(w io.Writer, s Shown) error {
 		}
 		spread := len(view.Causes) == 0
 		for _, l := range p.Libraries {
-			if spread && l.Advice != nil && len(view.Causes) < leastListed {
+			if spread && l.Advice != nil && len(view.Causes) < minListed {
 				view.Causes = append(view.Causes, l)
 			}
 		}
@@ -127,7 +127,7 @@ func bars(p *result.Phase) []bar {
 		case l.Basis == result.Unused:
 		case l.Culprit:
 			list = append(list, bar{Name: label(l.Name, l.Target), Library: l.Name, Seconds: l.Seconds, Class: "culprit"})
-		case i < mostListed:
+		case i < maxListed:
 			list = append(list, bar{Name: label(l.Name, l.Target), Library: l.Name, Seconds: l.Seconds, Class: l.Basis})
 			rest = without(rest, l)
 		default:

@@ -62,8 +62,8 @@ func Perfetto(w io.Writer, r *result.Result) error {
 				functions.add(f.Template, f.Seconds, map[string]string{"name": f.Name, "library": f.Library, "member": f.Member})
 			}
 		}
-		if p.Borrowed != nil {
-			newTrack(trace, process, borrowedRow, "passes under "+p.Borrowed.Tool).addPasses(p.Borrowed)
+		if p.LLDPasses != nil {
+			newTrack(trace, process, borrowedRow, "passes under "+p.LLDPasses.Tool).addPasses(p.LLDPasses)
 		}
 	}
 	return trace.Write(w)

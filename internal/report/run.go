@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// Beside the culprits, up to mostListed libraries are listed if each has listedShare. With
-	// no culprit, the first leastListed are listed whatever they have.
-	mostListed, leastListed   = 10, 3
+	// Beside the culprits, up to maxListed libraries are listed if each has listedShare. With
+	// no culprit, the first minListed are listed whatever they have.
+	maxListed, minListed      = 10, 3
 	listedShare, listedSaving = 0.02, 0.25
 )
 
@@ -101,8 +101,8 @@ func (d *Document) phase(p *result.Phase) {
 	d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s", phaseTitle(p.Phase), setup(p), growth(p.Growth), show.Bytes(p.PeakBytes)))
 	if p.Failure != nil {
 		d.Say("%s", failure(p))
-		if p.Failure.Words != "" {
-			d.Code(p.Failure.Words)
+		if p.Failure.Output != "" {
+			d.Code(p.Failure.Output)
 		}
 		if size := overflow(p).blocks; len(size) > 0 {
 			d.blocks = append(d.blocks, size...)
@@ -161,7 +161,7 @@ func (d *Document) shares(p *result.Phase) {
 			unused++
 		case l.Culprit:
 			library(l, " *", "")
-		case i < mostListed && worthListing(p, i, culprits):
+		case i < maxListed && worthListing(p, i, culprits):
 			library(l, "", map[string]string{result.Modelled: " (modelled)"}[l.Basis])
 			others = without(others, l)
 		default:
@@ -197,7 +197,7 @@ func without(sum bisect.Estimate, l result.Library) bisect.Estimate {
 // worthListing judges the library of a rank that is no culprit. One with a small share may still pull in much.
 func worthListing(p *result.Phase, rank, culprits int) bool {
 	l, whole := p.Libraries[rank], p.Seconds.Value
-	if rank >= culprits+leastListed {
+	if rank >= culprits+minListed {
 		return l.Saving.Value > listedSaving*whole
 	}
 	return culprits == 0 || l.Seconds.Value > listedShare*whole
@@ -237,7 +237,7 @@ func findings(p *result.Phase, mark string) []string {
 		lines = append(lines, "By architecture, from one link: "+strings.Join(parts, ", ")+".")
 	}
 	if len(p.CouldLeave) > 0 {
-		how := backend.Of(p.Tool).Words().Leaving
+		how := backend.Of(p.Tool).Phrases().Leaving
 		lines = append(lines, "No device call crosses the border of these, so they could leave the device link, by "+how+": "+show.List(p.CouldLeave)+".")
 	}
 	if len(p.Culprits()) > 0 {

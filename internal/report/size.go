@@ -77,7 +77,7 @@ func partOfImage(s *result.Size, bytes int64) string {
 
 // worthARow holds for the first few of a list, and then for what is a real part of the image.
 func worthARow(s *result.Size, rank int, bytes int64) bool {
-	return rank < mostListed && float64(bytes) >= listedSize*float64(s.ImageBytes)
+	return rank < maxListed && float64(bytes) >= listedSize*float64(s.ImageBytes)
 }
 
 func (d *Document) sizedLibraries(s *result.Size) {
@@ -139,7 +139,7 @@ func (d *Document) sizedMembers(s *result.Size) {
 	slices.SortStableFunc(members, func(a, b member) int { return int(b.kinds.Image() - a.kinds.Image()) })
 	d.Heading("The largest members")
 	t := d.Table("rrlll", "image", "part", "mostly", "member", "of")
-	for _, m := range members[:min(len(members), mostInside)] {
+	for _, m := range members[:min(len(members), maxInside)] {
 		m.kinds.Debug = 0
 		most := slices.MaxFunc(result.ListKinds(m.kinds), func(a, b result.Kind) int { return int(a.Bytes - b.Bytes) })
 		t.Row(show.Bytes(m.kinds.Image()), partOfImage(s, m.kinds.Image()), most.Name, m.name, m.library)
@@ -153,7 +153,7 @@ func (d *Document) sizedVariables(s *result.Size) {
 	d.Heading("The largest variables")
 	t := d.Table("rrll", "size", "part", "variable", "in")
 	for rank, v := range s.LargeVariables {
-		if rank < mostInside && worthARow(s, rank, v.Bytes) {
+		if rank < maxInside && worthARow(s, rank, v.Bytes) {
 			t.Row(show.Bytes(v.Bytes), partOfImage(s, v.Bytes), shorten(v.Name), holderName(v.Library, v.Member))
 		}
 	}
@@ -208,7 +208,7 @@ func (d *Document) sizedKernels(s *result.Size) {
 	}
 	d.Heading("The largest kernels, by template, for all architectures")
 	t := d.Table("rrrll", "size", "part", "count", "kernel", "in")
-	for _, k := range s.Templates[:min(len(s.Templates), mostInside)] {
+	for _, k := range s.Templates[:min(len(s.Templates), maxInside)] {
 		t.Row(show.Bytes(k.Bytes), partOfImage(s, k.Bytes), strconv.Itoa(k.Count), shorten(k.Name), show.List(k.Libraries))
 	}
 	var copies int64
@@ -220,7 +220,7 @@ func (d *Document) sizedKernels(s *result.Size) {
 	}
 	d.Heading(fmt.Sprintf("Kernels that several members hold: the copies take %s (%s)", show.Bytes(copies), partOfImage(s, copies)))
 	t = d.Table("rrll", "copies", "members", "kernel", "in")
-	for _, k := range s.Duplicates[:min(len(s.Duplicates), mostInside)] {
+	for _, k := range s.Duplicates[:min(len(s.Duplicates), maxInside)] {
 		t.Row(show.Bytes(k.DuplicateBytes), strconv.Itoa(k.Holders), shorten(k.Name), show.List(k.Libraries))
 	}
 	d.Say("Launch such a kernel from one file, through a host function that the others call.")
@@ -244,7 +244,7 @@ func (d *Document) difference(diff *result.Difference) {
 	d.Heading(fmt.Sprintf("Against the base: %s (%s to %s)", signed(diff.Image.AddedBytes), show.Bytes(diff.Image.BaseBytes), show.Bytes(diff.Image.Bytes)))
 	t := d.Table("lrrrl", "by", "change", "base", "now", "name")
 	for i, changes := range [][]result.Change{diff.Libraries, diff.Kinds, diff.Architectures, diff.Kernels} {
-		for _, c := range changes[:min(len(changes), mostInside)] {
+		for _, c := range changes[:min(len(changes), maxInside)] {
 			t.Row([]string{"library", "kind", "architecture", "kernel"}[i], signed(c.AddedBytes), show.Bytes(c.BaseBytes), show.Bytes(c.Bytes), shorten(c.Name))
 		}
 	}

@@ -13,18 +13,18 @@ import (
 )
 
 const (
-	// A pass or a template is listed from listedPart of its link, and at most mostInside of each.
-	listedPart, mostInside = 0.02, 6
+	// A pass or a template is listed from listedPart of its link, and at most maxInside of each.
+	listedPart, maxInside = 0.02, 6
 )
 
 // insideLines says where the passes' time went, as the linker told and as another one did.
 func insideLines(p *result.Phase) (lines []string) {
 	if t := p.Traced; t != nil {
 		lines = append(lines, fmt.Sprintf("Inside the survey's link of %s: %s.", show.Seconds(t.Seconds), listPasses(t)))
-	} else if p.Mode != "" && p.Borrowed == nil {
+	} else if p.Mode != "" && p.LLDPasses == nil {
 		lines = append(lines, p.Tool+" tells nothing of which functions it compiles, so the shares come from subsets alone.")
 	}
-	if t := p.Borrowed; t != nil {
+	if t := p.LLDPasses; t != nil {
 		lines = append(lines, fmt.Sprintf("Under %[1]s the same link took %[2]s: %[3]s. That is how %[1]s behaves, not %[4]s.",
 			t.Tool, show.Seconds(t.Seconds), listPasses(t), p.Tool))
 	}
@@ -34,7 +34,7 @@ func insideLines(p *result.Phase) (lines []string) {
 func listPasses(t *result.Timing) string {
 	var parts []string
 	for i, pass := range t.Passes {
-		if i == 0 || (i < mostInside && pass.Seconds >= listedPart*t.Seconds) {
+		if i == 0 || (i < maxInside && pass.Seconds >= listedPart*t.Seconds) {
 			parts = append(parts, pass.Name+" "+show.Seconds(pass.Seconds))
 		}
 	}
@@ -46,7 +46,7 @@ func costlyTemplates(p *result.Phase) []result.Template {
 	if p.Traced == nil {
 		return nil
 	}
-	templates := p.Traced.Templates[:min(len(p.Traced.Templates), mostInside)]
+	templates := p.Traced.Templates[:min(len(p.Traced.Templates), maxInside)]
 	return slices.DeleteFunc(slices.Clone(templates), func(t result.Template) bool { return t.Seconds < listedPart*p.Traced.Seconds })
 }
 
@@ -73,7 +73,7 @@ func (d *Document) compiled(p why.Part) {
 	}
 	d.Heading(fmt.Sprintf("What the survey's %s link compiled of it (%s)", p.Phase, show.Seconds(*p.TracedSeconds)))
 	table := d.Table("rrl", "time", "count", "name")
-	for _, t := range p.Templates[:min(len(p.Templates), mostInside)] {
+	for _, t := range p.Templates[:min(len(p.Templates), maxInside)] {
 		table.Row(show.Seconds(t.Seconds), strconv.Itoa(t.Count), shorten(t.Name))
 	}
 }

@@ -111,8 +111,8 @@ func (d *Document) caveats(remedies []whatif.Remedy) {
 		if r.Changes != "" && slices.Contains([]string{whatif.Saves, whatif.MovesWork, whatif.Links}, r.Verdict) && !strings.HasPrefix(r.Name, whatif.Together) {
 			d.Item("%s: %s.", r.Name, r.Changes)
 		}
-		if r.Words != "" {
-			first, _, _ := strings.Cut(r.Words, "\n")
+		if r.Output != "" {
+			first, _, _ := strings.Cut(r.Output, "\n")
 			d.Item("%s: %s", r.Name, shorten(first))
 		}
 	}

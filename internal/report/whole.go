@@ -57,7 +57,7 @@ func wholeHeadline(w *result.Whole) string {
 
 // wholeLead names the first library only as firmly as its interval allows. What the driver adds is nobody's to change.
 func wholeLead(w *result.Whole) string {
-	const leastPart = 0.03
+	const minPart = 0.03
 	own := slices.DeleteFunc(slices.Clone(w.Libraries), func(l result.WholeLibrary) bool { return l.AddedBy == inventory.ByDriver })
 	if len(own) == 0 {
 		return "The links name no library."
@@ -79,7 +79,7 @@ func wholeLead(w *result.Whole) string {
 	}
 	lead := fmt.Sprintf("%s costs most: %s over %s.", label(first.Name, first.Target), show.Estimate(first.Seconds), show.Count(first.Links, "link"))
 	switch {
-	case first.Fraction.High < leastPart:
+	case first.Fraction.High < minPart:
 		lead = fmt.Sprintf("No library stands out: none that the links name has more than about %s.", show.Percent(first.Fraction.Value, 1))
 	case len(near) > 1:
 		lead = fmt.Sprintf("No one library is firmly first: %s lead, with up to %s each.", show.List(near), show.Percent(first.Fraction.Value, 1))
@@ -110,7 +110,7 @@ func (d *Document) walled(w *result.Whole, after int, align string, header ...st
 }
 
 func (d *Document) wholeLibraries(w *result.Whole) {
-	const most, leastPartForCause = 12, 0.03
+	const most, minPartForCause = 12, 0.03
 	d.Heading("Libraries, over all links")
 	row := d.walled(w, 4, "lrrrrl", "library", "time", "", "part", "links", "why")
 	other := func(name string, seconds bisect.Estimate, margin string) {
@@ -124,7 +124,7 @@ func (d *Document) wholeLibraries(w *result.Whole) {
 			why = "added by " + l.AddedBy
 		} else if l.Basis == result.Modelled {
 			why = "(modelled)"
-		} else if l.Cause != "" && l.Fraction.Value >= leastPartForCause {
+		} else if l.Cause != "" && l.Fraction.Value >= minPartForCause {
 			why = causeText(result.Library{Cause: l.Cause, CauseKind: l.CauseKind, CauseBasis: l.CauseBasis, Basis: result.Measured})
 		}
 		if why != "" && l.AddedBy == "" && len(w.Phases) > 1 {
@@ -189,8 +189,8 @@ func (d *Document) wholeRemedies(w *result.Whole) {
 			basis = "timed on " + show.Count(max(r.Tried, 1), "of them|of them")
 		}
 		saving := fmt.Sprintf("%s (%s) over %s; %s", show.Estimate(r.Saving), show.Percent(r.Saving.Value, w.Seconds.Value), show.Count(r.Links, "link"), basis)
-		const leastPart = 0.005
-		if r.Kind == result.DropUnused && r.Saving.High < leastPart*w.Seconds.Value {
+		const minPart = 0.005
+		if r.Kind == result.DropUnused && r.Saving.High < minPart*w.Seconds.Value {
 			d.Item("%s: saves next to nothing over %s. %s", show.Capital(r.Name), show.Count(r.Links, "link"), r.Advice.Change)
 			continue
 		}
@@ -229,7 +229,7 @@ func (d *Document) wholeMethod(w *result.Whole, dir string) {
 		d.Say("The budget left no link to test the predictions on.")
 	}
 	for _, s := range w.Samples {
-		d.Say("%s was taken apart; its linker loaded %s of what was foreseen. Its own run: %s", s.Target, show.Percent(s.Foreseen, 1),
+		d.Say("%s was taken apart; its linker loaded %s of what was foreseen. Its own run: %s", s.Target, show.Percent(s.Predicted, 1),
 			quote.Command(filepath.Join(dir, s.Folder)))
 	}
 }

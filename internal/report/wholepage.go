@@ -32,14 +32,14 @@ type matrixCell struct{ Seconds, Heat string }
 
 // WholePage writes a whole build's run as one HTML file that needs nothing else.
 func WholePage(out io.Writer, w *result.Whole) error {
-	const mostLibraries, mostLinks = 12, 500
+	const maxLibraries, maxLinks = 12, 500
 	d := Whole(w, "")
 	// The page has the document's title and lead in its header.
 	d.blocks = d.blocks[2:]
 	page := wholePage{documentPage: d.page(), Created: w.Created.Format("2 January 2006, 15:04 UTC"), Headline: wholeHeadline(w), Lead: wholeLead(w)}
 	var names []string
 	for _, l := range w.Libraries {
-		if l.Basis != result.Unused && len(names) < mostLibraries {
+		if l.Basis != result.Unused && len(names) < maxLibraries {
 			names, page.Libraries = append(names, l.Name), append(page.Libraries, matrixColumn{l.Name, show.Seconds(l.Seconds.Value)})
 		}
 	}
@@ -49,8 +49,8 @@ func WholePage(out io.Writer, w *result.Whole) error {
 			largest = max(largest, l.Libraries[name])
 		}
 	}
-	page.Unlisted = max(len(w.Links)-mostLinks, 0)
-	for _, l := range w.Links[:min(len(w.Links), mostLinks)] {
+	page.Unlisted = max(len(w.Links)-maxLinks, 0)
+	for _, l := range w.Links[:min(len(w.Links), maxLinks)] {
 		row, rest := matrixRow{Target: l.Target, Seconds: show.Seconds(l.Seconds.Value)}, l.Seconds.Value
 		for _, name := range names {
 			var cell matrixCell

@@ -35,7 +35,7 @@ func Why(a *why.Account, dir string) *Document {
 		}
 		d.Heading(fmt.Sprintf("%s: %s of %s (%s; %s)", phaseTitle(p.Phase), show.Estimate(p.Seconds), show.Seconds(p.Of.Value), show.Percent(p.Seconds.Value, p.Of.Value), standing))
 		d.cause(p.Library)
-		d.deviceTies(p)
+		d.deviceDeps(p)
 		if i > 0 && p.Seconds.Value < listedShare*p.Of.Value {
 			continue
 		}
@@ -53,7 +53,7 @@ func Why(a *why.Account, dir string) *Document {
 			t.Row(show.Seconds(m.Seconds.Value), show.Margin(m.Seconds), m.Basis, m.Name)
 		}
 		if len(p.Largest) > 0 {
-			d.Heading("Its largest " + backend.Of(p.Tool).Words().Symbols)
+			d.Heading("Its largest " + backend.Of(p.Tool).Phrases().Symbols)
 			t = d.Table("rl", "size", "name")
 			for _, s := range p.Largest {
 				t.Row(show.Bytes(s.Bytes), shorten(s.Name))
@@ -92,12 +92,12 @@ func (d *Document) cause(l result.Library) {
 		d.Say("Likely cause, a guess from its sizes and counts: %s.", l.Cause)
 	}
 	for _, t := range l.CauseTests {
-		d.Item("without %s, %s of its cost went (%s to %s)", t.Lacking, show.Percent(t.Gone.Value, 1), show.Percent(t.Gone.Low, 1), show.Percent(t.Gone.High, 1))
+		d.Item("without %s, %s of its cost went (%s to %s)", t.Ablated, show.Percent(t.Gone.Value, 1), show.Percent(t.Gone.Low, 1), show.Percent(t.Gone.High, 1))
 	}
 }
 
-func (d *Document) deviceTies(p why.Part) {
-	if !backend.Of(p.Tool).Can().FindsTies || p.DeviceUsers == nil {
+func (d *Document) deviceDeps(p why.Part) {
+	if !backend.Of(p.Tool).Can().FindsDeviceDeps || p.DeviceUsers == nil {
 		return
 	}
 	text := "No other library uses its device code."
@@ -111,13 +111,13 @@ func (d *Document) deviceTies(p why.Part) {
 		text += " Calls through pointers may cross between it and other libraries."
 	}
 	if p.CouldLeave {
-		text += " It could leave the device link, by " + backend.Of(p.Tool).Words().Leaving + "."
+		text += " It could leave the device link, by " + backend.Of(p.Tool).Phrases().Leaving + "."
 	}
 	d.Say("%s", text)
 }
 
 func (d *Document) saving(p why.Part) {
-	const mostDrags = 5
+	const maxExclusiveDeps = 5
 	adds := fmt.Sprintf("It adds about %s to the peak memory and %s to the output.", show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes))
 	if p.ImageBytes != nil && *p.ImageBytes > 0 {
 		adds += " Its part of the image is " + show.Bytes(*p.ImageBytes) + "."
@@ -127,7 +127,7 @@ func (d *Document) saving(p why.Part) {
 		return
 	}
 	d.Say("Saving if it goes: %s. %s", show.Estimate(p.Saving), adds)
-	for _, drag := range p.Drags[:min(len(p.Drags), mostDrags)] {
+	for _, drag := range p.ExclusiveDeps[:min(len(p.ExclusiveDeps), maxExclusiveDeps)] {
 		d.Item("%s of %s would go with it: %s", show.Percent(drag.Fraction, 1), drag.Library, show.List(drag.Members))
 	}
 }
@@ -145,7 +145,7 @@ func (d *Document) pulledIn(p why.Part) {
 	if p.AddedBy != "" {
 		d.Say("The command does not name it: %s brings it in.", p.AddedBy)
 	}
-	loading := backend.Of(p.Tool).Words().Loading
+	loading := backend.Of(p.Tool).Phrases().Loading
 	switch {
 	case p.Chain == nil:
 	case p.Kind == inventory.KindShared:

@@ -46,8 +46,8 @@ type Phase struct {
 	Wall *Wall `json:"wall,omitempty"`
 	// Traced is what the linker said of the survey's link, or nil. Borrowed is what another linker said
 	// of the same link, under --passes.
-	Traced   *Timing `json:"traced"`
-	Borrowed *Timing `json:"borrowed_passes,omitempty"`
+	Traced    *Timing `json:"traced"`
+	LLDPasses *Timing `json:"borrowed_passes,omitempty"`
 	// Failure is set when the real link fails for its size. Seconds is then extrapolated.
 	Failure *Failure `json:"failure"`
 	// Size is set where the image is near its limit, or past it.
@@ -125,8 +125,8 @@ type Architecture struct {
 
 // A Failure is a real link that does not finish.
 type Failure struct {
-	Kind  bisect.Failure `json:"kind"`
-	Words string         `json:"words"`
+	Kind   bisect.Failure `json:"kind"`
+	Output string         `json:"words"`
 	// Libraries is the smallest set found that fails in the same way.
 	Libraries []string `json:"libraries"`
 	// Victims names the libraries in the linker's message about an overflow that are not among its causes.

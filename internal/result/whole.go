@@ -135,8 +135,8 @@ type Class struct {
 type Sample struct {
 	Target string `json:"target"`
 	Folder string `json:"folder"`
-	// Foreseen is how far the plan and the linker agree on the members that are loaded, by weight, from 0 to 1.
-	Foreseen float64 `json:"foreseen"`
+	// Predicted is how far the plan and the linker agree on the members that are loaded, by weight, from 0 to 1.
+	Predicted float64 `json:"foreseen"`
 }
 
 // A Prediction is a link's time from a fit that had not seen it, beside the time that it then took.

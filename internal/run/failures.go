@@ -28,7 +28,7 @@ func (r record) failedTrials(f fit) (warnings []string) {
 	}
 	first := failed[0]
 	return []string{fmt.Sprintf("%s of the %s link failed (%s) and gave no time. The first said: %s\nTo link it by hand:\n%s",
-		show.Count(len(failed), "trial"), f.Name, first.Failure, gist(first.Words), reportTrial(r.dir, first.Number))}
+		show.Count(len(failed), "trial"), f.Name, first.Failure, gist(first.Output), reportTrial(r.dir, first.Number))}
 }
 
 func reportTrial(dir rundir.Dir, number int) string {
@@ -64,7 +64,7 @@ func explain(err error, phase string, dir rundir.Dir, records []rundir.Record) e
 		}
 	}
 	return &fault.Error{
-		Tool: true, Cause: fmt.Sprintf("the real %s link works, but %v", phase, failure), Words: failure.Last.Words,
+		Tool: true, Cause: fmt.Sprintf("the real %s link works, but %v", phase, failure), Output: failure.Last.Output,
 		Remedy: "If the cause may pass, the same command resumes the run. To link the last one by hand:\n  " + reportTrial(dir, last),
 	}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
-// The answer so far is saved at most every leastPause, and takes no more than a part in pauseFactor of the time.
-const leastPause, pauseFactor = 5 * time.Second, 20
+// The answer so far is saved at most every minPause, and takes no more than a part in pauseFactor of the time.
+const minPause, pauseFactor = 5 * time.Second, 20
 
 // An interim keeps a run's result current while its trials go on.
 type interim struct {
@@ -51,7 +51,7 @@ func (i *interim) refresh() error {
 		if f.answer != nil {
 			continue
 		}
-		answer, err := f.Glance()
+		answer, err := f.QuickFit()
 		if err != nil {
 			return i.Dir.Damaged(err)
 		}
@@ -61,15 +61,15 @@ func (i *interim) refresh() error {
 	if isFirst {
 		i.tellFirst(soFar)
 	}
-	i.next = time.Now().Add(max(leastPause, pauseFactor*time.Since(began)))
+	i.next = time.Now().Add(max(minPause, pauseFactor*time.Since(began)))
 	return errors.Join(rundir.Save(i.Dir, rundir.ResultFile, soFar), i.Interim(soFar))
 }
 
 func (i *interim) tellFirst(r *result.Result) {
-	const mostNamed = 3
+	const maxNamed = 3
 	for _, p := range r.Phases {
 		var parts []string
-		for _, l := range p.Libraries[:min(len(p.Libraries), mostNamed)] {
+		for _, l := range p.Libraries[:min(len(p.Libraries), maxNamed)] {
 			if l.Basis != result.Unused {
 				parts = append(parts, fmt.Sprintf("%s %s", l.Name, show.Percent(p.Part(l).Value, 1)))
 			}

@@ -10,9 +10,9 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
-// mostRuns bounds how many earlier runs a chain of priors carries along. What only an older
+// maxRuns bounds how many earlier runs a chain of priors carries along. What only an older
 // one measured is measured again.
-const mostRuns = 4
+const maxRuns = 4
 
 // A prior is an earlier run.
 type prior struct {
@@ -71,7 +71,7 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 		}
 		if !slices.Contains(runs, t.Run) {
 			runs = append(runs, t.Run)
-			if len(runs) > mostRuns {
+			if len(runs) > maxRuns {
 				break
 			}
 		}

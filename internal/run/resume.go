@@ -55,7 +55,7 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 // warnOfLatePasses tells a user who adds --passes to a run that it comes too late: a survey is made once.
 func (r *Run) warnOfLatePasses() {
 	for _, p := range r.survey.Phases {
-		if r.Options.Passes && p.Observation.Timing == nil && p.Observation.Borrowed == nil {
+		if r.Options.Passes && p.Observation.Timing == nil && p.Observation.LLDPasses == nil {
 			r.Console.Log.Warn().Msgf("The %s link here was surveyed without --passes; with another --out it is surveyed again", p.Name)
 		}
 	}

@@ -39,9 +39,9 @@ func addSize(ctx context.Context, target string, phase *toolchain.Phase, surveye
 		return err
 	}
 	// 'linkbisect size' lists them all.
-	const mostMembers = 5
+	const maxMembers = 5
 	for i, l := range account.Libraries {
-		account.Libraries[i].Members = l.Members[:min(len(l.Members), mostMembers)]
+		account.Libraries[i].Members = l.Members[:min(len(l.Members), maxMembers)]
 	}
 	surveyed.Size = size.Document(target, account, phase.Observation.ImageBytes)
 	return nil

@@ -10,8 +10,8 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
-// With fewer full links than leastSampleBudget, a run ranks by features alone.
-const leastSampleBudget = 3
+// With fewer full links than minSampleBudget, a run ranks by features alone.
+const minSampleBudget = 3
 
 // A coverage gives each member's seconds over all links, and counts the samples that have linked it.
 type coverage struct {
@@ -49,7 +49,7 @@ func (v *View) coverageOf(f *family) coverage {
 	}
 	for _, s := range f.samples {
 		for _, row := range s.rows {
-			for i := 0; i < len(row.members) && v.Timings.Samples[s.number].Budget >= leastSampleBudget; i++ {
+			for i := 0; i < len(row.members) && v.Timings.Samples[s.number].Budget >= minSampleBudget; i++ {
 				c.samples[row.members[i].library][row.members[i].index]++
 			}
 		}
@@ -95,7 +95,7 @@ func (v *View) hiddenInFixed(f *family) []float64 {
 
 // gains gives, for each link, the seconds of the whole build that taking it apart would tell of.
 func (v *View) gains() []float64 {
-	gains := make([]float64, len(v.Plan.Links))
+	gains := make([]float64, len(v.Forecast.Links))
 	for _, f := range v.families {
 		c, hidden := v.coverageOf(f), v.hiddenInFixed(f)
 		ofLoads := make([]float64, len(f.Loads))
@@ -161,7 +161,7 @@ func (v *View) wasTest(link int) bool {
 
 // unmade lists the links without an output that have not been run.
 func (v *View) unmade() (links []int) {
-	for l, link := range v.Plan.Links {
+	for l, link := range v.Forecast.Links {
 		if link.Unmade && !v.wasRun(l) {
 			links = append(links, l)
 		}
@@ -171,15 +171,15 @@ func (v *View) unmade() (links []int) {
 
 // shuffled lists the links that work in an order that only the seed and the salt decide.
 func (v *View) shuffled(salt uint64) []int {
-	order := rand.New(rand.NewPCG(v.Plan.Identity.Seed, salt)).Perm(len(v.Plan.Links))
+	order := rand.New(rand.NewPCG(v.Forecast.Identity.Seed, salt)).Perm(len(v.Forecast.Links))
 	return slices.DeleteFunc(order, func(l int) bool { return !v.works(l) || v.wasTest(l) })
 }
 
 // surprises lists the links whose times so far, the build's and at most one of ours, lie far above the fit. Either the
 // link stalled then, or it has a cost that no feature predicts; another timing tells which.
 func (v *View) surprises() (links []int) {
-	const timesFit, leastOfBuild = 1.8, 0.005
-	excess, total := make([]float64, len(v.Plan.Links)), v.Mean()
+	const timesFit, minPartOfBuild = 1.8, 0.005
+	excess, total := make([]float64, len(v.Forecast.Links)), v.Mean()
 	for _, f := range v.families {
 		times, timed := make([][]float64, len(f.steps)), make([]int, len(f.steps))
 		for _, r := range f.evidence.Records {
@@ -199,7 +199,7 @@ func (v *View) surprises() (links []int) {
 			}
 		}
 	}
-	links = slices.DeleteFunc(v.shuffled(0), func(l int) bool { return excess[l] < leastOfBuild*total })
+	links = slices.DeleteFunc(v.shuffled(0), func(l int) bool { return excess[l] < minPartOfBuild*total })
 	slices.SortStableFunc(links, func(a, b int) int { return cmp.Compare(excess[b], excess[a]) })
 	return links
 }
@@ -210,7 +210,7 @@ func (v *View) strangers() (links []int) {
 	seconds, known, first := map[class]float64{}, map[class]bool{}, map[class]int{}
 	var classes []class
 	for _, l := range v.shuffled(1) {
-		for _, s := range v.Plan.Links[l].Steps {
+		for _, s := range v.Forecast.Links[l].Steps {
 			c := class{s.Family, s.Class}
 			if _, met := first[c]; !met {
 				first[c], classes = l, append(classes, c)
@@ -230,7 +230,7 @@ func (v *View) strangers() (links []int) {
 // toTime lists the links in the order in which they are worth timing. The first urgent are so whatever the fit's width.
 func (v *View) toTime() (links []int, urgent int) {
 	// Where few links lack their outputs, those are the ones that fail.
-	if unmade := v.unmade(); 2*len(unmade) < len(v.Plan.Links) {
+	if unmade := v.unmade(); 2*len(unmade) < len(v.Forecast.Links) {
 		links = unmade
 	}
 	links = distinct(slices.Concat(links, v.surprises(), v.strangers()))

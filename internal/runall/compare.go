@@ -34,7 +34,7 @@ type side struct {
 	step   forecast.Step
 }
 
-func sideOf(p *forecast.Plan, link int, phase string) (s side, exists bool) {
+func sideOf(p *forecast.Forecast, link int, phase string) (s side, exists bool) {
 	for i := 0; link >= 0 && i < len(p.Links[link].Steps); i++ {
 		if step := p.Links[link].Steps[i]; p.Families[step.Family].Phase == phase {
 			return side{p.Families[step.Family], step}, true
@@ -84,7 +84,7 @@ type loadPair struct {
 type comparer map[loadPair]*Difference
 
 // Compare lists every link of two plans, with how it differs. Links are the same by their targets, and members by what they hold.
-func Compare(head, base *forecast.Plan) (changes []LinkChange) {
+func Compare(head, base *forecast.Forecast) (changes []LinkChange) {
 	unpaired := map[string]int{}
 	for l, link := range base.Links {
 		unpaired[link.Target] = l

@@ -11,7 +11,7 @@ import (
 )
 
 // smallPlan has lib0.a, lib1.a and lib2.a, guessed at 1, 2 and 3 seconds. Each link has the loads that are given.
-func smallPlan(loads ...[]int32) *forecast.Plan {
+func smallPlan(loads ...[]int32) *forecast.Forecast {
 	f := &forecast.Family{Phase: simulated.Phase, Tool: "simulator 1", Classes: [][]string{{"-O1"}}}
 	f.Features = []survey.Feature{{Name: survey.Sections, Rate: 1}}
 	for u := range 3 {
@@ -20,7 +20,7 @@ func smallPlan(loads ...[]int32) *forecast.Plan {
 		f.Libraries = append(f.Libraries, survey.Library{Name: name, Members: []survey.Member{member}})
 		f.Loads = append(f.Loads, forecast.Load{Library: u, Members: []byte{1}})
 	}
-	p := &forecast.Plan{Families: []*forecast.Family{f}}
+	p := &forecast.Forecast{Families: []*forecast.Family{f}}
 	for l, loaded := range loads {
 		steps := []forecast.Step{{Loads: loaded}}
 		p.Links = append(p.Links, forecast.Link{Target: simulated.Target(l), Steps: steps})
@@ -41,7 +41,7 @@ func TestCompare(t *testing.T) {
 	}
 	inPlace := func(d runall.Difference) []runall.LinkChange { return []runall.LinkChange{change(0, 0, d)} }
 	for name, c := range map[string]struct {
-		head *forecast.Plan
+		head *forecast.Forecast
 		want []runall.LinkChange
 	}{
 		"the same": {smallPlan(usual), []runall.LinkChange{{}}},

@@ -47,7 +47,7 @@ func (f *family) unitOf(m member) int {
 	return m.library
 }
 
-func (f *family) pose(plan *rundir.Plan) {
+func (f *family) pose(plan *rundir.Forecast) {
 	f.reweigh()
 	for u := range f.Libraries {
 		f.units = append(f.units, unit{library: u})

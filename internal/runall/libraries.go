@@ -59,7 +59,7 @@ func (v *View) shelve() *shelf {
 func (s *shelf) find(row result.WholeLibrary) *shelved {
 	if s.byName[row.Name] == nil {
 		row.Basis = result.Modelled
-		links := len(s.Plan.Links)
+		links := len(s.Forecast.Links)
 		s.byName[row.Name] = &shelved{WholeLibrary: row, phases: map[string]multilink.Draws{}, loaded: make([]bool, links), named: make([]bool, links)}
 	}
 	return s.byName[row.Name]
@@ -158,7 +158,7 @@ func (s *shelf) addCauses(f *family, taken *sample) {
 	for _, row := range taken.rows {
 		for _, m := range row.members {
 			lib := s.planned(f.Libraries[m.library])
-			if s.Timings.Samples[taken.number].Budget >= leastSampleBudget {
+			if s.Timings.Samples[taken.number].Budget >= minSampleBudget {
 				lib.Basis = result.Measured
 			}
 			if row.Seconds.Value > lib.strongest {

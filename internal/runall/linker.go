@@ -13,33 +13,33 @@ import (
 // Of a Plain they give only the commands.
 type Linker interface {
 	Link(link int) *link.Link
-	AsBuilt(link, step int) toolchain.Plain
-	Without(ctx context.Context, link, step int, libraries []int) (toolchain.Plain, error)
-	Ahead(ctx context.Context, link, step int, libraries []int) (once, consumer toolchain.Plain, err error)
-	Holdings(ctx context.Context, link, step int, once toolchain.Plain) ([]forecast.Load, error)
-	Time(ctx context.Context, plains []toolchain.Plain, options toolchain.Options,
+	AsBuilt(link, step int) toolchain.RawLink
+	Without(ctx context.Context, link, step int, libraries []int) (toolchain.RawLink, error)
+	Prelink(ctx context.Context, link, step int, libraries []int) (once, consumer toolchain.RawLink, err error)
+	Holdings(ctx context.Context, link, step int, once toolchain.RawLink) ([]forecast.Load, error)
+	Time(ctx context.Context, rawLinks []toolchain.RawLink, options toolchain.Options,
 		done func(plain int, m bisect.Measurement) error) (warnings []string, err error)
 }
 
 // Tools is the real Linker.
-func Tools(p *forecast.Planner) Linker { return tools{p} }
+func Tools(p *forecast.Build) Linker { return tools{p} }
 
-type tools struct{ *forecast.Planner }
+type tools struct{ *forecast.Build }
 
-func (t tools) AsBuilt(link, step int) toolchain.Plain {
-	return toolchain.Plain{Commands: t.Commands(link, step)}
+func (t tools) AsBuilt(link, step int) toolchain.RawLink {
+	return toolchain.RawLink{Commands: t.Commands(link, step)}
 }
 
-func (t tools) Without(ctx context.Context, link, step int, libraries []int) (changed toolchain.Plain, err error) {
-	changed.Commands, err = t.Planner.Without(ctx, link, step, libraries)
+func (t tools) Without(ctx context.Context, link, step int, libraries []int) (changed toolchain.RawLink, err error) {
+	changed.Commands, err = t.Build.Without(ctx, link, step, libraries)
 	return changed, err
 }
 
-func (t tools) Ahead(ctx context.Context, link, step int, libraries []int) (once, consumer toolchain.Plain, err error) {
-	once.Commands, consumer.Commands, err = t.Planner.Ahead(ctx, link, step, libraries)
+func (t tools) Prelink(ctx context.Context, link, step int, libraries []int) (once, consumer toolchain.RawLink, err error) {
+	once.Commands, consumer.Commands, err = t.Build.Prelink(ctx, link, step, libraries)
 	return once, consumer, err
 }
 
-func (t tools) Holdings(ctx context.Context, link, step int, once toolchain.Plain) ([]forecast.Load, error) {
-	return t.Planner.Holdings(ctx, link, step, once.Commands)
+func (t tools) Holdings(ctx context.Context, link, step int, once toolchain.RawLink) ([]forecast.Load, error) {
+	return t.Build.Holdings(ctx, link, step, once.Commands)
 }

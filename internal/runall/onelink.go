@@ -19,7 +19,7 @@ const Target = "all links"
 
 // AsOneLink gives a whole build's run the form of one link's, for history. A member counts there once for each
 // link that loads it, so a library that comes into more links has changed, as has one that grows.
-func AsOneLink(plan *rundir.Plan, w *result.Whole) *rundir.Saved {
+func AsOneLink(plan *rundir.Forecast, w *result.Whole) *rundir.Saved {
 	saved := &rundir.Saved{
 		Survey: &rundir.Survey{Created: plan.Created},
 		Result: &result.Result{Target: Target, Created: w.Created, Machine: w.Machine, Complete: w.Complete},
@@ -44,7 +44,7 @@ func AsOneLink(plan *rundir.Plan, w *result.Whole) *rundir.Saved {
 }
 
 // summed describes all steps of a phase as one. Its flags are those that every class has.
-func summed(plan *rundir.Plan, phase string, leftOut []result.LeftOut) *survey.Description {
+func summed(plan *rundir.Forecast, phase string, leftOut []result.LeftOut) *survey.Description {
 	uses := map[[2]int]float64{}
 	for _, link := range plan.Links {
 		if slices.ContainsFunc(leftOut, func(l result.LeftOut) bool { return l.Target == link.Target }) {

@@ -45,14 +45,14 @@ func (r *remedy) predicted() (saving multilink.Draws) {
 
 // candidates lists the remedies that are worth trying, the most promising first, and those that have been tried.
 func (v *View) candidates() (all []*remedy) {
-	const leastPart, mostOfFamily = 0.03, 2
-	least := leastPart * v.Mean()
+	const minPart, maxPartOfFamily = 0.03, 2
+	least := minPart * v.Mean()
 	for _, f := range v.families {
 		var chosen []*remedy
 		for _, library := range v.leadingArchives(f, least) {
-			r := v.linkedAhead(f, library)
+			r := v.prelinked(f, library)
 			isNew := r != nil && !slices.ContainsFunc(chosen, func(o *remedy) bool { return slices.Contains(o.Libraries, r.Libraries[0]) })
-			if r != nil && ((isNew && len(chosen) < mostOfFamily) || len(v.timingsOf(r)) > 0) {
+			if r != nil && ((isNew && len(chosen) < maxPartOfFamily) || len(v.timingsOf(r)) > 0) {
 				chosen = append(chosen, r)
 			}
 		}
@@ -113,36 +113,36 @@ func (v *View) loadedIn(s step) map[int]*forecast.Load {
 // them is no archive, or if a library outside uses one of them.
 func (f *family) closure(library int, loaded map[int]*forecast.Load) []int {
 	set := []int{library}
-	if f.Ties == nil {
+	if f.DeviceDeps == nil {
 		return set
 	}
 	for i := 0; i < len(set); i++ {
 		if f.Libraries[set[i]].Kind != inventory.KindArchive {
 			return nil
 		}
-		for _, other := range f.Ties[set[i]] {
+		for _, other := range f.DeviceDeps[set[i]] {
 			if loaded[other] != nil && !slices.Contains(set, other) {
 				set = append(set, other)
 			}
 		}
 	}
 	for u := range loaded {
-		if !slices.Contains(set, u) && slices.ContainsFunc(f.Ties[u], func(used int) bool { return slices.Contains(set, used) }) {
+		if !slices.Contains(set, u) && slices.ContainsFunc(f.DeviceDeps[u], func(used int) bool { return slices.Contains(set, used) }) {
 			return nil
 		}
 	}
 	return set
 }
 
-// linkedAhead is the remedy of linking a library once. It is nil unless every link that loads it could do without,
+// prelinked is the remedy of linking a library once. It is nil unless every link that loads it could do without,
 // since a build makes a library in one way.
-func (v *View) linkedAhead(f *family, library int) *remedy {
-	const leastLinks = 2
+func (v *View) prelinked(f *family, library int) *remedy {
+	const minLinks = 2
 	r := &remedy{family: f}
 	for _, s := range f.steps {
 		loaded := v.loadedIn(s)
 		// A link of the library's own target is the one that is made once.
-		if loaded[library] == nil || !v.works(s.link) || v.Plan.Links[s.link].Target == f.Libraries[library].Target {
+		if loaded[library] == nil || !v.works(s.link) || v.Forecast.Links[s.link].Target == f.Libraries[library].Target {
 			continue
 		}
 		c := change{step: s, libraries: f.closure(library, loaded)}
@@ -152,7 +152,7 @@ func (v *View) linkedAhead(f *family, library int) *remedy {
 		c.vanishes = len(c.libraries) == len(loaded)
 		r.changes = append(r.changes, c)
 	}
-	if len(r.changes) < leastLinks {
+	if len(r.changes) < minLinks {
 		return nil
 	}
 	var libraries []survey.Library
@@ -160,7 +160,7 @@ func (v *View) linkedAhead(f *family, library int) *remedy {
 		libraries, r.Libraries = append(libraries, f.Libraries[u]), append(r.Libraries, f.Libraries[u].Name)
 	}
 	backend := backend.Of(f.Tool)
-	ahead := backend.AdviseAhead(f.Describe(libraries...))
+	ahead := backend.AdvisePrelink(f.Describe(libraries...))
 	r.Kind, r.Name, r.Advice = ahead.Kind, ahead.Name, result.Advice(ahead.Advice)
 	r.isPrebuilt, r.needsTrial = libraries[0].Prebuilt, backend.Can().MakesProgram
 	// What leaves a device link is just what the fit has priced. A shared library costs something to read instead.
@@ -168,12 +168,12 @@ func (v *View) linkedAhead(f *family, library int) *remedy {
 	if r.doubt = ofPlainRemoval; r.needsTrial {
 		r.doubt = ofSharing
 	}
-	v.predictAhead(r)
+	v.predictPrelink(r)
 	return r
 }
 
-// predictAhead prices what leaves each step: the libraries, and what their own link takes with it of others.
-func (v *View) predictAhead(r *remedy) {
+// predictPrelink prices what leaves each step: the libraries, and what their own link takes with it of others.
+func (v *View) predictPrelink(r *remedy) {
 	f := r.family
 	var taken []forecast.Load
 	for _, t := range v.timingsOf(r) {
@@ -211,7 +211,7 @@ func (v *View) predictAhead(r *remedy) {
 // dropUnused takes each archive off the steps of a family, where no step of that link loads anything of it.
 func (v *View) dropUnused(f *family) *remedy {
 	// A toolkit's small archives come with every link, and are no target's to drop.
-	const leastOfPrebuilt = 1e-3
+	const minPartOfPrebuilt = 1e-3
 	r := &remedy{family: f, doubt: 1}
 	seconds := map[string]float64{}
 	for row, s := range f.steps {
@@ -220,7 +220,7 @@ func (v *View) dropUnused(f *family) *remedy {
 		for _, number := range v.planned(s).Loads {
 			load := f.Loads[number]
 			lib := f.Libraries[load.Library]
-			if v.works(s.link) && !used[lib.Name] && load.Search > 0 && (!lib.Prebuilt || load.Search > leastOfPrebuilt) {
+			if v.works(s.link) && !used[lib.Name] && load.Search > 0 && (!lib.Prebuilt || load.Search > minPartOfPrebuilt) {
 				c.libraries, search = append(c.libraries, load.Library), search+float64(load.Search)
 				seconds[lib.Name] += float64(load.Search)
 			}
@@ -242,8 +242,8 @@ func (v *View) dropUnused(f *family) *remedy {
 
 // isWorthTrying holds where pairs of links could show the saving.
 func (v *View) isWorthTrying(r *remedy) bool {
-	const leastPart = 0.02
-	return r.predicted().Mean() >= leastPart*v.Mean()
+	const minPart = 0.02
+	return r.predicted().Mean() >= minPart*v.Mean()
 }
 
 // usedBy marks, by name, the libraries of which any step of a link loads something.

@@ -22,7 +22,7 @@ import (
 func (v *View) Result(groups *grouping.Grouping) *result.Whole {
 	total := v.Total("")
 	w := &result.Whole{
-		Format: result.Format, Created: v.Plan.Created, Seed: v.Plan.Identity.Seed,
+		Format: result.Format, Created: v.Forecast.Created, Seed: v.Forecast.Identity.Seed,
 		Machine: v.Timings.Machine, Budget: v.Timings.Budget, Thorough: v.Timings.Thorough, Complete: v.Timings.Complete,
 		Seconds: total.Estimate(), Classes: v.classes(), Samples: v.samples(), LeftOut: v.leftOut(),
 		Remedies: v.remedies(), Predictions: v.predictions(),
@@ -79,7 +79,7 @@ func (v *View) links(shelf *shelf, libraries []result.WholeLibrary) []result.Who
 		leading[lib.Name] = true
 	}
 	links := []result.WholeLink{}
-	for l, planned := range v.Plan.Links {
+	for l, planned := range v.Forecast.Links {
 		if !v.works(l) {
 			continue
 		}
@@ -121,14 +121,14 @@ func (v *View) basis(link int) string {
 	switch {
 	case v.wasRun(link):
 		return result.Measured
-	case slices.ContainsFunc(v.Plan.Links[link].Steps, func(s forecast.Step) bool { return s.Recorded != nil }):
+	case slices.ContainsFunc(v.Forecast.Links[link].Steps, func(s forecast.Step) bool { return s.Recorded != nil }):
 		return result.Recorded
 	}
 	return result.Modelled
 }
 
 func (v *View) timeline(links []result.WholeLink) *result.Timeline {
-	t := &result.Timeline{Elapsed: v.Plan.Elapsed}
+	t := &result.Timeline{Elapsed: v.Forecast.Elapsed}
 	for _, l := range links {
 		if l.Wall > 0 {
 			t.Wall, t.Links = t.Wall+l.Wall, t.Links+1
@@ -175,7 +175,7 @@ func (v *View) samples() []result.Sample {
 			}
 		}
 		if either > 0 {
-			samples = append(samples, result.Sample{Target: v.Plan.Links[saved.Link].Target, Folder: saved.Folder, Foreseen: min(agreed/either, 1)})
+			samples = append(samples, result.Sample{Target: v.Forecast.Links[saved.Link].Target, Folder: saved.Folder, Predicted: min(agreed/either, 1)})
 		}
 	}
 	return samples
@@ -183,7 +183,7 @@ func (v *View) samples() []result.Sample {
 
 func (v *View) leftOut() []result.LeftOut {
 	left := []result.LeftOut{}
-	for _, l := range v.Plan.LeftOut {
+	for _, l := range v.Forecast.LeftOut {
 		left = append(left, result.LeftOut(l))
 	}
 	return append(left, v.Failed()...)
@@ -203,7 +203,7 @@ func (v *View) predictions() []result.Prediction {
 		return predictions
 	}
 	blind := fitTo(v.WholeRecord, func(t rundir.Timing) bool { return !isTest(t) })
-	for l, link := range v.Plan.Links {
+	for l, link := range v.Forecast.Links {
 		if len(measured[l]) == len(link.Steps) {
 			predictions = append(predictions, result.Prediction{Target: link.Target, Predicted: blind.Seconds(l).Estimate(), Measured: floats.Sum(measured[l])})
 		}
@@ -212,28 +212,28 @@ func (v *View) predictions() []result.Prediction {
 }
 
 func (v *View) warnings(w *result.Whole) []string {
-	warnings := slices.Concat([]string{}, v.Plan.Notes, v.Timings.Warnings)
+	warnings := slices.Concat([]string{}, v.Forecast.Notes, v.Timings.Warnings)
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
-	for _, f := range v.Plan.Families {
+	for _, f := range v.Forecast.Families {
 		warnings = slices.Compact(append(warnings, diagnose.OfWork(f.Phase, f.Parallel)...))
 	}
-	const leastForeseen, leastSampled, mostError, leastUntimed = 0.9, 0.7, 0.25, 0.1
+	const minPredicted, minSampled, maxError, minUntimed = 0.9, 0.7, 0.25, 0.1
 	for _, s := range w.Samples {
-		if s.Foreseen < leastForeseen {
+		if s.Predicted < minPredicted {
 			warn("The linker and the plan agree on only %s of what %s loads, so links that were not run may be further off than their intervals say.",
-				show.Percent(s.Foreseen, 1), s.Target)
+				show.Percent(s.Predicted, 1), s.Target)
 		}
 	}
 	for _, s := range v.Timings.Samples {
 		if s.Abandoned != "" && v.works(s.Link) {
-			warn("%s links, but could not be taken apart: %s", v.Plan.Links[s.Link].Target, s.Abandoned)
+			warn("%s links, but could not be taken apart: %s", v.Forecast.Links[s.Link].Target, s.Abandoned)
 		}
 	}
-	if sampled := v.sampledPart(); sampled < leastSampled {
+	if sampled := v.sampledPart(); sampled < minSampled {
 		warn("Only %s of the libraries' time is in members that a trial has linked. The rest is divided by sizes and counts, "+
 			"which miss a cost that they do not predict. A larger --budget takes more links apart.", show.Percent(sampled, 1))
 	}
-	if len(w.Predictions) > 0 && w.MedianError() > mostError {
+	if len(w.Predictions) > 0 && w.MedianError() > maxError {
 		warn("The links that the fit had not seen were predicted badly. Trust only the times of the measured ones.")
 	}
 	var untimed float64
@@ -242,7 +242,7 @@ func (v *View) warnings(w *result.Whole) []string {
 			untimed += c.Seconds.Value
 		}
 	}
-	if untimed > leastUntimed*w.Seconds.Value {
+	if untimed > minUntimed*w.Seconds.Value {
 		warn("%s of the time is in classes of which no link was run.", show.Percent(untimed, w.Seconds.Value))
 	}
 	if unmade := v.unmade(); len(unmade) > 0 && 2*len(unmade) < len(w.Links) {

@@ -16,23 +16,23 @@ func (r *Run) resumeOrStart() (err error) {
 	}
 	identity := rundir.Identity{Digest: r.Digest, Seed: r.Seed, Timeout: r.Options.Timeout}
 	if r.Dir.IsWhole() {
-		if r.Record, err = r.Dir.LoadWhole(); err != nil || r.Record.Plan.Identity == identity {
+		if r.Record, err = r.Dir.LoadWhole(); err != nil || r.Record.Forecast.Identity == identity {
 			return err
 		}
-		kept, err := r.Dir.RetireWhole(r.Record.Plan)
+		kept, err := r.Dir.RetireWhole(r.Record.Forecast)
 		if err != nil {
 			return err
 		}
 		// The prior may have been in this very folder.
-		if r.prior != nil && r.prior.Plan.Created.Equal(r.Record.Plan.Created) {
+		if r.prior != nil && r.prior.Forecast.Created.Equal(r.Record.Forecast.Created) {
 			r.Prior = rundir.Dir(kept)
 		}
 		r.Console.Log.Warn().Msgf("The inputs, --target, --seed or --timeout have changed, so this run starts afresh; the earlier one is kept in %s", kept)
 	}
-	plan := &rundir.Plan{Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Plan: *r.Plan}
+	plan := &rundir.Forecast{Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Forecast: *r.Forecast}
 	r.Record = NewRecord(plan)
 	r.importTimings()
-	if err := rundir.Save(r.Dir, rundir.PlanFile, r.Record.Plan); err != nil {
+	if err := rundir.Save(r.Dir, rundir.ForecastFile, r.Record.Forecast); err != nil {
 		return err
 	}
 	return r.save()
@@ -68,7 +68,7 @@ func (r *Run) readPrior() (err error) {
 func (r *Run) priorOf(link int) rundir.Dir {
 	for i := 0; r.prior != nil && i < len(r.prior.Samples); i++ {
 		s := r.prior.Timings.Samples[i]
-		if r.prior.Samples[i] != nil && r.prior.Plan.Links[s.Link].Target == r.Record.Plan.Links[link].Target {
+		if r.prior.Samples[i] != nil && r.prior.Forecast.Links[s.Link].Target == r.Record.Forecast.Links[link].Target {
 			return r.Prior.Sample(s)
 		}
 	}
@@ -82,7 +82,7 @@ func (r *Run) importTimings() {
 	if r.prior == nil {
 		return
 	}
-	changes := Compare(&r.Record.Plan.Plan, &r.prior.Plan.Plan)
+	changes := Compare(&r.Record.Forecast.Forecast, &r.prior.Forecast.Forecast)
 	for _, t := range r.prior.Timings.Links {
 		link := slices.IndexFunc(changes, func(c LinkChange) bool { return c.Base == t.Link && c.Head >= 0 && len(c.Differences) == 0 })
 		if link >= 0 && isAsBuilt(t) && t.Failure == "" && !t.Imported {

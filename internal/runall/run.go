@@ -24,9 +24,9 @@ import (
 type Run struct {
 	// Timer's Record is filled in by Do.
 	Timer
-	// Plan and Digest are those of the build's toolchain.Planner.
-	Plan   *forecast.Plan
-	Digest string
+	// Forecast and Digest are those of the build's toolchain.Planner.
+	Forecast *forecast.Forecast
+	Digest   string
 	// Dir must be locked by the caller.
 	Dir rundir.Dir
 	// Budget is in the time of linking every target once. If it is zero, the build's size decides.
@@ -66,7 +66,7 @@ func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 	r.refit()
 	var err error
 	// The further timings may show a link with a hidden cost, which is then taken apart too.
-	for _, step := range []func(context.Context) error{r.open, r.takeApart, r.tryRemedies, r.narrow, r.takeApart, r.test} {
+	for _, step := range []func(context.Context) error{r.open, r.sampleLinks, r.tryRemedies, r.narrow, r.sampleLinks, r.test} {
 		if err = step(ctx); err != nil {
 			break
 		}
@@ -74,8 +74,8 @@ func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 	if Spending(r.Record) == (bisect.Ledger{}) {
 		return nil, err
 	}
-	if r.refit(); len(r.view.failed) == len(r.Record.Plan.Links) {
-		return nil, &fault.Error{Tool: true, Cause: "no link works. Of " + r.Record.Plan.Links[0].Target + ": " + r.view.failed[0]}
+	if r.refit(); len(r.view.failed) == len(r.Record.Forecast.Links) {
+		return nil, &fault.Error{Tool: true, Cause: "no link works. Of " + r.Record.Forecast.Links[0].Target + ": " + r.view.failed[0]}
 	}
 	timings.Complete = err == nil
 	answer := r.view.Result(nil)
@@ -162,8 +162,8 @@ func (r *Run) tellSoFar() error {
 	return errors.Join(rundir.Save(r.Dir, rundir.ResultFile, soFar), r.Interim(soFar))
 }
 
-// takeApart finishes the samples that an earlier start began, and then takes new ones while they tell enough.
-func (r *Run) takeApart(ctx context.Context) error {
+// sampleLinks finishes the samples that an earlier start began, and then takes new ones while they tell enough.
+func (r *Run) sampleLinks(ctx context.Context) error {
 	for number := 0; number < len(r.Record.Samples) || r.addSample(); number++ {
 		if saved := r.Record.Samples[number]; r.Record.Timings.Samples[number].Abandoned != "" || (saved != nil && saved.Result.Complete) {
 			continue
@@ -184,25 +184,25 @@ func (r *Run) takeApart(ctx context.Context) error {
 
 // addSample chooses one, and reports whether any is worth its cost.
 func (r *Run) addSample() bool {
-	// A run on one link seldom needs more than usualLinks, and has no use for more than mostLinks.
-	const usualLinks, mostLinks = 9, 15
-	mostSamples, leastGain, links := 6, 0.04, float64(usualLinks)
+	// A run on one link seldom needs more than usualLinks, and has no use for more than maxLinks.
+	const usualLinks, maxLinks = 9, 15
+	maxSamples, minGain, links := 6, 0.04, float64(usualLinks)
 	if r.Thorough {
-		mostSamples, leastGain, links = 12, 0.01, mostLinks
+		maxSamples, minGain, links = 12, 0.01, maxLinks
 	}
 	var spent bisect.Ledger
 	addSamples(&spent, r.Record)
 	seconds := min(forSamples*r.allowed()-spent.QuietSeconds(), r.left(forTest))
-	least := leastGain * r.view.Mean()
-	link := r.view.bestSample(least, seconds/leastSampleBudget, r.isSampleOfPrior)
+	least := minGain * r.view.Mean()
+	link := r.view.bestSample(least, seconds/minSampleBudget, r.isSampleOfPrior)
 	// A survey alone still checks the plan, and may trace the link.
 	if link < 0 && len(r.Record.Samples) == 0 {
 		link = r.view.bestSample(least, seconds, r.isSampleOfPrior)
 	}
-	if link < 0 || len(r.Record.Samples) >= mostSamples {
+	if link < 0 || len(r.Record.Samples) >= maxSamples {
 		return false
 	}
-	name := fmt.Sprintf("%d-%s", len(r.Record.Samples)+1, rundir.NameFor(r.Record.Plan.Links[link].Target))
+	name := fmt.Sprintf("%d-%s", len(r.Record.Samples)+1, rundir.NameFor(r.Record.Forecast.Links[link].Target))
 	budget := min(links, math.Floor(10*seconds/r.view.means[link])/10)
 	r.Record.Timings.Samples = append(r.Record.Timings.Samples, rundir.Sample{Link: link, Folder: filepath.Join(rundir.SamplesDir, name), Budget: budget})
 	r.Record.Samples = append(r.Record.Samples, nil)
@@ -214,7 +214,7 @@ func (r *Run) runSample(ctx context.Context, number int) error {
 	if err := r.save(); err != nil {
 		return err
 	}
-	r.Console.Log.Info().Msgf("Taking %s apart, in up to %.0f of its links", r.Record.Plan.Links[s.Link].Target, math.Ceil(s.Budget))
+	r.Console.Log.Info().Msgf("Taking %s apart, in up to %.0f of its links", r.Record.Forecast.Links[s.Link].Target, math.Ceil(s.Budget))
 	dir := r.Dir.Sample(*s)
 	failure := r.Measure(r.Linker.Link(s.Link), dir, r.priorOf(s.Link), run.Budget{Links: s.Budget})
 	saved, err := dir.Load()
@@ -232,8 +232,8 @@ func (r *Run) runSample(ctx context.Context, number int) error {
 
 // narrow times links while some are urgent, or the total is vague.
 func (r *Run) narrow(ctx context.Context) error {
-	const firmError, mostRounds, leastBatch = 0.05, 4, 4
-	for round := range mostRounds {
+	const firmError, maxRounds, minBatch = 0.05, 4, 4
+	for round := range maxRounds {
 		links, urgent := r.view.toTime()
 		// Some must stay unseen, for the test.
 		links = links[:max(urgent, len(links)-testLinks)]
@@ -241,8 +241,8 @@ func (r *Run) narrow(ctx context.Context) error {
 			links = links[:urgent]
 		}
 		// Several stretches of time tell the machine's usual speed better than one does.
-		seconds := r.left(forTest) / float64(mostRounds-round)
-		chosen := r.view.within(links, max(len(links)/(mostRounds-round), urgent, leastBatch), seconds)
+		seconds := r.left(forTest) / float64(maxRounds-round)
+		chosen := r.view.within(links, max(len(links)/(maxRounds-round), urgent, minBatch), seconds)
 		if err := r.timeAndRefit(ctx, rundir.ForFit, chosen); err != nil {
 			return err
 		}

@@ -96,8 +96,8 @@ func newRun(ctx context.Context, p *simulated.Project, dir rundir.Dir, seed uint
 		return err
 	}
 	return &runall.Run{
-		Timer: runall.Timer{Linker: p, Options: options, Console: quiet},
-		Plan:  p.Plan(), Digest: fmt.Sprint(p.Added, p.Targets), Dir: dir, Seed: seed,
+		Timer:    runall.Timer{Linker: p, Options: options, Console: quiet},
+		Forecast: p.Forecast(), Digest: fmt.Sprint(p.Added, p.Targets), Dir: dir, Seed: seed,
 		Budget: run.Budget{Links: budget}, Measure: sample, Interim: func(*result.Whole) error { return nil },
 	}
 }
@@ -127,7 +127,7 @@ func wantSame(t *testing.T, got, want *result.Whole) {
 	// Foreseen is summed in a map's order, so its last digits vary.
 	for _, samples := range [][]result.Sample{got.Samples, want.Samples} {
 		for i, s := range samples {
-			samples[i].Foreseen = math.Round(1e9*s.Foreseen) / 1e9
+			samples[i].Predicted = math.Round(1e9*s.Predicted) / 1e9
 		}
 	}
 	a, errA := json.Marshal(got)
@@ -258,7 +258,7 @@ func TestAFailingLinkIsLeftOut(t *testing.T) {
 	p := newProject(4)
 	p.Broken = []int{broken}
 	r := newRun(t.Context(), p, newDir(t), 4, 0.3)
-	r.Plan.Links[broken].Unmade = true
+	r.Forecast.Links[broken].Unmade = true
 	w := finish(t, r)
 	if len(w.LeftOut) != 1 || w.LeftOut[0].Target != simulated.Target(broken) || len(w.Links) != links-1 {
 		t.Fatalf("it counts %d links, and left out %+v", len(w.Links), w.LeftOut)
@@ -294,7 +294,7 @@ func TestAChangedBuildRetiresItsRunAndReusesTheUnchangedLinks(t *testing.T) {
 	p.Added = map[int]float64{changed: 0.1}
 	next := newRun(t.Context(), p, dir, 5, 0.01)
 	next.Prior = dir
-	next.Plan.Families[0].Libraries[changed].Members[0].Values[0] *= 2
+	next.Forecast.Families[0].Libraries[changed].Members[0].Values[0] *= 2
 	finish(t, next)
 	var got []int
 	for _, timing := range load(t, dir).Timings.Links {

@@ -44,7 +44,7 @@ func (v *View) readSamples() {
 			surveyed, found := saved.Survey.Phase(f.Phase), saved.Result.Phase(f.Phase)
 			if surveyed != nil && found != nil && found.Seconds.Value > 0 {
 				taken := &sample{number: number, row: row, class: v.planned(s).Class, phase: found}
-				taken.match(f, v.membersByPath(s), surveyed.Description, cmp.Or(v.Plan.Links[link].Top, v.Plan.Top))
+				taken.match(f, v.membersByPath(s), surveyed.Description, cmp.Or(v.Forecast.Links[link].Top, v.Forecast.Top))
 				f.samples = append(f.samples, taken)
 			}
 		}
@@ -65,7 +65,7 @@ func (v *View) membersByPath(s step) map[string]member {
 	for _, number := range v.planned(s).Loads {
 		load := f.Loads[number]
 		for i := range load.Each() {
-			members[absolute(v.Plan.Top, f.Libraries[load.Library].Members[i].Key)] = member{load.Library, i}
+			members[absolute(v.Forecast.Top, f.Libraries[load.Library].Members[i].Key)] = member{load.Library, i}
 		}
 	}
 	return members
@@ -131,14 +131,14 @@ type costlyMember struct {
 
 // costlyMembers lists those that trials have shown to cost far more than their weights.
 func (r sampleRow) costlyMembers(f *family) (costly []costlyMember) {
-	const leastPart, timesWeight = 0.25, 3
+	const minPart, timesWeight = 0.25, 3
 	for _, measured := range r.Members {
 		i := slices.IndexFunc(r.members, func(m member) bool { return f.Libraries[m.library].Members[m.index].Name == measured.Name })
 		if i < 0 || measured.Basis != result.Measured {
 			continue
 		}
 		part := measured.Seconds.Value / r.Seconds.Value
-		if part > leastPart && part > timesWeight*f.weigh(r.members[i:i+1])/f.weigh(r.members) {
+		if part > minPart && part > timesWeight*f.weigh(r.members[i:i+1])/f.weigh(r.members) {
 			costly = append(costly, costlyMember{r.members[i], part})
 		}
 	}

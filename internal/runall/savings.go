@@ -51,7 +51,7 @@ func (v *View) isTried(r *remedy) bool {
 // ordersFor has pairs of a step as it is and as it would be, on links chosen at random, within the seconds that the
 // remedy is due. Its first pair may take up to the most.
 func (r *Run) ordersFor(ctx context.Context, c *remedy, due, most float64) (orders []order, err error) {
-	const mostPairs, mostLinks = 12, 4
+	const maxPairs, maxLinks = 12, 4
 	changes := slices.DeleteFunc(slices.Clone(c.changes), func(ch change) bool { return r.view.wasTest(ch.link) })
 	rand.New(rand.NewPCG(r.Seed, 4)).Shuffle(len(changes), func(i, j int) { changes[i], changes[j] = changes[j], changes[i] })
 	// A step that would vanish needs no pair, and can only show what is linked once.
@@ -59,8 +59,8 @@ func (r *Run) ordersFor(ctx context.Context, c *remedy, due, most float64) (orde
 		changes = left
 	}
 	var cost float64
-	for pair := 0; pair < mostPairs && len(changes) > 0; pair++ {
-		ch := changes[pair%min(len(changes), mostLinks)]
+	for pair := 0; pair < maxPairs && len(changes) > 0; pair++ {
+		ch := changes[pair%min(len(changes), maxLinks)]
 		asBuilt := r.order(r.view, ch.step, rundir.AsBuilt)
 		asBuilt.Remedy = c.Name
 		next, err := r.changed(ctx, c, ch, asBuilt)
@@ -98,7 +98,7 @@ func (r *Run) changed(ctx context.Context, c *remedy, ch change, asBuilt order) 
 		changed.Commands = without.Commands
 		return []order{changed}, err
 	}
-	ahead, consumer, err := r.Linker.Ahead(ctx, ch.link, ch.index, ch.libraries)
+	ahead, consumer, err := r.Linker.Prelink(ctx, ch.link, ch.index, ch.libraries)
 	if ahead.Commands == nil {
 		return nil, err
 	}
@@ -139,7 +139,7 @@ func (v *View) judge(r *remedy) result.Remedy {
 		judged.Basis = result.Measured
 	}
 	if i := slices.IndexFunc(timings, func(t rundir.Timing) bool { return t.Failure != "" && !isAsBuilt(t) }); i >= 0 {
-		judged.Failure = cmp.Or(timings[i].Words, string(timings[i].Failure))
+		judged.Failure = cmp.Or(timings[i].Output, string(timings[i].Failure))
 		return judged
 	}
 	var scaled, saving multilink.Draws
@@ -153,7 +153,7 @@ func (v *View) judge(r *remedy) result.Remedy {
 		}
 	}
 	factor, spread, tried := v.factor(r, timings)
-	rng := rand.New(rand.NewPCG(v.Plan.Identity.Seed, 5))
+	rng := rand.New(rand.NewPCG(v.Forecast.Identity.Seed, 5))
 	for i := range scaled {
 		scaled[i] = min(scaled[i]*(factor+spread*rng.NormFloat64()), whole)
 	}
@@ -167,8 +167,8 @@ func (v *View) judge(r *remedy) result.Remedy {
 // factor is the true saving over the predicted one, with its standard error, and the count of links that show it.
 func (v *View) factor(r *remedy, timings []rundir.Timing) (factor, spread float64, links int) {
 	// Two links that run one after the other differ by a little more than their noise, since the machine drifts.
-	const leastNoise, betweenLinks = 0.06, 0.1
-	noise := max(r.family.fit.Noise, leastNoise)
+	const minNoise, betweenLinks = 0.06, 0.1
+	noise := max(r.family.fit.Noise, minNoise)
 	var measured, predicted, variance float64
 	for _, c := range r.changes {
 		times := map[string][]float64{}

@@ -24,12 +24,12 @@ type Timer struct {
 // An order is some commands, with the timing that they will fill in.
 type order struct {
 	rundir.Timing
-	toolchain.Plain
+	toolchain.RawLink
 }
 
 // NewRecord is that of a run that has only been planned.
-func NewRecord(plan *rundir.Plan) *rundir.WholeRecord {
-	return &rundir.WholeRecord{Plan: plan, Timings: &rundir.Timings{Format: rundir.Format, Samples: []rundir.Sample{}, Links: []rundir.Timing{}}}
+func NewRecord(plan *rundir.Forecast) *rundir.WholeRecord {
+	return &rundir.WholeRecord{Forecast: plan, Timings: &rundir.Timings{Format: rundir.Format, Samples: []rundir.Sample{}, Links: []rundir.Timing{}}}
 }
 
 // Time runs every step of some links. On a cluster, they are spread over its machines.
@@ -48,7 +48,7 @@ func (t *Timer) Time(ctx context.Context, v *View, purpose string, links []int) 
 // order is for a step as the build runs it. Its needs are taken from the most that its family has used.
 func (t *Timer) order(v *View, s step, purpose string) order {
 	o := order{Timing: rundir.Timing{Purpose: purpose, Link: s.link, Step: s.index}}
-	o.Plain = t.Linker.AsBuilt(s.link, s.index)
+	o.RawLink = t.Linker.AsBuilt(s.link, s.index)
 	o.Seconds = v.stepSeconds(s).Mean()
 	for _, earlier := range t.Record.Timings.Links {
 		if other := (step{earlier.Link, earlier.Step}); v.planned(other).Family == v.planned(s).Family && earlier.QuietSeconds() > 0 {
@@ -66,16 +66,16 @@ func (t *Timer) run(ctx context.Context, orders []order) error {
 	}
 	timings := t.Record.Timings
 	batch := len(timings.Links)
-	plains := make([]toolchain.Plain, len(orders))
+	rawLinks := make([]toolchain.RawLink, len(orders))
 	for i, o := range orders {
-		plains[i] = o.Plain
+		rawLinks[i] = o.RawLink
 	}
-	warnings, err := t.Linker.Time(ctx, plains, t.Options, func(i int, m bisect.Measurement) error {
+	warnings, err := t.Linker.Time(ctx, rawLinks, t.Options, func(i int, m bisect.Measurement) error {
 		timing := orders[i].Timing
 		timing.Batch, timing.Measurement = batch, m
 		timings.Links = append(timings.Links, timing)
 		t.Console.Log.Debug().Str("purpose", timing.Purpose).Str("took", show.Seconds(m.Seconds)).Str("failure", string(m.Failure)).
-			Msg(t.Record.Plan.Links[timing.Link].Target)
+			Msg(t.Record.Forecast.Links[timing.Link].Target)
 		if t.Saved == nil {
 			return nil
 		}

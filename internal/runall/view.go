@@ -38,10 +38,10 @@ func Fit(record *rundir.WholeRecord) *View {
 
 func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
 	v := &View{WholeRecord: record, failed: failures(record)}
-	for _, saved := range record.Plan.Families {
+	for _, saved := range record.Forecast.Families {
 		v.families = append(v.families, &family{Family: saved})
 	}
-	for l, link := range record.Plan.Links {
+	for l, link := range record.Forecast.Links {
 		v.rows = append(v.rows, make([]int, len(link.Steps)))
 		for i, s := range link.Steps {
 			f := v.families[s.Family]
@@ -50,15 +50,15 @@ func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
 	}
 	v.readSamples()
 	for _, f := range v.families {
-		f.pose(record.Plan)
+		f.pose(record.Forecast)
 	}
 	v.addTimes(counts)
 	for _, f := range v.families {
-		f.fit = multilink.Solve(&f.problem, f.evidence, record.Plan.Identity.Seed)
+		f.fit = multilink.Solve(&f.problem, f.evidence, record.Forecast.Identity.Seed)
 		works := func(row int) bool { return v.works(f.steps[row].link) }
 		f.shares = sync.OnceValue(func() []multilink.Draws { return f.fit.Shares(works) })
 	}
-	v.means = make([]float64, len(record.Plan.Links))
+	v.means = make([]float64, len(record.Forecast.Links))
 	for l := range v.means {
 		if v.works(l) {
 			v.means[l] = v.Seconds(l).Mean()
@@ -71,19 +71,19 @@ func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
 func failures(record *rundir.WholeRecord) map[int]string {
 	failed := map[int]string{}
 	note := func(link, step int, kind bisect.Failure, words string) {
-		phase := record.Plan.Families[record.Plan.Links[link].Steps[step].Family].Phase
+		phase := record.Forecast.Families[record.Forecast.Links[link].Steps[step].Family].Phase
 		failed[link] = cmp.Or(failed[link], fmt.Sprintf("its %s link fails (%s)\n%s", phase, kind, words))
 	}
 	for _, t := range record.Timings.Links {
 		if t.Failure != "" && isAsBuilt(t) {
-			note(t.Link, t.Step, t.Failure, t.Words)
+			note(t.Link, t.Step, t.Failure, t.Output)
 		}
 	}
 	for i, saved := range record.Samples {
 		link := record.Timings.Samples[i].Link
-		for step := 0; saved != nil && step < min(len(saved.Result.Phases), len(record.Plan.Links[link].Steps)); step++ {
+		for step := 0; saved != nil && step < min(len(saved.Result.Phases), len(record.Forecast.Links[link].Steps)); step++ {
 			if failure := saved.Result.Phases[step].Failure; failure != nil {
-				note(link, step, failure.Kind, failure.Words)
+				note(link, step, failure.Kind, failure.Output)
 			}
 		}
 	}
@@ -94,7 +94,7 @@ func isAsBuilt(t rundir.Timing) bool { return t.Purpose != rundir.Changed && t.P
 
 func (v *View) works(link int) bool { return v.failed[link] == "" }
 
-func (v *View) planned(s step) forecast.Step { return v.Plan.Links[s.link].Steps[s.index] }
+func (v *View) planned(s step) forecast.Step { return v.Forecast.Links[s.link].Steps[s.index] }
 
 // place gives a step's family, and its number there.
 func (v *View) place(s step) (*family, int) {
@@ -102,7 +102,7 @@ func (v *View) place(s step) (*family, int) {
 }
 
 func (v *View) stepsOf(link int) (steps []step) {
-	for i := range v.Plan.Links[link].Steps {
+	for i := range v.Forecast.Links[link].Steps {
 		steps = append(steps, step{link, i})
 	}
 	return steps
@@ -113,7 +113,7 @@ func (v *View) addTimes(counts func(rundir.Timing) bool) {
 	for _, t := range v.Timings.Links {
 		if isAsBuilt(t) && v.works(t.Link) && t.QuietSeconds() > 0 && counts(t) {
 			f, row := v.place(step{t.Link, t.Step})
-			timing := multilink.Timing{Link: row, Seconds: t.QuietSeconds(), Stretch: fmt.Sprint(t.Batch, t.Host), Earlier: t.Imported}
+			timing := multilink.Timing{Link: row, Seconds: t.QuietSeconds(), Block: fmt.Sprint(t.Batch, t.Host), Earlier: t.Imported}
 			f.evidence.Timings = append(f.evidence.Timings, timing)
 		}
 	}
@@ -157,7 +157,7 @@ func (v *View) Allowed(b run.Budget) float64 {
 
 // Failed lists the links that do not finish.
 func (v *View) Failed() (links []result.LeftOut) {
-	for l, link := range v.Plan.Links {
+	for l, link := range v.Forecast.Links {
 		if !v.works(l) {
 			links = append(links, result.LeftOut{Target: link.Target, Reason: v.failed[l]})
 		}

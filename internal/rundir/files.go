@@ -14,7 +14,7 @@ import (
 )
 
 type document interface {
-	Survey | result.Result | link.Link | Plan | Timings | result.Whole
+	Survey | result.Result | link.Link | Forecast | Timings | result.Whole
 }
 
 func readJSON[T document](d Dir, name string, newest int) (*T, error) {

@@ -70,7 +70,7 @@ func TestAFolderOfSomethingElseIsNotLocked(t *testing.T) {
 	}{
 		{rundir.ReportFile, rundir.Dir.Lock, "already has a report.html"},
 		{rundir.TimingsFile, rundir.Dir.LockWhole, "already has a timings.json"},
-		{rundir.PlanFile, rundir.Dir.Lock, "Add --all"},
+		{rundir.ForecastFile, rundir.Dir.Lock, "Add --all"},
 		{rundir.SurveyFile, rundir.Dir.LockWhole, "Leave out --all"},
 	} {
 		_, err := c.lock(dirWith(t, map[string]string{c.file: "{}"}))
@@ -139,7 +139,7 @@ func TestADamagedOrNewerSurveyIsRefused(t *testing.T) {
 func TestTimingsMustFitTheirPlan(t *testing.T) {
 	const plan = `{"format":1,"families":[{"classes":[[]]}],"links":[{"target":"app","steps":[{}]}]}`
 	load := func(fields string) error {
-		files := map[string]string{rundir.PlanFile: plan, rundir.TimingsFile: `{"format":1,` + fields + "}"}
+		files := map[string]string{rundir.ForecastFile: plan, rundir.TimingsFile: `{"format":1,` + fields + "}"}
 		_, err := dirWith(t, files).LoadWhole()
 		return err
 	}

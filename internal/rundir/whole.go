@@ -14,20 +14,20 @@ import (
 
 // The files of a whole build's run, beside its result and its report.
 const (
-	PlanFile    = "plan.json"
-	TimingsFile = "timings.json"
+	ForecastFile = "plan.json"
+	TimingsFile  = "timings.json"
 	// SamplesDir has a run for each link that was taken apart.
 	SamplesDir = "samples"
 )
 
 var wholeDerived = []string{ResultFile, ReportFile, TimingsFile, SamplesDir}
 
-// A Plan is what was known of a whole build before any link ran. It is written once.
-type Plan struct {
+// A Forecast is what was known of a whole build before any link ran. It is written once.
+type Forecast struct {
 	Format   int       `json:"format"`
 	Created  time.Time `json:"created"`
 	Identity Identity  `json:"identity"`
-	forecast.Plan
+	forecast.Forecast
 }
 
 // Timings is all else that a whole build's run has done. With the plan and the samples, it gives the result.
@@ -79,7 +79,7 @@ type Timing struct {
 }
 
 // IsWhole reports whether the folder holds a whole build's run.
-func (d Dir) IsWhole() bool { return d.has(PlanFile) && !d.has(SurveyFile) }
+func (d Dir) IsWhole() bool { return d.has(ForecastFile) && !d.has(SurveyFile) }
 
 func (d Dir) notOfOneLink() error {
 	return &fault.Error{
@@ -109,26 +109,26 @@ func (d Dir) LockWhole() (unlock func(), err error) {
 }
 
 // RetireWhole is Retire for a whole build's run.
-func (d Dir) RetireWhole(p *Plan) (string, error) {
-	return d.retire(p.Created, append(slices.Clone(wholeDerived), PlanFile))
+func (d Dir) RetireWhole(p *Forecast) (string, error) {
+	return d.retire(p.Created, append(slices.Clone(wholeDerived), ForecastFile))
 }
 
 // WholeResult reads the result of a whole build's run.
 func (d Dir) WholeResult() (*result.Whole, error) { return readResult[result.Whole](d) }
 
-// Plan reads the plan.
-func (d Dir) Plan() (*Plan, error) {
-	p, err := readJSON[Plan](d, PlanFile, Format)
+// Forecast reads the plan.
+func (d Dir) Forecast() (*Forecast, error) {
+	p, err := readJSON[Forecast](d, ForecastFile, Format)
 	if err == nil && !p.Valid() {
-		return nil, damaged(d.File(PlanFile), errors.New("a link or a library is incomplete"))
+		return nil, damaged(d.File(ForecastFile), errors.New("a link or a library is incomplete"))
 	}
 	return p, err
 }
 
 // A WholeRecord is all that a whole build's run has measured.
 type WholeRecord struct {
-	Plan    *Plan
-	Timings *Timings
+	Forecast *Forecast
+	Timings  *Timings
 	// Samples is parallel to those of the timings, with nil for one that has no result.
 	Samples []*Saved
 }
@@ -139,7 +139,7 @@ func (d Dir) LoadWhole() (w *WholeRecord, err error) {
 		return nil, d.notWhole()
 	}
 	w = &WholeRecord{Timings: &Timings{Format: Format}}
-	if w.Plan, err = d.Plan(); err != nil {
+	if w.Forecast, err = d.Forecast(); err != nil {
 		return nil, err
 	}
 	if d.has(TimingsFile) {
@@ -165,12 +165,12 @@ func (d Dir) LoadWhole() (w *WholeRecord, err error) {
 func (d Dir) Sample(s Sample) Dir { return Dir(d.File(s.Folder)) }
 
 func (w *WholeRecord) timingsFit() bool {
-	links := w.Plan.Links
+	links := w.Forecast.Links
 	strayTiming := func(t Timing) bool {
 		if t.Link < 0 || t.Link >= len(links) || t.Step < 0 || t.Step >= len(links[t.Link].Steps) || t.Seconds < 0 {
 			return true
 		}
-		family := w.Plan.Families[links[t.Link].Steps[t.Step].Family]
+		family := w.Forecast.Families[links[t.Link].Steps[t.Step].Family]
 		return slices.ContainsFunc(t.Holds, func(load forecast.Load) bool { return !family.Holds(load) })
 	}
 	straySample := func(s Sample) bool { return s.Link < 0 || s.Link >= len(links) || !filepath.IsLocal(s.Folder) }

@@ -42,8 +42,8 @@ type variant struct {
 // Target is the name of a link.
 func Target(link int) string { return fmt.Sprint("app", link) }
 
-// Plan foresees just what the links load.
-func (p *Project) Plan() *forecast.Plan {
+// Forecast foresees just what the links load.
+func (p *Project) Forecast() *forecast.Forecast {
 	d := p.describe()
 	f := &forecast.Family{Phase: Phase, Tool: d.Tool, Features: d.Rates, Classes: [][]string{p.Flags}}
 	f.Libraries = keyed(d.Libraries)
@@ -54,7 +54,7 @@ func (p *Project) Plan() *forecast.Plan {
 	f.Libraries = append(f.Libraries, survey.Library{Name: Unused, Path: Unused, Kind: inventory.KindArchive})
 	// The features guess at about a second for each library.
 	f.Loads = append(f.Loads, forecast.Load{Library: unused, Search: float32(p.Linker.Search) * float32(unused)})
-	plan := &forecast.Plan{Families: []*forecast.Family{f}}
+	plan := &forecast.Forecast{Families: []*forecast.Family{f}}
 	for l, libraries := range p.Targets {
 		var step forecast.Step
 		for _, u := range append(slices.Clone(libraries), unused) {
@@ -80,7 +80,7 @@ func (p *Project) Tools(l *link.Link) (*Tools, error) {
 	return nil, &fault.Error{Tool: true, Cause: l.Target + " does not link"}
 }
 
-func (p *Project) plain(link int, purpose bisect.Purpose, libraries []int) (plain toolchain.Plain) {
+func (p *Project) plain(link int, purpose bisect.Purpose, libraries []int) (plain toolchain.RawLink) {
 	// A command's type has no name outside toolchain.
 	plain.Commands = slices.Grow(plain.Commands, 1)[:1]
 	plain.Commands[0].Args = []string{strconv.Itoa(len(p.variants))}
@@ -89,30 +89,30 @@ func (p *Project) plain(link int, purpose bisect.Purpose, libraries []int) (plai
 }
 
 // AsBuilt is the real link.
-func (p *Project) AsBuilt(link, _ int) toolchain.Plain {
+func (p *Project) AsBuilt(link, _ int) toolchain.RawLink {
 	return p.plain(link, bisect.Real, p.Targets[link])
 }
 
 // Without saves the search, since only Unused can be taken off a link.
-func (p *Project) Without(_ context.Context, link, _ int, _ []int) (toolchain.Plain, error) {
+func (p *Project) Without(_ context.Context, link, _ int, _ []int) (toolchain.RawLink, error) {
 	return p.plain(link, "", p.Targets[link]), nil
 }
 
-// Ahead leaves nothing of the libraries' cost to the consumer.
-func (p *Project) Ahead(_ context.Context, link, _ int, libraries []int) (once, consumer toolchain.Plain, err error) {
+// Prelink leaves nothing of the libraries' cost to the consumer.
+func (p *Project) Prelink(_ context.Context, link, _ int, libraries []int) (once, consumer toolchain.RawLink, err error) {
 	rest := slices.DeleteFunc(slices.Clone(p.Targets[link]), func(u int) bool { return slices.Contains(libraries, u) })
 	return p.plain(link, "", libraries), p.plain(link, bisect.Real, rest), nil
 }
 
 // Holdings finds nothing beyond the libraries themselves.
-func (p *Project) Holdings(context.Context, int, int, toolchain.Plain) ([]forecast.Load, error) {
+func (p *Project) Holdings(context.Context, int, int, toolchain.RawLink) ([]forecast.Load, error) {
 	return nil, nil
 }
 
 // Time runs the commands in order.
-func (p *Project) Time(ctx context.Context, plains []toolchain.Plain, _ toolchain.Options,
+func (p *Project) Time(ctx context.Context, rawLinks []toolchain.RawLink, _ toolchain.Options,
 	done func(plain int, m bisect.Measurement) error) ([]string, error) {
-	for i, plain := range plains {
+	for i, plain := range rawLinks {
 		number, err := strconv.Atoi(plain.Commands[0].Args[0])
 		if err != nil {
 			return nil, err
@@ -122,7 +122,7 @@ func (p *Project) Time(ctx context.Context, plains []toolchain.Plain, _ toolchai
 			return nil, err
 		}
 		if slices.Contains(p.Broken, p.variants[number].link) {
-			m.Failure, m.Words = bisect.Failed, "undefined reference to main"
+			m.Failure, m.Output = bisect.Failed, "undefined reference to main"
 		}
 		p.Timed++
 		if err := done(i, m); err != nil {

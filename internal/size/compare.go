@@ -36,7 +36,7 @@ func Compare(base, now *footprint.Account) *result.Difference {
 	return &result.Difference{
 		Image: change("image", base.ImageBytes, now.ImageBytes), Kinds: changes(before.kinds, after.kinds),
 		Architectures: changes(before.architectures, after.architectures), Libraries: changes(before.libraries, after.libraries),
-		Kernels: kernels[:min(len(kernels), mostListed)],
+		Kernels: kernels[:min(len(kernels), maxListed)],
 	}
 }
 

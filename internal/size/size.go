@@ -15,8 +15,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/footprint"
 )
 
-// mostListed bounds the kernels and variables of a document.
-const mostListed = 100
+// maxListed bounds the kernels and variables of a document.
+const maxListed = 100
 
 // Document names the kernels and variables of an account. built is the real output's image, or 0.
 func Document(target string, f *footprint.Account, built int64) *result.Size {
@@ -24,12 +24,12 @@ func Document(target string, f *footprint.Account, built int64) *result.Size {
 	templates := gather(f)
 	s.Templates = largest(templates, func(t result.SizedTemplate) int64 { return t.Bytes })
 	s.Duplicates = largest(templates, func(t result.SizedTemplate) int64 { return t.DuplicateBytes })
-	for _, v := range f.Variables[:min(len(f.Variables), mostListed)] {
+	for _, v := range f.Variables[:min(len(f.Variables), maxListed)] {
 		s.LargeVariables = append(s.LargeVariables, result.SizedVariable{Name: demangle.Filter(v.Symbol), Library: v.Library, Member: v.Member, Bytes: v.Bytes})
 	}
 	// A small program is mostly the linker's own tables.
-	const tolerance, leastGap = 0.05, 256 << 10
-	if gap := math.Abs(float64(built - f.ImageBytes)); built > 0 && gap > max(tolerance*float64(built), leastGap) {
+	const tolerance, minGap = 0.05, 256 << 10
+	if gap := math.Abs(float64(built - f.ImageBytes)); built > 0 && gap > max(tolerance*float64(built), minGap) {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("The output that the build has made has an image of %s, and this account comes to %s. "+
 			"Either that is out of date, or the linker does something that is not followed here.", show.Bytes(built), show.Bytes(f.ImageBytes)))
 	}
@@ -43,7 +43,7 @@ type template struct {
 }
 
 func gather(f *footprint.Account) (templates []template) {
-	const mostInstances = 10
+	const maxInstances = 10
 	places := map[string]int{}
 	for _, k := range f.Kernels {
 		name := naming.TemplateOf(k.Symbol)
@@ -57,7 +57,7 @@ func gather(f *footprint.Account) (templates []template) {
 		t.Bytes += k.Bytes
 		t.DuplicateBytes += k.DuplicateBytes
 		t.Holders = max(t.Holders, k.Holders)
-		if len(t.symbols) < mostInstances {
+		if len(t.symbols) < maxInstances {
 			t.symbols = append(t.symbols, k.Symbol)
 		}
 		for _, library := range k.Libraries {
@@ -75,7 +75,7 @@ func largest(templates []template, amount func(result.SizedTemplate) int64) []re
 		return cmp.Compare(amount(b.SizedTemplate), amount(a.SizedTemplate))
 	})
 	list := []result.SizedTemplate{}
-	for _, t := range sorted[:min(len(sorted), mostListed)] {
+	for _, t := range sorted[:min(len(sorted), maxListed)] {
 		var instances []naming.Function
 		for _, symbol := range t.symbols {
 			instances = append(instances, naming.ReadFunction(symbol))

@@ -17,13 +17,13 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 )
 
-// mostBytes is several times the verbose log of a very large build.
-const mostBytes = 2 << 30
+// maxBytes is several times the verbose log of a very large build.
+const maxBytes = 2 << 30
 
 // longestLine holds a link of several hundred thousand inputs.
 const longestLine = 64 << 20
 
-var errTooLarge = fmt.Errorf("it is over %d GiB", mostBytes>>30)
+var errTooLarge = fmt.Errorf("it is over %d GiB", maxBytes>>30)
 
 // Unreadable is the error for a file whose reading failed.
 func Unreadable(path string, err error) error {
@@ -38,7 +38,7 @@ func Unreadable(path string, err error) error {
 
 // Open returns a file's text in UTF-8, with its line ends as they are.
 func Open(path string) (io.ReadCloser, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > mostBytes {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxBytes {
 		return nil, Unreadable(path, errTooLarge)
 	}
 	file, err := os.Open(path)
@@ -94,7 +94,7 @@ func decoder(r io.Reader) (io.Reader, error) {
 	return transform.NewReader(&limited{Reader: content}, decode), nil
 }
 
-// A limited fails once more than mostBytes have come through it.
+// A limited fails once more than maxBytes have come through it.
 type limited struct {
 	io.Reader
 	read int64
@@ -102,7 +102,7 @@ type limited struct {
 
 func (l *limited) Read(p []byte) (int, error) {
 	n, err := l.Reader.Read(p)
-	if l.read += int64(n); l.read > mostBytes {
+	if l.read += int64(n); l.read > maxBytes {
 		return n, errTooLarge
 	}
 	return n, err

@@ -80,7 +80,7 @@ type Remedy struct {
 	// Verify is empty where the user's check was not run. Words holds what a failed link or
 	// check printed.
 	Verify string `json:"verify"`
-	Words  string `json:"words"`
+	Output string `json:"words"`
 }
 
 // Advice is a change to how something is compiled.
@@ -90,9 +90,9 @@ type Advice struct {
 	result.Advice
 }
 
-// leastChange is the smallest change that is called one. Below it, the position in a round or
+// minChange is the smallest change that is called one. Below it, the position in a round or
 // a warm cache could be the cause.
-const leastChange = 0.02
+const minChange = 0.02
 
 func (t *trialRun) findings() (Baseline, []Remedy) {
 	base := t.arms[0]
@@ -111,7 +111,7 @@ func (t *trialRun) findings() (Baseline, []Remedy) {
 		ratio := ratios[i+1]
 		r := Remedy{
 			Name: a.name, Phase: t.phase.Name, How: a.how(), Ratio: ratio, Links: len(a.times), Changes: a.caveat(),
-			Verify: a.verify, Words: a.words,
+			Verify: a.verify, Output: a.words,
 			PeakBytes: a.last.PeakBytes, OutputBytes: a.last.OutputBytes,
 		}
 		if r.Verdict = a.verdict(ratio); ratio.Value > 0 && !a.failed {
@@ -123,7 +123,7 @@ func (t *trialRun) findings() (Baseline, []Remedy) {
 }
 
 func (a *arm) verdict(ratio bisect.Estimate) string {
-	saves := ratio.High < 1 && ratio.Value < 1-leastChange
+	saves := ratio.High < 1 && ratio.Value < 1-minChange
 	switch {
 	case a.failed:
 		return Fails
@@ -133,7 +133,7 @@ func (a *arm) verdict(ratio bisect.Estimate) string {
 		return MovesWork
 	case saves:
 		return Saves
-	case ratio.Low > 1 && ratio.Value > 1+leastChange:
+	case ratio.Low > 1 && ratio.Value > 1+minChange:
 		return Loses
 	}
 	return NoChange

@@ -25,7 +25,7 @@ func (s *Study) rescue(ctx context.Context, runs []*trialRun, f *Findings) (*Fin
 		for _, a := range t.arms[1:] {
 			r := Remedy{Name: a.name, Phase: t.phase.Name, How: a.how(), Changes: a.caveat(), Verdict: NotTried}
 			if left < 1 || (!deadline.IsZero() && time.Now().After(deadline)) {
-				r.Words = "the budget is spent"
+				r.Output = "the budget is spent"
 			} else if err == nil {
 				s.Console.Log.Info().Msgf("Trying: %s", a.name)
 				err = t.attempt(ctx, a.variant[0], failing, &r)
@@ -72,18 +72,18 @@ func (t *trialRun) attempt(ctx context.Context, remedy stage.Remedy, failing *tr
 		}
 		_, words, ok, err := t.runCheck(ctx, program)
 		if r.Verify = Passed; !ok {
-			r.Verify, r.Words = Failed, lastWords(words)
+			r.Verify, r.Output = Failed, lastWords(words)
 		}
 		return err
 	})
 	t.ledger.Add(links...)
 	if err != nil || unready != "" {
-		r.Words = unready
+		r.Output = unready
 		return err
 	}
 	last := links[len(links)-1]
 	if r.Links = 1; last.Failure != "" {
-		r.Verdict, r.Words = Fails, failureWords(last)
+		r.Verdict, r.Output = Fails, failureWords(last)
 		return nil
 	}
 	r.Verdict, r.Seconds, r.PeakBytes, r.OutputBytes = Links, last.QuietSeconds(), last.PeakBytes, last.OutputBytes

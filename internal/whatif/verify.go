@@ -21,7 +21,7 @@ func (t *trialRun) check(ctx context.Context, v toolchain.Variant) (stdout []byt
 	})
 	t.ledger.Add(links...)
 	if err == nil && links[len(links)-1].Failure != "" {
-		words = links[len(links)-1].Words
+		words = links[len(links)-1].Output
 	}
 	return stdout, words, ok, err
 }
@@ -66,7 +66,7 @@ func (s *Study) verifyUnchanged(ctx context.Context, runs []*trialRun, f *Findin
 		stdout, words, ok, err := s.lastVerified.check(ctx, nil)
 		if err == nil && !ok {
 			err = &fault.Error{
-				Cause: "the --verify command fails on the unchanged program", Words: words,
+				Cause: "the --verify command fails on the unchanged program", Output: words,
 				Remedy: "Give a command that succeeds on it.",
 			}
 		}

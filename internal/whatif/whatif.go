@@ -196,8 +196,8 @@ func (t *trialRun) offer(remedies []stage.Remedy) {
 func (t *trialRun) run(ctx context.Context) error {
 	// The best remedies are put together once this many rounds have ranked them.
 	const rankingRounds = 2
-	mostRounds := max(8, int(t.Budget.FullLinks(t.Link.Facts.Seconds())/4))
-	for len(t.arms) > 1 && t.begun < mostRounds {
+	maxRounds := max(8, int(t.Budget.FullLinks(t.Link.Facts.Seconds())/4))
+	for len(t.arms) > 1 && t.begun < maxRounds {
 		if t.begun == rankingRounds {
 			t.combine()
 		}
@@ -279,7 +279,7 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 			a.times, a.last, round[order[i]] = append(a.times, m.QuietSeconds()), m, append(round[order[i]], m.QuietSeconds())
 		case order[i] == 0:
 			return &fault.Error{
-				Tool: true, Cause: "the unchanged " + t.phase.Name + " link failed when it was run again", Words: m.Words,
+				Tool: true, Cause: "the unchanged " + t.phase.Name + " link failed when it was run again", Output: m.Output,
 				Remedy: "Check the machine's memory and --timeout.",
 			}
 		default:
@@ -290,5 +290,5 @@ func (t *trialRun) round(ctx context.Context, order []int) error {
 }
 
 func failureWords(m bisect.Measurement) string {
-	return strings.TrimSpace(m.Words + "\n(" + string(m.Failure) + ")")
+	return strings.TrimSpace(m.Output + "\n(" + string(m.Failure) + ")")
 }

@@ -37,8 +37,8 @@ type Part struct {
 	// Chain is the shortest chain of references from the command to the library. It is empty
 	// where the library is loaded whether or not anything refers to it, and nil where the survey was not read.
 	Chain []Reference `json:"chain"`
-	// Drags lists what would leave the link with it.
-	Drags []Drag `json:"drags"`
+	// ExclusiveDeps lists what would leave the link with it.
+	ExclusiveDeps []ExclusiveDep `json:"drags"`
 	// WholeArchive says that the command loads all of its members by force.
 	WholeArchive bool `json:"whole_archive,omitempty"`
 	// DeviceUses names the libraries whose device symbols it uses, and DevicePointers says that calls
@@ -63,8 +63,8 @@ type Reference struct {
 	Needs   string `json:"needs"`
 }
 
-// A Drag is the part of another library that only this one pulls in.
-type Drag struct {
+// A ExclusiveDep is the part of another library that only this one pulls in.
+type ExclusiveDep struct {
 	Library  string   `json:"library"`
 	Fraction float64  `json:"fraction"`
 	Members  []string `json:"members"`
@@ -154,20 +154,20 @@ func (r reader) addSurvey(part *Part, u int) {
 	const advised = 100
 	d := r.Survey.Phase(part.Phase).Description
 	library := d.Libraries[u]
-	part.Largest, part.Chain, part.Drags = []Symbol{}, ChainTo(d, u, library.All()), []Drag{}
+	part.Largest, part.Chain, part.ExclusiveDeps = []Symbol{}, ChainTo(d, u, library.All()), []ExclusiveDep{}
 	if part.Basis != result.Unused && part.Advice == nil && (r.advisesAll || part.Rank <= advised) {
 		part.Advice = diagnose.NewAdviser(r.Result.Target, r.Survey, part.Phase).Advise(library.Name, part.CauseKind, part.CauseTests)
 	}
 	part.Templates = diagnose.Templates(d, func(library int) bool { return library == u })
 	part.WholeArchive = library.WholeArchive
-	if ties := library.Ties; ties != nil {
+	if ties := library.DeviceDeps; ties != nil {
 		part.DeviceUses, part.DevicePointers = ties.Uses, ties.Pointers
 	}
 	for _, s := range library.Largest {
 		part.Largest = append(part.Largest, Symbol{naming.Demangle(s.Name), s.Bytes})
 	}
-	for _, drag := range library.Drags {
-		part.Drags = append(part.Drags, Drag{d.Libraries[drag.Library].Name, drag.Fraction, drag.Members})
+	for _, drag := range library.ExclusiveDeps {
+		part.ExclusiveDeps = append(part.ExclusiveDeps, ExclusiveDep{d.Libraries[drag.Library].Name, drag.Fraction, drag.Members})
 	}
 	for _, t := range r.Records {
 		if t.Phase == part.Phase && t.Within == nil && t.Timed() && slices.Equal(t.Units, []int{u}) {

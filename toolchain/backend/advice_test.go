@@ -20,7 +20,7 @@ func everyAdvice(edit func(d *survey.Description, lib *survey.Library)) (all str
 	d := &survey.Description{Archs: []string{"sm_80"}, Features: []string{survey.Sections}, Libraries: []survey.Library{{
 		Name: "libcore.a", Path: "libcore.a", Kind: inventory.KindArchive, Members: []survey.Member{{Values: []float64{100}}},
 	}}}
-	d.Libraries[0].Ties = &survey.Ties{}
+	d.Libraries[0].DeviceDeps = &survey.DeviceDeps{}
 	edit(d, &d.Libraries[0])
 	for _, b := range []Backend{Of("nvlink"), Of("lld")} {
 		for _, kind := range everyCause {
@@ -38,11 +38,11 @@ func TestAdviceIsGivenOnlyWhereTheLinkAllowsIt(t *testing.T) {
 		with, without edit
 		words         []string
 	}{
-		"it has users":               {plain, func(_ *survey.Description, l *survey.Library) { l.Ties.Users = []string{"libuser.a"} }, leaving},
-		"it uses others":             {plain, func(_ *survey.Description, l *survey.Library) { l.Ties.Uses = []string{"libbase.a"} }, leaving},
-		"pointers may cross":         {plain, func(_ *survey.Description, l *survey.Library) { l.Ties.Pointers = true }, leaving},
-		"its members call":           {plain, func(_ *survey.Description, l *survey.Library) { l.Ties.Inside = true }, leaving},
-		"ties are unknown":           {plain, func(_ *survey.Description, l *survey.Library) { l.Ties = nil }, leaving},
+		"it has users":               {plain, func(_ *survey.Description, l *survey.Library) { l.DeviceDeps.Users = []string{"libuser.a"} }, leaving},
+		"it uses others":             {plain, func(_ *survey.Description, l *survey.Library) { l.DeviceDeps.Uses = []string{"libbase.a"} }, leaving},
+		"pointers may cross":         {plain, func(_ *survey.Description, l *survey.Library) { l.DeviceDeps.Pointers = true }, leaving},
+		"its members call":           {plain, func(_ *survey.Description, l *survey.Library) { l.DeviceDeps.Inside = true }, leaving},
+		"ties are unknown":           {plain, func(_ *survey.Description, l *survey.Library) { l.DeviceDeps = nil }, leaving},
 		"a static link":              {plain, func(d *survey.Description, _ *survey.Library) { d.Flags = []string{"-static"} }, []string{"core_shared"}},
 		"a name that is no target's": {plain, func(_ *survey.Description, l *survey.Library) { l.Path = `lib") evil(.a` }, []string{"target_compile_options"}},
 		"it is prebuilt":             {plain, func(_ *survey.Description, l *survey.Library) { l.Prebuilt = true }, leaving},

@@ -22,7 +22,7 @@ type Backend interface {
 	Claims(flags string) bool
 
 	// Probe asks a command's tools whether they run this linker, and then what they say of themselves.
-	Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, runsIt bool, err error)
+	Probe(ctx context.Context, q *stage.ProbeCache) (p survey.Probe, runsIt bool, err error)
 	// Open reads a stage's inputs.
 	Open(in stage.Inputs) (stage.Linker, error)
 	// Forecaster begins the forecasts of a family of stages, with its first.
@@ -44,10 +44,10 @@ type Explainer interface {
 	// Advise gives the change that would address a cause, and only such as the link allows. earlier
 	// describes the stage before this one, and is nil if there is none.
 	Advise(d, earlier *survey.Description, q cause.Question) cause.Advice
-	// AdviseAhead gives the change that links a description's libraries once for all their consumers. The first is
+	// AdvisePrelink gives the change that links a description's libraries once for all their consumers. The first is
 	// the one that matters, and the others must go with it.
-	AdviseAhead(d *survey.Description) cause.Ahead
+	AdvisePrelink(d *survey.Description) cause.Prelink
 	// Unused says why the link takes nothing from a library.
 	Unused(lib survey.Library) string
-	Words() cause.Words
+	Phrases() cause.Phrases
 }

@@ -37,7 +37,7 @@ func table() []Backend {
 
 // Probe finds the linker that one command of a stage runs. temp is a folder for the questions' files.
 func Probe(ctx context.Context, s link.Stage, c link.Command, temp string) (survey.Probe, error) {
-	q := &stage.Inquiry{Command: c, Temp: temp}
+	q := &stage.ProbeCache{Command: c, Temp: temp}
 	for _, b := range table() {
 		if b.Phase() != s.Phase {
 			continue

@@ -55,7 +55,7 @@ type LeftOut struct {
 // Leave turns the error of one link into its reason.
 func Leave(target string, err error) LeftOut {
 	if known := new(fault.Error); errors.As(err, &known) {
-		return LeftOut{target, strings.TrimSpace(known.Cause + "\n" + known.Words)}
+		return LeftOut{target, strings.TrimSpace(known.Cause + "\n" + known.Output)}
 	}
 	return LeftOut{target, err.Error()}
 }

@@ -113,7 +113,7 @@ func (f *found) ask(cause string, links, others []int) error {
 	if len(links) > 1 {
 		lines = append(lines, "Or take them all: 'linkbisect run --all' gives each library's cost over every link.")
 	}
-	for _, doubt := range f.doubts[:min(len(f.doubts), mostDoubts)] {
+	for _, doubt := range f.doubts[:min(len(f.doubts), maxDoubts)] {
 		lines = append(lines, passedOver(doubt))
 	}
 	return fault.Input(f.place, cause, strings.Join(lines, "\n"))

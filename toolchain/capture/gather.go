@@ -15,8 +15,8 @@ var (
 	openers    = strings.Fields("if for while until case select function { (")
 )
 
-// Prose may look like the start of a statement. Trying whether it is may take mostGathered bytes of parsing in all.
-const mostGathered, longestStatement = 64 << 20, 20_000
+// Prose may look like the start of a statement. Trying whether it is may take maxGathered bytes of parsing in all.
+const maxGathered, longestStatement = 64 << 20, 20_000
 
 func firstWord(text string) string {
 	text = strings.TrimLeft(text, " \t")
@@ -71,7 +71,7 @@ func (r *logReader) continued(first string) (text string, used int) {
 		return first, 1
 	}
 	parts, length := []string{first}, len(first)
-	for used = 1; goesOn(parts[len(parts)-1]) && length < mostGathered; used++ {
+	for used = 1; goesOn(parts[len(parts)-1]) && length < maxGathered; used++ {
 		next, ok := r.lines.peek(used)
 		if !ok {
 			break
@@ -89,7 +89,7 @@ func (r *logReader) continued(first string) (text string, used int) {
 func (r *logReader) mayOpen(text string, led bool) bool {
 	word := firstWord(text)
 	switch {
-	case r.gathered > mostGathered || word == "" || word[0] == '#':
+	case r.gathered > maxGathered || word == "" || word[0] == '#':
 		return false
 	case strings.ContainsAny(text, `("'`) && (strings.Contains(word, "=") || r.shell.Acts(word)) && opensValue.MatchString(text):
 		return true
@@ -104,7 +104,7 @@ func (r *logReader) mayOpen(text string, led bool) bool {
 func (r *logReader) gather(text string, used int) (statement string, lines int) {
 	var all strings.Builder
 	all.WriteString(text)
-	for closes := true; used < longestStatement && r.gathered < mostGathered; used++ {
+	for closes := true; used < longestStatement && r.gathered < maxGathered; used++ {
 		if closes {
 			r.gathered += all.Len()
 			if whole, goesOn := shell.Check(all.String() + "\n"); whole {

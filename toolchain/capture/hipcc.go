@@ -43,8 +43,8 @@ func (f *found) unwrapHipcc(ctx context.Context, l *link.Link, c link.Command) (
 		switch {
 		case !isAlias:
 			restored = append(restored, item)
-		case unpacks && !archive.Whole && hasCode(archive):
-			restored = append(restored, cmdline.Whole(archive.Value)...)
+		case unpacks && !archive.WholeArchive && hasCode(archive):
+			restored = append(restored, cmdline.WholeArchive(archive.Value)...)
 		default:
 			restored = append(restored, cmdline.Input(archive.Value))
 		}

@@ -30,7 +30,7 @@ const (
 	// longestStamp keeps the pattern from a long line's whole length.
 	longestStamp = 200
 	// A job may stamp its lines inside a CI system that does too.
-	mostStamps = 4
+	maxStamps = 4
 )
 
 // A line is one line of a log, without its colours and stamps.
@@ -49,7 +49,7 @@ type lineReader struct {
 	// stamped says that some line had a stamp, so the file records a run and is no script.
 	stamped bool
 	// last holds the stamps of an earlier line, from the outermost.
-	last [mostStamps]string
+	last [maxStamps]string
 }
 
 // peek returns the line that lies some lines ahead, or false.
@@ -103,7 +103,7 @@ func (r *lineReader) clean(text string) (cleaned string, continues bool) {
 	if strings.Contains(text, "\u00a0") || strings.Contains(text, "\u200b") || strings.Contains(text, "\ufeff") {
 		text = invisible.Replace(text)
 	}
-	for depth := range mostStamps {
+	for depth := range maxStamps {
 		found := r.stampOf(text, depth)
 		if found == "" {
 			break

@@ -15,8 +15,8 @@ import (
 // watchIt is the way that works for a link that cannot be read from a file.
 const watchIt = "linkbisect capture --watch --out build.json -- BUILD"
 
-// mostDoubts are told one by one.
-const mostDoubts = 3
+// maxDoubts are told one by one.
+const maxDoubts = 3
 
 // notes says in what the chosen links may differ from what the user has in mind.
 func (f *found) notes(fl *flow, chosen []int) []string {
@@ -47,10 +47,10 @@ func (f *found) guessNotes(chosen []int) []string {
 }
 
 func (f *found) doubtNotes() (notes []string) {
-	for _, doubt := range f.doubts[:min(len(f.doubts), mostDoubts)] {
+	for _, doubt := range f.doubts[:min(len(f.doubts), maxDoubts)] {
 		notes = append(notes, passedOver(doubt))
 	}
-	if more := len(f.doubts) - mostDoubts; more > 0 {
+	if more := len(f.doubts) - maxDoubts; more > 0 {
 		notes = append(notes, fmt.Sprintf("%d more steps that may be links were passed over.", more))
 	}
 	return notes

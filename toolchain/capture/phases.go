@@ -60,9 +60,9 @@ func identify(ctx context.Context, c link.Command) (link.Command, error) {
 	}
 	defer remove()
 	r, err := proc.Ask(ctx, c.With(c.Args[0], "--version"), temp)
-	if backend.IsLinker(r.Words) {
+	if backend.IsLinker(r.Output) {
 		c.ActsAs = link.AsLinker
-	} else if strings.Contains(r.Words, "Cuda compilation tools") {
+	} else if strings.Contains(r.Output, "Cuda compilation tools") {
 		c.ActsAs = link.AsNvcc
 	}
 	return c, err
@@ -78,9 +78,9 @@ func ask(ctx context.Context, command func(temp string) link.Command) (words, te
 	c := command(temp)
 	r, err := proc.Ask(ctx, c, temp)
 	if err == nil && !r.OK() {
-		err = fault.Tool(filepath.Base(c.Args[0])+" rejects the link's options", r.Words, "Check that the command works when run by hand.")
+		err = fault.Tool(filepath.Base(c.Args[0])+" rejects the link's options", r.Output, "Check that the command works when run by hand.")
 	}
-	return r.Words, temp, err
+	return r.Output, temp, err
 }
 
 // deviceObject names the output of the device link inside a command. It is never written there: the survey

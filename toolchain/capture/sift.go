@@ -63,8 +63,8 @@ func (r *logReader) plainCompile(text string) (change string, compiles bool) {
 		return "", false
 	}
 	// A cache or two may come first.
-	const mostLaunchers = 2
-	for range mostLaunchers + 1 {
+	const maxLaunchers = 2
+	for range maxLaunchers + 1 {
 		word := firstWord(text)
 		if word == "" || word[0] == '-' || strings.Contains(word, "=") || r.shell.Acts(word) {
 			break
@@ -78,10 +78,10 @@ func (r *logReader) plainCompile(text string) (change string, compiles bool) {
 }
 
 func (r *logReader) identify(name string) cmdline.Program {
-	const mostRemembered = 1000
+	const maxRemembered = 1000
 	program, known := r.programs[name]
 	if !known {
-		if program = cmdline.Identify(name); len(r.programs) < mostRemembered {
+		if program = cmdline.Identify(name); len(r.programs) < maxRemembered {
 			r.programs[strings.Clone(name)] = program
 		}
 	}

@@ -24,7 +24,7 @@ const (
 type Imager interface {
 	Layout() Layout
 	// Foresee lists what the link will load, with what its driver adds. temp is a folder for questions to that.
-	Foresee(ctx context.Context, temp string) ([]stage.Foreseen, error)
+	Foresee(ctx context.Context, temp string) ([]stage.PredictedLibrary, error)
 	// SizeRemedies lists the changes to try on a pinned link that overflows. They may write into shared.
 	SizeRemedies(a *Account, shared string) ([]stage.Remedy, error)
 }

@@ -40,12 +40,12 @@ type deviceReader struct {
 // divideDeviceCode reads the members side by side, and adds them up in the link's order.
 func (t *Tally) divideDeviceCode(ctx context.Context) error {
 	// Each reader holds a whole section, which may have hundreds of megabytes.
-	const mostReaders = 4
+	const maxReaders = 4
 	compressor, err := zstd.NewWriter(nil)
 	if err != nil {
 		return err
 	}
-	readers := make(chan *deviceReader, min(runtime.GOMAXPROCS(0), mostReaders))
+	readers := make(chan *deviceReader, min(runtime.GOMAXPROCS(0), maxReaders))
 	for range cap(readers) {
 		readers <- &deviceReader{compressor: compressor, names: map[string]string{}}
 	}
@@ -193,10 +193,10 @@ type packing struct {
 
 func (p packing) ratio(kind fatbin.Kind, code []byte) float64 {
 	// A large entry is sampled in slices from all over it.
-	const slice, mostSlices, thinning = 256 << 10, 8, 8
+	const slice, maxSlices, thinning = 256 << 10, 8, 8
 	if p.due[kind] -= len(code); p.due[kind] < 0 {
 		var sampled, packed int
-		for at := 0; at < len(code); at += max(slice, len(code)/mostSlices+1) {
+		for at := 0; at < len(code); at += max(slice, len(code)/maxSlices+1) {
 			sample := code[at:min(at+slice, len(code))]
 			sampled, packed = sampled+len(sample), packed+len(p.compressor.EncodeAll(sample, nil))
 		}

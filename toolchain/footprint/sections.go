@@ -48,7 +48,7 @@ type section struct {
 const (
 	retainFlag elf.SectionFlag = 0x200000
 	// No section is believed to be larger, or to be aligned to more.
-	mostBytes, mostAlignment = 1 << 48, 1 << 21
+	maxBytes, maxAlignment = 1 << 48, 1 << 21
 )
 
 func newGraph(layout Layout) *graph {
@@ -105,8 +105,8 @@ func (r *reading) at(index uint32) *section {
 func (r *reading) describe(index int, s *elf.Section) section {
 	out := section{holder: r.holder, index: index, far: r.file.Machine == elf.EM_X86_64 && isAmong(s.Name, largeSections)}
 	out.writable = s.Flags&elf.SHF_WRITE != 0
-	alignment := min(max(s.Addralign, 1), mostAlignment)
-	size := int64((min(s.Size, mostBytes) + alignment - 1) / alignment * alignment)
+	alignment := min(max(s.Addralign, 1), maxAlignment)
+	size := int64((min(s.Size, maxBytes) + alignment - 1) / alignment * alignment)
 	switch isMapped := s.Flags&elf.SHF_ALLOC != 0; {
 	case !isMapped && strings.HasPrefix(s.Name, ".debug") && !strings.HasSuffix(s.Name, ".dwo") && !r.layout.StripsDebug:
 		out.kinds.Debug, out.name = size, s.Name
@@ -178,7 +178,7 @@ func (r *reading) readGroup(_ int, s *elf.Section) error {
 }
 
 func (r *reading) readContent(index int, s *elf.Section) (err error) {
-	const mergedStrings, leastEmbedded = elf.SHF_MERGE | elf.SHF_STRINGS, 4 << 10
+	const mergedStrings, minEmbedded = elf.SHF_MERGE | elf.SHF_STRINGS, 4 << 10
 	own := &r.sections[r.first+int32(index)]
 	switch {
 	case s.Type == elf.SHT_RELA:
@@ -191,7 +191,7 @@ func (r *reading) readContent(index int, s *elf.Section) (err error) {
 	case own.kinds.Data > 0 && s.Flags&mergedStrings == mergedStrings && s.Entsize == 1:
 		own.kinds.Data = 0
 		own.strings, err = readStrings(s)
-	case own.kinds.Data > 0 && s.Size >= leastEmbedded:
+	case own.kinds.Data > 0 && s.Size >= minEmbedded:
 		head := make([]byte, 16)
 		_, err = io.ReadFull(s.Open(), head)
 		own.embedded = fatbin.Is(head)

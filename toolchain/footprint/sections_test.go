@@ -30,11 +30,11 @@ func FuzzSections(f *testing.F) {
 			t.Fatal(err)
 		}
 		bounded.Run(t, func() {
-			in, err := inventory.New().NewShelf(nil).Add(cmdline.Input(path), path)
+			in, err := inventory.New().NewLibrarySet(nil).Add(cmdline.Input(path), path)
 			if err != nil || in.Library == nil {
 				return
 			}
-			l, libraries := &link.Link{Host: &link.Command{Dir: "/"}}, []stage.Foreseen{{Library: in.Library, Loaded: in.Library.Members}}
+			l, libraries := &link.Link{Host: &link.Command{Dir: "/"}}, []stage.PredictedLibrary{{Library: in.Library, Loaded: in.Library.Members}}
 			tally, err := Count(t.Context(), l, libraries, Layout{Collects: true, Exports: true, Relocated: true, ReadOnlyFirst: true})
 			if err != nil {
 				return

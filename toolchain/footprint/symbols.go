@@ -71,7 +71,7 @@ func (g *graph) number(name string) int32 {
 // define enters the member's symbols.
 func (r *reading) define() {
 	for _, s := range r.table {
-		size, place := int64(min(s.Size, mostBytes)), r.first+int32(s.index)
+		size, place := int64(min(s.Size, maxBytes)), r.first+int32(s.index)
 		if s.isCommon() {
 			place = int32(len(r.sections))
 			r.sections = append(r.sections, section{holder: r.holder, far: s.Section == largeCommon, writable: true, kinds: Kinds{Zeroed: size}})

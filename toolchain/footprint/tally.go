@@ -45,7 +45,7 @@ type Tally struct {
 }
 
 // Count adds up what a link loads.
-func Count(ctx context.Context, l *link.Link, libraries []stage.Foreseen, layout Layout) (*Tally, error) {
+func Count(ctx context.Context, l *link.Link, libraries []stage.PredictedLibrary, layout Layout) (*Tally, error) {
 	t := &Tally{link: l, rows: map[*inventory.Library]*Library{}, Account: Account{
 		takesScript: layout.TakesScript, LimitBytes: Limit, Architectures: []Architecture{}, Embedded: []Architecture{}, Libraries: make([]Library, 0, len(libraries)),
 		Causes: []string{}, Fixes: []Fix{}, Warnings: append([]string{}, layout.Doubts...),

@@ -83,7 +83,7 @@ func (f *family) place(lib *inventory.Library, l *link.Link) int {
 }
 
 // load returns the number of what a link takes from a library.
-func (f *family) load(foreseen stage.Foreseen, l *link.Link, keys stage.KeyMaker) int32 {
+func (f *family) load(foreseen stage.PredictedLibrary, l *link.Link, keys stage.KeyMaker) int32 {
 	u := f.place(foreseen.Library, l)
 	load := Load{Library: u, Search: float32(foreseen.Search)}
 	for _, m := range foreseen.Loaded {
@@ -126,5 +126,5 @@ func (f *family) finish(named map[string]*inventory.Library) {
 		f.Libraries[u].Name = text.Spell(named[lib.identity].Name)
 		f.Libraries[u].Held = max(f.Libraries[u].Held, len(lib.members))
 	}
-	f.Ties = f.forecaster.Ties(members)
+	f.DeviceDeps = f.forecaster.DeviceDeps(members)
 }

@@ -12,7 +12,7 @@ import (
 const unknownCrowding = 0.5
 
 // addRecords gives each step the time that the build measured. The timeline may be nil.
-func (p *Planner) addRecords(t *timeline.Timeline) {
+func (p *Build) addRecords(t *timeline.Timeline) {
 	recorded := map[string][]timeline.Weighed{}
 	if t != nil {
 		for _, w := range t.Links() {
@@ -21,16 +21,16 @@ func (p *Planner) addRecords(t *timeline.Timeline) {
 			}
 		}
 	}
-	for i := range p.Plan.Links {
+	for i := range p.Forecast.Links {
 		for _, s := range p.catalogue.Entries[p.entries[i]].Steps {
 			r := Recorded{Seconds: s.Seconds, Crowding: unknownCrowding}
 			if w, found := find(recorded, s); found {
 				r = Recorded{Seconds: w.Seconds, Wall: w.Wall, Crowding: w.Crowding}
-				p.Plan.Elapsed = t.Seconds
+				p.Forecast.Elapsed = t.Seconds
 			}
 			// The time of one command that is both links is that of neither.
 			if r.Seconds > 0 && !s.Both {
-				p.record(&p.Plan.Links[i], s.Kind, r)
+				p.record(&p.Forecast.Links[i], s.Kind, r)
 			}
 		}
 	}
@@ -57,7 +57,7 @@ func find(recorded map[string][]timeline.Weighed, s link.Step) (timeline.Weighed
 }
 
 // record adds the time of one command to its step, which may have several.
-func (p *Planner) record(l *Link, kind string, r Recorded) {
+func (p *Build) record(l *Link, kind string, r Recorded) {
 	step := &l.Steps[len(l.Steps)-1]
 	if kind == link.DeviceLink {
 		step = &l.Steps[0]

@@ -14,14 +14,14 @@ import (
 )
 
 // Commands gives one step's commands, as the build runs them.
-func (p *Planner) Commands(l, step int) []link.Command {
+func (p *Build) Commands(l, step int) []link.Command {
 	return p.catalogue.Entries[p.entries[l]].Link.Stages()[step].Commands
 }
 
 // Time runs some commands of the build, or variants of them. See toolchain.TimePlain.
-func (p *Planner) Time(ctx context.Context, plains []toolchain.Plain, options toolchain.Options,
+func (p *Build) Time(ctx context.Context, rawLinks []toolchain.RawLink, options toolchain.Options,
 	done func(plain int, m bisect.Measurement) error) (warnings []string, err error) {
-	return toolchain.TimePlain(ctx, plains, p.Plan.Top, p.inventory, options, done)
+	return toolchain.TimeRawLinks(ctx, rawLinks, p.Forecast.Top, p.inventory, options, done)
 }
 
 // A marked is one command, with the owner of each of its items.
@@ -31,8 +31,8 @@ type marked struct {
 }
 
 // mark tells the items that name some of a family's libraries from the rest.
-func (p *Planner) mark(ctx context.Context, l, step int, libraries []int) ([]marked, *family, error) {
-	stages, err := p.foresee(ctx, p.catalogue.Entries[p.entries[l]].Link)
+func (p *Build) mark(ctx context.Context, l, step int, libraries []int) ([]marked, *family, error) {
+	stages, err := p.predict(ctx, p.catalogue.Entries[p.entries[l]].Link)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -62,7 +62,7 @@ func (m marked) with(items []cmdline.Item) link.Command {
 }
 
 // Without gives a step's commands, with some of its family's libraries taken off them.
-func (p *Planner) Without(ctx context.Context, l, step int, libraries []int) (commands []link.Command, err error) {
+func (p *Build) Without(ctx context.Context, l, step int, libraries []int) (commands []link.Command, err error) {
 	lines, _, err := p.mark(ctx, l, step, libraries)
 	for _, line := range lines {
 		var items []cmdline.Item
@@ -76,25 +76,25 @@ func (p *Planner) Without(ctx context.Context, l, step int, libraries []int) (co
 	return commands, err
 }
 
-// Ahead cuts a step in two: the commands that link some libraries once, and those left for the consumer.
+// Prelink cuts a step in two: the commands that link some libraries once, and those left for the consumer.
 // Both are nil where the linker has no way to do that.
-func (p *Planner) Ahead(ctx context.Context, l, step int, libraries []int) (once, consumer []link.Command, err error) {
+func (p *Build) Prelink(ctx context.Context, l, step int, libraries []int) (once, consumer []link.Command, err error) {
 	lines, f, err := p.mark(ctx, l, step, libraries)
 	for _, line := range lines {
-		ahead, can := f.forecaster.LinkAhead(line.Line, line.owners, p.Plan.Top)
+		ahead, can := f.forecaster.Prelink(line.Line, line.owners, p.Forecast.Top)
 		if !can {
 			return nil, nil, nil
 		}
-		once = append(once, line.Render(ahead.Once, p.Plan.Top, ahead.Output))
+		once = append(once, line.Render(ahead.Once, p.Forecast.Top, ahead.Output))
 		consumer = append(consumer, line.with(ahead.Consumer))
 	}
 	return once, consumer, err
 }
 
 // Holdings lists what some commands of a step's family would load, as far as any link of the build loads it too.
-func (p *Planner) Holdings(ctx context.Context, l, step int, commands []link.Command) (loads []Load, err error) {
-	planned := p.Plan.Links[l].Steps[step]
-	s, err := p.foreseeStage(ctx, link.Stage{Phase: p.Plan.Families[planned.Family].Phase, Commands: commands}, nil)
+func (p *Build) Holdings(ctx context.Context, l, step int, commands []link.Command) (loads []Load, err error) {
+	planned := p.Forecast.Links[l].Steps[step]
+	s, err := p.predictStage(ctx, link.Stage{Phase: p.Forecast.Families[planned.Family].Phase, Commands: commands}, nil)
 	f := p.families[planned.Family]
 	for _, lib := range s.libraries {
 		u, known := f.byIdentity[identity(lib.Library)]

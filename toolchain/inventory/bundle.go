@@ -7,9 +7,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// Over mostLoose objects of no known target are put into about usualBundles. The fit's work grows with the
+// Over maxLoose objects of no known target are put into about usualBundles. The fit's work grows with the
 // number of libraries, and no trial could tell so many apart.
-const mostLoose, usualBundles = 2000, 64
+const maxLoose, usualBundles = 2000, 64
 
 // A bundle is loose objects that count as one library.
 type bundle struct {
@@ -19,8 +19,8 @@ type bundle struct {
 
 // Bundle tells the shelf of the loose objects that are to come, as the command spells them and in its order.
 // If they are very many, they are shelved by folder, and a large folder in parts.
-func (s *Shelf) Bundle(objects []string) {
-	if len(objects) <= mostLoose {
+func (s *LibrarySet) Bundle(objects []string) {
+	if len(objects) <= maxLoose {
 		return
 	}
 	inFolder := map[string]int{}
@@ -32,8 +32,8 @@ func (s *Shelf) Bundle(objects []string) {
 	s.bundles = map[string]*bundle{}
 	for _, path := range objects {
 		folder := filepath.Dir(path)
-		whole := len(inFolder) <= mostLoose && inFolder[folder] <= 2*usualSize
-		if len(inFolder) > mostLoose {
+		whole := len(inFolder) <= maxLoose && inFolder[folder] <= 2*usualSize
+		if len(inFolder) > maxLoose {
 			folder = "."
 		}
 		switch b := current[folder]; {

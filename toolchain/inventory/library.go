@@ -56,8 +56,8 @@ func (l *Library) Kind() string {
 // DeviceLinkName is the name of the library of device-link objects.
 const DeviceLinkName = "device-link object"
 
-// A Shelf sorts the inputs of one phase's commands into libraries.
-type Shelf struct {
+// A LibrarySet sorts the inputs of one phase's commands into libraries.
+type LibrarySet struct {
 	Libraries []*Library
 
 	inventory *Inventory
@@ -67,9 +67,9 @@ type Shelf struct {
 	bundles   map[string]*bundle
 }
 
-// NewShelf returns an empty shelf. targets maps absolute paths to the build's names.
-func (v *Inventory) NewShelf(targets map[string]string) *Shelf {
-	return &Shelf{inventory: v, targets: targets, byKey: map[string]*Library{}, byFile: map[*File]*Library{}}
+// NewLibrarySet returns an empty shelf. targets maps absolute paths to the build's names.
+func (v *Inventory) NewLibrarySet(targets map[string]string) *LibrarySet {
+	return &LibrarySet{inventory: v, targets: targets, byKey: map[string]*Library{}, byFile: map[*File]*Library{}}
 }
 
 // An Input is the file behind an item of a command. Both fields are nil for an item
@@ -90,7 +90,7 @@ func findObjectFolder(path string) []string {
 }
 
 // Add shelves the object or archive at path, which item names. It passes over any other file.
-func (s *Shelf) Add(item cmdline.Item, path string) (Input, error) {
+func (s *LibrarySet) Add(item cmdline.Item, path string) (Input, error) {
 	f, err := s.inventory.Load(path)
 	if err != nil || (f.Kind != Object && f.Kind != Archive) {
 		return Input{}, err
@@ -99,21 +99,21 @@ func (s *Shelf) Add(item cmdline.Item, path string) (Input, error) {
 }
 
 // Has reports whether a file is on the shelf.
-func (s *Shelf) Has(f *File) bool { return s.byFile[f] != nil }
+func (s *LibrarySet) Has(f *File) bool { return s.byFile[f] != nil }
 
 // Put shelves a file that has members.
-func (s *Shelf) Put(item cmdline.Item, path string, f *File) Input {
+func (s *LibrarySet) Put(item cmdline.Item, path string, f *File) Input {
 	lib, seen := s.byFile[f]
 	if !seen {
 		lib = s.place(item, path, f)
 		lib.Members = append(lib.Members, f.Members...)
 		s.byFile[f] = lib
 	}
-	lib.Forced = lib.Forced || item.Whole || f.Kind == SharedLibrary || (f.Kind == Object && item.Block == 0)
+	lib.Forced = lib.Forced || item.WholeArchive || f.Kind == SharedLibrary || (f.Kind == Object && item.Block == 0)
 	return Input{f, lib}
 }
 
-func (s *Shelf) place(item cmdline.Item, path string, f *File) *Library {
+func (s *LibrarySet) place(item cmdline.Item, path string, f *File) *Library {
 	lib := &Library{Name: filepath.Base(path), Path: item.Value, Target: s.targets[path]}
 	if item.Role == cmdline.Search {
 		lib.Path = path

@@ -58,10 +58,10 @@ type Result struct {
 	// Stopped says that the job was ended from outside, so it shows nothing.
 	Stopped bool `json:"stopped,omitempty"`
 	// Error says why a command could not be started.
-	Error string `json:"error,omitempty"`
-	Words string `json:"words,omitempty"`
+	Error  string `json:"error,omitempty"`
+	Output string `json:"words,omitempty"`
 	// Seen is nil unless the job's Watch saw a tool.
-	Seen *Sighting `json:"seen,omitempty"`
+	Seen *Observation `json:"seen,omitempty"`
 	// UnwatchedSeconds is what a Watch has taken out of Seconds.
 	UnwatchedSeconds float64 `json:"unwatched_seconds,omitempty"`
 	// Crowded is set by an Executor that ran other jobs beside this one.
@@ -79,7 +79,7 @@ var starved = regexp.MustCompile(`signal 9\b|\bKilled\b|[Oo]ut of memory|memory 
 
 // Starved reports whether the job failed for want of memory.
 func (r Result) Starved() bool {
-	return !r.OK() && !r.TimedOut && (r.Signal == int(syscall.SIGKILL) || starved.MatchString(r.Words))
+	return !r.OK() && !r.TimedOut && (r.Signal == int(syscall.SIGKILL) || starved.MatchString(r.Output))
 }
 
 // Run runs a job on this machine. The error is nil if the commands ran at all.
@@ -133,6 +133,6 @@ func Ask(ctx context.Context, c link.Command, temp string) (Result, error) {
 	job.Writable, job.Log = Writable(c.Dir), &Log{Path: text.Path(all.Name())}
 	r, err := Run(ctx, job)
 	words, readErr := io.ReadAll(all)
-	r.Words = string(words) + r.Words
+	r.Output = string(words) + r.Output
 	return r, cmp.Or(err, readErr)
 }

@@ -33,8 +33,8 @@ func TestOurOwnMemoryIsNotTheCommands(t *testing.T) {
 
 func TestAFloodOfOutputKeepsBothEnds(t *testing.T) {
 	r, err := Run(t.Context(), script(t.TempDir(), "echo first; yes | head -c 50000000; echo last; exit 4"))
-	if err != nil || r.Exit != 4 || len(r.Words) > 4*keptBytes || !strings.HasPrefix(r.Words, "first") || !strings.HasSuffix(r.Words, "last\n") {
-		t.Errorf("got exit %d and %d bytes (%v)", r.Exit, len(r.Words), err)
+	if err != nil || r.Exit != 4 || len(r.Output) > 4*keptBytes || !strings.HasPrefix(r.Output, "first") || !strings.HasSuffix(r.Output, "last\n") {
+		t.Errorf("got exit %d and %d bytes (%v)", r.Exit, len(r.Output), err)
 	}
 }
 

@@ -73,7 +73,7 @@ func supervise(job Job, stop <-chan struct{}) Result {
 			break
 		}
 	}
-	r.Words = words.String()
+	r.Output = words.String()
 	var usage unix.Rusage
 	if unix.Getrusage(unix.RUSAGE_CHILDREN, &usage) == nil {
 		r.CPUSeconds = time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()

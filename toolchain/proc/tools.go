@@ -17,8 +17,8 @@ type Watch struct {
 	Only bool `json:"only,omitempty"`
 }
 
-// A Sighting is what a Watch saw.
-type Sighting struct {
+// A Observation is what a Watch saw.
+type Observation struct {
 	Seconds float64 `json:"seconds"`
 	// Tools names the programs, in the order in which they began.
 	Tools []string `json:"tools"`
@@ -29,7 +29,7 @@ const firstLook, lookGrowth = 4 * time.Millisecond, 200
 
 // A lookout keeps a Watch. One that is nil sees nothing.
 type lookout struct {
-	Sighting
+	Observation
 	pattern *regexp.Regexp
 	// wanted remembers each process by its number and its name, which changes when it starts another program.
 	wanted      map[string]bool
@@ -84,7 +84,7 @@ func (l *lookout) report(w *Watch, r *Result) {
 		return
 	}
 	if len(l.Tools) > 0 {
-		r.Seen = &l.Sighting
+		r.Seen = &l.Observation
 	}
 	if w.Only && r.Seconds > 0 {
 		part := min(max(l.Seconds, firstLook.Seconds())/r.Seconds, 1)

@@ -34,7 +34,7 @@ type machineTimes struct {
 
 const (
 	// /proc/stat counts in hundredths of a second, so it says little of a shorter window.
-	tick, leastWindow = 0.01, 50 * time.Millisecond
+	tick, minWindow = 0.01, 50 * time.Millisecond
 	// With idleCores to spare, a thread in the queue is held by its container's limit, as it would be in the build.
 	idleCores = 0.5
 )
@@ -60,7 +60,7 @@ func (m *waitMeter) sample(pids []int) {
 			}
 		}
 	}
-	if time.Since(m.last.at) >= leastWindow {
+	if time.Since(m.last.at) >= minWindow {
 		m.closeWindow()
 	}
 }

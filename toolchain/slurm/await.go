@@ -15,8 +15,8 @@ import (
 const (
 	// The folder and the queue are looked at after a twentieth and a quarter of the time waited so
 	// far, within these bounds. Slurm's controller serves everyone, so it is asked seldom.
-	leastFilePause, mostFilePause   = 50 * time.Millisecond, 5 * time.Second
-	leastQueuePause, mostQueuePause = 2 * time.Second, time.Minute
+	minFilePause, maxFilePause   = 50 * time.Millisecond, 5 * time.Second
+	minQueuePause, maxQueuePause = 2 * time.Second, time.Minute
 	// A controller may be away for this long, as when it is restarted.
 	outage = 15 * time.Minute
 	// longWait is when the reason for a wait is worth telling.
@@ -47,7 +47,7 @@ func (b *batch) await(ctx context.Context, notify func(string), done func(entry,
 		select {
 		case <-ctx.Done():
 			err = ctx.Err()
-		case <-time.After(min(max(time.Since(began)/20, leastFilePause), mostFilePause)):
+		case <-time.After(min(max(time.Since(began)/20, minFilePause), maxFilePause)):
 			err = w.look(ctx)
 		}
 		if err != nil {
@@ -73,9 +73,9 @@ type watcher struct {
 }
 
 func (w *watcher) look(ctx context.Context) error {
-	pause := min(max(time.Since(w.began)/4, leastQueuePause), mostQueuePause)
+	pause := min(max(time.Since(w.began)/4, minQueuePause), maxQueuePause)
 	if (w.endedLooks > 0 && len(w.states) > 0) || len(w.since) > 0 {
-		pause = leastQueuePause // the missing results are explained, or soon will be
+		pause = minQueuePause // the missing results are explained, or soon will be
 	}
 	if time.Since(w.looked) < pause {
 		return nil

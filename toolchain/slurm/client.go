@@ -39,7 +39,7 @@ func sbatch(ctx context.Context, b *batch, ask request) (proc.Result, error) {
 	const pause = 10 * time.Second
 	for end := time.Now().Add(outage); ; {
 		r, err := client(ctx, slices.Concat([]string{"sbatch"}, ask.options(b), []string{b.file(scriptFile)})...)
-		if err != nil || r.OK() || !unanswered.MatchString(r.Words) || time.Now().After(end) {
+		if err != nil || r.OK() || !unanswered.MatchString(r.Output) || time.Now().After(end) {
 			return r, err
 		}
 		ask.Notify("Slurm's controller does not answer; waiting for it")
@@ -60,13 +60,13 @@ func submit(ctx context.Context, b *batch, ask request) error {
 	switch {
 	case err != nil || r.OK():
 		return err
-	case tooMuchMemory.MatchString(r.Words) && ask.limitsMemory(b.entries()):
+	case tooMuchMemory.MatchString(r.Output) && ask.limitsMemory(b.entries()):
 		// The margins have passed what any node has; the link itself fitted in the survey.
 		ask.wholeNode = true
 		return submit(ctx, b, ask)
 	}
-	refusal := fault.Tool("sbatch refused the jobs", r.Words, "Check that the cluster is up and takes your jobs; the same command resumes.")
-	if badOption.MatchString(r.Words) {
+	refusal := fault.Tool("sbatch refused the jobs", r.Output, "Check that the cluster is up and takes your jobs; the same command resumes.")
+	if badOption.MatchString(r.Output) {
 		refusal.Tool, refusal.Remedy = false, "Check --partition, --account and --sbatch."
 	}
 	return refusal
@@ -104,10 +104,10 @@ func queue(ctx context.Context, name string) ([]element, error) {
 	if err != nil {
 		return nil, err
 	} else if !r.OK() {
-		return nil, fault.Tool("squeue fails", r.Words, "Once the cluster answers again, the same command resumes.")
+		return nil, fault.Tool("squeue fails", r.Output, "Once the cluster answers again, the same command resumes.")
 	}
 	var elements []element
-	for _, m := range queueLine.FindAllStringSubmatch(r.Words, -1) {
+	for _, m := range queueLine.FindAllStringSubmatch(r.Output, -1) {
 		elements = append(elements, element{m[1], m[2], m[3]})
 	}
 	return elements, nil

@@ -23,9 +23,9 @@ import (
 
 const (
 	usualLanes = 8
-	// mostFruitless attempts in a row may end with no result.
-	mostFruitless = 4
-	startPrefix   = "start-"
+	// maxFruitless attempts in a row may end with no result.
+	maxFruitless = 4
+	startPrefix  = "start-"
 )
 
 // Settings say how jobs are submitted.
@@ -121,7 +121,7 @@ func (c *Cluster) Run(ctx context.Context, tasks []proc.Task, done func(task int
 		if len(left) < len(waiting) {
 			fruitless = 0
 		}
-		if fruitless == mostFruitless {
+		if fruitless == maxFruitless {
 			return fault.Tool(fmt.Sprintf("Slurm's jobs ended %d times with no result (%s)", fruitless, end), end.words,
 				"Check that the nodes can reach "+c.dir+" and run the build's tools; --scratch chooses another folder. The same command resumes.")
 		}

@@ -78,7 +78,7 @@ func work(dir string) error {
 				return ctx.Err()
 			}
 		}
-		r.Words = link.RedactOutput(r.Words)
+		r.Output = link.RedactOutput(r.Output)
 		r.Host = cmp.Or(os.Getenv("SLURMD_NODENAME"), r.Host)
 		r.Job = fmt.Sprintf("%s_%d", os.Getenv("SLURM_ARRAY_JOB_ID"), element)
 		if err := writeJSON(b.file(e.resultFile()), &r); err != nil {

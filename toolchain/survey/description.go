@@ -80,10 +80,10 @@ type Library struct {
 	DeviceLink   bool             `json:"device_link,omitempty"`
 	Largest      []Sized          `json:"largest,omitempty"`
 	DeviceBytes  map[string]int64 `json:"device_bytes,omitempty"`
-	// Drags lists the parts of other libraries that only this one pulls in, largest first.
-	Drags []Drag `json:"drags,omitempty"`
-	// SmallDrags holds the fraction of each further such library, by its index.
-	SmallDrags map[int]float32 `json:"small_drags,omitempty"`
+	// ExclusiveDeps lists the parts of other libraries that only this one pulls in, largest first.
+	ExclusiveDeps []ExclusiveDep `json:"drags,omitempty"`
+	// SmallExclusiveDeps holds the fraction of each further such library, by its index.
+	SmallExclusiveDeps map[int]float32 `json:"small_drags,omitempty"`
 	// Indivisible says that its members cannot be linked apart.
 	Indivisible bool `json:"indivisible,omitempty"`
 	// Permanent marks what no user could take out of the link: the program's own objects, the device
@@ -114,13 +114,13 @@ func (l Library) Needs() (names []string) {
 	return names
 }
 
-// Dragged gives the fraction of each other library, by its index, that only this one pulls in.
-func (l Library) Dragged() map[int]float64 {
+// AllExclusiveDeps gives the fraction of each other library, by its index, that only this one pulls in.
+func (l Library) AllExclusiveDeps() map[int]float64 {
 	fractions := map[int]float64{}
-	for _, drag := range l.Drags {
+	for _, drag := range l.ExclusiveDeps {
 		fractions[drag.Library] = drag.Fraction
 	}
-	for other, fraction := range l.SmallDrags {
+	for other, fraction := range l.SmallExclusiveDeps {
 		fractions[other] = float64(fraction)
 	}
 	return fractions
@@ -142,8 +142,8 @@ type Member struct {
 	Forced bool `json:"forced,omitempty"`
 }
 
-// A Drag is the part of another library that only one library pulls in.
-type Drag struct {
+// A ExclusiveDep is the part of another library that only one library pulls in.
+type ExclusiveDep struct {
 	Library  int      `json:"library"`
 	Fraction float64  `json:"fraction"`
 	Members  []string `json:"members"`

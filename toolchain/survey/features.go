@@ -29,7 +29,7 @@ type Group struct {
 // A Test is a link that lacks one thing which may be why a library is slow. See bisect.CauseTest.
 type Test struct {
 	Library  int    `json:"library"`
-	Lacking  string `json:"lacking"`
+	Ablated  string `json:"lacking"`
 	Together bool   `json:"together,omitempty"`
 }
 

@@ -87,8 +87,8 @@ type Observation struct {
 	// ArchSeconds is the device linker's time for each architecture.
 	ArchSeconds map[string]float64 `json:"arch_seconds,omitempty"`
 	// Timing is nil where the linker tells nothing of its time. Borrowed is nil unless it was asked for.
-	Timing   *Timing   `json:"timing,omitempty"`
-	Borrowed *Borrowed `json:"borrowed,omitempty"`
+	Timing    *Timing    `json:"timing,omitempty"`
+	LLDPasses *LLDPasses `json:"borrowed,omitempty"`
 	// ImageBytes is the size of what the loader maps: what relocations must span.
 	ImageBytes int64 `json:"image_bytes,omitempty"`
 }

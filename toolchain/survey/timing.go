@@ -76,8 +76,8 @@ func Shrink(times []Timed, clock float64) {
 	}
 }
 
-// Borrowed is the passes of one link under another linker than the build's.
-type Borrowed struct {
+// LLDPasses is the passes of one link under another linker than the build's.
+type LLDPasses struct {
 	Tool string `json:"tool"`
 	// Timing is nil if that link could not be made. Failure then says why.
 	Timing  *Timing `json:"timing"`

@@ -2,11 +2,11 @@ package survey
 
 // The things that the test of a cause takes away. Saved trials and results carry them.
 const (
-	LackDebug       = "debug information"
-	LackCompression = "debug compression"
-	LackUnloaded    = "unloaded members"
-	LackLTO         = "LTO"
-	LackCloning     = "cloning"
+	AblateDebug       = "debug information"
+	AblateCompression = "debug compression"
+	AblateUnloaded    = "unloaded members"
+	AblateLTO         = "LTO"
+	AblateCloning     = "cloning"
 )
 
 // Traits are the facts about a library that decide which causes and which advice can apply to it.
@@ -15,16 +15,16 @@ type Traits struct {
 	SplitSections int64 `json:"split_sections,omitempty"`
 	// UnloadedBytes is what the linker reads of its archive and takes nothing from, where that is much.
 	UnloadedBytes int64 `json:"unloaded_bytes,omitempty"`
-	// Ties is nil outside a device link, and where its device code cannot be read.
-	Ties *Ties `json:"device_ties,omitempty"`
+	// DeviceDeps is nil outside a device link, and where its device code cannot be read.
+	DeviceDeps *DeviceDeps `json:"device_ties,omitempty"`
 	// Cloning is nil unless it has a real part in much cloning under device LTO.
 	Cloning *Cloning `json:"cloning,omitempty"`
 	// Inlining is nil unless the trace shows code that was inlined across its border.
 	Inlining *Inlining `json:"inlining,omitempty"`
 }
 
-// Ties are what binds a library to the device link.
-type Ties struct {
+// DeviceDeps are what binds a library to the device link.
+type DeviceDeps struct {
 	// Users names the libraries that use its device symbols, and Uses those whose symbols it uses.
 	Users []string `json:"users"`
 	Uses  []string `json:"uses"`
@@ -37,7 +37,7 @@ type Ties struct {
 }
 
 // Free reports whether the library is known to work outside the program's device link.
-func (t *Ties) Free() bool {
+func (t *DeviceDeps) Free() bool {
 	return t != nil && len(t.Users) == 0 && len(t.Uses) == 0 && !t.Pointers && !t.Unsure
 }
 

@@ -41,8 +41,8 @@ func (d *Description) libraryIndexes() []int {
 		indexes = append(indexes, test.Library)
 	}
 	for _, lib := range d.Libraries {
-		indexes = slices.AppendSeq(indexes, maps.Keys(lib.SmallDrags))
-		for _, drag := range lib.Drags {
+		indexes = slices.AppendSeq(indexes, maps.Keys(lib.SmallExclusiveDeps))
+		for _, drag := range lib.ExclusiveDeps {
 			indexes = append(indexes, drag.Library)
 		}
 		for _, m := range lib.Members {

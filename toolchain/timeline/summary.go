@@ -161,9 +161,9 @@ func (t *Timeline) slowest() []SlowLink {
 
 // runAll is for a build in which links matter, and no few of them hold most of that.
 func (t *Timeline) runAll(s *Summary) string {
-	const leastLinks, leastPartOfBuild, few = 5, 0.1, 2
+	const minLinks, minPartOfBuild, few = 5, 0.1, 2
 	device, host := s.Kinds[kindIndex(link.DeviceLink)], s.Kinds[kindIndex(link.HostLink)]
-	if max(device.Steps, host.Steps) < leastLinks || device.Wall+host.Wall < leastPartOfBuild*s.Seconds {
+	if max(device.Steps, host.Steps) < minLinks || device.Wall+host.Wall < minPartOfBuild*s.Seconds {
 		return ""
 	}
 	var slowest float64

@@ -18,8 +18,8 @@ type Diagnostics struct {
 
 // Settled reports whether intervals from the draws can be trusted.
 func (d Diagnostics) Settled() bool {
-	const mostRHat, leastEffective = 1.05, 100
-	return d == Diagnostics{} || (d.RHat < mostRHat && d.Effective >= leastEffective)
+	const maxRHat, minEffective = 1.05, 100
+	return d == Diagnostics{} || (d.RHat < maxRHat && d.Effective >= minEffective)
 }
 
 // Worst joins two by the worse of each figure.
@@ -64,9 +64,9 @@ func Converged(values []float64, chains int) Diagnostics {
 		}
 		correlationTime += 2 * last
 	}
-	const leastVariance = 1e-12 // of chains that are each stuck at one value
+	const minVariance = 1e-12 // of chains that are each stuck at one value
 	return Diagnostics{
-		RHat:      math.Sqrt(pooled / math.Max(within, leastVariance)),
+		RHat:      math.Sqrt(pooled / math.Max(within, minVariance)),
 		Effective: float64(len(values)) / math.Max(correlationTime, 1),
 	}
 }

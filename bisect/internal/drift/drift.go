@@ -16,12 +16,12 @@ const (
 	HostSpread = 0.7
 
 	// Two moments that lie a full link apart have the correlation linkMemory, and even the closest
-	// have no more than mostMemory.
-	linkMemory, mostMemory = 0.6, 0.9
+	// have no more than maxMemory.
+	linkMemory, maxMemory = 0.6, 0.9
 )
 
 // Memory is the correlation of a machine's speeds at two moments, some full links apart.
-func Memory(fullLinks float64) float64 { return min(math.Pow(linkMemory, fullLinks), mostMemory) }
+func Memory(fullLinks float64) float64 { return min(math.Pow(linkMemory, fullLinks), maxMemory) }
 
 // PairSpread is the spread of the log ratio of two full links that run one after the other.
 // Each has its own noise, and the machine's speed moves between them.

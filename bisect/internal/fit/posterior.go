@@ -48,7 +48,7 @@ func (p *Posterior) Time(units []int) func(*model.Draw) float64 {
 // Explained is like Time, without any of the gap.
 func (p *Posterior) Explained(units []int) func(*model.Draw) float64 {
 	set := p.Shape.Set(units)
-	set.NearWhole = 0
+	set.NearFull = 0
 	return func(d *model.Draw) float64 { return d.Predict(d.Load(set)) }
 }
 
@@ -57,7 +57,7 @@ func (p *Posterior) Additive(units []int) func(*model.Draw) float64 {
 	set := p.Shape.Set(units)
 	return func(d *model.Draw) float64 {
 		load := d.Load(set)
-		load.Driver, load.NearWhole = 0, 0
+		load.Driver, load.NearFull = 0, 0
 		return d.Predict(load)
 	}
 }

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	sketchWarmUp, sketchDraws, sketchThin    = 150, 80, 2
-	chainCount, warmUp, drawsEach, leastThin = 4, 250, 160, 2
+	sketchWarmUp, sketchDraws, sketchThin  = 150, 80, 2
+	chainCount, warmUp, drawsEach, minThin = 4, 250, 160, 2
 	// Sampling goes on until it is well inside what counts as settled.
 	wantedRHat, wantedEffective = 1.03, 200
 )
@@ -39,7 +39,7 @@ func Sample(p *model.Problem, e sampler.Evidence, seed uint64) *Posterior {
 		all[i].Disperse()
 		all[i].Advance(warmUp)
 	})
-	for thin := leastThin; ; thin *= 2 {
+	for thin := minThin; ; thin *= 2 {
 		eachChain(func(i int) { draws[i] = all[i].Collect(everyOther(draws[i]), drawsEach, thin) })
 		post.Draws = nil
 		for _, own := range draws {
@@ -47,14 +47,14 @@ func Sample(p *model.Problem, e sampler.Evidence, seed uint64) *Posterior {
 		}
 		post.Sampling = post.diagnose()
 		agree := post.Sampling.RHat < wantedRHat && post.Sampling.Effective >= wantedEffective
-		if agree || thin >= mostThin(p.Units) {
+		if agree || thin >= maxThin(p.Units) {
 			return post
 		}
 	}
 }
 
-// mostThin holds a fit to about ten seconds of CPU time: a sweep's work grows with the units.
-func mostThin(units int) int {
+// maxThin holds a fit to about ten seconds of CPU time: a sweep's work grows with the units.
+func maxThin(units int) int {
 	const least, most, unitSweeps = 8, 128, 12800
 	return min(max(unitSweeps/max(units, 1), least), most)
 }
@@ -77,14 +77,14 @@ func everyOther(draws []model.Draw) (kept []model.Draw) {
 // diagnose checks the figures that a verdict rests on: the link's time, its search, and the largest
 // shares with their savings.
 func (p *Posterior) diagnose() chains.Diagnostics {
-	const mostChecked = 10
+	const maxChecked = 10
 	worst := chains.Converged(p.Each((*model.Draw).Seconds), chainCount)
 	if !p.Shape.Problem.Broken {
 		worst = worst.Worst(chains.Converged(p.Each(func(d *model.Draw) float64 { return d.Search }), chainCount))
 	}
 	table, whole := p.Shares(), stat.Mean(p.Each((*model.Draw).Seconds), nil)
 	for rank, u := range table.Ranked(model.All(p.Shape.Problem.Units)) {
-		if rank == mostChecked || table.Mean[u] < CulpritShare*whole {
+		if rank == maxChecked || table.Mean[u] < CulpritShare*whole {
 			break
 		}
 		worst = worst.Worst(chains.Converged(table.Draws(u), chainCount))

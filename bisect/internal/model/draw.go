@@ -20,7 +20,7 @@ type Draw struct {
 }
 
 func (d *Draw) whole() Load {
-	return Load{Linear: d.Linear, Driver: 1, Terms: d.Shape.everyTerm, NearWhole: 1}
+	return Load{Linear: d.Linear, Driver: 1, Terms: d.Shape.everyTerm, NearFull: 1}
 }
 
 // Pinned is the time of the trial of all units.
@@ -35,7 +35,7 @@ func (d *Draw) Seconds() float64 {
 
 // Load is what a link of a set holds.
 func (d *Draw) Load(set Set) Load {
-	load := Load{Terms: set.Terms, NearWhole: set.NearWhole}
+	load := Load{Terms: set.Terms, NearFull: set.NearFull}
 	for _, u := range set.Units {
 		load.Linear += float64(d.Cost[u])
 	}
@@ -70,7 +70,7 @@ func (d *Draw) Share(u int) float64 {
 
 // Saving is what the whole link gains by a removal.
 func (d *Draw) Saving(r Removal) float64 {
-	left := Load{Linear: d.Linear, Driver: 1, Terms: r.terms, NearWhole: r.nearWhole}
+	left := Load{Linear: d.Linear, Driver: 1, Terms: r.terms, NearFull: r.nearFull}
 	for _, part := range r.parts {
 		left.Linear -= part.Fraction * float64(d.Cost[part.Unit])
 		left.Driver -= part.Fraction * d.portion(part.Unit)

@@ -1,6 +1,6 @@
 // Package model is the cost formula. A link of the set S takes
 //
-//	fixed + Σ cost[i] + growth·x(S)^power + Σ term[k]·fraction[k](S) + gap·nearWhole(S)
+//	fixed + Σ cost[i] + growth·x(S)^power + Σ term[k]·fraction[k](S) + gap·nearFull(S)
 //
 // and the user's real command pays for its search as well. x(S) is the set's fraction of one driving
 // feature, or of the cost itself. The gap is what the model cannot place, and only sets of nearly all
@@ -33,9 +33,9 @@ type Load struct {
 	Linear float64
 	// Driver is x(S).
 	Driver float64
-	// Terms holds the fraction of each term that it pays, and NearWhole that of the gap.
-	Terms     []float64
-	NearWhole float64
+	// Terms holds the fraction of each term that it pays, and NearFull that of the gap.
+	Terms    []float64
+	NearFull float64
 	// Real says that it is the user's own command.
 	Real bool
 }
@@ -48,7 +48,7 @@ func (c *Costs) Time(l Load) float64 {
 // Overhead is the part of Time that does not follow from the units' costs. The sampler keeps it, and
 // Grown, from one move to the next.
 func (c *Costs) Overhead(l *Load) float64 {
-	time := c.Fixed + c.Gap*l.NearWhole
+	time := c.Fixed + c.Gap*l.NearFull
 	for k, fraction := range l.Terms {
 		time += c.Terms[k] * fraction
 	}
@@ -66,5 +66,5 @@ func Grown(growth, driver, power float64) float64 {
 	return growth * fastmath.Pow(driver, power)
 }
 
-// NearWhole is the part of the gap that a link of this fraction of the units pays.
-func NearWhole(fraction float64) float64 { return math.Pow(fraction, gapSteepness) }
+// NearFull is the part of the gap that a link of this fraction of the units pays.
+func NearFull(fraction float64) float64 { return math.Pow(fraction, gapSteepness) }

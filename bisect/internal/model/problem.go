@@ -4,13 +4,13 @@ import "slices"
 
 // A Problem is the part of a bisect.Problem that the formula and its priors read. That package explains each field.
 type Problem struct {
-	Units      int
-	Features   []Feature
-	Terms      []Term
-	Background []int
-	Drags      [][]Part
-	Scale      float64
-	Broken     bool
+	Units         int
+	Features      []Feature
+	Terms         []Term
+	Background    []int
+	ExclusiveDeps [][]Part
+	Scale         float64
+	Broken        bool
 }
 
 // A Feature is a quantity, known for each unit, that may cost time.

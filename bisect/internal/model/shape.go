@@ -67,14 +67,14 @@ func (s *Shape) ByCost() int { return len(s.Drivers) }
 type Set struct {
 	Units []int
 	// Drivers holds its fraction of each of the shape's.
-	Drivers   []float64
-	Terms     []float64
-	NearWhole float64
+	Drivers  []float64
+	Terms    []float64
+	NearFull float64
 }
 
 // Set describes a link of some units.
 func (s *Shape) Set(units []int) Set {
-	set := Set{Units: units, NearWhole: s.NearWhole(len(units))}
+	set := Set{Units: units, NearFull: s.NearFull(len(units))}
 	for _, portions := range s.Portions {
 		var x float64
 		for _, u := range units {
@@ -92,13 +92,13 @@ func (s *Shape) Set(units []int) Set {
 	return set
 }
 
-// NearWhole is the part of the gap that so many units pay. A link of one unit has no gap, which
+// NearFull is the part of the gap that so many units pay. A link of one unit has no gap, which
 // could not be told from that unit's cost.
-func (s *Shape) NearWhole(units int) float64 {
+func (s *Shape) NearFull(units int) float64 {
 	if s.Problem.Units == 1 {
 		return 0
 	}
-	return NearWhole(float64(units) / float64(s.Problem.Units))
+	return NearFull(float64(units) / float64(s.Problem.Units))
 }
 
 // RandomTerms is the expected Terms of a link that takes each unit with the given chance.
@@ -121,17 +121,17 @@ func (s *Shape) RandomTerms(chance float64) []float64 {
 // A Removal is a unit leaving the whole link, with all that it drags.
 type Removal struct {
 	parts []Part
-	// terms and nearWhole are those of the link that is left.
-	terms     []float64
-	nearWhole float64
+	// terms and nearFull are those of the link that is left.
+	terms    []float64
+	nearFull float64
 }
 
 // Removal describes the link without a unit.
 func (s *Shape) Removal(u int) Removal {
 	p := s.Problem
-	r := Removal{parts: []Part{{Unit: u, Fraction: 1}}, nearWhole: s.NearWhole(p.Units - 1)}
-	if p.Drags != nil {
-		r.parts = append(r.parts, p.Drags[u]...)
+	r := Removal{parts: []Part{{Unit: u, Fraction: 1}}, nearFull: s.NearFull(p.Units - 1)}
+	if p.ExclusiveDeps != nil {
+		r.parts = append(r.parts, p.ExclusiveDeps[u]...)
 	}
 	for _, loss := range s.TermLoss {
 		left := 1.0

@@ -55,7 +55,7 @@ func drawPrior(c *Chain, rng *rand.Rand) bool {
 		}
 	}
 	c.globals = globals{
-		logFixed: normal(math.Log(fixedCentre), fixedSpread), power: powerLeast + (powerMost-powerLeast)*rng.Float64(),
+		logFixed: normal(math.Log(fixedCentre), fixedSpread), power: minPower + (maxPower-minPower)*rng.Float64(),
 		growth: softCauchy(growthWidth), gap: softCauchy(gapWidth), search: softCauchy(searchWidth),
 		crowd: normal(c.crowdCentre(), crowdSpread), logCrowdShape: normal(0, crowdShapeSpread),
 		logNoise: normal(math.Log(noiseCentre), noiseSpread), logShort: normal(0, 1),
@@ -73,7 +73,7 @@ func drawPrior(c *Chain, rng *rand.Rand) bool {
 	for u := range c.own {
 		c.own[u], c.surprise[u] = normal(0, math.Exp(c.logScatter)), 0
 		if rng.Float64() < surpriseChance(len(c.own)) {
-			c.surprise[u] = surpriseLeast * math.Pow(surpriseMost/surpriseLeast, rng.Float64())
+			c.surprise[u] = minSurprise * math.Pow(maxSurprise/minSurprise, rng.Float64())
 		}
 	}
 	for b, block := range c.blocks {
@@ -85,7 +85,7 @@ func drawPrior(c *Chain, rng *rand.Rand) bool {
 	c.derive()
 	searchKept := c.search >= 0 || rng.Float64() < math.Exp(-square(c.search/searchWidth)/2)
 	gapKept := c.gap >= 0 || rng.Float64() < math.Exp(-square(c.gap/negativeGapSpread)/2)
-	return searchKept && gapKept && c.crowd >= crowdLeast && c.logScatter <= math.Log(scatterLimit) && c.growthAllowed(&c.globals, c.total)
+	return searchKept && gapKept && c.crowd >= minCrowd && c.logScatter <= math.Log(scatterLimit) && c.growthAllowed(&c.globals, c.total)
 }
 
 // drawTimes gives the trials the times that the chain's parameters imply, with noise. It reports false

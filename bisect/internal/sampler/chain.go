@@ -41,8 +41,8 @@ type scratch struct {
 	linear, extra, target, precision, penalty, unit, own, terms []float64
 }
 
-// leastCost keeps the logarithm of a featureless unit's cost finite.
-const leastCost = 1e-9
+// minCost keeps the logarithm of a featureless unit's cost finite.
+const minCost = 1e-9
 
 func (c *Chain) sumCosts(cost, linear []float64) {
 	for t := range c.obs {

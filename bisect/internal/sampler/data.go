@@ -74,21 +74,21 @@ type Data struct {
 	uncovered float64
 	// timedPart is the part of the link that a trace places on its units.
 	timedPart float64
-	// mostAbreast is the most links that ran at once, and at least 2.
-	mostAbreast float64
-	centres     []float64 // prior centre of each feature's log rate
-	holders     [][]int   // for each feature, the units that have some
+	// maxConcurrency is the most links that ran at once, and at least 2.
+	maxConcurrency float64
+	centres        []float64 // prior centre of each feature's log rate
+	holders        [][]int   // for each feature, the units that have some
 }
 
 // Prepare indexes a problem and its trials.
 func Prepare(p *model.Problem, e Evidence) *Data {
-	d := &Data{Shape: model.NewShape(p), of: make([][]int, p.Units), singled: make([]bool, p.Units), mostAbreast: 2}
+	d := &Data{Shape: model.NewShape(p), of: make([][]int, p.Units), singled: make([]bool, p.Units), maxConcurrency: 2}
 	d.uncovered = e.Uncovered
 	d.readFeatures(unitsPart(p, e.Timings))
 	quickest, timedReal := math.Inf(1), false
 	for _, t := range e.Timings {
 		quickest = math.Min(quickest, t.Seconds)
-		d.mostAbreast = math.Max(d.mostAbreast, t.AtOnce)
+		d.maxConcurrency = math.Max(d.maxConcurrency, t.AtOnce)
 		timedReal = timedReal || (t.Real && !t.Imported)
 	}
 	blocks := blockIndex{hosts: map[[2]string]int{}, blocks: map[[2]int]int{}, last: map[int]int{}}
@@ -101,7 +101,7 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 			o := observation{Set: d.Set(t.Units)}
 			o.logTime = math.Log(math.Max(t.Seconds, 1e-6))
 			o.load.Real = t.Real
-			o.crowding = (t.AtOnce - 1) / (d.mostAbreast - 1)
+			o.crowding = (t.AtOnce - 1) / (d.maxConcurrency - 1)
 			o.short = quickest / math.Max(t.Seconds, 1e-6)
 			o.slack = square(misfitFloor) + square(misfitWhole*math.Min(1, t.Seconds/p.Scale))
 			o.slack += square(misfitCrowded * math.Log2(t.AtOnce))
@@ -178,10 +178,10 @@ func (d *Data) readFeatures(seconds float64) {
 		if term.Timed {
 			timed += term.Expect * p.Scale
 		} else if term.Joint {
-			alone = max(alone-term.Expect, leastAlone)
+			alone = max(alone-term.Expect, minAlone)
 		}
 	}
-	explained := min(timed, mostTimed*seconds)
+	explained := min(timed, maxTimed*seconds)
 	d.timedPart = explained / p.Scale
 	for _, f := range p.Features {
 		rate := f.Rate * linearPart * (seconds - explained) / math.Max(guess, 1e-12)
@@ -197,7 +197,7 @@ func (d *Data) add(o observation) {
 	for _, u := range o.Units {
 		d.of[u], d.singled[u] = append(d.of[u], len(d.obs)), d.singled[u] || len(o.Units) <= small
 	}
-	o.load.Terms, o.load.NearWhole = o.Terms, o.NearWhole
+	o.load.Terms, o.load.NearFull = o.Terms, o.NearFull
 	d.obs = append(d.obs, o)
 }
 

@@ -44,7 +44,7 @@ func (c *Chain) draw() model.Draw {
 		Shape: c.Shape,
 		Costs: model.Costs{
 			Fixed:  unit * math.Exp(c.logFixed),
-			Gap:    unit * c.gap * c.NearWhole(c.Problem.Units),
+			Gap:    unit * c.gap * c.NearFull(c.Problem.Units),
 			Search: unit * c.search,
 			Growth: unit * c.growth * c.wholeDriver(&c.globals, c.total),
 			Power:  c.power,

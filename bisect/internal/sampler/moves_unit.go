@@ -58,13 +58,13 @@ func (c *Chain) moveSurprise(u int) {
 	old, flip := c.surprise[u], c.rng.IntN(2) == 0
 	if old > 0 {
 		size := old * fastmath.Exp(c.step(1))
-		if size >= surpriseLeast && size <= surpriseMost && c.shift(u, size-old, 0) {
+		if size >= minSurprise && size <= maxSurprise && c.shift(u, size-old, 0) {
 			c.surprise[u], old = size, size
 		}
 	}
 	switch {
 	case flip && old == 0:
-		size := surpriseLeast * fastmath.Exp(c.rng.Float64()*fastmath.Log(surpriseMost/surpriseLeast))
+		size := minSurprise * fastmath.Exp(c.rng.Float64()*fastmath.Log(maxSurprise/minSurprise))
 		if c.shift(u, size, odds) {
 			c.surprise[u] = size
 		}

@@ -24,7 +24,7 @@ const (
 
 	// Each doubling of the links that run at once adds about a tenth to their times. Where they
 	// share a core's threads or fill the memory bus, they take up to twice as long. None gains.
-	crowdPerDoubling, crowdSpread, crowdLeast = 0.09, 0.3, -0.05
+	crowdPerDoubling, crowdSpread, minCrowd = 0.09, 0.3, -0.05
 	// The slowdown goes as a power of the number of links: it may set in early, or only near the most.
 	crowdShapeSpread = 0.6
 	// Links do not all suffer alike from company. This much spread comes with each doubling.
@@ -35,20 +35,20 @@ const (
 	linearPart, rateSpread = 0.7, 1.3
 	fixedCentre            = 0.03
 	fixedSpread            = 2.0
-	// A trace's seconds are right to within timedWidth, and make up at most mostTimed of the link. Its
+	// A trace's seconds are right to within timedWidth, and make up at most maxTimed of the link. Its
 	// law is Cauchy's, since code that is inlined or cloned is billed to a unit that is cheap alone.
-	timedWidth, mostTimed = 0.2, 0.95
+	timedWidth, maxTimed = 0.2, 0.95
 	// However much interactions are expected to cost, this part of a trace is taken for the units' own.
-	leastAlone = 0.3
+	minAlone = 0.3
 	// How far a unit usually lies from what its features predict.
 	scatterCentre, scatterSpread, scatterLimit = 0.2, 0.5, 0.7
 	// A link holds a few units whose cost no feature predicts, of any size.
 	surprisesExpected, surpriseChanceLimit = 2.0, 0.1
-	surpriseLeast, surpriseMost            = 0.005, 1.5
+	minSurprise, maxSurprise               = 0.005, 1.5
 
 	// Linkers grow at worst about quadratically. A higher power would let the
 	// curve swallow an interaction between two libraries.
-	powerLeast, powerMost = 1.3, 2.2
+	minPower, maxPower = 1.3, 2.2
 	// Growth, gap and search are usually small and sometimes most of the link,
 	// hence Cauchy laws with these widths.
 	growthWidth, gapWidth, searchWidth = 0.15, 0.015, 0.04
@@ -81,7 +81,7 @@ func surpriseChance(units int) float64 {
 	return math.Min(surpriseChanceLimit, surprisesExpected/float64(max(units, 1)))
 }
 
-func (d *Data) crowdCentre() float64 { return crowdPerDoubling * math.Log2(d.mostAbreast) }
+func (d *Data) crowdCentre() float64 { return crowdPerDoubling * math.Log2(d.maxConcurrency) }
 
 // globals are the parameters that every trial depends on. Times are in units of
 // the problem's scale.
@@ -99,7 +99,7 @@ type globals struct {
 }
 
 func (g *globals) logPrior(d *Data) float64 {
-	if g.power < powerLeast || g.power > powerMost || g.crowd < crowdLeast {
+	if g.power < minPower || g.power > maxPower || g.crowd < minCrowd {
 		return math.Inf(-1)
 	}
 	p := logNormal(g.logFixed, math.Log(fixedCentre), fixedSpread) +

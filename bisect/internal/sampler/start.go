@@ -61,7 +61,7 @@ func (c *Chain) Disperse() {
 	c.gap = 3 * gapWidth * c.rng.Float64()
 	c.search = 3 * searchWidth * c.rng.Float64()
 	c.crowd = 2 * crowdSpread * c.rng.Float64()
-	c.power = powerLeast + (powerMost-powerLeast)*c.rng.Float64()
+	c.power = minPower + (maxPower-minPower)*c.rng.Float64()
 	c.driver = c.rng.IntN(c.ByCost() + 1)
 	c.derive()
 }
@@ -70,7 +70,7 @@ func (c *Chain) Disperse() {
 func (c *Chain) derive() {
 	c.total = 0
 	for u := range c.cost {
-		c.predicted[u] = leastCost
+		c.predicted[u] = minCost
 		for k, f := range c.Problem.Features {
 			c.predicted[u] += fastmath.Exp(c.logRate[k]) * f.Values[u]
 		}

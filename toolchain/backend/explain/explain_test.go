@@ -40,7 +40,7 @@ func TestSnippetsNameTheLibrarysTarget(t *testing.T) {
 		{name: "the only one without a target", library: survey.Library{Path: "libcore.a"}, next: named},
 		{name: "no target's name", library: survey.Library{Path: "lib core (1).a"}},
 	} {
-		c.library.Name, c.library.Ties = question.Library, &survey.Ties{}
+		c.library.Name, c.library.DeviceDeps = question.Library, &survey.DeviceDeps{}
 		d := &survey.Description{Libraries: []survey.Library{c.library, c.next}}
 		got := explain.NewSubject(d, d, question).OrLeaving("", "")
 		var cmake, bazel string
@@ -64,27 +64,27 @@ func TestLeavingFollowsTheTies(t *testing.T) {
 	others := []string{"liba.a", "libb.a"}
 	for _, c := range []struct {
 		mode string
-		ties *survey.Ties
+		ties *survey.DeviceDeps
 		want string
 		can  bool
 	}{
 		{"", nil, "", false},
-		{"", &survey.Ties{Unsure: true}, "", false},
-		{"", &survey.Ties{Users: others}, stays + "its device code is used by liba.a and libb.a.", false},
-		{"", &survey.Ties{Uses: others}, stays + "it uses the device code of liba.a and libb.a.", false},
+		{"", &survey.DeviceDeps{Unsure: true}, "", false},
+		{"", &survey.DeviceDeps{Users: others}, stays + "its device code is used by liba.a and libb.a.", false},
+		{"", &survey.DeviceDeps{Uses: others}, stays + "it uses the device code of liba.a and libb.a.", false},
 		{
-			"", &survey.Ties{Pointers: true},
+			"", &survey.DeviceDeps{Pointers: true},
 			stays + "calls through pointers may cross between it and other libraries.", false,
 		},
-		{"", &survey.Ties{Inside: true}, apart + "it can be device-linked once, by itself.", true},
-		{"", &survey.Ties{}, free + "leave the device link.", true},
+		{"", &survey.DeviceDeps{Inside: true}, apart + "it can be device-linked once, by itself.", true},
+		{"", &survey.DeviceDeps{}, free + "leave the device link.", true},
 		{
-			hip, &survey.Ties{Inside: true},
+			hip, &survey.DeviceDeps{Inside: true},
 			apart + "as a shared library it would be device-linked once, by itself.", true,
 		},
-		{hip, &survey.Ties{}, free + "be compiled without -fgpu-rdc.", true},
+		{hip, &survey.DeviceDeps{}, free + "be compiled without -fgpu-rdc.", true},
 	} {
-		lib := survey.Library{Name: question.Library, Target: "core", Traits: survey.Traits{Ties: c.ties}}
+		lib := survey.Library{Name: question.Library, Target: "core", Traits: survey.Traits{DeviceDeps: c.ties}}
 		d := &survey.Description{Mode: c.mode, Libraries: []survey.Library{lib}}
 		text, how, can := explain.NewSubject(d, d, question).Leaving()
 		name := fmt.Sprintf("%q %+v", c.mode, c.ties)

@@ -55,19 +55,19 @@ func (s Subject) Leaving() (text string, how Snippet, can bool) {
 	const stays = " It must stay in the device link: "
 	lib := s.Device.Named(s.Name)
 	switch {
-	case s.Permanent, lib == nil || lib.Ties == nil || lib.Ties.Unsure:
+	case s.Permanent, lib == nil || lib.DeviceDeps == nil || lib.DeviceDeps.Unsure:
 		return "", Snippet{}, false
-	case len(lib.Ties.Users) > 0:
-		return stays + "its device code is used by " + show.List(lib.Ties.Users) + ".", Snippet{}, false
-	case len(lib.Ties.Uses) > 0:
-		return stays + "it uses the device code of " + show.List(lib.Ties.Uses) + ".", Snippet{}, false
-	case lib.Ties.Pointers:
+	case len(lib.DeviceDeps.Users) > 0:
+		return stays + "its device code is used by " + show.List(lib.DeviceDeps.Users) + ".", Snippet{}, false
+	case len(lib.DeviceDeps.Uses) > 0:
+		return stays + "it uses the device code of " + show.List(lib.DeviceDeps.Uses) + ".", Snippet{}, false
+	case lib.DeviceDeps.Pointers:
 		return stays + "calls through pointers may cross between it and other libraries.", Snippet{}, false
-	case isHIP(s.Device) && lib.Ties.Inside:
+	case isHIP(s.Device) && lib.DeviceDeps.Inside:
 		return " No device call crosses its border, so as a shared library it would be device-linked once, by itself.", s.Own.SharedHIP(), true
 	case isHIP(s.Device):
 		return " None of its device code needs linking, so it can be compiled without -fgpu-rdc.", s.Own.withoutHIPRDC(), true
-	case lib.Ties.Inside:
+	case lib.DeviceDeps.Inside:
 		how = s.Own.DeviceLinkedAlone()
 		return " No device call crosses its border, so it can be device-linked once, by itself.", how, true
 	}

@@ -45,7 +45,7 @@ func (s subject) forCause(q cause.Question) cause.Advice {
 		const next = "'linkbisect whatif' times the other linkers and, under ThinLTO, a warm cache"
 		return explain.Advice("Compile it without LTO in builds that are relinked often.", s.Own.WithOptions("-fno-lto"), next)
 	case cause.Debug:
-		return s.forDebug(slices.Contains(q.Shown, survey.LackCompression))
+		return s.forDebug(slices.Contains(q.Shown, survey.AblateCompression))
 	case cause.WholeArchive:
 		change := "Load only the members that are needed: " + show.Count(s.Forced(), "member is|members are") +
 			" not. Name with -u any that registers itself, or that is only exported."
@@ -122,7 +122,7 @@ func (s subject) orShared(change, next string) cause.Advice {
 		how = how.And(s.Own.LoadedAsNeeded(s.Program))
 	}
 	if s.inDeviceLink() {
-		if !canLeave || s.Device.Named(s.Name).Ties.Inside {
+		if !canLeave || s.Device.Named(s.Name).DeviceDeps.Inside {
 			return explain.Advice(change+text, leave, next)
 		}
 		how = leave.And(how)
@@ -164,13 +164,13 @@ func (s subject) forDriversArchive() cause.Advice {
 	return explain.Advice(change, s.Program.Without(pattern, "LINK_OPTIONS", "CMAKE_EXE_LINKER_FLAGS"), next)
 }
 
-// AdviseAhead has an archive become a shared library.
-func (Backend) AdviseAhead(d *survey.Description) cause.Ahead {
+// AdvisePrelink has an archive become a shared library.
+func (Backend) AdvisePrelink(d *survey.Description) cause.Prelink {
 	lib := d.Libraries[0]
 	change := "Build it as a shared library, in builds that are relinked often. Each program then needs it at run time."
 	if lib.Prebuilt {
 		change = "Link its shared form, if it has one. Each program then needs it at run time."
 	}
 	advice := explain.Advice(change, explain.OwnTarget(lib).SharedForAll(), "")
-	return cause.Ahead{Kind: "make-shared", Name: "make " + lib.Name + " shared", Advice: advice}
+	return cause.Prelink{Kind: "make-shared", Name: "make " + lib.Name + " shared", Advice: advice}
 }

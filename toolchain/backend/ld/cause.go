@@ -17,9 +17,9 @@ const commentBytes = 200
 // Testables lists the sources of cost that a host link can do without.
 func (Backend) Testables() []cause.Testable {
 	return []cause.Testable{
-		{Lacking: survey.LackCompression, Source: compressingDebug},
-		{Lacking: survey.LackDebug, Source: survey.Debug},
-		{Lacking: survey.LackLTO, Source: survey.IR},
+		{Ablated: survey.AblateCompression, Source: compressingDebug},
+		{Ablated: survey.AblateDebug, Source: survey.Debug},
+		{Ablated: survey.AblateLTO, Source: survey.IR},
 	}
 }
 
@@ -110,9 +110,9 @@ func describeShared(lib survey.Library) string {
 // Unused says why the link takes nothing from a library.
 func (Backend) Unused(survey.Library) string { return "nothing refers to it" }
 
-// Words are what the reports say of a host link.
-func (Backend) Words() cause.Words {
-	return cause.Words{
+// Phrases are what the reports say of a host link.
+func (Backend) Phrases() cause.Phrases {
+	return cause.Phrases{
 		Search: "searching archives that are repeated, grouped or mostly unused. " +
 			"'linkbisect whatif' times the link without repeats and unused archives.",
 		Symbols: "host symbols",

@@ -13,7 +13,7 @@ import (
 )
 
 // Less debug information than this cannot cost a time that is worth a test.
-const leastDebugBytes = 200 << 10
+const minDebugBytes = 200 << 10
 
 var compressionOptions = []string{"-gz", "-compress-debug-sections"}
 
@@ -36,29 +36,29 @@ func (l *Stage) causeTests(libraries []stage.Library) (tests []survey.Test) {
 	for u, library := range libraries {
 		offer := func(wanted bool, lacking string) {
 			if wanted {
-				tests = append(tests, survey.Test{Library: u, Lacking: lacking})
+				tests = append(tests, survey.Test{Library: u, Ablated: lacking})
 			}
 		}
 		var debug int64
 		for _, m := range library.Loaded {
 			debug += l.counts(m).Debug + l.counts(m).Inflated
 		}
-		copiesDebug := debug >= leastDebugBytes && !l.stripsDebug()
-		offer(copiesDebug, survey.LackDebug)
-		offer(copiesDebug && l.compression() != "none", survey.LackCompression)
-		offer(l.withoutLTO(library.Loaded) != nil, survey.LackLTO)
+		copiesDebug := debug >= minDebugBytes && !l.stripsDebug()
+		offer(copiesDebug, survey.AblateDebug)
+		offer(copiesDebug && l.compression() != "none", survey.AblateCompression)
+		offer(l.withoutLTO(library.Loaded) != nil, survey.AblateLTO)
 	}
 	return tests
 }
 
 // lacking edits a subset's command so that it does without one thing.
 func (l *Stage) lacking(subset stage.Subset, items []cmdline.Item) []cmdline.Item {
-	switch subset.Lacking {
-	case survey.LackDebug:
+	switch subset.Ablated {
+	case survey.AblateDebug:
 		return append(items, toLinker("--strip-debug"))
-	case survey.LackCompression:
+	case survey.AblateCompression:
 		return stage.Removing(compressionOptions, toLinker("--compress-debug-sections=none"))(0, items)
-	case survey.LackLTO:
+	case survey.AblateLTO:
 		return append(items, l.withoutLTO(subset.Picks[0].Members)...)
 	}
 	return items

@@ -57,7 +57,7 @@ func TestAdvice(t *testing.T) {
 	} {
 		advise(kind, kind, plain)
 	}
-	advise("debug compression", cause.Debug, plain, survey.LackCompression)
+	advise("debug compression", cause.Debug, plain, survey.AblateCompression)
 	whole := func(_ *survey.Description, l *survey.Library) { l.WholeArchive, l.Members[0].Forced = true, true }
 	advise("whole archive", cause.WholeArchive, whole)
 	advise("size of a whole archive", cause.Size, whole)
@@ -77,7 +77,7 @@ func TestAdvice(t *testing.T) {
 		l.Name, l.AddedBy = "libstdc++.a", inventory.ByDriver
 		d.Flags = []string{"-static-libstdc++"}
 	})
-	ahead := backend.Of("GNU ld").AdviseAhead(describedWith(nil))
+	ahead := backend.Of("GNU ld").AdvisePrelink(describedWith(nil))
 	got += describeAdvice(ahead.Kind+": "+ahead.Name, ahead.Advice)
 	golden(t, "advice.golden", got)
 }

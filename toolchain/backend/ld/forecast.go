@@ -45,21 +45,21 @@ func (f *forecaster) Facts(m *inventory.Member) stage.Facts {
 	return stage.Facts{Values: f.first.values(m, true), Fingerprint: f.hashes.fingerprint(m)}
 }
 
-// Ties is nil: a shared library may leave any symbol to its program.
-func (*forecaster) Ties([][]*inventory.Member) [][]int { return nil }
+// DeviceDeps is nil: a shared library may leave any symbol to its program.
+func (*forecaster) DeviceDeps([][]*inventory.Member) [][]int { return nil }
 
 // A forecast is one link's libraries, as they are found.
 type forecast struct {
 	*forecaster
 	link      *Stage
-	shelf     *inventory.Shelf
-	libraries []stage.Foreseen
+	shelf     *inventory.LibrarySet
+	libraries []stage.PredictedLibrary
 	index     map[*inventory.Library]int
 	// following holds the scripts that have been read for this link.
 	following map[string]bool
 }
 
-func (f *forecaster) Forecast(in stage.Inputs) ([]stage.Foreseen, error) {
+func (f *forecaster) Forecast(in stage.Inputs) ([]stage.PredictedLibrary, error) {
 	c := f.begin(&Stage{line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0], inventory: in.Inventory, targets: in.Targets})
 	if err := c.addNamed(in.Pending); err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (f *forecaster) Forecast(in stage.Inputs) ([]stage.Foreseen, error) {
 
 func (f *forecaster) begin(l *Stage) *forecast {
 	return &forecast{
-		forecaster: f, link: l, shelf: l.inventory.NewShelf(l.targets),
+		forecaster: f, link: l, shelf: l.inventory.NewLibrarySet(l.targets),
 		index: map[*inventory.Library]int{}, following: map[string]bool{},
 	}
 }
@@ -89,7 +89,7 @@ func (c *forecast) addNamed(pending []string) error {
 	return nil
 }
 
-func (c *forecast) resolved() []stage.Foreseen {
+func (c *forecast) resolved() []stage.PredictedLibrary {
 	c.offers.resolve(c.libraries, c.link.entryPoints(), len(c.link.inventory.Names))
 	return c.libraries
 }
@@ -111,12 +111,12 @@ func (c *forecast) add(item cmdline.Item, path string, places []stage.Place) err
 	lib := c.shelf.Put(item, path, file).Library
 	if _, known := c.index[lib]; !known {
 		c.index[lib] = len(c.libraries)
-		c.libraries = append(c.libraries, stage.Foreseen{Library: lib})
+		c.libraries = append(c.libraries, stage.PredictedLibrary{Library: lib})
 	}
 	foreseen := &c.libraries[c.index[lib]]
 	foreseen.Places = append(foreseen.Places, places...)
 	symbols := c.offers.add(file, file.Kind != inventory.Object || item.Block > 0)
-	if file.Kind == inventory.Archive && !item.Whole {
+	if file.Kind == inventory.Archive && !item.WholeArchive {
 		foreseen.Search += mentionRate + indexRate*float64(symbols)
 	}
 	return nil
@@ -133,7 +133,7 @@ func (c *forecast) follow(item cmdline.Item, path string) {
 	}
 	folders := append([]string{filepath.Dir(path), "."}, c.link.probe.Search...)
 	for _, input := range c.scripts[path].Inputs {
-		named := cmdline.Item{Role: cmdline.Search, Value: ":" + input, Whole: item.Whole, Static: item.Static}
+		named := cmdline.Item{Role: cmdline.Search, Value: ":" + input, WholeArchive: item.WholeArchive, Static: item.Static}
 		if stem, searched := strings.CutPrefix(input, "-l"); searched {
 			named.Value = stem
 		}
@@ -144,20 +144,20 @@ func (c *forecast) follow(item cmdline.Item, path string) {
 	}
 }
 
-func (*forecaster) LinkAhead(line *cmdline.Line, owners []stage.Owner, dir string) (stage.Ahead, bool) {
+func (*forecaster) Prelink(line *cmdline.Line, owners []stage.Owner, dir string) (stage.Prelink, bool) {
 	return linkShared(line, owners, dir)
 }
 
 // linkShared makes the moved library a shared one. As in a build, that takes what it needs from the archives after it.
-func linkShared(line *cmdline.Line, owners []stage.Owner, dir string) (stage.Ahead, bool) {
+func linkShared(line *cmdline.Line, owners []stage.Owner, dir string) (stage.Prelink, bool) {
 	if line.Has("-static", "-static-pie") || line.Partial() {
-		return stage.Ahead{}, false
+		return stage.Prelink{}, false
 	}
 	ofProgram := []string{
 		"-pie", "-no-pie", "-shared", "-rdynamic", "-export-dynamic", "-soname", "-h", "-version-script", "-e", "-entry",
 		"-no-undefined", "-whole-archive", "-no-whole-archive",
 	}
-	a := stage.Ahead{Output: "liblinked-ahead.so"}
+	a := stage.Prelink{Output: "liblinked-ahead.so"}
 	var moved, others []cmdline.Item
 	for i, item := range line.Items {
 		switch {

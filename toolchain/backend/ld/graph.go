@@ -133,16 +133,16 @@ func (g *graph) trace(names []string) {
 	}
 }
 
-// drags finds, for each library, the members of others that only it pulls in, as fractions
+// exclusiveDeps finds, for each library, the members of others that only it pulls in, as fractions
 // of their libraries by weight. Only members whose chain passes through the library can be such.
-func (g *graph) drags(weight func(n *node) float64) [][]survey.Drag {
+func (g *graph) exclusiveDeps(weight func(n *node) float64) [][]survey.ExclusiveDep {
 	totals := make([]float64, len(g.pinned.Used))
 	weights := make([]float64, len(g.nodes))
 	for n := range g.nodes {
 		weights[n] = weight(&g.nodes[n])
 		totals[g.nodes[n].library] += weights[n]
 	}
-	drags := make([][]survey.Drag, len(g.pinned.Used))
+	drags := make([][]survey.ExclusiveDep, len(g.pinned.Used))
 	cut := make([]bool, len(g.nodes))
 	for u, library := range g.pinned.Used {
 		var below, saved []int32
@@ -169,11 +169,11 @@ func (g *graph) drags(weight func(n *node) float64) [][]survey.Drag {
 				}
 			}
 		}
-		dragged := map[int]survey.Drag{}
+		dragged := map[int]survey.ExclusiveDep{}
 		for _, n := range below {
 			if other := g.nodes[n].library; cut[n] {
 				d := dragged[other]
-				dragged[other] = survey.Drag{
+				dragged[other] = survey.ExclusiveDep{
 					Library: other, Fraction: d.Fraction + weights[n]/totals[other],
 					Members: append(d.Members, g.nodes[n].Name),
 				}

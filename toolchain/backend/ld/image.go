@@ -47,7 +47,7 @@ func (l *Stage) Layout() footprint.Layout {
 }
 
 // Foresee implements footprint.Imager.
-func (l *Stage) Foresee(ctx context.Context, temp string) ([]stage.Foreseen, error) {
+func (l *Stage) Foresee(ctx context.Context, temp string) ([]stage.PredictedLibrary, error) {
 	added, err := l.addedByDriver(ctx, temp)
 	if err != nil {
 		return nil, err
@@ -86,12 +86,12 @@ func (l *Stage) addedByDriver(ctx context.Context, temp string) ([]cmdline.Item,
 		return item.Role != cmdline.Flag || item.Name == "-L" || item.Words[0].Via != ""
 	})
 	question := l.line.Render(append(options, cmdline.Option("-###"), cmdline.Input(input)), temp, probeOutput)
-	answer, err := (&stage.Inquiry{Temp: temp}).Ask(ctx, question)
+	answer, err := (&stage.ProbeCache{Temp: temp}).Ask(ctx, question)
 	if err != nil {
 		return nil, err
 	}
 	var items []cmdline.Item
-	for line := range strings.Lines(answer.Words) {
+	for line := range strings.Lines(answer.Output) {
 		if args := cmdline.SplitResponse(line, true); slices.Contains(args, input) {
 			items = cmdline.Parse(link.Command{Args: append([]string{"ld"}, args[1:]...), Dir: l.line.Command.Dir}).Items
 		}

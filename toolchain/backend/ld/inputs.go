@@ -38,7 +38,7 @@ func (l *Stage) guessPath(item cmdline.Item) string {
 // shelveNamed makes libraries of the objects and archives that the command names. It passes over
 // the pending ones.
 func (l *Stage) shelveNamed() error {
-	shelf := l.inventory.NewShelf(l.targets)
+	shelf := l.inventory.NewLibrarySet(l.targets)
 	l.inputs = make([]inventory.Input, len(l.line.Items))
 	for i, item := range l.line.Items {
 		path := l.guessPath(item)
@@ -62,7 +62,7 @@ func (l *Stage) shelveOpened(opened *survey.Opened) error {
 	l.opened, l.indirect = opened, nil
 	l.loadOpened()
 	l.indexShared()
-	shelf := l.inventory.NewShelf(l.targets)
+	shelf := l.inventory.NewLibrarySet(l.targets)
 	l.inputs = make([]inventory.Input, len(l.line.Items))
 	l.scripts = map[int]*script{}
 	shelf.Bundle(l.looseObjects())

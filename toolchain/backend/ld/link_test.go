@@ -51,7 +51,7 @@ func surveyed(t *testing.T, dir, linker, flags string) *fixture {
 	check(t, err)
 	check(t, os.CopyFS(scratch, os.DirFS(filepath.Join("testdata", linker))))
 	// The empty link succeeds, and loads nothing.
-	ask := stage.Asker{Dir: scratch, Run: func(stage.Staged) (proc.Result, error) { return proc.Result{}, nil }}
+	ask := stage.ProbeRunner{Dir: scratch, Run: func(stage.Staged) (proc.Result, error) { return proc.Result{}, nil }}
 	o := &survey.Observation{Measurement: bisect.Measurement{Seconds: 1}}
 	check(t, f.Observe(staged, o, ask))
 	f.pin(t, o)

@@ -56,7 +56,7 @@ func (l *Stage) changeTo(other Dialect, dir string) (r stage.Remedy, found bool)
 // runs asks the driver which linker it starts under a remedy.
 func (l *Stage) runs(linker Dialect, r stage.Remedy, temp string) bool {
 	edited := l.line.Render(r.Edit(0, slices.Clone(l.line.Items)), temp, probeOutput)
-	d := driver{cmdline.Parse(edited), &stage.Inquiry{Command: edited, Temp: temp}}
+	d := driver{cmdline.Parse(edited), &stage.ProbeCache{Command: edited, Temp: temp}}
 	banner, err := d.ask(context.Background(), toLinker("--version"))
-	return err == nil && linker.Version(banner.Words) != ""
+	return err == nil && linker.Version(banner.Output) != ""
 }

@@ -59,7 +59,7 @@ func atLeast[T any](list []T, length int) []T {
 
 // resolve fills in what a link loads: all that is forced, and for each symbol that is then missing, the
 // first member that defines it.
-func (o *offers) resolve(libraries []stage.Foreseen, entries []int32, symbols int) {
+func (o *offers) resolve(libraries []stage.PredictedLibrary, entries []int32, symbols int) {
 	o.round++
 	o.bySymbol, o.defined = atLeast(o.bySymbol, symbols), atLeast(o.defined, symbols)
 	wanted := slices.Clone(entries)

@@ -34,7 +34,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 	g.markForced()
 	p.PlaceTimes(o, l.holders(o.Timing))
 	p.Tests, p.Exports = l.causeTests(p.Used), l.exports()
-	p.Drags = g.drags(func(n *node) float64 { return features.Predict(p.Used[n.library].Facts[n.index].Values) })
+	p.ExclusiveDeps = g.exclusiveDeps(func(n *node) float64 { return features.Predict(p.Used[n.library].Facts[n.index].Values) })
 	if l.dialect.Trace == nil {
 		p.Notes = append(p.Notes, untracedNote(l.probe))
 	}

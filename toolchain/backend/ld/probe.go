@@ -32,7 +32,7 @@ const (
 // A driver asks questions of a command's program, with only those options that choose its linker.
 type driver struct {
 	line *cmdline.Line
-	*stage.Inquiry
+	*stage.ProbeCache
 }
 
 var choosingOptions = []string{"-fuse-ld", "-ld-path", "-B", "-sysroot", "-target", "-gcc-toolchain", "-specs", "-config"}
@@ -57,16 +57,16 @@ func (d driver) ask(ctx context.Context, question ...cmdline.Item) (proc.Result,
 }
 
 // Probe asks the driver whether it runs this linker, what that can do, and where it looks for libraries.
-func (b Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, runsIt bool, err error) {
+func (b Backend) Probe(ctx context.Context, q *stage.ProbeCache) (p survey.Probe, runsIt bool, err error) {
 	d := driver{cmdline.Parse(q.Command), q}
 	banner, err := d.ask(ctx, toLinker("--version"))
 	if err != nil {
 		return p, false, err
 	}
-	p.Linker, p.Version = b.Name(), b.Dialect.Version(banner.Words)
+	p.Linker, p.Version = b.Name(), b.Dialect.Version(banner.Output)
 	if b.Dialect.Banner == nil {
-		p.Linker, p.Version = readUnknownBanner(banner.Words)
-		err = b.checkOptions(ctx, d, banner.Words)
+		p.Linker, p.Version = readUnknownBanner(banner.Output)
+		err = b.checkOptions(ctx, d, banner.Output)
 	} else if p.Version == "" {
 		return p, false, nil
 	}
@@ -83,7 +83,7 @@ func (b Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, r
 		newer = append(newer, timer.Options[0])
 	}
 	for _, option := range newer {
-		if strings.Contains(help.Words, option) {
+		if strings.Contains(help.Output, option) {
 			p.Options = append(p.Options, option)
 		}
 	}
@@ -122,7 +122,7 @@ func (b Backend) checkOptions(ctx context.Context, d driver, banner string) erro
 	if d.Command.ActsAs != "" {
 		remedy = "If it starts a compiler in a way of its own, record that: linkbisect capture --watch --out build.json -- BUILD"
 	}
-	return fault.Tool(cause, cmp.Or(r.Words, banner), remedy)
+	return fault.Tool(cause, cmp.Or(r.Output, banner), remedy)
 }
 
 // searchPath lists the folders in which -l looks.
@@ -135,10 +135,10 @@ func (d driver) searchPath(ctx context.Context) (folders []string, err error) {
 		query = cmdline.Option("--verbose")
 	}
 	dirs, err := d.ask(ctx, query)
-	if m := searchLine.FindStringSubmatch(dirs.Words); m != nil {
+	if m := searchLine.FindStringSubmatch(dirs.Output); m != nil {
 		folders = append(folders, filepath.SplitList(m[1])...)
 	}
-	for _, m := range searchDir.FindAllStringSubmatch(dirs.Words, -1) {
+	for _, m := range searchDir.FindAllStringSubmatch(dirs.Output, -1) {
 		folders = append(folders, m[1])
 	}
 	if d.line.Program != cmdline.Linker {

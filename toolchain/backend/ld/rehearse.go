@@ -13,7 +13,7 @@ import (
 // rehearse traces the empty link. What that still loads, no trial can leave out: the start-up
 // files, and what a wrapper or a specs file names by its path. What it needs in order to link,
 // every trial gets, so that all have one fixed cost.
-func (l *Stage) rehearse(o *survey.Observation, kept map[*inventory.Member]bool, ask stage.Asker) error {
+func (l *Stage) rehearse(o *survey.Observation, kept map[*inventory.Member]bool, ask stage.ProbeRunner) error {
 	l.opened.Kept = stage.Record(l.libraries, kept)
 	if _, err := l.link(o); err != nil {
 		return err
@@ -48,7 +48,7 @@ func (l *Stage) rehearse(o *survey.Observation, kept map[*inventory.Member]bool,
 			l.opened.Repairs = empty.Repairs
 			return l.keepLoaded(staged, kept)
 		}
-		empty, again = l.RepairTrial(empty, r.Words)
+		empty, again = l.RepairTrial(empty, r.Output)
 		if r.TimedOut {
 			break
 		}

@@ -117,7 +117,7 @@ func (l *Stage) inputRemedies() []stage.Remedy {
 		seen := map[*inventory.File]bool{}
 		items = slices.DeleteFunc(items, func(item cmdline.Item) bool {
 			file := files[spelling{item.Role, item.Value}].File
-			again := file != nil && seen[file] && !item.Whole
+			again := file != nil && seen[file] && !item.WholeArchive
 			seen[file] = true
 			return again || slices.Contains([]string{"-start-group", "-end-group", "-(", "-)"}, item.Name)
 		})

@@ -19,7 +19,7 @@ var (
 // RepairTrial stubs the absent symbols that the linker's words name. Failing that, it lifts the checks
 // on the whole program, which a script or a wrapper may make in ways that cannot be foreseen.
 func (l *Stage) RepairTrial(failed stage.Subset, words string) (stage.Subset, bool) {
-	const mostRepairs = 200
+	const maxRepairs = 200
 	stubs := map[int32]bool{}
 	planned, _ := l.boundary(failed)
 	for _, s := range planned {
@@ -39,7 +39,7 @@ func (l *Stage) RepairTrial(failed stage.Subset, words string) (stage.Subset, bo
 			}
 		}
 	}
-	if len(repairs) == len(failed.Repairs) || len(repairs) > mostRepairs {
+	if len(repairs) == len(failed.Repairs) || len(repairs) > maxRepairs {
 		if slices.Contains(l.repairs(failed), survey.NoChecks) {
 			return failed, false
 		}

@@ -60,7 +60,7 @@ func (l *Stage) entryPoints() []int32 {
 		}
 	}
 	for _, i := range slices.Sorted(maps.Keys(l.scripts)) {
-		names = append(names, l.scripts[i].Words...)
+		names = append(names, l.scripts[i].Symbols...)
 	}
 	return l.numbers(names)
 }

@@ -73,7 +73,7 @@ func (l *Stage) subsetItems(dir, shared string, subset stage.Subset) ([]cmdline.
 	for i, item := range l.line.Items {
 		switch in := l.inputs[i]; {
 		case in.File != nil:
-			s.pin(in.File, l.spelling(i), item.Whole)
+			s.pin(in.File, l.spelling(i), item.WholeArchive)
 		case l.scripts[i] != nil:
 			s.add(l.loosened(i, shared))
 		case !slices.Contains([]string{"-start-lib", "-end-lib", "-no-undefined-version"}, item.Name):
@@ -138,7 +138,7 @@ func (s *staging) pin(file *inventory.File, path string, whole bool) {
 	if whole {
 		s.add([]cmdline.Item{cmdline.Input(path)}, err)
 	} else {
-		s.add(cmdline.Whole(path), err)
+		s.add(cmdline.WholeArchive(path), err)
 	}
 }
 

@@ -32,7 +32,7 @@ type Stage struct {
 	named         []*inventory.File
 	searchedNames map[string]bool
 	// guessed holds the libraries that the command alone shows.
-	guessed *inventory.Shelf
+	guessed *inventory.LibrarySet
 
 	libraries []*inventory.Library
 	// inputs is parallel to line.Items, by whose indexes scripts is keyed too.
@@ -175,7 +175,7 @@ func (l *Stage) untypedVariables() (variables []int32) {
 }
 
 // Observe reads the trace and the output, and rehearses the empty link.
-func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.Asker) error {
+func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.ProbeRunner) error {
 	var output *object.Output
 	if o.Failure == "" {
 		output = new(object.ReadOutput(staged.Outputs[0]))
@@ -184,7 +184,7 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.As
 	o.Timing = readTiming(l.timer(), staged, o.Seconds)
 	if o.Timing == nil && ask.Passes {
 		var err error
-		if o.Borrowed, err = l.borrowPasses(ask); err != nil {
+		if o.LLDPasses, err = l.timeLLDPasses(ask); err != nil {
 			return err
 		}
 	}

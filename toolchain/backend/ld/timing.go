@@ -63,10 +63,10 @@ func readTiming(timer *Timer, staged stage.Staged, seconds float64) *survey.Timi
 	return t
 }
 
-// borrowPasses links once under the first known linker that has a timer.
-func (l *Stage) borrowPasses(ask stage.Asker) (*survey.Borrowed, error) {
+// timeLLDPasses links once under the first known linker that has a timer.
+func (l *Stage) timeLLDPasses(ask stage.ProbeRunner) (*survey.LLDPasses, error) {
 	other := l.known[slices.IndexFunc(l.known, func(d Dialect) bool { return d.Timer != nil })]
-	borrowed := &survey.Borrowed{Tool: other.Linker}
+	borrowed := &survey.LLDPasses{Tool: other.Linker}
 	dir := filepath.Join(ask.Dir, "borrowed")
 	change, found := l.changeTo(other, dir)
 	if !found {
@@ -86,7 +86,7 @@ func (l *Stage) borrowPasses(ask stage.Asker) (*survey.Borrowed, error) {
 		borrowed.Timing = readTiming(other.Timer, staged, r.Seconds)
 	}
 	if borrowed.Timing == nil {
-		borrowed.Failure = "it does not make this link: " + fault.Excerpt(link.RedactOutput(r.Words))
+		borrowed.Failure = "it does not make this link: " + fault.Excerpt(link.RedactOutput(r.Output))
 	}
 	return borrowed, nil
 }

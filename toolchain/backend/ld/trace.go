@@ -31,17 +31,17 @@ func (l *Stage) members(a *account) (loaded, doubtful map[*inventory.Member]bool
 const (
 	// longestLine holds two paths of the greatest length. Only a symbol makes a line longer.
 	longestLine = 16 << 10
-	// mostNameBytes is that of several million members.
-	mostNameBytes = 256 << 20
-	// mostCuts parentheses of one name are tried.
-	mostCuts = 16
+	// maxNameBytes is that of several million members.
+	maxNameBytes = 256 << 20
+	// maxCuts parentheses of one name are tried.
+	maxCuts = 16
 )
 
 // countNames counts how often a trace, or a map, has each name.
 func countNames(r io.Reader, isMap bool) (map[string]int, error) {
 	const perName = 48
 	counts, lines := map[string]int{}, bufio.NewReaderSize(r, longestLine)
-	for size, continued := 0, false; size <= mostNameBytes; {
+	for size, continued := 0, false; size <= maxNameBytes; {
 		line, more, err := lines.ReadLine()
 		if errors.Is(err, io.EOF) {
 			return counts, nil
@@ -60,7 +60,7 @@ func countNames(r io.Reader, isMap bool) (map[string]int, error) {
 		continued = more
 	}
 	return nil, fmt.Errorf("the linker printed over %d MiB of different lines; remove what makes it print from the command",
-		mostNameBytes>>20)
+		maxNameBytes>>20)
 }
 
 // mapInput returns the file in a line of a map: address, size, alignment, file:(section).
@@ -132,7 +132,7 @@ func (x *memberIndex) realPath(path string) string {
 // too, it yields an archive and a member for each place to cut.
 func cuts(name string) iter.Seq2[string, string] {
 	return func(yield func(archive, member string) bool) {
-		for i, count := 1, 0; i < len(name) && count < mostCuts; i++ {
+		for i, count := 1, 0; i < len(name) && count < maxCuts; i++ {
 			var archive, member string
 			switch {
 			case name[i] == ')' && name[0] == '(':

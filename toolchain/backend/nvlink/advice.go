@@ -56,8 +56,8 @@ func adviseOnSize(s explain.Subject) cause.Advice {
 	return explain.Advice(change, explain.Snippet{}, "cuobjdump -lelf names the members that hold device code")
 }
 
-// AdviseAhead has the libraries device-linked by themselves.
-func (Backend) AdviseAhead(d *survey.Description) cause.Ahead {
+// AdvisePrelink has the libraries device-linked by themselves.
+func (Backend) AdvisePrelink(d *survey.Description) cause.Prelink {
 	lib := d.Libraries[0]
 	own := explain.OwnTarget(lib)
 	change, how := "No device call crosses its border, so it can have a device link of its own, and leave those of its consumers.", own.DeviceLinkedAlone()
@@ -73,5 +73,5 @@ func (Backend) AdviseAhead(d *survey.Description) cause.Ahead {
 		// A library's own device link takes its architectures, and would leave the PTX to the driver.
 		change, how = change+" Build it for "+show.List(d.Archs)+", as they are.", how.And(own.BuiltFor(d.Archs))
 	}
-	return cause.Ahead{Kind: "device-link-once", Name: "device-link " + lib.Name + " once", Advice: explain.Advice(change, how, "")}
+	return cause.Prelink{Kind: "device-link-once", Name: "device-link " + lib.Name + " once", Advice: explain.Advice(change, how, "")}
 }

@@ -22,7 +22,7 @@ func (Backend) Name() string { return name }
 func (Backend) Phase() string { return link.Device }
 
 // Can says that the stub module covers only whole libraries, or the members of one.
-func (Backend) Can() stage.Abilities { return stage.Abilities{FindsTies: true} }
+func (Backend) Can() stage.Abilities { return stage.Abilities{FindsDeviceDeps: true} }
 
 // Claims reports whether the flags are nvcc's own.
 func (Backend) Claims(flags string) bool {
@@ -30,7 +30,7 @@ func (Backend) Claims(flags string) bool {
 }
 
 // Probe takes every device link for nvlink's. One that is not fails with its tool's own words.
-func (Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, runsIt bool, err error) {
+func (Backend) Probe(ctx context.Context, q *stage.ProbeCache) (p survey.Probe, runsIt bool, err error) {
 	p, err = probe(ctx, q.Command, q.Temp)
 	return p, true, err
 }

@@ -16,9 +16,9 @@ const readingArchive = "reading the archive"
 // Testables lists the sources of cost that a device link can do without.
 func (Backend) Testables() []cause.Testable {
 	return []cause.Testable{
-		{Lacking: survey.LackCloning, Source: survey.ClonedCalls},
-		{Lacking: survey.LackUnloaded, Source: readingArchive},
-		{Lacking: survey.LackLTO, Source: survey.IR},
+		{Ablated: survey.AblateCloning, Source: survey.ClonedCalls},
+		{Ablated: survey.AblateUnloaded, Source: readingArchive},
+		{Ablated: survey.AblateLTO, Source: survey.IR},
 	}
 }
 
@@ -126,9 +126,9 @@ func (Backend) Unused(lib survey.Library) string {
 	return "no device code is taken from it"
 }
 
-// Words are what the reports say of a device link.
-func (Backend) Words() cause.Words {
-	return cause.Words{
+// Phrases are what the reports say of a device link.
+func (Backend) Phrases() cause.Phrases {
+	return cause.Phrases{
 		Search:        "reading inputs that are repeated, or that it takes no device code from.",
 		LargestUnused: "The largest is %s (%s), which only the host link needs.",
 		Symbols:       "kernels and device symbols",

@@ -12,7 +12,7 @@ import (
 
 const (
 	// nvlink reads this much of an archive in a few milliseconds.
-	leastUnloadedBytes = 8 << 20
+	minUnloadedBytes = 8 << 20
 	// Cloning matters from muchCloning of the output's bytes, and a library's part in it from partInCloning.
 	muchCloning, partInCloning = 0.2, 0.05
 )
@@ -80,13 +80,13 @@ func (l *Stage) causeTests() (tests []survey.Test) {
 			return slices.ContainsFunc(library.Loaded, func(m *inventory.Member) bool { return s.codes[m] != nil && s.codes[m].optimised > 0 })
 		})
 		if library.UnloadedBytes > 0 {
-			tests = append(tests, survey.Test{Library: u, Lacking: survey.LackUnloaded})
+			tests = append(tests, survey.Test{Library: u, Ablated: survey.AblateUnloaded})
 		}
 		if library.Cloning != nil && l.pinned.Mode == wholeLTO {
-			tests = append(tests, survey.Test{Library: u, Lacking: survey.LackCloning, Together: true})
+			tests = append(tests, survey.Test{Library: u, Ablated: survey.AblateCloning, Together: true})
 		}
 		if hasIR && stopsEarly {
-			tests = append(tests, survey.Test{Library: u, Lacking: survey.LackLTO})
+			tests = append(tests, survey.Test{Library: u, Ablated: survey.AblateLTO})
 		}
 	}
 	return tests

@@ -49,13 +49,13 @@ func TestAdvice(t *testing.T) {
 	t.Parallel()
 	d := describedWith(totals{survey.AssembledPTX: 1e6})
 	d.Archs = []string{"sm_80", "sm_90"}
-	d.Libraries[0].Ties = &survey.Ties{}
+	d.Libraries[0].DeviceDeps = &survey.DeviceDeps{}
 	advise := func(title, kind string) string {
 		q := cause.Question{Program: "app", Library: "libcore.a", Kind: kind}
 		return describeAdvice(title, nvlink.Backend{}.Advise(d, nil, q))
 	}
 	ahead := func() string {
-		a := nvlink.Backend{}.AdviseAhead(d)
+		a := nvlink.Backend{}.AdvisePrelink(d)
 		return describeAdvice(a.Kind+": "+a.Name, a.Advice)
 	}
 	var got string

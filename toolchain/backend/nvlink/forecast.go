@@ -43,8 +43,8 @@ func (f *forecaster) Facts(m *inventory.Member) stage.Facts {
 	return stage.Facts{Values: features.Values(q), Fingerprint: c.fingerprint(kernels)}
 }
 
-func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.Foreseen, err error) {
-	shelf := in.Inventory.NewShelf(in.Targets)
+func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibrary, err error) {
+	shelf := in.Inventory.NewLibrarySet(in.Targets)
 	places := map[*inventory.Library][]stage.Place{}
 	for n, c := range in.Commands {
 		for i, item := range cmdline.Parse(c).Items {
@@ -60,7 +60,7 @@ func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.Foreseen, err 
 		}
 	}
 	for _, lib := range shelf.Libraries {
-		foreseen := stage.Foreseen{Library: lib, Places: places[lib]}
+		foreseen := stage.PredictedLibrary{Library: lib, Places: places[lib]}
 		foreseen.Search = readRate * float64(unloadedBytes(lib)) * float64(len(f.probe.Archs))
 		// An archive that has its own device link is done with.
 		isLinked := slices.ContainsFunc(lib.Members, func(m *inventory.Member) bool { return m.DeviceLink })
@@ -80,9 +80,9 @@ func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.Foreseen, err 
 	return libraries, nil
 }
 
-// Ties lists the libraries whose device symbols each one uses. Those between which a call through a pointer may
+// DeviceDeps lists the libraries whose device symbols each one uses. Those between which a call through a pointer may
 // cross use each other, and so does one whose code cannot be read with all the rest.
-func (f *forecaster) Ties(libraries [][]*inventory.Member) [][]int {
+func (f *forecaster) DeviceDeps(libraries [][]*inventory.Member) [][]int {
 	definers := map[string][]int{}
 	variables := map[string]bool{}
 	var pointed, pointing, closed, all []int
@@ -141,9 +141,9 @@ func (f *forecaster) Ties(libraries [][]*inventory.Member) [][]int {
 	return ties
 }
 
-// LinkAhead gives the libraries a device link of their own, and takes them off the consumer's.
-func (*forecaster) LinkAhead(line *cmdline.Line, owners []stage.Owner, _ string) (stage.Ahead, bool) {
-	a := stage.Ahead{Output: "linked-ahead.o"}
+// Prelink gives the libraries a device link of their own, and takes them off the consumer's.
+func (*forecaster) Prelink(line *cmdline.Line, owners []stage.Owner, _ string) (stage.Prelink, bool) {
+	a := stage.Prelink{Output: "linked-ahead.o"}
 	for i, item := range line.Items {
 		if owners[i] == stage.Moved || owners[i] == stage.NoLibrary {
 			a.Once = append(a.Once, item)

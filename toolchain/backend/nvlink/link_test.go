@@ -33,7 +33,7 @@ func surveyed(t *testing.T, folder, command string, probe survey.Probe) (*fixtur
 	check(t, os.Rename(f.path("times.csv"), filepath.Join(filepath.Dir(staged.Outputs[0]), "times.csv")))
 	check(t, os.Rename(f.path("ptxas.txt"), string(staged.Log.Path)))
 	o := &survey.Observation{Measurement: bisect.Measurement{Seconds: 1}}
-	check(t, f.Observe(staged, o, stage.Asker{}))
+	check(t, f.Observe(staged, o, stage.ProbeRunner{}))
 	f.pin(t, o)
 	return f, o
 }
@@ -42,7 +42,7 @@ func TestProbeReadsTheDryRun(t *testing.T) {
 	t.Parallel()
 	c := replaying(t, t.TempDir(), plainLink)
 	c.Env = append(c.Env, "LIBRARY_PATH=/build/lib")
-	got, _, err := nvlink.Backend{}.Probe(t.Context(), &stage.Inquiry{Command: c, Temp: t.TempDir()})
+	got, _, err := nvlink.Backend{}.Probe(t.Context(), &stage.ProbeCache{Command: c, Temp: t.TempDir()})
 	check(t, err)
 	want := cuda129("sm_80", "sm_90")
 	const lib = "/opt/cuda/targets/x86_64-linux/lib"
@@ -103,22 +103,22 @@ func TestTies(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		name, inputs string
-		survey       map[string]*survey.Ties
+		survey       map[string]*survey.DeviceDeps
 		forecast     map[string][]string
 	}{
 		{
 			"a call across libraries", "libapp.a libmath.a libsolo.a",
-			map[string]*survey.Ties{
+			map[string]*survey.DeviceDeps{
 				"libapp.a":  {Uses: []string{"libmath.a"}},
 				"libmath.a": {Users: []string{"libapp.a"}},
 				"libsolo.a": {},
 			},
 			map[string][]string{"libapp.a": {"libmath.a"}},
 		},
-		{"a call inside a library", "libboth.a", map[string]*survey.Ties{"libboth.a": {Inside: true}}, nil},
+		{"a call inside a library", "libboth.a", map[string]*survey.DeviceDeps{"libboth.a": {Inside: true}}, nil},
 		{
 			"a call through a pointer", "libcaller.a libcallee.a libsolo.a",
-			map[string]*survey.Ties{
+			map[string]*survey.DeviceDeps{
 				"libcaller.a": {Pointers: true},
 				"libcallee.a": {Pointers: true},
 				"libsolo.a":   {},
@@ -127,11 +127,11 @@ func TestTies(t *testing.T) {
 		},
 		{
 			"a pointer with nothing to point to", "libcaller.a libsolo.a",
-			map[string]*survey.Ties{"libcaller.a": {}, "libsolo.a": {}}, nil,
+			map[string]*survey.DeviceDeps{"libcaller.a": {}, "libsolo.a": {}}, nil,
 		},
 		{
 			"host code names a device variable", "libreader.a libmath.a",
-			map[string]*survey.Ties{"libmath.a": {Users: []string{"libreader.a"}}}, nil,
+			map[string]*survey.DeviceDeps{"libmath.a": {Users: []string{"libreader.a"}}}, nil,
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

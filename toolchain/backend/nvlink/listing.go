@@ -19,7 +19,7 @@ import (
 
 // list has nvlink print the PTX of each member that has only IR, and returns their symbols by
 // module. A member whose PTX cannot be had is left out, and stays unreadable.
-func (l *Stage) list(ask stage.Asker) (map[string][]fatbin.Symbol, error) {
+func (l *Stage) list(ask stage.ProbeRunner) (map[string][]fatbin.Symbol, error) {
 	listed := map[string][]fatbin.Symbol{}
 	for _, s := range l.steps {
 		closed := slices.DeleteFunc(slices.Clone(s.members), func(m *inventory.Member) bool {
@@ -56,7 +56,7 @@ func (l *Stage) list(ask stage.Asker) (map[string][]fatbin.Symbol, error) {
 // emitter returns the nvlink command that prints PTX, but for its member and its output. With a
 // plain module beside it the LTO is partial, so nothing that another module might use is dropped.
 // Nothing is optimised or assembled, which is nearly all of a link's work.
-func (l *Stage) emitter(s *step, ask stage.Asker) (link.Command, error) {
+func (l *Stage) emitter(s *step, ask stage.ProbeRunner) (link.Command, error) {
 	run := func(c link.Command) (proc.Result, error) { return ask.Run(stage.Staged{Commands: []link.Command{c}}) }
 	lines, err := nvlinkLines(s.line.Command, ask.Dir, run)
 	if err != nil || len(lines) == 0 {
@@ -77,7 +77,7 @@ func (l *Stage) emitter(s *step, ask stage.Asker) (link.Command, error) {
 	return nvlink.Command.With(args...), err
 }
 
-func listMember(m *inventory.Member, emit link.Command, stem string, ask stage.Asker) ([]fatbin.Symbol, error) {
+func listMember(m *inventory.Member, emit link.Command, stem string, ask stage.ProbeRunner) ([]fatbin.Symbol, error) {
 	object, ptx := stem+".o", stem+".ptx"
 	defer os.Remove(object)
 	defer os.Remove(ptx)

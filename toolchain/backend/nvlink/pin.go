@@ -71,7 +71,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 	p.Notes = append(p.Notes, l.unmatchedNotes()...)
 	interactions, suspects := l.interactions(placeInUsed)
 	p.Terms, p.Suspects = slices.Concat(l.sharedCopies(), interactions, p.StartTerm()), suspects
-	l.findTies()
+	l.findDeviceDeps()
 	l.findCloning(placeInUsed)
 	p.Tests = l.causeTests()
 	p.PlaceTimes(o, l.holders())
@@ -121,7 +121,7 @@ func (s *step) mode() string {
 func (l *Stage) describe(library *stage.Library) {
 	var sized []survey.Sized
 	unloaded := unloadedBytes(library.Library)
-	if unloaded >= leastUnloadedBytes {
+	if unloaded >= minUnloadedBytes {
 		library.UnloadedBytes = unloaded
 	}
 	hostOnly := unloaded / int64(len(library.Loaded))

@@ -27,7 +27,7 @@ func probe(ctx context.Context, c link.Command, temp string) (survey.Probe, erro
 	if err != nil {
 		return p, err
 	}
-	if m := release.FindStringSubmatch(version.Words); m != nil {
+	if m := release.FindStringSubmatch(version.Output); m != nil {
 		p.Version = m[1]
 	}
 	lines, err := nvlinkLines(c, temp, func(dry link.Command) (proc.Result, error) { return proc.Ask(ctx, dry, temp) })
@@ -71,7 +71,7 @@ func newerOptions(ctx context.Context, temp string, nvcc, nvlink link.Command) (
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, slices.DeleteFunc(tool.options, func(option string) bool { return !strings.Contains(help.Words, option) })...)
+		options = append(options, slices.DeleteFunc(tool.options, func(option string) bool { return !strings.Contains(help.Output, option) })...)
 	}
 	return options, nil
 }
@@ -109,9 +109,9 @@ func nvlinkLines(c link.Command, temp string, run func(link.Command) (proc.Resul
 		return nil, err
 	}
 	if !dry.OK() {
-		return nil, fault.Tool("nvcc rejects the device link's options", dry.Words, "Check that this nvcc is the one that the build uses.")
+		return nil, fault.Tool("nvcc rejects the device link's options", dry.Output, "Check that this nvcc is the one that the build uses.")
 	}
-	steps, env := cmdline.DryRunSteps(dry.Words)
+	steps, env := cmdline.DryRunSteps(dry.Output)
 	for _, step := range steps {
 		if cmdline.Identify(step[0]) == cmdline.Nvlink {
 			lines = append(lines, cmdline.Parse(link.Command{Args: step, Dir: c.Dir, Env: link.Needed(slices.Concat(c.Env, env))}))

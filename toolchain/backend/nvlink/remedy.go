@@ -89,8 +89,8 @@ func (l *Stage) archRemedies() []stage.Remedy {
 // compiles it, which for a large output takes longer than nvlink does.
 func (l *Stage) compressionRemedies() []stage.Remedy {
 	// Below this, packing and compiling take a few hundredths of a second.
-	const leastOutput = 256 << 10
-	if l.observed.OutputBytes < leastOutput {
+	const minOutput = 256 << 10
+	if l.observed.OutputBytes < minOutput {
 		return nil
 	}
 	chosen := []string{"-compress-mode", "-no-compress"}

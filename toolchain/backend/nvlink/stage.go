@@ -35,7 +35,7 @@ func (l *Stage) StageSubset(dir, shared string, subset stage.Subset) (stage.Stag
 			}
 			placed[file] = true
 			unwanted := func(m *inventory.Member) bool {
-				return m.DeviceLink || (!picked[m] && (m.Device != nil || subset.Lacking == survey.LackUnloaded))
+				return m.DeviceLink || (!picked[m] && (m.Device != nil || subset.Ablated == survey.AblateUnloaded))
 			}
 			if slices.ContainsFunc(file.Members, unwanted) {
 				item = cmdline.Input(filepath.Join(out, "pinned", strconv.Itoa(i)+".a"))
@@ -61,7 +61,7 @@ func (l *Stage) StageSubset(dir, shared string, subset stage.Subset) (stage.Stag
 		} else if s.keepAll && !s.line.Has("-ignore-host-info", "-use-host-info") {
 			items = append(items, cmdline.Pass(cmdline.ToNvlink, "-ignore-host-info"))
 		}
-		if s.lto && subset.Lacking == survey.LackLTO {
+		if s.lto && subset.Ablated == survey.AblateLTO {
 			items = append(items, withoutLTO...)
 		}
 		return items, nil

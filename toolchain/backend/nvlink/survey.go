@@ -55,7 +55,7 @@ type step struct {
 // Open reads the commands' inputs.
 func (Backend) Open(in stage.Inputs) (stage.Linker, error) {
 	l := &Stage{inventory: in.Inventory}
-	shelf := in.Inventory.NewShelf(in.Targets)
+	shelf := in.Inventory.NewLibrarySet(in.Targets)
 	for n, c := range in.Commands {
 		s := &step{number: n, line: cmdline.Parse(c), probe: in.Probes[n], codes: map[*inventory.Member]*code{}}
 		s.lto = s.line.Has(cmdline.DeviceLTO...)
@@ -148,7 +148,7 @@ func (l *Stage) StageReal(dir string) (stage.Staged, error) {
 
 // Observe reads which modules the outputs register and what survived in them, and lists the
 // symbols of the members that have only IR.
-func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.Asker) (err error) {
+func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.ProbeRunner) (err error) {
 	if o.Listed, err = l.list(ask); err != nil {
 		return err
 	}

@@ -20,10 +20,10 @@ func (l *Stage) eachSymbol(visit func(u int, c *code, symbol fatbin.Symbol)) {
 	}
 }
 
-// findTies works out what binds each library to the device link.
-func (l *Stage) findTies() {
+// findDeviceDeps works out what binds each library to the device link.
+func (l *Stage) findDeviceDeps() {
 	libraries := l.pinned.Used
-	ties := make([]survey.Ties, len(libraries))
+	ties := make([]survey.DeviceDeps, len(libraries))
 	definers, variables := map[string][]int{}, map[string][]int{}
 	var pointed, pointing []int
 	l.eachSymbol(func(u int, _ *code, symbol fatbin.Symbol) {
@@ -75,7 +75,7 @@ func (l *Stage) findTies() {
 		t.Inside = t.Inside || (slices.Contains(pointed, u) && slices.Contains(pointing, u) && len(libraries[u].Loaded) > 1)
 		t.Unsure = hasOther(closed, u)
 		if !slices.Contains(closed, u) {
-			libraries[u].Ties = t
+			libraries[u].DeviceDeps = t
 		}
 	}
 }

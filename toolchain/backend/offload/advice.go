@@ -65,8 +65,8 @@ func (b Backend) adviseOnCompiling(s explain.Subject) cause.Advice {
 	return explain.Advice(change, how, timesLevels)
 }
 
-// AdviseAhead has the libraries device-linked by themselves.
-func (Backend) AdviseAhead(d *survey.Description) cause.Ahead {
+// AdvisePrelink has the libraries device-linked by themselves.
+func (Backend) AdvisePrelink(d *survey.Description) cause.Prelink {
 	lib := d.Libraries[0]
 	change := "No device call crosses its border by name. Unless one does through a pointer, build it as a shared library: " +
 		"its device link then runs once, and leaves those of its consumers."
@@ -81,5 +81,5 @@ func (Backend) AdviseAhead(d *survey.Description) cause.Ahead {
 	if len(d.Libraries) > 1 || !isHIP(d.Mode) {
 		how = explain.Snippet{}
 	}
-	return cause.Ahead{Kind: "device-link-once", Name: "device-link " + lib.Name + " once", Advice: explain.Advice(change, how, "")}
+	return cause.Prelink{Kind: "device-link-once", Name: "device-link " + lib.Name + " once", Advice: explain.Advice(change, how, "")}
 }

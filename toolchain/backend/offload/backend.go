@@ -37,7 +37,7 @@ func (Backend) Phase() string { return link.Device }
 
 // Can says that only clang's host linker can be replaced.
 func (b Backend) Can() stage.Abilities {
-	return stage.Abilities{FindsTies: true, Inside: true, LinksAll: b != Clang}
+	return stage.Abilities{FindsDeviceDeps: true, Inside: true, LinksAll: b != Clang}
 }
 
 // Claims reports whether the flags hold one for offloading, or a level of optimisation: in the build's one command,
@@ -78,7 +78,7 @@ type Stage struct {
 
 // shelve sorts the inputs into libraries, and reads into codes the members that it lacks.
 func (c command) shelve(in stage.Inputs, codes map[*inventory.Member]*code) ([]inventory.Input, []*inventory.Library, error) {
-	shelf := in.Inventory.NewShelf(in.Targets)
+	shelf := in.Inventory.NewLibrarySet(in.Targets)
 	inputs := make([]inventory.Input, len(c.line.Items))
 	for i, item := range c.line.Items {
 		path := c.inputPath(item)

@@ -109,9 +109,9 @@ func (Backend) Unused(lib survey.Library) string {
 	return "it has no device code"
 }
 
-// Words are what the reports say of this device link.
-func (b Backend) Words() cause.Words {
-	words := cause.Words{
+// Phrases are what the reports say of this device link.
+func (b Backend) Phrases() cause.Phrases {
+	words := cause.Phrases{
 		Search:        "unpacking inputs that it takes no device code from.",
 		LargestUnused: "The largest is %s (%s), which only the host link needs.",
 		Symbols:       "kernels and device functions",

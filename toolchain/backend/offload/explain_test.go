@@ -45,8 +45,8 @@ func TestCauses(t *testing.T) {
 
 func TestAdvice(t *testing.T) {
 	t.Parallel()
-	free := survey.Traits{Ties: &survey.Ties{}}
-	used := survey.Traits{Ties: &survey.Ties{Users: []string{"libuser.a"}}}
+	free := survey.Traits{DeviceDeps: &survey.DeviceDeps{}}
+	used := survey.Traits{DeviceDeps: &survey.DeviceDeps{Users: []string{"libuser.a"}}}
 	d := describedWith(totals{survey.IR: 1e6})
 	d.Archs, d.Mode = archs, "HIP device LTO"
 	var got string
@@ -56,7 +56,7 @@ func TestAdvice(t *testing.T) {
 		traits   survey.Traits
 	}{
 		{cause.IR, "is free", offload.Clang, free},
-		{cause.IR, "calls itself", offload.Clang, survey.Traits{Ties: &survey.Ties{Inside: true}}},
+		{cause.IR, "calls itself", offload.Clang, survey.Traits{DeviceDeps: &survey.DeviceDeps{Inside: true}}},
 		{cause.IR, "has users", offload.Clang, used},
 		{cause.IR, "has users, under GCC", offload.GCC, used},
 		{cause.IR, "lends code", offload.Clang, survey.Traits{Inlining: lends}},
@@ -72,9 +72,9 @@ func TestAdvice(t *testing.T) {
 		q := cause.Question{Program: "app", Library: "libcore.a", Kind: c.kind}
 		got += describeAdvice(c.kind+", of a library that "+c.of, c.family.Advise(d, nil, q))
 	}
-	alone := offload.Clang.AdviseAhead(d)
+	alone := offload.Clang.AdvisePrelink(d)
 	got += describeAdvice(alone.Kind+": "+alone.Name, alone.Advice)
 	d.Libraries = append(d.Libraries, survey.Library{Name: "libbase.a"})
-	got += describeAdvice("the same, where it needs another", offload.Clang.AdviseAhead(d).Advice)
+	got += describeAdvice("the same, where it needs another", offload.Clang.AdvisePrelink(d).Advice)
 	golden(t, "advice.golden", got)
 }

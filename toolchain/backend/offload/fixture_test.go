@@ -207,14 +207,14 @@ func open(t *testing.T, in stage.Inputs) *fixture {
 func (f *fixture) observeAll(t *testing.T) *survey.Observation {
 	t.Helper()
 	o := &survey.Observation{Measurement: bisect.Measurement{Seconds: 1, Failure: bisect.Failed}}
-	check(t, f.Observe(stage.Staged{}, o, stage.Asker{}))
+	check(t, f.Observe(stage.Staged{}, o, stage.ProbeRunner{}))
 	return o
 }
 
-func (f *fixture) ties() map[string]*survey.Ties {
-	ties := map[string]*survey.Ties{}
+func (f *fixture) ties() map[string]*survey.DeviceDeps {
+	ties := map[string]*survey.DeviceDeps{}
 	for _, library := range f.pinned.Used {
-		ties[library.Name] = library.Ties
+		ties[library.Name] = library.DeviceDeps
 	}
 	return ties
 }
@@ -230,7 +230,7 @@ func forecastTies(t *testing.T, in stage.Inputs) map[string][]string {
 		members = append(members, library.Loaded)
 	}
 	ties := map[string][]string{}
-	for u, others := range forecaster.Ties(members) {
+	for u, others := range forecaster.DeviceDeps(members) {
 		for _, other := range others {
 			ties[libraries[u].Name] = append(ties[libraries[u].Name], libraries[other].Name)
 		}

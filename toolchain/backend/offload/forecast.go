@@ -42,7 +42,7 @@ func (f *forecaster) Facts(m *inventory.Member) stage.Facts {
 	return f.facts(m, f.codes[m], f.probe.Archs, f.firsts[m], 0)
 }
 
-func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.Foreseen, err error) {
+func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibrary, err error) {
 	c := newCommand(in.Commands[0], in.Probes[0])
 	inputs, shelved, err := c.shelve(in, f.codes)
 	places := map[*inventory.Library][]stage.Place{}
@@ -50,7 +50,7 @@ func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.Foreseen, err 
 		places[input.Library] = append(places[input.Library], stage.Place{Item: i})
 	}
 	for _, lib := range shelved {
-		foreseen := stage.Foreseen{Library: lib, Places: places[lib]}
+		foreseen := stage.PredictedLibrary{Library: lib, Places: places[lib]}
 		for _, m := range lib.Members {
 			if own := f.codes[m]; own != nil && own.linked(f.probe.Archs) > 0 {
 				f.firsts[m] = len(foreseen.Loaded) == 0 || lib.File == nil
@@ -67,8 +67,8 @@ func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.Foreseen, err 
 	return libraries, err
 }
 
-// Ties lists the libraries whose device symbols each one uses.
-func (f *forecaster) Ties(libraries [][]*inventory.Member) [][]int {
+// DeviceDeps lists the libraries whose device symbols each one uses.
+func (f *forecaster) DeviceDeps(libraries [][]*inventory.Member) [][]int {
 	ties := usesOf(libraries, f.codes)
 	for u := range ties {
 		ties[u] = slices.DeleteFunc(ties[u], func(other int) bool { return other == u })
@@ -76,9 +76,9 @@ func (f *forecaster) Ties(libraries [][]*inventory.Member) [][]int {
 	return ties
 }
 
-// LinkAhead gives the libraries a device link of their own, as a shared library has, and takes them off the consumer's.
-func (f *forecaster) LinkAhead(line *cmdline.Line, owners []stage.Owner, _ string) (stage.Ahead, bool) {
-	a := stage.Ahead{Output: "linked-ahead.o"}
+// Prelink gives the libraries a device link of their own, as a shared library has, and takes them off the consumer's.
+func (f *forecaster) Prelink(line *cmdline.Line, owners []stage.Owner, _ string) (stage.Prelink, bool) {
+	a := stage.Prelink{Output: "linked-ahead.o"}
 	for i, item := range line.Items {
 		switch owners[i] {
 		case stage.NoLibrary:

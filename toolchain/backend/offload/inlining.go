@@ -91,7 +91,7 @@ func (in *inliner) makeupOf(function string) makeup {
 
 // acrossLibraries lists the parts of some functions that came from other libraries than their own.
 func (in *inliner) acrossLibraries(functions []survey.Timed) (list []survey.Inlined) {
-	const leastPart = 0.02
+	const minPart = 0.02
 	for _, f := range functions {
 		owner, parts := in.owner(f.Symbol), in.makeupOf(f.Symbol)
 		var all float64
@@ -99,7 +99,7 @@ func (in *inliner) acrossLibraries(functions []survey.Timed) (list []survey.Inli
 			all += part.bytes
 		}
 		for lib, part := range parts {
-			if owner != nil && lib != owner && part.bytes > leastPart*all {
+			if owner != nil && lib != owner && part.bytes > minPart*all {
 				list = append(list, survey.Inlined{Function: f.Symbol, Callee: part.callee, Part: part.bytes / all})
 			}
 		}

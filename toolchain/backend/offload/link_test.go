@@ -43,7 +43,7 @@ func TestProbeTellsTheDriversApart(t *testing.T) {
 			command := replaying(t, t.TempDir(), hipLink+" -L/build/lib")
 			command.Env = append(command.Env, "SHOWN="+c.shown, "HELP="+c.help, "LIBRARY_PATH=")
 			command.ActsAs = link.AsDeviceLink
-			q := &stage.Inquiry{Command: command, Temp: t.TempDir()}
+			q := &stage.ProbeCache{Command: command, Temp: t.TempDir()}
 			var got []survey.Probe
 			for _, family := range []offload.Backend{offload.Clang, offload.GCC, offload.SYCL, offload.Other} {
 				probe, runsIt, err := family.Probe(t.Context(), q)
@@ -69,7 +69,7 @@ func surveyed(t *testing.T) (*fixture, *survey.Observation) {
 	check(t, err)
 	check(t, os.Rename(f.path("device.o"), staged.Outputs[0]))
 	o := &survey.Observation{Measurement: bisect.Measurement{Seconds: 1}}
-	check(t, f.Observe(staged, o, stage.Asker{}))
+	check(t, f.Observe(staged, o, stage.ProbeRunner{}))
 	f.pin(t, o)
 	return f, o
 }
@@ -120,26 +120,26 @@ func TestTies(t *testing.T) {
 	for _, c := range []struct {
 		name, inputs string
 		pointers     bool
-		survey       map[string]*survey.Ties
+		survey       map[string]*survey.DeviceDeps
 		forecast     map[string][]string
 	}{
 		{
 			"a call across libraries", "libapp.a libmath.a libsolo.a", false,
-			map[string]*survey.Ties{
+			map[string]*survey.DeviceDeps{
 				"libapp.a":  {Uses: []string{"libmath.a"}},
 				"libmath.a": {Users: []string{"libapp.a"}},
 				"libsolo.a": {},
 			},
 			map[string][]string{"libapp.a": {"libmath.a"}},
 		},
-		{"a call inside a library", "libboth.a", false, map[string]*survey.Ties{"libboth.a": {Inside: true}}, nil},
+		{"a call inside a library", "libboth.a", false, map[string]*survey.DeviceDeps{"libboth.a": {Inside: true}}, nil},
 		{
 			"a call through a pointer anywhere", "libmath.a libsolo.a", true,
-			map[string]*survey.Ties{"libmath.a": {Pointers: true}, "libsolo.a": {Pointers: true}}, nil,
+			map[string]*survey.DeviceDeps{"libmath.a": {Pointers: true}, "libsolo.a": {Pointers: true}}, nil,
 		},
 		{
 			"host code names a device variable", "libreader.a libtable.a", false,
-			map[string]*survey.Ties{"libtable.a": {Users: []string{"libreader.a"}}}, nil,
+			map[string]*survey.DeviceDeps{"libtable.a": {Users: []string{"libreader.a"}}}, nil,
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 )
 
 // Observe reads from the output which architectures and members were linked, and what was compiled by itself.
-func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, _ stage.Asker) error {
-	o.Offload = &survey.Offloaded{Archs: l.foreseenArchs()}
+func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, _ stage.ProbeRunner) error {
+	o.Offload = &survey.Offloaded{Archs: l.predictedArchs()}
 	var out output
 	isTaken := func(*inventory.Member) bool { return true }
 	var err error
@@ -48,8 +48,8 @@ func (out output) holds(c *code) bool {
 	return len(out.archs) > 0 && (len(kernels) == 0 || slices.ContainsFunc(kernels, func(kernel string) bool { return !out.lacks(kernel) }))
 }
 
-// foreseenArchs is for a link whose output does not tell. The old driver links those that the command names.
-func (l *Stage) foreseenArchs() []string {
+// predictedArchs is for a link whose output does not tell. The old driver links those that the command names.
+func (l *Stage) predictedArchs() []string {
 	archs := []string{}
 	for _, c := range l.codes {
 		for arch := range c.bytes {

@@ -48,7 +48,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 		l.driver.Jobs = min(l.driver.Jobs, max(len(p.Archs), 1))
 		p.Mode, p.Parallel = modeOf(l.codes[l.members[0]]), l.driver.Parallel()
 	}
-	l.findTies()
+	l.findDeviceDeps()
 	p.Terms, p.Notes = slices.Concat(l.placeTimes(o), l.sharedCopies()), l.notes()
 	if p.TracedRate > 0 {
 		p.Features = besideTrace()

@@ -35,7 +35,7 @@ var (
 )
 
 // Probe has the driver print the steps of the link.
-func (b Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, runsIt bool, err error) {
+func (b Backend) Probe(ctx context.Context, q *stage.ProbeCache) (p survey.Probe, runsIt bool, err error) {
 	line := cmdline.Parse(q.Command)
 	if q.Command.ActsAs != link.AsDeviceLink {
 		return p, false, nil
@@ -45,14 +45,14 @@ func (b Backend) Probe(ctx context.Context, q *stage.Inquiry) (p survey.Probe, r
 		return p, false, err
 	}
 	if !answer.OK() {
-		return p, false, fault.Tool(filepath.Base(q.Command.Args[0])+" rejects the link's options", answer.Words, "Check that the command works when run by hand.")
+		return p, false, fault.Tool(filepath.Base(q.Command.Args[0])+" rejects the link's options", answer.Output, "Check that the command works when run by hand.")
 	}
-	shown := cmdline.ReadShown(answer.Words)
+	shown := cmdline.ReadShown(answer.Output)
 	if b != familyOf(line, shown) {
 		return p, false, nil
 	}
 	p = survey.Probe{Linker: b.name, Archs: namedArchs(line), Offload: &survey.OffloadDriver{Kind: watched, Partitions: 1, Jobs: 1}}
-	if m := compilerVersion.FindStringSubmatch(answer.Words); m != nil {
+	if m := compilerVersion.FindStringSubmatch(answer.Output); m != nil {
 		p.Version = m[1]
 	}
 	if b == Clang {
@@ -90,7 +90,7 @@ var (
 	jobsOption       = regexp.MustCompile(`^--wrapper-jobs=(\w+)$`)
 )
 
-func askDriver(ctx context.Context, q *stage.Inquiry, shown cmdline.Shown) (*survey.OffloadDriver, error) {
+func askDriver(ctx context.Context, q *stage.ProbeCache, shown cmdline.Shown) (*survey.OffloadDriver, error) {
 	d := &survey.OffloadDriver{Kind: bundler, Partitions: lastNumber(slices.Concat(shown.Device...), partitionsOption), Jobs: 1}
 	if !shown.Wraps() {
 		return d, nil
@@ -99,7 +99,7 @@ func askDriver(ctx context.Context, q *stage.Inquiry, shown cmdline.Shown) (*sur
 	own := shown.Host[:max(slices.IndexFunc(shown.Host, func(word string) bool { return strings.HasPrefix(word, "--linker-path=") }), 0)]
 	d.Kind, d.Partitions, d.Jobs = wrapper, lastNumber(own, partitionsOption), lastNumber(shown.Host, jobsOption)
 	help, err := q.Ask(ctx, q.Command.With(shown.Host[0], "--help"))
-	if !strings.Contains(help.Words, "--device-compiler") {
+	if !strings.Contains(help.Output, "--device-compiler") {
 		d.Kind = compilingWrapper
 	}
 	return d, err
@@ -118,13 +118,13 @@ func lastNumber(words []string, option *regexp.Regexp) int {
 }
 
 // searchPath lists the folders in which -l looks.
-func searchPath(ctx context.Context, q *stage.Inquiry, line *cmdline.Line) (folders []string, err error) {
+func searchPath(ctx context.Context, q *stage.ProbeCache, line *cmdline.Line) (folders []string, err error) {
 	c := q.Command
 	for _, dir := range slices.Concat(line.Values("-L", "-library-path"), filepath.SplitList(c.Getenv("LIBRARY_PATH"))) {
 		folders = append(folders, c.Abs(dir))
 	}
 	answer, err := q.Ask(ctx, c.With(c.Args[0], "-print-search-dirs"))
-	if m := searchLine.FindStringSubmatch(answer.Words); m != nil {
+	if m := searchLine.FindStringSubmatch(answer.Output); m != nil {
 		folders = append(folders, filepath.SplitList(m[1])...)
 	}
 	return folders, err

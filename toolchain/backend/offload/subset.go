@@ -84,10 +84,10 @@ func (l *Stage) pinFile(item cmdline.Item, file *inventory.File, picked map[*inv
 	if slices.ContainsFunc(file.Members, func(m *inventory.Member) bool { return !picked[m] && (m.Offload > 0 || l.driver.Kind == watched) }) {
 		path, err = spare, inventory.WriteArchive(spare, members)
 	}
-	if item.Whole {
+	if item.WholeArchive {
 		return []cmdline.Item{cmdline.Input(path)}, err
 	}
-	return cmdline.Whole(path), err
+	return cmdline.WholeArchive(path), err
 }
 
 // leniency lets a link go on that lacks some libraries.

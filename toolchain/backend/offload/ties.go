@@ -44,8 +44,8 @@ func usesOf(libraries [][]*inventory.Member, codes map[*inventory.Member]*code) 
 	return uses
 }
 
-// findTies works out what binds each library to the device link.
-func (l *Stage) findTies() {
+// findDeviceDeps works out what binds each library to the device link.
+func (l *Stage) findDeviceDeps() {
 	libraries := l.pinned.Used
 	var members [][]*inventory.Member
 	for _, library := range libraries {
@@ -55,9 +55,9 @@ func (l *Stage) findTies() {
 	closed := slices.ContainsFunc(l.members, func(m *inventory.Member) bool { return !l.codes[m].readable })
 	// Only HIP has a way to compile device code that needs no link.
 	unsure := !isHIP(l.pinned.Mode)
-	ties := make([]survey.Ties, len(libraries))
+	ties := make([]survey.DeviceDeps, len(libraries))
 	for u := range ties {
-		ties[u] = survey.Ties{Users: []string{}, Uses: []string{}, Unsure: unsure, Pointers: !l.observed.CallsByName}
+		ties[u] = survey.DeviceDeps{Users: []string{}, Uses: []string{}, Unsure: unsure, Pointers: !l.observed.CallsByName}
 	}
 	for u, used := range l.needs {
 		for _, other := range used {
@@ -75,12 +75,12 @@ func (l *Stage) findTies() {
 	for u := 0; u < len(libraries) && !closed; u++ {
 		ties[u].Users = append([]string{}, slices.Compact(slices.Sorted(slices.Values(ties[u].Users)))...)
 		slices.Sort(ties[u].Uses)
-		libraries[u].Ties = &ties[u]
+		libraries[u].DeviceDeps = &ties[u]
 	}
 }
 
 // addHostUsers adds the host code that names another member's device variable, which only separate compilation allows.
-func (l *Stage) addHostUsers(ties []survey.Ties) {
+func (l *Stage) addHostUsers(ties []survey.DeviceDeps) {
 	variables := map[string]int{}
 	for _, m := range l.members {
 		for _, s := range l.codes[m].Globals {

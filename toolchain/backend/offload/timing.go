@@ -33,7 +33,7 @@ const (
 )
 
 // tracesLLD reports whether lld's own trace has the functions' times.
-func (l *Stage) tracesLLD() bool { return l.lldCompiles() && allAMD(l.foreseenArchs()) }
+func (l *Stage) tracesLLD() bool { return l.lldCompiles() && allAMD(l.predictedArchs()) }
 
 func allAMD(archs []string) bool {
 	return len(archs) > 0 && !slices.ContainsFunc(archs, func(arch string) bool { return !gpuimage.IsAMD(arch) })

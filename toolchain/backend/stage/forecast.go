@@ -13,19 +13,19 @@ type Forecaster interface {
 	Mode() string
 	Features() []survey.Feature
 	// Forecast lists the libraries that a stage names.
-	Forecast(in Inputs) ([]Foreseen, error)
+	Forecast(in Inputs) ([]PredictedLibrary, error)
 	// Facts describes a member that a forecast has loaded.
 	Facts(m *inventory.Member) Facts
-	// Ties lists, for each of some libraries' members, the others that must be linked ahead with it. It is nil
+	// DeviceDeps lists, for each of some libraries' members, the others that must be linked ahead with it. It is nil
 	// where none must.
-	Ties(libraries [][]*inventory.Member) [][]int
-	// LinkAhead rewrites a command so that some of its libraries are linked once, by a command of their own.
+	DeviceDeps(libraries [][]*inventory.Member) [][]int
+	// Prelink rewrites a command so that some of its libraries are linked once, by a command of their own.
 	// owners is parallel to its items. It reports false where the linker has no way to do that.
-	LinkAhead(line *cmdline.Line, owners []Owner, dir string) (ahead Ahead, can bool)
+	Prelink(line *cmdline.Line, owners []Owner, dir string) (ahead Prelink, can bool)
 }
 
-// A Foreseen is a library with what a stage will load of it.
-type Foreseen struct {
+// A PredictedLibrary is a library with what a stage will load of it.
+type PredictedLibrary struct {
 	*inventory.Library
 	Loaded []*inventory.Member
 	// Search is a first guess of the seconds that looking through it takes.
@@ -49,8 +49,8 @@ const (
 	OtherLibrary
 )
 
-// Ahead is a command cut in two: the link that runs once, and what is left for each consumer.
-type Ahead struct {
+// Prelink is a command cut in two: the link that runs once, and what is left for each consumer.
+type Prelink struct {
 	Once, Consumer []cmdline.Item
 	// Output is the name of what Once makes.
 	Output string

@@ -18,8 +18,8 @@ type Pinned struct {
 	TracedRate float64
 	// Exports says that the output offers its global symbols to other programs.
 	Exports bool
-	// Drags is parallel to Used, or nil.
-	Drags [][]survey.Drag
+	// ExclusiveDeps is parallel to Used, or nil.
+	ExclusiveDeps [][]survey.ExclusiveDep
 	// Mode names the kind of link-time optimisation, if any.
 	Mode string
 	// Archs, unless nil, lists the targets that were really linked, which its probes could not tell.

@@ -31,8 +31,8 @@ type Abilities struct {
 	// Inside says that the build runs it inside the later stage's command. LinksAll says that it cannot leave that
 	// stage out, so its output is a whole program too.
 	Inside, LinksAll bool
-	// FindsTies says that its survey tells which libraries use each other's device code.
-	FindsTies bool
+	// FindsDeviceDeps says that its survey tells which libraries use each other's device code.
+	FindsDeviceDeps bool
 }
 
 // A Linker is one stage of one link, with its inputs read.
@@ -42,7 +42,7 @@ type Linker interface {
 	// StageTraced is like StageReal, and makes the linker tell what Observe reads.
 	StageTraced(dir string) (Staged, error)
 	// Observe reads what a traced link has left, even if it failed, and asks the tools the rest.
-	Observe(staged Staged, o *survey.Observation, ask Asker) error
+	Observe(staged Staged, o *survey.Observation, ask ProbeRunner) error
 	// Pin fixes the members and roots of all later trials. It keeps the observation.
 	Pin(o *survey.Observation) (*Pinned, error)
 	// Complete adds to picks the libraries without which they cannot link.
@@ -69,8 +69,8 @@ type Narrower interface {
 	NamedOnly(o *survey.Observation) (*survey.Observation, error)
 }
 
-// An Asker runs a survey's questions to the tools, which are spent but are no samples.
-type Asker struct {
+// An ProbeRunner runs a survey's questions to the tools, which are spent but are no samples.
+type ProbeRunner struct {
 	// Dir is a folder for their files.
 	Dir string
 	// Passes asks a linker that tells nothing of its passes for those of another one.
@@ -90,8 +90,8 @@ type Preparation struct {
 type Subset struct {
 	Picks   []Pick
 	Repairs survey.Repairs
-	// Lacking is empty, or one of the things that Pinned.Tests names.
-	Lacking string
+	// Ablated is empty, or one of the things that Pinned.Tests names.
+	Ablated string
 }
 
 // Staged is commands that are ready to run, and the files that they will make.
@@ -127,7 +127,7 @@ const (
 // Scope is the library that a trial takes apart, or one of the scopes above.
 func (s Subset) Scope() int {
 	switch {
-	case s.Lacking == survey.LackCloning:
+	case s.Ablated == survey.AblateCloning:
 		return NoLibraries
 	case len(s.Picks) > 0 && s.Picks[0].Inside:
 		return s.Picks[0].Library

@@ -145,5 +145,5 @@ func TestScope(t *testing.T) {
 	whole, inside := []stage.Pick{{Library: 3}}, []stage.Pick{{Library: 3, Inside: true}}
 	equal(t, "whole libraries", stage.AllLibraries, stage.Subset{Picks: whole}.Scope())
 	equal(t, "inside one", 3, stage.Subset{Picks: inside}.Scope())
-	equal(t, "without cloning", stage.NoLibraries, stage.Subset{Picks: inside, Lacking: survey.LackCloning}.Scope())
+	equal(t, "without cloning", stage.NoLibraries, stage.Subset{Picks: inside, Ablated: survey.AblateCloning}.Scope())
 }

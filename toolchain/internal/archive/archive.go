@@ -16,9 +16,9 @@ const (
 	thinMagic  = "!<thin>\n"
 	headerSize = 60
 	// The largest real archives hold some tens of thousands of members.
-	mostMembers   = 1 << 20
-	mostNameBytes = 1 << 28
-	longestName   = 1 << 12
+	maxMembers   = 1 << 20
+	maxNameBytes = 1 << 28
+	longestName  = 1 << 12
 )
 
 // Empty is an archive with no members.
@@ -75,7 +75,7 @@ func Read(r io.ReaderAt, size int64) (*Archive, error) {
 		}
 		switch {
 		case e.Name == "//":
-			if names, err = readBytes(r, e.Offset, length, mostNameBytes); err != nil {
+			if names, err = readBytes(r, e.Offset, length, maxNameBytes); err != nil {
 				return nil, fmt.Errorf("its table of names: %w", err)
 			}
 		case !table:
@@ -86,8 +86,8 @@ func Read(r io.ReaderAt, size int64) (*Archive, error) {
 				a.Entries, nameBytes = append(a.Entries, e), nameBytes+len(e.Name)
 			}
 		}
-		if len(a.Entries) > mostMembers || nameBytes > mostNameBytes {
-			return nil, fmt.Errorf("it has more than %d members, or %d MiB of names", mostMembers, mostNameBytes>>20)
+		if len(a.Entries) > maxMembers || nameBytes > maxNameBytes {
+			return nil, fmt.Errorf("it has more than %d members, or %d MiB of names", maxMembers, maxNameBytes>>20)
 		}
 	}
 	return a, nil

@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-// mostBytes is far above what any input of a test's size is allowed to need.
-const mostBytes = 1 << 30
+// maxBytes is far above what any input of a test's size is allowed to need.
+const maxBytes = 1 << 30
 
 // Run fails the test if parse makes the process take over a gibibyte more from the system. The
 // fuzzer itself reports a panic or a hang, but not this.
@@ -16,7 +16,7 @@ func Run(t *testing.T, parse func()) {
 	t.Helper()
 	before := held()
 	parse()
-	if grown := held() - before; grown > mostBytes {
+	if grown := held() - before; grown > maxBytes {
 		debug.FreeOSMemory()
 		t.Fatalf("the parser took %d MiB", grown>>20)
 	}

@@ -154,5 +154,5 @@ func (s *linkerState) apply(item *Item) {
 	case "-end-lib":
 		s.block = 0
 	}
-	item.Whole, item.Static, item.Block = s.whole, s.static, s.block
+	item.WholeArchive, item.Static, item.Block = s.whole, s.static, s.block
 }

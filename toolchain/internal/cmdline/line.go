@@ -39,10 +39,10 @@ type Item struct {
 	Name, Value string
 	// Words is the item as it was written.
 	Words []Word
-	// Whole and Static give the state of --whole-archive and -Bstatic at an input, and
+	// WholeArchive and Static give the state of --whole-archive and -Bstatic at an input, and
 	// Block numbers its --start-lib block from 1.
-	Whole, Static bool
-	Block         int
+	WholeArchive, Static bool
+	Block                int
 	// ByDriver marks an input that the user's own command leaves to the driver.
 	ByDriver bool
 }
@@ -142,8 +142,8 @@ func Pass(via string, words ...string) Item {
 // Input makes the item for an input file.
 func Input(path string) Item { return Item{Role: Path, Value: path, Words: []Word{{Text: path}}} }
 
-// Whole makes the items that load all of an archive.
-func Whole(path string) []Item {
+// WholeArchive makes the items that load all of an archive.
+func WholeArchive(path string) []Item {
 	return []Item{Pass(ToLinker, "--whole-archive"), Input(path), Pass(ToLinker, "--no-whole-archive")}
 }
 

@@ -18,10 +18,10 @@ import (
 // Limits on response files. The largest real links have some 100,000 arguments in
 // files two deep.
 const (
-	mostNesting       = 32
-	mostResponseFiles = 10_000
-	mostResponseBytes = 256 << 20
-	mostResponseWords = 4 << 20
+	maxNesting       = 32
+	maxResponseFiles = 10_000
+	maxResponseBytes = 256 << 20
+	maxResponseWords = 4 << 20
 )
 
 // A Reader returns the content of a file that a command names.
@@ -34,7 +34,7 @@ func FromDisk(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, mostResponseBytes+1))
+	return io.ReadAll(io.LimitReader(f, maxResponseBytes+1))
 }
 
 // Expand replaces each response file of a command with its content.
@@ -90,8 +90,8 @@ func (e *expander) include(names []string, prefix string, gnu bool) ([]string, e
 	var out []string
 	for _, name := range names {
 		path := e.command.Abs(name)
-		if slices.Contains(e.open, path) || len(e.open) >= mostNesting {
-			return nil, fault.Input("", fmt.Sprintf("the response file %s includes itself, or nests more than %d deep", name, mostNesting), "Remove the loop from the file.")
+		if slices.Contains(e.open, path) || len(e.open) >= maxNesting {
+			return nil, fault.Input("", fmt.Sprintf("the response file %s includes itself, or nests more than %d deep", name, maxNesting), "Remove the loop from the file.")
 		}
 		text, err := e.read(path)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -104,8 +104,8 @@ func (e *expander) include(names []string, prefix string, gnu bool) ([]string, e
 		for range bytes.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || r == ',' }) {
 			e.words++
 		}
-		if e.files > mostResponseFiles || e.bytes > mostResponseBytes || e.words > mostResponseWords {
-			return nil, fault.Input("", fmt.Sprintf("the command's response files pass %d files, %d MiB or %d words", mostResponseFiles, mostResponseBytes>>20, mostResponseWords),
+		if e.files > maxResponseFiles || e.bytes > maxResponseBytes || e.words > maxResponseWords {
+			return nil, fault.Input("", fmt.Sprintf("the command's response files pass %d files, %d MiB or %d words", maxResponseFiles, maxResponseBytes>>20, maxResponseWords),
 				"Check that "+name+" is a response file.")
 		}
 		e.open = append(e.open, path)

@@ -56,7 +56,7 @@ func TestEndlessResponseFilesAreRefused(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"includes itself": {"a": "x.o @b", "b": "-Wl,@a"},
 		"10000 files":     {"a": strings.Repeat("@b ", 1000), "b": strings.Repeat("@c ", 1000), "c": "x.o"},
-		"words":           {"a": strings.Repeat("@b ", 3), "b": strings.Repeat("x ", mostResponseWords+1)},
+		"words":           {"a": strings.Repeat("@b ", 3), "b": strings.Repeat("x ", maxResponseWords+1)},
 	} {
 		if _, err := expandIn(files, "gcc", "@a"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -25,14 +25,14 @@ type Context struct {
 func Steps(c link.Command, x Context) []link.Step { return x.steps(c, "", 0) }
 
 func (x Context) steps(c link.Command, launcher string, depth int) []link.Step {
-	const mostLaunchers = 8
+	const maxLaunchers = 8
 	c = Unwrap(c)
 	if x.names(c.Args[0]) {
 		c = Assume(c)
 	}
 	step := Describe(c, x.Read)
 	step.Launcher = launcher
-	if isKnown(c) || depth == mostLaunchers || neverLinks(c) {
+	if isKnown(c) || depth == maxLaunchers || neverLinks(c) {
 		return []link.Step{step}
 	}
 	if at := x.launched(c); at > 0 {

@@ -125,7 +125,7 @@ func (m *Module) add(s Symbol) {
 // cubinSymbol returns a symbol with no name for an entry that is of no interest.
 func cubinSymbol(s elf.Symbol) Symbol {
 	out := Symbol{
-		Name: s.Name, Size: int64(min(s.Size, mostInflated)), Defined: s.Section != elf.SHN_UNDEF,
+		Name: s.Name, Size: int64(min(s.Size, maxInflated)), Defined: s.Section != elf.SHN_UNDEF,
 		Local: elf.ST_BIND(s.Info) == elf.STB_LOCAL, Weak: elf.ST_BIND(s.Info) == elf.STB_WEAK,
 	}
 	switch typ := elf.ST_TYPE(s.Info); {

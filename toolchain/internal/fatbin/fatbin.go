@@ -36,11 +36,11 @@ const (
 	lz4Flag, zstdFlag = 0x2000, 0x8000
 	// These mark code for one architecture alone, as sm_90a is, and for one family, as sm_100f is.
 	specificFlag, familyFlag = 0x100000, 0x200000
-	// mostInflated is twice the size at which a cubin's own offsets overflow.
-	mostInflated = 4 << 30
-	// Beyond freelyInflated bytes, code may grow by mostRatio, which is all that LZ4 can. Real code
+	// maxInflated is twice the size at which a cubin's own offsets overflow.
+	maxInflated = 4 << 30
+	// Beyond freelyInflated bytes, code may grow by maxRatio, which is all that LZ4 can. Real code
 	// grows by ten or twenty.
-	freelyInflated, mostRatio = 64 << 20, 256
+	freelyInflated, maxRatio = 64 << 20, 256
 )
 
 // An Entry is a module's code in one form, for one architecture.
@@ -136,7 +136,7 @@ func readEntry(b []byte) (e Entry, length uint64, err error) {
 	}
 	if e.Packed() {
 		packed, inflated := uint64(le.Uint32(b[16:])), le.Uint64(b[56:])
-		if packed > padded || inflated > min(mostInflated, max(freelyInflated, mostRatio*packed)) {
+		if packed > padded || inflated > min(maxInflated, max(freelyInflated, maxRatio*packed)) {
 			return e, 0, fmt.Errorf("a fatbin entry claims to inflate from %d to %d bytes", packed, inflated)
 		}
 		e.payload, e.Size = e.payload[:packed], int64(inflated)
@@ -156,7 +156,7 @@ func (e Entry) Code() ([]byte, error) {
 		// Memory follows what really comes out, not what the header claims.
 		return io.ReadAll(io.LimitReader(r, e.Size))
 	case e.flags&lz4Flag != 0:
-		code := make([]byte, min(e.Size, mostRatio*int64(len(e.payload))))
+		code := make([]byte, min(e.Size, maxRatio*int64(len(e.payload))))
 		n, err := lz4.UncompressBlock(e.payload, code)
 		return code[:max(n, 0)], err
 	}

@@ -103,8 +103,8 @@ func readPacked(data []byte) (images []Image, length uint64, err error) {
 
 func inflate(packed []byte, byZstd bool, size uint64) ([]byte, error) {
 	// No code is believed to shrink further.
-	const mostRatio = 1000
-	limit := int64(min(size, mostRatio*uint64(len(packed))))
+	const maxRatio = 1000
+	limit := int64(min(size, maxRatio*uint64(len(packed))))
 	if !byZstd {
 		r, err := zlib.NewReader(bytes.NewReader(packed))
 		if err != nil {

@@ -61,12 +61,12 @@ func readRecord(data []byte) (Image, error) {
 	if err != nil || !whole || len(record) < read || header.Version != 1 || !bytes.HasPrefix(record, []byte(recordMagic)) {
 		return Image{}, errFormat
 	}
-	const pairBytes, mostStrings = 16, 64
+	const pairBytes, maxStrings = 16, 64
 	var entry recordEntry
 	encoded, _ := within(record, header.EntryAt, header.EntrySize)
 	_, err = binary.Decode(encoded, binary.LittleEndian, &entry)
 	code, hasCode := within(record, entry.ImageAt, entry.ImageSize)
-	pairs, hasStrings := within(record, entry.StringsAt, pairBytes*min(entry.StringCount, mostStrings))
+	pairs, hasStrings := within(record, entry.StringsAt, pairBytes*min(entry.StringCount, maxStrings))
 	if err != nil || !hasCode || !hasStrings {
 		return Image{}, errFormat
 	}

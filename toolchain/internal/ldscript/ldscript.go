@@ -11,8 +11,8 @@ import (
 type Script struct {
 	// Inputs lists the files and -l names in INPUT and GROUP.
 	Inputs []string
-	// Words lists all else that may be a symbol.
-	Words []string
+	// Symbols lists all else that may be a symbol.
+	Symbols []string
 	// OnlyInputs says that it does nothing but name inputs.
 	OnlyInputs bool
 	// Loosened is its text without its inputs, and with every assertion true. It is empty where
@@ -25,8 +25,8 @@ var (
 	symbol = regexp.MustCompile(`[A-Za-z_][\w.$]*`)
 )
 
-// mostIncludes ends a script that includes itself.
-const mostIncludes = 100
+// maxIncludes ends a script that includes itself.
+const maxIncludes = 100
 
 // Read parses a script. include returns the text of a script that it includes, or false.
 func Read(text string, include func(name string) (string, bool)) Script {
@@ -81,7 +81,7 @@ func (r *reader) read(text string) {
 			// An assignment such as ".=ASSERT(...)" is one token with it.
 			replace(word.end, end, `(1, "")`)
 			r.changed = true
-		case word.text == "INCLUDE" && len(rest) > 1 && r.includes < mostIncludes:
+		case word.text == "INCLUDE" && len(rest) > 1 && r.includes < maxIncludes:
 			used, r.includes = 2, r.includes+1
 			included, found := r.include(strings.Trim(rest[1].text, `"`))
 			if r.OnlyInputs = r.OnlyInputs && found; found {
@@ -90,7 +90,7 @@ func (r *reader) read(text string) {
 			}
 		default:
 			used, r.OnlyInputs = 1, false
-			r.Words = append(r.Words, symbol.FindAllString(word.text, -1)...)
+			r.Symbols = append(r.Symbols, symbol.FindAllString(word.text, -1)...)
 		}
 		rest = rest[used:]
 	}

@@ -29,8 +29,8 @@ func TestScriptsAreLoosened(t *testing.T) {
 			t.Errorf("%s gives %+v", c.text, s)
 		}
 	}
-	if s := Read("EXTERN(a) b=c+1;", included); !slices.Equal(s.Words, []string{"EXTERN", "a", "b", "c"}) {
-		t.Errorf("the words are %q", s.Words)
+	if s := Read("EXTERN(a) b=c+1;", included); !slices.Equal(s.Symbols, []string{"EXTERN", "a", "b", "c"}) {
+		t.Errorf("the words are %q", s.Symbols)
 	}
 }
 
@@ -39,8 +39,8 @@ func FuzzScript(f *testing.F) {
 	f.Add("INCLUDE loop.ld" + strings.Repeat(" INPUT(", 10_000))
 	f.Fuzz(func(t *testing.T, text string) {
 		bounded.Run(t, func() {
-			if s := Read(text, included); s.OnlyInputs && len(s.Words) > 0 {
-				t.Fatalf("a script of inputs alone has the words %q", s.Words)
+			if s := Read(text, included); s.OnlyInputs && len(s.Symbols) > 0 {
+				t.Fatalf("a script of inputs alone has the words %q", s.Symbols)
 			}
 		})
 	})

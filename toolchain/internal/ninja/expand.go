@@ -53,7 +53,7 @@ func (e *Edge) Value(name string) string {
 	if name == "rspfile" {
 		quote = func(paths ...string) string { return strings.Join(paths, " ") }
 	}
-	open, x := map[string]bool{}, expander{spare: mostAdded}
+	open, x := map[string]bool{}, expander{spare: maxAdded}
 	var lookup func(name string) string
 	lookup = func(name string) string {
 		switch name {

@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	mostNesting = 32
-	// Variables may add mostAdded bytes to one value, and to a whole graph as much and growth times
+	maxNesting = 32
+	// Variables may add maxAdded bytes to one value, and to a whole graph as much and growth times
 	// its own length. Those that double each other would have no end.
-	mostAdded, growth = 64 << 20, 16
-	mostFiles         = 1 << 20
+	maxAdded, growth = 64 << 20, 16
+	maxFiles         = 1 << 20
 )
 
 // A Graph is the edges of a build.
@@ -62,7 +62,7 @@ func (s *scope) lookup(name string) string {
 // Read parses a build file and those that it includes. Paths start at the file's folder.
 func Read(path string) (*Graph, error) {
 	g := &Graph{Dir: filepath.Dir(path), top: &scope{values: map[string]string{}, rules: map[string]map[string]string{}}}
-	g.spare = mostAdded
+	g.spare = maxAdded
 	return g, g.include(path, g.top, 0)
 }
 
@@ -84,8 +84,8 @@ func (g *Graph) include(path string, s *scope, depth int) error {
 	case err != nil:
 	case !info.Mode().IsRegular():
 		err = errors.New("it is not a regular file")
-	case depth > mostNesting || g.files > mostFiles:
-		err = fmt.Errorf("includes nest more than %d deep, or pass %d files", mostNesting, mostFiles)
+	case depth > maxNesting || g.files > maxFiles:
+		err = fmt.Errorf("includes nest more than %d deep, or pass %d files", maxNesting, maxFiles)
 	default:
 		data, err = os.ReadFile(path)
 	}

@@ -111,8 +111,8 @@ func (b *bitstream) define() {
 		operands = append(operands, o)
 	}
 	// LLVM's longest has about a dozen. Any number of literals could be read again for each few bits.
-	const mostOperands = 64
-	if len(operands) > mostOperands {
+	const maxOperands = 64
+	if len(operands) > maxOperands {
 		b.err = errBitstream
 	}
 	b.abbreviations = append(b.abbreviations, operands)

@@ -122,9 +122,9 @@ func readBitcode(r *io.SectionReader) (*Object, error) {
 func endsInSummary(r *io.SectionReader, start, end int64) bool {
 	// The header holds, from its lowest bit: the code 1 in three bits, the block's id in eight, and
 	// the width 4 in four. After the summary come only the source's hash and the module's end.
-	const header, headerBits, mostAfter = 1 | 20<<3 | 4<<11, 15, 64
-	const mostRead = 4 << 20
-	tail := make([]byte, min(end-start, mostRead))
+	const header, headerBits, maxAfter = 1 | 20<<3 | 4<<11, 15, 64
+	const maxRead = 4 << 20
+	tail := make([]byte, min(end-start, maxRead))
 	if _, err := r.ReadAt(tail, end-int64(len(tail))); err != nil {
 		return false
 	}
@@ -132,7 +132,7 @@ func endsInSummary(r *io.SectionReader, start, end int64) bool {
 		after := len(tail) - at - 4 - 4*int(binary.LittleEndian.Uint32(tail[at:]))
 		before := binary.LittleEndian.Uint64(tail[at-8:])
 		// The header's highest set bit is the last but one, and only padding follows it.
-		if shift := bits.Len64(before) - (headerBits - 1); after >= 0 && after <= mostAfter && shift >= 0 && before>>shift == header {
+		if shift := bits.Len64(before) - (headerBits - 1); after >= 0 && after <= maxAfter && shift >= 0 && before>>shift == header {
 			return true
 		}
 	}

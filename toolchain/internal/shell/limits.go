@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	mostNesting = 200
-	// Variables and patterns may add mostAdded bytes to a line, which holds a link of 100,000
-	// inputs, and to a file mostAddedInAll and growth times its own length.
-	mostAdded, mostAddedInAll, growth = 16 << 20, 64 << 20, 16
+	maxNesting = 200
+	// Variables and patterns may add maxAdded bytes to a line, which holds a link of 100,000
+	// inputs, and to a file maxAddedInAll and growth times its own length.
+	maxAdded, maxAddedInAll, growth = 16 << 20, 64 << 20, 16
 	// wordBytes is charged for each word that expansion makes, beside its text.
 	wordBytes = 32
-	// mostFolders may be listed for the patterns of a line.
-	mostFolders = 2000
+	// maxFolders may be listed for the patterns of a line.
+	maxFolders = 2000
 	// A brace expansion makes up to braceWords words of one.
 	braceWords  = 16 << 10
 	longestPath = 8192
@@ -32,7 +32,7 @@ var compound = regexp.MustCompile(`\b(?:if|elif|while|until|for|case|time|coproc
 // parse first makes sure that the parser, which recurses, has stack enough.
 func parse(text string) (*syntax.File, error) {
 	// Below shallow bytes, no nesting can exhaust the stack.
-	const shallow, mostCompounds = 64 << 10, 20_000
+	const shallow, maxCompounds = 64 << 10, 20_000
 	var depth int
 	for _, r := range text {
 		if r == '(' || r == '{' {
@@ -40,11 +40,11 @@ func parse(text string) (*syntax.File, error) {
 		} else if (r == ')' || r == '}') && depth > 0 {
 			depth--
 		}
-		if depth > mostNesting {
+		if depth > maxNesting {
 			return nil, ErrTooLarge
 		}
 	}
-	if len(text) > shallow && len(compound.FindAllStringIndex(text, mostCompounds)) == mostCompounds {
+	if len(text) > shallow && len(compound.FindAllStringIndex(text, maxCompounds)) == maxCompounds {
 		return nil, ErrTooLarge
 	}
 	return syntax.NewParser().Parse(strings.NewReader(text), "")
@@ -67,7 +67,7 @@ func (s *Shell) readDir(dir string) ([]fs.DirEntry, error) {
 
 // admit charges beforehand for the expansions that multiply a word's length.
 func (s *Shell) admit(word *syntax.Word) (err error) {
-	if length := int(word.End().Offset() - word.Pos().Offset()); length > mostAdded/braceWords {
+	if length := int(word.End().Offset() - word.Pos().Offset()); length > maxAdded/braceWords {
 		if braces := *word; syntax.SplitBraces(&braces) && len(braces.Parts) > len(word.Parts) {
 			return ErrTooLarge
 		}

@@ -77,7 +77,7 @@ func (c Call) Substituted() (place string, found bool) {
 func New(dir string) *Shell {
 	s := &Shell{Dir: dir, Base: dir, values: map[string]expand.Variable{}, exported: map[string]bool{}}
 	s.functions, s.guesses = map[string]function{}, map[string][]string{}
-	s.spare.total = mostAddedInAll
+	s.spare.total = maxAddedInAll
 	return s
 }
 
@@ -152,7 +152,7 @@ func (s *Shell) Read(line string, place Place) (calls []Call, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.spare.line, s.spare.folders = mostAdded, mostFolders
+	s.spare.line, s.spare.folders = maxAdded, maxFolders
 	s.spare.total += growth * len(line)
 	// The expander panics on some syntax that its parser accepts.
 	defer func() {

@@ -291,13 +291,13 @@ func (w *walker) whileClause(c *syntax.WhileClause) error {
 
 // repeat goes round for as long as a condition surely holds, and once where that is a guess.
 func (w *walker) repeat(body []*syntax.Stmt, goesOn func(turn int) (outcome, error)) error {
-	const mostTurns = 1000
+	const maxTurns = 1000
 	for turn := 0; ; turn++ {
 		condition, err := goesOn(turn)
 		if err != nil {
 			return err
 		}
-		if turn == mostTurns {
+		if turn == maxTurns {
 			condition.guesses = w.guess("a loop does not end by itself")
 		}
 		err = except(w.branch(!condition.fails, condition.guesses, w.block(body)), errContinue)

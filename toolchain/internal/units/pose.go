@@ -9,8 +9,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A unit of more than mostTakenApart members stays modelled: the fit's work grows with their number.
-const mostTakenApart = 5000
+// A unit of more than maxTakenApart members stays modelled: the fit's work grows with their number.
+const maxTakenApart = 5000
 
 // Problem poses a surveyed phase to the experiment. It reads none of the build's files.
 func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.Problem {
@@ -18,13 +18,13 @@ func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.
 	problem.Scale, problem.Broken = o.QuietSeconds(), o.Failure != ""
 	// What the survey knows of a library holds for a unit only if that has all of it.
 	p := posing{Division: v, Description: d, holders: v.Holders(d)}
-	problem.Terms, problem.Drags, problem.Tests = p.terms(), p.drags(), p.tests()
+	problem.Terms, problem.ExclusiveDeps, problem.Tests = p.terms(), p.exclusiveDeps(), p.tests()
 	problem.Suspects, problem.Background = p.holding(d.Suspects), p.background()
 	problem.Loads, problem.Serial = p.loads(), d.Parallel != nil
 	problem.Permanent = p.permanent()
 	problem.Inside = func(u int) *bisect.Problem {
 		indivisible := slices.ContainsFunc(v[u].Members, func(ref Ref) bool { return d.Libraries[ref.Library].Indivisible })
-		if indivisible || len(v[u].Members) < 2 || len(v[u].Members) > mostTakenApart {
+		if indivisible || len(v[u].Members) < 2 || len(v[u].Members) > maxTakenApart {
 			return nil
 		}
 		return MembersOf(d, v[u]).withFeatures(d)
@@ -99,14 +99,14 @@ func (p posing) terms() (terms []bisect.Term) {
 	return terms
 }
 
-func (p posing) drags() [][]bisect.Part {
+func (p posing) exclusiveDeps() [][]bisect.Part {
 	drags := make([][]bisect.Part, len(p.Division))
 	for l, lib := range p.Libraries {
 		dragger, held := p.holders[l]
 		if !held {
 			continue
 		}
-		fractions := lib.Dragged()
+		fractions := lib.AllExclusiveDeps()
 		for _, other := range slices.Sorted(maps.Keys(fractions)) {
 			if u, held := p.holders[other]; held && u != dragger {
 				drags[dragger] = append(drags[dragger], bisect.Part{Unit: u, Fraction: fractions[other] * p.part(other)})
@@ -119,7 +119,7 @@ func (p posing) drags() [][]bisect.Part {
 func (p posing) tests() (tests []bisect.CauseTest) {
 	for _, test := range p.Tests {
 		if u, found := p.itself(test.Library); found {
-			tests = append(tests, bisect.CauseTest{Unit: u, Lacking: test.Lacking, Together: test.Together})
+			tests = append(tests, bisect.CauseTest{Unit: u, Ablated: test.Ablated, Together: test.Together})
 		}
 	}
 	return tests

@@ -18,8 +18,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
-// A Plain is some link commands to time as they are, with no survey.
-type Plain struct {
+// A RawLink is some link commands to time as they are, with no survey.
+type RawLink struct {
 	Commands []link.Command
 	// Lane is equal for those that must run on one machine.
 	Lane int
@@ -28,32 +28,32 @@ type Plain struct {
 	Peak           int64
 }
 
-// A plainBatch is plain links on their way through an executor.
-type plainBatch struct {
+// A rawBatch is plain links on their way through an executor.
+type rawBatch struct {
 	*Workbench
-	plains []Plain
+	links []RawLink
 	// made maps each output that the build lacks to the file that stands for it, or "" while there is none.
 	made map[string]string
 	done func(int, bisect.Measurement) error
 }
 
-// TimePlain runs each with nothing beside it, and with its outputs in scratch. One may read another's output
+// TimeRawLinks runs each with nothing beside it, and with its outputs in scratch. One may read another's output
 // that the build lacks: it then runs after that one, and not at all if that fails. known holds the inputs, which
 // must not change meanwhile. It returns a warning if the links may have written the build's folders.
-func TimePlain(ctx context.Context, plains []Plain, tree string, known *inventory.Inventory, options Options,
+func TimeRawLinks(ctx context.Context, rawLinks []RawLink, tree string, known *inventory.Inventory, options Options,
 	done func(plain int, m bisect.Measurement) error) (warnings []string, err error) {
 	if options.Scratch, err = os.MkdirTemp(options.Scratch, "plain-"); err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(options.Scratch)
 	var commands []link.Command
-	for _, p := range plains {
+	for _, p := range rawLinks {
 		commands = append(commands, p.Commands...)
 	}
 	w := &Workbench{options: options, inventory: known, guard: newGuard(tree, commands)}
-	b := &plainBatch{Workbench: w, plains: plains, made: missingInputs(commands), done: done}
+	b := &rawBatch{Workbench: w, links: rawLinks, made: missingInputs(commands), done: done}
 	var makers, others []int
-	for i, p := range plains {
+	for i, p := range rawLinks {
 		if slices.ContainsFunc(p.Commands, b.isWaitedFor) {
 			makers = append(makers, i)
 		} else {
@@ -85,13 +85,13 @@ func missingInputs(commands []link.Command) map[string]string {
 	return missing
 }
 
-func (b *plainBatch) isWaitedFor(c link.Command) bool {
+func (b *rawBatch) isWaitedFor(c link.Command) bool {
 	_, waited := b.made[cmdline.Parse(c).Output()]
 	return waited
 }
 
-func (b *plainBatch) lacksInput(plain int) bool {
-	return slices.ContainsFunc(b.plains[plain].Commands, func(c link.Command) bool {
+func (b *rawBatch) lacksInput(plain int) bool {
+	return slices.ContainsFunc(b.links[plain].Commands, func(c link.Command) bool {
 		return slices.ContainsFunc(cmdline.Parse(c).Inputs(), func(input string) bool {
 			standIn, missing := b.made[input]
 			return missing && standIn == ""
@@ -99,18 +99,18 @@ func (b *plainBatch) lacksInput(plain int) bool {
 	})
 }
 
-func (b *plainBatch) run(ctx context.Context, chosen []int) error {
+func (b *rawBatch) run(ctx context.Context, chosen []int) error {
 	if len(chosen) == 0 {
 		return nil
 	}
 	tasks, dirs, staged := make([]proc.Task, len(chosen)), make([]string, len(chosen)), make([]stage.Staged, len(chosen))
 	for n, i := range chosen {
-		p := b.plains[i]
+		p := b.links[i]
 		var err error
 		if dirs[n], err = b.folder(); err != nil {
 			return err
 		}
-		if staged[n], err = b.stagePlain(ctx, p, dirs[n]); err != nil {
+		if staged[n], err = b.stageLink(ctx, p, dirs[n]); err != nil {
 			return err
 		}
 		tasks[n] = proc.Task{Lane: p.Lane, Alone: true, Seconds: p.Seconds, Cores: int(math.Ceil(p.Cores)), Memory: p.Peak}
@@ -122,7 +122,7 @@ func (b *plainBatch) run(ctx context.Context, chosen []int) error {
 			return err
 		}
 		var keep bool
-		for k, c := range b.plains[chosen[n]].Commands {
+		for k, c := range b.links[chosen[n]].Commands {
 			if b.isWaitedFor(c) && m.Failure == "" {
 				b.made[cmdline.Parse(c).Output()], keep = staged[n].Outputs[k], true
 			}
@@ -134,7 +134,7 @@ func (b *plainBatch) run(ctx context.Context, chosen []int) error {
 	})
 }
 
-func (b *plainBatch) stagePlain(ctx context.Context, p Plain, dir string) (staged stage.Staged, err error) {
+func (b *rawBatch) stageLink(ctx context.Context, p RawLink, dir string) (staged stage.Staged, err error) {
 	if staged, isPart, err := backend.StagePart(ctx, p.Commands[0], dir); isPart || err != nil {
 		return staged, err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A Plan is a whole build in terms that need none of its files.
-type Plan struct {
+// A Forecast is a whole build in terms that need none of its files.
+type Forecast struct {
 	// Top is the folder from which members' keys start.
 	Top      string            `json:"top"`
 	Families []*Family         `json:"families"`
@@ -35,8 +35,8 @@ type Family struct {
 	Classes [][]string `json:"classes"`
 	// Libraries lists all that a step names, each with the members that any step loads.
 	Libraries []survey.Library `json:"libraries"`
-	// Ties is nil, or lists for each library those that must be linked ahead with it.
-	Ties [][]int `json:"ties,omitempty"`
+	// DeviceDeps is nil, or lists for each library those that must be linked ahead with it.
+	DeviceDeps [][]int `json:"ties,omitempty"`
 	// Loads lists each way in which a library is used. Many steps have the same.
 	Loads []Load `json:"loads"`
 }
@@ -131,7 +131,7 @@ func (f *Family) Holds(load Load) bool {
 }
 
 // Valid reports whether every index of a plan that was read from a file leads somewhere.
-func (p *Plan) Valid() bool {
+func (p *Forecast) Valid() bool {
 	invalid := func(l Link) bool {
 		return len(l.Steps) == 0 || slices.ContainsFunc(l.Steps, func(s Step) bool { return !p.holds(s) })
 	}
@@ -140,7 +140,7 @@ func (p *Plan) Valid() bool {
 
 func within[T any](i int, list []T) bool { return 0 <= i && i < len(list) }
 
-func (p *Plan) holds(s Step) bool {
+func (p *Forecast) holds(s Step) bool {
 	if !within(s.Family, p.Families) {
 		return false
 	}
@@ -149,7 +149,7 @@ func (p *Plan) holds(s Step) bool {
 }
 
 func (f *Family) invalid() bool {
-	if f == nil || (f.Ties != nil && len(f.Ties) != len(f.Libraries)) {
+	if f == nil || (f.DeviceDeps != nil && len(f.DeviceDeps) != len(f.Libraries)) {
 		return true
 	}
 	for _, lib := range f.Libraries {
@@ -158,5 +158,5 @@ func (f *Family) invalid() bool {
 		}
 	}
 	return slices.ContainsFunc(f.Loads, func(load Load) bool { return !f.Holds(load) }) ||
-		slices.ContainsFunc(slices.Concat(f.Ties...), func(u int) bool { return !within(u, f.Libraries) })
+		slices.ContainsFunc(slices.Concat(f.DeviceDeps...), func(u int) bool { return !within(u, f.Libraries) })
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
-// An Inquiry is the search for the linker that a command runs. Each back end in turn asks the command's
+// An ProbeCache is the search for the linker that a command runs. Each back end in turn asks the command's
 // tools, and a question that another has asked is not run again.
-type Inquiry struct {
+type ProbeCache struct {
 	Command link.Command
 	// Temp is a folder for the questions' files.
 	Temp string
@@ -19,7 +19,7 @@ type Inquiry struct {
 }
 
 // Ask runs a question.
-func (q *Inquiry) Ask(ctx context.Context, question link.Command) (proc.Result, error) {
+func (q *ProbeCache) Ask(ctx context.Context, question link.Command) (proc.Result, error) {
 	key := fmt.Sprintf("%q", question.Args)
 	if answer, asked := q.answers[key]; asked {
 		return answer, nil

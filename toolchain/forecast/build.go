@@ -21,9 +21,9 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/timeline"
 )
 
-// A Planner is a build whose inputs have been read, each of them once.
-type Planner struct {
-	Plan *Plan
+// A Build is a build whose inputs have been read, each of them once.
+type Build struct {
+	Forecast *Forecast
 	// Digest changes when a byte of the commands, the tools' versions or the inputs does.
 	Digest string
 
@@ -49,7 +49,7 @@ type Options struct {
 }
 
 // Read finds every link in a source, and works out what each will load. It runs none of them.
-func Read(ctx context.Context, s toolchain.Source, o Options) (*Planner, error) {
+func Read(ctx context.Context, s toolchain.Source, o Options) (*Build, error) {
 	catalogue, err := capture.All(ctx, capture.Source(s), o.Patterns)
 	if err != nil {
 		return nil, err
@@ -62,32 +62,32 @@ func Read(ctx context.Context, s toolchain.Source, o Options) (*Planner, error) 
 	} else if catalogue.MayHaveTimes {
 		t, _ = timeline.Read(s.Name, s.Config) // most sources have none
 	}
-	return newPlanner(ctx, catalogue, t, o.Scratch)
+	return newBuild(ctx, catalogue, t, o.Scratch)
 }
 
-// newPlanner plans every link of a catalogue. One that cannot be read is left out. The timeline may be nil.
-func newPlanner(ctx context.Context, c *capture.Catalogue, t *timeline.Timeline, scratch string) (*Planner, error) {
-	p := &Planner{
-		Plan: &Plan{LeftOut: slices.Clone(c.LeftOut), Notes: c.Notes}, catalogue: c,
+// newBuild plans every link of a catalogue. One that cannot be read is left out. The timeline may be nil.
+func newBuild(ctx context.Context, c *capture.Catalogue, t *timeline.Timeline, scratch string) (*Build, error) {
+	p := &Build{
+		Forecast: &Forecast{LeftOut: slices.Clone(c.LeftOut), Notes: c.Notes}, catalogue: c,
 		inventory: inventory.New(), scratch: scratch, probes: map[string]survey.Probe{}, hash: xxhash.New(),
 	}
 	if len(c.Entries) > 0 {
 		p.keys = stage.NewKeyMaker(c.Entries[0].Link)
-		p.Plan.Top = p.keys.Top
+		p.Forecast.Top = p.keys.Top
 	}
 	for e, entry := range c.Entries {
-		planned, err := p.plan(ctx, entry)
+		planned, err := p.addLink(ctx, entry)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		if err != nil {
-			p.Plan.LeftOut = append(p.Plan.LeftOut, capture.Leave(entry.Link.Target, err))
+			p.Forecast.LeftOut = append(p.Forecast.LeftOut, capture.Leave(entry.Link.Target, err))
 			continue
 		}
-		p.Plan.Links, p.entries = append(p.Plan.Links, planned), append(p.entries, e)
+		p.Forecast.Links, p.entries = append(p.Forecast.Links, planned), append(p.entries, e)
 	}
-	if len(p.Plan.Links) == 0 {
-		first := p.Plan.LeftOut[0]
+	if len(p.Forecast.Links) == 0 {
+		first := p.Forecast.LeftOut[0]
 		return nil, fault.Input("", "no link can be measured. Of "+first.Target+": "+first.Reason, "Build everything first.")
 	}
 	p.nameLibraries()
@@ -96,25 +96,25 @@ func newPlanner(ctx context.Context, c *capture.Catalogue, t *timeline.Timeline,
 	return p, nil
 }
 
-// A foreseenStage is one stage of a link, before it has a place in the plan.
-type foreseenStage struct {
+// A predictedStage is one stage of a link, before it has a place in the plan.
+type predictedStage struct {
 	link.Stage
 	family    *family
 	flags     []string
-	libraries []stage.Foreseen
+	libraries []stage.PredictedLibrary
 	// unmade lists its outputs that do not exist.
 	unmade []string
 }
 
-// plan adds to the families only if all of the link can be read.
-func (p *Planner) plan(ctx context.Context, entry capture.Entry) (Link, error) {
+// addLink adds to the families only if all of the link can be read.
+func (p *Build) addLink(ctx context.Context, entry capture.Entry) (Link, error) {
 	l := entry.Link
-	stages, err := p.foresee(ctx, l)
+	stages, err := p.predict(ctx, l)
 	if err != nil {
 		return Link{}, err
 	}
 	planned := Link{Target: l.Target, Kind: entry.Kind, Unmade: entry.Unmade}
-	if top := stage.NewKeyMaker(l).Top; top != p.Plan.Top {
+	if top := stage.NewKeyMaker(l).Top; top != p.Forecast.Top {
 		planned.Top = top
 	}
 	for _, s := range stages {
@@ -132,10 +132,10 @@ func (p *Planner) plan(ctx context.Context, entry capture.Entry) (Link, error) {
 	return planned, nil
 }
 
-func (p *Planner) foresee(ctx context.Context, l *link.Link) (stages []foreseenStage, err error) {
+func (p *Build) predict(ctx context.Context, l *link.Link) (stages []predictedStage, err error) {
 	var pending []string
 	for _, plain := range l.Stages() {
-		s, err := p.foreseeStage(ctx, plain, pending)
+		s, err := p.predictStage(ctx, plain, pending)
 		if err != nil {
 			return nil, err
 		}
@@ -144,8 +144,8 @@ func (p *Planner) foresee(ctx context.Context, l *link.Link) (stages []foreseenS
 	return stages, nil
 }
 
-// foreseeStage passes over the inputs in pending, which an earlier stage has yet to make.
-func (p *Planner) foreseeStage(ctx context.Context, plain link.Stage, pending []string) (s foreseenStage, err error) {
+// predictStage passes over the inputs in pending, which an earlier stage has yet to make.
+func (p *Build) predictStage(ctx context.Context, plain link.Stage, pending []string) (s predictedStage, err error) {
 	s.Stage = plain
 	in := stage.Inputs{Commands: plain.Commands, Inventory: p.inventory, Targets: p.catalogue.Targets, Pending: pending}
 	for _, c := range plain.Commands {
@@ -176,7 +176,7 @@ func classFlags(line *cmdline.Line) []string {
 }
 
 // probe asks the tools once for all commands with the same flags. Each command's own folders then go first.
-func (p *Planner) probe(ctx context.Context, s link.Stage, line *cmdline.Line, flags []string) (survey.Probe, error) {
+func (p *Build) probe(ctx context.Context, s link.Stage, line *cmdline.Line, flags []string) (survey.Probe, error) {
 	c := line.Command
 	key := fmt.Sprintf("%q %q %q %q %q", s.Phase, c.Args[0], c.Env, flags, line.Values("-B", "-sysroot", "-ld-path", "-ccbin"))
 	searchOptions := []string{"-L", "-library-path"}
@@ -197,7 +197,7 @@ func (p *Planner) probe(ctx context.Context, s link.Stage, line *cmdline.Line, f
 	return probe, nil
 }
 
-func (p *Planner) familyOf(phase string, in stage.Inputs) *family {
+func (p *Build) familyOf(phase string, in stage.Inputs) *family {
 	forecaster := backend.Of(in.Probes[0].Linker).Forecaster(in)
 	saved := &Family{
 		Phase: phase, Tool: in.Probes[0].Tool(), Archs: survey.Archs(in.Probes), Mode: forecaster.Mode(), Features: forecaster.Features(),
@@ -208,12 +208,12 @@ func (p *Planner) familyOf(phase string, in stage.Inputs) *family {
 		return p.families[i]
 	}
 	f := newFamily(key, saved, forecaster)
-	p.families, p.Plan.Families = append(p.families, f), append(p.Plan.Families, saved)
+	p.families, p.Forecast.Families = append(p.families, f), append(p.Forecast.Families, saved)
 	return f
 }
 
 // nameLibraries gives each library one name in all families, and no other library that name.
-func (p *Planner) nameLibraries() {
+func (p *Build) nameLibraries() {
 	var all []*inventory.Library
 	byIdentity := map[string]*inventory.Library{}
 	for _, f := range p.families {
@@ -231,4 +231,4 @@ func (p *Planner) nameLibraries() {
 }
 
 // Link returns one link, as Capture would give it.
-func (p *Planner) Link(l int) *link.Link { return p.catalogue.Single(p.entries[l]) }
+func (p *Build) Link(l int) *link.Link { return p.catalogue.Single(p.entries[l]) }

@@ -10,9 +10,9 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 )
 
-// A Yardstick is something whose cost stays the same over some runs: a library for as long as it is
+// A ReferenceCost is something whose cost stays the same over some runs: a library for as long as it is
 // unchanged, or the empty link. It holds what each of those runs found.
-type Yardstick struct {
+type ReferenceCost struct {
 	// First is the first of its runs. The others follow without a gap.
 	First int
 	Costs []bisect.Estimate
@@ -35,7 +35,7 @@ type Speeds struct {
 //
 // Each run's error thus counts once, however many runs lie between two. Every run must share a
 // yardstick with the one before it.
-func FitSpeeds(yardsticks []*Yardstick, runs int) Speeds {
+func FitSpeeds(yardsticks []*ReferenceCost, runs int) Speeds {
 	s := Speeds{log: make([]float64, runs)}
 	if runs == 1 {
 		return s
@@ -57,7 +57,7 @@ func FitSpeeds(yardsticks []*Yardstick, runs int) Speeds {
 }
 
 // readings is keyed by the first run and the number of runs. totals sums each run's.
-func readings(yardsticks []*Yardstick, runs int) (spans map[[2]int][]reading, totals []float64) {
+func readings(yardsticks []*ReferenceCost, runs int) (spans map[[2]int][]reading, totals []float64) {
 	spans, totals = map[[2]int][]reading{}, make([]float64, runs)
 	for _, y := range yardsticks {
 		length := min(len(y.Costs), runs-y.First)
@@ -84,7 +84,7 @@ func addSpan(normal *mat.SymDense, right *mat.VecDense, first int, span []readin
 	for i, r := range span {
 		if r.seconds > 0 {
 			// A small part of the link may stray further than the whole.
-			weights[i] = 1 / (r.variance/square(r.seconds) + square(partsDoubt)*totals[first+i]/r.seconds)
+			weights[i] = 1 / (r.variance/square(r.seconds) + square(partsError)*totals[first+i]/r.seconds)
 			logs[i] = math.Log(r.seconds)
 		}
 		weight, mean = weight+weights[i], mean+weights[i]*logs[i]
