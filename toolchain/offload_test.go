@@ -119,19 +119,19 @@ func expectRemedies(t *testing.T, device, host *toolchain.Phase) {
 	var names []string
 	for _, r := range device.Remedies() {
 		// The other partitions and levels differ only in a number.
-		if names = append(names, r.Name); strings.HasSuffix(r.Name, "partitions") || strings.HasSuffix(r.Name, "O0") {
+		if names = append(names, r.Name()); strings.HasSuffix(r.Name(), "partitions") || strings.HasSuffix(r.Name(), "O0") {
 			continue
 		}
 		links, err := device.Program(t.Context(), toolchain.Variant{r}, host, func(program string) error {
 			image, err := os.ReadFile(program)
-			if dropped, drops := strings.CutPrefix(r.Name, "drop "); drops && strings.Contains(string(image), "amdhsa--"+dropped) {
-				t.Errorf("%s: the program still has that code", r.Name)
+			if dropped, drops := strings.CutPrefix(r.Name(), "drop "); drops && strings.Contains(string(image), "amdhsa--"+dropped) {
+				t.Errorf("%s: the program still has that code", r.Name())
 			}
-			equal(t, r.Name, strings.Contains(string(image), "solve") && sh(t, ".", quote.Command(program)) == "linked\n", true)
+			equal(t, r.Name(), strings.Contains(string(image), "solve") && sh(t, ".", quote.Command(program)) == "linked\n", true)
 			return err
 		})
 		if last := links[len(links)-1]; err != nil || last.Failure != "" {
-			t.Errorf("%s: %v %s", r.Name, err, last.Output)
+			t.Errorf("%s: %v %s", r.Name(), err, last.Output)
 		}
 	}
 	for _, want := range []string{"drop gfx1030", "drop gfx90a:xnack-", "O1"} {
@@ -190,8 +190,8 @@ func TestDeviceCodeThatClangLeavesOutIsNamed(t *testing.T) {
 	equal(t, "the host link's", loaded(phases[link.Host]), "plain.o runtime.o")
 	linkEach(t, phases[link.Device])
 	for _, r := range phases[link.Host].Remedies() {
-		if strings.Contains(r.Name, "unused") {
-			t.Errorf("%q would take libalone.a off the link", r.Name)
+		if strings.Contains(r.Name(), "unused") {
+			t.Errorf("%q would take libalone.a off the link", r.Name())
 		}
 	}
 }

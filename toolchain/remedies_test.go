@@ -15,7 +15,7 @@ import (
 
 func remedyNames(p *toolchain.Phase) (names []string) {
 	for _, r := range p.Remedies() {
-		names = append(names, r.Name)
+		names = append(names, r.Name())
 	}
 	return names
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
@@ -22,10 +23,7 @@ func (p *Phase) Remedies() []stage.Remedy { return p.stager.linker.Remedies(p.st
 // Without is the remedy of leaving one library out. It is given by its place in Describe.
 func (p *Phase) Without(library int) stage.Remedy {
 	name := p.stager.pinned.Used[library].Name
-	return stage.Remedy{
-		Name: "without " + name, How: "stubs stand for it", Without: []int{library},
-		Effect: stage.Changes, Caveat: "the program lacks " + name,
-	}
+	return stage.Remedy{Change: change.Change{ID: change.Without, Libraries: []string{name}}, Without: []int{library}}
 }
 
 // Try is the remedy of adding the user's flags, which it reads as the phase's command would.
@@ -35,7 +33,7 @@ func (p *Phase) Try(flags string) stage.Remedy {
 		args := append([]string{c.Args[0]}, cmdline.SplitResponse(flags, true)...)
 		return append(items, cmdline.Parse(c.With(args...)).Items...)
 	}
-	return stage.Remedy{Name: link.Redact(flags)[0], How: "your flags", Own: true, Edit: add}
+	return stage.Remedy{Change: change.Change{ID: change.UserFlags, Flags: link.Redact(flags)[0]}, Edit: add}
 }
 
 func (p *Phase) prepareVariants(ctx context.Context, variants []Variant) error {
@@ -43,7 +41,7 @@ func (p *Phase) prepareVariants(ctx context.Context, variants []Variant) error {
 		var err error
 		if len(r.Without) > 0 {
 			err = p.stager.prepare(ctx, stage.AllLibraries, nil)
-		} else if r.PlainGlue {
+		} else if r.ID == change.PartialDeviceLTO {
 			err = p.stager.prepare(ctx, stage.NoLibraries, nil)
 		}
 		if err != nil {

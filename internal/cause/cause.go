@@ -55,16 +55,6 @@ type Question struct {
 	Shown []string
 }
 
-// Advice is the change that would address a cause. See the result's Advice.
-type Advice struct{ Change, CMake, Bazel, Next string }
-
-// Prelink is the change that links libraries once, instead of in every consumer.
-type Prelink struct {
-	// Kind is a fixed word for it, and Name a few for people.
-	Kind, Name string
-	Advice
-}
-
 // Phrases are what the reports say differently for each linker.
 type Phrases struct {
 	// Search ends the sentence "So much of the link goes on".

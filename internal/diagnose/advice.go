@@ -31,5 +31,5 @@ func (a Adviser) Advise(library, kind string, tests []bisect.TestedCause) *resul
 		}
 	}
 	advice := backend.Of(a.Description.Tool).Advise(a.Description, a.Earlier, q)
-	return new(result.Advice(advice))
+	return new(result.NewAdvice(advice))
 }

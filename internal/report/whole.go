@@ -11,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -190,11 +191,11 @@ func (d *Document) wholeRemedies(w *result.Whole) {
 		}
 		saving := fmt.Sprintf("%s (%s) over %s; %s", show.Estimate(r.Saving), show.Percent(r.Saving.Value, w.Seconds.Value), show.Count(r.Links, "link"), basis)
 		const minPart = 0.005
-		if r.Kind == result.DropUnused && r.Saving.High < minPart*w.Seconds.Value {
+		if r.Kind == change.DropUnused && r.Saving.High < minPart*w.Seconds.Value {
 			d.Item("%s: saves next to nothing over %s. %s", show.Capital(r.Name), show.Count(r.Links, "link"), r.Advice.Change)
 			continue
 		}
-		if r.Saving.Low <= 0 && r.Kind != result.DropUnused {
+		if r.Saving.Low <= 0 && r.Kind != change.DropUnused {
 			d.Item("%s: no saving is shown. It comes to %s.", show.Capital(r.Name), saving)
 			continue
 		}

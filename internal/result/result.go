@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 )
 
 // Format is the version of the document. Fields may be added without changing it.
@@ -221,6 +222,11 @@ type Advice struct {
 	Bazel string `json:"bazel"`
 	// Next names a tool to look further with, or is empty.
 	Next string `json:"next"`
+}
+
+// NewAdvice spells advice for each build system.
+func NewAdvice(a change.Advice) Advice {
+	return Advice{Change: a.Text, CMake: a.CMake(), Bazel: a.Bazel(), Next: a.Next}
 }
 
 // An Interaction is time that libraries cost only together. It is part of their shares.

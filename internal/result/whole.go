@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 )
 
 // A Whole is the answer for every link of a build. Its times are in seconds, added up over the links as if
@@ -100,15 +101,12 @@ type WholeLibrary struct {
 	CauseBasis   string `json:"cause_basis,omitempty"`
 }
 
-// DropUnused is the kind of the remedy that takes libraries off the links which load nothing of them.
-const DropUnused = "drop-unused"
-
 // A Remedy is a change to the build, with what it saves over all links.
 type Remedy struct {
 	// Kind is device-link-once, make-shared or drop-unused.
-	Kind      string   `json:"kind"`
-	Name      string   `json:"name"`
-	Libraries []string `json:"libraries"`
+	Kind      change.ID `json:"kind"`
+	Name      string    `json:"name"`
+	Libraries []string  `json:"libraries"`
 	// Links counts those that it changes, and Tried those on which it was timed.
 	Links int `json:"links"`
 	Tried int `json:"tried"`

@@ -8,8 +8,8 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -24,16 +24,22 @@ type remedy struct {
 	doubt float64
 	// needsTrial says that the fit cannot tell whether it helps, or even links.
 	needsTrial, isPrebuilt bool
-	changes                []change
+	changes                []stepChange
 }
 
-// A change is a remedy in one step.
-type change struct {
+// A stepChange is a remedy in one step.
+type stepChange struct {
 	step
 	libraries []int
 	saving    multilink.Draws
 	// vanishes says that nothing would be left for the step to link.
 	vanishes bool
+}
+
+// describe names the remedy after the first change of its advice.
+func (r *remedy) describe(advice change.Advice) {
+	first := advice.Changes[0]
+	r.Kind, r.Name, r.Advice = first.ID, first.NameForAll(), result.NewAdvice(advice)
 }
 
 func (r *remedy) predicted() (saving multilink.Draws) {
@@ -145,7 +151,7 @@ func (v *View) prelinked(f *family, library int) *remedy {
 		if loaded[library] == nil || !v.works(s.link) || v.Forecast.Links[s.link].Target == f.Libraries[library].Target {
 			continue
 		}
-		c := change{step: s, libraries: f.closure(library, loaded)}
+		c := stepChange{step: s, libraries: f.closure(library, loaded)}
 		if c.libraries == nil || (len(r.changes) > 0 && !slices.Equal(c.libraries, r.changes[0].libraries)) {
 			return nil
 		}
@@ -160,8 +166,7 @@ func (v *View) prelinked(f *family, library int) *remedy {
 		libraries, r.Libraries = append(libraries, f.Libraries[u]), append(r.Libraries, f.Libraries[u].Name)
 	}
 	backend := backend.Of(f.Tool)
-	ahead := backend.AdvisePrelink(f.Describe(libraries...))
-	r.Kind, r.Name, r.Advice = ahead.Kind, ahead.Name, result.Advice(ahead.Advice)
+	r.describe(backend.AdvisePrelink(f.Describe(libraries...)))
 	r.isPrebuilt, r.needsTrial = libraries[0].Prebuilt, backend.Can().MakesProgram
 	// What leaves a device link is just what the fit has priced. A shared library costs something to read instead.
 	const ofPlainRemoval, ofSharing = 0.2, 0.4
@@ -215,7 +220,7 @@ func (v *View) dropUnused(f *family) *remedy {
 	r := &remedy{family: f, doubt: 1}
 	seconds := map[string]float64{}
 	for row, s := range f.steps {
-		c, used := change{step: s}, v.usedBy(s.link)
+		c, used := stepChange{step: s}, v.usedBy(s.link)
 		var search float64
 		for _, number := range v.planned(s).Loads {
 			load := f.Loads[number]
@@ -230,13 +235,15 @@ func (v *View) dropUnused(f *family) *remedy {
 			r.changes = append(r.changes, c)
 		}
 	}
-	r.Kind, r.Name = result.DropUnused, "drop unused libraries from the "+f.Phase+" links"
+	r.Libraries = slices.SortedFunc(maps.Keys(seconds), func(a, b string) int {
+		return cmp.Or(cmp.Compare(seconds[b], seconds[a]), cmp.Compare(a, b))
+	})
+	r.describe(change.Change{ID: change.DropUnused, Libraries: r.Libraries, Value: f.Phase}.Advice(""))
 	// However little it saves, the last phase lists what the links do not need.
-	if len(r.changes) == 0 || (!backend.Of(f.Tool).Can().MakesProgram && !v.isWorthTrying(r) && len(v.timingsOf(r)) == 0) {
+	isListed := backend.Of(f.Tool).Can().MakesProgram || v.isWorthTrying(r) || len(v.timingsOf(r)) > 0
+	if len(r.changes) == 0 || !isListed {
 		return nil
 	}
-	r.Libraries = slices.SortedFunc(maps.Keys(seconds), func(a, b string) int { return cmp.Or(cmp.Compare(seconds[b], seconds[a]), cmp.Compare(a, b)) })
-	r.Advice.Change = "They name " + show.List(r.Libraries) + ", and load nothing of that."
 	return r
 }
 

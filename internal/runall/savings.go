@@ -12,6 +12,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 )
 
 // tryRemedies times each remedy on a few of its links. Each gets a part of the seconds that goes by its promise.
@@ -44,7 +45,7 @@ func (r *Run) tryRemedies(ctx context.Context) error {
 
 // isTried holds once a remedy has failed, or a pair or all that it needs has been timed.
 func (v *View) isTried(r *remedy) bool {
-	vanishes := !slices.ContainsFunc(r.changes, func(c change) bool { return !c.vanishes })
+	vanishes := !slices.ContainsFunc(r.changes, func(c stepChange) bool { return !c.vanishes })
 	return slices.ContainsFunc(v.timingsOf(r), func(t rundir.Timing) bool { return t.Failure != "" || t.Purpose == rundir.Changed || vanishes })
 }
 
@@ -52,10 +53,10 @@ func (v *View) isTried(r *remedy) bool {
 // remedy is due. Its first pair may take up to the most.
 func (r *Run) ordersFor(ctx context.Context, c *remedy, due, most float64) (orders []order, err error) {
 	const maxPairs, maxLinks = 12, 4
-	changes := slices.DeleteFunc(slices.Clone(c.changes), func(ch change) bool { return r.view.wasTest(ch.link) })
+	changes := slices.DeleteFunc(slices.Clone(c.changes), func(ch stepChange) bool { return r.view.wasTest(ch.link) })
 	rand.New(rand.NewPCG(r.Seed, 4)).Shuffle(len(changes), func(i, j int) { changes[i], changes[j] = changes[j], changes[i] })
 	// A step that would vanish needs no pair, and can only show what is linked once.
-	if left := slices.DeleteFunc(slices.Clone(changes), func(ch change) bool { return ch.vanishes }); len(left) > 0 {
+	if left := slices.DeleteFunc(slices.Clone(changes), func(ch stepChange) bool { return ch.vanishes }); len(left) > 0 {
 		changes = left
 	}
 	var cost float64
@@ -89,11 +90,11 @@ func (r *Run) ordersFor(ctx context.Context, c *remedy, due, most float64) (orde
 }
 
 // changed lists what a remedy links once, if anything, and then the step under it. It is empty where it cannot be done.
-func (r *Run) changed(ctx context.Context, c *remedy, ch change, asBuilt order) ([]order, error) {
+func (r *Run) changed(ctx context.Context, c *remedy, ch stepChange, asBuilt order) ([]order, error) {
 	once, changed := asBuilt, asBuilt
 	once.Purpose, changed.Purpose = rundir.Once, rundir.Changed
 	changed.Seconds -= ch.saving.Mean()
-	if c.Kind == result.DropUnused {
+	if c.Kind == change.DropUnused {
 		without, err := r.Linker.Without(ctx, ch.link, ch.index, ch.libraries)
 		changed.Commands = without.Commands
 		return []order{changed}, err
@@ -109,7 +110,7 @@ func (r *Run) changed(ctx context.Context, c *remedy, ch change, asBuilt order) 
 }
 
 // alone is a guess of the link that a remedy makes once.
-func (f *family) alone(row int, c change) (seconds multilink.Draws) {
+func (f *family) alone(row int, c stepChange) (seconds multilink.Draws) {
 	if seconds.Add(1, c.saving); !c.vanishes {
 		seconds.Add(1, f.fixedIn(row))
 	}
@@ -199,7 +200,7 @@ func (v *View) factor(r *remedy, timings []rundir.Timing) (factor, spread float6
 
 // once is the time of what a remedy links once for all.
 func (v *View) once(r *remedy, timings []rundir.Timing, rng *rand.Rand) multilink.Draws {
-	if r.Kind == result.DropUnused {
+	if r.Kind == change.DropUnused {
 		return nil
 	}
 	if i := slices.IndexFunc(timings, func(t rundir.Timing) bool { return t.Purpose == rundir.Once }); i >= 0 {

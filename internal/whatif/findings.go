@@ -9,7 +9,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -129,7 +128,7 @@ func (a *arm) verdict(ratio bisect.Estimate) string {
 		return Fails
 	case ratio.Value == 0:
 		return NotTimed
-	case saves && a.has(stage.MovesWork):
+	case saves && a.movesWork():
 		return MovesWork
 	case saves:
 		return Saves

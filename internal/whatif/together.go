@@ -7,6 +7,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 )
 
 // combine adds an arm with the best remedy of each family that saves and leaves the program as it is,
@@ -15,15 +16,17 @@ func (t *trialRun) combine() {
 	ratios := compare.Ratios(t.rounds, len(t.arms))
 	var order []int
 	for i, a := range t.arms {
-		if i > 0 && a.verdict(ratios[i]) == Saves && a.variant[0].Without == nil && !a.variant[0].Own && (a.verify == "" || a.verify == Passed) {
+		if i > 0 && a.verdict(ratios[i]) == Saves && !isUsersOwn(a.variant[0].ID) && (a.verify == "" || a.verify == Passed) {
 			order = append(order, i)
 		}
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(ratios[a].Value, ratios[b].Value) })
-	safe := slices.DeleteFunc(slices.Clone(order), func(i int) bool { return t.arms[i].has(stage.Changes) })
+	safe := slices.DeleteFunc(slices.Clone(order), func(i int) bool { return t.arms[i].caveat() != "" })
 	t.addTogether(safe)
 	t.addTogether(order)
 }
+
+func isUsersOwn(id change.ID) bool { return id == change.Without || id == change.UserFlags }
 
 // addTogether adds the first of each family among some arms as one arm, unless it is there already.
 func (t *trialRun) addTogether(arms []int) {
@@ -31,9 +34,9 @@ func (t *trialRun) addTogether(arms []int) {
 	var names []string
 	for _, i := range arms {
 		r := t.arms[i].variant[0]
-		if r.Family == "" || !slices.ContainsFunc(together.variant, func(o stage.Remedy) bool { return o.Family == r.Family }) {
-			together.variant, names = append(together.variant, r), append(names, r.Name)
-			together.cold = together.cold || r.Warms
+		if !slices.ContainsFunc(together.variant, func(o stage.Remedy) bool { return r.Excludes(o.Change) }) {
+			together.variant, names = append(together.variant, r), append(names, r.Name())
+			together.cold = together.cold || r.FillsCache()
 		}
 	}
 	together.name = Together + strings.Join(names, " + ")

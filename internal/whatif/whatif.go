@@ -20,6 +20,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -146,8 +147,9 @@ type arm struct {
 	words  string
 }
 
-func (a *arm) has(effect string) bool {
-	return slices.ContainsFunc(a.variant, func(r stage.Remedy) bool { return r.Effect == effect })
+// movesWork reports whether its saving is paid again each time the program starts.
+func (a *arm) movesWork() bool {
+	return slices.ContainsFunc(a.variant, func(r stage.Remedy) bool { return r.Price() == change.StartUp })
 }
 
 func (a *arm) join(of func(stage.Remedy) string) string {
@@ -160,8 +162,8 @@ func (a *arm) join(of func(stage.Remedy) string) string {
 	return strings.Join(parts, "; ")
 }
 
-func (a *arm) how() string    { return a.join(func(r stage.Remedy) string { return r.How }) }
-func (a *arm) caveat() string { return a.join(func(r stage.Remedy) string { return r.Caveat }) }
+func (a *arm) how() string    { return a.join(stage.Remedy.How) }
+func (a *arm) caveat() string { return a.join(stage.Remedy.Caveat) }
 
 // A trialRun is the arms of one phase. Arm 0 is the unchanged link.
 type trialRun struct {
@@ -179,7 +181,7 @@ type trialRun struct {
 }
 
 func (t *trialRun) add(r stage.Remedy) {
-	t.arms = append(t.arms, &arm{name: r.Name, variant: toolchain.Variant{r}, cold: r.Warms})
+	t.arms = append(t.arms, &arm{name: r.Name(), variant: toolchain.Variant{r}, cold: r.FillsCache()})
 }
 
 // offer adds remedies that the user did not ask for.

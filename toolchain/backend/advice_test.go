@@ -24,7 +24,8 @@ func everyAdvice(edit func(d *survey.Description, lib *survey.Library)) (all str
 	edit(d, &d.Libraries[0])
 	for _, b := range []Backend{Of("nvlink"), Of("lld")} {
 		for _, kind := range everyCause {
-			all += fmt.Sprintln(b.Advise(d, d, cause.Question{Program: "app", Library: "libcore.a", Kind: kind}))
+			advice := b.Advise(d, d, cause.Question{Program: "app", Library: "libcore.a", Kind: kind})
+			all += fmt.Sprintln(advice.Text, advice.CMake(), advice.Bazel())
 		}
 	}
 	return all

@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -43,10 +44,10 @@ type Explainer interface {
 	Cause(d *survey.Description, lib survey.Library, f cause.Finding) cause.Cause
 	// Advise gives the change that would address a cause, and only such as the link allows. earlier
 	// describes the stage before this one, and is nil if there is none.
-	Advise(d, earlier *survey.Description, q cause.Question) cause.Advice
-	// AdvisePrelink gives the change that links a description's libraries once for all their consumers. The first is
-	// the one that matters, and the others must go with it.
-	AdvisePrelink(d *survey.Description) cause.Prelink
+	Advise(d, earlier *survey.Description, q cause.Question) change.Advice
+	// AdvisePrelink advises linking a description's libraries once for all their consumers. The first library is the
+	// one that matters, and the others must go with it. The advice's first change names it.
+	AdvisePrelink(d *survey.Description) change.Advice
 	// Unused says why the link takes nothing from a library.
 	Unused(lib survey.Library) string
 	Phrases() cause.Phrases

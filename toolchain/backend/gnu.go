@@ -4,6 +4,7 @@ import (
 	"regexp"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/ld"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 )
 
 var gnu = ld.Dialect{
@@ -14,9 +15,9 @@ var gnu = ld.Dialect{
 	Trace:       &ld.Trace{Options: []string{"--trace", "--trace"}},
 	OpensNeeded: true,
 	SkipsIR:     true,
-	SharedAdvice: &ld.Change{
+	SharedAdvice: &ld.SharedAdvice{
 		Text:   "Link with lld or mold, which read a shared library far sooner, and do not open those that it needs.",
-		Option: "-fuse-ld=lld",
+		Change: change.Change{ID: change.UseLinker, Value: "lld", Flags: "-fuse-ld=lld"},
 	},
 	Inserts: true,
 }

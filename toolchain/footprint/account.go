@@ -11,6 +11,7 @@ import (
 	"context"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 )
 
 const (
@@ -159,15 +160,8 @@ type Variable struct {
 	far                     bool
 }
 
-// The kinds of Fix.
-const (
-	MoveDeviceCode    = "move-device-code"
-	Compress          = "compress"
-	DropArchitectures = "drop-architectures"
-	MoveVariables     = "move-variables"
-	Split             = "split"
-	SplitDebug        = "split-debug"
-)
+// splitKind is the Kind of change.MakeShared. Every other Kind is the ID of its change.
+const splitKind = "split"
 
 // A Fix is a change for a link that overflows. It has been worked out, and not tried.
 type Fix struct {
@@ -187,7 +181,15 @@ type Fix struct {
 }
 
 // Recompiles reports whether it cannot be tried by linking alone.
-func (f Fix) Recompiles() bool { return f.Kind == Compress || f.Kind == MoveVariables }
+func (f Fix) Recompiles() bool { return f.ID() == change.Compress || f.ID() == change.MoveVariables }
+
+// ID is the row of the table of changes that it is.
+func (f Fix) ID() change.ID {
+	if f.Kind == splitKind {
+		return change.MakeShared
+	}
+	return change.ID(f.Kind)
+}
 
 // Overflows reports whether the image or the debug information passes its limit.
 func (a *Account) Overflows() bool { return a.RoomBytes < 0 || a.LargestDebug.Bytes > DebugLimit }

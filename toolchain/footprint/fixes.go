@@ -9,7 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/overload"
 	"github.com/linkbisect/linkbisect/internal/show"
-	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -53,10 +53,13 @@ func (a *Account) fixes(program string) []Fix {
 // excess is what a change must save.
 func (a *Account) excess() int64 { return spare - a.RoomBytes }
 
-func (f Fix) spelt(how explain.Snippet) []Fix {
-	advice := explain.Advice(f.Change, how, "")
-	f.CMake, f.Bazel = advice.CMake, advice.Bazel
-	return []Fix{f}
+// newFix words a change as the table does.
+func newFix(c change.Change, saved int64) Fix {
+	advice := c.Advice("")
+	return Fix{
+		Kind: string(c.ID), Name: c.Name(), Change: advice.Text, SavedBytes: saved,
+		Architectures: c.Archs, Libraries: c.Libraries, CMake: advice.CMake(), Bazel: advice.Bazel(),
+	}
 }
 
 // deviceCodeCounts reports whether there is device code within the relocations' span.
@@ -68,10 +71,8 @@ func (a *Account) moveDeviceCode(program string) []Fix {
 	if !a.deviceCodeCounts() || !a.takesScript {
 		return nil
 	}
-	return Fix{
-		Kind: MoveDeviceCode, Name: "put the device code last", SavedBytes: a.Kinds.Device,
-		Change: "Only 64-bit pointers lead to it, so a linker script can put it after .bss. Nothing is recompiled or lost.",
-	}.spelt(explain.ProgramTarget(program).WithScript("device-last.ld", a.DeviceLastScript()))
+	move := change.Change{ID: change.MoveDeviceCode, Target: change.NewTarget(program), Value: a.DeviceLastScript()}
+	return []Fix{newFix(move, a.Kinds.Device)}
 }
 
 // isAMD reports whether the device code is for AMD's GPUs.
@@ -92,20 +93,15 @@ func (a *Account) DeviceLastScript() string {
 }
 
 func (a *Account) compress() []Fix {
-	f := Fix{
-		Kind: Compress, Name: "compress the device code",
-		Change: "Give nvcc -Xfatbin -compress-all and, from CUDA 12.8, --compress-mode=balance, also in any device link. " +
-			"The saving is estimated from samples, for zstd, which needs a driver of CUDA 12.4.",
-	}
-	if a.isAMD() {
-		f.Change = "Give clang --offload-compress, in each compile and in the link. The saving is estimated from samples. The HIP runtime must be new enough to inflate it."
-	}
+	compress := change.Change{ID: change.Compress, HIP: a.isAMD()}
+	var saved int64
 	for _, l := range a.Libraries {
 		if !l.Prebuilt && l.CompressibleBytes > 0 && a.deviceCodeCounts() {
-			f.SavedBytes, f.Libraries = f.SavedBytes+l.CompressibleBytes, append(f.Libraries, l.Name)
+			saved += l.CompressibleBytes
+			compress.Libraries = append(compress.Libraries, l.Name)
 		}
 	}
-	return f.spelt(explain.Snippet{})
+	return []Fix{newFix(compress, saved)}
 }
 
 // dropArchitectures finds the fewest to drop. One with machine code or PTX must stay.
@@ -114,7 +110,8 @@ func (a *Account) dropArchitectures() []Fix {
 	if len(archs) < 2 || !a.deviceCodeCounts() {
 		return nil
 	}
-	f := Fix{Kind: DropArchitectures, AnyOne: archs[0].Bytes >= a.excess()}
+	f := newFix(change.Change{ID: change.DropArchitectures, HIP: a.isAMD()}, 0)
+	f.AnyOne = archs[0].Bytes >= a.excess()
 	for _, arch := range a.toDrop(archs) {
 		if f.Architectures = append(f.Architectures, arch.Name); !f.AnyOne {
 			f.SavedBytes += arch.Bytes
@@ -130,11 +127,10 @@ func (a *Account) dropArchitectures() []Fix {
 	default:
 		f.Name = fmt.Sprintf("drop %d architectures: %s", n, strings.Join(f.Architectures, ", "))
 	}
-	where, cut := "CUDA_ARCHITECTURES, rules_cuda's archs or the -gencode flags", "link copies that nvprune has cut down"
+	cut := "link copies that nvprune has cut down"
 	if a.isAMD() {
-		where, cut = "HIP_ARCHITECTURES or the --offload-arch flags", "the saving needs a build of that for fewer architectures"
+		cut = "the saving needs a build of that for fewer architectures"
 	}
-	f.Change = "Take that out of " + where + ". The program then lacks that code."
 	var prebuilt []string
 	for _, l := range a.Libraries {
 		if l.Prebuilt && slices.ContainsFunc(slices.Collect(maps.Keys(l.DeviceBytes)), func(arch string) bool { return slices.Contains(f.Architectures, arch) }) {
@@ -187,19 +183,19 @@ func (a *Account) moveVariables() []Fix {
 	}
 	own := slices.DeleteFunc(slices.Clone(a.Libraries), func(l Library) bool { return l.Prebuilt || amounts[l.Name] == 0 })
 	largestFirst(own, func(l Library) int64 { return amounts[l.Name] })
-	f := Fix{Kind: MoveVariables}
-	for i := 0; i < len(own) && f.SavedBytes < a.excess(); i++ {
-		f.SavedBytes, f.Libraries = f.SavedBytes+amounts[own[i].Name], append(f.Libraries, own[i].Name)
+	move := change.Change{ID: change.MoveVariables}
+	var saved int64
+	for i := 0; i < len(own) && saved < a.excess(); i++ {
+		saved += amounts[own[i].Name]
+		move.Libraries = append(move.Libraries, own[i].Name)
 	}
-	f.Name = "move the large variables of " + show.List(f.Libraries)
-	f.Change = "Allocate them at run time. On x86-64, -mcmodel=medium does as well, for each file that defines or uses them."
-	return []Fix{f}
+	return []Fix{newFix(move, saved)}
 }
 
 // split finds the fewest archives to make shared. One that passes the limit alone has to be cut up.
 func (a *Account) split(program string) []Fix {
-	f := Fix{Kind: Split}
-	var how explain.Snippet
+	f := Fix{Kind: splitKind}
+	var advice change.Advice
 	var tooLarge, relocatable, prebuilt []string
 	libraries := slices.Clone(a.Libraries)
 	largestFirst(libraries, func(l Library) int64 { return l.ImageBytes - l.FarBytes })
@@ -208,12 +204,11 @@ func (a *Account) split(program string) []Fix {
 			continue
 		}
 		near := l.ImageBytes - l.FarBytes
-		f.SavedBytes, f.Libraries = f.SavedBytes+near, append(f.Libraries, l.Name)
-		shared := explain.OwnTarget(survey.Library{Path: l.Path, Target: l.Target, Prebuilt: l.Prebuilt}).MadeShared(explain.ProgramTarget(program))
-		if len(f.Libraries) > 1 {
-			shared = how.And(shared)
-		}
-		how = shared
+		f.SavedBytes += near
+		f.Libraries = append(f.Libraries, l.Name)
+		target := change.LibraryTarget(survey.Library{Path: l.Path, Target: l.Target, Prebuilt: l.Prebuilt})
+		shared := change.Change{ID: change.MakeShared, Target: target, Program: change.NewTarget(program)}
+		advice.Changes = append(advice.Changes, shared)
 		switch {
 		case near > Limit-spare:
 			tooLarge = append(tooLarge, l.Name)
@@ -223,7 +218,8 @@ func (a *Account) split(program string) []Fix {
 			relocatable = append(relocatable, l.Name)
 		}
 	}
-	f.Name, f.Change = "make "+show.List(f.Libraries)+" shared", "Each shared library has a limit of its own."
+	f.Name = change.Change{ID: change.MakeShared, Libraries: f.Libraries}.Name()
+	f.Change = "Each shared library has a limit of its own."
 	for _, caveat := range []struct {
 		names []string
 		text  string
@@ -233,21 +229,24 @@ func (a *Account) split(program string) []Fix {
 		{relocatable, " %s has relocatable device code, and no device call can cross into a shared library."},
 	} {
 		if len(caveat.names) > 0 {
-			f.Change, how = f.Change+fmt.Sprintf(caveat.text, show.List(caveat.names)), explain.Snippet{}
+			f.Change += fmt.Sprintf(caveat.text, show.List(caveat.names))
+			advice.Changes = nil
 		}
 	}
 	if len(tooLarge) > 0 {
 		f.Name = "split " + show.List(f.Libraries) + " into shared libraries"
 	}
-	return f.spelt(how)
+	f.CMake, f.Bazel = advice.CMake(), advice.Bazel()
+	return []Fix{f}
 }
 
 func (a *Account) splitDebug() []Fix {
 	if a.LargestDebug.Bytes <= DebugLimit {
 		return nil
 	}
-	return []Fix{{
-		Kind: SplitDebug, Name: "keep the debug information out of the link", SavedBytes: a.LargestDebug.Bytes, Fits: a.RoomBytes >= 0,
-		Change: "Compile with -gsplit-dwarf or -g1, or link with -Wl,--strip-debug. -gdwarf64 lifts the limit instead. Compression does not.",
-	}}
+	f := newFix(change.Change{ID: change.SplitDebug}, a.LargestDebug.Bytes)
+	f.Fits = a.RoomBytes >= 0
+	f.Change = "Compile with -gsplit-dwarf or -g1, or link with -Wl,--strip-debug. " +
+		"-gdwarf64 lifts the limit instead. Compression does not."
+	return []Fix{f}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -48,8 +49,8 @@ func TestSnippetsNameTheLibrarysTarget(t *testing.T) {
 			cmake = top + "set_target_properties(" + c.target + " PROPERTIES CUDA_SEPARABLE_COMPILATION OFF)"
 			bazel = "# in the rule " + c.label + "\nrdc = False,"
 		}
-		equal(t, c.name+": CMake", cmake, got.CMake)
-		equal(t, c.name+": Bazel", bazel, got.Bazel)
+		equal(t, c.name+": CMake", cmake, got.CMake())
+		equal(t, c.name+": Bazel", bazel, got.Bazel())
 	}
 }
 
@@ -86,43 +87,12 @@ func TestLeavingFollowsTheTies(t *testing.T) {
 	} {
 		lib := survey.Library{Name: question.Library, Target: "core", Traits: survey.Traits{DeviceDeps: c.ties}}
 		d := &survey.Description{Mode: c.mode, Libraries: []survey.Library{lib}}
-		text, how, can := explain.NewSubject(d, d, question).Leaving()
+		text, how := explain.NewSubject(d, d, question).Leaving()
 		name := fmt.Sprintf("%q %+v", c.mode, c.ties)
 		equal(t, name, c.want, text)
-		equal(t, name+" can leave", c.can, can)
-		equal(t, name+" has a snippet", c.can, explain.Advice("", how, "").CMake != "")
+		equal(t, name+" can leave", c.can, how != nil)
+		equal(t, name+" has a snippet", c.can, change.Advice{Changes: how}.CMake() != "")
 	}
-}
-
-func TestAScriptIsWrittenAndLinked(t *testing.T) {
-	t.Parallel()
-	how := explain.ProgramTarget("//src:app").WithScript("last.ld", "SECTIONS {}")
-	equal(t, "advice", cause.Advice{
-		CMake: `# at the end of the top CMakeLists.txt
-file(WRITE ${CMAKE_BINARY_DIR}/last.ld "SECTIONS {}\n")
-target_link_options(app PRIVATE "$<HOST_LINK:LINKER:-T,${CMAKE_BINARY_DIR}/last.ld>")`,
-		Bazel: `# in a file last.ld, beside the BUILD file
-SECTIONS {}
-# in the rule //src:app
-additional_linker_inputs = ["last.ld"],
-linkopts = ["-Wl,-T,$(location last.ld)"],`,
-	}, explain.Advice("", how, ""))
-}
-
-func TestBazelsPatternLeavesOutTheRepository(t *testing.T) {
-	t.Parallel()
-	how := explain.ProgramTarget("@dep//c++:core").WithOptions("-g0", "-fno-lto")
-	want := "# in .bazelrc\n" + `build '--per_file_copt=c\+\+:core$@-g0,-fno-lto'`
-	equal(t, "Bazel", want, explain.Advice("", how, "").Bazel)
-}
-
-func TestABuildSystemGetsBothChangesOrNeither(t *testing.T) {
-	t.Parallel()
-	core := explain.ProgramTarget("core")
-	how := core.DeviceLinkedAlone().And(core.BuiltFor([]string{"sm_80", "sm_90"}))
-	equal(t, "advice", cause.Advice{CMake: `# at the end of the top CMakeLists.txt
-set_target_properties(core PROPERTIES CUDA_RESOLVE_DEVICE_SYMBOLS ON)
-set_target_properties(core PROPERTIES CUDA_ARCHITECTURES "80-real;90-real")`}, explain.Advice("", how, ""))
 }
 
 func TestCommonCauses(t *testing.T) {

@@ -2,9 +2,12 @@ package explain
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -23,14 +26,14 @@ const (
 type Subject struct {
 	Library
 	// Own is its target, and Program the link's.
-	Own, Program Target
+	Own, Program change.Target
 	// Device describes the link's device phase. It is nil if that has none.
 	Device *survey.Description
 }
 
 // NewSubject finds the library that a question is about.
 func NewSubject(d, device *survey.Description, q cause.Question) Subject {
-	s := Subject{Library: Library{*d.Named(q.Library), d}, Program: newTarget(q.Program), Device: device}
+	s := Subject{Library: Library{*d.Named(q.Library), d}, Program: change.NewTarget(q.Program), Device: device}
 	// Where the build names its other archives, it does not make this one.
 	othersNamed := slices.ContainsFunc(d.Libraries, func(l survey.Library) bool {
 		return l.Target != "" && l.Kind == inventory.KindArchive
@@ -38,45 +41,61 @@ func NewSubject(d, device *survey.Description, q cause.Question) Subject {
 	s.Prebuilt = s.Prebuilt || (othersNamed && s.Target == "")
 	if s.Target == "" && s.Kind == inventory.KindObjects {
 		s.Own, s.Prebuilt = s.Program, false
-	} else if !s.Prebuilt {
-		s.Own = targetOf(s.Library.Library)
+	} else {
+		s.Own = change.LibraryTarget(s.Library.Library)
 	}
 	return s
 }
 
-// Advice joins a change, the lines that make it, and a tool to look further with.
-func Advice(change string, how Snippet, next string) cause.Advice {
-	how = how.placed()
-	return cause.Advice{Change: change, CMake: how.cmake, Bazel: how.bazel, Next: next}
+// Change is one that is made to the library.
+func (s Subject) Change(id change.ID) change.Change {
+	c := change.Change{ID: id, Target: s.Own, Program: s.Program, Libraries: []string{s.Name}}
+	if s.Device != nil {
+		c.Archs, c.HIP = s.Device.Archs, IsHIP(s.Device.Mode)
+	}
+	return c
 }
 
-// Leaving says whether the library can leave the device link, and how. The snippet is empty where it cannot.
-func (s Subject) Leaving() (text string, how Snippet, can bool) {
+// IsHIP reports whether a device link's mode is that of HIP's code.
+func IsHIP(mode string) bool { return strings.HasPrefix(mode, gpuimage.HIP) }
+
+// Leaving gives a sentence, after a space, on whether the library can leave the device link. If it can, how has the
+// one change that does so. Both are empty where that is not known.
+func (s Subject) Leaving() (text string, how []change.Change) {
 	const stays = " It must stay in the device link: "
 	lib := s.Device.Named(s.Name)
-	switch {
-	case s.Permanent, lib == nil || lib.DeviceDeps == nil || lib.DeviceDeps.Unsure:
-		return "", Snippet{}, false
-	case len(lib.DeviceDeps.Users) > 0:
-		return stays + "its device code is used by " + show.List(lib.DeviceDeps.Users) + ".", Snippet{}, false
-	case len(lib.DeviceDeps.Uses) > 0:
-		return stays + "it uses the device code of " + show.List(lib.DeviceDeps.Uses) + ".", Snippet{}, false
-	case lib.DeviceDeps.Pointers:
-		return stays + "calls through pointers may cross between it and other libraries.", Snippet{}, false
-	case isHIP(s.Device) && lib.DeviceDeps.Inside:
-		return " No device call crosses its border, so as a shared library it would be device-linked once, by itself.", s.Own.SharedHIP(), true
-	case isHIP(s.Device):
-		return " None of its device code needs linking, so it can be compiled without -fgpu-rdc.", s.Own.withoutHIPRDC(), true
-	case lib.DeviceDeps.Inside:
-		how = s.Own.DeviceLinkedAlone()
-		return " No device call crosses its border, so it can be device-linked once, by itself.", how, true
+	if s.Permanent || lib == nil || lib.DeviceDeps == nil || lib.DeviceDeps.Unsure {
+		return "", nil
 	}
-	how = s.Own.withProperties("CUDA_SEPARABLE_COMPILATION OFF", s.Own.inRule("rdc = False"))
-	return " None of its device code needs linking, so it can leave the device link.", how, true
+	leave := s.Change(change.NoRDC)
+	switch deps := lib.DeviceDeps; {
+	case len(deps.Users) > 0:
+		return stays + "its device code is used by " + show.List(deps.Users) + ".", nil
+	case len(deps.Uses) > 0:
+		return stays + "it uses the device code of " + show.List(deps.Uses) + ".", nil
+	case deps.Pointers:
+		return stays + "calls through pointers may cross between it and other libraries.", nil
+	case deps.Inside:
+		leave = s.Change(change.DeviceLinkOnce)
+	}
+	return " " + leave.Text(), []change.Change{leave}
 }
 
-// OrLeaving adds to a change whether the library could leave the device link instead.
-func (s Subject) OrLeaving(change, next string) cause.Advice {
-	text, how, _ := s.Leaving()
-	return Advice(change+text, how, next)
+// OrLeaving adds to a hint whether the library could leave the device link instead.
+func (s Subject) OrLeaving(hint, next string) change.Advice {
+	text, how := s.Leaving()
+	return change.Advice{Text: hint + text, Changes: how, Next: next}
+}
+
+// Prelinking gives a change for the first library of a description, and the names of those that must go with it.
+// If there are any, the change has no form: their objects must be put together by hand.
+func Prelinking(d *survey.Description, id change.ID) (c change.Change, others []string) {
+	c = change.Change{ID: id, Libraries: []string{d.Libraries[0].Name}, Archs: d.Archs, HIP: IsHIP(d.Mode)}
+	for _, other := range d.Libraries[1:] {
+		others = append(others, other.Name)
+	}
+	if len(others) == 0 {
+		c.Target = change.LibraryTarget(d.Libraries[0])
+	}
+	return c, others
 }

@@ -1,12 +1,14 @@
 package ld
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -20,7 +22,7 @@ const (
 type subject struct{ explain.Subject }
 
 // Advise gives the change that would address a cause in the host link.
-func (b Backend) Advise(d, device *survey.Description, q cause.Question) cause.Advice {
+func (b Backend) Advise(d, device *survey.Description, q cause.Question) change.Advice {
 	s := subject{explain.NewSubject(d, device, q)}
 	switch {
 	case s.Kind == inventory.KindShared:
@@ -28,32 +30,29 @@ func (b Backend) Advise(d, device *survey.Description, q cause.Question) cause.A
 	case s.AddedBy == inventory.ByDriver:
 		return s.forDriversArchive()
 	case s.DeviceLink:
-		if device != nil && slices.ContainsFunc(device.Libraries, func(l survey.Library) bool { return l.OffloadBytes > 0 }) {
-			const change = "It is the device link's output, which shrinks with fewer architectures or, for HIP, with --offload-compress."
-			return explain.Advice(change, explain.Snippet{}, "'linkbisect size' shows what it holds")
-		}
-		const change = "It is the device link's output, which shrinks with fewer architectures or with compression. " +
-			"'linkbisect whatif' times both."
-		return explain.Advice(change, explain.Snippet{}, "cuobjdump -lelf lists what it holds")
+		return s.forDeviceLinkOutput()
 	}
 	return s.forCause(q)
 }
 
-func (s subject) forCause(q cause.Question) cause.Advice {
+func (s subject) forCause(q cause.Question) change.Advice {
 	switch q.Kind {
 	case cause.IR:
 		const next = "'linkbisect whatif' times the other linkers and, under ThinLTO, a warm cache"
-		return explain.Advice("Compile it without LTO in builds that are relinked often.", s.Own.WithOptions("-fno-lto"), next)
+		return s.Change(change.NoLTO).Advice(next)
 	case cause.Debug:
-		return s.forDebug(slices.Contains(q.Shown, survey.AblateCompression))
+		if slices.Contains(q.Shown, survey.AblateCompression) {
+			return change.Change{ID: change.NoDebugCompression, Target: s.Program}.Advice(debugSizes)
+		}
+		return s.Change(change.SplitDebug).Advice(debugSizes)
 	case cause.WholeArchive:
-		change := "Load only the members that are needed: " + show.Count(s.Forced(), "member is|members are") +
-			" not. Name with -u any that registers itself, or that is only exported."
-		return explain.Advice(change, s.Own.LoadedAsNeeded(s.Program), timePasses)
+		asNeeded := s.Change(change.NoWholeArchive)
+		asNeeded.Value = show.Count(s.Forced(), "member is|members are")
+		return asNeeded.Advice(timePasses)
 	case cause.DeviceLink:
-		const change = "The device link pulls every module with relocatable device code into the program, used or not. " +
+		const hint = "The device link pulls every module with relocatable device code into the program, used or not. " +
 			"Split off what the program needs."
-		return s.OrLeaving(change, explain.DeviceUsage)
+		return s.OrLeaving(hint, explain.DeviceUsage)
 	case cause.Sections:
 		return s.forSections()
 	case cause.Symbols:
@@ -61,7 +60,7 @@ func (s subject) forCause(q cause.Question) cause.Advice {
 	case cause.Strings:
 		return s.orShared("Shorten its strings, or load them at run time.", timePasses)
 	case cause.Templates:
-		return explain.Advice(explain.InstantiateOnce, explain.Snippet{}, timePasses)
+		return change.Hint(explain.InstantiateOnce, timePasses)
 	case cause.Relocations:
 		return s.orShared("Its relocations are applied again in every link.", timePasses)
 	case cause.Size:
@@ -72,30 +71,30 @@ func (s subject) forCause(q cause.Question) cause.Advice {
 	return s.orShared(explain.ProfileAlone, explain.LoneTrial)
 }
 
-func (s subject) forDebug(compressionCosts bool) cause.Advice {
-	if compressionCosts {
-		const change = "Do not compress the output's debug information in builds that are relinked often. The output grows."
-		return explain.Advice(change, s.Program.LinkedWith("--compress-debug-sections=none"), debugSizes)
+func (s subject) forDeviceLinkOutput() change.Advice {
+	const shrinks = "It is the device link's output, which shrinks with fewer architectures or"
+	hasOffloadCode := func(l survey.Library) bool { return l.OffloadBytes > 0 }
+	if s.Device != nil && slices.ContainsFunc(s.Device.Libraries, hasOffloadCode) {
+		return change.Hint(shrinks+", for HIP, with --offload-compress.", "'linkbisect size' shows what it holds")
 	}
-	const change = "Keep its debug information out of the link, in .dwo files beside the objects."
-	return explain.Advice(change, s.Own.WithOptions("-gsplit-dwarf"), debugSizes)
+	const next = "cuobjdump -lelf lists what it holds"
+	return change.Hint(shrinks+" with compression. 'linkbisect whatif' times both.", next)
 }
 
-func (s subject) forSections() cause.Advice {
+func (s subject) forSections() change.Advice {
 	if 2*float64(s.SplitSections) > s.Total(survey.Sections) {
-		const change = "Compile it without -ffunction-sections and -fdata-sections. --gc-sections then drops less of it."
-		return explain.Advice(change, s.Own.WithOptions("-fno-function-sections", "-fno-data-sections"), timePasses)
+		return s.Change(change.NoFunctionSections).Advice(timePasses)
 	}
-	const change = "Emit fewer sections: each instance of a template or inline function has its own, unless it is declared extern template."
-	return s.orShared(change, timePasses)
+	const hint = "Emit fewer sections: each instance of a template or inline function has its own, " +
+		"unless it is declared extern template."
+	return s.orShared(hint, timePasses)
 }
 
-func (s subject) forSymbols() cause.Advice {
+func (s subject) forSymbols() change.Advice {
 	if !s.Description.Exports || s.Kind != inventory.KindArchive {
 		return s.orShared("Give it fewer symbols.", timePasses)
 	}
-	const change = "If nothing outside the output calls it, do not export its symbols."
-	return explain.Advice(change, s.Program.NotExporting(s.Path), timePasses)
+	return change.Change{ID: change.ExcludeLibs, Target: s.Program, Value: filepath.Base(s.Path)}.Advice(timePasses)
 }
 
 // flag returns the first of some flags that the link has, or "".
@@ -109,25 +108,28 @@ func (s subject) flag(names ...string) string {
 }
 
 // orShared adds that the library can be linked once, as a shared library, where the link allows that.
-func (s subject) orShared(change, next string) cause.Advice {
+func (s subject) orShared(hint, next string) change.Advice {
 	if s.Permanent || s.flag("-static", "-static-pie", "-r") != "" {
-		return explain.Advice(change, explain.Snippet{}, next)
+		return change.Hint(hint, next)
 	}
-	text, leave, canLeave := s.Leaving()
-	if s.Prebuilt && (canLeave || !s.inDeviceLink()) {
-		return explain.Advice("It is not made by this build. Link its shared form, if it has one.", explain.Snippet{}, next)
+	_, leave := s.Leaving()
+	if s.Prebuilt && (leave != nil || !s.inDeviceLink()) {
+		return change.Hint("It is not made by this build. Link its shared form, if it has one.", next)
 	}
-	how := s.Own.MadeShared(s.Program)
-	if s.WholeArchive {
-		how = how.And(s.Own.LoadedAsNeeded(s.Program))
-	}
+	var changes []change.Change
 	if s.inDeviceLink() {
-		if !canLeave || s.Device.Named(s.Name).DeviceDeps.Inside {
-			return explain.Advice(change+text, leave, next)
+		// A shared library would keep relocatable device code to itself.
+		if leave == nil || leave[0].ID != change.NoRDC {
+			return s.OrLeaving(hint, next)
 		}
-		how = leave.And(how)
+		changes = leave
 	}
-	return explain.Advice(change+" As a shared library it would be linked only when it changes.", how, next)
+	shared := s.Change(change.MakeShared)
+	changes = append(changes, shared)
+	if s.WholeArchive {
+		changes = append(changes, s.Change(change.NoWholeArchive))
+	}
+	return change.Advice{Text: hint + " " + shared.Text(), Changes: changes, Next: next}
 }
 
 // inDeviceLink errs towards yes where the device link was not surveyed.
@@ -140,37 +142,36 @@ func (s subject) inDeviceLink() bool {
 	return linked && s.Total(survey.EmbeddedCode) > 0
 }
 
-func (s subject) forSharedLibrary(linkersOwn *Change) cause.Advice {
+func (s subject) forSharedLibrary(linkersOwn *SharedAdvice) change.Advice {
 	const next = "readelf -d lists the libraries that it needs"
 	switch {
 	case s.Unneeded && !s.Permanent:
-		return explain.Advice("Nothing uses it: take it off the link.", explain.Snippet{}, next)
+		return change.Hint("Nothing uses it: take it off the link.", next)
 	case linkersOwn != nil:
-		return explain.Advice(linkersOwn.Text, s.Program.LinkedWith(linkersOwn.Option), next)
+		c := linkersOwn.Change
+		c.Target = s.Program
+		return change.Advice{Text: linkersOwn.Text, Changes: []change.Change{c}, Next: next}
 	}
-	const change = "The linker must read every symbol that it exports. Only a library that exports fewer is quicker."
-	return explain.Advice(change, explain.Snippet{}, next)
+	const hint = "The linker must read every symbol that it exports. Only a library that exports fewer is quicker."
+	return change.Hint(hint, next)
 }
 
-func (s subject) forDriversArchive() cause.Advice {
+func (s subject) forDriversArchive() change.Advice {
 	const next = "the link command with -v shows what the driver adds"
-	flag := s.flag("-static", "-static-pie", "-static-"+strings.TrimSuffix(s.Name, ".a"))
-	if flag == "" {
-		const change = "The compiler driver adds it. Only another linker can make it quicker; 'linkbisect whatif' times those."
-		return explain.Advice(change, explain.Snippet{}, next)
+	if flag := s.flag("-static", "-static-pie", "-static-"+strings.TrimSuffix(s.Name, ".a")); flag != "" {
+		return change.Change{ID: change.DropDriverFlag, Target: s.Program, Value: flag}.Advice(next)
 	}
-	change := "The compiler driver adds it for " + flag + ". Do without that flag in builds that are relinked often."
-	pattern := strings.ReplaceAll(flag, "+", "[+]")
-	return explain.Advice(change, s.Program.Without(pattern, "LINK_OPTIONS", "CMAKE_EXE_LINKER_FLAGS"), next)
+	const hint = "The compiler driver adds it. Only another linker can make it quicker; " +
+		"'linkbisect whatif' times those."
+	return change.Hint(hint, next)
 }
 
 // AdvisePrelink has an archive become a shared library.
-func (Backend) AdvisePrelink(d *survey.Description) cause.Prelink {
-	lib := d.Libraries[0]
-	change := "Build it as a shared library, in builds that are relinked often. Each program then needs it at run time."
-	if lib.Prebuilt {
-		change = "Link its shared form, if it has one. Each program then needs it at run time."
+func (Backend) AdvisePrelink(d *survey.Description) change.Advice {
+	shared, _ := explain.Prelinking(d, change.MakeShared)
+	text := "Build it as a shared library, in builds that are relinked often."
+	if d.Libraries[0].Prebuilt {
+		text = "Link its shared form, if it has one."
 	}
-	advice := explain.Advice(change, explain.OwnTarget(lib).SharedForAll(), "")
-	return cause.Prelink{Kind: "make-shared", Name: "make " + lib.Name + " shared", Advice: advice}
+	return change.Advice{Text: text + " Each program then needs it at run time.", Changes: []change.Change{shared}}
 }

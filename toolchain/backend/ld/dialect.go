@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
@@ -41,7 +42,7 @@ type Dialect struct {
 	// ThinLTOCache is its option for the cache's folder, where that is not the plugin's.
 	ThinLTOCache string
 	// SharedAdvice, unless nil, is what helps where it is slow to read a shared library.
-	SharedAdvice *Change
+	SharedAdvice *SharedAdvice
 }
 
 // A Trace is the way in which a linker names the members that it loads, on its standard output.
@@ -55,8 +56,11 @@ type Trace struct {
 	OmitsIR, OmitsCollected bool
 }
 
-// A Change is advice with the link option that carries it out.
-type Change struct{ Text, Option string }
+// SharedAdvice is a change to the link, with the reason why it helps.
+type SharedAdvice struct {
+	Text   string
+	Change change.Change
+}
 
 // Version reads what a linker prints for --version. It is empty for any other linker.
 func (d Dialect) Version(words string) string {

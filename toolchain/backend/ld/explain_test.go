@@ -78,6 +78,6 @@ func TestAdvice(t *testing.T) {
 		d.Flags = []string{"-static-libstdc++"}
 	})
 	ahead := backend.Of("GNU ld").AdvisePrelink(describedWith(nil))
-	got += describeAdvice(ahead.Kind+": "+ahead.Name, ahead.Advice)
+	got += describeAdvice(string(ahead.Changes[0].ID)+": "+ahead.Changes[0].Name(), ahead)
 	golden(t, "advice.golden", got)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/footprint"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -186,13 +187,13 @@ func TestSizeRemedies(t *testing.T) {
 	f := surveyed(t, dir, "lld", "")
 	archs := []string{"sm_80", "sm_90"}
 	account := &footprint.Account{Fixes: []footprint.Fix{
-		{Kind: footprint.MoveDeviceCode, Name: "device code last", Fits: true},
-		{Kind: footprint.DropArchitectures, Architectures: archs, Fits: true},
-		{Kind: footprint.DropArchitectures, Architectures: archs, AnyOne: true, Fits: true},
-		{Kind: footprint.DropArchitectures, Architectures: []string{"gfx90a"}, Fits: true},
-		{Kind: footprint.Split, Name: "make libmath.a shared", Libraries: []string{"libmath.a"}, Fits: true},
-		{Kind: footprint.MoveDeviceCode, Name: "not enough"},
-		{Kind: footprint.SplitDebug, Fits: true},
+		{Kind: string(change.MoveDeviceCode), Name: "device code last", Fits: true},
+		{Kind: string(change.DropArchitectures), Architectures: archs, Fits: true},
+		{Kind: string(change.DropArchitectures), Architectures: archs, AnyOne: true, Fits: true},
+		{Kind: string(change.DropArchitectures), Architectures: []string{"gfx90a"}, Fits: true},
+		{Kind: "split", Name: "make libmath.a shared", Libraries: []string{"libmath.a"}, Fits: true},
+		{Kind: string(change.MoveDeviceCode), Name: "not enough"},
+		{Kind: string(change.SplitDebug), Fits: true},
 	}}
 	account.Architectures = []footprint.Architecture{{Name: "sm_80"}, {Name: "sm_90"}, {Name: "compute_90"}}
 	remedies, err := f.Linker.(footprint.Imager).SizeRemedies(account, f.path("shared"))

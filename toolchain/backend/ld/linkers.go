@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 )
 
@@ -19,7 +20,7 @@ func (l *Stage) otherLinkers(shared string) (remedies []stage.Remedy) {
 			continue
 		}
 		if r, found := l.changeTo(other, filepath.Join(shared, "linker-"+other.UseLD)); found {
-			r.Name, r.Family = other.Linker, "linker"
+			r.ID, r.Value = change.UseLinker, other.Linker
 			remedies = append(remedies, r)
 		}
 	}
@@ -31,13 +32,14 @@ func (l *Stage) changeTo(other Dialect, dir string) (r stage.Remedy, found bool)
 	program, missing := l.line.Command.With("ld." + other.UseLD).Program()
 	if l.line.Program == cmdline.Linker {
 		tool := cmdline.Item{Role: cmdline.Tool, Value: program}
-		return stage.Remedy{How: "run " + program, Edit: stage.Removing(nil, tool)}, missing == nil
+		r.Flags, r.Edit = "run "+program, stage.Adding(tool)
+		return r, missing == nil
 	}
 	if os.MkdirAll(dir, 0o755) != nil {
 		return r, false
 	}
 	choice, earlier := "-fuse-ld="+other.UseLD, []string{"-fuse-ld", "-ld-path"}
-	r = stage.Remedy{How: choice, Edit: stage.Removing(earlier, cmdline.Option(choice))}
+	r.Flags, r.Edit = choice, stage.Removing(earlier, cmdline.Option(choice))
 	if l.runs(other, r, dir) {
 		return r, true
 	}
@@ -48,7 +50,7 @@ func (l *Stage) changeTo(other Dialect, dir string) (r stage.Remedy, found bool)
 	if err := os.Symlink(program, filepath.Join(dir, "ld."+other.UseLD)); err != nil && !errors.Is(err, fs.ErrExist) {
 		return r, false
 	}
-	r.How = choice + " -B DIR, where DIR holds a link to " + program
+	r.Detail = " -B DIR, where DIR holds a link to " + program
 	r.Edit = stage.Removing(earlier, cmdline.Option(choice), cmdline.Option("-B"+dir))
 	return r, l.runs(other, r, dir)
 }

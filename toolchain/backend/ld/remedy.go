@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 )
@@ -13,33 +14,20 @@ import (
 func toLinker(words ...string) cmdline.Item { return cmdline.Pass(cmdline.ToLinker, words...) }
 
 var (
-	collecting = stage.Remedy{
-		Name: "--gc-sections", How: "-Wl,--gc-sections", Family: "gc",
-		Edit:   stage.Removing([]string{"-no-gc-sections"}, toLinker("--gc-sections")),
-		Effect: stage.Changes, Caveat: "drops code and data that nothing refers to",
-	}
-	withoutDebug = stage.Remedy{
-		Name: "no debug information", How: "-Wl,--strip-debug", Family: "debug", Edit: stage.Removing(nil, toLinker("--strip-debug")),
-		Effect: stage.Changes, Caveat: "the program cannot be debugged at source level",
-	}
+	collecting   = stage.NewRemedy(change.GCSections, stage.Removing([]string{"-no-gc-sections"}, toLinker("--gc-sections")))
+	withoutDebug = stage.NewRemedy(change.StripDebug, stage.Adding(toLinker("--strip-debug")))
 )
 
 // Remedies lists those that apply to this link.
 func (l *Stage) Remedies(shared string) []stage.Remedy {
 	remedies := slices.Concat(l.otherLinkers(shared), l.cacheRemedies(shared), l.debugRemedies(), l.inputRemedies())
-	collect := collecting
 	if l.collects() {
-		collect = stage.Remedy{
-			Name: "no --gc-sections", How: "remove --gc-sections", Family: "gc", Edit: stage.Removing([]string{"-gc-sections"}),
-			Effect: stage.Changes, Caveat: "keeps code and data that nothing refers to",
-		}
+		remedies = append(remedies, stage.NewRemedy(change.NoGCSections, stage.Removing([]string{"-gc-sections"})))
+	} else {
+		remedies = append(remedies, collecting)
 	}
-	remedies = append(remedies, collect)
 	if l.line.Has("-version-script") {
-		remedies = append(remedies, stage.Remedy{
-			Name: "no version script", How: "remove --version-script", Edit: stage.Removing([]string{"-version-script"}),
-			Effect: stage.Changes, Caveat: "exports other symbols; naming them without wildcards keeps the exports and most of the saving",
-		})
+		remedies = append(remedies, stage.NewRemedy(change.NoVersionScript, stage.Removing([]string{"-version-script"})))
 	}
 	return remedies
 }
@@ -52,8 +40,8 @@ func (l *Stage) cacheRemedies(shared string) []stage.Remedy {
 	option := cmp.Or(l.dialect.ThinLTOCache, "--plugin-opt=cache-dir=")
 	cache := toLinker(option + filepath.Join(shared, "thinlto-cache"))
 	return []stage.Remedy{{
-		Name: "warm ThinLTO cache", How: "-Wl," + option + "DIR; a changed module is still compiled", Family: "linker", Warms: true,
-		Edit: stage.Removing([]string{"-thinlto-cache-dir", "-plugin-opt=cache-dir"}, cache),
+		Change: change.Change{ID: change.ThinLTOCache, Flags: option},
+		Edit:   stage.Removing([]string{"-thinlto-cache-dir", "-plugin-opt=cache-dir"}, cache),
 	}}
 }
 
@@ -67,16 +55,14 @@ func (l *Stage) debugRemedies() []stage.Remedy {
 	if current == "none" {
 		return remedies
 	}
-	for _, codec := range slices.DeleteFunc([]string{"none", "zlib", "zstd"}, func(c string) bool { return c == current }) {
-		flag := "--compress-debug-sections=" + codec
-		r := stage.Remedy{
-			Name: codec + " debug compression", How: "-Wl," + flag, Family: "debug",
-			Edit: stage.Removing(compressionOptions, toLinker(flag)),
+	using := func(codec string) stage.Edit {
+		return stage.Removing(compressionOptions, toLinker("--compress-debug-sections="+codec))
+	}
+	remedies = append(remedies, stage.NewRemedy(change.NoDebugCompression, using("none")))
+	for _, codec := range []string{"zlib", "zstd"} {
+		if codec != current {
+			remedies = append(remedies, stage.NewRemedy(change.DebugCompression, using(codec)).With(codec))
 		}
-		if codec == "none" {
-			r.Name = "no debug compression"
-		}
-		remedies = append(remedies, r)
 	}
 	return remedies
 }
@@ -106,9 +92,7 @@ func (l *Stage) inputRemedies() []stage.Remedy {
 		removeUnused := func(_ int, items []cmdline.Item) []cmdline.Item {
 			return slices.DeleteFunc(items, func(item cmdline.Item) bool { return isUnused(files[spelling{item.Role, item.Value}]) })
 		}
-		remedies = append(remedies, stage.Remedy{
-			Name: "unused archives removed", How: "remove those that 'run' lists as unused", Edit: removeUnused,
-		})
+		remedies = append(remedies, stage.NewRemedy(change.DropUnused, removeUnused))
 	}
 	if !repeated {
 		return remedies
@@ -123,9 +107,7 @@ func (l *Stage) inputRemedies() []stage.Remedy {
 		})
 		return slices.Concat([]cmdline.Item{toLinker("--start-group")}, items, []cmdline.Item{toLinker("--end-group")})
 	}
-	return append(remedies, stage.Remedy{
-		Name: "repeats removed", How: "name each archive once, all in one --start-group", Edit: removeRepeats,
-	})
+	return append(remedies, stage.NewRemedy(change.DropRepeats, removeRepeats))
 }
 
 // StageVariant stages the real link under remedies.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/footprint"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -21,23 +22,22 @@ func (l *Stage) SizeRemedies(a *footprint.Account, shared string) (remedies []st
 	for _, fix := range a.Fixes {
 		switch {
 		case !fix.Fits:
-		case fix.Kind == footprint.MoveDeviceCode:
+		case fix.ID() == change.MoveDeviceCode:
 			script := filepath.Join(shared, "device-last.ld")
 			if err := os.WriteFile(script, []byte(a.DeviceLastScript()+"\n"), 0o644); err != nil {
 				return nil, err
 			}
-			how := "a linker script, which 'linkbisect size' prints"
-			remedies = append(remedies, stage.Remedy{Name: fix.Name, How: how, Edit: stage.Removing(nil, toLinker("-T", script))})
-		case fix.Kind == footprint.DropArchitectures && !footprint.IsPrunable(fix.Architectures[0]):
-		case fix.Kind == footprint.DropArchitectures && fix.AnyOne:
+			remedies = append(remedies, stage.NewRemedy(change.MoveDeviceCode, stage.Adding(toLinker("-T", script))))
+		case fix.ID() == change.DropArchitectures && !footprint.IsPrunable(fix.Architectures[0]):
+		case fix.ID() == change.DropArchitectures && fix.AnyOne:
 			for _, arch := range fix.Architectures {
 				remedies = append(remedies, l.pruned(a, []string{arch}, shared))
 			}
-		case fix.Kind == footprint.DropArchitectures:
+		case fix.ID() == change.DropArchitectures:
 			remedies = append(remedies, l.pruned(a, fix.Architectures, shared))
-		case fix.Kind == footprint.Split:
+		case fix.ID() == change.MakeShared:
 			remedies = append(remedies, l.madeShared(fix, shared)...)
-		case fix.Kind == footprint.SplitDebug:
+		case fix.ID() == change.SplitDebug:
 			remedies = append(remedies, withoutDebug)
 		}
 	}
@@ -49,10 +49,10 @@ func (l *Stage) SizeRemedies(a *footprint.Account, shared string) (remedies []st
 
 // pruned links copies of the inputs from which nvprune has taken some architectures.
 func (l *Stage) pruned(a *footprint.Account, dropped []string, shared string) stage.Remedy {
-	names := strings.Join(dropped, ", ")
-	r := stage.Remedy{
-		Name: "drop " + names, How: "remove its -gencode; tried on copies that nvprune has cut down",
-		Effect: stage.Changes, Caveat: "the program has no code for " + names, Folder: filepath.Join(shared, "pruned"),
+	r := stage.Remedy{Folder: filepath.Join(shared, "pruned")}
+	r.Change = change.Change{
+		ID: change.DropArchitectures, Archs: dropped,
+		Flags: "-gencode", Detail: "; tried on copies that nvprune has cut down",
 	}
 	var kept []string
 	for _, arch := range a.Architectures {
@@ -77,7 +77,7 @@ func (l *Stage) pruned(a *footprint.Account, dropped []string, shared string) st
 }
 
 // replacing returns the edit that puts other files for some inputs, which are given by their places in the command.
-func replacing(paths map[int]string) func(int, []cmdline.Item) []cmdline.Item {
+func replacing(paths map[int]string) stage.Edit {
 	return func(_ int, items []cmdline.Item) []cmdline.Item {
 		for i, path := range paths {
 			items[i] = cmdline.Input(path)
@@ -104,10 +104,8 @@ func (l *Stage) findPruner() string {
 
 // madeShared links each of a fix's archives as a shared library first.
 func (l *Stage) madeShared(fix footprint.Fix, shared string) []stage.Remedy {
-	r := stage.Remedy{
-		Name: fix.Name, How: "link each whole with -shared", Folder: filepath.Join(shared, "split"),
-		Effect: stage.Changes, Caveat: "the program needs more shared libraries",
-	}
+	r := stage.Remedy{Folder: filepath.Join(shared, "split")}
+	r.Change = change.Change{ID: change.MakeShared, Libraries: fix.Libraries}
 	made := map[int]string{}
 	for n, name := range fix.Libraries {
 		output := fmt.Sprintf("libpart%d.so", n)

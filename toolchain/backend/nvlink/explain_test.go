@@ -56,7 +56,7 @@ func TestAdvice(t *testing.T) {
 	}
 	ahead := func() string {
 		a := nvlink.Backend{}.AdvisePrelink(d)
-		return describeAdvice(a.Kind+": "+a.Name, a.Advice)
+		return describeAdvice(string(a.Changes[0].ID)+": "+a.Changes[0].Name(), a)
 	}
 	var got string
 	for _, kind := range []string{

@@ -14,9 +14,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/toolchain/backend/nvlink"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -127,9 +127,7 @@ func (f *fixture) describe(t *testing.T, remedies []stage.Remedy) string {
 	for _, r := range remedies {
 		staged, err := f.StageVariant(f.path("trial"), f.path("shared"), []stage.Remedy{r})
 		check(t, err)
-		fmt.Fprintf(&b, "%s\n", r.Name)
-		b.WriteString(field("how", r.How) + field("family", r.Family))
-		b.WriteString(field("effect", r.Effect) + field("caveat", r.Caveat))
+		b.WriteString(r.Name() + "\n" + field("how", r.How()) + field("caveat", r.Caveat()))
 		for _, c := range slices.Concat(r.Prepare, staged.Commands) {
 			b.WriteString(field("runs", f.spell(c)))
 		}
@@ -144,9 +142,9 @@ func field(name, value string) string {
 	return fmt.Sprintf("  %-7s %s\n", name, strings.ReplaceAll(value, "\n", "\n          "))
 }
 
-func describeAdvice(title string, a cause.Advice) string {
-	snippets := field("cmake", a.CMake) + field("bazel", a.Bazel)
-	return title + "\n" + field("change", a.Change) + snippets + field("next", a.Next)
+func describeAdvice(title string, a change.Advice) string {
+	snippets := field("cmake", a.CMake()) + field("bazel", a.Bazel())
+	return title + "\n" + field("change", a.Text) + snippets + field("next", a.Next)
 }
 
 // totals maps features to the values of a library's one member.

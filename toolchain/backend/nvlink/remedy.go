@@ -7,15 +7,12 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 )
 
-var (
-	archOptions = []string{"-arch", "-gpu-architecture", "-code", "-gpu-code", "-gencode", "-generate-code"}
-)
-
-const slower = "kernels may run slower"
+var archOptions = []string{"-arch", "-gpu-architecture", "-code", "-gpu-code", "-gencode", "-generate-code"}
 
 func gencode(arch, form string) cmdline.Item {
 	_, number, _ := strings.Cut(arch, "_")
@@ -23,8 +20,7 @@ func gencode(arch, form string) cmdline.Item {
 }
 
 // Remedies lists those that apply to this link, the likeliest first, since a small budget may not reach the last.
-// Bare nvlink gets none: its steps' outputs feed
-// commands that are not part of the phase.
+// Bare nvlink gets none: its steps' outputs feed commands that are not part of the phase.
 func (l *Stage) Remedies(string) []stage.Remedy {
 	if slices.ContainsFunc(l.steps, func(s *step) bool { return s.line.Program != cmdline.Nvcc }) {
 		return nil
@@ -35,7 +31,7 @@ func (l *Stage) Remedies(string) []stage.Remedy {
 func (l *Stage) anyStep(holds func(s *step) bool) bool { return slices.ContainsFunc(l.steps, holds) }
 
 // retarget returns the edit that drops one architecture, or leaves it as PTX.
-func (l *Stage) retarget(arch string, virtual bool) func(int, []cmdline.Item) []cmdline.Item {
+func (l *Stage) retarget(arch string, virtual bool) stage.Edit {
 	return func(command int, items []cmdline.Item) []cmdline.Item {
 		archs := l.steps[command].probe.Archs
 		if !slices.Contains(archs, arch) || len(archs) == 1 {
@@ -62,27 +58,25 @@ func (l *Stage) archRemedies() []stage.Remedy {
 	}
 	var remedies []stage.Remedy
 	for _, arch := range slices.Compact(slices.Sorted(slices.Values(archs))) {
-		remedies = append(remedies, stage.Remedy{
-			Name: "drop " + arch, How: "remove its -gencode", Family: "arch", Edit: l.retarget(arch, false),
-			Effect: stage.Changes, Caveat: "the program has no code for " + arch,
-		})
-		assembled := l.anyStep(func(s *step) bool {
-			return slices.ContainsFunc(s.members, func(m *inventory.Member) bool { return slices.Contains(s.codes[m].assembledFor, arch) })
-		})
-		if virtual := strings.Replace(arch, "sm", "compute", 1); assembled {
-			remedies = append(remedies, stage.Remedy{
-				Name: virtual + " for " + arch, How: "code=" + virtual, Family: "arch", Edit: l.retarget(arch, true),
-				Effect: stage.MovesWork,
-				Caveat: "the driver must assemble and link this code when the program starts, and every library needs PTX",
-			})
+		drop := change.Change{ID: change.DropArchitectures, Archs: []string{arch}, Flags: "-gencode"}
+		remedies = append(remedies, stage.Remedy{Change: drop, Edit: l.retarget(arch, false)})
+		if l.anyStep(func(s *step) bool { return s.assemblesFor(arch) }) {
+			virtual := strings.Replace(arch, "sm", "compute", 1)
+			leave := change.Change{ID: change.LeavePTX, Archs: []string{arch}, Value: virtual}
+			remedies = append(remedies, stage.Remedy{Change: leave, Edit: l.retarget(arch, true)})
 		}
 	}
-	if len(archs) > 0 && runtime.GOMAXPROCS(0) > 1 && !l.anyStep(func(s *step) bool { return s.line.Has("-t", "-threads") }) {
-		remedies = append(remedies, stage.Remedy{
-			Name: "--threads", How: "--threads=0", Edit: stage.Removing(nil, cmdline.Option("--threads=0")),
-		})
+	threaded := l.anyStep(func(s *step) bool { return s.line.Has("-t", "-threads") })
+	if len(archs) > 0 && runtime.GOMAXPROCS(0) > 1 && !threaded {
+		remedies = append(remedies, stage.NewRemedy(change.DeviceThreads, stage.Adding(cmdline.Option("--threads=0"))))
 	}
 	return remedies
+}
+
+func (s *step) assemblesFor(arch string) bool {
+	return slices.ContainsFunc(s.members, func(m *inventory.Member) bool {
+		return slices.Contains(s.codes[m].assembledFor, arch)
+	})
 }
 
 // compressionRemedies changes how the linked code is packed. nvcc writes that out as assembly text and
@@ -96,21 +90,18 @@ func (l *Stage) compressionRemedies() []stage.Remedy {
 	chosen := []string{"-compress-mode", "-no-compress"}
 	all := cmdline.Option("-Xfatbin", "-compress-all")
 	var remedies []stage.Remedy
-	if !l.anyStep(func(s *step) bool { return strings.Contains(strings.Join(s.line.Command.Args, " "), "-compress-all") }) {
-		remedies = append(remedies, stage.Remedy{
-			Name: "fatbin compression", How: "-Xfatbin -compress-all", Family: "compression",
-			Edit: stage.Removing([]string{"-no-compress"}, all),
-		})
+	compressesAll := func(s *step) bool {
+		return strings.Contains(strings.Join(s.line.Command.Args, " "), "-compress-all")
 	}
-	if !l.anyStep(func(s *step) bool {
+	if !l.anyStep(compressesAll) {
+		remedies = append(remedies, stage.NewRemedy(change.CompressFatbin, stage.Removing([]string{"-no-compress"}, all)))
+	}
+	rulesOutZstd := func(s *step) bool {
 		return !s.offers(compressMode) || slices.Contains(s.line.Values(chosen...), "balance")
-	}) {
-		balance := compressMode + "=balance"
-		remedies = append(remedies, stage.Remedy{
-			Name: "fatbin compression by zstd", How: "-Xfatbin -compress-all " + balance + "; needs a driver of CUDA 12.4",
-			Family: "compression",
-			Edit:   stage.Removing(chosen, all, cmdline.Option(balance)),
-		})
+	}
+	if !l.anyStep(rulesOutZstd) {
+		balance := cmdline.Option(compressMode + "=balance")
+		remedies = append(remedies, stage.NewRemedy(change.CompressZstd, stage.Removing(chosen, all, balance)))
 	}
 	return remedies
 }
@@ -122,11 +113,9 @@ func (l *Stage) levelRemedies() (remedies []stage.Remedy) {
 	if !l.anyStep((*step).compiles) {
 		return nil
 	}
-	lower := func(name, option string) {
-		remedies = append(remedies, stage.Remedy{
-			Name: name, How: "-Xnvlink " + option, Family: "level", Effect: stage.Changes, Caveat: slower,
-			Edit: stage.Removing(nil, cmdline.Pass(cmdline.ToNvlink, option)),
-		})
+	lower := func(id change.ID, option, level string) {
+		edit := stage.Adding(cmdline.Pass(cmdline.ToNvlink, option+level))
+		remedies = append(remedies, stage.NewRemedy(id, edit).With(level))
 	}
 	current := "3"
 	if m := ptxasLevel.FindStringSubmatch(strings.Join(l.steps[0].line.Command.Args, " ")); m != nil {
@@ -135,12 +124,15 @@ func (l *Stage) levelRemedies() (remedies []stage.Remedy) {
 	// nvcc's own -Xptxas reaches the link's ptxas only under LTO.
 	for _, level := range []string{"1", "0"} {
 		if level < current {
-			lower("ptxas -O"+level, "-Xptxas=-O"+level)
+			lower(change.PtxasLevel, "-Xptxas=-O", level)
 		}
 	}
-	if !l.anyStep(func(s *step) bool { return !s.lto || !s.offers(fastCompile) || s.line.Has("-Ofc", "-Ofast-compile") }) {
-		lower("nvlink -Ofc=min", "-Ofc=min")
-		lower("nvlink -Ofc=max", "-Ofc=max")
+	rulesOutFastCompile := func(s *step) bool {
+		return !s.lto || !s.offers(fastCompile) || s.line.Has("-Ofc", "-Ofast-compile")
+	}
+	if !l.anyStep(rulesOutFastCompile) {
+		lower(change.FastCompile, "-Ofc=", "min")
+		lower(change.FastCompile, "-Ofc=", "max")
 	}
 	return remedies
 }
@@ -151,55 +143,47 @@ func (l *Stage) pruningRemedies() []stage.Remedy {
 	if !l.anyStep(func(s *step) bool { return s.line.Has("-ignore-host-info") || s.probe.Version == "11.5" }) {
 		return nil
 	}
-	return []stage.Remedy{{
-		Name: "host-info pruning", How: "-Xnvlink -use-host-info", Effect: stage.Changes,
-		Caveat: "drops kernels that no host code launches by name",
-		Edit:   stage.Removing([]string{"-ignore-host-info"}, cmdline.Pass(cmdline.ToNvlink, "-use-host-info")),
-	}}
+	edit := stage.Removing([]string{"-ignore-host-info"}, cmdline.Pass(cmdline.ToNvlink, "-use-host-info"))
+	return []stage.Remedy{stage.NewRemedy(change.HostInfoPruning, edit)}
 }
 
-func (l *Stage) ltoRemedies() []stage.Remedy {
+func (l *Stage) ltoRemedies() (remedies []stage.Remedy) {
 	if l.pinned.Mode == "" {
 		return nil
 	}
-	var remedies []stage.Remedy
 	if !l.anyStep(func(s *step) bool { return s.line.Has("-split-compile", "-split-compile-extended") }) {
-		remedies = append(remedies, stage.Remedy{
-			Name: "-split-compile", How: "-split-compile=0", Family: "lto",
-			Edit: stage.Removing(nil, cmdline.Option("-split-compile=0")),
-		})
+		remedies = append(remedies, stage.NewRemedy(change.SplitCompile, stage.Adding(cmdline.Option("-split-compile=0"))))
 	}
 	if l.pinned.Mode == wholeLTO {
-		remedies = append(remedies, stage.Remedy{
-			Name: "partial LTO", How: "link one more object, compiled without -dlto", Family: "lto", PlainGlue: true,
-			Effect: stage.Changes, Caveat: slower,
-		})
+		// StageVariant adds the object.
+		remedies = append(remedies, stage.NewRemedy(change.PartialDeviceLTO, nil))
 	}
 	onlyIR := l.anyStep(func(s *step) bool {
 		return slices.ContainsFunc(s.members, func(m *inventory.Member) bool { return !s.codes[m].readable })
 	})
 	if !onlyIR {
-		remedies = append(remedies, stage.Remedy{Name: "no LTO", How: "remove -dlto", Family: "lto", Effect: stage.Changes, Caveat: slower,
-			Edit: func(command int, items []cmdline.Item) []cmdline.Item {
-				var targets []cmdline.Item
-				for _, arch := range l.steps[command].probe.Archs {
-					targets = append(targets, gencode(arch, "sm"))
-				}
-				return stage.Removing(slices.Concat(cmdline.DeviceLTO, archOptions), targets...)(command, items)
-			}})
+		remedies = append(remedies, stage.NewRemedy(change.NoDeviceLTO, l.removeLTO))
 	}
 	return remedies
+}
+
+func (l *Stage) removeLTO(command int, items []cmdline.Item) []cmdline.Item {
+	var targets []cmdline.Item
+	for _, arch := range l.steps[command].probe.Archs {
+		targets = append(targets, gencode(arch, "sm"))
+	}
+	return stage.Removing(slices.Concat(cmdline.DeviceLTO, archOptions), targets...)(command, items)
 }
 
 // StageVariant stages the real link under remedies.
 func (l *Stage) StageVariant(dir, shared string, remedies []stage.Remedy) (stage.Staged, error) {
 	absent := map[*inventory.Library]bool{}
-	var plain bool
+	var partialLTO bool
 	for _, r := range remedies {
 		for _, u := range r.Without {
 			absent[l.pinned.Used[u].Library] = true
 		}
-		plain = plain || r.PlainGlue
+		partialLTO = partialLTO || r.ID == change.PartialDeviceLTO
 	}
 	var extra []string
 	staged, err := l.stageEach(dir, func(s *step, _ string) ([]cmdline.Item, error) {
@@ -209,7 +193,7 @@ func (l *Stage) StageVariant(dir, shared string, remedies []stage.Remedy) (stage
 				items = append(items, item)
 			}
 		}
-		for scope, wanted := range []bool{plain, len(absent) > 0} {
+		for scope, wanted := range []bool{partialLTO, len(absent) > 0} {
 			if stubs := s.stubsPath(shared, stage.NoLibraries+scope, nil); wanted {
 				items, extra = addObject(items, stubs), append(extra, stubs)
 			}

@@ -4,6 +4,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -13,7 +14,7 @@ const (
 )
 
 // Advise gives the change that would address a cause in the device link.
-func (b Backend) Advise(d, _ *survey.Description, q cause.Question) cause.Advice {
+func (b Backend) Advise(d, _ *survey.Description, q cause.Question) change.Advice {
 	s := explain.NewSubject(d, d, q)
 	switch {
 	case q.Kind == cause.IR && s.Inlining != nil && s.Inlining.Lent+s.Inlining.Taken > s.Total(survey.TracedSeconds):
@@ -34,52 +35,49 @@ func (b Backend) Advise(d, _ *survey.Description, q cause.Question) cause.Advice
 	return s.OrLeaving(explain.ProfileAlone, explain.LoneTrial)
 }
 
-func adviseOnInlining(s explain.Subject) cause.Advice {
+func adviseOnInlining(s explain.Subject) change.Advice {
 	if isOfRegions(s.Inlining) {
-		const change = "A kernel may get a copy of every parallel region in the device link, so the cost grows as kernels times regions. " +
+		const hint = "A kernel may get a copy of every parallel region in the device link, so the cost grows as kernels times regions. " +
 			"Link fewer of them together: split off those that this program does not run, or build these libraries as shared ones."
-		return explain.Advice(change, explain.Snippet{}, explain.SlowPair)
+		return change.Hint(hint, explain.SlowPair)
 	}
 	lender := s.Name
 	if s.Inlining.Taken > s.Inlining.Lent {
 		lender = s.Inlining.From[0]
 	}
-	change := "Mark the large device functions of " + lender + " __attribute__((noinline)), so that each is compiled once. Kernels may run slower."
-	return explain.Advice(change, explain.Snippet{}, "'linkbisect why' on "+lender+" lists its largest functions")
+	hint := "Mark the large device functions of " + lender + " __attribute__((noinline)), so that each is compiled once. Kernels may run slower."
+	return change.Hint(hint, "'linkbisect why' on "+lender+" lists its largest functions")
 }
 
-func (b Backend) adviseOnCompiling(s explain.Subject) cause.Advice {
-	leaving, how, canLeave := s.Leaving()
-	if canLeave {
-		return explain.Advice("Have its device code compiled when it changes, and not in every link."+leaving, how, listsFunctions)
+func (b Backend) adviseOnCompiling(s explain.Subject) change.Advice {
+	mustStay, leave := s.Leaving()
+	if leave != nil {
+		return s.OrLeaving("Have its device code compiled when it changes, and not in every link.", listsFunctions)
+	}
+	hint := "Simplify its costliest kernels, or instantiate fewer." + mustStay
+	if b != Clang {
+		return change.Hint(hint, explain.LoneTrial)
 	}
 	archs := s.Description.Archs
-	change := "Simplify its costliest kernels, or instantiate fewer." + leaving
-	if b != Clang {
-		return explain.Advice(change, explain.Snippet{}, explain.LoneTrial)
+	if len(archs) < 2 || !explain.IsHIP(s.Description.Mode) {
+		return change.Hint(hint, timesLevels)
 	}
-	if len(archs) > 1 && isHIP(s.Description.Mode) {
-		change += " While developing, build for one architecture, such as " + archs[len(archs)-1] + "."
-		how = s.Program.BuiltForHIP(archs[len(archs)-1])
-	}
-	return explain.Advice(change, how, timesLevels)
+	one := change.Change{ID: change.OneArchitecture, Target: s.Program, Archs: archs[len(archs)-1:], HIP: true}
+	return change.Advice{Text: hint + " " + one.Text(), Changes: []change.Change{one}, Next: timesLevels}
 }
 
 // AdvisePrelink has the libraries device-linked by themselves.
-func (Backend) AdvisePrelink(d *survey.Description) cause.Prelink {
-	lib := d.Libraries[0]
-	change := "No device call crosses its border by name. Unless one does through a pointer, build it as a shared library: " +
-		"its device link then runs once, and leaves those of its consumers."
-	how := explain.OwnTarget(lib).SharedHIP()
-	if len(d.Libraries) > 1 {
-		var others []string
-		for _, other := range d.Libraries[1:] {
-			others = append(others, other.Name)
-		}
-		change = "Its device calls need " + show.List(others) + ". Put all their objects into one shared library, whose device link runs once."
+func (Backend) AdvisePrelink(d *survey.Description) change.Advice {
+	once, others := explain.Prelinking(d, change.DeviceLinkOnce)
+	if !once.HIP {
+		once.Target = change.Target{} // the forms are for CUDA and HIP only
 	}
-	if len(d.Libraries) > 1 || !isHIP(d.Mode) {
-		how = explain.Snippet{}
+	advice := once.Advice("")
+	advice.Text = "No device call crosses its border by name. Unless one does through a pointer, " +
+		"build it as a shared library: its device link then runs once, and leaves those of its consumers."
+	if len(others) > 0 {
+		advice.Text = "Its device calls need " + show.List(others) + ". " +
+			"Put all their objects into one shared library, whose device link runs once."
 	}
-	return cause.Prelink{Kind: "device-link-once", Name: "device-link " + lib.Name + " once", Advice: explain.Advice(change, how, "")}
+	return advice
 }

@@ -2,12 +2,10 @@ package offload
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
-	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -122,5 +120,3 @@ func (b Backend) Phrases() cause.Phrases {
 	}
 	return words
 }
-
-func isHIP(mode string) bool { return strings.HasPrefix(mode, gpuimage.HIP) }

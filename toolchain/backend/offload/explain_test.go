@@ -73,8 +73,8 @@ func TestAdvice(t *testing.T) {
 		got += describeAdvice(c.kind+", of a library that "+c.of, c.family.Advise(d, nil, q))
 	}
 	alone := offload.Clang.AdvisePrelink(d)
-	got += describeAdvice(alone.Kind+": "+alone.Name, alone.Advice)
+	got += describeAdvice(string(alone.Changes[0].ID)+": "+alone.Changes[0].Name(), alone)
 	d.Libraries = append(d.Libraries, survey.Library{Name: "libbase.a"})
-	got += describeAdvice("the same, where it needs another", offload.Clang.AdvisePrelink(d).Advice)
+	got += describeAdvice("the same, where it needs another", offload.Clang.AdvisePrelink(d))
 	golden(t, "advice.golden", got)
 }

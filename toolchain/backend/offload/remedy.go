@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 )
@@ -37,7 +38,8 @@ func (l *Stage) jobRemedies() []stage.Remedy {
 		item = cmdline.Pass(cmdline.ToLinker, "--wrapper-jobs="+strconv.Itoa(archs))
 		option = "-Wl," + item.Words[0].Text
 	}
-	return []stage.Remedy{{Name: "--offload-jobs", How: option, Edit: stage.Removing(jobsOptions, item)}}
+	jobs := change.Change{ID: change.OffloadJobs, Flags: option}
+	return []stage.Remedy{{Change: jobs, Edit: stage.Removing(jobsOptions, item)}}
 }
 
 // partitionRemedies tries fewer too: on few cores, cutting the code up may cost more than it saves.
@@ -48,17 +50,13 @@ func (l *Stage) partitionRemedies() (remedies []stage.Remedy) {
 	counts := []int{usualPartitions, max(runtime.GOMAXPROCS(0), 1), 1}
 	for i, n := range counts {
 		if n != l.driver.Partitions && !slices.Contains(counts[:i], n) {
-			remedies = append(remedies, stage.Remedy{
-				Name: show.Count(n, "partition"), How: cmdline.ToOffloadLinker + " --lto-partitions=" + strconv.Itoa(n),
-				Family: "partitions", Edit: l.inPartitions(n),
-			})
+			r := stage.NewRemedy(change.OffloadPartitions, l.inPartitions(n)).With(show.Count(n, "partition"))
+			r.Flags = cmdline.ToOffloadLinker + " --lto-partitions=" + strconv.Itoa(n)
+			remedies = append(remedies, r)
 		}
 	}
 	return remedies
 }
-
-// dropping begins the name of a remedy that drops an architecture.
-const dropping = "drop "
 
 func (l *Stage) archRemedies() (remedies []stage.Remedy) {
 	if len(l.observed.Archs) < 2 || (l.driver.Kind != bundler && !l.takesImages()) {
@@ -71,14 +69,11 @@ func (l *Stage) archRemedies() (remedies []stage.Remedy) {
 				others = append(others, cmdline.Option("--offload-arch="+other))
 			}
 		}
-		r := stage.Remedy{
-			Name: dropping + arch, How: "remove its --offload-arch", Family: "arch", Edit: stage.Removing(archOptions, others...),
-			Effect: stage.Changes, Caveat: "the program has no code for " + arch,
-		}
+		drop := change.Change{ID: change.DropArchitectures, Archs: []string{arch}, Flags: "--offload-arch"}
 		if l.driver.Kind != bundler {
-			r.How += " from the compiles too"
+			drop.Detail = " from the compiles too"
 		}
-		remedies = append(remedies, r)
+		remedies = append(remedies, stage.Remedy{Change: drop, Edit: stage.Removing(archOptions, others...)})
 	}
 	return remedies
 }
@@ -99,21 +94,18 @@ func (l *Stage) level() string {
 
 // levelRemedies lowers the optimisation. lld has one level for the optimiser, and one for code generation.
 func (l *Stage) levelRemedies() (remedies []stage.Remedy) {
-	lower := func(name, how, family string, items ...cmdline.Item) {
-		remedies = append(remedies, stage.Remedy{
-			Name: name, How: how, Family: family, Effect: stage.Changes, Caveat: "kernels may run slower", Edit: stage.Removing(nil, items...),
-		})
+	lower := func(id change.ID, level string, items ...cmdline.Item) {
+		remedies = append(remedies, stage.NewRemedy(id, stage.Adding(items...)).With(level))
 	}
 	for _, level := range []string{"0", "1"} {
 		switch {
 		case !l.compiles() || level >= l.level():
 		case l.tracesLLD():
-			for _, option := range []string{"--lto-CGO", "--lto-O"} {
-				lower(option+level, cmdline.ToOffloadLinker+" "+option+level, option, l.toLLD(option+level)...)
-			}
+			lower(change.OffloadCodegen, level, l.toLLD("--lto-CGO"+level)...)
+			lower(change.OffloadOptimiser, level, l.toLLD("--lto-O"+level)...)
 		// The wrapper of clang 19 crashes at -O0.
 		case level != "0":
-			lower("-O"+level, "-O"+level+" on the link", "level", cmdline.Option("-O"+level))
+			lower(change.OffloadLevel, level, cmdline.Option("-O"+level))
 		}
 	}
 	return remedies
@@ -129,8 +121,9 @@ func (l *Stage) StageVariant(dir, _ string, remedies []stage.Remedy) (stage.Stag
 			absent[l.pinned.Used[u].Library] = true
 			changesArchs = changesArchs || l.pinned.Used[u].Forced
 		}
-		if dropped, drops := strings.CutPrefix(r.Name, dropping); drops && !r.Own {
-			archs, changesArchs = slices.DeleteFunc(archs, func(arch string) bool { return arch == dropped }), true
+		if r.ID == change.DropArchitectures {
+			archs = slices.DeleteFunc(archs, func(arch string) bool { return slices.Contains(r.Archs, arch) })
+			changesArchs = true
 		}
 	}
 	byImages := changesArchs && l.takesImages()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -54,7 +55,7 @@ func (l *Stage) findDeviceDeps() {
 	l.needs = usesOf(members, l.codes)
 	closed := slices.ContainsFunc(l.members, func(m *inventory.Member) bool { return !l.codes[m].readable })
 	// Only HIP has a way to compile device code that needs no link.
-	unsure := !isHIP(l.pinned.Mode)
+	unsure := !explain.IsHIP(l.pinned.Mode)
 	ties := make([]survey.DeviceDeps, len(libraries))
 	for u := range ties {
 		ties[u] = survey.DeviceDeps{Users: []string{}, Uses: []string{}, Unsure: unsure, Pointers: !l.observed.CallsByName}

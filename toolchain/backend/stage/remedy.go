@@ -3,48 +3,47 @@ package stage
 import (
 	"slices"
 
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-// The effects that a remedy may have beyond the link's time.
-const (
-	// Changes marks a remedy that changes what the program holds or does.
-	Changes = "changes"
-	// MovesWork marks one whose saving is paid again each time the program starts.
-	MovesWork = "moves-work"
-)
-
-// A Remedy is a change to a phase's commands.
+// A Remedy is a change as it is timed: by an edit of a phase's commands.
 type Remedy struct {
-	Name string
-	// How is the change as flags.
-	How string
-	// Effect is empty, Changes or MovesWork, and Caveat says what changes.
-	Effect, Caveat string
-	// Family is shared by remedies that exclude each other.
-	Family string
-	// Edit rewrites the items of one command, given by its number in the phase. It may be nil.
-	Edit func(command int, items []cmdline.Item) []cmdline.Item
-	// Without lists libraries to leave out, by their places among the used ones, with stubs in their place.
+	change.Change
+	// Edit may be nil.
+	Edit Edit
+	// Without lists libraries to leave out, by their indexes among the used ones. Stubs stand for them.
 	Without []int
-	// PlainGlue adds a module without IR to each device link.
-	PlainGlue bool
-	// Own marks the user's own flags.
-	Own bool
-	// Warms says that its first link only fills a cache, and is no sample.
-	Warms bool
 	// Prepare makes, in Folder, the files that Edit names. Only a remedy for a link that fails has any.
 	Prepare []link.Command
 	Folder  string
 }
 
+// NewRemedy times a change by an edit alone.
+func NewRemedy(id change.ID, edit Edit) Remedy {
+	return Remedy{Change: change.Change{ID: id}, Edit: edit}
+}
+
+// With gives the remedy's change its Value.
+func (r Remedy) With(value string) Remedy {
+	r.Value = value
+	return r
+}
+
+// An Edit rewrites the items of one command, which is given by its index in the phase.
+type Edit func(command int, items []cmdline.Item) []cmdline.Item
+
 // Removing returns the edit that drops the named options and adds items at the end.
-func Removing(names []string, added ...cmdline.Item) func(int, []cmdline.Item) []cmdline.Item {
+func Removing(names []string, added ...cmdline.Item) Edit {
 	return func(_ int, items []cmdline.Item) []cmdline.Item {
-		return append(slices.DeleteFunc(items, func(item cmdline.Item) bool { return slices.Contains(names, item.Name) }), added...)
+		items = slices.DeleteFunc(items, func(item cmdline.Item) bool { return slices.Contains(names, item.Name) })
+		return append(items, added...)
 	}
 }
+
+// Adding returns the edit that adds items at the end.
+func Adding(added ...cmdline.Item) Edit { return Removing(nil, added...) }
 
 // Apply edits a copy of one command's items by each remedy in turn.
 func Apply(remedies []Remedy, command int, items []cmdline.Item) []cmdline.Item {

@@ -1,0 +1,112 @@
+// Package change is the table of the changes to a build that linkbisect knows.
+//
+// A [Change] is a value: a row of the table, with its arguments. table.go says what each applies to, what it alters and
+// what it costs. cmake.go and bazel.go have its form in those build systems. A back end decides where a change applies,
+// and how a link command is edited to time it.
+package change
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/show"
+)
+
+// A Change is one row of the table, applied to something. Each row reads only the fields that its texts and forms name.
+type Change struct {
+	ID ID
+	// Target is the library or program whose build rule changes. Without one, the change has no form in any build system.
+	Target Target
+	// Program is the target that links a changed library. It is zero where the change is for every consumer.
+	Program Target
+	// Libraries and Archs name what the change is about.
+	Libraries, Archs []string
+	// Value is the row's own argument, such as a linker, a codec or a level.
+	Value string
+	// Flags is the change as this link's tools spell it, where the table cannot know.
+	Flags string
+	// Detail continues the text of How.
+	Detail string
+	// HIP says that the device code is HIP's, and not CUDA's.
+	HIP bool
+}
+
+// expand fills in a text of the table.
+func (c Change) expand(text string) string {
+	return strings.NewReplacer(
+		"{value}", c.Value,
+		"{flags}", c.Flags,
+		"{libraries}", show.List(c.Libraries),
+		"{archs}", show.List(c.Archs),
+		"{archs,}", strings.Join(c.Archs, ", "),
+	).Replace(text)
+}
+
+// Name is a few words for the change, in a table's row.
+func (c Change) Name() string { return c.expand(rows[c.ID].name) }
+
+// NameForAll is Name where the change is made to every link of a build.
+func (c Change) NameForAll() string { return cmp.Or(c.expand(rows[c.ID].nameForAll), c.Name()) }
+
+// How says what the change does to a link command.
+func (c Change) How() string { return c.expand(rows[c.ID].how) + c.Detail }
+
+// Caveat says how the program changes. It is empty if the program holds and does the same.
+func (c Change) Caveat() string { return c.expand(rows[c.ID].caveat) }
+
+// Text is the change as a sentence of advice.
+func (c Change) Text() string {
+	row := rows[c.ID]
+	if c.HIP && row.hipText != "" {
+		return c.expand(row.hipText)
+	}
+	return c.expand(row.text)
+}
+
+// Price is what the change gives up.
+func (c Change) Price() Price { return rows[c.ID].price }
+
+// Excludes reports whether two changes cannot be made together.
+func (c Change) Excludes(other Change) bool {
+	group := rows[c.ID].group
+	return group != "" && group == rows[other.ID].group
+}
+
+// FillsCache reports whether the first link under the change only fills a cache, and so is no sample.
+func (c Change) FillsCache() bool { return rows[c.ID].fillsCache }
+
+// Advice is what a user is told to do about a cost.
+type Advice struct {
+	Text string
+	// Changes carry it out, all together. There are none where it takes an edit of the sources, or more study.
+	Changes []Change
+	// Next names a tool to look further with, or is empty.
+	Next string
+}
+
+// Advice advises the change, in the table's words.
+func (c Change) Advice(next string) Advice {
+	return Advice{Text: c.Text(), Changes: []Change{c}, Next: next}
+}
+
+// Hint is advice that no change of the table carries out.
+func Hint(text, next string) Advice { return Advice{Text: text, Next: next} }
+
+// A form is the lines that make a change in one build system, or "" if no few lines do.
+type form func(Change) string
+
+// spell joins the forms of some changes. A build system that cannot spell all of them gets none.
+func spell(forms map[ID]form, changes []Change) string {
+	var parts []string
+	for _, c := range changes {
+		var lines string
+		if form := forms[c.ID]; form != nil && c.Target != (Target{}) {
+			lines = form(c)
+		}
+		if lines == "" {
+			return ""
+		}
+		parts = append(parts, lines)
+	}
+	return strings.Join(parts, "\n")
+}

@@ -1,0 +1,146 @@
+package change
+
+import (
+	"fmt"
+	"strings"
+)
+
+// CMake is the advice as lines to paste, after a comment that says where they go. It is empty if there are none.
+func (a Advice) CMake() string {
+	lines := spell(cmakeForms, a.Changes)
+	if lines == "" || strings.HasPrefix(lines, "#") {
+		return lines
+	}
+	return "# at the end of the top CMakeLists.txt\n" + lines
+}
+
+var cmakeForms = map[ID]form{
+	UseLinker:          func(c Change) string { return cmakeLinkOption(c, c.Flags) },
+	NoDebugCompression: func(c Change) string { return cmakeLinkOption(c, "LINKER:--compress-debug-sections=none") },
+	ExcludeLibs:        cmakeExcludeLibs,
+	DropDriverFlag:     cmakeWithoutDriverFlag,
+	MoveDeviceCode:     cmakeLinkerScript,
+	NoLTO:              cmakeHostOptions("-fno-lto"),
+	SplitDebug:         cmakeHostOptions("-gsplit-dwarf"),
+	NoFunctionSections: cmakeHostOptions("-fno-function-sections", "-fno-data-sections"),
+	NoDeviceLTO:        cmakeWithoutDeviceLTO,
+	NoDeviceDebug:      cmakeWithoutDeviceDebug,
+	NoRDC:              cmakeWithoutRDC,
+	MachineCode:        cmakeArchitectures,
+	OneArchitecture:    cmakeArchitectures,
+	MakeShared:         cmakeShared,
+	DeviceLinkOnce:     cmakeDeviceLinkOnce,
+	NoWholeArchive:     cmakeLoadAsNeeded,
+}
+
+func cmakeProperty(t Target, property string) string {
+	return "set_target_properties(" + t.name + " PROPERTIES " + property + ")"
+}
+
+func cmakeLinkOption(c Change, option string) string {
+	return fmt.Sprintf(`target_link_options(%s PRIVATE "$<HOST_LINK:%s>")`, c.Target.name, option)
+}
+
+func cmakeExcludeLibs(c Change) string {
+	if !plainName.MatchString(c.Value) {
+		return ""
+	}
+	return cmakeLinkOption(c, "LINKER:--exclude-libs="+c.Value)
+}
+
+// deviceLastScript names the linker script of MoveDeviceCode, whose text is that change's Value.
+const deviceLastScript = "device-last.ld"
+
+func cmakeLinkerScript(c Change) string {
+	const path = "${CMAKE_BINARY_DIR}/" + deviceLastScript
+	return `file(WRITE ` + path + ` "` + c.Value + `\n")` + "\n" + cmakeLinkOption(c, "LINKER:-T,"+path)
+}
+
+// cmakeHostOptions adds options for the host compiler, which nvcc must be told to pass on.
+func cmakeHostOptions(options ...string) form {
+	const lines = `target_compile_options(%s PRIVATE
+  "$<$<COMPILE_LANGUAGE:C,CXX,HIP>:%s>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=%s>")`
+	return func(c Change) string {
+		return fmt.Sprintf(lines, c.Target.name, strings.Join(options, ";"), strings.Join(options, "$<COMMA>"))
+	}
+}
+
+// cmakeWithout takes the flags that match a pattern out of one of the target's properties, and out of a
+// variable of flags and its form for the build type. Each folder has its own copy of those.
+func cmakeWithout(t Target, pattern, property, variable string) string {
+	return fmt.Sprintf(`# at the end of the CMakeLists.txt that defines %[4]s
+get_property(options TARGET %[4]s PROPERTY %[2]s)
+string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+foreach(flags options %[3]s %[3]s_${type})
+  string(REGEX REPLACE "(^|[ ;:])(%[1]s)([ ;>]|$)" "\\1\\3" ${flags} "${${flags}}")
+endforeach()
+set_property(TARGET %[4]s PROPERTY %[2]s "${options}")`, pattern, property, variable, t.name)
+}
+
+func cmakeWithoutDriverFlag(c Change) string {
+	pattern := strings.ReplaceAll(c.Value, "+", "[+]")
+	return cmakeWithout(c.Target, pattern, "LINK_OPTIONS", "CMAKE_EXE_LINKER_FLAGS")
+}
+
+func cmakeWithoutDeviceDebug(c Change) string {
+	const pattern = "-lineinfo|--generate-line-info|-G|--device-debug"
+	return cmakeWithout(c.Target, pattern, "COMPILE_OPTIONS", "CMAKE_CUDA_FLAGS")
+}
+
+// cmakeWithoutDeviceLTO sets the property for each configuration too, since those win over the plain one.
+func cmakeWithoutDeviceLTO(c Change) string {
+	return fmt.Sprintf(`foreach(suffix "" _DEBUG _RELEASE _RELWITHDEBINFO _MINSIZEREL)
+  set_property(TARGET %s PROPERTY INTERPROCEDURAL_OPTIMIZATION${suffix} OFF)
+endforeach()`, c.Target.name)
+}
+
+func cmakeWithoutRDC(c Change) string {
+	if !c.HIP {
+		return cmakeProperty(c.Target, "CUDA_SEPARABLE_COMPILATION OFF")
+	}
+	// The sources' options come after all that a target inherits.
+	return fmt.Sprintf(`# at the end of the CMakeLists.txt that defines %[1]s
+get_target_property(sources %[1]s SOURCES)
+set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:HIP>:-fno-gpu-rdc>")`,
+		c.Target.name)
+}
+
+// cmakeArchitectures gives machine code for each architecture, and nothing else.
+func cmakeArchitectures(c Change) string {
+	if c.HIP {
+		// The new offload driver links every architecture that any object has, so all targets must change.
+		const place = "# before project() in the top CMakeLists.txt\n"
+		return place + `set(CMAKE_HIP_ARCHITECTURES "` + strings.Join(c.Archs, ";") + `")`
+	}
+	var list []string
+	for _, arch := range c.Archs {
+		list = append(list, strings.TrimPrefix(arch, "sm_")+"-real")
+	}
+	return cmakeProperty(c.Target, `CUDA_ARCHITECTURES "`+strings.Join(list, ";")+`"`)
+}
+
+// cmakeShared puts a shared library of the same objects before the archive, on every link that has it.
+// Nothing is then taken from the archive. It needs CMake 3.24.
+func cmakeShared(c Change) string {
+	return fmt.Sprintf(`set_target_properties(%[1]s PROPERTIES POSITION_INDEPENDENT_CODE ON)
+add_library(%[1]s_shared SHARED $<TARGET_OBJECTS:%[1]s>)
+set_property(TARGET %[1]s APPEND PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT %[1]s_shared)`, c.Target.name)
+}
+
+func cmakeDeviceLinkOnce(c Change) string {
+	if !c.HIP {
+		return cmakeProperty(c.Target, "CUDA_RESOLVE_DEVICE_SYMBOLS ON")
+	}
+	// The archive must not stay on any link, since the driver would take all its device code again.
+	return fmt.Sprintf(`# in place of STATIC in its add_library, write SHARED; then add
+target_link_options(%s PRIVATE -fgpu-rdc --hip-link)`, c.Target.name)
+}
+
+// cmakeLoadAsNeeded undoes $<LINK_LIBRARY:WHOLE_ARCHIVE,...>. It needs CMake 3.24.
+func cmakeLoadAsNeeded(c Change) string {
+	if c.Program == (Target{}) {
+		return ""
+	}
+	return cmakeProperty(c.Program, "LINK_LIBRARY_OVERRIDE_"+c.Target.name+" DEFAULT")
+}

@@ -1,0 +1,333 @@
+package change
+
+// An ID names a row of the table. Documents carry some as a "kind", so an ID is never respelt.
+type ID string
+
+// The changes.
+const (
+	UseLinker          ID = "use-linker"
+	ThinLTOCache       ID = "thinlto-cache"
+	StripDebug         ID = "strip-debug"
+	DebugCompression   ID = "debug-compression"
+	NoDebugCompression ID = "no-debug-compression"
+	GCSections         ID = "gc-sections"
+	NoGCSections       ID = "no-gc-sections"
+	NoVersionScript    ID = "no-version-script"
+	ExcludeLibs        ID = "exclude-libs"
+	DropDriverFlag     ID = "drop-driver-flag"
+	DropRepeats        ID = "drop-repeats"
+	MoveDeviceCode     ID = "move-device-code"
+
+	LeavePTX          ID = "leave-ptx"
+	DeviceThreads     ID = "device-threads"
+	CompressFatbin    ID = "compress-fatbin"
+	CompressZstd      ID = "compress-zstd"
+	PtxasLevel        ID = "ptxas-level"
+	FastCompile       ID = "fast-compile"
+	HostInfoPruning   ID = "host-info-pruning"
+	SplitCompile      ID = "split-compile"
+	PartialDeviceLTO  ID = "partial-device-lto"
+	OffloadJobs       ID = "offload-jobs"
+	OffloadPartitions ID = "offload-partitions"
+	OffloadCodegen    ID = "offload-codegen-level"
+	OffloadOptimiser  ID = "offload-optimiser-level"
+	OffloadLevel      ID = "offload-level"
+
+	NoLTO              ID = "no-lto"
+	SplitDebug         ID = "split-debug"
+	NoFunctionSections ID = "no-function-sections"
+	NoDeviceLTO        ID = "no-device-lto"
+	NoDeviceDebug      ID = "no-device-debug"
+	NoRDC              ID = "no-rdc"
+	MachineCode        ID = "machine-code"
+	DropArchitectures  ID = "drop-architectures"
+	OneArchitecture    ID = "one-architecture"
+	Compress           ID = "compress"
+	MoveVariables      ID = "move-variables"
+
+	MakeShared     ID = "make-shared"
+	DeviceLinkOnce ID = "device-link-once"
+	NoWholeArchive ID = "no-whole-archive"
+	DropUnused     ID = "drop-unused"
+
+	Without   ID = "without"
+	UserFlags ID = "user-flags"
+)
+
+// A Price is what a change gives up.
+type Price string
+
+// The prices. docs/changes.md explains each.
+const (
+	None      Price = "none"
+	Speed     Price = "speed"
+	StartUp   Price = "start-up"
+	Debugging Price = "debugging"
+	GPUs      Price = "gpus"
+	Packaging Price = "packaging"
+	Contents  Price = "contents"
+)
+
+// A scope is what a change applies to.
+type scope string
+
+const (
+	hostLink   scope = "host link"
+	nvccLink   scope = "nvcc's device link"
+	clangLink  scope = "clang's device link"
+	anyLink    scope = "any link"
+	oneLibrary scope = "library"
+	allTargets scope = "project"
+)
+
+// An aspect is the part of a build that a change alters.
+type aspect string
+
+const (
+	linkFlags    aspect = "link flags"
+	compileFlags aspect = "compile flags"
+	structure    aspect = "structure"
+)
+
+// A row is one change. In its texts, {value}, {flags}, {libraries} and {archs} stand for the fields of a Change, and
+// {archs,} for the last with only commas between. The methods of Change say what each text is for.
+type row struct {
+	appliesTo scope
+	alters    aspect
+	price     Price
+	// group is shared by the changes that exclude each other.
+	group      string
+	fillsCache bool
+
+	name, nameForAll, how, caveat, text, hipText string
+}
+
+const slowerKernels = "kernels may run slower"
+
+// rows is the table. To add a change:
+//
+//  1. Give it an ID and a row here, and a form in each of cmake.go and bazel.go that can spell it.
+//  2. Have a back end offer it: in its remedy.go with an edit of the link command, for whatif to time, or in its
+//     advice.go for a cause.
+//  3. Run 'make golden', which writes it into docs/changes.md.
+var rows = map[ID]row{
+	// The host link's flags.
+	UseLinker: {
+		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker",
+		name: "{value}", how: "{flags}",
+	},
+	ThinLTOCache: {
+		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker", fillsCache: true,
+		name: "warm ThinLTO cache", how: "-Wl,{flags}DIR; a changed module is still compiled",
+	},
+	StripDebug: {
+		appliesTo: hostLink, alters: linkFlags, price: Debugging, group: "debug",
+		name: "no debug information", how: "-Wl,--strip-debug",
+		caveat: "the program cannot be debugged at source level",
+	},
+	DebugCompression: {
+		appliesTo: hostLink, alters: linkFlags, price: None, group: "debug",
+		name: "{value} debug compression", how: "-Wl,--compress-debug-sections={value}",
+	},
+	NoDebugCompression: {
+		appliesTo: hostLink, alters: linkFlags, price: None, group: "debug",
+		name: "no debug compression", how: "-Wl,--compress-debug-sections=none",
+		text: "Do not compress the output's debug information in builds that are relinked often. The output grows.",
+	},
+	GCSections: {
+		appliesTo: hostLink, alters: linkFlags, price: Contents, group: "gc",
+		name: "--gc-sections", how: "-Wl,--gc-sections", caveat: "drops code and data that nothing refers to",
+	},
+	NoGCSections: {
+		appliesTo: hostLink, alters: linkFlags, price: Contents, group: "gc",
+		name: "no --gc-sections", how: "remove --gc-sections", caveat: "keeps code and data that nothing refers to",
+	},
+	NoVersionScript: {
+		appliesTo: hostLink, alters: linkFlags, price: Packaging,
+		name: "no version script", how: "remove --version-script",
+		caveat: "exports other symbols; naming them without wildcards keeps the exports and most of the saving",
+	},
+	ExcludeLibs: {
+		appliesTo: hostLink, alters: linkFlags, price: Packaging,
+		name: "export nothing of {value}",
+		text: "If nothing outside the output calls it, do not export its symbols.",
+	},
+	DropDriverFlag: {
+		appliesTo: hostLink, alters: linkFlags, price: Packaging,
+		name: "no {value}",
+		text: "The compiler driver adds it for {value}. Do without that flag in builds that are relinked often.",
+	},
+	DropRepeats: {
+		appliesTo: hostLink, alters: linkFlags, price: None,
+		name: "repeats removed", how: "name each archive once, all in one --start-group",
+	},
+	MoveDeviceCode: {
+		appliesTo: hostLink, alters: linkFlags, price: None,
+		name: "put the device code last", how: "a linker script, which 'linkbisect size' prints",
+		text: "Only 64-bit pointers lead to it, so a linker script can put it after .bss. " +
+			"Nothing is recompiled or lost.",
+	},
+
+	// The device link's flags.
+	LeavePTX: {
+		appliesTo: nvccLink, alters: linkFlags, price: StartUp, group: "arch",
+		name: "{value} for {archs}", how: "code={value}",
+		caveat: "the driver must assemble and link this code when the program starts, and every library needs PTX",
+	},
+	DeviceThreads: {
+		appliesTo: nvccLink, alters: linkFlags, price: None,
+		name: "--threads", how: "--threads=0",
+	},
+	CompressFatbin: {
+		appliesTo: nvccLink, alters: linkFlags, price: None, group: "compression",
+		name: "fatbin compression", how: "-Xfatbin -compress-all",
+	},
+	CompressZstd: {
+		appliesTo: nvccLink, alters: linkFlags, price: GPUs, group: "compression",
+		name: "fatbin compression by zstd",
+		how:  "-Xfatbin -compress-all --compress-mode=balance; needs a driver of CUDA 12.4",
+	},
+	PtxasLevel: {
+		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "level",
+		name: "ptxas -O{value}", how: "-Xnvlink -Xptxas=-O{value}", caveat: slowerKernels,
+	},
+	FastCompile: {
+		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "level",
+		name: "nvlink -Ofc={value}", how: "-Xnvlink -Ofc={value}", caveat: slowerKernels,
+	},
+	HostInfoPruning: {
+		appliesTo: nvccLink, alters: linkFlags, price: Contents,
+		name: "host-info pruning", how: "-Xnvlink -use-host-info",
+		caveat: "drops kernels that no host code launches by name",
+	},
+	SplitCompile: {
+		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "lto",
+		name: "-split-compile", how: "-split-compile=0",
+	},
+	PartialDeviceLTO: {
+		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "lto",
+		name: "partial LTO", how: "link one more object, compiled without -dlto", caveat: slowerKernels,
+	},
+	OffloadJobs: {
+		appliesTo: clangLink, alters: linkFlags, price: None,
+		name: "--offload-jobs", how: "{flags}",
+	},
+	OffloadPartitions: {
+		appliesTo: clangLink, alters: linkFlags, price: None, group: "partitions",
+		name: "{value}", how: "{flags}",
+	},
+	OffloadCodegen: {
+		appliesTo: clangLink, alters: linkFlags, price: Speed, group: "codegen level",
+		name: "--lto-CGO{value}", how: "-Xoffload-linker --lto-CGO{value}", caveat: slowerKernels,
+	},
+	OffloadOptimiser: {
+		appliesTo: clangLink, alters: linkFlags, price: Speed, group: "optimiser level",
+		name: "--lto-O{value}", how: "-Xoffload-linker --lto-O{value}", caveat: slowerKernels,
+	},
+	OffloadLevel: {
+		appliesTo: clangLink, alters: linkFlags, price: Speed, group: "level",
+		name: "-O{value}", how: "-O{value} on the link", caveat: slowerKernels,
+	},
+
+	// Compile flags.
+	NoLTO: {
+		appliesTo: oneLibrary, alters: compileFlags, price: Speed,
+		name: "no host LTO",
+		text: "Compile it without LTO in builds that are relinked often.",
+	},
+	SplitDebug: {
+		appliesTo: oneLibrary, alters: compileFlags, price: Packaging,
+		name: "keep the debug information out of the link",
+		text: "Keep its debug information out of the link, in .dwo files beside the objects.",
+	},
+	NoFunctionSections: {
+		appliesTo: oneLibrary, alters: compileFlags, price: Contents,
+		name: "no function sections",
+		text: "Compile it without -ffunction-sections and -fdata-sections. --gc-sections then drops less of it.",
+	},
+	NoDeviceLTO: {
+		appliesTo: oneLibrary, alters: compileFlags, price: Speed, group: "lto",
+		name: "no LTO", how: "remove -dlto", caveat: slowerKernels,
+		text: "Compile it without device LTO in builds that are relinked often.",
+	},
+	NoDeviceDebug: {
+		appliesTo: oneLibrary, alters: compileFlags, price: Debugging,
+		name: "no {value}",
+		text: "Compile it without {value} in builds that are relinked often.",
+	},
+	NoRDC: {
+		appliesTo: oneLibrary, alters: compileFlags, price: None,
+		name:    "no relocatable device code",
+		text:    "None of its device code needs linking, so it can leave the device link.",
+		hipText: "None of its device code needs linking, so it can be compiled without -fgpu-rdc.",
+	},
+	MachineCode: {
+		appliesTo: oneLibrary, alters: compileFlags, price: GPUs,
+		name: "machine code for {archs}",
+		text: "Compile it to machine code for {archs}.",
+	},
+	DropArchitectures: {
+		appliesTo: allTargets, alters: compileFlags, price: GPUs, group: "arch",
+		name: "drop {archs,}", how: "remove its {flags}", caveat: "the program has no code for {archs,}",
+		text: "Take that out of CUDA_ARCHITECTURES, rules_cuda's archs or the -gencode flags. " +
+			"The program then lacks that code.",
+		hipText: "Take that out of HIP_ARCHITECTURES or the --offload-arch flags. The program then lacks that code.",
+	},
+	OneArchitecture: {
+		appliesTo: allTargets, alters: compileFlags, price: GPUs, group: "arch",
+		name:    "only {archs}",
+		text:    "While developing, link for one architecture, such as {archs}.",
+		hipText: "While developing, build for one architecture, such as {archs}.",
+	},
+	Compress: {
+		appliesTo: allTargets, alters: compileFlags, price: GPUs,
+		name: "compress the device code",
+		text: "Give nvcc -Xfatbin -compress-all and, from CUDA 12.8, --compress-mode=balance, " +
+			"also in any device link. " +
+			"The saving is estimated from samples, for zstd, which needs a driver of CUDA 12.4.",
+		hipText: "Give clang --offload-compress, in each compile and in the link. " +
+			"The saving is estimated from samples. The HIP runtime must be new enough to inflate it.",
+	},
+	MoveVariables: {
+		appliesTo: oneLibrary, alters: compileFlags, price: Speed,
+		name: "move the large variables of {libraries}",
+		text: "Allocate them at run time. On x86-64, -mcmodel=medium does as well, " +
+			"for each file that defines or uses them.",
+	},
+
+	// The build's structure.
+	MakeShared: {
+		appliesTo: oneLibrary, alters: structure, price: Packaging,
+		name: "make {libraries} shared", how: "link each whole with -shared",
+		caveat: "the program needs more shared libraries",
+		text:   "As a shared library it would be linked only when it changes.",
+	},
+	DeviceLinkOnce: {
+		appliesTo: oneLibrary, alters: structure, price: None,
+		name:    "device-link {libraries} once",
+		text:    "No device call crosses its border, so it can be device-linked once, by itself.",
+		hipText: "No device call crosses its border, so as a shared library it would be device-linked once, by itself.",
+	},
+	NoWholeArchive: {
+		appliesTo: oneLibrary, alters: structure, price: Contents,
+		name: "no --whole-archive",
+		text: "Load only the members that are needed: {value} not. " +
+			"Name with -u any that registers itself, or that is only exported.",
+	},
+	DropUnused: {
+		appliesTo: anyLink, alters: structure, price: None,
+		name: "unused archives removed", nameForAll: "drop unused libraries from the {value} links",
+		how:  "remove those that 'run' lists as unused",
+		text: "They name {libraries}, and load nothing of that.",
+	},
+
+	// The user's own experiments.
+	Without: {
+		appliesTo: anyLink, alters: structure, price: Contents,
+		name: "without {libraries}", how: "stubs stand for it", caveat: "the program lacks {libraries}",
+	},
+	UserFlags: {
+		appliesTo: anyLink, alters: linkFlags, price: None,
+		name: "{flags}", how: "your flags",
+	},
+}
