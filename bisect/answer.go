@@ -36,7 +36,7 @@ type Answer struct {
 	// Reused counts the earlier run's trials that this answer rests on. It is 0 when
 	// the anchors contradicted them.
 	Reused int
-	// Failing is the smallest set of units found to fail as the whole link does.
+	// Failing is the smallest set of units found to fail as the full link does.
 	Failing []int
 	Spent   Spent
 	// Firm says that the run ended because more trials would change little, not
@@ -57,7 +57,7 @@ type WallTime struct {
 // A Share is what one unit costs.
 type Share struct {
 	Seconds Estimate
-	// Fraction is its part of the whole link. The machine's speed cancels out of it.
+	// Fraction is its part of the full link. The machine's speed cancels out of it.
 	Fraction Estimate
 	Saving   Estimate
 	// Alone is the time that the unit adds to an empty link.
@@ -71,7 +71,7 @@ type Share struct {
 	// Sources divides Seconds.Value by the name of a feature or term. The part
 	// that none of them predicts is under Unexplained.
 	Sources map[string]float64
-	// PeakBytes and OutputBytes are the unit's part of the whole link's.
+	// PeakBytes and OutputBytes are the unit's part of the full link's.
 	PeakBytes   int64
 	OutputBytes int64
 	// Members is set when the unit was taken apart. It divides Seconds.
@@ -81,7 +81,7 @@ type Share struct {
 }
 
 // Total estimates the sum of some shares of one Answer, which may be those of members. Their errors are not
-// independent: all have the machine's speed in them, and what one unit of a group lacks, another has.
+// independent: all have the machine's speed in them, and the units of a group are anticorrelated.
 func Total(shares []Share) Estimate {
 	if len(shares) == 0 {
 		return Estimate{}
@@ -119,7 +119,7 @@ type GrowthLaw struct {
 	// Model is "linear", "n log n" or "power".
 	Model string `json:"model"`
 	In    string `json:"in"`
-	// Exponent is the slope, on log axes, from a quarter of the link to the whole.
+	// Exponent is the slope, on log axes, from a quarter of the link to all of it.
 	Exponent Estimate `json:"exponent"`
 }
 
@@ -160,7 +160,7 @@ const (
 
 // A Confirmation compares the predicted time of the link without its culprits
 // with fresh trials, which the prediction has not seen. Measured is the time of those
-// trials, and Whole that of the trials of all units beside them. Both are nil when no pair was run.
+// trials, and Full that of the trials of all units beside them. Both are nil when no pair was run.
 type Confirmation struct {
 	Verdict   string    `json:"verdict"`
 	Predicted Estimate  `json:"predicted"`

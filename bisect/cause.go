@@ -1,11 +1,11 @@
 package bisect
 
-// A CauseTest is a link that lacks one thing which may be why a unit is slow.
+// A CauseTest is an ablation: a link without one thing that may be why a unit is slow.
 type CauseTest struct {
 	Unit int
 	// Ablated names the thing. The Linker finds it in the Request.
 	Ablated string
-	// Together says that the thing costs only in company, so the test links every unit.
+	// Together says that the thing costs only beside other units, so the test links every unit.
 	Together bool
 }
 
@@ -16,11 +16,11 @@ type TestedCause struct {
 	Gone Estimate `json:"gone"`
 }
 
-// A cause accounts for mostOfCost, and firmly for someOfCost.
-const mostOfCost, someOfCost = 0.5, 0.25
+// A cause accounts for over causePart of the cost, and its interval lies above minCausePart.
+const causePart, minCausePart = 0.5, 0.25
 
 // Explains reports whether the thing is the cause.
-func (t TestedCause) Explains() bool { return t.Gone.Value > mostOfCost && t.Gone.Low > someOfCost }
+func (t TestedCause) Explains() bool { return t.Gone.Value > causePart && t.Gone.Low > minCausePart }
 
 // RulesOut reports whether the thing is firmly not the cause.
-func (t TestedCause) RulesOut() bool { return t.Gone.High < mostOfCost }
+func (t TestedCause) RulesOut() bool { return t.Gone.High < causePart }

@@ -7,20 +7,22 @@ import (
 	"slices"
 )
 
-// Check returns what is wrong with a problem, or with trials of it. It leaves alone the problems
+// check returns what is wrong with a problem, or with trials of it. It leaves alone the problems
 // that Inside poses.
-func (p *Problem) Check(trials []Trial) error {
+func (p *Problem) check(trials []Trial) error {
 	switch {
 	case p == nil:
 		return errors.New("there is no problem")
 	case p.Units < 0:
 		return fmt.Errorf("the problem has %d units", p.Units)
 	case p.Units > 0 && !isPositive(p.Scale):
-		return fmt.Errorf("the problem's Scale is %g: give a rough time of the whole link, in seconds", p.Scale)
+		return fmt.Errorf("the problem's Scale is %g: give a rough time of the full link, in seconds", p.Scale)
 	}
-	faults := []error{p.checkUnits("Suspects", p.Suspects), p.checkUnits("Background", p.Background), p.checkExclusiveDeps()}
-	faults = append(faults, p.checkUnits("Permanent", p.Permanent))
-	if p.Loads != nil && (len(p.Loads) != p.Units || slices.ContainsFunc(p.Loads, func(x float64) bool { return !isAmount(x) })) {
+	faults := []error{
+		p.checkUnits("Suspects", p.Suspects), p.checkUnits("Background", p.Background),
+		p.checkExclusiveDeps(), p.checkUnits("Permanent", p.Permanent),
+	}
+	if p.Loads != nil && (len(p.Loads) != p.Units || !areAmounts(p.Loads)) {
 		faults = append(faults, fmt.Errorf("the problem's Loads must be %d amounts, one for each unit", p.Units))
 	}
 	for _, f := range p.Features {
@@ -33,7 +35,7 @@ func (p *Problem) Check(trials []Trial) error {
 		faults = append(faults, p.checkUnits("Tests", []int{test.Unit}))
 	}
 	for _, t := range trials {
-		faults = append(faults, p.CheckTrial(t))
+		faults = append(faults, p.checkTrial(t))
 	}
 	return errors.Join(faults...)
 }
@@ -41,6 +43,10 @@ func (p *Problem) Check(trials []Trial) error {
 func isPositive(x float64) bool { return x > 0 && !math.IsInf(x, 0) }
 
 func isAmount(x float64) bool { return x == 0 || isPositive(x) }
+
+func areAmounts(values []float64) bool {
+	return !slices.ContainsFunc(values, func(x float64) bool { return !isAmount(x) })
+}
 
 func (p *Problem) checkUnits(where string, units []int) error {
 	for _, u := range units {
@@ -55,7 +61,7 @@ func (p *Problem) checkFeature(f Feature) error {
 	switch {
 	case len(f.Values) != p.Units:
 		return fmt.Errorf("the feature %q has %d values for %d units", f.Name, len(f.Values), p.Units)
-	case slices.ContainsFunc(f.Values, func(value float64) bool { return !isAmount(value) }):
+	case !areAmounts(f.Values):
 		return fmt.Errorf("the feature %q has a value that is negative or no number", f.Name)
 	case !isAmount(f.Rate):
 		return fmt.Errorf("the feature %q has the Rate %g: give a first guess above zero", f.Name, f.Rate)
@@ -68,7 +74,7 @@ func (p *Problem) checkTerm(term Term) error {
 	if !isAmount(term.Expect) {
 		return fmt.Errorf("%s has the Expect %g: give a first guess above zero", where, term.Expect)
 	}
-	if term.Joint && len(term.Groups) > 0 && term.Weight() == 0 {
+	if term.Joint && len(term.Groups) > 0 && term.weight() == 0 {
 		return fmt.Errorf("%s has no group with a Weight above zero", where)
 	}
 	for _, g := range term.Groups {
@@ -84,14 +90,14 @@ func (p *Problem) checkTerm(term Term) error {
 
 func (p *Problem) checkExclusiveDeps() error {
 	if p.ExclusiveDeps != nil && len(p.ExclusiveDeps) != p.Units {
-		return fmt.Errorf("the problem has Drags for %d of its %d units", len(p.ExclusiveDeps), p.Units)
+		return fmt.Errorf("the problem has ExclusiveDeps for %d of its %d units", len(p.ExclusiveDeps), p.Units)
 	}
 	for _, parts := range p.ExclusiveDeps {
 		for _, part := range parts {
 			if !isAmount(part.Fraction) {
-				return fmt.Errorf("the problem's Drags hold the fraction %g", part.Fraction)
+				return fmt.Errorf("the problem's ExclusiveDeps hold the fraction %g", part.Fraction)
 			}
-			if err := p.checkUnits("Drags", []int{part.Unit}); err != nil {
+			if err := p.checkUnits("ExclusiveDeps", []int{part.Unit}); err != nil {
 				return err
 			}
 		}
@@ -99,8 +105,8 @@ func (p *Problem) checkExclusiveDeps() error {
 	return nil
 }
 
-// CheckTrial returns what is wrong with a trial. One within a unit is held only to that unit's number.
-func (p *Problem) CheckTrial(t Trial) error {
+// checkTrial returns what is wrong with a trial. One within a unit is held only to that unit's number.
+func (p *Problem) checkTrial(t Trial) error {
 	if !isAmount(t.Seconds) {
 		return fmt.Errorf("a trial took %g seconds", t.Seconds)
 	}

@@ -18,7 +18,7 @@ type Estimate struct {
 }
 
 // Summarize turns posterior draws into an estimate. The value is the mean, so
-// that the estimates of parts add up to the estimate of their whole.
+// that the estimates of parts add up to the estimate of their sum.
 func Summarize(draws []float64) Estimate {
 	if len(draws) == 0 {
 		return Estimate{}

@@ -1,11 +1,13 @@
 package bisect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/fit"
@@ -55,15 +57,15 @@ func (e *Experiment) Run(ctx context.Context) (*Answer, error) {
 		return nil, errors.New("the experiment has no Linker")
 	}
 	e.retryFailed(len(e.Trials))
-	found, err := e.spend(ctx)
+	found, err := e.spend(ctx, fit.Sample)
 	if err != nil {
 		found = answer(e.Problem, e.Trials, e.Seed, fit.Sample)
 	}
 	return found, err
 }
 
-// Refit gives the answer of a Run again, from its trials, and links nothing. That Run began with the first
-// few of them. Only a Run knows whether it ended Firm or Early.
+// Refit gives the answer of a Run again, from its trials, and links nothing. began counts the trials that
+// the Run started with. Only a Run knows whether it ended Firm or Early.
 func (e *Experiment) Refit(began int) (*Answer, error) {
 	e.retryFailed(began)
 	return e.answerWith(fit.Sample)
@@ -84,7 +86,7 @@ func (e *Experiment) answerWith(sample fitter) (*Answer, error) {
 }
 
 func (e *Experiment) check() error {
-	if err := e.Problem.Check(e.Trials); err != nil {
+	if err := e.Problem.check(e.Trials); err != nil {
 		return fmt.Errorf("the experiment is malformed: %w", err)
 	}
 	if math.IsNaN(e.Budget) {
@@ -93,8 +95,8 @@ func (e *Experiment) check() error {
 	return nil
 }
 
-// retryFailed makes the failures of an earlier start spent links and no more, so that their subsets are
-// asked for again. Their cause may have passed. earlier counts the trials from before this start.
+// retryFailed relabels the failures among the first few trials, which an earlier start made, as Survey. They stay
+// spent, but the planner asks for their subsets again: the cause may have passed.
 func (e *Experiment) retryFailed(earlier int) {
 	e.Trials = slices.Clone(e.Trials)
 	for i, t := range e.Trials {
@@ -110,32 +112,32 @@ func isFault(t Trial) bool {
 }
 
 // spend runs batches until none is wanted, and then answers.
-func (e *Experiment) spend(ctx context.Context) (*Answer, error) {
+func (e *Experiment) spend(ctx context.Context, sample fitter) (*Answer, error) {
 	var v *view
 	for {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if err := failing(e.Trials); err != nil {
+		if err := cmp.Or(ctx.Err(), failing(e.Trials)); err != nil {
 			return nil, err
 		}
 		v = newView(e.Problem, e.Trials, nil, e.Budget, e.Deadline, e.Seed, v)
+		final := sync.OnceValue(func() *Answer { return answer(e.Problem, e.Trials, e.Seed, sample) })
+		var batch []Request
 		if e.UntilFirm && !v.reused {
-			lean := v.leanCopy()
-			if batch := lean.nextOver(e.Lanes); len(batch) > 0 {
-				if err := e.link(ctx, batch); err != nil {
-					return nil, err
-				}
-				continue
-			}
-			if found := e.firmAnswer(); found != nil {
-				found.Firm, found.Early = !lean.outOfBudget, true
+			leanView := *v
+			leanView.lean = true
+			batch = leanView.nextOver(e.Lanes)
+			// A sketch rules most open verdicts out cheaply.
+			if len(batch) == 0 && isFirm(answer(e.Problem, e.Trials, e.Seed, fit.Sketch)) && isFirm(final()) {
+				found := final()
+				found.Firm = !leanView.outOfBudget
+				found.Early = true
 				return found, nil
 			}
 		}
-		batch := v.nextOver(e.Lanes)
 		if len(batch) == 0 {
-			found := answer(e.Problem, e.Trials, e.Seed, fit.Sample)
+			batch = v.nextOver(e.Lanes)
+		}
+		if len(batch) == 0 {
+			found := final()
 			found.Firm = !v.outOfBudget
 			return found, nil
 		}
@@ -143,18 +145,6 @@ func (e *Experiment) spend(ctx context.Context) (*Answer, error) {
 			return nil, err
 		}
 	}
-}
-
-// firmAnswer returns the answer if its verdict is firm, or nil. A sketch rules most open ones out cheaply.
-func (e *Experiment) firmAnswer() *Answer {
-	if !isFirm(answer(e.Problem, e.Trials, e.Seed, fit.Sketch)) {
-		return nil
-	}
-	found := answer(e.Problem, e.Trials, e.Seed, fit.Sample)
-	if !isFirm(found) {
-		return nil
-	}
-	return found
 }
 
 // link runs a batch, and adds its trials.
@@ -170,7 +160,7 @@ func (e *Experiment) link(ctx context.Context, batch []Request) error {
 	}
 	before := len(e.Trials)
 	err := e.Linker.Link(ctx, batch, func(t Trial) error {
-		if err := e.Problem.CheckTrial(t); err != nil {
+		if err := e.Problem.checkTrial(t); err != nil {
 			return fmt.Errorf("the linker's report is malformed: %w", err)
 		}
 		e.Trials = append(e.Trials, t)
@@ -188,17 +178,18 @@ func (e *Experiment) link(ctx context.Context, batch []Request) error {
 // failing lets a few subsets fail, but not the empty link or half of all trials.
 func failing(trials []Trial) error {
 	var e FailureError
+	var timedEmpty bool
 	for _, t := range trials {
 		if t.Imported || !t.AsBuilt() {
 			continue
 		}
 		e.Of++
+		timedEmpty = timedEmpty || (t.Timed() && len(t.Units) == 0)
 		if isFault(t) {
 			e.Failed++
 			e.Last = t
 		}
 	}
-	timedEmpty := slices.ContainsFunc(trials, func(t Trial) bool { return t.Timed() && !t.Imported && len(t.Units) == 0 })
 	if e.Failed >= 2 && (!timedEmpty || 2*e.Failed > e.Of) {
 		return &e
 	}

@@ -276,19 +276,19 @@ func TestAMalformedExperimentIsAnError(t *testing.T) {
 	type experiment = bisect.Experiment
 	beyond := []int{small().Units}
 	for says, spoil := range map[string]func(e *experiment){
-		"no problem":       func(e *experiment) { e.Problem = nil },
-		"no Linker":        func(e *experiment) { e.Linker = nil },
-		"-1 units":         func(e *experiment) { e.Problem.Units = -1 },
-		"Scale is 0":       func(e *experiment) { e.Problem.Scale = 0 },
-		"Budget is no":     func(e *experiment) { e.Budget = math.NaN() },
-		"3 values for 80":  func(e *experiment) { e.Problem.Features[0].Values = make([]float64, 3) },
-		"negative or no":   func(e *experiment) { e.Problem.Features[0].Values[5] = math.NaN() },
-		"Rate -1":          func(e *experiment) { e.Problem.Features[0].Rate = -1 },
-		"Suspects names":   func(e *experiment) { e.Problem.Suspects = beyond },
-		"Background names": func(e *experiment) { e.Problem.Background = []int{-1} },
-		"Tests names":      func(e *experiment) { e.Problem.Tests = []bisect.CauseTest{{Unit: beyond[0]}} },
-		"Drags for 1 of":   func(e *experiment) { e.Problem.ExclusiveDeps = make([][]bisect.Part, 1) },
-		"a trial names":    func(e *experiment) { e.Trials[0].Units = beyond },
+		"no problem":          func(e *experiment) { e.Problem = nil },
+		"no Linker":           func(e *experiment) { e.Linker = nil },
+		"-1 units":            func(e *experiment) { e.Problem.Units = -1 },
+		"Scale is 0":          func(e *experiment) { e.Problem.Scale = 0 },
+		"Budget is no":        func(e *experiment) { e.Budget = math.NaN() },
+		"3 values for 80":     func(e *experiment) { e.Problem.Features[0].Values = make([]float64, 3) },
+		"negative or no":      func(e *experiment) { e.Problem.Features[0].Values[5] = math.NaN() },
+		"Rate -1":             func(e *experiment) { e.Problem.Features[0].Rate = -1 },
+		"Suspects names":      func(e *experiment) { e.Problem.Suspects = beyond },
+		"Background names":    func(e *experiment) { e.Problem.Background = []int{-1} },
+		"Tests names":         func(e *experiment) { e.Problem.Tests = []bisect.CauseTest{{Unit: beyond[0]}} },
+		"ExclusiveDeps for 1": func(e *experiment) { e.Problem.ExclusiveDeps = make([][]bisect.Part, 1) },
+		"a trial names":       func(e *experiment) { e.Trials[0].Units = beyond },
 		`"calls" names unit`: func(e *experiment) {
 			e.Problem.Terms = []bisect.Term{{Name: "calls", Groups: []bisect.Group{{Units: beyond}}}}
 		},

@@ -7,12 +7,12 @@ const (
 	minAnchors, maxAnchors = 3, 8
 	// anchorCost is the part of a full link that the anchors may take.
 	anchorCost = 0.5
-	// A run with a prior sharpens its answer up to reuseLinks full links, and beyond that only in
-	// proportion, where more than usualChange of the link has changed.
+	// A run that reuses trials spends up to reuseLinks full links on precision. Where more than usualChange
+	// of the link has changed, that rises linearly to the reference budget.
 	reuseLinks, usualChange = 3.9, 0.4
 )
 
-// reuseBudget is the budget, in full links, of a run with a prior.
+// reuseBudget is the budget, in full links, of a run that reuses trials.
 func (v *view) reuseBudget() float64 {
 	known := make([]bool, v.problem.Units)
 	for _, t := range v.trials {
@@ -38,9 +38,6 @@ func (v *view) imported(u int) bool {
 // anchors times again some sets that the earlier run timed: its costliest lone units,
 // on which the answer rests, and a few groups. One that is off gets a second try.
 func (v *view) anchors() []Request {
-	if !v.reused {
-		return nil
-	}
 	var batch []Request
 	if timed := readAnchors(v.trials); len(timed) > 0 {
 		for _, a := range timed {
@@ -48,7 +45,7 @@ func (v *view) anchors() []Request {
 				batch = append(batch, v.request(Anchor, a.Units))
 			}
 		}
-		return v.mix(v.afford(batch, 0))
+		return v.withControls(v.afford(batch, 0))
 	}
 	var sets [][]int
 	for _, u := range v.notables() {
@@ -71,5 +68,5 @@ func (v *view) anchors() []Request {
 			batch = append(batch, r)
 		}
 	}
-	return v.mix(v.afford(batch, 0))
+	return v.withControls(v.afford(batch, 0))
 }

@@ -16,18 +16,18 @@ const (
 
 // testCauses links each probable culprit without the things that may be why it is slow.
 func (v *view) testCauses() []Request {
-	if v.budget < causesFrom || v.problem.Broken {
+	if v.problem.Broken {
 		return nil
 	}
 	suspects := slices.DeleteFunc(v.notables(), func(u int) bool { return v.shares.Culprit[u] < probableCulprit })
 	var batch []Request
-	// A first try is worth more than a confirmation, but not more than a prior's low cost.
-	spare := v.reused
+	// A first try may use the reserve. A second may not, nor any in a run that reuses trials to stay cheap.
+	keepsReserve := v.reused
 	for _, u := range suspects[:min(len(suspects), maxTested)] {
 		for _, test := range testsOf(v.problem, u) {
 			tries := triesOf(v.problem, v.trials, test)
 			outcome, timed := readTest(v.post, v.shares, test, tries)
-			asked := slices.ContainsFunc(batch, func(r Request) bool { return test.Together && r.Ablated == test.Ablated })
+			asked := test.Together && slices.ContainsFunc(batch, test.isAblatedIn)
 			settled := len(tries) > 0 && (!timed || outcome.Explains() || outcome.RulesOut())
 			if asked || settled || len(tries) >= maxTries {
 				continue
@@ -35,14 +35,16 @@ func (v *view) testCauses() []Request {
 			r := v.request(Cause, testedUnits(v.problem, test))
 			r.Ablated = test.Ablated
 			batch = append(batch, r)
-			spare = spare || len(tries) > 0
+			keepsReserve = keepsReserve || len(tries) > 0
 		}
 	}
-	if spare {
+	if keepsReserve {
 		return v.afford(batch, v.reserve())
 	}
 	return v.afford(batch, 0)
 }
+
+func (t CauseTest) isAblatedIn(r Request) bool { return r.Ablated == t.Ablated }
 
 func testsOf(p *Problem, u int) []CauseTest {
 	return slices.DeleteFunc(slices.Clone(p.Tests), func(test CauseTest) bool { return test.Unit != u })
@@ -59,11 +61,11 @@ func testedUnits(p *Problem, test CauseTest) []int {
 func triesOf(p *Problem, trials []Trial, test CauseTest) []Trial {
 	units := testedUnits(p, test)
 	return slices.DeleteFunc(Level(trials), func(t Trial) bool {
-		return t.Purpose != Cause || t.Ablated != test.Ablated || !slices.Equal(t.Asked(), units)
+		return t.Purpose != Cause || !test.isAblatedIn(t.Request) || !slices.Equal(t.Asked(), units)
 	})
 }
 
-// readTest holds a test's links against the fitted time of the same units as they are built.
+// readTest compares a test's links with the fitted time of the same units as they are built.
 func readTest(post *posterior, table shareTable, test CauseTest, tries []Trial) (outcome TestedCause, timed bool) {
 	tries = slices.DeleteFunc(slices.Clone(tries), func(t Trial) bool { return t.Failure != "" })
 	if len(tries) == 0 {
@@ -71,7 +73,7 @@ func readTest(post *posterior, table shareTable, test CauseTest, tries []Trial) 
 	}
 	noise := post.Noise()
 	// The fit does not know the machine's speed at the moment of the test.
-	lacking := timeOf(tries, math.Hypot(noise/math.Sqrt(float64(len(tries))), drift.MomentSpread))
+	ablated := geometricMean(tries, math.Hypot(noise/math.Sqrt(float64(len(tries))), drift.MomentSpread))
 	built := post.Estimate(post.Time(tries[0].Units))
 	cost := built.Value - post.Estimate(post.Time(nil)).Value
 	if test.Together {
@@ -80,9 +82,9 @@ func readTest(post *posterior, table shareTable, test CauseTest, tries []Trial) 
 	if cost <= 0 {
 		return outcome, false
 	}
-	gone := built.Plus(lacking.Times(-1)).Times(1 / cost)
-	within := func(part float64) float64 { return min(max(part, 0), 1) }
-	outcome.Gone = Estimate{Value: within(gone.Value), Low: within(gone.Low), High: within(gone.High)}
+	gone := built.Plus(ablated.Times(-1)).Times(1 / cost)
+	clamp := func(part float64) float64 { return min(max(part, 0), 1) }
+	outcome.Gone = Estimate{Value: clamp(gone.Value), Low: clamp(gone.Low), High: clamp(gone.High)}
 	outcome.Ablated = test.Ablated
 	return outcome, true
 }

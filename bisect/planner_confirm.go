@@ -19,7 +19,7 @@ const (
 
 // pairsWanted is the number of confirming pairs that the budget should cover.
 func (v *view) pairsWanted() int {
-	if v.budget < confirmFrom || v.problem.Broken || v.reused || v.within != nil || !v.canLeaveOutACulprit() {
+	if v.budget < confirmFrom || v.mode()&fresh == 0 || v.problem.Broken || !v.canLeaveOutACulprit() {
 		return 0
 	}
 	if v.lean {
@@ -34,7 +34,8 @@ func (v *view) pairsWanted() int {
 	return max(1, int(v.budget/linksForPair))
 }
 
-// canLeaveOutACulprit is false if there is none, or if trials have shown that the other units cannot link without any.
+// canLeaveOutACulprit is false if there is no culprit, or if trials have shown that the other units need every one of
+// them in order to link.
 func (v *view) canLeaveOutACulprit() bool {
 	culprits := v.shares.Culprits()
 	isCulprit := func(u int) bool { return slices.Contains(culprits, u) }
@@ -47,10 +48,11 @@ func (v *view) canLeaveOutACulprit() bool {
 
 // secondReal says whether the real link should be timed once more, at the end.
 func (v *view) secondReal() bool {
-	return v.within == nil && !v.problem.Broken && v.isThorough() && float64(v.count(Real)) < math.Max(2, v.budget/linksForReal)
+	wanted := math.Max(2, v.budget/linksForReal)
+	return v.wantsPrecision() && !v.problem.Broken && float64(v.count(Real)) < wanted
 }
 
-// pair is the link without the culprits and the whole one. Their order alternates,
+// pair is the link without the culprits and the full one. Their order alternates,
 // so that a steady drift favours neither.
 func (v *view) pair() []Request {
 	without := v.problem.Without(v.shares.Culprits())
@@ -69,7 +71,7 @@ func (v *view) pair() []Request {
 // isOddPair reports whether the pair of trials that follows so many is the second, the fourth, and so on.
 func isOddPair(before int) bool { return before/2%2 == 1 }
 
-// outdated reports whether a culprit that matters is among the units.
+// outdated reports whether the units, which a pair linked as free of culprits, now hold a large one.
 func (v *view) outdated(units []int) bool {
 	const matters = 3 * fit.CulpritShare
 	return slices.ContainsFunc(v.shares.Culprits(), func(u int) bool {
@@ -87,7 +89,7 @@ func (v *view) pairsLeft() int {
 }
 
 // reserve is the time, in seconds, that is not for sharpening the answer: what the closing trials
-// will need, and what a run with a prior leaves unspent.
+// will need, and what a run that reuses trials leaves unspent.
 func (v *view) reserve() float64 {
 	var seconds float64
 	if left := v.pairsLeft(); left > 0 {
@@ -123,13 +125,13 @@ func (v *view) confirm() []Request {
 }
 
 // recheck follows full pairs that point the right way, but cannot tell the saving from none. It links the
-// culprits with a random company of half their cost, and then that company alone.
+// culprits with random other units of half their cost, and then those others alone.
 func (v *view) recheck() []Request {
 	// The final fit may find a little more noise than this one.
 	const caution = 1.2
-	const companyPart = 0.5
+	const othersPart = 0.5
 	pairs := pairsOf(v.trials, Confirm)
-	if len(pairs) == 0 || v.pairsLeft() > 0 || v.reused {
+	if len(pairs) == 0 || v.pairsLeft() > 0 {
 		return nil
 	}
 	saving, margin := measuredSaving(pairs, v.post.PairSpread())
@@ -141,15 +143,15 @@ func (v *view) recheck() []Request {
 	if tried || saving <= 0 || saving > caution*margin {
 		return nil
 	}
-	var company []int
-	room := companyPart*v.shares.Sum(culprits...).Value - v.fixed
+	var others []int
+	room := othersPart*v.shares.Sum(culprits...).Value - v.fixed
 	for _, u := range v.shuffled(v.problem.Without(culprits)) {
 		if v.shares.Mean[u] < room {
-			company = append(company, u)
+			others = append(others, u)
 			room -= v.shares.Mean[u]
 		}
 	}
-	pair := []Request{v.request(Recheck, company), v.request(Recheck, slices.Concat(company, culprits))}
+	pair := []Request{v.request(Recheck, others), v.request(Recheck, slices.Concat(others, culprits))}
 	if math.Log(pair[1].Expect/pair[0].Expect) < margin || len(v.afford(pair, 0)) < len(pair) {
 		return nil
 	}

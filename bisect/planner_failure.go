@@ -14,14 +14,15 @@ func smallestFailing(p *Problem, trials []Trial) (failing []int, linked [][]bool
 		if p.Loads == nil {
 			return units
 		}
-		return slices.DeleteFunc(slices.Clone(heavy), func(u int) bool { return enough == 0 || !slices.Contains(units, u) })
+		cleared := func(u int) bool { return enough == 0 || !slices.Contains(units, u) }
+		return slices.DeleteFunc(slices.Clone(heavy), cleared)
 	}
 	failing = blamed(p.All())
 	for _, t := range trials {
 		switch {
 		case t.Imported || t.Purpose == Survey:
 		case !t.Failure.OfSize():
-			linked = append(linked, p.Mark(t.Asked()))
+			linked = append(linked, p.mark(t.Asked()))
 		case len(blamed(t.Asked())) > 0 && len(blamed(t.Asked())) < len(failing):
 			failing = blamed(t.Asked())
 		}
@@ -39,7 +40,7 @@ func (v *view) shrinkFailure() []Request {
 	if v.problem.Loads != nil {
 		units = overloaded(v.problem.Loads, len(failing), linked)
 	} else {
-		units = smaller(v.bySize(failing), linked, 1)
+		units = deltaDebug(v.bySize(failing), linked, 1)
 	}
 	if units == nil {
 		return nil

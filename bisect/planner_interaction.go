@@ -18,17 +18,17 @@ const (
 func (v *view) searchInteraction() []Request {
 	gap := v.post.Estimate(func(d *model.Draw) float64 { return d.Gap }).Value
 	explained := v.post.Explained
-	// A suspect that is still unexplained makes growth as doubtful as a gap.
+	// Fitted growth may be an interaction in disguise. Where there are signs of that, it counts as unplaced too.
 	if v.erratic() || (len(v.problem.Suspects) > 0 && v.count(Joint) == 0) {
 		gap = v.post.Estimate(func(d *model.Draw) float64 { return d.Gap + d.Growth }).Value
 		explained = v.post.Additive
 	}
-	// Its own trials do not move the fit, so an open search must not end for the sampler's wavering.
-	least := searchFrom
+	// Hysteresis: the fit leaves out an open search's trials, so Monte Carlo error alone must not end the search.
+	minGap := searchFrom
 	if len(evidence(v.trials)) < len(v.trials) {
-		least = searchUntil
+		minGap = searchUntil
 	}
-	if v.problem.Broken || !v.linkedAll() || gap < least*v.full {
+	if v.problem.Broken || !v.linkedAll() || gap < minGap*v.full {
 		return nil
 	}
 	slow := v.problem.All()
@@ -38,14 +38,14 @@ func (v *view) searchInteraction() []Request {
 			continue
 		}
 		if t.Seconds < v.post.Estimate(explained(t.Units)).Value+gap/2 {
-			quick = append(quick, v.problem.Mark(t.Units))
+			quick = append(quick, v.problem.mark(t.Units))
 		} else if len(t.Units) < len(slow) {
 			slow = t.Units
 		}
 	}
 	units := v.likelyPairs(slow, quick, gap)
 	if units == nil {
-		units = smaller(v.bySize(slow), quick, 2)
+		units = deltaDebug(v.bySize(slow), quick, 2)
 	}
 	purpose := Hunt
 	if units == nil {
@@ -54,7 +54,7 @@ func (v *view) searchInteraction() []Request {
 		}
 		purpose, units = Joint, slow
 	}
-	slowly := func(purpose Purpose, units []int) []Request {
+	slowRequest := func(purpose Purpose, units []int) []Request {
 		r := v.request(purpose, units)
 		r.Expect = v.post.Estimate(explained(units)).Value + gap
 		r.Size = math.Min(1, r.Expect/v.full)
@@ -65,9 +65,9 @@ func (v *view) searchInteraction() []Request {
 	if purpose == Joint {
 		reserve = 0
 	}
-	batch := v.afford(slowly(purpose, units), reserve)
+	batch := v.afford(slowRequest(purpose, units), reserve)
 	if len(batch) == 0 && len(slow) <= maxJoint && v.tried(Joint, slow) == 0 {
-		return v.afford(slowly(Joint, slow), 0)
+		return v.afford(slowRequest(Joint, slow), 0)
 	}
 	return batch
 }
@@ -82,18 +82,19 @@ func (v *view) erratic() bool {
 	excess := func(t Trial) float64 { return t.Seconds - v.post.Estimate(v.post.Additive(t.Units)).Value }
 	return slices.ContainsFunc(random, func(slow Trial) bool {
 		return slices.ContainsFunc(random, func(quick Trial) bool {
-			return float64(len(slow.Units)) <= similarSize*float64(len(quick.Units)) && excess(slow)-excess(quick) > apart*v.full
+			noLarger := float64(len(slow.Units)) <= similarSize*float64(len(quick.Units))
+			return noLarger && excess(slow)-excess(quick) > apart*v.full
 		})
 	})
 }
 
-// likelyPairs supposes that one pair of the slow set is to blame, and chooses the
-// subset that tells most about which, for its cost. It returns nil when no subset
-// can tell anything.
+// likelyPairs supposes that one pair of the slow set is to blame. It samples the pairs that no quick set has cleared,
+// and chooses the subset with the most information (entropy of the outcome) for its expected time, among the prefixes
+// of some random orders. It returns nil when no subset can tell anything.
 func (v *view) likelyPairs(slow []int, quick [][]bool, gap float64) []int {
 	const pairsWanted, drawsEach, orders = 300, 20, 12
 	var pairs [][2]int
-	suspects := slices.DeleteFunc(slices.Clone(v.problem.Suspects), func(u int) bool { return !slices.Contains(slow, u) })
+	suspects := intersection(v.problem.Suspects, slow)
 	for draw := range pairsWanted * drawsEach {
 		a, b := slow[v.rng.IntN(len(slow))], slow[v.rng.IntN(len(slow))]
 		// Other pairs get their turn once few of the suspects' are left.
@@ -110,12 +111,12 @@ func (v *view) likelyPairs(slow []int, quick [][]bool, gap float64) []int {
 	// Planning and starting a batch counts as this much of a full link.
 	const batchCost = 0.02
 	var best []int
-	var most float64
+	var bestWorth float64
 	position := make([]int, v.problem.Units)
 	for attempt := range orders {
 		order := v.shuffled(slow)
 		if len(suspects) > 0 && attempt%2 == 0 {
-			order = append(v.shuffled(suspects), slices.DeleteFunc(order, func(u int) bool { return slices.Contains(suspects, u) })...)
+			order = append(v.shuffled(suspects), difference(order, suspects)...)
 		}
 		for i, u := range order {
 			position[u] = i
@@ -128,17 +129,18 @@ func (v *view) likelyPairs(slow []int, quick [][]bool, gap float64) []int {
 		for i, u := range order[:len(order)-1] {
 			chance += completed[i]
 			cost += v.shares.Mean[u]
-			if worth := information(chance) / (cost + chance*gap); chance > 0 && worth > most {
-				best, most = order[:i+1], worth
+			if worth := entropy(chance) / (cost + chance*gap); chance > 0 && worth > bestWorth {
+				best = order[:i+1]
+				bestWorth = worth
 			}
 		}
 	}
 	return best
 }
 
-// information is the entropy of a trial that is slow with the given chance. A trial
+// entropy is that of a trial which is slow with the given chance. A trial
 // that is sure to be slow still shrinks the set, so it keeps a little worth.
-func information(chance float64) float64 {
+func entropy(chance float64) float64 {
 	chance = math.Max(1e-9, math.Min(chance, 0.99))
 	return -chance*math.Log(chance) - (1-chance)*math.Log(1-chance)
 }
@@ -157,14 +159,14 @@ func (v *view) bySize(units []int) []int {
 	return units
 }
 
-// smaller is one step of delta debugging: it cuts the set into ever finer chunks,
-// and returns the first remainder of at least least units that no harmless set
+// deltaDebug is one step of delta debugging: it cuts the set into ever finer chunks,
+// and returns the first remainder of at least minUnits units that no harmless set
 // contains. It returns nil when the set is minimal.
-func smaller(set []int, harmless [][]bool, least int) []int {
+func deltaDebug(set []int, harmless [][]bool, minUnits int) []int {
 	for chunk := (len(set) + 1) / 2; chunk >= 1; chunk /= 2 {
 		for end := len(set); end > 0; end -= chunk {
 			rest := slices.Concat(set[:max(end-chunk, 0)], set[end:])
-			if len(rest) >= least && !isHarmless(rest, harmless) {
+			if len(rest) >= minUnits && !isHarmless(rest, harmless) {
 				return rest
 			}
 		}

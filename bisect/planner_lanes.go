@@ -31,17 +31,18 @@ func (v *view) nextOver(lanes int) []Request {
 		cost += r.Expect
 	}
 	lanes = max(1, min(lanes, len(work), int(laneOverhead*cost/(controls*v.fixed))))
-	// These are read as ratios of one another.
+	// These are read as ratios of one another, so they must share a machine.
 	if confirms(work[0].Purpose) || work[0].Purpose == Anchor {
 		lanes = 1
 	}
 	control := v.request(Control, nil)
-	control.Within, batch = work[0].Within, nil
+	control.Within = work[0].Within
+	batch = nil
 	for lane, requests := range deal(work, lanes) {
 		if controls == 2 {
 			requests = slices.Insert(requests, 0, control)
 		}
-		// What is left of a lane that was cut short, and goes on elsewhere, still has this one.
+		// The closing control times the new machine too, if the lane is interrupted and goes on elsewhere.
 		for _, r := range append(requests, control) {
 			r.Lane = lane
 			batch = append(batch, r)
@@ -55,7 +56,8 @@ func deal(work []Request, lanes int) [][]Request {
 	dealt, load := make([][]Request, lanes), make([]float64, lanes)
 	for _, r := range work {
 		lightest := slices.Index(load, slices.Min(load))
-		dealt[lightest], load[lightest] = append(dealt[lightest], r), load[lightest]+r.Expect
+		dealt[lightest] = append(dealt[lightest], r)
+		load[lightest] += r.Expect
 	}
 	return dealt
 }

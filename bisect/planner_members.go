@@ -8,19 +8,20 @@ import (
 
 // members takes each culprit apart, by the same steps as the phase itself.
 func (v *view) members() []Request {
-	// loneLinks is the budget, in links of the whole culprit.
+	// loneLinks is the budget, in lone links of the culprit.
 	const loneLinks, maxTakenApart = 5.0, 4
 	culprits := v.shares.Ranked(v.shares.Culprits())
-	if v.problem.Inside == nil || v.budget < confirmFrom {
+	if v.problem.Inside == nil {
 		return nil
 	}
 	for _, u := range culprits[:min(len(culprits), maxTakenApart)] {
-		inside := poseInside(v.post, u)
-		if inside == nil || (v.reused && v.imported(u)) {
+		inside := memberProblem(v.post, u)
+		if inside == nil || v.imported(u) {
 			continue
 		}
 		budget := loneLinks * math.Min(v.budget/referenceBudget, 2)
-		sub := newView(inside, v.history, &u, budget, time.Time{}, v.seed, nil)
+		sub := newView(inside, v.history, &u, budget, time.Time{}, v.seed, v.memberViews[u])
+		v.memberViews[u] = sub
 		sub.lean = v.lean
 		sub.left = sub.left.atMost(v.left.seconds - v.reserve())
 		if batch := sub.next(); len(batch) > 0 {
@@ -33,9 +34,9 @@ func (v *view) members() []Request {
 	return nil
 }
 
-// poseInside returns the problem of a unit's members, or nil when the unit cannot be
+// memberProblem returns the problem of a unit's members, or nil when the unit cannot be
 // divided or costs too little alone for its members to be told apart.
-func poseInside(post *posterior, u int) *Problem {
+func memberProblem(post *posterior, u int) *Problem {
 	if post.problem.Inside == nil {
 		return nil
 	}
@@ -49,7 +50,7 @@ func poseInside(post *posterior, u int) *Problem {
 		return nil
 	}
 	inside.Scale = alone
-	if inside.Units == 0 || inside.Check(nil) != nil {
+	if inside.Units == 0 || inside.check(nil) != nil {
 		return nil
 	}
 	// Any one member may pay for what all of them share, such as templates or the start of LTO.

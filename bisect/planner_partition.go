@@ -23,7 +23,8 @@ const (
 // latestSearch returns, for each unit, how many partitions have covered it and the
 // index of the last partition or follow trial that did, or -1.
 func (v *view) latestSearch() (covers, latest []int) {
-	covers, latest = make([]int, v.problem.Units), slices.Repeat([]int{-1}, v.problem.Units)
+	covers = make([]int, v.problem.Units)
+	latest = slices.Repeat([]int{-1}, v.problem.Units)
 	for i, t := range v.trials {
 		if t.Purpose != Partition && t.Purpose != Follow {
 			continue
@@ -42,15 +43,12 @@ func (v *view) latestSearch() (covers, latest []int) {
 func (v *view) partition() []Request {
 	_, latest := v.latestSearch()
 	uncovered := slices.DeleteFunc(v.problem.All(), func(u int) bool { return latest[u] >= 0 || v.alone[u] > 0 })
-	return v.mix(v.afford(v.split(Partition, uncovered, v.partsFor(len(uncovered))), 0))
+	return v.withControls(v.afford(v.split(Partition, uncovered, v.partsFor(len(uncovered))), 0))
 }
 
 // repartition groups the units afresh, in case noise hid a culprit the first time.
 func (v *view) repartition() []Request {
 	const worthwhile = 0.03 // expected number of culprits still hidden
-	if v.budget < repartitionFrom || v.reused {
-		return nil
-	}
 	covers, _ := v.latestSearch()
 	var units []int
 	var hidden float64
@@ -63,9 +61,10 @@ func (v *view) repartition() []Request {
 	if hidden < worthwhile && v.budget < thoroughFrom {
 		return nil
 	}
-	return v.mix(v.afford(v.split(Partition, units, v.partsFor(len(units))), v.reserve()))
+	return v.withControls(v.afford(v.split(Partition, units, v.partsFor(len(units))), v.reserve()))
 }
 
+// partsFor is the number of groups for so many units: as many as the cost of an empty link for each allows.
 func (v *view) partsFor(units int) int {
 	overhead := partitionOverhead
 	if v.budget < realFrom {
@@ -92,14 +91,15 @@ func (v *view) split(purpose Purpose, units []int, parts int) []Request {
 	for len(order) > 0 && (parts >= len(order) || (parts > 1 && v.shares.Mean[order[0]] > total/float64(parts))) {
 		groups = append(groups, order[:1])
 		total -= v.shares.Mean[order[0]]
-		order, parts = order[1:], parts-1
+		order = order[1:]
+		parts--
 	}
 	if len(order) > 0 {
 		rest, load := make([][]int, parts), make([]float64, parts)
 		for _, u := range v.shuffled(order) {
 			lightest := slices.Index(load, slices.Min(load))
 			rest[lightest] = append(rest[lightest], u)
-			// The constant evens out the groups' sizes too: a surprise may be anywhere.
+			// The constant evens out the groups' sizes too: any unit may have a cost that no feature shows.
 			load[lightest] += v.shares.Mean[u] + total/float64(len(order))/2 + 1e-12
 		}
 		groups = append(groups, rest...)
@@ -149,17 +149,17 @@ func (v *view) follow() []Request {
 		parts[0].Expect += s.excess * (1 - 1/float64(len(parts))) / 2
 		batch = append(batch, parts...)
 	}
-	return v.mix(v.afford(batch, 0))
+	return v.withControls(v.afford(batch, 0))
 }
 
-// branching is the number of parts that finds one costly unit among size most
-// cheaply: each level pays for the unit once, and for an empty link in each part.
+// branching is the number of parts that finds one costly unit among size at the least cost. The unit
+// costs so many emptyLinks. Each level of the search pays for it once, and for an empty link in each part.
 func branching(size int, emptyLinks float64) int {
-	best, least := size, emptyLinks+float64(size)
+	best, minCost := size, emptyLinks+float64(size)
 	for levels := 2.0; levels <= math.Log2(float64(size)); levels++ {
 		parts := math.Ceil(math.Pow(float64(size), 1/levels))
-		if cost := levels * (emptyLinks + parts); cost < least {
-			best, least = int(parts), cost
+		if cost := levels * (emptyLinks + parts); cost < minCost {
+			best, minCost = int(parts), cost
 		}
 	}
 	return best

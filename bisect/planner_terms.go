@@ -15,24 +15,26 @@ const (
 	FoundInteraction = "interaction"
 )
 
-// pose adds to a problem the interactions that searches have found, and gives the
+// withInteractions adds to a problem the interactions that searches have found, and gives the
 // heaviest groups of the predicted ones terms of their own.
-func pose(p *Problem, trials []Trial) *Problem {
+func withInteractions(p *Problem, trials []Trial) *Problem {
 	posed := *p
 	posed.Terms = nil
 	for _, term := range p.Terms {
-		total := term.Weight()
+		total := term.weight()
 		rest := term
 		rest.Groups = nil
 		for _, g := range term.Groups {
 			if term.Joint && g.Weight >= ownTermFrom*total {
-				own := Term{Name: term.Name, Joint: true, Groups: []Group{g}, Expect: term.Expect * g.Weight / total, Timed: term.Timed}
+				own := term
+				own.Groups = []Group{g}
+				own.Expect = term.Expect * g.Weight / total
 				posed.Terms = append(posed.Terms, own)
 			} else {
 				rest.Groups = append(rest.Groups, g)
 			}
 		}
-		if weight := rest.Weight(); weight > 0 {
+		if weight := rest.weight(); weight > 0 {
 			rest.Expect *= weight / total
 			posed.Terms = append(posed.Terms, rest)
 		}
@@ -42,8 +44,9 @@ func pose(p *Problem, trials []Trial) *Problem {
 			return term.Joint && len(term.Groups) == 1 && slices.Equal(term.Groups[0].Units, t.Asked())
 		})
 		if t.Purpose == Joint && !known {
-			group := Group{Units: t.Asked(), Weight: 1}
-			posed.Terms = append(posed.Terms, Term{Name: FoundInteraction, Joint: true, Groups: []Group{group}, Expect: foundExpect})
+			groups := []Group{{Units: t.Asked(), Weight: 1}}
+			found := Term{Name: FoundInteraction, Joint: true, Groups: groups, Expect: foundExpect}
+			posed.Terms = append(posed.Terms, found)
 		}
 	}
 	return &posed
@@ -82,7 +85,7 @@ func (v *view) predictedInteractions() []Request {
 			batch = append(batch, v.request(Lead, units))
 		}
 	}
-	return v.mix(v.afford(batch, 0))
+	return v.withControls(v.afford(batch, 0))
 }
 
 // heaviest is the union of a term's largest groups, up to a third of its weight.
@@ -90,7 +93,7 @@ func heaviest(term Term) []int {
 	groups := slices.Clone(term.Groups)
 	slices.SortStableFunc(groups, func(a, b Group) int { return descending(a.Weight, b.Weight) })
 	var units []int
-	wanted := term.Weight() / 3
+	wanted := term.weight() / 3
 	for _, g := range groups {
 		units = append(units, g.Units...)
 		wanted -= g.Weight

@@ -17,19 +17,27 @@ const (
 	// A budget is counted in a low estimate of the full link, and a batch is assumed
 	// to overrun, so that the final count, made with the best estimate, stays inside.
 	fullLinkQuantile, overrun = 0.2, 1.25
-	untimedMargin             = 0.85
+	// Where the real link is never timed, that low estimate is at least this part of the mean.
+	untimedMargin = 0.85
 	// referenceBudget is the budget for which the targets of precision are set.
 	referenceBudget = 15.0
 )
 
+// fitted is the costly part of a view, which holds until its problem has a new trial.
+type fitted struct {
+	problem *Problem
+	post    *posterior
+	shares  shareTable
+	// memberViews holds the last view within each culprit, so that its fit is reused too.
+	memberViews map[int]*view
+}
+
 // A view is all that the planner knows at one moment.
 type view struct {
-	problem *Problem
+	fitted
 	// history is every trial of the phase, and trials those of this problem.
 	history, trials []Trial
 	within          *int
-	post            *posterior
-	shares          shareTable
 	rng             *rand.Rand
 	seed            uint64
 	// budget is in full links. full and fixed are the seconds of a full link and of an empty one.
@@ -47,16 +55,18 @@ type view struct {
 
 // newView fits the trials of a problem: the phase's own, or those within one unit. before, unless
 // nil, is the last view of the same problem, whose fit still holds if none of its trials is new.
-func newView(p *Problem, history []Trial, within *int, budget float64, deadline time.Time, seed uint64, before *view) *view {
-	v := &view{history: history, within: within, budget: budget, seed: seed}
-	v.trials = trusted(scope(history, within))
-	own := len(scope(history, within))
-	if before != nil && own == len(scope(before.history, within)) {
-		v.problem, v.post, v.shares = before.problem, before.post, before.shares
+func newView(
+	p *Problem, history []Trial, within *int, budget float64, deadline time.Time, seed uint64, before *view,
+) *view {
+	own := scope(history, within)
+	v := &view{history: history, trials: trusted(own), within: within, budget: budget, seed: seed}
+	if before != nil && len(own) == len(scope(before.history, within)) {
+		v.fitted = before.fitted
 	} else {
-		v.problem = pose(p, v.trials)
-		v.post = fitTrials(v.problem, evidence(v.trials), seed+uint64(own), fit.Sketch)
+		v.problem = withInteractions(p, v.trials)
+		v.post = fitTrials(v.problem, evidence(v.trials), seed+uint64(len(own)), fit.Sketch)
 		v.shares = v.post.Shares()
+		v.memberViews = map[int]*view{}
 	}
 	v.rng = rand.New(rand.NewPCG(seed, uint64(len(history))))
 	v.reused = slices.ContainsFunc(v.trials, func(t Trial) bool { return t.Imported })
@@ -76,7 +86,7 @@ func newView(p *Problem, history []Trial, within *int, budget float64, deadline 
 	}
 	fullLink := stat.Quantile(fullLinkQuantile, stat.Empirical, seconds, nil)
 	if budget < realFrom {
-		// The estimate stays vague, since the real link is never timed, but it hardly moves either.
+		// The interval stays wide, since the real link is never timed, but it hardly moves either.
 		fullLink = math.Max(fullLink, untimedMargin*v.full)
 	}
 	if p.Broken {
@@ -86,7 +96,7 @@ func newView(p *Problem, history []Trial, within *int, budget float64, deadline 
 	return v
 }
 
-// scope selects the trials within one unit, or those of whole units, with their quiet times.
+// scope selects the trials within one unit, or those of undivided units, with their quiet times.
 func scope(history []Trial, within *int) []Trial {
 	var trials []Trial
 	for _, t := range history {
@@ -129,11 +139,12 @@ func (v *view) request(purpose Purpose, units []int) Request {
 	r := Request{Purpose: purpose, Units: units, Within: v.within, Expect: expect, Size: math.Min(1, expect/v.full)}
 	// What the verdict rests on is timed with nothing beside it.
 	culpritByItself := purpose == Repeat && v.shares.Culprit[units[0]] > likelyCulprit
-	r.Alone = v.within == nil && (len(units) == v.problem.Units || confirms(purpose) || purpose == Cause || culpritByItself)
+	decisive := len(units) == v.problem.Units || confirms(purpose) || purpose == Cause || culpritByItself
+	r.Alone = decisive && v.within == nil
 	return r
 }
 
-// control is an empty link. One that runs alone, among those that do not, shows what company costs.
+// control is an empty link. One that runs alone, among those that do not, shows how links slow each other.
 func (v *view) control(alone bool) Request {
 	r := v.request(Control, nil)
 	r.Alone = alone
@@ -152,9 +163,9 @@ func (v *view) afford(batch []Request, reserve float64) []Request {
 	return batch
 }
 
-// mix shuffles a batch and spreads empty links through it, which tell the fit how
+// withControls shuffles a batch and spreads empty links through it, which tell the fit how
 // fast the machine was meanwhile. The links that run alone go first, so that the others are not held up.
-func (v *view) mix(batch []Request) []Request {
+func (v *view) withControls(batch []Request) []Request {
 	if len(batch) == 0 {
 		return nil
 	}
@@ -181,3 +192,12 @@ func (v *view) shuffled(units []int) []int {
 }
 
 func descending(a, b float64) int { return cmp.Compare(b, a) }
+
+// intersection lists the units of a that are in b, and difference those that are not. Both keep a's order.
+func intersection(a, b []int) []int {
+	return slices.DeleteFunc(slices.Clone(a), func(u int) bool { return !slices.Contains(b, u) })
+}
+
+func difference(a, b []int) []int {
+	return slices.DeleteFunc(slices.Clone(a), func(u int) bool { return slices.Contains(b, u) })
+}

@@ -8,11 +8,11 @@ import (
 )
 
 func (v *view) wantsWall() bool {
-	return v.problem.Serial && !v.problem.Broken && v.budget >= wallFrom
+	return v.problem.Serial && !v.problem.Broken
 }
 
-// wallAlone times the link as the build runs it, under a budget that might leave nothing for that later.
-func (v *view) wallAlone() []Request {
+// wallOnce times the link as the build runs it, under a budget that might leave nothing for that later.
+func (v *view) wallOnce() []Request {
 	if !v.wantsWall() || v.budget >= confirmFrom || v.count(Wall) > 0 {
 		return nil
 	}
@@ -22,26 +22,28 @@ func (v *view) wallAlone() []Request {
 // wallPair times it with and without the culprit whose removal saves most. Work that is cut into equal parts saves
 // less on the clock than in sum, and work that cannot be cut saves more.
 func (v *view) wallPair() []Request {
-	if !v.wantsWall() || v.budget < confirmFrom || v.count(Wall) > 1 {
+	if !v.wantsWall() || v.count(Wall) > 1 {
 		return nil
 	}
 	var batch []Request
 	if v.count(Wall) == 0 {
 		batch = append(batch, v.request(Wall, v.problem.All()))
 	}
-	culprits := slices.DeleteFunc(slices.Clone(v.shares.Culprits()), func(u int) bool { return slices.Contains(v.problem.Permanent, u) })
+	culprits := difference(v.shares.Culprits(), v.problem.Permanent)
 	if len(culprits) > 0 {
-		best := slices.MinFunc(culprits, func(a, b int) int { return descending(v.shares.Saving(a).Value, v.shares.Saving(b).Value) })
+		bySaving := func(a, b int) int { return descending(v.shares.Saving(a).Value, v.shares.Saving(b).Value) }
+		best := slices.MinFunc(culprits, bySaving)
 		batch = append(batch, v.request(Wall, v.problem.Without([]int{best})))
 	}
 	return v.afford(batch, 0)
 }
 
-// wallTime is nil if the link of all units was not timed so.
+// wallTime reads the Wall trials. It is nil if none of them linked all units.
 func wallTime(post *posterior, trials []Trial) *WallTime {
 	p := post.problem
 	find := func(units int) int {
-		return slices.IndexFunc(trials, func(t Trial) bool { return t.Purpose == Wall && t.Failure == "" && len(t.Units) == units })
+		matches := func(t Trial) bool { return t.Purpose == Wall && t.Failure == "" && len(t.Units) == units }
+		return slices.IndexFunc(trials, matches)
 	}
 	with, without := find(p.Units), find(p.Units-1)
 	if with < 0 {
@@ -49,7 +51,7 @@ func wallTime(post *posterior, trials []Trial) *WallTime {
 	}
 	// The fit does not know the machine's speed at the moment of these links.
 	spread := math.Hypot(post.Noise(), drift.MomentSpread)
-	wall := &WallTime{Seconds: timeOf(trials[with:with+1], spread)}
+	wall := &WallTime{Seconds: geometricMean(trials[with:with+1], spread)}
 	if without < 0 {
 		return wall
 	}
@@ -57,11 +59,11 @@ func wallTime(post *posterior, trials []Trial) *WallTime {
 	if trials[with].Batch != trials[without].Batch {
 		ratioSpread = math.Sqrt2 * spread
 	}
-	// The saving is the whole's time by a part, and has the doubt of both.
-	rest := timeOf(trials[without:without+1], ratioSpread)
-	byWhole := wall.Seconds.Times(1 - rest.Value/wall.Seconds.Value)
+	// The saving is the full time × the part that is saved. The errors of the two factors add in quadrature.
+	rest := geometricMean(trials[without:without+1], ratioSpread)
+	byFull := wall.Seconds.Times(1 - rest.Value/wall.Seconds.Value)
 	byPart := Estimate{Low: rest.Value - rest.High, High: rest.Value - rest.Low}
-	wall.Saving = new(byWhole.Plus(byPart))
+	wall.Saving = new(byFull.Plus(byPart))
 	wall.Without = p.Without(trials[without].Units)[0]
 	return wall
 }

@@ -23,7 +23,7 @@ func fitTrials(p *Problem, trials []Trial, seed uint64, sample fitter) *posterio
 		switch {
 		case t.Timed():
 			e.Timings = append(e.Timings, sampler.Timing{
-				Units: t.Units, Seconds: t.Seconds, AtOnce: t.Concurrency(),
+				Units: t.Units, Seconds: t.Seconds, AtOnce: t.concurrency(),
 				Run: t.Run, Host: t.Host, Batch: t.Batch,
 				Real: t.Purpose == Real, Imported: t.Imported,
 			})
@@ -82,10 +82,10 @@ func (p *posterior) Shares() shareTable { return shareTable{p.Posterior.Shares()
 // Sum estimates the total share of the units.
 func (t shareTable) Sum(units ...int) Estimate { return Summarize(t.Draws(units...)) }
 
-// Fraction estimates a unit's part of the whole link.
+// Fraction estimates a unit's part of the full link.
 func (t shareTable) Fraction(u int) Estimate { return Summarize(t.Fractions(u)) }
 
-// Saving estimates what the whole link gains when a unit goes with all that it drags.
+// Saving estimates what the full link gains when a unit goes with its exclusive dependencies.
 func (t shareTable) Saving(u int) Estimate { return Summarize(t.Savings(u)) }
 
 // Culprits lists the units that are culprits at the confidence of the intervals.

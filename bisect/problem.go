@@ -21,10 +21,10 @@ type Problem struct {
 	ExclusiveDeps [][]Part
 	// Tests lists what the Linker can take away from a link, to see whether a unit's cost goes with it.
 	Tests []CauseTest
-	// Scale is a rough time of the whole link, in seconds. It centres the priors
+	// Scale is a rough time of the full link, in seconds. It centres the priors
 	// and is the unit of the budget until the link has been timed.
 	Scale float64
-	// Broken says that the whole link fails, so only subsets can be timed.
+	// Broken says that the full link fails, so only subsets can be timed.
 	Broken bool
 	// Serial says that trials do one after another what the build does side by side. Their times are then of work,
 	// and only a trial with the purpose Wall shows the time on the clock.
@@ -45,8 +45,8 @@ type Feature struct {
 	Rate float64
 	// Drives says that faster-than-linear growth may follow this feature.
 	Drives bool
-	// Timed says that the values are seconds, as a trace of the whole link gives them. Rate is then
-	// held to by itself, and the other features explain only what is left.
+	// Timed says that the values are seconds, as a trace of the full link gives them. Rate then has
+	// a narrow prior, and the other features explain only what is left.
 	Timed bool
 }
 
@@ -68,9 +68,9 @@ type Term struct {
 	// with a template that each holds a copy of.
 	Joint  bool
 	Groups []Group
-	// Expect is a first guess of the term's fraction of the whole link.
+	// Expect is a first guess of the term's fraction of the full link.
 	Expect float64
-	// Timed says that Expect comes from a trace of the whole link, and is no part of a Timed feature.
+	// Timed says that Expect comes from a trace of the full link, and is no part of a Timed feature.
 	Timed bool
 }
 
@@ -80,8 +80,8 @@ type Group struct {
 	Weight float64
 }
 
-// Weight is the sum of the groups' weights.
-func (t Term) Weight() float64 { return t.forModel().Weight() }
+// weight is the sum of the groups' weights.
+func (t Term) weight() float64 { return t.forModel().Weight() }
 
 // Fraction is the part of the term that a link of the marked units pays.
 func (t Term) Fraction(linked []bool) float64 { return t.forModel().Fraction(linked) }
@@ -89,8 +89,11 @@ func (t Term) Fraction(linked []bool) float64 { return t.forModel().Fraction(lin
 // All lists every unit.
 func (p *Problem) All() []int { return model.All(p.Units) }
 
-// Mark returns one flag for each unit, set for those given.
-func (p *Problem) Mark(units []int) []bool { return model.Mark(p.Units, units) }
+// mark returns one flag for each unit, set for those given.
+func (p *Problem) mark(units []int) []bool { return model.Mark(p.Units, units) }
+
+// isFullLink reports whether a trial timed all units.
+func (p *Problem) isFullLink(t Trial) bool { return t.Timed() && len(t.Units) == p.Units }
 
 // Without lists every unit but those given.
 func (p *Problem) Without(units []int) []int { return model.Without(p.Units, units) }

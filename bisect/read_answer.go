@@ -10,17 +10,21 @@ import (
 // answer fits the trials and reads off every figure. The same arguments give the same answer.
 func answer(p *Problem, history []Trial, seed uint64, sample fitter) *Answer {
 	trials := trusted(scope(history, nil))
-	post := fitTrials(pose(p, trials), evidenceFor(p, trials), seed, sample)
+	post := fitTrials(withInteractions(p, trials), evidenceFor(p, trials), seed, sample)
 	table := post.Shares()
 	var culprits []int
 	if canConvict(trials) {
 		culprits = table.Culprits()
 	}
 	a := &Answer{
-		Seconds: post.Estimate((*model.Draw).Seconds),
-		Fixed:   post.Estimate(func(d *model.Draw) float64 { return d.Fixed }),
-		Search:  post.Estimate(func(d *model.Draw) float64 { return d.Search }),
-		Growth:  post.Law(evidenceFor(p, trials)), Curve: post.Curve(trials), Rates: post.Rates(),
+		Seconds:      post.Estimate((*model.Draw).Seconds),
+		Fixed:        post.Estimate(func(d *model.Draw) float64 { return d.Fixed }),
+		Search:       post.Estimate(func(d *model.Draw) float64 { return d.Search }),
+		Growth:       post.Law(evidenceFor(p, trials)),
+		Curve:        post.Curve(trials),
+		Rates:        post.Rates(),
+		Slowdown:     slowdown(post, trials),
+		Wall:         wallTime(post, trials),
 		Shares:       readShares(post, table, trials),
 		Rest:         table.Sum(p.Without(culprits)...),
 		Interactions: interactions(post),
@@ -28,7 +32,6 @@ func answer(p *Problem, history []Trial, seed uint64, sample fitter) *Answer {
 	}
 	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed, sample)
 	a.Sampling = a.Sampling.Worst(Sampling(post.Sampling))
-	a.Slowdown, a.Wall = slowdown(post, trials), wallTime(post, trials)
 	a.Waited = ledgerOf(slices.DeleteFunc(slices.Clone(history), crowded)).waitedPart()
 	unplaced := table.Draws(p.All()...)
 	for i := range unplaced {
@@ -50,7 +53,7 @@ func answer(p *Problem, history []Trial, seed uint64, sample fitter) *Answer {
 		if len(within) == 0 {
 			continue
 		}
-		if inside := poseInside(post, u); inside != nil {
+		if inside := memberProblem(post, u); inside != nil {
 			members := fitTrials(inside, within, seed, sample)
 			a.Shares[u].Members = divide(members, within, table.Draws(u))
 			a.Sampling = a.Sampling.Worst(Sampling(members.Sampling))
@@ -75,12 +78,12 @@ func evidenceFor(p *Problem, trials []Trial) []Trial {
 	return evidence(trials)
 }
 
-// canConvict is false with no trial of any unit: the features alone can rank, but no more.
+// canConvict reports whether culprits may be named. With no trial of any unit, the features can only rank.
 func canConvict(trials []Trial) bool {
 	return slices.ContainsFunc(trials, func(t Trial) bool { return t.Timed() && len(t.Units) > 0 })
 }
 
-func crowded(t Trial) bool { return t.Concurrency() > 1 }
+func crowded(t Trial) bool { return t.concurrency() > 1 }
 
 func slowdown(post *posterior, trials []Trial) *Estimate {
 	if !slices.ContainsFunc(trials, crowded) {
@@ -94,11 +97,12 @@ func readShares(post *posterior, table shareTable, trials []Trial) []Share {
 	sources := table.Sources()
 	peaks := apportion(table.Mean, trials, func(t Trial) int64 { return t.PeakBytes })
 	outputs := apportion(table.Mean, trials, func(t Trial) int64 { return t.OutputBytes })
-	shares, whole := make([]Share, p.Units), post.Estimate((*model.Draw).Seconds).Value
+	shares := make([]Share, p.Units)
+	full := post.Estimate((*model.Draw).Seconds).Value
 	for u := range shares {
 		shares[u] = Share{
 			Seconds: table.Sum(u), Fraction: table.Fraction(u), Saving: table.Saving(u), Sources: sources[u],
-			Alone:     alone(post, table, u, whole),
+			Alone:     alone(post, table, u, full),
 			PeakBytes: peaks[u], OutputBytes: outputs[u], Draws: compact(table.Draws(u)),
 		}
 	}
@@ -131,8 +135,8 @@ func compact(draws []float64) []float32 {
 
 // alone is what a unit adds to an empty link. A large one pays for some growth by itself, and its
 // trials tell only the sum of that and its cost.
-func alone(post *posterior, table shareTable, u int, whole float64) Estimate {
-	if table.Mean[u] < fit.CulpritShare*whole {
+func alone(post *posterior, table shareTable, u int, full float64) Estimate {
+	if table.Mean[u] < fit.CulpritShare*full {
 		return post.Estimate(func(d *model.Draw) float64 { return float64(d.Cost[u]) })
 	}
 	time := post.Time([]int{u})
@@ -140,7 +144,7 @@ func alone(post *posterior, table shareTable, u int, whole float64) Estimate {
 }
 
 // divide splits a unit's share among its members, as the trials within it show. The two fits are
-// independent, so pairing their draws gives each member the doubt of both.
+// independent, so pairing their draws gives each member the uncertainty of both.
 func divide(inside *posterior, trials []Trial, share []float64) []Share {
 	table := inside.Shares()
 	members := readShares(inside, table, trials)
@@ -150,7 +154,8 @@ func divide(inside *posterior, trials []Trial, share []float64) []Share {
 		for i := range seconds {
 			seconds[i] *= share[i] / totals[i]
 		}
-		members[m].Seconds, members[m].Draws = Summarize(seconds), compact(seconds)
+		members[m].Seconds = Summarize(seconds)
+		members[m].Draws = compact(seconds)
 	}
 	return members
 }
@@ -158,15 +163,16 @@ func divide(inside *posterior, trials []Trial, share []float64) []Share {
 // interactions lists the joint groups that firmly cost a culprit's share.
 func interactions(post *posterior) []Interaction {
 	const maxListed = 20
-	whole := post.Estimate((*model.Draw).Seconds).Value
+	full := post.Estimate((*model.Draw).Seconds).Value
 	var found []Interaction
 	for k, term := range post.problem.Terms {
 		if !term.Joint {
 			continue
 		}
-		size, total := post.Estimate(func(d *model.Draw) float64 { return d.Terms[k] }), term.Weight()
+		size := post.Estimate(func(d *model.Draw) float64 { return d.Terms[k] })
+		total := term.weight()
 		for _, g := range term.Groups {
-			if seconds := size.Times(g.Weight / total); seconds.Low > fit.CulpritShare*whole {
+			if seconds := size.Times(g.Weight / total); seconds.Low > fit.CulpritShare*full {
 				found = append(found, Interaction{Units: g.Units, Term: term.Name, Seconds: seconds})
 			}
 		}

@@ -11,10 +11,10 @@ const scalingRounds = 30
 // A unit starts from at least minGuess of the largest guess, and never falls below minBytes.
 const minGuess, minBytes = 1e-3, 1e-3
 
-// apportion divides a quantity that has next to no noise, such as output bytes,
-// among the units. It starts from a guess of each unit's part, and scales the
-// units of each trial in turn until the parts agree with the trials. The smallest
-// trials come last, so a unit that was linked alone keeps what it measured.
+// apportion divides a quantity that has next to no noise, such as output bytes, among the units, by iterative
+// proportional fitting: it starts from a guess of each unit's part, and scales the units of each trial in turn until
+// the parts agree with the trials. The smallest trials come last, so a unit that was linked alone keeps what it
+// measured.
 func apportion(guess []float64, trials []Trial, of func(Trial) int64) []int64 {
 	var usable []Trial
 	base := math.Inf(1)
@@ -40,7 +40,8 @@ func apportion(guess []float64, trials []Trial, of func(Trial) int64) []int64 {
 	}
 	above := func(t Trial) float64 { return math.Max(float64(of(t))-base, 1) }
 	// A share may be 0 or less, and scaling needs every value positive.
-	values, floor := slices.Clone(guess), max(minGuess*slices.Max(guess), minBytes*minGuess)
+	values := slices.Clone(guess)
+	floor := max(minGuess*slices.Max(guess), minBytes*minGuess)
 	for u := range values {
 		values[u] = max(values[u], floor)
 	}
@@ -56,7 +57,7 @@ func apportion(guess []float64, trials []Trial, of func(Trial) int64) []int64 {
 			}
 		}
 	}
-	// Where copies merge, the whole is smaller than its parts.
+	// Where copies merge, the full link is smaller than the sum of its parts.
 	by := 1.0
 	if len(usable[0].Units) == len(guess) {
 		by = above(usable[0]) / sum(values, usable[0].Units)

@@ -21,10 +21,7 @@ func confirms(purpose Purpose) bool {
 type confirmingPair struct{ without, with Trial }
 
 // removed lists the units that only the larger link asked for.
-func (p confirmingPair) removed() []int {
-	kept := p.without.Asked()
-	return slices.DeleteFunc(slices.Clone(p.with.Asked()), func(u int) bool { return slices.Contains(kept, u) })
-}
+func (p confirmingPair) removed() []int { return difference(p.with.Asked(), p.without.Asked()) }
 
 // pairsOf lists the complete pairs of a purpose that link the same units as the last, latest first.
 func pairsOf(trials []Trial, purpose Purpose) []confirmingPair {
@@ -45,8 +42,8 @@ func pairsOf(trials []Trial, purpose Purpose) []confirmingPair {
 	return pairs
 }
 
-// timeOf is the geometric mean of some links' times. spread is its relative standard error.
-func timeOf(trials []Trial, spread float64) Estimate {
+// geometricMean is the geometric mean of some links' times. spread is its relative standard error.
+func geometricMean(trials []Trial, spread float64) Estimate {
 	var logMean float64
 	for _, t := range trials {
 		logMean += math.Log(t.Seconds) / float64(len(trials))
@@ -55,9 +52,11 @@ func timeOf(trials []Trial, spread float64) Estimate {
 	return Estimate{Value: math.Exp(logMean), Low: math.Exp(logMean - margin), High: math.Exp(logMean + margin)}
 }
 
-// confirmation predicts the link without the culprits from all trials but the confirming ones, and
-// holds the prediction against those. It also tells how well the fit behind the prediction settled.
-func confirmation(post *posterior, trials []Trial, culprits []int, seed uint64, sample fitter) (Confirmation, Sampling) {
+// confirmation is a hold-out test: it predicts the link without the culprits from all trials but the confirming ones,
+// and compares the prediction with those. It also gives the diagnostics of the fit behind the prediction.
+func confirmation(
+	post *posterior, trials []Trial, culprits []int, seed uint64, sample fitter,
+) (Confirmation, Sampling) {
 	p := post.problem
 	pairs := pairsOf(trials, Confirm)
 	c := Confirmation{Verdict: Inconclusive, Pairs: len(pairs)}
@@ -65,14 +64,17 @@ func confirmation(post *posterior, trials []Trial, culprits []int, seed uint64, 
 		c.Predicted = post.Estimate(post.Time(p.Without(culprits)))
 		return c, Sampling(post.Sampling)
 	}
-	var without, whole []Trial
+	var without, full []Trial
 	for _, pair := range pairs {
-		without, whole = append(without, pair.without), append(whole, pair.with)
+		without = append(without, pair.without)
+		full = append(full, pair.with)
 	}
 	spread := post.Noise() / math.Sqrt(float64(len(pairs)))
-	c.Measured, c.Full = new(timeOf(without, spread)), new(timeOf(whole, spread))
+	c.Measured = new(geometricMean(without, spread))
+	c.Full = new(geometricMean(full, spread))
 
-	blind := fitTrials(p, slices.DeleteFunc(evidence(trials), func(t Trial) bool { return confirms(t.Purpose) }), seed, sample)
+	training := slices.DeleteFunc(evidence(trials), func(t Trial) bool { return confirms(t.Purpose) })
+	blind := fitTrials(p, training, seed, sample)
 	ratios := predictedRatios(blind, pairs[0])
 	c.Predicted = Summarize(ratios).Times(c.Full.Value)
 	c.Verdict = judge(pairs, ratios, post.PairSpread())
@@ -113,16 +115,16 @@ func measuredSaving(pairs []confirmingPair, spread float64) (saving, margin floa
 	return stat.Mean(logRatios, nil), verdictErrors * spread / math.Sqrt(float64(len(pairs)))
 }
 
-// judge holds some pairs against their predicted ratios.
+// judge compares some pairs with their predicted ratios, by a z-test on the log scale.
 func judge(pairs []confirmingPair, ratios []float64, spread float64) string {
 	saving, margin := measuredSaving(pairs, spread)
 	logs := make([]float64, len(ratios))
 	for i, ratio := range ratios {
 		logs[i] = -math.Log(ratio)
 	}
-	predicted, doubt := stat.MeanStdDev(logs, nil)
+	predicted, predictionError := stat.MeanStdDev(logs, nil)
 	switch {
-	case math.Abs(saving-predicted) > math.Hypot(margin, verdictErrors*doubt):
+	case math.Abs(saving-predicted) > math.Hypot(margin, verdictErrors*predictionError):
 		return Disagrees
 	case saving > margin:
 		// Agreement counts only when the pairs could tell the saving from none.

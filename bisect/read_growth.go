@@ -10,7 +10,7 @@ const (
 	// slopeFrom is the fraction of the link from which the exponent is taken.
 	slopeFrom = 0.25
 	// An exponent known worse than this cannot tell linear from quadratic.
-	vagueExponent = 0.4
+	maxExponentWidth = 0.4
 	// Below maxNLogN, n log n and a power look alike over any real range of sizes.
 	maxNLogN = 1.2
 	// An exponent this close to 1 is linear for every practical purpose.
@@ -33,8 +33,8 @@ func (p *posterior) atFraction(x float64) func(*model.Draw) float64 {
 
 // Exponent estimates the slope of the time above the fixed cost, on log axes.
 func (p *posterior) Exponent() Estimate {
-	whole, part := p.atFraction(1), p.atFraction(slopeFrom)
-	return p.Estimate(func(d *model.Draw) float64 { return math.Log(part(d)/whole(d)) / math.Log(slopeFrom) })
+	full, part := p.atFraction(1), p.atFraction(slopeFrom)
+	return p.Estimate(func(d *model.Draw) float64 { return math.Log(part(d)/full(d)) / math.Log(slopeFrom) })
 }
 
 // Law names the growth, or returns nil where the trials cannot tell.
@@ -44,10 +44,11 @@ func (p *posterior) Law(trials []Trial) *GrowthLaw {
 	for _, t := range trials {
 		if t.Timed() && len(t.Units) > 0 {
 			half := 2*len(t.Units) >= p.problem.Units
-			small, large = small || !half, large || half
+			small = small || !half
+			large = large || half
 		}
 	}
-	if !small || !large || driver < 0 || p.problem.Units < minForGrowth || exponent.HalfWidth() > vagueExponent {
+	if !small || !large || driver < 0 || p.problem.Units < minForGrowth || exponent.HalfWidth() > maxExponentWidth {
 		return nil
 	}
 	law := &GrowthLaw{Model: "power", In: p.problem.Features[driver].Name, Exponent: exponent}
@@ -80,10 +81,11 @@ func (p *posterior) Curve(trials []Trial) Curve {
 		seconds := p.Estimate(func(d *model.Draw) float64 { return d.Fixed + above(d) })
 		curve.Band = append(curve.Band, CurvePoint{Fraction: x, Seconds: seconds})
 	}
-	whole := math.Max(size(problem.All()), 1e-12)
+	full := math.Max(size(problem.All()), 1e-12)
 	for _, t := range trials {
 		if t.Timed() && !t.Imported {
-			curve.Trials = append(curve.Trials, TrialPoint{Fraction: size(t.Units) / whole, Seconds: t.Seconds, Purpose: t.Purpose})
+			point := TrialPoint{Fraction: size(t.Units) / full, Seconds: t.Seconds, Purpose: t.Purpose}
+			curve.Trials = append(curve.Trials, point)
 		}
 	}
 	return curve

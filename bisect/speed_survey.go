@@ -9,24 +9,24 @@ import (
 // tracing, a cold cache and the linker's search, and a trial of all units for none of them. So where the
 // two took about as long on one machine, all three are small, and timing the real link would add little.
 func surveyIsSample(p *Problem, trials []Trial) bool {
-	const least, most = 0.8, 1.2
+	const minRatio, maxRatio = 0.8, 1.2
 	first := slices.IndexFunc(trials, func(t Trial) bool { return t.Purpose == Survey && !t.Imported })
 	if first < 0 || p.Broken {
 		return false
 	}
-	var wholes, logSum float64
+	var fullLinks, logSum float64
 	for _, t := range trials {
 		if t.Purpose == Real || machineOf(t) != machineOf(trials[first]) {
 			return false
 		}
-		if t.Timed() && len(t.Units) == p.Units {
-			wholes++
+		if p.isFullLink(t) {
+			fullLinks++
 			logSum += math.Log(t.Seconds)
 		}
 	}
-	if wholes == 0 {
+	if fullLinks == 0 {
 		return false
 	}
-	ratio := p.Scale / math.Exp(logSum/wholes)
-	return least < ratio && ratio < most
+	ratio := p.Scale / math.Exp(logSum/fullLinks)
+	return minRatio < ratio && ratio < maxRatio
 }

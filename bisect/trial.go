@@ -2,7 +2,6 @@ package bisect
 
 import (
 	"context"
-	"slices"
 )
 
 // A Purpose says why a trial was run. The planner keeps no state but the trials
@@ -25,7 +24,7 @@ const (
 	Anchor    Purpose = "anchor"    // a subset that an earlier run also timed
 	Confirm   Purpose = "confirm"   // one half of a pair: with the culprits, and without
 	Recheck   Purpose = "recheck"   // one half of a small pair: a few units with the culprits, and without
-	Cause     Purpose = "cause"     // a link that lacks a suspected cause: never a sample of the model
+	Cause     Purpose = "cause"     // a link without a suspected cause: never a sample of the model
 	Wall      Purpose = "wall"      // a Serial problem's link as the build runs it: never a sample of the model
 )
 
@@ -47,7 +46,7 @@ type Request struct {
 	Only map[int][]int `json:"-"`
 	// Alone asks that nothing else runs at the same time.
 	Alone bool `json:"-"`
-	// Expect is the predicted time in seconds, and Size its fraction of the whole.
+	// Expect is the predicted time in seconds, and Size its fraction of the full link.
 	Expect float64 `json:"-"`
 	Size   float64 `json:"-"`
 }
@@ -85,7 +84,7 @@ type Measurement struct {
 	// AtOnce is how many trials ran while this one did, itself included, averaged over its time.
 	// It is 0 where that is not known.
 	AtOnce float64 `json:"at_once,omitempty"`
-	// Failure is empty when the link worked. Words then holds the linker's own.
+	// Failure is empty when the link worked. Output then holds the linker's messages.
 	Failure Failure `json:"failure,omitempty"`
 	Output  string  `json:"words,omitempty"`
 }
@@ -93,8 +92,8 @@ type Measurement struct {
 // QuietSeconds is the link's time, had a core always been free for it.
 func (m Measurement) QuietSeconds() float64 { return m.Seconds - m.WaitedSeconds }
 
-// Concurrency is AtOnce, or a guess of it where only Crowded is known.
-func (m Measurement) Concurrency() float64 {
+// concurrency is AtOnce, or a guess of it where only Crowded is known.
+func (m Measurement) concurrency() float64 {
 	if m.AtOnce == 0 && m.Crowded {
 		return 2
 	}
@@ -131,5 +130,5 @@ func (t Trial) Asked() []int {
 	if len(t.Added) == 0 {
 		return t.Units
 	}
-	return slices.DeleteFunc(slices.Clone(t.Units), func(u int) bool { return slices.Contains(t.Added, u) })
+	return difference(t.Units, t.Added)
 }

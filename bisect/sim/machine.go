@@ -60,16 +60,18 @@ func (l *Linker) logNormal(spread float64) float64 { return math.Exp(spread * l.
 
 func (l *Linker) run(r bisect.Request, atOnce float64) bisect.Trial {
 	time := l.work(r)
-	// The speed forgets itself over about three full links.
+	// The speed is autoregressive, with a correlation time of about three full links.
 	memory := math.Exp(-time / 3)
 	l.wander = memory*l.wander + math.Sqrt(1-memory*memory)*l.Drift*l.rng.NormFloat64()
 	logSpeed := l.wander
 	if l.Nodes != nil {
 		logSpeed += math.Log(l.Nodes[l.node])
 	}
-	l.logSpeeds, l.weights = l.logSpeeds+time*logSpeed, l.weights+time
-	time *= math.Exp(logSpeed) * l.logNormal(l.Noise) * wholeSeconds * l.Speed
-	m := bisect.Measurement{Seconds: time, CPUSeconds: time, Host: "node" + strconv.Itoa(l.node), AtOnce: atOnce, Crowded: atOnce > 1}
+	l.logSpeeds += time * logSpeed
+	l.weights += time
+	time *= math.Exp(logSpeed) * l.logNormal(l.Noise) * fullSeconds * l.Speed
+	m := bisect.Measurement{Seconds: time, CPUSeconds: time, AtOnce: atOnce, Crowded: atOnce > 1}
+	m.Host = "node" + strconv.Itoa(l.node)
 	if l.rng.Float64() < l.Outliers {
 		m.Seconds *= 1.3 + l.rng.Float64()*0.7
 	}

@@ -24,7 +24,7 @@ var (
 	Cliff Law = func(x float64) float64 { return (x + math.Max(0, x-0.5)) / 1.5 }
 )
 
-// A Spec describes a link to simulate. Costs are fractions of the whole link.
+// A Spec describes a link to simulate. Costs are fractions of the full link.
 type Spec struct {
 	Units int
 	Law   Law
@@ -55,7 +55,7 @@ type Spec struct {
 	ExclusiveDeps bool
 	// Members, unless 0, is how many members a unit can be taken apart into.
 	Members int
-	// Removable gives, for each thing that a link can lack, the part of a culprit's cost that goes with it.
+	// Removable gives, for each thing that can be ablated, the part of a culprit's cost that goes with it.
 	Removable map[string]float64
 	// Waiting is how long a link waits for a core, for each second of work, while the machine is busy.
 	Waiting float64
@@ -69,8 +69,8 @@ func Noisy(law Law) Spec {
 	}
 }
 
-// wholeSeconds is the time of every simulated link.
-const wholeSeconds = 100.0
+// fullSeconds is the time of every simulated link.
+const fullSeconds = 100.0
 
 // A Linker is a simulated phase. It implements bisect.Linker.
 type Linker struct {
@@ -90,15 +90,22 @@ type Linker struct {
 	wander              float64
 	logSpeeds, weights  float64
 	fillerSum, plantSum float64
-	// termCosts is parallel to Problem.Terms.
-	termCosts []float64
+	terms               []term
+}
+
+// A term is one of the problem's, with its true cost.
+type term struct {
+	bisect.Term
+	cost float64
 }
 
 // New makes a link from a seed.
 func New(spec Spec, seed uint64) *Linker {
 	rng := rand.New(rand.NewPCG(seed, 0x51))
-	l := &Linker{Spec: spec, Speed: 1, rng: rng, filler: make([]float64, spec.Units), planted: make([]float64, spec.Units)}
-	size, bytes, rare := make([]float64, spec.Units), make([]float64, spec.Units), make([]float64, spec.Units)
+	l := &Linker{Spec: spec, Speed: 1, rng: rng}
+	perUnit := func() []float64 { return make([]float64, spec.Units) }
+	l.filler, l.planted = perUnit(), perUnit()
+	size, bytes, rare := perUnit(), perUnit(), perUnit()
 	var sum float64
 	for u := range size {
 		size[u] = math.Exp(0.4 * rng.NormFloat64())
@@ -109,7 +116,8 @@ func New(spec Spec, seed uint64) *Linker {
 	order := rng.Perm(spec.Units)
 	bytes[order[spec.Units-1]] *= float64(spec.Units) / 4 // a decoy: huge but cheap
 	for i, cost := range slices.Concat(spec.Seen, spec.Hidden) {
-		l.planted[order[i]], l.plantSum = cost, l.plantSum+cost
+		l.planted[order[i]] = cost
+		l.plantSum += cost
 		l.Culprits = append(l.Culprits, order[i])
 		if i < len(spec.Seen) {
 			rare[order[i]] = cost * float64(spec.Units) * math.Exp(0.7*rng.NormFloat64())
@@ -142,8 +150,10 @@ func New(spec Spec, seed uint64) *Linker {
 // Survey runs the first link, which sets the problem's scale.
 func (l *Linker) Survey() bisect.Trial {
 	t := l.run(bisect.Request{Purpose: bisect.Real, Units: l.Problem.All()}, 1)
-	t.Purpose, t.Seconds = bisect.Survey, t.Seconds*1.05
-	l.Problem.Scale, l.Problem.Broken = t.QuietSeconds(), t.Failure != ""
+	t.Purpose = bisect.Survey
+	t.Seconds *= 1.05
+	l.Problem.Scale = t.QuietSeconds()
+	l.Problem.Broken = t.Failure != ""
 	return t
 }
 

@@ -14,13 +14,14 @@ func (l *Linker) addTerms() {
 		if cost == 0 {
 			return
 		}
-		term := bisect.Term{Name: name, Joint: joint, Expect: cost * l.logNormal(1)}
+		posed := bisect.Term{Name: name, Joint: joint, Expect: cost * l.logNormal(1)}
 		for range groups {
 			units := l.rng.Perm(l.Units)[:min(size, l.Units)]
 			slices.Sort(units)
-			term.Groups = append(term.Groups, bisect.Group{Units: units, Weight: l.logNormal(1)})
+			posed.Groups = append(posed.Groups, bisect.Group{Units: units, Weight: l.logNormal(1)})
 		}
-		l.Problem.Terms, l.termCosts = append(l.Problem.Terms, term), append(l.termCosts, cost)
+		l.Problem.Terms = append(l.Problem.Terms, posed)
+		l.terms = append(l.terms, term{posed, cost})
 	}
 	add("templates", false, l.Templates, 1+l.Units/4, 2+l.Units/20)
 	add("calls", true, l.Calls, 1+l.Units/100, 2)

@@ -8,8 +8,8 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 )
 
-// exact is the time of a pinned link at speed 1, as a fraction of the whole. It has the given part of
-// each unit, and kept is the part of the planted costs that it does not lack.
+// exact is the time of a pinned link at speed 1, as a fraction of the full link. It has the given part of
+// each unit, and kept is the part of the planted costs that is not ablated.
 func (l *Linker) exact(parts []float64, kept float64) float64 {
 	var filler, planted float64
 	linked := make([]bool, len(parts))
@@ -26,8 +26,8 @@ func (l *Linker) exact(parts []float64, kept float64) float64 {
 	if l.pair != nil && linked[l.pair[0]] && linked[l.pair[1]] {
 		time += l.Pair
 	}
-	for k, term := range l.Problem.Terms {
-		time += l.termCosts[k] * term.Fraction(linked)
+	for _, term := range l.terms {
+		time += term.cost * term.Fraction(linked)
 	}
 	return time
 }
@@ -70,18 +70,18 @@ func (l *Linker) Share(u int) float64 {
 	return share / steps * l.Whole()
 }
 
-// Saving is what the link gains, in the same seconds, if a unit goes with all that it drags.
+// Saving is what the link gains, in the same seconds, if a unit goes with its exclusive dependencies.
 func (l *Linker) Saving(u int) float64 {
 	parts := slices.Repeat([]float64{1}, l.Units)
-	whole := l.exact(parts, 1)
+	full := l.exact(parts, 1)
 	parts[u] = 0
 	if l.Problem.ExclusiveDeps != nil {
-		for _, dragged := range l.Problem.ExclusiveDeps[u] {
-			parts[dragged.Unit] -= dragged.Fraction
+		for _, dep := range l.Problem.ExclusiveDeps[u] {
+			parts[dep.Unit] -= dep.Fraction
 		}
 	}
-	return (whole - l.exact(parts, 1)) * l.Whole()
+	return (full - l.exact(parts, 1)) * l.Whole()
 }
 
 // Whole is the exact time of the link as it was made, at the same speed as Share.
-func (l *Linker) Whole() float64 { return wholeSeconds * l.Speed * math.Exp(l.logSpeeds/l.weights) }
+func (l *Linker) Whole() float64 { return fullSeconds * l.Speed * math.Exp(l.logSpeeds/l.weights) }

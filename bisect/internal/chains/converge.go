@@ -1,4 +1,3 @@
-// Package chains tells whether the chains of a sampler have converged.
 package chains
 
 import (
@@ -30,9 +29,9 @@ func (d Diagnostics) Worst(o Diagnostics) Diagnostics {
 	return Diagnostics{RHat: max(d.RHat, o.RHat), Effective: min(d.Effective, o.Effective)}
 }
 
-// Converged gives the rank-normalised split R-hat and the effective size of one quantity. values
+// diagnose gives the rank-normalised split R-hat and the effective size of one quantity. values
 // holds the draws of chains of equal length, one chain after another.
-func Converged(values []float64, chains int) Diagnostics {
+func diagnose(values []float64, chains int) Diagnostics {
 	length := len(values) / (2 * chains)
 	halves := slices.Collect(slices.Chunk(normalScores(values), length))
 	means := make([]float64, len(halves))
@@ -56,7 +55,8 @@ func Converged(values []float64, chains int) Diagnostics {
 		return 1 - (within-covariance/float64(len(values)))/pooled
 	}
 	// Geyer's initial monotone sequence: correlations are summed in pairs while those stay positive.
-	correlationTime, last := -1.0, math.Inf(1)
+	correlationTime := -1.0
+	last := math.Inf(1)
 	for lag := 0; lag+1 < length; lag += 2 {
 		last = math.Min(last, correlation(lag)+correlation(lag+1))
 		if last <= 0 {

@@ -26,7 +26,7 @@ func TestChainsThatDisagreeOrCrawlDoNotSettle(t *testing.T) {
 				values = append(values, x+c.apart*float64(chain/(chains-1))+c.trend*float64(step)/length)
 			}
 		}
-		got := Converged(values, chains)
+		got := diagnose(values, chains)
 		if got.Settled() != c.settled || (c.settled && (got.RHat > 1.01 || got.Effective < 0.8*chains*length)) {
 			t.Errorf("%s: %+v", name, got)
 		}

@@ -1,4 +1,5 @@
-// Package drift holds what is assumed of a machine's speed over time. The sampler and the planner share it.
+// Package drift holds what is assumed of a machine's speed over time: its logarithm is an autoregressive
+// process of order 1. The sampler and the planner share it.
 package drift
 
 import "math"

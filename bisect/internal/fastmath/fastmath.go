@@ -9,7 +9,8 @@ const tableBits = 10
 var logTable, expTable = func() (logs, exps [1<<tableBits + 1]float64) {
 	for i := range logs {
 		x := float64(i) / (1 << tableBits)
-		logs[i], exps[i] = math.Log1p(x), math.Exp2(x)
+		logs[i] = math.Log1p(x)
+		exps[i] = math.Exp2(x)
 	}
 	return logs, exps
 }()

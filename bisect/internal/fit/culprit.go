@@ -17,7 +17,7 @@ const (
 	// Shares split an interaction among its sides, which hides a library that is in every one of them.
 	// So one also dominates if dominantJoint of the phase is interactions that need it.
 	dominantJoint = 0.4
-	// A cost under lostInEmpty of an empty link's is lost in that.
+	// A unit that costs under this part of an empty link is no culprit: removing it would hardly show.
 	lostInEmpty = 0.5
 	// A unit that comes with any link is part of what a user would call an empty one, unless it
 	// takes backgroundLead times the rest of that.
@@ -32,7 +32,8 @@ type culpritRule struct {
 }
 
 func newCulpritRule(p *model.Problem, termLoss [][]float64) culpritRule {
-	r := culpritRule{own: model.Without(p.Units, p.Background), background: p.Background, jointLoss: make([][]float64, len(p.Terms))}
+	r := culpritRule{own: model.Without(p.Units, p.Background), background: p.Background}
+	r.jointLoss = make([][]float64, len(p.Terms))
 	for k, term := range p.Terms {
 		if term.Joint {
 			r.jointLoss[k] = termLoss[k]
@@ -52,22 +53,23 @@ func (r culpritRule) joint(d *model.Draw, u int) (seconds float64) {
 }
 
 func (r culpritRule) culprits(d *model.Draw, shares []float32) (culprits []int) {
-	whole, empty := d.Seconds(), d.Fixed
+	full := d.Seconds()
+	empty := d.Fixed
 	for _, u := range r.background {
 		empty += float64(shares[u])
 	}
 	for _, u := range r.background {
 		share := float64(shares[u])
-		if share > dominantShare*whole && share > backgroundLead*(empty-share) {
+		if share > dominantShare*full && share > backgroundLead*(empty-share) {
 			culprits = append(culprits, u)
 		}
 	}
 	typical, second := r.middleAndSecond(shares)
 	for _, u := range r.own {
 		share := float64(shares[u])
-		matters := share > CulpritShare*whole && share > lostInEmpty*empty
-		dominates := share > dominantShare*whole && share > dominantLead*second
-		if matters && (dominates || share > timesTypical*typical || r.joint(d, u) > dominantJoint*whole) {
+		matters := share > CulpritShare*full && share > lostInEmpty*empty
+		dominates := share > dominantShare*full && share > dominantLead*second
+		if matters && (dominates || share > timesTypical*typical || r.joint(d, u) > dominantJoint*full) {
 			culprits = append(culprits, u)
 		}
 	}

@@ -74,8 +74,8 @@ func (p *Posterior) Driver() int {
 	votes = votes[:len(p.Shape.Drivers)]
 	// Features that rise together win by chance, so only a clear winner displaces the first.
 	const decisive = 0.75
-	if most := slices.Max(votes); float64(most) > decisive*float64(len(p.Draws)) {
-		return p.Shape.Drivers[slices.Index(votes, most)]
+	if top := slices.Max(votes); float64(top) > decisive*float64(len(p.Draws)) {
+		return p.Shape.Drivers[slices.Index(votes, top)]
 	}
 	return p.Shape.Drivers[0]
 }

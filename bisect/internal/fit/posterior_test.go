@@ -8,11 +8,14 @@ import (
 )
 
 func TestNoLinkIsPredictedQuickerThanTheEmptyOne(t *testing.T) {
-	problem := &model.Problem{Units: 4, Scale: 1, Features: []model.Feature{{Name: "size", Values: []float64{1, 1, 1, 1}, Rate: 1}}}
+	size := model.Feature{Name: "size", Values: []float64{1, 1, 1, 1}, Rate: 1}
+	problem := &model.Problem{Units: 4, Scale: 1, Features: []model.Feature{size}}
 	post := Sketch(problem, sampler.Evidence{}, 1)
 	// The last unit is nearly all of the link, and the gap takes back more than the others cost.
 	draw := post.Draws[0]
-	draw.Fixed, draw.Cost, draw.Linear, draw.Growth, draw.Gap = 0.01, []float32{0.01, 0.01, 0.01, 1}, 1.03, 0, -0.4
+	draw.Costs = model.Costs{Fixed: 0.01, Gap: -0.4}
+	draw.Cost = []float32{0.01, 0.01, 0.01, 1}
+	draw.Linear = 1.03
 	if got := post.Time([]int{0, 1, 2})(&draw); got != draw.Fixed {
 		t.Errorf("a link without the slow unit takes %g, want the empty link's %g", got, draw.Fixed)
 	}

@@ -50,7 +50,7 @@ func sharesIn(d *model.Draw) []float32 {
 	return shares
 }
 
-// Fractions returns a unit's part of the whole link in each draw. Both are taken from one draw, so the machine's
+// Fractions returns a unit's part of the full link in each draw. Both are taken from one draw, so the machine's
 // speed cancels out.
 func (t *Table) Fractions(u int) []float64 {
 	fractions := t.Draws(u)
@@ -72,7 +72,7 @@ func (t *Table) Draws(units ...int) []float64 {
 	return sums
 }
 
-// Savings returns, for each draw, what the whole link gains when a unit goes with all that it drags.
+// Savings returns, for each draw, what the full link gains when a unit goes with its exclusive dependencies.
 func (t *Table) Savings(u int) []float64 {
 	removal := t.post.Shape.Removal(u)
 	return t.post.Each(func(d *model.Draw) float64 { return d.Saving(removal) })

@@ -19,16 +19,16 @@ type Draw struct {
 	Slowdown float64
 }
 
-func (d *Draw) whole() Load {
+func (d *Draw) fullLoad() Load {
 	return Load{Linear: d.Linear, Driver: 1, Terms: d.Shape.everyTerm, NearFull: 1}
 }
 
 // Pinned is the time of the trial of all units.
-func (d *Draw) Pinned() float64 { return d.Time(d.whole()) }
+func (d *Draw) Pinned() float64 { return d.Time(d.fullLoad()) }
 
 // Seconds is the time of the real link.
 func (d *Draw) Seconds() float64 {
-	load := d.whole()
+	load := d.fullLoad()
 	load.Real = true
 	return d.Time(load)
 }
@@ -68,7 +68,7 @@ func (d *Draw) Share(u int) float64 {
 	return max(share, 0)
 }
 
-// Saving is what the whole link gains by a removal.
+// Saving is what the full link gains by a removal.
 func (d *Draw) Saving(r Removal) float64 {
 	left := Load{Linear: d.Linear, Driver: 1, Terms: r.terms, NearFull: r.nearFull}
 	for _, part := range r.parts {

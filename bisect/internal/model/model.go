@@ -23,7 +23,7 @@ type Costs struct {
 	Fixed, Gap, Search float64
 	// Growth is what a link pays where its driver is 1.
 	Growth, Power float64
-	// Terms is parallel to the problem's.
+	// Terms holds the full size of each of the problem's.
 	Terms []float64
 }
 

@@ -46,7 +46,8 @@ func (s *Shape) addDriver(k int, f Feature) {
 }
 
 func (s *Shape) addTerm(term Term) {
-	share, loss := make([]float64, s.Problem.Units), make([]float64, s.Problem.Units)
+	share := make([]float64, s.Problem.Units)
+	loss := make([]float64, s.Problem.Units)
 	total := term.Weight()
 	for _, g := range term.Groups {
 		for _, u := range g.Units {
@@ -118,7 +119,7 @@ func (s *Shape) RandomTerms(chance float64) []float64 {
 	return paid
 }
 
-// A Removal is a unit leaving the whole link, with all that it drags.
+// A Removal is a unit leaving the full link, with its exclusive dependencies.
 type Removal struct {
 	parts []Part
 	// terms and nearFull are those of the link that is left.

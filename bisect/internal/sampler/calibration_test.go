@@ -57,7 +57,7 @@ func drawPrior(c *Chain, rng *rand.Rand) bool {
 	c.globals = globals{
 		logFixed: normal(math.Log(fixedCentre), fixedSpread), power: minPower + (maxPower-minPower)*rng.Float64(),
 		growth: softCauchy(growthWidth), gap: softCauchy(gapWidth), search: softCauchy(searchWidth),
-		crowd: normal(c.crowdCentre(), crowdSpread), logCrowdShape: normal(0, crowdShapeSpread),
+		crowd: normal(c.crowdCentre, crowdSpread), logCrowdShape: normal(0, crowdShapeSpread),
 		logNoise: normal(math.Log(noiseCentre), noiseSpread), logShort: normal(0, 1),
 	}
 	if c.driver = rng.IntN(len(c.Drivers)); rng.Float64() < byCostOdds/(1+byCostOdds) {
@@ -141,7 +141,7 @@ func TestTheMovesAreCalibrated(t *testing.T) {
 		ranks[name] = &[draws + 1]float64{}
 	}
 	for done := 0; done < *datasets; {
-		c := NewChain(design(), rng)
+		c := design().NewChain(rng)
 		if !drawPrior(c, rng) || !drawTimes(c, rng) {
 			continue
 		}
@@ -154,7 +154,9 @@ func TestTheMovesAreCalibrated(t *testing.T) {
 			truth[name] = calibrated[name](c) + jitter()
 		}
 		for range draws {
-			c.Advance(thin)
+			for range thin {
+				c.Sweep()
+			}
 			for _, name := range names {
 				if calibrated[name](c)+jitter() < truth[name] {
 					below[name]++

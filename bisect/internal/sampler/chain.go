@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/linkbisect/linkbisect/bisect/internal/chains"
 	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
@@ -28,12 +29,15 @@ type Chain struct {
 	drift      []float64
 	level      []float64 // of each host; the first is 0
 
+	// By unit. own is the logarithm of factor.
 	predicted, own, factor, surprise, cost []float64
 	total                                  float64
 
+	// By observation. target is its log time at the reference speed, and precision is 1/(νσ²).
 	linear, extra, target, precision, penalty []float64
-	spare                                     scratch
-	curves                                    [2]curve
+
+	spare  scratch
+	curves [2]curve
 }
 
 // scratch holds a proposal's values until it is accepted.
@@ -66,7 +70,7 @@ func (c *Chain) fillExtra(g *globals, extra []float64) {
 	}
 }
 
-// A curve is each observation's growth where that of the whole link is 1.
+// A curve is each observation's growth where that of the full link is 1.
 type curve struct {
 	power  float64
 	driver int
@@ -86,7 +90,7 @@ func (c *Chain) unitGrowth(g *globals) []float64 {
 	if isOf(k, &c.globals) {
 		k = &c.curves[1]
 	}
-	k.power, k.driver, k.values = g.power, g.driver, k.values[:0]
+	*k = curve{power: g.power, driver: g.driver, values: k.values[:0]}
 	for t := range c.obs {
 		var x float64
 		if g.driver != c.ByCost() {
@@ -99,10 +103,10 @@ func (c *Chain) unitGrowth(g *globals) []float64 {
 
 // fillTargets writes each observation's log time at the reference speed.
 func (c *Chain) fillTargets(g *globals, target []float64) {
-	logScale, shape := math.Log(c.Problem.Scale), fastmath.Exp(g.logCrowdShape)
+	shape := fastmath.Exp(g.logCrowdShape)
 	for t := range c.obs {
 		o := &c.obs[t]
-		target[t] = o.logTime - logScale
+		target[t] = o.logTime - c.logScale
 		if o.block >= 0 {
 			target[t] -= c.drift[o.block] + c.level[c.blocks[o.block].host]
 		}
@@ -113,17 +117,33 @@ func (c *Chain) fillTargets(g *globals, target []float64) {
 }
 
 func (c *Chain) fillPrecision(g *globals, precision []float64) {
-	variance, short := fastmath.Exp(2*g.logNoise), fastmath.Exp(g.logShort)/2
+	variance := fastmath.Exp(2 * g.logNoise)
+	short := fastmath.Exp(g.logShort) / 2
 	for t := range c.obs {
 		o := &c.obs[t]
 		precision[t] = 1 / (noiseFreedom * (variance*(1+short*o.short) + o.slack))
 	}
 }
 
-func (c *Chain) fillPenalty(g *globals, linear, extra, target, precision, penalty []float64) {
-	for t := range penalty {
-		penalty[t] = c.penaltyOf(g, linear[t], extra[t], target[t], precision[t])
+// tryAll writes every observation's penalty under a proposal to spare.penalty, and returns the change in log
+// likelihood. It is the sampler's hottest loop, so it spells out penaltyOf, which is too large to be inlined.
+func (c *Chain) tryAll(g *globals, linear, extra, target, precision []float64) float64 {
+	byCost := g.driver == c.ByCost()
+	proposed := c.spare.penalty
+	p := newLogProduct()
+	for t, old := range c.penalty {
+		time := linear[t] + extra[t]
+		if byCost {
+			time += model.Grown(g.growth, linear[t]/linearPart, g.power)
+		}
+		if time <= 0 {
+			return math.Inf(-1)
+		}
+		penalty := 1 + square(target[t]-fastmath.Log(time))*precision[t]
+		proposed[t] = penalty
+		p = p.times(penalty / old)
 	}
+	return gain(p)
 }
 
 func (c *Chain) penaltyOf(g *globals, linear, extra, target, precision float64) float64 {
@@ -140,17 +160,7 @@ func (c *Chain) penaltyOf(g *globals, linear, extra, target, precision float64) 
 // gain is the change in log likelihood that a product of new over old penalties means.
 func gain(p logProduct) float64 { return -(noiseFreedom + 1) / 2 * p.log() }
 
-func (c *Chain) gainOfAll(penalty []float64) float64 {
-	p := newLogProduct()
-	for t, v := range penalty {
-		p = p.times(v / c.penalty[t])
-	}
-	return gain(p)
-}
-
-func (c *Chain) accept(logRatio float64) bool {
-	return logRatio >= 0 || c.rng.ExpFloat64() > -logRatio
-}
+func (c *Chain) accept(logRatio float64) bool { return chains.Accept(c.rng, logRatio) }
 
 // step is a random-walk step whose size varies over a factor of thirty, so that
 // it suits a tightly measured parameter and a loose one without tuning.
@@ -161,15 +171,15 @@ func (c *Chain) step(largest float64) float64 {
 var stepSizes = [...]float64{1, 0.3, 0.1, 0.03}
 
 // sweptUnits is about how many units a sweep moves. In a larger problem, those that were linked
-// only in crowds take turns: the trials say next to nothing of any one of them.
+// only in large groups take turns: the trials say next to nothing of any one of them.
 const sweptUnits = 800
 
 // The moves keep their sums by adding and scaling, under which a rounding error can grow without bound.
 // So the sums are made afresh after this many sweeps.
 const freshEvery = 16
 
-// sweep updates every parameter at least once, but for the units whose turn it is not.
-func (c *Chain) sweep() {
+// Sweep updates every parameter at least once, but for the units whose turn it is not.
+func (c *Chain) Sweep() {
 	turns := max(c.Problem.Units/sweptUnits, 1)
 	c.sweeps++
 	if c.sweeps%freshEvery == 0 {

@@ -39,7 +39,7 @@ type Evidence struct {
 type observation struct {
 	model.Set
 	logTime float64
-	// load lacks what depends on the parameters.
+	// load leaves out what depends on the parameters.
 	load model.Load
 	// crowding is 0 for a link that ran alone, and 1 for those with the most beside them.
 	crowding float64
@@ -50,7 +50,7 @@ type observation struct {
 	slack float64
 }
 
-// A block is one batch on one host: its trials share a speed.
+// A block is a time block, one batch on one host: its trials share a speed.
 type block struct {
 	host     int
 	previous int // the host's block before this one, or -1
@@ -76,16 +76,20 @@ type Data struct {
 	timedPart float64
 	// maxConcurrency is the most links that ran at once, and at least 2.
 	maxConcurrency float64
-	centres        []float64 // prior centre of each feature's log rate
-	holders        [][]int   // for each feature, the units that have some
+	// logScale and crowdCentre are constants of the priors that every sweep needs.
+	logScale, crowdCentre float64
+	centres               []float64 // prior centre of each feature's log rate
+	holders               [][]int   // for each feature, the units that have some
 }
 
 // Prepare indexes a problem and its trials.
 func Prepare(p *model.Problem, e Evidence) *Data {
 	d := &Data{Shape: model.NewShape(p), of: make([][]int, p.Units), singled: make([]bool, p.Units), maxConcurrency: 2}
 	d.uncovered = e.Uncovered
+	d.logScale = math.Log(p.Scale)
 	d.readFeatures(unitsPart(p, e.Timings))
-	quickest, timedReal := math.Inf(1), false
+	quickest := math.Inf(1)
+	var timedReal bool
 	for _, t := range e.Timings {
 		quickest = math.Min(quickest, t.Seconds)
 		d.maxConcurrency = math.Max(d.maxConcurrency, t.AtOnce)
@@ -103,7 +107,7 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 			o.load.Real = t.Real
 			o.crowding = (t.AtOnce - 1) / (d.maxConcurrency - 1)
 			o.short = quickest / math.Max(t.Seconds, 1e-6)
-			o.slack = square(misfitFloor) + square(misfitWhole*math.Min(1, t.Seconds/p.Scale))
+			o.slack = square(misfitFloor) + square(misfitFull*math.Min(1, t.Seconds/p.Scale))
 			o.slack += square(misfitCrowded * math.Log2(t.AtOnce))
 			o.block = blocks.find(d, t)
 			d.blocks[o.block].trials = append(d.blocks[o.block].trials, len(d.obs))
@@ -114,6 +118,7 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 			d.add(o)
 		}
 	}
+	d.crowdCentre = crowdPerDoubling * math.Log2(d.maxConcurrency)
 	d.hosts = len(blocks.hosts)
 	d.relateBlocks()
 	if e.SurveyIsSample {
@@ -126,7 +131,7 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 
 // addSurvey lets the survey stand in for the real link, with a spread beyond the noise of any link.
 func (d *Data) addSurvey(spread float64) {
-	o := observation{Set: d.Set(model.All(d.Problem.Units)), logTime: math.Log(d.Problem.Scale), block: -1, slack: square(spread)}
+	o := observation{Set: d.Set(model.All(d.Problem.Units)), logTime: d.logScale, block: -1, slack: square(spread)}
 	o.load.Real = true
 	d.add(o)
 }
@@ -195,7 +200,8 @@ func (d *Data) readFeatures(seconds float64) {
 func (d *Data) add(o observation) {
 	const small = 32
 	for _, u := range o.Units {
-		d.of[u], d.singled[u] = append(d.of[u], len(d.obs)), d.singled[u] || len(o.Units) <= small
+		d.of[u] = append(d.of[u], len(d.obs))
+		d.singled[u] = d.singled[u] || len(o.Units) <= small
 	}
 	o.load.Terms, o.load.NearFull = o.Terms, o.NearFull
 	d.obs = append(d.obs, o)

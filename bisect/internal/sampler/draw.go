@@ -7,22 +7,6 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
-// Advance runs the chain, and keeps nothing.
-func (c *Chain) Advance(sweeps int) {
-	for range sweeps {
-		c.sweep()
-	}
-}
-
-// Collect adds draws that are thin sweeps apart until there are count.
-func (c *Chain) Collect(draws []model.Draw, count, thin int) []model.Draw {
-	for len(draws) < count {
-		c.Advance(thin)
-		draws = append(draws, c.draw())
-	}
-	return draws
-}
-
 // averageSpeed is the log of the machine's slowness over all of this run's time. Of the time that no
 // sample covers, and of the wandering within a batch, only the spread is known.
 func (c *Chain) averageSpeed() float64 {
@@ -38,7 +22,8 @@ func (c *Chain) averageSpeed() float64 {
 	return sum/covered + math.Hypot(uncovered, drift.Within)*math.Exp(c.logDrift)*c.rng.NormFloat64()
 }
 
-func (c *Chain) draw() model.Draw {
+// Draw gives the present state, in seconds.
+func (c *Chain) Draw() model.Draw {
 	unit := c.Problem.Scale * math.Exp(c.averageSpeed())
 	d := model.Draw{
 		Shape: c.Shape,
@@ -46,7 +31,7 @@ func (c *Chain) draw() model.Draw {
 			Fixed:  unit * math.Exp(c.logFixed),
 			Gap:    unit * c.gap * c.NearFull(c.Problem.Units),
 			Search: unit * c.search,
-			Growth: unit * c.growth * c.wholeDriver(&c.globals, c.total),
+			Growth: unit * c.growth * c.fullDriver(&c.globals, c.total),
 			Power:  c.power,
 		},
 		Driver: c.driver,
@@ -62,7 +47,8 @@ func (c *Chain) draw() model.Draw {
 		d.Gap, d.Search = 0, 0
 	}
 	for u, cost := range c.cost {
-		d.Cost[u], d.Excess[u] = float32(unit*cost), float32(unit*(cost-c.predicted[u]))
+		d.Cost[u] = float32(unit * cost)
+		d.Excess[u] = float32(unit * (cost - c.predicted[u]))
 	}
 	for _, logRate := range c.logRate {
 		d.Rates = append(d.Rates, unit*math.Exp(logRate))

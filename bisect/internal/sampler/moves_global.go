@@ -8,8 +8,8 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
-// wholeDriver is the value of x^power for the set of all units.
-func (c *Chain) wholeDriver(g *globals, total float64) float64 {
+// fullDriver is the value of x^power for the set of all units.
+func (c *Chain) fullDriver(g *globals, total float64) float64 {
 	if g.driver == c.ByCost() {
 		return model.Grown(1, total/linearPart, g.power)
 	}
@@ -18,7 +18,7 @@ func (c *Chain) wholeDriver(g *globals, total float64) float64 {
 
 // growthAllowed is a bound of the prior, so every move that changes growth or a cost must keep it.
 func (c *Chain) growthAllowed(g *globals, total float64) bool {
-	return g.growth >= 0 || g.growth*c.wholeDriver(g, total) >= growthFloor*total
+	return g.growth >= 0 || g.growth*c.fullDriver(g, total) >= growthFloor*total
 }
 
 // replaceGlobals proposes globals, and terms already written to c.logTerm, that
@@ -30,8 +30,7 @@ func (c *Chain) replaceGlobals(g globals, logOdds float64) bool {
 	}
 	s := &c.spare
 	c.fillExtra(&g, s.extra)
-	c.fillPenalty(&g, c.linear, s.extra, c.target, c.precision, s.penalty)
-	if !c.accept(logOdds + c.gainOfAll(s.penalty)) {
+	if !c.accept(logOdds + c.tryAll(&g, c.linear, s.extra, c.target, c.precision)) {
 		return false
 	}
 	c.globals = g
@@ -52,15 +51,16 @@ func (c *Chain) moveGlobals() {
 	try(func(g *globals) { g.gap += c.step(0.5) })
 	try(func(g *globals) { g.search += c.step(0.5) })
 	// Growth, gap and search all add to the real link, so they also trade places.
-	try(func(g *globals) { d := c.step(1); g.gap += d; g.growth -= d })
-	try(func(g *globals) { d := c.step(1); g.gap += d; g.search -= d })
-	try(func(g *globals) { d := c.step(1); g.search += d; g.growth -= d })
+	try(func(g *globals) { c.transfer(&g.growth, &g.gap) })
+	try(func(g *globals) { c.transfer(&g.search, &g.gap) })
+	try(func(g *globals) { c.transfer(&g.growth, &g.search) })
 
+	// A new driver keeps the full link's growth. The ratio is the Jacobian of that.
 	g := c.globals
 	g.driver = c.rng.IntN(c.ByCost() + 1)
-	stretch := c.wholeDriver(&c.globals, c.total) / c.wholeDriver(&g, c.total)
-	g.growth *= stretch
-	c.replaceGlobals(g, math.Log(stretch))
+	ratio := c.fullDriver(&c.globals, c.total) / c.fullDriver(&g, c.total)
+	g.growth *= ratio
+	c.replaceGlobals(g, math.Log(ratio))
 
 	for k := range c.logTerm {
 		c.moveTerm(k)
@@ -68,9 +68,16 @@ func (c *Chain) moveGlobals() {
 	c.moveNoise()
 }
 
+func (c *Chain) transfer(from, to *float64) {
+	amount := c.step(1)
+	*from -= amount
+	*to += amount
+}
+
 // moveTerm resizes a term, alone or at the expense of the gap or the growth.
 func (c *Chain) moveTerm(k int) {
-	centre, spread := math.Log(c.Problem.Terms[k].Expect), spreadOf(c.Problem.Terms[k])
+	centre := math.Log(c.Problem.Terms[k].Expect)
+	spread := spreadOf(c.Problem.Terms[k])
 	for way := range 3 {
 		old, g := c.logTerm[k], c.globals
 		c.logTerm[k] += c.step(3)
@@ -92,12 +99,13 @@ func (c *Chain) moveNoise() {
 	g.logNoise += c.step(0.6)
 	g.logShort += c.step(2)
 	c.fillPrecision(&g, s.precision)
-	c.fillPenalty(&g, c.linear, c.extra, c.target, s.precision, s.penalty)
+	gained := c.tryAll(&g, c.linear, c.extra, c.target, s.precision)
+	// The density of Student's t has the factor 1/σ, which the penalties leave out.
 	height := newLogProduct()
 	for t := range c.obs {
 		height = height.times(s.precision[t] / c.precision[t])
 	}
-	if c.accept(g.logPrior(c.Data) - c.logPrior(c.Data) + height.log()/2 + c.gainOfAll(s.penalty)) {
+	if c.accept(g.logPrior(c.Data) - c.logPrior(c.Data) + height.log()/2 + gained) {
 		c.globals = g
 		c.precision, s.precision = s.precision, c.precision
 		c.penalty, s.penalty = s.penalty, c.penalty
@@ -109,8 +117,8 @@ func (c *Chain) moveNoise() {
 func (c *Chain) retarget(g globals, logOdds float64) bool {
 	s := &c.spare
 	c.fillTargets(&g, s.target)
-	c.fillPenalty(&g, c.linear, c.extra, s.target, c.precision, s.penalty)
-	if !c.accept(logOdds + g.logPrior(c.Data) - c.logPrior(c.Data) + c.gainOfAll(s.penalty)) {
+	gained := c.tryAll(&g, c.linear, c.extra, s.target, c.precision)
+	if !c.accept(logOdds + g.logPrior(c.Data) - c.logPrior(c.Data) + gained) {
 		return false
 	}
 	c.globals = g
@@ -162,7 +170,8 @@ func (c *Chain) moveSpeeds() {
 }
 
 func (c *Chain) moveDrift(b int) {
-	delta, next := c.step(0.3), c.blocks[b].next
+	delta := c.step(0.3)
+	next := c.blocks[b].next
 	before := c.innovation(b) + c.innovation(next)
 	c.drift[b] += delta
 	logOdds := (before - c.innovation(b) - c.innovation(next)) * fastmath.Exp(-2*c.logDrift) / 2

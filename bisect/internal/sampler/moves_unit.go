@@ -51,15 +51,17 @@ func (c *Chain) moveFactor(u int) {
 	}
 }
 
-// moveSurprise creates, resizes or removes the unit's surprise.
+// moveSurprise creates, resizes or removes the unit's surprise: a reversible jump, with births from the prior.
 func (c *Chain) moveSurprise(u int) {
 	// A birth is tried in one sweep of two, and so is a death.
 	odds := c.surpriseOdds
-	old, flip := c.surprise[u], c.rng.IntN(2) == 0
+	old := c.surprise[u]
+	flip := c.rng.IntN(2) == 0
 	if old > 0 {
 		size := old * fastmath.Exp(c.step(1))
 		if size >= minSurprise && size <= maxSurprise && c.shift(u, size-old, 0) {
-			c.surprise[u], old = size, size
+			c.surprise[u] = size
+			old = size
 		}
 	}
 	switch {
@@ -98,7 +100,8 @@ func (c *Chain) passSurprises() {
 		}
 		c.keepShift(from, -size)
 		if c.shift(to, size, logOdds) {
-			c.surprise[from], c.surprise[to], surprised[slot] = 0, size, to
+			c.surprise[from], c.surprise[to] = 0, size
+			surprised[slot] = to
 			continue
 		}
 		c.tryShift(from, size)
@@ -120,8 +123,7 @@ func (c *Chain) replaceCosts(g globals, logOdds float64) bool {
 		extra = s.extra
 		logOdds += g.logPrior(c.Data) - c.logPrior(c.Data)
 	}
-	c.fillPenalty(&g, s.linear, extra, c.target, c.precision, s.penalty)
-	if !c.accept(logOdds + c.gainOfAll(s.penalty)) {
+	if !c.accept(logOdds + c.tryAll(&g, s.linear, extra, c.target, c.precision)) {
 		return false
 	}
 	c.globals, c.total = g, total
@@ -133,7 +135,7 @@ func (c *Chain) replaceCosts(g globals, logOdds float64) bool {
 }
 
 func (c *Chain) ratePrior(k int, logRate float64) float64 {
-	centre := c.centres[k] - math.Log(c.Problem.Scale)
+	centre := c.centres[k] - c.logScale
 	if c.Problem.Features[k].Timed {
 		return logNormal(logRate, centre, 2*rateSpread) - fastmath.Log(1+square((logRate-centre)/timedWidth))
 	}
@@ -166,7 +168,8 @@ func (c *Chain) moveRate(k int) {
 			return
 		}
 		for _, u := range c.holders[k] {
-			c.own[u], c.factor[u] = c.spare.own[u], fastmath.Exp(c.spare.own[u])
+			c.own[u] = c.spare.own[u]
+			c.factor[u] = fastmath.Exp(c.own[u])
 		}
 	}
 	c.logRate[k] = logRate
@@ -175,8 +178,8 @@ func (c *Chain) moveRate(k int) {
 	}
 }
 
-// moveScatter changes the spread of the factors, first given the factors and
-// then stretching them with it.
+// moveScatter changes the spread of the factors twice: with the factors held (centred), and with them rescaled in
+// proportion (non-centred).
 func (c *Chain) moveScatter() {
 	prior := func(x float64) float64 {
 		if x > math.Log(scatterLimit) {
@@ -194,22 +197,22 @@ func (c *Chain) moveScatter() {
 	}
 
 	x := c.logScatter + c.step(1)
-	stretch := fastmath.Exp(x - c.logScatter)
+	ratio := fastmath.Exp(x - c.logScatter)
 	for u, own := range c.own {
-		c.spare.own[u] = fastmath.Exp(own * stretch)
+		c.spare.own[u] = fastmath.Exp(own * ratio)
 		c.spare.unit[u] = c.predicted[u]*c.spare.own[u] + c.surprise[u]
 	}
 	if c.replaceCosts(c.globals, prior(x)-prior(c.logScatter)) {
 		c.logScatter = x
 		c.factor, c.spare.own = c.spare.own, c.factor
 		for u := range c.own {
-			c.own[u] *= stretch
+			c.own[u] *= ratio
 		}
 	}
 }
 
 // moveCosts scales every rate at once and lets growth make up the difference: the
-// whole link fixes only the sum of the two.
+// full link fixes only the sum of the two.
 func (c *Chain) moveCosts() {
 	change := c.step(0.5)
 	by := fastmath.Exp(change)

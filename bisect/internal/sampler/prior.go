@@ -16,8 +16,8 @@ const (
 	// One link varies by 10–20% on a shared machine, and by 2% on a quiet one.
 	noiseCentre, noiseSpread = 0.09, 0.6
 	// No link is predicted better than misfitFloor, and a large one, where cache
-	// and memory effects set in, not better than misfitWhole.
-	misfitFloor, misfitWhole = 0.015, 0.03
+	// and memory effects set in, not better than misfitFull.
+	misfitFloor, misfitFull = 0.015, 0.03
 	// The survey's time includes tracing and a cold cache, so it only says roughly
 	// where the real link lies. Neither slows the part that went on compiling.
 	roughSpread = 0.2
@@ -27,7 +27,7 @@ const (
 	crowdPerDoubling, crowdSpread, minCrowd = 0.09, 0.3, -0.05
 	// The slowdown goes as a power of the number of links: it may set in early, or only near the most.
 	crowdShapeSpread = 0.6
-	// Links do not all suffer alike from company. This much spread comes with each doubling.
+	// Links do not all suffer alike from running side by side. This much spread comes with each doubling.
 	misfitCrowded = 0.03
 
 	// The features' first guesses are scaled to make up this much of the link, and
@@ -42,7 +42,8 @@ const (
 	minAlone = 0.3
 	// How far a unit usually lies from what its features predict.
 	scatterCentre, scatterSpread, scatterLimit = 0.2, 0.5, 0.7
-	// A link holds a few units whose cost no feature predicts, of any size.
+	// A link holds a few units with a surprise: a cost that no feature predicts. Its prior is spike and slab,
+	// mostly zero and otherwise log-uniform.
 	surprisesExpected, surpriseChanceLimit = 2.0, 0.1
 	minSurprise, maxSurprise               = 0.005, 1.5
 
@@ -63,6 +64,8 @@ const (
 	timedTermSpread = 0.4
 )
 
+var logFixedCentre, logNoiseCentre = math.Log(fixedCentre), math.Log(noiseCentre)
+
 func spreadOf(term model.Term) float64 {
 	if term.Timed {
 		return timedTermSpread
@@ -81,8 +84,6 @@ func surpriseChance(units int) float64 {
 	return math.Min(surpriseChanceLimit, surprisesExpected/float64(max(units, 1)))
 }
 
-func (d *Data) crowdCentre() float64 { return crowdPerDoubling * math.Log2(d.maxConcurrency) }
-
 // globals are the parameters that every trial depends on. Times are in units of
 // the problem's scale.
 type globals struct {
@@ -95,17 +96,18 @@ type globals struct {
 	// crowd is the log of the slowdown with the most links at once.
 	crowd, logCrowdShape float64
 	logNoise             float64
-	logShort             float64
+	// logShort sets how much noisier the quickest links are.
+	logShort float64
 }
 
 func (g *globals) logPrior(d *Data) float64 {
 	if g.power < minPower || g.power > maxPower || g.crowd < minCrowd {
 		return math.Inf(-1)
 	}
-	p := logNormal(g.logFixed, math.Log(fixedCentre), fixedSpread) +
+	p := logNormal(g.logFixed, logFixedCentre, fixedSpread) +
 		logCauchy(g.growth, growthWidth) + logCauchy(g.gap, gapWidth) + logCauchy(g.search, searchWidth) +
-		logNormal(g.crowd, d.crowdCentre(), crowdSpread) + logNormal(g.logCrowdShape, 0, crowdShapeSpread) +
-		logNormal(g.logNoise, math.Log(noiseCentre), noiseSpread) + logNormal(g.logShort, 0, 1)
+		logNormal(g.crowd, d.crowdCentre, crowdSpread) + logNormal(g.logCrowdShape, 0, crowdShapeSpread) +
+		logNormal(g.logNoise, logNoiseCentre, noiseSpread) + logNormal(g.logShort, 0, 1)
 	if g.gap < 0 {
 		p += logNormal(g.gap, 0, negativeGapSpread)
 	}

@@ -8,21 +8,24 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
 )
 
-// startingNoise is far above any real noise, so that a chain roams before the trials pin it down.
-const startingNoise = 0.25
+// The starting noise is far above any real noise, so that a chain roams before the trials pin it down.
+var startingLogNoise = math.Log(0.25)
 
 // NewChain starts a chain at the centre of the priors.
-func NewChain(d *Data, rng *rand.Rand) *Chain {
+func (d *Data) NewChain(rng *rand.Rand) *Chain {
 	n, m := d.Problem.Units, len(d.obs)
 	floats := func(n int) []float64 { return make([]float64, n) }
 	c := &Chain{
 		Data: d, rng: rng,
-		globals:    globals{logFixed: math.Log(fixedCentre), power: 1.9, crowd: d.crowdCentre(), logNoise: math.Log(startingNoise)},
+		globals:    globals{logFixed: logFixedCentre, power: 1.9, crowd: d.crowdCentre, logNoise: startingLogNoise},
 		logScatter: math.Log(scatterCentre), logDrift: math.Log(drift.Centre),
 		drift: floats(len(d.blocks)), level: floats(d.hosts),
 		predicted: floats(n), own: floats(n), factor: floats(n), surprise: floats(n), cost: floats(n),
 		linear: floats(m), extra: floats(m), target: floats(m), precision: floats(m), penalty: floats(m),
-		spare: scratch{floats(m), floats(m), floats(m), floats(m), floats(m), floats(n), floats(n), floats(len(d.Problem.Terms))},
+		spare: scratch{
+			linear: floats(m), extra: floats(m), target: floats(m), precision: floats(m), penalty: floats(m),
+			unit: floats(n), own: floats(n), terms: floats(len(d.Problem.Terms)),
+		},
 	}
 	c.surpriseOdds = math.Log(surpriseChance(n) / (1 - surpriseChance(n)))
 	c.driver = rng.IntN(max(len(d.Drivers), 1))
@@ -42,8 +45,7 @@ func NewChain(d *Data, rng *rand.Rand) *Chain {
 	return c
 }
 
-// Disperse moves a new chain to a random place about as far off as the priors reach. Chains that
-// then agree have forgotten their starts, which is what R-hat tests.
+// Disperse moves a new chain to a random place about as far off as the priors reach.
 func (c *Chain) Disperse() {
 	jolt := func(values []float64, spread float64) {
 		for i := range values {
@@ -82,5 +84,7 @@ func (c *Chain) derive() {
 	c.fillExtra(&c.globals, c.extra)
 	c.fillTargets(&c.globals, c.target)
 	c.fillPrecision(&c.globals, c.precision)
-	c.fillPenalty(&c.globals, c.linear, c.extra, c.target, c.precision, c.penalty)
+	for t := range c.obs {
+		c.penalty[t] = c.penaltyOf(&c.globals, c.linear[t], c.extra[t], c.target[t], c.precision[t])
+	}
 }
