@@ -54,7 +54,7 @@ func TestSnippetsNameTheLibrarysTarget(t *testing.T) {
 	}
 }
 
-func TestLeavingFollowsTheTies(t *testing.T) {
+func TestLeavingFollowsTheDeviceDeps(t *testing.T) {
 	t.Parallel()
 	const (
 		stays = " It must stay in the device link: "

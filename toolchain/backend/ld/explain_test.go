@@ -5,50 +5,52 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/golden"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
+	. "github.com/linkbisect/linkbisect/toolchain/backend/internal/fixture"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-func TestCauses(t *testing.T) {
+func TestCausesGolden(t *testing.T) {
 	t.Parallel()
 	var got string
 	for _, c := range []struct {
 		source string
-		values totals
+		values Totals
 		forced bool
 	}{
-		{source: survey.Strings, values: totals{survey.Strings: 2e6}},
-		{source: survey.Strings, values: totals{survey.Strings: 2e6, survey.Debug: 3e6}},
-		{source: survey.Strings, values: totals{survey.Strings: 40, survey.Bytes: 1e6}},
-		{source: survey.Inflated, values: totals{survey.Inflated: 9e6}},
-		{source: survey.Bytes, values: totals{survey.Bytes: 1e6, survey.EmbeddedCode: 3e6}},
-		{source: survey.TracedSeconds, values: totals{survey.IR: 2e6}},
-		{source: survey.Sections, values: totals{survey.Sections: 5000}},
-		{source: survey.Symbols, values: totals{survey.Symbols: 9000, survey.Sections: 10}},
-		{source: survey.Symbols, values: totals{survey.Symbols: 9000, survey.Sections: 5000}},
-		{source: survey.Relocations, values: totals{survey.Relocations: 70000}},
-		{source: survey.Relocations, values: totals{survey.Relocations: 70000}, forced: true},
+		{source: survey.Strings, values: Totals{survey.Strings: 2e6}},
+		{source: survey.Strings, values: Totals{survey.Strings: 2e6, survey.Debug: 3e6}},
+		{source: survey.Strings, values: Totals{survey.Strings: 40, survey.Bytes: 1e6}},
+		{source: survey.Inflated, values: Totals{survey.Inflated: 9e6}},
+		{source: survey.Bytes, values: Totals{survey.Bytes: 1e6, survey.EmbeddedCode: 3e6}},
+		{source: survey.TracedSeconds, values: Totals{survey.IR: 2e6}},
+		{source: survey.Sections, values: Totals{survey.Sections: 5000}},
+		{source: survey.Symbols, values: Totals{survey.Symbols: 9000, survey.Sections: 10}},
+		{source: survey.Symbols, values: Totals{survey.Symbols: 9000, survey.Sections: 5000}},
+		{source: survey.Relocations, values: Totals{survey.Relocations: 70000}},
+		{source: survey.Relocations, values: Totals{survey.Relocations: 70000}, forced: true},
 	} {
-		d := describedWith(c.values)
+		d := DescribedWith(c.values)
 		lib := d.Libraries[0]
 		lib.WholeArchive, lib.Members[0].Forced = c.forced, c.forced
 		source := backend.Of("lld").Related(d, lib, c.source)
 		why := backend.Of("lld").Cause(d, lib, cause.Finding{Source: source, MostlyForced: c.forced})
 		got += fmt.Sprintf("%s, counted as %s\n  %s: %s\n", c.source, source, why.Kind, why.Text)
 	}
-	golden(t, "causes.golden", got)
+	golden.Check(t, "testdata/causes.golden", got)
 }
 
-func TestAdvice(t *testing.T) {
+func TestAdviceGolden(t *testing.T) {
 	t.Parallel()
 	type edit func(d *survey.Description, lib *survey.Library)
 	var got string
 	advise := func(title, kind string, change edit, shown ...string) {
-		d := describedWith(totals{survey.Sections: 100})
+		d := DescribedWith(Totals{survey.Sections: 100})
 		change(d, &d.Libraries[0])
 		q := cause.Question{Program: "app", Library: d.Libraries[0].Name, Kind: kind, Shown: shown}
-		got += describeAdvice(title, backend.Of("GNU ld").Advise(d, nil, q))
+		got += DescribeAdvice(title, backend.Of("GNU ld").Advise(d, nil, q))
 	}
 	plain := func(*survey.Description, *survey.Library) {}
 	for _, kind := range []string{
@@ -77,7 +79,7 @@ func TestAdvice(t *testing.T) {
 		l.Name, l.AddedBy = "libstdc++.a", inventory.ByDriver
 		d.Flags = []string{"-static-libstdc++"}
 	})
-	ahead := backend.Of("GNU ld").AdvisePrelink(describedWith(nil))
-	got += describeAdvice(string(ahead.Changes[0].ID)+": "+ahead.Changes[0].Name(), ahead)
-	golden(t, "advice.golden", got)
+	ahead := backend.Of("GNU ld").AdvisePrelink(DescribedWith(nil))
+	got += DescribeAdvice(string(ahead.Changes[0].ID)+": "+ahead.Changes[0].Name(), ahead)
+	golden.Check(t, "testdata/advice.golden", got)
 }

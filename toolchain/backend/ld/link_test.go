@@ -3,13 +3,17 @@ package ld_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/golden"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
+	. "github.com/linkbisect/linkbisect/toolchain/backend/internal/fixture"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/footprint"
@@ -25,12 +29,22 @@ const recordedLink = "-nostdlib main.o libmath.a libbase.a libidle.a libmath.a -
 // linkers maps the folder of each linker's recordings, which is its name after -fuse-ld, to that of its back end.
 var linkers = map[string]string{"bfd": "GNU ld", "gold": "gold", "lld": "lld", "mold": "mold"}
 
+func run(t *testing.T, dir, command string) {
+	t.Helper()
+	args := strings.Fields(command)
+	c := exec.CommandContext(t.Context(), args[0], args[1:]...)
+	c.Dir = dir
+	if output, err := c.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", command, err, output)
+	}
+}
+
 // compile makes the recorded link's inputs in a new folder.
 func compile(t *testing.T) string {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
-	check(t, os.CopyFS(dir, os.DirFS("testdata/src")))
+	Check(t, err)
+	Check(t, os.CopyFS(dir, os.DirFS("testdata/src")))
 	run(t, dir, "gcc -c -g main.c scale.c spare.c base.c idle.c")
 	run(t, dir, "ar rcs libmath.a scale.o spare.o")
 	run(t, dir, "ar rcs libbase.a base.o")
@@ -39,23 +53,21 @@ func compile(t *testing.T) string {
 }
 
 // surveyed replays a linker's recorded trace, as that of the recorded link with some more flags.
-func surveyed(t *testing.T, dir, linker, flags string) *fixture {
+func surveyed(t *testing.T, dir, linker, flags string) *Stage {
 	t.Helper()
-	c := replaying(t, dir, "gcc -fuse-ld="+linker+" "+recordedLink+" "+flags)
+	c := Replaying(t, dir, "gcc -fuse-ld="+linker+" "+recordedLink+" "+flags)
 	probe := survey.Probe{Linker: linkers[linker], Options: []string{"--dependency-file"}}
 	in := stage.Inputs{Commands: []link.Command{c}, Probes: []survey.Probe{probe}, Inventory: inventory.New()}
-	opened, err := backend.Of(probe.Linker).Open(in)
-	check(t, err)
-	f := &fixture{Linker: opened, dir: dir}
+	f := Open(t, in)
 	scratch := t.TempDir()
 	staged, err := f.StageTraced(scratch)
-	check(t, err)
-	check(t, os.CopyFS(scratch, os.DirFS(filepath.Join("testdata", linker))))
+	Check(t, err)
+	Check(t, os.CopyFS(scratch, os.DirFS(filepath.Join("testdata", linker))))
 	// The empty link succeeds, and loads nothing.
 	ask := stage.ProbeRunner{Dir: scratch, Run: func(stage.Staged) (proc.Result, error) { return proc.Result{}, nil }}
 	o := &survey.Observation{Measurement: bisect.Measurement{Seconds: 1}}
-	check(t, f.Observe(staged, o, ask))
-	f.pin(t, o)
+	Check(t, f.Observe(staged, o, ask))
+	f.Pin(t, o)
 	return f
 }
 
@@ -70,12 +82,12 @@ func TestProbeKnowsEachLinker(t *testing.T) {
 	} {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()
-			c := replaying(t, t.TempDir(), "gcc -fuse-ld="+linker+" -L/build/lib "+recordedLink)
+			c := Replaying(t, t.TempDir(), "gcc -fuse-ld="+linker+" -L/build/lib "+recordedLink)
 			c.Env = append(c.Env, "LIBRARY_PATH=")
 			got, err := backend.Probe(t.Context(), link.Stage{Phase: link.Host}, c, t.TempDir())
-			check(t, err)
+			Check(t, err)
 			want.Search = []string{"/build/lib", "/usr/local/lib"}
-			equal(t, "probe", want, got)
+			Equal(t, "probe", want, got)
 		})
 	}
 }
@@ -88,19 +100,19 @@ func TestEachLinkersTraceGivesTheSameSurvey(t *testing.T) {
 			t.Parallel()
 			f := surveyed(t, dir, linker, "")
 			var got []string
-			for _, library := range f.pinned.Used {
+			for _, library := range f.Pinned.Used {
 				for i, m := range library.Loaded {
 					why := "the command"
 					if from := library.Facts[i].From; from != nil {
-						why = from.Symbol + " in " + f.pinned.Used[from.Library].Loaded[from.Member].Name
+						why = from.Symbol + " in " + f.Pinned.Used[from.Library].Loaded[from.Member].Name
 					}
 					got = append(got, m.Name+" for "+why)
 				}
 			}
-			for _, library := range f.pinned.Unused {
+			for _, library := range f.Pinned.Unused {
 				got = append(got, library.Name+" unused")
 			}
-			equal(t, "members", []string{
+			Equal(t, "members", []string{
 				"main.o for the command", "scale.o for scale in main.o", "base.o for depth in main.o",
 				"libidle.a unused",
 			}, got)
@@ -115,21 +127,21 @@ func TestRepairsFromEachLinkersErrors(t *testing.T) {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()
 			f := surveyed(t, dir, linker, "")
-			output := recorded(t, linker+"/undefined.txt")
+			output := Recorded(t, linker+"/undefined.txt")
 			// No member of this trial needs depth or scale, so it has no stubs for them yet.
 			stubbed, again := f.RepairTrial(stage.Subset{}, output)
-			equal(t, "stubs", []string{"depth", "scale"}, stubbed.Repairs.Symbols(survey.Stub))
-			equal(t, "worth trying with stubs", true, again)
+			Equal(t, "stubs", []string{"depth", "scale"}, stubbed.Repairs.Symbols(survey.Stub))
+			Equal(t, "worth trying with stubs", true, again)
 			unchecked, again := f.RepairTrial(stubbed, output)
-			equal(t, "second repair", stubbed.Repairs.With(survey.NoChecks, ""), unchecked.Repairs)
-			equal(t, "worth trying without checks", true, again)
+			Equal(t, "second repair", stubbed.Repairs.With(survey.NoChecks, ""), unchecked.Repairs)
+			Equal(t, "worth trying without checks", true, again)
 			_, again = f.RepairTrial(unchecked, output)
-			equal(t, "worth a third try", false, again)
+			Equal(t, "worth a third try", false, again)
 		})
 	}
 }
 
-func TestCommandsOfEachLinker(t *testing.T) {
+func TestCommandsOfEachLinkerGolden(t *testing.T) {
 	t.Parallel()
 	dir := compile(t)
 	hash := regexp.MustCompile(`[0-9a-f]{16}`)
@@ -137,33 +149,33 @@ func TestCommandsOfEachLinker(t *testing.T) {
 	for _, linker := range []string{"bfd", "gold", "lld", "mold"} {
 		const flags = "-s -Wl,--gc-sections -Wl,-Map=app.map"
 		f := surveyed(t, dir, linker, flags)
-		traced, err := f.StageTraced(f.path("survey"))
-		check(t, err)
-		check(t, os.MkdirAll(f.path(linker), 0o755))
-		subset, err := f.StageSubset(f.path(linker), f.path("shared"), stage.Subset{Picks: f.picks(t, "libmath.a")})
-		check(t, err)
+		traced, err := f.StageTraced(f.Path("survey"))
+		Check(t, err)
+		Check(t, os.MkdirAll(f.Path(linker), 0o755))
+		subset, err := f.StageSubset(f.Path(linker), f.Path("shared"), stage.Subset{Picks: f.Picks(t, "libmath.a")})
+		Check(t, err)
 		got += fmt.Sprintf("== %s, with %s\n", linker, flags)
-		got += field("traced", f.spell(traced.Commands[0]))
-		got += field("subset", hash.ReplaceAllString(f.spell(subset.Commands[0]), "HASH"))
+		got += Field("traced", f.Spell(traced.Commands[0]))
+		got += Field("subset", hash.ReplaceAllString(f.Spell(subset.Commands[0]), "HASH"))
 	}
-	golden(t, "commands.golden", got)
+	golden.Check(t, "testdata/commands.golden", got)
 }
 
 func TestASubsetGetsStubsForWhatAbsentMembersDefine(t *testing.T) {
 	t.Parallel()
 	f := surveyed(t, compile(t), "lld", "")
-	_, err := f.StageSubset(f.dir, f.path("shared"), stage.Subset{Picks: f.picks(t, "libmath.a")})
-	check(t, err)
+	_, err := f.StageSubset(f.Dir, f.Path("shared"), stage.Subset{Picks: f.Picks(t, "libmath.a")})
+	Check(t, err)
 	var stubs []string
-	check(t, object.Defined(f.path("stubs.o"), func(name string, _ object.Kind) { stubs = append(stubs, name) }))
+	Check(t, object.Defined(f.Path("stubs.o"), func(name string, _ object.Kind) { stubs = append(stubs, name) }))
 	slices.Sort(stubs)
-	equal(t, "stubs", []string{"_start", "base"}, stubs)
+	Equal(t, "stubs", []string{"_start", "base"}, stubs)
 }
 
-func TestRemedies(t *testing.T) {
+func TestRemediesGolden(t *testing.T) {
 	t.Parallel()
 	dir := compile(t)
-	check(t, os.WriteFile(filepath.Join(dir, "exports.map"), []byte("{ local: *; };\n"), 0o644))
+	Check(t, os.WriteFile(filepath.Join(dir, "exports.map"), []byte("{ local: *; };\n"), 0o644))
 	var got string
 	for _, c := range []struct{ linker, flags string }{
 		{"bfd", ""},
@@ -172,16 +184,16 @@ func TestRemedies(t *testing.T) {
 	} {
 		f := surveyed(t, dir, c.linker, c.flags)
 		got += fmt.Sprintf("== %s, with %q\n", c.linker, c.flags)
-		got += f.describe(t, f.Remedies(f.path("shared"))) + "\n"
+		got += f.Describe(t, f.Remedies(f.Path("shared"))) + "\n"
 	}
-	golden(t, "remedies.golden", got)
+	golden.Check(t, "testdata/remedies.golden", got)
 }
 
-func TestSizeRemedies(t *testing.T) {
+func TestSizeRemediesGolden(t *testing.T) {
 	t.Parallel()
 	dir := compile(t)
 	const device = `__attribute__((section(".nv_fatbin"))) const char image[64] = {1};`
-	check(t, os.WriteFile(filepath.Join(dir, "device.c"), []byte(device), 0o644))
+	Check(t, os.WriteFile(filepath.Join(dir, "device.c"), []byte(device), 0o644))
 	run(t, dir, "gcc -c device.c")
 	run(t, dir, "ar rs libidle.a device.o")
 	f := surveyed(t, dir, "lld", "")
@@ -196,7 +208,7 @@ func TestSizeRemedies(t *testing.T) {
 		{Kind: string(change.SplitDebug), Fits: true},
 	}}
 	account.Architectures = []footprint.Architecture{{Name: "sm_80"}, {Name: "sm_90"}, {Name: "compute_90"}}
-	remedies, err := f.Linker.(footprint.Imager).SizeRemedies(account, f.path("shared"))
-	check(t, err)
-	golden(t, "size-remedies.golden", f.describe(t, remedies))
+	remedies, err := f.Linker.(footprint.Imager).SizeRemedies(account, f.Path("shared"))
+	Check(t, err)
+	golden.Check(t, "testdata/size-remedies.golden", f.Describe(t, remedies))
 }

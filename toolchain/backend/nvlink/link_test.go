@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/golden"
+	. "github.com/linkbisect/linkbisect/toolchain/backend/internal/fixture"
 	"github.com/linkbisect/linkbisect/toolchain/backend/nvlink"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -24,44 +27,50 @@ func cuda129(archs ...string) survey.Probe {
 }
 
 // surveyed replays the traced link that was recorded in a folder.
-func surveyed(t *testing.T, folder, command string, probe survey.Probe) (*fixture, *survey.Observation) {
+func surveyed(t *testing.T, folder, command string, probe survey.Probe) (*Stage, *survey.Observation) {
 	t.Helper()
-	f := open(t, inputsOf(t, folder, command, probe))
-	staged, err := f.StageTraced(f.path("survey"))
-	check(t, err)
-	check(t, os.Rename(f.path("dlink.o"), staged.Outputs[0]))
-	check(t, os.Rename(f.path("times.csv"), filepath.Join(filepath.Dir(staged.Outputs[0]), "times.csv")))
-	check(t, os.Rename(f.path("ptxas.txt"), string(staged.Log.Path)))
+	f := Open(t, InputsOf(t, folder, command, probe))
+	staged, err := f.StageTraced(f.Path("survey"))
+	Check(t, err)
+	Check(t, os.Rename(f.Path("dlink.o"), staged.Outputs[0]))
+	Check(t, os.Rename(f.Path("times.csv"), filepath.Join(filepath.Dir(staged.Outputs[0]), "times.csv")))
+	Check(t, os.Rename(f.Path("ptxas.txt"), string(staged.Log.Path)))
 	o := &survey.Observation{Measurement: bisect.Measurement{Seconds: 1}}
-	check(t, f.Observe(staged, o, stage.ProbeRunner{}))
-	f.pin(t, o)
+	Check(t, f.Observe(staged, o, stage.ProbeRunner{}))
+	f.Pin(t, o)
 	return f, o
+}
+
+func TestMain(m *testing.M) {
+	// Some remedies depend on the number of cores.
+	runtime.GOMAXPROCS(4)
+	m.Run()
 }
 
 func TestProbeReadsTheDryRun(t *testing.T) {
 	t.Parallel()
-	c := replaying(t, t.TempDir(), plainLink)
+	c := Replaying(t, t.TempDir(), plainLink)
 	c.Env = append(c.Env, "LIBRARY_PATH=/build/lib")
 	got, _, err := nvlink.Backend{}.Probe(t.Context(), &stage.ProbeCache{Command: c, Temp: t.TempDir()})
-	check(t, err)
+	Check(t, err)
 	want := cuda129("sm_80", "sm_90")
 	const lib = "/opt/cuda/targets/x86_64-linux/lib"
 	want.Search = []string{lib + "/stubs", lib, "/build/lib"}
 	for i, dir := range got.Search {
 		got.Search[i] = filepath.Clean(dir)
 	}
-	equal(t, "probe", want, got)
+	Equal(t, "probe", want, got)
 }
 
 func TestSurveyOfALinkThatAssemblesPTX(t *testing.T) {
 	t.Parallel()
 	f, o := surveyed(t, "plain", plainLink, cuda129("sm_80", "sm_90"))
 	loaded := map[string][]string{"libapp.a": {"app.o"}, "libmath.a": {"math.o"}, "libsolo.a": {"solo.o"}}
-	equal(t, "loaded", loaded, f.loaded())
-	equal(t, "mode", "", f.pinned.Mode)
-	equal(t, "architectures", map[string]float64{"sm_80": 0.035741, "sm_90": 0.04412}, o.ArchSeconds)
+	Equal(t, "loaded", loaded, f.Loaded())
+	Equal(t, "mode", "", f.Pinned.Mode)
+	Equal(t, "architectures", map[string]float64{"sm_80": 0.035741, "sm_90": 0.04412}, o.ArchSeconds)
 	// nvcc's time for nvlink includes that of ptxas.
-	equal(t, "timing", &survey.Timing{
+	Equal(t, "timing", &survey.Timing{
 		Seconds: 1,
 		Passes: []survey.Pass{
 			{Name: "ptxas for sm_80", Seconds: 0.014877},
@@ -80,26 +89,26 @@ func TestSurveyOfALinkThatAssemblesPTX(t *testing.T) {
 		},
 	}, o.Timing)
 	var traced []float64
-	for _, library := range f.pinned.Used {
+	for _, library := range f.Pinned.Used {
 		traced = append(traced, library.Facts[0].Traced)
 	}
-	equal(t, "seconds of each library", []float64{0, 0, 0.014877 + 0.025031}, traced)
+	Equal(t, "seconds of each library", []float64{0, 0, 0.014877 + 0.025031}, traced)
 }
 
 func TestSurveyOfALinkWithLTO(t *testing.T) {
 	t.Parallel()
 	f, o := surveyed(t, "lto", ltoLink, cuda129("sm_80"))
-	equal(t, "mode", "device LTO", f.pinned.Mode)
-	equal(t, "first passes", []survey.Pass{
+	Equal(t, "mode", "device LTO", f.Pinned.Mode)
+	Equal(t, "first passes", []survey.Pass{
 		{Name: "optimiser for sm_80", Seconds: 0.011633},
 		{Name: "ptxas for sm_80", Seconds: 0.00805},
 		{Name: "nvlink for sm_80", Seconds: 0.0949 - 0.011633 - 0.00805},
 	}, o.Timing.Passes[:3])
-	equal(t, "functions", []survey.TracedFunction{{Symbol: "_Z3runPi", Seconds: 0.001616}}, f.pinned.Traced)
-	equal(t, "dead, though scale was inlined away", nil, o.Dead)
+	Equal(t, "functions", []survey.TracedFunction{{Symbol: "_Z3runPi", Seconds: 0.001616}}, f.Pinned.Traced)
+	Equal(t, "dead, though scale was inlined away", nil, o.Dead)
 }
 
-func TestTies(t *testing.T) {
+func TestDeviceDeps(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		name, inputs string
@@ -115,7 +124,7 @@ func TestTies(t *testing.T) {
 			},
 			map[string][]string{"libapp.a": {"libmath.a"}},
 		},
-		{"a call inside a library", "libboth.a", map[string]*survey.DeviceDeps{"libboth.a": {Inside: true}}, nil},
+		{"a call inside a library", "libapp+math.a", map[string]*survey.DeviceDeps{"libapp+math.a": {Inside: true}}, nil},
 		{
 			"a call through a pointer", "libcaller.a libcallee.a libsolo.a",
 			map[string]*survey.DeviceDeps{
@@ -136,11 +145,11 @@ func TestTies(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			in := inputsOf(t, "plain", "nvcc -dlink -arch=sm_80 -o dlink.o "+c.inputs, cuda129("sm_80"))
-			f := open(t, in)
-			f.pin(t, f.observeAll(t))
-			equal(t, "survey", c.survey, f.ties())
-			equal(t, "forecast", c.forecast, forecastTies(t, in))
+			in := InputsOf(t, "plain", "nvcc -dlink -arch=sm_80 -o dlink.o "+c.inputs, cuda129("sm_80"))
+			f := Open(t, in)
+			f.Pin(t, f.ObserveAll(t))
+			Equal(t, "survey", c.survey, f.DeviceDeps())
+			Equal(t, "forecast", c.forecast, ForecastDeviceDeps(t, in))
 		})
 	}
 }
@@ -161,38 +170,38 @@ func TestRepairsFromErrors(t *testing.T) {
 			[]string{"_Z5scalei", "table"}, true,
 		},
 	} {
-		repaired, again := f.RepairTrial(stage.Subset{Picks: f.picks(t, c.picked...)}, recorded(t, c.output))
+		repaired, again := f.RepairTrial(stage.Subset{Picks: f.Picks(t, c.picked...)}, Recorded(t, c.output))
 		var got []string
 		for _, pick := range repaired.Picks {
-			got = append(got, f.pinned.Used[pick.Library].Name)
+			got = append(got, f.Pinned.Used[pick.Library].Name)
 		}
-		equal(t, c.name+": libraries", c.want, got)
-		equal(t, c.name+": withdrawn stubs", c.withdrawn, repaired.Repairs.Symbols(survey.NoStub))
-		equal(t, c.name+": worth trying again", c.again, again)
+		Equal(t, c.name+": libraries", c.want, got)
+		Equal(t, c.name+": withdrawn stubs", c.withdrawn, repaired.Repairs.Symbols(survey.NoStub))
+		Equal(t, c.name+": worth trying again", c.again, again)
 	}
 }
 
 func TestVerifyFindsWhatNvlinkSilentlyLeftOut(t *testing.T) {
 	t.Parallel()
 	f, _ := surveyed(t, "plain", plainLink, cuda129("sm_80", "sm_90"))
-	check(t, f.Verify(stage.Staged{Outputs: []string{"testdata/plain/dlink.o"}}, f.picks(t, "libsolo.a"), ""))
-	err := f.Verify(stage.Staged{Outputs: []string{"testdata/lto/dlink.o"}}, f.picks(t, "libsolo.a"), "")
-	equal(t, "error", "nvlink left out solo.o", fmt.Sprint(err))
+	Check(t, f.Verify(stage.Staged{Outputs: []string{"testdata/plain/dlink.o"}}, f.Picks(t, "libsolo.a"), ""))
+	err := f.Verify(stage.Staged{Outputs: []string{"testdata/lto/dlink.o"}}, f.Picks(t, "libsolo.a"), "")
+	Equal(t, "error", "nvlink left out solo.o", fmt.Sprint(err))
 }
 
-func TestSubsetCommands(t *testing.T) {
+func TestSubsetCommandsGolden(t *testing.T) {
 	t.Parallel()
 	f, _ := surveyed(t, "plain", plainLink, cuda129("sm_80", "sm_90"))
 	var got string
 	for _, names := range [][]string{{}, {"libapp.a"}, {"libapp.a", "libmath.a", "libsolo.a"}} {
-		staged, err := f.StageSubset(f.path("trial"), f.path("shared"), stage.Subset{Picks: f.picks(t, names...)})
-		check(t, err)
-		got += fmt.Sprintln(names) + field("runs", f.spell(staged.Commands[0]))
+		staged, err := f.StageSubset(f.Path("trial"), f.Path("shared"), stage.Subset{Picks: f.Picks(t, names...)})
+		Check(t, err)
+		got += fmt.Sprintln(names) + Field("runs", f.Spell(staged.Commands[0]))
 	}
-	golden(t, "subsets.golden", got)
+	golden.Check(t, "testdata/subsets.golden", got)
 }
 
-func TestRemedies(t *testing.T) {
+func TestRemediesGolden(t *testing.T) {
 	t.Parallel()
 	one, two := cuda129("sm_80"), cuda129("sm_80", "sm_90")
 	old := survey.Probe{Linker: "nvlink", Version: "11.5", Archs: one.Archs}
@@ -215,12 +224,12 @@ func TestRemedies(t *testing.T) {
 		{"lto", ltoLink, one, small},
 		{"lto", ltoLink + " -split-compile=4 -Xptxas=-O1 -Ofc=min", one, small},
 	} {
-		f := open(t, inputsOf(t, c.folder, c.command, c.probe))
-		o := f.observeAll(t)
+		f := Open(t, InputsOf(t, c.folder, c.command, c.probe))
+		o := f.ObserveAll(t)
 		o.OutputBytes = c.outputBytes
-		f.pin(t, o)
+		f.Pin(t, o)
 		got += fmt.Sprintf("== %s, output of %d bytes: %s\n", c.probe.Tool(), c.outputBytes, c.command)
-		got += f.describe(t, f.Remedies(f.path("shared"))) + "\n"
+		got += f.Describe(t, f.Remedies(f.Path("shared"))) + "\n"
 	}
-	golden(t, "remedies.golden", got)
+	golden.Check(t, "testdata/remedies.golden", got)
 }

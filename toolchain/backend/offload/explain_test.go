@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/golden"
+	. "github.com/linkbisect/linkbisect/toolchain/backend/internal/fixture"
 	"github.com/linkbisect/linkbisect/toolchain/backend/offload"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -15,24 +17,24 @@ var (
 	regions = &survey.Inlining{Lent: 5, Into: []string{"libuser.a"}, Regions: 4}
 )
 
-func TestCauses(t *testing.T) {
+func TestCausesGolden(t *testing.T) {
 	t.Parallel()
 	var got string
 	for _, c := range []struct {
 		source   string
-		values   totals
+		values   Totals
 		inlining *survey.Inlining
 	}{
-		{source: survey.TracedSeconds, values: totals{survey.IR: 2e6, survey.Kernels: 40}},
-		{source: survey.IR, values: totals{survey.IR: 1e5, survey.DroppedIR: 2e6}},
-		{source: survey.DeviceCode, values: totals{survey.Kernels: 40}},
-		{source: survey.DeviceCode, values: totals{survey.Kernels: 2, survey.Functions: 900}},
+		{source: survey.TracedSeconds, values: Totals{survey.IR: 2e6, survey.Kernels: 40}},
+		{source: survey.IR, values: Totals{survey.IR: 1e5, survey.DroppedIR: 2e6}},
+		{source: survey.DeviceCode, values: Totals{survey.Kernels: 40}},
+		{source: survey.DeviceCode, values: Totals{survey.Kernels: 2, survey.Functions: 900}},
 		{source: survey.Unbundled},
 		{source: survey.InlinedCalls, inlining: lends},
 		{source: survey.InlinedCalls, inlining: takes},
 		{source: survey.InlinedCalls, inlining: regions},
 	} {
-		d := describedWith(c.values)
+		d := DescribedWith(c.values)
 		d.Archs = archs
 		lib := d.Libraries[0]
 		lib.Inlining = c.inlining
@@ -40,14 +42,14 @@ func TestCauses(t *testing.T) {
 		why := offload.Clang.Cause(d, lib, cause.Finding{Source: source})
 		got += fmt.Sprintf("%s, counted as %s\n  %s: %s\n", c.source, source, why.Kind, why.Text)
 	}
-	golden(t, "causes.golden", got)
+	golden.Check(t, "testdata/causes.golden", got)
 }
 
-func TestAdvice(t *testing.T) {
+func TestAdviceGolden(t *testing.T) {
 	t.Parallel()
 	free := survey.Traits{DeviceDeps: &survey.DeviceDeps{}}
 	used := survey.Traits{DeviceDeps: &survey.DeviceDeps{Users: []string{"libuser.a"}}}
-	d := describedWith(totals{survey.IR: 1e6})
+	d := DescribedWith(Totals{survey.IR: 1e6})
 	d.Archs, d.Mode = archs, "HIP device LTO"
 	var got string
 	for _, c := range []struct {
@@ -70,11 +72,11 @@ func TestAdvice(t *testing.T) {
 	} {
 		d.Libraries[0].Traits = c.traits
 		q := cause.Question{Program: "app", Library: "libcore.a", Kind: c.kind}
-		got += describeAdvice(c.kind+", of a library that "+c.of, c.family.Advise(d, nil, q))
+		got += DescribeAdvice(c.kind+", of a library that "+c.of, c.family.Advise(d, nil, q))
 	}
 	alone := offload.Clang.AdvisePrelink(d)
-	got += describeAdvice(string(alone.Changes[0].ID)+": "+alone.Changes[0].Name(), alone)
+	got += DescribeAdvice(string(alone.Changes[0].ID)+": "+alone.Changes[0].Name(), alone)
 	d.Libraries = append(d.Libraries, survey.Library{Name: "libbase.a"})
-	got += describeAdvice("the same, where it needs another", offload.Clang.AdvisePrelink(d))
-	golden(t, "advice.golden", got)
+	got += DescribeAdvice("the same, where it needs another", offload.Clang.AdvisePrelink(d))
+	golden.Check(t, "testdata/advice.golden", got)
 }

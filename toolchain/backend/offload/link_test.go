@@ -3,9 +3,12 @@ package offload_test
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/golden"
+	. "github.com/linkbisect/linkbisect/toolchain/backend/internal/fixture"
 	"github.com/linkbisect/linkbisect/toolchain/backend/offload"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -25,6 +28,12 @@ func probeOf(kind string, partitions, jobs int) survey.Probe {
 	return survey.Probe{Linker: offload.Clang.Name(), Archs: archs, Offload: driver}
 }
 
+func TestMain(m *testing.M) {
+	// Some remedies depend on the number of cores.
+	runtime.GOMAXPROCS(4)
+	m.Run()
+}
+
 func TestProbeTellsTheDriversApart(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -40,19 +49,19 @@ func TestProbeTellsTheDriversApart(t *testing.T) {
 	} {
 		t.Run(c.shown, func(t *testing.T) {
 			t.Parallel()
-			command := replaying(t, t.TempDir(), hipLink+" -L/build/lib")
+			command := Replaying(t, t.TempDir(), hipLink+" -L/build/lib")
 			command.Env = append(command.Env, "SHOWN="+c.shown, "HELP="+c.help, "LIBRARY_PATH=")
 			command.ActsAs = link.AsDeviceLink
 			q := &stage.ProbeCache{Command: command, Temp: t.TempDir()}
 			var got []survey.Probe
 			for _, family := range []offload.Backend{offload.Clang, offload.GCC, offload.SYCL, offload.Other} {
 				probe, runsIt, err := family.Probe(t.Context(), q)
-				check(t, err)
+				Check(t, err)
 				if runsIt {
 					got = append(got, probe)
 				}
 			}
-			equal(t, "probes", []survey.Probe{{
+			Equal(t, "probes", []survey.Probe{{
 				Linker: c.family.Name(), Version: c.version, Archs: archs,
 				Search: []string{"/build/lib"}, Offload: &c.driver,
 			}}, got)
@@ -61,16 +70,16 @@ func TestProbeTellsTheDriversApart(t *testing.T) {
 }
 
 // surveyed replays the recorded link.
-func surveyed(t *testing.T) (*fixture, *survey.Observation) {
+func surveyed(t *testing.T) (*Stage, *survey.Observation) {
 	t.Helper()
-	f := open(t, inputsOf(t, "link", hipLink, probeOf("wrapper", 8, 1)))
+	f := Open(t, InputsOf(t, "link", hipLink, probeOf("wrapper", 8, 1)))
 	// The recorded log and traces already lie where a link that is staged in this folder leaves them.
-	staged, err := f.StageTraced(f.dir)
-	check(t, err)
-	check(t, os.Rename(f.path("device.o"), staged.Outputs[0]))
+	staged, err := f.StageTraced(f.Dir)
+	Check(t, err)
+	Check(t, os.Rename(f.Path("device.o"), staged.Outputs[0]))
 	o := &survey.Observation{Measurement: bisect.Measurement{Seconds: 1}}
-	check(t, f.Observe(staged, o, stage.ProbeRunner{}))
-	f.pin(t, o)
+	Check(t, f.Observe(staged, o, stage.ProbeRunner{}))
+	f.Pin(t, o)
 	return f, o
 }
 
@@ -78,13 +87,13 @@ func TestSurveyReadsTheOutputAndTheTrace(t *testing.T) {
 	t.Parallel()
 	f, o := surveyed(t)
 	loaded := map[string][]string{"libapp.a": {"app.o"}, "libmath.a": {"math.o"}, "libsolo.a": {"solo.o"}}
-	equal(t, "loaded", loaded, f.loaded())
-	equal(t, "architectures", archs, f.pinned.Archs)
-	equal(t, "mode", "HIP device LTO", f.pinned.Mode)
-	equal(t, "calls by name", true, o.Offload.CallsByName)
-	equal(t, "dropped bytes, though scale was inlined away", []int64{0, 0, 0}, o.Offload.Dropped)
-	equal(t, "seconds by architecture", map[string]float64{"gfx90a": 0.024415}, o.ArchSeconds)
-	equal(t, "timing", &survey.Timing{
+	Equal(t, "loaded", loaded, f.Loaded())
+	Equal(t, "architectures", archs, f.Pinned.Archs)
+	Equal(t, "mode", "HIP device LTO", f.Pinned.Mode)
+	Equal(t, "calls by name", true, o.Offload.CallsByName)
+	Equal(t, "dropped bytes, though scale was inlined away", []int64{0, 0, 0}, o.Offload.Dropped)
+	Equal(t, "seconds by architecture", map[string]float64{"gfx90a": 0.024415}, o.ArchSeconds)
+	Equal(t, "timing", &survey.Timing{
 		Seconds: 1,
 		Passes: []survey.Pass{
 			{Name: "optimiser for gfx90a", Seconds: 0.017657 - 0.009989},
@@ -102,20 +111,20 @@ func TestSurveyReadsTheOutputAndTheTrace(t *testing.T) {
 	for _, in := range o.Offload.Inlined {
 		inlined = append(inlined, in.Callee+" into "+in.Function)
 	}
-	equal(t, "inlined across libraries", []string{"_Z5scalei into _Z3runPi"}, inlined)
+	Equal(t, "inlined across libraries", []string{"_Z5scalei into _Z3runPi"}, inlined)
 }
 
 func TestVerifyFindsThatNoDeviceLinkRan(t *testing.T) {
 	t.Parallel()
 	f, _ := surveyed(t)
-	picks := f.picks(t, "libsolo.a")
-	check(t, f.Verify(stage.Staged{Outputs: []string{"testdata/link/device.o"}}, picks, ""))
-	staged, err := f.StageSubset(f.path("trial"), f.path("shared"), stage.Subset{Picks: picks})
-	check(t, err)
-	equal(t, "error", "the driver ran no device link for gfx906", fmt.Sprint(f.Verify(staged, picks, "")))
+	picks := f.Picks(t, "libsolo.a")
+	Check(t, f.Verify(stage.Staged{Outputs: []string{"testdata/link/device.o"}}, picks, ""))
+	staged, err := f.StageSubset(f.Path("trial"), f.Path("shared"), stage.Subset{Picks: picks})
+	Check(t, err)
+	Equal(t, "error", "the driver ran no device link for gfx906", fmt.Sprint(f.Verify(staged, picks, "")))
 }
 
-func TestTies(t *testing.T) {
+func TestDeviceDeps(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		name, inputs string
@@ -132,7 +141,7 @@ func TestTies(t *testing.T) {
 			},
 			map[string][]string{"libapp.a": {"libmath.a"}},
 		},
-		{"a call inside a library", "libboth.a", false, map[string]*survey.DeviceDeps{"libboth.a": {Inside: true}}, nil},
+		{"a call inside a library", "libapp+math.a", false, map[string]*survey.DeviceDeps{"libapp+math.a": {Inside: true}}, nil},
 		{
 			"a call through a pointer anywhere", "libmath.a libsolo.a", true,
 			map[string]*survey.DeviceDeps{"libmath.a": {Pointers: true}, "libsolo.a": {Pointers: true}}, nil,
@@ -144,37 +153,37 @@ func TestTies(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			in := inputsOf(t, "link", hip+c.inputs, probeOf("wrapper", 8, 1))
-			f := open(t, in)
-			o := f.observeAll(t)
+			in := InputsOf(t, "link", hip+c.inputs, probeOf("wrapper", 8, 1))
+			f := Open(t, in)
+			o := f.ObserveAll(t)
 			o.Offload.CallsByName = !c.pointers
-			f.pin(t, o)
-			equal(t, "survey", c.survey, f.ties())
-			equal(t, "forecast", c.forecast, forecastTies(t, in))
+			f.Pin(t, o)
+			Equal(t, "survey", c.survey, f.DeviceDeps())
+			Equal(t, "forecast", c.forecast, ForecastDeviceDeps(t, in))
 		})
 	}
 }
 
-func TestCommandsOfEachDriver(t *testing.T) {
+func TestCommandsOfEachDriverGolden(t *testing.T) {
 	t.Parallel()
 	var got string
 	for _, kind := range []string{"wrapper", "compiling wrapper", "bundler", "watched"} {
 		command := hipLink + " -s --offload-jobs=2 -save-temps"
-		f := open(t, inputsOf(t, "link", command, probeOf(kind, 8, 2)))
-		traced, err := f.StageTraced(f.path("survey"))
-		check(t, err)
-		f.pin(t, f.observeAll(t))
-		check(t, os.MkdirAll(f.path("trial"), 0o755))
-		picks := f.Complete(f.picks(t, "libapp.a"))
-		subset, err := f.StageSubset(f.path("trial"), f.path("shared"), stage.Subset{Picks: picks})
-		check(t, err)
+		f := Open(t, InputsOf(t, "link", command, probeOf(kind, 8, 2)))
+		traced, err := f.StageTraced(f.Path("survey"))
+		Check(t, err)
+		f.Pin(t, f.ObserveAll(t))
+		Check(t, os.MkdirAll(f.Path("trial"), 0o755))
+		picks := f.Complete(f.Picks(t, "libapp.a"))
+		subset, err := f.StageSubset(f.Path("trial"), f.Path("shared"), stage.Subset{Picks: picks})
+		Check(t, err)
 		got += fmt.Sprintf("== %s: %s\n", kind, command)
-		got += field("traced", f.spell(traced.Commands[0])) + field("subset", f.spell(subset.Commands[0]))
+		got += Field("traced", f.Spell(traced.Commands[0])) + Field("subset", f.Spell(subset.Commands[0]))
 	}
-	golden(t, "commands.golden", got)
+	golden.Check(t, "testdata/commands.golden", got)
 }
 
-func TestRemedies(t *testing.T) {
+func TestRemediesGolden(t *testing.T) {
 	t.Parallel()
 	oneArch := probeOf("wrapper", 4, 1)
 	oneArch.Archs = archs[1:]
@@ -190,10 +199,10 @@ func TestRemedies(t *testing.T) {
 		{hipLink + " -O1", probeOf("bundler", 1, 1)},
 		{"gcc -fopenmp libsolo.a -o app", probeOf("watched", 1, 1)},
 	} {
-		f := open(t, inputsOf(t, "link", c.command, c.probe))
-		f.pin(t, f.observeAll(t))
+		f := Open(t, InputsOf(t, "link", c.command, c.probe))
+		f.Pin(t, f.ObserveAll(t))
 		got += fmt.Sprintf("== %+v: %s\n", *c.probe.Offload, c.command)
-		got += f.describe(t, f.Remedies(f.path("shared"))) + "\n"
+		got += f.Describe(t, f.Remedies(f.Path("shared"))) + "\n"
 	}
-	golden(t, "remedies.golden", got)
+	golden.Check(t, "testdata/remedies.golden", got)
 }
