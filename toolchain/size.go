@@ -127,14 +127,8 @@ func (p *Phase) Tally(ctx context.Context) (*footprint.Tally, error) {
 	if !makesImage {
 		return nil, nil
 	}
-	var libraries []stage.PredictedLibrary
-	for _, used := range p.stager.pinned.Used {
-		libraries = append(libraries, stage.PredictedLibrary{Library: used.Library, Loaded: used.Loaded})
-	}
-	for _, unused := range p.stager.pinned.Unused {
-		libraries = append(libraries, stage.PredictedLibrary{Library: unused})
-	}
-	return footprint.Count(ctx, p.workbench.Link, libraries, imager.Layout())
+
+	return footprint.Count(ctx, p.workbench.Link, p.stager.pinned.Libraries(), imager.Layout())
 }
 
 // SizeRemedies lists the changes to try on a phase that overflows, with the account from which they come. That

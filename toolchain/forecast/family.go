@@ -2,6 +2,8 @@ package forecast
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/text"
@@ -27,10 +29,10 @@ type library struct {
 	identity string
 	// first is the library as the first link that names it has it.
 	first *inventory.Library
-	// members is parallel to the saved ones, and places gives their indexes.
-	members []*inventory.Member
-	places  map[*inventory.Member]int
-	keys    map[*inventory.Member]string
+	// named holds every member that a link names, loaded or not. places gives the index of each saved one.
+	named  map[*inventory.Member]bool
+	places map[*inventory.Member]int
+	keys   map[*inventory.Member]string
 }
 
 type loadKey struct {
@@ -73,13 +75,22 @@ func (f *family) place(lib *inventory.Library, l *link.Link) int {
 	id := identity(lib)
 	if _, known := f.byIdentity[id]; !known {
 		f.byIdentity[id] = len(f.libraries)
-		f.libraries = append(f.libraries, &library{identity: id, first: lib, places: map[*inventory.Member]int{}})
+		f.libraries = append(f.libraries, &library{
+			identity: id, first: lib, named: map[*inventory.Member]bool{}, places: map[*inventory.Member]int{},
+		})
 		saved := stage.Describe(lib)
 		saved.Prebuilt = stage.IsPrebuilt(lib, l)
 		saved.Permanent = lib.DeviceLink || lib.AddedBy == inventory.ByDriver || (lib.File == nil && lib.Target == l.Target)
 		f.Libraries = append(f.Libraries, saved)
 	}
-	return f.byIdentity[id]
+	u := f.byIdentity[id]
+	// A file has the same members in every link, and a target's objects may not.
+	if lib.File == nil || lib == f.libraries[u].first {
+		for _, m := range lib.Members {
+			f.libraries[u].named[m] = true
+		}
+	}
+	return u
 }
 
 // load returns the number of what a link takes from a library.
@@ -111,20 +122,20 @@ func (f *family) addMember(u int, m *inventory.Member, keys stage.KeyMaker) int 
 		key = keys.Plain(m) // a loose object that the first link does not have
 	}
 	facts := f.forecaster.Facts(m)
-	lib.places[m], lib.members = len(lib.members), append(lib.members, m)
+	lib.places[m] = len(f.Libraries[u].Members)
 	f.Libraries[u].Members = append(f.Libraries[u].Members, survey.Member{
 		Key: key, Name: text.Spell(m.Name), Fingerprint: fmt.Sprintf("%016x", facts.Fingerprint), Values: facts.Values,
 	})
 	return lib.places[m]
 }
 
-// finish gives the libraries their names in the whole build, and finds their ties.
+// finish gives the libraries their names in the whole build, and finds their device dependencies.
 func (f *family) finish(named map[string]*inventory.Library) {
 	members := make([][]*inventory.Member, len(f.libraries))
 	for u, lib := range f.libraries {
-		members[u] = lib.members
+		members[u] = slices.Collect(maps.Keys(lib.named))
 		f.Libraries[u].Name = text.Spell(named[lib.identity].Name)
-		f.Libraries[u].Held = max(f.Libraries[u].Held, len(lib.members))
+		f.Libraries[u].Held = max(f.Libraries[u].Held, len(lib.places))
 	}
 	f.DeviceDeps = f.forecaster.DeviceDeps(members)
 }

@@ -35,7 +35,8 @@ type Family struct {
 	Classes [][]string `json:"classes"`
 	// Libraries lists all that a step names, each with the members that any step loads.
 	Libraries []survey.Library `json:"libraries"`
-	// DeviceDeps is nil, or lists for each library those that must be linked ahead with it.
+	// DeviceDeps is nil, or lists for each library those whose device code it may use. A library of which
+	// nothing is loaded can have some too: its host code may name their device variables.
 	DeviceDeps [][]int `json:"ties,omitempty"`
 	// Loads lists each way in which a library is used. Many steps have the same.
 	Loads []Load `json:"loads"`

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -54,7 +55,7 @@ func (l *Stage) findCloning(placeInUsed map[int]int) {
 				parts[owner].Lent++
 			}
 			lent[clone.Function] = true
-			parts[owner].Into = distinct(append(parts[owner].Into, text.Spell(libraries[holder].Name)))
+			parts[owner].Into = stage.Distinct(append(parts[owner].Into, text.Spell(libraries[holder].Name)))
 			bytes[owner] += float64(clone.Bytes)
 		}
 	}

@@ -32,8 +32,8 @@ type code struct {
 	mathFlags    []string
 }
 
-// closed reports whether the link takes code whose symbols are not known.
-func (c *code) closed() bool { return !c.readable && c.Symbols == nil && !c.unmatched }
+// opaque reports whether the link takes code whose symbols are not known.
+func (c *code) opaque() bool { return !c.readable && c.Symbols == nil && !c.unmatched }
 
 // kernels counts those of the member's that are not dead.
 func (c *code) kernels(m *inventory.Member, dead map[string]bool) (count int64) {

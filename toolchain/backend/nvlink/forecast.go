@@ -6,7 +6,6 @@ import (
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -80,65 +79,9 @@ func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibra
 	return libraries, nil
 }
 
-// DeviceDeps lists the libraries whose device symbols each one uses. Those between which a call through a pointer may
-// cross use each other, and so does one whose code cannot be read with all the rest.
 func (f *forecaster) DeviceDeps(libraries [][]*inventory.Member) [][]int {
-	definers := map[string][]int{}
-	variables := map[string]bool{}
-	var pointed, pointing, closed, all []int
-	each := func(visit func(u int, m *inventory.Member)) {
-		for u, members := range libraries {
-			for _, m := range members {
-				visit(u, m)
-			}
-		}
-	}
-	each(func(u int, m *inventory.Member) {
-		if all = withLibrary(all, u); f.codes[m].closed() {
-			closed = withLibrary(closed, u)
-		}
-		for _, symbol := range f.codes[m].Symbols {
-			if symbol.Defined && !symbol.Local {
-				definers[symbol.Name] = withLibrary(definers[symbol.Name], u)
-				variables[symbol.Name] = symbol.Class == fatbin.Global || symbol.Class == fatbin.Constant
-			}
-			if symbol.AddressTaken {
-				pointed = withLibrary(pointed, u)
-			}
-			if symbol.CallsIndirectly {
-				pointing = withLibrary(pointing, u)
-			}
-		}
-	})
-	ties := make([][]int, len(libraries))
-	use := func(u int, name string) {
-		if !slices.Contains(definers[name], u) {
-			ties[u] = append(ties[u], definers[name]...)
-		}
-	}
-	each(func(u int, m *inventory.Member) {
-		for _, symbol := range f.codes[m].Symbols {
-			if !symbol.Defined {
-				use(u, symbol.Name)
-			}
-		}
-		// Host code can name another member's device variable only under separate compilation.
-		for _, need := range m.Needs {
-			if name := f.inventory.Names[need.Number]; variables[name] {
-				use(u, name)
-			}
-		}
-	})
-	for _, pair := range [][2][]int{{pointing, pointed}, {pointed, pointing}, {closed, all}} {
-		for _, u := range pair[0] {
-			ties[u] = append(ties[u], pair[1]...)
-		}
-	}
-	for u := range ties {
-		others := slices.DeleteFunc(ties[u], func(other int) bool { return other == u })
-		ties[u] = slices.Clone(slices.Compact(slices.Sorted(slices.Values(others))))
-	}
-	return ties
+	symbolsOf := func(m *inventory.Member) *stage.DeviceSymbols { return deviceSymbols(f.codes[m]) }
+	return stage.NewDeviceGraph(libraries, f.inventory.Names, symbolsOf).Companions()
 }
 
 // Prelink gives the libraries a device link of their own, and takes them off the consumer's.

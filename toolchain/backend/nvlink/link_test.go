@@ -124,7 +124,10 @@ func TestDeviceDeps(t *testing.T) {
 			},
 			map[string][]string{"libapp.a": {"libmath.a"}},
 		},
-		{"a call inside a library", "libapp+math.a", map[string]*survey.DeviceDeps{"libapp+math.a": {Inside: true}}, nil},
+		{
+			"a call inside a library", "libapp+math.a",
+			map[string]*survey.DeviceDeps{"libapp+math.a": {Inside: true}}, nil,
+		},
 		{
 			"a call through a pointer", "libcaller.a libcallee.a libsolo.a",
 			map[string]*survey.DeviceDeps{
@@ -140,7 +143,16 @@ func TestDeviceDeps(t *testing.T) {
 		},
 		{
 			"host code names a device variable", "libreader.a libmath.a",
-			map[string]*survey.DeviceDeps{"libmath.a": {Users: []string{"libreader.a"}}}, nil,
+			map[string]*survey.DeviceDeps{"libmath.a": {Users: []string{"libreader.a"}}},
+			map[string][]string{"libreader.a": {"libmath.a"}},
+		},
+		{
+			"its own library defines that variable too", "libreader+math.a libmath.a",
+			map[string]*survey.DeviceDeps{
+				"libreader+math.a": {Inside: true},
+				"libmath.a":        {Users: []string{"libreader+math.a"}},
+			},
+			map[string][]string{"libreader+math.a": {"libmath.a"}},
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -58,7 +58,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 			p.Flags = append(p.Flags, flags...)
 		}
 		for _, m := range s.members {
-			if s.codes[m].closed() {
+			if s.codes[m].opaque() {
 				closed++
 			}
 		}

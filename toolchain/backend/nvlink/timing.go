@@ -175,7 +175,7 @@ func (l *Stage) holders() func(survey.Timed) []*inventory.Member {
 				}
 			}
 			// A kernel's host stub has the kernel's name, even where the code is closed.
-			for i := 0; i < len(m.Defines) && s.codes[m].closed(); i++ {
+			for i := 0; i < len(m.Defines) && s.codes[m].opaque(); i++ {
 				name := l.inventory.Names[m.Defines[i].Number]
 				bySymbol[name] = append(bySymbol[name], m)
 			}

@@ -1,8 +1,6 @@
 package offload
 
 import (
-	"slices"
-
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
@@ -13,14 +11,18 @@ import (
 // A forecaster implements stage.Forecaster. It takes every member that has code for the command's architectures.
 type forecaster struct {
 	command
-	codes map[*inventory.Member]*code
-	// firsts marks the first member with device code of each file.
+	inventory *inventory.Inventory
+	codes     map[*inventory.Member]*code
+	// firsts has every loaded member, and marks the first of each file.
 	firsts map[*inventory.Member]bool
 }
 
 // Forecaster begins a family with its first stage.
 func (Backend) Forecaster(in stage.Inputs) stage.Forecaster {
-	return &forecaster{command: newCommand(in.Commands[0], in.Probes[0]), codes: map[*inventory.Member]*code{}, firsts: map[*inventory.Member]bool{}}
+	return &forecaster{
+		command: newCommand(in.Commands[0], in.Probes[0]), inventory: in.Inventory,
+		codes: map[*inventory.Member]*code{}, firsts: map[*inventory.Member]bool{},
+	}
 }
 
 // Mode goes by the command, since no input has been read.
@@ -67,13 +69,14 @@ func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibra
 	return libraries, err
 }
 
-// DeviceDeps lists the libraries whose device symbols each one uses.
+// DeviceDeps knows nothing of calls through pointers. The advice says so.
 func (f *forecaster) DeviceDeps(libraries [][]*inventory.Member) [][]int {
-	ties := usesOf(libraries, f.codes)
-	for u := range ties {
-		ties[u] = slices.DeleteFunc(ties[u], func(other int) bool { return other == u })
-	}
-	return ties
+	return stage.NewDeviceGraph(libraries, f.inventory.Names, func(m *inventory.Member) *stage.DeviceSymbols {
+		if _, loaded := f.firsts[m]; !loaded {
+			return nil
+		}
+		return f.codes[m].deviceSymbols()
+	}).Companions()
 }
 
 // Prelink gives the libraries a device link of their own, as a shared library has, and takes them off the consumer's.

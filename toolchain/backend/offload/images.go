@@ -17,8 +17,7 @@ import (
 // takesImages reports whether the link can be given its members' images, with no object around them. The new
 // driver links every architecture that its objects have, so only that can choose among them.
 func (l *Stage) takesImages() bool {
-	closed := slices.ContainsFunc(l.members, func(m *inventory.Member) bool { return !l.codes[m].readable })
-	return (l.driver.Kind == wrapper || l.driver.Kind == compilingWrapper) && !closed
+	return (l.driver.Kind == wrapper || l.driver.Kind == compilingWrapper) && l.unreadable() == 0
 }
 
 // hasOtherArchs reports whether some member has code for an architecture that the real link passes over.

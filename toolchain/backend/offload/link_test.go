@@ -3,7 +3,9 @@ package offload_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -141,14 +143,31 @@ func TestDeviceDeps(t *testing.T) {
 			},
 			map[string][]string{"libapp.a": {"libmath.a"}},
 		},
-		{"a call inside a library", "libapp+math.a", false, map[string]*survey.DeviceDeps{"libapp+math.a": {Inside: true}}, nil},
+		{
+			"a call inside a library", "libapp+math.a", false,
+			map[string]*survey.DeviceDeps{"libapp+math.a": {Inside: true}}, nil,
+		},
 		{
 			"a call through a pointer anywhere", "libmath.a libsolo.a", true,
 			map[string]*survey.DeviceDeps{"libmath.a": {Pointers: true}, "libsolo.a": {Pointers: true}}, nil,
 		},
 		{
 			"host code names a device variable", "libreader.a libtable.a", false,
-			map[string]*survey.DeviceDeps{"libtable.a": {Users: []string{"libreader.a"}}}, nil,
+			map[string]*survey.DeviceDeps{"libtable.a": {Users: []string{"libreader.a"}}},
+			map[string][]string{"libreader.a": {"libtable.a"}},
+		},
+		{
+			"host code beside device code names one", "libreader+solo.a libtable.a", false,
+			map[string]*survey.DeviceDeps{"libreader+solo.a": {}, "libtable.a": {Users: []string{"libreader+solo.a"}}},
+			map[string][]string{"libreader+solo.a": {"libtable.a"}},
+		},
+		{
+			"two libraries define that variable", "libreader.a libtable.a libtable+solo.a", false,
+			map[string]*survey.DeviceDeps{
+				"libtable.a":      {Users: []string{"libreader.a"}},
+				"libtable+solo.a": {Users: []string{"libreader.a"}},
+			},
+			map[string][]string{"libreader.a": {"libtable.a", "libtable+solo.a"}},
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -162,6 +181,19 @@ func TestDeviceDeps(t *testing.T) {
 			Equal(t, "forecast", c.forecast, ForecastDeviceDeps(t, in))
 		})
 	}
+}
+
+func TestUnreadableDeviceCodeMayUseAnyLibrary(t *testing.T) {
+	t.Parallel()
+	in := InputsOf(t, "link", hip+"solo.o libmath.a", probeOf("wrapper", 8, 1))
+	path := filepath.Join(in.Commands[0].Dir, "solo.o")
+	const bitcodeMagic = "BC\xc0\xde"
+	damaged := strings.ReplaceAll(Recorded(t, "link/solo.o"), bitcodeMagic, "????")
+	Check(t, os.WriteFile(path, []byte(damaged), 0o644))
+	f := Open(t, in)
+	f.Pin(t, f.ObserveAll(t))
+	Equal(t, "survey", map[string]*survey.DeviceDeps{"solo.o": nil, "libmath.a": nil}, f.DeviceDeps())
+	Equal(t, "forecast", map[string][]string{"solo.o": {"libmath.a"}}, ForecastDeviceDeps(t, in))
 }
 
 func TestCommandsOfEachDriverGolden(t *testing.T) {

@@ -135,10 +135,9 @@ func (l *Stage) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("The link for %s takes none of the device code of %s, which is for %s. "+
 			"Give all compiles the link's architectures and offload driver.", show.List(l.observed.Archs), names, archs))
 	}
-	closed := slices.DeleteFunc(slices.Clone(l.members), func(m *inventory.Member) bool { return l.codes[m].readable })
-	if len(closed) > 0 && l.driver.Kind != watched {
-		notes = append(notes, fmt.Sprintf("The device code of %s is in a format that cannot be read, so the trace is not placed on those.",
-			show.Count(len(closed), "member")))
+	if count := l.unreadable(); count > 0 && l.driver.Kind != watched {
+		const note = "The device code of %s is in a format that cannot be read, so the trace is not placed on those."
+		notes = append(notes, fmt.Sprintf(note, show.Count(count, "member")))
 	}
 	return notes
 }

@@ -16,8 +16,8 @@ type Forecaster interface {
 	Forecast(in Inputs) ([]PredictedLibrary, error)
 	// Facts describes a member that a forecast has loaded.
 	Facts(m *inventory.Member) Facts
-	// DeviceDeps lists, for each of some libraries' members, the others that must be linked ahead with it. It is nil
-	// where none must.
+	// DeviceDeps takes all members that the family's stages name, by library. It lists for each library the others
+	// whose device code it may use, and is nil for a host link.
 	DeviceDeps(libraries [][]*inventory.Member) [][]int
 	// Prelink rewrites a command so that some of its libraries are linked once, by a command of their own.
 	// owners is parallel to its items. It reports false where the linker has no way to do that.

@@ -34,6 +34,17 @@ type Pinned struct {
 	Kept []string
 }
 
+// Libraries lists the used libraries, and then the others.
+func (p *Pinned) Libraries() (all []PredictedLibrary) {
+	for _, used := range p.Used {
+		all = append(all, PredictedLibrary{Library: used.Library, Loaded: used.Loaded})
+	}
+	for _, unused := range p.Unused {
+		all = append(all, PredictedLibrary{Library: unused})
+	}
+	return all
+}
+
 // A Library is one with its loaded members.
 type Library struct {
 	*inventory.Library
