@@ -188,3 +188,8 @@ func shortestTails(libraries []*Library) []string {
 	}
 	return nil
 }
+
+// Among lists those of some members that are in a set.
+func Among(members []*Member, set map[*Member]bool) []*Member {
+	return slices.DeleteFunc(slices.Clone(members), func(m *Member) bool { return !set[m] })
+}

@@ -12,7 +12,7 @@ type nameHashes struct {
 }
 
 func (h *nameHashes) of(s inventory.Symbol) uint64 {
-	h.byNumber = atLeast(h.byNumber, len(h.inventory.Names))
+	h.byNumber = append(h.byNumber, make([]uint64, len(h.inventory.Names)-len(h.byNumber))...)
 	if h.byNumber[s.Number] == 0 {
 		h.byNumber[s.Number] = stage.NameHash(h.inventory.Names[s.Number])
 	}

@@ -18,11 +18,11 @@ const mentionRate, indexRate = 30e-6, 0.3e-6
 // driver adds.
 type forecaster struct {
 	// first is the stage of the family's first link, with no input shelved.
-	first   *Stage
-	mode    string
-	offers  *offers
-	scripts map[string]*script
-	hashes  nameHashes
+	first    *Stage
+	mode     string
+	resolver *stage.Resolver
+	scripts  map[string]*script
+	hashes   nameHashes
 }
 
 // Forecaster begins a family with its first stage.
@@ -30,11 +30,18 @@ func (b Backend) Forecaster(in stage.Inputs) stage.Forecaster {
 	first := &Stage{dialect: b.Dialect, line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0], inventory: in.Inventory}
 	optimises := first.line.Enabled("-flto", "-fno-lto")
 	first.opened = &survey.Opened{Plugin: optimises && !b.Dialect.CompilesIR}
-	f := &forecaster{first: first, offers: newOffers(), scripts: map[string]*script{}, hashes: nameHashes{inventory: in.Inventory}}
+	f := newForecaster(first)
 	if optimises {
 		f.mode = ltoMode
 	}
 	return f
+}
+
+func newForecaster(first *Stage) *forecaster {
+	return &forecaster{
+		first: first, resolver: stage.NewResolver(first.inventory),
+		scripts: map[string]*script{}, hashes: nameHashes{inventory: first.inventory},
+	}
 }
 
 func (f *forecaster) Mode() string { return f.mode }
@@ -90,7 +97,7 @@ func (c *forecast) addNamed(pending []string) error {
 }
 
 func (c *forecast) resolved() []stage.PredictedLibrary {
-	c.offers.resolve(c.libraries, c.link.entryPoints(), len(c.link.inventory.Names))
+	c.resolver.Resolve(c.libraries, c.link.entryPoints())
 	return c.libraries
 }
 
@@ -115,9 +122,8 @@ func (c *forecast) add(item cmdline.Item, path string, places []stage.Place) err
 	}
 	foreseen := &c.libraries[c.index[lib]]
 	foreseen.Places = append(foreseen.Places, places...)
-	symbols := c.offers.add(file, file.Kind != inventory.Object || item.Block > 0)
 	if file.Kind == inventory.Archive && !item.WholeArchive {
-		foreseen.Search += mentionRate + indexRate*float64(symbols)
+		foreseen.Search += mentionRate + indexRate*float64(c.resolver.Definitions(file))
 	}
 	return nil
 }

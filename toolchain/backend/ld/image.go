@@ -52,7 +52,7 @@ func (l *Stage) Foresee(ctx context.Context, temp string) ([]stage.PredictedLibr
 	if err != nil {
 		return nil, err
 	}
-	c := (&forecaster{offers: newOffers(), scripts: map[string]*script{}}).begin(l)
+	c := newForecaster(l).begin(l)
 	c.shelf.Bundle(l.looseObjects())
 	if err := c.addNamed(l.pending); err != nil {
 		return nil, err

@@ -36,7 +36,10 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 	p.Tests, p.Exports = l.causeTests(p.Used), l.exports()
 	p.ExclusiveDeps = g.exclusiveDeps(func(n *node) float64 { return features.Predict(p.Used[n.library].Facts[n.index].Values) })
 	if l.dialect.Trace == nil {
-		p.Notes = append(p.Notes, untracedNote(l.probe))
+		p.Notes = append(p.Notes, "The host linker, "+l.probe.Tool()+", is not one that linkbisect knows. "+
+			"It takes GNU ld's options, so the members that it loads were found by resolving symbols. "+
+			"Shared libraries, and what a linker script or the driver brings in, have no rows: "+
+			"they count as part of an empty link.")
 	}
 	p.Terms = slices.Concat(g.sharedCopies(), p.StartTerm(), neededTerm(p, bringers))
 	return p, nil

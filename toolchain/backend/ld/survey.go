@@ -142,12 +142,10 @@ func (l *Stage) traced(items []cmdline.Item, dir string) (stage.Staged, error) {
 // untypedVariables lists the variables in GCC's IR that one member needs from another. Only the
 // output shows which of them are thread-local, so the survey must keep them from being optimised away.
 func (l *Stage) untypedVariables() (variables []int32) {
-	loaded, doubtful := map[*inventory.Member]bool{}, map[*inventory.Member]bool{}
 	var slim []*inventory.Member
 	definitions := make([]int32, len(l.inventory.Names))
 	for _, lib := range l.libraries {
 		for _, m := range lib.Members {
-			loaded[m], doubtful[m] = lib.Forced, true
 			for _, s := range m.Defines {
 				definitions[s.Number]++
 			}
@@ -159,7 +157,8 @@ func (l *Stage) untypedVariables() (variables []int32) {
 	if len(slim) == 0 {
 		return nil
 	}
-	l.resolve(loaded, doubtful)
+	loaded := map[*inventory.Member]bool{}
+	l.resolve(loaded, nil)
 	for _, m := range slim {
 		for _, s := range m.Needs {
 			// Asking for a symbol with one definition, which a loaded member needs, extracts nothing new.
@@ -201,10 +200,7 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.Pr
 		return err
 	}
 	loaded := l.loaded(a, o.Failure != "")
-	o.Loaded = stage.Record(l.libraries, loaded)
-	if o.Failure == "" {
-		l.readSymbols(staged.Outputs[0], o, loaded)
-	}
+	l.recordLoaded(staged, o, loaded)
 	kept := map[*inventory.Member]bool{}
 	for _, m := range l.versioned(loaded) {
 		kept[m] = true
@@ -212,34 +208,38 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.Pr
 	return l.rehearse(o, kept, ask)
 }
 
-// loaded returns the members that the link took.
+// loaded returns the members that the link took. Where the trace may be silent, resolving symbols decides.
 func (l *Stage) loaded(a *account, failed bool) map[*inventory.Member]bool {
 	trace := l.dialect.Trace
-	loaded, doubtful := l.members(a)
-	for _, lib := range l.libraries {
-		for _, m := range lib.Members {
-			loaded[m] = loaded[m] || lib.Forced
-			// A link that was killed may not have finished its trace.
-			if failed || (trace.OmitsIR && l.hasIR(m)) || (trace.OmitsCollected && l.collects()) {
-				doubtful[m] = true
-			}
-		}
-	}
-	l.resolve(loaded, doubtful)
+	loaded, ambiguous := l.members(a)
+	// A link that was killed may not have finished its trace.
+	incomplete := failed || (trace.OmitsCollected && l.collects())
+	l.resolve(loaded, func(m *inventory.Member) bool {
+		return incomplete || ambiguous[m] || (trace.OmitsIR && l.hasIR(m))
+	})
 	return loaded
 }
 
-// readSymbols records which symbols survived in the output, and which are thread-local.
-func (l *Stage) readSymbols(output string, o *survey.Observation, loaded map[*inventory.Member]bool) {
+// observeUntraced finds the members by resolving symbols alone. Only the objects and archives that the command
+// names are libraries; every trial passes the other inputs on as they are.
+func (l *Stage) observeUntraced(staged stage.Staged, o *survey.Observation) {
+	loaded := map[*inventory.Member]bool{}
+	l.resolve(loaded, nil)
+	l.recordLoaded(staged, o, loaded)
+}
+
+// recordLoaded also records which symbols survived in the output, and which are thread-local.
+func (l *Stage) recordLoaded(staged stage.Staged, o *survey.Observation, loaded map[*inventory.Member]bool) {
+	o.Loaded = stage.Record(l.libraries, loaded)
 	var compiles bool
 	for m, isLoaded := range loaded {
 		compiles = compiles || (isLoaded && m.IR > 0)
 	}
-	if !l.collects() && !compiles {
+	if o.Failure != "" || (!l.collects() && !compiles) {
 		return
 	}
 	live := make([]byte, len(l.inventory.Names)/8+1)
-	err := object.Defined(output, func(name string, kind object.Kind) {
+	err := object.Defined(staged.Outputs[0], func(name string, kind object.Kind) {
 		if n, ok := l.inventory.Number(name); ok {
 			live[n/8] |= 1 << (n % 8)
 			if compiles && kind == object.ThreadLocal && o.Opened != nil {

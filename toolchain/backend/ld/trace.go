@@ -13,19 +13,19 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-// members returns those that the linker named. Where one name fits several, all are doubtful
+// members returns those that the linker named. Where one name fits several, all are ambiguous
 // instead.
-func (l *Stage) members(a *account) (loaded, doubtful map[*inventory.Member]bool) {
-	loaded, doubtful = map[*inventory.Member]bool{}, map[*inventory.Member]bool{}
+func (l *Stage) members(a *account) (loaded, ambiguous map[*inventory.Member]bool) {
+	loaded, ambiguous = map[*inventory.Member]bool{}, map[*inventory.Member]bool{}
 	index := l.newMemberIndex()
 	for name, count := range a.names {
 		members := index.find(name)
 		certain := len(members) == 1 || (!l.dialect.Trace.IsMap && count >= len(members))
 		for _, m := range members {
-			loaded[m], doubtful[m] = loaded[m] || certain, !certain
+			loaded[m], ambiguous[m] = loaded[m] || certain, !certain
 		}
 	}
-	return loaded, doubtful
+	return loaded, ambiguous
 }
 
 const (

@@ -1,8 +1,9 @@
 package offload
 
 import (
-	"cmp"
+	"slices"
 
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 )
@@ -17,39 +18,29 @@ func (l *Stage) takenByHost(program string) (map[*inventory.Member]bool, error) 
 		}
 	})
 	taken, defined := map[*inventory.Member]bool{}, map[int32]bool{}
-	var queue []*inventory.Member
 	take := func(m *inventory.Member) {
-		taken[m], queue = true, append(queue, m)
+		taken[m] = true
 		for _, s := range m.Defines {
 			defined[s.Number] = true
 		}
 	}
-	var offered []*inventory.Member
+	var searched []*inventory.Member
 	for _, lib := range l.libraries {
 		for _, m := range lib.Members {
 			if lib.Forced {
 				take(m)
 			} else {
-				offered = append(offered, m)
+				searched = append(searched, m)
 			}
 		}
 	}
-	definers := map[int32]*inventory.Member{}
-	for _, m := range offered {
-		for _, s := range m.Defines {
-			definers[s.Number] = cmp.Or(definers[s.Number], m)
-			if !s.Weak && inProgram[s.Number] && !defined[s.Number] {
-				take(m)
-			}
+	showsLoading := func(s inventory.Symbol) bool { return !s.Weak && inProgram[s.Number] && !defined[s.Number] }
+	for _, m := range searched {
+		if slices.ContainsFunc(m.Defines, showsLoading) {
+			take(m)
 		}
 	}
 	// A member of templates has only weak symbols, and LTO may leave none at all.
-	for ; len(queue) > 0; queue = queue[1:] {
-		for _, s := range queue[0].Needs {
-			if m := definers[s.Number]; m != nil && !s.Weak && !defined[s.Number] {
-				take(m)
-			}
-		}
-	}
+	stage.Resolve(l.inventory, l.libraries, nil, taken, nil)
 	return taken, err
 }
