@@ -30,6 +30,12 @@ type tick struct {
 	Label string
 }
 
+// A point is an estimate at a fraction of the chart's width.
+type point struct {
+	at float64
+	bisect.Estimate
+}
+
 const chartLeft, chartRight, chartTop, chartBottom = 56.0, 468.0, 12.0, 228.0
 
 func (c *chart) x(fraction float64) float64 {
@@ -56,39 +62,40 @@ func (c *chart) scale(highest float64) {
 	}
 	steps := int(math.Ceil(highest / step))
 	c.top = step * float64(steps)
-	for i := range steps + 1 {
-		label := strings.NewReplacer(".00s", "s", ".0s", "s", "m00s", "m", ".50s", ".5s").Replace(show.Seconds(step * float64(i)))
-		if i == 0 {
-			label = "0"
-		}
-		c.YTicks = append(c.YTicks, tick{c.y(step * float64(i)), label})
+	trimZeros := strings.NewReplacer(".00s", "s", ".0s", "s", "m00s", "m", ".50s", ".5s")
+	c.YTicks = []tick{{c.y(0), "0"}}
+	for i := 1; i <= steps; i++ {
+		seconds := step * float64(i)
+		c.YTicks = append(c.YTicks, tick{c.y(seconds), trimZeros.Replace(show.Seconds(seconds))})
 	}
 }
 
-// trace draws estimates at the given fractions of the width.
-func (c *chart) trace(at []float64, values []bisect.Estimate) {
+// plot draws the line and its band, on a time axis that reaches both the band and highest.
+func (c *chart) plot(points []point, highest float64) {
+	for _, p := range points {
+		highest = max(highest, p.High)
+	}
+	c.scale(highest)
 	var line, upper, lower []string
-	for i, e := range values {
-		point := func(seconds float64) string { return fmt.Sprintf("%g,%g", c.x(at[i]), c.y(seconds)) }
-		line, upper, lower = append(line, point(e.Value)), append(upper, point(e.High)), append(lower, point(e.Low))
+	for _, p := range points {
+		xy := func(seconds float64) string { return fmt.Sprintf("%g,%g", c.x(p.at), c.y(seconds)) }
+		line = append(line, xy(p.Value))
+		upper = append(upper, xy(p.High))
+		lower = append(lower, xy(p.Low))
 	}
 	slices.Reverse(lower)
-	c.Line, c.Band = strings.Join(line, " "), strings.Join(append(upper, lower...), " ")
+	c.Line = strings.Join(line, " ")
+	c.Band = strings.Join(append(upper, lower...), " ")
 }
 
 func growthChart(p *result.Phase) chart {
 	c := chart{Title: "Time of a subset against its size", XLabel: "part of the link's " + p.Curve.In, Class: p.Phase}
-	var highest float64
-	var at []float64
-	var values []bisect.Estimate
-	for _, point := range p.Curve.Band {
-		at, values, highest = append(at, point.Fraction), append(values, point.Seconds), math.Max(highest, point.Seconds.High)
-	}
+	points := each(p.Curve.Band, func(b bisect.CurvePoint) point { return point{b.Fraction, b.Seconds} })
+	var slowest float64
 	for _, t := range p.Curve.Trials {
-		highest = math.Max(highest, t.Seconds)
+		slowest = max(slowest, t.Seconds)
 	}
-	c.scale(highest)
-	c.trace(at, values)
+	c.plot(points, slowest)
 	for quarter := range 5 {
 		c.XTicks = append(c.XTicks, tick{c.x(float64(quarter) / 4), fmt.Sprintf("%d%%", 25*quarter)})
 	}
@@ -97,7 +104,8 @@ func growthChart(p *result.Phase) chart {
 		if t.Purpose == bisect.Real {
 			class = "real"
 		}
-		c.Dots = append(c.Dots, dot{c.x(t.Fraction), c.y(t.Seconds), class, fmt.Sprintf("%s trial: %s", t.Purpose, show.Seconds(t.Seconds))})
+		tooltip := fmt.Sprintf("%s trial: %s", t.Purpose, show.Seconds(t.Seconds))
+		c.Dots = append(c.Dots, dot{c.x(t.Fraction), c.y(t.Seconds), class, tooltip})
 	}
 	return c
 }

@@ -22,16 +22,14 @@ func Check(f *check.Findings) *Document {
 	if f.BudgetToDecide > 0 {
 		d.Say("A --budget of about %.0fx should decide it.", f.BudgetToDecide)
 	}
-	if len(f.Setup) > 0 {
-		d.Heading("The link itself changed")
-	}
+	d.headingFor(len(f.Setup), "The link itself changed")
 	for _, change := range f.Setup {
 		d.Item("%s.", show.Capital(change))
 	}
 	if len(f.Changes) > 0 {
 		d.Heading("Libraries that differ")
 		t := d.Table("lllrrl", "library", "phase", "change", "adds", "", "why")
-		for _, c := range f.Changes[:min(len(f.Changes), maxChanges)] {
+		for _, c := range firstOf(f.Changes, maxChanges) {
 			t.Row(changeRow(c)...)
 		}
 		if more := len(f.Changes) - maxChanges; more > 0 {
@@ -66,9 +64,9 @@ func Check(f *check.Findings) *Document {
 		if len(f.Checked) > 0 {
 			d.Say("Timed against the base: %s.", show.List(f.Checked))
 		}
-		return d
+	} else {
+		d.Say("Spent %.1f full links (%s beyond the surveys).", f.Spent.FullLinks, show.Count(f.Timed, "timed link"))
 	}
-	d.Say("Spent %.1f full links (%s beyond the surveys).", f.Spent.FullLinks, show.Count(f.Timed, "timed link"))
 	return d
 }
 
@@ -87,22 +85,13 @@ func checkHeadline(f *check.Findings) string {
 	if f.Links > 0 {
 		what, base = "build's "+f.Target, show.Seconds(f.Base)+" of the build's "+f.Target
 	}
-	adds := fmt.Sprintf("adds %s (%s) to the %s", show.Estimate(f.Increase), show.Percent(f.Increase.Value, f.Base), base)
 	switch {
 	case f.Reason != "":
 		return start + f.Reason + "."
 	case len(f.Changes)+len(f.Setup) == 0 && f.Verdict == check.Pass:
 		return start + "nothing in the " + what + " has changed."
 	}
-	line := start + "the change " + adds
-	if i := slices.IndexFunc(f.Limits, func(l check.Limit) bool { return l.Verdict == check.Fail }); i >= 0 {
-		name, allowed, increase := limitCells(f.Limits[i])
-		if line += "; the limit is " + allowed; i > 0 {
-			line = fmt.Sprintf("%sthe change adds %s to the %s of %s; the limit is %s", start, increase, name, cmp.Or(f.Limits[i].Target, f.Target), allowed)
-		}
-	} else {
-		line += "; the limit is " + show.Seconds(f.Limits[0].Allowed)
-	}
+	line := start + "the change adds " + increaseAndLimit(f, base)
 	if c := blamed(f); c != nil {
 		lead := ". The change that adds most time is "
 		if f.Limits[0].Verdict == check.Fail && c.Seconds.Value > f.Increase.Value/2 {
@@ -115,8 +104,24 @@ func checkHeadline(f *check.Findings) string {
 	return line + "."
 }
 
+// increaseAndLimit gives the first limit that was broken, or else the first of all, which is on the total time.
+func increaseAndLimit(f *check.Findings, base string) string {
+	i := slices.IndexFunc(f.Limits, func(l check.Limit) bool { return l.Verdict == check.Fail })
+	limit := f.Limits[max(i, 0)]
+	name, allowed, increase := limitCells(limit)
+	if i > 0 {
+		return increase + " to the " + name + " of " + cmp.Or(limit.Target, f.Target) + "; the limit is " + allowed
+	}
+	if i < 0 {
+		allowed = show.Seconds(limit.Allowed)
+	}
+	part := show.Percent(f.Increase.Value, f.Base)
+	return fmt.Sprintf("%s (%s) to the %s; the limit is %s", show.Estimate(f.Increase), part, base, allowed)
+}
+
 func limitCells(l check.Limit) (name, allowed, increase string) {
-	if name = l.Scope + " " + l.Quantity; l.Quantity == "time" {
+	name = l.Scope + " " + l.Quantity
+	if l.Quantity == "time" {
 		return name, show.Seconds(l.Allowed), show.Estimate(l.Increase)
 	}
 	return name, show.Bytes(int64(l.Allowed)), show.Bytes(int64(l.Increase.Value))
@@ -135,7 +140,8 @@ func changeRow(c check.Change) []string {
 		kind += " in " + show.Count(c.Links, "link")
 	}
 	if c.Seconds.HalfWidth() > 0 {
-		if adds, margin = show.Seconds(c.Seconds.Value), show.Margin(c.Seconds); c.Basis == result.Modelled && cause != "" {
+		adds, margin = show.Seconds(c.Seconds.Value), show.Margin(c.Seconds)
+		if c.Basis == result.Modelled && cause != "" {
 			cause += " (modelled)"
 		}
 	}
@@ -147,9 +153,9 @@ func changeRow(c check.Change) []string {
 
 // CheckTable lists every change.
 func CheckTable(f *check.Findings) *Table {
-	t := &Table{Align: "lllrrrlll", Header: strings.Fields("library phase kind seconds seconds_low seconds_high basis cause waived")}
+	t := csvTable("lllrrrlll", "library phase kind seconds seconds_low seconds_high basis cause waived")
 	for _, c := range f.Changes {
-		t.Row(c.Library, c.Phase, c.Kind, number(c.Seconds.Value), number(c.Seconds.Low), number(c.Seconds.High), c.Basis, c.Cause, c.Waived)
+		t.estimateRow([]string{c.Library, c.Phase, c.Kind}, c.Seconds, c.Basis, c.Cause, c.Waived)
 	}
 	return t
 }
@@ -179,8 +185,10 @@ func CheckJUnit(w io.Writer, f *check.Findings, strict bool) error {
 		return err
 	}
 	suite.Name, suite.Tests = "linkbisect", 1
-	suite.Case.Class, suite.Case.Name, suite.Case.Time = "linkbisect.check", show.Text(f.Target), number(f.Spent.Seconds)
-	if told := (&outcome{show.Text(checkHeadline(f)), text.String()}); f.Verdict == check.Fail || (f.Verdict == check.Undecided && strict) {
+	suite.Case.Class, suite.Case.Name = "linkbisect.check", show.Text(f.Target)
+	suite.Case.Time = number(f.Spent.Seconds)
+	told := &outcome{show.Text(checkHeadline(f)), text.String()}
+	if f.Verdict == check.Fail || (f.Verdict == check.Undecided && strict) {
 		suite.Failures, suite.Case.Failure = 1, told
 	} else if f.Verdict == check.Undecided {
 		suite.Skipped, suite.Case.Skipped = 1, told

@@ -17,10 +17,11 @@ import (
 // A Document is headings, paragraphs and tables of plain text.
 type Document struct{ blocks []block }
 
+// A block's fields are exported for the templates in page/.
 type block struct {
-	kind  blockKind
-	text  string
-	table *Table
+	Kind  blockKind
+	Text  string
+	Table *Table
 }
 
 type blockKind int
@@ -35,6 +36,11 @@ const (
 	table
 )
 
+// Name is how page/document.html knows the kind.
+func (k blockKind) Name() string {
+	return []string{"title", "heading", "paragraph", "item", "code", "table"}[k]
+}
+
 // A Table has one letter of Align for each column: l for left, r for right.
 type Table struct {
 	Align  string
@@ -45,8 +51,13 @@ type Table struct {
 // Row adds a row.
 func (t *Table) Row(cells ...string) { t.Rows = append(t.Rows, cells) }
 
+// IsNumeric reports whether a column holds numbers, which are aligned right.
+func (t *Table) IsNumeric(column int) bool { return t.Align[column] == 'r' }
+
+func (t *Table) headerAndRows() [][]string { return append([][]string{t.Header}, t.Rows...) }
+
 func (d *Document) add(kind blockKind, text string) {
-	d.blocks = append(d.blocks, block{kind: kind, text: text})
+	d.blocks = append(d.blocks, block{kind, text, nil})
 }
 
 // Title adds the opening line.
@@ -55,27 +66,36 @@ func (d *Document) Title(text string) { d.add(title, text) }
 // Heading begins a part.
 func (d *Document) Heading(text string) { d.add(heading, text) }
 
+// headingFor begins a part, unless the list that it heads has no entries.
+func (d *Document) headingFor(entries int, text string) {
+	if entries > 0 {
+		d.Heading(text)
+	}
+}
+
 // Say adds a paragraph.
 func (d *Document) Say(format string, args ...any) { d.add(paragraph, fmt.Sprintf(format, args...)) }
 
 // Item adds one entry of a list.
 func (d *Document) Item(format string, args ...any) { d.add(item, fmt.Sprintf(format, args...)) }
 
-// Code adds lines that are to be copied or read as they are.
-func (d *Document) Code(text string) { d.add(code, text) }
+// Code adds lines that are to be copied or read as they are. It adds nothing for an empty text.
+func (d *Document) Code(text string) {
+	if text != "" {
+		d.add(code, text)
+	}
+}
 
 // Table adds a table, to which rows can then be added.
 func (d *Document) Table(align string, header ...string) *Table {
 	t := &Table{Align: align, Header: header}
-	d.blocks = append(d.blocks, block{kind: table, table: t})
+	d.blocks = append(d.blocks, block{Kind: table, Table: t})
 	return t
 }
 
 // Warnings adds a part that lists the warnings, if there are any.
 func (d *Document) Warnings(warnings []string) {
-	if len(warnings) > 0 {
-		d.Heading("Warnings")
-	}
+	d.headingFor(len(warnings), "Warnings")
 	for _, w := range warnings {
 		// What is to be typed follows a colon on a line of its own, and must not be folded.
 		if text, command, found := strings.Cut(w, ":\n"); found {
@@ -95,32 +115,37 @@ func (d *Document) Text(w io.Writer) error {
 	var b strings.Builder
 	indent := ""
 	for _, block := range d.blocks {
-		switch block.kind {
+		switch block.Kind {
 		case title:
-			fold(&b, "", "", block.text)
+			fold(&b, "", "", block.Text)
 		case heading:
-			if indent = "  "; block.text == "" {
-				indent = ""
-				b.WriteString("\n")
-			} else {
-				b.WriteString("\n" + show.Text(block.text) + "\n")
+			b.WriteString("\n")
+			indent = ""
+			if block.Text != "" {
+				b.WriteString(show.Text(block.Text) + "\n")
+				indent = "  "
 			}
 		case paragraph:
-			fold(&b, indent, indent, block.text)
+			fold(&b, indent, indent, block.Text)
 		case item:
-			fold(&b, indent+"- ", indent+"  ", block.text)
+			fold(&b, indent+"- ", indent+"  ", block.Text)
 		case code:
-			for line := range strings.Lines(block.text) {
-				b.WriteString(indent + "    " + show.Lines(strings.TrimSuffix(line, "\n")) + "\n")
-			}
+			writeCode(&b, indent, block.Text)
 		case table:
-			block.table.text(&b, indent)
+			block.Table.text(&b, indent)
 		}
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
 }
 
+func writeCode(b *strings.Builder, indent, text string) {
+	for line := range strings.Lines(text) {
+		b.WriteString(indent + "    " + show.Lines(strings.TrimSuffix(line, "\n")) + "\n")
+	}
+}
+
+// fold writes a paragraph whose first line and later lines begin with the given prefixes.
 func fold(b *strings.Builder, first, later, text string) {
 	line, empty := first, true
 	for word := range strings.SplitSeq(show.Text(strings.ReplaceAll(text, "\n", " ")), " ") {
@@ -137,18 +162,18 @@ func fold(b *strings.Builder, first, later, text string) {
 }
 
 func (t *Table) text(b *strings.Builder, indent string) {
-	rows := append([][]string{t.Header}, t.Rows...)
 	widths := make([]int, len(t.Align))
-	for _, row := range rows {
+	for _, row := range t.headerAndRows() {
 		for i, cell := range row {
 			widths[i] = max(widths[i], utf8.RuneCountInString(show.Text(cell)))
 		}
 	}
-	for _, row := range rows {
+	for _, row := range t.headerAndRows() {
 		line := indent
 		for i, cell := range row {
 			cell = show.Text(cell)
-			if pad := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)); t.Align[i] == 'r' {
+			pad := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell))
+			if t.IsNumeric(i) {
 				line += pad + cell + "  "
 			} else {
 				line += cell + pad + "  "
@@ -164,14 +189,15 @@ var (
 	markdownSpecial = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&$]|^[-+#=]")
 )
 
-func markdown(text string) string {
+func escapeMarkdown(text string) string {
 	text = show.Text(strings.ReplaceAll(text, "\n", " "))
 	var b strings.Builder
 	var done int
 	for _, at := range markdownActive.FindAllStringIndex(text, -1) {
 		word := text[at[0]:at[1]]
 		fence := strings.Repeat("`", strings.Count(word, "`")+1)
-		b.WriteString(markdownSpecial.ReplaceAllString(text[done:at[0]], `\$0`) + fence + " " + strings.ReplaceAll(word, "|", `\|`) + " " + fence)
+		b.WriteString(markdownSpecial.ReplaceAllString(text[done:at[0]], `\$0`))
+		b.WriteString(fence + " " + strings.ReplaceAll(word, "|", `\|`) + " " + fence)
 		done = at[1]
 	}
 	return b.String() + markdownSpecial.ReplaceAllString(text[done:], `\$0`)
@@ -181,22 +207,21 @@ func markdown(text string) string {
 func (d *Document) Markdown(w io.Writer) error {
 	var b strings.Builder
 	for i, block := range d.blocks {
-		if block.kind == heading && block.text == "" {
+		if block.Kind == heading && block.Text == "" {
 			continue
 		}
-		if i > 0 && (block.kind != item || d.blocks[i-1].kind != item) {
+		if i > 0 && (block.Kind != item || d.blocks[i-1].Kind != item) {
 			b.WriteString("\n")
 		}
-		switch block.kind {
+		switch block.Kind {
 		case code:
-			b.WriteString("<!-- -->\n\n")
-			for line := range strings.Lines(block.text) {
-				b.WriteString("    " + show.Lines(strings.TrimSuffix(line, "\n")) + "\n")
-			}
+			b.WriteString("<!-- -->\n\n") // or the code would continue a list item
+			writeCode(&b, "", block.Text)
 		case table:
-			block.table.markdown(&b)
+			block.Table.markdown(&b)
 		default:
-			b.WriteString(map[blockKind]string{title: "## ", heading: "### ", item: "- "}[block.kind] + markdown(block.text) + "\n")
+			prefix := map[blockKind]string{title: "## ", heading: "### ", item: "- "}[block.Kind]
+			b.WriteString(prefix + escapeMarkdown(block.Text) + "\n")
 		}
 	}
 	_, err := io.WriteString(w, b.String())
@@ -204,11 +229,12 @@ func (d *Document) Markdown(w io.Writer) error {
 }
 
 func (t *Table) markdown(b *strings.Builder) {
-	for i, row := range append([][]string{t.Header}, t.Rows...) {
+	for i, row := range t.headerAndRows() {
 		for _, cell := range append(row, make([]string, len(t.Align)-len(row))...) {
-			b.WriteString("| " + markdown(cell) + " ")
+			b.WriteString("| " + escapeMarkdown(cell) + " ")
 		}
-		if b.WriteString("|\n"); i == 0 {
+		b.WriteString("|\n")
+		if i == 0 {
 			b.WriteString(strings.NewReplacer("l", "|---", "r", "|--:").Replace(t.Align) + "|\n")
 		}
 	}

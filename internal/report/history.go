@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -20,19 +19,19 @@ const (
 	runsInTable, maxRuns = 8, 24
 	// The costliest shownLibraries are shown, if they ever have shownShare of their phase.
 	shownLibraries, shownShare = 5, 0.01
-	rescaled                   = "Times are rescaled to the speed of the first run's machine."
+	// anyRun stands for the number of a run, and matches all.
+	anyRun = -1
 )
 
 // History lays out the trends.
 func History(h *history.History) *Document {
 	d := &Document{}
 	d.Title(historyHeadline(h))
-	if len(h.Regressions(0)) > 0 {
-		d.Heading("Regressions")
-	}
+	d.headingFor(len(h.Regressions(0)), "Regressions")
 	labels := runLabels(h)
 	for _, e := range slices.Backward(h.Regressions(0)) {
-		d.Item("From %s (%s), %s adds %s to the %s link: %s.", labels[e.Run], h.Runs[e.Run].Name, e.Library, show.Estimate(e.Seconds), e.Phase, e.What)
+		d.Item("From %s (%s), %s adds %s to the %s link: %s.",
+			labels[e.Run], h.Runs[e.Run].Name, e.Library, show.Estimate(e.Seconds), e.Phase, e.What)
 	}
 	d.trends(h, labels)
 	d.Heading("Runs")
@@ -53,17 +52,14 @@ func historyHeadline(h *history.History) string {
 	e := slices.MaxFunc(regressions, func(a, b history.Event) int {
 		return cmp.Or(a.Found-b.Found, cmp.Compare(a.Seconds.Value, b.Seconds.Value))
 	})
-	return fmt.Sprintf("%s: %s has added %s to the %s link since %s (%s in %s).",
-		h.Target, e.Library, show.Estimate(e.Seconds), e.Phase, runLabels(h)[e.Run], show.Count(len(regressions), "regression"), runs)
+	return fmt.Sprintf("%s: %s has added %s to the %s link since %s (%s in %s).", h.Target, e.Library,
+		show.Estimate(e.Seconds), e.Phase, runLabels(h)[e.Run], show.Count(len(regressions), "regression"), runs)
 }
 
 // runLabels gives each run's date, and as much of its time as tells all of them apart.
 func runLabels(h *history.History) (labels []string) {
 	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", time.DateTime} {
-		labels = nil
-		for _, r := range h.Runs {
-			labels = append(labels, r.Created.Format(layout))
-		}
+		labels = each(h.Runs, func(r history.Run) string { return r.Created.Format(layout) })
 		if len(slices.Compact(slices.Clone(labels))) == len(labels) {
 			break
 		}
@@ -74,35 +70,31 @@ func runLabels(h *history.History) (labels []string) {
 func (d *Document) trends(h *history.History, labels []string) {
 	first := max(len(h.Runs)-maxRuns, 0)
 	for _, phase := range link.Phases() {
-		series := slices.DeleteFunc(shownSeries(h), func(s history.Series) bool { return s.Phase != phase })
+		series := where(shownSeries(h), func(s history.Series) bool { return s.Phase == phase })
 		if len(series) == 0 {
 			continue
 		}
 		d.Heading(phaseTitle(phase))
-		d.Say("%s", rescaled)
+		d.Say("Times are rescaled to the speed of the first run's machine.")
 		if first > 0 {
-			d.Say("The %s before %s are only in the page's charts, and in the JSON and CSV forms.", show.Count(first, "run"), labels[first])
+			const format = "The %s before %s are only in the page's charts, and in the JSON and CSV forms."
+			d.Say(format, show.Count(first, "run"), labels[first])
 		}
 		for from := first; from < len(h.Runs); from += runsInTable {
 			to := min(from+runsInTable, len(h.Runs))
 			t := d.Table("l"+strings.Repeat("r", to-from), append([]string{"library"}, labels[from:to]...)...)
 			for _, s := range series {
-				t.Row(trendRow(s, from, to)...)
+				t.Row(append([]string{cmp.Or(s.Library, "whole phase")}, each(s.Seconds[from:to], trendCell)...)...)
 			}
 		}
 	}
 }
 
-func trendRow(s history.Series, from, to int) []string {
-	row := []string{cmp.Or(s.Library, "whole phase")}
-	for _, e := range s.Seconds[from:to] {
-		if e == nil {
-			row = append(row, "")
-		} else {
-			row = append(row, show.Seconds(e.Value))
-		}
+func trendCell(e *bisect.Estimate) string {
+	if e == nil {
+		return ""
 	}
-	return row
+	return show.Seconds(e.Value)
 }
 
 func arrivals(h *history.History, run int) (notes []string) {
@@ -122,30 +114,32 @@ func arrivals(h *history.History, run int) (notes []string) {
 
 func regressed(h *history.History, s history.Series, run int) bool {
 	return slices.ContainsFunc(h.Regressions(0), func(e history.Event) bool {
-		return e.Phase == s.Phase && (s.Library == "" || e.Library == s.Library) && (run < 0 || e.Run == run)
+		return e.Phase == s.Phase && (s.Library == "" || e.Library == s.Library) && (run == anyRun || e.Run == run)
 	})
 }
 
 // shownSeries keeps each phase, its costliest libraries, and any that regressed.
 func shownSeries(h *history.History) (shown []history.Series) {
-	var whole history.Series
+	var phase history.Series
 	var libraries int
 	for _, s := range h.Series {
-		switch {
-		case s.Library == "":
-			whole, libraries, shown = s, 0, append(shown, s)
-		case regressed(h, s, -1), libraries < shownLibraries && everMatters(s, whole):
-			libraries, shown = libraries+1, append(shown, s)
+		if s.Library == "" {
+			phase, libraries = s, 0
+		} else if regressed(h, s, anyRun) || (libraries < shownLibraries && everMatters(s, phase)) {
+			libraries++
+		} else {
+			continue
 		}
+		shown = append(shown, s)
 	}
 	return shown
 }
 
-func everMatters(library, whole history.Series) bool {
+func everMatters(library, phase history.Series) bool {
 	// A smaller time is printed as none.
 	const minSeconds = 0.0005
 	for run, e := range library.Seconds {
-		if e != nil && e.Value > math.Max(shownShare*whole.Seconds[run].Value, minSeconds) {
+		if e != nil && e.Value > max(shownShare*phase.Seconds[run].Value, minSeconds) {
 			return true
 		}
 	}
@@ -154,47 +148,49 @@ func everMatters(library, whole history.Series) bool {
 
 // HistoryPage writes the trends with a chart of each.
 func HistoryPage(w io.Writer, h *history.History) error {
-	const maxTicks = 4
-	var charts []chart
-	labels := runLabels(h)
-	at := func(run int) float64 { return (float64(run) + 0.5) / float64(len(h.Runs)) }
-	for _, s := range shownSeries(h) {
-		c := chart{Title: phaseTitle(s.Phase) + ": " + cmp.Or(s.Library, "the whole phase"), XLabel: "rescaled to the first run's machine; red: a regression; ring: a marked run", Class: s.Phase}
-		var runs []int
-		var places []float64
-		var values []bisect.Estimate
-		var highest float64
-		for run, e := range s.Seconds {
-			if e != nil {
-				runs, places, values, highest = append(runs, run), append(places, at(run)), append(values, *e), math.Max(highest, e.High)
-			}
-		}
-		c.scale(highest)
-		c.trace(places, values)
-		for i, run := range runs {
-			class := "trial"
-			if regressed(h, s, run) {
-				class = "regression"
-			} else if len(h.Runs[run].Marks) > 0 {
-				class = "marked"
-			}
-			c.Dots = append(c.Dots, dot{c.x(places[i]), c.y(values[i].Value), class, labels[run] + ", " + h.Runs[run].Name + ": " + show.Estimate(values[i])})
-		}
-		for run := 0; run < len(h.Runs); run += 1 + (len(h.Runs)-1)/maxTicks {
-			c.XTicks = append(c.XTicks, tick{c.x(at(run)), h.Runs[run].Created.Format(time.DateOnly)})
-		}
-		charts = append(charts, c)
-	}
+	charts := each(shownSeries(h), func(s history.Series) chart { return trendChart(h, s) })
 	return History(h).pageWith(w, charts)
+}
+
+func trendChart(h *history.History, s history.Series) chart {
+	const maxTicks, legend = 4, "rescaled to the first run's machine; red: a regression; ring: a marked run"
+	c := chart{Title: phaseTitle(s.Phase) + ": " + cmp.Or(s.Library, "the whole phase"), XLabel: legend, Class: s.Phase}
+	at := func(run int) float64 { return (float64(run) + 0.5) / float64(len(h.Runs)) }
+	var points []point
+	for run, e := range s.Seconds {
+		if e != nil {
+			points = append(points, point{at(run), *e})
+		}
+	}
+	c.plot(points, 0)
+	labels := runLabels(h)
+	for run, e := range s.Seconds {
+		if e == nil {
+			continue
+		}
+		class := "trial"
+		if regressed(h, s, run) {
+			class = "regression"
+		} else if len(h.Runs[run].Marks) > 0 {
+			class = "marked"
+		}
+		tooltip := labels[run] + ", " + h.Runs[run].Name + ": " + show.Estimate(*e)
+		c.Dots = append(c.Dots, dot{c.x(at(run)), c.y(e.Value), class, tooltip})
+	}
+	for run := 0; run < len(h.Runs); run += 1 + (len(h.Runs)-1)/maxTicks {
+		c.XTicks = append(c.XTicks, tick{c.x(at(run)), h.Runs[run].Created.Format(time.DateOnly)})
+	}
+	return c
 }
 
 // HistoryTable lists every library in every run.
 func HistoryTable(h *history.History) *Table {
-	t := &Table{Align: "llllrrr", Header: strings.Fields("run created phase library seconds seconds_low seconds_high")}
+	t := csvTable("llllrrr", "run created phase library seconds seconds_low seconds_high")
 	for _, s := range h.Series {
 		for run, e := range s.Seconds {
 			if e != nil {
-				t.Row(h.Runs[run].Name, h.Runs[run].Created.Format("2006-01-02T15:04:05Z"), s.Phase, s.Library, number(e.Value), number(e.Low), number(e.High))
+				r := h.Runs[run]
+				t.estimateRow([]string{r.Name, r.Created.Format("2006-01-02T15:04:05Z"), s.Phase, s.Library}, *e)
 			}
 		}
 	}

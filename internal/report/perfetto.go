@@ -12,33 +12,28 @@ const (
 	sharesRow = iota + 1
 	passesRow
 	functionsRow
-	borrowedRow
+	lldPassesRow
 )
 
-// A track is one row of a trace, whose spans lie end to end.
-type track struct {
-	trace           *chrome.Trace
-	process, thread int
-	end             float64
-}
+// A track is one row of a trace. Each call adds a span where the last one ended.
+type track func(name string, seconds float64, args map[string]string)
 
-func newTrack(trace *chrome.Trace, process, thread int, name string) *track {
+func newTrack(trace *chrome.Trace, process, thread int, name string) track {
 	trace.NameThread(process, thread, name)
-	return &track{trace: trace, process: process, thread: thread}
-}
-
-func (t *track) add(name string, seconds float64, args map[string]string) {
-	span := chrome.Event{
-		Name: name, Kind: chrome.Span, Start: t.end, Duration: chrome.Microseconds(seconds),
-		Process: t.process, Thread: t.thread, Args: chrome.Args(args),
+	var end float64
+	return func(name string, seconds float64, args map[string]string) {
+		span := chrome.Event{
+			Name: name, Kind: chrome.Span, Start: end, Duration: chrome.Microseconds(seconds),
+			Process: process, Thread: thread, Args: chrome.Args(args),
+		}
+		trace.Events = append(trace.Events, span)
+		end += span.Duration
 	}
-	t.trace.Events = append(t.trace.Events, span)
-	t.end += span.Duration
 }
 
-func (t *track) addPasses(timing *result.Timing) {
+func addPasses(add track, timing *result.Timing) {
 	for _, pass := range timing.Passes {
-		t.add(pass.Name, pass.Seconds, nil)
+		add(pass.Name, pass.Seconds, nil)
 	}
 }
 
@@ -49,21 +44,20 @@ func Perfetto(w io.Writer, r *result.Result) error {
 	for i, p := range r.Phases {
 		process := i + 1
 		trace.NameProcess(process, phaseTitle(p.Phase))
-		shares := newTrack(trace, process, sharesRow, "libraries' shares")
-		for _, l := range p.Libraries {
-			if l.Basis != result.Unused {
-				shares.add(l.Name, l.Seconds.Value, map[string]string{"cause": causeText(l)})
-			}
+		addShare := newTrack(trace, process, sharesRow, "libraries' shares")
+		for _, l := range p.Used() {
+			addShare(l.Name, l.Seconds.Value, map[string]string{"cause": causeText(l)})
 		}
 		if p.Traced != nil {
-			newTrack(trace, process, passesRow, "passes").addPasses(p.Traced)
-			functions := newTrack(trace, process, functionsRow, "functions")
+			addPasses(newTrack(trace, process, passesRow, "passes"), p.Traced)
+			addFunction := newTrack(trace, process, functionsRow, "functions")
 			for _, f := range p.Traced.Functions {
-				functions.add(f.Template, f.Seconds, map[string]string{"name": f.Name, "library": f.Library, "member": f.Member})
+				args := map[string]string{"name": f.Name, "library": f.Library, "member": f.Member}
+				addFunction(f.Template, f.Seconds, args)
 			}
 		}
 		if p.LLDPasses != nil {
-			newTrack(trace, process, borrowedRow, "passes under "+p.LLDPasses.Tool).addPasses(p.LLDPasses)
+			addPasses(newTrack(trace, process, lldPassesRow, "passes under "+p.LLDPasses.Tool), p.LLDPasses)
 		}
 	}
 	return trace.Write(w)

@@ -10,10 +10,7 @@ import (
 // Phases lays out where a whole build's time went.
 func Phases(s *timeline.Summary) *Document {
 	d := &Document{}
-	var steps int
-	for _, k := range s.Kinds {
-		steps += k.Steps
-	}
+	steps := sumOf(s.Kinds, func(k timeline.Kind) int { return k.Steps })
 	d.Title(fmt.Sprintf("%s: %s in %s.", show.Capital(s.Scope), show.Count(steps, "step"), show.Seconds(s.Seconds)))
 	d.Heading("Where the time went")
 	t := d.Table("lrrrr", "kind", "steps", "summed", "wall clock", "")
@@ -45,7 +42,7 @@ func Phases(s *timeline.Summary) *Document {
 
 // PhasesTable lists the kinds of step.
 func PhasesTable(s *timeline.Summary) *Table {
-	t := &Table{Align: "lrrr", Header: []string{"kind", "steps", "summed_seconds", "wall_seconds"}}
+	t := csvTable("lrrr", "kind steps summed_seconds wall_seconds")
 	for _, k := range s.Kinds {
 		t.Row(k.Kind, integer(k.Steps), number(k.Summed), number(k.Wall))
 	}

@@ -26,13 +26,11 @@ func Run(r *result.Result, dir string) *Document {
 	d := &Document{}
 	d.Title(headline(r))
 	d.Say("%s", diagnose.Lead(r))
-	var links []string
-	var trials int
-	for i := range r.Phases {
-		p := &r.Phases[i]
-		d.phase(p)
-		links, trials = append(links, fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase)), trials+p.Spent.Trials
+	for _, p := range r.Phases {
+		d.phase(&p)
 	}
+	links := each(r.Phases, func(p result.Phase) string { return fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase) })
+	trials := sumOf(r.Phases, func(p result.Phase) int { return p.Spent.Trials })
 	d.Warnings(r.Warnings)
 	d.Heading("")
 	d.Say("Spent %s links (%s). Each ± is a 95%% interval.", strings.Join(links, " and "), show.Count(trials, "trial"))
@@ -47,7 +45,7 @@ func Run(r *result.Result, dir string) *Document {
 
 // headline is the first line of a run's findings.
 func headline(r *result.Result) string {
-	whole := r.Seconds().Value
+	total := r.Seconds().Value
 	var parts []string
 	var libraries int
 	for _, p := range r.Phases {
@@ -55,14 +53,14 @@ func headline(r *result.Result) string {
 		if p.Wall != nil {
 			took += " of work"
 		}
-		parts = append(parts, fmt.Sprintf("%s %s (%s)", p.Phase, took, show.Percent(p.Seconds.Value, whole)))
+		parts = append(parts, fmt.Sprintf("%s %s (%s)", p.Phase, took, show.Percent(p.Seconds.Value, total)))
 		libraries = max(libraries, len(p.Libraries))
 	}
 	line := fmt.Sprintf("%s: %s. ", r.Target, show.Libraries(libraries))
 	if len(r.Phases) == 1 {
 		return line + fmt.Sprintf("%s %s.", phaseTitle(r.Phases[0].Phase), show.Estimate(r.Phases[0].Seconds))
 	}
-	return line + fmt.Sprintf("Link %s = %s.", show.Seconds(whole), strings.Join(parts, " + "))
+	return line + fmt.Sprintf("Link %s = %s.", show.Seconds(total), strings.Join(parts, " + "))
 }
 
 // phaseTitle names a phase at the start of a sentence.
@@ -70,17 +68,9 @@ func phaseTitle(phase string) string { return show.Capital(phase) + " link" }
 
 // setup names the phase's tool, targets and mode.
 func setup(p *result.Phase) string {
-	parts := []string{p.Tool}
-	var archs []string
-	for _, a := range p.Architectures {
-		archs = append(archs, a.Name)
-	}
-	for _, part := range []string{strings.Join(archs, ", "), p.Mode} {
-		if part != "" {
-			parts = append(parts, part)
-		}
-	}
-	return strings.Join(parts, "; ")
+	archs := each(p.Architectures, func(a result.Architecture) string { return a.Name })
+	details := where([]string{strings.Join(archs, ", "), p.Mode}, func(detail string) bool { return detail != "" })
+	return strings.Join(append([]string{p.Tool}, details...), "; ")
 }
 
 func growth(g *bisect.GrowthLaw) string {
@@ -98,12 +88,11 @@ func growth(g *bisect.GrowthLaw) string {
 }
 
 func (d *Document) phase(p *result.Phase) {
-	d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s", phaseTitle(p.Phase), setup(p), growth(p.Growth), show.Bytes(p.PeakBytes)))
+	peak := show.Bytes(p.PeakBytes)
+	d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s", phaseTitle(p.Phase), setup(p), growth(p.Growth), peak))
 	if p.Failure != nil {
 		d.Say("%s", failure(p))
-		if p.Failure.Output != "" {
-			d.Code(p.Failure.Output)
-		}
+		d.Code(p.Failure.Output)
 		if size := overflow(p).blocks; len(size) > 0 {
 			d.blocks = append(d.blocks, size...)
 			d.Heading("The time of the " + p.Phase + " link")
@@ -113,24 +102,26 @@ func (d *Document) phase(p *result.Phase) {
 	for _, line := range findings(p, " (*)") {
 		d.Say("%s", line)
 	}
-	d.groups(p)
+	if t := phaseGroups(p); t != nil {
+		d.Table(t.Align, t.Header...).Rows = t.Rows
+	}
 	d.inside(p)
 }
 
 func failure(p *result.Phase) string {
-	found := "The smallest set found to fail that way: " + show.List(p.Failure.Libraries) + "."
-	if !slices.ContainsFunc(p.Libraries, func(l result.Library) bool {
-		return l.Basis != result.Unused && !slices.Contains(p.Failure.Libraries, l.Name)
-	}) {
-		found = "No smaller set was found to fail that way."
+	failing := p.Failure.Libraries
+	isSpared := func(l result.Library) bool { return !slices.Contains(failing, l.Name) }
+	found := "No smaller set was found to fail that way"
+	switch {
+	case len(failing) == 0:
+		found = "No few libraries were found to fail that way"
+	case p.Size != nil && p.Size.Overflows():
+		found = "The fewest libraries found to fail that way, beside those under 1% of the size: " + show.List(failing)
+	case slices.ContainsFunc(p.Used(), isSpared):
+		found = "The smallest set found to fail that way: " + show.List(failing)
 	}
-	if p.Size != nil && p.Size.Overflows() {
-		found = "The fewest libraries found to fail that way, beside those under 1% of the size: " + show.List(p.Failure.Libraries) + "."
-	}
-	if len(p.Failure.Libraries) == 0 {
-		found = "No few libraries were found to fail that way."
-	}
-	return fmt.Sprintf("The real link does not finish (%s), so its time is extrapolated from smaller ones. %s", p.Failure.Kind, found)
+	const format = "The real link does not finish (%s), so its time is extrapolated from smaller ones. %s."
+	return fmt.Sprintf(format, p.Failure.Kind, found)
 }
 
 // label is a library's name, with its target where the name does not show it.
@@ -146,35 +137,27 @@ func (d *Document) shares(p *result.Phase) {
 	row := func(name string, e bisect.Estimate, why string) {
 		t.Row(name, show.Seconds(e.Value), show.Margin(e), show.Percent(e.Value, p.Seconds.Value), "", "", why)
 	}
-	library := func(l result.Library, mark, note string) {
-		part := p.Part(l)
-		t.Row(label(l.Name, l.Target)+mark, show.Seconds(l.Seconds.Value), show.Margin(l.Seconds), show.Percent(part.Value, 1), show.Points(part), saving(l), causeText(l)+note)
-	}
 	culprits := len(p.Culprits())
-	others, largest := p.Others, 0.0
-	var unlisted, unused, deviceOnly int
-	for i, l := range p.Libraries {
-		switch {
-		case l.DeviceOnly:
-			deviceOnly++
-		case l.Basis == result.Unused:
-			unused++
-		case l.Culprit:
-			library(l, " *", "")
-		case i < maxListed && worthListing(p, i, culprits):
-			library(l, "", map[string]string{result.Modelled: " (modelled)"}[l.Basis])
-			others = without(others, l)
-		default:
-			unlisted, largest = unlisted+1, max(largest, l.Seconds.Value)
+	listed, unlisted, others := rank(p, func(i int) bool { return worthListing(p, i, culprits) })
+	for _, l := range listed {
+		name, why, part := label(l.Name, l.Target), causeText(l), p.Part(l)
+		if l.Culprit {
+			name += " *"
+		} else if l.Basis == result.Modelled {
+			why += " (modelled)"
 		}
+		t.Row(name, show.Seconds(l.Seconds.Value), show.Margin(l.Seconds),
+			show.Percent(part.Value, 1), show.Points(part), saving(l), why)
 	}
-	if unlisted > 0 {
-		row(show.Count(unlisted, "other"), others, "the largest has "+show.Percent(largest, p.Seconds.Value))
+	if len(unlisted) > 0 {
+		largest := max(unlisted[0].Seconds.Value, 0)
+		row(show.Count(len(unlisted), "other"), others, "the largest has "+show.Percent(largest, p.Seconds.Value))
 	}
+	deviceOnly := len(where(p.Libraries, func(l result.Library) bool { return l.DeviceOnly }))
 	if deviceOnly > 0 {
 		t.Row(fmt.Sprintf("%d device-only", deviceOnly), "", "", "", "", "", "only their device code is linked")
 	}
-	if unused > 0 {
+	if unused := len(p.Libraries) - len(p.Used()) - deviceOnly; unused > 0 {
 		t.Row(fmt.Sprintf("%d unused", unused), "", "", "", "", "", "nothing is taken from them")
 	}
 	empty := "an empty link"
@@ -186,21 +169,37 @@ func (d *Document) shares(p *result.Phase) {
 	row("unattributed", p.Unattributed, "")
 }
 
-// without takes one library out of the sum of several, and narrows the interval in proportion.
-func without(sum bisect.Estimate, l result.Library) bisect.Estimate {
-	if sum.Value <= l.Seconds.Value {
-		return bisect.Estimate{}
+// rank divides the used libraries into those that get a row and those that do not, whose shares add up to others.
+// Every culprit gets one, and so does any of the first maxListed for whose rank wanted holds.
+func rank(p *result.Phase, wanted func(rank int) bool) (listed, unlisted []result.Library, others bisect.Estimate) {
+	others = p.Others
+	for i, l := range p.Libraries {
+		switch {
+		case l.Basis == result.Unused:
+		case l.Culprit:
+			listed = append(listed, l)
+		case i < maxListed && wanted(i):
+			listed = append(listed, l)
+			// Taking the library out of the sum narrows the interval in proportion.
+			if others.Value > l.Seconds.Value {
+				others = others.Times(1 - l.Seconds.Value/others.Value)
+			} else {
+				others = bisect.Estimate{}
+			}
+		default:
+			unlisted = append(unlisted, l)
+		}
 	}
-	return sum.Times(1 - l.Seconds.Value/sum.Value)
+	return listed, unlisted, others
 }
 
-// worthListing judges the library of a rank that is no culprit. One with a small share may still pull in much.
+// worthListing reports whether a library that is no culprit gets a row. A small share may go with a large saving.
 func worthListing(p *result.Phase, rank, culprits int) bool {
-	l, whole := p.Libraries[rank], p.Seconds.Value
+	l, total := p.Libraries[rank], p.Seconds.Value
 	if rank >= culprits+minListed {
-		return l.Saving.Value > listedSaving*whole
+		return l.Saving.Value > listedSaving*total
 	}
-	return culprits == 0 || l.Seconds.Value > listedShare*whole
+	return culprits == 0 || l.Seconds.Value > listedShare*total
 }
 
 func saving(l result.Library) string {
@@ -227,18 +226,19 @@ func causeText(l result.Library) string {
 func findings(p *result.Phase, mark string) []string {
 	lines := []string{diagnose.Judge(p).Text}
 	for _, i := range p.Interactions {
-		lines = append(lines, fmt.Sprintf("%s cost %s only together; their shares include it.", show.List(i.Libraries), show.Estimate(i.Seconds)))
+		const format = "%s cost %s only together; their shares include it."
+		lines = append(lines, fmt.Sprintf(format, show.List(i.Libraries), show.Estimate(i.Seconds)))
 	}
 	if len(p.Architectures) > 1 && p.Architectures[0].Seconds > 0 {
 		var parts []string
 		for _, a := range p.Architectures {
-			parts = append(parts, fmt.Sprintf("%s %s (%s of code)", a.Name, show.Seconds(a.Seconds), show.Bytes(a.Bytes)))
+			parts = append(parts, a.Name+" "+show.Seconds(a.Seconds)+" ("+show.Bytes(a.Bytes)+" of code)")
 		}
 		lines = append(lines, "By architecture, from one link: "+strings.Join(parts, ", ")+".")
 	}
 	if len(p.CouldLeave) > 0 {
-		how := backend.Of(p.Tool).Phrases().Leaving
-		lines = append(lines, "No device call crosses the border of these, so they could leave the device link, by "+how+": "+show.List(p.CouldLeave)+".")
+		const format = "No device call crosses the border of these, so they could leave the device link, by %s: %s."
+		lines = append(lines, fmt.Sprintf(format, backend.Of(p.Tool).Phrases().Leaving, show.List(p.CouldLeave)))
 	}
 	if len(p.Culprits()) > 0 {
 		lines = append(lines, confirmation(p, mark))
@@ -246,24 +246,57 @@ func findings(p *result.Phase, mark string) []string {
 	return lines
 }
 
+// confirmation says what came of timing the link without the culprits.
+func confirmation(p *result.Phase, mark string) string {
+	c, them := p.Confirmation, "the culprit"+mark
+	if culprits := len(p.Culprits()); culprits > 1 {
+		them = "the " + show.Count(culprits, "culprit") + mark
+	}
+	verdict := map[string]string{
+		bisect.Agrees: "Confirmed", bisect.Disagrees: "Not confirmed", bisect.Inconclusive: "Confirmation inconclusive",
+	}[c.Verdict]
+	switch {
+	case c.Measured == nil:
+		return fmt.Sprintf("The link without %s was not timed.", them)
+	case c.Full == nil:
+		// Such a result holds a ratio that was measured, but no time.
+		return fmt.Sprintf("%s by %s of links with and without %s.", verdict, show.Count(c.Pairs, "pair"), them)
+	}
+	const format = "%s: without %s a trial took %s, against %s with all libraries " +
+		"(%s; the model expected a saving of %s).%s"
+	return fmt.Sprintf(format, verdict, them, show.Seconds(c.Measured.Value), show.Seconds(c.Full.Value),
+		show.Count(c.Pairs, "pair"), show.Percent(c.Full.Value-c.Predicted.Value, c.Full.Value), recheck(c.Recheck))
+}
+
+// recheck describes the pair of small links, if one was timed.
+func recheck(pair *bisect.SmallPair) string {
+	if pair == nil {
+		return ""
+	}
+	const format = " That is within a full link's noise, so a small link with %s was timed too: " +
+		"%s without, against %s (expected saving %s)."
+	return fmt.Sprintf(format, show.Count(pair.Units, "other"), show.Seconds(pair.Without), show.Seconds(pair.With),
+		show.Percent(pair.With-pair.Predicted.Value, pair.With))
+}
+
 // RunTable lists every library of every phase, or every group where there are groups.
 func RunTable(r *result.Result) *Table {
-	if isGrouped(r) {
+	if slices.ContainsFunc(r.Phases, func(p result.Phase) bool { return p.GroupedBy != "" }) {
 		return groupTable(r)
 	}
-	t := &Table{Align: "llllrrrrrrllllrrrlrrrlr", Header: strings.Fields(
-		"phase name path target seconds seconds_low seconds_high saving saving_low saving_high basis culprit cause_kind cause bytes peak_bytes output_bytes kind " +
-			"fraction fraction_low fraction_high cause_basis image_bytes")}
+	t := csvTable("llllrrrrrrllllrrrlrrrlr", `phase name path target seconds seconds_low seconds_high
+		saving saving_low saving_high basis culprit cause_kind cause bytes peak_bytes output_bytes kind
+		fraction fraction_low fraction_high cause_basis image_bytes`)
 	for _, p := range r.Phases {
 		for _, l := range p.Libraries {
 			var image string
 			if l.ImageBytes != nil {
 				image = integer(*l.ImageBytes)
 			}
-			t.Row(p.Phase, l.Name, l.Path, l.Target, number(l.Seconds.Value), number(l.Seconds.Low), number(l.Seconds.High),
-				number(l.Saving.Value), number(l.Saving.Low), number(l.Saving.High), l.Basis, strconv.FormatBool(l.Culprit), l.CauseKind, l.Cause,
-				integer(l.Bytes), integer(l.PeakBytes), integer(l.OutputBytes), l.Kind,
-				number(p.Part(l).Value), number(p.Part(l).Low), number(p.Part(l).High), l.CauseBasis, image)
+			row := slices.Concat([]string{p.Phase, l.Name, l.Path, l.Target}, interval(l.Seconds), interval(l.Saving))
+			row = append(row, l.Basis, strconv.FormatBool(l.Culprit), l.CauseKind, l.Cause)
+			row = append(row, integer(l.Bytes), integer(l.PeakBytes), integer(l.OutputBytes), l.Kind)
+			t.estimateRow(row, p.Part(l), l.CauseBasis, image)
 		}
 	}
 	return t

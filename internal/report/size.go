@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -22,7 +21,8 @@ func Size(s *result.Size) *Document {
 	d.Title(s.Target + ": " + diagnose.Standing(s) + ".")
 	if s.Overflows() {
 		d.Say("%s", diagnose.Filling(s))
-		d.Say("A linker's message names the object whose reference first falls short. That is seldom the cause, and is often a small one.")
+		d.Say("A linker's message names the object whose reference first falls short. " +
+			"That is seldom the cause, and is often a small one.")
 		if s.BuiltImageBytes-s.FarBytes > s.LimitBytes {
 			d.Say("The build's output shows that it has linked so far: no reference has had to span all of it.")
 		}
@@ -37,27 +37,25 @@ func Size(s *result.Size) *Document {
 	d.sizedKernels(s)
 	d.Warnings(s.Warnings)
 	d.Heading("")
+	basis := "Counted from the link's inputs."
 	if s.BuiltImageBytes > 0 {
-		d.Say("Counted from the link's inputs. The build's own output has an image of %s.", show.Bytes(s.BuiltImageBytes))
-	} else {
-		d.Say("Counted from the link's inputs.")
+		basis += " The build's own output has an image of " + show.Bytes(s.BuiltImageBytes) + "."
 	}
+	d.Say("%s", basis)
 	return d
 }
 
 func (d *Document) fixes(s *result.Size) {
-	if len(s.Fixes) == 0 {
-		return
-	}
-	d.Heading("Changes for the overflow (worked out; 'linkbisect whatif' tries those that need no recompiling)")
+	const text = "Changes for the overflow (worked out; 'linkbisect whatif' tries those that need no recompiling)"
+	d.headingFor(len(s.Fixes), text)
 	for _, f := range s.Fixes {
 		outcome := "That fits"
 		if !f.Fits {
 			outcome = "That is not enough by itself"
 		}
-		least := map[bool]string{true: "at least "}[f.AnyOne]
-		d.Item("%s. %s: it takes off %s%s. %s", show.Capital(f.Name), outcome, least, show.Bytes(f.SavedBytes), f.Change)
-		if f.Fits && f.CMake != "" {
+		saved := map[bool]string{true: "at least "}[f.AnyOne] + show.Bytes(f.SavedBytes)
+		d.Item("%s. %s: it takes off %s. %s", show.Capital(f.Name), outcome, saved, f.Change)
+		if f.Fits {
 			d.Code(f.CMake)
 		}
 	}
@@ -75,9 +73,9 @@ func partOfImage(s *result.Size, bytes int64) string {
 	return show.Percent(float64(bytes), float64(s.ImageBytes))
 }
 
-// worthARow holds for the first few of a list, and then for what is a real part of the image.
-func worthARow(s *result.Size, rank int, bytes int64) bool {
-	return rank < maxListed && float64(bytes) >= listedSize*float64(s.ImageBytes)
+// isLarge reports whether something is enough of the image to be listed.
+func isLarge(s *result.Size, bytes int64) bool {
+	return float64(bytes) >= listedSize*float64(s.ImageBytes)
 }
 
 func (d *Document) sizedLibraries(s *result.Size) {
@@ -86,7 +84,8 @@ func (d *Document) sizedLibraries(s *result.Size) {
 	t := d.Table("lrr", "library", "image", "part")
 	for _, k := range totals {
 		if k.Bytes > 0 {
-			t.Align, t.Header = t.Align+"r", append(t.Header, k.Name)
+			t.Align += "r"
+			t.Header = append(t.Header, k.Name)
 		}
 	}
 	row := func(name string, kinds []result.Kind, image int64) {
@@ -101,7 +100,7 @@ func (d *Document) sizedLibraries(s *result.Size) {
 	others, image, unlisted := slices.Clone(totals), s.ImageBytes, len(s.Libraries)
 	for rank, l := range s.Libraries {
 		hasDebug := float64(l.Kinds.Debug) > listedSaving*float64(s.Kinds.Debug)
-		if !worthARow(s, rank, l.ImageBytes) && !hasDebug && !slices.Contains(s.Causes, l.Name) {
+		if (rank >= maxListed || !isLarge(s, l.ImageBytes)) && !hasDebug && !slices.Contains(s.Causes, l.Name) {
 			continue
 		}
 		kinds := result.ListKinds(l.Kinds)
@@ -109,14 +108,16 @@ func (d *Document) sizedLibraries(s *result.Size) {
 		for i, k := range kinds {
 			others[i].Bytes -= k.Bytes
 		}
-		image, unlisted = image-l.ImageBytes, unlisted-1
+		image -= l.ImageBytes
+		unlisted--
 	}
 	if unlisted > 0 {
 		row(show.Count(unlisted, "other"), others, image)
 	}
 	row("all", totals, s.ImageBytes)
 	if s.Kinds.Debug > 0 {
-		d.Say("Debug information is in the file, and no part of the image. It is counted as the inputs hold it, uncompressed.")
+		d.Say("Debug information is in the file, and no part of the image. " +
+			"It is counted as the inputs hold it, uncompressed.")
 	}
 }
 
@@ -128,7 +129,7 @@ func (d *Document) sizedMembers(s *result.Size) {
 	var members []member
 	for _, l := range s.Libraries {
 		for _, m := range l.Members {
-			if len(l.Members) > 1 && worthARow(s, 0, m.ImageBytes) {
+			if len(l.Members) > 1 && isLarge(s, m.ImageBytes) {
 				members = append(members, member{m.Name, l.Name, m.Kinds})
 			}
 		}
@@ -139,31 +140,27 @@ func (d *Document) sizedMembers(s *result.Size) {
 	slices.SortStableFunc(members, func(a, b member) int { return int(b.kinds.Image() - a.kinds.Image()) })
 	d.Heading("The largest members")
 	t := d.Table("rrlll", "image", "part", "mostly", "member", "of")
-	for _, m := range members[:min(len(members), maxInside)] {
+	for _, m := range firstOf(members, maxInside) {
 		m.kinds.Debug = 0
-		most := slices.MaxFunc(result.ListKinds(m.kinds), func(a, b result.Kind) int { return int(a.Bytes - b.Bytes) })
-		t.Row(show.Bytes(m.kinds.Image()), partOfImage(s, m.kinds.Image()), most.Name, m.name, m.library)
+		main := slices.MaxFunc(result.ListKinds(m.kinds), func(a, b result.Kind) int { return int(a.Bytes - b.Bytes) })
+		t.Row(show.Bytes(m.kinds.Image()), partOfImage(s, m.kinds.Image()), main.Name, m.name, m.library)
 	}
 }
 
 func (d *Document) sizedVariables(s *result.Size) {
-	if len(s.LargeVariables) == 0 || !worthARow(s, 0, s.LargeVariables[0].Bytes) {
+	large := where(s.LargeVariables, func(v result.SizedVariable) bool { return isLarge(s, v.Bytes) })
+	if len(large) == 0 {
 		return
 	}
 	d.Heading("The largest variables")
 	t := d.Table("rrll", "size", "part", "variable", "in")
-	for rank, v := range s.LargeVariables {
-		if rank < maxInside && worthARow(s, rank, v.Bytes) {
-			t.Row(show.Bytes(v.Bytes), partOfImage(s, v.Bytes), shorten(v.Name), holderName(v.Library, v.Member))
+	for _, v := range firstOf(large, maxInside) {
+		holder := v.Library
+		if v.Member != v.Library {
+			holder += "(" + v.Member + ")"
 		}
+		t.Row(show.Bytes(v.Bytes), partOfImage(s, v.Bytes), shorten(v.Name), holder)
 	}
-}
-
-func holderName(library, member string) string {
-	if library == member {
-		return library
-	}
-	return library + "(" + member + ")"
 }
 
 func (d *Document) architectures(s *result.Size) {
@@ -171,57 +168,51 @@ func (d *Document) architectures(s *result.Size) {
 		return
 	}
 	d.Heading("Device code")
-	t := d.Table("llrrrrrr", "architecture", "form", "in the image", "part", "unpacked", "packed", "zstd would save", "of -rdc members")
+	t := d.Table("llrrrrrr", "architecture", "form", "in the image", "part", "unpacked", "packed",
+		"zstd would save", "of -rdc members")
 	forms := map[string]string{"sm": "machine code", "gfx": "machine code", "compute": "PTX", "lto": "LTO IR"}
-	var relocatable int64
 	for _, a := range s.Architectures {
 		form := strings.TrimRight(a.Name[:strings.IndexAny(a.Name+"0", "0123456789")], "_")
+		packed := show.Percent(float64(a.PackedBytes), float64(a.Bytes))
 		t.Row(a.Name, forms[form], show.Bytes(a.Bytes), partOfImage(s, a.Bytes), show.Bytes(a.UnpackedBytes),
-			show.Percent(float64(a.PackedBytes), float64(a.Bytes)), orBlank(a.CompressibleBytes), orBlank(a.RelocatableBytes))
-		relocatable += a.RelocatableBytes
+			packed, orBlank(a.CompressibleBytes), orBlank(a.RelocatableBytes))
 	}
-	if worthARow(s, 0, relocatable) {
-		d.Say("Under -rdc the members' own device code stays in the image, beside what the device link makes of it: %s here.", show.Bytes(relocatable))
+	relocatable := sumOf(s.Architectures, func(a footprint.Architecture) int64 { return a.RelocatableBytes })
+	if isLarge(s, relocatable) {
+		d.Say("Under -rdc the members' own device code stays in the image, "+
+			"beside what the device link makes of it: %s here.", show.Bytes(relocatable))
 	}
 }
 
 func (d *Document) embedded(s *result.Size) {
-	var sum int64
-	var parts []string
-	for _, a := range s.Embedded {
-		sum, parts = sum+a.Bytes, append(parts, a.Name+" "+show.Bytes(a.Bytes))
-	}
-	if sum > 0 && worthARow(s, 0, sum) {
+	sum := sumOf(s.Embedded, func(a footprint.Architecture) int64 { return a.Bytes })
+	parts := each(s.Embedded, func(a footprint.Architecture) string { return a.Name + " " + show.Bytes(a.Bytes) })
+	if sum > 0 && isLarge(s, sum) {
 		d.Heading("Device code among the data")
-		d.Say("%s of the data is device code that its library loads by itself: %s. cuobjdump does not list it, and nvprune cannot cut it.",
-			show.Bytes(sum), show.List(parts))
+		d.Say("%s of the data is device code that its library loads by itself: %s. "+
+			"cuobjdump does not list it, and nvprune cannot cut it.", show.Bytes(sum), show.List(parts))
 	}
 }
 
 func (d *Document) sizedKernels(s *result.Size) {
-	var sum int64
-	for _, k := range s.Templates {
-		sum += k.Bytes
-	}
-	if sum == 0 || !worthARow(s, 0, sum) {
+	sum := sumOf(s.Templates, func(k result.SizedTemplate) int64 { return k.Bytes })
+	if sum == 0 || !isLarge(s, sum) {
 		return
 	}
 	d.Heading("The largest kernels, by template, for all architectures")
 	t := d.Table("rrrll", "size", "part", "count", "kernel", "in")
-	for _, k := range s.Templates[:min(len(s.Templates), maxInside)] {
-		t.Row(show.Bytes(k.Bytes), partOfImage(s, k.Bytes), strconv.Itoa(k.Count), shorten(k.Name), show.List(k.Libraries))
+	for _, k := range firstOf(s.Templates, maxInside) {
+		t.Row(show.Bytes(k.Bytes), partOfImage(s, k.Bytes), integer(k.Count), shorten(k.Name), show.List(k.Libraries))
 	}
-	var copies int64
-	for _, l := range s.Libraries {
-		copies += l.DuplicateBytes
-	}
-	if !worthARow(s, 0, copies) {
+	copies := sumOf(s.Libraries, func(l footprint.Library) int64 { return l.DuplicateBytes })
+	if !isLarge(s, copies) {
 		return
 	}
-	d.Heading(fmt.Sprintf("Kernels that several members hold: the copies take %s (%s)", show.Bytes(copies), partOfImage(s, copies)))
+	const format = "Kernels that several members hold: the copies take %s (%s)"
+	d.Heading(fmt.Sprintf(format, show.Bytes(copies), partOfImage(s, copies)))
 	t = d.Table("rrll", "copies", "members", "kernel", "in")
-	for _, k := range s.Duplicates[:min(len(s.Duplicates), maxInside)] {
-		t.Row(show.Bytes(k.DuplicateBytes), strconv.Itoa(k.Holders), shorten(k.Name), show.List(k.Libraries))
+	for _, k := range firstOf(s.Duplicates, maxInside) {
+		t.Row(show.Bytes(k.DuplicateBytes), integer(k.Holders), shorten(k.Name), show.List(k.Libraries))
 	}
 	d.Say("Launch such a kernel from one file, through a host function that the others call.")
 }
@@ -241,32 +232,34 @@ func (d *Document) difference(diff *result.Difference) {
 		d.Say("Nothing differs in size from the base.")
 		return
 	}
-	d.Heading(fmt.Sprintf("Against the base: %s (%s to %s)", signed(diff.Image.AddedBytes), show.Bytes(diff.Image.BaseBytes), show.Bytes(diff.Image.Bytes)))
+	base, now := show.Bytes(diff.Image.BaseBytes), show.Bytes(diff.Image.Bytes)
+	d.Heading(fmt.Sprintf("Against the base: %s (%s to %s)", signed(diff.Image.AddedBytes), base, now))
 	t := d.Table("lrrrl", "by", "change", "base", "now", "name")
-	for i, changes := range [][]result.Change{diff.Libraries, diff.Kinds, diff.Architectures, diff.Kernels} {
-		for _, c := range changes[:min(len(changes), maxInside)] {
-			t.Row([]string{"library", "kind", "architecture", "kernel"}[i], signed(c.AddedBytes), show.Bytes(c.BaseBytes), show.Bytes(c.Bytes), shorten(c.Name))
+	rows := func(by string, changes []result.Change) {
+		for _, c := range firstOf(changes, maxInside) {
+			t.Row(by, signed(c.AddedBytes), show.Bytes(c.BaseBytes), show.Bytes(c.Bytes), shorten(c.Name))
 		}
 	}
+	rows("library", diff.Libraries)
+	rows("kind", diff.Kinds)
+	rows("architecture", diff.Architectures)
+	rows("kernel", diff.Kernels)
 }
 
 // SizeTable lists every member, or under --base every library that differs.
 func SizeTable(s *result.Size) *Table {
 	if s.Difference != nil {
-		t := &Table{Align: "lrrr", Header: strings.Fields("library base_bytes image_bytes added_bytes")}
+		t := csvTable("lrrr", "library base_bytes image_bytes added_bytes")
 		for _, c := range s.Difference.Libraries {
 			t.Row(c.Name, integer(c.BaseBytes), integer(c.Bytes), integer(c.AddedBytes))
 		}
 		return t
 	}
-	t := &Table{Align: "lllrrrrrrr", Header: strings.Fields("library path member image_bytes code data bss device tables debug")}
+	t := csvTable("lllrrrrrrr", "library path member image_bytes code data bss device tables debug")
 	for _, l := range s.Libraries {
 		for _, m := range l.Members {
-			cells := []string{l.Name, l.Path, m.Name, integer(m.ImageBytes)}
-			for _, k := range result.ListKinds(m.Kinds) {
-				cells = append(cells, integer(k.Bytes))
-			}
-			t.Row(cells...)
+			kinds := each(result.ListKinds(m.Kinds), func(k result.Kind) string { return integer(k.Bytes) })
+			t.Row(append([]string{l.Name, l.Path, m.Name, integer(m.ImageBytes)}, kinds...)...)
 		}
 	}
 	return t
@@ -279,10 +272,12 @@ func overflow(p *result.Phase) *Document {
 		return d
 	}
 	if p.Failure.Kind == bisect.Overflow && !p.Size.Overflows() {
-		d.Say("Its size does not explain that: %s. The cause may be a linker script, a fixed address or the code model.", diagnose.Standing(p.Size))
+		d.Say("Its size does not explain that: %s. "+
+			"The cause may be a linker script, a fixed address or the code model.", diagnose.Standing(p.Size))
 	}
 	if victims := p.Failure.Victims; len(victims) > 0 {
-		d.Say("The linker's message names %s. That is only where a reference falls short, and no cause.", show.List(victims))
+		const format = "The linker's message names %s. That is only where a reference falls short, and no cause."
+		d.Say(format, show.List(victims))
 	}
 	d.fixes(p.Size)
 	d.sizedLibraries(p.Size)

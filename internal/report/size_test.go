@@ -13,7 +13,8 @@ func TestOnlyAnOverflowThatFitsIsPutDownToTheLayout(t *testing.T) {
 	const room = 100 << 20
 	fits := &result.Size{}
 	fits.LimitBytes, fits.ImageBytes, fits.RoomBytes = footprint.Limit, footprint.Limit-room, room
-	for kind, want := range map[bisect.Failure]bool{bisect.Overflow: true, bisect.TimedOut: false, bisect.OutOfMemory: false} {
+	blamesLayout := map[bisect.Failure]bool{bisect.Overflow: true, bisect.TimedOut: false, bisect.OutOfMemory: false}
+	for kind, want := range blamesLayout {
 		var text strings.Builder
 		if err := overflow(&result.Phase{Failure: &result.Failure{Kind: kind}, Size: fits}).Text(&text); err != nil {
 			t.Fatal(err)

@@ -3,8 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/result"
@@ -17,28 +15,30 @@ const (
 	listedPart, maxInside = 0.02, 6
 )
 
-// insideLines says where the passes' time went, as the linker told and as another one did.
+// insideLines says where the passes' time went, by the linker's own trace and by lld's.
 func insideLines(p *result.Phase) (lines []string) {
 	if t := p.Traced; t != nil {
-		lines = append(lines, fmt.Sprintf("Inside the survey's link of %s: %s.", show.Seconds(t.Seconds), listPasses(t)))
+		lines = append(lines, "Inside the survey's link of "+passTimes(t)+".")
 	} else if p.Mode != "" && p.LLDPasses == nil {
-		lines = append(lines, p.Tool+" tells nothing of which functions it compiles, so the shares come from subsets alone.")
+		const untraced = " tells nothing of which functions it compiles, so the shares come from subsets alone."
+		lines = append(lines, p.Tool+untraced)
 	}
 	if t := p.LLDPasses; t != nil {
-		lines = append(lines, fmt.Sprintf("Under %[1]s the same link took %[2]s: %[3]s. That is how %[1]s behaves, not %[4]s.",
-			t.Tool, show.Seconds(t.Seconds), listPasses(t), p.Tool))
+		const format = "Under %[1]s the same link took %[2]s. That is how %[1]s behaves, not %[3]s."
+		lines = append(lines, fmt.Sprintf(format, t.Tool, passTimes(t), p.Tool))
 	}
 	return lines
 }
 
-func listPasses(t *result.Timing) string {
+// passTimes gives a link's time, and after a colon its costliest passes.
+func passTimes(t *result.Timing) string {
 	var parts []string
 	for i, pass := range t.Passes {
 		if i == 0 || (i < maxInside && pass.Seconds >= listedPart*t.Seconds) {
 			parts = append(parts, pass.Name+" "+show.Seconds(pass.Seconds))
 		}
 	}
-	return strings.Join(parts, ", ")
+	return show.Seconds(t.Seconds) + ": " + strings.Join(parts, ", ")
 }
 
 // costlyTemplates lists those that are worth a row.
@@ -46,8 +46,8 @@ func costlyTemplates(p *result.Phase) []result.Template {
 	if p.Traced == nil {
 		return nil
 	}
-	templates := p.Traced.Templates[:min(len(p.Traced.Templates), maxInside)]
-	return slices.DeleteFunc(slices.Clone(templates), func(t result.Template) bool { return t.Seconds < listedPart*p.Traced.Seconds })
+	isCostly := func(t result.Template) bool { return t.Seconds >= listedPart*p.Traced.Seconds }
+	return where(firstOf(p.Traced.Templates, maxInside), isCostly)
 }
 
 func holders(t result.Template) string { return cmp.Or(show.List(t.Libraries), "not known") }
@@ -62,7 +62,7 @@ func (d *Document) inside(p *result.Phase) {
 	}
 	table := d.Table("lrrl", "compiled in that link", "count", "time", "in")
 	for _, t := range templates {
-		table.Row(shorten(t.Name), strconv.Itoa(t.Count), show.Seconds(t.Seconds), holders(t))
+		table.Row(shorten(t.Name), integer(t.Count), show.Seconds(t.Seconds), holders(t))
 	}
 }
 
@@ -73,7 +73,7 @@ func (d *Document) compiled(p why.Part) {
 	}
 	d.Heading(fmt.Sprintf("What the survey's %s link compiled of it (%s)", p.Phase, show.Seconds(*p.TracedSeconds)))
 	table := d.Table("rrl", "time", "count", "name")
-	for _, t := range p.Templates[:min(len(p.Templates), maxInside)] {
-		table.Row(show.Seconds(t.Seconds), strconv.Itoa(t.Count), shorten(t.Name))
+	for _, t := range firstOf(p.Templates, maxInside) {
+		table.Row(show.Seconds(t.Seconds), integer(t.Count), shorten(t.Name))
 	}
 }

@@ -16,7 +16,8 @@ func Whatif(f *whatif.Findings) *Document {
 	}
 	d := &Document{}
 	saves := func(r *whatif.Remedy) string {
-		return fmt.Sprintf("\"%s\", which saves %s (%s of the %s link)", r.Name, show.Estimate(r.Saving), show.Percent(1-r.Ratio.Value, 1), r.Phase)
+		part := show.Percent(1-r.Ratio.Value, 1)
+		return fmt.Sprintf(`"%s", which saves %s (%s of the %s link)`, r.Name, show.Estimate(r.Saving), part, r.Phase)
 	}
 	safe, changing := f.Best()
 	switch {
@@ -32,8 +33,9 @@ func Whatif(f *whatif.Findings) *Document {
 	}
 	var spent []string
 	for _, p := range f.Phases {
-		d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s   output %s", phaseTitle(p.Phase), p.Tool, show.Estimate(p.Seconds), show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes)))
-		d.remedies(slices.DeleteFunc(slices.Clone(f.Remedies), func(r whatif.Remedy) bool { return r.Phase != p.Phase }))
+		d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s   output %s",
+			phaseTitle(p.Phase), p.Tool, show.Estimate(p.Seconds), show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes)))
+		d.remedies(where(f.Remedies, func(r whatif.Remedy) bool { return r.Phase == p.Phase }))
 		spent = append(spent, fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase))
 	}
 	d.recompiles(f)
@@ -68,7 +70,8 @@ func rescues(f *whatif.Findings) *Document {
 				r.Name += ", in the " + r.Phase + " link"
 			}
 			if r.Verdict == whatif.Links {
-				t.Row(r.Name, outcomeOf(r), show.Seconds(r.Seconds), show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), r.How)
+				peak, output := show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes)
+				t.Row(r.Name, outcomeOf(r), show.Seconds(r.Seconds), peak, output, r.How)
 			} else {
 				t.Row(r.Name, r.Verdict, "", "", "", r.How)
 			}
@@ -100,7 +103,8 @@ func (d *Document) remedies(remedies []whatif.Remedy) {
 		if r.Verdict == whatif.Fails || r.Verdict == whatif.NotTimed {
 			t.Row(r.Name, "", "", "", "", "", r.Verdict, r.How)
 		} else {
-			t.Row(r.Name, show.Seconds(r.Saving.Value), show.Margin(r.Saving), show.Percent(1-r.Ratio.Value, 1), show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), outcomeOf(r), r.How)
+			t.Row(r.Name, show.Seconds(r.Saving.Value), show.Margin(r.Saving), show.Percent(1-r.Ratio.Value, 1),
+				show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), outcomeOf(r), r.How)
 		}
 	}
 	d.caveats(remedies)
@@ -108,7 +112,8 @@ func (d *Document) remedies(remedies []whatif.Remedy) {
 
 func (d *Document) caveats(remedies []whatif.Remedy) {
 	for _, r := range remedies {
-		if r.Changes != "" && slices.Contains([]string{whatif.Saves, whatif.MovesWork, whatif.Links}, r.Verdict) && !strings.HasPrefix(r.Name, whatif.Together) {
+		helps := r.Verdict == whatif.Saves || r.Verdict == whatif.MovesWork || r.Verdict == whatif.Links
+		if helps && r.Changes != "" && !strings.HasPrefix(r.Name, whatif.Together) {
 			d.Item("%s: %s.", r.Name, r.Changes)
 		}
 		if r.Output != "" {
@@ -120,9 +125,10 @@ func (d *Document) caveats(remedies []whatif.Remedy) {
 
 // WhatifTable lists every remedy.
 func WhatifTable(f *whatif.Findings) *Table {
-	t := &Table{Align: "llllrrrrrrll", Header: strings.Fields("phase name how verdict saving saving_low saving_high ratio peak_bytes output_bytes changes verify")}
+	const columns = "phase name how verdict saving saving_low saving_high ratio peak_bytes output_bytes changes verify"
+	t := csvTable("llllrrrrrrll", columns)
 	for _, r := range f.Remedies {
-		t.Row(r.Phase, r.Name, r.How, r.Verdict, number(r.Saving.Value), number(r.Saving.Low), number(r.Saving.High), number(r.Ratio.Value),
+		t.estimateRow([]string{r.Phase, r.Name, r.How, r.Verdict}, r.Saving, number(r.Ratio.Value),
 			integer(r.PeakBytes), integer(r.OutputBytes), r.Changes, r.Verify)
 	}
 	return t

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,8 +23,9 @@ func Whole(w *result.Whole, dir string) *Document {
 	d.Title(wholeHeadline(w))
 	d.Say("%s", wholeLead(w))
 	if t := w.Timeline; t != nil {
+		links := show.Count(t.Links, "of them|of them")
 		d.Say("In the last build, which took %s, %s accounted for %s (%s). The wall column divides that.",
-			show.Seconds(t.Elapsed), show.Count(t.Links, "of them|of them"), show.Seconds(t.Wall), show.Percent(t.Wall, t.Elapsed))
+			show.Seconds(t.Elapsed), links, show.Seconds(t.Wall), show.Percent(t.Wall, t.Elapsed))
 	}
 	d.wholeLibraries(w)
 	if t := groupRows(w.GroupedBy, w.Groups, w.Seconds.Value); t != nil {
@@ -45,10 +47,11 @@ func Whole(w *result.Whole, dir string) *Document {
 }
 
 func wholeHeadline(w *result.Whole) string {
-	line := fmt.Sprintf("%s of %s. One after another they take %s", show.Count(len(w.Links), "link"), show.Libraries(len(w.Libraries)), show.Estimate(w.Seconds))
+	line := fmt.Sprintf("%s of %s. One after another they take %s",
+		show.Count(len(w.Links), "link"), show.Libraries(len(w.Libraries)), show.Estimate(w.Seconds))
 	var parts []string
 	for _, p := range w.Phases {
-		parts = append(parts, fmt.Sprintf("%s %s (%s)", p.Phase, show.Seconds(p.Seconds.Value), show.Percent(p.Seconds.Value, w.Seconds.Value)))
+		parts = append(parts, fmt.Sprintf("%s %s (%s)", p.Phase, show.Seconds(p.Seconds.Value), partOf(w, p.Seconds)))
 	}
 	if len(parts) > 1 {
 		line += " = " + strings.Join(parts, " + ")
@@ -56,96 +59,94 @@ func wholeHeadline(w *result.Whole) string {
 	return line + "."
 }
 
-// wholeLead names the first library only as firmly as its interval allows. What the driver adds is nobody's to change.
+func partOf(w *result.Whole, e bisect.Estimate) string { return show.Percent(e.Value, w.Seconds.Value) }
+
+// wholeLead names the first library only as firmly as its interval allows. It passes over those that the driver adds,
+// which the build cannot change.
 func wholeLead(w *result.Whole) string {
 	const minPart = 0.03
-	own := slices.DeleteFunc(slices.Clone(w.Libraries), func(l result.WholeLibrary) bool { return l.AddedBy == inventory.ByDriver })
+	own := where(w.Libraries, func(l result.WholeLibrary) bool { return l.AddedBy != inventory.ByDriver })
 	if len(own) == 0 {
 		return "The links name no library."
 	}
+	first, name := own[0], label(own[0].Name, own[0].Target)
 	if !slices.ContainsFunc(own, func(l result.WholeLibrary) bool { return l.Basis == result.Measured }) {
-		return fmt.Sprintf("No link was taken apart, so only sizes and counts rank the libraries. By those, %s is first.", label(own[0].Name, own[0].Target))
-	}
-	first := own[0]
-	var overhead float64
-	for _, p := range w.Phases {
-		overhead += p.Fixed.Value + p.Search.Value
+		return "No link was taken apart, so only sizes and counts rank the libraries. By those, " + name + " is first."
 	}
 	// Two are near if their difference is within its own margin.
-	var near []string
-	for _, l := range own {
-		if l.Name == first.Name || first.Fraction.Plus(l.Fraction.Times(-1)).Low <= 0 {
-			near = append(near, l.Name)
-		}
+	isNear := func(l result.WholeLibrary) bool {
+		return l.Name == first.Name || first.Fraction.Plus(l.Fraction.Times(-1)).Low <= 0
 	}
-	lead := fmt.Sprintf("%s costs most: %s over %s.", label(first.Name, first.Target), show.Estimate(first.Seconds), show.Count(first.Links, "link"))
+	near := each(where(own, isNear), func(l result.WholeLibrary) string { return l.Name })
+	part := show.Percent(first.Fraction.Value, 1)
+	lead := name + " costs most: " + show.Estimate(first.Seconds) + " over " + show.Count(first.Links, "link") + "."
 	switch {
 	case first.Fraction.High < minPart:
-		lead = fmt.Sprintf("No library stands out: none that the links name has more than about %s.", show.Percent(first.Fraction.Value, 1))
+		lead = fmt.Sprintf("No library stands out: none that the links name has more than about %s.", part)
 	case len(near) > 1:
-		lead = fmt.Sprintf("No one library is firmly first: %s lead, with up to %s each.", show.List(near), show.Percent(first.Fraction.Value, 1))
+		lead = fmt.Sprintf("No one library is firmly first: %s lead, with up to %s each.", show.List(near), part)
 	case first.Basis != result.Measured:
 		lead += " No trial has taken a link with it apart."
 	}
-	if overhead > w.Seconds.Value/2 {
-		lead += fmt.Sprintf(" But %s goes on starting linkers and looking through archives, which only fewer links or libraries would save.",
-			show.Percent(overhead, w.Seconds.Value))
+	if fixed, search := overheads(w); fixed.Value+search.Value > w.Seconds.Value/2 {
+		lead += " But " + partOf(w, fixed.Plus(search)) +
+			" goes on starting linkers and looking through archives, which only fewer links or libraries would save."
 	}
 	return lead
 }
 
-// walled adds a table whose wall column, which follows the first few, is there only if the build has a timeline.
-func (d *Document) walled(w *result.Whole, after int, align string, header ...string) (row func(wall float64, cells ...string)) {
+// overheads adds up, over the phases, the time that is no library's.
+func overheads(w *result.Whole) (fixed, search bisect.Estimate) {
+	for _, p := range w.Phases {
+		fixed, search = fixed.Plus(p.Fixed), search.Plus(p.Search)
+	}
+	return fixed, search
+}
+
+// wallTable adds a table that has a wall column, at the given place, only if the build has a timeline.
+func (d *Document) wallTable(w *result.Whole, at int, align string, header ...string) (row func(float64, ...string)) {
 	if w.Timeline == nil {
 		t := d.Table(align, header...)
 		return func(_ float64, cells ...string) { t.Row(cells...) }
 	}
-	t := d.Table(align[:after]+"r"+align[after:], slices.Insert(header, after, "wall")...)
+	t := d.Table(align[:at]+"r"+align[at:], slices.Insert(header, at, "wall")...)
 	return func(wall float64, cells ...string) {
 		var cell string
 		if wall > 0 {
 			cell = show.Seconds(wall)
 		}
-		t.Row(slices.Insert(cells, after, cell)...)
+		t.Row(slices.Insert(cells, at, cell)...)
 	}
 }
 
 func (d *Document) wholeLibraries(w *result.Whole) {
-	const most, minPartForCause = 12, 0.03
+	const maxRows, minPartForCause = 12, 0.03
 	d.Heading("Libraries, over all links")
-	row := d.walled(w, 4, "lrrrrl", "library", "time", "", "part", "links", "why")
-	other := func(name string, seconds bisect.Estimate, margin string) {
-		row(0, name, show.Seconds(seconds.Value), margin, show.Percent(seconds.Value, w.Seconds.Value), "", "")
-	}
-	used := slices.DeleteFunc(slices.Clone(w.Libraries), func(l result.WholeLibrary) bool { return l.Basis == result.Unused })
-	listed := used[:min(len(used), most)]
-	for _, l := range listed {
+	row := d.wallTable(w, 4, "lrrrrl", "library", "time", "", "part", "links", "why")
+	used := w.Used()
+	for _, l := range firstOf(used, maxRows) {
 		var why string
 		if l.AddedBy == inventory.ByDriver {
 			why = "added by " + l.AddedBy
 		} else if l.Basis == result.Modelled {
 			why = "(modelled)"
 		} else if l.Cause != "" && l.Fraction.Value >= minPartForCause {
-			why = causeText(result.Library{Cause: l.Cause, CauseKind: l.CauseKind, CauseBasis: l.CauseBasis, Basis: result.Measured})
+			why = causeText(result.Library{Cause: l.Cause, CauseKind: l.CauseKind, CauseBasis: l.CauseBasis})
 		}
 		if why != "" && l.AddedBy == "" && len(w.Phases) > 1 {
 			why = mainPhase(l) + " link; " + why
 		}
-		row(l.Wall, label(l.Name, l.Target), show.Seconds(l.Seconds.Value), show.Margin(l.Seconds), show.Percent(l.Seconds.Value, w.Seconds.Value),
-			integer(l.Links), why)
+		e := l.Seconds
+		row(l.Wall, label(l.Name, l.Target), show.Seconds(e.Value), show.Margin(e), partOf(w, e), integer(l.Links), why)
 	}
-	var rest, fixed, search bisect.Estimate
-	for _, l := range used[len(listed):] {
-		rest.Value += l.Seconds.Value
+	if len(used) > maxRows {
+		rest := sumOf(used[maxRows:], func(l result.WholeLibrary) float64 { return l.Seconds.Value })
+		name := show.Count(len(used)-maxRows, "other")
+		row(0, name, show.Seconds(rest), "", show.Percent(rest, w.Seconds.Value), "", "")
 	}
-	if len(used) > len(listed) {
-		other(show.Count(len(used)-len(listed), "other"), rest, "")
-	}
-	for _, p := range w.Phases {
-		fixed, search = fixed.Plus(p.Fixed), search.Plus(p.Search)
-	}
-	other("fixed", fixed, show.Margin(fixed))
-	other("search", search, show.Margin(search))
+	fixed, search := overheads(w)
+	row(0, "fixed", show.Seconds(fixed.Value), show.Margin(fixed), partOf(w, fixed), "", "")
+	row(0, "search", show.Seconds(search.Value), show.Margin(search), partOf(w, search), "", "")
 }
 
 func mainPhase(l result.WholeLibrary) (main string) {
@@ -158,17 +159,13 @@ func mainPhase(l result.WholeLibrary) (main string) {
 }
 
 func (d *Document) slowestLinks(w *result.Whole) {
-	const most = 8
+	const maxRows = 8
 	d.Heading("Slowest links")
-	row := d.walled(w, 3, "lrrll", "link", "time", "", "basis", "largest share")
-	for _, l := range w.Links[:min(len(w.Links), most)] {
-		var name, largest string
-		for other, seconds := range l.Libraries {
-			if name == "" || seconds > l.Libraries[name] || (seconds == l.Libraries[name] && other < name) {
-				name = other
-			}
-		}
-		if name != "" {
+	row := d.wallTable(w, 3, "lrrll", "link", "time", "", "basis", "largest share")
+	for _, l := range firstOf(w.Links, maxRows) {
+		var largest string
+		if names := slices.Sorted(maps.Keys(l.Libraries)); len(names) > 0 {
+			name := slices.MaxFunc(names, func(a, b string) int { return cmp.Compare(l.Libraries[a], l.Libraries[b]) })
 			largest = name + ", " + show.Percent(l.Libraries[name], l.Seconds.Value)
 		}
 		row(l.Wall, l.Target, show.Seconds(l.Seconds.Value), show.Margin(l.Seconds), l.Basis, largest)
@@ -176,94 +173,88 @@ func (d *Document) slowestLinks(w *result.Whole) {
 }
 
 func (d *Document) wholeRemedies(w *result.Whole) {
-	if len(w.Remedies) > 0 {
-		d.Heading("Remedies, each by itself")
-	}
+	const minPart = 0.005
+	isBazel := slices.ContainsFunc(w.Links, func(l result.WholeLink) bool { return strings.Contains(l.Target, "//") })
+	d.headingFor(len(w.Remedies), "Remedies, each by itself")
 	for _, r := range w.Remedies {
-		if r.Failure != "" {
-			d.Item("%s: as the libraries are built, that does not link, so it was not timed.", show.Capital(r.Name))
-			d.Code(firstLines(r.Failure))
-			continue
-		}
+		name, links := show.Capital(r.Name), show.Count(r.Links, "link")
 		basis := "modelled, not timed"
 		if r.Basis == result.Measured {
 			basis = "timed on " + show.Count(max(r.Tried, 1), "of them|of them")
 		}
-		saving := fmt.Sprintf("%s (%s) over %s; %s", show.Estimate(r.Saving), show.Percent(r.Saving.Value, w.Seconds.Value), show.Count(r.Links, "link"), basis)
-		const minPart = 0.005
-		if r.Kind == change.DropUnused && r.Saving.High < minPart*w.Seconds.Value {
-			d.Item("%s: saves next to nothing over %s. %s", show.Capital(r.Name), show.Count(r.Links, "link"), r.Advice.Change)
-			continue
-		}
-		if r.Saving.Low <= 0 && r.Kind != change.DropUnused {
-			d.Item("%s: no saving is shown. It comes to %s.", show.Capital(r.Name), saving)
-			continue
-		}
-		d.Item("%s: saves %s. %s", show.Capital(r.Name), saving, r.Advice.Change)
-		isBazel := slices.ContainsFunc(w.Links, func(l result.WholeLink) bool { return strings.Contains(l.Target, "//") })
-		if lines := map[bool]string{false: r.Advice.CMake, true: r.Advice.Bazel}[isBazel]; lines != "" {
-			d.Code(lines)
+		saving := fmt.Sprintf("%s (%s) over %s; %s", show.Estimate(r.Saving), partOf(w, r.Saving), links, basis)
+		switch {
+		case r.Failure != "":
+			d.Item("%s: as the libraries are built, that does not link, so it was not timed.", name)
+			d.Code(firstLines(r.Failure))
+		case r.Kind == change.DropUnused && r.Saving.High < minPart*w.Seconds.Value:
+			d.Item("%s: saves next to nothing over %s. %s", name, links, r.Advice.Change)
+		case r.Kind != change.DropUnused && r.Saving.Low <= 0:
+			d.Item("%s: no saving is shown. It comes to %s.", name, saving)
+		default:
+			d.Item("%s: saves %s. %s", name, saving, r.Advice.Change)
+			d.Code(map[bool]string{false: r.Advice.CMake, true: r.Advice.Bazel}[isBazel])
 		}
 	}
 }
 
-func firstLines(words string) string {
-	const most = 3
-	lines := strings.Split(words, "\n")
-	return strings.Join(lines[:min(len(lines), most)], "\n")
+func firstLines(output string) string {
+	const maxLines = 3
+	return strings.Join(firstOf(strings.Split(output, "\n"), maxLines), "\n")
 }
 
 func (d *Document) wholeMethod(w *result.Whole, dir string) {
 	d.Heading("How far to trust it")
-	measured := len(slices.DeleteFunc(slices.Clone(w.Links), func(l result.WholeLink) bool { return l.Basis != result.Measured }))
-	d.Say("%d of the %s were run. They fall into %s by phase, tool and flags.", measured, show.Count(len(w.Links), "link"), show.Count(len(w.Classes), "class|classes"))
-	if len(w.Predictions) == 1 {
-		only := w.Predictions[0]
-		d.Say("One link was timed that the fit had not seen: %s was predicted for %s, which took %s.",
-			show.Seconds(only.Predicted.Value), only.Target, show.Seconds(only.Measured))
-	} else if len(w.Predictions) > 0 {
-		worst := slices.MaxFunc(w.Predictions, func(a, b result.Prediction) int { return cmp.Compare(a.Miss(), b.Miss()) })
-		d.Say("%d links were timed that the fit had not seen: the median prediction was %s off, and the worst %s (%s for %s, which took %s).",
-			len(w.Predictions), show.Percent(w.MedianError(), 1), show.Percent(worst.Miss(), 1),
-			show.Seconds(worst.Predicted.Value), worst.Target, show.Seconds(worst.Measured))
+	measured := len(where(w.Links, func(l result.WholeLink) bool { return l.Basis == result.Measured }))
+	d.Say("%d of the %s were run. They fall into %s by phase, tool and flags.",
+		measured, show.Count(len(w.Links), "link"), show.Count(len(w.Classes), "class|classes"))
+	if n := len(w.Predictions); n > 0 {
+		byMiss := func(a, b result.Prediction) int { return cmp.Compare(a.Miss(), b.Miss()) }
+		worst := slices.MaxFunc(w.Predictions, byMiss)
+		predicted := show.Seconds(worst.Predicted.Value)
+		outcome := "for " + worst.Target + ", which took " + show.Seconds(worst.Measured)
+		if n == 1 {
+			d.Say("One link was timed that the fit had not seen: %s was predicted %s.", predicted, outcome)
+		} else {
+			d.Say("%d links were timed that the fit had not seen: the median prediction was %s off, and the worst %s "+
+				"(%s %s).", n, show.Percent(w.MedianError(), 1), show.Percent(worst.Miss(), 1), predicted, outcome)
+		}
 	} else if measured < len(w.Links) {
 		d.Say("The budget left no link to test the predictions on.")
 	}
 	for _, s := range w.Samples {
-		d.Say("%s was taken apart; its linker loaded %s of what was foreseen. Its own run: %s", s.Target, show.Percent(s.Predicted, 1),
-			quote.Command(filepath.Join(dir, s.Folder)))
+		d.Say("%s was taken apart; its linker loaded %s of what was foreseen. Its own run: %s",
+			s.Target, show.Percent(s.Predicted, 1), quote.Command(filepath.Join(dir, s.Folder)))
 	}
 }
 
 func (d *Document) leftOut(links []result.LeftOut) {
-	const most = 10
-	if len(links) > 0 {
-		d.Heading("Left out")
+	const maxItems = 10
+	d.headingFor(len(links), "Left out")
+	for _, l := range firstOf(links, maxItems) {
+		cause, output, _ := strings.Cut(l.Reason, "\n")
+		d.Item("%s: %s.", l.Target, cause)
+		d.Code(firstLines(output))
 	}
-	for _, l := range links[:min(len(links), most)] {
-		cause, words, _ := strings.Cut(l.Reason, "\n")
-		if d.Item("%s: %s.", l.Target, cause); words != "" {
-			d.Code(firstLines(words))
-		}
-	}
-	if len(links) > most {
-		d.Say("%d more are in the JSON form.", len(links)-most)
+	if len(links) > maxItems {
+		d.Say("%d more are in the JSON form.", len(links)-maxItems)
 	}
 }
 
 // WholeTable lists every library, or every group where there are groups.
 func WholeTable(w *result.Whole) *Table {
 	if w.GroupedBy != "" {
-		t := &Table{Align: "lrrrr", Header: strings.Fields("name seconds seconds_low seconds_high libraries")}
+		t := csvTable("lrrrr", "name seconds seconds_low seconds_high libraries")
 		for _, g := range w.Groups {
-			t.Row(g.Name, number(g.Seconds.Value), number(g.Seconds.Low), number(g.Seconds.High), integer(len(g.Libraries)))
+			t.estimateRow([]string{g.Name}, g.Seconds, integer(len(g.Libraries)))
 		}
 		return t
 	}
-	t := &Table{Align: "lllrrrrrrll", Header: strings.Fields("name path target seconds seconds_low seconds_high links unused_in wall_seconds basis cause")}
+	const columns = "name path target seconds seconds_low seconds_high links unused_in wall_seconds basis cause"
+	t := csvTable("lllrrrrrrll", columns)
 	for _, l := range w.Libraries {
-		t.Row(l.Name, l.Path, l.Target, number(l.Seconds.Value), number(l.Seconds.Low), number(l.Seconds.High),
-			integer(l.Links), integer(l.UnusedIn), number(l.Wall), l.Basis, l.Cause)
+		names := []string{l.Name, l.Path, l.Target}
+		t.estimateRow(names, l.Seconds, integer(l.Links), integer(l.UnusedIn), number(l.Wall), l.Basis, l.Cause)
 	}
 	return t
 }

@@ -4,14 +4,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"time"
 
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 type wholePage struct {
-	documentPage
-	Created        string
+	Blocks         []block
+	Created        time.Time
 	Headline, Lead string
 	// Libraries heads the columns of the matrix, and Links holds its rows.
 	Libraries []matrixColumn
@@ -33,31 +34,27 @@ type matrixCell struct{ Seconds, Heat string }
 // WholePage writes a whole build's run as one HTML file that needs nothing else.
 func WholePage(out io.Writer, w *result.Whole) error {
 	const maxLibraries, maxLinks = 12, 500
-	d := Whole(w, "")
-	// The page has the document's title and lead in its header.
-	d.blocks = d.blocks[2:]
-	page := wholePage{documentPage: d.page(), Created: w.Created.Format("2 January 2006, 15:04 UTC"), Headline: wholeHeadline(w), Lead: wholeLead(w)}
-	var names []string
-	for _, l := range w.Libraries {
-		if l.Basis != result.Unused && len(names) < maxLibraries {
-			names, page.Libraries = append(names, l.Name), append(page.Libraries, matrixColumn{l.Name, show.Seconds(l.Seconds.Value)})
-		}
-	}
+	page := wholePage{Created: w.Created, Headline: wholeHeadline(w), Lead: wholeLead(w)}
+	// The document's first two blocks are its title and its lead, which the page has in its header.
+	page.Blocks = Whole(w, "").pageBlocks()[2:]
 	var largest float64
-	for _, l := range w.Links {
-		for _, name := range names {
-			largest = max(largest, l.Libraries[name])
+	for _, library := range firstOf(w.Used(), maxLibraries) {
+		page.Libraries = append(page.Libraries, matrixColumn{library.Name, show.Seconds(library.Seconds.Value)})
+		for _, l := range w.Links {
+			largest = max(largest, l.Libraries[library.Name])
 		}
 	}
 	page.Unlisted = max(len(w.Links)-maxLinks, 0)
-	for _, l := range w.Links[:min(len(w.Links), maxLinks)] {
-		row, rest := matrixRow{Target: l.Target, Seconds: show.Seconds(l.Seconds.Value)}, l.Seconds.Value
-		for _, name := range names {
+	for _, l := range firstOf(w.Links, maxLinks) {
+		row := matrixRow{Target: l.Target, Seconds: show.Seconds(l.Seconds.Value)}
+		rest := l.Seconds.Value
+		for _, column := range page.Libraries {
 			var cell matrixCell
 			// The root keeps a moderate share visible beside the largest, and the cap keeps the text legible.
-			const hottest = 60
-			if seconds, loads := l.Libraries[name]; loads && largest > 0 {
-				cell, rest = matrixCell{show.Seconds(seconds), fmt.Sprintf("%.0f", hottest*math.Sqrt(seconds/largest))}, rest-seconds
+			const maxHeat = 60
+			if seconds, loads := l.Libraries[column.Name]; loads && largest > 0 {
+				cell = matrixCell{show.Seconds(seconds), fmt.Sprintf("%.0f", maxHeat*math.Sqrt(seconds/largest))}
+				rest -= seconds
 			}
 			row.Cells = append(row.Cells, cell)
 		}

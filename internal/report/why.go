@@ -19,6 +19,7 @@ import (
 func Why(a *why.Account, dir string) *Document {
 	d := &Document{}
 	d.Title(a.Library)
+	const maxMembers = 8
 	for i, p := range a.Phases {
 		if p.DeviceOnly {
 			d.Heading(phaseTitle(p.Phase) + ": only its device code is linked")
@@ -33,7 +34,8 @@ func Why(a *why.Account, dir string) *Document {
 		if p.Culprit {
 			standing += ", a culprit"
 		}
-		d.Heading(fmt.Sprintf("%s: %s of %s (%s; %s)", phaseTitle(p.Phase), show.Estimate(p.Seconds), show.Seconds(p.Of.Value), show.Percent(p.Seconds.Value, p.Of.Value), standing))
+		d.Heading(fmt.Sprintf("%s: %s of %s (%s; %s)", phaseTitle(p.Phase), show.Estimate(p.Seconds),
+			show.Seconds(p.Of.Value), show.Percent(p.Seconds.Value, p.Of.Value), standing))
 		d.cause(p.Library)
 		d.deviceDeps(p)
 		if i > 0 && p.Seconds.Value < listedShare*p.Of.Value {
@@ -49,7 +51,7 @@ func Why(a *why.Account, dir string) *Document {
 		d.compiled(p)
 		d.Heading(fmt.Sprintf("Its costliest members in the %s link (%d loaded of %d)", p.Phase, p.Loaded, p.Held))
 		t := d.Table("rrll", "share", "", "basis", "member")
-		for _, m := range p.Members[:min(len(p.Members), 8)] {
+		for _, m := range firstOf(p.Members, maxMembers) {
 			t.Row(show.Seconds(m.Seconds.Value), show.Margin(m.Seconds), m.Basis, m.Name)
 		}
 		if len(p.Largest) > 0 {
@@ -92,7 +94,8 @@ func (d *Document) cause(l result.Library) {
 		d.Say("Likely cause, a guess from its sizes and counts: %s.", l.Cause)
 	}
 	for _, t := range l.CauseTests {
-		d.Item("without %s, %s of its cost went (%s to %s)", t.Ablated, show.Percent(t.Gone.Value, 1), show.Percent(t.Gone.Low, 1), show.Percent(t.Gone.High, 1))
+		d.Item("without %s, %s of its cost went (%s to %s)",
+			t.Ablated, show.Percent(t.Gone.Value, 1), show.Percent(t.Gone.Low, 1), show.Percent(t.Gone.High, 1))
 	}
 }
 
@@ -118,7 +121,8 @@ func (d *Document) deviceDeps(p why.Part) {
 
 func (d *Document) saving(p why.Part) {
 	const maxExclusiveDeps = 5
-	adds := fmt.Sprintf("It adds about %s to the peak memory and %s to the output.", show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes))
+	peak, output := show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes)
+	adds := fmt.Sprintf("It adds about %s to the peak memory and %s to the output.", peak, output)
 	if p.ImageBytes != nil && *p.ImageBytes > 0 {
 		adds += " Its part of the image is " + show.Bytes(*p.ImageBytes) + "."
 	}
@@ -127,15 +131,15 @@ func (d *Document) saving(p why.Part) {
 		return
 	}
 	d.Say("Saving if it goes: %s. %s", show.Estimate(p.Saving), adds)
-	for _, drag := range p.ExclusiveDeps[:min(len(p.ExclusiveDeps), maxExclusiveDeps)] {
-		d.Item("%s of %s would go with it: %s", show.Percent(drag.Fraction, 1), drag.Library, show.List(drag.Members))
+	for _, dep := range firstOf(p.ExclusiveDeps, maxExclusiveDeps) {
+		d.Item("%s of %s would go with it: %s", show.Percent(dep.Fraction, 1), dep.Library, show.List(dep.Members))
 	}
 }
 
 func shorten(name string) string {
-	const longest = 160
-	if runes := []rune(name); len(runes) > longest {
-		return string(runes[:longest]) + "…"
+	const maxRunes = 160
+	if runes := []rune(name); len(runes) > maxRunes {
+		return string(runes[:maxRunes]) + "…"
 	}
 	return name
 }
@@ -173,23 +177,21 @@ func (d *Document) advice(a *result.Advice) {
 		return
 	}
 	d.Say("Advice, not measured: %s", a.Change)
-	if a.CMake != "" {
-		d.Item("CMake:")
-		d.Code(a.CMake)
-	}
-	if a.Bazel != "" {
-		d.Item("Bazel:")
-		d.Code(a.Bazel)
+	for _, lines := range []struct{ system, text string }{{"CMake", a.CMake}, {"Bazel", a.Bazel}} {
+		if lines.text != "" {
+			d.Item("%s:", lines.system)
+			d.Code(lines.text)
+		}
 	}
 	d.Item("To look further: %s", a.Next)
 }
 
 // WhyTable lists the library's costliest members.
 func WhyTable(a *why.Account) *Table {
-	t := &Table{Align: "lllrrrl", Header: []string{"phase", "library", "member", "seconds", "seconds_low", "seconds_high", "basis"}}
+	t := csvTable("lllrrrl", "phase library member seconds seconds_low seconds_high basis")
 	for _, p := range a.Phases {
 		for _, m := range p.Members {
-			t.Row(p.Phase, a.Library, m.Name, number(m.Seconds.Value), number(m.Seconds.Low), number(m.Seconds.High), m.Basis)
+			t.estimateRow([]string{p.Phase, a.Library, m.Name}, m.Seconds, m.Basis)
 		}
 	}
 	return t

@@ -45,8 +45,8 @@ type Phase struct {
 	Architectures     []Architecture `json:"architectures"`
 	// Wall is nil unless the build's link works side by side. Every other time of the phase is then of work.
 	Wall *Wall `json:"wall,omitempty"`
-	// Traced is what the linker said of the survey's link, or nil. Borrowed is what another linker said
-	// of the same link, under --passes.
+	// Traced is the linker's own trace of the survey's link, or nil. LLDPasses is lld's trace of the same link,
+	// under --passes.
 	Traced    *Timing `json:"traced"`
 	LLDPasses *Timing `json:"borrowed_passes,omitempty"`
 	// Failure is set when the real link fails for its size. Seconds is then extrapolated.
@@ -236,7 +236,7 @@ type Interaction struct {
 	Cause     string          `json:"cause"`
 }
 
-// Seconds is the time of the whole link.
+// Seconds is the time of all phases.
 func (r *Result) Seconds() (sum bisect.Estimate) {
 	for _, p := range r.Phases {
 		sum = sum.Plus(p.Seconds)
@@ -244,12 +244,17 @@ func (r *Result) Seconds() (sum bisect.Estimate) {
 	return sum
 }
 
-// Phase returns the named phase, or nil.
-func (r *Result) Phase(name string) *Phase {
-	if i := slices.IndexFunc(r.Phases, func(p Phase) bool { return p.Phase == name }); i >= 0 {
-		return &r.Phases[i]
+// find returns the first entry of a list that matches, or nil.
+func find[T any](list []T, matches func(T) bool) *T {
+	if i := slices.IndexFunc(list, matches); i >= 0 {
+		return &list[i]
 	}
 	return nil
+}
+
+// Phase returns the named phase, or nil.
+func (r *Result) Phase(name string) *Phase {
+	return find(r.Phases, func(p Phase) bool { return p.Phase == name })
 }
 
 // Culprits lists the phase's culprits, largest first.
@@ -257,12 +262,14 @@ func (p *Phase) Culprits() []Library {
 	return slices.DeleteFunc(slices.Clone(p.Libraries), func(l Library) bool { return !l.Culprit })
 }
 
+// Used lists the libraries of which the link loads something, largest first.
+func (p *Phase) Used() []Library {
+	return slices.DeleteFunc(slices.Clone(p.Libraries), func(l Library) bool { return l.Basis == Unused })
+}
+
 // Library returns the named library, or nil.
 func (p *Phase) Library(name string) *Library {
-	if i := slices.IndexFunc(p.Libraries, func(l Library) bool { return l.Name == name }); i >= 0 {
-		return &p.Libraries[i]
-	}
-	return nil
+	return find(p.Libraries, func(l Library) bool { return l.Name == name })
 }
 
 // Part is a library's fraction. For a result that has none it is derived, and its interval is too wide.

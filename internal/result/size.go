@@ -58,12 +58,7 @@ type Change struct {
 
 // Library returns the named library, or nil.
 func (s *Size) Library(name string) *footprint.Library {
-	for i := range s.Libraries {
-		if s.Libraries[i].Name == name {
-			return &s.Libraries[i]
-		}
-	}
-	return nil
+	return find(s.Libraries, func(l footprint.Library) bool { return l.Name == name })
 }
 
 // A Kind is one of those into which bytes are divided.
@@ -74,5 +69,8 @@ type Kind struct {
 
 // ListKinds gives each with its name for people. Debug information, which is no part of the image, comes last.
 func ListKinds(k footprint.Kinds) []Kind {
-	return []Kind{{"code", k.Code}, {"data", k.Data}, {".bss", k.Zeroed}, {"device code", k.Device}, {"tables", k.Tables}, {"debug", k.Debug}}
+	return []Kind{
+		{"code", k.Code}, {"data", k.Data}, {".bss", k.Zeroed},
+		{"device code", k.Device}, {"tables", k.Tables}, {"debug", k.Debug},
+	}
 }

@@ -23,7 +23,7 @@ type Whole struct {
 	Warnings []string `json:"warnings"`
 
 	Seconds bisect.Estimate `json:"seconds"`
-	// Spent's FullLinks are in Seconds.
+	// Spent counts one link of every target as one full link.
 	Spent bisect.Spent `json:"spent"`
 	// Timeline is nil where the build recorded none.
 	Timeline *Timeline    `json:"timeline,omitempty"`
@@ -115,7 +115,7 @@ type Remedy struct {
 	Once   float64         `json:"once_seconds"`
 	Basis  string          `json:"basis"`
 	Advice Advice          `json:"advice"`
-	// Failure holds the linker's words, if the change did not link. Saving is then zero.
+	// Failure holds the linker's output, if the change did not link. Saving is then zero.
 	Failure string `json:"failure,omitempty"`
 }
 
@@ -133,7 +133,7 @@ type Class struct {
 type Sample struct {
 	Target string `json:"target"`
 	Folder string `json:"folder"`
-	// Predicted is how far the plan and the linker agree on the members that are loaded, by weight, from 0 to 1.
+	// Predicted is how far the forecast and the linker agree on the members that are loaded, by weight, from 0 to 1.
 	Predicted float64 `json:"foreseen"`
 }
 
@@ -155,10 +155,12 @@ type LeftOut struct {
 
 // Library returns the named library, or nil.
 func (w *Whole) Library(name string) *WholeLibrary {
-	if i := slices.IndexFunc(w.Libraries, func(l WholeLibrary) bool { return l.Name == name }); i >= 0 {
-		return &w.Libraries[i]
-	}
-	return nil
+	return find(w.Libraries, func(l WholeLibrary) bool { return l.Name == name })
+}
+
+// Used lists the libraries of which some link loads something, largest first.
+func (w *Whole) Used() []WholeLibrary {
+	return slices.DeleteFunc(slices.Clone(w.Libraries), func(l WholeLibrary) bool { return l.Basis == Unused })
 }
 
 // MedianError is that of the predictions, as a part of the measured times. There must be some.
