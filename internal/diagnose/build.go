@@ -4,6 +4,7 @@ package diagnose
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -31,9 +32,15 @@ type Evidence struct {
 }
 
 const (
-	advised    = 5
+	// Beside the culprits, the first maxAdvised libraries of a phase get advice.
+	maxAdvised = 5
 	maxMembers = 12
 )
+
+// sortCostliestFirst keeps the order of entries that cost the same.
+func sortCostliestFirst[T any](list []T, seconds func(T) float64) {
+	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(seconds(b), seconds(a)) })
+}
 
 // Add puts a phase into the result, with the warnings that it gives rise to.
 func Add(r *result.Result, e Evidence) {
@@ -44,7 +51,7 @@ func Add(r *result.Result, e Evidence) {
 		Growth: a.Growth, Fixed: a.Fixed, Search: a.Search, Unattributed: a.Unattributed, Others: a.Rest, Kept: d.Kept,
 		Confirmation: a.Confirmation, Spent: a.Spent, Noise: a.Noise, Reused: a.Reused, Curve: a.Curve,
 		Firm: a.Firm, StoppedEarly: a.Early, Slowdown: a.Slowdown, Waited: a.Waited, Sampling: a.Sampling,
-		Traced: e.traced(), LLDPasses: e.borrowed(), Size: e.Size, Wall: e.wall(),
+		Traced: e.traced(), LLDPasses: e.lldPasses(), Size: e.Size, Wall: e.wall(),
 		Architectures: e.architectures(), Libraries: []result.Library{}, Interactions: []result.Interaction{},
 	}
 	for _, t := range e.Trials {
@@ -57,10 +64,12 @@ func Add(r *result.Result, e Evidence) {
 		}
 	}
 	if o := e.Observation; o.Failure != "" {
-		p.Failure = &result.Failure{Kind: o.Failure, Output: o.Output, Libraries: e.names(a.Failing), Victims: e.victims()}
+		failing := e.names(a.Failing)
+		p.Failure = &result.Failure{Kind: o.Failure, Output: o.Output, Libraries: failing, Victims: e.victims()}
 	}
 	for _, i := range a.Interactions {
-		p.Interactions = append(p.Interactions, result.Interaction{Libraries: e.names(i.Units), Seconds: i.Seconds, Cause: i.Term})
+		found := result.Interaction{Libraries: e.names(i.Units), Seconds: i.Seconds, Cause: i.Term}
+		p.Interactions = append(p.Interactions, found)
 	}
 	for u, lib := range d.Libraries {
 		p.Libraries = append(p.Libraries, e.library(u))
@@ -68,16 +77,14 @@ func Add(r *result.Result, e Evidence) {
 			p.CouldLeave = append(p.CouldLeave, lib.Name)
 		}
 	}
-	slices.SortStableFunc(p.Libraries, func(a, b result.Library) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
+	sortCostliestFirst(p.Libraries, func(l result.Library) float64 { return l.Seconds.Value })
 	adviser := Adviser{Program: r.Target, Description: d, Earlier: e.Earlier}
 	for i, l := range p.Libraries {
-		if l.Basis != result.Unused && (l.Culprit || i < advised) {
+		if l.Basis != result.Unused && (l.Culprit || i < maxAdvised) {
 			p.Libraries[i].Advice = adviser.Advise(l.Name, l.CauseKind, l.CauseTests)
 		}
 	}
-	slices.SortStableFunc(p.CouldLeave, func(a, b string) int {
-		return cmp.Compare(p.Library(b).Seconds.Value, p.Library(a).Seconds.Value)
-	})
+	sortCostliestFirst(p.CouldLeave, func(name string) float64 { return p.Library(name).Seconds.Value })
 	if e.Grouping != nil {
 		p.GroupedBy, p.Groups = e.Grouping.By, e.groups()
 	}
@@ -97,7 +104,8 @@ func (e Evidence) names(units []int) []string {
 func (e Evidence) architectures() []result.Architecture {
 	archs := []result.Architecture{}
 	for _, name := range e.Description.Archs {
-		a := result.Architecture{Name: name, Seconds: e.Observation.ArchSeconds[name] / e.Observation.Seconds * e.Answer.Seconds.Value}
+		part := e.Observation.ArchSeconds[name] / e.Observation.Seconds
+		a := result.Architecture{Name: name, Seconds: part * e.Answer.Seconds.Value}
 		for _, lib := range e.Description.Libraries {
 			a.Bytes += lib.DeviceBytes[name]
 		}
@@ -110,9 +118,14 @@ func (e Evidence) library(u int) result.Library {
 	lib := e.Description.Libraries[u]
 	out := result.Library{
 		Name: lib.Name, Path: lib.Path, Target: lib.Target, Kind: lib.Kind, AddedBy: lib.AddedBy, Needs: lib.Needs(),
-		Bytes: lib.Bytes, Held: lib.Held, Loaded: len(lib.Members), DeviceBytes: lib.DeviceBytes, DeviceUsers: e.deviceUsers(lib),
+		Bytes: lib.Bytes, ImageBytes: lib.ImageBytes, DeviceBytes: lib.DeviceBytes, DeviceUsers: e.deviceUsers(lib),
+		Held: lib.Held, Loaded: len(lib.Members),
 	}
-	out.TracedSeconds, out.ImageBytes = e.tracedSeconds(lib), lib.ImageBytes
+	// Where the trace places nothing on any library, it says nothing of this one either.
+	traced := e.Description.Total(lib, survey.TracedSeconds)
+	if e.Description.TracedRate != 0 {
+		out.TracedSeconds = &traced
+	}
 	if out.Loaded == 0 {
 		out.Basis, out.Fraction = result.Unused, &bisect.Estimate{}
 		out.CauseKind, out.CauseBasis = result.Unused, result.Traced
@@ -123,18 +136,21 @@ func (e Evidence) library(u int) result.Library {
 		return out
 	}
 	share := e.Answer.Shares[u]
-	out.Seconds, out.Saving, out.Culprit, out.Basis = share.Seconds, share.Saving, share.Culprit, basis(share)
-	out.Alone, out.PeakBytes, out.OutputBytes, out.Members = share.Alone, share.PeakBytes, share.OutputBytes, e.members(u)
-	out.Fraction, out.CulpritChance, out.Forced = &share.Fraction, share.CulpritChance, lib.Forced()
+	out.Seconds, out.Fraction, out.Alone = share.Seconds, &share.Fraction, share.Alone
+	out.Culprit, out.CulpritChance = share.Culprit, share.CulpritChance
+	out.PeakBytes, out.OutputBytes = share.PeakBytes, share.OutputBytes
+	out.Basis = basis(share)
+	out.Members = e.members(u)
+	out.Forced = lib.Forced()
 	out.Permanent = lib.Permanent
-	if out.Permanent {
-		out.Saving = bisect.Estimate{}
+	if !lib.Permanent {
+		out.Saving = share.Saving
 	}
 	c := e.cause(u, out.Members)
 	out.CauseKind, out.Cause, out.CauseBasis, out.CauseTests = c.Kind, c.Text, result.Guessed, share.Tests
 	if c.Tested {
 		out.CauseBasis = result.Tested
-	} else if c.Traced || (isCompiling(c.Kind) && 2*e.Description.Total(lib, survey.TracedSeconds) > share.Seconds.Value) {
+	} else if c.Traced || (isCompiling(c.Kind) && traced > share.Seconds.Value/2) {
 		out.CauseBasis = result.Traced
 	}
 	return out
@@ -181,16 +197,49 @@ func everyFeature(string) bool { return true }
 // members divides a share by the trials within the library, or failing those by the members' features.
 func (e Evidence) members(u int) []result.Member {
 	lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
-	members, weights := make([]result.Member, len(lib.Members)), e.predictMembers(u, everyFeature)
+	weights := e.predictMembers(u, everyFeature)
 	total := floats.Sum(weights)
+	var members []result.Member
 	for i, m := range lib.Members {
-		members[i] = result.Member{Name: m.Name, Seconds: share.Seconds.Times(weights[i] / total), Basis: result.Modelled}
+		member := result.Member{Name: m.Name, Seconds: share.Seconds.Times(weights[i] / total), Basis: result.Modelled}
 		if share.Members != nil {
-			members[i].Seconds, members[i].Basis = share.Members[i].Seconds, basis(share.Members[i])
-		} else if len(members) == 1 {
-			members[i].Basis = basis(share)
+			member.Seconds, member.Basis = share.Members[i].Seconds, basis(share.Members[i])
+		} else if len(lib.Members) == 1 {
+			member.Basis = basis(share)
+		}
+		members = append(members, member)
+	}
+	sortCostliestFirst(members, func(m result.Member) float64 { return m.Seconds.Value })
+	return members[:min(len(members), maxMembers)]
+}
+
+// groups adds up the shares by folder or owner, largest first. A library is divided among groups only
+// where trials took it apart: its members' sizes alone would miss a cost that they do not predict.
+func (e Evidence) groups() []result.Group {
+	shares, libraries := map[string][]bisect.Share{}, map[string][]string{}
+	add := func(group, library string, share bisect.Share) {
+		shares[group] = append(shares[group], share)
+		if !slices.Contains(libraries[group], library) {
+			libraries[group] = append(libraries[group], library)
 		}
 	}
-	slices.SortStableFunc(members, func(a, b result.Member) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
-	return members[:min(len(members), maxMembers)]
+	units := e.Problem.All()
+	sortCostliestFirst(units, func(u int) float64 { return e.Answer.Shares[u].Seconds.Value })
+	for _, u := range units {
+		lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
+		if share.Members == nil {
+			group := e.Grouping.OfWhole(lib, e.predictMembers(u, everyFeature), share.Sources[bisect.Unexplained])
+			add(group, lib.Name, share)
+		}
+		for i, member := range share.Members {
+			add(e.Grouping.Of(lib, lib.Members[i]), lib.Name, member)
+		}
+	}
+	groups := []result.Group{}
+	for _, name := range slices.Sorted(maps.Keys(shares)) {
+		total := bisect.Total(shares[name])
+		groups = append(groups, result.Group{Name: name, Seconds: total, Libraries: libraries[name]})
+	}
+	sortCostliestFirst(groups, func(g result.Group) float64 { return g.Seconds.Value })
+	return groups
 }

@@ -14,11 +14,12 @@ func TestACauseIsAFeatureOfTheCostlyMember(t *testing.T) {
 	for costly, want := range []string{cause.Unexplained, cause.Strings} {
 		members := make([]bisect.Share, 2)
 		members[costly] = bisect.Share{Seconds: bisect.Estimate{Value: 0.9}, Alone: bisect.Estimate{Value: 0.9}}
+		surveyed := []survey.Member{{Values: []float64{1, 0}}, {Values: []float64{0, 1e6}}}
 		e := Evidence{
 			Name: link.Host,
 			Description: &survey.Description{
 				Features:  []string{survey.Sections, survey.Strings},
-				Libraries: []survey.Library{{Members: []survey.Member{{Values: []float64{1, 0}}, {Values: []float64{0, 1e6}}}}},
+				Libraries: []survey.Library{{Members: surveyed}},
 			},
 			Problem: &bisect.Problem{Features: []bisect.Feature{{Name: survey.Sections}, {Name: survey.Strings}}},
 			Answer: &bisect.Answer{Rates: []float64{0.3, 0.5e-6}, Shares: []bisect.Share{{
@@ -33,8 +34,10 @@ func TestACauseIsAFeatureOfTheCostlyMember(t *testing.T) {
 }
 
 func TestTheCompilersNameIsNoCause(t *testing.T) {
-	d := &survey.Description{Features: []string{survey.Strings}, Libraries: []survey.Library{{Members: []survey.Member{{Values: []float64{40}}}}}}
-	problem := &bisect.Problem{Units: 1, Features: []bisect.Feature{{Name: survey.Strings, Rate: 1, Values: []float64{40}}}}
+	values := []float64{40}
+	library := survey.Library{Members: []survey.Member{{Values: values}}}
+	d := &survey.Description{Features: []string{survey.Strings}, Libraries: []survey.Library{library}}
+	problem := &bisect.Problem{Units: 1, Features: []bisect.Feature{{Name: survey.Strings, Rate: 1, Values: values}}}
 	if kind, text := Guess(d, problem, 0, false); kind != cause.Size {
 		t.Errorf("an object with 40 bytes of strings has the cause %s (%s)", kind, text)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
-// A culprit of the quicker phase leads only if its saving is worthLeading of the whole link.
+// A culprit of the quicker phase leads only if its saving is worthLeading of all phases' time.
 const worthLeading = 0.1
 
 // Lead says in a sentence or two what to change, over all phases, and which times are of work.
@@ -36,29 +36,30 @@ func lead(r *result.Result) (text, library string) {
 			return fmt.Sprintf("The %s link does not finish: %s.", p.Phase, p.Failure.Kind), ""
 		}
 	}
-	slowest := slices.MaxFunc(r.Phases, func(a, b result.Phase) int { return cmp.Compare(a.Seconds.Value, b.Seconds.Value) })
-	verdict, whole := Judge(&slowest), r.Seconds().Value
+	bySeconds := func(a, b result.Phase) int { return cmp.Compare(a.Seconds.Value, b.Seconds.Value) }
+	slowest := slices.MaxFunc(r.Phases, bySeconds)
+	verdict, total := Judge(&slowest), r.Seconds().Value
 	name, saving := bestToChange(r)
+	if verdict.Kind == result.Culprits {
+		// A library that cannot be removed leads if it takes much of the link, and more than any removal saves.
+		if top := slowest.Culprits()[0]; top.Permanent && top.Seconds.Value > max(saving.Value, largePart*total) {
+			const format = "%s takes %s (%s) and cannot be removed: only a change to it can shorten the link by much."
+			part := show.Percent(top.Seconds.Value, total)
+			return fmt.Sprintf(format, top.Name, show.Estimate(top.Seconds), part), top.Name
+		}
+	}
 	switch {
-	case verdict.Kind == result.Culprits && outweighs(slowest.Culprits()[0], saving, whole):
-		top := slowest.Culprits()[0]
-		return fmt.Sprintf("%s takes %s (%s) and cannot be removed: only a change to it can shorten the link by much.",
-			top.Name, show.Estimate(top.Seconds), show.Percent(top.Seconds.Value, whole)), top.Name
-	case name == "" || (verdict.Kind == result.Search && slowest.Search.Value > saving.Value):
-		return verdict.Text, ""
-	case verdict.Kind != result.Culprits && saving.Value < worthLeading*whole:
+	case name == "",
+		verdict.Kind == result.Search && slowest.Search.Value > saving.Value,
+		verdict.Kind != result.Culprits && saving.Value < worthLeading*total:
 		return verdict.Text, ""
 	}
 	saves := show.Estimate(saving)
 	if slowest.Wall != nil {
 		saves += " of work"
 	}
-	return fmt.Sprintf("%s is the one to change: without it the link would save %s (%s).", name, saves, show.Percent(saving.Value, whole)), name
-}
-
-// outweighs reports whether a library that cannot be removed takes much of the link, and more than any removal saves.
-func outweighs(l result.Library, saving bisect.Estimate, whole float64) bool {
-	return l.Permanent && l.Seconds.Value > max(saving.Value, largePart*whole)
+	const format = "%s is the one to change: without it the link would save %s (%s)."
+	return fmt.Sprintf(format, name, saves, show.Percent(saving.Value, total)), name
 }
 
 // bestToChange finds the culprit whose removal saves most. The name is empty if none can be removed.
@@ -82,9 +83,8 @@ func bestToChange(r *result.Result) (name string, saving bisect.Estimate) {
 // A Try is the first thing to try. Library is empty where it is no one library's.
 type Try struct{ Library, Text string }
 
-// FirstTry goes with the lead.
+// FirstTry gives the step that follows from the lead.
 func FirstTry(r *result.Result) Try {
-	const timeRemedies = "Time the remedies that apply to the whole link, such as other linkers, with 'linkbisect whatif'."
 	for _, p := range r.Phases {
 		if p.Failure != nil && p.Size != nil && len(p.Size.Fixes) > 0 {
 			fix := p.Size.Fixes[0]
@@ -103,7 +103,8 @@ func FirstTry(r *result.Result) Try {
 		}
 	}
 	if costliest.Advice == nil {
-		return Try{Text: timeRemedies}
+		const remedies = "Time the remedies that apply to the whole link, such as other linkers, "
+		return Try{Text: remedies + "with 'linkbisect whatif'."}
 	}
 	return Try{name, costliest.Advice.Change}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// An image is worth a warning from nearPart of its limit.
-const nearPart = 0.75
+// An image is worth a warning from nearPart of its limit, which messages call span.
+const nearPart, span = 0.75, "the 2 GiB that relocations can span"
 
 // NearLimit reports whether an account is near a limit, or past it.
 func NearLimit(f *footprint.Account) bool {
@@ -27,26 +27,27 @@ func (e Evidence) nearLimit() string {
 	image, fills := e.Observation.ImageBytes, "'linkbisect size' shows what fills it"
 	if s := e.Size; s != nil && len(s.Libraries) > 0 {
 		image -= s.FarBytes
-		fills = fmt.Sprintf("%s has %s of it, and 'linkbisect size' shows the rest", s.Libraries[0].Name, show.Bytes(s.Libraries[0].ImageBytes))
-	} else if e.far() {
+		top := s.Libraries[0]
+		fills = top.Name + " has " + show.Bytes(top.ImageBytes) + " of it, and 'linkbisect size' shows the rest"
+	} else if e.countedImage() > nearPart*footprint.Limit {
+		// A large image has no Size only where much of it lies beyond the span, and so does not count.
 		return ""
 	}
 	if float64(image) <= nearPart*footprint.Limit {
 		return ""
 	}
-	return fmt.Sprintf("The program's image is %s, %s of the 2 GiB that relocations can span. Past that the link is apt to fail; %s.",
-		show.Bytes(image), show.Percent(float64(image), footprint.Limit), fills)
+	const format = "The program's image is %s, %s of %s. Past that the link is apt to fail; %s."
+	return fmt.Sprintf(format, show.Bytes(image), show.Percent(float64(image), footprint.Limit), span, fills)
 }
 
-// far reports whether a large image was counted and found to be far from the limit: much of it then lies beyond the span.
-func (e Evidence) far() bool {
-	var counted int64
+// countedImage adds up the bytes that the survey counted for each library.
+func (e Evidence) countedImage() (bytes float64) {
 	for _, l := range e.Description.Libraries {
 		if l.ImageBytes != nil {
-			counted += *l.ImageBytes
+			bytes += float64(*l.ImageBytes)
 		}
 	}
-	return float64(counted) > nearPart*footprint.Limit
+	return bytes
 }
 
 var fileName = regexp.MustCompile(`[^\s/():'"` + "`" + `]+`)
@@ -56,12 +57,15 @@ func (e Evidence) victims() (names []string) {
 	if e.Size == nil || !e.Size.Overflows() {
 		return nil
 	}
-	words := fileName.FindAllString(e.Observation.Output, -1)
+	output := e.Observation.Output
+	files := fileName.FindAllString(output, -1)
+	// A name in brackets is that of an archive's member, and not of a loose object.
+	isLoose := func(m survey.Member) bool {
+		return slices.Contains(files, m.Name) && !strings.Contains(output, "("+m.Name+")")
+	}
 	for _, l := range e.Description.Libraries {
-		isLoose := l.Kind != inventory.KindArchive
-		named := slices.Contains(words, filepath.Base(l.Path)) || (isLoose && slices.ContainsFunc(l.Members, func(m survey.Member) bool {
-			return slices.Contains(words, m.Name) && !strings.Contains(e.Observation.Output, "("+m.Name+")")
-		}))
+		named := slices.Contains(files, filepath.Base(l.Path)) ||
+			(l.Kind != inventory.KindArchive && slices.ContainsFunc(l.Members, isLoose))
 		if named && len(l.Members) > 0 && !slices.Contains(e.Size.Causes, l.Name) {
 			names = append(names, l.Name)
 		}
@@ -71,19 +75,19 @@ func (e Evidence) victims() (names []string) {
 
 // Standing says how far an output is from its limit.
 func Standing(s *result.Size) string {
-	const limit = "the 2 GiB that relocations can span"
 	image := "the image is " + show.Bytes(s.ImageBytes)
 	if float64(s.FarBytes) > sizeTolerance*float64(s.ImageBytes) {
 		image += ", of which " + show.Bytes(s.ImageBytes-s.FarBytes) + " counts"
 	}
 	switch {
 	case s.RoomBytes < 0:
-		return fmt.Sprintf("%s, %s past %s", image, show.Bytes(-s.RoomBytes), limit)
+		return fmt.Sprintf("%s, %s past %s", image, show.Bytes(-s.RoomBytes), span)
 	case s.Overflows():
-		return fmt.Sprintf("%s is %s, past the 4 GiB that its offsets can reach", s.LargestDebug.Name, show.Bytes(s.LargestDebug.Bytes))
+		debug := s.LargestDebug
+		return fmt.Sprintf("%s is %s, past the 4 GiB that its offsets can reach", debug.Name, show.Bytes(debug.Bytes))
 	}
 	part := show.Percent(float64(s.LimitBytes-s.RoomBytes), float64(s.LimitBytes))
-	return fmt.Sprintf("%s, %s of %s; %s is left", image, part, limit, show.Bytes(s.RoomBytes))
+	return fmt.Sprintf("%s, %s of %s; %s is left", image, part, span, show.Bytes(s.RoomBytes))
 }
 
 // Filling names what takes an output past its limit.

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/cause"
@@ -12,17 +11,18 @@ import (
 
 const maxFunctions, maxTemplates = 100, 20
 
-// passes is a timing without functions. Its times are scaled by the part of the link's that was not spent waiting.
-func passes(t *survey.Timing, quiet float64) *result.Timing {
-	out := &result.Timing{Seconds: quiet * t.Seconds, Passes: []result.Pass{}, Functions: []result.Function{}, Templates: []result.Template{}}
+// passes converts a timing's passes. Its times are multiplied by running, the part that was not spent waiting.
+func passes(t *survey.Timing, running float64) *result.Timing {
+	out := &result.Timing{Passes: []result.Pass{}, Functions: []result.Function{}, Templates: []result.Template{}}
+	out.Seconds = running * t.Seconds
 	for _, p := range t.Passes {
-		out.Passes = append(out.Passes, result.Pass{Name: p.Name, Seconds: quiet * p.Seconds})
+		out.Passes = append(out.Passes, result.Pass{Name: p.Name, Seconds: running * p.Seconds})
 	}
-	slices.SortStableFunc(out.Passes, func(a, b result.Pass) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	sortCostliestFirst(out.Passes, func(p result.Pass) float64 { return p.Seconds })
 	return out
 }
 
-// traced is nil where the linker told nothing.
+// traced is nil where the linker wrote no trace.
 func (e Evidence) traced() *result.Timing {
 	o, d := e.Observation, e.Description
 	if o.Timing == nil {
@@ -33,7 +33,8 @@ func (e Evidence) traced() *result.Timing {
 		name := naming.ReadFunction(f.Symbol)
 		function := result.Function{Name: name.Name, Template: name.Template, Seconds: f.Seconds}
 		if f.Library >= 0 {
-			function.Library, function.Member = d.Libraries[f.Library].Name, d.Libraries[f.Library].Members[f.Member].Name
+			lib := d.Libraries[f.Library]
+			function.Library, function.Member = lib.Name, lib.Members[f.Member].Name
 		}
 		out.Functions = append(out.Functions, function)
 	}
@@ -41,29 +42,22 @@ func (e Evidence) traced() *result.Timing {
 	return out
 }
 
-// borrowed is nil unless another linker's passes were asked for, and could be had.
-func (e Evidence) borrowed() *result.Timing {
-	b := e.Observation.LLDPasses
-	if b == nil || b.Timing == nil {
+// lldPasses is nil unless --passes asked for a link by lld, and that worked.
+func (e Evidence) lldPasses() *result.Timing {
+	lld := e.Observation.LLDPasses
+	if lld == nil || lld.Timing == nil {
 		return nil
 	}
-	out := passes(b.Timing, 1)
-	out.Tool = b.Tool
+	out := passes(lld.Timing, 1)
+	out.Tool = lld.Tool
 	return out
-}
-
-// tracedSeconds is what the trace places on a library. It is nil if that places nothing on any.
-func (e Evidence) tracedSeconds(lib survey.Library) *float64 {
-	if e.Description.TracedRate == 0 {
-		return nil
-	}
-	return new(e.Description.Total(lib, survey.TracedSeconds))
 }
 
 // Templates gathers the traced functions of some libraries by their templates, costliest first.
 func Templates(d *survey.Description, wanted func(library int) bool) []result.Template {
-	templates, places := []result.Template{}, map[string]int{}
-	var instances [][]naming.Function
+	templates := []result.Template{}
+	// These are by a template's name: its index in templates, and its distinct instances.
+	places, instances := map[string]int{}, map[string][]naming.Function{}
 	counted := map[string]bool{}
 	for _, f := range d.Traced {
 		if !wanted(f.Library) {
@@ -75,23 +69,22 @@ func Templates(d *survey.Description, wanted func(library int) bool) []result.Te
 			i = len(templates)
 			places[name.Template] = i
 			templates = append(templates, result.Template{Libraries: []string{}})
-			instances = append(instances, nil)
 		}
 		t := &templates[i]
 		t.Seconds += f.Seconds
 		if !counted[f.Symbol] {
 			counted[f.Symbol] = true
 			t.Count++
-			instances[i] = append(instances[i], name)
+			instances[name.Template] = append(instances[name.Template], name)
 		}
 		if f.Library >= 0 && !slices.Contains(t.Libraries, d.Libraries[f.Library].Name) {
 			t.Libraries = append(t.Libraries, d.Libraries[f.Library].Name)
 		}
 	}
-	for i := range templates {
-		templates[i].Name = naming.Label(instances[i])
+	for name, i := range places {
+		templates[i].Name = naming.Label(instances[name])
 	}
-	slices.SortStableFunc(templates, func(a, b result.Template) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	sortCostliestFirst(templates, func(t result.Template) float64 { return t.Seconds })
 	return templates[:min(len(templates), maxTemplates)]
 }
 

@@ -19,35 +19,50 @@ const (
 	// A library with openChance of being a culprit leaves the verdict open, unless its part is known
 	// to within sharp of itself. Then it just lies at the border, where no budget would move it.
 	openChance, sharp = 0.3, 0.2
-	// Nobody would call a cost spread of which one library has fewFrom.
+	// The cost is called spread only while the largest library has under fewFrom of the phase.
 	fewFrom = 0.2
 )
 
 // Judge reads the verdict from the phase's table, so that the two cannot disagree.
 func Judge(p *result.Phase) result.Verdict {
-	whole, culprits := p.Seconds.Value, p.Culprits()
-	used := slices.DeleteFunc(slices.Clone(p.Libraries), func(l result.Library) bool { return l.Basis == result.Unused })
+	total, culprits, used := p.Seconds.Value, p.Culprits(), p.Used()
 	open := slices.IndexFunc(used, func(l result.Library) bool { return undecided(p, l) })
 	switch {
 	case len(used) == 0:
-		text := fmt.Sprintf("The %s link takes nothing from any library: all of it is the cost of an empty link.", p.Phase)
-		return result.Verdict{Kind: result.Fixed, Text: text}
+		const format = "The %s link takes nothing from any library: all of it is the cost of an empty link."
+		return verdictf(result.Fixed, format, p.Phase)
 	case !timedSubsets(p) && len(culprits) == 0:
-		return result.Verdict{Kind: result.Undecided, Text: "No subset was timed, so no culprit is named."}
-	case p.Search.Value > searchFrom*whole && p.Search.Low > firmSearch*whole && p.Search.Value > sum(culprits):
+		return verdictf(result.Undecided, "No subset was timed, so no culprit is named.")
+	case p.Search.Value > searchFrom*total && p.Search.Low > firmSearch*total && p.Search.Value > sum(culprits):
 		return result.Verdict{Kind: result.Search, Text: searchText(p)}
-	case len(culprits) > 0:
-		return result.Verdict{Kind: result.Culprits, Text: culpritsText(p, culprits)}
+	case len(culprits) == 1:
+		part := show.Percent(p.Part(culprits[0]).Value, 1)
+		return verdictf(result.Culprits, "%s takes %s of the %s link.", culprits[0].Name, part, p.Phase)
+	case len(culprits) > 1:
+		var names []string
+		for _, l := range culprits {
+			names = append(names, l.Name)
+		}
+		return verdictf(result.Culprits, "%s take %s of the %s link: %s.",
+			show.Libraries(len(culprits)), show.Percent(sum(culprits), total), p.Phase, show.List(names))
 	case open >= 0:
-		return result.Verdict{Kind: result.Undecided, Text: openText(p, used[open])}
-	case emptyLink(p) > fixedFrom*whole:
-		return result.Verdict{Kind: result.Fixed, Text: fixedText(p)}
+		const format = "%s may be a culprit, with %s of the %s link, but the trials are too few to be sure. " +
+			"A larger --budget narrows the intervals."
+		return verdictf(result.Undecided, format, used[open].Name, show.Fraction(p.Part(used[open])), p.Phase)
+	case emptyLink(p) > fixedFrom*total:
+		return fixedVerdict(p)
 	case unplaced(p):
 		return result.Verdict{Kind: result.Undecided, Text: unplacedText(p)}
-	case p.Search.Value+p.Unattributed.Value > searchFrom*whole:
-		return result.Verdict{Kind: result.Undecided, Text: shortfallText(p)}
+	case p.Search.Value+p.Unattributed.Value > searchFrom*total:
+		const format = "The libraries' shares fall %s short of the %s link, but the trials are too few to say why. " +
+			"A larger --budget times the whole link again."
+		return verdictf(result.Undecided, format, show.Percent(p.Search.Value+p.Unattributed.Value, total), p.Phase)
 	}
-	return result.Verdict{Kind: result.Spread, Text: spreadText(p, used)}
+	return spreadVerdict(p, used)
+}
+
+func verdictf(kind, format string, args ...any) result.Verdict {
+	return result.Verdict{Kind: kind, Text: fmt.Sprintf(format, args...)}
 }
 
 func undecided(p *result.Phase, l result.Library) bool {
@@ -72,22 +87,15 @@ func sum(libraries []result.Library) (seconds float64) {
 	return seconds
 }
 
-func names(libraries []result.Library) (names []string) {
-	for _, l := range libraries {
-		names = append(names, l.Name)
-	}
-	return names
-}
-
-// everyLinks lists the shared libraries that the driver gives any program.
-func everyLinks(p *result.Phase) []result.Library {
+// driverLibraries lists the shared libraries that the driver gives any program.
+func driverLibraries(p *result.Phase) []result.Library {
 	return slices.DeleteFunc(slices.Clone(p.Libraries), func(l result.Library) bool {
 		return l.AddedBy != inventory.ByDriver || l.Kind != inventory.KindShared || l.Basis == result.Unused
 	})
 }
 
 // emptyLink is what the link of an empty program would take.
-func emptyLink(p *result.Phase) float64 { return p.Fixed.Value + sum(everyLinks(p)) }
+func emptyLink(p *result.Phase) float64 { return p.Fixed.Value + sum(driverLibraries(p)) }
 
 func unplaced(p *result.Phase) bool {
 	return p.Unattributed.Low > 0 && p.Unattributed.Value > largePart*p.Seconds.Value
@@ -101,32 +109,13 @@ func ifBudgetHelps(p *result.Phase, advice string) string {
 	return advice
 }
 
-func culpritsText(p *result.Phase, culprits []result.Library) string {
-	part := show.Percent(sum(culprits), p.Seconds.Value)
-	if len(culprits) == 1 {
-		return fmt.Sprintf("%s takes %s of the %s link.", culprits[0].Name, show.Percent(p.Part(culprits[0]).Value, 1), p.Phase)
-	}
-	return fmt.Sprintf("%s take %s of the %s link: %s.", show.Libraries(len(culprits)), part, p.Phase, show.List(names(culprits)))
-}
-
-func openText(p *result.Phase, l result.Library) string {
-	return fmt.Sprintf("%s may be a culprit, with %s of the %s link, but the trials are too few to be sure. "+
-		"A larger --budget narrows the intervals.", l.Name, show.Fraction(p.Part(l)), p.Phase)
-}
-
-func shortfallText(p *result.Phase) string {
-	part := show.Percent(p.Search.Value+p.Unattributed.Value, p.Seconds.Value)
-	return fmt.Sprintf("The libraries' shares fall %s short of the %s link, but the trials are too few to say why. "+
-		"A larger --budget times the whole link again.", part, p.Phase)
-}
-
 func searchText(p *result.Phase) string {
-	part := show.Percent(p.Search.Value, p.Seconds.Value)
-	words := backend.Of(p.Tool).Phrases()
-	return fmt.Sprintf("%s of the %s link goes on %s%s", part, p.Phase, words.Search, largestUnused(p, words.LargestUnused))
+	phrases := backend.Of(p.Tool).Phrases()
+	text := fmt.Sprintf("%s of the %s link goes on ", show.Percent(p.Search.Value, p.Seconds.Value), p.Phase)
+	return text + phrases.Search + largestUnused(p, phrases.LargestUnused)
 }
 
-// largestUnused names the archive that the linker reads most of for nothing, if that is much.
+// largestUnused names the largest archive of which nothing is loaded, if it is large.
 func largestUnused(p *result.Phase, format string) string {
 	const minBytes = 8 << 20
 	var largest result.Library
@@ -141,13 +130,12 @@ func largestUnused(p *result.Phase, format string) string {
 	return " " + fmt.Sprintf(format, largest.Name, show.Bytes(largest.Bytes))
 }
 
-func fixedText(p *result.Phase) string {
-	text := fmt.Sprintf("No library stands out: %s of the %s link is the cost of an empty one",
-		show.Percent(emptyLink(p), p.Seconds.Value), p.Phase)
-	if len(everyLinks(p)) > 0 {
-		text += ", with the shared libraries that the driver adds"
+func fixedVerdict(p *result.Phase) result.Verdict {
+	format := "No library stands out: %s of the %s link is the cost of an empty one"
+	if len(driverLibraries(p)) > 0 {
+		format += ", with the shared libraries that the driver adds"
 	}
-	return text + "."
+	return verdictf(result.Fixed, format+".", show.Percent(emptyLink(p), p.Seconds.Value), p.Phase)
 }
 
 func unplacedText(p *result.Phase) string {
@@ -156,11 +144,11 @@ func unplacedText(p *result.Phase) string {
 	return fmt.Sprintf("%s of the %s link could not be placed with any library.%s", part, p.Phase, advice)
 }
 
-func spreadText(p *result.Phase, used []result.Library) string {
+func spreadVerdict(p *result.Phase, used []result.Library) result.Verdict {
 	const remedies = " 'linkbisect whatif' times the remedies that apply to the whole link."
-	if p.Part(used[0]).Value < fewFrom {
-		return fmt.Sprintf("No library stands out: the cost is spread, and the largest has %s.%s",
-			show.Percent(p.Part(used[0]).Value, 1), remedies)
+	if largest := p.Part(used[0]).Value; largest < fewFrom {
+		const format = "No library stands out: the cost is spread, and the largest has %s."
+		return verdictf(result.Spread, format+remedies, show.Percent(largest, 1))
 	}
 	var parts []string
 	for _, l := range used {
@@ -168,8 +156,9 @@ func spreadText(p *result.Phase, used []result.Library) string {
 			parts = append(parts, fmt.Sprintf("%s (%s)", l.Name, show.Percent(p.Part(l).Value, 1)))
 		}
 	}
+	format := "No one library leads the %s link: %s cost about the same."
 	if len(parts) == 1 {
-		return fmt.Sprintf("No library dominates the %s link. The largest is %s.%s", p.Phase, parts[0], remedies)
+		format = "No library dominates the %s link. The largest is %s."
 	}
-	return fmt.Sprintf("No one library leads the %s link: %s cost about the same.%s", p.Phase, show.List(parts), remedies)
+	return verdictf(result.Spread, format+remedies, p.Phase, show.List(parts))
 }

@@ -19,7 +19,8 @@ func table(culprits int, shares ...float64) result.Phase {
 	p := result.Phase{Phase: link.Host, Seconds: about(1)}
 	for i, share := range shares {
 		p.Libraries = append(p.Libraries, result.Library{
-			Name: fmt.Sprintf("lib%d.a", i), Basis: result.Measured, Culprit: i < culprits, Seconds: about(share), Fraction: new(about(share)), Saving: about(share),
+			Name: fmt.Sprintf("lib%d.a", i), Basis: result.Measured, Culprit: i < culprits,
+			Seconds: about(share), Fraction: new(about(share)), Saving: about(share),
 		})
 	}
 	return p
@@ -32,22 +33,30 @@ func edited(p result.Phase, edit func(p *result.Phase)) result.Phase {
 
 func TestAVerdictAgreesWithItsTable(t *testing.T) {
 	const budget = "larger --budget"
+	searching := edited(table(1, 0.08), func(p *result.Phase) { p.Search = about(0.9) })
+	someSearch := edited(table(1, 0.6), func(p *result.Phase) { p.Search = about(0.4) })
+	empty := edited(table(0, 0.2), func(p *result.Phase) { p.Fixed = about(0.8) })
+	likely := edited(table(0, 0.5, 0.3), func(p *result.Phase) { p.Libraries[0].CulpritChance = 0.9 })
+	untimed := edited(table(0, 0.9), func(p *result.Phase) { p.Libraries[0].Basis = result.Modelled })
+	unplaced := edited(table(0, 0.1), func(p *result.Phase) { p.Unattributed = about(0.6) })
+	firm := edited(unplaced, func(p *result.Phase) { p.Firm = true })
 	for name, c := range map[string]struct {
 		result.Phase
 		kind, says, never string
 	}{
-		"one culprit":                 {table(1, 0.52, 0.3, 0.18), result.Culprits, "lib0.a takes 52%", "spread"},
-		"many small ones":             {table(0, 0.1, 0.1, 0.1, 0.1), result.Spread, "the cost is spread", budget},
-		"two large ones":              {table(0, 0.5, 0.48), result.Spread, "lib0.a (50%) and lib1.a (48%)", "is spread"},
-		"a repeated list":             {edited(table(1, 0.08), func(p *result.Phase) { p.Search = about(0.9) }), result.Search, "90% of the host link", "lib0.a"},
-		"search is smaller":           {edited(table(1, 0.6), func(p *result.Phase) { p.Search = about(0.4) }), result.Culprits, "lib0.a", "search"},
-		"an empty link":               {edited(table(0, 0.2), func(p *result.Phase) { p.Fixed = about(0.8) }), result.Fixed, "80% of the host link", budget},
-		"a likely culprit":            {edited(table(0, 0.5, 0.3), func(p *result.Phase) { p.Libraries[0].CulpritChance = 0.9 }), result.Undecided, budget, "spread"},
-		"nothing was timed":           {edited(table(0, 0.9), func(p *result.Phase) { p.Libraries[0].Basis = result.Modelled }), result.Undecided, "No subset was timed", "spread"},
-		"unplaced, and out of budget": {edited(table(0, 0.1), func(p *result.Phase) { p.Unattributed = about(0.6) }), result.Undecided, budget, "spread"},
-		"unplaced, with budget left":  {edited(table(0, 0.1), func(p *result.Phase) { p.Unattributed, p.Firm = about(0.6), true }), result.Undecided, "60%", budget},
+		"one culprit":         {table(1, 0.52, 0.3, 0.18), result.Culprits, "lib0.a takes 52%", "spread"},
+		"many small ones":     {table(0, 0.1, 0.1, 0.1, 0.1), result.Spread, "the cost is spread", budget},
+		"two large ones":      {table(0, 0.5, 0.48), result.Spread, "lib0.a (50%) and lib1.a (48%)", "is spread"},
+		"a repeated list":     {searching, result.Search, "90% of the host link", "lib0.a"},
+		"search is smaller":   {someSearch, result.Culprits, "lib0.a", "search"},
+		"an empty link":       {empty, result.Fixed, "80% of the host link", budget},
+		"a likely culprit":    {likely, result.Undecided, budget, "spread"},
+		"nothing was timed":   {untimed, result.Undecided, "No subset was timed", "spread"},
+		"unplaced, no budget": {unplaced, result.Undecided, budget, "spread"},
+		"unplaced, and firm":  {firm, result.Undecided, "60%", budget},
 	} {
-		if v := Judge(&c.Phase); v.Kind != c.kind || !strings.Contains(v.Text, c.says) || strings.Contains(v.Text, c.never) {
+		v := Judge(&c.Phase)
+		if v.Kind != c.kind || !strings.Contains(v.Text, c.says) || strings.Contains(v.Text, c.never) {
 			t.Errorf("%s: got %+v, want %s with %q and without %q", name, v, c.kind, c.says, c.never)
 		}
 	}
@@ -57,19 +66,22 @@ func TestTheLeadNamesWhatToChange(t *testing.T) {
 	device := func(p result.Phase) result.Phase {
 		return edited(p, func(p *result.Phase) { p.Phase = link.Device })
 	}
+	permanent := func(share float64) result.Phase {
+		return edited(table(1, share), func(p *result.Phase) { p.Libraries[0].Permanent = true })
+	}
+	pullsIn := edited(table(2, 0.3, 0.09), func(p *result.Phase) { p.Libraries[1].Saving = about(0.79) })
+	searching := edited(table(0, 0.1), func(p *result.Phase) { p.Seconds, p.Search = about(100), about(90) })
 	for name, c := range map[string]struct {
 		phases []result.Phase
 		says   string
 	}{
 		"the saving decides, not the share": {
-			[]result.Phase{edited(table(2, 0.3, 0.09), func(p *result.Phase) { p.Libraries[1].Saving = about(0.79) })}, "lib1.a is the one to change: without it the link would save 790ms",
+			[]result.Phase{pullsIn}, "lib1.a is the one to change: without it the link would save 790ms",
 		},
 		"savings add up over phases": {[]result.Phase{device(table(1, 0.8)), table(0, 0.2, 0.2)}, "(50%)"},
-		"the program's own object":   {[]result.Phase{edited(table(1, 0.9), func(p *result.Phase) { p.Libraries[0].Permanent = true })}, "cannot be removed"},
-		"a small object of its own":  {[]result.Phase{edited(table(1, 0.04), func(p *result.Phase) { p.Libraries[0].Permanent = true })}, "lib0.a takes 4% of the host link"},
-		"a culprit of a tiny phase": {
-			[]result.Phase{device(table(1, 0.9)), edited(table(0, 0.1), func(p *result.Phase) { p.Seconds, p.Search = about(100), about(90) })}, "searching archives",
-		},
+		"the program's own object":   {[]result.Phase{permanent(0.9)}, "cannot be removed"},
+		"a small object of its own":  {[]result.Phase{permanent(0.04)}, "lib0.a takes 4% of the host link"},
+		"a culprit of a tiny phase":  {[]result.Phase{device(table(1, 0.9)), searching}, "searching archives"},
 	} {
 		if lead := Lead(&result.Result{Phases: c.phases}); !strings.Contains(lead, c.says) {
 			t.Errorf("%s: %q does not say %q", name, lead, c.says)

@@ -9,6 +9,9 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
+// sideBySide begins each sentence about a link that the build runs in parallel.
+const sideBySide = "The build runs the %s link in %s, side by side."
+
 // wall is nil where the trials link as the build does.
 func (e Evidence) wall() *result.Wall {
 	if e.Description.Parallel == nil {
@@ -36,7 +39,8 @@ func WorkAndWall(p *result.Phase) string {
 	if w == nil {
 		return ""
 	}
-	text := fmt.Sprintf("The build runs the %s link in %s, side by side. Its time, shares and savings here are of work, done one piece after another.", p.Phase, w.Parallel)
+	text := fmt.Sprintf(sideBySide, p.Phase, w.Parallel)
+	text += " Its time, shares and savings here are of work, done one piece after another."
 	switch {
 	case p.Failure != nil:
 		return text + " The build's own link was not run, and may take less time and more memory."
@@ -47,8 +51,8 @@ func WorkAndWall(p *result.Phase) string {
 	case w.Saving == nil:
 		return fmt.Sprintf("%s Its wall time is %s.", text, show.Estimate(*w.Seconds))
 	}
-	return fmt.Sprintf("%s Its wall time is %s, of which leaving out %s saved %s (%s, one pair).",
-		text, show.Estimate(*w.Seconds), w.Without, show.Estimate(*w.Saving), show.Percent(w.Saving.Value, w.Seconds.Value))
+	return fmt.Sprintf("%s Its wall time is %s, of which leaving out %s saved %s (%s, one pair).", text,
+		show.Estimate(*w.Seconds), w.Without, show.Estimate(*w.Saving), show.Percent(w.Saving.Value, w.Seconds.Value))
 }
 
 // OfWork is the warning of a command that times a phase as the trials do. It is nil where those link as the build does.
@@ -56,6 +60,6 @@ func OfWork(phase string, parallel *survey.Parallel) []string {
 	if parallel == nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("The build runs the %s link in %s, side by side. The times here are of work, done one piece after another; "+
-		"'linkbisect whatif' gives wall times.", phase, parallel.How)}
+	const ofWork = " The times here are of work, done one piece after another; 'linkbisect whatif' gives wall times."
+	return []string{fmt.Sprintf(sideBySide, phase, parallel.How) + ofWork}
 }

@@ -25,7 +25,8 @@ func (e Evidence) warnings(p *result.Phase) []string {
 		warn("%s", warning)
 	}
 	if p.PinnedOutputBytes > 0 && math.Abs(float64(p.PinnedOutputBytes)/float64(p.OutputBytes)-1) > sizeTolerance {
-		warn("The %s trial of all libraries wrote %s and the real link %s, so the trials may not be doing the real link's work.",
+		warn("The %s trial of all libraries wrote %s and the real link %s, "+
+			"so the trials may not be doing the real link's work.",
 			p.Phase, show.Bytes(p.PinnedOutputBytes), show.Bytes(p.OutputBytes))
 	}
 	if len(p.Kept) > 0 && p.Fixed.Value > largePart*p.Seconds.Value {
@@ -33,21 +34,23 @@ func (e Evidence) warnings(p *result.Phase) []string {
 			show.Percent(p.Fixed.Value, p.Seconds.Value), p.Phase, show.List(p.Kept))
 	}
 	if o := e.Observation; o.Hidden != nil {
-		warn("A device link runs inside the %s link, and could not be taken out of it. Of the survey's %s, at least %s went on that (%s), "+
-			"and the other %s on the host linker. The shares hold both, and the causes speak only of host code.",
-			p.Phase, show.Seconds(o.Seconds), show.Seconds(o.Hidden.Seconds), show.List(o.Hidden.Tools), show.Seconds(max(o.Seconds-o.Hidden.Seconds, 0)))
+		warn("A device link runs inside the %s link, and could not be taken out of it. Of the survey's %s, "+
+			"at least %s went on that (%s), and the other %s on the host linker. The shares hold both, "+
+			"and the causes speak only of host code.", p.Phase, show.Seconds(o.Seconds), show.Seconds(o.Hidden.Seconds),
+			show.List(o.Hidden.Tools), show.Seconds(max(o.Seconds-o.Hidden.Seconds, 0)))
 	}
-	if b := e.Observation.LLDPasses; b != nil && b.Failure != "" {
-		warn("--passes needs %s, and %s", b.Tool, b.Failure)
+	if lld := e.Observation.LLDPasses; lld != nil && lld.Failure != "" {
+		warn("--passes needs %s, and %s", lld.Tool, lld.Failure)
 	}
 	if p.Waited > busyFrom {
 		warn("The machine was busy: the %s links waited for a core for %s of their time. "+
 			"The times here leave that out, but a quiet machine gives narrower intervals.",
 			p.Phase, show.Percent(p.Waited, 1))
 	}
-	if !slices.ContainsFunc(e.Trials, func(t bisect.Trial) bool { return t.Timed() && len(t.Units) > 0 }) && e.Description.Used() > 0 {
-		warn("No subset of the %s link was timed: its ranking is modelled from the survey alone. A budget of 4x or more measures it.",
-			p.Phase)
+	timesSubset := func(t bisect.Trial) bool { return t.Timed() && len(t.Units) > 0 }
+	if !slices.ContainsFunc(e.Trials, timesSubset) && e.Description.Used() > 0 {
+		warn("No subset of the %s link was timed: its ranking is modelled from the survey alone. "+
+			"A budget of 4x or more measures it.", p.Phase)
 		return warnings
 	}
 	if unplaced(p) && p.Verdict.Kind != result.Undecided {

@@ -9,7 +9,9 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/naming"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -63,7 +65,7 @@ type Reference struct {
 	Needs   string `json:"needs"`
 }
 
-// A ExclusiveDep is the part of another library that only this one pulls in.
+// An ExclusiveDep is the part of another library that only this one pulls in.
 type ExclusiveDep struct {
 	Library  string   `json:"library"`
 	Fraction float64  `json:"fraction"`
@@ -95,17 +97,18 @@ func All(saved *rundir.Saved) (libraries []Library) {
 	for _, p := range saved.Result.Phases {
 		for _, l := range p.Libraries {
 			if !seen[l.Name] {
-				seen[l.Name], libraries = true, append(libraries, Library{r.account(l.Name), r.members(l.Name)})
+				seen[l.Name] = true
+				libraries = append(libraries, Library{r.account(l.Name), r.members(l.Name)})
 			}
 		}
 	}
 	return libraries
 }
 
-// A reader finds libraries in a run.
+// A reader finds libraries in a run. Its indexes keep a page of thousands of libraries from taking quadratic time.
 type reader struct {
 	*rundir.Saved
-	// ranks is into a phase of the result, and places into its description.
+	// ranks gives a library's index in a phase of the result, and places its index in that phase's description.
 	ranks, places map[inPhase]int
 	// advisesAll is false where only the first few of each phase get advice.
 	advisesAll bool
@@ -151,23 +154,26 @@ func (r reader) account(name string) *Account {
 
 // addSurvey adds what the survey and the trials know of library u.
 func (r reader) addSurvey(part *Part, u int) {
-	const advised = 100
+	const maxAdvised = 100
 	d := r.Survey.Phase(part.Phase).Description
 	library := d.Libraries[u]
-	part.Largest, part.Chain, part.ExclusiveDeps = []Symbol{}, ChainTo(d, u, library.All()), []ExclusiveDep{}
-	if part.Basis != result.Unused && part.Advice == nil && (r.advisesAll || part.Rank <= advised) {
-		part.Advice = diagnose.NewAdviser(r.Result.Target, r.Survey, part.Phase).Advise(library.Name, part.CauseKind, part.CauseTests)
+	part.Largest, part.ExclusiveDeps = []Symbol{}, []ExclusiveDep{}
+	part.Chain = ChainTo(d, u, library.All())
+	if part.Basis != result.Unused && part.Advice == nil && (r.advisesAll || part.Rank <= maxAdvised) {
+		adviser := diagnose.NewAdviser(r.Result.Target, r.Survey, part.Phase)
+		part.Advice = adviser.Advise(library.Name, part.CauseKind, part.CauseTests)
 	}
 	part.Templates = diagnose.Templates(d, func(library int) bool { return library == u })
 	part.WholeArchive = library.WholeArchive
-	if ties := library.DeviceDeps; ties != nil {
-		part.DeviceUses, part.DevicePointers = ties.Uses, ties.Pointers
+	if deps := library.DeviceDeps; deps != nil {
+		part.DeviceUses, part.DevicePointers = deps.Uses, deps.Pointers
 	}
 	for _, s := range library.Largest {
 		part.Largest = append(part.Largest, Symbol{naming.Demangle(s.Name), s.Bytes})
 	}
-	for _, drag := range library.ExclusiveDeps {
-		part.ExclusiveDeps = append(part.ExclusiveDeps, ExclusiveDep{d.Libraries[drag.Library].Name, drag.Fraction, drag.Members})
+	for _, dep := range library.ExclusiveDeps {
+		name := d.Libraries[dep.Library].Name
+		part.ExclusiveDeps = append(part.ExclusiveDeps, ExclusiveDep{name, dep.Fraction, dep.Members})
 	}
 	for _, t := range r.Records {
 		if t.Phase == part.Phase && t.Within == nil && t.Timed() && slices.Equal(t.Units, []int{u}) {
@@ -193,6 +199,7 @@ func (r reader) members(name string) (names []string) {
 
 // ChainTo is the shortest chain of references that pulls in any of some members of a library.
 func ChainTo(d *survey.Description, library int, wanted []int) []Reference {
+	// No chain is longer than the link has members, unless a damaged survey has a cycle.
 	var members int
 	for _, l := range d.Libraries {
 		members += len(l.Members)
@@ -219,4 +226,31 @@ func ChainTo(d *survey.Description, library int, wanted []int) []Reference {
 	}
 	slices.Reverse(shortest)
 	return shortest
+}
+
+// SampleOf finds, in a whole build's run, the sample that says most of a library, and the name that it has there.
+func SampleOf(dir rundir.Dir, typed string) (sample rundir.Dir, name string, err error) {
+	w, err := dir.WholeResult()
+	if err != nil {
+		return "", "", err
+	}
+	var all survey.Description
+	for _, l := range w.Libraries {
+		all.Libraries = append(all.Libraries, survey.Library{Name: l.Name, Path: l.Path, Target: l.Target})
+	}
+	if name, err = naming.Resolve(typed, &all); err != nil {
+		return "", "", err
+	}
+	if lib := w.Library(name); lib.Sample != "" {
+		return rundir.Dir(dir.File(lib.Sample)), lib.NameInSample, nil
+	}
+	target := "TARGET"
+	for _, l := range w.Links {
+		if _, has := l.Libraries[name]; has {
+			target = l.Target
+			break
+		}
+	}
+	command := quote.Command("linkbisect", "run", "SOURCE", "--target", target)
+	return "", "", fault.Input("", "no link that was taken apart loads "+name, "Measure one that does: "+command)
 }

@@ -18,10 +18,7 @@ import (
 // describe has main.o pull in libmid.a's m.o, and that libend.a's far.o, and that next.o. main.o pulls in near.o.
 func describe() *survey.Description {
 	pulled := func(name string, library, member int, symbol string) survey.Member {
-		m := survey.Member{Name: name}
-		m.From = allocate(m.From)
-		m.From.Library, m.From.Member, m.From.Symbol = library, member, symbol
-		return m
+		return survey.Member{Name: name, From: &survey.Reference{Library: library, Member: member, Symbol: symbol}}
 	}
 	return &survey.Description{Libraries: []survey.Library{
 		{Name: "objects", Members: []survey.Member{{Name: "main.o"}}},
@@ -31,9 +28,6 @@ func describe() *survey.Description {
 		}},
 	}}
 }
-
-// allocate makes a value of a type that has no name outside toolchain.
-func allocate[T comparable](*T) *T { return new(T) }
 
 func TestTheShortestChainIsGivenFromTheCommand(t *testing.T) {
 	toMid := why.Reference{Library: "objects", Member: "main.o", Needs: "mid()"}
