@@ -22,7 +22,9 @@ type captureCommand struct {
 }
 
 func (c *captureCommand) Run(a *app) error {
-	if info, err := os.Stat(c.Out); c.Out != "" && ((err == nil && info.IsDir()) || (err != nil && filepath.Ext(c.Out) == "")) {
+	// A path that does not exist is taken for a folder if it has no extension.
+	info, err := os.Stat(c.Out)
+	if (err == nil && info.IsDir()) || (err != nil && c.Out != "" && filepath.Ext(c.Out) == "") {
 		c.Out = filepath.Join(c.Out, rundir.CaptureFile)
 	}
 	if err := mayReplace([]string{c.Out}, "device", "steps"); err != nil {
@@ -36,7 +38,8 @@ func (c *captureCommand) Run(a *app) error {
 		return c.save(a, jsonOf(l.Redacted()))
 	}
 	if c.Source != "" || len(a.command) == 0 {
-		return usage("--watch needs a build command after --, and no SOURCE", "For example: linkbisect capture --watch --out build.json -- make -j8")
+		return usage("--watch needs a build command after --, and no SOURCE",
+			"For example: linkbisect capture --watch --out build.json -- make -j8")
 	}
 	build, err := watchBuild(a, c.Dir)
 	if build == nil {
@@ -48,9 +51,10 @@ func (c *captureCommand) Run(a *app) error {
 	}
 	links := len(slices.DeleteFunc(slices.Clone(build.Steps), func(s link.Step) bool { return !s.IsLink() }))
 	if links == 0 {
-		return usage("the build ran no link that could be seen", "If it was up to date, remove the program and watch it again. If it builds in a daemon or a container, give its folder or a verbose log instead.")
+		return usage("the build ran no link that could be seen", "If it was up to date, remove the program and "+
+			"watch it again. If it builds in a daemon or a container, give its folder or a verbose log instead.")
 	}
-	a.console.Log.Info().Msgf("Recorded %s, %s among them", show.Count(len(build.Steps), "step"), show.Count(links, "link"))
+	a.tell("Recorded " + show.Count(len(build.Steps), "step") + ", " + show.Count(links, "link") + " among them")
 	return nil
 }
 
@@ -61,9 +65,10 @@ func watchBuild(a *app, dir string) (*link.Build, error) {
 		return nil, err
 	}
 	if status != 0 {
-		return build, &fault.Error{Tool: true, Cause: fmt.Sprintf("the build ended with status %d", status), Remedy: "The steps that it ran were recorded."}
+		cause := fmt.Sprintf("the build ended with status %d", status)
+		err = fault.Tool(cause, "", "The steps that it ran were recorded.")
 	}
-	return build, nil
+	return build, err
 }
 
 func (c *captureCommand) save(a *app, write func(io.Writer) error) error {

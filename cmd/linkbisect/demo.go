@@ -30,7 +30,8 @@ const demoArchives = 60
 func (c *demoCommand) Run(a *app) error {
 	for _, tool := range []string{"cmake", "ninja", "gcc", "g++"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			return &fault.Error{Tool: true, Cause: "the demo builds a real project, and " + tool + " is not on PATH", Remedy: "Install it. In a checkout, 'make demo' installs what is missing."}
+			const remedy = "Install it. In a checkout, 'make demo' installs what is missing."
+			return fault.Tool("the demo builds a real project, and "+tool+" is not on PATH", "", remedy)
 		}
 	}
 	if _, err := exec.LookPath("nvcc"); err != nil && !c.HostOnly {
@@ -45,14 +46,18 @@ func (c *demoCommand) Run(a *app) error {
 		return err
 	}
 	defer unlock()
-	if err := claim(filepath.Join(c.Out, "project")); err != nil {
+	dir := filepath.Join(c.Out, "project")
+	if err := claim(dir); err != nil {
 		return err
 	}
 	a.console.Log.Info().Msgf("Generating and building a project with planted culprits in %s", c.Out)
-	spec := fixtures.Spec{Scenario: c.Scenario, Archives: c.Archives, Seed: c.Seed, HostOnly: c.HostOnly, Cache: filepath.Join(c.Out, "project", "cache")}
-	project, err := fixtures.Generate(a.ctx, filepath.Join(c.Out, "project"), spec)
+	spec := fixtures.Spec{Scenario: c.Scenario, Archives: c.Archives, Seed: c.Seed, HostOnly: c.HostOnly}
+	spec.Cache = filepath.Join(dir, "cache")
+	project, err := fixtures.Generate(a.ctx, dir, spec)
 	if err != nil {
-		return &fault.Error{Tool: true, Cause: "the demo's project could not be built", Output: err.Error(), Remedy: "Check the options, and that these compilers work together."}
+		// fault.Tool would shorten the output.
+		return &fault.Error{Tool: true, Cause: "the demo's project could not be built", Output: err.Error(),
+			Remedy: "Check the options, and that these compilers work together."}
 	}
 	l, err := toolchain.Capture(a.ctx, toolchain.Source{Name: project.Build})
 	if err != nil {
@@ -75,26 +80,29 @@ func claim(dir string) error {
 	mark := filepath.Join(dir, ".linkbisect-demo")
 	entries, _ := os.ReadDir(dir) // a folder that does not exist is free
 	if _, err := os.Stat(mark); err != nil && len(entries) > 0 {
-		return &fault.Error{Place: dir, Cause: "this folder exists, and the demo did not make it", Remedy: "Choose another place with --out; nothing was changed."}
+		return fault.Input(dir, "this folder exists, and the demo did not make it", chooseAnotherOut)
 	}
 	return writeTo(mark, func(io.Writer) error { return nil })
 }
 
-// reveal holds the run against what was planted, which the run has not seen.
+// reveal compares the run with what was planted, which the run has not seen.
 func reveal(project *fixtures.Project, r *result.Result) string {
 	text := "\nWhat was planted:\n"
 	for _, plant := range project.Culprits {
 		found := "missed"
 		if p := r.Phase(plant.Phase); p != nil {
-			if i := slices.IndexFunc(p.Libraries, func(l result.Library) bool { return l.Name == plant.Library }); i >= 0 {
-				found = fmt.Sprintf("rank %d, %s", i+1, map[bool]string{true: "named", false: "not named"}[p.Libraries[i].Culprit])
+			isPlanted := func(l result.Library) bool { return l.Name == plant.Library }
+			if i := slices.IndexFunc(p.Libraries, isPlanted); i >= 0 {
+				outcome := map[bool]string{true: "named", false: "not named"}[p.Libraries[i].Culprit]
+				found = fmt.Sprintf("rank %d, %s", i+1, outcome)
 			}
 		}
 		text += fmt.Sprintf("  %s  %-6s  %-16s  %s\n", plant.Library, plant.Phase, plant.Kind, found)
 	}
 	for _, decoy := range project.Decoys {
 		if l := r.Phases[len(r.Phases)-1].Library(decoy.Library); l != nil {
-			text += fmt.Sprintf("  %s  decoy   %-16s  %s on disk, share %s\n", decoy.Library, decoy.Kind, show.Bytes(l.Bytes), show.Seconds(l.Seconds.Value))
+			size, share := show.Bytes(l.Bytes), show.Seconds(l.Seconds.Value)
+			text += fmt.Sprintf("  %s  decoy   %-16s  %s on disk, share %s\n", decoy.Library, decoy.Kind, size, share)
 		}
 	}
 	return text

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,7 +41,8 @@ func (f *trialFlags) Validate() error {
 	for _, option := range f.Sbatch {
 		// sbatch would take any other word for the script to run.
 		if name, _, _ := strings.Cut(option, "="); !strings.HasPrefix(name, "-") || strings.Contains(name, " ") {
-			return usage(quote.Command(option)+" is not one option of sbatch", "Give each with its own --sbatch, joined to its value: --sbatch --qos=long --sbatch --exclusive")
+			return usage(quote.Command(option)+" is not one option of sbatch",
+				"Give each with its own --sbatch, joined to its value: --sbatch --qos=long --sbatch --exclusive")
 		}
 	}
 	return nil
@@ -68,10 +70,7 @@ func (f *trialFlags) forLink(a *app, l *link.Link, oneNode bool) (o toolchain.Op
 	if !f.onSlurm() {
 		return f.local()
 	}
-	parent := f.Scratch
-	if parent == "" {
-		parent = filepath.Dir(string(defaultOut(l)))
-	}
+	parent := cmp.Or(f.Scratch, filepath.Dir(string(defaultOut(l))))
 	_, absent := os.Stat(parent)
 	spool, remove, err := scratch.Make(parent)
 	if err != nil {
@@ -79,7 +78,8 @@ func (f *trialFlags) forLink(a *app, l *link.Link, oneNode bool) (o toolchain.Op
 	}
 	// The cluster's files all lie in the scratch folder.
 	done = func() {
-		if remove(); absent != nil {
+		remove()
+		if absent != nil {
 			_ = os.Remove(parent) // it stays if it has been given other content
 		}
 	}

@@ -116,36 +116,40 @@ func newParser(c *cli) *kong.Kong {
 // attachFlagValues lets the options whose values are flags themselves take the next word.
 func attachFlagValues(args []string) []string {
 	var joined []string
-	for i := 0; i < len(args); i++ {
-		if joined = append(joined, args[i]); slices.Contains([]string{"--try", "--bazel-flag", "--sbatch"}, args[i]) && i+1 < len(args) {
-			i++
-			joined[len(joined)-1] += "=" + args[i]
+	for _, arg := range args {
+		last := len(joined) - 1
+		if last >= 0 && slices.Contains([]string{"--try", "--bazel-flag", "--sbatch"}, joined[last]) {
+			joined[last] += "=" + arg
+		} else {
+			joined = append(joined, arg)
 		}
 	}
 	return joined
 }
 
+// status prints a command's error, and gives the exit status for it.
 func (a *app) status(err error) int {
-	var known *fault.Error
+	message, status := "", exitToolFailed
+	known, isKnown := errors.AsType[*fault.Error](err)
 	switch {
 	case err == nil:
 		return exitDone
 	case errors.Is(err, errRegression):
 		return exitRegression
 	case a.ctx.Err() != nil:
-		fmt.Fprintln(os.Stderr, "linkbisect: interrupted")
-		return exitInterrupted
-	case errors.As(err, &known):
-		fmt.Fprintln(os.Stderr, "linkbisect: "+show.Lines(known.Error()))
-		if !known.Tool {
-			return exitBadInput
-		}
+		message, status = "interrupted", exitInterrupted
+	case isKnown && known.Tool:
+		message = known.Error()
+	case isKnown:
+		message, status = known.Error(), exitBadInput
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		fmt.Fprintln(os.Stderr, "linkbisect: "+show.Lines(err.Error())+"\nFree some space or choose another folder with --scratch, then run the same command to resume.")
+		message = err.Error() +
+			"\nFree some space or choose another folder with --scratch, then run the same command to resume."
 	default:
-		fmt.Fprintln(os.Stderr, "linkbisect: "+show.Lines(err.Error()))
+		message = err.Error()
 	}
-	return exitToolFailed
+	fmt.Fprintln(os.Stderr, "linkbisect: "+show.Lines(message))
+	return status
 }
 
-func usage(cause, remedy string) error { return &fault.Error{Cause: cause, Remedy: remedy} }
+func usage(cause, remedy string) error { return fault.Input("", cause, remedy) }

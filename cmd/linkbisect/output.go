@@ -57,7 +57,7 @@ func (p pipe) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// writeTo writes a file that the user named, whole or not at all.
+// writeTo writes a file that the user named, atomically where it is a regular one.
 func writeTo(path string, write func(io.Writer) error) error {
 	var data bytes.Buffer
 	if err := write(&data); err != nil {
@@ -72,8 +72,10 @@ func writeTo(path string, write func(io.Writer) error) error {
 	return rundir.WriteFile(path, data.Bytes())
 }
 
-// mayReplace gives an error if writing the files would destroy what linkbisect did not write. The
-// first is JSON that is ours if it has a format and one of the fields, and vouches for the others.
+const chooseAnotherOut = "Choose another place with --out; nothing was changed."
+
+// mayReplace gives an error if writing the files would destroy what linkbisect did not write. All count as
+// linkbisect's if the first is JSON with a format and one of the fields.
 func mayReplace(files []string, fields ...string) error {
 	taken := slices.IndexFunc(files, func(path string) bool {
 		info, err := os.Stat(path)
@@ -83,9 +85,10 @@ func mayReplace(files []string, fields ...string) error {
 		return nil
 	}
 	var document map[string]json.RawMessage
-	if data, err := text.Read(files[0]); err == nil && json.Unmarshal(data, &document) == nil && document["format"] != nil &&
-		slices.ContainsFunc(fields, func(field string) bool { return document[field] != nil }) {
+	has := func(field string) bool { return document[field] != nil }
+	data, err := text.Read(files[0])
+	if err == nil && json.Unmarshal(data, &document) == nil && has("format") && slices.ContainsFunc(fields, has) {
 		return nil
 	}
-	return &fault.Error{Place: files[taken], Cause: "this file exists, and this command did not write it", Remedy: "Choose another place with --out; nothing was changed."}
+	return fault.Input(files[taken], "this file exists, and this command did not write it", chooseAnotherOut)
 }

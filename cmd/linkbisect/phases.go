@@ -43,7 +43,8 @@ func (c *phasesCommand) Run(a *app) error {
 
 func (c *phasesCommand) timeline(a *app) (*timeline.Timeline, error) {
 	if (c.Source == "") == (len(a.command) == 0) {
-		return nil, usage("give one SOURCE", "That is a build folder, a .ninja_log, a Bazel profile, a watched build, or -- and a build command.")
+		return nil, usage("give one SOURCE",
+			"That is a build folder, a .ninja_log, a Bazel profile, a watched build, or -- and a build command.")
 	}
 	if c.Source != "" {
 		return timeline.Read(c.Source, c.Config)
@@ -52,5 +53,6 @@ func (c *phasesCommand) timeline(a *app) (*timeline.Timeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &timeline.Timeline{Build: *build, Notes: []string{"To measure one of these links, save the build:\nlinkbisect capture --watch --out build.json -- BUILD"}}, nil
+	const note = "To measure one of these links, save the build:\nlinkbisect capture --watch --out build.json -- BUILD"
+	return &timeline.Timeline{Build: *build, Notes: []string{note}}, nil
 }

@@ -1,10 +1,19 @@
 package main
 
 import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/redact"
 	"github.com/linkbisect/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/text"
 )
 
 type reportCommand struct {
@@ -23,7 +32,8 @@ type reportCommand struct {
 func (c *reportCommand) Validate() error {
 	switch {
 	case c.Bundle != "" && (c.Trial == nil || c.Out != ""):
-		return usage("--bundle is of one trial, in place of --out", "Give --trial N; 'linkbisect why' names the trial of a library.")
+		return usage("--bundle is of one trial, in place of --out",
+			"Give --trial N; 'linkbisect why' names the trial of a library.")
 	case c.Redact && c.Trial != nil:
 		return usage("a trial is made of your code, and cannot be redacted", "Leave out --trial for a redacted report.")
 	case c.Key != "" && !c.Redact:
@@ -82,4 +92,63 @@ func (c *reportCommand) result(dir rundir.Dir) (*result.Result, error) {
 	}
 	// A group's interval needs the fit's draws, which are not saved.
 	return run.Refit(dir, groups)
+}
+
+// printRedacted prints the forms that apply makes, once the key has been saved with the aliases that it adds.
+func (c *reportCommand) printRedacted(a *app, dir rundir.Dir, apply func(*redact.Key) forms) error {
+	path := cmp.Or(c.Key, dir.File("redaction-key.json"))
+	key, err := readKey(path)
+	if err != nil {
+		return err
+	}
+	redacted := apply(key)
+	if err := writeTo(path, jsonOf(key)); err != nil {
+		return err
+	}
+	a.tell("What the aliases stand for is in " + path + ". Keep that to yourself")
+	return redacted.write(a.stdout, c.Format)
+}
+
+func (c *reportCommand) redactRun(a *app, dir rundir.Dir, s report.Shown) error {
+	return c.printRedacted(a, dir, func(key *redact.Key) forms {
+		key.Learn(s.Result)
+		key.Libraries(s.Libraries)
+		key.Run(s.Result)
+		s.Dir = ""
+		return runForms(s)
+	})
+}
+
+func (c *reportCommand) redactWhole(a *app, dir rundir.Dir, w *result.Whole) error {
+	var samples []*result.Result
+	for _, s := range w.Samples {
+		r, err := rundir.Dir(dir.File(s.Folder)).Result()
+		if err != nil {
+			return err
+		}
+		samples = append(samples, r)
+	}
+	return c.printRedacted(a, dir, func(key *redact.Key) forms {
+		for _, r := range samples {
+			key.Learn(r)
+		}
+		key.Whole(w)
+		return wholeForms(w, "")
+	})
+}
+
+func readKey(path string) (*redact.Key, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return redact.NewKey(), nil
+	}
+	data, err := text.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	key := &redact.Key{}
+	if json.Unmarshal(data, key) != nil || key.Format != redact.NewKey().Format || key.Names == nil {
+		const remedy = "Choose another with --key; nothing was changed."
+		return nil, fault.Input(path, "this file is no key that this linkbisect can read", remedy)
+	}
+	return key, nil
 }

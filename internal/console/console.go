@@ -38,7 +38,7 @@ func New(out *os.File, quiet, verbose bool) *Console {
 	return c
 }
 
-// Inner is for a run within another, which tells the progress itself. It keeps warnings and each trial's line.
+// Inner is the console of a run within another. It shows no progress, but keeps warnings and each trial's line.
 func (c *Console) Inner() *Console {
 	inner := &Console{Log: c.Log, out: c.out, reported: math.MaxInt}
 	if c.Log.GetLevel() == zerolog.InfoLevel {
@@ -60,7 +60,8 @@ const barSteps = 1000
 
 // Progress shows that done of at most total seconds of linking have been spent.
 func (c *Console) Progress(what string, done, total float64) {
-	fraction, left := min(done/total, 1), "at most "+show.Seconds(max(total-done, 1))+" left"
+	fraction := min(done/total, 1)
+	left := "at most " + show.Seconds(max(total-done, 1)) + " left"
 	if !c.terminal {
 		if tenth := int(10 * fraction); tenth > c.reported && tenth < 10 {
 			c.reported = tenth

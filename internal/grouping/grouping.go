@@ -39,7 +39,8 @@ type Grouping struct {
 func New(by, top, ownersFile string) (*Grouping, error) {
 	g := &Grouping{By: by, places: newPlaces(top)}
 	if len(g.places.sources.Files) == 0 {
-		g.Warnings = append(g.Warnings, "The build does not say where its sources lie, so each "+by+" goes by the paths of the libraries and objects.")
+		g.Warnings = append(g.Warnings, "The build does not say where its sources lie, so each "+by+
+			" goes by the paths of the libraries and objects.")
 	}
 	if by != Owner {
 		return g, nil
@@ -87,11 +88,11 @@ func (g *Grouping) around(groups []string) string {
 	if g.owners != nil {
 		return severalOwners
 	}
-	if slices.ContainsFunc(groups, func(folder string) bool { return filepath.IsAbs(folder) != filepath.IsAbs(groups[0]) }) {
-		return severalFolders
-	}
 	around := groups[0]
 	for _, folder := range groups {
+		if filepath.IsAbs(folder) != filepath.IsAbs(groups[0]) {
+			return severalFolders
+		}
 		for !holds(around, folder) && filepath.Dir(around) != around {
 			around = filepath.Dir(around)
 		}

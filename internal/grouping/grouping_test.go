@@ -32,7 +32,8 @@ func TestWhereAMemberLies(t *testing.T) {
 			t.Errorf("%s lies at %s, want %s", key, got, want)
 		}
 	}
-	if got := p.of(survey.Library{Prebuilt: true}, survey.Member{Key: "/usr/lib/libm.a(sin.o)"}); got != "/usr/lib/sin" {
+	sin := survey.Member{Key: "/usr/lib/libm.a(sin.o)"}
+	if got := p.of(survey.Library{Prebuilt: true}, sin); got != "/usr/lib/sin" {
 		t.Errorf("a system library lies at %s", got)
 	}
 }
@@ -60,7 +61,8 @@ const codeOwners = `# The last rule that matches counts.
 `
 
 func TestWhoOwnsAFile(t *testing.T) {
-	for form, content := range map[string]string{"clean": codeOwners, "from Windows": "\ufeff" + strings.ReplaceAll(codeOwners, "\n", "\r\n")} {
+	fromWindows := "\ufeff" + strings.ReplaceAll(codeOwners, "\n", "\r\n")
+	for form, content := range map[string]string{"clean": codeOwners, "from Windows": fromWindows} {
 		repository := t.TempDir()
 		if err := os.Mkdir(filepath.Join(repository, ".github"), 0o755); err != nil {
 			t.Fatal(err)
@@ -74,7 +76,8 @@ func TestWhoOwnsAFile(t *testing.T) {
 		}
 		for path, want := range map[string]string{
 			"main.c": "@acme/core", "src/io/read.c": "@acme/io dev@example.com", "src/io/read.cu": "@acme/gpu/kernels",
-			"vendor/zip.c": nobody, "old/x.c": "@acme/core", "src/solver/lu.c": "@acme/numerics", "src/solver/sparse/lu.c": "@acme/sparse",
+			"vendor/zip.c": nobody, "old/x.c": "@acme/core",
+			"src/solver/lu.c": "@acme/numerics", "src/solver/sparse/lu.c": "@acme/sparse",
 			"../python/x.c": "@acme/core", "../../x.c": outside, "/usr/lib/sin": outside,
 		} {
 			if got := o.of(path); got != want {

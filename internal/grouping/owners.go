@@ -40,7 +40,8 @@ func readOwners(file, root string) (*owners, error) {
 	}
 	file = cmp.Or(file, findOwners(root), findOwners(here))
 	if file == "" {
-		return nil, fault.Input("", "there is no CODEOWNERS file in or above "+root, "Name one with --owners FILE, or use --group-by folder.")
+		const remedy = "Name one with --owners FILE, or use --group-by folder."
+		return nil, fault.Input("", "there is no CODEOWNERS file in or above "+root, remedy)
 	}
 	data, err := text.Read(file)
 	if err != nil {
@@ -51,10 +52,12 @@ func readOwners(file, root string) (*owners, error) {
 		o.sources = sources
 	}
 	if unread := o.parse(string(data)); len(unread) > 0 {
-		o.warnings = append(o.warnings, fmt.Sprintf("In %s, these lines are not understood and were passed over: %s.", file, show.List(unread)))
+		const format = "In %s, these lines are not understood and were passed over: %s."
+		o.warnings = append(o.warnings, fmt.Sprintf(format, file, show.List(unread)))
 	}
 	if !slices.ContainsFunc(o.rules, func(r codeowners.Rule) bool { return len(r.Owners) > 0 }) {
-		return nil, fault.Input(file, "the file names no owner", "Each line is a pattern and its owners, as in: /src/solver/ @acme/numerics")
+		const remedy = "Each line is a pattern and its owners, as in: /src/solver/ @acme/numerics"
+		return nil, fault.Input(file, "the file names no owner", remedy)
 	}
 	return o, nil
 }

@@ -33,17 +33,16 @@ var (
 		"__int128 __half __nv_bfloat16 wchar_t decltype nullptr lambda operator auto")
 )
 
-// plain demangles a symbol, without its parameters.
-func plain(symbol string, options ...demangle.Option) string {
-	// A name is cut after 2 to the power of this many bytes.
-	const longest = 14
+// withoutParameters demangles a symbol, and drops the noise.
+func withoutParameters(symbol string, options ...demangle.Option) string {
+	const maxLengthLog2 = 14
 	if m := staticPrefix.FindStringSubmatch(symbol); m != nil {
 		if length, err := strconv.Atoi(m[1]); err == nil && length < len(symbol)-len(m[0]) {
 			symbol = symbol[len(m[0])+length+1:]
 		}
 	}
-	name := Demangle(symbol, append(options, demangle.NoParams, demangle.NoClones, demangle.MaxLength(longest))...)
-	return noise.ReplaceAllString(name, "")
+	options = append(options, demangle.NoParams, demangle.NoClones, demangle.MaxLength(maxLengthLog2))
+	return noise.ReplaceAllString(Demangle(symbol, options...), "")
 }
 
 // Demangle gives the name that a symbol has in its source.
@@ -55,16 +54,17 @@ func Demangle(symbol string, options ...demangle.Option) string {
 }
 
 // TemplateOf is the Template of a symbol's Function.
-func TemplateOf(symbol string) string { return plain(symbol, demangle.NoTemplateParams) }
+func TemplateOf(symbol string) string { return withoutParameters(symbol, demangle.NoTemplateParams) }
 
 // ReadFunction takes a symbol apart.
 func ReadFunction(symbol string) Function {
-	f := Function{Name: plain(symbol), Template: TemplateOf(symbol)}
+	f := Function{Name: withoutParameters(symbol), Template: TemplateOf(symbol)}
 	_, arguments, _ := strings.Cut(f.Name, "<")
 	for _, m := range typeName.FindAllStringSubmatch(arguments, -1) {
 		parts := strings.Split(m[2], "::")
 		first, last := parts[0], parts[len(parts)-1]
-		if m[1] == "" && !slices.Contains(libraries, first) && !slices.Contains(builtIn, first) && !slices.Contains(f.Types, last) {
+		isKnown := slices.Contains(libraries, first) || slices.Contains(builtIn, first)
+		if m[1] == "" && !isKnown && !slices.Contains(f.Types, last) {
 			f.Types = append(f.Types, last)
 		}
 	}

@@ -1,9 +1,9 @@
-// Package naming finds the library that a user means.
+// Package naming finds the library that a user means, and shortens the names of functions.
 package naming
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,7 +30,7 @@ func Is(l survey.Library, name string) bool {
 // Resolve turns what the user typed into the name of one library of the descriptions.
 func Resolve(typed string, descriptions ...*survey.Description) (string, error) {
 	typed = text.Spell(typed)
-	distance := map[string]int{}
+	distances := map[string]int{}
 	var matches []string
 	for _, d := range descriptions {
 		for _, l := range d.Libraries {
@@ -40,33 +40,34 @@ func Resolve(typed string, descriptions ...*survey.Description) (string, error) 
 			if Is(l, typed) && !slices.Contains(matches, l.Name) {
 				matches = append(matches, l.Name)
 			}
-			distance[l.Name] = len(typed) + len(l.Name)
-			for _, s := range spellings(l) {
-				if s == "" {
-					continue
-				}
-				far := levenshtein.ComputeDistance(strings.ToLower(s), strings.ToLower(typed))
-				if strings.Contains(strings.ToLower(s), strings.ToLower(typed)) {
-					far = min(far, 1)
-				}
-				distance[l.Name] = min(distance[l.Name], far)
-			}
+			distances[l.Name] = distance(l, typed)
 		}
 	}
 	if len(matches) == 1 {
 		return matches[0], nil
 	} else if len(matches) > 1 {
-		return "", &fault.Error{
-			Cause: fmt.Sprintf("%q fits several libraries", typed), Remedy: "Choose one: " + strings.Join(matches, ", "),
+		remedy := "Choose one: " + strings.Join(matches, ", ")
+		return "", fault.Input("", fmt.Sprintf("%q fits several libraries", typed), remedy)
+	}
+	const maxNearest = 5
+	nearest := slices.Sorted(maps.Keys(distances))
+	slices.SortStableFunc(nearest, func(a, b string) int { return distances[a] - distances[b] })
+	remedy := "The nearest names: " + strings.Join(nearest[:min(len(nearest), maxNearest)], ", ")
+	return "", fault.Input("", fmt.Sprintf("the link has no library %q", typed), remedy)
+}
+
+// distance is the edit distance to a library's nearest spelling. One that contains what was typed is at most 1 away.
+func distance(l survey.Library, typed string) int {
+	nearest := len(typed) + len(l.Name)
+	typed = strings.ToLower(typed)
+	for _, s := range text.Each(strings.ToLower, spellings(l)) {
+		if s == "" {
+			continue
+		}
+		nearest = min(nearest, levenshtein.ComputeDistance(s, typed))
+		if strings.Contains(s, typed) {
+			nearest = min(nearest, 1)
 		}
 	}
-	for name := range distance {
-		matches = append(matches, name)
-	}
-	slices.SortFunc(matches, func(a, b string) int { return cmp.Or(distance[a]-distance[b], cmp.Compare(a, b)) })
-	const nearest = 5
-	return "", &fault.Error{
-		Cause:  fmt.Sprintf("the link has no library %q", typed),
-		Remedy: "The nearest names: " + strings.Join(matches[:min(len(matches), nearest)], ", "),
-	}
+	return nearest
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,7 +27,7 @@ const (
 	Format = 1
 )
 
-// A Policy is the limits on the whole link and on each phase.
+// A Policy is the limits on the link's total and on each phase.
 type Policy struct {
 	Format int `toml:"format"`
 	Limits
@@ -63,14 +64,12 @@ func (l Limit) Of(base float64) float64 { return l.Fraction*base + l.Amount }
 // read takes a percentage, or an amount with its unit.
 func (l *Limit) read(text []byte, amount func(string) (float64, error), example string) error {
 	s := strings.ReplaceAll(string(text), " ", "")
-	var err error
+	*l = Limit{}
+	err := errors.New("no unit")
 	if number, ok := strings.CutSuffix(s, "%"); ok {
-		*l = Limit{}
 		l.Fraction, err = strconv.ParseFloat(number, 64)
 		l.Fraction /= 100
-	} else if *l = (Limit{}); strings.TrimRight(s, "0123456789.") != s {
-		err = errors.New("no unit")
-	} else {
+	} else if hasUnit := strings.TrimRight(s, "0123456789.") == s; hasUnit {
 		l.Amount, err = amount(s)
 	}
 	if sum := l.Fraction + l.Amount; err != nil || !(sum >= 0) || math.IsInf(sum, 0) {
@@ -103,14 +102,13 @@ func (l *SizeLimit) UnmarshalText(text []byte) error {
 
 // Phase returns the limits of one phase.
 func (p *Policy) Phase(name string) Limits {
-	sections := map[string]Limits{link.Device: p.Device, link.Host: p.Host}
-	return sections[name]
+	return map[string]Limits{link.Device: p.Device, link.Host: p.Host}[name]
 }
 
 var (
-	formatLine = regexp.MustCompile(`(?m)^\s*format\s*=\s*(\d+)`)
-	waiverLine = regexp.MustCompile(`(?m)^[ \t]*\[\[\s*waiver\s*\]\]`)
-	limitLine  = regexp.MustCompile(`(?m)^[ \t]*max_\w+\s*=\s*([^"'\s]\S*)`)
+	formatLine    = regexp.MustCompile(`(?m)^\s*format\s*=\s*(\d+)`)
+	waiverLine    = regexp.MustCompile(`(?m)^[ \t]*\[\[\s*waiver\s*\]\]`)
+	unquotedLimit = regexp.MustCompile(`(?m)^[ \t]*max_\w+\s*=\s*([^"'\s]\S*)`)
 )
 
 // Read reads a policy file.
@@ -120,35 +118,38 @@ func Read(path string) (*Policy, error) {
 		return nil, err
 	}
 	at := func(line int, cause, remedy string) error {
-		return &fault.Error{Place: fmt.Sprintf("%s:%d", path, line), Cause: cause, Remedy: remedy}
+		return fault.Input(fmt.Sprintf("%s:%d", path, line), cause, remedy)
 	}
 	lineOf := func(offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	if m := formatLine.FindSubmatchIndex(data); m != nil && string(data[m[2]:m[3]]) != strconv.Itoa(Format) {
-		return nil, at(lineOf(m[2]), fmt.Sprintf("this linkbisect reads policies of format %d", Format), "Upgrade linkbisect.")
+		cause := fmt.Sprintf("this linkbisect reads policies of format %d", Format)
+		return nil, at(lineOf(m[2]), cause, "Upgrade linkbisect.")
 	}
-	if m := limitLine.FindSubmatchIndex(data); m != nil {
-		return nil, at(lineOf(m[2]), show.Text(string(data[m[2]:m[3]]))+" is not a limit", `Write it in quotes and with its unit: "5%", "30s" or "200MB".`)
+	if m := unquotedLimit.FindSubmatchIndex(data); m != nil {
+		cause := show.Text(string(data[m[2]:m[3]])) + " is not a limit"
+		return nil, at(lineOf(m[2]), cause, `Write it in quotes and with its unit: "5%", "30s" or "200MB".`)
 	}
 	var p Policy
 	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&p)
-	if unknown := new(toml.StrictMissingError); errors.As(err, &unknown) {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return nil, at(line, "there is no key "+strings.Join(unknown.Errors[0].Key(), "."),
-			"The keys are max_increase, max_peak_increase and max_output_increase, also under [device] and [host]; and library, reason and until under [[waiver]].")
-	} else if bad := new(toml.DecodeError); errors.As(err, &bad) {
+			"The keys are max_increase, max_peak_increase and max_output_increase, also under [device] and [host]; "+
+				"and library, reason and until under [[waiver]].")
+	} else if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
 		return nil, at(line, strings.TrimPrefix(bad.Error(), "toml: "), "")
 	} else if err != nil {
-		return nil, &fault.Error{Place: path, Cause: strings.TrimPrefix(err.Error(), "toml: ")}
+		return nil, fault.Input(path, strings.TrimPrefix(err.Error(), "toml: "), "")
 	}
-	headers := waiverLine.FindAllIndex(data, -1)
-	for i, w := range p.Waivers {
-		if line := 1; w.Library == "" || strings.TrimSpace(w.Reason) == "" || w.Until.Year == 0 {
-			if i < len(headers) {
-				line = lineOf(headers[i][0])
-			}
-			return nil, at(line, "a waiver needs a library, a reason and an end date", `For example: library = "libfoo.a", reason = "...", until = 2030-01-31, each on a line.`)
+	invalid := func(w Waiver) bool { return w.Library == "" || strings.TrimSpace(w.Reason) == "" || w.Until.Year == 0 }
+	if i := slices.IndexFunc(p.Waivers, invalid); i >= 0 {
+		line := 1
+		if headers := waiverLine.FindAllIndex(data, -1); i < len(headers) {
+			line = lineOf(headers[i][0])
 		}
+		return nil, at(line, "a waiver needs a library, a reason and an end date",
+			`For example: library = "libfoo.a", reason = "...", until = 2030-01-31, each on a line.`)
 	}
 	return &p, nil
 }

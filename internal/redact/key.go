@@ -1,7 +1,7 @@
 // Package redact replaces a build's names in its reports, for people who cannot pass those on.
 //
 // Each name gets an alias of its kind, such as library-3.a. Sentences that linkbisect makes of such names get the
-// aliases too. Text that may hold anything, such as a tool's words or a warning, is left out.
+// aliases too. Text that may hold anything, such as a tool's output or a warning, is left out.
 package redact
 
 import (
@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/text"
 )
 
-// A Key says what each alias stands for. It only grows, so an alias means the same in every report that is made with it.
+// A Key says what each alias stands for. It only grows, so an alias means the same in every report made with it.
 type Key struct {
 	Format int `json:"format"`
 	// Names is by kind, and then by the real name.
@@ -45,14 +47,15 @@ func (k *Key) alias(kind, name string) string {
 	}
 	alias := fmt.Sprintf("%s-%d", kind, len(k.Names[kind])+1)
 	if kind == library || kind == member {
-		alias, k.prose = alias+ending(name), nil
+		alias += extension(name)
+		k.prose = nil
 	}
 	k.Names[kind][name] = alias
 	return alias
 }
 
-// ending keeps only what says which kind of file it is.
-func ending(name string) string {
+// extension is a name's extension, if that says only which kind of file it is.
+func extension(name string) string {
 	if strings.Contains(name, ".so.") {
 		return ".so"
 	}
@@ -69,13 +72,9 @@ func (k *Key) replace(kind string, names ...*string) {
 	}
 }
 
-// all returns the aliases of some names. It is nil for nil.
+// all returns the aliases of some names, in a new list. It is nil for nil.
 func (k *Key) all(kind string, names []string) []string {
-	aliases := slices.Clone(names)
-	for i := range aliases {
-		k.replace(kind, &aliases[i])
-	}
-	return aliases
+	return text.Each(func(name string) string { return k.alias(kind, name) }, names)
 }
 
 // rewrite replaces the libraries and members in sentences. All that they may name must have aliases.

@@ -12,10 +12,10 @@ import (
 
 const secret = "secret.a"
 
-// ownWords lists the fields that hold only words of linkbisect's or of the tools', and never the build's.
-var ownWords = strings.Fields(`Machine Budget Phase Tool Mode Kind Basis CauseKind CauseBasis GroupedBy Ablated Model In Purpose
-	Phases.key DeviceBytes.key Confirmation.Verdict Interactions.Cause Passes.Name Wall.Parallel Wall.Failure
-	Architectures.Name Embedded.Name LargestDebug.Name Fixes.Architectures`)
+// harmless lists the fields whose text is linkbisect's or a tool's, and never the build's.
+var harmless = strings.Fields(`Machine Budget Phase Tool Mode Kind Basis CauseKind CauseBasis GroupedBy Ablated
+	Model In Purpose Phases.key DeviceBytes.key Confirmation.Verdict Interactions.Cause Passes.Name
+	Wall.Parallel Wall.Failure Architectures.Name Embedded.Name LargestDebug.Name Fixes.Architectures`)
 
 // visit calls a function with every string that a report can show, and with the last two names of its path. If it is
 // to fill, it first gives every list, map and pointer one element.
@@ -73,7 +73,8 @@ func TestEveryFieldIsRedacted(t *testing.T) {
 	key.Run(&all.Run)
 	key.Whole(&all.Whole)
 	visit(root, "", "", false, func(v reflect.Value, parent, name string) {
-		if strings.Contains(v.String(), "secret") && !slices.Contains(ownWords, name) && !slices.Contains(ownWords, parent+"."+name) {
+		isHarmless := slices.Contains(harmless, name) || slices.Contains(harmless, parent+"."+name)
+		if strings.Contains(v.String(), "secret") && !isHarmless {
 			t.Errorf("%s.%s is %q", parent, name, v)
 		}
 	})

@@ -17,8 +17,8 @@ type document interface {
 	Survey | result.Result | link.Link | Forecast | Timings | result.Whole
 }
 
-func readJSON[T document](d Dir, name string, newest int) (*T, error) {
-	data, err := text.Read(d.File(name))
+func readJSON[T document](path string, newest int) (*T, error) {
+	data, err := text.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -26,30 +26,25 @@ func readJSON[T document](d Dir, name string, newest int) (*T, error) {
 		Format int `json:"format"`
 	}
 	if err := json.Unmarshal(data, &head); err != nil {
-		return nil, damaged(d.File(name), err)
+		return nil, damaged(path, err)
 	}
 	if head.Format > newest {
-		return nil, &fault.Error{
-			Place:  d.File(name),
-			Cause:  fmt.Sprintf("it has format %d, and this linkbisect reads up to %d", head.Format, newest),
-			Remedy: "Upgrade linkbisect.",
-		}
+		cause := fmt.Sprintf("it has format %d, and this linkbisect reads up to %d", head.Format, newest)
+		return nil, fault.Input(path, cause, "Upgrade linkbisect.")
 	}
 	var value T
-	if err = json.Unmarshal(data, &value); err == nil && head.Format < 1 {
-		err = errors.New("it has no format")
+	if err := json.Unmarshal(data, &value); err != nil {
+		return nil, damaged(path, err)
 	}
-	if err != nil {
-		return nil, damaged(d.File(name), err)
+	if head.Format < 1 {
+		return nil, damaged(path, errors.New("it has no format"))
 	}
 	return &value, nil
 }
 
 func damaged(path string, err error) error {
-	return &fault.Error{
-		Place: path, Cause: "it is damaged, or not linkbisect's: " + err.Error(),
-		Remedy: "Run again with another --out folder; nothing was changed.",
-	}
+	const remedy = "Run again with another --out folder; nothing was changed."
+	return fault.Input(path, "it is damaged, or not linkbisect's: "+err.Error(), remedy)
 }
 
 // Damaged is the error for a run whose survey and trials make no sense together.
@@ -64,15 +59,16 @@ func Save[T document](d Dir, name string, value *T) error {
 	return WriteFile(d.File(name), append(data, '\n'))
 }
 
-// WriteFile replaces a file whole, or leaves it as it was.
+// WriteFile replaces a file atomically.
 func WriteFile(path string, data []byte) error {
 	partial := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".linkbisect-partial")
 	file, err := os.Create(partial)
 	if err == nil {
 		_, err = file.Write(data)
-		if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-			err = os.Rename(partial, path)
-		}
+		err = errors.Join(err, file.Sync(), file.Close())
+	}
+	if err == nil {
+		err = os.Rename(partial, path)
 	}
 	if err != nil {
 		_ = os.Remove(partial)
@@ -82,8 +78,6 @@ func WriteFile(path string, data []byte) error {
 }
 
 func unwritable(path string, err error) error {
-	return &fault.Error{
-		Tool: true, Cause: path + " cannot be written: " + err.Error(),
-		Remedy: "Free some space or mend the path, then run the same command again; finished trials are kept.",
-	}
+	const remedy = "Free some space or mend the path, then run the same command again; finished trials are kept."
+	return fault.Tool(path+" cannot be written: "+err.Error(), "", remedy)
 }

@@ -59,15 +59,13 @@ func Find(path string) (Dir, error) {
 		d = Dir(filepath.Dir(path))
 	}
 	if !d.IsRun() {
-		return d, &fault.Error{
-			Place: path, Cause: "this is not the folder of a run",
-			Remedy: "Give the --out folder of 'linkbisect run'; by default it is linkbisect-out/TARGET.",
-		}
+		return d, fault.Input(path, "this is not the folder of a run",
+			"Give the --out folder of 'linkbisect run'; by default it is linkbisect-out/TARGET.")
 	}
 	return d, nil
 }
 
-// IsRun reports whether the folder holds a survey, a plan or a result.
+// IsRun reports whether the folder holds a survey, a forecast or a result.
 func (d Dir) IsRun() bool { return d.has(SurveyFile) || d.IsWhole() || d.has(ResultFile) }
 
 func (d Dir) has(name string) bool {
@@ -91,15 +89,13 @@ func (d Dir) lock() (unlock func(), err error) {
 		file, err = os.OpenFile(d.File(lockFile), os.O_CREATE|os.O_WRONLY, 0o666)
 	}
 	if err != nil {
-		return nil, &fault.Error{Cause: "the run's folder cannot be written: " + err.Error(), Remedy: "Choose another with --out."}
+		return nil, fault.Input("", "the run's folder cannot be written: "+err.Error(), "Choose another with --out.")
 	}
 	// Some network file systems have no locks; a run there is unguarded, not refused.
 	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		_ = file.Close()
-		return nil, &fault.Error{
-			Place: string(d), Cause: "another linkbisect is using this folder",
-			Remedy: "Wait for it to end, or choose another folder with --out.",
-		}
+		return nil, fault.Input(string(d), "another linkbisect is using this folder",
+			"Wait for it to end, or choose another folder with --out.")
 	}
 	return func() { _ = file.Close() }, nil
 }
@@ -116,11 +112,8 @@ func (d Dir) Spool(scratch string) string {
 // Existing returns the survey of the run that the folder holds, or nil if it holds none. It is
 // an error if a run's files would overwrite someone else's.
 func (d Dir) Existing() (*Survey, error) {
-	if d.has(SurveyFile) {
+	if d.has(SurveyFile) || d.IsWhole() {
 		return d.Survey()
-	}
-	if d.IsWhole() {
-		return nil, d.notOfOneLink()
 	}
 	return nil, d.hasNone(d.derived())
 }
@@ -128,10 +121,8 @@ func (d Dir) Existing() (*Survey, error) {
 // hasNone gives an error if a folder that is no run's has one of the files.
 func (d Dir) hasNone(names []string) error {
 	if i := slices.IndexFunc(names, d.has); i >= 0 {
-		return &fault.Error{
-			Place: string(d), Cause: "the folder is not a run's, and already has a " + names[i],
-			Remedy: "Choose another with --out; nothing was changed.",
-		}
+		return fault.Input(string(d), "the folder is not a run's, and already has a "+names[i],
+			"Choose another with --out; nothing was changed.")
 	}
 	return nil
 }
@@ -147,7 +138,7 @@ func (d Dir) Retire(s *Survey) (string, error) {
 	return d.retire(s.Created, append(d.derived(), SurveyFile))
 }
 
-// retire moves the files in order. While the last is here, a start that follows a crash finishes the move.
+// retire moves the files in order. The last one marks the folder as a run's, so after a crash the move is repeated.
 func (d Dir) retire(created time.Time, names []string) (string, error) {
 	to := d.File(filepath.Join(EarlierDir, created.UTC().Format("20060102-150405.000")))
 	if err := os.MkdirAll(to, 0o755); err != nil {
@@ -166,11 +157,12 @@ func (d Dir) Survey() (*Survey, error) {
 	if d.IsWhole() {
 		return nil, d.notOfOneLink()
 	}
-	s, err := readJSON[Survey](d, SurveyFile, Format)
-	if err == nil && slices.ContainsFunc(s.Phases, func(p SurveyedPhase) bool {
+	s, err := readJSON[Survey](d.File(SurveyFile), Format)
+	isIncomplete := func(p SurveyedPhase) bool {
 		return p.Observation == nil || p.Description == nil || !p.Description.Valid()
-	}) {
-		return nil, damaged(d.File(SurveyFile), errors.New("a phase is incomplete"))
+	}
+	if err == nil && slices.ContainsFunc(s.Phases, isIncomplete) {
+		return nil, d.Damaged(errors.New("a phase is incomplete"))
 	}
 	return s, err
 }
@@ -185,12 +177,10 @@ func (d Dir) Result() (*result.Result, error) {
 
 func readResult[T result.Result | result.Whole](d Dir) (*T, error) {
 	if !d.has(ResultFile) {
-		return nil, &fault.Error{
-			Place: string(d), Cause: "the run has no result yet",
-			Remedy: "Repeat its 'linkbisect run' command to finish it. 'linkbisect report --refit' gives the answer so far.",
-		}
+		return nil, fault.Input(string(d), "the run has no result yet",
+			"Repeat its 'linkbisect run' command to finish it. 'linkbisect report --refit' gives the answer so far.")
 	}
-	return readJSON[T](d, ResultFile, result.Format)
+	return readJSON[T](d.File(ResultFile), result.Format)
 }
 
 // Saved is all that a run has recorded and found.
@@ -214,4 +204,4 @@ func (d Dir) Load() (s *Saved, err error) {
 }
 
 // Link reads the capture, and runs nothing that it names.
-func (d Dir) Link() (*link.Link, error) { return readJSON[link.Link](d, CaptureFile, Format) }
+func (d Dir) Link() (*link.Link, error) { return readJSON[link.Link](d.File(CaptureFile), Format) }

@@ -136,10 +136,10 @@ func TestADamagedOrNewerSurveyIsRefused(t *testing.T) {
 	}
 }
 
-func TestTimingsMustFitTheirPlan(t *testing.T) {
-	const plan = `{"format":1,"families":[{"classes":[[]]}],"links":[{"target":"app","steps":[{}]}]}`
+func TestTimingsMustFitTheirForecast(t *testing.T) {
+	const saved = `{"format":1,"families":[{"classes":[[]]}],"links":[{"target":"app","steps":[{}]}]}`
 	load := func(fields string) error {
-		files := map[string]string{rundir.ForecastFile: plan, rundir.TimingsFile: `{"format":1,` + fields + "}"}
+		files := map[string]string{rundir.ForecastFile: saved, rundir.TimingsFile: `{"format":1,` + fields + "}"}
 		_, err := dirWith(t, files).LoadWhole()
 		return err
 	}

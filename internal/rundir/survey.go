@@ -85,7 +85,7 @@ func (s *Survey) Seconds() (seconds float64) {
 	return seconds
 }
 
-// Problem poses the phase to the experiment. The survey must be complete.
+// Problem is the phase as package bisect sees it. The survey must be complete.
 func (p *SurveyedPhase) Problem() *bisect.Problem {
 	return toolchain.Pose(p.Description, p.Observation)
 }

@@ -50,15 +50,15 @@ func (d Dir) Records(s *Survey) ([]Record, error) {
 	return records, err
 }
 
-func (d Dir) readRecords(s *Survey) (records []Record, whole int64, err error) {
+// readRecords also gives the length of the file's complete lines.
+func (d Dir) readRecords(s *Survey) (records []Record, size int64, err error) {
 	data, err := os.ReadFile(d.File(TrialsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, 0, nil
 	}
 	data = data[:bytes.LastIndexByte(data, '\n')+1]
-	number := 0
-	for line := range bytes.Lines(data) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
+	for i, line := range bytes.Split(data, []byte("\n")) {
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		var r Record
@@ -67,7 +67,7 @@ func (d Dir) readRecords(s *Survey) (records []Record, whole int64, err error) {
 			err = errors.New("the trial does not fit the survey")
 		}
 		if err != nil {
-			return nil, 0, damaged(fmt.Sprintf("%s:%d", d.File(TrialsFile), number), err)
+			return nil, 0, damaged(fmt.Sprintf("%s:%d", d.File(TrialsFile), i+1), err)
 		}
 		records = append(records, r)
 	}
@@ -104,7 +104,7 @@ func Trials(records []Record, phase string) []bisect.Trial {
 type Log struct {
 	Records []Record
 	file    *os.File
-	// size is the length of the whole lines.
+	// size is the length of the complete lines.
 	size int64
 	// lastLine is where the last line begins, or -1 if this start has written none.
 	lastLine int64
@@ -112,18 +112,18 @@ type Log struct {
 
 // OpenLog reads the trials so far, and cuts off a torn last line.
 func (d Dir) OpenLog(s *Survey) (*Log, error) {
-	records, whole, err := d.readRecords(s)
+	records, size, err := d.readRecords(s)
 	if err != nil {
 		return nil, err
 	}
 	file, err := os.OpenFile(d.File(TrialsFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	if err == nil {
-		err = file.Truncate(whole)
+		err = file.Truncate(size)
 	}
 	if err != nil {
 		return nil, unwritable(d.File(TrialsFile), err)
 	}
-	return &Log{Records: records, file: file, size: whole, lastLine: -1}, nil
+	return &Log{Records: records, file: file, size: size, lastLine: -1}, nil
 }
 
 // Append writes trials, all in one write.

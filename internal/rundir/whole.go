@@ -30,7 +30,7 @@ type Forecast struct {
 	forecast.Forecast
 }
 
-// Timings is all else that a whole build's run has done. With the plan and the samples, it gives the result.
+// Timings is all else that a whole build's run has done. With the forecast and the samples, it gives the result.
 type Timings struct {
 	Format int `json:"format"`
 	// Budget, Thorough and Machine are those of the last start. Complete says that it finished.
@@ -82,16 +82,13 @@ type Timing struct {
 func (d Dir) IsWhole() bool { return d.has(ForecastFile) && !d.has(SurveyFile) }
 
 func (d Dir) notOfOneLink() error {
-	return &fault.Error{
-		Place: string(d), Cause: "this is the run of a whole build, and not of one link",
-		Remedy: "Add --all, or choose another folder. The links that it took apart have runs of their own in " + d.File(SamplesDir) + ".",
-	}
+	return fault.Input(string(d), "this is the run of a whole build, and not of one link", "Add --all, "+
+		"or choose another folder. The links that it took apart have runs of their own in "+d.File(SamplesDir)+".")
 }
 
 func (d Dir) notWhole() error {
-	return &fault.Error{
-		Place: string(d), Cause: "this is the run of one link, and not of a whole build", Remedy: "Leave out --all, or choose another folder.",
-	}
+	const remedy = "Leave out --all, or choose another folder."
+	return fault.Input(string(d), "this is the run of one link, and not of a whole build", remedy)
 }
 
 // LockWhole is Lock for a whole build's run.
@@ -109,20 +106,20 @@ func (d Dir) LockWhole() (unlock func(), err error) {
 }
 
 // RetireWhole is Retire for a whole build's run.
-func (d Dir) RetireWhole(p *Forecast) (string, error) {
-	return d.retire(p.Created, append(slices.Clone(wholeDerived), ForecastFile))
+func (d Dir) RetireWhole(f *Forecast) (string, error) {
+	return d.retire(f.Created, append(slices.Clone(wholeDerived), ForecastFile))
 }
 
 // WholeResult reads the result of a whole build's run.
 func (d Dir) WholeResult() (*result.Whole, error) { return readResult[result.Whole](d) }
 
-// Forecast reads the plan.
+// Forecast reads the forecast.
 func (d Dir) Forecast() (*Forecast, error) {
-	p, err := readJSON[Forecast](d, ForecastFile, Format)
-	if err == nil && !p.Valid() {
+	f, err := readJSON[Forecast](d.File(ForecastFile), Format)
+	if err == nil && !f.Valid() {
 		return nil, damaged(d.File(ForecastFile), errors.New("a link or a library is incomplete"))
 	}
-	return p, err
+	return f, err
 }
 
 // A WholeRecord is all that a whole build's run has measured.
@@ -143,7 +140,7 @@ func (d Dir) LoadWhole() (w *WholeRecord, err error) {
 		return nil, err
 	}
 	if d.has(TimingsFile) {
-		if w.Timings, err = readJSON[Timings](d, TimingsFile, Format); err != nil {
+		if w.Timings, err = readJSON[Timings](d.File(TimingsFile), Format); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,8 @@
 package redact
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/result"
@@ -40,13 +42,15 @@ func warnings(list []string, complete bool) []string {
 		left = append(left, "The run did not finish: this is the answer so far.")
 	}
 	if n := len(list) - len(left); n > 0 {
-		left = append(left, "This redacted report leaves out "+show.Count(n, "warning")+", since those may quote the build. Its owner can read them.")
+		const format = "This redacted report leaves out %s, since those may quote the build. Its owner can read them."
+		left = append(left, fmt.Sprintf(format, show.Count(n, "warning")))
 	}
 	return left
 }
 
 func (k *Key) phase(p *result.Phase) {
-	p.Kept, p.CouldLeave = k.all(library, p.Kept), k.all(library, p.CouldLeave)
+	p.Kept = k.all(library, p.Kept)
+	p.CouldLeave = k.all(library, p.CouldLeave)
 	if p.Verdict != nil {
 		k.rewrite(&p.Verdict.Text)
 	}
@@ -54,7 +58,9 @@ func (k *Key) phase(p *result.Phase) {
 		k.replace(library, &p.Wall.Without)
 	}
 	if f := p.Failure; f != nil {
-		f.Output, f.Libraries, f.Victims = "", k.all(library, f.Libraries), k.all(library, f.Victims)
+		f.Output = ""
+		f.Libraries = k.all(library, f.Libraries)
+		f.Victims = k.all(library, f.Victims)
 	}
 	for i := range p.Libraries {
 		k.library(&p.Libraries[i])
@@ -68,10 +74,11 @@ func (k *Key) phase(p *result.Phase) {
 	k.size(p.Size)
 }
 
-// library leaves alone what the library shares with its copies.
+// library writes to none of the lists and pointers of l, which its copy in an account shares.
 func (k *Key) library(l *result.Library) {
 	k.identity(&l.Name, &l.Path, &l.Target, &l.AddedBy)
-	l.Needs, l.DeviceUsers = k.all(member, l.Needs), k.all(library, l.DeviceUsers)
+	l.Needs = k.all(member, l.Needs)
+	l.DeviceUsers = k.all(library, l.DeviceUsers)
 	k.rewrite(&l.Cause)
 	if l.Advice != nil {
 		l.Advice = new(k.advice(*l.Advice))
@@ -128,7 +135,9 @@ func (k *Key) size(s *result.Size) {
 		return
 	}
 	k.replace(target, &s.Target)
-	s.Warnings, s.Causes, s.Difference = warnings(s.Warnings, true), k.all(library, s.Causes), nil
+	s.Warnings = warnings(s.Warnings, true)
+	s.Causes = k.all(library, s.Causes)
+	s.Difference = nil
 	for i := range s.Libraries {
 		l := &s.Libraries[i]
 		k.identity(&l.Name, &l.Path, &l.Target, &l.AddedBy)
@@ -138,7 +147,8 @@ func (k *Key) size(s *result.Size) {
 	}
 	for i := range s.Fixes {
 		f := &s.Fixes[i]
-		f.Libraries, f.CMake, f.Bazel = k.all(library, f.Libraries), "", ""
+		f.Libraries = k.all(library, f.Libraries)
+		f.CMake, f.Bazel = "", ""
 		k.rewrite(&f.Name, &f.Change)
 	}
 	for _, templates := range [][]result.SizedTemplate{s.Templates, s.Duplicates} {
@@ -183,5 +193,55 @@ func (k *Key) part(p *why.Part) {
 	for i := range p.ExclusiveDeps {
 		k.replace(library, &p.ExclusiveDeps[i].Library)
 		p.ExclusiveDeps[i].Members = k.all(member, p.ExclusiveDeps[i].Members)
+	}
+}
+
+// leftOut stands for a tool's output.
+const leftOut = "left out of a redacted report"
+
+// Whole redacts a whole build's result in place. The key must have learned its samples, from which its causes come.
+func (k *Key) Whole(w *result.Whole) {
+	for _, l := range w.Libraries {
+		k.alias(library, l.Name)
+	}
+	w.Warnings = warnings(w.Warnings, w.Complete)
+	for i := range w.Libraries {
+		l := &w.Libraries[i]
+		k.identity(&l.Name, &l.Path, &l.Target, &l.AddedBy)
+		k.rewrite(&l.Cause)
+		l.Sample, l.NameInSample = "", ""
+	}
+	for i := range w.Links {
+		l := &w.Links[i]
+		k.replace(target, &l.Target)
+		shares := map[string]float64{}
+		for _, name := range slices.Sorted(maps.Keys(l.Libraries)) {
+			shares[k.alias(library, name)] = l.Libraries[name]
+		}
+		l.Libraries = shares
+	}
+	for i := range w.Remedies {
+		r := &w.Remedies[i]
+		r.Libraries = k.all(library, r.Libraries)
+		r.Advice = k.advice(r.Advice)
+		k.rewrite(&r.Name)
+		if r.Failure != "" {
+			r.Failure = leftOut
+		}
+	}
+	k.groups(w.Groups)
+	for i := range w.Classes {
+		w.Classes[i].Flags = []string{}
+	}
+	for i := range w.Samples {
+		k.replace(target, &w.Samples[i].Target)
+		w.Samples[i].Folder = ""
+	}
+	for i := range w.Predictions {
+		k.replace(target, &w.Predictions[i].Target)
+	}
+	for i := range w.LeftOut {
+		k.replace(target, &w.LeftOut[i].Target)
+		w.LeftOut[i].Reason = leftOut
 	}
 }
