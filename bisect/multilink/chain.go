@@ -1,207 +1,306 @@
 package multilink
 
-import "math"
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
 
-// The chain's sweeps: those that are dropped, the draws that are kept, and the sweeps between two.
-const warmUp, kept, apart = 400, 400, 2
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+)
 
-// Solve samples the posterior, by random-walk Metropolis steps, mostly on one parameter at a time.
-func Solve(p *Problem, e Evidence, seed uint64) *Fit {
-	c := &chain{state: newState(p, e, seed)}
-	fit := &Fit{Problem: p}
-	for sweep := range warmUp + kept*apart {
-		c.sweep()
-		if sweep >= warmUp && sweep%apart == 0 {
-			fit.Draws = append(fit.Draws, c.draw())
-			fit.Noise += math.Exp(c.noise) / kept
-			fit.build, fit.crowding = fit.build+c.build/kept, fit.crowding+c.crowding/kept
-		}
-	}
-	return fit
-}
-
+// A chain is one Metropolis-within-Gibbs sampler. Every parameter but growth is a logarithm.
 type chain struct {
-	*state
+	*Problem
+	rng *rand.Rand
+	// typical is the mean weight of a link, at which the power has no effect.
+	typical float64
+
+	level, fixed, search, growth, unsampled float64
+	misfit, noise, recordNoise              float64
+	// build is how much slower the build's machine was, and crowding how much the most steps at once add to that.
+	build, crowding float64
+	classes         []class
+	units           []unit
+	blocks          []*timeBlock
+	samples         []*sample
+	// observed lists the links with any evidence, and byLink is nil for the others.
+	observed, byLink []*observedLink
+	// timed and recorded list those with a timing, and those with a record.
+	timed, recorded []*observedLink
+	shared          []parameter
 	// proposed holds the likelihoods of the links that a step touches.
 	proposed []float64
 }
 
-// stride is from 0.02 to 3, even in its logarithm: some steps fit a narrow posterior, and some reach a rare rate.
-func (c *chain) stride() float64 {
-	const least, ratio = 0.02, 150
-	return least * math.Pow(ratio, c.rng.Float64()) * c.rng.NormFloat64()
+// A parameter is one that many links share.
+type parameter struct {
+	value *float64
+	prior normal
+	links []*observedLink
 }
 
-// step proposes shift(by), and undoes it with shift(-by). It touches only the given links.
-func (c *chain) step(by float64, shift func(by float64), logPrior func() float64, links int, link func(int) *seenLink) {
-	gain := -logPrior()
-	shift(by)
-	gain += logPrior()
-	c.proposed = c.proposed[:0]
-	for i := 0; i < links && !math.IsInf(gain, -1); i++ {
-		c.proposed = append(c.proposed, c.logLikelihood(link(i)))
-		gain += c.proposed[i] - link(i).logLikelihood
+type class struct {
+	level, fixed float64
+	observed     []*observedLink
+}
+
+type unit struct {
+	rate float64
+	// holders lists the observed links that have it, and shares what samples say of it.
+	holders []holder
+	shares  []share
+	// links is holders without the weights, as a step takes them.
+	links []*observedLink
+	// negligible says that it is too small a part of its many links for their times to tell of it.
+	negligible bool
+}
+
+func (u *unit) moves() bool { return len(u.holders) > 0 && !u.negligible }
+
+type holder struct {
+	*observedLink
+	weight float64
+}
+
+// A share says that a unit's rate, plus the sample's offset, is about this.
+type share struct {
+	normal
+	of *sample
+}
+
+// A sample's fractions tell how its units' costs compare. offset is what they have in common.
+type sample struct {
+	Link       int
+	logSeconds normal
+	// The fixed cost and the search count as parts of the link, from which the machine's speed cancels.
+	fixedPart, searchPart normal
+	offset                float64
+	// units lists those with a share, and total adds up their fractions.
+	units []int
+	total float64
+}
+
+// anchor is the offset at which a sample's units make up a load. Without it, all of them could shrink together and
+// leave the link's time to a unit that the sample has cleared.
+func (own *sample) anchor(load float64) normal {
+	return normal{math.Log(own.total / load), anchorSpread}
+}
+
+// A timeBlock is the timings that share a speed.
+type timeBlock struct {
+	slowness float64
+	prior    normal
+	observed []*observedLink
+}
+
+// An observedLink is a link with any evidence.
+type observedLink struct {
+	Link
+	number int
+	misfit float64
+	// loads is that of its unsampled units, and that of the sampled ones.
+	loads   [2]float64
+	timings []timing
+	record  *Record
+	samples []*sample
+	// logLikelihood is that of the present state.
+	logLikelihood float64
+}
+
+type timing struct {
+	logSeconds float64
+	*timeBlock
+}
+
+// kind is the unit's place in a link's loads.
+func (u *unit) kind() int { return min(len(u.shares), 1) }
+
+// newChain starts a chain at the centre of the priors.
+func newChain(p *Problem, e Evidence, rng *rand.Rand) *chain {
+	c := &chain{
+		Problem: p, rng: rng,
+		fixed: fixedPrior.mean, growth: growthPrior.mean, crowding: crowdingPrior.mean,
+		misfit: misfitPrior.mean, noise: noisePrior.mean, recordNoise: recordNoisePrior.mean,
+		classes: make([]class, p.Classes), units: make([]unit, p.Units), byLink: make([]*observedLink, len(p.Links)),
 	}
-	if accepted := math.Log(c.rng.Float64()) < gain; !accepted {
-		shift(-by)
+	for _, l := range p.Links {
+		for _, part := range l.Parts {
+			c.typical += p.Parts[part].Weight / float64(len(p.Links))
+		}
+	}
+	const minTypical = 1e-6
+	c.typical = max(c.typical, minTypical)
+	c.addTimings(e.Timings)
+	for _, r := range e.Records {
+		l := c.observe(r.Link)
+		l.record = &r
+		c.recorded = append(c.recorded, l)
+	}
+	for _, taken := range e.Samples {
+		c.addSample(taken)
+	}
+	c.shared = []parameter{
+		{&c.level, levelPrior, c.observed}, {&c.fixed, fixedPrior, c.observed}, {&c.search, searchPrior, c.observed},
+		{&c.growth, growthPrior, c.observed}, {&c.noise, noisePrior, c.observed},
+		{&c.build, machinePrior, c.recorded}, {&c.crowding, crowdingPrior, c.recorded},
+		{&c.recordNoise, recordNoisePrior, c.recorded},
+	}
+	if len(c.samples) > 0 {
+		c.shared = append(c.shared, parameter{&c.unsampled, unsampledPrior, c.observed})
+	}
+	c.refresh()
+	c.findNegligible()
+	return c
+}
+
+func (c *chain) observe(link int) *observedLink {
+	if c.byLink[link] != nil {
+		return c.byLink[link]
+	}
+	l := &observedLink{Link: c.Links[link], number: link}
+	c.byLink[link] = l
+	c.observed = append(c.observed, l)
+	c.classes[l.Class].observed = append(c.classes[l.Class].observed, l)
+	for _, part := range l.Parts {
+		u := &c.units[c.Parts[part].Unit]
+		u.holders = append(u.holders, holder{l, c.Parts[part].Weight})
+		u.links = append(u.links, l)
+	}
+	return l
+}
+
+func (c *chain) addTimings(timings []Timing) {
+	byName := map[string]*timeBlock{}
+	for _, t := range timings {
+		if byName[t.Block] == nil {
+			byName[t.Block] = &timeBlock{prior: driftPrior}
+			c.blocks = append(c.blocks, byName[t.Block])
+		}
+		l := c.observe(t.Link)
+		block := byName[t.Block]
+		if t.Earlier {
+			block.prior = machinePrior
+		}
+		if len(l.timings) == 0 {
+			c.timed = append(c.timed, l)
+		}
+		l.timings = append(l.timings, timing{math.Log(t.Seconds), block})
+		if !slices.Contains(block.observed, l) {
+			block.observed = append(block.observed, l)
+		}
+	}
+}
+
+// nearZero, divided by a sample's units, stands for a fraction of zero, which has no logarithm.
+var nearZero = bisect.Estimate{Value: 0.01, High: 0.05}
+
+// addSample starts each of its units at the rate that it shows.
+func (c *chain) addSample(taken Sample) {
+	l := c.observe(taken.Link)
+	own := &sample{
+		Link: taken.Link, logSeconds: logOf(taken.Seconds, minSecondsSpread),
+		fixedPart: partOf(taken.Fixed, taken.Seconds.Value), searchPart: partOf(taken.Search, taken.Seconds.Value),
+	}
+	l.samples = append(l.samples, own)
+	weights := map[int]float64{}
+	for _, part := range l.Parts {
+		weights[c.Parts[part].Unit] = c.Parts[part].Weight
+	}
+	var means []float64
+	for _, given := range taken.Shares {
+		if weights[given.Unit] <= 0 {
+			continue
+		}
+		if given.Fraction.Value <= 0 {
+			given.Fraction = nearZero.Times(1 / float64(len(taken.Shares)))
+		}
+		rate := logOf(given.Fraction, minShareSpread)
+		rate.mean -= math.Log(weights[given.Unit])
+		c.units[given.Unit].shares = append(c.units[given.Unit].shares, share{rate, own})
+		own.units = append(own.units, given.Unit)
+		means = append(means, rate.mean)
+		own.total += given.Fraction.Value
+	}
+	if len(means) == 0 {
 		return
 	}
-	for i, logLikelihood := range c.proposed {
-		link(i).logLikelihood = logLikelihood
+	slices.Sort(means)
+	own.offset = means[(len(means)-1)/2]
+	c.samples = append(c.samples, own)
+	for _, u := range own.units {
+		c.units[u].rate = c.units[u].local().mean
 	}
 }
 
-// move is a step of one parameter with a normal prior.
-func (c *chain) move(x *float64, prior normal, links ...*seenLink) {
-	by := c.stride() * min(prior.spread, 1) / 2
-	c.step(by, func(by float64) { *x += by }, func() float64 { return prior.logDensity(*x) }, len(links), func(i int) *seenLink { return links[i] })
+// local is what the samples alone say of a unit's rate.
+func (u *unit) local() normal {
+	rate := rareRate
+	for _, given := range u.shares {
+		rate = rate.times(normal{given.mean - given.of.offset, given.spread})
+	}
+	return rate
 }
 
-func (c *chain) sweep() {
-	// The parameters of all links are cheap where few links are seen, and trade off most there.
-	const maxRounds, roundsOfLinks = 6, 150
-	for range max(min(maxRounds, roundsOfLinks/(len(c.seen)+1)), 1) {
-		c.moveShared()
-		c.moveSpeeds()
+// refresh computes the observed links' loads and likelihoods from the parameters.
+func (c *chain) refresh() {
+	for _, l := range c.observed {
+		l.loads = [2]float64{}
 	}
-	for i := range c.classes {
-		if class := &c.classes[i]; len(class.seen) > 0 && len(c.classes) > 1 {
-			c.move(&class.level, classPrior, class.seen...)
-			c.move(&class.fixed, classPrior, class.seen...)
+	for _, u := range c.units {
+		for _, h := range u.holders {
+			h.loads[u.kind()] += h.weight * math.Exp(u.rate)
 		}
 	}
-	for i := range c.units {
-		if u := &c.units[i]; len(u.holders) > 0 && !u.slight {
-			c.moveUnit(u)
-		}
-	}
-	const maxTrades = 4
-	for range min(len(c.timed), maxTrades) {
-		c.trade()
-	}
-	for _, l := range c.seen {
-		c.move(&l.misfit, normal{0, math.Exp(c.misfit)}, l)
-	}
-	c.moveMisfitSpread()
-	c.drawOffsets()
-}
-
-func (c *chain) moveShared() {
-	c.move(&c.level, levelPrior, c.seen...)
-	c.move(&c.fixed, fixedPrior, c.seen...)
-	c.move(&c.search, searchPrior, c.seen...)
-	c.move(&c.growth, growthPrior, c.seen...)
-	c.move(&c.noise, noisePrior, c.seen...)
-	if len(c.samples) > 0 {
-		c.move(&c.unsampled, unsampledPrior, c.seen...)
-	}
-	c.move(&c.build, machinePrior, c.recorded...)
-	c.move(&c.crowding, crowdingPrior, c.recorded...)
-	c.move(&c.recordNoise, recordNoisePrior, c.recorded...)
-}
-
-// moveSpeeds ends with a step along the ridge on which every link is slower and every machine as much quicker.
-func (c *chain) moveSpeeds() {
-	for _, during := range c.stretches {
-		c.move(&during.slowness, during.prior, during.seen...)
-	}
-	shift := func(by float64) {
-		c.level, c.fixed, c.search, c.build = c.level+by, c.fixed+by, c.search+by, c.build-by
-		for _, during := range c.stretches {
-			during.slowness -= by
-		}
-	}
-	logPrior := func() float64 {
-		sum := levelPrior.logDensity(c.level) + fixedPrior.logDensity(c.fixed) + searchPrior.logDensity(c.search)
-		for _, during := range c.stretches {
-			sum += during.prior.logDensity(during.slowness)
-		}
-		return sum + machinePrior.logDensity(c.build)
-	}
-	const stride = 0.1
-	c.step(stride*c.stride(), shift, logPrior, len(c.seen), func(i int) *seenLink { return c.seen[i] })
-}
-
-// moveMisfitSpread steps once with the misfits held, and once with them stretched in proportion. The first mixes
-// where the data fix them, and the second where they do not.
-func (c *chain) moveMisfitSpread() {
-	const stride = 0.2
-	ownPrior := func() float64 { return misfitPrior.logDensity(c.misfit) }
-	withMisfits := func() float64 {
-		sum, each := ownPrior(), normal{0, math.Exp(c.misfit)}
-		for _, l := range c.seen {
-			sum += each.logDensity(l.misfit)
-		}
-		return sum
-	}
-	c.step(stride*c.stride(), func(by float64) { c.misfit += by }, withMisfits, 0, nil)
-	stretch := func(by float64) {
-		c.misfit += by
-		for _, l := range c.seen {
-			l.misfit *= math.Exp(by)
-		}
-	}
-	c.step(stride*c.stride(), stretch, ownPrior, len(c.seen), func(i int) *seenLink { return c.seen[i] })
-}
-
-// drawOffsets is a Gibbs step: given the rates, each sample's offset is normal.
-func (c *chain) drawOffsets() {
-	for _, own := range c.samples {
-		l := c.byLink[own.Link]
-		offset := own.anchor(c.loadOf(l))
-		for _, u := range own.units {
-			for _, given := range c.units[u].shares {
-				if given.of == own {
-					offset = offset.times(normal{given.mean - c.units[u].rate, given.spread})
-				}
-			}
-		}
-		own.offset = offset.draw(c.rng)
+	for _, l := range c.observed {
 		l.logLikelihood = c.logLikelihood(l)
 	}
 }
 
-// draw completes the state with what no evidence touches, from its priors.
-func (c *chain) draw() Draw {
-	d := Draw{problem: c.Problem, search: math.Exp(c.search), power: 1 + c.growth, Rates: make([]float32, c.Units)}
+func (c *chain) findNegligible() {
+	const manyLinks, maxPart = 30, 0.01
 	for i := range c.units {
-		d.Rates[i] = float32(math.Exp(c.rateOf(&c.units[i])))
+		u := &c.units[i]
+		u.negligible = len(u.holders) > manyLinks && !slices.ContainsFunc(u.holders, func(h holder) bool {
+			return h.weight*math.Exp(u.rate) > maxPart*(h.loads[0]+h.loads[1])
+		})
 	}
-	for _, class := range c.classes {
-		if len(class.seen) == 0 && len(c.classes) > 1 {
-			class.level, class.fixed = classPrior.draw(c.rng), classPrior.draw(c.rng)
-		}
-		d.levels = append(d.levels, float32(math.Exp(c.level+class.level)*math.Pow(c.typical, -c.growth)))
-		d.Fixed = append(d.Fixed, float32(math.Exp(c.fixed+class.fixed)))
-	}
-	d.misfits, d.loads = make([]float32, len(c.Links)), make([]float32, len(c.Links))
-	for j, l := range c.Links {
-		misfit := math.Exp(c.misfit) * c.rng.NormFloat64()
-		if c.byLink[j] != nil {
-			misfit = c.byLink[j].misfit
-		}
-		var load float64
-		for _, part := range l.Parts {
-			load += d.load(c.Parts[part])
-		}
-		d.misfits[j], d.loads[j] = float32(math.Exp(misfit)), float32(load)
-	}
-	return d
 }
 
-// rateOf draws a slight unit about the rate that the chain holds it at, so that the links' times stay as they were fitted.
-func (c *chain) rateOf(u *unit) float64 {
-	rate, spread := u.rate, usualRate.spread
-	if len(u.shares) > 0 {
-		spread = u.local().spread
-	} else {
-		rate += c.unsampled
+func (c *chain) loadOf(l *observedLink) float64 {
+	return max(l.loads[0]*fastmath.Exp(c.unsampled)+l.loads[1], 0)
+}
+
+// logLikelihood is that of all the evidence about one link. It is where the sampler spends its time.
+func (c *chain) logLikelihood(l *observedLink) (sum float64) {
+	class := &c.classes[l.Class]
+	load := c.loadOf(l)
+	fixed := fastmath.Exp(c.fixed + class.fixed)
+	search := fastmath.Exp(c.search) * l.Search
+	work := model.Grown(fastmath.Exp(c.level+class.level)*c.typical, load/c.typical, 1+c.growth)
+	seconds := fixed + search + work
+	logSeconds := fastmath.Log(seconds) + l.misfit
+	minExcess := math.Inf(1)
+	for _, t := range l.timings {
+		excess := t.logSeconds - logSeconds - t.slowness
+		sum += studentLogDensity(excess, c.noise)
+		minExcess = min(minExcess, excess)
 	}
-	switch {
-	case len(u.holders) == 0:
-		return rate + drawRate(c.rng)
-	case u.slight:
-		return normal{rate - spread*spread/2, spread}.draw(c.rng)
+	if len(l.timings) > 1 {
+		sum += repeatedLogDensity(minExcess)
 	}
-	return rate
+	if l.record != nil {
+		excess := fastmath.Log(l.record.Seconds) - logSeconds - c.build - c.crowding*l.record.Crowding
+		sum += studentLogDensity(excess, c.recordNoise)
+	}
+	for _, taken := range l.samples {
+		sum += taken.logSeconds.logDensity(logSeconds)
+		sum += taken.fixedPart.logDensity(fixed / seconds)
+		sum += taken.searchPart.logDensity(search / seconds)
+		if len(taken.units) > 0 {
+			sum += taken.anchor(load).logDensity(taken.offset)
+		}
+	}
+	return sum
 }

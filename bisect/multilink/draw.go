@@ -12,7 +12,9 @@ type Fit struct {
 	Draws []Draw
 	// Noise is the relative spread of one timing.
 	Noise float64
-	// build and crowding are the means of the state's.
+	// Sampling says how well the chains agree. It is zero after a Sketch.
+	Sampling bisect.Sampling
+	// build and crowding are the means of the draws'.
 	build, crowding float64
 }
 
@@ -25,10 +27,11 @@ func (f *Fit) FromRecord(r Record) float64 {
 type Draw struct {
 	problem *Problem
 	// Rates is by unit, Fixed and levels by class, and misfits and loads by link.
-	Rates          []float32
-	Fixed, levels  []float32
-	misfits, loads []float32
-	search, power  float64
+	Rates                  []float32
+	Fixed, levels          []float32
+	misfits, loads         []float32
+	search, power          float64
+	noise, build, crowding float64
 }
 
 // work is the part of a link's time that its members cause, if they add up to a load.
@@ -65,12 +68,12 @@ func (d *Draw) load(p Part) float64 { return p.Weight * float64(d.Rates[p.Unit])
 
 // Saving is what a link gains without some of what it loads.
 func (d *Draw) Saving(link int, parts []Part) float64 {
-	whole := float64(d.loads[link])
-	left := whole
+	total := float64(d.loads[link])
+	left := total
 	for _, part := range parts {
 		left -= d.load(part)
 	}
-	return d.work(link, whole) - d.work(link, left)
+	return d.work(link, total) - d.work(link, left)
 }
 
 // Each gives a quantity in every draw.
@@ -119,7 +122,7 @@ type Draws []float64
 // Add adds a multiple of other draws to these.
 func (d *Draws) Add(factor float64, other Draws) {
 	if *d == nil {
-		*d = make(Draws, kept)
+		*d = make(Draws, drawCount)
 	}
 	for i, x := range other {
 		(*d)[i] += factor * x
@@ -127,10 +130,10 @@ func (d *Draws) Add(factor float64, other Draws) {
 }
 
 // Over gives these as a fraction of others.
-func (d Draws) Over(whole Draws) Draws {
-	fractions := make(Draws, min(len(d), len(whole)))
+func (d Draws) Over(total Draws) Draws {
+	fractions := make(Draws, min(len(d), len(total)))
 	for i := range fractions {
-		fractions[i] = d[i] / whole[i]
+		fractions[i] = d[i] / total[i]
 	}
 	return fractions
 }

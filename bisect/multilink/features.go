@@ -20,17 +20,18 @@ func Reweigh(samples [][]Described, features int) []float64 {
 	for s, units := range samples {
 		var fraction, weight float64
 		for _, u := range units {
-			fraction, weight = fraction+u.Fraction.Value, weight+weigh(u.Features, logs)
+			fraction += u.Fraction.Value
+			weight += weigh(u.Features, logs)
 		}
 		if fraction > 0 && weight > 0 {
 			logs[features+s] = math.Log(fraction / weight)
 		}
 	}
 	best := logPosterior(samples, logs, features)
-	const firstStride, lastStride, shrink = 0.8, 0.02, 0.85
-	for stride := firstStride; stride > lastStride; stride *= shrink {
+	const firstStep, lastStep, shrink = 0.8, 0.02, 0.85
+	for step := firstStep; step > lastStep; step *= shrink {
 		for i := range logs {
-			for _, by := range []float64{stride, -stride} {
+			for _, by := range []float64{step, -step} {
 				logs[i] += by
 				if tried := logPosterior(samples, logs, features); tried > best {
 					best = tried
@@ -65,7 +66,8 @@ func logPosterior(samples [][]Described, logs []float64, features int) (sum floa
 		for _, u := range units {
 			if weight := weigh(u.Features, logs); weight > 0 && u.Fraction.Value > 0 {
 				seen := logOf(u.Fraction, minShareSpread)
-				sum += studentLogDensity(seen.mean-logs[features+s]-math.Log(weight), math.Log(math.Hypot(seen.spread, usualRate.spread)))
+				residual := seen.mean - logs[features+s] - math.Log(weight)
+				sum += studentLogDensity(residual, math.Log(math.Hypot(seen.spread, usualRate.spread)))
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
 )
 
 // A normal is a distribution, here mostly of a logarithm.
@@ -12,23 +13,31 @@ type normal struct{ mean, spread float64 }
 
 func (n normal) logDensity(x float64) float64 {
 	z := (x - n.mean) / n.spread
-	return -z*z/2 - math.Log(n.spread)
+	return -z*z/2 - fastmath.Log(n.spread)
 }
 
 func (n normal) draw(rng *rand.Rand) float64 { return n.mean + n.spread*rng.NormFloat64() }
 
-// times is the product of two densities.
+// times is the normalised product of two densities.
 func (n normal) times(o normal) normal {
 	own, other := 1/(n.spread*n.spread), 1/(o.spread*o.spread)
 	return normal{(n.mean*own + o.mean*other) / (own + other), 1 / math.Sqrt(own+other)}
 }
 
-// logOf reads an interval as that of a log-normal, no narrower than least.
-func logOf(e bisect.Estimate, least float64) normal {
+// logOf reads an interval as that of a log-normal, no narrower than minSpread.
+func logOf(e bisect.Estimate, minSpread float64) normal {
 	const lowest, widthInSpreads = 0.05, 3.92
 	spread := math.Log(e.High/max(e.Low, lowest*e.Value)) / widthInSpreads
-	return normal{math.Log(e.Value), max(spread, least)}
+	return normal{math.Log(e.Value), max(spread, minSpread)}
 }
+
+// partOf reads an interval as that of a normal, as a part of a total.
+func partOf(e bisect.Estimate, total float64) normal {
+	return normal{e.Value / total, minPartSpread + e.HalfWidth()/2/total}
+}
+
+// A sample is carried to links that load other members of its units, so its figures have at least these spreads.
+const minShareSpread, minSecondsSpread, minPartSpread = 0.07, 0.06, 0.015
 
 // The priors, all of logarithms but for growth's.
 var (
@@ -54,7 +63,8 @@ var (
 	crowdingPrior = normal{0.25, 0.3}
 )
 
-const rareUnits = 0.04
+// rareUnits is the weight of rareRate in a rate's prior. anchorSpread is that of sample.anchor.
+const rareUnits, anchorSpread = 0.04, 0.15
 
 func rateLogDensity(x float64) float64 {
 	return math.Log((1-rareUnits)*math.Exp(usualRate.logDensity(x)) + rareUnits*math.Exp(rareRate.logDensity(x)))
@@ -62,9 +72,9 @@ func rateLogDensity(x float64) float64 {
 
 // drawRate is for a unit of which nothing is known. A mean of a few hundred draws cannot carry a longer tail.
 func drawRate(rng *rand.Rand) float64 {
-	const most = 2.5
+	const maxLogRate = 2.5
 	if rng.Float64() < rareUnits {
-		return min(rareRate.draw(rng), most)
+		return min(rareRate.draw(rng), maxLogRate)
 	}
 	return usualRate.draw(rng)
 }
@@ -72,14 +82,16 @@ func drawRate(rng *rand.Rand) float64 {
 // studentLogDensity has four degrees of freedom, so that one stalled link moves little.
 func studentLogDensity(residual, logSpread float64) float64 {
 	const freedom = 4
-	z := residual * math.Exp(-logSpread)
-	return -(freedom+1)/2.0*math.Log1p(z*z/freedom) - logSpread
+	z := residual * fastmath.Exp(-logSpread)
+	return -(freedom+1)/2.0*fastmath.Log(1+z*z/freedom) - logSpread
 }
+
+// The quickest of several timings may exceed the model by freeExcess, beyond which a half-normal penalty sets in.
+const freeExcess, excessSpread = 0.4, 0.1
 
 // repeatedLogDensity is for the quickest of several timings of a link. One may have stalled, but not all: a link that
 // is slow each time has a cost, however unlikely its features make that.
 func repeatedLogDensity(excess float64) float64 {
-	const free, spread = 0.4, 0.1
-	z := max(excess-free, 0) / spread
+	z := max(excess-freeExcess, 0) / excessSpread
 	return -z * z / 2
 }

@@ -1,8 +1,8 @@
+//go:build statistics
+
 package sampler
 
 import (
-	"flag"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -11,11 +11,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/linkbisect/linkbisect/bisect/internal/calibration"
 	"github.com/linkbisect/linkbisect/bisect/internal/drift"
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
-
-var datasets = flag.Int("datasets", 400, "simulated data sets in the calibration")
 
 // design is a small problem with trials that bring every move into play: two hosts, several batches,
 // links side by side, and both sorts of term. Its times only set each link's noise.
@@ -34,7 +33,8 @@ func design() *Data {
 	var timings []Timing
 	for i, units := range [][]int{{}, {0, 1, 2, 3}, {0}, {1, 2}, {}, {2, 3}, {0, 1, 2, 3}, {0, 3}, {1}} {
 		t := Timing{Units: units, Batch: i / 3, Real: i == 1}
-		t.Seconds, t.AtOnce = 0.03+0.24*float64(len(units)), []float64{1, 1, 4, 2}[i%4]
+		t.Seconds = 0.03 + 0.24*float64(len(units))
+		t.AtOnce = []float64{1, 1, 4, 2}[i%4]
 		if i >= 7 {
 			t.Host = "other"
 		}
@@ -60,10 +60,12 @@ func drawPrior(c *Chain, rng *rand.Rand) bool {
 		crowd: normal(c.crowdCentre, crowdSpread), logCrowdShape: normal(0, crowdShapeSpread),
 		logNoise: normal(math.Log(noiseCentre), noiseSpread), logShort: normal(0, 1),
 	}
-	if c.driver = rng.IntN(len(c.Drivers)); rng.Float64() < byCostOdds/(1+byCostOdds) {
+	c.driver = rng.IntN(len(c.Drivers))
+	if rng.Float64() < byCostOdds/(1+byCostOdds) {
 		c.driver = c.ByCost()
 	}
-	c.logScatter, c.logDrift = normal(math.Log(scatterCentre), scatterSpread), normal(math.Log(drift.Centre), drift.Spread)
+	c.logScatter = normal(math.Log(scatterCentre), scatterSpread)
+	c.logDrift = normal(math.Log(drift.Centre), drift.Spread)
 	for k, centre := range c.centres {
 		c.logRate[k] = normal(centre, rateSpread)
 	}
@@ -71,13 +73,15 @@ func drawPrior(c *Chain, rng *rand.Rand) bool {
 		c.logTerm[k] = normal(math.Log(term.Expect), termSpread)
 	}
 	for u := range c.own {
-		c.own[u], c.surprise[u] = normal(0, math.Exp(c.logScatter)), 0
+		c.own[u] = normal(0, math.Exp(c.logScatter))
+		c.surprise[u] = 0
 		if rng.Float64() < surpriseChance(len(c.own)) {
 			c.surprise[u] = minSurprise * math.Pow(maxSurprise/minSurprise, rng.Float64())
 		}
 	}
 	for b, block := range c.blocks {
-		if c.drift[b] = normal(0, math.Exp(c.logDrift)); block.previous >= 0 {
+		c.drift[b] = normal(0, math.Exp(c.logDrift))
+		if block.previous >= 0 {
 			c.drift[b] = block.memory*c.drift[block.previous] + math.Sqrt(1-block.memory*block.memory)*c.drift[b]
 		}
 	}
@@ -85,7 +89,8 @@ func drawPrior(c *Chain, rng *rand.Rand) bool {
 	c.derive()
 	searchKept := c.search >= 0 || rng.Float64() < math.Exp(-square(c.search/searchWidth)/2)
 	gapKept := c.gap >= 0 || rng.Float64() < math.Exp(-square(c.gap/negativeGapSpread)/2)
-	return searchKept && gapKept && c.crowd >= minCrowd && c.logScatter <= math.Log(scatterLimit) && c.growthAllowed(&c.globals, c.total)
+	inBounds := c.crowd >= minCrowd && c.logScatter <= math.Log(scatterLimit)
+	return searchKept && gapKept && inBounds && c.growthAllowed(&c.globals, c.total)
 }
 
 // drawTimes gives the trials the times that the chain's parameters imply, with noise. It reports false
@@ -130,55 +135,19 @@ var calibrated = map[string]func(c *Chain) float64{
 	"other host":     func(c *Chain) float64 { return c.level[1] },
 }
 
-// Simulation-based calibration: where the parameters come from the prior and the times from the model,
-// the true value is one more draw from the posterior, so its rank among the sampler's draws is uniform.
-// Each chain starts at the truth, which needs no warm-up; a wrong move then carries it off to one side.
-func TestTheMovesAreCalibrated(t *testing.T) {
-	const draws, thin = 4, 250
-	rng := rand.New(rand.NewPCG(1, 2))
-	ranks := map[string]*[draws + 1]float64{}
-	for name := range calibrated {
-		ranks[name] = &[draws + 1]float64{}
-	}
-	for done := 0; done < *datasets; {
+func TestStatisticsTheMovesAreCalibrated(t *testing.T) {
+	var used []*Chain
+	simulate := func(rng *rand.Rand) (*Chain, bool) {
 		c := design().NewChain(rng)
 		if !drawPrior(c, rng) || !drawTimes(c, rng) {
-			continue
+			return nil, false
 		}
-		done++
-		// The jitter breaks ties, as between two draws with no surprise.
-		jitter := func() float64 { return 1e-9 * rng.Float64() }
-		truth, below := map[string]float64{}, map[string]int{}
-		names := slices.Sorted(maps.Keys(calibrated))
-		for _, name := range names {
-			truth[name] = calibrated[name](c) + jitter()
-		}
-		for range draws {
-			for range thin {
-				c.Sweep()
-			}
-			for _, name := range names {
-				if calibrated[name](c)+jitter() < truth[name] {
-					below[name]++
-				}
-			}
-		}
-		for _, name := range names {
-			ranks[name][below[name]]++
-		}
-		expectInvariants(t, c)
+		used = append(used, c)
+		return c, true
 	}
-	// All of the quantities together raise a false alarm once in a hundred seeds.
-	most := distuv.ChiSquared{K: draws}.Quantile(1 - 0.01/float64(len(calibrated)))
-	for name, counts := range ranks {
-		var chiSquared float64
-		for _, count := range counts {
-			expected := float64(*datasets) / (draws + 1)
-			chiSquared += square(count-expected) / expected
-		}
-		if chiSquared > most {
-			t.Errorf("the ranks of %s are %v: χ² is %.0f, want under %.0f", name, counts, chiSquared, most)
-		}
+	calibration.Check(t, 250, simulate, calibrated)
+	for _, c := range used {
+		expectInvariants(t, c)
 	}
 }
 

@@ -24,17 +24,16 @@ func (u *unit) logPrior() float64 {
 }
 
 func (c *chain) moveUnit(u *unit) {
-	holder := func(i int) *seenLink { return u.holders[i].seenLink }
 	const leaps = 0.25
 	if c.rng.Float64() > leaps {
-		c.step(c.stride(), u.shift, u.logPrior, len(u.holders), holder)
+		c.step(c.stepSize(), u.shift, u.logPrior, u.links)
 		return
 	}
 	// A leap adds seconds instead of multiplying them, and so can reach a small unit's hidden cost. It is symmetric
-	// in the rate itself, whose density is that of its logarithm over the rate.
+	// in the rate and not in its logarithm, hence the Jacobian -u.rate.
 	h := u.holders[c.rng.IntN(len(u.holders))]
 	if rate := math.Exp(u.rate) + c.leap(h, u)/h.weight; rate > 0 && h.weight > 0 {
-		c.step(math.Log(rate)-u.rate, u.shift, func() float64 { return u.logPrior() - u.rate }, len(u.holders), holder)
+		c.step(math.Log(rate)-u.rate, u.shift, func() float64 { return u.logPrior() - u.rate }, u.links)
 	}
 }
 
@@ -44,25 +43,58 @@ func (c *chain) leap(h holder, u *unit) float64 {
 	const reach, aim = 3, 0.15
 	others := max(h.loads[0]+h.loads[1]-h.weight*math.Exp(u.rate), 0)
 	if len(h.timings) == 0 || c.rng.IntN(2) == 0 {
-		return reach * c.stride() * others
+		return reach * c.stepSize() * others
 	}
-	t, class := h.timings[0], c.classes[h.Class]
+	t := h.timings[0]
+	class := c.classes[h.Class]
 	work := max(math.Exp(t.logSeconds-t.slowness-h.misfit)-math.Exp(c.fixed+class.fixed), 0)
 	load := c.typical * math.Pow(work/math.Exp(c.level+class.level)/c.typical, 1/(1+c.growth))
 	direction := float64(2*c.rng.IntN(2) - 1)
 	return direction * (load - others) * math.Exp(aim*c.rng.NormFloat64())
 }
 
-// trade divides anew what two units load a timed link with. Where either could be the one with a hidden cost,
-// steps of one unit would leave it for good with the first to get it.
+// moveAllRates steps along the ridge on which every rate is higher and the level as much lower. The samples tie
+// their units' rates to each other, so steps of one unit would crawl along it.
+func (c *chain) moveAllRates() {
+	if len(c.samples) == 0 {
+		return
+	}
+	shift := func(by float64) {
+		c.level -= by * (1 + c.growth)
+		c.unsampled += by
+		for _, own := range c.samples {
+			own.offset -= by
+		}
+		for i := range c.units {
+			if u := &c.units[i]; u.moves() && len(u.shares) > 0 {
+				u.shift(by)
+			}
+		}
+	}
+	logPrior := func() float64 {
+		sum := levelPrior.logDensity(c.level) + unsampledPrior.logDensity(c.unsampled)
+		for i := range c.units {
+			if u := &c.units[i]; len(u.shares) > 0 {
+				sum += u.logPrior()
+			}
+		}
+		return sum
+	}
+	const scale = 0.2
+	c.step(scale*c.stepSize(), shift, logPrior, c.observed)
+}
+
+// trade moves load between two units of a timed link, and keeps their sum. Where either could be the one with a
+// hidden cost, the posterior has two modes, and steps of one unit would stay in the first that they found.
 func (c *chain) trade() {
 	l := c.timed[c.rng.IntN(len(c.timed))]
 	if len(l.Parts) < 2 {
 		return
 	}
-	first, second := c.heavyPart(l), c.Parts[l.Parts[c.rng.IntN(len(l.Parts))]]
+	first := c.heavyPart(l)
+	second := c.Parts[l.Parts[c.rng.IntN(len(l.Parts))]]
 	a, b := &c.units[first.Unit], &c.units[second.Unit]
-	if a == b || a.slight || b.slight || first.Weight <= 0 || second.Weight <= 0 {
+	if a == b || a.negligible || b.negligible || first.Weight <= 0 || second.Weight <= 0 {
 		return
 	}
 	// A shift multiplies the ratio of the two loads, and keeps their sum.
@@ -73,17 +105,17 @@ func (c *chain) trade() {
 		b.shift(back)
 	}
 	const reach = 3
-	by := reach * c.stride()
-	if swap := c.rng.IntN(2) == 0; swap {
+	by := reach * c.stepSize()
+	if c.rng.IntN(2) == 0 {
+		// Swap the two loads.
 		by = 2 * math.Log(c.loadOfPart(second)/c.loadOfPart(first))
 	}
-	links := a.linksWith(b)
 	logPrior := func() float64 { return a.logPrior() + b.logPrior() }
-	c.step(by, shift, logPrior, len(links), func(i int) *seenLink { return links[i] })
+	c.step(by, shift, logPrior, a.linksWith(b))
 }
 
 // heavyPart picks a part in proportion to its load. A trade keeps a pair's sum, and so the pair's chance.
-func (c *chain) heavyPart(l *seenLink) (part Part) {
+func (c *chain) heavyPart(l *observedLink) (part Part) {
 	left := c.rng.Float64() * c.loadOf(l)
 	for _, number := range l.Parts {
 		part = c.Parts[number]
@@ -102,13 +134,9 @@ func (c *chain) loadOfPart(part Part) float64 {
 	return part.Weight * math.Exp(u.rate)
 }
 
-// linksWith lists the seen links that have either unit, each once.
-func (u *unit) linksWith(other *unit) (links []*seenLink) {
-	listed := map[*seenLink]bool{}
-	for _, h := range slices.Concat(u.holders, other.holders) {
-		if !listed[h.seenLink] {
-			listed[h.seenLink], links = true, append(links, h.seenLink)
-		}
-	}
-	return links
+// linksWith lists the observed links that have either unit, each once.
+func (u *unit) linksWith(other *unit) []*observedLink {
+	links := slices.Concat(u.links, other.links)
+	slices.SortFunc(links, func(a, b *observedLink) int { return a.number - b.number })
+	return slices.Compact(links)
 }
