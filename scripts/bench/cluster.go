@@ -3,14 +3,15 @@ package main
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/linkbisect/linkbisect/internal/rundir"
+	"golang.org/x/sync/errgroup"
 )
 
 // slurm runs the standard project here, on two nodes, and on two nodes of which one loses its daemon.
@@ -19,54 +20,55 @@ func (b *bench) slurm() error {
 	if cluster == "" {
 		return errors.New("run it as: scripts/with-slurm make bench PARTS=slurm")
 	}
-	_, p, local, err := b.standardRun(1)
+	_, local, err := b.standardRun(1)
 	if err != nil {
 		return err
 	}
-	rows := func(where, dir string, r *result) (rows []string) {
-		trials, _ := os.ReadFile(filepath.Join(dir, "trials.jsonl")) // without it, the rows count no node
-		for _, ph := range r.Phases {
-			var nodes []string
-			for _, node := range []string{"n1", "n2"} {
-				nodes = append(nodes, fmt.Sprint(len(regexp.MustCompile(`"phase":"`+ph.Phase+`".*"host":"`+node+`"`).FindAll(trials, -1))))
-			}
-			rows = append(rows, fmt.Sprintf("%s | %s | %s | %s | %.1f", where, ph.Phase, ph.culprits(planted(p.Culprits, ph.Phase)), strings.Join(nodes, ", "), ph.Spent.FullLinks))
+	return eachStep(b, []string{"local", "slurm-tw", "slurm-n1"}, func(name string) error {
+		if name == "local" {
+			b.clusterRows("this machine", local, nil)
+			return nil
 		}
-		return rows
-	}
-	err = b.step("local", func() ([]string, error) { return rows("this machine", "", local), nil })
-	for _, where := range []string{"two nodes", "n1's slurmd killed"} {
-		name := "slurm-" + where[:2]
+		if err := os.RemoveAll(runDir(name)); err != nil {
+			return err
+		}
+		where := "two nodes"
+		var killer errgroup.Group
+		if name == "slurm-n1" {
+			where = "n1's slurmd killed"
+			killer.Go(func() error { return b.killHalfway(name, filepath.Join(cluster, "n1.pid")) })
+		}
+		r, err := b.resume(name, "--executor=slurm", "--jobs=2", local.Build)
 		if err != nil {
-			break
+			return err
 		}
-		err = b.step(name, func() ([]string, error) {
-			if err := os.RemoveAll(runDir(name)); err != nil {
-				return nil, err
-			}
-			killed := make(chan error, 1)
-			if where == "two nodes" {
-				killed <- nil
-			} else {
-				go func() { killed <- b.killHalfway(runDir(name), filepath.Join(cluster, "n1.pid")) }()
-			}
-			r, err := b.measure(p, name, "--executor=slurm", "--jobs=2")
-			if err != nil {
-				return nil, err
-			}
-			return rows(where, runDir(name), r), <-killed
-		})
-	}
-	return err
+		trials, err := readTrials(name)
+		b.clusterRows(where, plantedRun{local.Project, r}, trials)
+		return errors.Join(err, killer.Wait())
+	})
 }
 
-// killHalfway kills a daemon during the first partition of the second phase.
-func (b *bench) killHalfway(run, pidFile string) error {
-	halfway := regexp.MustCompile(`"phase":"host".*"purpose":"partition"`)
-	for trials := []byte(nil); !halfway.Match(trials); trials, _ = os.ReadFile(filepath.Join(run, "trials.jsonl")) {
-		if time.Sleep(200 * time.Millisecond); b.ctx.Err() != nil {
-			return b.ctx.Err()
+func (b *bench) clusterRows(where string, r plantedRun, trials []rundir.Record) {
+	for _, p := range r.Phases {
+		trialsOn := func(node string) int {
+			return count(trials, func(t rundir.Record) bool { return t.Phase == p.Phase && t.Host == node })
 		}
+		names := planted(r.Culprits, p.Phase)
+		among, others := countCulprits(p, names)
+		b.addRow("%s | %s | %d of %d | %d | %s | %d, %d | %.1f", where, p.Phase, among, len(names), others,
+			shares(p, names), trialsOn("n1"), trialsOn("n2"), p.Spent.FullLinks)
+	}
+}
+
+// killHalfway kills a daemon during the first partition of a run's second phase.
+func (b *bench) killHalfway(name, pidFile string) error {
+	halfway := regexp.MustCompile(`"phase":"host".*"purpose":"partition"`)
+	for trials := []byte(nil); !halfway.Match(trials); {
+		if err := b.ctx.Err(); err != nil {
+			return err
+		}
+		time.Sleep(200 * time.Millisecond)
+		trials, _ = os.ReadFile(filepath.Join(runDir(name), "trials.jsonl")) // absent until the run has begun
 	}
 	text, err := os.ReadFile(pidFile)
 	if err != nil {

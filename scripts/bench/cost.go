@@ -1,112 +1,186 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/fixtures"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
+
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // clangRun runs on the Clang link under GNU ld.
-func (b *bench) clangRun(jobs string) (*result, error) {
-	dir := filepath.Join(work, "projects", "clang")
+func (b *bench) clangRun(jobs string) (run, error) {
+	dir := projectDir("clang")
 	if out, err := exec.CommandContext(b.ctx, "scripts/clang-link", dir).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("%w: %s", err, out)
+		return run{}, fmt.Errorf("%w: %s", err, out)
 	}
 	return b.afresh("clang-"+jobs, "-C", dir, filepath.Join(dir, "bfd.txt"), "--jobs", jobs, "--seed", jobs)
 }
 
-// ownCost is for a run with one worker, in which all time outside the linkers is the program's.
-func ownCost(name string, r *result) []string {
-	own := r.wall.Seconds() - r.Phases[0].Spent.Seconds
-	return []string{fmt.Sprintf("%s | %d | %.0fs | %.1fs (%.0f%%) | %d MB", name, len(r.Phases[0].Libraries), r.wall.Seconds(), own, 100*own/r.wall.Seconds(), r.memory/1000)}
-}
-
-func (b *bench) scale() error {
-	err := b.step("clang", func() ([]string, error) {
-		r, err := b.clangRun("1")
-		if err != nil {
-			return nil, err
-		}
-		return ownCost("Clang", r), nil
-	})
-	for _, archives := range []int{400, 4000} {
-		if err != nil {
-			break
-		}
-		err = b.step(fmt.Sprint(archives), func() ([]string, error) {
-			name := map[int]string{400: "many-400", 4000: "many"}[archives]
-			p, err := b.project(name, fixtures.Spec{Scenario: "many", Archives: archives, Seed: 1})
-			if err != nil {
-				return nil, err
-			}
-			r, err := b.afresh(name, p.Build, "--jobs=1")
-			if err != nil {
-				return nil, err
-			}
-			return ownCost("generated", r), nil
-		})
+// scaleRun runs on the Clang link, or on a generated one of some number of archives.
+func (b *bench) scaleRun(step string) (run, error) {
+	archives, err := strconv.Atoi(step)
+	if err != nil {
+		return b.clangRun("1")
 	}
-	return err
+	name := map[int]string{400: "many-400", 4000: "many"}[archives]
+	p, err := b.project(name, fixtures.Spec{Scenario: "many", Archives: archives, Seed: 1})
+	if err != nil {
+		return run{}, err
+	}
+	return b.afresh(name, p.Build, "--jobs=1")
 }
 
-func (b *bench) workers() error {
-	for _, jobs := range []string{"1", "2"} {
-		err := b.step(jobs, func() ([]string, error) {
-			run := func(string) (*result, error) { return b.linkbisect("report", runDir("clang-"+jobs)) }
-			// The part "scale" may have left this very run.
-			if _, err := os.Stat(filepath.Join(runDir("clang-"+jobs), "result.json")); err != nil {
-				run = b.clangRun
-			}
-			r, err := run(jobs)
-			if err != nil {
-				return nil, err
-			}
-			took, err := firstPartition(runDir("clang-" + jobs))
-			var culprits []string
-			for _, l := range r.Phases[0].Libraries {
-				if l.Culprit {
-					culprits = append(culprits, strings.TrimSuffix(strings.TrimPrefix(l.Name, "lib"), ".a"))
-				}
-			}
-			return []string{fmt.Sprintf("%s | %.1fs | %s", jobs, took.Seconds(), strings.Join(culprits, ", "))}, err
-		})
+// scale runs with one worker, so that all time outside the linkers is the program's own.
+func (b *bench) scale() error {
+	return eachStep(b, []string{"clang", "400", "4000"}, func(step string) error {
+		r, err := b.scaleRun(step)
 		if err != nil {
 			return err
 		}
-	}
-	return nil
+		name := map[string]string{"clang": "Clang", "400": "generated", "4000": "generated"}[step]
+		wall := r.wall.Seconds()
+		own := wall - r.Phases[0].Spent.Seconds
+		b.addRow("%s | %d | %.0fs | %.1fs (%.0f%%) | %d MB",
+			name, len(r.Phases[0].Libraries), wall, own, 100*own/wall, r.peakKiB/1000)
+		return nil
+	})
+}
+
+func (b *bench) workers() error {
+	return eachStep(b, []string{"1", "2"}, func(jobs string) (err error) {
+		name := "clang-" + jobs
+		var r run
+		// The part "scale" may have left this very run.
+		if _, err = os.Stat(filepath.Join(runDir(name), rundir.ResultFile)); err == nil {
+			r.Result, _, err = linkbisect[result.Result](b, "report", runDir(name))
+		} else {
+			r, err = b.clangRun(jobs)
+		}
+		if err != nil {
+			return err
+		}
+		var culprits []string
+		for _, l := range r.Phases[0].Culprits() {
+			culprits = append(culprits, strings.TrimSuffix(strings.TrimPrefix(l.Name, "lib"), ".a"))
+		}
+		trials, err := readTrials(name)
+		b.addRow("%s | %.1fs | %s", jobs, firstPartition(trials).Seconds(), strings.Join(culprits, ", "))
+		return err
+	})
 }
 
 // firstPartition is the elapsed time of the batch that links every library once.
-func firstPartition(dir string) (time.Duration, error) {
-	data, err := os.ReadFile(filepath.Join(dir, "trials.jsonl"))
+func firstPartition(trials []rundir.Record) time.Duration {
+	first := slices.IndexFunc(trials, func(t rundir.Record) bool { return t.Purpose == "partition" })
+	var began, ended time.Time
+	for _, t := range trials {
+		if first < 0 || t.Batch != trials[first].Batch {
+			continue
+		}
+		start := t.Ended.Add(-time.Duration(t.Seconds * float64(time.Second)))
+		if began.IsZero() || start.Before(began) {
+			began = start
+		}
+		ended = t.Ended
+	}
+	return ended.Sub(began)
+}
+
+const logBytes, looseObjects = 1e9, 50_000
+
+// inputs tries a very long log, and a link of very many objects.
+func (b *bench) inputs() error {
+	dir, err := filepath.Abs(projectDir("inputs"))
+	if err == nil {
+		err = os.MkdirAll(dir, 0o755)
+	}
 	if err != nil {
-		return 0, err
+		return err
 	}
-	began, ended := map[int]time.Time{}, map[int]time.Time{}
-	var batch int
-	for line := range bytes.Lines(data) {
-		var t struct {
-			bisect.Trial
-			Ended time.Time `json:"ended"`
+	stamps := map[string]string{"plain": "", "stamped": "2026-03-01T10:00:00.1234567Z "}
+	return eachStep(b, []string{"objects", "plain", "stamped"}, func(name string) error {
+		if stamp, isLog := stamps[name]; isLog {
+			return b.longLog(dir, name, stamp)
 		}
-		if err := json.Unmarshal(line, &t); err != nil {
-			return 0, err
+		return b.manyObjects(dir)
+	})
+}
+
+func (b *bench) usageRow(name string, used usage) {
+	b.addRow("%s | %.0fs | %.1fs | %d MB", name, used.wall.Seconds(), used.cpu.Seconds(), used.peakKiB/1000)
+}
+
+// manyObjects copies the objects from one, by replacing a name of fixed length.
+func (b *bench) manyObjects(dir string) error {
+	compile := exec.CommandContext(b.ctx, "sh", "-c", `echo 'int f00000(void) { return 1; }' | gcc -c -xc - -o one.o`+
+		` && echo 'int main(void) { return 0; }' | gcc -c -xc - -o main.o`)
+	compile.Dir = dir
+	if err := compile.Run(); err != nil {
+		return err
+	}
+	object, err := os.ReadFile(filepath.Join(dir, "one.o"))
+	words := []string{"gcc", "-fuse-ld=lld", "-o", "app", "main.o"}
+	for i := 0; i < looseObjects && err == nil; i++ {
+		name := fmt.Sprintf("f%05d", i)
+		words = append(words, name+".o")
+		renamed := bytes.ReplaceAll(object, []byte("f00000"), []byte(name))
+		err = os.WriteFile(filepath.Join(dir, name+".o"), renamed, 0o644)
+	}
+	command := filepath.Join(dir, "link.txt")
+	if err := errors.Join(err, os.WriteFile(command, []byte(strings.Join(words, " ")), 0o644)); err != nil {
+		return err
+	}
+	r, err := b.afresh("objects", "-C", dir, command)
+	b.usageRow("a run on 50,000 loose objects", r.usage)
+	return err
+}
+
+// longLog is as CMake's Makefiles write it: compiles with warnings, an archive for every 50, and a link for every 500.
+func (b *bench) longLog(dir, name, stamp string) error {
+	path := filepath.Join(dir, "build.log")
+	defer os.Remove(path)
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	out, written := bufio.NewWriter(file), 0
+	say := func(format string, args ...any) {
+		n, _ := fmt.Fprintf(out, stamp+format+"\n", args...) // Flush reports any error
+		written += n
+	}
+	flags := strings.Repeat("-I/src/third_party/some_library/include -DUSE_SOME_FEATURE=1 ", 12)
+	say("make[1]: Entering directory '%s'", dir)
+	for i := 0; written < logBytes; i++ {
+		say("[ 12%%] Building CXX object CMakeFiles/part.dir/file%d.cc.o", i)
+		say("cd %s && /usr/bin/c++ %s-O2 -o CMakeFiles/part.dir/file%d.cc.o -c /src/file%d.cc", dir, flags, i, i)
+		say("/src/file%d.cc:12:7: warning: unused variable 'count' [-Wunused-variable]", i)
+		say("   12 |   int count = f(a.offset);")
+		say("      |       ^~~~~")
+		if i%50 == 0 {
+			say("/usr/bin/ar qc libpart%d.a%s", i, strings.Repeat(" CMakeFiles/part.dir/file.cc.o", 50))
 		}
-		if start := t.Ended.Add(-time.Duration(t.Seconds * float64(time.Second))); began[t.Batch].IsZero() || start.Before(began[t.Batch]) {
-			began[t.Batch] = start
-		}
-		if ended[t.Batch] = t.Ended; batch == 0 && t.Purpose == "partition" {
-			batch = t.Batch
+		if i%500 == 0 {
+			say("/usr/bin/c++ -O2 test.o -o test%d%s", i, strings.Repeat(" libpart0.a", 100))
 		}
 	}
-	return ended[batch].Sub(began[batch]), nil
+	say("gcc main.o -o app")
+	if err := errors.Join(out.Flush(), file.Close()); err != nil {
+		return err
+	}
+	_, used, err := drive[link.Link](b, "capture", path, "--target", "app")
+	b.usageRow("capture of a "+name+" log of 1 GB", used)
+	return err
 }

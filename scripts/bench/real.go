@@ -1,12 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
 // A packagedLink is a link of libraries from Debian or conda-forge. Its script takes a folder,
@@ -27,17 +29,12 @@ var (
 	})
 )
 
-func (l packagedLink) dir() string { return filepath.Join(work, "projects", "real-"+l.name) }
+func (l packagedLink) String() string { return l.name }
 
-// real runs on each packaged link, and holds its first row that can be removed against real links without that library.
-func (b *bench) real() error {
-	for _, l := range packagedLinks {
-		if err := b.step(l.name, func() ([]string, error) { return b.packaged(l) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (l packagedLink) dir() string { return projectDir("real-" + l.name) }
+
+// real runs on each packaged link, and compares its first removable library with real links without that library.
+func (b *bench) real() error { return eachStep(b, packagedLinks, b.packaged) }
 
 // write makes a link's files, and returns the arguments that name it.
 func (b *bench) write(l packagedLink) (source []string, err error) {
@@ -50,56 +47,46 @@ func (b *bench) write(l packagedLink) (source []string, err error) {
 	return []string{"-C", dir, filepath.Join(dir, l.file)}, nil
 }
 
-func (b *bench) packaged(l packagedLink) (rows []string, err error) {
+func (b *bench) packaged(l packagedLink) error {
 	source, err := b.write(l)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	r, err := b.resume("real-"+l.name, source...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	trials, err := os.ReadFile(filepath.Join(runDir("real-"+l.name), "trials.jsonl"))
+	trials, err := readTrials("real-" + l.name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, p := range r.Phases {
 		first, err := b.firstRow(p, source)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		rows = append(rows, fmt.Sprintf("%s | %s | %d | %.2fs | %s | %+.1f%% | %d | %.1f",
-			l.name, p.Phase, len(p.Libraries), p.Seconds.Value, first, 100*(p.PinnedBytes/p.OutputBytes-1), failures(trials, p.Phase), p.Spent.FullLinks))
+		excess := float64(p.PinnedOutputBytes)/float64(p.OutputBytes) - 1
+		b.addRow("%s | %s | %d | %.2fs | %s | %+.1f%% | %d | %.1f", l.name, p.Phase, len(p.Libraries), p.Seconds.Value,
+			first, 100*excess, countFailures(trials, p.Phase), p.Spent.FullLinks)
 	}
-	return rows, nil
+	return nil
 }
 
 // firstRow gives four cells: the largest library that can be removed, its share, and its predicted and measured saving.
-func (b *bench) firstRow(p phase, source []string) (string, error) {
-	top := p.Libraries[slices.IndexFunc(p.Libraries, func(l library) bool { return !l.Permanent })]
+func (b *bench) firstRow(p result.Phase, source []string) (string, error) {
+	top := p.Libraries[slices.IndexFunc(p.Libraries, func(l result.Library) bool { return !l.Permanent })]
 	if top.Seconds.Value == 0 {
 		// Nothing is taken from any archive, so there is no library to leave out.
-		return fmt.Sprintf("search | %.0f%% | |", 100*p.Search.Value/p.Seconds.Value), nil
+		return fmt.Sprintf("search | %.0f%% | |", percent(p.Search, p)), nil
 	}
-	pairs, err := b.linkbisect(append([]string{"whatif", "--only", "--without", top.Name, "--budget", "12x"}, source...)...)
-	if err != nil {
-		return "", err
-	}
+	args := append([]string{"whatif", "--only", "--without", top.Name, "--budget", "12x"}, source...)
+	pairs, _, err := linkbisect[whatif.Findings](b, args...)
 	measured := "not timed"
 	for _, remedy := range pairs.Remedies {
 		if remedy.Phase == p.Phase {
 			measured = fmt.Sprintf("%.0f%%", 100*(1-remedy.Ratio.Value))
 		}
 	}
-	return fmt.Sprintf("%s | %.0f%% | %.0f%% | %s", top.Name, 100*top.Seconds.Value/p.Seconds.Value, 100*top.Saving.Value/p.Seconds.Value, measured), nil
-}
-
-// failures counts a phase's links that failed, repaired ones too.
-func failures(trials []byte, phase string) (count int) {
-	for line := range bytes.Lines(trials) {
-		if bytes.Contains(line, []byte(`"phase":"`+phase+`"`)) && bytes.Contains(line, []byte(`"failure":`)) {
-			count++
-		}
-	}
-	return count
+	share, predicted := percent(top.Seconds, p), percent(top.Saving, p)
+	return fmt.Sprintf("%s | %.0f%% | %.0f%% | %s", top.Name, share, predicted, measured), err
 }
