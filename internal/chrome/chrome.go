@@ -25,7 +25,7 @@ type Event struct {
 	Args     json.RawMessage `json:"args,omitempty"`
 }
 
-// A Trace is a whole file.
+// A Trace is the content of one file.
 type Trace struct {
 	Events []Event `json:"traceEvents"`
 }
@@ -43,13 +43,16 @@ func Args(fields map[string]string) json.RawMessage {
 }
 
 // NameProcess gives a group of rows its title.
-func (t *Trace) NameProcess(process int, name string) {
-	t.Events = append(t.Events, Event{Name: "process_name", Kind: Label, Process: process, Args: Args(map[string]string{"name": name})})
-}
+func (t *Trace) NameProcess(process int, name string) { t.label("process_name", process, 0, name) }
 
 // NameThread gives a row its title.
 func (t *Trace) NameThread(process, thread int, name string) {
-	t.Events = append(t.Events, Event{Name: "thread_name", Kind: Label, Process: process, Thread: thread, Args: Args(map[string]string{"name": name})})
+	t.label("thread_name", process, thread, name)
+}
+
+func (t *Trace) label(event string, process, thread int, name string) {
+	args := Args(map[string]string{"name": name})
+	t.Events = append(t.Events, Event{Name: event, Kind: Label, Process: process, Thread: thread, Args: args})
 }
 
 func (t *Trace) Write(w io.Writer) error { return json.NewEncoder(w).Encode(t) }

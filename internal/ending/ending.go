@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// Signals leaves out the hang-up under nohup. Listening for it would undo its being ignored.
+// Signals lists them. Under nohup it leaves out SIGHUP, since listening for a signal stops its being ignored.
 func Signals() []os.Signal {
 	if signal.Ignored(syscall.SIGHUP) {
 		return []os.Signal{os.Interrupt, syscall.SIGTERM}

@@ -1,9 +1,10 @@
 // Package fault is the one form in which errors reach the user: where, what was
-// seen, the tool's own words, and what to do next.
+// seen, the tool's output, and what to do next.
 package fault
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -23,8 +24,8 @@ func Input(place, cause, remedy string) *Error {
 }
 
 // Tool reports a program that failed, with what it printed.
-func Tool(cause, words, remedy string) *Error {
-	return &Error{Tool: true, Cause: cause, Output: Excerpt(words), Remedy: remedy}
+func Tool(cause, output, remedy string) *Error {
+	return &Error{Tool: true, Cause: cause, Output: Excerpt(output), Remedy: remedy}
 }
 
 func (e *Error) Error() string {
@@ -44,11 +45,11 @@ func (e *Error) Error() string {
 
 // Excerpt keeps the first and last lines of a tool's output, where the cause and
 // the verdict stand, and cuts very long lines.
-func Excerpt(words string) string {
+func Excerpt(output string) string {
 	const head, tail, width = 8, 4, 400
-	lines := strings.Split(strings.TrimSpace(words), "\n")
+	lines := strings.Split(strings.TrimSpace(output), "\n")
 	if n := len(lines); n > head+tail+1 {
-		lines = append(append(lines[:head:head], fmt.Sprintf("(%d more lines)", n-head-tail)), lines[n-tail:]...)
+		lines = slices.Replace(lines, head, n-tail, fmt.Sprintf("(%d more lines)", n-head-tail))
 	}
 	for i, line := range lines {
 		if len(line) > width {

@@ -8,20 +8,21 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// A unit with under lightLoad of the whole is never blamed for an overflow. The reference that falls short is often
-// in such a one, so the link may well need it in order to fail.
+// A unit with under lightLoad of the total is never blamed for an overflow. Such a unit often holds the relocation
+// that is out of range, so the link may need it in order to fail.
 const lightLoad = 0.01
 
-// Part gives the heavy units, heaviest first, and the light ones. enough is the fewest of the heavy that pass
-// the limit beside the light; it is 0 if the light do so alone.
+// Part gives the heavy units, heaviest first, and the light ones. Each load is a fraction of the limit. enough is
+// how many of the heavy ones it takes to pass the limit beside the light ones; it is 0 if those do so alone.
 func Part(loads []float64) (heavy, light []int, enough int) {
 	var sum float64
-	whole := floats.Sum(loads)
+	total := floats.Sum(loads)
 	for u, load := range loads {
-		if load >= lightLoad*whole {
+		if load >= lightLoad*total {
 			heavy = append(heavy, u)
 		} else {
-			light, sum = append(light, u), sum+load
+			light = append(light, u)
+			sum += load
 		}
 	}
 	slices.SortStableFunc(heavy, func(a, b int) int { return cmp.Compare(loads[b], loads[a]) })

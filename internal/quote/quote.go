@@ -7,21 +7,20 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// literal holds the characters that need no quotes in an argument. In a command's first word, "=" does.
+const literal = "+,-./0123456789:=@ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
+
 // Command writes arguments as one line that a POSIX shell reads back unchanged.
 func Command(args ...string) string {
 	quoted := make([]string, len(args))
 	for i, a := range args {
-		q, err := syntax.Quote(a, syntax.LangPOSIX)
-		plain := a != "" && i > 0 && !strings.ContainsFunc(a, func(r rune) bool {
-			return (r < '+' || r > ':') && (r < '@' || r > 'Z') && (r < 'a' || r > 'z') && r != '=' && r != '_'
-		})
-		switch {
-		case plain:
-			q = a
-		case err != nil:
-			q = "'" + strings.ReplaceAll(a, "'", `'\''`) + "'"
+		if i > 0 && a != "" && strings.Trim(a, literal) == "" {
+			quoted[i] = a
+		} else if q, err := syntax.Quote(a, syntax.LangPOSIX); err == nil {
+			quoted[i] = q
+		} else {
+			quoted[i] = "'" + strings.ReplaceAll(a, "'", `'\''`) + "'"
 		}
-		quoted[i] = q
 	}
 	return strings.Join(quoted, " ")
 }

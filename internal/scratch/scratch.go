@@ -2,6 +2,7 @@
 package scratch
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -25,11 +26,8 @@ var ours = regexp.MustCompile(`^` + prefix + `\d+$`)
 // Make makes a folder under parent, or under the temporary folder if parent is empty. It first
 // removes those that killed processes have left there.
 func Make(parent string) (dir string, remove func(), err error) {
-	if parent == "" {
-		parent = os.TempDir()
-	}
 	var lock *os.File
-	if parent, err = filepath.Abs(parent); err == nil {
+	if parent, err = filepath.Abs(cmp.Or(parent, os.TempDir())); err == nil {
 		err = os.MkdirAll(parent, 0o755)
 	}
 	if err == nil {
@@ -41,7 +39,8 @@ func Make(parent string) (dir string, remove func(), err error) {
 		}
 	}
 	if err != nil {
-		return "", nil, fault.Input("", "no scratch folder can be made: "+err.Error(), "Free some space, or choose a place with --scratch.")
+		const remedy = "Free some space, or choose a place with --scratch."
+		return "", nil, fault.Input("", "no scratch folder can be made: "+err.Error(), remedy)
 	}
 	return dir, func() { release(dir, lock) }, nil
 }
@@ -81,7 +80,7 @@ func sweep(parent string) {
 			continue
 		}
 		dir := filepath.Join(parent, entry.Name())
-		if elsewhere(dir) {
+		if usedElsewhere(dir) {
 			continue
 		}
 		lock, err := openLock(dir)
@@ -101,9 +100,9 @@ func hostname() string {
 	return name
 }
 
-// elsewhere reports whether a folder may be in use on another machine. Some shared file systems
-// grant a lock without asking the others.
-func elsewhere(dir string) bool {
+// usedElsewhere reports whether a folder may be in use on another machine. The lock does not tell: some shared
+// file systems grant one without asking the other machines.
+func usedElsewhere(dir string) bool {
 	const abandonedAfter = 14 * 24 * time.Hour
 	host, _ := os.ReadFile(filepath.Join(dir, owner))
 	info, err := os.Stat(dir)

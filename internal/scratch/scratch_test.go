@@ -14,10 +14,12 @@ func TestOnlyThisMachinesAbandonedFoldersAreSwept(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer remove()
-	stays := map[string]bool{filepath.Base(live): true, prefix + "1": false, prefix + "2": false, prefix + "3": true, prefix + "notes": true}
-	for name, host := range map[string]string{prefix + "1": hostname(), prefix + "2": "", prefix + "3": "not-" + hostname(), prefix + "notes": ""} {
-		dir := filepath.Join(parent, name)
-		if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, owner), []byte(host), 0o600)); err != nil {
+	stays := map[string]bool{prefix + "1": false, prefix + "2": false, prefix + "3": true, prefix + "notes": true}
+	stays[filepath.Base(live)] = true
+	for suffix, host := range map[string]string{"1": hostname(), "2": "", "3": "not-" + hostname(), "notes": ""} {
+		dir := filepath.Join(parent, prefix+suffix)
+		err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, owner), []byte(host), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

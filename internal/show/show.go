@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/text"
 )
 
 // Seconds writes a time to about three figures.
@@ -21,17 +22,17 @@ func Seconds(s float64) string {
 			return "-" + text
 		}
 	}
-	switch whole := int(math.Round(s)); {
+	switch rounded := int(math.Round(s)); {
 	case s < 0.9995:
 		return fmt.Sprintf("%.0fms", math.Abs(s)*1000)
 	case s < 9.995:
 		return fmt.Sprintf("%.2fs", s)
 	case s < 59.95:
 		return fmt.Sprintf("%.1fs", s)
-	case whole < 3600:
-		return fmt.Sprintf("%dm%02ds", whole/60, whole%60)
+	case rounded < 3600:
+		return fmt.Sprintf("%dm%02ds", rounded/60, rounded%60)
 	default:
-		return fmt.Sprintf("%dh%02dm", whole/3600, whole%3600/60)
+		return fmt.Sprintf("%dh%02dm", rounded/3600, rounded%3600/60)
 	}
 }
 
@@ -41,19 +42,19 @@ func Margin(e bisect.Estimate) string { return "±" + Seconds(e.HalfWidth()) }
 // Estimate writes a time with its margin.
 func Estimate(e bisect.Estimate) string { return Seconds(e.Value) + " " + Margin(e) }
 
-// Percent writes a part of a whole.
-func Percent(part, whole float64) string {
-	if whole <= 0 {
+// Percent writes a part of a total.
+func Percent(part, total float64) string {
+	if total <= 0 {
 		return ""
 	}
-	p := 100 * part / whole
+	p := 100 * part / total
 	if p >= 0.05 && p < 0.95 {
 		return fmt.Sprintf("%.1f%%", p)
 	}
 	return fmt.Sprintf("%d%%", int(math.Round(p)))
 }
 
-// Fraction writes a part of a whole as a percentage, with its margin in points.
+// Fraction writes a fraction as a percentage, with its margin in points.
 func Fraction(e bisect.Estimate) string { return Percent(e.Value, 1) + " " + Points(e) }
 
 // Points writes half the width of a fraction's interval, in percentage points.
@@ -69,7 +70,7 @@ func Bytes(n int64) string {
 	return humanize.Bytes(uint64(n))
 }
 
-// Count writes a number with its noun, which takes a plain s or is given as "one|many".
+// Count writes a number with its noun, whose plural adds an s or is given as "one|many".
 func Count(n int, noun string) string {
 	one, many, irregular := strings.Cut(noun, "|")
 	if !irregular {
@@ -86,18 +87,16 @@ func Libraries(n int) string { return Count(n, "library|libraries") }
 
 // Capital makes a phrase begin a sentence.
 func Capital(s string) string {
-	if s == "" {
-		return s
-	}
-	return strings.ToUpper(s[:1]) + s[1:]
+	first := min(len(s), 1)
+	return strings.ToUpper(s[:first]) + s[first:]
 }
 
 // List joins names as a sentence would, and counts those past the first few.
 func List(names []string) string {
-	const most = 6
+	const maxNames = 6
 	switch n := len(names); {
-	case n > most:
-		return strings.Join(names[:most-1], ", ") + fmt.Sprintf(" and %d more", n-most+1)
+	case n > maxNames:
+		return strings.Join(names[:maxNames-1], ", ") + fmt.Sprintf(" and %d more", n-maxNames+1)
 	case n > 1:
 		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
 	}
@@ -124,8 +123,5 @@ func Text(s string) string {
 // Lines is Text for a message of several lines.
 func Lines(s string) string {
 	lines := strings.Split(strings.ReplaceAll(s, "\t", " "), "\n")
-	for i, line := range lines {
-		lines[i] = Text(line)
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(text.Each(Text, lines), "\n")
 }

@@ -59,7 +59,7 @@ func (p *Path) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// Each applies Protect or Restore to a copy of a list.
+// Each applies a change, such as Protect or Restore, to a copy of a list.
 func Each(change func(string) string, list []string) []string {
 	list = slices.Clone(list)
 	for i := range list {

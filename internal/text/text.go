@@ -20,8 +20,8 @@ import (
 // maxBytes is several times the verbose log of a very large build.
 const maxBytes = 2 << 30
 
-// longestLine holds a link of several hundred thousand inputs.
-const longestLine = 64 << 20
+// maxLineBytes holds a link of several hundred thousand inputs.
+const maxLineBytes = 64 << 20
 
 var errTooLarge = fmt.Errorf("it is over %d GiB", maxBytes>>30)
 
@@ -31,9 +31,16 @@ func Unreadable(path string, err error) error {
 	case errors.Is(err, errTooLarge):
 		return fault.Input(path, "cannot be read: "+err.Error(), "Give only the part that holds the link.")
 	case errors.Is(err, bufio.ErrTooLong):
-		return fault.Input(path, fmt.Sprintf("cannot be read: a line is over %d MiB", longestLine>>20), "Check that this is a build log or a list of commands.")
+		cause := fmt.Sprintf("cannot be read: a line is over %d MiB", maxLineBytes>>20)
+		return fault.Input(path, cause, "Check that this is a build log or a list of commands.")
 	}
 	return fault.Input(path, "cannot be read: "+err.Error(), "Check the path, and that the file is whole.")
+}
+
+// Exists reports whether a path leads to a file or a folder.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // Open returns a file's text in UTF-8, with its line ends as they are.
@@ -69,15 +76,6 @@ func Read(path string) ([]byte, error) {
 	return data, nil
 }
 
-// Decode is Read for bytes at hand.
-func Decode(data []byte) ([]byte, error) {
-	decoded, err := decoder(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	return All(decoded)
-}
-
 func decoder(r io.Reader) (io.Reader, error) {
 	content := bufio.NewReader(r)
 	if head, _ := content.Peek(2); string(head) == "\x1f\x8b" {
@@ -94,7 +92,7 @@ func decoder(r io.Reader) (io.Reader, error) {
 	return transform.NewReader(&limited{Reader: content}, decode), nil
 }
 
-// A limited fails once more than maxBytes have come through it.
+// A limited reader fails once more than maxBytes have come through it.
 type limited struct {
 	io.Reader
 	read int64
@@ -102,7 +100,8 @@ type limited struct {
 
 func (l *limited) Read(p []byte) (int, error) {
 	n, err := l.Reader.Read(p)
-	if l.read += int64(n); l.read > maxBytes {
+	l.read += int64(n)
+	if l.read > maxBytes {
 		return n, errTooLarge
 	}
 	return n, err
@@ -127,15 +126,17 @@ var lineEnds = []string{"\r\r\n", "\r\n", "\r", "\n"}
 func Lines(r io.Reader) *bufio.Scanner {
 	const usualLine = 1 << 20
 	scanner := bufio.NewScanner(r)
-	scanner.Buffer(make([]byte, usualLine), longestLine)
+	scanner.Buffer(make([]byte, usualLine), maxLineBytes)
 	// searched keeps a long line from being searched again each time that more of it arrives.
 	var searched int
 	scanner.Split(func(data []byte, atEnd bool) (int, []byte, error) {
 		end := searched + lineLength(data[searched:])
-		if searched = end; !atEnd && end+len(lineEnds[0]) > len(data) {
+		if !atEnd && end+len(lineEnds[0]) > len(data) {
+			searched = end
 			return 0, nil, nil
 		}
-		if searched = 0; len(data) == 0 {
+		searched = 0
+		if len(data) == 0 {
 			return 0, nil, nil
 		}
 		for _, mark := range lineEnds {
@@ -148,7 +149,7 @@ func Lines(r io.Reader) *bufio.Scanner {
 	return scanner
 }
 
-// lineLength is the whole length where no line ends.
+// lineLength is the index of the first line end, or the data's length if it has none.
 func lineLength(data []byte) int {
 	if end := bytes.IndexByte(data, '\n'); end >= 0 {
 		data = data[:end]

@@ -71,19 +71,21 @@ func bazel(ctx context.Context, s Source, command string, args ...string) ([]byt
 		}
 	}
 	if program == "" {
-		return nil, fault.Tool("a Bazel label needs bazel, which is not on PATH", "", "Install it, or name it in the variable BAZEL.")
+		const remedy = "Install it, or name it in the variable BAZEL."
+		return nil, fault.Tool("a Bazel label needs bazel, which is not on PATH", "", remedy)
 	}
 	cmd := exec.CommandContext(ctx, program, slices.Concat([]string{command}, s.BazelFlags, args)...)
-	var words bytes.Buffer
-	cmd.Dir, cmd.Stderr = s.Dir, &words
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Stderr = s.Dir, &stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) }
 	out, err := cmd.Output()
-	if err != nil {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		failure := fault.Tool(fmt.Sprintf("bazel %s failed (%v)", command, err), words.String(), "Check the label, run in the workspace or give it with -C, and pass the build's flags with --bazel-flag.")
-		failure.Tool = !strings.Contains(words.String(), "no such ") && !strings.Contains(words.String(), "within a workspace")
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		failure := fault.Tool(fmt.Sprintf("bazel %s failed (%v)", command, err), stderr.String(),
+			"Check the label, run in the workspace or give it with -C, and pass the build's flags with --bazel-flag.")
+		// A wrong label or folder is the user's to mend, and no failure of the tool.
+		failure.Tool = !hasAny(stderr.String(), "no such ", "within a workspace")
 		return nil, failure
 	}
 	return out, nil
@@ -106,7 +108,8 @@ func fromBazel(ctx context.Context, s Source) (*found, error) {
 	f := g.steps(root, s)
 	f.build = func(link.Step) string {
 		// A remote build fetches only the final outputs unless it is told otherwise.
-		return quote.Command(slices.Concat([]string{"bazel", "build"}, s.BazelFlags, []string{"--remote_download_outputs=all", s.Name})...)
+		args := append([]string{"bazel", "build"}, s.BazelFlags...)
+		return quote.Command(append(args, "--remote_download_outputs=all", s.Name)...)
 	}
 	return f, nil
 }

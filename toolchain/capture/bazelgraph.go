@@ -4,12 +4,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
+
+var mainRepository = regexp.MustCompile(`^@+//`)
 
 func (g *actionGraph) paths(root string) map[int]string {
 	fragments := map[int]fragment{}
@@ -28,30 +32,28 @@ func (g *actionGraph) paths(root string) map[int]string {
 	return paths
 }
 
+// labels maps each target to its label. One of the main repository loses its leading "@".
 func (g *actionGraph) labels() map[int]string {
 	labels := map[int]string{}
 	for _, t := range g.Targets {
-		labels[t.ID] = strings.TrimLeft(t.Label, "@")
-		if !strings.HasPrefix(labels[t.ID], "//") {
-			labels[t.ID] = t.Label
-		}
+		labels[t.ID] = mainRepository.ReplaceAllString(t.Label, "//")
 	}
 	return labels
 }
 
 func (g *actionGraph) steps(root string, s Source) *found {
-	f := &found{tree: root, place: s.Name, drivers: s.Drivers}
+	f := s.newFound(s.Name, root)
 	paths, labels := g.paths(root), g.labels()
 	trees := map[string]bool{}
 	for _, a := range g.Artifacts {
 		trees[paths[a.ID]] = a.Tree
 	}
-	// actionOf is parallel to the steps.
+	// actionOf gives the index of each step's action.
 	var actionOf []int
 	for i, a := range g.Actions {
 		label := labels[a.Target]
 		for _, id := range a.Outputs {
-			f.name(paths[id], label)
+			f.targets[paths[id]] = label
 		}
 		if len(a.Arguments) == 0 {
 			continue
@@ -65,7 +67,7 @@ func (g *actionGraph) steps(root string, s Source) *found {
 	reach := g.newReach(f.steps, actionOf)
 	for i, step := range f.steps {
 		if step.Kind == link.HostLink {
-			f.steps[i].Hints = &link.Hints{Reads: reach.ofSets(g.Actions[actionOf[i]].Inputs)}
+			f.steps[i].Reads = reach.ofSets(g.Actions[actionOf[i]].Inputs)
 		}
 	}
 	// The graph holds the links of tools and shared libraries too.
@@ -82,7 +84,7 @@ func (f *found) expandTrees(c *link.Command, trees map[string]bool) {
 	var args []string
 	for _, a := range c.Args {
 		tree := c.Abs(a)
-		if !trees[tree] || !exists(tree) {
+		if !trees[tree] || !text.Exists(tree) {
 			args = append(args, a)
 			continue
 		}
@@ -90,11 +92,11 @@ func (f *found) expandTrees(c *link.Command, trees map[string]bool) {
 		if last := len(args) - 1; last > 0 && args[last] == cmdline.ToLinker {
 			args, toLinker = args[:last], []string{cmdline.ToLinker}
 		}
-		// What cannot be listed is left out, and the link then fails in the linker's words.
+		// What cannot be listed is left out, and the linker then reports what is missing.
 		_ = fs.WalkDir(os.DirFS(tree), ".", func(name string, d fs.DirEntry, err error) error {
 			if err == nil && !d.IsDir() && filepath.Ext(name) != ".d" {
 				args = append(append(args, toLinker...), filepath.Join(a, name))
-				f.name(filepath.Join(tree, name), f.targets[tree])
+				f.targets[filepath.Join(tree, name)] = f.targets[tree]
 			}
 			return err
 		})
@@ -133,7 +135,8 @@ type reach struct {
 }
 
 func (g *actionGraph) newReach(steps []link.Step, actionOf []int) *reach {
-	r := &reach{graph: g, sets: map[int]fileSet{}, maker: map[int]int{}, byAction: map[int][]string{}, bySet: map[int][]string{}}
+	r := &reach{graph: g, sets: map[int]fileSet{}, maker: map[int]int{}}
+	r.byAction, r.bySet = map[int][]string{}, map[int][]string{}
 	for _, set := range g.Sets {
 		r.sets[set.ID] = set
 	}

@@ -32,128 +32,137 @@ type Source struct {
 	Drivers        []string
 }
 
-// found is what a source holds.
+// found is what a source holds: the steps of a build, or else one saved link.
 type found struct {
 	steps []link.Step
+	saved *link.Link
 	// targets maps absolute paths to the build's names for them.
 	targets map[string]string
 	tree    string
 	// build returns the command that builds a target, where one is known.
 	build func(step link.Step) string
-	// doubts are reasons why a link may have been missed.
-	doubts  []*fault.Error
-	place   string
-	drivers []string
+	// problems are reasons why a link may have been missed.
+	problems []*fault.Error
+	place    string
+	drivers  []string
 	// wanted marks the steps of the Bazel label that was asked for. It is nil for other sources.
 	wanted func(step int) bool
-	// offloadCompilers says of each driver that was asked whether GCC has any, and inputs holds the files that
-	// were then looked into.
+	// offloadCompilers caches whether each driver is a GCC with an offload compiler, and inputs the files that
+	// were searched for device code.
 	offloadCompilers map[string]bool
 	inputs           *inventory.Inventory
 }
 
+// newFound starts on a source. Messages name it as place, and tree is its build folder or "".
+func (s Source) newFound(place, tree string) *found {
+	return &found{
+		place: place, tree: tree, drivers: s.Drivers,
+		targets: map[string]string{}, offloadCompilers: map[string]bool{}, inputs: inventory.New(),
+	}
+}
+
 // Capture finds the link.
 func Capture(ctx context.Context, s Source) (*link.Link, error) {
-	f, saved, err := s.open(ctx)
-	if saved != nil || err != nil {
-		return saved, err
+	f, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if f.saved != nil {
+		return f.saved, nil
 	}
 	return f.assemble(ctx, s.Target)
 }
 
-// open checks the source's folder, and reads it.
-func (s Source) open(ctx context.Context) (_ *found, _ *link.Link, err error) {
+// open checks the source's folder, and reads the source.
+func (s Source) open(ctx context.Context) (f *found, err error) {
 	if s.Dir, err = filepath.Abs(s.Dir); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
-		return nil, nil, fault.Input("", "the folder "+s.Dir+" does not exist", "Give -C the folder in which the link runs.")
+		const remedy = "Give -C the folder in which the link runs."
+		return nil, fault.Input("", "the folder "+s.Dir+" does not exist", remedy)
 	}
-	f, saved, err := s.read(ctx)
-	if saved != nil {
-		err = splitSaved(ctx, saved)
+	if f, err = s.read(ctx); err == nil && f.saved != nil {
+		err = f.splitSaved(ctx)
 	}
-	return f, saved, err
+	return f, err
 }
 
 // IsLabel reports whether a source's name is a Bazel label.
 func IsLabel(name string) bool {
-	_, err := os.Stat(name)
-	return (strings.HasPrefix(name, "//") || strings.HasPrefix(name, ":") || strings.HasPrefix(name, "@")) && err != nil
+	looksLikeOne := strings.HasPrefix(name, "//") || strings.HasPrefix(name, ":") || strings.HasPrefix(name, "@")
+	return looksLikeOne && !text.Exists(name)
 }
 
-// read returns either the steps found or a saved link.
-func (s Source) read(ctx context.Context) (*found, *link.Link, error) {
-	if len(s.Command) > 0 {
-		f, err := s.fromCommand()
-		return f, nil, err
+// read hands the source to the reader of its kind.
+func (s Source) read(ctx context.Context) (*found, error) {
+	holds := func(name string) bool { return text.Exists(filepath.Join(s.Name, name)) }
+	switch info, err := os.Stat(s.Name); {
+	case len(s.Command) > 0:
+		return s.fromCommand()
+	case IsLabel(s.Name):
+		return fromBazel(ctx, s)
+	case err != nil:
+		return nil, fault.Input("", s.Name+" does not exist", "Give a build folder, a Bazel label, "+
+			"a file of commands, a build log, a saved capture, or -- and a link command.")
+	case !info.IsDir() && strings.HasSuffix(s.Name, ".ninja"):
+		return s.fromNinja(s.Name, "")
+	case !info.IsDir():
+		return s.fromFile(s.Name)
+	case holds("capture.json") && !holds("CMakeCache.txt") && !holds("build.ninja"):
+		return s.fromFile(filepath.Join(s.Name, "capture.json"))
 	}
-	if IsLabel(s.Name) {
-		f, err := fromBazel(ctx, s)
-		return f, nil, err
-	}
-	info, err := os.Stat(s.Name)
-	if err != nil {
-		return nil, nil, fault.Input("", s.Name+" does not exist", "Give a build folder, a Bazel label, a file of commands, a build log, a saved capture, or -- and a link command.")
-	}
-	path := s.Name
-	if strings.HasSuffix(path, ".ninja") && !info.IsDir() {
-		f, err := s.fromNinja(path, "")
-		return f, nil, err
-	} else if info.IsDir() {
-		if path = filepath.Join(s.Name, "capture.json"); !exists(path) || exists(filepath.Join(s.Name, "CMakeCache.txt")) || exists(filepath.Join(s.Name, "build.ninja")) {
-			f, err := s.fromFolder()
-			return f, nil, err
-		}
-	}
-	return s.fromFile(path)
+	return s.fromFolder()
 }
 
-// fromFile tells a file's kind by its first bytes, so that a log need never be held whole.
-func (s Source) fromFile(path string) (*found, *link.Link, error) {
+// fromFile tells a file's kind by its first bytes, so that a log is never all in memory.
+func (s Source) fromFile(path string) (*found, error) {
 	const headBytes = 512
 	file, err := text.Open(path)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer file.Close()
 	content := bufio.NewReader(file)
 	head, err := content.Peek(headBytes)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-		return nil, nil, text.Unreadable(path, err)
+		return nil, text.Unreadable(path, err)
 	case len(bytes.Trim(head, " \t\r\n\x1a\x00")) == 0 && len(head) < headBytes:
-		return nil, nil, fault.Input(path, "the file is empty", "Check the command that wrote it; a build prints some of its log to standard error.")
+		const remedy = "Check the command that wrote it; a build prints some of its log to standard error."
+		return nil, fault.Input(path, "the file is empty", remedy)
 	case IsJSON(head):
 		data, err := text.All(content)
 		if err != nil {
-			return nil, nil, text.Unreadable(path, err)
+			return nil, text.Unreadable(path, err)
 		}
-		return fromSaved(path, data)
+		return s.fromSaved(path, data)
 	case ninja.IsLog(head):
-		return nil, nil, fault.Input(path, "a .ninja_log holds times, but no commands", "Give its build folder, or use 'linkbisect phases'.")
+		const remedy = "Give its build folder, or use 'linkbisect phases'."
+		return nil, fault.Input(path, "a .ninja_log holds times, but no commands", remedy)
 	case bytes.IndexByte(bytes.TrimRight(head, "\x00"), 0) >= 0 || bytes.HasPrefix(head, []byte("!<arch>")):
-		return nil, nil, fault.Input(path, "this is a binary file, not a link", "Give the build folder, or the command that links it.")
+		const remedy = "Give the build folder, or the command that links it."
+		return nil, fault.Input(path, "this is a binary file, not a link", remedy)
 	}
-	f, err := s.fromLog(path, content)
-	return f, nil, err
+	return s.fromLog(path, content)
 }
 
 func (s Source) fromCommand() (*found, error) {
 	c := link.Command{Args: s.Command, Dir: s.Dir}
-	f := &found{place: "the command", drivers: s.Drivers}
-	if len(c.Args) == 1 && strings.Contains(c.Args[0], " ") && !exists(c.Abs(c.Args[0])) {
+	f := s.newFound("the command", "")
+	if len(c.Args) == 1 && strings.Contains(c.Args[0], " ") && !text.Exists(c.Abs(c.Args[0])) {
 		return s.fromLog(f.place, strings.NewReader(c.Args[0]))
 	}
 	f.add(c, "", "", cmdline.Context{Read: cmdline.FromDisk, Links: true})
-	if len(f.doubts) > 0 || slices.ContainsFunc(f.steps, func(step link.Step) bool { return step.Kind != link.Other }) {
+	if len(f.problems) > 0 || slices.ContainsFunc(f.steps, func(s link.Step) bool { return s.Kind != link.Other }) {
 		return f, nil
 	}
 	cause := "it is no command of a compiler or linker that names objects and an output"
 	if cmdline.Classify(cmdline.Unwrap(c)) == cmdline.Compile {
 		cause = "it compiles"
 	}
-	return nil, fault.Input("", fault.Excerpt(quote.Command(c.Args...))+" is not a link: "+cause, "Give the link command itself, or record a whole build:\n"+watchIt)
+	const remedy = "Give the link command itself, or record a whole build:\n" + watchIt
+	return nil, fault.Input("", fault.Excerpt(quote.Command(c.Args...))+" is not a link: "+cause, remedy)
 }
 
 func (s Source) fromFolder() (*found, error) {
@@ -167,22 +176,20 @@ func (s Source) fromFolder() (*found, error) {
 		return nil, err
 	case path != "":
 		return s.fromNinja(path, config)
-	case exists(filepath.Join(dir, "CMakeCache.txt")):
+	case text.Exists(filepath.Join(dir, "CMakeCache.txt")):
 		return s.fromMakefiles(dir)
 	}
-	remedy := "Give a folder that CMake, Meson or Ninja builds in. For any other build, record it: linkbisect capture --watch --out build.json -- make"
+	const isSource = "This is the source folder. Build it, and give the build folder: "
+	remedy := "Give a folder that CMake, Meson or Ninja builds in. For any other build, record it: " +
+		"linkbisect capture --watch --out build.json -- make"
 	switch {
-	case exists(filepath.Join(dir, "CMakeLists.txt")):
-		remedy = "This is the source folder. Build it, and give the build folder: " + quote.Command("cmake", "-S", dir, "-B", "build") + " && cmake --build build"
-	case exists(filepath.Join(dir, "meson.build")):
-		remedy = "This is the source folder. Build it, and give the build folder: " + quote.Command("meson", "setup", "build", dir) + " && ninja -C build"
-	case exists(filepath.Join(dir, "WORKSPACE")) || exists(filepath.Join(dir, "MODULE.bazel")):
-		remedy = "This is a Bazel workspace. Give a label: " + quote.Command("linkbisect", "run", "-C", dir, "//package:target")
+	case text.Exists(filepath.Join(dir, "CMakeLists.txt")):
+		remedy = isSource + quote.Command("cmake", "-S", dir, "-B", "build") + " && cmake --build build"
+	case text.Exists(filepath.Join(dir, "meson.build")):
+		remedy = isSource + quote.Command("meson", "setup", "build", dir) + " && ninja -C build"
+	case text.Exists(filepath.Join(dir, "WORKSPACE")) || text.Exists(filepath.Join(dir, "MODULE.bazel")):
+		command := quote.Command("linkbisect", "run", "-C", dir, "//package:target")
+		remedy = "This is a Bazel workspace. Give a label: " + command
 	}
 	return nil, fault.Input("", dir+" is not a build folder: it has no build.ninja or CMakeCache.txt", remedy)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

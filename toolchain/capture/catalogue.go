@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -40,7 +41,7 @@ type Entry struct {
 	// Link's Target is unique in the catalogue.
 	Link *link.Link
 	Kind string
-	// Steps holds the build's own account of its commands, without those.
+	// Steps holds the build's record of each command: its kind, output and time, but not the command itself.
 	Steps []link.Step
 	// Unmade says that its output does not exist, as when the link has failed.
 	Unmade bool
@@ -62,43 +63,47 @@ func Leave(target string, err error) LeftOut {
 
 // All finds every link whose target or output matches one of the patterns. With none, it finds all.
 func All(ctx context.Context, s Source, patterns []string) (*Catalogue, error) {
-	f, saved, err := s.open(ctx)
+	f, err := s.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if saved != nil {
-		return &Catalogue{Entries: []Entry{{Link: saved, Kind: kindOf(saved)}}, Targets: saved.Targets, Notes: saved.Notes}, nil
+	if l := f.saved; l != nil {
+		return &Catalogue{Entries: []Entry{{Link: l, Kind: kindOf(l)}}, Targets: l.Targets, Notes: l.Notes}, nil
 	}
-	fl := newFlow(f.steps)
-	groups := f.groups(fl)
+	groups := f.groups(newFlow(f.steps))
 	if len(groups) == 0 {
 		return nil, f.noLink()
 	}
-	names := f.uniqueNames(groups)
-	wanted, err := f.matching(groups, names, patterns)
+	f.nameUniquely(groups)
+	wanted, err := f.matching(groups, patterns)
 	if err != nil {
 		return nil, err
 	}
-	c := &Catalogue{Targets: f.targets, Notes: f.doubtNotes()}
+	c := &Catalogue{Targets: f.targets, Notes: f.problemNotes()}
 	c.MayHaveTimes = f.tree != "" || slices.ContainsFunc(f.steps, func(s link.Step) bool { return s.Seconds > 0 })
 	for _, g := range wanted {
-		entry, err := f.entry(ctx, groups[g], names[g])
+		entry, err := f.entry(ctx, g)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		if err != nil {
-			c.LeftOut = append(c.LeftOut, Leave(names[g], err))
+			c.LeftOut = append(c.LeftOut, Leave(g.name, err))
 			continue
 		}
 		c.Entries = append(c.Entries, entry)
-		c.Notes = slices.Concat(c.Notes, entry.Link.Notes, f.launcherNotes(groups[g]), f.guessNotes(groups[g]))
+		c.Notes = slices.Concat(c.Notes, entry.Link.Notes, f.launcherNotes(g.steps), f.guessNotes(g.steps))
 	}
 	c.Notes = slices.Compact(slices.Sorted(slices.Values(c.Notes)))
 	return c, nil
 }
 
-// groups lists the steps of each entry: its device links, and last its host link.
-func (f *found) groups(fl *flow) (groups [][]int) {
+// A group is the steps of one entry: its device links, and last its host link.
+type group struct {
+	name  string
+	steps []int
+}
+
+func (f *found) groups(fl *flow) (groups []group) {
 	hosts := slices.DeleteFunc(fl.links(link.HostLink), f.isIdle)
 	devices := slices.DeleteFunc(fl.links(link.DeviceLink), f.isIdle)
 	readers := map[int][]int{}
@@ -114,7 +119,8 @@ func (f *found) groups(fl *flow) (groups [][]int) {
 	own, apart := map[int][]int{}, map[string][]int{}
 	for _, device := range devices {
 		s := f.steps[device]
-		owners := narrow(readers[device], func(host int) bool { return s.Target != "" && f.steps[host].Target == s.Target })
+		sameTarget := func(host int) bool { return s.Target != "" && f.steps[host].Target == s.Target }
+		owners := narrow(readers[device], sameTarget)
 		if len(owners) == 1 {
 			own[owners[0]] = append(own[owners[0]], device)
 		} else {
@@ -123,18 +129,18 @@ func (f *found) groups(fl *flow) (groups [][]int) {
 		}
 	}
 	for _, host := range hosts {
-		groups = append(groups, append(own[host], host))
+		groups = append(groups, group{steps: append(own[host], host)})
 	}
 	for _, key := range slices.Sorted(maps.Keys(apart)) {
-		groups = append(groups, apart[key])
+		groups = append(groups, group{steps: apart[key]})
 	}
 	return groups
 }
 
-// isIdle knows the device links and shared libraries that Bazel declares, and builds only if something asks.
+// isIdle reports whether a step is a device link or a shared library that Bazel declares but has not had to build.
 func (f *found) isIdle(step int) bool {
 	s := f.steps[step]
-	if f.wanted == nil || exists(s.Output) {
+	if f.wanted == nil || text.Exists(s.Output) {
 		return false
 	}
 	return s.Kind == link.DeviceLink || cmdline.Parse(*s.Command).Has(sharedOptions...)
@@ -142,52 +148,49 @@ func (f *found) isIdle(step int) bool {
 
 var sharedOptions = []string{"-shared", "-Bshareable"}
 
-func (f *found) last(group []int) link.Step { return f.steps[group[len(group)-1]] }
+func (f *found) last(steps []int) link.Step { return f.steps[steps[len(steps)-1]] }
 
-// uniqueNames gives each group its target's name, or its output's path where several have that name.
-func (f *found) uniqueNames(groups [][]int) []string {
+// nameUniquely gives each group its target's name, or its output's path where several have that name.
+func (f *found) nameUniquely(groups []group) {
 	counts := map[string]int{}
-	for _, group := range groups {
-		counts[nameOf(f.last(group))]++
+	for i, g := range groups {
+		groups[i].name = nameOf(f.last(g.steps))
+		counts[groups[i].name]++
 	}
-	names := make([]string, len(groups))
-	for g, group := range groups {
-		s := f.last(group)
-		if names[g] = nameOf(s); counts[names[g]] > 1 {
-			names[g] = strings.TrimPrefix(s.Output, cmp.Or(f.tree, s.Command.Dir)+"/")
+	for i, g := range groups {
+		if s := f.last(g.steps); counts[g.name] > 1 {
+			groups[i].name = strings.TrimPrefix(s.Output, cmp.Or(f.tree, s.Command.Dir)+"/")
 		}
 	}
-	return names
 }
 
 // matching lists the groups that the patterns choose. Each pattern must choose one.
-func (f *found) matching(groups [][]int, names, patterns []string) (chosen []int, err error) {
-	used := make([]bool, len(patterns))
-	for g, group := range groups {
-		wanted := len(patterns) == 0
-		for i, pattern := range patterns {
-			if matches(pattern, names[g], f.last(group)) {
-				wanted, used[i] = true, true
-			}
+func (f *found) matching(groups []group, patterns []string) ([]group, error) {
+	const maxShown = 8
+	for _, pattern := range patterns {
+		if slices.ContainsFunc(groups, func(g group) bool { return f.matches(pattern, g) }) {
+			continue
 		}
-		if wanted {
-			chosen = append(chosen, g)
+		var names []string
+		for _, g := range groups[:min(len(groups), maxShown)] {
+			names = append(names, g.name)
 		}
+		remedy := "A pattern is a target or an output, with * and ? as in the shell, or a Bazel package and /... " +
+			"Among the links are: " + strings.Join(names, ", ")
+		return nil, fault.Input(f.place, fmt.Sprintf("no link matches %q", pattern), remedy)
 	}
-	if i := slices.Index(used, false); i >= 0 {
-		const shown = 8
-		remedy := "A pattern is a target or an output, with * and ? as in the shell, or a Bazel package and /... Among the links are: "
-		return nil, fault.Input(f.place, fmt.Sprintf("no link matches %q", patterns[i]), remedy+strings.Join(names[:min(len(names), shown)], ", "))
-	}
-	return chosen, nil
+	return slices.DeleteFunc(groups, func(g group) bool {
+		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(p string) bool { return f.matches(p, g) })
+	}), nil
 }
 
-// matches holds a pattern against a link's name, and against each ending of its output's path.
-func matches(pattern, name string, s link.Step) bool {
+// matches tries a pattern on a link's name, and on each ending of its output's path.
+func (f *found) matches(pattern string, g group) bool {
+	s := f.last(g.steps)
 	if folder, below := strings.CutSuffix(pattern, "/..."); below {
 		return strings.HasPrefix(s.Target, folder+"/") || strings.HasPrefix(s.Target, folder+":")
 	}
-	spellings := []string{name, s.Target, s.Output}
+	spellings := []string{g.name, s.Target, s.Output}
 	for i, r := range s.Output {
 		if r == filepath.Separator {
 			spellings = append(spellings, s.Output[i+1:])
@@ -199,17 +202,18 @@ func matches(pattern, name string, s link.Step) bool {
 	})
 }
 
-func (f *found) entry(ctx context.Context, group []int, name string) (Entry, error) {
-	l, err := f.commandsOf(ctx, group)
+func (f *found) entry(ctx context.Context, g group) (Entry, error) {
+	l, err := f.commandsOf(ctx, g.steps)
 	if err != nil {
 		return Entry{}, err
 	}
-	l.Target = name
-	e := Entry{Link: l, Kind: kindOf(l), Unmade: !exists(f.last(group).Output)}
-	for _, i := range group {
+	l.Target = g.name
+	e := Entry{Link: l, Kind: kindOf(l), Unmade: !text.Exists(f.last(g.steps).Output)}
+	for _, i := range g.steps {
 		s := f.steps[i]
-		both := s.Both || len(l.Commands()) > len(group)
-		e.Steps = append(e.Steps, link.Step{Kind: s.Kind, Output: s.Output, Target: s.Target, Seconds: s.Seconds, Both: both})
+		record := link.Step{Kind: s.Kind, Output: s.Output, Target: s.Target, Seconds: s.Seconds}
+		record.Both = s.Both || len(l.Commands()) > len(g.steps)
+		e.Steps = append(e.Steps, record)
 	}
 	return e, nil
 }
@@ -232,11 +236,7 @@ func (c *Catalogue) Single(entry int) *link.Link {
 	l := *c.Entries[entry].Link
 	l.Targets = map[string]string{}
 	for _, command := range l.Commands() {
-		for _, input := range linkInputs(command) {
-			if name := c.Targets[input]; name != "" {
-				l.Targets[input] = name
-			}
-		}
+		nameInputs(&l, linkInputs(command), c.Targets)
 	}
 	return &l
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -16,7 +17,7 @@ import (
 // choose lists the links to measure: the device links, and last the final link.
 func (f *found) choose(fl *flow, target string) ([]int, error) {
 	hosts, devices := fl.links(link.HostLink), fl.links(link.DeviceLink)
-	built := func(i int) bool { return exists(f.steps[i].Output) }
+	built := func(i int) bool { return text.Exists(f.steps[i].Output) }
 	if f.wanted != nil && slices.ContainsFunc(slices.Concat(hosts, devices), f.wanted) {
 		hosts = slices.DeleteFunc(hosts, func(i int) bool { return !f.wanted(i) })
 		devices = narrow(devices, f.wanted)
@@ -45,11 +46,11 @@ func (f *found) choose(fl *flow, target string) ([]int, error) {
 	}
 	switch {
 	case len(candidates) == 0:
-		return nil, f.ask(fmt.Sprintf("no link makes %q", target), hosts, devices)
+		return nil, f.askToChoose(fmt.Sprintf("no link makes %q", target), hosts, devices)
 	case len(candidates) > 1 && target == "":
-		return nil, f.ask(fmt.Sprintf("there are %d links", len(hosts)), hosts, nil)
+		return nil, f.askToChoose(fmt.Sprintf("there are %d links", len(hosts)), hosts, nil)
 	case len(candidates) > 1:
-		return nil, f.ask(fmt.Sprintf("there are %d links", len(candidates)), candidates, nil)
+		return nil, f.askToChoose(fmt.Sprintf("there are %d links", len(candidates)), candidates, nil)
 	}
 	final := candidates[0]
 	chosen := fl.deviceLinksOf(final)
@@ -63,7 +64,8 @@ func (f *found) choose(fl *flow, target string) ([]int, error) {
 
 // hasInputs reports whether all that a link names by path exists.
 func (f *found) hasInputs(step int) bool {
-	return !slices.ContainsFunc(cmdline.Parse(*f.steps[step].Command).Inputs(), func(path string) bool { return !exists(path) })
+	isMissing := func(path string) bool { return !text.Exists(path) }
+	return !slices.ContainsFunc(cmdline.Parse(*f.steps[step].Command).Inputs(), isMissing)
 }
 
 // named lists the links that a target or a path names; an exact name wins over the end of a path.
@@ -91,31 +93,29 @@ func (f *found) unread(fl *flow, hosts []int) []int {
 	return narrow(hosts, func(i int) bool { return !read[i] })
 }
 
-// ask has the user choose among links, or among others if there are none.
-func (f *found) ask(cause string, links, others []int) error {
-	const most = 25
+// askToChoose is the error that has the user choose among links, or among others if there are none.
+func (f *found) askToChoose(cause string, links, others []int) error {
+	const maxShown = 25
 	if len(links) == 0 {
 		links = others
 	}
 	links = slices.Clone(links)
 	slices.SortStableFunc(links, func(a, b int) int { return cmp.Compare(f.steps[b].Seconds, f.steps[a].Seconds) })
 	lines := []string{"Choose one with --target:"}
-	for _, i := range links[:min(len(links), most)] {
+	for _, i := range links[:min(len(links), maxShown)] {
 		line := "  --target " + quote.Command(f.targetFor(i))
 		if seconds := f.steps[i].Seconds; seconds > 0 {
 			line += fmt.Sprintf("   (last took %.2fs)", seconds)
 		}
 		lines = append(lines, line)
 	}
-	if len(links) > most {
-		lines = append(lines, fmt.Sprintf("  and %d more", len(links)-most))
+	if len(links) > maxShown {
+		lines = append(lines, fmt.Sprintf("  and %d more", len(links)-maxShown))
 	}
 	if len(links) > 1 {
 		lines = append(lines, "Or take them all: 'linkbisect run --all' gives each library's cost over every link.")
 	}
-	for _, doubt := range f.doubts[:min(len(f.doubts), maxDoubts)] {
-		lines = append(lines, passedOver(doubt))
-	}
+	lines = append(lines, f.firstProblems()...)
 	return fault.Input(f.place, cause, strings.Join(lines, "\n"))
 }
 

@@ -35,7 +35,8 @@ func newFlow(steps []link.Step) *flow {
 		if s.Command == nil || len(s.Command.Args) == 0 {
 			continue
 		}
-		if fl.isLink[i] = isLink(s); fl.isLink[i] {
+		fl.isLink[i] = isLink(s)
+		if fl.isLink[i] {
 			// Of several builds in one log, the last counts.
 			fl.makers[s.Output] = []int{i}
 			continue
@@ -51,7 +52,7 @@ func newFlow(steps []link.Step) *flow {
 func (fl *flow) inputsOf(step int) []string {
 	s := fl.steps[step]
 	if fl.isLink[step] {
-		return append(linkInputs(*s.Command), s.Hinted().Reads...)
+		return append(linkInputs(*s.Command), s.Reads...)
 	}
 	if _, known := fl.archived[step]; !known {
 		fl.archived[step], _ = cmdline.Flow(*s.Command)
@@ -84,8 +85,7 @@ func (fl *flow) makersOf(path string) []int {
 }
 
 // feeding lists the links whose outputs a step reads: directly, or through archives and partial links.
-func (fl *flow) feeding(step int) []int {
-	var links []int
+func (fl *flow) feeding(step int) (links []int) {
 	seen := map[int]bool{step: true}
 	for queue := []int{step}; len(queue) > 0; queue = queue[1:] {
 		for _, input := range fl.inputsOf(queue[0]) {
@@ -107,8 +107,7 @@ func (fl *flow) feeding(step int) []int {
 	return links
 }
 
-func (fl *flow) links(kind string) []int {
-	var links []int
+func (fl *flow) links(kind string) (links []int) {
 	for i, s := range fl.steps {
 		if s.Kind == kind && fl.isLink[i] && slices.Contains(fl.makers[s.Output], i) {
 			links = append(links, i)

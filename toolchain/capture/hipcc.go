@@ -23,7 +23,8 @@ func (f *found) unwrapHipcc(ctx context.Context, l *link.Link, c link.Command) (
 	for i, item := range items {
 		if item.Role == cmdline.Path && slices.Contains([]string{".a", ".lo"}, filepath.Ext(item.Value)) {
 			alias := "archive-" + strconv.Itoa(i)
-			items[i], archives[alias] = cmdline.Option("-l"+alias), item
+			items[i] = cmdline.Option("-l" + alias)
+			archives[alias] = item
 		}
 	}
 	inner := askHipcc(ctx, line, items)
@@ -31,11 +32,12 @@ func (f *found) unwrapHipcc(ctx context.Context, l *link.Link, c link.Command) (
 		return c, ctx.Err()
 	}
 	hasCode := func(item cmdline.Item) bool { return f.hasOffloadCode(c.Abs(item.Value)) }
-	first := slices.IndexFunc(line.Items, func(item cmdline.Item) bool { return filepath.Ext(item.Value) == ".a" && hasCode(item) })
-	unpacks := first >= 0 && isUnpacked(ctx, line, slices.Concat(items[:first], line.Items[first:first+1], items[first+1:]), first)
+	isDeviceArchive := func(item cmdline.Item) bool { return filepath.Ext(item.Value) == ".a" && hasCode(item) }
+	first := slices.IndexFunc(line.Items, isDeviceArchive)
+	unpacks := first >= 0 && isUnpacked(ctx, line, items, first)
 	if unpacks {
-		l.Notes = append(l.Notes, "This hipcc unpacks each archive that has device code, and gives clang its members one by one. "+
-			"Here clang gets the archives whole, which leaves out the time of that.")
+		l.Notes = append(l.Notes, "This hipcc unpacks each archive that has device code, and gives clang its members "+
+			"one by one. Here clang gets the archives whole, which leaves out the time of that.")
 	}
 	var restored []cmdline.Item
 	for _, item := range inner.Items {
@@ -52,22 +54,24 @@ func (f *found) unwrapHipcc(ctx context.Context, l *link.Link, c link.Command) (
 	return inner.Spell(restored, line.Output()), ctx.Err()
 }
 
-// isUnpacked reports whether hipcc fails to pass on the archive at one place among the items. It fails altogether
-// where it may not make its temporary folder.
-func isUnpacked(ctx context.Context, line *cmdline.Line, items []cmdline.Item, at int) bool {
+// isUnpacked gives one of the aliased items its real name, and reports whether hipcc then fails to pass it on.
+// hipcc prints no command at all where it may not make its temporary folder.
+func isUnpacked(ctx context.Context, line *cmdline.Line, aliased []cmdline.Item, at int) bool {
+	items := slices.Clone(aliased)
+	items[at] = line.Items[at]
 	inner := askHipcc(ctx, line, items)
 	return inner == nil || !slices.Contains(inner.Inputs(), line.Command.Abs(items[at].Value))
 }
 
 // askHipcc has hipcc print its command, with an option by which that runs nothing. It is nil if hipcc prints none.
 func askHipcc(ctx context.Context, line *cmdline.Line, items []cmdline.Item) *cmdline.Line {
-	// Its words count even if the compiler then rejects the option, as nvcc does.
-	words, _, _ := ask(ctx, func(temp string) link.Command {
+	// Its output counts even if the compiler then rejects the option, as nvcc does.
+	output, _, _ := ask(ctx, func(temp string) link.Command {
 		question := line.Render(append(slices.Clone(items), cmdline.ShowSteps), temp, "out")
 		question.Env = append(question.Env, "HIPCC_VERBOSE=1")
 		return question
 	})
-	for printed := range strings.Lines(words) {
+	for printed := range strings.Lines(output) {
 		command, isCommand := strings.CutPrefix(printed, "hipcc-cmd:")
 		args := cmdline.SplitResponse(command, true)
 		if !isCommand || len(args) < 2 {
@@ -76,7 +80,8 @@ func askHipcc(ctx context.Context, line *cmdline.Line, items []cmdline.Item) *cm
 		inner := line.Command.With(args...)
 		inner.ActsAs = ""
 		shown := cmdline.Parse(cmdline.Assume(inner))
-		shown.Items = slices.DeleteFunc(shown.Items, func(item cmdline.Item) bool { return item.Name == cmdline.ShowSteps.Name })
+		isShowSteps := func(item cmdline.Item) bool { return item.Name == cmdline.ShowSteps.Name }
+		shown.Items = slices.DeleteFunc(shown.Items, isShowSteps)
 		return shown
 	}
 	return nil

@@ -27,8 +27,8 @@ var stamp = regexp.MustCompile(`^(?:` + strings.Join([]string{
 }, "|") + `)`)
 
 const (
-	// longestStamp keeps the pattern from a long line's whole length.
-	longestStamp = 200
+	// maxStampBytes bounds how much of a line the patterns are tried on.
+	maxStampBytes = 200
 	// A job may stamp its lines inside a CI system that does too.
 	maxStamps = 4
 )
@@ -70,37 +70,35 @@ func (r *lineReader) skip(lines int) {
 	}
 }
 
-// fill reads until one more line is whole.
+// fill reads one more line with its continuations, and reports whether there was one.
 func (r *lineReader) fill() bool {
-	var whole strings.Builder
+	var rest strings.Builder
 	first := r.held
-	for r.held = nil; r.scanner.Scan(); {
+	r.held = nil
+	for r.held == nil && r.scanner.Scan() {
 		r.read++
 		text, continues := r.clean(r.scanner.Text())
 		switch {
 		case first == nil:
 			first = &line{text, r.read}
 		case continues:
-			whole.WriteString(text)
+			rest.WriteString(text)
 		default:
 			r.held = &line{text, r.read}
 		}
-		if r.held != nil {
-			break
-		}
 	}
 	if first != nil {
-		r.ahead = append(r.ahead, line{strings.TrimRight(first.text+whole.String(), " \t\x1a\x00"), first.number})
+		r.ahead = append(r.ahead, line{strings.TrimRight(first.text+rest.String(), " \t\x1a\x00"), first.number})
 	}
 	return first != nil
 }
 
-// clean also reports whether the line is the rest of the one before it.
+// clean removes colours and stamps, and reports whether the line continues the one before it.
 func (r *lineReader) clean(text string) (cleaned string, continues bool) {
 	if strings.IndexByte(text, '\x1b') >= 0 {
 		text = colour.ReplaceAllString(text, "")
 	}
-	if strings.Contains(text, "\u00a0") || strings.Contains(text, "\u200b") || strings.Contains(text, "\ufeff") {
+	if hasAny(text, "\u00a0", "\u200b", "\ufeff") {
 		text = invisible.Replace(text)
 	}
 	for depth := range maxStamps {
@@ -108,17 +106,19 @@ func (r *lineReader) clean(text string) (cleaned string, continues bool) {
 		if found == "" {
 			break
 		}
-		text, continues, r.stamped = text[len(found):], continues || strings.HasSuffix(found, "+"), true
+		text = text[len(found):]
+		continues = continues || strings.HasSuffix(found, "+")
+		r.stamped = true
 	}
 	return text, continues
 }
 
-// stampOf first tries the stamp before, with other digits. The pattern is too slow for every line.
+// stampOf first tries the previous stamp with other digits, since the pattern is too slow to run on every line.
 func (r *lineReader) stampOf(text string, depth int) string {
 	if last := r.last[depth]; last != "" && len(text) >= len(last) && sameButDigits(text[:len(last)], last) {
 		return text[:len(last)]
 	}
-	head := text[:min(len(text), longestStamp)]
+	head := text[:min(len(text), maxStampBytes)]
 	if !mayBeStamped(head) {
 		return ""
 	}
@@ -139,7 +139,7 @@ func sameButDigits(a, b string) bool {
 	return true
 }
 
-// mayBeStamped spares most lines the pattern.
+// mayBeStamped is a quick test that rules out most lines without the pattern.
 func mayBeStamped(head string) bool {
 	word, rest, _ := strings.Cut(strings.TrimLeft(head, " "), " ")
 	switch {
@@ -148,7 +148,7 @@ func mayBeStamped(head string) bool {
 	case strings.Contains(head, "\t"):
 		return true
 	case word[0] == '[' || (word[0] >= '0' && word[0] <= '9'):
-		return strings.Contains(word, ":") || strings.Count(word, "-") == 2 || word == "[Step" || strings.ContainsAny(word, "OE")
+		return strings.ContainsAny(word, ":OE") || strings.Count(word, "-") == 2 || word == "[Step"
 	}
 	return word[0] == '#' || strings.HasPrefix(strings.TrimLeft(rest, " "), "| ")
 }

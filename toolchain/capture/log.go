@@ -17,11 +17,12 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-var directory = regexp.MustCompile("^(?:\\S*make(?:\\[\\d+\\])?|ninja): (Entering|Leaving) directory [`'‘\"](.*)['’\"]\\s*$")
+var directory = regexp.MustCompile("^(?:\\S*make(?:\\[\\d+\\])?|ninja): " +
+	"(Entering|Leaving) directory [`'‘\"](.*)['’\"]\\s*$")
 
 // A logReader reads a script, a list of commands or a verbose build log.
 type logReader struct {
-	found
+	*found
 	lines *lineReader
 	shell *shell.Shell
 	// entered is make's stack of folders.
@@ -43,7 +44,7 @@ type logReader struct {
 
 func (s Source) fromLog(path string, content io.Reader) (*found, error) {
 	r := &logReader{
-		found: found{place: path, drivers: s.Drivers}, lines: &lineReader{scanner: text.Lines(content)}, shell: shell.New(s.Dir),
+		found: s.newFound(path, ""), lines: &lineReader{scanner: text.Lines(content)}, shell: shell.New(s.Dir),
 		entered: []string{s.Dir}, programs: map[string]cmdline.Program{}, ninja: map[string]map[string][]byte{},
 	}
 	first, _ := r.lines.peek(0)
@@ -68,7 +69,7 @@ func (s Source) fromLog(path string, content io.Reader) (*found, error) {
 			r.command(call)
 		}
 	}
-	return &r.found, nil
+	return r.found, nil
 }
 
 func (r *logReader) read(statement line) error {
@@ -85,11 +86,12 @@ func (r *logReader) read(statement line) error {
 	before, place := r.shell.Dir, shell.Place{File: r.place, Line: statement.number}
 	calls, err := r.shell.Read(script, place)
 	if cut := cutOff(script, err); cut != "" && looksLikeLink(script) {
-		return fault.Input(place.String(), "the link command is cut off or not valid shell: "+cut, "Give the whole command, or the build folder instead.")
+		const remedy = "Give the whole command, or the build folder instead."
+		return fault.Input(place.String(), "the link command is cut off or not valid shell: "+cut, remedy)
 	} else if errors.Is(err, shell.ErrTooLarge) {
 		return fault.Input(place.String(), err.Error(), "Check that this is a build log or a list of commands.")
 	} else if err != nil && (r.isScript || (!r.isLog && r.shell.Acts(firstWord(script)) && len(calls) > 0)) {
-		r.shell.Doubt(place.String() + ": this could not be followed to its end")
+		r.shell.Assume(place.String() + ": this could not be followed to its end")
 	}
 	if r.isLog && len(calls) > 0 {
 		r.shell.Enter(before)
@@ -113,9 +115,11 @@ func (r *logReader) take(call shell.Call) error {
 	case !substituted:
 		r.command(call)
 	case r.runsLink(c):
-		return fault.Input(where, "the link depends on a command substitution, which is never run to read a file", remedy)
+		const cause = "the link depends on a command substitution, which is never run to read a file"
+		return fault.Input(where, cause, remedy)
 	case strings.Contains(c.Args[0], shell.Unknown) && slices.Contains(c.Args, "-o") && !slices.Contains(c.Args, "-c"):
-		r.doubts = append(r.doubts, fault.Input(where, "a program is named by a command substitution, which is never run to read a file", remedy))
+		const cause = "a program is named by a command substitution, which is never run to read a file"
+		r.problems = append(r.problems, fault.Input(where, cause, remedy))
 	}
 	return nil
 }
@@ -124,7 +128,7 @@ func (r *logReader) changeFolder(entering bool, dir string) {
 	r.isLog = true
 	if !filepath.IsAbs(dir) {
 		// The user may have given this very folder with -C.
-		if dir = filepath.Join(r.entered[0], dir); !exists(dir) {
+		if dir = filepath.Join(r.entered[0], dir); !text.Exists(dir) {
 			dir = r.entered[0]
 		}
 	}
@@ -137,13 +141,14 @@ func (r *logReader) changeFolder(entering bool, dir string) {
 	r.shell.Base = r.shell.Dir
 }
 
-// cutOff says what shows that a line is not whole, or returns "".
+// cutOff says what shows that a line is cut off, or returns "".
 func cutOff(line string, parseError error) string {
 	last := line[strings.LastIndexAny(line, " \t\n")+1:]
 	switch {
 	case parseError != nil:
 		return parseError.Error()
-	case slices.Contains([]string{`\`, "-o", "-L", "-Xlinker"}, last), strings.HasSuffix(last, "..."), strings.HasSuffix(last, "…"), strings.Contains(last, "truncated]"):
+	case slices.Contains([]string{`\`, "-o", "-L", "-Xlinker"}, last),
+		strings.HasSuffix(last, "..."), strings.HasSuffix(last, "…"), strings.Contains(last, "truncated]"):
 		return "it ends in " + last
 	case strings.HasPrefix(line, ": && ") && strings.Count(line, "&&") == 1:
 		return `CMake ends such a command with "&& :"`
@@ -159,13 +164,18 @@ func looksLikeLink(line string) bool {
 			continue
 		}
 		c := cmdline.Unwrap(link.Command{Args: words})
-		// "gcc version 12 (Debian ..." is prose, for all that it starts with a compiler's name.
-		hasInput := slices.ContainsFunc(c.Args[1:], func(a string) bool { return strings.HasSuffix(a, ".o") || strings.HasSuffix(a, ".a") || a[0] == '@' })
+		// "gcc version 12 (Debian ..." is prose, although it starts with a compiler's name.
+		hasInput := slices.ContainsFunc(c.Args[1:], isInputWord)
 		if hasInput && cmdline.Classify(c).IsLink() {
 			return true
 		}
 	}
 	return false
+}
+
+// isInputWord reports whether a word is named like an object, an archive or a response file.
+func isInputWord(word string) bool {
+	return strings.HasSuffix(word, ".o") || strings.HasSuffix(word, ".a") || strings.HasPrefix(word, "@")
 }
 
 func (r *logReader) command(call shell.Call) {
@@ -185,14 +195,16 @@ func (r *logReader) command(call shell.Call) {
 		if !hasFile(c) {
 			return
 		}
-		if c.Dir = r.likeliestFolder(c); c.Dir != call.Dir && !exists(call.Dir) {
-			call.Guesses = append(call.Guesses, fmt.Sprintf("%s: the folder %s does not exist, so %s was taken for it", call.Place, call.Dir, c.Dir))
+		c.Dir = r.likeliestFolder(c)
+		if c.Dir != call.Dir && !text.Exists(call.Dir) {
+			const guess = "%s: the folder %s does not exist, so %s was taken for it"
+			call.Guesses = append(call.Guesses, fmt.Sprintf(guess, call.Place, call.Dir, c.Dir))
 		}
 	}
 	first := len(r.steps)
 	r.add(c, call.Place, "", cmdline.Context{Read: r.readResponse(c.Dir)})
 	for i := first; i < len(r.steps); i++ {
-		r.steps[i].Hints = &link.Hints{Guesses: call.Guesses}
+		r.steps[i].Guesses = call.Guesses
 	}
 }
 
@@ -205,7 +217,7 @@ func (r *logReader) runsLink(c link.Command) bool {
 // hasFile tells a link from prose such as "ld returned 1 exit status".
 func hasFile(c link.Command) bool {
 	return slices.ContainsFunc(c.Args[1:], func(a string) bool {
-		return a == "-o" || strings.Contains(a, " -o ") || strings.HasPrefix(a, "@") || strings.Contains(a, ",@") || strings.Contains(a, "options-file") || strings.HasSuffix(a, ".o") || strings.HasSuffix(a, ".a")
+		return a == "-o" || isInputWord(a) || hasAny(a, " -o ", ",@", "options-file")
 	})
 }
 
@@ -216,16 +228,17 @@ func (r *logReader) likeliestFolder(c link.Command) string {
 	for _, e := range r.echoed {
 		dirs = append(dirs, e.Dir)
 	}
-	best, most := c.Dir, 0
+	best, maxPresent := c.Dir, 0
 	for _, dir := range dirs {
 		var present int
 		for _, a := range c.Args[1:min(len(c.Args), 50)] {
-			if a = strings.TrimPrefix(a, "@"); a != "" && a[0] != '-' && a[0] != '/' && exists(filepath.Join(dir, a)) {
+			a = strings.TrimPrefix(a, "@")
+			if a != "" && a[0] != '-' && a[0] != '/' && text.Exists(filepath.Join(dir, a)) {
 				present++
 			}
 		}
-		if present > most {
-			best, most = dir, present
+		if present > maxPresent {
+			best, maxPresent = dir, present
 		}
 	}
 	return best

@@ -8,20 +8,21 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // fromMakefiles reads the link scripts that CMake's Makefile generator writes for each target.
 func (s Source) fromMakefiles(dir string) (*found, error) {
-	f := &found{tree: dir, place: dir, drivers: s.Drivers}
+	f := s.newFound(dir, dir)
 	folders, err := targetFolders(dir)
 	if err != nil {
 		return nil, err
 	}
 	for _, folder := range folders {
 		for _, name := range []string{"dlink.txt", "link.txt"} {
-			if path := filepath.Join(folder, name); exists(path) {
+			if path := filepath.Join(folder, name); text.Exists(path) {
 				if _, err := f.addLinkScript(path, filepath.Dir(filepath.Dir(folder))); err != nil {
 					return nil, err
 				}
@@ -58,16 +59,17 @@ func (f *found) addLinkScript(path, dir string) ([]link.Command, error) {
 	}
 	target := TargetInPath(path)
 	var commands []link.Command
-	known := len(f.steps) + len(f.doubts)
+	known := len(f.steps) + len(f.problems)
 	for i, line := range strings.Split(string(data), "\n") {
 		if args := cmdline.SplitResponse(line, true); len(args) > 0 {
-			commands = append(commands, link.Command{Args: args, Dir: dir})
-			f.add(commands[len(commands)-1], fmt.Sprintf("%s:%d", path, i+1), target, cmdline.Context{Read: cmdline.FromDisk, Links: true})
+			c := link.Command{Args: args, Dir: dir}
+			commands = append(commands, c)
+			f.add(c, fmt.Sprintf("%s:%d", path, i+1), target, cmdline.Context{Read: cmdline.FromDisk, Links: true})
 		}
 	}
-	// An archiver that is not known names no output with -o, and is no link.
-	if strings.Contains(string(data), " -o") && len(f.steps)+len(f.doubts) == known {
-		f.doubts = append(f.doubts, notUnderstood(path, target))
+	// A script with -o should have given a step. One without it runs an archiver, which need not be known.
+	if strings.Contains(string(data), " -o") && len(f.steps)+len(f.problems) == known {
+		f.problems = append(f.problems, notUnderstood(path, target))
 	}
 	return commands, nil
 }

@@ -3,6 +3,7 @@ package capture
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
@@ -21,15 +23,13 @@ import (
 // NinjaFile finds the build file of a folder, or returns "" if Ninja does not build there.
 // Of several configurations it takes the one asked for, or the only one that has been built.
 func NinjaFile(dir, config string) (path, chosen string, err error) {
-	var configs []string
-	entries, _ := os.ReadDir(dir) // a folder that cannot be listed has no build file either
-	for _, entry := range entries {
-		if name, ok := strings.CutPrefix(entry.Name(), "build-"); ok && strings.HasSuffix(name, ".ninja") {
-			configs = append(configs, strings.TrimSuffix(name, ".ninja"))
-		}
+	const choose = "Choose one with --config: "
+	configs, _ := fs.Glob(os.DirFS(dir), "build-*.ninja") // the pattern is valid
+	for i, file := range configs {
+		configs[i] = strings.TrimSuffix(strings.TrimPrefix(file, "build-"), ".ninja")
 	}
 	if len(configs) == 0 {
-		if path = filepath.Join(dir, "build.ninja"); !exists(path) {
+		if path = filepath.Join(dir, "build.ninja"); !text.Exists(path) {
 			path = ""
 		}
 		return path, "", nil
@@ -47,9 +47,10 @@ func NinjaFile(dir, config string) (path, chosen string, err error) {
 	case config == "" && len(built) == 0:
 		chosen = configs[0]
 	case config == "":
-		return "", "", fault.Input(dir, "several configurations have been built", "Choose one with --config: "+strings.Join(built, ", "))
+		return "", "", fault.Input(dir, "several configurations have been built", choose+strings.Join(built, ", "))
 	default:
-		return "", "", fault.Input(dir, fmt.Sprintf("there is no configuration %q", config), "Choose one with --config: "+strings.Join(configs, ", "))
+		cause := fmt.Sprintf("there is no configuration %q", config)
+		return "", "", fault.Input(dir, cause, choose+strings.Join(configs, ", "))
 	}
 	return filepath.Join(dir, "build-"+chosen+".ninja"), chosen, nil
 }
@@ -57,7 +58,8 @@ func NinjaFile(dir, config string) (path, chosen string, err error) {
 var (
 	cmakeTarget = regexp.MustCompile(`CMakeFiles/([^/]+)\.dir`)
 	// CMake and Meson end a rule's kind in LINKER; CMake puts the target's name after it.
-	linkRule = regexp.MustCompile(`^[A-Za-z_]*(?:EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY|DEVICE)_LINK|^[a-z]+_LINKER|^(?:\w+_)?(?:ld|link|solink)$`)
+	linkRule = regexp.MustCompile(`^[A-Za-z_]*(?:EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY|DEVICE)_LINK|` +
+		`^[a-z]+_LINKER|^(?:\w+_)?(?:ld|link|solink)$`)
 	compiles = regexp.MustCompile(`^[^&;]* -d?c [^&;]*$`)
 )
 
@@ -69,16 +71,13 @@ func EdgeCommands(g *ninja.Graph, e *ninja.Edge) ([]link.Command, cmdline.Contex
 		}
 		return cmdline.FromDisk(path)
 	}
-	return shell.Commands(g.Dir, e.Value("command")), cmdline.Context{Read: read, Links: links(g, e)}
+	// An edge is a link by its rule's name, or by what it has made.
+	links := linkRule.MatchString(e.Rule) || (len(e.Outputs) > 0 && object.IsLinked(g.Abs(e.Outputs[0])))
+	return shell.Commands(g.Dir, e.Value("command")), cmdline.Context{Read: read, Links: links}
 }
 
-// links reports whether an edge is a link by its rule's name, or by what it has made.
-func links(g *ninja.Graph, e *ninja.Edge) bool {
-	return linkRule.MatchString(e.Rule) || (len(e.Outputs) > 0 && object.IsLinked(g.Abs(e.Outputs[0])))
-}
-
-// plainlyCompiles spares the shell parser most edges of a build.
-func plainlyCompiles(e *ninja.Edge, command string) bool {
+// onlyCompiles recognises a simple compile without the shell parser, which is too slow for every edge.
+func onlyCompiles(e *ninja.Edge, command string) bool {
 	return !linkRule.MatchString(e.Rule) && !strings.Contains(command, "sh -c") && compiles.MatchString(command)
 }
 
@@ -103,16 +102,16 @@ func (s Source) fromNinja(path, config string) (*found, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &found{tree: g.Dir, place: g.Dir, drivers: s.Drivers}
+	f := s.newFound(g.Dir, g.Dir)
 	meson := mesonTargets(g.Dir)
 	for _, e := range g.Edges {
 		command := e.Value("command")
-		if command == "" || len(e.Outputs) == 0 || plainlyCompiles(e, command) {
+		if command == "" || len(e.Outputs) == 0 || onlyCompiles(e, command) {
 			continue
 		}
 		target := EdgeTarget(e) + meson[g.Abs(e.Outputs[0])]
 		commands, known := EdgeCommands(g, e)
-		before, doubts := len(f.steps), len(f.doubts)
+		before, problems := len(f.steps), len(f.problems)
 		for _, c := range commands {
 			f.add(c, e.Place, target, known)
 		}
@@ -120,14 +119,16 @@ func (s Source) fromNinja(path, config string) (*found, error) {
 		own := func(s link.Step) bool {
 			return !isLink(s) || slices.ContainsFunc(e.Outputs, func(o string) bool { return g.Abs(o) == s.Output })
 		}
-		if added := f.steps[before:]; slices.ContainsFunc(added, func(s link.Step) bool { return isLink(s) && own(s) }) {
+		added := f.steps[before:]
+		if slices.ContainsFunc(added, func(s link.Step) bool { return isLink(s) && own(s) }) {
 			f.steps = append(f.steps[:before], slices.DeleteFunc(added, func(s link.Step) bool { return !own(s) })...)
-		} else if len(added) > 0 || len(f.doubts) > doubts {
+		} else if len(added) > 0 || len(f.problems) > problems {
 			continue
 		} else if strings.ContainsAny(command, "`(") && looksLikeLink(command) {
-			f.doubts = append(f.doubts, fault.Input(e.Place, "a link depends on a command substitution, which is never run to read a file", "Record the build instead:\n"+watchIt))
+			const cause = "a link depends on a command substitution, which is never run to read a file"
+			f.problems = append(f.problems, fault.Input(e.Place, cause, "Record the build instead:\n"+watchIt))
 		} else if linkRule.MatchString(e.Rule) {
-			f.doubts = append(f.doubts, notUnderstood(e.Place, e.Outputs[0]))
+			f.problems = append(f.problems, notUnderstood(e.Place, e.Outputs[0]))
 		}
 	}
 	f.addLoggedTimes(g)
@@ -159,11 +160,11 @@ func mesonTargets(dir string) map[string]string {
 		Name     string   `json:"name"`
 		Filename []string `json:"filename"`
 	}
-	names := map[string]string{}
 	data, err := os.ReadFile(filepath.Join(dir, "meson-info", "intro-targets.json"))
 	if err != nil || json.Unmarshal(data, &targets) != nil {
-		return names
+		return nil
 	}
+	names := map[string]string{}
 	for _, t := range targets {
 		for _, file := range t.Filename {
 			names[file] = t.Name

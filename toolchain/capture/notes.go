@@ -9,19 +9,15 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // watchIt is the way that works for a link that cannot be read from a file.
 const watchIt = "linkbisect capture --watch --out build.json -- BUILD"
 
-// maxDoubts are told one by one.
-const maxDoubts = 3
-
-// notes says in what the chosen links may differ from what the user has in mind.
-func (f *found) notes(fl *flow, chosen []int) []string {
-	return slices.Concat(f.launcherNotes(chosen), f.guessNotes(chosen), f.otherDeviceLinks(fl, chosen), f.doubtNotes())
-}
+// maxProblems problems are listed, and the rest are counted.
+const maxProblems = 3
 
 func (f *found) launcherNotes(chosen []int) (notes []string) {
 	const note = "The link is measured without its launcher, %s. If that changes the link, record what it runs:\n%s"
@@ -36,7 +32,7 @@ func (f *found) launcherNotes(chosen []int) (notes []string) {
 func (f *found) guessNotes(chosen []int) []string {
 	var guesses []string
 	for _, i := range chosen {
-		guesses = append(guesses, f.steps[i].Hinted().Guesses...)
+		guesses = append(guesses, f.steps[i].Guesses...)
 	}
 	if len(guesses) == 0 {
 		return nil
@@ -46,18 +42,20 @@ func (f *found) guessNotes(chosen []int) []string {
 	return []string{fmt.Sprintf(note, strings.Join(guesses, "; "), watchIt)}
 }
 
-func (f *found) doubtNotes() (notes []string) {
-	for _, doubt := range f.doubts[:min(len(f.doubts), maxDoubts)] {
-		notes = append(notes, passedOver(doubt))
-	}
-	if more := len(f.doubts) - maxDoubts; more > 0 {
-		notes = append(notes, fmt.Sprintf("%d more steps that may be links were passed over.", more))
+// firstProblems spells out the first few.
+func (f *found) firstProblems() (notes []string) {
+	for _, p := range f.problems[:min(len(f.problems), maxProblems)] {
+		notes = append(notes, p.Place+": "+p.Cause+"; it was passed over. "+p.Remedy)
 	}
 	return notes
 }
 
-func passedOver(doubt *fault.Error) string {
-	return doubt.Place + ": " + doubt.Cause + "; it was passed over. " + doubt.Remedy
+func (f *found) problemNotes() []string {
+	notes := f.firstProblems()
+	if more := len(f.problems) - maxProblems; more > 0 {
+		notes = append(notes, fmt.Sprintf("%d more steps that may be links were passed over.", more))
+	}
+	return notes
 }
 
 // otherDeviceLinks tells of the build's device links that are not among the chosen.
@@ -67,7 +65,7 @@ func (f *found) otherDeviceLinks(fl *flow, chosen []int) (notes []string) {
 	for _, i := range slices.Concat(fl.links(link.DeviceLink), fl.links(link.HostLink)) {
 		s := f.steps[i]
 		// Bazel declares device links that nothing asks for, and never builds them.
-		idle := f.wanted != nil && !exists(s.Output)
+		idle := f.wanted != nil && !text.Exists(s.Output)
 		if (s.Kind == link.DeviceLink || s.Both) && !slices.Contains(chosen, i) && !idle {
 			others[i] = true
 		}
@@ -86,12 +84,14 @@ func (f *found) otherDeviceLinks(fl *flow, chosen []int) (notes []string) {
 		}
 	}
 	if len(behind) > 0 {
-		notes = append(notes, fmt.Sprintf("%s reads shared libraries that have device links of their own, which are not measured here: %s. %s",
-			nameOf(f.steps[final]), f.outputs(behind), f.howToMeasure(behind[0])))
+		const note = "%s reads shared libraries that have device links of their own, " +
+			"which are not measured here: %s. %s"
+		outputs := f.firstFew(behind, func(s link.Step) string { return filepath.Base(s.Output) })
+		notes = append(notes, fmt.Sprintf(note, nameOf(f.steps[final]), outputs, f.howToMeasure(behind[0])))
 	}
 	if rest := slices.Sorted(maps.Keys(others)); len(rest) > 0 {
 		notes = append(notes, fmt.Sprintf("The build has other device links, which %s does not include: %s. %s",
-			nameOf(f.steps[final]), f.owners(rest), f.howToMeasure(rest[0])))
+			nameOf(f.steps[final]), f.firstFew(rest, nameOf), f.howToMeasure(rest[0])))
 	}
 	return notes
 }
@@ -109,22 +109,16 @@ func (fl *flow) sharedLibrariesOf(step int) []int {
 	return links[1:]
 }
 
-func (f *found) outputs(steps []int) string {
-	return f.some(steps, func(s link.Step) string { return filepath.Base(s.Output) })
-}
-
-func (f *found) owners(steps []int) string { return f.some(steps, nameOf) }
-
-// some names the first few steps.
-func (f *found) some(steps []int, name func(link.Step) string) string {
-	const most = 4
+// firstFew names the first few steps, and counts the others.
+func (f *found) firstFew(steps []int, name func(link.Step) string) string {
+	const maxNames = 4
 	var names []string
 	for _, i := range steps {
 		names = append(names, name(f.steps[i]))
 	}
 	names = slices.Compact(names)
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	if len(names) > maxNames {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNames], ", "), len(names)-maxNames)
 	}
 	return strings.Join(names, ", ")
 }
@@ -141,5 +135,6 @@ func (f *found) howToMeasure(step int) string {
 }
 
 func notUnderstood(place, output string) *fault.Error {
-	return fault.Input(place, "the step that links "+output+" runs no command that is understood", "Record what it runs:\n"+watchIt)
+	cause := "the step that links " + output + " runs no command that is understood"
+	return fault.Input(place, cause, "Record what it runs:\n"+watchIt)
 }

@@ -13,7 +13,8 @@ import (
 
 // foldVariables moves the flags that nvcc takes from the environment into its arguments.
 func foldVariables(c link.Command) (link.Command, error) {
-	before, after := cmdline.SplitResponse(c.Getenv("NVCC_PREPEND_FLAGS"), false), cmdline.SplitResponse(c.Getenv("NVCC_APPEND_FLAGS"), false)
+	before := cmdline.SplitResponse(c.Getenv("NVCC_PREPEND_FLAGS"), false)
+	after := cmdline.SplitResponse(c.Getenv("NVCC_APPEND_FLAGS"), false)
 	if compiler := c.Getenv("NVCC_CCBIN"); compiler != "" && !cmdline.Parse(c).Has("-ccbin", "-compiler-bindir") {
 		before = append([]string{"-ccbin", compiler}, before...)
 	}
@@ -23,30 +24,32 @@ func foldVariables(c link.Command) (link.Command, error) {
 }
 
 func unwrapKokkos(ctx context.Context, c link.Command) (link.Command, error) {
-	words, _, err := ask(ctx, func(string) link.Command { return c.With(slices.Concat(c.Args[:1], []string{"--show"}, c.Args[1:])...) })
+	question := c.With(slices.Insert(slices.Clone(c.Args), 1, "--show")...)
+	output, _, err := ask(ctx, func(string) link.Command { return question })
 	if err != nil {
 		return c, err
 	}
-	for line := range strings.Lines(words) {
+	for line := range strings.Lines(output) {
 		if shown := c.With(cmdline.SplitResponse(line, true)...); len(shown.Args) > 0 {
-			if shown = cmdline.Unwrap(shown); cmdline.Classify(shown).IsLink() && cmdline.Identify(shown.Args[0]) != cmdline.NvccWrapper {
+			shown = cmdline.Unwrap(shown)
+			if cmdline.Classify(shown).IsLink() && cmdline.Identify(shown.Args[0]) != cmdline.NvccWrapper {
 				return shown, nil
 			}
 		}
 	}
-	return c, fault.Tool("nvcc_wrapper --show printed no link command", words, "Record the build instead:\n"+watchIt)
+	return c, fault.Tool("nvcc_wrapper --show printed no link command", output, "Record the build instead:\n"+watchIt)
 }
 
 // splitNvcc turns a one-step nvcc link into a device link and the host link that nvcc would run.
 func splitNvcc(ctx context.Context, l *link.Link, c link.Command) error {
 	line := cmdline.Parse(c)
-	words, temp, err := ask(ctx, func(temp string) link.Command {
+	output, temp, err := ask(ctx, func(temp string) link.Command {
 		return line.Render(cmdline.DryRun(line.Items), temp, "out")
 	})
 	if err != nil {
 		return err
 	}
-	steps, env := cmdline.DryRunSteps(words)
+	steps, env := cmdline.DryRunSteps(output)
 	// nvcc's last step is the host compiler's, whatever -ccbin calls that.
 	var host link.Command
 	for _, step := range steps {
@@ -55,7 +58,8 @@ func splitNvcc(ctx context.Context, l *link.Link, c link.Command) error {
 		}
 	}
 	if cmdline.Classify(host) != cmdline.HostLink {
-		return fault.Tool("nvcc --dryrun shows no host link", words, "Give the device link and the host link as two commands in a file.")
+		const remedy = "Give the device link and the host link as two commands in a file."
+		return fault.Tool("nvcc --dryrun shows no host link", output, remedy)
 	}
 	object := deviceObject(line)
 	var linked bool
@@ -66,7 +70,9 @@ func splitNvcc(ctx context.Context, l *link.Link, c link.Command) error {
 		case strings.HasPrefix(a, temp) && strings.HasSuffix(a, "_dlink.o"):
 			host.Args[i], linked = object, true
 		case strings.Contains(a, temp):
-			return fault.Input("", "nvcc passes the host linker a temporary file, "+filepath.Base(a)+", so the two links cannot be run apart", "Give them as two commands: nvcc -dlink, then the host compiler.")
+			cause := "nvcc passes the host linker a temporary file, " + filepath.Base(a) +
+				", so the two links cannot be run apart"
+			return fault.Input("", cause, "Give them as two commands: nvcc -dlink, then the host compiler.")
 		}
 	}
 	if path, err := (link.Command{Args: host.Args, Dir: c.Dir, Env: env}).Program(); err == nil {
@@ -75,20 +81,15 @@ func splitNvcc(ctx context.Context, l *link.Link, c link.Command) error {
 	if host, err = cmdline.Expand(host, cmdline.FromDisk); err != nil {
 		return err
 	}
-	if l.Host = &host; linked {
-		args := []string{c.Args[0], "-dlink"}
-		for _, item := range line.Items {
-			if item.Role == cmdline.Output || item.Name == "-link" {
-				continue
-			}
-			for _, w := range item.Words {
-				if w.Via != "" {
-					args = append(args, w.Via)
-				}
-				args = append(args, w.Text)
-			}
-		}
-		l.Device = append(l.Device, c.With(append(args, "-o", object)...))
+	l.Host = &host
+	if linked {
+		l.Device = append(l.Device, deviceLinkOf(line, object))
 	}
 	return nil
+}
+
+// deviceLinkOf makes a one-step link stop after its device link.
+func deviceLinkOf(line *cmdline.Line, object string) link.Command {
+	items := slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool { return item.Name == "-link" })
+	return line.Spell(slices.Insert(items, 0, cmdline.Option("-dlink")), object)
 }

@@ -8,16 +8,16 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 const (
-	// unsplitNote ends the note on a link that stays whole. Saved captures carry it.
-	unsplitNote = "runs a device link inside this command. The two cannot be split, so the host phase's time holds both."
-	// withoutImageNote is for a link whose device phase hands nothing to the host phase.
-	withoutImageNote = "The host link is run without the device link's output, so the sizes of the program leave that out, " +
-		"and 'whatif --verify' checks no remedy of the host link."
+	// unsplitNote ends the note on a link whose phases cannot be split. Saved captures carry it.
+	unsplitNote = "runs a device link inside this command. The two cannot be split, " +
+		"so the host phase's time holds both."
+		// withoutImageNote is for a link whose device phase hands nothing to the host phase.
+	withoutImageNote = "The host link is run without the device link's output, " +
+		"so the sizes of the program leave that out, and 'whatif --verify' checks no remedy of the host link."
 )
 
 // addHostLink adds a driver's link. If the driver runs a device link inside it, that becomes a phase of its own.
@@ -30,7 +30,7 @@ func (f *found) addHostLink(ctx context.Context, l *link.Link, c link.Command) (
 	// A phase has one back end, and nvcc's device link may have taken this one.
 	case line.Program != cmdline.Driver || len(l.Device) > 0:
 	case f.gccOffloads(ctx, line):
-		host = append(slices.DeleteFunc(slices.Clone(line.Items), cmdline.IsOffloadOption), cmdline.Option("-foffload=disable"))
+		host = withoutOffloading(line, "-foffload=disable")
 	case slices.ContainsFunc(line.Items, cmdline.IsOffloadOption):
 		both := show(ctx, line, line.Items)
 		host, added = hostPart(ctx, line, both)
@@ -50,7 +50,8 @@ func (f *found) addHostLink(ctx context.Context, l *link.Link, c link.Command) (
 	}
 	device := line.Spell(line.Items, object)
 	device.ActsAs = link.AsDeviceLink
-	l.Device, l.Host = append(l.Device, device), new(line.Spell(append(host, added...), line.Output()))
+	l.Device = append(l.Device, device)
+	l.Host = new(line.Spell(append(host, added...), line.Output()))
 	for _, item := range added {
 		if item.Role != cmdline.Flag {
 			l.Host.Added = append(l.Host.Added, item.Value)
@@ -59,15 +60,20 @@ func (f *found) addHostLink(ctx context.Context, l *link.Link, c link.Command) (
 	return nil
 }
 
+// withoutOffloading gives a link's items with one option in the place of those about its device link.
+func withoutOffloading(line *cmdline.Line, option string) []cmdline.Item {
+	return append(slices.DeleteFunc(slices.Clone(line.Items), cmdline.IsOffloadOption), cmdline.Option(option))
+}
+
 // show asks a driver for the steps of a link. One that is not clang's, or that is missing, shows none.
 func show(ctx context.Context, line *cmdline.Line, items []cmdline.Item) cmdline.Shown {
-	words, _, err := ask(ctx, func(temp string) link.Command {
+	output, _, err := ask(ctx, func(temp string) link.Command {
 		return line.Render(append(slices.Clone(items), cmdline.ShowSteps), temp, "out")
 	})
 	if err != nil {
 		return cmdline.Shown{}
 	}
-	return cmdline.ReadShown(words)
+	return cmdline.ReadShown(output)
 }
 
 // hostPart gives a link that runs no device link, and the libraries which the driver adds for one. It is nil
@@ -76,7 +82,7 @@ func hostPart(ctx context.Context, line *cmdline.Line, both cmdline.Shown) (item
 	if !both.Offloads() || line.Has("-emit-static-lib") {
 		return nil, nil
 	}
-	items = append(slices.DeleteFunc(slices.Clone(line.Items), cmdline.IsOffloadOption), cmdline.Option("-Qunused-arguments"))
+	items = withoutOffloading(line, "-Qunused-arguments")
 	alone := show(ctx, line, items)
 	if alone.Host == nil || alone.Offloads() {
 		return nil, nil
@@ -105,7 +111,8 @@ func hostPart(ctx context.Context, line *cmdline.Line, both cmdline.Shown) (item
 // gccOffloads reports whether GCC would compile device code in a link. It needs no -foffload for that: it does
 // for any object that has some, if an offload compiler is installed.
 func (f *found) gccOffloads(ctx context.Context, line *cmdline.Line) bool {
-	if !line.Has("-fopenmp", "-fopenacc", "-foffload") || slices.Contains(line.Values("-foffload"), "disable") || !f.hasOffloadCompiler(ctx, line.Command) {
+	enabled := line.Has("-fopenmp", "-fopenacc", "-foffload") && !slices.Contains(line.Values("-foffload"), "disable")
+	if !enabled || !f.hasOffloadCompiler(ctx, line.Command) {
 		return false
 	}
 	paths := line.Inputs()
@@ -118,9 +125,6 @@ func (f *found) gccOffloads(ctx context.Context, line *cmdline.Line) bool {
 }
 
 func (f *found) hasOffloadCode(path string) bool {
-	if f.inputs == nil {
-		f.inputs = inventory.New()
-	}
 	file, err := f.inputs.Load(path) // the survey says so if it cannot be read
 	return err == nil && file.HasOffloadCode()
 }
@@ -131,8 +135,9 @@ func (f *found) hasOffloadCompiler(ctx context.Context, c link.Command) bool {
 		return has
 	}
 	answer := func(question string) string {
-		words, _, _ := ask(ctx, func(string) link.Command { return c.With(c.Args[0], question) }) // one that fails has none
-		return strings.TrimSpace(words)
+		// A driver that fails has no offload compiler.
+		output, _, _ := ask(ctx, func(string) link.Command { return c.With(c.Args[0], question) })
+		return strings.TrimSpace(output)
 	}
 	var has bool
 	for line := range strings.Lines(answer("-v")) {
@@ -142,20 +147,19 @@ func (f *found) hasOffloadCompiler(ctx context.Context, c link.Command) bool {
 			})
 		}
 	}
-	if f.offloadCompilers == nil {
-		f.offloadCompilers = map[string]bool{}
-	}
 	f.offloadCompilers[c.Args[0]] = has
 	return has
 }
 
-// splitSaved divides the link of a capture that kept it whole, where that can be done now.
-func splitSaved(ctx context.Context, l *link.Link) error {
+// splitSaved splits a saved link that holds both phases in one command, where the tools at hand allow that.
+func (f *found) splitSaved(ctx context.Context) error {
+	l := f.saved
 	if l.Host == nil || len(l.Device) > 0 {
 		return nil
 	}
-	f, split := &found{}, *l
-	split.Notes = slices.DeleteFunc(slices.Clone(l.Notes), func(note string) bool { return strings.HasSuffix(note, unsplitNote) })
+	split := *l
+	isUnsplitNote := func(note string) bool { return strings.HasSuffix(note, unsplitNote) }
+	split.Notes = slices.DeleteFunc(slices.Clone(l.Notes), isUnsplitNote)
 	c, err := f.unwrapHipcc(ctx, &split, *l.Host)
 	if err == nil && cmdline.Classify(c) == cmdline.HostLink {
 		err = f.addHostLink(ctx, &split, c)

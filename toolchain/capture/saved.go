@@ -29,13 +29,16 @@ func ReadSaved(path string, data []byte) (*link.Link, *link.Build, error) {
 			return nil, nil, fault.Input(path, "the capture is not valid JSON: "+syntax.Error(), remedy)
 		}
 		if wrong := new(json.UnmarshalTypeError); errors.As(err, &wrong) && wrong.Field != "" {
-			return nil, nil, fault.Input(path, fmt.Sprintf("the capture's field %s holds a %s where it needs a plain %s", wrong.Field, wrong.Value, wrong.Type.Kind()), remedy)
+			const cause = "the capture's field %s holds a %s where it needs a plain %s"
+			return nil, nil, fault.Input(path, fmt.Sprintf(cause, wrong.Field, wrong.Value, wrong.Type.Kind()), remedy)
 		}
-		return nil, nil, fault.Input(path, "this JSON is not a capture", remedy+" A compile_commands.json holds no links: give its build folder.")
+		return nil, nil, fault.Input(path, "this JSON is not a capture",
+			remedy+" A compile_commands.json holds no links: give its build folder.")
 	}
 	switch {
 	case l.Format > link.Format:
-		return nil, nil, fault.Input(path, fmt.Sprintf("the capture has format %d, and this linkbisect reads up to %d", l.Format, link.Format), "Upgrade linkbisect.")
+		cause := fmt.Sprintf("the capture has format %d, and this linkbisect reads up to %d", l.Format, link.Format)
+		return nil, nil, fault.Input(path, cause, "Upgrade linkbisect.")
 	case l.Format == link.Format && b.Steps != nil:
 		for _, s := range b.Steps {
 			if s.Command != nil && len(s.Command.Args) == 0 {
@@ -52,16 +55,20 @@ func ReadSaved(path string, data []byte) (*link.Link, *link.Build, error) {
 			wanted = cmdline.DeviceLink
 		}
 		if cmdline.Classify(c) != wanted {
-			return nil, nil, fault.Input(path, "the capture holds a command that is not a link of its phase: "+fault.Excerpt(quote.Command(c.Args...)), remedy)
+			command := fault.Excerpt(quote.Command(c.Args...))
+			cause := "the capture holds a command that is not a link of its phase: " + command
+			return nil, nil, fault.Input(path, cause, remedy)
 		}
 	}
 	return &l, nil, nil
 }
 
-func fromSaved(path string, data []byte) (*found, *link.Link, error) {
+func (s Source) fromSaved(path string, data []byte) (*found, error) {
 	l, b, err := ReadSaved(path, data)
+	f := s.newFound(path, "")
 	if b == nil {
-		return nil, l, err
+		f.saved = l
+		return f, err
 	}
 	for i := range b.Steps {
 		b.Steps[i].Place = path
@@ -70,5 +77,6 @@ func fromSaved(path string, data []byte) (*found, *link.Link, error) {
 			b.Steps[i].Output = cmdline.Parse(*b.Steps[i].Command).Output()
 		}
 	}
-	return &found{steps: b.Steps, place: path}, nil, nil
+	f.steps = b.Steps
+	return f, nil
 }

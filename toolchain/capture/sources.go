@@ -2,12 +2,13 @@ package capture
 
 import (
 	"encoding/json"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -25,11 +26,9 @@ type SourceMap struct {
 // MapSources reads a build folder of Ninja or of CMake's Makefiles. Any other gives an empty map.
 func MapSources(tree string) SourceMap {
 	m := SourceMap{Root: sourceRoot(tree), Files: map[string]string{}}
-	entries, _ := os.ReadDir(tree) // the build may be gone
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, "build") && strings.HasSuffix(name, ".ninja") {
-			m.addNinja(filepath.Join(tree, name))
-		}
+	files, _ := fs.Glob(os.DirFS(tree), "build*.ninja") // the pattern is valid
+	for _, name := range files {
+		m.addNinja(filepath.Join(tree, name))
 	}
 	if len(m.Files) == 0 && m.Root != "" {
 		m.addMakefiles(tree)
@@ -71,9 +70,7 @@ func (m SourceMap) addNinja(path string) {
 		case ".o":
 			m.Files[output] = g.Abs(e.Inputs[0])
 		case ".a":
-			for _, input := range e.Inputs {
-				archives[output] = append(archives[output], g.Abs(input))
-			}
+			archives[output] = append(archives[output], text.Each(g.Abs, e.Inputs)...)
 		}
 	}
 	m.addMembers(archives)
@@ -88,12 +85,14 @@ func (m SourceMap) addMakefiles(tree string) {
 		return
 	}
 	archives := map[string][]string{}
+	reader := Source{}.newFound("", "")
 	for _, folder := range folders {
 		info, _ := os.ReadFile(filepath.Join(folder, "DependInfo.cmake")) // a target may compile nothing
 		for _, pair := range sourceAndObject.FindAllStringSubmatch(string(info), -1) {
 			m.Files[link.Command{Dir: tree}.Abs(pair[2])] = pair[1]
 		}
-		commands, _ := (&found{}).addLinkScript(filepath.Join(folder, "link.txt"), filepath.Dir(filepath.Dir(folder))) // or link nothing
+		// A target may link nothing, too.
+		commands, _ := reader.addLinkScript(filepath.Join(folder, "link.txt"), filepath.Dir(filepath.Dir(folder)))
 		for _, c := range commands {
 			if inputs, outputs := cmdline.Flow(c); len(outputs) > 0 {
 				archives[outputs[0]] = append(archives[outputs[0]], inputs...)

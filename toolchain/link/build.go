@@ -1,7 +1,5 @@
 package link
 
-import "cmp"
-
 // A Build is the steps of a whole build, as far as they are known. A watched build is
 // saved in this form.
 type Build struct {
@@ -11,7 +9,6 @@ type Build struct {
 	Steps   []Step  `json:"steps"`
 }
 
-// The kinds of step.
 const (
 	Compile    = "compile"
 	DeviceLink = "device link"
@@ -45,20 +42,11 @@ type Step struct {
 	Launcher string `json:"-"`
 	// Stranger is an unknown program whose arguments are like a link's.
 	Stranger string `json:"-"`
-	// Hints may be nil. It is a pointer so that steps can be compared with ==.
-	Hints *Hints `json:"-"`
-}
-
-// Hints are what a step's source says beyond its command.
-type Hints struct {
 	// Guesses says what had to be assumed of a script for the command to be this one.
-	Guesses []string
+	Guesses []string `json:"-"`
 	// Reads lists the device links' outputs that the build says reach this step.
-	Reads []string
+	Reads []string `json:"-"`
 }
-
-// Hinted returns the step's hints, which may be empty.
-func (s Step) Hinted() Hints { return *cmp.Or(s.Hints, &Hints{}) }
 
 // IsLink reports whether the step is part of a device link or a host link.
 func (s Step) IsLink() bool { return s.Kind == DeviceLink || s.Kind == HostLink }

@@ -2,7 +2,6 @@
 package link
 
 import (
-	"path/filepath"
 	"slices"
 )
 
@@ -47,27 +46,6 @@ const (
 	AsDeviceLink = "device link"
 )
 
-// Abs resolves a path as the command would.
-func (c Command) Abs(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	// ".." must leave the folder that a symbolic link points to, as the kernel has it.
-	dir := c.Dir
-	if !filepath.IsLocal(path) {
-		if real, err := filepath.EvalSymlinks(dir); err == nil {
-			dir = real
-		}
-	}
-	return filepath.Join(dir, path)
-}
-
-// With returns the command with other arguments.
-func (c Command) With(args ...string) Command {
-	c.Args, c.Env = args, slices.Clone(c.Env)
-	return c
-}
-
 // Commands lists the device links and then the host link.
 func (l *Link) Commands() []Command {
 	commands := slices.Clone(l.Device)
@@ -75,4 +53,30 @@ func (l *Link) Commands() []Command {
 		commands = append(commands, *l.Host)
 	}
 	return commands
+}
+
+// The phases, as results name them.
+const (
+	Device = "device"
+	Host   = "host"
+)
+
+// Phases lists them in the order in which they run.
+func Phases() []string { return []string{Device, Host} }
+
+// A Stage is the commands of one phase. A later stage may read what an earlier one makes.
+type Stage struct {
+	Phase    string
+	Commands []Command
+}
+
+// Stages lists those that the link has, in the order in which they run.
+func (l *Link) Stages() (stages []Stage) {
+	if len(l.Device) > 0 {
+		stages = append(stages, Stage{Device, l.Device})
+	}
+	if l.Host != nil {
+		stages = append(stages, Stage{Host, []Command{*l.Host}})
+	}
+	return stages
 }

@@ -12,13 +12,14 @@ import (
 const (
 	redacted = "[redacted]"
 	// A shorter value is more likely a switch than a secret, and would match by chance.
-	shortestSecret = 8
+	minSecretLength = 8
 )
 
 var (
-	secretName = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|JWT|APIKEY|(?:^|_)(?:KEY|PASS|PAT|AUTH)(?:_|$)`)
-	signedURL  = regexp.MustCompile(`://[^/@\s]*:[^/@\s]+@`)
-	// A path or a plain word may well be part of a link, whichever variable holds it.
+	secretName = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|JWT|APIKEY|` +
+		`(?:^|_)(?:KEY|PASS|PAT|AUTH)(?:_|$)`)
+	signedURL = regexp.MustCompile(`://[^/@\s]*:[^/@\s]+@`)
+	// A path or a short lower-case word may well be part of a link, whichever variable holds it.
 	ordinary = regexp.MustCompile(`^(?:/\S*/|[a-z]{1,15}$)`)
 )
 
@@ -26,7 +27,8 @@ var (
 func secrets() (names []string) {
 	for _, setting := range os.Environ() {
 		name, value, _ := strings.Cut(setting, "=")
-		if len(value) >= shortestSecret && (secretName.MatchString(name) || signedURL.MatchString(value)) && !ordinary.MatchString(value) {
+		looksSecret := secretName.MatchString(name) || signedURL.MatchString(value)
+		if looksSecret && len(value) >= minSecretLength && !ordinary.MatchString(value) {
 			names = append(names, name)
 		}
 	}
@@ -64,7 +66,8 @@ func (c Command) Revealed() (Command, error) {
 		name := concealed.FindStringSubmatch(mark)[1]
 		value, set := os.LookupEnv(name)
 		if !set {
-			err = fmt.Errorf("the link holds the value of %s, which is not set here; pass it on with --sbatch --export=ALL", name)
+			const unset = "the link holds the value of %s, which is not set here; pass it on with --sbatch --export=ALL"
+			err = fmt.Errorf(unset, name)
 		}
 		return value
 	}
@@ -75,7 +78,8 @@ func (c Command) Revealed() (Command, error) {
 // RedactOutput is Redact for what a tool printed. A failing wrapper may list the whole environment.
 func RedactOutput(text string) string {
 	for _, setting := range os.Environ() {
-		if name, value, _ := strings.Cut(setting, "="); len(value) >= shortestSecret && !slices.Contains(needed, name) {
+		name, value, _ := strings.Cut(setting, "=")
+		if len(value) >= minSecretLength && !slices.Contains(needed, name) {
 			text = strings.ReplaceAll(text, setting, name+"="+redacted)
 		}
 	}
@@ -90,7 +94,8 @@ func (c Command) redacted() Command {
 // Redacted returns the link as it may be saved.
 func (l *Link) Redacted() *Link {
 	saved := *l
-	saved.Device, saved.Build, saved.Notes = slices.Clone(l.Device), Redact(l.Build)[0], Redact(l.Notes...)
+	saved.Device = slices.Clone(l.Device)
+	saved.Build, saved.Notes = Redact(l.Build)[0], Redact(l.Notes...)
 	for i, c := range l.Device {
 		saved.Device[i] = c.redacted()
 	}

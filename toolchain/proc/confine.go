@@ -23,10 +23,7 @@ var (
 // Writable lists what any link may write beside its own folders. It leaves out a temporary folder that
 // holds one of the protected paths.
 func Writable(protected ...string) (paths []text.Path) {
-	protected = slices.Clone(protected)
-	for i, path := range protected {
-		protected[i] = resolved(path)
-	}
+	protected = text.Each(resolved, protected)
 	for _, dir := range temporary {
 		real := resolved(dir)
 		if !slices.ContainsFunc(protected, func(path string) bool { return Within(path, real) }) {
@@ -71,8 +68,9 @@ func confine(paths []text.Path) bool {
 		return false
 	}
 	onFiles := landlock.AccessFSSet(kernel.AccessFSWriteFile)
-	onFolders := landlock.AccessFSSet(kernel.AccessFSRemoveDir | kernel.AccessFSRemoveFile | kernel.AccessFSMakeChar | kernel.AccessFSMakeDir |
-		kernel.AccessFSMakeReg | kernel.AccessFSMakeSock | kernel.AccessFSMakeFifo | kernel.AccessFSMakeBlock | kernel.AccessFSMakeSym)
+	onFolders := landlock.AccessFSSet(kernel.AccessFSRemoveDir | kernel.AccessFSRemoveFile |
+		kernel.AccessFSMakeChar | kernel.AccessFSMakeDir | kernel.AccessFSMakeReg | kernel.AccessFSMakeSock |
+		kernel.AccessFSMakeFifo | kernel.AccessFSMakeBlock | kernel.AccessFSMakeSym)
 	const movesFrom, truncationFrom = 2, 3
 	if version >= movesFrom {
 		onFolders |= kernel.AccessFSRefer

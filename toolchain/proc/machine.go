@@ -3,6 +3,7 @@ package proc
 import (
 	"math"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -12,11 +13,11 @@ import (
 
 // FreeCores is the number of cores that this process may use and nothing else does.
 func FreeCores() int {
-	// The least of a few quick looks ignores a process that only woke for a moment.
-	const looks, apart = 5, 3 * time.Millisecond
-	others := make([]int, looks)
+	// The minimum of a few quick samples ignores a process that only woke for a moment.
+	const samples, interval = 5, 3 * time.Millisecond
+	others := make([]int, samples)
 	for i := range others {
-		time.Sleep(apart)
+		time.Sleep(interval)
 		others[i] = int(field("/proc/stat", "procs_running")) - 1
 	}
 	// GOMAXPROCS follows both the affinity mask and a container's CPU limit.
@@ -48,4 +49,41 @@ func field(path, name string) int64 {
 		}
 	}
 	return 0
+}
+
+// A hierarchy is the names under which one version of control groups keeps its figures on memory.
+type hierarchy struct{ mount, limit, used string }
+
+var (
+	version1 = hierarchy{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"}
+	version2 = hierarchy{"sys/fs/cgroup", "memory.max", "anon"}
+)
+
+// withinLimits lowers some free bytes to what this process's control group, and each one above it, has
+// left. root is where the file system begins.
+func withinLimits(root string, free int64) int64 {
+	for line := range strings.Lines(readText(filepath.Join(root, "proc/self/cgroup"))) {
+		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+		controllers, group, _ := strings.Cut(rest, ":")
+		if controllers == "" {
+			free = version2.lower(root, group, free)
+		} else if slices.Contains(strings.Split(controllers, ","), "memory") {
+			free = version1.lower(root, group, free)
+		}
+	}
+	return free
+}
+
+// lower goes up to the mount itself, which is all that a container may see of its group.
+func (h hierarchy) lower(root, group string, free int64) int64 {
+	for group = filepath.Join("/", group); ; group = filepath.Dir(group) {
+		dir := filepath.Join(root, h.mount, group)
+		text := strings.TrimSpace(readText(filepath.Join(dir, h.limit)))
+		if limit, err := strconv.ParseInt(text, 10, 64); err == nil {
+			free = min(free, limit-field(filepath.Join(dir, "memory.stat"), h.used))
+		}
+		if group == "/" {
+			return free
+		}
+	}
 }

@@ -29,10 +29,10 @@ type Job struct {
 	Commands []link.Command `json:"commands"`
 	// Temp is the folder for the tools' temporary files.
 	Temp text.Path `json:"temp,omitempty"`
-	// Stdout, if set, is a file for standard output, which otherwise joins Words.
+	// Stdout, if set, is a file for standard output, which otherwise joins the result's Output.
 	Stdout  text.Path     `json:"stdout,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
-	// Log, unless nil, takes some lines out of Words.
+	// Log, unless nil, takes some lines out of the result's Output.
 	Log *Log `json:"log,omitempty"`
 	// Watch may be nil.
 	Watch *Watch `json:"watch,omitempty"`
@@ -75,7 +75,8 @@ type Result struct {
 // OK reports whether every command succeeded.
 func (r Result) OK() bool { return r.Exit == 0 && r.Error == "" && !r.TimedOut && !r.Stopped }
 
-var starved = regexp.MustCompile(`signal 9\b|\bKilled\b|[Oo]ut of memory|memory exhausted|bad_alloc|Cannot allocate memory|Memory allocation failure`)
+var starved = regexp.MustCompile(`signal 9\b|\bKilled\b|[Oo]ut of memory|memory exhausted|bad_alloc|` +
+	`Cannot allocate memory|Memory allocation failure`)
 
 // Starved reports whether the job failed for want of memory.
 func (r Result) Starved() bool {
@@ -87,9 +88,10 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	var out, words bytes.Buffer
+	var out, stderr bytes.Buffer
 	// A group of its own keeps Ctrl-C from ending the supervisor before its children.
-	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{supervisorName}, Stdout: &out, Stderr: &words, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
+	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{supervisorName}, Stdout: &out, Stderr: &stderr}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -108,9 +110,11 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	case ctx.Err() != nil && (err != nil || r.Stopped):
 		return r, ctx.Err()
 	case err != nil || r.Stopped:
-		return r, fault.Tool(fmt.Sprintf("%s was stopped from outside", job.Commands[0].Args[0]), words.String(), "Run the same command again to resume.")
+		cause := job.Commands[0].Args[0] + " was stopped from outside"
+		return r, fault.Tool(cause, stderr.String(), "Run the same command again to resume.")
 	case r.Error != "":
-		return r, fault.Tool("a command could not be started", r.Error, "Install the program, or run where the build does.")
+		const remedy = "Install the program, or run where the build does."
+		return r, fault.Tool("a command could not be started", r.Error, remedy)
 	}
 	return r, nil
 }
@@ -123,7 +127,7 @@ func Ask(ctx context.Context, c link.Command, temp string) (Result, error) {
 	if temp == "" {
 		return Run(ctx, job)
 	}
-	// A job's words are cut short, and the steps of a large link are far longer.
+	// A result's Output is cut short, and the steps of a large link are far longer.
 	all, err := os.CreateTemp(temp, "answer-")
 	if err != nil {
 		return Result{}, err
@@ -132,7 +136,30 @@ func Ask(ctx context.Context, c link.Command, temp string) (Result, error) {
 	defer all.Close()
 	job.Writable, job.Log = Writable(c.Dir), &Log{Path: text.Path(all.Name())}
 	r, err := Run(ctx, job)
-	words, readErr := io.ReadAll(all)
-	r.Output = string(words) + r.Output
+	output, readErr := io.ReadAll(all)
+	r.Output = string(output) + r.Output
 	return r, cmp.Or(err, readErr)
+}
+
+// A Task is a job that has yet to be staged.
+type Task struct {
+	// Stage writes the job's inputs. A Pool calls it shortly before the job runs, so that
+	// a batch never needs the disk space of all its trials at once.
+	Stage func() (Job, error)
+	// Lane is equal for the tasks of a batch that must run on one machine.
+	Lane int
+	// Alone asks that no other task of the batch runs meanwhile on that machine.
+	Alone bool
+	// Seconds, Cores and Memory are what the job is expected to use, or 0 if that is not known.
+	Seconds float64
+	Cores   int
+	Memory  int64
+}
+
+// An Executor runs batches of tasks, on this machine or on others.
+type Executor interface {
+	// Run calls done from one goroutine at a time, as each task ends.
+	Run(ctx context.Context, tasks []Task, done func(task int, r Result) error) error
+	// Lanes is how many machines a batch may spread over, or 0 if there is only this one.
+	Lanes() int
 }

@@ -17,13 +17,17 @@ func script(dir, text string) Job {
 
 func TestAChildThatOutlivesItsParentIsCounted(t *testing.T) {
 	// Like mold, the command returns while its child still holds 100 MB.
-	r, err := Run(t.Context(), script(t.TempDir(), "(sleep 0.1; dd if=/dev/zero of=/dev/null bs=100M count=1) 2>/dev/null &"))
+	job := script(t.TempDir(), "(sleep 0.1; dd if=/dev/zero of=/dev/null bs=100M count=1) 2>/dev/null &")
+	r, err := Run(t.Context(), job)
 	if err != nil || !r.OK() || r.PeakBytes < 100<<20 || r.CPUSeconds <= 0 {
 		t.Errorf("got %+v, %v; want the child's memory and time", r, err)
 	}
 }
 
 func TestOurOwnMemoryIsNotTheCommands(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fills 400 MB")
+	}
 	ballast := strings.Repeat("x", 400<<20)
 	r, err := Run(t.Context(), script(t.TempDir(), "true"))
 	if err != nil || r.PeakBytes > int64(len(ballast))/4 {
@@ -33,7 +37,8 @@ func TestOurOwnMemoryIsNotTheCommands(t *testing.T) {
 
 func TestAFloodOfOutputKeepsBothEnds(t *testing.T) {
 	r, err := Run(t.Context(), script(t.TempDir(), "echo first; yes | head -c 50000000; echo last; exit 4"))
-	if err != nil || r.Exit != 4 || len(r.Output) > 4*keptBytes || !strings.HasPrefix(r.Output, "first") || !strings.HasSuffix(r.Output, "last\n") {
+	keepsEnds := strings.HasPrefix(r.Output, "first") && strings.HasSuffix(r.Output, "last\n")
+	if err != nil || r.Exit != 4 || len(r.Output) > 4*keptBytes || !keepsEnds {
 		t.Errorf("got exit %d and %d bytes (%v)", r.Exit, len(r.Output), err)
 	}
 }
@@ -43,7 +48,8 @@ func TestNoProcessOutlivesATimeoutOrACancel(t *testing.T) {
 		dir := t.TempDir()
 		ctx, cancel := context.WithCancel(t.Context())
 		job := script(dir, "setsid sleep 600 & echo $! >pid.new; mv pid.new pid; wait")
-		if job.Timeout = timeout; timeout == 0 {
+		job.Timeout = timeout
+		if timeout == 0 {
 			go func() {
 				for _, err := os.Stat(dir + "/pid"); err != nil && ctx.Err() == nil; _, err = os.Stat(dir + "/pid") {
 					time.Sleep(time.Millisecond)
@@ -52,7 +58,8 @@ func TestNoProcessOutlivesATimeoutOrACancel(t *testing.T) {
 			}()
 		}
 		r, err := Run(ctx, job)
-		if cancel(); r.TimedOut != (timeout > 0) || errors.Is(err, context.Canceled) != (timeout == 0) {
+		cancel()
+		if r.TimedOut != (timeout > 0) || errors.Is(err, context.Canceled) != (timeout == 0) {
 			t.Errorf("timeout %v: got %+v, %v", timeout, r, err)
 		}
 		pid, err := os.ReadFile(dir + "/pid")

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"sync"
 	"syscall"
 	"time"
 
@@ -33,14 +33,15 @@ func init() {
 	if err := json.NewDecoder(os.Stdin).Decode(&job); err != nil {
 		os.Exit(2)
 	}
-	stop := make(chan struct{})
-	var once sync.Once
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, ending.Signals()...)
-	go func() { <-signals; once.Do(func() { close(stop) }) }()
+	// The signals stay caught until the exit, so that one cannot end this process before its children.
+	signalled, _ := signal.NotifyContext(context.Background(), ending.Signals()...)
+	ctx, stop := context.WithCancel(signalled)
 	// The parent holds standard input open for as long as it lives and wants the job.
-	go func() { _, _ = io.Copy(io.Discard, os.Stdin); once.Do(func() { close(stop) }) }()
-	if err := json.NewEncoder(os.Stdout).Encode(supervise(job, stop)); err != nil {
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		stop()
+	}()
+	if err := json.NewEncoder(os.Stdout).Encode(supervise(job, ctx.Done())); err != nil {
 		os.Exit(2)
 	}
 	os.Exit(0)
@@ -59,21 +60,21 @@ func supervise(job Job, stop <-chan struct{}) Result {
 	if job.Timeout > 0 {
 		limit = time.After(job.Timeout)
 	}
-	tools, err := newLookout(job.Watch)
+	tools, err := newPoller(job.Watch)
 	if err != nil {
 		r.Error = err.Error()
 		return r
 	}
-	words, meter := &headAndTail{}, newWaitMeter()
+	output, meter := &headAndTail{}, newWaitMeter()
 	for _, c := range job.Commands {
-		if err := r.run(job, c, words, func() *watcher { return watch(meter, tools, stop, limit) }); err != nil {
+		if err := r.run(job, c, output, func() *watcher { return watch(meter, tools, stop, limit) }); err != nil {
 			r.Error = err.Error()
 		}
 		if !r.OK() {
 			break
 		}
 	}
-	r.Output = words.String()
+	r.Output = output.String()
 	var usage unix.Rusage
 	if unix.Getrusage(unix.RUSAGE_CHILDREN, &usage) == nil {
 		r.CPUSeconds = time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
@@ -84,7 +85,7 @@ func supervise(job Job, stop <-chan struct{}) Result {
 	return r
 }
 
-func (r *Result) run(job Job, c link.Command, words io.Writer, startWatching func() *watcher) error {
+func (r *Result) run(job Job, c link.Command, output io.Writer, startWatching func() *watcher) error {
 	program, err := c.Program()
 	if err != nil {
 		return err
@@ -108,12 +109,11 @@ func (r *Result) run(job Job, c link.Command, words io.Writer, startWatching fun
 		cmd.Stdout = out
 	}
 	start := time.Now()
-	err = errors.Join(cmd.Start(), writer.Close())
-	if err != nil {
+	if err := errors.Join(cmd.Start(), writer.Close()); err != nil {
 		return err
 	}
 	drained := make(chan error, 1)
-	go func() { drained <- job.Log.divert(words, reader) }()
+	go func() { drained <- job.Log.divert(output, reader) }()
 	watcher := startWatching()
 	err = cmd.Wait()
 	r.Seconds += time.Since(start).Seconds()
@@ -125,18 +125,18 @@ func (r *Result) run(job Job, c link.Command, words io.Writer, startWatching fun
 	late.Stop()
 	watcher.finish(r)
 	if err := <-drained; err != nil {
-		fmt.Fprintln(words, err)
+		fmt.Fprintln(output, err)
 	}
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		r.Signal = int(status.Signal())
-		fmt.Fprintf(words, "%s ended with signal %d (%v)\n", c.Args[0], r.Signal, status.Signal())
+		fmt.Fprintf(output, "%s ended with signal %d (%v)\n", c.Args[0], r.Signal, status.Signal())
 	}
 	r.Exit = cmd.ProcessState.ExitCode()
 	return nil
 }
 
 func environment(job Job, c link.Command) []string {
-	// A cache must not answer a trial, and the tools' words are matched in English.
+	// A cache must not answer a trial, and the tools' messages are matched in English.
 	env := append(os.Environ(), "PWD="+c.Dir, "CCACHE_DISABLE=1", "SCCACHE_RECACHE=1", "LC_ALL=C")
 	if job.Temp != "" {
 		env = append(env, "TMPDIR="+string(job.Temp))
@@ -150,28 +150,4 @@ func reapAll() {
 			return
 		}
 	}
-}
-
-// headAndTail keeps both ends of an output of any length.
-type headAndTail struct {
-	head, tail []byte
-	dropped    int
-}
-
-const keptBytes = 128 << 10
-
-func (h *headAndTail) Write(p []byte) (int, error) {
-	n := min(len(p), keptBytes-len(h.head))
-	h.head, h.tail = append(h.head, p[:n]...), append(h.tail, p[n:]...)
-	if over := len(h.tail) - keptBytes; over > keptBytes {
-		h.tail, h.dropped = h.tail[:copy(h.tail, h.tail[over:])], h.dropped+over
-	}
-	return len(p), nil
-}
-
-func (h *headAndTail) String() string {
-	if h.dropped > 0 {
-		return fmt.Sprintf("%s\n(%d bytes left out)\n%s", h.head, h.dropped, h.tail)
-	}
-	return string(h.head) + string(h.tail)
 }

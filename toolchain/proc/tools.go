@@ -17,18 +17,18 @@ type Watch struct {
 	Only bool `json:"only,omitempty"`
 }
 
-// A Observation is what a Watch saw.
+// An Observation is what a Watch saw.
 type Observation struct {
 	Seconds float64 `json:"seconds"`
 	// Tools names the programs, in the order in which they began.
 	Tools []string `json:"tools"`
 }
 
-// The process tree is looked at after 1/lookGrowth of the time so far, but no more often than firstLook.
-const firstLook, lookGrowth = 4 * time.Millisecond, 200
+// The process tree is polled after 1/pollGrowth of the time so far, but no sooner than after minPollInterval.
+const minPollInterval, pollGrowth = 4 * time.Millisecond, 200
 
-// A lookout keeps a Watch. One that is nil sees nothing.
-type lookout struct {
+// A poller carries out a Watch. One that is nil sees nothing.
+type poller struct {
 	Observation
 	pattern *regexp.Regexp
 	// wanted remembers each process by its number and its name, which changes when it starts another program.
@@ -36,24 +36,24 @@ type lookout struct {
 	began, last time.Time
 }
 
-func newLookout(w *Watch) (*lookout, error) {
+func newPoller(w *Watch) (*poller, error) {
 	if w == nil {
 		return nil, nil
 	}
 	pattern, err := regexp.Compile(w.Commands)
-	return &lookout{pattern: pattern, wanted: map[string]bool{}, began: time.Now(), last: time.Now()}, err
+	return &poller{pattern: pattern, wanted: map[string]bool{}, began: time.Now(), last: time.Now()}, err
 }
 
-// due fires when the next look should be taken.
-func (l *lookout) due() <-chan time.Time {
+// due fires when it is time for the next poll.
+func (l *poller) due() <-chan time.Time {
 	if l == nil {
 		return nil
 	}
-	return time.After(min(max(time.Since(l.began)/lookGrowth, firstLook), sampleEvery))
+	return time.After(min(max(time.Since(l.began)/pollGrowth, minPollInterval), sampleEvery))
 }
 
-// look counts the time since the last look if a wanted tool is among some processes.
-func (l *lookout) look(pids []int) {
+// poll counts the time since the last poll if a wanted tool is among some processes.
+func (l *poller) poll(pids []int) {
 	now := time.Now()
 	if slices.ContainsFunc(pids, l.isWanted) {
 		l.Seconds += now.Sub(l.last).Seconds()
@@ -61,7 +61,7 @@ func (l *lookout) look(pids []int) {
 	l.last = now
 }
 
-func (l *lookout) isWanted(pid int) bool {
+func (l *poller) isWanted(pid int) bool {
 	folder := "/proc/" + strconv.Itoa(pid)
 	key := folder + readText(folder+"/comm")
 	if _, known := l.wanted[key]; !known {
@@ -79,7 +79,7 @@ func (l *lookout) isWanted(pid int) bool {
 }
 
 // report adds what was seen to a job's result.
-func (l *lookout) report(w *Watch, r *Result) {
+func (l *poller) report(w *Watch, r *Result) {
 	if l == nil {
 		return
 	}
@@ -87,8 +87,10 @@ func (l *lookout) report(w *Watch, r *Result) {
 		r.Seen = &l.Observation
 	}
 	if w.Only && r.Seconds > 0 {
-		part := min(max(l.Seconds, firstLook.Seconds())/r.Seconds, 1)
+		part := min(max(l.Seconds, minPollInterval.Seconds())/r.Seconds, 1)
 		r.UnwatchedSeconds = (1 - part) * r.Seconds
-		r.Seconds, r.CPUSeconds, r.WaitedSeconds = part*r.Seconds, part*r.CPUSeconds, part*r.WaitedSeconds
+		r.Seconds *= part
+		r.CPUSeconds *= part
+		r.WaitedSeconds *= part
 	}
 }

@@ -8,11 +8,15 @@ import (
 )
 
 func TestAWatchTimesOnlyItsTools(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its jobs last five seconds")
+	}
 	t.Parallel()
 	// The shell's own command line names both, and is no match.
 	command := link.Command{Args: []string{"sh", "-c", "sleep 2; timeout 0.5 sleep 9; true"}, Dir: t.TempDir()}
 	for _, only := range []bool{false, true} {
-		r, err := Run(t.Context(), Job{Commands: []link.Command{command}, Watch: &Watch{Commands: `^timeout\x00`, Only: only}})
+		watch := &Watch{Commands: `^timeout\x00`, Only: only}
+		r, err := Run(t.Context(), Job{Commands: []link.Command{command}, Watch: watch})
 		if err != nil || r.Seen == nil || !slices.Equal(r.Seen.Tools, []string{"timeout"}) {
 			t.Fatalf("saw %+v: %v", r.Seen, err)
 		}

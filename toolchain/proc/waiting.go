@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -51,8 +50,8 @@ func (m *waitMeter) sample(pids []int) {
 	for _, pid := range pids {
 		paths, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/schedstat")
 		for _, path := range paths {
-			text, _ := os.ReadFile(path) // the thread may just have ended
-			if nanoseconds := numbers(string(text)); len(nanoseconds) >= 2 {
+			// The list is empty if the thread has just ended.
+			if nanoseconds := numbers(readText(path)); len(nanoseconds) >= 2 {
 				now, before := threadTimes{nanoseconds[0] / 1e9, nanoseconds[1] / 1e9}, m.threads[path]
 				m.ran += max(now.ran-before.ran, 0)
 				m.unsettled += max(now.queued-before.queued, 0)
@@ -106,9 +105,10 @@ func (m *waitMeter) readMachine() machineTimes {
 	return times
 }
 
+// numbers reads the fields of a file in /proc.
 func numbers(text string) (values []float64) {
 	for field := range strings.FieldsSeq(text) {
-		value, _ := strconv.ParseFloat(field, 64) // the kernel writes only numbers here
+		value, _ := strconv.ParseFloat(field, 64) // a field that is no number counts as 0
 		values = append(values, value)
 	}
 	return values

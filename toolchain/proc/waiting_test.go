@@ -9,6 +9,9 @@ import (
 )
 
 func TestWaitingForACoreIsToldFromSleeping(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it keeps every core busy for seconds")
+	}
 	var cores unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &cores); err != nil {
 		t.Fatal(err)

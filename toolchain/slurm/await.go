@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// The folder and the queue are looked at after a twentieth and a quarter of the time waited so
+	// The folder and the queue are polled after a twentieth and a quarter of the time waited so
 	// far, within these bounds. Slurm's controller serves everyone, so it is asked seldom.
 	minFilePause, maxFilePause   = 50 * time.Millisecond, 5 * time.Second
 	minQueuePause, maxQueuePause = 2 * time.Second, time.Minute
@@ -30,7 +30,7 @@ const (
 // an error, the jobs have been cancelled if Slurm could be reached.
 func (b *batch) await(ctx context.Context, notify func(string), done func(entry, proc.Result) error) (ending, error) {
 	began := time.Now()
-	w := watcher{batch: b, notify: notify, began: began, looked: began, answered: began, since: map[element]time.Time{}}
+	w := watcher{batch: b, notify: notify, began: began, polled: began, answered: began, since: map[element]time.Time{}}
 	for {
 		complete, err := b.take(done)
 		if complete {
@@ -41,14 +41,14 @@ func (b *batch) await(ctx context.Context, notify func(string), done func(entry,
 			return ending{}, err
 		}
 		// Results are taken once more after the jobs have ended, since files can lag behind the queue.
-		if w.endedLooks >= 2 {
-			return ending{states: w.states, words: b.words(), stranded: w.stranded}, nil
+		if w.endedPolls >= 2 {
+			return ending{states: w.states, output: b.output(), stranded: w.stranded}, nil
 		}
 		select {
 		case <-ctx.Done():
 			err = ctx.Err()
 		case <-time.After(min(max(time.Since(began)/20, minFilePause), maxFilePause)):
-			err = w.look(ctx)
+			err = w.poll(ctx)
 		}
 		if err != nil {
 			cancel(ctx, b.name())
@@ -62,9 +62,9 @@ func (b *batch) await(ctx context.Context, notify func(string), done func(entry,
 type watcher struct {
 	batch                   *batch
 	notify                  func(string)
-	began, looked, answered time.Time
-	// endedLooks counts the looks in a row that found no live job, and states says how they ended.
-	endedLooks int
+	began, polled, answered time.Time
+	// endedPolls counts the polls in a row that found no live job, and states says how the jobs ended.
+	endedPolls int
 	states     []string
 	stranded   bool
 	told       string
@@ -72,23 +72,25 @@ type watcher struct {
 	since map[element]time.Time
 }
 
-func (w *watcher) look(ctx context.Context) error {
+func (w *watcher) poll(ctx context.Context) error {
 	pause := min(max(time.Since(w.began)/4, minQueuePause), maxQueuePause)
-	if (w.endedLooks > 0 && len(w.states) > 0) || len(w.since) > 0 {
+	if (w.endedPolls > 0 && len(w.states) > 0) || len(w.since) > 0 {
 		pause = minQueuePause // the missing results are explained, or soon will be
 	}
-	if time.Since(w.looked) < pause {
+	if time.Since(w.polled) < pause {
 		return nil
 	}
 	elements, err := queue(ctx, w.batch.name())
-	// An earlier start's jobs must not hold up a run that no longer has their cluster.
-	if w.looked = time.Now(); err != nil && !w.batch.inherited {
-		if w.tell("squeue fails; waiting for the cluster to answer"); time.Since(w.answered) < outage {
+	w.polled = time.Now()
+	// An earlier start's jobs must not hold up a run whose machine cannot reach their cluster.
+	if err != nil && !w.batch.inherited {
+		w.tell("squeue fails; waiting for the cluster to answer")
+		if time.Since(w.answered) < outage {
 			return nil
 		}
 		return err
 	}
-	w.answered = w.looked
+	w.answered = w.polled
 	maps.DeleteFunc(w.since, func(e element, _ time.Time) bool { return !slices.Contains(elements, e) })
 	for _, e := range elements {
 		switch {
@@ -99,27 +101,30 @@ func (w *watcher) look(ctx context.Context) error {
 		case e.state != "PENDING":
 		case hopeless.MatchString(e.reason) && !w.persists(e):
 		case hopeless.MatchString(e.reason) && !w.batch.inherited:
-			return fault.Input("", "Slurm will never start the jobs: "+e.reason, "Choose another --partition or --account, or override the request, as in --sbatch=--time=60.")
-		case hopeless.MatchString(e.reason), failedLaunch.MatchString(e.reason), w.batch.pinned && nodeGone.MatchString(e.reason):
+			const remedy = "Choose another --partition or --account, or override the request, as in --sbatch=--time=60."
+			return fault.Input("", "Slurm will never start the jobs: "+e.reason, remedy)
+		case hopeless.MatchString(e.reason), failedLaunch.MatchString(e.reason),
+			w.batch.pinned && nodeGone.MatchString(e.reason):
 			w.stranded = true
-			_, _ = client(ctx, "scancel", e.id) // if this fails, the next look tries again
+			_, _ = client(ctx, "scancel", e.id) // if this fails, the next poll tries again
 		case time.Since(w.began) > longWait:
 			w.tell("Jobs are waiting in Slurm's queue: " + e.reason)
 		}
 	}
-	if w.endedLooks++; slices.ContainsFunc(elements, element.live) {
-		w.endedLooks = 0
+	w.endedPolls++
+	if slices.ContainsFunc(elements, element.live) {
+		w.endedPolls = 0
 	}
 	return nil
 }
 
-// persists reports whether a job had the same reason at an earlier look, and long enough ago.
+// persists reports whether a job had the same reason at an earlier poll, and long enough ago.
 func (w *watcher) persists(e element) bool {
 	since, seen := w.since[e]
 	if !seen {
-		w.since[e] = w.looked
+		w.since[e] = w.polled
 	}
-	return seen && (!strings.HasPrefix(e.reason, "Invalid") || w.looked.Sub(since) > schedulerRound)
+	return seen && (!strings.HasPrefix(e.reason, "Invalid") || w.polled.Sub(since) > schedulerRound)
 }
 
 func (w *watcher) tell(message string) {

@@ -14,7 +14,7 @@ func TestAJobIsGivenUpOnlyForAReasonThatStays(t *testing.T) {
 	const prose = "Job's account not permitted to use this partition (links allows a not b)"
 	for _, c := range []struct {
 		reasons []string
-		// apart is the time between two looks.
+		// apart is the time between two polls.
 		apart   time.Duration
 		givesUp bool
 	}{
@@ -25,17 +25,19 @@ func TestAJobIsGivenUpOnlyForAReasonThatStays(t *testing.T) {
 		{[]string{"InvalidAccount", "InvalidAccount", "Priority"}, 0, false},
 		{[]string{"InvalidAccount", "InvalidAccount"}, time.Minute, true},
 	} {
-		w := watcher{batch: &batch{dir: dir}, notify: func(string) {}, began: time.Now(), since: map[element]time.Time{}}
+		w := watcher{batch: &batch{dir: dir}, notify: func(string) {}, began: time.Now()}
+		w.since = map[element]time.Time{}
 		var err error
 		for _, reason := range c.reasons {
-			if err := os.WriteFile(filepath.Join(dir, "squeue"), []byte("#!/bin/sh\necho \"1_0|PENDING|"+reason+"\"\n"), 0o755); err != nil {
+			squeue := []byte("#!/bin/sh\necho \"1_0|PENDING|" + reason + "\"\n")
+			if err := os.WriteFile(filepath.Join(dir, "squeue"), squeue, 0o755); err != nil {
 				t.Fatal(err)
 			}
 			for e, since := range w.since {
 				w.since[e] = since.Add(-c.apart)
 			}
-			w.looked = time.Time{}
-			if err = w.look(t.Context()); err != nil {
+			w.polled = time.Time{}
+			if err = w.poll(t.Context()); err != nil {
 				break
 			}
 		}

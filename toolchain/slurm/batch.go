@@ -52,9 +52,10 @@ func newBatch(start string, entries []entry) (*batch, error) {
 	for _, e := range entries {
 		i := slices.IndexFunc(b.Lanes, func(lane []entry) bool { return lane[0].Lane == e.Lane })
 		if i < 0 {
-			i, b.Lanes = len(b.Lanes), append(b.Lanes, nil)
+			b.Lanes = append(b.Lanes, []entry{e})
+		} else {
+			b.Lanes[i] = append(b.Lanes[i], e)
 		}
-		b.Lanes[i] = append(b.Lanes[i], e)
 	}
 	if err := os.Mkdir(b.dir, 0o755); err != nil {
 		return nil, err
@@ -82,11 +83,10 @@ func (e entry) resultFile() string { return strconv.Itoa(e.Task) + resultSuffix 
 func (b *batch) unread() []entry {
 	files, _ := os.ReadDir(b.dir) // a folder that cannot be read shows nothing yet
 	return slices.DeleteFunc(b.entries(), func(e entry) bool {
-		return b.read[e.Task] || !slices.ContainsFunc(files, func(f os.DirEntry) bool { return f.Name() == e.resultFile() })
+		isResult := func(f os.DirEntry) bool { return f.Name() == e.resultFile() }
+		return b.read[e.Task] || !slices.ContainsFunc(files, isResult)
 	})
 }
-
-func (b *batch) hasUnread() bool { return len(b.unread()) > 0 }
 
 // take hands over each new result, and reports whether all are in.
 func (b *batch) take(done func(entry, proc.Result) error) (complete bool, err error) {
@@ -103,19 +103,19 @@ func (b *batch) take(done func(entry, proc.Result) error) (complete bool, err er
 	return len(b.read) == len(b.entries()), nil
 }
 
-// words is what the jobs printed.
-func (b *batch) words() string {
-	var words []byte
+// output is what the jobs printed.
+func (b *batch) output() string {
+	var output []byte
 	for element := range b.Lanes {
 		log, _ := os.ReadFile(b.file(strconv.Itoa(element) + logSuffix)) // a job that never ran has none
-		words = append(words, log...)
+		output = append(output, log...)
 	}
-	return string(words)
+	return string(output)
 }
 
 type message interface{ batch | proc.Result }
 
-// writeJSON makes a file appear whole or not at all.
+// writeJSON makes a file appear complete or not at all.
 func writeJSON[T message](path string, value *T) error {
 	data, err := json.Marshal(value)
 	if err == nil {

@@ -20,7 +20,8 @@ func client(ctx context.Context, args ...string) (proc.Result, error) {
 	// These variables are the user's own filters, which could hide our jobs.
 	command := []string{"env"}
 	for _, setting := range os.Environ() {
-		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "SQUEUE_") || strings.HasPrefix(name, "SCANCEL_") {
+		name, _, _ := strings.Cut(setting, "=")
+		if strings.HasPrefix(name, "SQUEUE_") || strings.HasPrefix(name, "SCANCEL_") {
 			command = append(command, "-u", name)
 		}
 	}
@@ -30,8 +31,10 @@ func client(ctx context.Context, args ...string) (proc.Result, error) {
 
 var (
 	tooMuchMemory = regexp.MustCompile(`Memory specification can ?not be satisfied`)
-	unanswered    = regexp.MustCompile(`Unable to contact slurm controller|Socket timed out|temporarily unavailable|Zero Bytes were transmitted`)
-	badOption     = regexp.MustCompile(`(?i)invalid|unrecognized option|requires an argument|not available|can ?not be satisfied`)
+	unanswered    = regexp.MustCompile(`Unable to contact slurm controller|Socket timed out|` +
+		`temporarily unavailable|Zero Bytes were transmitted`)
+	badOption = regexp.MustCompile(`(?i)invalid|unrecognized option|requires an argument|` +
+		`not available|can ?not be satisfied`)
 )
 
 // sbatch waits for a controller that is away.
@@ -62,10 +65,11 @@ func submit(ctx context.Context, b *batch, ask request) error {
 		return err
 	case tooMuchMemory.MatchString(r.Output) && ask.limitsMemory(b.entries()):
 		// The margins have passed what any node has; the link itself fitted in the survey.
-		ask.wholeNode = true
+		ask.allMemory = true
 		return submit(ctx, b, ask)
 	}
-	refusal := fault.Tool("sbatch refused the jobs", r.Output, "Check that the cluster is up and takes your jobs; the same command resumes.")
+	const remedy = "Check that the cluster is up and takes your jobs; the same command resumes."
+	refusal := fault.Tool("sbatch refused the jobs", r.Output, remedy)
 	if badOption.MatchString(r.Output) {
 		refusal.Tool, refusal.Remedy = false, "Check --partition, --account and --sbatch."
 	}
@@ -83,24 +87,25 @@ type element struct{ id, state, reason string }
 
 // live reports whether the job may yet give results. One that is completing has run its script,
 // and stays so for long if its node has died.
-func (e element) live() bool {
-	return slices.Contains([]string{"PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED", "RESIZING", "SIGNALING", "REQUEUED"}, e.state)
-}
+func (e element) live() bool { return slices.Contains(liveStates, e.state) }
+
+var liveStates = strings.Fields("PENDING CONFIGURING RUNNING SUSPENDED STOPPED RESIZING SIGNALING REQUEUED")
 
 var (
 	// Slurm holds a job whose launch has failed until someone releases it.
 	failedLaunch = regexp.MustCompile(`(?i)launch.failed|requeued.*held`)
 	nodeGone     = regexp.MustCompile(`UnavailableNodes:\S|Nodes required for job are DOWN`)
 	// For an account or a QOS that a partition refuses, Slurm gives a sentence.
-	hopeless = regexp.MustCompile(`Partition(?:TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(?:Account|QOS)|NotAllowed|(?i:not.permitted)|` +
-		`MaxMemPerLimit|QOSMin|Max\w+Per(?:Job|Node)`)
+	hopeless = regexp.MustCompile(`Partition(?:TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(?:Account|QOS)|` +
+		`NotAllowed|(?i:not.permitted)|MaxMemPerLimit|QOSMin|Max\w+Per(?:Job|Node)`)
 	queueLine = regexp.MustCompile(`(?m)^(\d+_\d+)\|([A-Z_]+)\|(.*)$`)
 )
 
 // queue lists an array's jobs, ended ones too for as long as Slurm remembers them. They are found
 // by name, which is on disk before the jobs exist.
 func queue(ctx context.Context, name string) ([]element, error) {
-	r, err := client(ctx, "squeue", "--noheader", "--all", "--array", "--states=all", "--name="+name, "--user="+strconv.Itoa(os.Getuid()), "--format=%i|%T|%r")
+	r, err := client(ctx, "squeue", "--noheader", "--all", "--array", "--states=all",
+		"--name="+name, "--user="+strconv.Itoa(os.Getuid()), "--format=%i|%T|%r")
 	if err != nil {
 		return nil, err
 	} else if !r.OK() {
@@ -117,6 +122,7 @@ func queue(ctx context.Context, name string) ([]element, error) {
 // end once their batch is removed.
 func cancel(ctx context.Context, name string) {
 	const patience, pause = 10 * time.Second, 200 * time.Millisecond
+	isCompleting := func(e element) bool { return e.state == "COMPLETING" }
 	for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(pause) {
 		elements, err := queue(ctx, name)
 		var ids []string
@@ -127,7 +133,7 @@ func cancel(ctx context.Context, name string) {
 		}
 		if len(ids) > 0 {
 			_, _ = client(ctx, append([]string{"scancel"}, ids...)...)
-		} else if err != nil || !slices.ContainsFunc(elements, func(e element) bool { return e.state == "COMPLETING" }) {
+		} else if err != nil || !slices.ContainsFunc(elements, isCompleting) {
 			return
 		}
 	}

@@ -55,7 +55,8 @@ type Cluster struct {
 func Open(spool string, s Settings) (*Cluster, error) {
 	for _, tool := range []string{"sbatch", "squeue", "scancel"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			return nil, fault.Tool("--executor slurm needs "+tool+", which is not on PATH", "", "Run on a login node of the cluster, or load its Slurm module.")
+			const remedy = "Run on a login node of the cluster, or load its Slurm module."
+			return nil, fault.Tool("--executor slurm needs "+tool+", which is not on PATH", "", remedy)
 		}
 	}
 	c := &Cluster{settings: s}
@@ -74,7 +75,8 @@ func Open(spool string, s Settings) (*Cluster, error) {
 	}
 	if err != nil {
 		c.Close()
-		return nil, fault.Input("", "the folder for Slurm's jobs cannot be made: "+err.Error(), "Free some space, or choose a place that the nodes share with --scratch.")
+		const remedy = "Free some space, or choose a place that the nodes share with --scratch."
+		return nil, fault.Input("", "the folder for Slurm's jobs cannot be made: "+err.Error(), remedy)
 	}
 	return c, nil
 }
@@ -112,7 +114,7 @@ func (c *Cluster) Run(ctx context.Context, tasks []proc.Task, done func(task int
 		}
 		waiting[i] = entry{Task: i, Lane: task.Lane, Job: job, seconds: task.Seconds, memory: task.Memory}
 	}
-	ask := request{Settings: c.settings, node: c.node, stretch: 1}
+	ask := request{Settings: c.settings, node: c.node, timeFactor: 1}
 	for fruitless := 1; len(waiting) > 0; fruitless++ {
 		left, end, err := c.attempt(ctx, waiting, ask, done)
 		if err != nil || len(left) == 0 {
@@ -122,10 +124,12 @@ func (c *Cluster) Run(ctx context.Context, tasks []proc.Task, done func(task int
 			fruitless = 0
 		}
 		if fruitless == maxFruitless {
-			return fault.Tool(fmt.Sprintf("Slurm's jobs ended %d times with no result (%s)", fruitless, end), end.words,
-				"Check that the nodes can reach "+c.dir+" and run the build's tools; --scratch chooses another folder. The same command resumes.")
+			cause := fmt.Sprintf("Slurm's jobs ended %d times with no result (%s)", fruitless, end)
+			return fault.Tool(cause, end.output, "Check that the nodes can reach "+c.dir+" and run the build's tools; "+
+				"--scratch chooses another folder. The same command resumes.")
 		}
-		c.settings.Notify(fmt.Sprintf("Slurm's jobs ended (%s) with %d of %d links left; submitting those again", end, len(left), len(tasks)))
+		const note = "Slurm's jobs ended (%s) with %d of %d links left; submitting those again"
+		c.settings.Notify(fmt.Sprintf(note, end, len(left), len(tasks)))
 		if end.stranded || slices.Contains(end.states, "NODE_FAIL") {
 			c.node = ""
 		}
@@ -137,7 +141,8 @@ func (c *Cluster) Run(ctx context.Context, tasks []proc.Task, done func(task int
 }
 
 // attempt runs one array, and returns the entries that it leaves undone.
-func (c *Cluster) attempt(ctx context.Context, entries []entry, ask request, done func(int, proc.Result) error) (left []entry, end ending, err error) {
+func (c *Cluster) attempt(ctx context.Context, entries []entry, ask request,
+	done func(int, proc.Result) error) (left []entry, end ending, err error) {
 	b, err := newBatch(c.dir, entries)
 	if err != nil {
 		return nil, end, err
@@ -160,10 +165,12 @@ func (c *Cluster) attempt(ctx context.Context, entries []entry, ask request, don
 		left = slices.DeleteFunc(left, func(o entry) bool { return o.Task == e.Task })
 		return done(e.Task, r)
 	})
-	if end.starvedOn = starvedOn; starvedOn != "" {
+	end.starvedOn = starvedOn
+	if starvedOn != "" {
 		end.states = append(end.states, outOfMemory)
 	}
-	if c.unread = err != nil && b.hasUnread(); c.unread {
+	c.unread = err != nil && len(b.unread()) > 0
+	if c.unread {
 		return nil, end, err
 	}
 	_ = os.RemoveAll(b.dir) // a job that is just ending may still hold its log open
@@ -173,8 +180,8 @@ func (c *Cluster) attempt(ctx context.Context, entries []entry, ask request, don
 // An ending is how the jobs of an array ended, where some left work undone.
 type ending struct {
 	states []string
-	// words is what the jobs printed.
-	words string
+	// output is what the jobs printed.
+	output string
 	// starvedOn is a node on which a link had too little memory.
 	starvedOn string
 	// stranded says that the node to which the jobs were tied is down.

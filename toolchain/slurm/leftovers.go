@@ -45,7 +45,8 @@ func (l Leftovers) batches() (batches []*batch) {
 
 // Collect hands over the results of the wanted jobs, and waits for those that Slurm still holds.
 // It may hand over again what an earlier start has already taken.
-func Collect(ctx context.Context, l Leftovers, wanted func(proc.Job) bool, done func(proc.Job, proc.Result) error) error {
+func Collect(ctx context.Context, l Leftovers,
+	wanted func(proc.Job) bool, done func(proc.Job, proc.Result) error) error {
 	for _, b := range l.batches() {
 		if !slices.ContainsFunc(b.entries(), func(e entry) bool { return wanted(e.Job) }) {
 			continue

@@ -22,18 +22,17 @@ const (
 type request struct {
 	Settings
 	node string
-	// stretch multiplies the time, and wholeNode asks for all of a node's memory.
-	stretch   float64
-	wholeNode bool
+	// timeFactor multiplies the time, and allMemory asks for all of a node's memory.
+	timeFactor float64
+	allMemory  bool
 }
 
 // raise asks for more of what the last array ran out of.
 func (r *request) raise(end ending) {
-	late, starved := slices.Contains(end.states, timedOut), slices.Contains(end.states, outOfMemory)
-	if late {
-		r.stretch *= timeMargin
+	if slices.Contains(end.states, timedOut) {
+		r.timeFactor *= timeMargin
 	}
-	r.wholeNode = r.wholeNode || starved
+	r.allMemory = r.allMemory || slices.Contains(end.states, outOfMemory)
 }
 
 func (r request) userSetsMemory() bool {
@@ -50,14 +49,14 @@ func (r request) limitsMemory(entries []entry) bool {
 
 // mebibytes is 0, which to Slurm is all of a node's memory, where the need is not known.
 func (r request) mebibytes(entries []entry) int64 {
-	var most int64
+	var peak int64
 	for _, e := range entries {
-		if e.memory == 0 || r.wholeNode {
+		if e.memory == 0 || r.allMemory {
 			return 0
 		}
-		most = max(most, e.memory)
+		peak = max(peak, e.memory)
 	}
-	return int64(memoryMargin*float64(most))>>20 + workerMiB
+	return int64(memoryMargin*float64(peak))>>20 + workerMiB
 }
 
 // minutes is 0 where the time is left to the partition's default.
@@ -66,22 +65,23 @@ func (r request) minutes(lanes [][]entry) int {
 	for _, lane := range lanes {
 		var seconds, hung float64
 		for _, e := range lane {
-			allowed := timeMargin * r.stretch * e.seconds
+			allowed := timeMargin * r.timeFactor * e.seconds
 			if e.seconds == 0 {
-				if e.Job.Timeout == 0 && r.stretch == 1 {
+				if e.Job.Timeout == 0 && r.timeFactor == 1 {
 					return 0
 				}
-				allowed = math.Max(e.Job.Timeout.Seconds(), timeMargin*unknownSeconds*(r.stretch-1))
+				allowed = math.Max(e.Job.Timeout.Seconds(), timeMargin*unknownSeconds*(r.timeFactor-1))
 			}
-			seconds, hung = seconds+allowed, math.Max(hung, e.Job.Timeout.Seconds())
+			seconds += allowed
+			hung = max(hung, e.Job.Timeout.Seconds())
 		}
 		// Out of time twice, a link may be hanging. Its own timeout must then come before Slurm's.
-		if r.stretch > timeMargin {
+		if r.timeFactor > timeMargin {
 			seconds += hung
 		}
 		longest = math.Max(longest, seconds)
 	}
-	return int(math.Ceil(longest/time.Minute.Seconds()) + startMinutes*r.stretch)
+	return int(math.Ceil(longest/time.Minute.Seconds()) + startMinutes*r.timeFactor)
 }
 
 // options lists sbatch's options. Of two that clash the later wins, so the user's follow the

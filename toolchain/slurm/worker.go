@@ -20,9 +20,9 @@ import (
 // workerName is the file name under which this program runs one lane of a batch.
 const workerName = "linkbisect-worker"
 
-// lastWord is how long a failure is held back. Slurm signals all of a job's processes, in no
+// failureDelay is how long a failure is held back. Slurm signals all of a job's processes, in no
 // order, and a linker that got the signal first has not failed.
-const lastWord = 2 * time.Second
+const failureDelay = 2 * time.Second
 
 // Any program that imports this package can be its own worker, a test binary too.
 func init() {
@@ -58,7 +58,8 @@ func work(dir string) error {
 	}
 	go func() {
 		for ; ctx.Err() == nil; time.Sleep(time.Second) {
-			if _, err := os.Stat(b.file(manifestFile)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESTALE) {
+			_, err := os.Stat(b.file(manifestFile))
+			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESTALE) {
 				stop()
 			}
 		}
@@ -74,7 +75,8 @@ func work(dir string) error {
 			return err
 		}
 		if !r.OK() {
-			if time.Sleep(lastWord); ctx.Err() != nil {
+			time.Sleep(failureDelay)
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}

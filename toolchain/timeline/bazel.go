@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,9 +31,11 @@ func (p *bazelProfile) timeline(name string) (*Timeline, error) {
 			continue
 		}
 		verb, output, _ := strings.Cut(e.Name, " ")
-		step := link.Step{Kind: link.Other, Output: output, Target: e.Args.Target, Start: e.Start / 1e6, Seconds: math.Max(e.Duration, 0) / 1e6}
+		step := link.Step{Kind: link.Other, Output: output, Target: e.Args.Target}
+		step.Start, step.Seconds = e.Start/1e6, max(e.Duration, 0)/1e6
 		switch mnemonic := e.Args.Mnemonic + " " + verb; {
-		case strings.Contains(mnemonic, "DeviceLink") || strings.HasPrefix(e.Name, "Device linking") || isBareDeviceLink(mnemonic, output):
+		case strings.Contains(mnemonic, "DeviceLink") || strings.HasPrefix(e.Name, "Device linking") ||
+			isBareDeviceLink(mnemonic, output):
 			step.Kind = link.DeviceLink
 		case strings.Contains(mnemonic, "Compil") || strings.Contains(mnemonic, "LtoBackend"):
 			step.Kind = link.Compile
@@ -44,10 +45,12 @@ func (p *bazelProfile) timeline(name string) (*Timeline, error) {
 		t.Steps = append(t.Steps, step)
 	}
 	if len(t.Steps) == 0 {
-		return nil, fault.Input(name, "the profile holds no action: nothing had to be built", "Build again after a change, with --profile=FILE.")
+		const remedy = "Build again after a change, with --profile=FILE."
+		return nil, fault.Input(name, "the profile holds no action: nothing had to be built", remedy)
 	}
 	if !slices.ContainsFunc(t.Steps, func(s link.Step) bool { return s.Target != "" }) {
-		t.Notes = append(t.Notes, "Build with --experimental_profile_include_target_label to have each link's label named.")
+		const note = "Build with --experimental_profile_include_target_label to have each link's label named."
+		t.Notes = append(t.Notes, note)
 	}
 	t.rebase()
 	return t, nil

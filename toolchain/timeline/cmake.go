@@ -3,6 +3,7 @@ package timeline
 import (
 	"cmp"
 	"encoding/json"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,9 +19,10 @@ import (
 const (
 	// instrumentation is the folder, in a build's, where CMake 4.3 and later record each command.
 	instrumentation = ".cmake/instrumentation/v1"
-	toInstrument    = `With CMake 4.3 or later, write {"version": 1} to ` + instrumentation + `/query/times.json in the build folder, then configure and build again.`
+	toInstrument    = `With CMake 4.3 or later, write {"version": 1} to ` + instrumentation +
+		`/query/times.json in the build folder, then configure and build again.`
 	// Where CMake has not marked a build's start, a pause of so many seconds is taken to lie between two.
-	longestPause = 30
+	maxPause = 30
 )
 
 // A snippet is CMake's record of one command. Its times are in milliseconds.
@@ -38,7 +40,7 @@ func (s snippet) end() float64 { return s.Start + s.Duration }
 
 func (s snippet) isStep() bool { return s.Role == "compile" || s.Role == "link" || s.Role == "custom" }
 
-// isBuild reports whether it spans one whole build.
+// isBuild reports whether it spans one run of the build tool.
 func (s snippet) isBuild() bool { return s.Role == "build" || s.Role == "cmakeBuild" }
 
 // readCMakeTrace reads the snippets that CMake has gathered into a trace. It reports false for any other file.
@@ -55,17 +57,13 @@ func readCMakeTrace(data []byte) (snippets []snippet, ok bool) {
 	return snippets, slices.ContainsFunc(snippets, func(s snippet) bool { return s.Role != "" })
 }
 
-func jsonFilesIn(dir string) (paths []string) {
-	entries, _ := os.ReadDir(dir) // it is absent until CMake has written there
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".json" {
-			paths = append(paths, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return paths
+func jsonFilesIn(dir string) []string {
+	names, _ := fs.Glob(os.DirFS(dir), "*.json") // the pattern is valid
+	return text.Each(func(name string) string { return filepath.Join(dir, name) }, names)
 }
 
-// fromCMakeFolder reads a build folder's snippets. CMake deletes those that it has indexed, and may leave a trace of them.
+// fromCMakeFolder reads a build folder's snippets. CMake deletes those that it has indexed, and may leave a trace of
+// them.
 func fromCMakeFolder(name, tree string) (*Timeline, error) {
 	const remedy = "Wait for the build to end, or remove the file."
 	folder := filepath.Join(tree, instrumentation, "data")
@@ -84,28 +82,27 @@ func fromCMakeFolder(name, tree string) (*Timeline, error) {
 			return nil, fault.Input(path, "this is not a whole record of CMake's instrumentation", remedy)
 		}
 	}
-	if len(snippets) == 0 && exists(folder) {
-		const keep = `A query with "hooks" has CMake delete them after each build. Add "options": ["trace"] to it, then configure and build again.`
+	if len(snippets) == 0 && text.Exists(folder) {
+		const keep = `A query with "hooks" has CMake delete them after each build. ` +
+			`Add "options": ["trace"] to it, then configure and build again.`
 		return nil, fault.Input(name, "CMake's instrumentation holds no times", keep)
 	}
 	if len(snippets) == 0 {
-		return nil, fault.Input(name, "this build records no times", toInstrument+"\nOr watch the build: linkbisect phases -- make -j8")
+		remedy := toInstrument + "\nOr watch the build: linkbisect phases -- make -j8"
+		return nil, fault.Input(name, "this build records no times", remedy)
 	}
-	t, err := fromSnippets(name, snippets)
-	if err != nil {
-		return nil, err
-	}
-	t.source = []string{tree}
-	return t, nil
+	return fromSnippets(name, []string{tree}, snippets)
 }
 
-func fromSnippets(name string, snippets []snippet) (*Timeline, error) {
-	t := &Timeline{}
+// fromSnippets reads the last build. source is what 'linkbisect run' is given for its links, or nil.
+func fromSnippets(name string, source []string, snippets []snippet) (*Timeline, error) {
+	t := &Timeline{source: source}
 	for _, s := range lastBuild(snippets) {
 		t.Steps = append(t.Steps, s.step())
 	}
 	if len(t.Steps) == 0 {
-		return nil, fault.Input(name, "CMake has recorded no compile or link: nothing had to be built", "Build again after a change.")
+		const remedy = "Build again after a change."
+		return nil, fault.Input(name, "CMake has recorded no compile or link: nothing had to be built", remedy)
 	}
 	t.rebase()
 	return t, nil
@@ -146,7 +143,7 @@ func lastUnmarkedBuild(steps []snippet) []snippet {
 		before, repeated := ranAt[command]
 		ranAt[command] = i
 		switch {
-		case pauses[i] > longestPause:
+		case pauses[i] > maxPause:
 			first = i
 		case repeated && before >= first && s.Role != "custom":
 			between := pauses[before+1 : i+1]
@@ -183,14 +180,10 @@ func (s snippet) step() link.Step {
 	return step
 }
 
-// fromCMakeTrace reads a trace that the user named. One that lies where CMake left it tells its build folder.
-func fromCMakeTrace(path string, snippets []snippet) (*Timeline, error) {
-	t, err := fromSnippets(path, snippets)
-	if err != nil {
-		return nil, err
-	}
+// treeOfTrace gives the build folder of a trace that lies where CMake left it, as a source.
+func treeOfTrace(path string) []string {
 	if tree, _, inside := strings.Cut(path, "/"+instrumentation+"/"); inside {
-		t.source = []string{tree}
+		return []string{tree}
 	}
-	return t, nil
+	return nil
 }

@@ -3,6 +3,7 @@ package timeline
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/capture"
@@ -19,16 +20,18 @@ func fromNinja(path string, data []byte, graph *ninja.Graph, config string) (*Ti
 	t := &Timeline{}
 	edges := map[string]*ninja.Edge{}
 	if graph == nil {
-		t.Notes = append(t.Notes, "There is no build.ninja beside the log, so steps are sorted by the names of their outputs.")
+		const note = "There is no build.ninja beside the log, so steps are sorted by the names of their outputs."
+		t.Notes = append(t.Notes, note)
 		seen := map[string]bool{}
 		for _, run := range ninja.AllRuns(data) {
-			if name := run.Outputs[0]; !seen[name] && kindByName(name) == link.Compile {
+			if name := run.Outputs[0]; kindByName(name) == link.Compile {
 				seen[name] = true
 			}
 		}
 		t.compiles = len(seen)
 	} else {
-		if t.source = []string{graph.Dir}; config != "" {
+		t.source = []string{graph.Dir}
+		if config != "" {
 			t.source = append(t.source, "--config", config)
 		}
 		for _, e := range graph.Edges {
@@ -54,7 +57,7 @@ func fromNinja(path string, data []byte, graph *ninja.Graph, config string) (*Ti
 }
 
 func describeEdge(g *ninja.Graph, e *ninja.Edge, byName string) link.Step {
-	// Parsing a command costs more than all else, and most edges are plain compiles.
+	// Parsing a command costs more than all else, and most edges are simple compiles.
 	if command := e.Value("command"); byName == link.Compile && strings.Contains(command, " -c ") &&
 		!strings.Contains(command, "-time") && !strings.Contains(command, "sh -c") {
 		return link.Step{Kind: link.Compile}
@@ -82,9 +85,10 @@ func kindByName(output string) string {
 	switch ext := filepath.Ext(name); {
 	case ext == ".o" && (strings.Contains(name, "device_link") || strings.Contains(name, "dlink")):
 		return link.DeviceLink
-	case ext == ".o" || ext == ".obj" || ext == ".gch" || ext == ".pch" || ext == ".pcm" || ext == ".ptx" || ext == ".cubin":
+	case slices.Contains([]string{".o", ".obj", ".gch", ".pch", ".pcm", ".ptx", ".cubin"}, ext):
 		return link.Compile
-	case strings.Contains(name, ".so") && sharedLibrary.MatchString(name), ext == "" && !strings.Contains(output, "CMakeFiles/") && !strings.Contains(name, "stamp"):
+	case strings.Contains(name, ".so") && sharedLibrary.MatchString(name),
+		ext == "" && !strings.Contains(output, "CMakeFiles/") && !strings.Contains(name, "stamp"):
 		return link.HostLink
 	}
 	return link.Other

@@ -3,6 +3,7 @@ package timeline
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -42,10 +43,12 @@ func readNvccTimes(paths []string) (*NvccTimes, error) {
 			}
 			row, ok := cmdline.ParseTimeRow(line)
 			if !ok {
-				return nil, fault.Input(fmt.Sprintf("%s:%d", path, i+1), "this is not a row of nvcc --time", "Give the file that nvcc wrote.")
+				place := fmt.Sprintf("%s:%d", path, i+1)
+				return nil, fault.Input(place, "this is not a row of nvcc --time", "Give the file that nvcc wrote.")
 			}
 			k := key{row.Source, row.Step, row.Arch}
-			if k.source == "" || strings.Contains(k.source, ".o ") || strings.HasSuffix(k.source, ".o") || strings.HasSuffix(k.source, ".a") {
+			isLink := strings.Contains(k.source, ".o ") || slices.Contains([]string{".o", ".a"}, filepath.Ext(k.source))
+			if k.source == "" || isLink {
 				continue // the driver's own time, or a link's
 			}
 			if _, seen := latest[k]; !seen {
@@ -59,15 +62,17 @@ func readNvccTimes(paths []string) (*NvccTimes, error) {
 	}
 	times := &NvccTimes{}
 	for _, k := range order {
-		device := k.arch != "" || slices.Contains([]string{"cicc", "ptxas", "fatbinary"}, k.name)
-		if device && k.name != "cudafe++" {
+		isDeviceTool := slices.Contains([]string{"cicc", "ptxas", "fatbinary"}, k.name)
+		device := isDeviceTool || (k.arch != "" && k.name != "cudafe++")
+		if device {
 			times.Device += latest[k]
 		} else {
-			device, times.Host = false, times.Host+latest[k]
+			times.Host += latest[k]
 		}
 		i := slices.IndexFunc(times.Steps, func(s NvccStep) bool { return s.Name == k.name && s.Device == device })
 		if i < 0 {
-			i, times.Steps = len(times.Steps), append(times.Steps, NvccStep{Name: k.name, Device: device})
+			i = len(times.Steps)
+			times.Steps = append(times.Steps, NvccStep{Name: k.name, Device: device})
 		}
 		times.Steps[i].Seconds += latest[k]
 	}

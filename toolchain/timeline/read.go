@@ -18,17 +18,18 @@ import (
 // A Timeline is a timed build.
 type Timeline struct {
 	link.Build
-	// Source is what to give 'linkbisect run' for one of its links; it is empty where the
+	// source is what to give 'linkbisect run' for one of its links; it is empty where the
 	// steps' targets are sources by themselves.
 	source []string
 	// profile names the file, where that is Bazel's.
 	profile string
-	// Compiles is the number of compile steps in the whole build, where that is known.
+	// compiles is the number of compile steps in the whole build, where that is known.
 	compiles int
 	Notes    []string
 }
 
-const noTimes = "Give a Ninja build folder or its .ninja_log, a build folder with CMake's instrumentation, a Bazel profile (bazel build --profile=FILE), or watch the build: linkbisect phases -- make -j8"
+const noTimes = "Give a Ninja build folder or its .ninja_log, a build folder with CMake's instrumentation, " +
+	"a Bazel profile (bazel build --profile=FILE), or watch the build: linkbisect phases -- make -j8"
 
 // Read reads a Ninja build folder, a .ninja_log, CMake's instrumentation, a Bazel profile or a watched build.
 func Read(name, config string) (*Timeline, error) {
@@ -43,8 +44,8 @@ func Read(name, config string) (*Timeline, error) {
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		dir, path = path, filepath.Join(path, ".ninja_log")
-		usesNinja := exists(path) || exists(filepath.Join(dir, "build.ninja"))
-		if !usesNinja && exists(filepath.Join(dir, "CMakeCache.txt")) {
+		usesNinja := text.Exists(path) || text.Exists(filepath.Join(dir, "build.ninja"))
+		if !usesNinja && text.Exists(filepath.Join(dir, "CMakeCache.txt")) {
 			return fromCMakeFolder(name, dir)
 		}
 		if !usesNinja {
@@ -53,7 +54,7 @@ func Read(name, config string) (*Timeline, error) {
 	}
 	var graph *ninja.Graph
 	file, chosen, err := capture.NinjaFile(dir, config)
-	if err != nil && exists(filepath.Join(dir, "build.ninja")) {
+	if err != nil && text.Exists(filepath.Join(dir, "build.ninja")) {
 		return nil, err
 	}
 	if file != "" {
@@ -63,8 +64,9 @@ func Read(name, config string) (*Timeline, error) {
 		}
 	}
 	if graph != nil && info != nil && info.IsDir() {
-		if path = graph.LogPath(); !exists(path) {
-			return nil, fault.Input(name, "nothing has been built here", "Build it first: "+quote.Command("ninja", "-C", name))
+		if path = graph.LogPath(); !text.Exists(path) {
+			remedy := "Build it first: " + quote.Command("ninja", "-C", name)
+			return nil, fault.Input(name, "nothing has been built here", remedy)
 		}
 	}
 	data, err := text.Read(path)
@@ -74,10 +76,11 @@ func Read(name, config string) (*Timeline, error) {
 	case ninja.IsLog(data):
 		return fromNinja(path, data, graph, config)
 	case !capture.IsJSON(data):
-		return nil, fault.Input(name, "this is not a .ninja_log, a trace of CMake's, a Bazel profile or a watched build", noTimes)
+		const cause = "this is not a .ninja_log, a trace of CMake's, a Bazel profile or a watched build"
+		return nil, fault.Input(name, cause, noTimes)
 	}
 	if snippets, ok := readCMakeTrace(data); ok {
-		return fromCMakeTrace(path, snippets)
+		return fromSnippets(path, treeOfTrace(path), snippets)
 	}
 	var profile bazelProfile
 	if json.Unmarshal(data, &profile) == nil && profile.Events != nil {
@@ -90,11 +93,6 @@ func Read(name, config string) (*Timeline, error) {
 		return nil, fault.Input(name, "this capture holds no timed steps", noTimes)
 	}
 	return &Timeline{Build: *build, source: []string{name}}, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // rebase counts time from the start of the first step to the end of the last.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -81,7 +82,7 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 	tables := map[string]bool{}
 	var lto, both int
 	for _, step := range t.Steps {
-		if step.Times != "" && exists(step.Times) {
+		if step.Times != "" && text.Exists(step.Times) {
 			tables[step.Times] = true
 		}
 		if step.LTO {
@@ -92,10 +93,12 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 		}
 	}
 	if lto > 0 {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("LTO moves compile work into the link: %d of the links optimise and generate code.", lto))
+		const warning = "LTO moves compile work into the link: %d of the links optimise and generate code."
+		s.Warnings = append(s.Warnings, fmt.Sprintf(warning, lto))
 	}
 	if both > 0 {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("In %d of the host links the compiler runs the device link too; 'linkbisect run' splits them.", both))
+		const warning = "In %d of the host links the compiler runs the device link too; 'linkbisect run' splits them."
+		s.Warnings = append(s.Warnings, fmt.Sprintf(warning, both))
 	}
 	for _, path := range nvccTimes {
 		abs, err := filepath.Abs(path)
@@ -110,47 +113,18 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 	return s, err
 }
 
-func (t *Timeline) weigh(totals []Kind) {
-	type event struct {
-		at           float64
-		kind, change int8
-	}
-	events := make([]event, 0, 2*len(t.Steps))
-	for _, s := range t.Steps {
-		k := kindIndex(s.Kind)
-		totals[k].Steps++
-		totals[k].Summed += s.Seconds
-		events = append(events, event{s.Start, int8(k), 1}, event{s.Start + s.Seconds, int8(k), -1})
-	}
-	slices.SortFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
-	running, all, now := make([]int, len(kinds)), 0, 0.0
-	other := &totals[len(totals)-1]
-	for _, e := range events {
-		if all <= 0 {
-			other.Wall += e.at - now
-		}
-		for k := 0; all > 0 && k < len(running); k++ {
-			totals[k].Wall += (e.at - now) * float64(running[k]) / float64(all)
-		}
-		running[e.kind], all, now = running[e.kind]+int(e.change), all+int(e.change), e.at
-	}
-	other.Wall += max(t.Seconds-now, 0)
-}
-
 func (t *Timeline) slowest() []SlowLink {
-	const most = 10
-	var steps []link.Step
-	for _, s := range t.Steps {
-		if s.IsLink() && (s.Command == nil || cmdline.Classify(*s.Command).IsLink()) {
-			steps = append(steps, s)
-		}
-	}
+	const maxShown = 10
+	steps := slices.DeleteFunc(slices.Clone(t.Steps), func(s link.Step) bool {
+		return !s.IsLink() || (s.Command != nil && !cmdline.Classify(*s.Command).IsLink())
+	})
 	slices.SortStableFunc(steps, func(a, b link.Step) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	links := []SlowLink{}
-	for _, s := range steps[:min(len(steps), most)] {
+	for _, s := range steps[:min(len(steps), maxShown)] {
 		slow := SlowLink{Output: s.Output, Kind: s.Kind, Seconds: s.Seconds}
 		if t.source != nil {
-			slow.Run = quote.Command(slices.Concat([]string{"linkbisect", "run"}, t.source, []string{"--target", targetFor(s, steps)})...)
+			target := []string{"--target", targetFor(s, steps)}
+			slow.Run = quote.Command(slices.Concat([]string{"linkbisect", "run"}, t.source, target)...)
 		} else if s.Target != "" {
 			slow.Run = quote.Command("linkbisect", "run", s.Target)
 		}
@@ -202,10 +176,14 @@ func (s *Summary) verdict() string {
 	compile, linking, other := s.Kinds[0].Wall, s.Kinds[1].Wall+s.Kinds[2].Wall, s.Kinds[3].Wall
 	switch {
 	case compile >= linking && compile >= other:
-		return fmt.Sprintf("Compiling dominates this %s: %.0f%% of its time, against %.0f%% for linking. The levers are in the compiler: "+
-			"nvcc --threads compiles several architectures at once, and NVIDIA's ctadvisor finds costly templates and headers.", s.Scope, part(compile), part(linking))
+		const verdict = "Compiling dominates this %s: %.0f%% of its time, against %.0f%% for linking. " +
+			"The levers are in the compiler: nvcc --threads compiles several architectures at once, " +
+			"and NVIDIA's ctadvisor finds costly templates and headers."
+		return fmt.Sprintf(verdict, s.Scope, part(compile), part(linking))
 	case linking >= other:
-		return fmt.Sprintf("Linking dominates this %s: %.0f%% of its time. 'linkbisect run' names the libraries that cause it.", s.Scope, part(linking))
+		return fmt.Sprintf("Linking dominates this %s: %.0f%% of its time. "+
+			"'linkbisect run' names the libraries that cause it.", s.Scope, part(linking))
 	}
-	return fmt.Sprintf("Neither compiling nor linking dominates this %s: %.0f%% of its time is other steps, or none.", s.Scope, part(other))
+	const verdict = "Neither compiling nor linking dominates this %s: %.0f%% of its time is other steps, or none."
+	return fmt.Sprintf(verdict, s.Scope, part(other))
 }

@@ -29,14 +29,15 @@ func (t *Timeline) WriteTrace(w io.Writer, deviceTraces []string) error {
 	for _, s := range steps {
 		row := slices.IndexFunc(freeAt, func(at float64) bool { return at <= s.Start+1e-9 })
 		if row < 0 {
-			row, freeAt = len(freeAt), append(freeAt, 0)
+			row = len(freeAt)
+			freeAt = append(freeAt, 0)
 		}
 		freeAt[row] = s.Start + s.Seconds
 		out.Events = append(out.Events, chrome.Event{
 			Name: s.Output, Category: s.Kind, Kind: chrome.Span,
 			Start: chrome.Microseconds(s.Start), Duration: chrome.Microseconds(s.Seconds), Process: 1, Thread: row + 1,
 		})
-		if s.Trace != "" && exists(s.Trace) {
+		if s.Trace != "" && text.Exists(s.Trace) {
 			starts[s.Trace] = s.Start
 		}
 	}
@@ -47,7 +48,8 @@ func (t *Timeline) WriteTrace(w io.Writer, deviceTraces []string) error {
 			continue
 		}
 		starts[abs] = 0
-		if i := slices.IndexFunc(steps, func(s link.Step) bool { return strings.HasPrefix(filepath.Base(s.Output), stem+".") }); i >= 0 {
+		isItsStep := func(s link.Step) bool { return strings.HasPrefix(filepath.Base(s.Output), stem+".") }
+		if i := slices.IndexFunc(steps, isItsStep); i >= 0 {
 			starts[abs] = steps[i].Start
 		}
 	}
@@ -72,7 +74,8 @@ func joinTrace(t *chrome.Trace, path string, process int, start float64) error {
 		} `json:"traceEvents"`
 	}
 	if err := json.Unmarshal(data, &in); err != nil || in.Events == nil {
-		return fault.Input(path, "this is not a trace from nvcc --fdevice-time-trace", "Give the .json file that nvcc wrote.")
+		const remedy = "Give the .json file that nvcc wrote."
+		return fault.Input(path, "this is not a trace from nvcc --fdevice-time-trace", remedy)
 	}
 	t.NameProcess(process, filepath.Base(path))
 	first := math.Inf(1)
@@ -90,7 +93,8 @@ func joinTrace(t *chrome.Trace, path string, process int, start float64) error {
 			threads[thread] = len(threads) + 1
 		}
 		joined := e.Event
-		joined.Process, joined.Thread, joined.Start = process, threads[thread], e.Start-first+start*1e6
+		joined.Process, joined.Thread = process, threads[thread]
+		joined.Start = e.Start - first + start*1e6
 		t.Events = append(t.Events, joined)
 	}
 	return nil

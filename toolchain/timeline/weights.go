@@ -30,23 +30,54 @@ func (t *Timeline) Links() (links []Weighed) {
 	}
 	slices.SortFunc(events, func(a, b event) int { return cmp.Or(cmp.Compare(a.at, b.at), a.change-b.change) })
 	// wall and company are integrals from the build's start, so a step's own is the difference of two.
-	var now, wall, company float64
-	running, most := 0, 2
+	var now, wall, othersRunning float64
+	running, maxRunning := 0, 2
 	weighed := make([]Weighed, len(t.Steps))
 	for _, e := range events {
 		if running > 0 {
 			wall += (e.at - now) / float64(running)
-			company += (e.at - now) * float64(running-1)
+			othersRunning += (e.at - now) * float64(running-1)
 		}
 		weighed[e.step].Wall -= float64(e.change) * wall
-		weighed[e.step].Crowding -= float64(e.change) * company
-		now, running = e.at, running+e.change
-		most = max(most, running)
+		weighed[e.step].Crowding -= float64(e.change) * othersRunning
+		now = e.at
+		running += e.change
+		maxRunning = max(maxRunning, running)
 	}
 	for i, s := range t.Steps {
 		if s.IsLink() && s.Seconds > 0 {
-			links = append(links, Weighed{s, weighed[i].Wall, weighed[i].Crowding / s.Seconds / float64(most-1)})
+			links = append(links, Weighed{s, weighed[i].Wall, weighed[i].Crowding / s.Seconds / float64(maxRunning-1)})
 		}
 	}
 	return links
+}
+
+// weigh adds up the steps of each kind, and divides the elapsed time among the kinds.
+func (t *Timeline) weigh(totals []Kind) {
+	type event struct {
+		at           float64
+		kind, change int8
+	}
+	events := make([]event, 0, 2*len(t.Steps))
+	for _, s := range t.Steps {
+		k := kindIndex(s.Kind)
+		totals[k].Steps++
+		totals[k].Summed += s.Seconds
+		events = append(events, event{s.Start, int8(k), 1}, event{s.Start + s.Seconds, int8(k), -1})
+	}
+	slices.SortFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
+	running, all, now := make([]int, len(kinds)), 0, 0.0
+	other := &totals[len(totals)-1]
+	for _, e := range events {
+		if all <= 0 {
+			other.Wall += e.at - now
+		}
+		for k := 0; all > 0 && k < len(running); k++ {
+			totals[k].Wall += (e.at - now) * float64(running[k]) / float64(all)
+		}
+		running[e.kind] += int(e.change)
+		all += int(e.change)
+		now = e.at
+	}
+	other.Wall += max(t.Seconds-now, 0)
 }

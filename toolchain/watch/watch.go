@@ -25,7 +25,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-const following = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXEC
+const traceChildren = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE |
+	unix.PTRACE_O_TRACEEXEC
 
 const useALog = "Save a verbose log instead ('make VERBOSE=1 >build.log', 'ninja -v'), or give the build folder."
 
@@ -33,9 +34,12 @@ const useALog = "Save a verbose log instead ('make VERBOSE=1 >build.log', 'ninja
 func Run(args []string, dir string, out *os.File) (*link.Build, int, error) {
 	switch name := filepath.Base(args[0]); {
 	case strings.HasPrefix(name, "bazel"):
-		return nil, 0, fault.Input("", "Bazel builds in a server process, which cannot be watched", "Give the label instead: linkbisect run //package:target. For 'phases', build with --profile=FILE and give that file.")
+		const remedy = "Give the label instead: linkbisect run //package:target. " +
+			"For 'phases', build with --profile=FILE and give that file."
+		return nil, 0, fault.Input("", "Bazel builds in a server process, which cannot be watched", remedy)
 	case slices.Contains([]string{"buck", "buck2", "gradle", "gradlew", "docker", "podman"}, name):
-		return nil, 0, fault.Input("", name+" does its work in a daemon, which cannot be watched", "Watch the build from inside it, or save a log that shows whole commands and give that.")
+		const remedy = "Watch the build from inside it, or save a log that shows whole commands and give that."
+		return nil, 0, fault.Input("", name+" does its work in a daemon, which cannot be watched", remedy)
 	}
 	t := &tracer{processes: map[int]*process{}, build: &link.Build{Format: link.Format, Steps: []link.Step{}}}
 	done := make(chan error)
@@ -73,7 +77,9 @@ func (t *tracer) run(args []string, dir string, out *os.File) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Ptrace: true}
 	t.began = time.Now()
 	if err := cmd.Start(); errors.Is(err, syscall.EPERM) || errors.Is(err, syscall.ENOSYS) {
-		return fault.Tool("tracing is forbidden here: a container's seccomp profile, kernel.yama.ptrace_scope, or another tracer", err.Error(), useALog)
+		const cause = "tracing is forbidden here: " +
+			"a container's seccomp profile, kernel.yama.ptrace_scope, or another tracer"
+		return fault.Tool(cause, err.Error(), useALog)
 	} else if err != nil {
 		return fault.Input("", "the build cannot be started: "+err.Error(), "Check the command after --.")
 	}
@@ -95,7 +101,8 @@ func (t *tracer) run(args []string, dir string, out *os.File) error {
 		}
 		t.ended(pid)
 		if pid == root {
-			if t.exit = status.ExitStatus(); status.Signaled() {
+			t.exit = status.ExitStatus()
+			if status.Signaled() {
 				t.exit = 128 + int(status.Signal())
 			}
 			t.build.Seconds = time.Since(t.began).Seconds()
@@ -110,7 +117,7 @@ func (t *tracer) resume(pid int, status unix.WaitStatus, root bool) {
 	switch event := status.TrapCause(); {
 	case !p.started && root:
 		p.started = true
-		_ = unix.PtraceSetOptions(pid, following)
+		_ = unix.PtraceSetOptions(pid, traceChildren)
 		t.started(pid, p)
 	case !p.started && status.StopSignal() == unix.SIGSTOP:
 		p.started = true
@@ -148,7 +155,8 @@ func (t *tracer) started(pid int, p *process) {
 		return
 	}
 	step.Start = time.Since(t.began).Seconds()
-	if p.step, p.parent = &step, false; step.Kind != link.Other {
+	p.step, p.parent = &step, false
+	if step.Kind != link.Other {
 		_ = unix.PtraceSetOptions(pid, unix.PTRACE_O_TRACEEXEC)
 	}
 }
@@ -160,7 +168,8 @@ func (p *process) claim(step link.Step) bool {
 		return false
 	}
 	for above := p.above; above != nil; above = above.above {
-		if above.step == nil || above.step.Kind != link.Other || !cmdline.ShapedLikeLink(above.command, cmdline.FromDisk) {
+		if above.step == nil || above.step.Kind != link.Other ||
+			!cmdline.ShapedLikeLink(above.command, cmdline.FromDisk) {
 			continue
 		}
 		steps := cmdline.Steps(above.command, cmdline.Context{Read: cmdline.FromDisk, Links: true})

@@ -16,9 +16,9 @@ const (
 	thinMagic  = "!<thin>\n"
 	headerSize = 60
 	// The largest real archives hold some tens of thousands of members.
-	maxMembers   = 1 << 20
-	maxNameBytes = 1 << 28
-	longestName  = 1 << 12
+	maxMembers    = 1 << 20
+	maxNameBytes  = 1 << 28
+	maxNameLength = 1 << 12
 )
 
 // Empty is an archive with no members.
@@ -69,7 +69,8 @@ func Read(r io.ReaderAt, size int64) (*Archive, error) {
 		at = e.Offset
 		if table || !a.Thin {
 			if length > size-e.Offset {
-				return nil, fmt.Errorf("it is cut short: the member at byte %d claims %d bytes, and %d are left", at-headerSize, length, size-at)
+				const cut = "it is cut short: the member at byte %d claims %d bytes, and %d are left"
+				return nil, fmt.Errorf(cut, e.Header, length, size-at)
 			}
 			at += length + length&1
 		}
@@ -80,10 +81,11 @@ func Read(r io.ReaderAt, size int64) (*Archive, error) {
 			}
 		case !table:
 			if err := e.resolveName(r, names); err != nil {
-				return nil, fmt.Errorf("the name of the member at byte %d: %w", e.Offset-headerSize, err)
+				return nil, fmt.Errorf("the name of the member at byte %d: %w", e.Header, err)
 			}
 			if !strings.HasPrefix(e.Name, "__.SYMDEF") {
-				a.Entries, nameBytes = append(a.Entries, e), nameBytes+len(e.Name)
+				a.Entries = append(a.Entries, e)
+				nameBytes += len(e.Name)
 			}
 		}
 		if len(a.Entries) > maxMembers || nameBytes > maxNameBytes {
@@ -110,8 +112,10 @@ func (e *Entry) resolveName(r io.ReaderAt, names []byte) error {
 		if err != nil || length < 0 || length > e.Size {
 			return errors.New("its length is not valid")
 		}
-		name, err := readBytes(r, e.Offset, length, longestName)
-		e.Name, e.Offset, e.Size = strings.TrimRight(string(name), "\x00"), e.Offset+length, e.Size-length
+		name, err := readBytes(r, e.Offset, length, maxNameLength)
+		e.Name = strings.TrimRight(string(name), "\x00")
+		e.Offset += length
+		e.Size -= length
 		return err
 	}
 	if digits, ok := strings.CutPrefix(e.Name, "/"); ok {
@@ -125,7 +129,7 @@ func (e *Entry) resolveName(r io.ReaderAt, names []byte) error {
 		if err != nil || at < 0 || at >= len(names) {
 			return errors.New("it points outside the table of names")
 		}
-		name, _, ended := bytes.Cut(names[at:min(len(names), at+longestName)], []byte("\n"))
+		name, _, ended := bytes.Cut(names[at:min(len(names), at+maxNameLength)], []byte("\n"))
 		if !ended {
 			return errors.New("it has no end")
 		}

@@ -41,7 +41,8 @@ func TestWhatIsWrittenIsReadWithNoPathInItsNames(t *testing.T) {
 		for _, name := range names {
 			content := rapid.String().Draw(t, "content")
 			contents = append(contents, content)
-			sources = append(sources, Source{name, int64(len(content)), func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil }})
+			open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil }
+			sources = append(sources, Source{name, int64(len(content)), open})
 		}
 		var file bytes.Buffer
 		if err := Write(&file, sources); err != nil {
@@ -52,7 +53,8 @@ func TestWhatIsWrittenIsReadWithNoPathInItsNames(t *testing.T) {
 			t.Fatalf("read %+v, %v", a, err)
 		}
 		for i, e := range a.Entries {
-			if strings.Contains(e.Name, "/") || len(e.Name) != len(names[i]) || file.String()[e.Offset:e.Offset+e.Size] != contents[i] {
+			content := file.String()[e.Offset : e.Offset+e.Size]
+			if strings.Contains(e.Name, "/") || len(e.Name) != len(names[i]) || content != contents[i] {
 				t.Fatalf("%q came back as %+v", names[i], e)
 			}
 		}
@@ -60,7 +62,7 @@ func TestWhatIsWrittenIsReadWithNoPathInItsNames(t *testing.T) {
 }
 
 func TestFalseClaimsAreRefused(t *testing.T) {
-	long := strings.Repeat("n", longestName-2) + "/\n"
+	long := strings.Repeat("n", maxNameLength-2) + "/\n"
 	for want, data := range map[string]string{
 		"claims 9999999999 bytes": magic + header("a.o/", 9999999999),
 		"outside the table":       magic + header("/70", 0),

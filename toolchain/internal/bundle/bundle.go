@@ -1,6 +1,6 @@
 // Package bundle makes an archive of one trial that links in any folder, with the build gone.
 //
-// The trial's own files go under trial/, and each of the build's under files/ at its whole path. The commands
+// The trial's own files go under trial/, and each of the build's under files/ at its absolute path. The commands
 // run in the copies of their folders, and name every file relative to those.
 package bundle
 
@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ldscript"
@@ -73,9 +74,8 @@ func New(t Trial) (*Bundle, error) {
 		if err != nil {
 			return nil, err
 		}
-		for at, arg := range moved.Args {
-			moved.Args[at] = strings.Replace(arg, response, b.seenFrom(c, response), 1)
-		}
+		seen := b.seenFrom(c, response)
+		moved.Args = text.Each(func(arg string) string { return strings.Replace(arg, response, seen, 1) }, moved.Args)
 		b.commands[i] = moved
 	}
 	return b, filepath.WalkDir(t.Dir, func(path string, entry fs.DirEntry, err error) error {
@@ -105,7 +105,9 @@ func (b *Bundle) findNeeded(c link.Command) (link.Command, error) {
 func (b *Bundle) gather(c link.Command) (err error) {
 	b.folders[filepath.Clean(c.Dir)] = true
 	// A wrapper script goes with the build.
-	if program := c.Abs(c.Args[0]); strings.Contains(c.Args[0], "/") && (proc.Within(program, c.Dir) || proc.Within(program, b.trial.Tree)) && isText(program) {
+	program := c.Abs(c.Args[0])
+	inBuild := proc.Within(program, c.Dir) || proc.Within(program, b.trial.Tree)
+	if strings.Contains(c.Args[0], "/") && inBuild && isText(program) {
 		b.files[program] = program
 	}
 	line := cmdline.Parse(c)
@@ -137,7 +139,8 @@ func (b *Bundle) add(line *cmdline.Line, path string) error {
 	if b.files[path] != "" || !cmdline.IsFile(path) {
 		return nil
 	}
-	b.files[path], b.folders[filepath.Dir(path)] = path, true
+	b.files[path] = path
+	b.folders[filepath.Dir(path)] = true
 	if isText(path) {
 		return b.addScript(line, path)
 	}
@@ -156,16 +159,21 @@ func (b *Bundle) addScript(line *cmdline.Line, path string) error {
 		return err
 	}
 	var included []string
-	inputs := ldscript.Read(string(data), func(name string) (string, bool) { included = append(included, name); return "", false }).Inputs
+	inputs := ldscript.Read(string(data), func(name string) (string, bool) {
+		included = append(included, name)
+		return "", false
+	}).Inputs
 	s := script{line.Command, map[string]string{}}
 	for _, name := range append(inputs, included...) {
 		if stem, searched := strings.CutPrefix(name, "-l"); searched {
 			err = cmp.Or(err, b.add(line, search(line, stem, false)))
 			continue
 		}
-		places := []string{filepath.Join(filepath.Dir(path), name), line.Command.Abs(name), search(line, ":"+name, false)}
+		beside := filepath.Join(filepath.Dir(path), name)
+		places := []string{beside, line.Command.Abs(name), search(line, ":"+name, false)}
 		if i := slices.IndexFunc(places, cmdline.IsFile); i >= 0 {
-			s.names[name], b.scripts[path] = places[i], s
+			s.names[name] = places[i]
+			b.scripts[path] = s
 			err = cmp.Or(err, b.add(line, places[i]))
 		}
 	}

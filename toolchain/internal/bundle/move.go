@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
@@ -26,17 +27,14 @@ func (b *Bundle) seenFrom(c link.Command, path string) string {
 
 // move points a command at the bundle's copies.
 func (b *Bundle) move(c link.Command) link.Command {
-	args := make([]string, len(c.Args))
-	for i, arg := range c.Args {
-		args[i] = b.moveWord(c, arg)
-	}
+	args := text.Each(func(word string) string { return b.moveWord(c, word) }, c.Args)
 	if !strings.Contains(args[0], "/") && strings.Contains(c.Args[0], "/") {
 		args[0] = "./" + args[0]
 	}
 	return c.With(args...)
 }
 
-// moveWord finds the paths in a word: all of it, what follows a short option, or its parts between commas and equals signs.
+// moveWord moves the paths in a word: all of it, what follows a short option, or its parts between "," and "=".
 func (b *Bundle) moveWord(c link.Command, word string) string {
 	for _, option := range []string{"", "-L", "-T", "@"} {
 		path, found := strings.CutPrefix(word, option)
@@ -44,7 +42,10 @@ func (b *Bundle) moveWord(c link.Command, word string) string {
 		if !found || path == "" || filepath.IsLocal(path) {
 			continue
 		}
-		if path = c.Abs(path); b.files[path] != "" || b.folders[path] || (proc.Within(path, b.trial.Dir) && (cmdline.IsFile(path) || !strings.Contains(word, ","))) {
+		path = c.Abs(path)
+		// One of the trial's own files need not exist yet. A word with a comma is then rather a list.
+		isTrials := proc.Within(path, b.trial.Dir) && (cmdline.IsFile(path) || !strings.Contains(word, ","))
+		if b.files[path] != "" || b.folders[path] || isTrials {
 			return option + b.seenFrom(c, path)
 		}
 	}
@@ -55,7 +56,7 @@ func (b *Bundle) moveWord(c link.Command, word string) string {
 	return b.moveWord(c, word[:at]) + word[at:at+1] + b.moveWord(c, word[at+1:])
 }
 
-// scriptWord is one that may be a file's name.
+// scriptWord matches what may be a file's name in a linker script.
 var scriptWord = regexp.MustCompile(`"[^"]*"|[^\s(),;"]+`)
 
 // moveScript points a linker script at the bundle's copies.

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 )
 
 const scriptHead = `#!/bin/sh
@@ -41,10 +42,7 @@ func (b *Bundle) script() string {
 		words = append(words, `"$(tool `+quote.Command(c.Args[0])+`)"`, quote.Command(c.Args[1:]...))
 		lines = append(lines, `cd "$top"/`+quote.Command(b.place(c.Dir)), strings.Join(words, " "))
 	}
-	listing := []string{"ls", "-l"}
-	for _, output := range b.trial.Outputs {
-		listing = append(listing, b.place(output))
-	}
+	listing := append([]string{"ls", "-l"}, text.Each(b.place, b.trial.Outputs)...)
 	return scriptHead + strings.Join(append(lines, `cd "$top"`, quote.Command(listing...), ""), "\n")
 }
 
@@ -57,7 +55,7 @@ func (b *Bundle) Write(w io.Writer, top string, notes map[string]string) (err er
 	if err != nil {
 		return err
 	}
-	out := &archive{Writer: tar.NewWriter(zipped), top: top, time: time.Now()}
+	out := &archive{Writer: tar.NewWriter(zipped), top: top, time: time.Now().Truncate(time.Second)}
 	out.text("link.sh", 0o755, b.script())
 	for _, name := range slices.Sorted(maps.Keys(notes)) {
 		out.text(name, 0o644, notes[name])
@@ -101,7 +99,8 @@ type archive struct {
 
 func (a *archive) add(kind byte, name string, mode, size int64, content io.Reader) {
 	if a.err == nil {
-		a.err = a.WriteHeader(&tar.Header{Typeflag: kind, Name: path.Join(a.top, name), Mode: mode, Size: size, ModTime: a.time.Truncate(time.Second)})
+		name = path.Join(a.top, name)
+		a.err = a.WriteHeader(&tar.Header{Typeflag: kind, Name: name, Mode: mode, Size: size, ModTime: a.time})
 	}
 	if a.err == nil {
 		_, a.err = io.Copy(a, content)

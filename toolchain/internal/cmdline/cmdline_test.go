@@ -18,9 +18,12 @@ import (
 func FuzzCommandLine(f *testing.F) {
 	for _, line := range []string{
 		"g++ -o app a.o -Wl,--start-group,-Map=x.map liba.a -Xlinker -T -Xlinker s.ld -Wl,--end-group -lm -L. -static",
-		"env -C d -u X A=1 ccache ld.lld --push-state --whole-archive a.a --pop-state --start-lib b.o --end-lib --plugin-opt=cache-dir=c -oapp",
-		"nvcc -dlink -arch=sm_80 -Xnvlink -use-host-info,-v --time t.csv --keep -la,b a.o --output-file=d.o -fdevice-time-trace -",
-		"nvlink --arch sm_80 --register-link-binaries=r.c a.o", "ar qc lib.a d.o", "mold -run gcc -c a.c", "cmake -E env fatbinary --create=f --image3=file=c",
+		"env -C d -u X A=1 ccache ld.lld --push-state --whole-archive a.a --pop-state --start-lib b.o --end-lib " +
+			"--plugin-opt=cache-dir=c -oapp",
+		"nvcc -dlink -arch=sm_80 -Xnvlink -use-host-info,-v --time t.csv --keep -la,b a.o --output-file=d.o " +
+			"-fdevice-time-trace -",
+		"nvlink --arch sm_80 --register-link-binaries=r.c a.o", "ar qc lib.a d.o", "mold -run gcc -c a.c",
+		"cmake -E env fatbinary --create=f --image3=file=c",
 	} {
 		f.Add(line)
 	}
@@ -41,13 +44,17 @@ func FuzzCommandLine(f *testing.F) {
 
 func TestARenderedLinkKeepsItsInputsAndWritesOnlyToItsFolder(t *testing.T) {
 	pieces := map[string][]string{
-		"g++":  {"a.o", "lib/b.a", "-lm", "-l z", "-L lib", "-o app", "-oapp", "-Wl,-o,app", "-Wl,-Map,m", "-Wl,-Map=m", "-Xlinker -Map -Xlinker m", "-MF d", "-Wl,--whole-archive,c.a", "-T s.ld", "-O2"},
-		"ld":   {"a.o", "b.a", "-lc", "-o app", "--output=app", "-Map m", "--dependency-file=d", "--start-lib", "--end-lib", "-z now", "--plugin-opt=cache-dir=c"},
-		"nvcc": {"a.o", "b.a", "-la,b", "-dlink", "-o d.o", "--output-file=d.o", "--time t", "-odir x", "-Xnvlink -v,-Werror", "-arch sm_80"},
+		"g++": {"a.o", "lib/b.a", "-lm", "-l z", "-L lib", "-o app", "-oapp", "-Wl,-o,app", "-Wl,-Map,m", "-Wl,-Map=m",
+			"-Xlinker -Map -Xlinker m", "-MF d", "-Wl,--whole-archive,c.a", "-T s.ld", "-O2"},
+		"ld": {"a.o", "b.a", "-lc", "-o app", "--output=app", "-Map m", "--dependency-file=d",
+			"--start-lib", "--end-lib", "-z now", "--plugin-opt=cache-dir=c"},
+		"nvcc": {"a.o", "b.a", "-la,b", "-dlink", "-o d.o", "--output-file=d.o", "--time t", "-odir x",
+			"-Xnvlink -v,-Werror", "-arch sm_80"},
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		program := rapid.SampledFrom([]string{"g++", "ld", "nvcc"}).Draw(t, "program")
-		args := strings.Fields(program + " " + strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces[program])).Draw(t, "pieces"), " "))
+		chosen := rapid.SliceOf(rapid.SampledFrom(pieces[program])).Draw(t, "pieces")
+		args := strings.Fields(program + " " + strings.Join(chosen, " "))
 		before := Parse(link.Command{Args: args, Dir: "/build"})
 		after := Parse(before.Render(before.Items, "/scratch", "out"))
 		if !slices.Equal(after.Inputs(), before.Inputs()) || !slices.Equal(after.Values("-l"), before.Values("-l")) {

@@ -9,29 +9,34 @@ import (
 
 var (
 	// Options whose value is the next word, as compiler drivers and linkers have them.
-	driverValued = set(`-o -L -l -u -z -T -e -x -B -I -D -U -F -A -MF -MT -MQ -include -imacros -isystem -isysroot -idirafter -iquote
-		-Xassembler -Xpreprocessor -Xclang -Xcompiler -Xcuda-ptxas -mllvm -target --target -specs --specs --sysroot -arch --param
-		-dumpdir -dumpbase -dumpbase-ext -rpath -soname -wrapper --entry -gcc-toolchain -resource-dir
-		--output --library-directory --force-link --language --include --config -J -MJ -aux-info -Xflang -Xarch_host -Xarch_device`)
-	linkerValued = set(`-o -output -L -library-path -l -library -u -undefined -require-defined -undefined-glob -z -T -script -dT -default-script -e -entry
-		-m -h -soname -f -auxiliary -F -filter -R -just-symbols -y -trace-symbol -Y -G -A -architecture -b -format -I -P -c -O -a -assert
-		-rpath -rpath-link -dynamic-linker -sysroot -version-script -dynamic-list -export-dynamic-symbol -export-dynamic-symbol-list
-		-retain-symbols-file -exclude-libs -wrap -defsym -init -fini -plugin -plugin-opt -mllvm -oformat -hash-style -Ttext -Tdata -Tbss -Ttext-segment
-		-section-start -image-base -compress-debug-sections -icf -keep-unique -symbol-ordering-file -section-ordering-file -call-graph-ordering-file
-		-thread-count -unresolved-symbols -orphan-handling -sort-section -audit -depaudit -error-limit -pack-dyn-relocs -thinlto-cache-policy
-		-Map -dependency-file -out-implib -reproduce -why-extract -thinlto-cache-dir
-		-in-implib -incremental-base -warn-backrefs-exclude -remap-inputs -load-pass-plugin -lto-obj-path -dynamic-list-file -mri-script -why-live`)
+	driverValued = set(`-o -L -l -u -z -T -e -x -B -I -D -U -F -A -MF -MT -MQ -include -imacros -isystem -isysroot
+		-idirafter -iquote -Xassembler -Xpreprocessor -Xclang -Xcompiler -Xcuda-ptxas -mllvm -target --target -specs
+		--specs --sysroot -arch --param -dumpdir -dumpbase -dumpbase-ext -rpath -soname -wrapper --entry
+		-gcc-toolchain -resource-dir --output --library-directory --force-link --language --include --config -J -MJ
+		-aux-info -Xflang -Xarch_host -Xarch_device`)
+	linkerValued = set(`-o -output -L -library-path -l -library -u -undefined -require-defined -undefined-glob -z -T
+		-script -dT -default-script -e -entry -m -h -soname -f -auxiliary -F -filter -R -just-symbols -y
+		-trace-symbol -Y -G -A -architecture -b -format -I -P -c -O -a -assert -rpath -rpath-link -dynamic-linker
+		-sysroot -version-script -dynamic-list -export-dynamic-symbol -export-dynamic-symbol-list
+		-retain-symbols-file -exclude-libs -wrap -defsym -init -fini -plugin -plugin-opt -mllvm -oformat -hash-style
+		-Ttext -Tdata -Tbss -Ttext-segment -section-start -image-base -compress-debug-sections -icf -keep-unique
+		-symbol-ordering-file -section-ordering-file -call-graph-ordering-file -thread-count -unresolved-symbols
+		-orphan-handling -sort-section -audit -depaudit -error-limit -pack-dyn-relocs -thinlto-cache-policy -Map
+		-dependency-file -out-implib -reproduce -why-extract -thinlto-cache-dir -in-implib -incremental-base
+		-warn-backrefs-exclude -remap-inputs -load-pass-plugin -lto-obj-path -dynamic-list-file -mri-script
+		-why-live`)
 	// Options that name a file or cache to write. A warm LTO cache would also hide the cost.
-	hostSideOutputs = set(`-Map -dependency-file -out-implib -reproduce -why-extract -print-archive-stats -print-symbol-counts -time-trace -time-trace-file
-		-thinlto-cache-dir -lto-obj-path -separate-debug-file -opt-remarks-filename -stats -plugin-opt=cache-dir -plugin-opt=dwo_dir -plugin-opt=obj-path
-		-plugin-opt=stats-file -plugin-opt=opt-remarks-filename -MF -dumpdir -dumpbase -ftime-trace -flto-incremental -foptimization-record-file -time
-		-fproc-stat-report -fopt-info -fopt-info-all -fopt-info-optimized -fopt-info-missed`)
+	hostSideOutputs = set(`-Map -dependency-file -out-implib -reproduce -why-extract -print-archive-stats
+		-print-symbol-counts -time-trace -time-trace-file -thinlto-cache-dir -lto-obj-path -separate-debug-file
+		-opt-remarks-filename -stats -plugin-opt=cache-dir -plugin-opt=dwo_dir -plugin-opt=obj-path
+		-plugin-opt=stats-file -plugin-opt=opt-remarks-filename -MF -dumpdir -dumpbase -ftime-trace -flto-incremental
+		-foptimization-record-file -time -fproc-stat-report -fopt-info -fopt-info-all -fopt-info-optimized
+		-fopt-info-missed`)
 )
 
 // hostWords undoes -Wl, and -Xlinker, so that an option and its value meet however
 // they were passed.
-func hostWords(args []string, direct bool) []Word {
-	var words []Word
+func hostWords(args []string, direct bool) (words []Word) {
 	for i := 0; i < len(args); i++ {
 		switch a := args[i]; {
 		case direct:
@@ -52,8 +57,7 @@ func hostWords(args []string, direct bool) []Word {
 	return words
 }
 
-func parseHost(c link.Command, direct bool) []Item {
-	var items []Item
+func parseHost(c link.Command, direct bool) (items []Item) {
 	var state linkerState
 	words := hostWords(c.Args[1:], direct)
 	for _, w := range words {
@@ -122,31 +126,34 @@ func joinedValue(w Word) bool {
 	case 'o':
 		return !strings.HasPrefix(w.Text, "-opt-") && name != "-omagic" && name != "-openmp"
 	case 'u':
-		return name != "-unique" && name != "-undef" && !strings.HasPrefix(name, "-un") && !strings.HasPrefix(name, "-use")
+		return !hasAnyPrefix(name, "-un", "-use")
 	}
 	return false
 }
 
 // linkerState is what earlier options say about the inputs after them.
 type linkerState struct {
-	whole, static bool
+	inputMode
 	block, blocks int
-	saved         [][2]bool
+	// pushed is the stack of --push-state.
+	pushed []inputMode
 }
+
+type inputMode struct{ wholeArchive, static bool }
 
 func (s *linkerState) apply(item *Item) {
 	switch item.Name {
 	case "-whole-archive", "-no-whole-archive":
-		s.whole = item.Name == "-whole-archive"
+		s.wholeArchive = item.Name == "-whole-archive"
 	case "-Bstatic", "-dn", "-non_shared", "-static":
 		s.static = true
 	case "-Bdynamic", "-dy", "-call_shared":
 		s.static = false
 	case "-push-state":
-		s.saved = append(s.saved, [2]bool{s.whole, s.static})
+		s.pushed = append(s.pushed, s.inputMode)
 	case "-pop-state":
-		if n := len(s.saved) - 1; n >= 0 {
-			s.whole, s.static, s.saved = s.saved[n][0], s.saved[n][1], s.saved[:n]
+		if n := len(s.pushed) - 1; n >= 0 {
+			s.inputMode, s.pushed = s.pushed[n], s.pushed[:n]
 		}
 	case "-start-lib":
 		s.blocks++
@@ -154,5 +161,5 @@ func (s *linkerState) apply(item *Item) {
 	case "-end-lib":
 		s.block = 0
 	}
-	item.WholeArchive, item.Static, item.Block = s.whole, s.static, s.block
+	item.WholeArchive, item.Static, item.Block = s.wholeArchive, s.static, s.block
 }

@@ -1,7 +1,9 @@
 package cmdline
 
 import (
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +20,6 @@ type Line struct {
 // A Role is what an item is to the link.
 type Role int
 
-// The roles.
 const (
 	Flag Role = iota
 	// Path is an input named by its path, and Search one named by -l.
@@ -95,8 +96,7 @@ func (l *Line) Has(names ...string) bool {
 }
 
 // Values lists the values given to the options, in order.
-func (l *Line) Values(names ...string) []string {
-	var values []string
+func (l *Line) Values(names ...string) (values []string) {
 	for _, item := range l.Items {
 		if slices.Contains(names, item.Name) {
 			values = append(values, item.Value)
@@ -116,8 +116,7 @@ func (l *Line) Enabled(on, off string) bool {
 }
 
 // Inputs lists the absolute paths of the inputs that are named by path.
-func (l *Line) Inputs() []string {
-	var paths []string
+func (l *Line) Inputs() (paths []string) {
 	for _, item := range l.Items {
 		if item.Role == Path {
 			paths = append(paths, l.Command.Abs(item.Value))
@@ -161,25 +160,24 @@ func (l *Line) Spell(items []Item, output string) link.Command {
 // Render writes items as a command whose output is dir/name, and which writes nothing
 // outside dir.
 func (l *Line) Render(items []Item, dir, name string) link.Command {
-	args := []string{l.Command.Args[0]}
-	for _, item := range items {
-		words := item.Words
+	program := l.Command.Args[0]
+	items = slices.Clone(items)
+	for i, item := range items {
 		switch {
-		case item.Role == Output:
-			continue
 		case item.Role == Tool:
-			args[0] = item.Value
+			program = item.Value
 		case item.Role == SideOutput:
-			words = redirect(item, dir)
+			items[i] = redirect(item, dir)
 		case item.Name == "-save-temps" && l.Program == Driver:
-			words = []Word{{Text: "-save-temps=obj"}}
+			items[i] = Option("-save-temps=obj")
 		}
-		args = append(args, l.spell(words)...)
 	}
 	if l.Program == Nvcc && l.Has("-keep", "-save-temps") && !l.Has("-keep-dir") {
-		args = append(args, "--keep-dir", dir)
+		items = append(items, Option("--keep-dir", dir))
 	}
-	return l.Command.With(append(args, "-o", filepath.Join(dir, name))...)
+	c := l.Spell(items, filepath.Join(dir, name))
+	c.Args[0] = program
+	return c
 }
 
 // spell writes the words of one item. An option and its value share one -Wl: clang's HIP driver opens the first
@@ -187,10 +185,10 @@ func (l *Line) Render(items []Item, dir, name string) link.Command {
 func (l *Line) spell(words []Word) (args []string) {
 	isOpen := false
 	for _, w := range words {
-		isPlain := w.Via == "" || l.Program == Linker || l.Program == Nvlink
-		fitsList := !isPlain && l.Program == Driver && !strings.Contains(w.Text, ",") && w.Text != ""
+		isDirect := w.Via == "" || l.Program == Linker || l.Program == Nvlink
+		fitsList := !isDirect && l.Program == Driver && !strings.Contains(w.Text, ",") && w.Text != ""
 		switch {
-		case isPlain:
+		case isDirect:
 			args = append(args, w.Text)
 		case fitsList && isOpen:
 			args[len(args)-1] += "," + w.Text
@@ -205,24 +203,19 @@ func (l *Line) spell(words []Word) (args []string) {
 }
 
 // redirect points a side output into dir.
-func redirect(item Item, dir string) []Word {
-	target := filepath.Join(dir, "side"+strings.Map(func(r rune) rune {
-		if r == '=' || r == '/' {
-			return '-'
-		}
-		return r
-	}, item.Name))
+func redirect(item Item, dir string) Item {
 	if sideFolders[item.Name] {
-		target = dir
+		return item.With(dir)
 	}
-	return item.With(target).Words
+	return item.With(filepath.Join(dir, "side"+strings.NewReplacer("=", "-", "/", "-").Replace(item.Name)))
 }
 
 // With returns the item with another value, attached in the same way.
 func (item Item) With(value string) Item {
 	item.Words = slices.Clone(item.Words)
 	last := &item.Words[len(item.Words)-1]
-	last.Text, item.Value = strings.TrimSuffix(last.Text, item.Value)+value, value
+	last.Text = strings.TrimSuffix(last.Text, item.Value) + value
+	item.Value = value
 	return item
 }
 
@@ -233,4 +226,23 @@ func oneDash(option string) string {
 		return option[1:]
 	}
 	return option
+}
+
+var inputName = regexp.MustCompile(`\.(?:o|obj|os|lo|a|rlib|bc|cubin|fatbin|ptx|so(?:\.\d+)*)$`)
+
+// takesNext reports whether an option that no list knows has the next word as its value. No
+// list of options is complete, but a word that is no file, and is not named like an input that is
+// yet to be built, cannot be an input.
+func takesNext(c link.Command, words []Word) bool {
+	if len(words) < 2 || words[0].Via != words[1].Via || strings.Contains(words[0].Text, "=") {
+		return false
+	}
+	next := words[1].Text
+	// A NUL marks what a command substitution would have given.
+	if next == "" || next[0] == '-' || next[0] == '@' || strings.Contains(next, "\x00") ||
+		inputName.MatchString(next) || sourceName.MatchString(next) {
+		return false
+	}
+	info, err := os.Stat(c.Abs(next))
+	return err != nil || info.IsDir()
 }

@@ -10,24 +10,28 @@ import (
 
 var (
 	// Options of nvcc and nvlink whose value may be the next word.
-	nvccValued = set(`-o --output-file -l --library -L --library-path -I --include-path -D --define-macro -U --undefine-macro -isystem --system-include
-		-include --pre-include -odir --output-directory -ccbin --compiler-bindir -arch --gpu-architecture --arch -code --gpu-code -gencode --generate-code
-		-Xcompiler --compiler-options -Xlinker --linker-options -Xptxas --ptxas-options --Xptxas -Xnvlink --nvlink-options -Xfatbin --fatbin-options
-		-Xarchive --archive-options -Xcudafe -Xcicc -Xnvvm --Xnvvm -cudart --cudart -cudadevrt --cudadevrt -rdc --relocatable-device-code -std --std -x --x
-		-m --machine -O --optimize -t --threads -maxrregcount --maxrregcount -time --time -keep-dir --keep-dir -MF --dependency-output -MT
-		-split-compile --split-compile -split-compile-extended --split-compile-extended -Werror --Werror -diag-suppress --diag-suppress -diag-error -diag-warn
-		-ftz --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt -fmad --fmad -default-stream --default-stream -ldir --libdevice-directory -target-dir
-		--target-directory -arbin --archiver-binary -optf --options-file -fdevice-time-trace --fdevice-time-trace -compress-mode --compress-mode
-		-hls --host-linker-script -Ofc --Ofast-compile -cpu-arch --cpu-arch --register-link-binaries --host-ccbin -nvvmpath --nvvmpath
-		-kernels-used --kernels-used -variables-used --variables-used -ghls --gen-host-linker-script -frandom-seed --frandom-seed -uidx --uidx-file`)
-	nvccSideOutputs = set("-time -keep-dir -odir -output-directory -MF -dependency-output -fdevice-time-trace -register-link-binaries -dot-file")
+	nvccValued = set(`-o --output-file -l --library -L --library-path -I --include-path -D --define-macro -U
+		--undefine-macro -isystem --system-include -include --pre-include -odir --output-directory -ccbin
+		--compiler-bindir -arch --gpu-architecture --arch -code --gpu-code -gencode --generate-code -Xcompiler
+		--compiler-options -Xlinker --linker-options -Xptxas --ptxas-options --Xptxas -Xnvlink --nvlink-options
+		-Xfatbin --fatbin-options -Xarchive --archive-options -Xcudafe -Xcicc -Xnvvm --Xnvvm -cudart --cudart
+		-cudadevrt --cudadevrt -rdc --relocatable-device-code -std --std -x --x -m --machine -O --optimize -t
+		--threads -maxrregcount --maxrregcount -time --time -keep-dir --keep-dir -MF --dependency-output -MT
+		-split-compile --split-compile -split-compile-extended --split-compile-extended -Werror --Werror
+		-diag-suppress --diag-suppress -diag-error -diag-warn -ftz --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt
+		-fmad --fmad -default-stream --default-stream -ldir --libdevice-directory -target-dir --target-directory
+		-arbin --archiver-binary -optf --options-file -fdevice-time-trace --fdevice-time-trace -compress-mode
+		--compress-mode -hls --host-linker-script -Ofc --Ofast-compile -cpu-arch --cpu-arch --register-link-binaries
+		--host-ccbin -nvvmpath --nvvmpath -kernels-used --kernels-used -variables-used --variables-used -ghls
+		--gen-host-linker-script -frandom-seed --frandom-seed -uidx --uidx-file`)
+	nvccSideOutputs = set(`-time -keep-dir -odir -output-directory -MF -dependency-output -fdevice-time-trace
+		-register-link-binaries -dot-file`)
 	// Options that begin like -l or -o and are neither.
 	nvccNotJoined = set("-lineinfo -lib -link -lto -ltoir -ldir -optf -odir -objtemp -opt-info -optix-ir")
 )
 
 // nvccWords undoes -Xnvlink, whose words are options in nvlink's own syntax.
-func nvccWords(args []string) []Word {
-	var words []Word
+func nvccWords(args []string) (words []Word) {
 	for i := 0; i < len(args); i++ {
 		name, list, joined := strings.Cut(args[i], "=")
 		if (name != "-Xnvlink" && name != "--nvlink-options") || (!joined && i+1 == len(args)) {
@@ -49,8 +53,7 @@ func nvccWords(args []string) []Word {
 	return words
 }
 
-func parseNvcc(c link.Command, nvlink bool) []Item {
-	var items []Item
+func parseNvcc(c link.Command, nvlink bool) (items []Item) {
 	for words := nvccWords(c.Args[1:]); len(words) > 0; {
 		w := words[0]
 		item := Item{Role: Path, Value: w.Text, Words: words[:1:1]}
@@ -59,9 +62,10 @@ func parseNvcc(c link.Command, nvlink bool) []Item {
 			item.Name, item.Value, _ = strings.Cut(oneDash(w.Text), "=")
 			// To nvlink, -Werror stands alone.
 			alone := item.Name == "-Werror" && (nvlink || w.Via != "")
+			joined := len(item.Name) > 2 && hasAnyPrefix(w.Text, "-l", "-L", "-o") && !nvccNotJoined[item.Name]
 			if nvccValued[w.Text] && !alone && len(words) > 1 {
 				item.Words, item.Value = words[:2:2], words[1].Text
-			} else if len(w.Text) > 2 && strings.ContainsRune("lLo", rune(w.Text[1])) && len(item.Name) > 2 && !nvccNotJoined[item.Name] {
+			} else if joined {
 				item.Name, item.Value = w.Text[:2], w.Text[2:]
 			} else if takesNext(c, words) {
 				item.Words, item.Value = words[:2:2], words[1].Text
@@ -84,8 +88,9 @@ func parseNvcc(c link.Command, nvlink bool) []Item {
 	return items
 }
 
-var nvccOnly = set(`-Xnvlink -nvlink-options -Xptxas -ptxas-options -Xfatbin -fatbin-options -arch -gpu-architecture -code -gencode -generate-code
-	-dlto -dlink-time-opt -split-compile -split-compile-extended -threads -t -maxrregcount -Ofc -Ofast-compile -compress-mode -no-compress -G -lineinfo`)
+var nvccOnly = set(`-Xnvlink -nvlink-options -Xptxas -ptxas-options -Xfatbin -fatbin-options -arch -gpu-architecture
+	-code -gencode -generate-code -dlto -dlink-time-opt -split-compile -split-compile-extended -threads -t
+	-maxrregcount -Ofc -Ofast-compile -compress-mode -no-compress -G -lineinfo`)
 
 // forHost holds the options whose value is for the host's tools, whatever it looks like.
 var forHost = set("-Xlinker -linker-options -for-linker -Xcompiler -compiler-options")
@@ -107,12 +112,13 @@ func IsNvccOption(words []string) bool {
 // DryRun turns the items of an nvcc command into those of its dry run.
 func DryRun(items []Item) []Item {
 	// nvcc refuses to trace a dry run.
-	return append(slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return item.Name == "-fdevice-time-trace" }), Option("--dryrun"))
+	isTrace := func(item Item) bool { return item.Name == "-fdevice-time-trace" }
+	return append(slices.DeleteFunc(slices.Clone(items), isTrace), Option("--dryrun"))
 }
 
 // DryRunSteps returns the commands and the variables that nvcc --dryrun printed.
-func DryRunSteps(words string) (steps [][]string, env []string) {
-	for line := range strings.Lines(words) {
+func DryRunSteps(output string) (steps [][]string, env []string) {
+	for line := range strings.Lines(output) {
 		step, ok := strings.CutPrefix(strings.TrimRight(line, "\r\n"), "#$ ")
 		if !ok {
 			continue
@@ -144,10 +150,11 @@ func ParseTimeRow(line string) (TimeRow, bool) {
 	if n < 8 {
 		return TimeRow{}, false
 	}
-	ms, err := strconv.ParseFloat(strings.TrimSpace(cells[n-2]), 64)
-	row := TimeRow{Source: strings.TrimSpace(cells[0]), Step: strings.TrimSpace(cells[1]), Arch: strings.TrimSpace(cells[n-4]), Seconds: ms / 1000}
+	cell := func(i int) string { return strings.TrimSpace(cells[i]) }
+	ms, err := strconv.ParseFloat(cell(n-2), 64)
+	row := TimeRow{Source: cell(0), Step: cell(1), Arch: cell(n - 4), Seconds: ms / 1000}
 	if n == 8 {
-		row.Input = strings.TrimSpace(cells[2])
+		row.Input = cell(2)
 	}
 	return row, err == nil
 }

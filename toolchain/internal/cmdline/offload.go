@@ -13,20 +13,17 @@ const ToOffloadLinker = "-Xoffload-linker"
 
 // offloadPrefixes begin the options that are about a device link inside the command. The last few are those of
 // clang-linker-wrapper, which takes them from among the host linker's.
-var offloadPrefixes = strings.Fields(`-offload- -no-offload- -hip-link -no-hip-rt -fgpu-rdc -fcuda-rdc -Xoffload- -foffload -flto-partitions
-	-fopenmp-targets -fopenmp-new-driver -Xopenmp-target -cuda-gpu-arch -amdgpu-target -fsycl -Xsycl- -Xs -Xarch_device -Xcuda-ptxas
-	-wrapper- -device-linker -device-compiler -opt-level -should-extract`)
+var offloadPrefixes = strings.Fields(`-offload- -no-offload- -hip-link -no-hip-rt -fgpu-rdc -fcuda-rdc -Xoffload-
+	-foffload -flto-partitions -fopenmp-targets -fopenmp-new-driver -Xopenmp-target -cuda-gpu-arch -amdgpu-target
+	-fsycl -Xsycl- -Xs -Xarch_device -Xcuda-ptxas -wrapper- -device-linker -device-compiler -opt-level
+	-should-extract`)
 
 // IsOffloadOption reports whether an item is about a device link that a compiler driver runs by itself.
-func IsOffloadOption(item Item) bool {
-	return slices.ContainsFunc(offloadPrefixes, func(prefix string) bool { return strings.HasPrefix(item.Name, prefix) })
-}
+func IsOffloadOption(item Item) bool { return hasAnyPrefix(item.Name, offloadPrefixes...) }
 
 // takesToolOption reports whether an option hands the next word to a tool, perhaps for one triple only.
 func takesToolOption(option string) bool {
-	return option == "-Xs" || slices.ContainsFunc([]string{"-Xoffload-", "-Xopenmp-target", "-Xsycl-"}, func(prefix string) bool {
-		return strings.HasPrefix(option, prefix)
-	})
+	return option == "-Xs" || hasAnyPrefix(option, "-Xoffload-", "-Xopenmp-target", "-Xsycl-")
 }
 
 // Offloading returns the first option by which a driver's link says that it runs a device link too, or "".
@@ -58,8 +55,8 @@ type Shown struct {
 }
 
 // ReadShown reads what ShowSteps prints. Host is nil if the driver printed no step.
-func ReadShown(words string) (s Shown) {
-	for line := range strings.Lines(words) {
+func ReadShown(output string) (s Shown) {
+	for line := range strings.Lines(output) {
 		if !strings.HasPrefix(line, ` "`) {
 			continue
 		}
@@ -78,13 +75,15 @@ func (s Shown) Wraps() bool {
 
 // Offloads reports whether the link holds a device link.
 func (s Shown) Offloads() bool {
-	return s.Wraps() || slices.ContainsFunc(s.Device, func(step []string) bool { return strings.Contains(filepath.Base(step[0]), "clang-offload-") })
+	isOffloadTool := func(step []string) bool { return strings.Contains(filepath.Base(step[0]), "clang-offload-") }
+	return s.Wraps() || slices.ContainsFunc(s.Device, isOffloadTool)
 }
 
 // HandsOverAnObject reports whether the device link ends in an object that can be told from the host linker's other
 // inputs: the wrapper's, or that of the old driver for HIP, which is assembled from a .mcin file.
 func (s Shown) HandsOverAnObject() bool {
-	return s.Wraps() || slices.ContainsFunc(slices.Concat(s.Device...), func(word string) bool { return strings.HasSuffix(word, ".mcin") })
+	isAssembly := func(word string) bool { return strings.HasSuffix(word, ".mcin") }
+	return s.Wraps() || slices.ContainsFunc(slices.Concat(s.Device...), isAssembly)
 }
 
 // HostLine is the host linker's command, which runs in dir.

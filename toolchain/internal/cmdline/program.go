@@ -14,7 +14,6 @@ import (
 // A Program is a family of tools that share a command-line syntax.
 type Program int
 
-// The families.
 const (
 	Unknown Program = iota
 	Driver          // gcc, clang and the scripts that stand in for them
@@ -30,7 +29,8 @@ const (
 )
 
 var (
-	driverName = regexp.MustCompile(triple + `(?:cc|c\+\+|CC|gcc|g\+\+|gfortran|clang|clang\+\+|flang|flang-new|icc|icpc|icx|icpx|ifx|ifort|nvc|nvc\+\+|nvfortran|` +
+	driverName = regexp.MustCompile(triple + `(?:cc|c\+\+|CC|gcc|g\+\+|gfortran|clang|clang\+\+|flang|flang-new|` +
+		`icc|icpc|icx|icpx|ifx|ifort|nvc|nvc\+\+|nvfortran|` +
 		`f77|f95|ftn|cray(?:cc|CC|cxx|ftn)|dpcpp|hipcc|(?:amd|arm)(?:clang|clang\+\+|flang)|` +
 		`mpi(?:cc|CC|cxx|c\+\+|fort|f77|f90|icc|icpc|icx|icpx|ifort|ifx))` + version + `(?:\.openmpi|\.mpich)?$` +
 		`|^(?:crosstool_wrapper_driver_\w+|cc_wrapper(?:\.sh)?)$`)
@@ -70,7 +70,6 @@ func ProgramOf(c link.Command) Program {
 // A Step is what a command does in a build.
 type Step int
 
-// The steps.
 const (
 	Other Step = iota
 	Compile
@@ -87,12 +86,11 @@ func (s Step) IsLink() bool { return s == DeviceLink || s == HostLink || s == Bo
 
 var (
 	sourceName  = regexp.MustCompile(`\.(?:c|cc|cp|cpp|cxx|c\+\+|C|cu|hip|i|ii|s|S|m|mm|[fF](?:or|90|95|03|08)?|stub)$`)
-	compileOnly = []string{
-		"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--compile", "--precompile", "-dc", "-dw", "--device-c", "--device-w", "-cuda", "--cuda",
-	}
-	nvccCompileOnly = []string{"-ptx", "--ptx", "-cubin", "--cubin", "-fatbin", "--fatbin", "-ltoir", "--ltoir", "-optix-ir"}
-	mayHoldInputs   = []string{"-options-file", "-optf", "-Xlinker", "-T", "-script"}
-	queries         = []string{"--version", "-dumpversion", "-dumpmachine", "--help", "-###", "--dryrun", "-dryrun"}
+	compileOnly = strings.Fields(`-c -S -E -M -MM -fsyntax-only --compile --precompile -dc -dw --device-c --device-w
+		-cuda --cuda`)
+	nvccCompileOnly = strings.Fields("-ptx --ptx -cubin --cubin -fatbin --fatbin -ltoir --ltoir -optix-ir")
+	mayHoldInputs   = strings.Fields("-options-file -optf -Xlinker -T -script")
+	queries         = strings.Fields("--version -dumpversion -dumpmachine --help -### --dryrun -dryrun")
 )
 
 // Classify tells the step of an unwrapped command.
@@ -158,4 +156,8 @@ func set(words string) map[string]bool {
 		s[word] = true
 	}
 	return s
+}
+
+func hasAnyPrefix(word string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(word, prefix) })
 }

@@ -63,7 +63,7 @@ func (e *expander) expand(args []string, prefix string) ([]string, error) {
 		case e.nvcc && (a == "--options-file" || a == "-optf") && i+1 < len(args):
 			i++
 			more, err = e.include(strings.Split(args[i], ","), prefix, false)
-		case e.nvcc && (strings.HasPrefix(a, "--options-file=") || strings.HasPrefix(a, "-optf=")):
+		case e.nvcc && hasAnyPrefix(a, "--options-file=", "-optf="):
 			_, list, _ := strings.Cut(a, "=")
 			more, err = e.include(strings.Split(list, ","), prefix, false)
 		case a == "-Xlinker" && i+1 < len(args) && strings.HasPrefix(args[i+1], "@"):
@@ -91,37 +91,42 @@ func (e *expander) include(names []string, prefix string, gnu bool) ([]string, e
 	for _, name := range names {
 		path := e.command.Abs(name)
 		if slices.Contains(e.open, path) || len(e.open) >= maxNesting {
-			return nil, fault.Input("", fmt.Sprintf("the response file %s includes itself, or nests more than %d deep", name, maxNesting), "Remove the loop from the file.")
+			cause := fmt.Sprintf("the response file %s includes itself, or nests more than %d deep", name, maxNesting)
+			return nil, fault.Input("", cause, "Remove the loop from the file.")
 		}
 		text, err := e.read(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fault.Input("", fmt.Sprintf("the response file %s is gone (looked for %s)", name, path),
-				"Builds delete these after a link. Give the build folder instead, rebuild with 'ninja -d keeprsp', or record the link with 'linkbisect capture --watch --out build.json -- BUILD'.")
+				"Builds delete these after a link. Give the build folder instead, rebuild with 'ninja -d keeprsp', "+
+					"or record the link with 'linkbisect capture --watch --out build.json -- BUILD'.")
 		} else if err != nil {
-			return nil, fault.Input("", fmt.Sprintf("the response file %s cannot be read: %v", name, err), "Check the path and its permissions.")
+			cause := fmt.Sprintf("the response file %s cannot be read: %v", name, err)
+			return nil, fault.Input("", cause, "Check the path and its permissions.")
 		}
-		e.files, e.bytes = e.files+1, e.bytes+len(text)
+		e.files++
+		e.bytes += len(text)
 		for range bytes.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || r == ',' }) {
 			e.words++
 		}
 		if e.files > maxResponseFiles || e.bytes > maxResponseBytes || e.words > maxResponseWords {
-			return nil, fault.Input("", fmt.Sprintf("the command's response files pass %d files, %d MiB or %d words", maxResponseFiles, maxResponseBytes>>20, maxResponseWords),
-				"Check that "+name+" is a response file.")
+			cause := fmt.Sprintf("the command's response files pass %d files, %d MiB or %d words",
+				maxResponseFiles, maxResponseBytes>>20, maxResponseWords)
+			return nil, fault.Input("", cause, "Check that "+name+" is a response file.")
 		}
 		e.open = append(e.open, path)
 		words, err := e.expand(SplitResponse(strings.TrimPrefix(string(text), "\ufeff"), gnu), prefix)
 		if err != nil {
 			return nil, err
 		}
-		e.open, out = e.open[:len(e.open)-1], append(out, words...)
+		e.open = e.open[:len(e.open)-1]
+		out = append(out, words...)
 	}
 	return out, nil
 }
 
 // SplitResponse cuts a response file into words. Backslashes and double quotes work in
 // both dialects; single quotes only in GNU's.
-func SplitResponse(text string, gnu bool) []string {
-	var words []string
+func SplitResponse(text string, gnu bool) (words []string) {
 	var word []byte
 	var quote byte
 	started := false
@@ -129,7 +134,8 @@ func SplitResponse(text string, gnu bool) []string {
 		switch c := text[i]; {
 		case c == '\\' && i+1 < len(text):
 			i++
-			word, started = append(word, text[i]), true
+			word = append(word, text[i])
+			started = true
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote == 0 && (c == '"' || (gnu && c == '\'')):
@@ -140,7 +146,8 @@ func SplitResponse(text string, gnu bool) []string {
 			}
 			word, started = word[:0], false
 		default:
-			word, started = append(word, c), true
+			word = append(word, c)
+			started = true
 		}
 	}
 	if started {
@@ -154,7 +161,7 @@ func JoinResponse(words []string) []byte {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	var text []byte
 	for _, word := range words {
-		text = append(append(append(text, '"'), escape.Replace(word)...), '"', '\n')
+		text = append(text, `"`+escape.Replace(word)+"\"\n"...)
 	}
 	return text
 }
@@ -162,38 +169,39 @@ func JoinResponse(words []string) []byte {
 // Shorten moves a long command's arguments into a response file at path.
 func Shorten(c link.Command, path string) (link.Command, error) {
 	// Linux takes 128 KiB in one argument, which is what a wrapper's shell makes of them.
-	const longest = 96 << 10
+	const maxLength = 96 << 10
 	var length int
 	for _, a := range c.Args {
 		length += len(a) + 3
 	}
-	if length < longest {
+	if length < maxLength {
 		return c, nil
 	}
 	// A credential stays out of files, and in its place among the arguments.
 	short, rest, redacted := c.With(c.Args[0]), c.Args[1:], link.Redact(c.Args[1:]...)
 	for len(rest) > 0 {
-		plain := 0
-		for plain < len(rest) && rest[plain] == redacted[plain] {
-			plain++
+		// The first public arguments hold no credential.
+		public := 0
+		for public < len(rest) && rest[public] == redacted[public] {
+			public++
 		}
 		// nvcc wants an option and its value in one place.
-		if plain < len(rest) && plain > 0 && !strings.HasPrefix(rest[plain], "-") {
-			plain--
+		if public < len(rest) && public > 0 && !strings.HasPrefix(rest[public], "-") {
+			public--
 		}
-		if err := os.WriteFile(path, JoinResponse(rest[:plain]), 0o644); err != nil {
+		if err := os.WriteFile(path, JoinResponse(rest[:public]), 0o644); err != nil {
 			return c, err
 		}
-		if program := ProgramOf(c); plain > 0 && (program == Nvcc || program == Nvlink) {
+		if program := ProgramOf(c); public > 0 && (program == Nvcc || program == Nvlink) {
 			short.Args = append(short.Args, "--options-file", path)
-		} else if plain > 0 {
+		} else if public > 0 {
 			short.Args = append(short.Args, "@"+path)
 		}
-		end := plain
-		for end < len(rest) && (end == plain || rest[end] != redacted[end]) {
+		end := public
+		for end < len(rest) && (end == public || rest[end] != redacted[end]) {
 			end++
 		}
-		short.Args = append(short.Args, rest[plain:end]...)
+		short.Args = append(short.Args, rest[public:end]...)
 		rest, redacted, path = rest[end:], redacted[end:], path+"+"
 	}
 	return short, nil

@@ -32,7 +32,8 @@ func FuzzResponseFile(f *testing.F) {
 			for _, program := range []string{"gcc", "nvcc"} {
 				_, _ = expandIn(map[string]string{"a": a, "b": b, "c": c}, program, "@a")
 			}
-			if words := SplitResponse(a, true); !slices.Equal(SplitResponse(string(JoinResponse(words)), false), words) {
+			words := SplitResponse(a, true)
+			if !slices.Equal(SplitResponse(string(JoinResponse(words)), false), words) {
 				t.Fatalf("%q does not survive a response file", words)
 			}
 		})
@@ -43,9 +44,11 @@ func TestWordsSurviveNestedResponseFiles(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		words := rapid.SliceOf(rapid.StringMatching(`([a-z"'\\ \n][ -~\té]*)?`))
 		outer, inner := words.Draw(t, "outer"), words.Draw(t, "inner")
-		files := map[string]string{"outer": string(JoinResponse(append(slices.Clone(outer), "@inner"))), "inner": string(JoinResponse(inner))}
+		files := map[string]string{"inner": string(JoinResponse(inner))}
+		files["outer"] = string(JoinResponse(append(slices.Clone(outer), "@inner")))
 		for _, args := range [][]string{{"gcc", "@outer"}, {"nvcc", "--options-file", "outer"}} {
-			if got, err := expandIn(files, args...); err != nil || !slices.Equal(got, slices.Concat(args[:1], outer, inner)) {
+			got, err := expandIn(files, args...)
+			if err != nil || !slices.Equal(got, slices.Concat(args[:1], outer, inner)) {
 				t.Fatalf("%s read %q, %v", args[0], got, err)
 			}
 		}

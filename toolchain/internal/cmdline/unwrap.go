@@ -11,9 +11,11 @@ import (
 
 var (
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
-	// plainLaunchers take options and then a command.
-	plainLaunchers = set("env time nice exec command nohup stdbuf")
-	caches         = set("ccache sccache distcc icecc buildcache")
+	// simpleLaunchers take options and then a command.
+	simpleLaunchers = set("env time nice exec command nohup stdbuf")
+	caches          = set("ccache sccache distcc icecc buildcache")
+	// launcherValued holds the options of such launchers whose value is the next word.
+	launcherValued = set("-u -C -n -f -o -e -k -s --signal --kill-after")
 )
 
 // Unwrap removes the launchers whose effect on a command is known. Of the variables that they
@@ -46,7 +48,7 @@ func peel(c *link.Command) []string {
 		return args[1:]
 	case caches[name]:
 		return args[1:]
-	case plainLaunchers[name]:
+	case simpleLaunchers[name]:
 		return skipOptions(args[1:], c)
 	case name == "timeout":
 		return skipOptions(args[1:], c)[1:]
@@ -89,7 +91,7 @@ func skipOptions(args []string, c *link.Command) []string {
 		if args[0] == "-C" {
 			c.Dir = c.Abs(args[1])
 		}
-		if slices.Contains([]string{"-u", "-C", "-n", "-f", "-o", "-e", "-k", "-s", "--signal", "--kill-after"}, args[0]) && len(args) > 2 {
+		if launcherValued[args[0]] && len(args) > 2 {
 			args = args[1:]
 		}
 		args = args[1:]

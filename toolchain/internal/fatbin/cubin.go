@@ -63,8 +63,8 @@ func ReadCubin(code []byte) (*Module, error) {
 	names := sectionData(f.Section(".strtab"))
 	setPrototype := func(symbol, at int) {
 		if at >= 0 && at < len(names) {
-			const longest = 4096
-			text, _, _ := bytes.Cut(names[at:min(len(names), at+longest)], []byte{0})
+			const maxLength = 4096
+			text, _, _ := bytes.Cut(names[at:min(len(names), at+maxLength)], []byte{0})
 			symbols[symbol].Prototype = parsePrototype(string(text))
 		}
 	}
@@ -99,10 +99,11 @@ func ReadCubin(code []byte) (*Module, error) {
 // addBytes sorts a section that is not code. Without -G, every cubin still has call frames, and
 // -lineinfo adds the names of inlined functions.
 func (m *Module) addBytes(section string, size int64, debugged bool) {
+	has := func(part string) bool { return strings.Contains(section, part) }
 	switch {
-	case strings.Contains(section, "debug_line") || strings.Contains(section, "debug_ptx_txt") || (!debugged && strings.Contains(section, "debug_str")):
+	case has("debug_line") || has("debug_ptx_txt") || (!debugged && has("debug_str")):
 		m.LineBytes += size
-	case debugged && strings.Contains(section, "debug_"):
+	case debugged && has("debug_"):
 		m.DebugBytes += size
 	case holdsValues(section):
 		m.DataBytes += size
@@ -111,7 +112,8 @@ func (m *Module) addBytes(section string, size int64, debugged bool) {
 
 // holdsValues reports whether a section is the values of variables.
 func holdsValues(section string) bool {
-	isSpace := strings.HasSuffix(section, ".nv.global.init") || strings.HasSuffix(section, ".nv.constant3") || strings.HasSuffix(section, ".nv.constant.user")
+	isSpace := strings.HasSuffix(section, ".nv.global.init") || strings.HasSuffix(section, ".nv.constant3") ||
+		strings.HasSuffix(section, ".nv.constant.user")
 	return isSpace && !strings.HasPrefix(section, ".rel")
 }
 
@@ -166,8 +168,7 @@ func eachPair(table []byte, symbols int, visit func(symbol, value int)) {
 var prototypeValue = regexp.MustCompile(`b(\d{1,6})|[vilq]`)
 
 // parsePrototype reads a string such as "#b24il": the result, then the parameters.
-func parsePrototype(text string) []Value {
-	var values []Value
+func parsePrototype(text string) (values []Value) {
 	for i, m := range prototypeValue.FindAllStringSubmatch(text, -1) {
 		if m[1] != "" {
 			n, _ := strconv.Atoi(m[1])

@@ -22,7 +22,6 @@ import (
 // A Kind is the form of an entry's code.
 type Kind uint16
 
-// The kinds of entry.
 const (
 	PTX   Kind = 1
 	Cubin Kind = 2
@@ -114,7 +113,8 @@ func Read(section []byte) ([]Entry, error) {
 			if err != nil {
 				return nil, err
 			}
-			entries, body = append(entries, e), body[length:]
+			entries = append(entries, e)
+			body = body[length:]
 		}
 		section = bytes.TrimLeft(section[header+size:], "\x00")
 	}
@@ -148,7 +148,8 @@ func readEntry(b []byte) (e Entry, length uint64, err error) {
 func (e Entry) Code() ([]byte, error) {
 	switch {
 	case e.ByZstd():
-		r, err := zstd.NewReader(bytes.NewReader(e.payload), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(1<<27))
+		r, err := zstd.NewReader(bytes.NewReader(e.payload),
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(1<<27))
 		if err != nil {
 			return nil, err
 		}
@@ -167,8 +168,7 @@ var mathOption = regexp.MustCompile(`-(ftz|prec[_-]div|prec[_-]sqrt|fmad)=([01])
 
 // MathFlags returns the nvcc flags for the floating-point modes that an IR entry was
 // compiled with. All modules of an LTO link must agree on them.
-func (e Entry) MathFlags() []string {
-	var flags []string
+func (e Entry) MathFlags() (flags []string) {
 	for _, m := range mathOption.FindAllSubmatch(e.header, -1) {
 		flags = append(flags, fmt.Sprintf("--%s=%t", bytes.ReplaceAll(m[1], []byte("_"), []byte("-")), m[2][0] == '1'))
 	}
@@ -187,7 +187,6 @@ type Module struct {
 // A Class is what a device symbol names.
 type Class uint8
 
-// The classes of symbol.
 const (
 	Function Class = iota
 	Kernel

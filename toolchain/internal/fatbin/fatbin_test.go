@@ -93,10 +93,11 @@ func TestMachineCodeAndPTXTellTheSame(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		prototype := []Value{{Bytes: 4}, {Bytes: 8}}
 		for name, holds := range map[string]func(Symbol) bool{
 			"kernel":    func(s Symbol) bool { return s.Class == Kernel && s.Defined && s.CallsIndirectly },
 			"twice":     func(s Symbol) bool { return s.Class == Function && s.AddressTaken },
-			"elsewhere": func(s Symbol) bool { return !s.Defined && slices.Equal(s.Prototype, []Value{{Bytes: 4}, {Bytes: 8}}) },
+			"elsewhere": func(s Symbol) bool { return !s.Defined && slices.Equal(s.Prototype, prototype) },
 			"table":     func(s Symbol) bool { return s.Class == Constant && s.Size == 16 },
 		} {
 			if !slices.ContainsFunc(m.Symbols, func(s Symbol) bool { return s.Name == name && holds(s) }) {

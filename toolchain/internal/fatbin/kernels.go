@@ -12,7 +12,7 @@ import (
 // A KernelPart is one kernel's part of an entry.
 type KernelPart struct {
 	Name string
-	// Fraction includes its part of the entry's tables, so an entry of kernels alone is divided whole.
+	// Fraction includes its part of the entry's tables, so the fractions of an entry of kernels alone add up to 1.
 	Fraction float64
 	// Length tells kernels of one name apart: the bytes of machine code, or the statements of PTX.
 	Length int64
@@ -37,10 +37,11 @@ func cubinKernels(code []byte) (kernels []KernelPart, err error) {
 	places := map[string]int{}
 	for _, s := range symbols {
 		if symbol := cubinSymbol(s); symbol.Class == Kernel && symbol.Defined {
-			places[s.Name], kernels = len(kernels), append(kernels, KernelPart{Name: s.Name, Length: symbol.Size})
+			places[s.Name] = len(kernels)
+			kernels = append(kernels, KernelPart{Name: s.Name, Length: symbol.Size})
 		}
 	}
-	var whole float64
+	var total float64
 	for _, s := range f.Sections {
 		if s.Type == elf.SHT_NOBITS {
 			continue
@@ -49,13 +50,13 @@ func cubinKernels(code []byte) (kernels []KernelPart, err error) {
 		// Each section of a kernel's is named after it.
 		if i, owned := places[s.Name[strings.LastIndexByte(s.Name, '.')+1:]]; owned {
 			kernels[i].Fraction += size
-			whole += size
+			total += size
 		} else if strings.HasPrefix(s.Name, ".text.") || holdsValues(s.Name) {
-			whole += size
+			total += size
 		}
 	}
 	for i := range kernels {
-		kernels[i].Fraction /= max(whole, 1)
+		kernels[i].Fraction /= max(total, 1)
 	}
 	return kernels, nil
 }
@@ -97,7 +98,8 @@ func (f *Inflater) Code(e Entry) (code []byte, err error) {
 		return f.buffer[:max(n, 0)], err
 	}
 	if f.decoder == nil {
-		if f.decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)); err != nil {
+		f.decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -8,8 +8,10 @@ import (
 )
 
 var (
-	ptxFunction  = regexp.MustCompile(`^(?:\.(extern|visible|weak)\s+)?\.(func|entry)\s*(?:\.attribute\(.*?\)\)\s*)?(?:\(([^)]*)\)\s*)?([\w$]+)\s*(?:\(([^)]*)\))?`)
-	ptxVariable  = regexp.MustCompile(`^(?:\.(extern|visible|weak|common)\s+)?\.(global|const|shared)\s[^=;]*?\.[a-z]+(\d+)\s+([\w$]+)\s*(?:\[(\d*)\])?\s*(?:=|;|$)`)
+	ptxFunction = regexp.MustCompile(`^(?:\.(extern|visible|weak)\s+)?\.(func|entry)\s*(?:\.attribute\(.*?\)\)\s*)?` +
+		`(?:\(([^)]*)\)\s*)?([\w$]+)\s*(?:\(([^)]*)\))?`)
+	ptxVariable = regexp.MustCompile(`^(?:\.(extern|visible|weak|common)\s+)?\.(global|const|shared)\s[^=;]*?` +
+		`\.[a-z]+(\d+)\s+([\w$]+)\s*(?:\[(\d*)\])?\s*(?:=|;|$)`)
 	ptxParameter = regexp.MustCompile(`(?:\.align\s+(\d+)\s+)?\.[bsuf](\d+)\b[^\[]*(?:\[(\d+)\])?`)
 	ptxName      = regexp.MustCompile(`[A-Za-z_$][\w$]*`)
 )
@@ -42,12 +44,13 @@ type ptxReader struct {
 }
 
 func (p *ptxReader) read(line []byte) {
+	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
 	switch {
 	case p.depth > 0:
 		p.readBody(line)
-	case p.header != nil || (line[0] == '.' && (bytes.Contains(line, []byte(".func")) || bytes.Contains(line, []byte(".entry")))):
+	case p.header != nil || (line[0] == '.' && (has(".func") || has(".entry"))):
 		p.header = append(append(p.header, line...), ' ')
-		if opens := bytes.Contains(line, []byte("{")); opens || bytes.HasSuffix(line, []byte(";")) {
+		if opens := has("{"); opens || bytes.HasSuffix(line, []byte(";")) {
 			p.inside = p.declareFunction(string(p.header), opens)
 			p.header, p.depth = nil, braces(line)
 		}
@@ -80,7 +83,9 @@ func (p *ptxReader) declare(s Symbol, linkage string) int {
 	s.Local, s.Weak = linkage == "", linkage == "weak" || linkage == "common"
 	i, known := p.index[s.Name]
 	if !known {
-		i, p.index[s.Name], p.symbols = len(p.symbols), len(p.symbols), append(p.symbols, s)
+		i = len(p.symbols)
+		p.index[s.Name] = i
+		p.symbols = append(p.symbols, s)
 	} else if s.Defined {
 		p.symbols[i] = s
 	}

@@ -3,6 +3,7 @@
 package gpuimage
 
 import (
+	"bytes"
 	"debug/elf"
 	"errors"
 	"io"
@@ -12,7 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 )
 
-// An Image is the code of one module, or of a whole link, for one architecture.
+// An Image is the code of one module, or of all modules once linked, for one architecture.
 type Image struct {
 	// Language is one of those below, or empty.
 	Language string
@@ -26,7 +27,6 @@ type Image struct {
 	Record []byte
 }
 
-// The languages.
 const (
 	HIP    = "HIP"
 	OpenMP = "OpenMP"
@@ -76,22 +76,31 @@ func InSection(name string) bool {
 	return name == object.HIPFatbin || name == object.OffloadRecords || strings.HasPrefix(name, object.BundlePrefix)
 }
 
-// Read takes a section apart.
-func Read(section string, data []byte) ([]Image, error) {
+// Read takes a section apart. Its bundles, or the new driver's records, follow each other with zeros between.
+func Read(section string, data []byte) (images []Image, err error) {
 	if target, isOne := strings.CutPrefix(section, object.BundlePrefix); isOne {
 		return forTarget(target, data), nil
 	}
+	readOne := readBundleOrPacked
 	if section == object.OffloadRecords {
-		return readRecords(data)
+		readOne = readRecord
 	}
-	return readBundles(data)
+	for data = bytes.TrimLeft(data, "\x00"); len(data) > 0; {
+		more, length, err := readOne(data)
+		if err != nil {
+			return nil, err
+		}
+		images = append(images, more...)
+		data = bytes.TrimLeft(data[length:], "\x00")
+	}
+	return images, nil
 }
 
 // Suits reports whether code for one architecture can be linked for another: that may have more features set.
 func Suits(arch, target string) bool {
 	has, wanted := strings.Split(arch, ":"), strings.Split(target, ":")
-	lacking := func(feature string) bool { return !slices.Contains(wanted, feature) }
-	return arch == "" || !slices.ContainsFunc(has, lacking)
+	isMissing := func(feature string) bool { return !slices.Contains(wanted, feature) }
+	return arch == "" || !slices.ContainsFunc(has, isMissing)
 }
 
 // IsAMD reports whether an architecture is one of AMD's GPUs.

@@ -27,22 +27,25 @@ func bundle(target string, code []byte) []byte {
 		encode(at, uint64(len(code)), uint64(len(target))), []byte(target), code)
 }
 
-func packed(t testing.TB, plain []byte) []byte {
+func packed(t testing.TB, unpacked []byte) []byte {
 	t.Helper()
 	encoder, err := zstd.NewWriter(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	body := encoder.EncodeAll(plain, nil)
-	return slices.Concat([]byte(packedMagic+"\x03\x00\x01\x00"), encode(uint64(32+len(body)), uint64(len(plain)), 0), body)
+	body := encoder.EncodeAll(unpacked, nil)
+	sizes := encode(uint64(32+len(body)), uint64(len(unpacked)), 0)
+	return slices.Concat([]byte(packedMagic+"\x03\x00\x01\x00"), sizes, body)
 }
 
 func record(language uint64, arch string, code []byte) []byte {
 	const entryAt, pairsAt, stringsAt = 32, 72, 88
 	text := "arch\x00" + arch + "\x00"
 	codeAt := uint64(stringsAt + len(text))
-	return slices.Concat([]byte(recordMagic+"\x01\x00\x00\x00"), encode(codeAt+uint64(len(code)), entryAt, pairsAt-entryAt),
-		encode(2|language<<16, pairsAt, 1, codeAt, uint64(len(code))), encode(stringsAt, stringsAt+5), []byte(text), code)
+	header := encode(codeAt+uint64(len(code)), entryAt, pairsAt-entryAt)
+	entry := encode(2|language<<16, pairsAt, 1, codeAt, uint64(len(code)))
+	pairs := encode(stringsAt, stringsAt+5)
+	return slices.Concat([]byte(recordMagic+"\x01\x00\x00\x00"), header, entry, pairs, []byte(text), code)
 }
 
 // sample.bc is testdata/sample.hip for gfx90a. That file's first line has the command.
@@ -59,10 +62,12 @@ func sections(t testing.TB) map[string][]byte {
 	t.Helper()
 	code, gap := sample(t), make([]byte, 13)
 	const hip, hipUpTo20 = 4, 3
-	first, second := bundle("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-", code), bundle("hip-amdgcn-amd-amdhsa-gfx1030", code)
+	first := bundle("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-", code)
+	second := bundle("hip-amdgcn-amd-amdhsa-gfx1030", code)
+	records := slices.Concat(record(hip, "gfx90a:xnack-", code), gap, record(hipUpTo20, "gfx1030", code))
 	return map[string][]byte{
 		object.HIPFatbin:      slices.Concat(first, gap, packed(t, second), gap),
-		object.OffloadRecords: slices.Concat(record(hip, "gfx90a:xnack-", code), gap, record(hipUpTo20, "gfx1030", code)),
+		object.OffloadRecords: records,
 	}
 }
 
@@ -93,7 +98,8 @@ func TestBitcodeGivesEachFunctionWithItsSize(t *testing.T) {
 		functions[f.Name] = f
 	}
 	kernel, large, small := functions["kernel"], functions["large"], functions["_ZL5smallf"]
-	if len(functions) != 3 || !kernel.Kernel || large.Kernel || large.Local || !small.Local || large.Bytes < 5*small.Bytes || small.Bytes == 0 {
+	if len(functions) != 3 || !kernel.Kernel || large.Kernel || large.Local || !small.Local ||
+		large.Bytes < 5*small.Bytes || small.Bytes == 0 {
 		t.Errorf("the functions are %+v", m.Functions)
 	}
 	if !slices.ContainsFunc(m.Globals, func(s object.Symbol) bool { return s.Name == "elsewhere" && !s.Defined }) {
@@ -120,7 +126,8 @@ func FuzzImages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		bounded.Run(t, func() {
 			embeddedRecords(data)
-			for _, name := range []string{object.HIPFatbin, object.OffloadRecords, object.BundlePrefix + "hip-amdgcn-amd-amdhsa--gfx90a"} {
+			oneImage := object.BundlePrefix + "hip-amdgcn-amd-amdhsa--gfx90a"
+			for _, name := range []string{object.HIPFatbin, object.OffloadRecords, oneImage} {
 				images, _ := Read(name, data)
 				for _, image := range images {
 					if !image.Packed && len(image.Code) > len(data) {

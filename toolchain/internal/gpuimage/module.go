@@ -61,11 +61,13 @@ func readCodeObject(code []byte) (*Module, error) {
 		isDefined, isLocal := s.Section != elf.SHN_UNDEF, elf.ST_BIND(s.Info) == elf.STB_LOCAL
 		if isDefined && elf.ST_TYPE(s.Info) == elf.STT_FUNC {
 			size := int64(min(s.Size, uint64(len(code))))
-			m.Functions = append(m.Functions, object.IRFunction{Name: s.Name, Bytes: size, Local: isLocal, Kernel: kernels[s.Name]})
+			function := object.IRFunction{Name: s.Name, Bytes: size, Local: isLocal, Kernel: kernels[s.Name]}
+			m.Functions = append(m.Functions, function)
 		}
 		if !isLocal {
-			weak := elf.ST_BIND(s.Info) == elf.STB_WEAK
-			m.Globals = append(m.Globals, object.Symbol{Name: s.Name, Defined: isDefined, Weak: weak, Visibility: elf.ST_VISIBILITY(s.Other)})
+			global := object.Symbol{Name: s.Name, Defined: isDefined, Visibility: elf.ST_VISIBILITY(s.Other)}
+			global.Weak = elf.ST_BIND(s.Info) == elf.STB_WEAK
+			m.Globals = append(m.Globals, global)
 		}
 	}
 	return m, nil
@@ -79,10 +81,12 @@ func readCubin(code []byte) (*Module, error) {
 	m := &Module{}
 	for _, s := range cubin.Symbols {
 		if isKernel := s.Class == fatbin.Kernel; s.Defined && (isKernel || s.Class == fatbin.Function) {
-			m.Functions = append(m.Functions, object.IRFunction{Name: s.Name, Bytes: s.Size, Local: s.Local, Kernel: isKernel})
+			function := object.IRFunction{Name: s.Name, Bytes: s.Size, Local: s.Local, Kernel: isKernel}
+			m.Functions = append(m.Functions, function)
 		}
 		if !s.Local {
-			m.Globals = append(m.Globals, object.Symbol{Name: s.Name, Defined: s.Defined, Weak: s.Weak, Visibility: elf.STV_HIDDEN})
+			global := object.Symbol{Name: s.Name, Defined: s.Defined, Weak: s.Weak, Visibility: elf.STV_HIDDEN}
+			m.Globals = append(m.Globals, global)
 		}
 	}
 	return m, nil

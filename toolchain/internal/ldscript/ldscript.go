@@ -4,6 +4,7 @@ package ldscript
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -31,7 +32,8 @@ const maxIncludes = 100
 // Read parses a script. include returns the text of a script that it includes, or false.
 func Read(text string, include func(name string) (string, bool)) Script {
 	r := reader{Script: Script{OnlyInputs: true}, include: include}
-	if r.read(text); r.changed {
+	r.read(text)
+	if r.changed {
 		r.Loosened = r.out.String() + "\n"
 	}
 	r.OnlyInputs = r.OnlyInputs && len(r.Inputs) > 0
@@ -76,15 +78,17 @@ func (r *reader) read(text string) {
 			r.addInputs(arguments)
 			replace(word.start, end, "")
 			r.changed = true
-		case word.text == "OUTPUT_FORMAT" || word.text == "OUTPUT_ARCH" || word.text == "SEARCH_DIR" || word.text == ";":
+		case slices.Contains([]string{"OUTPUT_FORMAT", "OUTPUT_ARCH", "SEARCH_DIR", ";"}, word.text):
 		case strings.HasSuffix(word.text, "ASSERT") && arguments != nil:
 			// An assignment such as ".=ASSERT(...)" is one token with it.
 			replace(word.end, end, `(1, "")`)
 			r.changed = true
 		case word.text == "INCLUDE" && len(rest) > 1 && r.includes < maxIncludes:
-			used, r.includes = 2, r.includes+1
+			used = 2
+			r.includes++
 			included, found := r.include(strings.Trim(rest[1].text, `"`))
-			if r.OnlyInputs = r.OnlyInputs && found; found {
+			r.OnlyInputs = r.OnlyInputs && found
+			if found {
 				replace(word.start, rest[1].end, "")
 				r.read(included + "\n")
 			}
@@ -108,7 +112,7 @@ func bracketed(spans []span) []span {
 		case ")":
 			depth--
 		}
-		if (i == 0 && depth != 1) || depth > deepest || s.text == "{" || s.text == "}" {
+		if (i == 0 && depth != 1) || depth > maxDepth || s.text == "{" || s.text == "}" {
 			return nil
 		} else if depth == 0 {
 			return spans[:i+1]
@@ -117,8 +121,8 @@ func bracketed(spans []span) []span {
 	return nil
 }
 
-// deepest is far more brackets than an expression nests.
-const deepest = 64
+// maxDepth is far deeper than any real expression nests.
+const maxDepth = 64
 
 func (r *reader) addInputs(arguments []span) {
 	for _, s := range arguments {

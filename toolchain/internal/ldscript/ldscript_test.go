@@ -18,14 +18,17 @@ func TestScriptsAreLoosened(t *testing.T) {
 		text, inputs, loosened string
 		onlyInputs             bool
 	}{
-		{"/* GROUP(no.a) */ OUTPUT_FORMAT(elf64-x86-64)\nGROUP ( /lib/c.so.6, \"a b.a\" AS_NEEDED ( -ld ) )", "/lib/c.so.6|a b.a|-ld", "/* GROUP(no.a) */ OUTPUT_FORMAT(elf64-x86-64)", true},
-		{`SECTIONS { .a : { *(.a) . = ASSERT((a + 1) > b, "a) > b"); } }`, "", `SECTIONS { .a : { *(.a) . = ASSERT(1, ""); } }`, false},
+		{"/* GROUP(no.a) */ OUTPUT_FORMAT(elf64-x86-64)\nGROUP ( /lib/c.so.6, \"a b.a\" AS_NEEDED ( -ld ) )",
+			"/lib/c.so.6|a b.a|-ld", "/* GROUP(no.a) */ OUTPUT_FORMAT(elf64-x86-64)", true},
+		{`SECTIONS { .a : { *(.a) . = ASSERT((a + 1) > b, "a) > b"); } }`,
+			"", `SECTIONS { .a : { *(.a) . = ASSERT(1, ""); } }`, false},
 		{"INCLUDE inner.ld ENTRY(go)", "inner.a", "x = y; ENTRY(go)", false},
 		{"SECTIONS { /DISCARD/ : { *(.x) } }", "", "", false},
 		{"{ global: a; local: *; };", "", "", false},
 	} {
 		s := Read(c.text, included)
-		if strings.Join(s.Inputs, "|") != c.inputs || !slices.Equal(strings.Fields(s.Loosened), strings.Fields(c.loosened)) || s.OnlyInputs != c.onlyInputs {
+		sameText := slices.Equal(strings.Fields(s.Loosened), strings.Fields(c.loosened))
+		if strings.Join(s.Inputs, "|") != c.inputs || !sameText || s.OnlyInputs != c.onlyInputs {
 			t.Errorf("%s gives %+v", c.text, s)
 		}
 	}

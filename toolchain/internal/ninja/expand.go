@@ -6,8 +6,10 @@ import (
 	"github.com/linkbisect/linkbisect/internal/quote"
 )
 
-// An expander replaces variables, until they have added spare bytes.
-type expander struct{ spare int }
+const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+// An expander replaces variables. It stops once they have added more bytes than its budget.
+type expander struct{ budget int }
 
 func (x *expander) expand(text string, lookup func(string) string) string {
 	if !strings.Contains(text, "$") {
@@ -18,18 +20,16 @@ func (x *expander) expand(text string, lookup func(string) string) string {
 		value := lookup(name)
 		// An empty value costs time all the same.
 		const perLookup = 16
-		x.spare -= len(value) + perLookup
+		x.budget -= len(value) + perLookup
 		b.WriteString(value)
 	}
-	for x.spare >= 0 {
+	for x.budget >= 0 {
 		before, rest, found := strings.Cut(text, "$")
 		b.WriteString(before)
 		if !found || rest == "" {
 			break
 		}
-		end := len(rest) - len(strings.TrimLeftFunc(rest, func(r rune) bool {
-			return r == '_' || r == '-' || (r >= '0' && r <= '9') || (r >= 'a' && r <= 'z') || (r >= 'A' && r <= 'Z')
-		}))
+		end := len(rest) - len(strings.TrimLeft(rest, nameCharacters))
 		switch {
 		case rest[0] == '{':
 			var name string
@@ -53,7 +53,7 @@ func (e *Edge) Value(name string) string {
 	if name == "rspfile" {
 		quote = func(paths ...string) string { return strings.Join(paths, " ") }
 	}
-	open, x := map[string]bool{}, expander{spare: maxAdded}
+	open, x := map[string]bool{}, expander{budget: maxAdded}
 	var lookup func(name string) string
 	lookup = func(name string) string {
 		switch name {
@@ -70,7 +70,7 @@ func (e *Edge) Value(name string) string {
 		defer delete(open, name)
 		return x.expand(template, lookup)
 	}
-	if value := lookup(name); x.spare >= 0 {
+	if value := lookup(name); x.budget >= 0 {
 		return value
 	}
 	return ""

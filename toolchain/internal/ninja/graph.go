@@ -6,6 +6,7 @@ package ninja
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -16,8 +17,8 @@ import (
 
 const (
 	maxNesting = 32
-	// Variables may add maxAdded bytes to one value, and to a whole graph as much and growth times
-	// its own length. Those that double each other would have no end.
+	// Variables may add maxAdded bytes to one value, and to a graph that much and growth times its own
+	// length. Without a limit, variables that double each other would fill the memory.
 	maxAdded, growth = 64 << 20, 16
 	maxFiles         = 1 << 20
 )
@@ -61,8 +62,9 @@ func (s *scope) lookup(name string) string {
 
 // Read parses a build file and those that it includes. Paths start at the file's folder.
 func Read(path string) (*Graph, error) {
-	g := &Graph{Dir: filepath.Dir(path), top: &scope{values: map[string]string{}, rules: map[string]map[string]string{}}}
-	g.spare = maxAdded
+	top := &scope{values: map[string]string{}, rules: map[string]map[string]string{}}
+	g := &Graph{Dir: filepath.Dir(path), top: top}
+	g.budget = maxAdded
 	return g, g.include(path, g.top, 0)
 }
 
@@ -80,7 +82,8 @@ func (g *Graph) Abs(path string) string {
 func (g *Graph) include(path string, s *scope, depth int) error {
 	var data []byte
 	info, err := os.Stat(path)
-	switch g.files++; {
+	g.files++
+	switch {
 	case err != nil:
 	case !info.Mode().IsRegular():
 		err = errors.New("it is not a regular file")
@@ -95,17 +98,19 @@ func (g *Graph) include(path string, s *scope, depth int) error {
 	// block receives the indented lines under a statement; those of a rule stay unexpanded.
 	var block map[string]string
 	var lazy bool
-	g.spare += growth * len(data)
+	g.budget += growth * len(data)
 	for number, line := range logicalLines(string(data)) {
 		keyword, rest, _ := strings.Cut(line, " ")
 		name, value, assigns := strings.Cut(line, "=")
 		name, value = strings.TrimSpace(name), strings.TrimLeft(value, " ")
 		switch keyword {
 		case "":
-			if block != nil && assigns {
-				if block[name] = value; !lazy {
-					block[name] = g.expand(value, s.lookup)
-				}
+			if block == nil || !assigns {
+				break
+			}
+			block[name] = value
+			if !lazy {
+				block[name] = g.expand(value, s.lookup)
 			}
 		case "rule":
 			block, lazy = map[string]string{}, true
@@ -113,29 +118,33 @@ func (g *Graph) include(path string, s *scope, depth int) error {
 		case "build":
 			e := g.parseEdge(rest, s)
 			e.Place = fmt.Sprintf("%s:%d", path, number)
-			g.Edges, block, lazy = append(g.Edges, e), e.scope.values, false
+			g.Edges = append(g.Edges, e)
+			block, lazy = e.scope.values, false
 		case "include", "subninja":
+			block = nil
 			inner := s
-			if block = nil; keyword == "subninja" {
+			if keyword == "subninja" {
 				inner = &scope{parent: s, values: map[string]string{}, rules: maps.Clone(s.rules)}
 			}
 			if err := g.include(g.Abs(g.expand(strings.TrimSpace(rest), s.lookup)), inner, depth+1); err != nil {
 				return err
 			}
 		default:
-			if block = nil; assigns && keyword != "default" && keyword != "pool" {
+			block = nil
+			if assigns && keyword != "default" && keyword != "pool" {
 				s.values[name] = g.expand(value, s.lookup)
 			}
 		}
-		if g.spare < 0 {
-			return fault.Input(fmt.Sprintf("%s:%d", path, number), "its variables expand beyond any real build", "Configure the build again.")
+		if g.budget < 0 {
+			place := fmt.Sprintf("%s:%d", path, number)
+			return fault.Input(place, "its variables expand beyond any real build", "Configure the build again.")
 		}
 	}
 	return nil
 }
 
-// logicalLines yields the lines that say something, joined where they end in $.
-func logicalLines(text string) func(func(int, string) bool) {
+// logicalLines yields the lines that are not blank or comments, joined where they end in $, with their numbers.
+func logicalLines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		var joined []string
 		number := 0
@@ -181,7 +190,8 @@ func (g *Graph) parseEdge(text string, s *scope) *Edge {
 		} else if word != "" && word != "@" {
 			*list = append(*list, g.expand(word, s.lookup))
 		}
-		if start = i + 1; i < len(text) && text[i] != ' ' {
+		start = i + 1
+		if i < len(text) && text[i] != ' ' {
 			closeList()
 			if text[i] == ':' {
 				list, explicit, wantRule = &e.Inputs, &e.explicitInputs, true

@@ -30,7 +30,8 @@ func IsLog(text []byte) bool { return logHeader.Match(text[:min(len(text), 256)]
 func ReadLog(path string, text []byte) ([]Run, error) {
 	header := logHeader.FindSubmatch(text[:min(len(text), 256)])
 	if header == nil || len(header[1]) != 1 || header[1][0] < '5' || header[1][0] > '7' {
-		return nil, fault.Input(path+":1", "this is not a .ninja_log of version 5, 6 or 7", "Build once with Ninja 1.5 to 1.13 to write one.")
+		const remedy = "Build once with Ninja 1.5 to 1.13 to write one."
+		return nil, fault.Input(path+":1", "this is not a .ninja_log of version 5, 6 or 7", remedy)
 	}
 	var runs []Run
 	number := 0
@@ -43,7 +44,8 @@ func ReadLog(path string, text []byte) ([]Run, error) {
 		if !ok && !strings.HasSuffix(line, "\n") {
 			break // Ninja was stopped while it wrote its last line
 		} else if !ok {
-			return nil, fault.Input(fmt.Sprintf("%s:%d", path, number), "a line must hold start, end, time stamp, output and hash, with tabs between", "Use the file as Ninja wrote it.")
+			const cause = "a line must hold start, end, time stamp, output and hash, with tabs between"
+			return nil, fault.Input(fmt.Sprintf("%s:%d", path, number), cause, "Use the file as Ninja wrote it.")
 		}
 		runs = append(runs, r)
 	}
@@ -71,7 +73,8 @@ func parseRun(line string) (Run, bool) {
 		}
 		numbers[i] = float64(n)
 	}
-	r := Run{Start: numbers[0] / 1e3, End: numbers[1] / 1e3, written: numbers[2] / 1e9, Outputs: fields[3:4:4], hash: fields[4]}
+	r := Run{Start: numbers[0] / 1e3, End: numbers[1] / 1e3, written: numbers[2] / 1e9}
+	r.Outputs, r.hash = fields[3:4:4], fields[4]
 	return r, r.Start >= 0 && r.End >= r.Start
 }
 
@@ -125,15 +128,15 @@ func mergeOutputs(runs []Run) []Run {
 		if i, ok := index[k]; ok {
 			merged[i].Outputs = append(merged[i].Outputs, r.Outputs...)
 		} else {
-			index[k], merged = len(merged), append(merged, r)
+			index[k] = len(merged)
+			merged = append(merged, r)
 		}
 	}
 	return merged
 }
 
 // AllRuns returns every readable line of a log, of whichever build.
-func AllRuns(text []byte) []Run {
-	var runs []Run
+func AllRuns(text []byte) (runs []Run) {
 	for line := range strings.Lines(string(text)) {
 		if r, ok := parseRun(line); ok {
 			runs = append(runs, r)

@@ -22,8 +22,10 @@ func readGraph(dir, text string) (*Graph, error) {
 }
 
 func FuzzNinja(f *testing.F) {
-	f.Add("# ninja log v5\n0\t20\t1700000000000000000\ta.o\tabc\n0\t20\t1700000000000000000\ta.d\tabc\n20\t90\t1700000000090000000\tapp\tdef\n5\t9\t1800000000000000000\tapp\td")
-	f.Add("cc = g++\nrule link\n  command = $cc ${flags} $in -o $out @$rspfile\n  rspfile = $out.rsp\nbuild app | map: link a$ b.o $\n  c.o | d || e\n  flags = -s $$x\ndefault app\nsubninja build.ninja\n")
+	f.Add("# ninja log v5\n0\t20\t1700000000000000000\ta.o\tabc\n0\t20\t1700000000000000000\ta.d\tabc\n" +
+		"20\t90\t1700000000090000000\tapp\tdef\n5\t9\t1800000000000000000\tapp\td")
+	f.Add("cc = g++\nrule link\n  command = $cc ${flags} $in -o $out @$rspfile\n  rspfile = $out.rsp\n" +
+		"build app | map: link a$ b.o $\n  c.o | d || e\n  flags = -s $$x\ndefault app\nsubninja build.ninja\n")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
 		bounded.Run(t, func() {
@@ -51,7 +53,8 @@ func TestOnlyTheLastBuildOfALogIsRead(t *testing.T) {
 			for _, output := range last {
 				end += rapid.IntRange(1, 5000).Draw(t, "wait")
 				start := rapid.IntRange(0, end).Draw(t, "start")
-				log += fmt.Sprintf("%d\t%d\t%d\t%s\thash\n", start, end, (1_700_000_000_000+build*3_600_000+end)*1_000_000, output)
+				written := (1_700_000_000_000 + build*3_600_000 + end) * 1_000_000
+				log += fmt.Sprintf("%d\t%d\t%d\t%s\thash\n", start, end, written, output)
 			}
 		}
 		runs, err := ReadLog("log", []byte(log))

@@ -1,6 +1,10 @@
 package object
 
-import "errors"
+import (
+	"errors"
+	"io"
+	"slices"
+)
 
 var errBitstream = errors.New("LLVM bitcode that is cut off or malformed")
 
@@ -46,7 +50,8 @@ func (b *bitstream) skip(bits uint64) {
 
 func (b *bitstream) fixed(width uint64) (value uint64) {
 	start := b.at
-	if b.skip(width); b.err != nil {
+	b.skip(width)
+	if b.err != nil {
 		return 0
 	}
 	for i := range min(width, 64) {
@@ -74,7 +79,7 @@ func (b *bitstream) align() { b.skip(-b.at % 32) }
 
 // next reports false at the block's end, and after an error.
 func (b *bitstream) next() (e entry, found bool) {
-	const end, block, definition, plain = 0, 1, 2, 3
+	const end, block, definition, unabbreviated = 0, 1, 2, 3
 	for b.err == nil {
 		switch id := b.fixed(b.width); {
 		case id == end:
@@ -88,10 +93,10 @@ func (b *bitstream) next() (e entry, found bool) {
 			return e, b.err == nil
 		case id == definition:
 			b.define()
-		case id == plain:
+		case id == unabbreviated:
 			return b.record([]operand{{variableNumber, 6}, {array, 0}, {variableNumber, 6}})
-		case id-plain <= uint64(len(b.abbreviations)):
-			return b.record(b.abbreviations[id-plain-1])
+		case id-unabbreviated <= uint64(len(b.abbreviations)):
+			return b.record(b.abbreviations[id-unabbreviated-1])
 		default:
 			b.err = errBitstream
 		}
@@ -162,4 +167,54 @@ func (b *bitstream) number(o operand) uint64 {
 	}
 	b.err = errBitstream
 	return 0
+}
+
+// An IRFunction is one that a module of LLVM bitcode has a body for.
+type IRFunction struct {
+	Name string
+	// Bytes is the size of its IR.
+	Bytes         int64
+	Local, Kernel bool
+}
+
+// IRFunctions reads a module's list of functions, and the length of each body. The bodies are not decoded.
+func IRFunctions(r *io.SectionReader) (functions []IRFunction, err error) {
+	const moduleWidth, functionRecord, functionBlock = 3, 8, 12
+	blocks, err := topBlocks(r)
+	if err != nil {
+		return nil, err
+	}
+	module, moduleErr := blocks[moduleBlock].read(r)
+	table, tableErr := blocks[stringBlock].read(r)
+	if err := errors.Join(moduleErr, tableErr); err != nil {
+		return nil, err
+	}
+	stream, names := &bitstream{data: module, width: moduleWidth}, string(blob(table))
+	// The bodies follow in the order of their records.
+	var bodies int
+	for e, found := stream.next(); found; e, found = stream.next() {
+		if e.isBlock && e.code == functionBlock && bodies < len(functions) {
+			functions[bodies].Bytes = e.bytes
+			bodies++
+		} else if !e.isBlock && e.code == functionRecord {
+			if f, hasBody := functionOf(e.values, names); hasBody {
+				functions = append(functions, f)
+			}
+		}
+	}
+	return functions, stream.err
+}
+
+func functionOf(record []uint64, names string) (f IRFunction, hasBody bool) {
+	const nameAt, nameLength, convention, isDeclaration, linkage = 0, 1, 3, 4, 5
+	const internal, private = 3, 9
+	const nvidiaKernel, spirKernel, amdKernel = 71, 76, 91
+	if len(record) <= linkage || record[isDeclaration] != 0 {
+		return f, false
+	}
+	name := names[min(record[nameAt], uint64(len(names))):]
+	f.Name = name[:min(record[nameLength], uint64(len(name)))]
+	f.Local = record[linkage] == internal || record[linkage] == private
+	f.Kernel = slices.Contains([]uint64{nvidiaKernel, spirKernel, amdKernel}, record[convention])
+	return f, true
 }

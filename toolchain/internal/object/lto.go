@@ -77,7 +77,8 @@ func topBlocks(r *io.SectionReader) (map[uint32]extent, error) {
 			return nil, err
 		}
 		id, length := binary.LittleEndian.Uint32(header)>>2&0x7f, 4*int64(binary.LittleEndian.Uint32(header[4:]))
-		if at += 8; length > r.Size()-at {
+		at += 8
+		if length > r.Size()-at {
 			return nil, errBitcode
 		}
 		// A module that is split for ThinLTO has a second part, with little in it.
@@ -96,7 +97,7 @@ func (e extent) read(r *io.SectionReader) ([]byte, error) {
 }
 
 // readBitcode reads the symbol table that LLVM stores beside the IR for linkers, so
-// the IR itself stays closed.
+// the IR itself is never decoded.
 func readBitcode(r *io.SectionReader) (*Object, error) {
 	blocks, err := topBlocks(r)
 	if err != nil {
@@ -132,7 +133,8 @@ func endsInSummary(r *io.SectionReader, start, end int64) bool {
 		after := len(tail) - at - 4 - 4*int(binary.LittleEndian.Uint32(tail[at:]))
 		before := binary.LittleEndian.Uint64(tail[at-8:])
 		// The header's highest set bit is the last but one, and only padding follows it.
-		if shift := bits.Len64(before) - (headerBits - 1); after >= 0 && after <= maxAfter && shift >= 0 && before>>shift == header {
+		shift := bits.Len64(before) - (headerBits - 1)
+		if after >= 0 && after <= maxAfter && shift >= 0 && before>>shift == header {
 			return true
 		}
 	}
@@ -149,7 +151,8 @@ func blob(block []byte) []byte {
 	word, at, length := binary.LittleEndian.Uint64(block), 24, 0
 	for shift := 0; at <= 58; shift += 5 {
 		group := int(word >> at & 0x3f)
-		length, at = length|group&0x1f<<shift, at+6
+		length |= group & 0x1f << shift
+		at += 6
 		if group < 0x20 {
 			break
 		}
@@ -160,7 +163,8 @@ func blob(block []byte) []byte {
 
 func llvmSymbols(table, names []byte) ([]Symbol, error) {
 	const symbolsAt, entrySize = 28, 24
-	const undefined, weak, common, threadLocal, isGlobal, internal, executable = 1 << 3, 1 << 4, 1 << 5, 1 << 8, 1 << 10, 1 << 11, 1 << 13
+	const undefined, weak, common, threadLocal = 1 << 3, 1 << 4, 1 << 5, 1 << 8
+	const isGlobal, internal, executable = 1 << 10, 1 << 11, 1 << 13
 	word := func(b []byte, at int) int { return int(binary.LittleEndian.Uint32(b[at:])) }
 	if len(table) < symbolsAt+8 {
 		return nil, errBitcode
@@ -180,7 +184,8 @@ func llvmSymbols(table, names []byte) ([]Symbol, error) {
 		if flags&isGlobal == 0 || flags&internal != 0 {
 			continue
 		}
-		s := Symbol{Name: string(names[at : at+length]), Kind: Data, Visibility: visibilities[flags&3], Defined: flags&undefined == 0, Weak: flags&(weak|common) != 0}
+		s := Symbol{Name: string(names[at : at+length]), Kind: Data, Visibility: visibilities[flags&3]}
+		s.Defined, s.Weak = flags&undefined == 0, flags&(weak|common) != 0
 		if flags&threadLocal != 0 {
 			s.Kind = ThreadLocal
 		} else if flags&executable != 0 {

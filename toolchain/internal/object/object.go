@@ -3,9 +3,7 @@
 package object
 
 import (
-	"bufio"
 	"debug/elf"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"strings"
@@ -14,7 +12,6 @@ import (
 // A Kind is what a symbol names, as far as a stub must match it.
 type Kind uint8
 
-// The kinds of symbol.
 const (
 	Function Kind = iota
 	Data
@@ -142,7 +139,8 @@ func splitSections(f *elf.File, symbols []elf.Symbol) (count int64) {
 			continue
 		}
 		section := f.Sections[s.Section]
-		if prefix, named := strings.CutSuffix(section.Name, s.Name); named && strings.HasSuffix(prefix, ".") && section.Flags&elf.SHF_GROUP == 0 {
+		prefix, named := strings.CutSuffix(section.Name, s.Name)
+		if named && strings.HasSuffix(prefix, ".") && section.Flags&elf.SHF_GROUP == 0 {
 			count++
 		}
 	}
@@ -151,10 +149,9 @@ func splitSections(f *elf.File, symbols []elf.Symbol) (count int64) {
 
 func global(f *elf.File, s elf.Symbol) Symbol {
 	name, _, _ := strings.Cut(s.Name, "@@")
-	g := Symbol{
-		Name: name, Size: s.Size, Kind: Data, Visibility: elf.ST_VISIBILITY(s.Other), Defined: s.Section != elf.SHN_UNDEF,
-		Weak: elf.ST_BIND(s.Info) != elf.STB_GLOBAL || s.Section == elf.SHN_COMMON,
-	}
+	g := Symbol{Name: name, Size: s.Size, Kind: Data, Visibility: elf.ST_VISIBILITY(s.Other)}
+	g.Defined = s.Section != elf.SHN_UNDEF
+	g.Weak = elf.ST_BIND(s.Info) != elf.STB_GLOBAL || s.Section == elf.SHN_COMMON
 	switch typ := elf.ST_TYPE(s.Info); {
 	case typ == elf.STT_TLS:
 		g.Kind = ThreadLocal
@@ -163,100 +160,4 @@ func global(f *elf.File, s elf.Symbol) Symbol {
 		g.Kind = Function
 	}
 	return g
-}
-
-func (o *Object) addSection(f *elf.File, s *elf.Section) error {
-	size := int64(min(s.Size, 1<<40))
-	switch {
-	case s.Type == elf.SHT_RELA || s.Type == elf.SHT_REL:
-		o.Relocations += int64(uint64(size) / max(s.Entsize, 16))
-		return nil
-	case s.Type == CompactRelocations:
-		return o.addCompactRelocations(s)
-	case s.Type == elf.SHT_NULL || s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_STRTAB || s.Type == elf.SHT_GROUP:
-		return nil
-	case strings.HasPrefix(s.Name, ".gnu.lto_"):
-		o.IR += size
-		return o.addGCCSection(f, s)
-	case s.Name == ".llvm.lto":
-		o.IR, o.Fat = o.IR+size, LLVM
-		return nil
-	case holdsOffloadInput(s):
-		o.Offload += size
-		return nil
-	case HoldsDeviceCode(s.Name):
-		o.DeviceCode += size
-	case s.Flags&elf.SHF_MERGE != 0 && s.Flags&elf.SHF_STRINGS != 0:
-		o.Strings += size
-	case strings.HasPrefix(s.Name, ".debug") || strings.HasPrefix(s.Name, ".zdebug"):
-		o.Debug += size
-	case s.Type != elf.SHT_NOBITS:
-		o.Bytes += size
-	}
-	o.Sections++
-	if s.Flags&elf.SHF_COMPRESSED != 0 {
-		o.Inflated += size
-	}
-	if IsIdentifier(s.Name) {
-		// The linker defines these two wherever such a section is linked.
-		for _, edge := range []string{"__start_", "__stop_"} {
-			o.Globals = append(o.Globals, Symbol{Name: edge + s.Name, Kind: Data, Defined: true, Weak: true})
-		}
-	}
-	return o.readContent(s)
-}
-
-// CompactRelocations is the type of LLVM's CREL sections.
-const CompactRelocations elf.SectionType = 0x40000014
-
-// addCompactRelocations reads the header: one LEB128 number, whose low three bits are flags.
-func (o *Object) addCompactRelocations(s *elf.Section) error {
-	header, err := binary.ReadUvarint(bufio.NewReaderSize(s.Open(), binary.MaxVarintLen64))
-	// Each relocation takes a byte at least.
-	o.Relocations += int64(min(header>>3, s.FileSize))
-	return err
-}
-
-// The sections of device code, and of the kernels that host code launches.
-const (
-	RelocatableFatbin = "__nv_relfatbin"
-	LinkedFatbin      = ".nv_fatbin"
-	launchList        = ".nvHRKE"
-)
-
-// HoldsDeviceCode reports whether a section of the program's image is a fatbin, or clang's like of one.
-func HoldsDeviceCode(section string) bool {
-	return section == LinkedFatbin || section == RelocatableFatbin || section == HIPFatbin || section == OffloadRecords
-}
-
-func (o *Object) readContent(s *elf.Section) (err error) {
-	var data []byte
-	switch s.Name {
-	case RelocatableFatbin:
-		o.Fatbin, err = s.Data()
-	case LinkedFatbin:
-		o.linked = s
-	case launchList:
-		data, err = s.Data()
-		o.Launches = strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
-	case propertySection:
-		data, err = s.Data()
-		o.Machine.Protections |= readProtections(data, o.Machine.Machine)
-	}
-	return err
-}
-
-// LinkedFatbin returns the device code that needs no device link, which may be very large.
-func (o *Object) LinkedFatbin() ([]byte, error) {
-	if o.linked == nil {
-		return nil, nil
-	}
-	return o.linked.Data()
-}
-
-// IsIdentifier reports whether a section has a name of which the linker can make symbols.
-func IsIdentifier(name string) bool {
-	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
-	})
 }

@@ -23,14 +23,16 @@ func FuzzObject(f *testing.F) {
 	// Whichever compilers are here add seeds.
 	for _, command := range []string{"gcc -g -gz", "gcc -flto", "clang -flto=thin", "gcc -fcf-protection"} {
 		path := filepath.Join(f.TempDir(), "a.o")
-		_ = exec.Command("sh", "-c", `echo 'int v; int g(void); int f(void) { return g(); }' | $0 -xc -c - -o "$1"`, command, path).Run()
+		const script = `echo 'int v; int g(void); int f(void) { return g(); }' | $0 -xc -c - -o "$1"`
+		_ = exec.Command("sh", "-c", script, command, path).Run()
 		if data, err := os.ReadFile(path); err == nil {
 			f.Add(data)
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		bounded.Run(t, func() {
-			if o, err := read(data); err == nil && min(o.Sections, o.Symbols, o.Relocations, o.Bytes, o.Strings, o.Debug, o.IR) < 0 {
+			o, err := read(data)
+			if err == nil && min(o.Sections, o.Symbols, o.Relocations, o.Bytes, o.Strings, o.Debug, o.IR) < 0 {
 				t.Fatalf("negative counts: %+v", o.Counts)
 			}
 		})
@@ -41,7 +43,8 @@ func TestAStubDefinesItsSymbols(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var symbols []Symbol
 		for _, name := range rapid.SliceOfDistinct(rapid.StringMatching(`[a-z_$.é]{1,40}`), rapid.ID).Draw(t, "names") {
-			symbols = append(symbols, Symbol{Name: name, Kind: rapid.SampledFrom([]Kind{Function, Data, ThreadLocal}).Draw(t, "kind"), Weak: rapid.Bool().Draw(t, "weak")})
+			kind := rapid.SampledFrom([]Kind{Function, Data, ThreadLocal}).Draw(t, "kind")
+			symbols = append(symbols, Symbol{Name: name, Kind: kind, Weak: rapid.Bool().Draw(t, "weak")})
 		}
 		o, err := read(Stub(Machine{Machine: elf.EM_AARCH64}, symbols))
 		if err != nil || len(o.Globals) != len(symbols) || o.Machine.Machine != elf.EM_AARCH64 {
@@ -57,7 +60,9 @@ func TestAStubDefinesItsSymbols(t *testing.T) {
 
 func FuzzSharedLibrary(f *testing.F) {
 	path := filepath.Join(f.TempDir(), "liba.so")
-	_ = exec.Command("sh", "-c", `echo 'int puts(); int f(void) { return puts(""); }' | gcc -shared -fPIC -s -Wl,-z,noseparate-code -xc - -o "$0"`, path).Run()
+	const script = `echo 'int puts(); int f(void) { return puts(""); }' | ` +
+		`gcc -shared -fPIC -s -Wl,-z,noseparate-code -xc - -o "$0"`
+	_ = exec.Command("sh", "-c", script, path).Run()
 	seed, _ := os.ReadFile(path) // without a compiler, the seed is empty
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -34,10 +34,14 @@ func Stub(machine Machine, symbols []Symbol) []byte {
 		if s.Weak {
 			binding = elf.STB_WEAK
 		}
-		table = append(table, elf.Sym64{Name: name(s.Name), Info: elf.ST_INFO(binding, typ), Other: uint8(s.Visibility), Shndx: section, Size: 1})
+		info := elf.ST_INFO(binding, typ)
+		symbol := elf.Sym64{Name: name(s.Name), Info: info, Other: uint8(s.Visibility), Shndx: section, Size: 1}
+		table = append(table, symbol)
 	}
 	section := func(title string, typ elf.SectionType, flags elf.SectionFlag, size uint64) elf.Section64 {
-		return elf.Section64{Name: name(title), Type: uint32(typ), Flags: uint64(flags), Off: headerSize, Size: size, Addralign: slot}
+		return elf.Section64{
+			Name: name(title), Type: uint32(typ), Flags: uint64(flags), Off: headerSize, Size: size, Addralign: slot,
+		}
 	}
 	headers := [sections]elf.Section64{
 		text:   section(".text", elf.SHT_PROGBITS, elf.SHF_ALLOC|elf.SHF_EXECINSTR, slot),
@@ -58,11 +62,13 @@ func Stub(machine Machine, symbols []Symbol) []byte {
 	}
 	names = append(names, make([]byte, -len(names)&7)...)
 	s := &headers[symtab]
-	s.Off, s.Link, s.Info, s.Entsize, s.Addralign = headerSize+slot+uint64(len(note)), strtab, 1, symbolSize, 8
+	s.Off = headerSize + slot + uint64(len(note))
+	s.Link, s.Info, s.Entsize, s.Addralign = strtab, 1, symbolSize, 8
 	headers[strtab].Off, headers[strtab].Size, headers[strtab].Addralign = s.Off+s.Size, uint64(len(names)), 1
 	header := elf.Header64{
-		Type: uint16(elf.ET_REL), Machine: uint16(machine.Machine), Version: uint32(elf.EV_CURRENT), Flags: machine.Flags,
-		Shoff: headers[strtab].Off + uint64(len(names)), Ehsize: headerSize, Shentsize: sectionSize, Shnum: sections, Shstrndx: strtab,
+		Type: uint16(elf.ET_REL), Machine: uint16(machine.Machine), Version: uint32(elf.EV_CURRENT),
+		Flags: machine.Flags, Shoff: headers[strtab].Off + uint64(len(names)),
+		Ehsize: headerSize, Shentsize: sectionSize, Shnum: sections, Shstrndx: strtab,
 	}
 	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
 	var out bytes.Buffer

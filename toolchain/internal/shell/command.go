@@ -18,8 +18,8 @@ import (
 
 var (
 	// acting names what changes the shell's state, or leads to something that may.
-	acting = strings.Fields(`cd pushd popd . source eval set shift unset read mapfile readarray getopts exit export declare local readonly typeset
-		if for while until case function time { ! [ [[ test`)
+	acting = strings.Fields(`cd pushd popd . source eval set shift unset read mapfile readarray getopts exit export
+		declare local readonly typeset if for while until case function time { ! [ [[ test`)
 	// probes are programs that are run for their exit status.
 	probes = strings.Fields("command which type hash grep egrep fgrep pkg-config cmp diff ldconfig getopts read")
 )
@@ -98,7 +98,7 @@ func (w *walker) builtin(args []string) (result outcome, isBuiltin bool, err err
 		err = w.script(strings.Join(rest, " "), w.place)
 	case "break", "continue", "return", "exit":
 		result.fails = len(rest) > 0 && rest[0] != "0"
-		err = map[string]error{"break": errBreak, "continue": errContinue, "return": errReturn, "exit": errExit}[args[0]]
+		err = jump(args[0])
 	case "set":
 		if at := slices.Index(rest, "--"); at >= 0 || (len(rest) > 0 && !strings.ContainsAny(rest[0], "-+")) {
 			w.setArguments(rest[at+1:])
@@ -146,18 +146,21 @@ func (w *walker) changeFolder(args []string) {
 	case to == "-":
 		to = cmp.Or(text.Restore(s.values["OLDPWD"].Str), s.Base)
 	}
-	if s.values["OLDPWD"] = s.Get("PWD"); args[0] == "pushd" {
+	s.values["OLDPWD"] = s.Get("PWD")
+	if args[0] == "pushd" {
 		s.pushed = append(s.pushed, s.Dir)
 	}
-	if len(s.Dir)+len(to) > longestPath {
+	if len(s.Dir)+len(to) > maxPathBytes {
 		return // no shell could enter it
 	}
 	if filepath.IsAbs(to) {
 		s.guesses["PWD"] = nil
 	}
 	s.guesses["PWD"] = joined(s.guesses["PWD"], w.within, w.relied)
-	if s.Dir = (link.Command{Dir: s.Dir}).Abs(to); !exists(s.Dir) && exists(link.Command{Dir: s.Base}.Abs(to)) {
-		s.Dir = link.Command{Dir: s.Base}.Abs(to)
+	fromDir, fromBase := link.Command{Dir: s.Dir}.Abs(to), link.Command{Dir: s.Base}.Abs(to)
+	s.Dir = fromDir
+	if !text.Exists(fromDir) && text.Exists(fromBase) {
+		s.Dir = fromBase
 	}
 }
 
@@ -169,7 +172,8 @@ func (w *walker) declare(c *syntax.DeclClause) (err error) {
 		}
 		name := a.Name.Value
 		if _, hidden := w.locals[name]; c.Variant.Value == "local" && w.locals != nil && !hidden {
-			if w.locals[name] = nil; s.values[name].Set {
+			w.locals[name] = nil
+			if s.values[name].Set {
 				w.locals[name] = new(s.values[name])
 			}
 			if a.Naked {
@@ -182,10 +186,10 @@ func (w *walker) declare(c *syntax.DeclClause) (err error) {
 	return err
 }
 
-// nested walks statements from elsewhere.
+// nested walks the statements of a function, a sourced file or an eval, whose text begins at origin.
 func (w *walker) nested(origin Place, statements ...*syntax.Stmt) (outcome, error) {
-	const deepest = 50
-	if w.depth == deepest {
+	const maxDepth = 50
+	if w.depth == maxDepth {
 		return outcome{}, ErrTooLarge
 	}
 	outer, within := w.origin, w.within
@@ -202,7 +206,8 @@ func (w *walker) function(f function, arguments []string) (outcome, error) {
 	w.locals = map[string]*expand.Variable{}
 	result, err := w.nested(f.origin, f.body)
 	for name, hidden := range w.locals {
-		if delete(s.values, name); hidden != nil {
+		delete(s.values, name)
+		if hidden != nil {
 			s.values[name] = *hidden
 		}
 	}
@@ -223,22 +228,22 @@ func (w *walker) script(source string, origin Place) error {
 			return err
 		})
 	}
-	w.doubt("what is run here could not be read, and may set variables")
+	w.assume("what is run here could not be read, and may set variables")
 	return nil
 }
 
 func (w *walker) source(args []string) error {
-	const largest = 1 << 20
+	const maxBytes = 1 << 20
 	if len(args) == 0 {
 		return nil
 	}
 	path := link.Command{Dir: w.shell.Dir}.Abs(text.Restore(args[0]))
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= largest {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxBytes {
 		if content, err := text.Read(path); err == nil {
 			return w.script(text.Protect(string(content)), Place{path, 1})
 		}
 	}
-	w.doubt("the file that is sourced here could not be read")
+	w.assume("the file that is sourced here could not be read")
 	return nil
 }
 
@@ -249,14 +254,10 @@ func (w *walker) hereScripts(redirections []*syntax.Redirect) error {
 			continue
 		}
 		source := w.operand(r.Hdoc)
-		if _, err := w.apart(func() error { return w.script(source, Place{w.place.File, w.place.Line + 1}) }); !isJump(err) && err != nil {
+		origin := Place{w.place.File, w.place.Line + 1}
+		if _, err := w.isolated(func() error { return w.script(source, origin) }); err != nil && !isJump(err) {
 			return err
 		}
 	}
 	return nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -32,10 +32,10 @@ func (w *walker) operand(word *syntax.Word) string {
 }
 
 func (w *walker) matches(word *syntax.Word, value string) bool {
-	const longest = 1000
+	const maxLength = 1000
 	w.operand(word)
 	glob, err := expand.Pattern(w.config(), word)
-	if err != nil || len(glob) > longest {
+	if err != nil || len(glob) > maxLength {
 		w.rely(undecided)
 		return false
 	}
@@ -50,22 +50,22 @@ func (w *walker) test(args []string) bool {
 		w.rely(undecided)
 		return true
 	}
-	const longestSimple = 3
+	const maxSimpleArgs = 3
 	or, and := slices.Index(args, "-o"), slices.Index(args, "-a")
 	switch {
 	case len(args) == 0:
 		return false
 	case len(args) == 1:
 		return args[0] != ""
-	case len(args) > longestSimple && or > 0:
+	case len(args) > maxSimpleArgs && or > 0:
 		return w.test(args[:or]) || w.test(args[or+1:])
-	case len(args) > longestSimple && and > 0:
+	case len(args) > maxSimpleArgs && and > 0:
 		return w.test(args[:and]) && w.test(args[and+1:])
 	case args[0] == "!":
 		return !w.test(args[1:])
 	case len(args) == 2:
 		return w.unary(args[0], args[1])
-	case len(args) == longestSimple:
+	case len(args) == maxSimpleArgs:
 		return w.compare(args[0], args[1], args[2])
 	}
 	w.rely(undecided)
@@ -100,9 +100,6 @@ func (w *walker) compare(left, operator, right string) bool {
 	}
 	return slices.Contains(orders[operator], cmp.Compare(a, b))
 }
-
-// testClause evaluates "[[ ]]".
-func (w *walker) testClause(c *syntax.TestClause) outcome { return w.judged(w.expression(c.X)) }
 
 func (w *walker) expression(x syntax.TestExpr) bool {
 	switch x := x.(type) {
@@ -143,7 +140,8 @@ func (w *walker) binaryExpression(x *syntax.BinaryTest) bool {
 
 // arithmetic evaluates "(( ))". A part that a loop leaves out holds.
 func (w *walker) arithmetic(x syntax.ArithmExpr) outcome {
-	if w.relied = nil; x == nil {
+	w.relied = nil
+	if x == nil {
 		return outcome{}
 	}
 	syntax.Walk(x, func(node syntax.Node) bool {

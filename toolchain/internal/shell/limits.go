@@ -20,8 +20,8 @@ const (
 	// maxFolders may be listed for the patterns of a line.
 	maxFolders = 2000
 	// A brace expansion makes up to braceWords words of one.
-	braceWords  = 16 << 10
-	longestPath = 8192
+	braceWords   = 16 << 10
+	maxPathBytes = 8192
 )
 
 // ErrTooLarge says that a line nests or expands beyond any real command.
@@ -52,12 +52,14 @@ func parse(text string) (*syntax.File, error) {
 
 // charge reports whether the limits still hold once some bytes have been added.
 func (s *Shell) charge(bytes int) bool {
-	s.spare.line, s.spare.total = s.spare.line-bytes, s.spare.total-bytes
-	return s.spare.line >= 0 && s.spare.total >= 0 && s.spare.folders >= 0
+	s.budget.line -= bytes
+	s.budget.total -= bytes
+	return s.budget.line >= 0 && s.budget.total >= 0 && s.budget.folders >= 0
 }
 
 func (s *Shell) readDir(dir string) ([]fs.DirEntry, error) {
-	if s.spare.folders--; !s.charge(0) {
+	s.budget.folders--
+	if !s.charge(0) {
 		return nil, ErrTooLarge
 	}
 	entries, err := os.ReadDir(dir)
@@ -77,7 +79,7 @@ func (s *Shell) admit(word *syntax.Word) (err error) {
 		if !ok || p.Repl == nil || !p.Repl.All || p.Repl.With == nil || p.Param == nil {
 			return true
 		}
-		// Each byte of the value may become the whole replacement.
+		// Each byte of the value may be replaced by all of the replacement.
 		if with := p.Repl.With.Lit(); with == "" && len(p.Repl.With.Parts) > 0 {
 			err = errSubstitution
 		} else if !s.charge(len(s.variable(p.Param.Value).String()) * len(with)) {

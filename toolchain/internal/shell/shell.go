@@ -36,8 +36,8 @@ type Shell struct {
 	guesses map[string][]string
 	// Ended says that the script has surely exited.
 	Ended bool
-	// spare is what variables and patterns may still add: to this line, and to all.
-	spare struct{ line, total, folders int }
+	// budget is what variables and patterns may still add to this line and to all, and how many folders they may list.
+	budget struct{ line, total, folders int }
 }
 
 // A Call is one simple command. Where a command substitution would have decided some of it,
@@ -77,7 +77,7 @@ func (c Call) Substituted() (place string, found bool) {
 func New(dir string) *Shell {
 	s := &Shell{Dir: dir, Base: dir, values: map[string]expand.Variable{}, exported: map[string]bool{}}
 	s.functions, s.guesses = map[string]function{}, map[string][]string{}
-	s.spare.total = maxAddedInAll
+	s.budget.total = maxAddedInAll
 	return s
 }
 
@@ -87,8 +87,8 @@ func (s *Shell) Enter(dir string) {
 	delete(s.guesses, "PWD")
 }
 
-// Doubt makes every later command carry a guess.
-func (s *Shell) Doubt(guess string) { s.guesses[""] = joined(s.guesses[""], []string{guess}) }
+// Assume makes every later command carry a guess.
+func (s *Shell) Assume(guess string) { s.guesses[""] = joined(s.guesses[""], []string{guess}) }
 
 // Acts reports whether a command of this name can change what later ones are.
 func (s *Shell) Acts(name string) bool {
@@ -110,26 +110,24 @@ func (s *Shell) Get(name string) expand.Variable {
 }
 
 func (s *Shell) variable(name string) expand.Variable {
-	plain := func(value string) expand.Variable {
-		return expand.Variable{Set: true, Kind: expand.String, Str: text.Protect(value)}
-	}
+	protected := func(value string) expand.Variable { return scalar(text.Protect(value)) }
 	switch number, err := strconv.Atoi(name); {
 	case name == "PWD":
-		return plain(s.Dir)
+		return protected(s.Dir)
 	case name == "?":
-		return plain("0")
+		return protected("0")
 	case name == "#":
-		return plain(strconv.Itoa(len(s.arguments)))
+		return protected(strconv.Itoa(len(s.arguments)))
 	case name == "@" || name == "*":
 		return expand.Variable{Set: s.arguments != nil, Kind: expand.Indexed, List: append([]string{}, s.arguments...)}
 	case err == nil && number > 0 && number <= len(s.arguments):
-		return plain(s.arguments[number-1])
+		return protected(s.arguments[number-1])
 	}
 	if v, ok := s.values[name]; ok {
 		return v
 	}
 	if value, ok := os.LookupEnv(name); ok && name != "IFS" {
-		return plain(value)
+		return protected(value)
 	}
 	return expand.Variable{}
 }
@@ -146,14 +144,14 @@ func (s *Shell) Set(name string, v expand.Variable) error {
 	return nil
 }
 
-// Read returns the simple commands of some whole lines, which begin at a place.
+// Read returns the simple commands of some complete statements, which begin at a place.
 func (s *Shell) Read(line string, place Place) (calls []Call, err error) {
 	file, err := parse(text.Protect(line))
 	if err != nil {
 		return nil, err
 	}
-	s.spare.line, s.spare.folders = maxAdded, maxFolders
-	s.spare.total += growth * len(line)
+	s.budget.line, s.budget.folders = maxAdded, maxFolders
+	s.budget.total += growth * len(line)
 	// The expander panics on some syntax that its parser accepts.
 	defer func() {
 		if failure := recover(); failure != nil {
@@ -161,10 +159,12 @@ func (s *Shell) Read(line string, place Place) (calls []Call, err error) {
 		}
 	}()
 	w := walker{shell: s, origin: place}
-	if _, err = w.statements(file.Stmts...); !s.charge(0) {
+	_, err = w.statements(file.Stmts...)
+	if !s.charge(0) {
 		return nil, ErrTooLarge
 	}
-	if s.Ended = s.Ended || errors.Is(err, errExit); isJump(err) {
+	s.Ended = s.Ended || errors.Is(err, errExit)
+	if isJump(err) {
 		err = nil
 	}
 	return w.calls, err
@@ -182,8 +182,8 @@ func Commands(dir, script string) (commands []link.Command) {
 	return commands
 }
 
-// Check reports whether a script is whole, or else whether it only ends inside a command.
-func Check(script string) (whole, goesOn bool) {
+// Check reports whether a script is complete, or else whether it only ends inside a command.
+func Check(script string) (complete, goesOn bool) {
 	_, err := parse(text.Protect(script))
 	return err == nil, syntax.IsIncomplete(err)
 }

@@ -38,20 +38,24 @@ type outcome struct {
 	ordinary bool
 }
 
-// The jumps. A walk ends with one until something takes it up.
-var (
-	errBreak    = errors.New("break")
-	errContinue = errors.New("continue")
-	errReturn   = errors.New("return")
-	errExit     = errors.New("exit")
+// A jump is a builtin that leaves the order of statements. A walk ends with one, as its error, until the loop,
+// function or shell that it is meant for takes it up.
+type jump string
+
+const (
+	errBreak    jump = "break"
+	errContinue jump = "continue"
+	errReturn   jump = "return"
+	errExit     jump = "exit"
 )
 
-func isJump(err error) bool {
-	return errors.Is(err, errBreak) || errors.Is(err, errContinue) || errors.Is(err, errReturn) || errors.Is(err, errExit)
-}
+func (j jump) Error() string { return string(j) }
 
-func except(err, jump error) error {
-	if errors.Is(err, jump) {
+func isJump(err error) bool { return errors.As(err, new(jump)) }
+
+// except takes up one kind of jump.
+func except(err error, j jump) error {
+	if errors.Is(err, j) {
 		return nil
 	}
 	return err
@@ -91,7 +95,7 @@ func (w *walker) statement(statement *syntax.Stmt) (outcome, error) {
 	case *syntax.WhileClause:
 		return outcome{}, except(w.whileClause(c), errBreak)
 	case *syntax.TestClause:
-		return w.testClause(c), nil
+		return w.judged(w.expression(c.X)), nil
 	case *syntax.ArithmCmd:
 		return w.arithmetic(c.X), nil
 	case *syntax.DeclClause:
@@ -108,14 +112,15 @@ func (w *walker) statement(statement *syntax.Stmt) (outcome, error) {
 	return outcome{}, nil
 }
 
-// apart walks with a copy of the shell's state, and returns the names of the variables that it changed.
-func (w *walker) apart(walk func() error) (changed []string, err error) {
+// isolated walks with a copy of the shell's state, and returns the names of the variables that it changed.
+func (w *walker) isolated(walk func() error) (changed []string, err error) {
 	s := w.shell
 	if !s.charge(len(s.values) + len(s.functions)) {
 		return nil, ErrTooLarge
 	}
 	before := *s
-	s.values, s.guesses, s.functions, s.pushed = maps.Clone(s.values), maps.Clone(s.guesses), maps.Clone(s.functions), slices.Clone(s.pushed)
+	s.values, s.guesses = maps.Clone(s.values), maps.Clone(s.guesses)
+	s.functions, s.pushed = maps.Clone(s.functions), slices.Clone(s.pushed)
 	err = walk()
 	for name, v := range s.values {
 		if old, had := before.values[name]; !had || old.Str != v.Str || !slices.Equal(old.List, v.List) {
@@ -125,13 +130,13 @@ func (w *walker) apart(walk func() error) (changed []string, err error) {
 	if s.Dir != before.Dir {
 		changed = append(changed, "PWD")
 	}
-	before.spare = s.spare
+	before.budget = s.budget
 	*s = before
 	return changed, err
 }
 
 func (w *walker) subshell(statements ...*syntax.Stmt) (last outcome, err error) {
-	_, err = w.apart(func() (err error) {
+	_, err = w.isolated(func() (err error) {
 		last, err = w.statements(statements...)
 		return err
 	})
@@ -141,7 +146,8 @@ func (w *walker) subshell(statements ...*syntax.Stmt) (last outcome, err error) 
 	return last, err
 }
 
-// branch walks what runs, or does not, as some guesses have it. Either way, all that it would change rests on them.
+// branch walks a branch that runs, or does not, under some guesses. Either way, all that it would change
+// carries those guesses.
 func (w *walker) branch(runs bool, guesses []string, walk func() error) (err error) {
 	if !runs && len(guesses) == 0 {
 		return nil
@@ -152,13 +158,14 @@ func (w *walker) branch(runs bool, guesses []string, walk func() error) (err err
 		err = walk()
 	} else {
 		var changed []string
-		changed, err = w.apart(walk)
+		changed, err = w.isolated(walk)
 		for _, name := range changed {
 			w.shell.guesses[name] = joined(w.shell.guesses[name], guesses)
 		}
 	}
 	w.skipping = skipping
-	// What follows a jump runs only if the jump is not taken. A script that may have exited has got as far as its link.
+	// What follows a jump runs only if the jump is not taken, so it keeps the guesses. An exit is different: the
+	// script is known to have got as far as its link.
 	if !isJump(err) || errors.Is(err, errExit) {
 		w.within = within
 	}
@@ -198,7 +205,8 @@ func (w *walker) binary(c *syntax.BinaryCmd) (outcome, error) {
 	if !runs {
 		return first, err
 	}
-	second.guesses, second.ordinary = joined(first.guesses, second.guesses), second.ordinary && len(guesses) == 0 || first.ordinary && len(second.guesses) == 0
+	second.ordinary = (second.ordinary && len(guesses) == 0) || (first.ordinary && len(second.guesses) == 0)
+	second.guesses = joined(first.guesses, second.guesses)
 	return second, err
 }
 
@@ -243,7 +251,7 @@ func (w *walker) caseClause(c *syntax.CaseClause) error {
 		return nil
 	}
 	if c.Items[chosen].Op != syntax.Break {
-		w.doubt("a case that falls through was not followed")
+		w.assume("a case that falls through was not followed")
 	}
 	return w.branch(true, guesses, w.block(c.Items[chosen].Stmts))
 }

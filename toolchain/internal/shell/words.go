@@ -51,9 +51,10 @@ func (w *walker) fields(words []*syntax.Word) ([]string, error) {
 	return fields, nil
 }
 
+// taint expands a word that holds Unknown without splitting it into fields.
 func (w *walker) taint(word *syntax.Word) string {
-	if whole, err := w.literal(word); err == nil {
-		return whole
+	if unsplit, err := w.literal(word); err == nil {
+		return unsplit
 	}
 	return w.unknown()
 }
@@ -82,7 +83,8 @@ func (w *walker) assign(a *syntax.Assign) (err error) {
 		return nil
 	}
 	v, old := expand.Variable{Set: true, Kind: expand.String}, expand.Variable{}
-	if w.relied = nil; a.Append {
+	w.relied = nil
+	if a.Append {
 		old, w.relied = w.shell.Get(a.Name.Value), w.shell.guesses[a.Name.Value]
 	}
 	if a.Array == nil {
@@ -119,7 +121,8 @@ func (w *walker) unknown() string { return Unknown + w.place.String() + "\x00" }
 
 // withDefault holds the expansions that expect a variable to be unset.
 var withDefault = []syntax.ParExpOperator{
-	syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull, syntax.AlternateUnset, syntax.AlternateUnsetOrNull,
+	syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull,
+	syntax.AlternateUnset, syntax.AlternateUnsetOrNull,
 }
 
 // notice collects the guesses behind a word's variables.
@@ -142,18 +145,20 @@ func (w *walker) notice(word *syntax.Word) {
 	})
 }
 
+// rely records a guess behind the words that are being expanded.
 func (w *walker) rely(guess string) { w.relied = joined(w.relied, w.guess(guess)) }
 
-func (w *walker) doubt(what string) { w.shell.Doubt(w.guess(what)[0]) }
+// assume records a guess behind every later command.
+func (w *walker) assume(what string) { w.shell.Assume(w.guess(what)[0]) }
 
 func (w *walker) guess(what string) []string { return []string{w.place.String() + ": " + what} }
 
 // joined keeps the first few guesses, each once.
 func joined(lists ...[]string) (all []string) {
-	const most = 5
+	const maxGuesses = 5
 	for _, list := range lists {
 		for _, guess := range list {
-			if len(all) < most && !slices.Contains(all, guess) {
+			if len(all) < maxGuesses && !slices.Contains(all, guess) {
 				all = append(all, guess)
 			}
 		}

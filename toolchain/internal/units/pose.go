@@ -9,22 +9,27 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A unit of more than maxTakenApart members stays modelled: the fit's work grows with their number.
-const maxTakenApart = 5000
+// A unit of more than maxSplitMembers is not split into its members: the fit's work grows with their number.
+const maxSplitMembers = 5000
 
 // Problem poses a surveyed phase to the experiment. It reads none of the build's files.
 func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.Problem {
 	problem := v.withFeatures(d)
 	problem.Scale, problem.Broken = o.QuietSeconds(), o.Failure != ""
 	// What the survey knows of a library holds for a unit only if that has all of it.
-	p := posing{Division: v, Description: d, holders: v.Holders(d)}
-	problem.Terms, problem.ExclusiveDeps, problem.Tests = p.terms(), p.exclusiveDeps(), p.tests()
-	problem.Suspects, problem.Background = p.holding(d.Suspects), p.background()
-	problem.Loads, problem.Serial = p.loads(), d.Parallel != nil
+	p := translation{Division: v, Description: d, holders: v.Holders(d)}
+	problem.Terms = p.terms()
+	problem.ExclusiveDeps = p.exclusiveDeps()
+	problem.Tests = p.tests()
+	problem.Suspects = p.holding(d.Suspects)
+	problem.Background = p.background()
+	problem.Loads = p.loads()
+	problem.Serial = d.Parallel != nil
 	problem.Permanent = p.permanent()
 	problem.Inside = func(u int) *bisect.Problem {
-		indivisible := slices.ContainsFunc(v[u].Members, func(ref Ref) bool { return d.Libraries[ref.Library].Indivisible })
-		if indivisible || len(v[u].Members) < 2 || len(v[u].Members) > maxTakenApart {
+		isIndivisible := func(ref Ref) bool { return d.Libraries[ref.Library].Indivisible }
+		indivisible := slices.ContainsFunc(v[u].Members, isIndivisible)
+		if indivisible || len(v[u].Members) < 2 || len(v[u].Members) > maxSplitMembers {
 			return nil
 		}
 		return MembersOf(d, v[u]).withFeatures(d)
@@ -55,14 +60,14 @@ func (v Division) withFeatures(d *survey.Description) *bisect.Problem {
 }
 
 // A posing carries what a survey says of libraries over to the units that hold them.
-type posing struct {
+type translation struct {
 	Division
 	*survey.Description
 	holders map[int]int
 }
 
 // holding lists the units that hold any of the libraries, in order.
-func (p posing) holding(libraries []int) (units []int) {
+func (p translation) holding(libraries []int) (units []int) {
 	for _, l := range libraries {
 		if u, held := p.holders[l]; held {
 			units = append(units, u)
@@ -73,18 +78,18 @@ func (p posing) holding(libraries []int) (units []int) {
 }
 
 // part is how much of its unit a held library is, by their members.
-func (p posing) part(library int) float64 {
+func (p translation) part(library int) float64 {
 	return float64(len(p.Libraries[library].Members)) / float64(len(p.Division[p.holders[library]].Members))
 }
 
 // itself gives the unit that is one library and nothing else.
-func (p posing) itself(library int) (unit int, found bool) {
+func (p translation) itself(library int) (unit int, found bool) {
 	unit, held := p.holders[library]
 	return unit, held && p.part(library) == 1
 }
 
 // terms leaves out the groups that lie within one unit, and so are part of its own cost.
-func (p posing) terms() (terms []bisect.Term) {
+func (p translation) terms() (terms []bisect.Term) {
 	for _, saved := range p.Terms {
 		term := bisect.Term{Name: saved.Name, Joint: saved.Joint, Expect: saved.Expect, Timed: saved.Timed}
 		for _, g := range saved.Groups {
@@ -99,24 +104,24 @@ func (p posing) terms() (terms []bisect.Term) {
 	return terms
 }
 
-func (p posing) exclusiveDeps() [][]bisect.Part {
-	drags := make([][]bisect.Part, len(p.Division))
+func (p translation) exclusiveDeps() [][]bisect.Part {
+	deps := make([][]bisect.Part, len(p.Division))
 	for l, lib := range p.Libraries {
-		dragger, held := p.holders[l]
+		owner, held := p.holders[l]
 		if !held {
 			continue
 		}
 		fractions := lib.AllExclusiveDeps()
 		for _, other := range slices.Sorted(maps.Keys(fractions)) {
-			if u, held := p.holders[other]; held && u != dragger {
-				drags[dragger] = append(drags[dragger], bisect.Part{Unit: u, Fraction: fractions[other] * p.part(other)})
+			if u, held := p.holders[other]; held && u != owner {
+				deps[owner] = append(deps[owner], bisect.Part{Unit: u, Fraction: fractions[other] * p.part(other)})
 			}
 		}
 	}
-	return drags
+	return deps
 }
 
-func (p posing) tests() (tests []bisect.CauseTest) {
+func (p translation) tests() (tests []bisect.CauseTest) {
 	for _, test := range p.Tests {
 		if u, found := p.itself(test.Library); found {
 			tests = append(tests, bisect.CauseTest{Unit: u, Ablated: test.Ablated, Together: test.Together})
@@ -126,7 +131,7 @@ func (p posing) tests() (tests []bisect.CauseTest) {
 }
 
 // background lists the shared libraries that the driver gives any program.
-func (p posing) background() (units []int) {
+func (p translation) background() (units []int) {
 	for l, lib := range p.Libraries {
 		if u, found := p.itself(l); found && lib.AddedBy == inventory.ByDriver && lib.Kind == inventory.KindShared {
 			units = append(units, u)
@@ -135,7 +140,7 @@ func (p posing) background() (units []int) {
 	return units
 }
 
-func (p posing) permanent() []int {
+func (p translation) permanent() []int {
 	var libraries []int
 	for l, lib := range p.Libraries {
 		if lib.Permanent {
@@ -146,7 +151,7 @@ func (p posing) permanent() []int {
 }
 
 // loads is nil unless the link overflows.
-func (p posing) loads() []float64 {
+func (p translation) loads() []float64 {
 	if !slices.ContainsFunc(p.Libraries, func(l survey.Library) bool { return l.Load > 0 }) {
 		return nil
 	}

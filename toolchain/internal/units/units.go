@@ -36,9 +36,9 @@ func Libraries(d *survey.Description) Division {
 }
 
 // MembersOf has a unit for each member of another.
-func MembersOf(d *survey.Description, whole Unit) Division {
-	members := make(Division, len(whole.Members))
-	for i, ref := range whole.Members {
+func MembersOf(d *survey.Description, unit Unit) Division {
+	members := make(Division, len(unit.Members))
+	for i, ref := range unit.Members {
 		members[i] = Unit{Name: ref.in(d).Name, Members: []Ref{ref}}
 	}
 	return members
@@ -61,11 +61,10 @@ func (v Division) Select(r bisect.Request) (Division, error) {
 		}
 		selected[i] = v[u]
 		if only, narrowed := r.Only[u]; narrowed {
-			part, err := v.part(u, only)
-			if err != nil {
+			var err error
+			if selected[i], err = v.part(u, only); err != nil {
 				return nil, err
 			}
-			selected[i] = part
 		}
 	}
 	return selected, nil

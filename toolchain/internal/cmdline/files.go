@@ -2,7 +2,9 @@ package cmdline
 
 import (
 	"bytes"
+	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,11 +46,39 @@ func ReadDirective(path string, binary bool) (content []byte, ok bool) {
 		return nil, false
 	}
 	defer file.Close()
-	head := make([]byte, 64)
-	n, _ := file.Read(head) // an empty file is text
-	if head = head[:n]; !binary && (bytes.HasPrefix(head, []byte("!<")) || slices.Contains(head, 0)) {
+	head, _ := io.ReadAll(io.LimitReader(file, 64)) // the read below reports any error
+
+	if !binary && (bytes.HasPrefix(head, []byte("!<")) || slices.Contains(head, 0)) {
 		return nil, false
 	}
 	content, err = os.ReadFile(path)
 	return content, err == nil
+}
+
+// FileNames lists what -lNAME may be called, in the linker's order.
+func FileNames(item Item) []string {
+	if exact, ok := strings.CutPrefix(item.Value, ":"); ok {
+		return []string{exact}
+	} else if item.Static {
+		return []string{"lib" + item.Value + ".a"}
+	}
+	return []string{"lib" + item.Value + ".so", "lib" + item.Value + ".a"}
+}
+
+// Find guesses what -lNAME is, or returns "".
+func Find(item Item, c link.Command, dirs []string) string {
+	for _, dir := range dirs {
+		for _, name := range FileNames(item) {
+			if IsFile(c.Abs(dir) + "/" + name) {
+				return filepath.Join(c.Abs(dir), name)
+			}
+		}
+	}
+	return ""
+}
+
+// IsFile reports whether a path leads to a regular file.
+func IsFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
