@@ -15,10 +15,10 @@ const (
 	emptyError = 0.2
 )
 
-// An EarlierRun is what a run has left by which to tell its speed from this machine's.
+// An EarlierRun is what a saved run offers for relating its machine's speed to this one's.
 type EarlierRun struct {
 	// Trials holds those of its trials that can be linked again, with their units as they are numbered
-	// now and their times levelled.
+	// now and their times corrected for drift.
 	Trials []bisect.Trial
 	// Seconds, Fixed and Noise are those of its answer.
 	Seconds, Fixed bisect.Estimate
@@ -35,10 +35,10 @@ func (r EarlierRun) ByEmptyLink(timeHere func(units []int) Sum) Sum {
 // BySubsets is like ByEmptyLink, and judges by the run's longest subsets that are still small.
 // It is nil if there is none.
 func (r EarlierRun) BySubsets(timeHere func(units []int) Sum) (ratio Sum) {
-	const most = 2
+	const maxAnchors = 2
 	subsets := r.subsets()
 	slices.SortStableFunc(subsets, func(a, b subset) int { return cmp.Compare(r.worth(b), r.worth(a)) })
-	subsets = subsets[:min(len(subsets), most)]
+	subsets = subsets[:min(len(subsets), maxAnchors)]
 	for _, s := range subsets {
 		part := timeHere(s.units).Times(1 / Typical(s.seconds).Value / float64(len(subsets)))
 		noise := r.Noise / math.Sqrt(float64(len(s.seconds)))

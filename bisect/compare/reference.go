@@ -1,10 +1,12 @@
 package compare
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -18,9 +20,15 @@ type ReferenceCost struct {
 	Costs []bisect.Estimate
 }
 
-// A reading is the summed cost, in one run, of the yardsticks that span the same runs. A sum is known far
+// A reading is the summed cost, in one run, of the reference costs that span the same runs. A sum is known far
 // better than its parts, since trials link groups.
 type reading struct{ seconds, variance float64 }
+
+// A span is some runs in a row, with a reading in each.
+type span struct {
+	first    int
+	readings []reading
+}
 
 // Speeds holds how slow each run's machine was, as a log over the first one's.
 type Speeds struct {
@@ -34,70 +42,72 @@ type Speeds struct {
 //	log reading[run][span] = speed[run] + cost[span] + error
 //
 // Each run's error thus counts once, however many runs lie between two. Every run must share a
-// yardstick with the one before it.
-func FitSpeeds(yardsticks []*ReferenceCost, runs int) Speeds {
+// reference cost with the one before it.
+func FitSpeeds(references []*ReferenceCost, runs int) Speeds {
 	s := Speeds{log: make([]float64, runs)}
 	if runs == 1 {
 		return s
 	}
-	spans, totals := readings(yardsticks, runs)
+	spans, totals := spansOf(references, runs)
 	normal, right := mat.NewSymDense(runs, nil), mat.NewVecDense(runs, nil)
-	inOrder := slices.SortedFunc(maps.Keys(spans), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
-	for _, span := range inOrder {
-		addSpan(normal, right, span[0], spans[span], totals)
+	for _, one := range spans {
+		one.addTo(normal, right, totals)
 	}
 	// The first run's speed is 0 by definition.
 	var factors mat.Cholesky
 	s.covariance = mat.NewSymDense(runs-1, nil)
 	if factors.Factorize(normal.SliceSym(1, runs)) {
-		_ = factors.SolveVecTo(mat.NewVecDense(runs-1, s.log[1:]), right.SliceVec(1, runs)) // a poor condition shows in the covariance
+		// These fail only for a poor condition, which shows in the covariance.
+		_ = factors.SolveVecTo(mat.NewVecDense(runs-1, s.log[1:]), right.SliceVec(1, runs))
 		_ = factors.InverseTo(s.covariance)
 	}
 	return s
 }
 
-// readings is keyed by the first run and the number of runs. totals sums each run's.
-func readings(yardsticks []*ReferenceCost, runs int) (spans map[[2]int][]reading, totals []float64) {
-	spans, totals = map[[2]int][]reading{}, make([]float64, runs)
-	for _, y := range yardsticks {
-		length := min(len(y.Costs), runs-y.First)
+// spansOf sums the reference costs that span the same runs. totals sums each run's.
+func spansOf(references []*ReferenceCost, runs int) (spans []span, totals []float64) {
+	totals = make([]float64, runs)
+	byExtent := map[[2]int]span{}
+	for _, r := range references {
+		length := min(len(r.Costs), runs-r.First)
 		if length < 2 {
 			continue
 		}
-		span := [2]int{y.First, length}
-		if spans[span] == nil {
-			spans[span] = make([]reading, length)
+		extent := [2]int{r.First, length}
+		if _, known := byExtent[extent]; !known {
+			byExtent[extent] = span{r.First, make([]reading, length)}
 		}
-		for i, cost := range y.Costs[:length] {
-			spans[span][i].seconds += cost.Value
-			spans[span][i].variance += square(cost.HalfWidth() / 2)
-			totals[y.First+i] += cost.Value
+		for i, cost := range r.Costs[:length] {
+			byExtent[extent].readings[i].seconds += cost.Value
+			byExtent[extent].readings[i].variance += square(cost.HalfWidth() / 2)
+			totals[r.First+i] += cost.Value
 		}
 	}
-	return spans, totals
+	inOrder := func(a, b span) int { return cmp.Or(a.first-b.first, len(a.readings)-len(b.readings)) }
+	return slices.SortedFunc(maps.Values(byExtent), inOrder), totals
 }
 
-// addSpan adds one span's readings to the normal equations, with its own cost eliminated.
-func addSpan(normal *mat.SymDense, right *mat.VecDense, first int, span []reading, totals []float64) {
-	weights, logs := make([]float64, len(span)), make([]float64, len(span))
-	var weight, mean float64
-	for i, r := range span {
+// addTo adds the readings to the normal equations, with the span's own cost eliminated.
+func (s span) addTo(normal *mat.SymDense, right *mat.VecDense, totals []float64) {
+	weights, logs := make([]float64, len(s.readings)), make([]float64, len(s.readings))
+	for i, r := range s.readings {
 		if r.seconds > 0 {
-			// A small part of the link may stray further than the whole.
-			weights[i] = 1 / (r.variance/square(r.seconds) + square(partsError)*totals[first+i]/r.seconds)
+			// A small part of the link may stray further than all of it.
+			weights[i] = 1 / (r.variance/square(r.seconds) + square(partsError)*totals[s.first+i]/r.seconds)
 			logs[i] = math.Log(r.seconds)
 		}
-		weight, mean = weight+weights[i], mean+weights[i]*logs[i]
 	}
+	weight := floats.Sum(weights)
 	if weight == 0 {
 		return
 	}
-	for i := range span {
-		run := first + i
-		right.SetVec(run, right.AtVec(run)+weights[i]*(logs[i]-mean/weight))
+	mean := floats.Dot(weights, logs) / weight
+	for i := range weights {
+		run := s.first + i
+		right.SetVec(run, right.AtVec(run)+weights[i]*(logs[i]-mean))
 		normal.SetSym(run, run, normal.At(run, run)+weights[i])
-		for j := i; j < len(span); j++ {
-			normal.SetSym(run, first+j, normal.At(run, first+j)-weights[i]*weights[j]/weight)
+		for j := i; j < len(weights); j++ {
+			normal.SetSym(run, s.first+j, normal.At(run, s.first+j)-weights[i]*weights[j]/weight)
 		}
 	}
 }
@@ -110,17 +120,16 @@ func (s Speeds) Ratio(run, other int) bisect.Estimate {
 		}
 		return s.covariance.At(a-1, b-1)
 	}
-	centre := s.log[run] - s.log[other]
-	margin := 2 * math.Sqrt(max(covariance(run, run)+covariance(other, other)-2*covariance(run, other), 0))
-	return bisect.Estimate{Value: math.Exp(centre), Low: math.Exp(centre - margin), High: math.Exp(centre + margin)}
+	variance := covariance(run, run) + covariance(other, other) - 2*covariance(run, other)
+	return aroundLog(s.log[run]-s.log[other], 2*math.Sqrt(max(variance, 0)))
 }
 
-// Rescale gives one run's time at the speed of another. The interval carries the doubt about the speeds.
+// Rescale gives one run's time at the speed of another. The interval includes the error of the speeds.
 func (s Speeds) Rescale(time bisect.Estimate, from, to int) bisect.Estimate {
 	ratio := s.Ratio(to, from)
 	time = time.Times(ratio.Value)
-	doubt := bisect.Estimate{Low: ratio.Low/ratio.Value - 1, High: ratio.High/ratio.Value - 1}
-	return time.Plus(doubt.Times(time.Value))
+	relativeError := bisect.Estimate{Low: ratio.Low/ratio.Value - 1, High: ratio.High/ratio.Value - 1}
+	return time.Plus(relativeError.Times(time.Value))
 }
 
 func square(x float64) float64 { return x * x }

@@ -23,7 +23,7 @@ func (s *Series) Add(name string, seconds ...float64) {
 // Count is the number of times recorded for a link.
 func (s *Series) Count(name string) int { return len(s.times[name]) }
 
-// Mean is the typical time of a link, or 0.
+// Mean is the geometric mean of a link's times, or 0.
 func (s *Series) Mean(name string) float64 {
 	if s.Count(name) == 0 {
 		return 0
@@ -31,12 +31,15 @@ func (s *Series) Mean(name string) float64 {
 	return math.Exp(meanLog(s.times[name]))
 }
 
+// noise is the pooled variance of the log times, with the assumed noise as its prior.
 func (s *Series) noise() (variance, freedom float64) {
 	squares, freedom := assumedFreedom*assumedNoise*assumedNoise, assumedFreedom
-	for _, times := range s.times {
+	// A sum of floats depends on its order.
+	for _, name := range slices.Sorted(maps.Keys(s.times)) {
+		times := s.times[name]
 		centre := meanLog(times)
 		for _, t := range times {
-			squares += (math.Log(t) - centre) * (math.Log(t) - centre)
+			squares += square(math.Log(t) - centre)
 		}
 		freedom += float64(len(times) - 1)
 	}
@@ -47,7 +50,7 @@ func (s *Series) noise() (variance, freedom float64) {
 type Sum []Addend
 
 // An Addend is Weight times the named link's time, or Weight seconds where Name is empty.
-// Doubt is a relative standard error that no repeat can reduce.
+// SystematicError is a relative standard error that no repeat can reduce.
 type Addend struct {
 	Name                    string
 	Weight, SystematicError float64
@@ -63,16 +66,18 @@ func (sum Sum) Times(factor float64) Sum {
 }
 
 // WithSystematicError adds one relative error that all addends share.
-func (sum Sum) WithSystematicError(doubt float64) Sum {
-	doubted := slices.Clone(sum)
-	for i := range doubted {
-		doubted[i].SystematicError = math.Hypot(doubted[i].SystematicError, doubt*math.Sqrt(float64(len(sum))))
+func (sum Sum) WithSystematicError(relative float64) Sum {
+	widened := slices.Clone(sum)
+	// The addends' errors are added as independent ones, so each is inflated to give the shared one.
+	each := relative * math.Sqrt(float64(len(sum)))
+	for i := range widened {
+		widened[i].SystematicError = math.Hypot(widened[i].SystematicError, each)
 	}
-	return doubted
+	return widened
 }
 
-// parts returns the sum's value, its variance from doubts, and each link's weighted time.
-func (s *Series) parts(sum Sum) (value, doubt float64, weighted map[string]float64) {
+// parts returns the sum's value, its variance from systematic errors, and each link's weighted time.
+func (s *Series) parts(sum Sum) (value, systematic float64, weighted map[string]float64) {
 	weighted = map[string]float64{}
 	for _, a := range sum {
 		part := a.Weight
@@ -80,34 +85,34 @@ func (s *Series) parts(sum Sum) (value, doubt float64, weighted map[string]float
 			part *= s.Mean(a.Name)
 			weighted[a.Name] += part
 		}
-		value, doubt = value+part, doubt+part*a.SystematicError*part*a.SystematicError
+		value += part
+		systematic += square(part * a.SystematicError)
 	}
-	return value, doubt, weighted
+	return value, systematic, weighted
 }
 
-// Estimate evaluates a sum at the given look, counted from 1, of a procedure that may stop at
-// any look. Look k spends 1/(k(k+1)) of a 5% error on each side, so the chance that any look
-// errs on one side stays under 5%, however many there are. The first look's is a 95% interval.
-func (s *Series) Estimate(sum Sum, look int) bisect.Estimate {
-	return s.estimate(sum, 2*bisect.Tail/float64(look*(look+1)))
+// Estimate evaluates a sum at an interim analysis, counted from 1, of a test that may stop at any of them.
+// By alpha spending, analysis k has 1/(k(k+1)) of a 5% error on each side, so the chance that any errs on one
+// side stays under 5%, however many there are. The first gives a 95% interval.
+func (s *Series) Estimate(sum Sum, analysis int) bisect.Estimate {
+	return s.estimate(sum, 2*bisect.Tail/float64(analysis*(analysis+1)))
 }
 
-// EstimateLast is Estimate for a look after which no other can be paid for. It spends what all
-// later ones would have: 1/k of the error.
-func (s *Series) EstimateLast(sum Sum, look int) bisect.Estimate {
-	return s.estimate(sum, min(2*bisect.Tail/float64(look), bisect.Tail))
+// EstimateLast is Estimate for the final analysis. It spends the alpha of all later ones too: 1/k of the error.
+func (s *Series) EstimateLast(sum Sum, analysis int) bisect.Estimate {
+	return s.estimate(sum, min(2*bisect.Tail/float64(analysis), bisect.Tail))
 }
 
 func (s *Series) estimate(sum Sum, tail float64) bisect.Estimate {
-	value, doubt, weighted := s.parts(sum)
+	value, systematic, weighted := s.parts(sum)
 	noise, freedom := s.noise()
 	var variance float64
-	for name, part := range weighted {
-		variance += part * part * noise / float64(max(s.Count(name), 1))
+	for _, name := range slices.Sorted(maps.Keys(weighted)) {
+		variance += square(weighted[name]) * noise / float64(max(s.Count(name), 1))
 	}
-	// A doubt is known, not estimated, so it needs none of the t law's allowance.
+	// A systematic error is known and not estimated, so its degrees of freedom are as good as infinite.
 	const known = 1e6
-	margin := math.Hypot(quantile(tail, freedom)*math.Sqrt(variance), quantile(tail, known)*math.Sqrt(doubt))
+	margin := math.Hypot(quantile(tail, freedom)*math.Sqrt(variance), quantile(tail, known)*math.Sqrt(systematic))
 	return bisect.Estimate{Value: value, Low: value - margin, High: value + margin}
 }
 
@@ -115,9 +120,9 @@ func (s *Series) estimate(sum Sum, tail float64) bisect.Estimate {
 // of the noise.
 func (s *Series) Worth(sum Sum) map[string]float64 {
 	_, _, weighted := s.parts(sum)
-	for _, name := range slices.Collect(maps.Keys(weighted)) {
+	for name, part := range weighted {
 		n := float64(max(s.Count(name), 1))
-		weighted[name] = weighted[name] * weighted[name] / (n * (n + 1))
+		weighted[name] = square(part) / (n * (n + 1))
 	}
 	return weighted
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -76,7 +77,7 @@ type Remedy struct {
 	OutputBytes int64   `json:"output_bytes"`
 	// Changes says how it changes what the program does or holds; it is empty if it does not.
 	Changes string `json:"changes"`
-	// Verify is empty where the user's check was not run. Words holds what a failed link or
+	// Verify is empty where the user's check was not run. Output holds what a failed link or
 	// check printed.
 	Verify string `json:"verify"`
 	Output string `json:"words"`
@@ -93,32 +94,43 @@ type Advice struct {
 // a warm cache could be the cause.
 const minChange = 0.02
 
-func (t *trialRun) findings() (Baseline, []Remedy) {
-	base := t.arms[0]
-	last, times := base.last, base.times
+func (p *phaseStudy) findings() (Baseline, []Remedy) {
+	last, times := p.arms[compare.Control].last, p.times.Times(compare.Control)
 	// The survey stands in only when no other link was run.
 	if len(times) == 0 {
-		last, times = t.phase.Observation.Measurement, []float64{t.phase.Observation.QuietSeconds()}
+		last, times = p.phase.Observation.Measurement, []float64{p.phase.Observation.QuietSeconds()}
 	}
-	phase := Baseline{
-		Phase: t.phase.Name, Tool: t.description.Tool, Seconds: compare.Typical(times), PeakBytes: last.PeakBytes, OutputBytes: last.OutputBytes,
-	}
-	phase.Spent = t.ledger.Spent(phase.Seconds.Value)
-	ratios := compare.Ratios(t.rounds, len(t.arms))
+	phase := p.baseline(last)
+	phase.Seconds = compare.Typical(times)
+	phase.Spent = p.ledger.Spent(phase.Seconds.Value)
+	ratios := p.times.Ratios(len(p.arms))
 	var remedies []Remedy
-	for i, a := range t.arms[1:] {
+	for i, a := range p.arms[1:] {
 		ratio := ratios[i+1]
-		r := Remedy{
-			Name: a.name, Phase: t.phase.Name, How: a.how(), Ratio: ratio, Links: len(a.times), Changes: a.caveat(),
-			Verify: a.verify, Output: a.words,
-			PeakBytes: a.last.PeakBytes, OutputBytes: a.last.OutputBytes,
-		}
-		if r.Verdict = a.verdict(ratio); ratio.Value > 0 && !a.failed {
-			r.Saving = bisect.Estimate{Value: 1 - ratio.Value, Low: 1 - ratio.High, High: 1 - ratio.Low}.Times(phase.Seconds.Value)
+		r := p.remedy(a, a.verdict(ratio))
+		r.Ratio, r.Links = ratio, len(p.times.Times(i+1))
+		if ratio.Value > 0 && !a.failed {
+			saved := bisect.Estimate{Value: 1 - ratio.Value, Low: 1 - ratio.High, High: 1 - ratio.Low}
+			r.Saving = saved.Times(phase.Seconds.Value)
 		}
 		remedies = append(remedies, r)
 	}
 	return phase, remedies
+}
+
+func (p *phaseStudy) baseline(m bisect.Measurement) Baseline {
+	return Baseline{
+		Phase: p.phase.Name, Tool: p.description.Tool,
+		PeakBytes: m.PeakBytes, OutputBytes: m.OutputBytes, Failure: m.Failure,
+	}
+}
+
+func (p *phaseStudy) remedy(a *arm, verdict string) Remedy {
+	return Remedy{
+		Name: a.name, Phase: p.phase.Name, Verdict: verdict,
+		How: a.join(stage.Remedy.How), Changes: a.join(stage.Remedy.Caveat),
+		Verify: a.verify, Output: a.output, PeakBytes: a.last.PeakBytes, OutputBytes: a.last.OutputBytes,
+	}
 }
 
 func (a *arm) verdict(ratio bisect.Estimate) string {
@@ -169,23 +181,24 @@ func advise(phase string, adviser diagnose.Adviser) []Advice {
 	var advice []Advice
 	for _, c := range []struct {
 		feature, kind, cause string
-		least                float64
+		minTotal             float64
 	}{
 		{survey.AssembledPTX, cause.PTX, "PTX is assembled in the link", 1},
 		{survey.IR, cause.IR, "LTO IR is compiled in the link", 1},
 		{survey.Debug, cause.Debug, "debug information is copied in the link", 10 << 20},
 	} {
-		var total, most float64
+		var total, maxAmount float64
 		var largest survey.Library
 		for _, l := range d.Libraries {
 			amount := d.Total(l, c.feature)
 			total += amount
-			if amount > most {
-				most, largest = amount, l
+			if amount > maxAmount {
+				maxAmount, largest = amount, l
 			}
 		}
-		if total >= c.least {
-			advice = append(advice, Advice{phase, c.cause + ", most of all for " + largest.Name, *adviser.Advise(largest.Name, c.kind, nil)})
+		if total >= c.minTotal {
+			reason := c.cause + ", most of all for " + largest.Name
+			advice = append(advice, Advice{phase, reason, *adviser.Advise(largest.Name, c.kind, nil)})
 		}
 	}
 	return advice

@@ -8,7 +8,8 @@ import (
 
 func TestTheBestRemedyLeavesTheProgramAsItIs(t *testing.T) {
 	saving := func(name string, seconds float64, changes, verify string) Remedy {
-		return Remedy{Name: name, Verdict: Saves, Changes: changes, Verify: verify, Saving: bisect.Estimate{Value: seconds, Low: seconds - 1, High: seconds + 1}}
+		saved := bisect.Estimate{Value: seconds, Low: seconds - 1, High: seconds + 1}
+		return Remedy{Name: name, Verdict: Saves, Changes: changes, Verify: verify, Saving: saved}
 	}
 	drop, threads := saving("drop sm_90", 9, "it no longer runs on sm_90", ""), saving("--threads", 5, "", "")
 	name := func(r *Remedy) string {
@@ -27,8 +28,10 @@ func TestTheBestRemedyLeavesTheProgramAsItIs(t *testing.T) {
 		{[]Remedy{drop, saving("lld", 8.5, "", Passed)}, "lld", ""},
 		{[]Remedy{saving("mold", 8, "", Differs), threads}, threads.Name, ""},
 	} {
-		if safe, changing := (&Findings{Remedies: c.remedies}).Best(); name(safe) != c.safe || name(changing) != c.changing {
-			t.Errorf("of %+v the best are %q and %q, want %q and %q", c.remedies, name(safe), name(changing), c.safe, c.changing)
+		safe, changing := (&Findings{Remedies: c.remedies}).Best()
+		if name(safe) != c.safe || name(changing) != c.changing {
+			t.Errorf("of %+v the best are %q and %q, want %q and %q",
+				c.remedies, name(safe), name(changing), c.safe, c.changing)
 		}
 	}
 }

@@ -7,31 +7,53 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
 )
 
-// check relinks the program under a variant, and runs the user's command on it.
-func (t *trialRun) check(ctx context.Context, v toolchain.Variant) (stdout []byte, words string, ok bool, err error) {
-	links, err := t.phase.Program(ctx, v, t.Link.Final(), func(path string) (err error) {
-		stdout, words, ok, err = t.runCheck(ctx, path)
-		return err
-	})
-	t.ledger.Add(links...)
-	if err == nil && links[len(links)-1].Failure != "" {
-		words = links[len(links)-1].Output
-	}
-	return stdout, words, ok, err
+// A verification is what the user's command did with one program.
+type verification struct {
+	ok     bool
+	stdout []byte
+	// output is all that the command printed, or the link if that failed.
+	output string
 }
 
-func (s *Study) runCheck(ctx context.Context, program string) (stdout []byte, words string, ok bool, err error) {
+// outcome holds the verification against the expected standard output, unless that is nil. A failure has the end of
+// its output.
+func (v verification) outcome(expected []byte) (outcome, output string) {
+	const maxOutput = 600
+	switch {
+	case !v.ok:
+		return Failed, strings.TrimSpace(v.output[max(len(v.output)-maxOutput, 0):])
+	case expected != nil && !bytes.Equal(v.stdout, expected):
+		return Differs, ""
+	}
+	return Passed, ""
+}
+
+// verify relinks the program under a variant, and runs the user's command on it.
+func (p *phaseStudy) verify(ctx context.Context, variant toolchain.Variant) (v verification, err error) {
+	links, err := p.phase.Program(ctx, variant, p.Link.Final(), func(path string) (err error) {
+		v, err = p.runVerify(ctx, path)
+		return err
+	})
+	p.ledger.Add(links...)
+	if err == nil && links[len(links)-1].Failure != "" {
+		v.output = links[len(links)-1].Output
+	}
+	return v, err
+}
+
+func (s *Study) runVerify(ctx context.Context, program string) (verification, error) {
 	quoted := quote.Command(program)
 	command := strings.NewReplacer(`"{}"`, quoted, "'{}'", quoted, "{}", quoted).Replace(s.Verify)
-	stdout, words, ok, err = s.Link.Bench.Shell(ctx, command, s.Dir)
+	stdout, output, ok, err := s.Link.Bench.Shell(ctx, command, s.Dir)
 	// Each program is in a folder of its own, which a check may well print.
-	return bytes.ReplaceAll(stdout, []byte(program), []byte("{}")), words, ok, err
+	return verification{ok, bytes.ReplaceAll(stdout, []byte(program), []byte("{}")), output}, err
 }
 
 func (s *Study) canVerify() error {
@@ -44,64 +66,58 @@ func (s *Study) canVerify() error {
 	}
 }
 
-func lastWords(words string) string { return strings.TrimSpace(words[max(len(words)-600, 0):]) }
-
-// lastToVerify is the last phase that gives a whole program. Those after one that links all lack its code.
-func lastToVerify(runs []*trialRun) *trialRun {
-	for _, t := range runs {
-		if backend.Of(t.description.Tool).Can().LinksAll {
-			return t
+// lastToVerify is the last phase that gives a complete program. Those after one that links all lack its code.
+func lastToVerify(phases []*phaseStudy) *phaseStudy {
+	for _, p := range phases {
+		if backend.Of(p.description.Tool).Can().LinksAll {
+			return p
 		}
 	}
-	return runs[len(runs)-1]
+	return phases[len(phases)-1]
 }
 
-func (s *Study) verifyUnchanged(ctx context.Context, runs []*trialRun, f *Findings) error {
+func (s *Study) verifyUnchanged(ctx context.Context, phases []*phaseStudy, f *Findings) error {
 	if s.Verify == "" {
 		return nil
 	}
-	s.lastVerified = lastToVerify(runs)
+	s.lastVerified = lastToVerify(phases)
 	var outputs [2][]byte
 	for i := range outputs {
-		stdout, words, ok, err := s.lastVerified.check(ctx, nil)
-		if err == nil && !ok {
-			err = &fault.Error{
-				Cause: "the --verify command fails on the unchanged program", Output: words,
+		v, err := s.lastVerified.verify(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if !v.ok {
+			return &fault.Error{
+				Cause: "the --verify command fails on the unchanged program", Output: v.output,
 				Remedy: "Give a command that succeeds on it.",
 			}
 		}
-		if outputs[i] = stdout; err != nil {
-			return err
-		}
+		outputs[i] = v.stdout
 	}
 	s.expected = append([]byte{}, outputs[0]...)
 	if !bytes.Equal(outputs[0], outputs[1]) {
 		s.expected = nil
-		f.Warnings = append(f.Warnings, "The --verify command prints something else each time, so only its exit status was compared.")
+		const warning = "The --verify command prints something else each time, so only its exit status was compared."
+		f.Warnings = append(f.Warnings, warning)
 	}
 	return nil
 }
 
 // verifyNew checks each arm that has linked and has not been checked.
-func (t *trialRun) verifyNew(ctx context.Context) error {
-	if t.Verify == "" || slices.Index(t.Link.Phases, t.phase) > slices.Index(t.Link.Phases, t.lastVerified.phase) {
+func (p *phaseStudy) verifyNew(ctx context.Context) error {
+	if p.Verify == "" || slices.Index(p.Link.Phases, p.phase) > slices.Index(p.Link.Phases, p.lastVerified.phase) {
 		return nil
 	}
-	for _, a := range t.arms[1:] {
-		if a.verify != "" || len(a.times) == 0 {
+	for i, a := range p.arms {
+		if i == compare.Control || a.verify != "" || len(p.times.Times(i)) == 0 {
 			continue
 		}
-		stdout, words, ok, err := t.check(ctx, a.variant)
-		switch {
-		case err != nil:
+		v, err := p.verify(ctx, a.variant)
+		if err != nil {
 			return errors.Join(err, ctx.Err())
-		case !ok:
-			a.verify, a.words = Failed, lastWords(words)
-		case t.expected != nil && !bytes.Equal(stdout, t.expected):
-			a.verify = Differs
-		default:
-			a.verify = Passed
 		}
+		a.verify, a.output = v.outcome(p.expected)
 	}
 	return nil
 }
