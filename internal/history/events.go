@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -38,12 +37,13 @@ type judgement struct {
 	pairs map[*point][2]*survey.Description
 }
 
-// judge records a stretch's events.
-func (h *History) judge(s *stretch) {
+// judge records a time block's events.
+func (h *History) judge(s *timeBlock) {
 	var references map[string]*reference
 	for _, p := range s.points {
-		fitted := sync.OnceValue(func() compare.Speeds { return compare.FitSpeeds(s.yardsticks, p.step+1) })
-		j := judgement{History: h, point: p, scale: s.scale, fitted: fitted, pairs: map[*point][2]*survey.Description{}}
+		fitted := sync.OnceValue(func() compare.Speeds { return compare.FitSpeeds(s.costs, p.step+1) })
+		j := judgement{History: h, point: p, scale: s.scale, fitted: fitted}
+		j.pairs = map[*point][2]*survey.Description{}
 		references = j.libraries(references)
 	}
 }
@@ -61,7 +61,8 @@ func (j judgement) then(r *reference) bisect.Estimate {
 	return j.fitted().Rescale(r.at.rows[r.library().Name].Seconds, r.at.step, j.step)
 }
 
-func (j judgement) least() float64 { return minShare * j.result.Seconds.Value }
+// threshold is the seconds that a regression must add.
+func (j judgement) threshold() float64 { return minShare * j.result.Seconds.Value }
 
 // libraries returns the references for the next point. With none, it only begins them.
 func (j judgement) libraries(references map[string]*reference) map[string]*reference {
@@ -73,7 +74,7 @@ func (j judgement) libraries(references map[string]*reference) map[string]*refer
 		case references == nil, old == nil && j.widened && lib.Discovered:
 		case old == nil:
 			j.event(New, lib.Name, j.run, share, show.Count(len(lib.Members), "member"))
-			if share.Low > j.least() && j.versions[u].origin == j.point {
+			if share.Low > j.threshold() && j.versions[u].origin == j.point {
 				j.event(Regression, lib.Name, j.run, share, "it is new")
 			}
 		case j.versions[u] != old.at.versions[old.unit] && j.stillHolds(old, u):
@@ -88,8 +89,8 @@ func (j judgement) libraries(references map[string]*reference) map[string]*refer
 	return next
 }
 
-// stillHolds judges a library that differs from its reference, and reports whether that stays the one to
-// hold it to. Small steps then add up against it.
+// stillHolds judges a library that differs from its reference, and reports whether that remains its
+// reference. Small steps then add up against it.
 func (j judgement) stillHolds(old *reference, unit int) bool {
 	pair, known := j.pairs[old.at]
 	if !known {
@@ -103,12 +104,12 @@ func (j judgement) stillHolds(old *reference, unit int) bool {
 	then := j.then(old)
 	added := j.rows[now.Name].Seconds.Plus(then.Times(-1))
 	old.changed = cmp.Or(old.changed, j.run)
-	if added.Low > math.Max(j.least(), minGrowth*then.Value) {
+	if added.Low > max(j.threshold(), minGrowth*then.Value) {
 		j.event(Regression, now.Name, old.changed, added, whatChanged(pair[0], now, earlier))
 		return false
 	}
-	// A step that added nothing is no beginning.
-	if added.Value < j.least()/2 {
+	// A step that added nothing is not where a later regression began.
+	if added.Value < j.threshold()/2 {
 		old.changed = 0
 	}
 	// A library that has become cheaper is held to its new level.
@@ -127,7 +128,8 @@ func whatChanged(d *survey.Description, now, then survey.Library) string {
 	parts := []string{"new or changed: " + cmp.Or(show.List(members), "no member")}
 	for _, feature := range features[:min(len(features), 2)] {
 		if grew(feature) > 1+minGrowth {
-			parts = append(parts, fmt.Sprintf("%s went from %.0f to %.0f", feature, d.Total(then, feature), d.Total(now, feature)))
+			from, to := d.Total(then, feature), d.Total(now, feature)
+			parts = append(parts, fmt.Sprintf("%s went from %.0f to %.0f", feature, from, to))
 		}
 	}
 	return strings.Join(parts, "; ")

@@ -27,22 +27,25 @@ func (f Folder) Runs() (runs []Kept, warnings []string, err error) {
 	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil && name == "." {
 			return &fault.Error{
-				Place: dir, Cause: "this is not a folder that can be read", Remedy: "Give the folder in which runs are kept.",
+				Place: dir, Cause: "this is not a folder that can be read",
+				Remedy: "Give the folder in which runs are kept.",
 			}
 		}
-		if run := rundir.Dir(filepath.Join(dir, name)); (d.IsDir() || d.Type() == fs.ModeSymlink) && run.IsRun() {
+		run := rundir.Dir(filepath.Join(dir, name))
+		if (d.IsDir() || d.Type() == fs.ModeSymlink) && run.IsRun() {
 			saved, err := load(run)
 			if err == nil && !saved.Result.Complete {
 				err = errors.New("it did not finish")
 			}
+			isSame := func(r Kept) bool { return r.Survey.Created.Equal(saved.Survey.Created) }
 			if err != nil {
 				warnings = append(warnings, fmt.Sprintf("The run %s was skipped: %v", name, err))
-			} else if !slices.ContainsFunc(runs, func(r Kept) bool { return r.Survey.Created.Equal(saved.Survey.Created) }) {
+			} else if !slices.ContainsFunc(runs, isSame) {
 				runs = append(runs, Kept{name, saved})
 			}
 		}
 		// A whole build's samples are no runs to follow.
-		if d.IsDir() && (strings.Count(name, "/") >= deepest-1 || rundir.Dir(filepath.Join(dir, name)).IsWhole()) {
+		if d.IsDir() && (strings.Count(name, "/") >= deepest-1 || run.IsWhole()) {
 			return fs.SkipDir
 		}
 		return nil
@@ -58,9 +61,9 @@ func load(run rundir.Dir) (*rundir.Saved, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := run.Forecast()
+	build, err := run.Forecast()
 	if err != nil {
 		return nil, err
 	}
-	return runall.AsOneLink(plan, w), nil
+	return runall.AsOneLink(build, w), nil
 }

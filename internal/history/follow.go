@@ -17,12 +17,12 @@ const markedSpeed = 1.2
 
 // A point is one phase of one run.
 type point struct {
-	// run is its place in the history, and step in its stretch.
+	// run is its place in the history, and step in its time block.
 	run, step   int
 	result      *result.Phase
 	description *survey.Description
 	rows        map[string]result.Library
-	// versions is parallel to the used libraries.
+	// versions has that of each used library, and empty is the reference cost of the empty link.
 	versions []*version
 	empty    *compare.ReferenceCost
 	// widened says that its run counts inputs which the run before it did not.
@@ -36,10 +36,10 @@ type version struct {
 	origin *point
 }
 
-// A stretch is runs in a row whose times can be compared.
-type stretch struct {
-	points     []*point
-	yardsticks []*compare.ReferenceCost
+// A timeBlock is runs in a row whose times can be compared.
+type timeBlock struct {
+	points []*point
+	costs  []*compare.ReferenceCost
 	// scale puts the first point's times into those of the history's first run. No trial shows it, so
 	// a machine is assumed to stay as it was over a break.
 	scale float64
@@ -60,22 +60,22 @@ func (h *History) follow(phase string, runs []Kept) {
 			points = append(points, newPoint(i, found, s.Description))
 		}
 	}
-	var stretches []*stretch
+	var blocks []*timeBlock
 	for i, p := range points {
 		if i == 0 || !h.relate(p, points[i-1]) {
-			stretches = append(stretches, &stretch{})
+			blocks = append(blocks, &timeBlock{})
 		}
-		stretches[len(stretches)-1].add(p)
+		blocks[len(blocks)-1].add(p)
 	}
 	series := &seriesBuilder{phase: phase, runs: len(h.Runs), index: map[string]int{}}
 	scale := 1.0
-	for _, s := range stretches {
+	for _, s := range blocks {
 		s.scale = scale
-		fitted := compare.FitSpeeds(s.yardsticks, len(s.points))
+		fitted := compare.FitSpeeds(s.costs, len(s.points))
 		h.markSpeeds(s, fitted)
 		h.judge(s)
 		for _, p := range s.points {
-			series.add(p, func(time bisect.Estimate) bisect.Estimate { return fitted.Rescale(time, p.step, 0).Times(s.scale) })
+			series.add(p, fitted, s.scale)
 		}
 		scale *= fitted.Ratio(0, len(s.points)-1).Value
 	}
@@ -132,27 +132,28 @@ func (p *point) alone(unit int) bisect.Estimate {
 	return row.Alone
 }
 
-// add begins a yardstick for all that the point has not carried over, and records its costs.
-func (s *stretch) add(p *point) {
-	p.step, s.points = len(s.points), append(s.points, p)
+// add begins a reference cost for all that the point has not carried over, and records its costs.
+func (s *timeBlock) add(p *point) {
+	p.step = len(s.points)
+	s.points = append(s.points, p)
 	if p.versions == nil {
 		p.versions = make([]*version, p.description.Used())
 	}
 	for u := range p.versions {
 		if p.versions[u] == nil {
 			p.versions[u] = &version{ReferenceCost: compare.ReferenceCost{First: p.step}, origin: p}
-			s.yardsticks = append(s.yardsticks, &p.versions[u].ReferenceCost)
+			s.costs = append(s.costs, &p.versions[u].ReferenceCost)
 		}
 		p.versions[u].Costs = append(p.versions[u].Costs, p.alone(u))
 	}
 	if p.empty == nil {
 		p.empty = &compare.ReferenceCost{First: p.step}
-		s.yardsticks = append(s.yardsticks, p.empty)
+		s.costs = append(s.costs, p.empty)
 	}
 	p.empty.Costs = append(p.empty.Costs, p.result.Fixed)
 }
 
-func (h *History) markSpeeds(s *stretch, fitted compare.Speeds) {
+func (h *History) markSpeeds(s *timeBlock, fitted compare.Speeds) {
 	for _, p := range s.points[1:] {
 		if ratio := fitted.Ratio(p.step, p.step-1); ratio.Low > markedSpeed || ratio.High < 1/markedSpeed {
 			h.mark(p.run, fmt.Sprintf("unchanged parts of the %s link take %.1f times as long as in the run before",
@@ -166,18 +167,20 @@ type seriesBuilder struct {
 	phase  string
 	runs   int
 	series []Series
-	// index is by library, and "" for the whole phase. newest is the last point that was added.
+	// index is by library, and "" for the phase itself. newest is the last point that was added.
 	index  map[string]int
 	newest *point
 }
 
-func (b *seriesBuilder) add(p *point, rescale func(bisect.Estimate) bisect.Estimate) {
+// add records a point's times at the speed of the history's first run.
+func (b *seriesBuilder) add(p *point, fitted compare.Speeds, scale float64) {
 	set := func(library string, time bisect.Estimate) {
 		if _, known := b.index[library]; !known {
 			b.index[library] = len(b.series)
-			b.series = append(b.series, Series{Phase: b.phase, Library: library, Seconds: make([]*bisect.Estimate, b.runs)})
+			seconds := make([]*bisect.Estimate, b.runs)
+			b.series = append(b.series, Series{Phase: b.phase, Library: library, Seconds: seconds})
 		}
-		b.series[b.index[library]].Seconds[p.run] = new(rescale(time))
+		b.series[b.index[library]].Seconds[p.run] = new(fitted.Rescale(time, p.step, 0).Times(scale))
 	}
 	b.newest = p
 	set("", p.result.Seconds)
@@ -188,7 +191,7 @@ func (b *seriesBuilder) add(p *point, rescale func(bisect.Estimate) bisect.Estim
 	}
 }
 
-// sorted has the whole phase first, and then the libraries in the newest run's order of cost.
+// sorted has the phase itself first, and then the libraries in the newest run's order of cost.
 func (b *seriesBuilder) sorted() []Series {
 	if len(b.series) == 0 {
 		return nil

@@ -37,9 +37,9 @@ type Run struct {
 // A Series is a phase, or one library in it, over the runs.
 type Series struct {
 	Phase string `json:"phase"`
-	// Library is empty for the phase as a whole.
+	// Library is empty for the phase itself.
 	Library string `json:"library"`
-	// Seconds is parallel to Runs, with null where the run does not have it.
+	// Seconds has an entry for each of Runs, which is null where the run does not have it.
 	Seconds []*bisect.Estimate `json:"seconds"`
 }
 
@@ -65,7 +65,9 @@ type Event struct {
 
 // Regressions lists those that were found in a run from the given one on.
 func (h *History) Regressions(from int) []Event {
-	return slices.DeleteFunc(slices.Clone(h.Events), func(e Event) bool { return e.Kind != Regression || e.Found < from })
+	return slices.DeleteFunc(slices.Clone(h.Events), func(e Event) bool {
+		return e.Kind != Regression || e.Found < from
+	})
 }
 
 // A Kept is one finished run.
@@ -102,9 +104,11 @@ func Read(store Store, target string) (*History, error) {
 			Place: store.Place(), Cause: "there is no finished run here", Output: strings.Join(h.Warnings, "\n"),
 			Remedy: "Give the folder in which the --out folders of 'linkbisect run' are kept.",
 		}
-	} else if !slices.Contains(targets, target) {
+	}
+	if !slices.Contains(targets, target) {
 		return nil, &fault.Error{
-			Place: store.Place(), Cause: "the runs are of " + strings.Join(targets, ", "), Remedy: "Choose one with --target.",
+			Place: store.Place(), Cause: "the runs are of " + strings.Join(targets, ", "),
+			Remedy: "Choose one with --target.",
 		}
 	}
 	runs = slices.DeleteFunc(runs, func(r Kept) bool { return r.Result.Target != target })
@@ -119,7 +123,9 @@ func Read(store Store, target string) (*History, error) {
 	for _, phase := range link.Phases() {
 		h.follow(phase, runs)
 	}
-	slices.SortStableFunc(h.Events, func(a, b Event) int { return cmp.Or(a.Run-b.Run, cmp.Compare(b.Seconds.Value, a.Seconds.Value)) })
+	slices.SortStableFunc(h.Events, func(a, b Event) int {
+		return cmp.Or(a.Run-b.Run, cmp.Compare(b.Seconds.Value, a.Seconds.Value))
+	})
 	return h, nil
 }
 

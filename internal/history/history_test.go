@@ -29,13 +29,17 @@ func (w week) run(rng *rand.Rand) Kept {
 		value := seconds * w.slowness * math.Exp(w.noise*rng.NormFloat64())
 		return bisect.Estimate{Value: value, Low: value * (1 - 2*w.noise), High: value * (1 + 2*w.noise)}
 	}
-	d, p, whole := &survey.Description{Features: []string{survey.Sections}}, result.Phase{Phase: link.Host, Fixed: measure(1)}, 1.0
+	d := &survey.Description{Features: []string{survey.Sections}}
+	p := result.Phase{Phase: link.Host, Fixed: measure(1)}
+	total := 1.0
 	for i, sections := range w.sections {
 		name, share := fmt.Sprintf("lib%d.a", i), measure(sections/1000)
-		d.Libraries = append(d.Libraries, survey.Library{Name: name, Members: []survey.Member{{Fingerprint: fmt.Sprint(i, sections), Values: []float64{sections}}}})
-		p.Libraries, whole = append(p.Libraries, result.Library{Name: name, Seconds: share, Alone: share}), whole+sections/1000
+		member := survey.Member{Fingerprint: fmt.Sprint(i, sections), Values: []float64{sections}}
+		d.Libraries = append(d.Libraries, survey.Library{Name: name, Members: []survey.Member{member}})
+		p.Libraries = append(p.Libraries, result.Library{Name: name, Seconds: share, Alone: share})
+		total += sections / 1000
 	}
-	p.Seconds = measure(whole)
+	p.Seconds = measure(total)
 	survey := &rundir.Survey{Phases: []rundir.SurveyedPhase{{Name: link.Host, Description: d}}}
 	return Kept{Saved: &rundir.Saved{Survey: survey, Result: &result.Result{Phases: []result.Phase{p}}}}
 }
@@ -72,7 +76,8 @@ func TestErrorsDoNotPileUp(t *testing.T) {
 		if last.HalfWidth()/last.Value > 1.2*second.HalfWidth()/second.Value {
 			t.Fatalf("seed %d: the band grows from %v to %v", seed, second, last)
 		}
-		if alarms += len(h.Regressions(0)); last.Holds(26) {
+		alarms += len(h.Regressions(0))
+		if last.Holds(26) {
 			held++
 		}
 	}
@@ -94,7 +99,8 @@ func TestAGrowingLibraryIsToldFromASlowerMachine(t *testing.T) {
 		runs = append(runs, w.run(rng))
 	}
 	h := followed(runs)
-	if found := h.Regressions(0); len(found) != 1 || found[0].Library != "lib3.a" || found[0].Run != 4 || !found[0].Seconds.Holds(3) {
+	found := h.Regressions(0)
+	if len(found) != 1 || found[0].Library != "lib3.a" || found[0].Run != 4 || !found[0].Seconds.Holds(3) {
 		t.Errorf("the regressions are %+v", found)
 	}
 	for i, r := range h.Runs {

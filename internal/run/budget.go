@@ -10,7 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 )
 
-// A Budget is either a number of full links for each phase, or a time for the whole run.
+// A Budget is either a number of full links for each phase, or a time for the run. A bisect.Ledger says what is left.
 type Budget struct {
 	Links float64
 	Wall  time.Duration

@@ -14,9 +14,9 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
-// failedTrials tells of a phase's trials that gave no time. The fit's are parallel to the phase's records.
+// failedTrials tells of a phase's trials that gave no time. The fit has them in the order of the phase's records.
 func (r record) failedTrials(f fit) (warnings []string) {
-	records := slices.DeleteFunc(slices.Clone(r.trials), func(record rundir.Record) bool { return record.Phase != f.Name })
+	records := slices.DeleteFunc(slices.Clone(r.trials), func(t rundir.Record) bool { return t.Phase != f.Name })
 	var failed []rundir.Record
 	for i, t := range f.Trials[:min(len(f.Trials), len(records))] {
 		if t.Failure != "" && t.AsBuilt() {
@@ -27,8 +27,9 @@ func (r record) failedTrials(f fit) (warnings []string) {
 		return nil
 	}
 	first := failed[0]
-	return []string{fmt.Sprintf("%s of the %s link failed (%s) and gave no time. The first said: %s\nTo link it by hand:\n%s",
-		show.Count(len(failed), "trial"), f.Name, first.Failure, gist(first.Output), reportTrial(r.dir, first.Number))}
+	const warning = "%s of the %s link failed (%s) and gave no time. The first said: %s\nTo link it by hand:\n%s"
+	count, command := show.Count(len(failed), "trial"), reportTrial(r.dir, first.Number)
+	return []string{fmt.Sprintf(warning, count, f.Name, first.Failure, gist(first.Output), command)}
 }
 
 func reportTrial(dir rundir.Dir, number int) string {
@@ -40,11 +41,12 @@ var (
 	complaint = regexp.MustCompile(`(?i)error|undefined|fatal|cannot|signal`)
 )
 
-// gist is the line of a tool's words that most likely gives the cause, without folders.
-func gist(words string) string {
+// gist is the line of a tool's output that most likely gives the cause, without folders.
+func gist(output string) string {
 	const longest = 200
-	lines := strings.Split(words, "\n")
-	line := lines[max(slices.IndexFunc(lines, func(l string) bool { return complaint.MatchString(l) && !strings.HasPrefix(l, "collect2:") }), 0)]
+	lines := strings.Split(output, "\n")
+	isCause := func(line string) bool { return complaint.MatchString(line) && !strings.HasPrefix(line, "collect2:") }
+	line := lines[max(slices.IndexFunc(lines, isCause), 0)]
 	short := []rune(folders.ReplaceAllString(line, ""))
 	if len(short) > longest {
 		return string(short[:longest]) + "…"
@@ -65,6 +67,7 @@ func explain(err error, phase string, dir rundir.Dir, records []rundir.Record) e
 	}
 	return &fault.Error{
 		Tool: true, Cause: fmt.Sprintf("the real %s link works, but %v", phase, failure), Output: failure.Last.Output,
-		Remedy: "If the cause may pass, the same command resumes the run. To link the last one by hand:\n  " + reportTrial(dir, last),
+		Remedy: "If the cause may pass, the same command resumes the run. To link the last one by hand:\n  " +
+			reportTrial(dir, last),
 	}
 }

@@ -40,9 +40,11 @@ func (t *tools) Open(ctx context.Context, l *link.Link, o toolchain.Options) (st
 }
 
 func (t *tools) Survey(ctx context.Context, phase string) (surveyed rundir.SurveyedPhase, err error) {
-	if t.pinned[phase], surveyed, err = surveyPhase(ctx, t.Workbench, phase); err == nil {
-		err = addSize(ctx, t.Link.Target, t.pinned[phase], &surveyed)
+	if t.pinned[phase], err = surveyPhase(ctx, t.Workbench, phase); err != nil {
+		return surveyed, err
 	}
+	surveyed = factsOf(t.pinned[phase])
+	err = addSize(ctx, t.Link.Target, t.pinned[phase], &surveyed)
 	return surveyed, err
 }
 

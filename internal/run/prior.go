@@ -61,9 +61,10 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 	var runs []string
 	// Newest first, which is the order in which anchors look for an earlier time.
 	old := rundir.Trials(p.records, now.Name)
-	slices.SortStableFunc(old, func(a, b bisect.Trial) int { return count(a.Imported) - count(b.Imported) })
-	for _, t := range old {
-		if !t.Timed() || t.Purpose == bisect.Real || t.Purpose == bisect.Hunt || len(t.Added) > 0 || (t.Imported && contradicted) {
+	own := slices.DeleteFunc(slices.Clone(old), func(t bisect.Trial) bool { return t.Imported })
+	imported := slices.DeleteFunc(old, func(t bisect.Trial) bool { return !t.Imported || contradicted })
+	for _, t := range append(own, imported...) {
+		if !t.Timed() || t.Purpose == bisect.Real || t.Purpose == bisect.Hunt || len(t.Added) > 0 {
 			continue
 		}
 		if !t.Imported {
@@ -80,7 +81,8 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 		}
 	}
 	if !slices.ContainsFunc(trials, func(t bisect.Trial) bool { return len(t.Units) > 0 }) {
-		return nil, fmt.Sprintf("--prior timed no subset of the %s link that is still the same, so that was measured afresh.", now.Name)
+		const note = "--prior timed no subset of the %s link that is still the same, so that was measured afresh."
+		return nil, fmt.Sprintf(note, now.Name)
 	}
 	return trials, ""
 }
@@ -98,11 +100,4 @@ func Renumber(t bisect.Trial, to []int) (bisect.Trial, bool) {
 	slices.Sort(units)
 	t.Units = units
 	return t, len(units) == 0 || units[0] >= 0
-}
-
-func count(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }

@@ -20,7 +20,8 @@ func Refit(dir rundir.Dir, groups *grouping.Grouping) (*result.Result, error) {
 	if !survey.Complete() {
 		return nil, &fault.Error{
 			Place: string(dir), Cause: "the run is from a release whose survey did not hold all that a fit needs",
-			Remedy: "Without --refit and --group-by, its saved result opens as it is. A new 'linkbisect run' can be fitted again.",
+			Remedy: "Without --refit and --group-by, its saved result opens as it is. " +
+				"A new 'linkbisect run' can be fitted again.",
 		}
 	}
 	trials, err := dir.Records(survey)
@@ -28,7 +29,9 @@ func Refit(dir rundir.Dir, groups *grouping.Grouping) (*result.Result, error) {
 		return nil, err
 	}
 	if len(trials) == 0 {
-		return nil, &fault.Error{Place: string(dir), Cause: "the run has no trial yet", Remedy: "Repeat its 'linkbisect run' command."}
+		return nil, &fault.Error{
+			Place: string(dir), Cause: "the run has no trial yet", Remedy: "Repeat its 'linkbisect run' command.",
+		}
 	}
 	return record{dir, survey, trials, groups}.refit()
 }
@@ -41,7 +44,8 @@ func (r record) refit() (*result.Result, error) {
 		if p == nil {
 			return nil, r.dir.Damaged(fmt.Errorf("it lacks the %s link, which the trials have", ended.Name))
 		}
-		e := &bisect.Experiment{Problem: p.Problem(), Trials: rundir.Trials(r.trials, p.Name), Seed: r.survey.Identity.Seed}
+		trials := rundir.Trials(r.trials, p.Name)
+		e := &bisect.Experiment{Problem: p.Problem(), Trials: trials, Seed: r.survey.Identity.Seed}
 		answer, err := e.Refit(ended.Began)
 		if err != nil {
 			return nil, r.dir.Damaged(err)

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -9,6 +10,9 @@ import (
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 )
+
+// Unfinished is the warning on the result of a run that was cut short.
+const Unfinished = "The run did not finish: this is the answer so far. The same command resumes it."
 
 // A record is a run's survey and trials: all from which its result is derived.
 type record struct {
@@ -26,7 +30,7 @@ type fit struct {
 	answer *bisect.Answer
 }
 
-// result puts the phases' fits into words.
+// result diagnoses each phase from its fit.
 func (r record) result(fits []fit, ending rundir.Ending) *result.Result {
 	s := r.survey
 	out := &result.Result{
@@ -47,7 +51,8 @@ func (r record) result(fits []fit, ending rundir.Ending) *result.Result {
 			out.Warnings = append(out.Warnings, r.failedTrials(f)...)
 		}
 		if f.answer.Reused == 0 && slices.ContainsFunc(f.Trials, func(t bisect.Trial) bool { return t.Imported }) {
-			out.Warnings = append(out.Warnings, "The anchors of the "+p.Name+" link contradicted --prior, so it was measured afresh.")
+			const warning = "The anchors of the %s link contradicted --prior, so it was measured afresh."
+			out.Warnings = append(out.Warnings, fmt.Sprintf(warning, p.Name))
 		}
 	}
 	out.Warnings = append(out.Warnings, ending.Warnings...)
@@ -55,7 +60,7 @@ func (r record) result(fits []fit, ending rundir.Ending) *result.Result {
 		out.Warnings = append(out.Warnings, r.grouping.Warnings...)
 	}
 	if !ending.Complete {
-		out.Warnings = append(out.Warnings, "The run did not finish: this is the answer so far. The same command resumes it.")
+		out.Warnings = append(out.Warnings, Unfinished)
 	}
 	return out
 }

@@ -56,7 +56,8 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 func (r *Run) warnOfLatePasses() {
 	for _, p := range r.survey.Phases {
 		if r.Options.Passes && p.Observation.Timing == nil && p.Observation.LLDPasses == nil {
-			r.Console.Log.Warn().Msgf("The %s link here was surveyed without --passes; with another --out it is surveyed again", p.Name)
+			const warning = "The %s link here was surveyed without --passes; with another --out it is surveyed again"
+			r.Console.Log.Warn().Msgf(warning, p.Name)
 		}
 	}
 }

@@ -94,7 +94,9 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 }
 
 func (r *Run) ending(fits []fit, complete bool) rundir.Ending {
-	ending := rundir.Ending{Budget: r.Budget.String(), Machine: r.machine(), Complete: complete, Warnings: slices.Clone(r.blocked)}
+	ending := rundir.Ending{
+		Budget: r.Budget.String(), Machine: r.machine(), Complete: complete, Warnings: slices.Clone(r.blocked),
+	}
 	for _, f := range fits {
 		ending.Phases = append(ending.Phases, f.PhaseEnding)
 	}
@@ -126,7 +128,8 @@ func (r *Run) pin(ctx context.Context, name string, prior *prior) error {
 	if saved := r.survey.Phase(name); saved != nil {
 		return r.Linker.Pin(name, saved.Observation)
 	}
-	r.Console.Log.Info().Msgf("Surveying the %s link of %s: one real link, which also tells how long the run will take", name, r.Link.Target)
+	const message = "Surveying the %s link of %s: one real link, which also tells how long the run will take"
+	r.Console.Log.Info().Msgf(message, name, r.Link.Target)
 	surveyed, err := r.Linker.Survey(ctx, name)
 	if err != nil {
 		return err
@@ -147,12 +150,15 @@ func (r *Run) takeUpTrials(ctx context.Context, phase *rundir.SurveyedPhase, pri
 	}
 	var trials []bisect.Trial
 	for _, m := range phase.Observation.Links() {
-		trials = append(trials, bisect.Trial{Request: bisect.Request{Purpose: bisect.Survey, Units: []int{}}, Measurement: m})
+		request := bisect.Request{Purpose: bisect.Survey, Units: []int{}}
+		trials = append(trials, bisect.Trial{Request: request, Measurement: m})
 	}
 	trials[0].Units = phase.Problem().All()
 	reused, _ := prior.trialsFor(phase) // the survey has the note
 	return r.log.Append(phase.Name, append(trials, reused...)...)
 }
+
+const onInterrupt = "Ctrl-C gives the answer so far"
 
 // announce says how long the trials may take, and returns those seconds.
 func (r *Run) announce(ctx context.Context, links float64) float64 {
@@ -165,23 +171,25 @@ func (r *Run) announce(ctx context.Context, links float64) float64 {
 	if ctx.Err() != nil {
 		return total
 	}
-	most := show.Seconds(max(total, 0))
-	if r.Options.Executor.Lanes() > 0 {
-		most += " beside any wait in the queue"
-	}
-	if slices.ContainsFunc(r.survey.Phases, func(p rundir.SurveyedPhase) bool { return p.Observation.Failure == bisect.Overflow }) {
-		r.Console.Log.Info().Msg("The link overflows. 'linkbisect size' says why with no trial; Ctrl-C gives the answer so far")
+	overflows := func(p rundir.SurveyedPhase) bool { return p.Observation.Failure == bisect.Overflow }
+	if slices.ContainsFunc(r.survey.Phases, overflows) {
+		r.Console.Log.Info().Msg("The link overflows. 'linkbisect size' says why with no trial; " + onInterrupt)
 		return total
 	}
-	r.Console.Log.Info().Msgf("One link takes about %s. The trials will take up to %s, and less if the answer is firm sooner; "+
-		"Ctrl-C gives the answer so far", show.Seconds(r.survey.Seconds()), most)
+	limit := show.Seconds(max(total, 0))
+	if r.Options.Executor.Lanes() > 0 {
+		limit += " beside any wait in the queue"
+	}
+	const message = "One link takes about %s. The trials will take up to %s, and less if the answer is firm sooner; "
+	r.Console.Log.Info().Msgf(message+onInterrupt, show.Seconds(r.survey.Seconds()), limit)
 	return total
 }
 
 // experiment runs each phase's trials, and fits them.
 func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 	links := r.Budget.FullLinks(r.survey.Seconds())
-	total, done := r.announce(ctx, links), 0.0
+	total := r.announce(ctx, links)
+	var done float64
 	// After a failure or Ctrl-C, later phases still give what their surveys show.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -193,7 +201,8 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 			Linker: refreshing{r.Linker.Trials(phase.Name), current}, Budget: links,
 			UntilFirm: !r.Thorough, Seed: r.Seed, Lanes: r.Options.Executor.Lanes(),
 		}
-		current.fits = append(current.fits, fit{PhaseEnding: rundir.PhaseEnding{Name: phase.Name, Began: len(e.Trials)}, Experiment: e})
+		begun := rundir.PhaseEnding{Name: phase.Name, Began: len(e.Trials)}
+		current.fits = append(current.fits, fit{PhaseEnding: begun, Experiment: e})
 	}
 	fits = current.fits
 	for i, phase := range r.phases {
@@ -201,8 +210,9 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 		e.Deadline = r.deadline(i)
 		e.Record = func(t bisect.Trial) error {
 			done += t.Seconds
-			r.Console.Log.Debug().Str("phase", phase.Name).Str("purpose", string(t.Purpose)).Int("linked", len(t.Units)).
-				Str("took", show.Seconds(t.Seconds)).Str("failure", string(t.Failure)).Msgf("trial %d", len(r.log.Records)+1)
+			r.Console.Log.Debug().Str("phase", phase.Name).Str("purpose", string(t.Purpose)).
+				Int("linked", len(t.Units)).Str("took", show.Seconds(t.Seconds)).Str("failure", string(t.Failure)).
+				Msgf("trial %d", len(r.log.Records)+1)
 			r.Console.Progress(phase.Name+" link", done, total)
 			return r.log.Append(phase.Name, t)
 		}
@@ -215,7 +225,8 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 			stop()
 		}
 		total -= max(links*phase.Observation.Seconds-answer.Spent.Seconds, 0)
-		fits[i].answer, fits[i].Firm, fits[i].Early = answer, answer.Firm, answer.Early
+		fits[i].answer = answer
+		fits[i].Firm, fits[i].Early = answer.Firm, answer.Early
 	}
 	return fits, err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
-// addSize gives a survey each library's part of the image. If that is near its limit, it adds the whole account.
+// addSize gives a survey each library's part of the image. If that is near its limit, it adds the full account.
 func addSize(ctx context.Context, target string, phase *toolchain.Phase, surveyed *rundir.SurveyedPhase) error {
 	tally, err := phase.Tally(ctx)
 	if tally == nil {

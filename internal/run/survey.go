@@ -19,7 +19,8 @@ type Surveyed struct {
 }
 
 // Survey opens a link and runs each phase once. what names the link in progress lines.
-func Survey(ctx context.Context, l *link.Link, options toolchain.Options, what string, c *console.Console) (*Surveyed, error) {
+func Survey(ctx context.Context, l *link.Link, options toolchain.Options, what string,
+	c *console.Console) (*Surveyed, error) {
 	options.Keep = options.Scratch
 	bench, err := toolchain.Open(ctx, l, options)
 	if err != nil {
@@ -31,26 +32,22 @@ func Survey(ctx context.Context, l *link.Link, options toolchain.Options, what s
 			break
 		}
 		c.Log.Info().Msgf("Surveying the %s link of %s", name, what)
-		phase, surveyed, err := surveyPhase(ctx, bench, name)
+		phase, err := surveyPhase(ctx, bench, name)
 		if err != nil {
 			return nil, err
 		}
 		s.Phases = append(s.Phases, phase)
-		s.Facts.Phases = append(s.Facts.Phases, surveyed)
+		s.Facts.Phases = append(s.Facts.Phases, factsOf(phase))
 	}
 	return s, nil
 }
 
-func surveyPhase(ctx context.Context, bench *toolchain.Workbench, name string) (*toolchain.Phase, rundir.SurveyedPhase, error) {
+func surveyPhase(ctx context.Context, bench *toolchain.Workbench, name string) (*toolchain.Phase, error) {
 	o, err := bench.Survey(ctx, name)
 	if err != nil {
-		return nil, rundir.SurveyedPhase{}, err
+		return nil, err
 	}
-	phase, err := bench.Pin(name, o)
-	if err != nil {
-		return nil, rundir.SurveyedPhase{}, err
-	}
-	return phase, factsOf(phase), nil
+	return bench.Pin(name, o)
 }
 
 func factsOf(phase *toolchain.Phase) rundir.SurveyedPhase {

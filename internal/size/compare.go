@@ -2,6 +2,7 @@ package size
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/naming"
@@ -34,9 +35,11 @@ func Compare(base, now *footprint.Account) *result.Difference {
 	before, after := amountsOf(base), amountsOf(now)
 	kernels := changes(before.kernels, after.kernels)
 	return &result.Difference{
-		Image: change("image", base.ImageBytes, now.ImageBytes), Kinds: changes(before.kinds, after.kinds),
-		Architectures: changes(before.architectures, after.architectures), Libraries: changes(before.libraries, after.libraries),
-		Kernels: kernels[:min(len(kernels), maxListed)],
+		Image:         change("image", base.ImageBytes, now.ImageBytes),
+		Kinds:         changes(before.kinds, after.kinds),
+		Architectures: changes(before.architectures, after.architectures),
+		Libraries:     changes(before.libraries, after.libraries),
+		Kernels:       kernels[:min(len(kernels), maxListed)],
 	}
 }
 
@@ -44,19 +47,19 @@ func change(name string, before, after int64) result.Change {
 	return result.Change{Name: name, BaseBytes: before, Bytes: after, AddedBytes: after - before}
 }
 
+// changes lists what has another size, the largest difference first. What a side lacks has 0 bytes there.
 func changes(before, after map[string]int64) []result.Change {
 	list := []result.Change{}
-	for name, bytes := range after {
-		list = append(list, change(name, before[name], bytes))
-	}
-	for name, bytes := range before {
-		if _, stays := after[name]; !stays {
-			list = append(list, change(name, bytes, 0))
+	either := maps.Clone(before)
+	maps.Copy(either, after)
+	for name := range either {
+		if before[name] != after[name] {
+			list = append(list, change(name, before[name], after[name]))
 		}
 	}
 	magnitude := func(c result.Change) int64 { return max(c.AddedBytes, -c.AddedBytes) }
 	slices.SortFunc(list, func(a, b result.Change) int {
 		return cmp.Or(cmp.Compare(magnitude(b), magnitude(a)), cmp.Compare(a.Name, b.Name))
 	})
-	return slices.DeleteFunc(list, func(c result.Change) bool { return c.AddedBytes == 0 })
+	return list
 }

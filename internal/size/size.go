@@ -20,18 +20,22 @@ const maxListed = 100
 
 // Document names the kernels and variables of an account. built is the real output's image, or 0.
 func Document(target string, f *footprint.Account, built int64) *result.Size {
-	s := &result.Size{Format: result.Format, Target: target, Account: *f, BuiltImageBytes: built, LargeVariables: []result.SizedVariable{}}
+	s := &result.Size{Format: result.Format, Target: target, Account: *f, BuiltImageBytes: built}
 	templates := gather(f)
 	s.Templates = largest(templates, func(t result.SizedTemplate) int64 { return t.Bytes })
 	s.Duplicates = largest(templates, func(t result.SizedTemplate) int64 { return t.DuplicateBytes })
+	s.LargeVariables = []result.SizedVariable{}
 	for _, v := range f.Variables[:min(len(f.Variables), maxListed)] {
-		s.LargeVariables = append(s.LargeVariables, result.SizedVariable{Name: demangle.Filter(v.Symbol), Library: v.Library, Member: v.Member, Bytes: v.Bytes})
+		s.LargeVariables = append(s.LargeVariables, result.SizedVariable{
+			Name: demangle.Filter(v.Symbol), Library: v.Library, Member: v.Member, Bytes: v.Bytes,
+		})
 	}
 	// A small program is mostly the linker's own tables.
 	const tolerance, minGap = 0.05, 256 << 10
 	if gap := math.Abs(float64(built - f.ImageBytes)); built > 0 && gap > max(tolerance*float64(built), minGap) {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("The output that the build has made has an image of %s, and this account comes to %s. "+
-			"Either that is out of date, or the linker does something that is not followed here.", show.Bytes(built), show.Bytes(f.ImageBytes)))
+		const warning = "The output that the build has made has an image of %s, and this account comes to %s. " +
+			"Either that is out of date, or the linker does something that is not followed here."
+		s.Warnings = append(s.Warnings, fmt.Sprintf(warning, show.Bytes(built), show.Bytes(f.ImageBytes)))
 	}
 	return s
 }
@@ -50,7 +54,8 @@ func gather(f *footprint.Account) (templates []template) {
 		i, known := places[name]
 		if !known {
 			i = len(templates)
-			places[name], templates = i, append(templates, template{SizedTemplate: result.SizedTemplate{Template: name}})
+			places[name] = i
+			templates = append(templates, template{SizedTemplate: result.SizedTemplate{Template: name}})
 		}
 		t := &templates[i]
 		t.Count++
@@ -80,7 +85,8 @@ func largest(templates []template, amount func(result.SizedTemplate) int64) []re
 		for _, symbol := range t.symbols {
 			instances = append(instances, naming.ReadFunction(symbol))
 		}
-		if t.Name = naming.Label(instances); amount(t.SizedTemplate) > 0 {
+		t.Name = naming.Label(instances)
+		if amount(t.SizedTemplate) > 0 {
 			list = append(list, t.SizedTemplate)
 		}
 	}
