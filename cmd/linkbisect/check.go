@@ -1,17 +1,16 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/linkbisect/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/internal/policy"
 	"github.com/linkbisect/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/runall"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -43,16 +42,17 @@ func (c *checkCommand) Run(a *app) error {
 	if c.All {
 		decide = c.checkAll
 	}
-	f, err := decide(a, limits)
+	gate := check.Gate{Policy: limits, Budget: c.Budget, Began: time.Now(), Seed: c.Seed, Console: a.console}
+	f, err := decide(a, gate)
 	if err != nil {
 		return err
 	}
 	return c.publish(a, f)
 }
 
-func (c *checkCommand) checkOne(a *app, limits *policy.Policy) (_ *check.Findings, err error) {
-	gate := &check.Check{Policy: limits, Began: time.Now(), Seed: c.Seed, Console: a.console}
-	if gate.Budget, err = ofOneLink(c.Budget); err != nil {
+func (c *checkCommand) checkOne(a *app, gate check.Gate) (_ *check.Findings, err error) {
+	one := check.Check{Gate: gate}
+	if one.Budget, err = ofOneLink(c.Budget); err != nil {
 		return nil, err
 	}
 	head, err := c.capture(a)
@@ -61,7 +61,7 @@ func (c *checkCommand) checkOne(a *app, limits *policy.Policy) (_ *check.Finding
 	}
 	var base *link.Link
 	if dir := rundir.Dir(c.Base); dir.IsRun() {
-		gate.Saved, err = dir.Load()
+		one.Saved, err = dir.Load()
 	} else {
 		base, err = toolchain.Capture(a.ctx, c.base(c.Base, c.BaseDirectory))
 	}
@@ -74,31 +74,46 @@ func (c *checkCommand) checkOne(a *app, limits *policy.Policy) (_ *check.Finding
 		return nil, err
 	}
 	defer done()
-	return checkLinks(a.ctx, gate, head, base, options)
+	return one.SurveyAndDo(a.ctx, head, base, options)
 }
 
-// checkLinks surveys both links and carries out the check. base is nil where the check has a saved run.
-func checkLinks(ctx context.Context, gate *check.Check, head, base *link.Link, options toolchain.Options) (_ *check.Findings, err error) {
-	survey := func(l *link.Link, side string) (*run.Surveyed, error) {
-		own := options
-		own.Scratch = filepath.Join(options.Scratch, side)
-		if err := os.Mkdir(own.Scratch, 0o755); err != nil {
-			return nil, err
-		}
-		return run.Survey(ctx, l, own, "the "+side, gate.Console)
-	}
-	var builds check.Builds
-	builds.Head, err = survey(head, "change")
-	if err == nil && base != nil {
-		builds.Base, err = survey(base, "base")
-	}
+// checkAll is the check command under --all.
+func (c *checkCommand) checkAll(a *app, gate check.Gate) (*check.Findings, error) {
+	source, err := c.given(a)
 	if err != nil {
 		return nil, err
 	}
-	return builds.Check(ctx, gate)
+	head, closeHead, err := c.forecast(a, source, "")
+	if err != nil {
+		return nil, err
+	}
+	defer closeHead()
+	builds := &check.Builds{}
+	whole := check.WholeCheck{Gate: gate, Linker: builds}
+	if dir := rundir.Dir(c.Base); dir.IsRun() {
+		if builds.Saved, err = dir.LoadWhole(); err != nil {
+			return nil, err
+		}
+		whole.Base = &builds.Saved.Forecast.Forecast
+	} else {
+		base, closeBase, err := c.forecast(a, c.base(c.Base, c.BaseDirectory), "")
+		if err != nil {
+			return nil, err
+		}
+		defer closeBase()
+		builds.Base, whole.Base = base, base.Forecast
+	}
+	options, done, err := c.forLink(a, head.Link(0), true)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	whole.Head = runall.NewRecord(&rundir.Forecast{Identity: rundir.Identity{Seed: c.Seed}, Forecast: *head.Forecast})
+	builds.Timer = runall.Timer{Linker: head, Options: options, Console: a.console, Record: whole.Head}
+	return whole.Do(a.ctx)
 }
 
-// savedFormats is parallel to the command's files.
+// savedFormats has the format of each of the command's files, in their order.
 var savedFormats = []string{"json", "markdown", "junit"}
 
 func (c *checkCommand) files() []string {
@@ -113,7 +128,8 @@ func (c *checkCommand) policy() (p *policy.Policy, err error) {
 	if _, err := os.Stat(policy.File); err == nil && c.Policy == "" {
 		c.Policy = policy.File
 	}
-	if p = new(policy.Policy); c.Policy != "" {
+	p = new(policy.Policy)
+	if c.Policy != "" {
 		if p, err = policy.Read(c.Policy); err != nil {
 			return nil, err
 		}

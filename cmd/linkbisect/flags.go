@@ -40,8 +40,10 @@ func (f *sourceFlags) base(name, dir string) toolchain.Source {
 // given is the SOURCE, or the command after --.
 func (f *sourceFlags) given(a *app) (toolchain.Source, error) {
 	s := f.source(f.Source)
-	if s.Command = a.command; (f.Source == "") == (len(a.command) == 0) {
-		return s, usage("give one SOURCE", "That is a build folder, a Bazel label, a file of commands, a build log, a saved capture, or -- and a link command.")
+	s.Command = a.command
+	if (f.Source == "") == (len(a.command) == 0) {
+		return s, usage("give one SOURCE", "That is a build folder, a Bazel label, a file of commands, a build log, "+
+			"a saved capture, or -- and a link command.")
 	}
 	return s, nil
 }

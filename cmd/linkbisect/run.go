@@ -47,9 +47,7 @@ func (c *runCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if c.Out == "" {
-		c.Out = defaultOut(l)
-	}
+	c.Out = cmp.Or(c.Out, defaultOut(l))
 	unlock, err := c.Out.Lock()
 	if err != nil {
 		return err
@@ -95,7 +93,8 @@ func (f *runFlags) measure(a *app, l *link.Link, dir, prior rundir.Dir) (*result
 	if groups != nil {
 		// The saved result stays as it is, whatever it is grouped by.
 		grouped, failed := run.Refit(dir, groups)
-		r, err = cmp.Or(grouped, r), errors.Join(err, failed)
+		r = cmp.Or(grouped, r)
+		err = errors.Join(err, failed)
 	}
 	if f.Trace != "" {
 		err = errors.Join(err, writeTo(f.Trace, func(w io.Writer) error { return report.Perfetto(w, r) }))

@@ -77,11 +77,11 @@ func sizeOf(a *app, l *link.Link) (*result.Size, error) {
 	if err != nil {
 		return nil, err
 	}
-	footprint, built, err := bench.Size(a.ctx, a.tell)
+	account, built, err := bench.Size(a.ctx, a.tell)
 	if err != nil {
 		return nil, err
 	}
-	s := size.Document(l.Target, footprint, built)
+	s := size.Document(l.Target, account, built)
 	s.Warnings = append(s.Warnings, l.Notes...)
 	return s, nil
 }

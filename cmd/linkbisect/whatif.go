@@ -35,7 +35,10 @@ func (c *whatifCommand) Run(a *app) error {
 	if err := c.Budget.OfOneLink(); err != nil {
 		return err
 	}
-	study := whatif.Study{Budget: c.Budget, Began: time.Now(), Seed: c.Seed, Without: c.Without, Try: c.Try, Only: c.Only, Verify: c.Verify, Console: a.console}
+	study := whatif.Study{
+		Budget: c.Budget, Began: time.Now(), Seed: c.Seed, Console: a.console,
+		Without: c.Without, Try: c.Try, Only: c.Only, Verify: c.Verify,
+	}
 	l, err := c.capture(a)
 	if err != nil {
 		return err

@@ -19,41 +19,43 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-// plan reads every link of a source that the targets choose.
-func (f *sourceFlags) plan(a *app, s toolchain.Source, timeline string) (_ *forecast.Build, done func(), err error) {
+// forecast reads every link of a source that the targets choose.
+func (f *sourceFlags) forecast(a *app, s toolchain.Source, timeline string) (*forecast.Build, func(), error) {
 	temp, done, err := scratch.Make("")
 	if err != nil {
 		return nil, nil, err
 	}
 	began := time.Now()
-	planner, err := forecast.Read(a.ctx, s, forecast.Options{Patterns: f.Target, Timeline: timeline, Scratch: temp})
+	build, err := forecast.Read(a.ctx, s, forecast.Options{Patterns: f.Target, Timeline: timeline, Scratch: temp})
 	if err != nil {
 		done()
 		return nil, nil, err
 	}
-	a.console.Log.Info().Msgf("Planned %s in %s", show.Count(len(planner.Forecast.Links), "link"), show.Seconds(time.Since(began).Seconds()))
-	return planner, done, nil
+	links := show.Count(len(build.Forecast.Links), "link")
+	a.console.Log.Info().Msgf("Planned %s in %s", links, show.Seconds(time.Since(began).Seconds()))
+	return build, done, nil
 }
 
 // runAll is the run command under --all.
 func (c *runCommand) runAll(a *app) error {
 	if c.Trace != "" {
-		return usage("--trace shows the inside of one link", "Leave out --all, or use 'linkbisect phases --trace' for the whole build.")
+		return usage("--trace shows the inside of one link",
+			"Leave out --all, or use 'linkbisect phases --trace' for the whole build.")
 	}
 	source, err := c.given(a)
 	if err != nil {
 		return err
 	}
-	planner, planned, err := c.plan(a, source, c.Timeline)
+	build, closeBuild, err := c.forecast(a, source, c.Timeline)
 	if err != nil {
 		return err
 	}
-	defer planned()
-	groups, err := c.grouping(planner.Forecast.Top)
+	defer closeBuild()
+	groups, err := c.grouping(build.Forecast.Top)
 	if err != nil {
 		return err
 	}
-	c.Out = cmp.Or(c.Out, outFor("all", planner.Link(0).Tree))
+	c.Out = cmp.Or(c.Out, outFor("all", build.Link(0).Tree))
 	unlock, err := c.Out.LockWhole()
 	if err != nil {
 		return err
@@ -65,10 +67,10 @@ func (c *runCommand) runAll(a *app) error {
 	}
 	defer done()
 	run := runall.Run{
-		Timer:    runall.Timer{Linker: runall.Tools(planner), Options: options, Console: a.console},
-		Forecast: planner.Forecast, Digest: planner.Digest,
+		Timer:    runall.Timer{Linker: build, Options: options, Console: a.console},
+		Forecast: build.Forecast, Digest: build.Digest,
 		Dir: c.Out, Budget: c.Budget, Thorough: c.Thorough, Seed: c.Seed, Prior: c.Prior,
-		Measure: c.sampler(a), Interim: c.writeWholePage,
+		Sample: c.sampler(a), Interim: c.writeWholePage,
 	}
 	w, err := run.Do(a.ctx)
 	if w == nil {

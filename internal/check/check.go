@@ -1,8 +1,3 @@
-// Package check decides whether a change adds too much to a link.
-//
-// Every time that it compares was taken here and now. The differences are linked by
-// themselves until the verdict is firm; a pass then needs full links that show no gross excess,
-// since a library that is cheap alone may be slow with the rest.
 package check
 
 import (
@@ -10,16 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
-	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
-	"github.com/linkbisect/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
-	"github.com/linkbisect/linkbisect/internal/naming"
-	"github.com/linkbisect/linkbisect/internal/policy"
-	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
@@ -41,47 +31,39 @@ type Order struct {
 	Request bisect.Request
 }
 
-// A Check is one check command.
+// A Check compares one link with its base.
 type Check struct {
+	Gate
 	// Head and Base are the surveys of the change and of its base.
 	Head, Base *rundir.Survey
 	// Saved is set where the base is a saved run, whose survey Base then is. Such a base cannot be linked.
-	Saved   *rundir.Saved
-	Linker  Linker
-	Policy  *policy.Policy
-	Budget  run.Budget
-	Began   time.Time
-	Seed    uint64
-	Console *console.Console
+	Saved  *rundir.Saved
+	Linker Linker
 
-	findings    *Findings
 	comparisons []*comparison
 	// probes holds the links that can be timed again and again, by name.
 	probes map[string]probe
 	times  compare.Series
-	// last holds the latest measurement of each.
-	last  map[string]bisect.Measurement
-	rng   *rand.Rand
-	looks int
-	// lastLook says that the budget covers no other.
-	lastLook bool
-	ledger   bisect.Ledger
+	// last holds the latest measurement of each probe.
+	last map[string]bisect.Measurement
 	// host is the machine on which all of times were taken.
-	host string
-	// byFull marks the phases whose increase is taken from full links.
-	byFull map[string]bool
+	host   string
+	rng    *rand.Rand
+	ledger bisect.Ledger
+	// analyses counts the interim analyses: one after each batch of links.
+	analyses int
+	// isFinal says that the budget covers no further analysis, so this one spends all the alpha that is left.
+	isFinal bool
 }
 
 var errBudget = errors.New("the budget is spent")
 
 // Do reaches a verdict.
 func (c *Check) Do(ctx context.Context) (*Findings, error) {
-	f := &Findings{
-		Format: 1, Target: c.Head.Target, Warnings: append([]string{}, c.Head.Warnings...),
-		Limits: []Limit{}, Changes: []Change{}, Setup: []string{},
-	}
-	c.findings, c.rng = f, rand.New(rand.NewPCG(c.Seed, 0))
-	c.probes, c.byFull, c.last = map[string]probe{}, map[string]bool{}, map[string]bisect.Measurement{}
+	c.begin(c.Head.Target, c.Head.Warnings)
+	f := c.findings
+	c.rng = rand.New(rand.NewPCG(c.Seed, 0))
+	c.probes, c.last = map[string]probe{}, map[string]bisect.Measurement{}
 	c.compare()
 	var err error
 	f.Verdict, f.Reason = c.unfinished()
@@ -98,6 +80,7 @@ func (c *Check) Do(ctx context.Context) (*Findings, error) {
 	return f, nil
 }
 
+// compare finds what differs in each phase. It runs no link.
 func (c *Check) compare() {
 	f := c.findings
 	for _, name := range link.Phases() {
@@ -106,9 +89,11 @@ func (c *Check) compare() {
 		case p.head.exists() && p.base.exists():
 			p.setup = p.head.description.SetupChanges(p.base.description)
 		case p.head.exists():
-			p.base.description, f.Setup = &survey.Description{}, append(f.Setup, "the "+name+" link is new")
+			p.base.description = &survey.Description{}
+			f.Setup = append(f.Setup, "the "+name+" link is new")
 		case p.base.exists():
-			p.head.description, f.Setup = &survey.Description{}, append(f.Setup, "the "+name+" link is gone")
+			p.head.description = &survey.Description{}
+			f.Setup = append(f.Setup, "the "+name+" link is gone")
 		default:
 			continue
 		}
@@ -116,7 +101,7 @@ func (c *Check) compare() {
 		for _, change := range p.setup {
 			f.Setup = append(f.Setup, "in the "+name+" link, "+change)
 		}
-		p.differences, p.matches = diffSurveys(p.head.description, p.base.description)
+		p.findDifferences()
 		if len(p.differences) == 0 && !p.wholesale() {
 			p.unexplained = p.disagreements()
 		}
@@ -124,10 +109,11 @@ func (c *Check) compare() {
 			f.Setup = append(f.Setup, "in the "+name+" link, "+sign+", though its libraries and flags are the same")
 		}
 		p.warnOfUnrecorded()
-		p.waive()
 		p.findAnchors()
-		c.comparisons, c.byFull[name] = append(c.comparisons, p), p.wholesale()
+		p.byFullLinks = p.wholesale()
+		c.comparisons = append(c.comparisons, p)
 	}
+	// A phase with no anchor borrows the machine's speed from another.
 	for _, p := range c.comparisons {
 		for _, other := range c.comparisons {
 			if p.speed == nil && len(p.setup) == 0 && len(other.setup) == 0 {
@@ -146,7 +132,7 @@ func (c *comparison) warnOfUnrecorded() {
 	for _, file := range c.head.description.Directives {
 		names = append(names, file.Name)
 	}
-	c.findings.Warnings = append(c.findings.Warnings, fmt.Sprintf(
+	c.findings.warn(fmt.Sprintf(
 		"The saved run does not record the scripts and lists that its %s link read, so these were not compared: %s.",
 		c.name, show.List(names)))
 }
@@ -175,23 +161,16 @@ func (c *Check) baseSide(phase string) side {
 	return side{observation: p.Observation, description: p.Description, isBase: true, saved: found, trials: trials}
 }
 
-func (c *comparison) waive() {
-	for i, d := range c.differences {
-		for _, w := range c.Policy.Waivers {
-			if d.head < 0 || !naming.Is(c.head.description.Libraries[d.head], w.Library) {
-				continue
-			}
-			if ended := fmt.Sprintf("The waiver for %s ended on %s.", w.Library, w.Until); w.Active(c.Began) {
-				c.differences[i].waiver = fmt.Sprintf("%s (until %s)", w.Reason, w.Until)
-			} else if !slices.Contains(c.findings.Warnings, ended) {
-				c.findings.Warnings = append(c.findings.Warnings, ended)
-			}
+func (c *comparison) findDifferences() {
+	var libraries []diff.Library
+	libraries, c.matches = diff.Surveys(c.head.description, c.base.description)
+	for _, lib := range libraries {
+		d := difference{Library: lib}
+		if d.Head >= 0 {
+			d.waiver = c.waiverFor(c.head.description.Libraries[d.Head])
 		}
+		c.differences = append(c.differences, d)
 	}
-}
-
-func (c *Check) anyChange() bool {
-	return slices.ContainsFunc(c.comparisons, func(p *comparison) bool { return p.wholesale() || len(p.selected(false))+len(p.unexplained) > 0 })
 }
 
 // unfinished gives the verdict where a link does not finish.
@@ -201,10 +180,11 @@ func (c *Check) unfinished() (verdict, reason string) {
 		case p.base.exists() && p.base.observation.Failure != "":
 			return Undecided, fmt.Sprintf("the base's %s link does not finish (%s)", p.name, p.base.observation.Failure)
 		case p.head.exists() && p.head.observation.Failure != "":
-			return Fail, fmt.Sprintf("the %s link does not finish (%s); 'linkbisect run' finds the libraries that cause it",
-				p.name, p.head.observation.Failure)
+			const reason = "the %s link does not finish (%s); 'linkbisect run' finds the libraries that cause it"
+			return Fail, fmt.Sprintf(reason, p.name, p.head.observation.Failure)
 		case !p.base.exists() && !c.Base.Complete() && backend.Of(p.head.description.Tool).Can().Inside:
-			return Undecided, "the saved run has no " + p.name + " link of its own, and may hold its time in another phase; measure the base again"
+			return Undecided, "the saved run has no " + p.name + " link of its own, " +
+				"and may hold its time in another phase; measure the base again"
 		}
 	}
 	return "", ""

@@ -25,7 +25,8 @@ func (b builds) Link(ctx context.Context, orders []Order, done func(int, bisect.
 		if o.OfBase {
 			build = b.base
 		}
-		if err := build.Link(ctx, []bisect.Request{o.Request}, func(t bisect.Trial) error { return done(i, t) }); err != nil {
+		report := func(t bisect.Trial) error { return done(i, t) }
+		if err := build.Link(ctx, []bisect.Request{o.Request}, report); err != nil {
 			return err
 		}
 	}
@@ -42,14 +43,17 @@ func project(seed int) (b builds, changed int) {
 	return b, linker.Culprits[len(linker.Culprits)-1]
 }
 
-// decide checks with a limit of 5% and the usual budget. edit may change the check first.
+// usualGate has a limit of 5%.
+func usualGate() Gate {
+	limits := policy.Limits{Time: &policy.TimeLimit{Limit: policy.Limit{Fraction: 0.05}}}
+	return Gate{Policy: &policy.Policy{Limits: limits}, Began: time.Now(), Console: console.New(os.Stderr, true, false)}
+}
+
+// decide checks with the usual budget. edit may change the check first.
 func (b builds) decide(t *testing.T, edit func(c *Check)) *Findings {
 	t.Helper()
-	c := &Check{
-		Head: b.head.Survey(), Base: b.base.Survey(), Linker: b, Budget: run.Budget{Links: 15},
-		Policy: &policy.Policy{}, Began: time.Now(), Console: console.New(os.Stderr, true, false),
-	}
-	c.Policy.Time = &policy.TimeLimit{Limit: policy.Limit{Fraction: 0.05}}
+	c := &Check{Gate: usualGate(), Head: b.head.Survey(), Base: b.base.Survey(), Linker: b}
+	c.Budget = run.Budget{Links: 15}
 	if edit != nil {
 		edit(c)
 	}
@@ -66,15 +70,15 @@ func TestVerdictsKeepTheirErrorRates(t *testing.T) {
 	for name, c := range map[string]struct {
 		alone, inCompany float64
 		verdict          string
-		least, most      float64
+		low, high        float64
 	}{
-		"a harmless change passes":             {alone: 0.005, verdict: Pass, least: 0.9, most: 1},
-		"a harmless change does not fail":      {alone: 0.005, verdict: Fail, most: 0.01},
-		"a change at the limit seldom fails":   {alone: 0.05, verdict: Fail, most: 0.1},
-		"a costly change fails":                {alone: 0.15, verdict: Fail, least: 0.97, most: 1},
+		"a harmless change passes":             {alone: 0.005, verdict: Pass, low: 0.9, high: 1},
+		"a harmless change does not fail":      {alone: 0.005, verdict: Fail, high: 0.01},
+		"a change at the limit seldom fails":   {alone: 0.05, verdict: Fail, high: 0.1},
+		"a costly change fails":                {alone: 0.15, verdict: Fail, low: 0.97, high: 1},
 		"a costly change does not pass":        {alone: 0.15, verdict: Pass},
-		"one that is slow only with the rest":  {alone: 0.001, inCompany: 1, verdict: Fail, least: 0.85, most: 1},
-		"and that does not pass for its parts": {alone: 0.001, inCompany: 1, verdict: Pass, most: 0.03},
+		"one that is slow only with the rest":  {alone: 0.001, inCompany: 1, verdict: Fail, low: 0.85, high: 1},
+		"and that does not pass for its parts": {alone: 0.001, inCompany: 1, verdict: Pass, high: 0.03},
 	} {
 		var count float64
 		for seed := range seeds {
@@ -89,7 +93,7 @@ func TestVerdictsKeepTheirErrorRates(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %.0f of %d", name, count, seeds)
-		if count < c.least*seeds || count > c.most*seeds {
+		if count < c.low*seeds || count > c.high*seeds {
 			t.Errorf("%s: %.0f of %d verdicts are %q", name, count, seeds, c.verdict)
 		}
 	}
@@ -116,7 +120,8 @@ func TestAWaiverHoldsUntilItsDay(t *testing.T) {
 	for year, want := range map[int]string{2999: Pass, 2001: Fail} {
 		b, changed := project(1)
 		b.head.Added = map[int]float64{changed: 0.3}
-		waiver := policy.Waiver{Library: simulated.Name(changed), Reason: "needed", Until: toml.LocalDate{Year: year, Month: 1, Day: 1}}
+		until := toml.LocalDate{Year: year, Month: 1, Day: 1}
+		waiver := policy.Waiver{Library: simulated.Name(changed), Reason: "needed", Until: until}
 		if f := b.decide(t, func(c *Check) { c.Policy.Waivers = []policy.Waiver{waiver} }); f.Verdict != want {
 			t.Errorf("with a waiver until %d, the verdict is %s", year, f.Verdict)
 		}
@@ -149,15 +154,17 @@ func TestASavedRunIsRelatedToASlowerMachine(t *testing.T) {
 		t.Fatal(err)
 	}
 	b.head.Linker.Speed = 2
-	for name, c := range map[string]struct {
-		added       float64
-		flags       []string
-		least, most int
+	// The cases share the linker, and so its random numbers: their order must be fixed.
+	for _, c := range []struct {
+		name      string
+		added     float64
+		flags     []string
+		low, high int
 	}{
-		"a harmless change": {added: 0.002, most: 0.02 * seeds},
-		"a costly change":   {added: 0.3, least: 0.95 * seeds, most: seeds},
-		"a harmless flag":   {flags: []string{"-s"}, most: 0.01 * seeds},
-		"a flag and a cost": {flags: []string{"-s"}, added: 4, least: 0.9 * seeds, most: seeds},
+		{name: "a harmless change", added: 0.002, high: 0.02 * seeds},
+		{name: "a costly change", added: 0.3, low: 0.95 * seeds, high: seeds},
+		{name: "a harmless flag", flags: []string{"-s"}, high: 0.01 * seeds},
+		{name: "a flag and a cost", flags: []string{"-s"}, added: 4, low: 0.9 * seeds, high: seeds},
 	} {
 		b.head.Added, b.head.Flags = map[int]float64{changed: c.added}, c.flags
 		var failed int
@@ -166,9 +173,9 @@ func TestASavedRunIsRelatedToASlowerMachine(t *testing.T) {
 				failed++
 			}
 		}
-		t.Logf("%s: %d of %d", name, failed, seeds)
-		if failed < c.least || failed > c.most {
-			t.Errorf("%s fails %d times in %d", name, failed, seeds)
+		t.Logf("%s: %d of %d", c.name, failed, seeds)
+		if failed < c.low || failed > c.high {
+			t.Errorf("%s fails %d times in %d", c.name, failed, seeds)
 		}
 	}
 }

@@ -9,36 +9,53 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
-	"github.com/linkbisect/linkbisect/internal/policy"
 )
 
-// A bound is a limit on time, over some phases.
+// A bound is a scope that has a limit on time.
 type bound struct {
-	scope  string
-	limit  policy.Limit
+	scope
 	phases []*comparison
 }
 
-func (c *Check) bounds() []bound {
-	bounds := []bound{{"link", c.Policy.Time.Limit, c.comparisons}}
+func (c *Check) phaseNames() (names []string) {
 	for _, p := range c.comparisons {
-		if limit := c.Policy.Phase(p.name).Time; limit != nil {
-			bounds = append(bounds, bound{p.name, limit.Limit, []*comparison{p}})
+		names = append(names, p.name)
+	}
+	return names
+}
+
+func (c *Check) phasesIn(s scope) []*comparison {
+	return slices.DeleteFunc(slices.Clone(c.comparisons), func(p *comparison) bool { return !s.covers(p.name) })
+}
+
+func (c *Check) bounds() (bounds []bound) {
+	for _, s := range c.scopes(c.phaseNames()) {
+		if s.Time != nil {
+			bounds = append(bounds, bound{s, c.phasesIn(s)})
 		}
 	}
 	return bounds
 }
 
+func (c *Check) openBounds() []bound {
+	return slices.DeleteFunc(c.bounds(), func(b bound) bool { return c.verdictOn(b) != Undecided })
+}
+
+func (c *Check) tooSlow() bool {
+	return slices.ContainsFunc(c.bounds(), func(b bound) bool { return c.verdictOn(b) == Fail })
+}
+
 func (c *comparison) increase() compare.Sum {
-	if c.byFull[c.name] {
+	if c.byFullLinks {
 		return c.full()
 	}
-	return c.small(c.selected(false))
+	return c.small(c.counted())
 }
 
 func (b bound) sums() (increase, base compare.Sum) {
 	for _, p := range b.phases {
-		increase, base = append(increase, p.increase()...), append(base, p.baseTime()...)
+		increase = append(increase, p.increase()...)
+		base = append(base, p.baseTime()...)
 	}
 	return increase, base
 }
@@ -49,25 +66,20 @@ func (b bound) excess() compare.Sum {
 	if len(increase) == 0 {
 		return nil
 	}
-	return slices.Concat(increase, base.Times(-b.limit.Fraction), compare.Sum{{Weight: -b.limit.Amount}})
+	return slices.Concat(increase, base.Times(-b.Time.Fraction), compare.Sum{{Weight: -b.Time.Amount}})
 }
 
+// estimate evaluates a sum at the current analysis.
 func (c *Check) estimate(sum compare.Sum) bisect.Estimate {
-	if c.lastLook {
-		return c.times.EstimateLast(sum, max(c.looks, 1))
+	if c.isFinal {
+		return c.times.EstimateLast(sum, max(c.analyses, 1))
 	}
-	return c.times.Estimate(sum, max(c.looks, 1))
+	return c.times.Estimate(sum, max(c.analyses, 1))
 }
 
 func (c *Check) verdictOn(b bound) string {
-	excess := b.excess()
-	switch e := c.estimate(excess); {
-	case slices.ContainsFunc(excess, func(a compare.Addend) bool { return a.Name != "" && c.times.Count(a.Name) == 0 }):
-		return Undecided
-	case e.Low > 0:
-		return Fail
-	case e.High <= 0:
-		return Pass
+	if excess, ok := c.known(b.excess()); ok {
+		return judge(excess)
 	}
 	return Undecided
 }
@@ -85,20 +97,12 @@ func (c *Check) decide(ctx context.Context) error {
 	if c.rough() {
 		return c.decideRoughly(ctx)
 	}
-	for {
-		var open []bound
-		for _, b := range c.bounds() {
-			switch c.verdictOn(b) {
-			case Fail:
-				c.findings.Verdict = Fail
-				return nil
-			case Undecided:
-				open = append(open, b)
-			}
-		}
-		names := c.mostTelling(open)
+	for !c.tooSlow() {
+		open := c.openBounds()
+		names := c.mostInformative(open)
 		if len(open) == 0 {
-			if names = c.fullLinksWanted(); names == nil && !c.suspect() {
+			names = c.fullLinksWanted()
+			if names == nil && !c.switchToFullLinks() {
 				c.findings.Verdict = Pass
 				return nil
 			}
@@ -106,41 +110,42 @@ func (c *Check) decide(ctx context.Context) error {
 		err := c.time(ctx, names)
 		if errors.Is(err, errBudget) {
 			// What is left may still cover each link once.
-			err = c.time(ctx, slices.Compact(slices.Sorted(slices.Values(names))))
+			err = c.time(ctx, sortedSet(names))
 		}
-		if errors.Is(err, errBudget) && !c.lastLook {
-			c.lastLook = true
+		if errors.Is(err, errBudget) && !c.isFinal {
+			c.isFinal = true
 		} else if err != nil {
 			return err
 		}
 	}
+	c.findings.Verdict = Fail
+	return nil
 }
 
 // rough reports whether a saved run's times cannot be related closely to this machine's.
 func (c *Check) rough() bool {
-	return c.anyChange() && slices.ContainsFunc(c.comparisons, func(p *comparison) bool {
-		return p.base.saved != nil && (p.speed == nil || len(p.setup) > 0)
-	})
+	isChanged := slices.ContainsFunc(c.comparisons, (*comparison).isChanged)
+	return isChanged && slices.ContainsFunc(c.comparisons, (*comparison).lacksAnchors)
 }
 
 // decideRoughly can only fail a change. A slower empty link would pass for a slower machine, and hide
 // some of an increase. One stall can double a time, so where the budget allows, each link is timed twice
 // before any is judged.
 func (c *Check) decideRoughly(ctx context.Context) error {
-	const looks = 2
-	related := !slices.ContainsFunc(c.comparisons, func(p *comparison) bool { return p.base.saved != nil && p.speed == nil })
-	for look := 0; related && look < looks; look++ {
+	const repeats = 2
+	related := !slices.ContainsFunc(c.comparisons, (*comparison).lacksSpeed)
+	for i := 0; related && i < repeats; i++ {
 		var names []string
 		for _, b := range c.bounds() {
 			names = slices.AppendSeq(names, maps.Keys(c.times.Worth(b.excess())))
 		}
-		if err := c.time(ctx, slices.Compact(slices.Sorted(slices.Values(names)))); errors.Is(err, errBudget) {
+		if err := c.time(ctx, sortedSet(names)); errors.Is(err, errBudget) {
 			break
 		} else if err != nil {
 			return err
 		}
 	}
-	if related && slices.ContainsFunc(c.bounds(), func(b bound) bool { return c.verdictOn(b) == Fail }) {
+	if related && c.tooSlow() {
 		c.findings.Verdict = Fail
 		return nil
 	}
@@ -149,9 +154,9 @@ func (c *Check) decideRoughly(ctx context.Context) error {
 	return nil
 }
 
-// mostTelling names the links that have not run yet, or else those that narrow the open
-// bounds most for their cost.
-func (c *Check) mostTelling(open []bound) (names []string) {
+// mostInformative names the links that have not run yet, or else those that take most variance from the open
+// bounds for their cost.
+func (c *Check) mostInformative(open []bound) (names []string) {
 	const nearBest = 0.3
 	worth := map[string]float64{}
 	for _, b := range open {
@@ -162,18 +167,23 @@ func (c *Check) mostTelling(open []bound) (names []string) {
 			worth[name] += w / c.times.Mean(name)
 		}
 		for _, p := range b.phases {
-			if p.base.isLive() && c.times.Count(p.real(p.base)[0].Name) == 0 {
-				worth[p.real(p.base)[0].Name] += b.limit.Fraction * b.limit.Fraction * p.base.observation.QuietSeconds() / 2
+			if !p.base.isLive() {
+				continue
+			}
+			// Until the base's real link has run, the allowed increase rests on its survey.
+			if name := p.real(p.base)[0].Name; c.times.Count(name) == 0 {
+				worth[name] += square(b.Time.Fraction) * p.base.observation.QuietSeconds() / 2
 			}
 		}
 	}
-	if slices.Sort(names); len(names) > 0 || len(worth) == 0 {
+	if len(names) > 0 || len(worth) == 0 {
+		slices.Sort(names)
 		return names
 	}
 	best := slices.Max(slices.Collect(maps.Values(worth)))
 	for _, name := range slices.Sorted(maps.Keys(worth)) {
 		if worth[name] >= nearBest*best {
-			// Each look costs some confidence, so a link is repeated more between later ones.
+			// Each analysis spends some alpha, so a link is repeated more often between later ones.
 			names = append(names, slices.Repeat([]string{name}, 1+c.times.Count(name)/3)...)
 		}
 	}
@@ -188,29 +198,31 @@ func (c *comparison) grossExcess() bool {
 	return c.estimate(c.full()).Value-c.estimate(c.increase()).Value > gross*c.estimate(c.baseTime()).Value
 }
 
-// fullLinksWanted names the full links of each changed phase that has had none, or that has had
-// only one pair and looks far too slow in it.
+// fullLinksWanted names the full links of each changed phase that has had none, or that looks far too slow in
+// its first few.
 func (c *Check) fullLinksWanted() (names []string) {
+	const pairsToConfirm = 3
 	for _, p := range c.comparisons {
 		var links []string
-		least := math.MaxInt
+		pairs := math.MaxInt
 		for _, a := range p.full() {
-			if a.Name != "" && !c.byFull[p.name] {
-				links, least = append(links, a.Name), min(least, c.times.Count(a.Name))
+			if a.Name != "" && !p.byFullLinks {
+				links = append(links, a.Name)
+				pairs = min(pairs, c.times.Count(a.Name))
 			}
 		}
-		if least == 0 || (least < 3 && p.grossExcess()) {
+		if pairs == 0 || (pairs < pairsToConfirm && p.grossExcess()) {
 			names = append(names, links...)
 		}
 	}
 	return names
 }
 
-// suspect hands each phase with a gross excess over to full links, and reports whether there was one.
-func (c *Check) suspect() (found bool) {
+// switchToFullLinks hands each phase with a gross excess over to full links, and reports whether there was one.
+func (c *Check) switchToFullLinks() (found bool) {
 	for _, p := range c.comparisons {
-		if !c.byFull[p.name] && p.grossExcess() {
-			c.byFull[p.name], found = true, true
+		if !p.byFullLinks && p.grossExcess() {
+			p.byFullLinks, found = true, true
 		}
 	}
 	return found

@@ -2,6 +2,7 @@ package check
 
 import (
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/why"
 )
@@ -23,7 +24,7 @@ type Findings struct {
 	// BudgetToDecide is a guess in full links, or 0 where no budget would help.
 	BudgetToDecide float64         `json:"budget_to_decide"`
 	Increase       bisect.Estimate `json:"increase"`
-	// Base is the base's whole link, as it would take here and now.
+	// Base is the time of all the base's phases, as it would be here and now.
 	Base   float64 `json:"base_seconds"`
 	Limits []Limit `json:"limits"`
 	// Changes is sorted by added time, largest first.
@@ -52,13 +53,8 @@ type Limit struct {
 	Target string `json:"target,omitempty"`
 }
 
-// The kinds of change.
-const (
-	New      = "new"
-	Changed  = "changed"
-	PulledIn = "pulled in"
-	Gone     = "gone"
-)
+// The kinds of change that a report words in its own way. Package diff has them all.
+const PulledIn, Gone = diff.PulledIn, diff.Gone
 
 // A Change is one library that differs in one phase.
 type Change struct {

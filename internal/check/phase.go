@@ -8,6 +8,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
@@ -36,18 +37,40 @@ type probe struct {
 	guess float64
 }
 
+// A difference is one library that is not the same in the base and the head.
+type difference struct {
+	diff.Library
+	waiver string
+}
+
 // A comparison is one phase of both sides.
 type comparison struct {
 	*Check
 	name        string
 	head, base  side
 	differences []difference
-	matches     []int
-	setup       []string
+	// matches maps each library of the head to the same one in the base, or -1.
+	matches []int
+	// setup lists the changes of flags, scripts, architectures and tools.
+	setup []string
 	// unexplained lists the signs of a change that neither setup nor differences show.
 	unexplained []string
 	// speed is this machine's time for one of the saved run's seconds; nil if there is no anchor.
 	speed compare.Sum
+	// byFullLinks says that the increase is taken from full links, and not from small ones.
+	byFullLinks bool
+}
+
+func (c *comparison) isChanged() bool {
+	return c.wholesale() || len(c.counted())+len(c.unexplained) > 0
+}
+
+// lacksSpeed holds for a saved run whose times cannot be related to this machine's at all.
+func (c *comparison) lacksSpeed() bool { return c.base.saved != nil && c.speed == nil }
+
+// lacksAnchors holds for a saved run that shares at most the empty link with the head.
+func (c *comparison) lacksAnchors() bool {
+	return c.lacksSpeed() || (c.base.saved != nil && len(c.setup) > 0)
 }
 
 const (
@@ -120,17 +143,20 @@ func (c *comparison) findAnchors() {
 
 // partners lists the head's unchanged libraries that the differences are expected to interact with.
 func (c *comparison) partners(differences []difference) (units []int) {
-	const most = 8
+	const maxPartners = 8
 	if !c.head.exists() {
 		return nil
 	}
+	isChanged := func(u int) bool {
+		return slices.ContainsFunc(differences, func(d difference) bool { return d.Head == u })
+	}
 	for _, term := range c.head.problem.Terms {
 		for _, g := range term.Groups {
-			if !term.Joint || !slices.ContainsFunc(differences, func(d difference) bool { return slices.Contains(g.Units, d.head) }) {
+			if !term.Joint || !slices.ContainsFunc(g.Units, isChanged) {
 				continue
 			}
 			for _, u := range g.Units {
-				if c.matches[u] >= 0 && !slices.Contains(units, u) && len(units) < most {
+				if c.matches[u] >= 0 && !slices.Contains(units, u) && len(units) < maxPartners {
 					units = append(units, u)
 				}
 			}
@@ -139,8 +165,8 @@ func (c *comparison) partners(differences []difference) (units []int) {
 	return units
 }
 
-// picksMembers reports whether a link can hold only the members that differ. Otherwise it holds their
-// whole libraries.
+// picksMembers reports whether a link can hold only the members that differ. Otherwise it holds all of
+// their libraries.
 func (c *comparison) picksMembers() bool {
 	return backend.Of(cmp.Or(c.head.description.Tool, c.base.description.Tool)).Can().PicksMembers
 }
@@ -162,10 +188,11 @@ func (c *comparison) small(differences []difference) compare.Sum {
 		return nil
 	}
 	partners := c.partners(differences)
-	now, then := bisect.Request{Purpose: ofChange, Only: map[int][]int{}}, bisect.Request{Purpose: ofChange, Only: map[int][]int{}}
+	now := bisect.Request{Purpose: ofChange, Only: map[int][]int{}}
+	then := bisect.Request{Purpose: ofChange, Only: map[int][]int{}}
 	for _, d := range differences {
-		c.pick(&now, d.head, d.added)
-		c.pick(&then, d.base, d.removed)
+		c.pick(&now, d.Head, d.Added)
+		c.pick(&then, d.Base, d.Removed)
 	}
 	now.Units = append(now.Units, partners...)
 	if c.base.isLive() && len(then.Units) > 0 {
@@ -182,23 +209,24 @@ func (c *comparison) small(differences []difference) compare.Sum {
 func (c *comparison) savedCost(differences []difference, inCompany bool) compare.Sum {
 	var seconds, variance float64
 	for _, d := range differences {
-		if c.base.saved == nil || d.base < 0 {
+		if c.base.saved == nil || d.Base < 0 {
 			continue
 		}
-		lib := c.base.description.Libraries[d.base]
+		lib := c.base.description.Libraries[d.Base]
 		saved := c.base.saved.Library(lib.Name)
 		if saved == nil {
 			continue
 		}
-		cost, part, doubt := saved.Alone, 1.0, 0.0
+		cost, part, partError := saved.Alone, 1.0, 0.0
 		if inCompany {
 			cost = saved.Saving
 		}
-		if c.picksMembers() && len(d.removed) < len(lib.Members) {
-			part, doubt = c.weigh(c.base, d.base, d.removed)/c.weigh(c.base, d.base, lib.All()), memberError
+		if c.picksMembers() && len(d.Removed) < len(lib.Members) {
+			part = c.weigh(c.base, d.Base, d.Removed) / c.weigh(c.base, d.Base, lib.All())
+			partError = memberError
 		}
 		seconds += part * cost.Value
-		variance += square(part * cost.Value * math.Hypot(doubt, cost.RelativeError()))
+		variance += square(part * cost.Value * math.Hypot(partError, cost.RelativeError()))
 	}
 	if seconds == 0 {
 		return nil
@@ -217,8 +245,13 @@ func (c *comparison) weigh(s side, library int, members []int) (weight float64) 
 	return weight
 }
 
-func (c *comparison) selected(waived bool) []difference {
-	return slices.DeleteFunc(slices.Clone(c.differences), func(d difference) bool { return (d.waiver != "") != waived })
+// counted lists the differences that no waiver covers, and waived the others.
+func (c *comparison) counted() []difference {
+	return slices.DeleteFunc(slices.Clone(c.differences), func(d difference) bool { return d.waiver != "" })
+}
+
+func (c *comparison) waived() []difference {
+	return slices.DeleteFunc(slices.Clone(c.differences), func(d difference) bool { return d.waiver == "" })
 }
 
 // wholesale reports whether the phase differs in a way that no subset of it shows.
@@ -228,7 +261,7 @@ func (c *comparison) wholesale() bool {
 
 // full is the time that the differences add, from full links.
 func (c *comparison) full() compare.Sum {
-	waived := c.selected(true)
+	waived := c.waived()
 	switch {
 	case !c.wholesale() && len(waived) == len(c.differences) && len(c.unexplained) == 0:
 		return nil
@@ -243,14 +276,14 @@ func (c *comparison) full() compare.Sum {
 	all := c.head.problem.All()
 	kept := bisect.Request{Purpose: ofChange, Only: map[int][]int{}}
 	for _, u := range all {
-		i := slices.IndexFunc(c.differences, func(d difference) bool { return d.head == u && d.waiver == "" })
+		i := slices.IndexFunc(c.differences, func(d difference) bool { return d.Head == u && d.waiver == "" })
 		if i < 0 {
 			kept.Units = append(kept.Units, u)
 		} else if c.picksMembers() {
-			members := c.head.description.Libraries[u].All()
-			c.pick(&kept, u, slices.DeleteFunc(members, func(m int) bool { return slices.Contains(c.differences[i].added, m) }))
+			isAdded := func(m int) bool { return slices.Contains(c.differences[i].Added, m) }
+			c.pick(&kept, u, slices.DeleteFunc(c.head.description.Libraries[u].All(), isAdded))
 		}
 	}
-	whole := c.probe(c.head, bisect.Request{Purpose: bisect.Full, Units: all})
-	return slices.Concat(whole, c.probe(c.head, kept).Times(-1), c.savedCost(c.selected(false), true).Times(-1))
+	everything := c.probe(c.head, bisect.Request{Purpose: bisect.Full, Units: all})
+	return slices.Concat(everything, c.probe(c.head, kept).Times(-1), c.savedCost(c.counted(), true).Times(-1))
 }

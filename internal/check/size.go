@@ -35,13 +35,13 @@ var sizes = []size{
 }
 
 func (c *Check) sizeLimits() (limits []Limit) {
-	add := func(scope string, l policy.Limits, phases []*comparison) {
+	for _, s := range c.scopes(c.phaseNames()) {
 		for _, q := range sizes {
-			if q.limit(l) == nil {
+			if q.limit(s.Limits) == nil {
 				continue
 			}
 			var base, head float64
-			for _, p := range phases {
+			for _, p := range c.phasesIn(s) {
 				if p.base.exists() {
 					base = q.join(base, float64(q.of(p.base.observation.Measurement)))
 				}
@@ -49,34 +49,24 @@ func (c *Check) sizeLimits() (limits []Limit) {
 					head = q.join(head, float64(q.of(p.head.observation.Measurement))-p.waivedBytes(q))
 				}
 			}
-			grew := head - base
-			limit := Limit{
-				Scope: scope, Quantity: q.name, Allowed: q.limit(l).Of(base),
-				Increase: bisect.Estimate{Value: grew, Low: grew, High: grew}, Verdict: Pass,
-			}
-			if grew > limit.Allowed {
-				limit.Verdict = Fail
-			}
+			limit := Limit{Scope: s.name, Quantity: q.name, Increase: exactly(head - base)}
+			limit.Allowed = q.limit(s.Limits).Of(base)
+			limit.Verdict = judge(exactly(head - base - limit.Allowed))
 			limits = append(limits, limit)
 		}
-	}
-	add("link", c.Policy.Limits, c.comparisons)
-	for _, p := range c.comparisons {
-		add(p.name, c.Policy.Phase(p.name), []*comparison{p})
 	}
 	return limits
 }
 
-func (c *Check) tooLarge() bool {
-	return slices.ContainsFunc(c.sizeLimits(), func(l Limit) bool { return l.Verdict == Fail })
-}
+func (c *Check) tooLarge() bool { return worst(c.sizeLimits()) == Fail }
 
 // waivedLinks is the links with and without the waived changes. Anchors have no part in a size.
 func (c *comparison) waivedLinks() compare.Sum {
 	if !c.head.exists() {
 		return nil
 	}
-	return slices.DeleteFunc(c.small(c.selected(true)), func(a compare.Addend) bool { return c.probes[a.Name].Request.Purpose != ofChange })
+	isAnchor := func(a compare.Addend) bool { return c.probes[a.Name].Request.Purpose != ofChange }
+	return slices.DeleteFunc(c.small(c.waived()), isAnchor)
 }
 
 // waivedBytes is what the waived changes add when they are linked by themselves, or 0 until they have been.

@@ -2,15 +2,14 @@ package check
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
-// A gap is a gross one if the larger figure is over factor times the smaller, and least more.
-type gap struct{ factor, least float64 }
+// A gap is a gross one if the larger figure is over factor times the smaller, and margin more.
+type gap struct{ factor, margin float64 }
 
-// The first survey meets a cold cache, so its time says least.
+// The first survey meets a cold cache, so time has the widest gap.
 var (
 	grossCPU    = gap{2, 0.1}
 	grossMemory = gap{1.5, 16 << 20}
@@ -19,7 +18,7 @@ var (
 )
 
 func (g gap) between(a, b float64) bool {
-	return math.Max(a, b) > g.factor*math.Min(a, b)+g.least
+	return max(a, b) > g.factor*min(a, b)+g.margin
 }
 
 // disagreements holds the two surveys against each other. They are a pair of real links, and show
@@ -27,7 +26,8 @@ func (g gap) between(a, b float64) bool {
 func (c *comparison) disagreements() (found []string) {
 	then, now := c.base.observation, c.head.observation
 	if grossCPU.between(then.CPUSeconds, now.CPUSeconds) {
-		found = append(found, fmt.Sprintf("the survey's CPU time went from %s to %s", show.Seconds(then.CPUSeconds), show.Seconds(now.CPUSeconds)))
+		from, to := show.Seconds(then.CPUSeconds), show.Seconds(now.CPUSeconds)
+		found = append(found, fmt.Sprintf("the survey's CPU time went from %s to %s", from, to))
 	}
 	sizes := func(what string, g gap, then, now int64) {
 		if g.between(float64(then), float64(now)) {

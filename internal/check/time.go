@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 )
 
+// fullLink is the time of all the head's phases: the unit of the budget.
 func (c *Check) fullLink() (seconds float64) {
 	for _, p := range c.comparisons {
 		if p.head.exists() {
@@ -22,7 +23,7 @@ func (c *Check) fullLink() (seconds float64) {
 // time runs the named links in random order, if the budget covers them.
 func (c *Check) time(ctx context.Context, names []string) error {
 	const overrun = 1.15
-	if c.lastLook && c.findings.Verdict == Undecided {
+	if c.isFinal && c.findings.Verdict == Undecided {
 		return errBudget
 	}
 	var cost float64
@@ -35,8 +36,9 @@ func (c *Check) time(ctx context.Context, names []string) error {
 	}
 	c.rng.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 	if len(names) > 0 {
-		c.looks++
-		c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", len(names), c.ledger.Spent(c.fullLink()).FullLinks)
+		c.analyses++
+		spent := c.ledger.Spent(c.fullLink())
+		c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", len(names), spent.FullLinks)
 	}
 	return c.link(ctx, names)
 }
@@ -65,7 +67,8 @@ func (c *Check) link(ctx context.Context, names []string) error {
 			if t.Host != c.host && c.host != "" {
 				c.times = compare.Series{}
 			}
-			c.host, c.last[names[i]] = t.Host, t.Measurement
+			c.host = t.Host
+			c.last[names[i]] = t.Measurement
 			c.times.Add(names[i], t.QuietSeconds())
 		}
 		return nil

@@ -1,4 +1,4 @@
-package checkall_test
+package check
 
 import (
 	"context"
@@ -8,13 +8,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/check"
-	"github.com/linkbisect/linkbisect/internal/checkall"
-	"github.com/linkbisect/linkbisect/internal/policy"
-	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/runall"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
@@ -27,22 +23,23 @@ var runs = flag.Int("runs", 5, "how many checks of each change are simulated")
 // Each of the base's links takes a second, nearly all of it for one library.
 const links, added = 200, "libadded.a"
 
-// A change adds a library to the first few links. It implements checkall.Builds.
+// A change adds a library to the first few links. It implements WholeLinker.
 type change struct {
 	reach int
 	// seconds is what the library truly adds to a link, and guessed what its size says.
 	seconds, guessed float64
-	// isBaseGone stands for a saved run that took none of those links apart.
-	isBaseGone bool
+	// noBase stands for a saved run that has none of those links as a sample.
+	noBase bool
 
 	rng *rand.Rand
 }
 
-func (c *change) plan(reach int) *forecast.Forecast {
+func (c *change) forecast(reach int) *forecast.Forecast {
 	f := &forecast.Family{Phase: link.Host, Tool: "GNU ld 2.40", Classes: [][]string{{"gcc"}}}
 	f.Features = []survey.Feature{{Name: survey.Bytes, Rate: 1e-8}}
 	for i, name := range []string{"libcore.a", added} {
-		member := survey.Member{Key: name + "(a.o)", Name: "a.o", Fingerprint: name, Values: []float64{1e8 * []float64{0.95, c.guessed}[i]}}
+		bytes := 1e8 * []float64{0.95, c.guessed}[i]
+		member := survey.Member{Key: name + "(a.o)", Name: "a.o", Fingerprint: name, Values: []float64{bytes}}
 		f.Libraries = append(f.Libraries, survey.Library{Name: name, Path: name, Members: []survey.Member{member}})
 		f.Loads = append(f.Loads, forecast.Load{Library: i, Members: []byte{1}})
 	}
@@ -65,30 +62,28 @@ func (c *change) Time(_ context.Context, v *runall.View, purpose string, chosen 
 		if l < c.reach {
 			seconds += c.seconds
 		}
-		v.Timings.Links = append(v.Timings.Links, rundir.Timing{Purpose: purpose, Link: l, Measurement: bisect.Measurement{Seconds: c.noisy(seconds)}})
+		m := bisect.Measurement{Seconds: c.noisy(seconds)}
+		v.Timings.Links = append(v.Timings.Links, rundir.Timing{Purpose: purpose, Link: l, Measurement: m})
 	}
 	return nil
 }
 
-func (c *change) CanCheck(int) bool { return !c.isBaseGone }
+func (c *change) CanCheck(int) bool { return !c.noBase }
 
-func (c *change) Check(context.Context, int, int, *policy.Policy, run.Budget) (*check.Findings, error) {
+func (c *change) Check(context.Context, *Check, int, int) (*Findings, error) {
 	increase := bisect.Estimate{Value: 1, Low: 0.8, High: 1.25}.Times(c.noisy(c.seconds))
-	return &check.Findings{
-		Verdict: check.Undecided, Increase: increase, Spent: bisect.Spent{Trials: 6, Seconds: 4},
-		Changes: []check.Change{{Phase: link.Host, Library: added, Kind: check.New, Seconds: increase}},
+	return &Findings{
+		Verdict: Undecided, Increase: increase, Spent: bisect.Spent{Trials: 6, Seconds: 4},
+		Changes: []Change{{Phase: link.Host, Library: added, Kind: diff.New, Seconds: increase}},
 	}, nil
 }
 
-func (c *change) check(t *testing.T, seed uint64) *check.Findings {
+func (c *change) check(t *testing.T, seed uint64) *Findings {
 	t.Helper()
 	c.rng = rand.New(rand.NewPCG(seed, 1))
-	gate := checkall.Check{
-		Head: runall.NewRecord(&rundir.Forecast{Identity: rundir.Identity{Seed: seed}, Forecast: *c.plan(c.reach)}), Base: c.plan(0),
-		Builds: c, Policy: &policy.Policy{}, Began: time.Now(),
-	}
-	gate.Policy.Time = &policy.TimeLimit{Limit: policy.Limit{Fraction: 0.05}}
-	f, err := gate.Do(t.Context())
+	head := runall.NewRecord(&rundir.Forecast{Identity: rundir.Identity{Seed: seed}, Forecast: *c.forecast(c.reach)})
+	whole := WholeCheck{Gate: usualGate(), Head: head, Base: c.forecast(0), Linker: c}
+	f, err := whole.Do(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -100,20 +95,23 @@ func TestTheLimitHoldsForTheSum(t *testing.T) {
 		change
 		want string
 	}{
-		"a rebuild":                     {change{}, check.Pass},
-		"a tenth more in every link":    {change{reach: links, seconds: 0.1, guessed: 0.1}, check.Fail},
-		"the same, hidden from sizes":   {change{reach: links, seconds: 0.1, guessed: 0.0001}, check.Fail},
-		"large, but cheap":              {change{reach: links, seconds: 0.005, guessed: 0.3}, check.Pass},
-		"half as much again in 4 links": {change{reach: 4, seconds: 0.5, guessed: 0.5}, check.Pass},
-		"one link 30 times as slow":     {change{reach: 1, seconds: 30, guessed: 0.01}, check.Fail},
-		"hidden, and never linked":      {change{reach: links, seconds: 0.1, guessed: 0.0001, isBaseGone: true}, check.Undecided},
+		"a rebuild":                     {change{}, Pass},
+		"a tenth more in every link":    {change{reach: links, seconds: 0.1, guessed: 0.1}, Fail},
+		"the same, hidden from sizes":   {change{reach: links, seconds: 0.1, guessed: 0.0001}, Fail},
+		"large, but cheap":              {change{reach: links, seconds: 0.005, guessed: 0.3}, Pass},
+		"half as much again in 4 links": {change{reach: 4, seconds: 0.5, guessed: 0.5}, Pass},
+		"one link 30 times as slow":     {change{reach: 1, seconds: 30, guessed: 0.01}, Fail},
+		"hidden, and never linked":      {change{reach: links, seconds: 0.1, guessed: 0.0001, noBase: true}, Undecided},
 	} {
 		for seed := range uint64(*runs) {
 			f := c.check(t, seed)
 			if f.Verdict != c.want || f.Spent.FullLinks > 0.5 {
-				t.Errorf("%s, seed %d: %s with %v of %.0fs, after %.2fx", name, seed, f.Verdict, f.Increase, f.Base, f.Spent.FullLinks)
+				t.Errorf("%s, seed %d: %s with %v of %.0fs, after %.2fx",
+					name, seed, f.Verdict, f.Increase, f.Base, f.Spent.FullLinks)
 			}
-			isNamed := slices.ContainsFunc(f.Changes, func(found check.Change) bool { return found.Library == added && found.Links == c.reach })
+			isNamed := slices.ContainsFunc(f.Changes, func(found Change) bool {
+				return found.Library == added && found.Links == c.reach
+			})
 			if isNamed != (c.reach > 0) {
 				t.Errorf("%s, seed %d: the changes are %+v", name, seed, f.Changes)
 			}

@@ -1,17 +1,18 @@
-package runall_test
+package diff_test
 
 import (
+	"cmp"
 	"reflect"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/internal/runall"
+	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/simulated"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// smallPlan has lib0.a, lib1.a and lib2.a, guessed at 1, 2 and 3 seconds. Each link has the loads that are given.
-func smallPlan(loads ...[]int32) *forecast.Forecast {
+// smallBuild has lib0.a, lib1.a and lib2.a, guessed at 1, 2 and 3 seconds. Each link has the loads that are given.
+func smallBuild(loads ...[]int32) *forecast.Forecast {
 	f := &forecast.Family{Phase: simulated.Phase, Tool: "simulator 1", Classes: [][]string{{"-O1"}}}
 	f.Features = []survey.Feature{{Name: survey.Sections, Rate: 1}}
 	for u := range 3 {
@@ -28,37 +29,37 @@ func smallPlan(loads ...[]int32) *forecast.Forecast {
 	return p
 }
 
-func TestCompare(t *testing.T) {
+func TestForecasts(t *testing.T) {
 	usual := []int32{0, 1}
-	grown, flagged, renamed := smallPlan(usual), smallPlan(usual), smallPlan(usual)
+	grown, flagged, renamed := smallBuild(usual), smallBuild(usual), smallBuild(usual)
 	grown.Families[0].Libraries[1].Members[0].Fingerprint = "grown"
 	grown.Families[0].Libraries[1].Members[0].Values[0] = 5
 	flagged.Families[0].Classes[0] = []string{"-O2"}
 	renamed.Links[0].Target = "other"
-	change := func(head, base int, d runall.Difference) runall.LinkChange {
-		d.Phase = simulated.Phase
-		return runall.LinkChange{Head: head, Base: base, Differences: []runall.Difference{d}}
+	change := func(head, base int, d diff.Load) diff.Link {
+		d.Phase, d.Kind = simulated.Phase, cmp.Or(d.Kind, diff.Changed)
+		return diff.Link{Pair: diff.Pair{Head: head, Base: base}, Loads: []diff.Load{d}}
 	}
-	inPlace := func(d runall.Difference) []runall.LinkChange { return []runall.LinkChange{change(0, 0, d)} }
+	inPlace := func(d diff.Load) []diff.Link { return []diff.Link{change(0, 0, d)} }
 	for name, c := range map[string]struct {
 		head *forecast.Forecast
-		want []runall.LinkChange
+		want []diff.Link
 	}{
-		"the same": {smallPlan(usual), []runall.LinkChange{{}}},
+		"the same": {smallBuild(usual), []diff.Link{{}}},
 		"a new library": {
-			smallPlan([]int32{0, 1, 2}), inPlace(runall.Difference{Library: "lib2.a", Added: 3, IsNew: true}),
+			smallBuild([]int32{0, 1, 2}), inPlace(diff.Load{Library: "lib2.a", Added: 3, Kind: diff.New}),
 		},
 		"a library less": {
-			smallPlan([]int32{0}), inPlace(runall.Difference{Library: "lib1.a", Removed: 2, IsGone: true}),
+			smallBuild([]int32{0}), inPlace(diff.Load{Library: "lib1.a", Removed: 2, Kind: diff.Gone}),
 		},
-		"a grown library": {grown, inPlace(runall.Difference{Library: "lib1.a", Added: 5, Removed: 2})},
-		"other flags":     {flagged, inPlace(runall.Difference{Library: runall.Setup, Added: 3, Removed: 3})},
-		"another target": {renamed, []runall.LinkChange{
-			change(0, -1, runall.Difference{Added: 3, IsNew: true}),
-			change(-1, 0, runall.Difference{Family: -1, Removed: 3, IsGone: true}),
+		"a grown library": {grown, inPlace(diff.Load{Library: "lib1.a", Added: 5, Removed: 2})},
+		"other flags":     {flagged, inPlace(diff.Load{Library: diff.Setup, Added: 3, Removed: 3})},
+		"another target": {renamed, []diff.Link{
+			change(0, -1, diff.Load{Added: 3, Kind: diff.New}),
+			change(-1, 0, diff.Load{Family: -1, Removed: 3, Kind: diff.Gone}),
 		}},
 	} {
-		if got := runall.Compare(c.head, smallPlan(usual)); !reflect.DeepEqual(got, c.want) {
+		if got := diff.Forecasts(c.head, smallBuild(usual)); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}

@@ -13,44 +13,41 @@ import (
 // With fewer full links than minSampleBudget, a run ranks by features alone.
 const minSampleBudget = 3
 
-// A coverage gives each member's seconds over all links, and counts the samples that have linked it.
-type coverage struct {
-	seconds [][]float64
-	samples [][]int
-	// doubts holds the relative error of each unit's fraction.
-	doubts []float64
+// A memberCoverage is one member's seconds over all links, and whether a sample's trials have linked it.
+type memberCoverage struct {
+	seconds float64
+	sampled bool
 }
 
-func (v *View) coverageOf(f *family) coverage {
-	var c coverage
+// coverage is by library, and then by member.
+func (v *View) coverage(f *family) [][]memberCoverage {
+	var c [][]memberCoverage
 	for _, lib := range f.Libraries {
-		c.seconds, c.samples = append(c.seconds, make([]float64, len(lib.Members))), append(c.samples, make([]int, len(lib.Members)))
+		c = append(c, make([]memberCoverage, len(lib.Members)))
 	}
 	// A unit's seconds are divided among its members by their weights and their links.
 	weights := make([]float64, len(f.units))
 	for number, load := range f.Loads {
 		for i := range load.Each() {
 			weight := float64(f.uses[number]) * f.weights[load.Library][i]
-			c.seconds[load.Library][i] += weight
+			c[load.Library][i].seconds += weight
 			weights[f.unitOf(member{load.Library, i})] += weight
 		}
 	}
-	total := v.Total("")
 	for u, share := range f.shares() {
 		if weights[u] > 0 {
 			weights[u] = share.Mean() / weights[u]
 		}
-		c.doubts = append(c.doubts, share.Over(total).Estimate().RelativeError())
 	}
-	for library := range c.seconds {
-		for i := range c.seconds[library] {
-			c.seconds[library][i] *= weights[f.unitOf(member{library, i})]
+	for library := range c {
+		for i := range c[library] {
+			c[library][i].seconds *= weights[f.unitOf(member{library, i})]
 		}
 	}
 	for _, s := range f.samples {
 		for _, row := range s.rows {
-			for i := 0; i < len(row.members) && v.Timings.Samples[s.number].Budget >= minSampleBudget; i++ {
-				c.samples[row.members[i].library][row.members[i].index]++
+			for _, m := range row.members {
+				c[m.library][m.index].sampled = c[m.library][m.index].sampled || s.hasTrials
 			}
 		}
 	}
@@ -61,12 +58,10 @@ func (v *View) coverageOf(f *family) coverage {
 func (v *View) sampledPart() float64 {
 	var sampled, all float64
 	for _, f := range v.families {
-		c := v.coverageOf(f)
-		for u := range c.seconds {
-			for i, seconds := range c.seconds[u] {
-				if all += seconds; c.samples[u][i] > 0 {
-					sampled += seconds
-				}
+		for _, m := range slices.Concat(v.coverage(f)...) {
+			all += m.seconds
+			if m.sampled {
+				sampled += m.seconds
 			}
 		}
 	}
@@ -81,7 +76,7 @@ func (v *View) sampledPart() float64 {
 func (v *View) hiddenInFixed(f *family) []float64 {
 	seconds := make([]float64, len(f.Libraries))
 	for row, s := range f.steps {
-		isOfClass := func(taken *sample) bool { return taken.class == v.planned(s).Class }
+		isOfClass := func(taken *sample) bool { return taken.class == v.predicted(s).Class }
 		if !v.works(s.link) || slices.ContainsFunc(f.samples, isOfClass) {
 			continue
 		}
@@ -93,27 +88,32 @@ func (v *View) hiddenInFixed(f *family) []float64 {
 	return seconds
 }
 
-// gains gives, for each link, the seconds of the whole build that taking it apart would tell of.
+// gains gives, for each link, the seconds of the whole build that sampling it would tell of.
 func (v *View) gains() []float64 {
 	gains := make([]float64, len(v.Forecast.Links))
+	total := v.Total(AllPhases)
 	for _, f := range v.families {
-		c, hidden := v.coverageOf(f), v.hiddenInFixed(f)
+		coverage, hidden := v.coverage(f), v.hiddenInFixed(f)
+		var relativeErrors []float64
+		for _, share := range f.shares() {
+			relativeErrors = append(relativeErrors, share.Over(total).Estimate().RelativeError())
+		}
 		ofLoads := make([]float64, len(f.Loads))
 		for number, load := range f.Loads {
 			if len(load.Members) > 0 {
 				ofLoads[number] = hidden[load.Library]
 			}
 			for i := range load.Each() {
-				gain := c.seconds[load.Library][i]
+				gain := coverage[load.Library][i].seconds
 				// A member that a sample has had can only have its interval narrowed.
-				if c.samples[load.Library][i] > 0 {
-					gain *= min(c.doubts[f.unitOf(member{load.Library, i})], 1)
+				if coverage[load.Library][i].sampled {
+					gain *= min(relativeErrors[f.unitOf(member{load.Library, i})], 1)
 				}
 				ofLoads[number] += gain
 			}
 		}
 		for row, s := range f.steps {
-			for _, load := range v.planned(s).Loads {
+			for _, load := range v.predicted(s).Loads {
 				gains[s.link] += ofLoads[load]
 			}
 			gains[s.link] += f.unexplained(row)
@@ -132,14 +132,14 @@ func (f *family) unexplained(row int) float64 {
 	return f.fit.Seconds(row).Mean() * (1 - 1/misfit)
 }
 
-// bestSample finds the link that tells most for its cost, among those that cost no more than most and tell
-// of at least least seconds. A favoured one wins over others that are a little better. It is -1 if there is none.
-func (v *View) bestSample(least, most float64, favoured func(link int) bool) (best int) {
+// bestSample finds the link that tells most for its cost, among those that cost up to maxSeconds and tell of
+// minGain seconds or more. A favoured one wins over others that are a little better. It is -1 if there is none.
+func (v *View) bestSample(minGain, maxSeconds float64, favoured func(link int) bool) (best int) {
 	const favour = 1.5
 	best, bestWorth := -1, 0.0
 	for l, gain := range v.gains() {
 		taken := slices.ContainsFunc(v.Timings.Samples, func(s rundir.Sample) bool { return s.Link == l })
-		if taken || !v.works(l) || v.wasTest(l) || gain < least || v.means[l] > most {
+		if taken || !v.works(l) || v.wasTest(l) || gain < minGain || v.means[l] > maxSeconds {
 			continue
 		}
 		// Each sample also costs a survey and some fits, so a small link is not as cheap as its time.
@@ -154,10 +154,12 @@ func (v *View) bestSample(least, most float64, favoured func(link int) bool) (be
 	return best
 }
 
-// wasTest marks the links that the fit must not see again.
+// wasTest marks the held-out links, which the fit must not see again.
 func (v *View) wasTest(link int) bool {
-	return slices.ContainsFunc(v.Timings.Links, func(t rundir.Timing) bool { return t.Link == link && t.Purpose == rundir.ForTest })
+	return slices.ContainsFunc(v.Timings.Links, func(t rundir.Timing) bool { return t.Link == link && isTest(t) })
 }
+
+func isTest(t rundir.Timing) bool { return t.Purpose == rundir.ForTest }
 
 // unmade lists the links without an output that have not been run.
 func (v *View) unmade() (links []int) {
@@ -175,9 +177,9 @@ func (v *View) shuffled(salt uint64) []int {
 	return slices.DeleteFunc(order, func(l int) bool { return !v.works(l) || v.wasTest(l) })
 }
 
-// surprises lists the links whose times so far, the build's and at most one of ours, lie far above the fit. Either the
+// outliers lists the links whose times so far, the build's and at most one of ours, lie far above the fit. Either the
 // link stalled then, or it has a cost that no feature predicts; another timing tells which.
-func (v *View) surprises() (links []int) {
+func (v *View) outliers() (links []int) {
 	const timesFit, minPartOfBuild = 1.8, 0.005
 	excess, total := make([]float64, len(v.Forecast.Links)), v.Mean()
 	for _, f := range v.families {
@@ -193,7 +195,7 @@ func (v *View) surprises() (links []int) {
 			if len(seen) == 0 || timed[row] > 1 {
 				continue
 			}
-			// The fit may have taken the time for true, and then only a low end of its interval shows the doubt.
+			// The fit may have been drawn towards the outlier, so it is held against the low end of the interval.
 			if fitted := f.fit.Seconds(row).Estimate(); slices.Min(seen) > timesFit*fitted.Low {
 				excess[f.steps[row].link] += slices.Min(seen) - fitted.Low
 			}
@@ -204,44 +206,52 @@ func (v *View) surprises() (links []int) {
 	return links
 }
 
-// strangers has one link of each class of which none has been run, the largest classes first.
-func (v *View) strangers() (links []int) {
-	type class struct{ family, number int }
-	seconds, known, first := map[class]float64{}, map[class]bool{}, map[class]int{}
-	var classes []class
+// ofUntimedClasses has one link of each class of which none has been run, the largest classes first.
+func (v *View) ofUntimedClasses() (links []int) {
+	type class struct {
+		firstLink int
+		seconds   float64
+		wasRun    bool
+	}
+	var classes []*class
+	byNumber := map[[2]int]*class{}
 	for _, l := range v.shuffled(1) {
 		for _, s := range v.Forecast.Links[l].Steps {
-			c := class{s.Family, s.Class}
-			if _, met := first[c]; !met {
-				first[c], classes = l, append(classes, c)
+			key := [2]int{s.Family, s.Class}
+			if byNumber[key] == nil {
+				byNumber[key] = &class{firstLink: l}
+				classes = append(classes, byNumber[key])
 			}
-			seconds[c], known[c] = seconds[c]+v.means[l], known[c] || v.wasRun(l)
+			c := byNumber[key]
+			c.seconds += v.means[l]
+			c.wasRun = c.wasRun || v.wasRun(l)
 		}
 	}
-	slices.SortStableFunc(classes, func(a, b class) int { return cmp.Compare(seconds[b], seconds[a]) })
+	slices.SortStableFunc(classes, func(a, b *class) int { return cmp.Compare(b.seconds, a.seconds) })
 	for _, c := range classes {
-		if !known[c] {
-			links = append(links, first[c])
+		if !c.wasRun {
+			links = append(links, c.firstLink)
 		}
 	}
 	return links
 }
 
-// toTime lists the links in the order in which they are worth timing. The first urgent are so whatever the fit's width.
+// toTime lists the links in the order in which they are worth timing. It begins with the urgent ones, which are worth
+// it however narrow the fit is.
 func (v *View) toTime() (links []int, urgent int) {
 	// Where few links lack their outputs, those are the ones that fail.
 	if unmade := v.unmade(); 2*len(unmade) < len(v.Forecast.Links) {
 		links = unmade
 	}
-	links = distinct(slices.Concat(links, v.surprises(), v.strangers()))
+	links = distinct(slices.Concat(links, v.outliers(), v.ofUntimedClasses()))
 	rest := slices.DeleteFunc(v.shuffled(2), v.wasRun)
 	return distinct(append(links, rest...)), len(links)
 }
 
 // WorthTiming takes some given links and then those that are most worth it, up to a count and within some seconds.
-func (v *View) WorthTiming(first []int, most int, seconds float64) []int {
+func (v *View) WorthTiming(first []int, maxLinks int, seconds float64) []int {
 	links, _ := v.toTime()
-	return v.within(distinct(slices.Concat(first, links)), most, seconds)
+	return v.within(distinct(slices.Concat(first, links)), maxLinks, seconds)
 }
 
 func distinct(links []int) []int {
@@ -254,10 +264,11 @@ func distinct(links []int) []int {
 }
 
 // within takes links in order, up to a count, as far as they fit into some seconds.
-func (v *View) within(links []int, most int, seconds float64) (chosen []int) {
+func (v *View) within(links []int, maxLinks int, seconds float64) (chosen []int) {
 	for _, l := range links {
-		if len(chosen) < most && v.means[l] <= seconds {
-			chosen, seconds = append(chosen, l), seconds-v.means[l]
+		if len(chosen) < maxLinks && v.means[l] <= seconds {
+			chosen = append(chosen, l)
+			seconds -= v.means[l]
 		}
 	}
 	return chosen

@@ -6,15 +6,16 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A family is one of the plan's, posed as a problem and fitted.
+// A family is one of the forecast's, posed as a problem and fitted.
 type family struct {
 	*forecast.Family
-	// steps is parallel to the problem's links.
+	// steps has the step of each of the problem's links. A place in it is a row.
 	steps   []step
 	samples []*sample
-	// units begins with one for each library. After those come the members that cost far more than their features say.
+	// units has one for each library, and then one for each member that costs far more than its features say.
 	units []unit
 	// apart gives those members their units.
 	apart map[member]int
@@ -29,6 +30,7 @@ type family struct {
 	fit      *multilink.Fit
 	// shares gives each unit's, over the links that work.
 	shares func() []multilink.Draws
+	pace   func() float64
 }
 
 // A member is given by its library's place in the family, and its own in that.
@@ -40,6 +42,8 @@ type unit struct {
 	guessed float64
 }
 
+func (f *family) member(m member) survey.Member { return f.Libraries[m.library].Members[m.index] }
+
 func (f *family) unitOf(m member) int {
 	if u, isApart := f.apart[m]; isApart {
 		return u
@@ -47,7 +51,8 @@ func (f *family) unitOf(m member) int {
 	return m.library
 }
 
-func (f *family) pose(plan *rundir.Forecast) {
+// pose builds the family's problem, and its samples' evidence.
+func (f *family) pose(build *rundir.Forecast) {
 	f.reweigh()
 	for u := range f.Libraries {
 		f.units = append(f.units, unit{library: u})
@@ -55,7 +60,7 @@ func (f *family) pose(plan *rundir.Forecast) {
 	f.setCostlyMembersApart()
 	f.uses = make([]int, len(f.Loads))
 	for _, s := range f.steps {
-		for _, load := range plan.Links[s.link].Steps[s.index].Loads {
+		for _, load := range build.Links[s.link].Steps[s.index].Loads {
 			f.uses[load]++
 		}
 	}
@@ -64,10 +69,11 @@ func (f *family) pose(plan *rundir.Forecast) {
 		f.addParts(load)
 	}
 	for _, s := range f.steps {
-		planned := plan.Links[s.link].Steps[s.index]
-		link := multilink.Link{Class: planned.Class, Parts: make([]int32, 0, len(planned.Loads))}
-		for _, load := range planned.Loads {
-			link.Parts, link.Search = append(link.Parts, f.parts[load]...), link.Search+float64(f.Loads[load].Search)
+		predicted := build.Links[s.link].Steps[s.index]
+		link := multilink.Link{Class: predicted.Class, Parts: make([]int32, 0, len(predicted.Loads))}
+		for _, load := range predicted.Loads {
+			link.Parts = append(link.Parts, f.parts[load]...)
+			link.Search += float64(f.Loads[load].Search)
 		}
 		f.problem.Links = append(f.problem.Links, link)
 	}
@@ -79,7 +85,7 @@ func (f *family) pose(plan *rundir.Forecast) {
 // guesses gives the seconds that each feature of a member is first guessed to cost.
 func (f *family) guesses(m member) []float64 {
 	seconds := make([]float64, len(f.Features))
-	for k, value := range f.Libraries[m.library].Members[m.index].Values {
+	for k, value := range f.member(m).Values {
 		seconds[k] = value * f.Features[k].Rate
 	}
 	return seconds
@@ -129,7 +135,8 @@ func (f *family) addParts(load int) {
 	for i := range f.Loads[load].Each() {
 		u := f.unitOf(member{library, i})
 		if _, known := places[u]; !known {
-			places[u], parts = len(f.problem.Parts), append(parts, int32(len(f.problem.Parts)))
+			places[u] = len(f.problem.Parts)
+			parts = append(parts, int32(places[u]))
 			f.problem.Parts = append(f.problem.Parts, multilink.Part{Unit: u})
 		}
 		f.problem.Parts[places[u]].Weight += f.weights[library][i]
@@ -138,7 +145,19 @@ func (f *family) addParts(load int) {
 	f.parts = append(f.parts, parts)
 }
 
-// meanRates gives each unit's.
+func (f *family) fitPace() float64 {
+	var guessed, seconds float64
+	for u, share := range f.shares() {
+		guessed += f.units[u].guessed
+		seconds += share.Mean()
+	}
+	if guessed == 0 {
+		return 1
+	}
+	return seconds / guessed
+}
+
+// meanRates gives each unit's posterior mean rate.
 func (f *family) meanRates() []float64 {
 	rates := make([]float64, len(f.units))
 	for _, d := range f.fit.Draws {
@@ -149,7 +168,7 @@ func (f *family) meanRates() []float64 {
 	return rates
 }
 
-// meanShares gives each library's share of one step, but for the spread of the fit.
+// meanShares gives each library's share of one step, as a point estimate.
 func (f *family) meanShares(row int, rates []float64) map[int]float64 {
 	scale := f.fit.Each(func(d *multilink.Draw) float64 { return d.Scale(row) }).Mean()
 	shares := map[int]float64{}

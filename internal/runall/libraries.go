@@ -12,16 +12,16 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A shelf adds up each library's shares over all families.
-type shelf struct {
+// A librarySet adds up each library's shares over all families.
+type librarySet struct {
 	*View
-	byName map[string]*shelved
+	byName map[string]*librarySum
 	// fixed is by phase, without the libraries that the driver adds.
 	fixed map[string]multilink.Draws
 	rates map[*family][]float64
 }
 
-type shelved struct {
+type librarySum struct {
 	result.WholeLibrary
 	phases map[string]multilink.Draws
 	// pieces divides it for a grouping.
@@ -39,8 +39,9 @@ type piece struct {
 	seconds multilink.Draws
 }
 
-func (v *View) shelve() *shelf {
-	s := &shelf{View: v, byName: map[string]*shelved{}, fixed: map[string]multilink.Draws{}, rates: map[*family][]float64{}}
+func (v *View) sumLibraries() *librarySet {
+	s := &librarySet{View: v, byName: map[string]*librarySum{}}
+	s.fixed, s.rates = map[string]multilink.Draws{}, map[*family][]float64{}
 	for _, f := range v.families {
 		s.rates[f] = f.meanRates()
 		s.addShares(f)
@@ -56,21 +57,20 @@ func (v *View) shelve() *shelf {
 	return s
 }
 
-func (s *shelf) find(row result.WholeLibrary) *shelved {
+func (s *librarySet) find(row result.WholeLibrary) *librarySum {
 	if s.byName[row.Name] == nil {
 		row.Basis = result.Modelled
 		links := len(s.Forecast.Links)
-		s.byName[row.Name] = &shelved{WholeLibrary: row, phases: map[string]multilink.Draws{}, loaded: make([]bool, links), named: make([]bool, links)}
+		s.byName[row.Name] = &librarySum{
+			WholeLibrary: row, phases: map[string]multilink.Draws{},
+			loaded: make([]bool, links), named: make([]bool, links),
+		}
 	}
 	return s.byName[row.Name]
 }
 
-func (s *shelf) planned(lib survey.Library) *shelved {
+func (s *librarySet) ofForecast(lib survey.Library) *librarySum {
 	return s.find(result.WholeLibrary{Name: lib.Name, Path: lib.Path, Target: lib.Target, Kind: lib.Kind})
-}
-
-func (s *shelf) added(lib *result.Library) *shelved {
-	return s.find(result.WholeLibrary{Name: lib.Name, Path: lib.Path, Kind: lib.Kind, AddedBy: lib.AddedBy})
 }
 
 func add(byPhase map[string]multilink.Draws, phase string, factor float64, seconds multilink.Draws) {
@@ -79,97 +79,105 @@ func add(byPhase map[string]multilink.Draws, phase string, factor float64, secon
 	byPhase[phase] = sum
 }
 
-func (s *shelf) addShares(f *family) {
+func (s *librarySet) addShares(f *family) {
 	for u, seconds := range f.shares() {
 		number := f.units[u].library
 		p := piece{library: f.Libraries[number], seconds: seconds}
 		p.library.Members = nil
 		for i, m := range f.Libraries[number].Members {
 			if f.unitOf(member{number, i}) == u {
-				p.library.Members, p.weights = append(p.library.Members, m), append(p.weights, f.weights[number][i])
+				p.library.Members = append(p.library.Members, m)
+				p.weights = append(p.weights, f.weights[number][i])
 			}
 		}
-		if lib := s.planned(p.library); len(p.weights) > 0 {
+		lib := s.ofForecast(p.library)
+		if len(p.weights) > 0 {
 			add(lib.phases, f.Phase, 1, seconds)
 			lib.pieces = append(lib.pieces, p)
 		}
 	}
 }
 
-// addedIn lists what the driver adds to a step, as a sample of its class shows, with each one's part of the fixed cost.
-func (f *family) addedIn(row int) (libraries []*result.Library, parts []float64) {
+// A driverLibrary is one that the compiler driver adds to a step, with its part of the fixed cost.
+type driverLibrary struct {
+	*result.Library
+	part float64
+}
+
+// addedIn lists what the driver adds to a step, as a sample of its class shows.
+func (f *family) addedIn(row int) (libraries []driverLibrary) {
 	i := slices.IndexFunc(f.samples, func(s *sample) bool { return s.class == f.problem.Links[row].Class })
 	if i < 0 || f.samples[i].fixed().Value <= 0 {
-		return nil, nil
+		return nil
 	}
 	for _, lib := range f.samples[i].added {
 		if lib.AddedBy == inventory.ByDriver {
-			libraries, parts = append(libraries, lib), append(parts, lib.Seconds.Value/f.samples[i].fixed().Value)
+			libraries = append(libraries, driverLibrary{lib, lib.Seconds.Value / f.samples[i].fixed().Value})
 		}
 	}
-	return libraries, parts
+	return libraries
 }
 
 func (f *family) fixedIn(row int) multilink.Draws {
 	return f.fit.Each(func(d *multilink.Draw) float64 { return d.FixedIn(row) })
 }
 
-func (s *shelf) addStep(f *family, st step) {
+func (s *librarySet) addStep(f *family, st step) {
 	_, row := s.place(st)
-	for _, number := range s.View.planned(st).Loads {
+	for _, number := range s.predicted(st).Loads {
 		load := f.Loads[number]
-		lib := s.planned(f.Libraries[load.Library])
+		lib := s.ofForecast(f.Libraries[load.Library])
 		lib.named[st.link] = true
 		lib.loaded[st.link] = lib.loaded[st.link] || len(load.Members) > 0
 	}
 	fixed, left := f.fixedIn(row), 1.0
-	libraries, parts := f.addedIn(row)
-	for i, added := range libraries {
-		lib := s.added(added)
-		add(lib.phases, f.Phase, parts[i], fixed)
-		lib.named[st.link], lib.loaded[st.link], lib.Basis = true, true, result.Measured
-		left -= parts[i]
+	for _, added := range f.addedIn(row) {
+		lib := s.find(result.WholeLibrary{Name: added.Name, Path: added.Path, Kind: added.Kind, AddedBy: added.AddedBy})
+		add(lib.phases, f.Phase, added.part, fixed)
+		lib.named[st.link], lib.loaded[st.link] = true, true
+		lib.Basis = result.Measured
+		left -= added.part
 	}
 	add(s.fixed, f.Phase, left, fixed)
 	if wall := s.wall(st); wall > 0 {
-		whole := s.stepSeconds(st).Mean()
+		total := s.stepSeconds(st).Mean()
 		for name, seconds := range s.sharesOf(st) {
-			s.byName[name].Wall += wall * seconds / whole
+			s.byName[name].Wall += wall * seconds / total
 		}
 	}
 }
 
 // sharesOf gives each library's share of one step, by name.
-func (s *shelf) sharesOf(st step) map[string]float64 {
+func (s *librarySet) sharesOf(st step) map[string]float64 {
 	f, row := s.place(st)
 	shares := map[string]float64{}
 	for u, seconds := range f.meanShares(row, s.rates[f]) {
 		shares[f.Libraries[u].Name] = seconds
 	}
-	libraries, parts := f.addedIn(row)
 	fixed := f.fixedIn(row).Mean()
-	for i, lib := range libraries {
-		shares[lib.Name] += parts[i] * fixed
+	for _, lib := range f.addedIn(row) {
+		shares[lib.Name] += lib.part * fixed
 	}
 	return shares
 }
 
-func (s *shelf) addCauses(f *family, taken *sample) {
+func (s *librarySet) addCauses(f *family, taken *sample) {
 	for _, row := range taken.rows {
 		for _, m := range row.members {
-			lib := s.planned(f.Libraries[m.library])
-			if s.Timings.Samples[taken.number].Budget >= minSampleBudget {
+			lib := s.ofForecast(f.Libraries[m.library])
+			if taken.hasTrials {
 				lib.Basis = result.Measured
 			}
 			if row.Seconds.Value > lib.strongest {
-				lib.strongest, lib.Sample = row.Seconds.Value, s.Timings.Samples[taken.number].Folder
-				lib.NameInSample, lib.Cause, lib.CauseKind, lib.CauseBasis = row.Name, row.Cause, row.CauseKind, row.CauseBasis
+				lib.strongest = row.Seconds.Value
+				lib.Sample, lib.NameInSample = s.Timings.Samples[taken.number].Folder, row.Name
+				lib.Cause, lib.CauseKind, lib.CauseBasis = row.Cause, row.CauseKind, row.CauseBasis
 			}
 		}
 	}
 }
 
-func (l *shelved) seconds() (seconds multilink.Draws) {
+func (l *librarySum) seconds() (seconds multilink.Draws) {
 	for _, phase := range slices.Sorted(maps.Keys(l.phases)) {
 		seconds.Add(1, l.phases[phase])
 	}
@@ -177,7 +185,7 @@ func (l *shelved) seconds() (seconds multilink.Draws) {
 }
 
 // rows leaves out a library that only failing links name.
-func (s *shelf) rows(total multilink.Draws) []result.WholeLibrary {
+func (s *librarySet) rows(total multilink.Draws) []result.WholeLibrary {
 	rows := []result.WholeLibrary{}
 	for _, name := range slices.Sorted(maps.Keys(s.byName)) {
 		lib := s.byName[name]
@@ -206,7 +214,7 @@ func (s *shelf) rows(total multilink.Draws) []result.WholeLibrary {
 }
 
 // groups adds up the libraries, which are given largest first, by folder or owner.
-func (s *shelf) groups(g *grouping.Grouping, libraries []result.WholeLibrary) []result.Group {
+func (s *librarySet) groups(g *grouping.Grouping, libraries []result.WholeLibrary) []result.Group {
 	seconds, names := map[string]multilink.Draws{}, map[string][]string{}
 	for _, row := range libraries {
 		lib := s.byName[row.Name]

@@ -19,9 +19,9 @@ const Target = "all links"
 
 // AsOneLink gives a whole build's run the form of one link's, for history. A member counts there once for each
 // link that loads it, so a library that comes into more links has changed, as has one that grows.
-func AsOneLink(plan *rundir.Forecast, w *result.Whole) *rundir.Saved {
+func AsOneLink(build *rundir.Forecast, w *result.Whole) *rundir.Saved {
 	saved := &rundir.Saved{
-		Survey: &rundir.Survey{Created: plan.Created},
+		Survey: &rundir.Survey{Created: build.Created},
 		Result: &result.Result{Target: Target, Created: w.Created, Machine: w.Machine, Complete: w.Complete},
 	}
 	for _, p := range w.Phases {
@@ -29,11 +29,12 @@ func AsOneLink(plan *rundir.Forecast, w *result.Whole) *rundir.Saved {
 		phase := result.Phase{Phase: p.Phase, Seconds: p.Seconds, Fixed: p.Fixed.Times(1 / float64(max(p.Links, 1)))}
 		for _, lib := range w.Libraries {
 			if seconds, has := lib.Phases[p.Phase]; has {
-				row := result.Library{Name: lib.Name, Seconds: seconds, Alone: seconds, Fraction: &lib.Fraction, Basis: lib.Basis}
+				row := result.Library{Name: lib.Name, Fraction: &lib.Fraction, Basis: lib.Basis}
+				row.Seconds, row.Alone = seconds, seconds
 				phase.Libraries = append(phase.Libraries, row)
 			}
 		}
-		d := summed(plan, p.Phase, w.LeftOut)
+		d := summed(build, p.Phase, w.LeftOut)
 		if i := slices.IndexFunc(w.Classes, func(c result.Class) bool { return c.Phase == p.Phase }); i >= 0 {
 			d.Tool = w.Classes[i].Tool
 		}
@@ -44,9 +45,10 @@ func AsOneLink(plan *rundir.Forecast, w *result.Whole) *rundir.Saved {
 }
 
 // summed describes all steps of a phase as one. Its flags are those that every class has.
-func summed(plan *rundir.Forecast, phase string, leftOut []result.LeftOut) *survey.Description {
+func summed(build *rundir.Forecast, phase string, leftOut []result.LeftOut) *survey.Description {
+	// uses counts the steps that have each load, by family and load.
 	uses := map[[2]int]float64{}
-	for _, link := range plan.Links {
+	for _, link := range build.Links {
 		if slices.ContainsFunc(leftOut, func(l result.LeftOut) bool { return l.Target == link.Target }) {
 			continue
 		}
@@ -58,7 +60,7 @@ func summed(plan *rundir.Forecast, phase string, leftOut []result.LeftOut) *surv
 	}
 	d := &survey.Description{}
 	members := map[string]map[string]survey.Member{}
-	for number, f := range plan.Families {
+	for number, f := range build.Families {
 		if f.Phase != phase {
 			continue
 		}
@@ -83,8 +85,9 @@ func summed(plan *rundir.Forecast, phase string, leftOut []result.LeftOut) *surv
 			}
 		}
 	}
+	byKey := func(a, b survey.Member) int { return strings.Compare(a.Key, b.Key) }
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		sorted := slices.SortedFunc(maps.Values(members[name]), func(a, b survey.Member) int { return strings.Compare(a.Key, b.Key) })
+		sorted := slices.SortedFunc(maps.Values(members[name]), byKey)
 		d.Libraries = append(d.Libraries, survey.Library{Name: name, Members: sorted})
 	}
 	return d
@@ -98,5 +101,6 @@ func describeSetup(d *survey.Description, f *forecast.Family) {
 	for _, flags := range f.Classes {
 		d.Flags = slices.DeleteFunc(d.Flags, func(flag string) bool { return !slices.Contains(flags, flag) })
 	}
-	d.Archs, d.Mode = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Archs, f.Archs)))), cmp.Or(d.Mode, f.Mode)
+	d.Archs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Archs, f.Archs))))
+	d.Mode = cmp.Or(d.Mode, f.Mode)
 }

@@ -20,8 +20,8 @@ import (
 type remedy struct {
 	result.Remedy
 	family *family
-	// doubt is how far the true saving may be from the predicted one, as a part of that.
-	doubt float64
+	// priorError is how far the true saving may be from the predicted one, as a part of that.
+	priorError float64
 	// needsTrial says that the fit cannot tell whether it helps, or even links.
 	needsTrial, isPrebuilt bool
 	changes                []stepChange
@@ -51,14 +51,16 @@ func (r *remedy) predicted() (saving multilink.Draws) {
 
 // candidates lists the remedies that are worth trying, the most promising first, and those that have been tried.
 func (v *View) candidates() (all []*remedy) {
-	const minPart, maxPartOfFamily = 0.03, 2
-	least := minPart * v.Mean()
+	const minPart, maxPerFamily = 0.03, 2
 	for _, f := range v.families {
 		var chosen []*remedy
-		for _, library := range v.leadingArchives(f, least) {
+		for _, library := range v.leadingArchives(f, minPart*v.Mean()) {
 			r := v.prelinked(f, library)
-			isNew := r != nil && !slices.ContainsFunc(chosen, func(o *remedy) bool { return slices.Contains(o.Libraries, r.Libraries[0]) })
-			if r != nil && ((isNew && len(chosen) < maxPartOfFamily) || len(v.timingsOf(r)) > 0) {
+			if r == nil {
+				continue
+			}
+			covers := func(o *remedy) bool { return slices.Contains(o.Libraries, r.Libraries[0]) }
+			if (!slices.ContainsFunc(chosen, covers) && len(chosen) < maxPerFamily) || len(v.timingsOf(r)) > 0 {
 				chosen = append(chosen, r)
 			}
 		}
@@ -67,7 +69,8 @@ func (v *View) candidates() (all []*remedy) {
 			all = append(all, r)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *remedy) int { return cmp.Compare(b.predicted().Mean(), a.predicted().Mean()) })
+	promise := func(r *remedy) float64 { return r.predicted().Mean() }
+	slices.SortStableFunc(all, func(a, b *remedy) int { return cmp.Compare(promise(b), promise(a)) })
 	return all
 }
 
@@ -80,13 +83,13 @@ func (v *View) timingsOf(r *remedy) []rundir.Timing {
 
 // leadingArchives lists those with at least half of some seconds, largest first: a remedy that was tried on the
 // strength of an earlier fit must still be found.
-func (v *View) leadingArchives(f *family, least float64) (libraries []int) {
+func (v *View) leadingArchives(f *family, minSeconds float64) (libraries []int) {
 	seconds := make([]float64, len(f.Libraries))
 	for u, share := range f.shares() {
 		seconds[f.units[u].library] += share.Mean()
 	}
 	for u, lib := range f.Libraries {
-		if lib.Kind == inventory.KindArchive && seconds[u] >= least/2 && !v.isInEarlierPhase(f, lib.Name) {
+		if lib.Kind == inventory.KindArchive && seconds[u] >= minSeconds/2 && !v.isInEarlierPhase(f, lib.Name) {
 			libraries = append(libraries, u)
 		}
 	}
@@ -97,9 +100,10 @@ func (v *View) leadingArchives(f *family, least float64) (libraries []int) {
 // isInEarlierPhase reports whether a library has relocatable device code, which a shared library would keep to itself.
 func (v *View) isInEarlierPhase(f *family, name string) bool {
 	phases := link.Phases()
+	isLoaded := func(l survey.Library) bool { return l.Name == name && len(l.Members) > 0 }
 	return slices.ContainsFunc(v.families, func(other *family) bool {
 		isEarlier := slices.Index(phases, other.Phase) < slices.Index(phases, f.Phase)
-		return isEarlier && slices.ContainsFunc(other.Libraries, func(l survey.Library) bool { return l.Name == name && len(l.Members) > 0 })
+		return isEarlier && slices.ContainsFunc(other.Libraries, isLoaded)
 	})
 }
 
@@ -107,7 +111,7 @@ func (v *View) isInEarlierPhase(f *family, name string) bool {
 func (v *View) loadedIn(s step) map[int]*forecast.Load {
 	f, _ := v.place(s)
 	loaded := map[int]*forecast.Load{}
-	for _, number := range v.planned(s).Loads {
+	for _, number := range v.predicted(s).Loads {
 		if load := &f.Loads[number]; len(load.Members) > 0 {
 			loaded[load.Library] = load
 		}
@@ -115,7 +119,7 @@ func (v *View) loadedIn(s step) map[int]*forecast.Load {
 	return loaded
 }
 
-// closure lists a library, and then all of a step's that must be linked ahead with it. It is nil if one of
+// closure lists a library, and then all of a step's that must be prelinked with it. It is nil if one of
 // them is no archive, or if a library outside uses one of them.
 func (f *family) closure(library int, loaded map[int]*forecast.Load) []int {
 	set := []int{library}
@@ -132,8 +136,9 @@ func (f *family) closure(library int, loaded map[int]*forecast.Load) []int {
 			}
 		}
 	}
+	inSet := func(u int) bool { return slices.Contains(set, u) }
 	for u := range loaded {
-		if !slices.Contains(set, u) && slices.ContainsFunc(f.DeviceDeps[u], func(used int) bool { return slices.Contains(set, used) }) {
+		if !inSet(u) && slices.ContainsFunc(f.DeviceDeps[u], inSet) {
 			return nil
 		}
 	}
@@ -148,7 +153,8 @@ func (v *View) prelinked(f *family, library int) *remedy {
 	for _, s := range f.steps {
 		loaded := v.loadedIn(s)
 		// A link of the library's own target is the one that is made once.
-		if loaded[library] == nil || !v.works(s.link) || v.Forecast.Links[s.link].Target == f.Libraries[library].Target {
+		isOwn := v.Forecast.Links[s.link].Target == f.Libraries[library].Target
+		if loaded[library] == nil || !v.works(s.link) || isOwn {
 			continue
 		}
 		c := stepChange{step: s, libraries: f.closure(library, loaded)}
@@ -163,15 +169,17 @@ func (v *View) prelinked(f *family, library int) *remedy {
 	}
 	var libraries []survey.Library
 	for _, u := range r.changes[0].libraries {
-		libraries, r.Libraries = append(libraries, f.Libraries[u]), append(r.Libraries, f.Libraries[u].Name)
+		libraries = append(libraries, f.Libraries[u])
+		r.Libraries = append(r.Libraries, f.Libraries[u].Name)
 	}
 	backend := backend.Of(f.Tool)
 	r.describe(backend.AdvisePrelink(f.Describe(libraries...)))
 	r.isPrebuilt, r.needsTrial = libraries[0].Prebuilt, backend.Can().MakesProgram
 	// What leaves a device link is just what the fit has priced. A shared library costs something to read instead.
-	const ofPlainRemoval, ofSharing = 0.2, 0.4
-	if r.doubt = ofPlainRemoval; r.needsTrial {
-		r.doubt = ofSharing
+	const ofRemoval, ofSharing = 0.2, 0.4
+	r.priorError = ofRemoval
+	if r.needsTrial {
+		r.priorError = ofSharing
 	}
 	v.predictPrelink(r)
 	return r
@@ -207,7 +215,9 @@ func (v *View) predictPrelink(r *remedy) {
 			parts = append(parts, multilink.Part{Unit: u, Weight: weights[u]})
 		}
 		_, row := v.place(c.step)
-		if r.changes[i].saving = f.fit.Seconds(row); !c.vanishes {
+		if c.vanishes {
+			r.changes[i].saving = f.fit.Seconds(row)
+		} else {
 			r.changes[i].saving = f.fit.Each(func(d *multilink.Draw) float64 { return d.Saving(row, parts) })
 		}
 	}
@@ -217,16 +227,18 @@ func (v *View) predictPrelink(r *remedy) {
 func (v *View) dropUnused(f *family) *remedy {
 	// A toolkit's small archives come with every link, and are no target's to drop.
 	const minPartOfPrebuilt = 1e-3
-	r := &remedy{family: f, doubt: 1}
+	r := &remedy{family: f, priorError: 1}
 	seconds := map[string]float64{}
 	for row, s := range f.steps {
 		c, used := stepChange{step: s}, v.usedBy(s.link)
 		var search float64
-		for _, number := range v.planned(s).Loads {
+		for _, number := range v.predicted(s).Loads {
 			load := f.Loads[number]
 			lib := f.Libraries[load.Library]
-			if v.works(s.link) && !used[lib.Name] && load.Search > 0 && (!lib.Prebuilt || load.Search > minPartOfPrebuilt) {
-				c.libraries, search = append(c.libraries, load.Library), search+float64(load.Search)
+			matters := load.Search > 0 && (!lib.Prebuilt || load.Search > minPartOfPrebuilt)
+			if v.works(s.link) && !used[lib.Name] && matters {
+				c.libraries = append(c.libraries, load.Library)
+				search += float64(load.Search)
 				seconds[lib.Name] += float64(load.Search)
 			}
 		}

@@ -3,6 +3,7 @@ package runall
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -12,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/grouping"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
@@ -20,21 +22,23 @@ import (
 
 // Result derives the document from the record. It reads no file. The grouping may be nil.
 func (v *View) Result(groups *grouping.Grouping) *result.Whole {
-	total := v.Total("")
+	total := v.Total(AllPhases)
 	w := &result.Whole{
 		Format: result.Format, Created: v.Forecast.Created, Seed: v.Forecast.Identity.Seed,
-		Machine: v.Timings.Machine, Budget: v.Timings.Budget, Thorough: v.Timings.Thorough, Complete: v.Timings.Complete,
+		Machine: v.Timings.Machine, Budget: v.Timings.Budget,
+		Thorough: v.Timings.Thorough, Complete: v.Timings.Complete,
 		Seconds: total.Estimate(), Classes: v.classes(), Samples: v.samples(), LeftOut: v.leftOut(),
 		Remedies: v.remedies(), Predictions: v.predictions(),
 	}
 	w.Spent = Spending(v.WholeRecord).Spent(cmp.Or(w.Seconds.Value, 1))
-	shelf := v.shelve()
-	w.Libraries, w.Phases = shelf.rows(total), v.phases(shelf)
-	w.Links = v.links(shelf, w.Libraries)
+	set := v.sumLibraries()
+	w.Libraries = set.rows(total)
+	w.Phases = v.phases(set)
+	w.Links = v.links(set, w.Libraries)
 	w.Timeline = v.timeline(w.Links)
 	w.Warnings = v.warnings(w)
 	if groups != nil {
-		w.GroupedBy, w.Groups = groups.By, shelf.groups(groups, w.Libraries)
+		w.GroupedBy, w.Groups = groups.By, set.groups(groups, w.Libraries)
 		w.Warnings = append(w.Warnings, groups.Warnings...)
 	}
 	return w
@@ -45,25 +49,28 @@ func largestFirst[T any](list []T, seconds func(T) bisect.Estimate) {
 }
 
 func (v *View) wall(s step) float64 {
-	if r := v.planned(s).Recorded; r != nil {
+	if r := v.predicted(s).Recorded; r != nil {
 		return r.Wall
 	}
 	return 0
 }
 
-func (v *View) phases(shelf *shelf) (phases []result.WholePhase) {
+func (v *View) phases(set *librarySet) (phases []result.WholePhase) {
 	for _, name := range link.Phases() {
-		phase := result.WholePhase{Phase: name, Seconds: v.Total(name).Estimate(), Fixed: shelf.fixed[name].Estimate()}
+		phase := result.WholePhase{Phase: name, Seconds: v.Total(name).Estimate(), Fixed: set.fixed[name].Estimate()}
 		var search multilink.Draws
 		for _, f := range v.families {
 			for row, s := range f.steps {
 				if f.Phase == name && v.works(s.link) {
-					phase.Links, phase.Wall = phase.Links+1, phase.Wall+v.wall(s)
-					search.Add(1, f.fit.Each(func(d *multilink.Draw) float64 { return d.Searching(row, f.problem.Links[row].Search) }))
+					phase.Links++
+					phase.Wall += v.wall(s)
+					guess := f.problem.Links[row].Search
+					search.Add(1, f.fit.Each(func(d *multilink.Draw) float64 { return d.Searching(row, guess) }))
 				}
 			}
 		}
-		if phase.Search = search.Estimate(); phase.Links > 0 {
+		if phase.Links > 0 {
+			phase.Search = search.Estimate()
 			phases = append(phases, phase)
 		}
 	}
@@ -73,48 +80,42 @@ func (v *View) phases(shelf *shelf) (phases []result.WholePhase) {
 // A link gives its shares of the build's largestOfBuild libraries, and of its own largestOfLink.
 const largestOfBuild, largestOfLink = 20, 3
 
-func (v *View) links(shelf *shelf, libraries []result.WholeLibrary) []result.WholeLink {
+func (v *View) links(set *librarySet, libraries []result.WholeLibrary) []result.WholeLink {
 	leading := map[string]bool{}
 	for _, lib := range libraries[:min(len(libraries), largestOfBuild)] {
 		leading[lib.Name] = true
 	}
 	links := []result.WholeLink{}
-	for l, planned := range v.Forecast.Links {
+	for l, predicted := range v.Forecast.Links {
 		if !v.works(l) {
 			continue
 		}
 		link := result.WholeLink{
-			Target: planned.Target, Kind: planned.Kind, Seconds: v.Seconds(l).Estimate(), Basis: v.basis(l), Phases: map[string]float64{},
+			Target: predicted.Target, Kind: predicted.Kind,
+			Seconds: v.Seconds(l).Estimate(), Basis: v.basis(l), Phases: map[string]float64{},
 		}
 		shares := map[string]float64{}
 		for _, s := range v.stepsOf(l) {
 			f, _ := v.place(s)
-			link.Phases[f.Phase], link.Wall = v.stepSeconds(s).Mean(), link.Wall+v.wall(s)
-			for name, seconds := range shelf.sharesOf(s) {
+			link.Phases[f.Phase] = v.stepSeconds(s).Mean()
+			link.Wall += v.wall(s)
+			for name, seconds := range set.sharesOf(s) {
 				shares[name] += seconds
 			}
 		}
-		link.Libraries = largestShares(shares, leading)
+		keepLargest(shares, leading)
+		link.Libraries = shares
 		links = append(links, link)
 	}
 	largestFirst(links, func(l result.WholeLink) bisect.Estimate { return l.Seconds })
 	return links
 }
 
-func largestShares(shares map[string]float64, leading map[string]bool) map[string]float64 {
-	all := []float64{0}
-	for _, seconds := range shares {
-		all = append(all, seconds)
-	}
+func keepLargest(shares map[string]float64, leading map[string]bool) {
+	all := slices.AppendSeq([]float64{0}, maps.Values(shares))
 	slices.Sort(all)
-	least := all[max(len(all)-largestOfLink, 0)]
-	largest := map[string]float64{}
-	for name, seconds := range shares {
-		if leading[name] || seconds >= least {
-			largest[name] = seconds
-		}
-	}
-	return largest
+	threshold := all[max(len(all)-largestOfLink, 0)]
+	maps.DeleteFunc(shares, func(name string, seconds float64) bool { return !leading[name] && seconds < threshold })
 }
 
 func (v *View) basis(link int) string {
@@ -131,7 +132,8 @@ func (v *View) timeline(links []result.WholeLink) *result.Timeline {
 	t := &result.Timeline{Elapsed: v.Forecast.Elapsed}
 	for _, l := range links {
 		if l.Wall > 0 {
-			t.Wall, t.Links = t.Wall+l.Wall, t.Links+1
+			t.Wall += l.Wall
+			t.Links++
 		}
 	}
 	if t.Links == 0 {
@@ -145,9 +147,10 @@ func (v *View) classes() []result.Class {
 	for _, f := range v.families {
 		classes, seconds := make([]result.Class, len(f.Classes)), make([]multilink.Draws, len(f.Classes))
 		for row, s := range f.steps {
-			if c := v.planned(s).Class; v.works(s.link) {
+			if c := v.predicted(s).Class; v.works(s.link) {
 				seconds[c].Add(1, f.fit.Seconds(row))
-				if classes[c].Links++; v.wasRun(s.link) {
+				classes[c].Links++
+				if v.wasRun(s.link) {
 					classes[c].Timed++
 				}
 			}
@@ -170,12 +173,15 @@ func (v *View) samples() []result.Sample {
 		for _, f := range v.families {
 			for _, s := range f.samples {
 				if s.number == number {
-					agreed, either = agreed+s.agreed, either+s.either
+					agreed += s.agreed
+					either += s.either
 				}
 			}
 		}
 		if either > 0 {
-			samples = append(samples, result.Sample{Target: v.Forecast.Links[saved.Link].Target, Folder: saved.Folder, Predicted: min(agreed/either, 1)})
+			samples = append(samples, result.Sample{
+				Target: v.Forecast.Links[saved.Link].Target, Folder: saved.Folder, Predicted: min(agreed/either, 1),
+			})
 		}
 	}
 	return samples
@@ -191,7 +197,6 @@ func (v *View) leftOut() []result.LeftOut {
 
 // predictions holds the links that were timed as a test against a fit without them.
 func (v *View) predictions() []result.Prediction {
-	isTest := func(t rundir.Timing) bool { return t.Purpose == rundir.ForTest }
 	measured := map[int][]float64{}
 	for _, t := range v.Timings.Links {
 		if isTest(t) && v.works(t.Link) {
@@ -205,7 +210,9 @@ func (v *View) predictions() []result.Prediction {
 	blind := fitTo(v.WholeRecord, func(t rundir.Timing) bool { return !isTest(t) })
 	for l, link := range v.Forecast.Links {
 		if len(measured[l]) == len(link.Steps) {
-			predictions = append(predictions, result.Prediction{Target: link.Target, Predicted: blind.Seconds(l).Estimate(), Measured: floats.Sum(measured[l])})
+			predictions = append(predictions, result.Prediction{
+				Target: link.Target, Predicted: blind.Seconds(l).Estimate(), Measured: floats.Sum(measured[l]),
+			})
 		}
 	}
 	return predictions
@@ -220,7 +227,8 @@ func (v *View) warnings(w *result.Whole) []string {
 	const minPredicted, minSampled, maxError, minUntimed = 0.9, 0.7, 0.25, 0.1
 	for _, s := range w.Samples {
 		if s.Predicted < minPredicted {
-			warn("The linker and the plan agree on only %s of what %s loads, so links that were not run may be further off than their intervals say.",
+			warn("The linker and the plan agree on only %s of what %s loads, "+
+				"so links that were not run may be further off than their intervals say.",
 				show.Percent(s.Predicted, 1), s.Target)
 		}
 	}
@@ -230,8 +238,9 @@ func (v *View) warnings(w *result.Whole) []string {
 		}
 	}
 	if sampled := v.sampledPart(); sampled < minSampled {
-		warn("Only %s of the libraries' time is in members that a trial has linked. The rest is divided by sizes and counts, "+
-			"which miss a cost that they do not predict. A larger --budget takes more links apart.", show.Percent(sampled, 1))
+		warn("Only %s of the libraries' time is in members that a trial has linked. "+
+			"The rest is divided by sizes and counts, which miss a cost that they do not predict. "+
+			"A larger --budget takes more links apart.", show.Percent(sampled, 1))
 	}
 	if len(w.Predictions) > 0 && w.MedianError() > maxError {
 		warn("The links that the fit had not seen were predicted badly. Trust only the times of the measured ones.")
@@ -246,10 +255,11 @@ func (v *View) warnings(w *result.Whole) []string {
 		warn("%s of the time is in classes of which no link was run.", show.Percent(untimed, w.Seconds.Value))
 	}
 	if unmade := v.unmade(); len(unmade) > 0 && 2*len(unmade) < len(w.Links) {
-		warn("%s no output and may fail. The budget did not reach them, and they are counted as working.", show.Count(len(unmade), "link has|links have"))
+		warn("%s no output and may fail. The budget did not reach them, and they are counted as working.",
+			show.Count(len(unmade), "link has|links have"))
 	}
 	if !w.Complete {
-		warn("The run did not finish: this is the answer so far. The same command resumes it.")
+		warnings = append(warnings, run.Unfinished)
 	}
 	return append([]string{}, warnings...)
 }

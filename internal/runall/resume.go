@@ -1,9 +1,9 @@
 package runall
 
 import (
-	"slices"
 	"time"
 
+	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
@@ -27,10 +27,12 @@ func (r *Run) resumeOrStart() (err error) {
 		if r.prior != nil && r.prior.Forecast.Created.Equal(r.Record.Forecast.Created) {
 			r.Prior = rundir.Dir(kept)
 		}
-		r.Console.Log.Warn().Msgf("The inputs, --target, --seed or --timeout have changed, so this run starts afresh; the earlier one is kept in %s", kept)
+		r.Console.Log.Warn().Msgf("The inputs, --target, --seed or --timeout have changed, "+
+			"so this run starts afresh; the earlier one is kept in %s", kept)
 	}
-	plan := &rundir.Forecast{Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Forecast: *r.Forecast}
-	r.Record = NewRecord(plan)
+	r.Record = NewRecord(&rundir.Forecast{
+		Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Forecast: *r.Forecast,
+	})
 	r.importTimings()
 	if err := rundir.Save(r.Dir, rundir.ForecastFile, r.Record.Forecast); err != nil {
 		return err
@@ -82,12 +84,18 @@ func (r *Run) importTimings() {
 	if r.prior == nil {
 		return
 	}
-	changes := Compare(&r.Record.Forecast.Forecast, &r.prior.Forecast.Forecast)
+	unchanged := map[int]int{}
+	for _, l := range diff.Forecasts(&r.Record.Forecast.Forecast, &r.prior.Forecast.Forecast) {
+		if l.Head >= 0 && len(l.Loads) == 0 {
+			unchanged[l.Base] = l.Head
+		}
+	}
 	for _, t := range r.prior.Timings.Links {
-		link := slices.IndexFunc(changes, func(c LinkChange) bool { return c.Base == t.Link && c.Head >= 0 && len(c.Differences) == 0 })
-		if link >= 0 && isAsBuilt(t) && t.Failure == "" && !t.Imported {
-			// All are one stretch, whose speed is related to this run's only through the fit.
-			t.Link, t.Imported, t.Purpose, t.Remedy, t.Batch = changes[link].Head, true, rundir.ForFit, "", -1
+		if link, ok := unchanged[t.Link]; ok && isAsBuilt(t) && t.Failure == "" && !t.Imported {
+			t.Link, t.Imported = link, true
+			t.Purpose, t.Remedy = rundir.ForFit, ""
+			// All are one time block, whose speed is related to this run's only through the fit.
+			t.Batch = -1
 			r.Record.Timings.Links = append(r.Record.Timings.Links, t)
 		}
 	}

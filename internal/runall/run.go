@@ -24,7 +24,7 @@ import (
 type Run struct {
 	// Timer's Record is filled in by Do.
 	Timer
-	// Forecast and Digest are those of the build's toolchain.Planner.
+	// Forecast and Digest are those of the forecast.Build.
 	Forecast *forecast.Forecast
 	Digest   string
 	// Dir must be locked by the caller.
@@ -35,8 +35,8 @@ type Run struct {
 	Seed     uint64
 	// Prior, unless empty, is an earlier run to reuse.
 	Prior rundir.Dir
-	// Measure is an ordinary run on one link. It need not lock the folder.
-	Measure func(l *link.Link, dir, prior rundir.Dir, budget run.Budget) error
+	// Sample is an ordinary run on one link. It need not lock the folder.
+	Sample func(l *link.Link, dir, prior rundir.Dir, budget run.Budget) error
 	// Interim is given each answer so far, once that has been saved.
 	Interim func(*result.Whole) error
 
@@ -57,16 +57,20 @@ func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 	}
 	r.Options.Leftovers.Discard(ctx)
 	if finished := r.finished(); finished != nil {
-		r.Console.Log.Info().Msgf("The run in %s is finished and its inputs are unchanged; a larger --budget or --thorough extends it", r.Dir)
+		r.Console.Log.Info().Msgf("The run in %s is finished and its inputs are unchanged; "+
+			"a larger --budget or --thorough extends it", r.Dir)
 		return finished, nil
 	}
 	timings := r.Record.Timings
-	timings.Budget, timings.Thorough, timings.Machine, timings.Complete = r.budgetText(), r.Thorough, run.Machine(r.Options.Executor), false
+	timings.Budget, timings.Thorough = r.budgetText(), r.Thorough
+	timings.Machine = run.Machine(r.Options.Executor)
+	timings.Complete = false
 	r.Saved = r.save
 	r.refit()
 	var err error
-	// The further timings may show a link with a hidden cost, which is then taken apart too.
-	for _, step := range []func(context.Context) error{r.open, r.sampleLinks, r.tryRemedies, r.narrow, r.sampleLinks, r.test} {
+	// The further timings may show a link with a hidden cost, which is then sampled too.
+	steps := []func(context.Context) error{r.open, r.sampleLinks, r.tryRemedies, r.narrow, r.sampleLinks, r.test}
+	for _, step := range steps {
 		if err = step(ctx); err != nil {
 			break
 		}
@@ -74,8 +78,9 @@ func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 	if Spending(r.Record) == (bisect.Ledger{}) {
 		return nil, err
 	}
-	if r.refit(); len(r.view.failed) == len(r.Record.Forecast.Links) {
-		return nil, &fault.Error{Tool: true, Cause: "no link works. Of " + r.Record.Forecast.Links[0].Target + ": " + r.view.failed[0]}
+	r.refit()
+	if links := r.Record.Forecast.Links; len(r.view.failed) == len(links) {
+		return nil, &fault.Error{Tool: true, Cause: "no link works. Of " + links[0].Target + ": " + r.view.failed[0]}
 	}
 	timings.Complete = err == nil
 	answer := r.view.Result(nil)
@@ -98,7 +103,7 @@ func (r *Run) budgetText() string {
 // allowed is the whole budget in seconds, as the fit now has it.
 func (r *Run) allowed() float64 { return r.view.Allowed(r.Budget) }
 
-// left is what remains of the budget, with a part of the whole kept back for later steps.
+// left is what remains of the budget, with a part of it kept back for later steps.
 func (r *Run) left(keptBack float64) float64 {
 	allowed := r.allowed()
 	left := allowed - Spending(r.Record).QuietSeconds()
@@ -145,15 +150,17 @@ func (r *Run) open(ctx context.Context) error {
 			return nil
 		}
 		slices.SortStableFunc(links, func(a, b int) int { return cmp.Compare(r.view.means[a], r.view.means[b]) })
-		if err := r.timeAndRefit(ctx, rundir.ForFit, links[(len(links)-1)/2:][:1]); err != nil {
+		median := links[(len(links)-1)/2]
+		if err := r.timeAndRefit(ctx, rundir.ForFit, []int{median}); err != nil {
 			return err
 		}
 	}
 	if err := r.timeSome(ctx, forSamples+forRemedies+forTest); err != nil {
 		return err
 	}
-	r.Console.Log.Info().Msgf("All links together take about %s. The run will link for up to %s, and less if the answer is firm sooner; "+
-		"Ctrl-C gives the answer so far", show.Seconds(r.view.Mean()), show.Seconds(r.allowed()))
+	r.Console.Log.Info().Msgf("All links together take about %s. "+
+		"The run will link for up to %s, and less if the answer is firm sooner; Ctrl-C gives the answer so far",
+		show.Seconds(r.view.Mean()), show.Seconds(r.allowed()))
 	return r.tellSoFar()
 }
 
@@ -165,7 +172,8 @@ func (r *Run) tellSoFar() error {
 // sampleLinks finishes the samples that an earlier start began, and then takes new ones while they tell enough.
 func (r *Run) sampleLinks(ctx context.Context) error {
 	for number := 0; number < len(r.Record.Samples) || r.addSample(); number++ {
-		if saved := r.Record.Samples[number]; r.Record.Timings.Samples[number].Abandoned != "" || (saved != nil && saved.Result.Complete) {
+		saved := r.Record.Samples[number]
+		if r.Record.Timings.Samples[number].Abandoned != "" || (saved != nil && saved.Result.Complete) {
 			continue
 		}
 		if err := r.runSample(ctx, number); err != nil {
@@ -186,25 +194,26 @@ func (r *Run) sampleLinks(ctx context.Context) error {
 func (r *Run) addSample() bool {
 	// A run on one link seldom needs more than usualLinks, and has no use for more than maxLinks.
 	const usualLinks, maxLinks = 9, 15
-	maxSamples, minGain, links := 6, 0.04, float64(usualLinks)
+	maxSamples, minPart, links := 6, 0.04, float64(usualLinks)
 	if r.Thorough {
-		maxSamples, minGain, links = 12, 0.01, maxLinks
+		maxSamples, minPart, links = 12, 0.01, maxLinks
 	}
 	var spent bisect.Ledger
 	addSamples(&spent, r.Record)
 	seconds := min(forSamples*r.allowed()-spent.QuietSeconds(), r.left(forTest))
-	least := minGain * r.view.Mean()
-	link := r.view.bestSample(least, seconds/minSampleBudget, r.isSampleOfPrior)
-	// A survey alone still checks the plan, and may trace the link.
+	minGain := minPart * r.view.Mean()
+	link := r.view.bestSample(minGain, seconds/minSampleBudget, r.isSampleOfPrior)
+	// A survey alone still checks the forecast, and may trace the link.
 	if link < 0 && len(r.Record.Samples) == 0 {
-		link = r.view.bestSample(least, seconds, r.isSampleOfPrior)
+		link = r.view.bestSample(minGain, seconds, r.isSampleOfPrior)
 	}
 	if link < 0 || len(r.Record.Samples) >= maxSamples {
 		return false
 	}
 	name := fmt.Sprintf("%d-%s", len(r.Record.Samples)+1, rundir.NameFor(r.Record.Forecast.Links[link].Target))
 	budget := min(links, math.Floor(10*seconds/r.view.means[link])/10)
-	r.Record.Timings.Samples = append(r.Record.Timings.Samples, rundir.Sample{Link: link, Folder: filepath.Join(rundir.SamplesDir, name), Budget: budget})
+	chosen := rundir.Sample{Link: link, Folder: filepath.Join(rundir.SamplesDir, name), Budget: budget}
+	r.Record.Timings.Samples = append(r.Record.Timings.Samples, chosen)
 	r.Record.Samples = append(r.Record.Samples, nil)
 	return true
 }
@@ -214,15 +223,16 @@ func (r *Run) runSample(ctx context.Context, number int) error {
 	if err := r.save(); err != nil {
 		return err
 	}
-	r.Console.Log.Info().Msgf("Taking %s apart, in up to %.0f of its links", r.Record.Forecast.Links[s.Link].Target, math.Ceil(s.Budget))
+	target := r.Record.Forecast.Links[s.Link].Target
+	r.Console.Log.Info().Msgf("Taking %s apart, in up to %.0f of its links", target, math.Ceil(s.Budget))
 	dir := r.Dir.Sample(*s)
-	failure := r.Measure(r.Linker.Link(s.Link), dir, r.priorOf(s.Link), run.Budget{Links: s.Budget})
+	failure := r.Sample(r.Linker.Link(s.Link), dir, r.priorOf(s.Link), run.Budget{Links: s.Budget})
 	saved, err := dir.Load()
 	if failure == nil || ctx.Err() != nil {
 		r.Record.Samples[number] = saved
 		return cmp.Or(ctx.Err(), err)
 	}
-	// The link may fail by itself, and is then left out. A fault of the machine ends this timing too, and the run with it.
+	// The link may fail by itself, and is then left out. A fault of the machine ends this timing too, and so the run.
 	if err := r.Time(ctx, r.view, rundir.ForFit, []int{s.Link}); err != nil {
 		return errors.Join(failure, err)
 	}
@@ -237,10 +247,10 @@ func (r *Run) narrow(ctx context.Context) error {
 		links, urgent := r.view.toTime()
 		// Some must stay unseen, for the test.
 		links = links[:max(urgent, len(links)-testLinks)]
-		if !r.Thorough && r.view.Total("").Estimate().RelativeError() < firmError {
+		if !r.Thorough && r.view.Total(AllPhases).Estimate().RelativeError() < firmError {
 			links = links[:urgent]
 		}
-		// Several stretches of time tell the machine's usual speed better than one does.
+		// Several time blocks tell the machine's usual speed better than one does.
 		seconds := r.left(forTest) / float64(maxRounds-round)
 		chosen := r.view.within(links, max(len(links)/(maxRounds-round), urgent, minBatch), seconds)
 		if err := r.timeAndRefit(ctx, rundir.ForFit, chosen); err != nil {
@@ -254,7 +264,7 @@ const testLinks = 6
 
 // test times some links that the fit has not seen.
 func (r *Run) test(ctx context.Context) error {
-	if slices.ContainsFunc(r.Record.Timings.Links, func(t rundir.Timing) bool { return t.Purpose == rundir.ForTest }) {
+	if slices.ContainsFunc(r.Record.Timings.Links, isTest) {
 		return nil
 	}
 	unseen := slices.DeleteFunc(r.view.shuffled(3), r.view.wasRun)

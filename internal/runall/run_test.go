@@ -73,7 +73,7 @@ func wantTotal(t *testing.T, p *simulated.Project, w *result.Whole) {
 	}
 }
 
-// newRun takes its samples in real runs of package measure.
+// newRun takes its samples in real runs of package run.
 func newRun(ctx context.Context, p *simulated.Project, dir rundir.Dir, seed uint64, budget float64) *runall.Run {
 	quiet := console.New(os.Stderr, true, false)
 	quiet.Log = zerolog.Nop()
@@ -98,7 +98,7 @@ func newRun(ctx context.Context, p *simulated.Project, dir rundir.Dir, seed uint
 	return &runall.Run{
 		Timer:    runall.Timer{Linker: p, Options: options, Console: quiet},
 		Forecast: p.Forecast(), Digest: fmt.Sprint(p.Added, p.Targets), Dir: dir, Seed: seed,
-		Budget: run.Budget{Links: budget}, Measure: sample, Interim: func(*result.Whole) error { return nil },
+		Budget: run.Budget{Links: budget}, Sample: sample, Interim: func(*result.Whole) error { return nil },
 	}
 }
 
@@ -264,7 +264,7 @@ func TestAFailingLinkIsLeftOut(t *testing.T) {
 		t.Fatalf("it counts %d links, and left out %+v", len(w.Links), w.LeftOut)
 	}
 	if !strings.Contains(w.LeftOut[0].Reason, "undefined reference") {
-		t.Errorf("the reason lacks the linker's words: %s", w.LeftOut[0].Reason)
+		t.Errorf("the reason lacks the linker's output: %s", w.LeftOut[0].Reason)
 	}
 	wantGolden(t, 4, r.Record.Timings)
 	wantTotal(t, p, w)

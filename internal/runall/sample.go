@@ -15,19 +15,21 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A sample is one phase of a link that was taken apart, in the terms of the plan.
+// A sample is one phase of a link that had a run of its own, in the terms of the forecast.
 type sample struct {
 	// number is its place among the record's samples, and row that of its step in the family.
 	number, row, class int
 	phase              *result.Phase
 	rows               []sampleRow
-	// added lists the libraries of which the plan knows nothing: mostly those that the driver adds.
+	// hasTrials says that its budget covered more than a ranking by features.
+	hasTrials bool
+	// added lists the libraries of which the forecast knows nothing: mostly those that the driver adds.
 	added []*result.Library
-	// agreed is the weight of the members that both the plan and the linker load, and either that of all.
+	// agreed is the weight of the members that are both predicted and loaded, and either that of those that are one.
 	agreed, either float64
 }
 
-// A sampleRow is one library of a sample, with those of its members that the plan has in the link.
+// A sampleRow is one library of a sample, with those of its members that the forecast has in the link.
 type sampleRow struct {
 	*result.Library
 	members []member
@@ -43,8 +45,10 @@ func (v *View) readSamples() {
 			f, row := v.place(s)
 			surveyed, found := saved.Survey.Phase(f.Phase), saved.Result.Phase(f.Phase)
 			if surveyed != nil && found != nil && found.Seconds.Value > 0 {
-				taken := &sample{number: number, row: row, class: v.planned(s).Class, phase: found}
-				taken.match(f, v.membersByPath(s), surveyed.Description, cmp.Or(v.Forecast.Links[link].Top, v.Forecast.Top))
+				taken := &sample{number: number, row: row, class: v.predicted(s).Class, phase: found}
+				taken.hasTrials = v.Timings.Samples[number].Budget >= minSampleBudget
+				top := cmp.Or(v.Forecast.Links[link].Top, v.Forecast.Top)
+				taken.match(f, v.membersByPath(s), surveyed.Description, top)
 				f.samples = append(f.samples, taken)
 			}
 		}
@@ -58,11 +62,11 @@ func absolute(top, key string) string {
 	return top + "/" + key
 }
 
-// membersByPath lists what the plan has a step load.
+// membersByPath lists what a step is predicted to load.
 func (v *View) membersByPath(s step) map[string]member {
 	f, _ := v.place(s)
 	members := map[string]member{}
-	for _, number := range v.planned(s).Loads {
+	for _, number := range v.predicted(s).Loads {
 		load := f.Loads[number]
 		for i := range load.Each() {
 			members[absolute(v.Forecast.Top, f.Libraries[load.Library].Members[i].Key)] = member{load.Library, i}
@@ -71,11 +75,17 @@ func (v *View) membersByPath(s step) map[string]member {
 	return members
 }
 
-// match finds the surveyed members among the planned ones.
-func (s *sample) match(f *family, planned map[string]member, d *survey.Description, top string) {
+// match finds the surveyed members among the predicted ones.
+func (s *sample) match(f *family, predicted map[string]member, d *survey.Description, top string) {
 	weigh := func(m member) float64 { return floats.Sum(f.guesses(m)) }
-	for _, m := range planned {
+	// A sum of floats depends on its order.
+	for _, path := range slices.Sorted(maps.Keys(predicted)) {
+		m := predicted[path]
 		s.either += weigh(m)
+		// What no trial can leave out has no row, though the forecast was right to load it.
+		if slices.Contains(d.Kept, f.Libraries[m.library].Name) {
+			s.agreed += weigh(m)
+		}
 	}
 	for _, lib := range d.Libraries[:d.Used()] {
 		row := sampleRow{Library: s.phase.Library(lib.Name)}
@@ -83,8 +93,9 @@ func (s *sample) match(f *family, planned map[string]member, d *survey.Descripti
 			continue
 		}
 		for _, loaded := range lib.Members {
-			if m, foreseen := planned[absolute(top, loaded.Key)]; foreseen {
-				row.members, s.agreed = append(row.members, m), s.agreed+weigh(m)
+			if m, isPredicted := predicted[absolute(top, loaded.Key)]; isPredicted {
+				row.members = append(row.members, m)
+				s.agreed += weigh(m)
 			} else if lib.AddedBy != inventory.ByDriver && !lib.DeviceLink && lib.Kind != inventory.KindShared {
 				s.either += weighByName(f, d, loaded)
 			}
@@ -93,12 +104,6 @@ func (s *sample) match(f *family, planned map[string]member, d *survey.Descripti
 			s.added = append(s.added, row.Library)
 		} else {
 			s.rows = append(s.rows, row)
-		}
-	}
-	// What no trial can leave out has no row, though the plan was right to load it.
-	for _, m := range planned {
-		if slices.Contains(d.Kept, f.Libraries[m.library].Name) {
-			s.agreed += weigh(m)
 		}
 	}
 }
@@ -133,7 +138,7 @@ type costlyMember struct {
 func (r sampleRow) costlyMembers(f *family) (costly []costlyMember) {
 	const minPart, timesWeight = 0.25, 3
 	for _, measured := range r.Members {
-		i := slices.IndexFunc(r.members, func(m member) bool { return f.Libraries[m.library].Members[m.index].Name == measured.Name })
+		i := slices.IndexFunc(r.members, func(m member) bool { return f.member(m).Name == measured.Name })
 		if i < 0 || measured.Basis != result.Measured {
 			continue
 		}
@@ -150,7 +155,8 @@ func (r sampleRow) parts(f *family) map[int]float64 {
 	parts := map[int]float64{}
 	rest, left := slices.Clone(r.members), 1.0
 	for _, costly := range r.costlyMembers(f) {
-		parts[f.unitOf(costly.member)], left = costly.part, left-costly.part
+		parts[f.unitOf(costly.member)] = costly.part
+		left -= costly.part
 		rest = slices.DeleteFunc(rest, func(m member) bool { return m == costly.member })
 	}
 	if weight := f.weigh(rest); weight > 0 {
@@ -175,7 +181,7 @@ func (s *sample) evidence(f *family) multilink.Sample {
 	return evidence
 }
 
-// fixed is what the link costs whatever the plan has in it.
+// fixed is what the link costs whatever the forecast has in it.
 func (s *sample) fixed() bisect.Estimate {
 	fixed := s.phase.Fixed
 	for _, lib := range s.added {

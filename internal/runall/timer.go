@@ -9,7 +9,20 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
+
+// A Linker is a run's contact with the tools. The real one is a *forecast.Build, which documents the methods.
+type Linker interface {
+	Link(l int) *link.Link
+	Commands(l, step int) []link.Command
+	Without(ctx context.Context, l, step int, libraries []int) ([]link.Command, error)
+	Prelink(ctx context.Context, l, step int, libraries []int) (once, consumer []link.Command, err error)
+	Holdings(ctx context.Context, l, step int, once []link.Command) ([]forecast.Load, error)
+	Time(ctx context.Context, rawLinks []toolchain.RawLink, options toolchain.Options,
+		done func(rawLink int, m bisect.Measurement) error) (warnings []string, err error)
+}
 
 // A Timer runs a build's links as they are, or under a remedy, and adds their times to a record.
 type Timer struct {
@@ -27,9 +40,10 @@ type order struct {
 	toolchain.RawLink
 }
 
-// NewRecord is that of a run that has only been planned.
-func NewRecord(plan *rundir.Forecast) *rundir.WholeRecord {
-	return &rundir.WholeRecord{Forecast: plan, Timings: &rundir.Timings{Format: rundir.Format, Samples: []rundir.Sample{}, Links: []rundir.Timing{}}}
+// NewRecord is that of a run that has only its forecast.
+func NewRecord(build *rundir.Forecast) *rundir.WholeRecord {
+	timings := &rundir.Timings{Format: rundir.Format, Samples: []rundir.Sample{}, Links: []rundir.Timing{}}
+	return &rundir.WholeRecord{Forecast: build, Timings: timings}
 }
 
 // Time runs every step of some links. On a cluster, they are spread over its machines.
@@ -48,10 +62,11 @@ func (t *Timer) Time(ctx context.Context, v *View, purpose string, links []int) 
 // order is for a step as the build runs it. Its needs are taken from the most that its family has used.
 func (t *Timer) order(v *View, s step, purpose string) order {
 	o := order{Timing: rundir.Timing{Purpose: purpose, Link: s.link, Step: s.index}}
-	o.RawLink = t.Linker.AsBuilt(s.link, s.index)
+	o.Commands = t.Linker.Commands(s.link, s.index)
 	o.Seconds = v.stepSeconds(s).Mean()
 	for _, earlier := range t.Record.Timings.Links {
-		if other := (step{earlier.Link, earlier.Step}); v.planned(other).Family == v.planned(s).Family && earlier.QuietSeconds() > 0 {
+		isOfFamily := v.predicted(step{earlier.Link, earlier.Step}).Family == v.predicted(s).Family
+		if isOfFamily && earlier.QuietSeconds() > 0 {
 			larger := max(o.Seconds/earlier.QuietSeconds(), 1)
 			o.Peak = max(o.Peak, int64(larger*float64(earlier.PeakBytes)))
 			o.Cores = max(o.Cores, earlier.CPUSeconds/earlier.QuietSeconds())
@@ -74,8 +89,8 @@ func (t *Timer) run(ctx context.Context, orders []order) error {
 		timing := orders[i].Timing
 		timing.Batch, timing.Measurement = batch, m
 		timings.Links = append(timings.Links, timing)
-		t.Console.Log.Debug().Str("purpose", timing.Purpose).Str("took", show.Seconds(m.Seconds)).Str("failure", string(m.Failure)).
-			Msg(t.Record.Forecast.Links[timing.Link].Target)
+		t.Console.Log.Debug().Str("purpose", timing.Purpose).Str("took", show.Seconds(m.Seconds)).
+			Str("failure", string(m.Failure)).Msg(t.Record.Forecast.Links[timing.Link].Target)
 		if t.Saved == nil {
 			return nil
 		}

@@ -22,7 +22,7 @@ type View struct {
 	families []*family
 	// rows gives each step of each link its place in its family's problem.
 	rows [][]int
-	// failed holds the linker's words for each link that does not finish.
+	// failed holds the linker's output for each link that does not finish.
 	failed map[int]string
 	// means holds each link's time, and 0 for one that fails.
 	means []float64
@@ -45,7 +45,8 @@ func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
 		v.rows = append(v.rows, make([]int, len(link.Steps)))
 		for i, s := range link.Steps {
 			f := v.families[s.Family]
-			v.rows[l][i], f.steps = len(f.steps), append(f.steps, step{l, i})
+			v.rows[l][i] = len(f.steps)
+			f.steps = append(f.steps, step{l, i})
 		}
 	}
 	v.readSamples()
@@ -57,6 +58,7 @@ func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
 		f.fit = multilink.Solve(&f.problem, f.evidence, record.Forecast.Identity.Seed)
 		works := func(row int) bool { return v.works(f.steps[row].link) }
 		f.shares = sync.OnceValue(func() []multilink.Draws { return f.fit.Shares(works) })
+		f.pace = sync.OnceValue(f.fitPace)
 	}
 	v.means = make([]float64, len(record.Forecast.Links))
 	for l := range v.means {
@@ -70,9 +72,9 @@ func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
 // failures lists the links that failed as the build runs them.
 func failures(record *rundir.WholeRecord) map[int]string {
 	failed := map[int]string{}
-	note := func(link, step int, kind bisect.Failure, words string) {
+	note := func(link, step int, kind bisect.Failure, output string) {
 		phase := record.Forecast.Families[record.Forecast.Links[link].Steps[step].Family].Phase
-		failed[link] = cmp.Or(failed[link], fmt.Sprintf("its %s link fails (%s)\n%s", phase, kind, words))
+		failed[link] = cmp.Or(failed[link], fmt.Sprintf("its %s link fails (%s)\n%s", phase, kind, output))
 	}
 	for _, t := range record.Timings.Links {
 		if t.Failure != "" && isAsBuilt(t) {
@@ -80,8 +82,11 @@ func failures(record *rundir.WholeRecord) map[int]string {
 		}
 	}
 	for i, saved := range record.Samples {
+		if saved == nil {
+			continue
+		}
 		link := record.Timings.Samples[i].Link
-		for step := 0; saved != nil && step < min(len(saved.Result.Phases), len(record.Forecast.Links[link].Steps)); step++ {
+		for step := range min(len(saved.Result.Phases), len(record.Forecast.Links[link].Steps)) {
 			if failure := saved.Result.Phases[step].Failure; failure != nil {
 				note(link, step, failure.Kind, failure.Output)
 			}
@@ -94,11 +99,11 @@ func isAsBuilt(t rundir.Timing) bool { return t.Purpose != rundir.Changed && t.P
 
 func (v *View) works(link int) bool { return v.failed[link] == "" }
 
-func (v *View) planned(s step) forecast.Step { return v.Forecast.Links[s.link].Steps[s.index] }
+func (v *View) predicted(s step) forecast.Step { return v.Forecast.Links[s.link].Steps[s.index] }
 
 // place gives a step's family, and its number there.
 func (v *View) place(s step) (*family, int) {
-	return v.families[v.planned(s).Family], v.rows[s.link][s.index]
+	return v.families[v.predicted(s).Family], v.rows[s.link][s.index]
 }
 
 func (v *View) stepsOf(link int) (steps []step) {
@@ -113,14 +118,16 @@ func (v *View) addTimes(counts func(rundir.Timing) bool) {
 	for _, t := range v.Timings.Links {
 		if isAsBuilt(t) && v.works(t.Link) && t.QuietSeconds() > 0 && counts(t) {
 			f, row := v.place(step{t.Link, t.Step})
-			timing := multilink.Timing{Link: row, Seconds: t.QuietSeconds(), Block: fmt.Sprint(t.Batch, t.Host), Earlier: t.Imported}
-			f.evidence.Timings = append(f.evidence.Timings, timing)
+			f.evidence.Timings = append(f.evidence.Timings, multilink.Timing{
+				Link: row, Seconds: t.QuietSeconds(), Block: fmt.Sprint(t.Batch, t.Host), Earlier: t.Imported,
+			})
 		}
 	}
 	for _, f := range v.families {
 		for row, s := range f.steps {
-			if r := v.planned(s).Recorded; r != nil && r.Seconds > 0 && v.works(s.link) {
-				f.evidence.Records = append(f.evidence.Records, multilink.Record{Link: row, Seconds: r.Seconds, Crowding: r.Crowding})
+			if r := v.predicted(s).Recorded; r != nil && r.Seconds > 0 && v.works(s.link) {
+				record := multilink.Record{Link: row, Seconds: r.Seconds, Crowding: r.Crowding}
+				f.evidence.Records = append(f.evidence.Records, record)
 			}
 		}
 	}
@@ -134,10 +141,10 @@ func (v *View) stepSeconds(s step) multilink.Draws {
 // StepSeconds is the time of one phase of a link, by its place among the link's.
 func (v *View) StepSeconds(link, index int) multilink.Draws { return v.stepSeconds(step{link, index}) }
 
-// MeanOf is the value of a link's time, or 0 if it fails.
+// MeanOf is the posterior mean of a link's time, or 0 if it fails.
 func (v *View) MeanOf(link int) float64 { return v.means[link] }
 
-// Mean is the value of all links' time.
+// Mean is the posterior mean of all links' time.
 func (v *View) Mean() float64 { return floats.Sum(v.means) }
 
 // Allowed is a budget in seconds of linking.
@@ -173,11 +180,14 @@ func (v *View) Seconds(link int) (seconds multilink.Draws) {
 	return seconds
 }
 
-// Total adds up the steps of a phase, or of all phases for "", over the links that work.
+// AllPhases stands for every phase, where the name of one is wanted. A check saves it as the scope of a limit.
+const AllPhases = "link"
+
+// Total adds up the steps of a phase, over the links that work.
 func (v *View) Total(phase string) (seconds multilink.Draws) {
 	for _, f := range v.families {
 		for row, s := range f.steps {
-			if v.works(s.link) && (phase == "" || phase == f.Phase) {
+			if v.works(s.link) && (phase == AllPhases || phase == f.Phase) {
 				seconds.Add(1, f.fit.Seconds(row))
 			}
 		}
@@ -187,20 +197,13 @@ func (v *View) Total(phase string) (seconds multilink.Draws) {
 
 // Pace is how many seconds a family's links take for each second of their features' first guesses.
 func (v *View) Pace(family int) float64 {
-	f := v.families[family]
-	var guessed, seconds float64
-	for u, share := range f.shares() {
-		guessed, seconds = guessed+f.units[u].guessed, seconds+share.Mean()
-	}
-	if guessed == 0 {
-		return 1
-	}
-	return seconds / guessed
+	return v.families[family].pace()
 }
 
-// wasRun reports whether a link has been timed or taken apart in this run.
+// wasRun reports whether a link has been timed or sampled in this run.
 func (v *View) wasRun(link int) bool {
-	return slices.ContainsFunc(v.Timings.Links, func(t rundir.Timing) bool { return t.Link == link && isAsBuilt(t) && !t.Imported }) ||
+	isOwn := func(t rundir.Timing) bool { return t.Link == link && isAsBuilt(t) && !t.Imported }
+	return slices.ContainsFunc(v.Timings.Links, isOwn) ||
 		slices.ContainsFunc(v.Timings.Samples, func(s rundir.Sample) bool { return s.Link == link })
 }
 

@@ -18,7 +18,7 @@ import (
 // Unused is a library that every link of a Project names and none loads. It has all of the linker's Search.
 const Unused = "libunused.a"
 
-// A Project is a whole build, whose links each load some of the libraries in one step. It implements whole.Linker.
+// A Project is a whole build, whose links each load some of the libraries in one step. It implements runall.Linker.
 type Project struct {
 	Build
 	// Targets lists the libraries of each link.
@@ -42,7 +42,7 @@ type variant struct {
 // Target is the name of a link.
 func Target(link int) string { return fmt.Sprint("app", link) }
 
-// Forecast foresees just what the links load.
+// Forecast predicts just what the links load.
 func (p *Project) Forecast() *forecast.Forecast {
 	d := p.describe()
 	f := &forecast.Family{Phase: Phase, Tool: d.Tool, Features: d.Rates, Classes: [][]string{p.Flags}}
@@ -54,21 +54,19 @@ func (p *Project) Forecast() *forecast.Forecast {
 	f.Libraries = append(f.Libraries, survey.Library{Name: Unused, Path: Unused, Kind: inventory.KindArchive})
 	// The features guess at about a second for each library.
 	f.Loads = append(f.Loads, forecast.Load{Library: unused, Search: float32(p.Linker.Search) * float32(unused)})
-	plan := &forecast.Forecast{Families: []*forecast.Family{f}}
+	build := &forecast.Forecast{Families: []*forecast.Family{f}}
 	for l, libraries := range p.Targets {
 		var step forecast.Step
 		for _, u := range append(slices.Clone(libraries), unused) {
 			step.Loads = append(step.Loads, int32(u))
 		}
-		plan.Links = append(plan.Links, forecast.Link{Target: Target(l), Steps: []forecast.Step{step}})
+		build.Links = append(build.Links, forecast.Link{Target: Target(l), Steps: []forecast.Step{step}})
 	}
-	return plan
+	return build
 }
 
 // Link has only a target.
-func (p *Project) Link(captured int) *link.Link {
-	return &link.Link{Format: 1, Target: Target(captured)}
-}
+func (p *Project) Link(l int) *link.Link { return &link.Link{Format: 1, Target: Target(l)} }
 
 // Tools plays one of the links, for a run of its own. It is an error if that link is broken.
 func (p *Project) Tools(l *link.Link) (*Tools, error) {
@@ -80,40 +78,35 @@ func (p *Project) Tools(l *link.Link) (*Tools, error) {
 	return nil, &fault.Error{Tool: true, Cause: l.Target + " does not link"}
 }
 
-func (p *Project) plain(link int, purpose bisect.Purpose, libraries []int) (plain toolchain.RawLink) {
-	// A command's type has no name outside toolchain.
-	plain.Commands = slices.Grow(plain.Commands, 1)[:1]
-	plain.Commands[0].Args = []string{strconv.Itoa(len(p.variants))}
-	p.variants = append(p.variants, variant{link, bisect.Request{Purpose: purpose, Units: libraries}})
-	return plain
+func (p *Project) commands(l int, purpose bisect.Purpose, libraries []int) []link.Command {
+	p.variants = append(p.variants, variant{l, bisect.Request{Purpose: purpose, Units: libraries}})
+	return []link.Command{{Args: []string{strconv.Itoa(len(p.variants) - 1)}}}
 }
 
-// AsBuilt is the real link.
-func (p *Project) AsBuilt(link, _ int) toolchain.RawLink {
-	return p.plain(link, bisect.Real, p.Targets[link])
-}
+// Commands are those of the real link.
+func (p *Project) Commands(l, _ int) []link.Command { return p.commands(l, bisect.Real, p.Targets[l]) }
 
 // Without saves the search, since only Unused can be taken off a link.
-func (p *Project) Without(_ context.Context, link, _ int, _ []int) (toolchain.RawLink, error) {
-	return p.plain(link, "", p.Targets[link]), nil
+func (p *Project) Without(_ context.Context, l, _ int, _ []int) ([]link.Command, error) {
+	return p.commands(l, "", p.Targets[l]), nil
 }
 
 // Prelink leaves nothing of the libraries' cost to the consumer.
-func (p *Project) Prelink(_ context.Context, link, _ int, libraries []int) (once, consumer toolchain.RawLink, err error) {
-	rest := slices.DeleteFunc(slices.Clone(p.Targets[link]), func(u int) bool { return slices.Contains(libraries, u) })
-	return p.plain(link, "", libraries), p.plain(link, bisect.Real, rest), nil
+func (p *Project) Prelink(_ context.Context, l, _ int, libraries []int) (once, consumer []link.Command, err error) {
+	rest := slices.DeleteFunc(slices.Clone(p.Targets[l]), func(u int) bool { return slices.Contains(libraries, u) })
+	return p.commands(l, "", libraries), p.commands(l, bisect.Real, rest), nil
 }
 
 // Holdings finds nothing beyond the libraries themselves.
-func (p *Project) Holdings(context.Context, int, int, toolchain.RawLink) ([]forecast.Load, error) {
+func (p *Project) Holdings(context.Context, int, int, []link.Command) ([]forecast.Load, error) {
 	return nil, nil
 }
 
 // Time runs the commands in order.
 func (p *Project) Time(ctx context.Context, rawLinks []toolchain.RawLink, _ toolchain.Options,
-	done func(plain int, m bisect.Measurement) error) ([]string, error) {
-	for i, plain := range rawLinks {
-		number, err := strconv.Atoi(plain.Commands[0].Args[0])
+	done func(rawLink int, m bisect.Measurement) error) ([]string, error) {
+	for i, raw := range rawLinks {
+		number, err := strconv.Atoi(raw.Commands[0].Args[0])
 		if err != nil {
 			return nil, err
 		}

@@ -20,7 +20,7 @@ var Phase = link.Phases()[0]
 // A Build is one state of a project. Builds of one project share its linker, and so its machine's drift.
 type Build struct {
 	Linker *sim.Linker
-	// Added holds what has been added to some libraries' costs, as parts of the whole link. Those
+	// Added holds what has been added to some libraries' costs, as parts of the full link. Those
 	// libraries have other fingerprints.
 	Added map[int]float64
 	// Pair is the cost that the linker's pair of libraries has in this build.
@@ -73,7 +73,8 @@ func (b Build) Survey() *rundir.Survey {
 	defer b.apply()()
 	d := b.describe()
 	o := &survey.Observation{Measurement: b.Linker.Survey().Measurement}
-	return &rundir.Survey{Target: "app", Phases: []rundir.SurveyedPhase{{Name: Phase, Observation: o, Description: d}}}
+	phase := rundir.SurveyedPhase{Name: Phase, Observation: o, Description: d}
+	return &rundir.Survey{Target: "app", Phases: []rundir.SurveyedPhase{phase}}
 }
 
 // Run measures the build as 'linkbisect run' does, within a budget in full links.
@@ -90,7 +91,8 @@ func (b Build) Run(ctx context.Context, budget float64) (*rundir.Saved, error) {
 		saved.Records = append(saved.Records, rundir.Record{Phase: Phase, Trial: t})
 	}
 	diagnose.Add(saved.Result, diagnose.Evidence{
-		Name: Phase, Observation: p.Observation, Description: p.Description, Problem: e.Problem, Trials: e.Trials, Answer: answer,
+		Name: Phase, Observation: p.Observation, Description: p.Description,
+		Problem: e.Problem, Trials: e.Trials, Answer: answer,
 	})
 	return saved, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// Tools plays the tools of one link. It implements measure.Linker.
+// Tools plays the tools of one link. It implements run.Linker.
 type Tools struct {
 	Build
 	// Units lists the libraries that the link loads, in order. Nil means all.
@@ -67,7 +67,7 @@ func (t *Tools) Survey(ctx context.Context, phase string) (rundir.SurveyedPhase,
 	return rundir.SurveyedPhase{Name: phase, Observation: &survey.Observation{Measurement: m}, Description: d}, err
 }
 
-// keyed gives each member the key by which a plan and a survey know it.
+// keyed gives each member the key by which a forecast and a survey know it.
 func keyed(libraries []survey.Library) []survey.Library {
 	for u, lib := range libraries {
 		libraries[u].Kind = inventory.KindArchive
