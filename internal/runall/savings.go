@@ -178,7 +178,7 @@ func pairsOf(link int, timings []rundir.Timing) *compare.Paired {
 	arms := map[string]int{rundir.AsBuilt: compare.Control, rundir.Changed: changedArm}
 	for _, t := range timings {
 		if arm, isOfPair := arms[t.Purpose]; isOfPair && t.Link == link && t.Failure == "" {
-			pairs.Add(0, arm, t.Measurement)
+			pairs.Add(t.Batch, arm, t.Measurement)
 		}
 	}
 	return &pairs
