@@ -30,6 +30,13 @@ func (l *Ledger) Add(links ...Measurement) {
 	}
 }
 
+// Merge counts the links of another ledger too.
+func (l *Ledger) Merge(other Ledger) {
+	l.links += other.links
+	l.seconds += other.seconds
+	l.waited += other.waited
+}
+
 // QuietSeconds is the links' time, had a core always been free for them.
 func (l Ledger) QuietSeconds() float64 { return l.seconds - l.waited }
 
@@ -58,6 +65,9 @@ func (l Ledger) Left(budget float64, deadline time.Time, overrun float64) Allowa
 
 // An Allowance is what further links may cost.
 type Allowance struct{ seconds, overrun float64 }
+
+// Seconds is what remains, and is negative where the budget is overspent.
+func (a Allowance) Seconds() float64 { return a.seconds }
 
 // Take sets aside the time of links that are expected to take so many seconds, and reports whether they fit.
 func (a *Allowance) Take(expected float64) bool {

@@ -50,7 +50,7 @@ type WholeCheck struct {
 	// sizeLimits holds the limits on sizes, as the checks of single links have judged them.
 	sizeLimits []Limit
 	// checked holds what those checks have spent.
-	checked bisect.Spent
+	checked bisect.Ledger
 }
 
 // A changedLink is a link that differs from the base's.
@@ -170,13 +170,13 @@ func (c *WholeCheck) scale(ctx context.Context) error {
 	return nil
 }
 
-func (c *WholeCheck) left() float64 {
-	left := c.view.Allowed(c.Budget) - runall.Spending(c.Head).QuietSeconds() - c.checked.Seconds
-	if deadline := c.Budget.Deadline(c.Began); !deadline.IsZero() {
-		return min(left, time.Until(deadline).Seconds())
-	}
-	return left
+func (c *WholeCheck) spent() bisect.Ledger {
+	spent := runall.Spending(c.Head)
+	spent.Merge(c.checked)
+	return spent
 }
+
+func (c *WholeCheck) left() float64 { return c.view.Left(c.Budget, c.Began, c.spent()) }
 
 // isOpen holds while a limit is undecided, or a pass would rest on the size of a library that was never linked.
 func (c *WholeCheck) isOpen() bool {
@@ -237,12 +237,11 @@ func (c *WholeCheck) checkOne(ctx context.Context, l *changedLink) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	c.checked.Merge(one.ledger)
 	if err != nil {
 		c.findings.warn(fmt.Sprintf("%s could not be checked: %v", c.target(l.Pair), err))
 		return nil
 	}
-	c.checked.Trials += found.Spent.Trials
-	c.checked.Seconds += found.Spent.Seconds
 	c.absorb(l, found)
 	return nil
 }

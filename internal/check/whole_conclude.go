@@ -8,7 +8,6 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/internal/runall"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/why"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -94,11 +93,8 @@ func (c *WholeCheck) conclude() {
 	}
 	f.conclude(c.limits(), c.changes())
 	f.Base = c.baseTime(allPhases, f.Increase.Value).Value
-	f.Spent = runall.Spending(c.Head).Spent(1)
-	f.Timed += f.Spent.Trials
-	f.Spent.Trials += c.checked.Trials
-	f.Spent.Seconds += c.checked.Seconds
-	f.Spent.FullLinks = f.Spent.Seconds / f.Base
+	f.Spent = c.spent().Spent(f.Base)
+	f.Timed += len(c.Head.Timings.Links)
 	if f.Verdict != Undecided {
 		return
 	}

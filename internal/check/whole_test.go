@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -18,8 +17,6 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-var runs = flag.Int("runs", 5, "how many checks of each change are simulated")
-
 // Each of the base's links takes a second, nearly all of it for one library.
 const links, added = 200, "libadded.a"
 
@@ -30,6 +27,8 @@ type change struct {
 	seconds, guessed float64
 	// noBase stands for a saved run that has none of those links as a sample.
 	noBase bool
+	// waited is the seconds for which a check of one link waits for a core.
+	waited float64
 
 	rng *rand.Rand
 }
@@ -70,10 +69,11 @@ func (c *change) Time(_ context.Context, v *runall.View, purpose string, chosen 
 
 func (c *change) CanCheck(int) bool { return !c.noBase }
 
-func (c *change) Check(context.Context, *Check, int, int) (*Findings, error) {
+func (c *change) Check(_ context.Context, one *Check, _, _ int) (*Findings, error) {
+	one.ledger.Add(bisect.Measurement{Seconds: 4 + c.waited, WaitedSeconds: c.waited})
 	increase := bisect.Estimate{Value: 1, Low: 0.8, High: 1.25}.Times(c.noisy(c.seconds))
 	return &Findings{
-		Verdict: Undecided, Increase: increase, Spent: bisect.Spent{Trials: 6, Seconds: 4},
+		Verdict: Undecided, Increase: increase,
 		Changes: []Change{{Phase: link.Host, Library: added, Kind: diff.New, Seconds: increase}},
 	}, nil
 }
@@ -90,7 +90,18 @@ func (c *change) check(t *testing.T, seed uint64) *Findings {
 	return f
 }
 
+func TestWaitingForACoreIsNotSpent(t *testing.T) {
+	c := change{reach: 4, seconds: 0.5, guessed: 0.5, waited: 10 * links}
+	if f := c.check(t, 0); len(f.Checked) == 0 || f.Spent.Seconds < c.waited || f.Spent.FullLinks > 0.5 {
+		t.Errorf("it spent %+v, and checked %q", f.Spent, f.Checked)
+	}
+}
+
 func TestTheLimitHoldsForTheSum(t *testing.T) {
+	runs := uint64(5)
+	if testing.Short() {
+		runs = 1
+	}
 	for name, c := range map[string]struct {
 		change
 		want string
@@ -103,7 +114,7 @@ func TestTheLimitHoldsForTheSum(t *testing.T) {
 		"one link 30 times as slow":     {change{reach: 1, seconds: 30, guessed: 0.01}, Fail},
 		"hidden, and never linked":      {change{reach: links, seconds: 0.1, guessed: 0.0001, noBase: true}, Undecided},
 	} {
-		for seed := range uint64(*runs) {
+		for seed := range runs {
 			f := c.check(t, seed)
 			if f.Verdict != c.want || f.Spent.FullLinks > 0.5 {
 				t.Errorf("%s, seed %d: %s with %v of %.0fs, after %.2fx",

@@ -45,9 +45,6 @@ type Run struct {
 	view  *View
 }
 
-// The parts of the budget that the samples, the remedies and the test of the fit may have. Timings get the rest.
-const forSamples, forRemedies, forTest = 0.5, 0.15, 0.12
-
 // Do measures, or goes on measuring. With an error it may still return the answer so far.
 func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 	r.began = time.Now()
@@ -98,19 +95,6 @@ func (r *Run) budgetText() string {
 		return usualBudget
 	}
 	return r.Budget.String()
-}
-
-// allowed is the whole budget in seconds, as the fit now has it.
-func (r *Run) allowed() float64 { return r.view.Allowed(r.Budget) }
-
-// left is what remains of the budget, with a part of it kept back for later steps.
-func (r *Run) left(keptBack float64) float64 {
-	allowed := r.allowed()
-	left := allowed - Spending(r.Record).QuietSeconds()
-	if deadline := r.Budget.Deadline(r.began); !deadline.IsZero() {
-		left = min(left, time.Until(deadline).Seconds())
-	}
-	return left - keptBack*allowed
 }
 
 // timeAndRefit does nothing for no links.
@@ -198,9 +182,7 @@ func (r *Run) addSample() bool {
 	if r.Thorough {
 		maxSamples, minPart, links = 12, 0.01, maxLinks
 	}
-	var spent bisect.Ledger
-	addSamples(&spent, r.Record)
-	seconds := min(forSamples*r.allowed()-spent.QuietSeconds(), r.left(forTest))
+	seconds := min(forSamples*r.allowed()-spentOnSamples(r.Record).QuietSeconds(), r.left(forTest))
 	minGain := minPart * r.view.Mean()
 	link := r.view.bestSample(minGain, seconds/minSampleBudget, r.isSampleOfPrior)
 	// A survey alone still checks the forecast, and may trace the link.

@@ -17,7 +17,7 @@ import (
 
 // tryRemedies times each remedy on a few of its links. Each gets a part of the seconds that goes by its promise.
 func (r *Run) tryRemedies(ctx context.Context) error {
-	spent := ledger(r.Record, func(t rundir.Timing) bool { return t.Remedy != "" }).QuietSeconds()
+	spent := spentOnTimings(r.Record, func(t rundir.Timing) bool { return t.Remedy != "" }).QuietSeconds()
 	seconds := min(forRemedies*r.allowed()-spent, r.left(forTest))
 	untried := slices.DeleteFunc(r.view.candidates(), func(c *remedy) bool {
 		return r.view.isTried(c) || !r.view.isWorthTrying(c)

@@ -11,7 +11,6 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
 )
@@ -147,21 +146,6 @@ func (v *View) MeanOf(link int) float64 { return v.means[link] }
 // Mean is the posterior mean of all links' time.
 func (v *View) Mean() float64 { return floats.Sum(v.means) }
 
-// Allowed is a budget in seconds of linking.
-func (v *View) Allowed(b run.Budget) float64 {
-	// With no budget given, a small build gets what two runs on its slowest link would.
-	const ofSlowest = 30
-	// The rest of a time is for reading inputs and fitting.
-	const linking = 0.8
-	switch {
-	case b.IsZero():
-		return max(v.Mean(), ofSlowest*slices.Max(v.means))
-	case b.Wall > 0:
-		return linking * b.Wall.Seconds()
-	}
-	return b.Links * v.Mean()
-}
-
 // Failed lists the links that do not finish.
 func (v *View) Failed() (links []result.LeftOut) {
 	for l, link := range v.Forecast.Links {
@@ -205,32 +189,4 @@ func (v *View) wasRun(link int) bool {
 	isOwn := func(t rundir.Timing) bool { return t.Link == link && isAsBuilt(t) && !t.Imported }
 	return slices.ContainsFunc(v.Timings.Links, isOwn) ||
 		slices.ContainsFunc(v.Timings.Samples, func(s rundir.Sample) bool { return s.Link == link })
-}
-
-// ledger counts the timings that were paid for here, and for which counts holds.
-func ledger(record *rundir.WholeRecord, counts func(rundir.Timing) bool) (l bisect.Ledger) {
-	for _, t := range record.Timings.Links {
-		if !t.Imported && counts(t) {
-			l.Add(t.Measurement)
-		}
-	}
-	return l
-}
-
-// addSamples counts the samples' trials.
-func addSamples(l *bisect.Ledger, record *rundir.WholeRecord) {
-	for _, saved := range record.Samples {
-		for i := 0; saved != nil && i < len(saved.Records); i++ {
-			if !saved.Records[i].Imported {
-				l.Add(saved.Records[i].Measurement)
-			}
-		}
-	}
-}
-
-// Spending counts every link that a run has started.
-func Spending(record *rundir.WholeRecord) bisect.Ledger {
-	l := ledger(record, func(rundir.Timing) bool { return true })
-	addSamples(&l, record)
-	return l
 }
