@@ -66,7 +66,15 @@ func (b builds) decide(t *testing.T, edit func(c *Check)) *Findings {
 
 const seeds = 200
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("an error rate takes many seeds")
+	}
+}
+
 func TestVerdictsKeepTheirErrorRates(t *testing.T) {
+	skipIfShort(t)
 	for name, c := range map[string]struct {
 		alone, inCompany float64
 		verdict          string
@@ -148,6 +156,7 @@ func TestTooSmallABudgetIsKeptAndAsksForMore(t *testing.T) {
 }
 
 func TestASavedRunIsRelatedToASlowerMachine(t *testing.T) {
+	skipIfShort(t)
 	b, changed := project(1)
 	saved, err := b.base.Run(t.Context(), 15)
 	if err != nil {

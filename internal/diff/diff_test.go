@@ -2,7 +2,9 @@ package diff_test
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/linkbisect/linkbisect/internal/diff"
@@ -62,5 +64,32 @@ func TestForecasts(t *testing.T) {
 		if got := diff.Forecasts(c.head, smallBuild(usual)); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
+	}
+}
+
+func TestSurveys(t *testing.T) {
+	library := func(name string, fingerprints ...string) survey.Library {
+		lib := survey.Library{Name: name}
+		for _, fingerprint := range fingerprints {
+			lib.Members = append(lib.Members, survey.Member{Fingerprint: fingerprint})
+		}
+		return lib
+	}
+	base := &survey.Description{Libraries: []survey.Library{
+		library("gone", "g"), library("old name", "s"), library("edited", "e"), library("more used", "m"),
+	}}
+	head := &survey.Description{Libraries: []survey.Library{
+		library("new name", "s"), library("edited", "e2"), library("more used", "m", "m2"), library("new", "n"),
+	}}
+	differences, matches := diff.Surveys(head, base)
+	var got []string
+	for _, d := range differences {
+		got = append(got, fmt.Sprintf("%s %v +%v -%v", d.Kind(), d.Pair, d.Added, d.Removed))
+	}
+	want := []string{
+		"changed {1 2} +[0] -[0]", "pulled in {2 3} +[1] -[]", "new {3 -1} +[0] -[]", "gone {-1 0} +[] -[0]",
+	}
+	if !slices.Equal(got, want) || !slices.Equal(matches, []int{1, -1, -1, -1}) {
+		t.Errorf("got %q and the matches %v, want %q", got, matches, want)
 	}
 }

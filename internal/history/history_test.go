@@ -60,6 +60,9 @@ func TestCopiesOfOneRunAreFlat(t *testing.T) {
 }
 
 func TestErrorsDoNotPileUp(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a coverage takes many seeds")
+	}
 	const histories, weeks = 100, 30
 	var held, alarms int
 	for seed := range uint64(histories) {

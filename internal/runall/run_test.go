@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect/sim"
 	"github.com/linkbisect/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/internal/golden"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/runall"
@@ -26,8 +26,6 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 const links, libraries = 24, 5
 
@@ -124,12 +122,6 @@ func load(t *testing.T, dir rundir.Dir) *rundir.WholeRecord {
 
 func wantSame(t *testing.T, got, want *result.Whole) {
 	t.Helper()
-	// Foreseen is summed in a map's order, so its last digits vary.
-	for _, samples := range [][]result.Sample{got.Samples, want.Samples} {
-		for i, s := range samples {
-			samples[i].Predicted = math.Round(1e9*s.Predicted) / 1e9
-		}
-	}
 	a, errA := json.Marshal(got)
 	b, errB := json.Marshal(want)
 	if err := errors.Join(errA, errB); err != nil || string(a) != string(b) {
@@ -139,7 +131,6 @@ func wantSame(t *testing.T, got, want *result.Whole) {
 
 func wantGolden(t *testing.T, seed uint64, timings *rundir.Timings) {
 	t.Helper()
-	path := fmt.Sprintf("testdata/seed%d.golden", seed)
 	var got strings.Builder
 	for _, s := range timings.Samples {
 		fmt.Fprintf(&got, "sample   link %2d at %vx\n", s.Link, s.Budget)
@@ -148,15 +139,7 @@ func wantGolden(t *testing.T, seed uint64, timings *rundir.Timings) {
 		line := fmt.Sprintf("%-8s link %2d step %d %s", timing.Purpose, timing.Link, timing.Step, timing.Remedy)
 		fmt.Fprintln(&got, strings.TrimSpace(line))
 	}
-	if *update {
-		if err := os.WriteFile(path, []byte(got.String()), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want, err := os.ReadFile(path)
-	if err != nil || got.String() != string(want) {
-		t.Errorf("these links are not those of %s, which -update rewrites (%v):\n%s", path, err, &got)
-	}
+	golden.Check(t, fmt.Sprintf("testdata/seed%d.golden", seed), got.String())
 }
 
 // wantPairs checks that a remedy's links were timed as they are and as they would be, one after the other.
