@@ -1,6 +1,8 @@
 package bisect_test
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -24,13 +26,15 @@ func quiet() sim.Spec {
 }
 
 func TestAFirmVerdictEndsTheRunAndThoroughGoesOn(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	link, e, early := simulateUntilFirm(t, quiet(), 1)
-	planted := slices.Sorted(slices.Values(link.Culprits))
+	planted := sorted(link.Culprits)
 	if !early.Early || !early.Firm || early.Spent.FullLinks > 7 || !slices.Equal(named(early), planted) {
-		t.Fatalf("early %v, firm %v after %.1f full links, naming %v of %v", early.Early, early.Firm, early.Spent.FullLinks, named(early), planted)
+		t.Fatalf("early %v, firm %v, spent %+v, naming %v", early.Early, early.Firm, early.Spent, named(early))
 	}
-	if reals := purposes(e.Trials, bisect.Real); reals > 0 || early.Confirmation.Verdict != bisect.Agrees || early.Confirmation.Recheck != nil {
+	reals := purposes(e.Trials, bisect.Real)
+	if reals > 0 || early.Confirmation.Verdict != bisect.Agrees || early.Confirmation.Recheck != nil {
 		t.Errorf("the real link was timed %d times, and the confirmation is %+v", reals, early.Confirmation)
 	}
 	e.Budget = 40
@@ -39,13 +43,17 @@ func TestAFirmVerdictEndsTheRunAndThoroughGoesOn(t *testing.T) {
 	}
 	e.Budget, e.UntilFirm = 15, false
 	thorough, err := e.Run(t.Context())
-	if err != nil || thorough.Early || thorough.Spent.FullLinks < early.Spent.FullLinks+2 || !slices.Equal(named(thorough), planted) {
-		t.Errorf("gone on with, it spent %.1f full links and named %v (%v)", thorough.Spent.FullLinks, named(thorough), err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if thorough.Early || thorough.Spent.FullLinks < early.Spent.FullLinks+2 || !slices.Equal(named(thorough), planted) {
+		t.Errorf("gone on with, it spent %.1f full links and named %v", thorough.Spent.FullLinks, named(thorough))
 	}
 }
 
 // A slow survey may be the linker's search or the cost of tracing. Only the real link can tell.
 func TestASlowSurveyIsNoSample(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for name, c := range map[string]struct{ search, tracing float64 }{"search": {0.45, 1}, "tracing": {0.01, 1.8}} {
 		spec := quiet()
@@ -54,13 +62,15 @@ func TestASlowSurveyIsNoSample(t *testing.T) {
 		survey := link.Survey()
 		survey.Seconds *= c.tracing
 		link.Problem.Scale = survey.Seconds
-		e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 15, UntilFirm: true, Trials: []bisect.Trial{survey}}
+		e := &bisect.Experiment{Problem: link.Problem, Linker: link, Budget: 15, UntilFirm: true}
+		e.Trials = []bisect.Trial{survey}
 		a, err := e.Run(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}
-		if part := a.Search.Value / a.Seconds.Value; purposes(e.Trials, bisect.Real) == 0 || part < c.search-0.12 || part > c.search+0.12 {
-			t.Errorf("%s: %d real links put %.0f%% on search, want %.0f%%", name, purposes(e.Trials, bisect.Real), 100*part, 100*c.search)
+		part := a.Search.Value / a.Seconds.Value
+		if reals := purposes(e.Trials, bisect.Real); reals == 0 || math.Abs(part-c.search) > 0.12 {
+			t.Errorf("%s: %d real links put %.0f%% on search, want %.0f%%", name, reals, 100*part, 100*c.search)
 		}
 	}
 }
@@ -73,38 +83,13 @@ func TestALinkThatIsNearlyAllSearch(t *testing.T) {
 			spec := quiet()
 			spec.Units, spec.Seen, spec.Hidden, spec.Search = units, nil, nil, 0.97
 			link, _, a := simulateWith(t, spec, 1, &bisect.Experiment{Budget: budget, UntilFirm: true})
+			name := fmt.Sprintf("%d units at %gx", units, budget)
 			if !a.Seconds.Holds(link.Whole()) || len(named(a)) > 0 || a.Spent.FullLinks > 6 {
-				t.Errorf("%d units at %gx: %+v for a link of %.0f s, naming %v after %.1f links", units, budget, a.Seconds, link.Whole(), named(a), a.Spent.FullLinks)
+				t.Errorf("%s: %+v for %.0f s, naming %v after %+v", name, a.Seconds, link.Whole(), named(a), a.Spent)
 			}
 			if search := a.Search.Value / link.Whole(); (budget == 15 || units == 1) && search < 0.7 {
-				t.Errorf("%d units at %gx: the search has %.0f%%", units, budget, 100*search)
+				t.Errorf("%s: the search has %.0f%%", name, 100*search)
 			}
 		}
 	}
-}
-
-func TestAnEarlyEndKeepsTheVerdictAndConfirmsIt(t *testing.T) {
-	var c tally
-	eachSeed(t, *runs, func(t *testing.T, seed int) {
-		spec := sim.Noisy([]sim.Law{sim.Linear, sim.Quadratic, sim.Mixed, sim.NLogN, sim.Cliff}[seed%5])
-		spec.Units = 100
-		link, _, a := simulateUntilFirm(t, spec, seed)
-		c.note("runs that name the culprits and no other", slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
-		c.note("runs that end early", a.Early)
-		c.note("confirmations that agree", a.Confirmation.Verdict == bisect.Agrees)
-	})
-	c.atLeast(t, "runs that name the culprits and no other", 0.9)
-	c.atLeast(t, "runs that end early", 0.8)
-	c.atLeast(t, "confirmations that agree", 0.7)
-}
-
-func TestAnEarlyEndMissesNoInteraction(t *testing.T) {
-	var c tally
-	eachSeed(t, max(*runs/2, 1), func(t *testing.T, seed int) {
-		spec := sim.Noisy(sim.Linear)
-		spec.Units, spec.Seen, spec.Hidden, spec.Pair = 40, nil, nil, 0.75
-		link, _, a := simulateUntilFirm(t, spec, seed)
-		c.note("runs that name both sides", slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
-	})
-	c.atLeast(t, "runs that name both sides", 0.8)
 }

@@ -4,7 +4,8 @@ import "testing"
 
 func TestUnitsWithNoShareGetSaneBytes(t *testing.T) {
 	trial := func(bytes int64, units ...int) Trial {
-		return Trial{Request: Request{Purpose: Partition, Units: units}, Measurement: Measurement{Seconds: 1, OutputBytes: bytes}}
+		m := Measurement{Seconds: 1, OutputBytes: bytes}
+		return Trial{Request: Request{Purpose: Partition, Units: units}, Measurement: m}
 	}
 	// The largest trial has only units whose shares are not positive, and one unit is in no trial.
 	trials := []Trial{trial(100), trial(2100, 0, 1), trial(5100, 2)}

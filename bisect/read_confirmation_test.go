@@ -11,7 +11,8 @@ func TestASmallPairDecidesOnlyWhatTheFullPairAllows(t *testing.T) {
 	p := &Problem{Units: 11, Scale: 12.1}
 	p.Features = []Feature{{Name: "size", Rate: 1, Values: []float64{2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}}}
 	trial := func(purpose Purpose, batch int, seconds float64, units ...int) Trial {
-		return Trial{Request: Request{Purpose: purpose, Batch: batch, Units: units}, Measurement: Measurement{Seconds: seconds}}
+		r := Request{Purpose: purpose, Batch: batch, Units: units}
+		return Trial{Request: r, Measurement: Measurement{Seconds: seconds}}
 	}
 	var known []Trial
 	for _, noise := range []float64{0.88, 1, 1.12} {

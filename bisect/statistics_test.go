@@ -1,3 +1,5 @@
+//go:build statistics
+
 package bisect_test
 
 import (
@@ -12,69 +14,12 @@ import (
 
 var runs = flag.Int("runs", 10, "simulated runs in each test of the statistics")
 
-func simulate(t *testing.T, spec sim.Spec, seed int, budget float64) (*sim.Linker, *bisect.Experiment, *bisect.Answer) {
-	t.Helper()
-	return simulateWith(t, spec, seed, &bisect.Experiment{Budget: budget})
-}
+var laws = []sim.Law{sim.Linear, sim.Quadratic, sim.Mixed, sim.NLogN, sim.Cliff}
 
-// simulateUntilFirm runs as the command does with no flags.
-func simulateUntilFirm(t *testing.T, spec sim.Spec, seed int) (*sim.Linker, *bisect.Experiment, *bisect.Answer) {
-	t.Helper()
-	return simulateWith(t, spec, seed, &bisect.Experiment{Budget: 15, UntilFirm: true})
-}
+func namesExactly(a *bisect.Answer, units []int) bool { return slices.Equal(named(a), sorted(units)) }
 
-func simulateWith(t *testing.T, spec sim.Spec, seed int, e *bisect.Experiment) (*sim.Linker, *bisect.Experiment, *bisect.Answer) {
-	t.Helper()
-	link := sim.New(spec, uint64(seed))
-	e.Trials = []bisect.Trial{link.Survey()}
-	e.Problem, e.Linker, e.Seed, e.Lanes = link.Problem, link, uint64(seed), len(spec.Nodes)
-	answer, err := e.Run(t.Context())
-	if err != nil {
-		t.Fatalf("seed %d: %v", seed, err)
-	}
-	return link, e, answer
-}
-
-func named(a *bisect.Answer) []int {
-	var units []int
-	for u, s := range a.Shares {
-		if s.Culprit {
-			units = append(units, u)
-		}
-	}
-	return units
-}
-
-func rankedFirst(a *bisect.Answer, culprits []int) bool {
-	least := math.Inf(1)
-	for _, u := range culprits {
-		least = math.Min(least, a.Shares[u].Seconds.Value)
-	}
-	for u, s := range a.Shares {
-		if s.Seconds.Value >= least && !slices.Contains(culprits, u) {
-			return false
-		}
-	}
-	return true
-}
-
-func atLeast(t *testing.T, what string, got, of int, wanted float64) {
-	t.Helper()
-	t.Logf("%s: %d of %d", what, got, of)
-	if float64(got) < wanted*float64(of) {
-		t.Errorf("%s: %d of %d, want at least %.0f%%", what, got, of, 100*wanted)
-	}
-}
-
-func count(n *int, holds bool) {
-	if holds {
-		*n++
-	}
-}
-
-func TestIntervalsHoldTheExactShare(t *testing.T) {
+func TestStatisticsIntervalsHoldTheExactShare(t *testing.T) {
 	t.Parallel()
-	laws := []sim.Law{sim.Linear, sim.Quadratic, sim.Mixed, sim.NLogN, sim.Cliff}
 	var held, exact, shapes, told, confirmed, disputed int
 	var widths []float64
 	for seed := range *runs {
@@ -86,10 +31,11 @@ func TestIntervalsHoldTheExactShare(t *testing.T) {
 			count(&held, a.Shares[u].Seconds.Holds(link.Share(u)))
 			widths = append(widths, a.Shares[u].Seconds.HalfWidth()/link.Share(u))
 		}
-		count(&exact, slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
+		count(&exact, namesExactly(a, link.Culprits))
 		if law := seed % len(laws); law < 2 {
 			shapes++
-			count(&told, a.Growth != nil && (a.Growth.Exponent.Value > 1.25) == (law == 1) && (law == 0 || a.Growth.Model == "power"))
+			g := a.Growth
+			count(&told, g != nil && (g.Exponent.Value > 1.25) == (law == 1) && (law == 0 || g.Model == "power"))
 		}
 		count(&confirmed, a.Confirmation.Verdict == bisect.Agrees)
 		count(&disputed, a.Confirmation.Verdict == bisect.Disagrees)
@@ -115,7 +61,7 @@ func TestIntervalsHoldTheExactShare(t *testing.T) {
 	}
 }
 
-func TestASmallBudgetStillRanks(t *testing.T) {
+func TestStatisticsASmallBudgetStillRanks(t *testing.T) {
 	t.Parallel()
 	var right int
 	for seed := range *runs {
@@ -128,7 +74,7 @@ func TestASmallBudgetStillRanks(t *testing.T) {
 	atLeast(t, "right rankings at 4x", right, *runs, 0.9)
 }
 
-func TestAnEvenLinkHasNoCulprit(t *testing.T) {
+func TestStatisticsAnEvenLinkHasNoCulprit(t *testing.T) {
 	t.Parallel()
 	var clean int
 	for seed := range *runs {
@@ -140,28 +86,28 @@ func TestAnEvenLinkHasNoCulprit(t *testing.T) {
 	atLeast(t, "runs that name nobody", clean, *runs, 0.98)
 }
 
-func TestAnInteractionThatNoFeaturePredictsIsFound(t *testing.T) {
+func TestStatisticsAnInteractionThatNoFeaturePredictsIsFound(t *testing.T) {
 	t.Parallel()
 	var found int
 	for seed := range *runs {
 		spec := sim.Noisy(sim.Linear)
 		spec.Units, spec.Seen, spec.Hidden, spec.Pair = 40, nil, nil, 0.75
 		link, _, a := simulate(t, spec, seed, 15)
-		pair := slices.Sorted(slices.Values(link.Culprits))
-		count(&found, slices.Equal(named(a), pair) && len(a.Interactions) == 1 && slices.Equal(a.Interactions[0].Units, pair) &&
-			math.Abs(a.Unattributed.Value) < 0.25*a.Seconds.Value)
+		listed := len(a.Interactions) == 1 && slices.Equal(a.Interactions[0].Units, sorted(link.Culprits))
+		placed := math.Abs(a.Unattributed.Value) < 0.25*a.Seconds.Value
+		count(&found, namesExactly(a, link.Culprits) && listed && placed)
 	}
 	atLeast(t, "runs that name both sides", found, *runs, 0.85)
 }
 
-func TestUnequalNodesDoNotSkewShares(t *testing.T) {
+func TestStatisticsUnequalNodesDoNotSkewShares(t *testing.T) {
 	t.Parallel()
 	var held, shares, exact int
 	for seed := range *runs {
 		spec := sim.Noisy(sim.Mixed)
 		spec.Units, spec.Nodes = 100, []float64{1, 2, 0.6, 1.4}
 		link, e, a := simulate(t, spec, seed, 15)
-		count(&exact, slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
+		count(&exact, namesExactly(a, link.Culprits))
 		for _, u := range link.Culprits {
 			// Which node's seconds the answer is in does not matter.
 			shares++
@@ -175,7 +121,7 @@ func TestUnequalNodesDoNotSkewShares(t *testing.T) {
 				return n
 			}
 			if beside(bisect.Control) == 0 || (trial.Purpose == bisect.Confirm && beside(bisect.Confirm) != 2) {
-				t.Fatalf("seed %d: the %s trial of batch %d has no control, or no other half, on its node", seed, trial.Purpose, trial.Batch)
+				t.Fatalf("seed %d: %+v has no control, or no other half, on its node", seed, trial)
 			}
 		}
 		if a.Spent.FullLinks > 15 {
@@ -186,19 +132,19 @@ func TestUnequalNodesDoNotSkewShares(t *testing.T) {
 	atLeast(t, "runs that name the culprits and no other", exact, *runs, 0.9)
 }
 
-func TestASuspectsPartnerIsFoundAmongMany(t *testing.T) {
+func TestStatisticsASuspectsPartnerIsFoundAmongMany(t *testing.T) {
 	t.Parallel()
 	var found int
 	for seed := range *runs {
 		spec := sim.Noisy(sim.Linear)
 		spec.Units, spec.Seen, spec.Hidden, spec.Pair, spec.Suspect = 100, nil, nil, 0.5, true
 		link, _, a := simulate(t, spec, seed, 15)
-		count(&found, slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
+		count(&found, namesExactly(a, link.Culprits))
 	}
 	atLeast(t, "runs that name both sides", found, *runs, 0.85)
 }
 
-func TestCulpritsAreFoundAmongThousands(t *testing.T) {
+func TestStatisticsCulpritsAreFoundAmongThousands(t *testing.T) {
 	t.Parallel()
 	var held, shares, exact int
 	tries := max(*runs/10, 1)
@@ -206,7 +152,7 @@ func TestCulpritsAreFoundAmongThousands(t *testing.T) {
 		spec := sim.Noisy(sim.Mixed)
 		spec.Units = 4000
 		link, _, a := simulate(t, spec, seed, 15)
-		count(&exact, slices.Equal(named(a), slices.Sorted(slices.Values(link.Culprits))))
+		count(&exact, namesExactly(a, link.Culprits))
 		for _, u := range link.Culprits {
 			shares++
 			count(&held, a.Shares[u].Seconds.Holds(link.Share(u)))
@@ -214,4 +160,118 @@ func TestCulpritsAreFoundAmongThousands(t *testing.T) {
 	}
 	atLeast(t, "runs that name the culprits and no other", exact, tries, 0.9)
 	atLeast(t, "intervals that hold the exact share", held, shares, 0.5)
+}
+
+func TestStatisticsAnEarlyEndKeepsTheVerdictAndConfirmsIt(t *testing.T) {
+	var c tally
+	eachSeed(t, *runs, func(t *testing.T, seed int) {
+		spec := sim.Noisy(laws[seed%len(laws)])
+		spec.Units = 100
+		link, _, a := simulateUntilFirm(t, spec, seed)
+		c.note("runs that name the culprits and no other", namesExactly(a, link.Culprits))
+		c.note("runs that end early", a.Early)
+		c.note("confirmations that agree", a.Confirmation.Verdict == bisect.Agrees)
+	})
+	c.atLeast(t, "runs that name the culprits and no other", 0.9)
+	c.atLeast(t, "runs that end early", 0.8)
+	c.atLeast(t, "confirmations that agree", 0.7)
+}
+
+func TestStatisticsAnEarlyEndMissesNoInteraction(t *testing.T) {
+	var c tally
+	eachSeed(t, max(*runs/2, 1), func(t *testing.T, seed int) {
+		spec := sim.Noisy(sim.Linear)
+		spec.Units, spec.Seen, spec.Hidden, spec.Pair = 40, nil, nil, 0.75
+		link, _, a := simulateUntilFirm(t, spec, seed)
+		c.note("runs that name both sides", namesExactly(a, link.Culprits))
+	})
+	c.atLeast(t, "runs that name both sides", 0.8)
+}
+
+func TestStatisticsALongSearchIsNotBilledToTheOnlyUnit(t *testing.T) {
+	t.Parallel()
+	for seed := range *runs {
+		spec := sim.Noisy(sim.Linear)
+		spec.Units, spec.Seen, spec.Hidden, spec.Fixed, spec.Search = 1, nil, nil, 0.015, 0.982
+		if _, _, a := simulate(t, spec, seed, 7); a.Shares[0].Culprit || a.Shares[0].Fraction.Value > 0.03 {
+			t.Errorf("seed %d: the unit has %v, and the search %v", seed, a.Shares[0].Fraction, a.Search)
+		}
+	}
+}
+
+func TestStatisticsACauseIsTestedByTakingItAway(t *testing.T) {
+	t.Parallel()
+	var explained, ruledOut, wrong int
+	for seed := range *runs {
+		spec := sim.Noisy(sim.Linear)
+		spec.Units, spec.Seen, spec.Hidden = 6, nil, []float64{0.7}
+		spec.Removable = map[string]float64{"debug information": 0.9, "LTO": 0}
+		link, e, a := simulate(t, spec, seed, 15)
+		tests := a.Shares[link.Culprits[0]].Tests
+		if len(tests) != 2 || tests[0].Ablated != "LTO" {
+			t.Fatalf("seed %d: the culprit's tests are %+v", seed, tests)
+		}
+		count(&explained, tests[1].Explains())
+		count(&ruledOut, tests[0].RulesOut())
+		count(&wrong, tests[0].Explains() || tests[1].RulesOut())
+		if links := purposes(e.Trials, bisect.Cause); links > 4 {
+			t.Errorf("seed %d: two tests took %d links", seed, links)
+		}
+	}
+	atLeast(t, "true causes that were shown", explained, *runs, 0.9)
+	atLeast(t, "false causes that were ruled out", ruledOut, *runs, 0.7)
+	atLeast(t, "runs with no wrong outcome", *runs-wrong, *runs, 1)
+}
+
+func TestStatisticsTheSlowdownOfManyWorkersIsFitted(t *testing.T) {
+	t.Parallel()
+	var held, slowdowns int
+	for seed := range *runs {
+		spec := small()
+		spec.Units, spec.Workers, spec.Slowdown = 30, 16, 1.6
+		link, e, a := simulate(t, spec, seed, 15)
+		count(&slowdowns, a.Slowdown.Holds(spec.Slowdown) && a.Slowdown.Low > 1.1)
+		for _, u := range link.Culprits {
+			count(&held, a.Shares[u].Seconds.Holds(link.Share(u)))
+			byItself := func(t bisect.Trial) bool { return slices.Equal(t.Units, []int{u}) && t.Alone }
+			if !slices.ContainsFunc(e.Trials, byItself) {
+				t.Errorf("seed %d: a culprit never ran with nothing beside it", seed)
+			}
+		}
+	}
+	atLeast(t, "intervals that hold the exact share", held, 2**runs, 0.9)
+	atLeast(t, "runs that find the slowdown", slowdowns, *runs, 0.8)
+}
+
+func TestStatisticsAChangeOfSpeedWithinAPairDisprovesNoCulprit(t *testing.T) {
+	t.Parallel()
+	var c tally
+	eachSeed(t, *runs, func(t *testing.T, seed int) {
+		spec := small()
+		spec.Units, spec.Noise, spec.Drift, spec.Outliers = 20, 0.03, 0.3, 0
+		_, _, a := simulate(t, spec, seed, 10)
+		if a.Confirmation.Pairs > 0 {
+			c.note("confirmations that do not disagree", a.Confirmation.Verdict != bisect.Disagrees)
+		}
+	})
+	c.atLeast(t, "confirmations that do not disagree", 0.9)
+}
+
+func TestStatisticsAnEarlierRunSparesMostLinks(t *testing.T) {
+	t.Parallel()
+	tries := *runs / 2
+	var spared int
+	for seed := range tries {
+		link, first := earlierRun(t, small(), seed)
+		changed := link.Problem.Without(link.Culprits)[0]
+		link.Plant(changed, []float64{0.1, 0.4}[seed%2])
+		a := again(t, link, first, changed)
+		count(&spared, namesExactly(a, append(link.Culprits, changed)) && a.Spent.FullLinks <= 4 && a.Reused > 0)
+	}
+	atLeast(t, "runs that name old and new culprits within four full links", spared, tries, 0.8)
+}
+
+func TestStatisticsAContradictedRunIsDroppedOnAClusterToo(t *testing.T) {
+	t.Parallel()
+	expectContradictedRunDropped(t, []float64{1, 2, 0.6, 1.4})
 }

@@ -2,7 +2,6 @@ package bisect_test
 
 import (
 	"context"
-	"slices"
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -25,24 +24,32 @@ func (l partitioned) Link(ctx context.Context, batch []bisect.Request, done func
 
 func TestTheWallTimeIsMeasuredBesideTheWork(t *testing.T) {
 	t.Parallel()
-	spec := sim.Spec{Units: 12, Law: sim.Linear, Seen: []float64{0.5}, Fixed: 0.01, Noise: 0.03, Workers: 1, Slowdown: 1}
+	spec := sim.Spec{Units: 12, Law: sim.Linear, Seen: []float64{0.5}, Fixed: 0.01, Noise: 0.03, Workers: 1}
 	for budget, wantedLinks := range map[float64]int{1: 0, 4: 1, 15: 2} {
 		link := sim.New(spec, 1)
 		link.Problem.Serial = true
-		e := &bisect.Experiment{Problem: link.Problem, Linker: partitioned{link}, Budget: budget, UntilFirm: true, Trials: []bisect.Trial{link.Survey()}}
+		e := surveyed(link, budget)
+		e.Linker = partitioned{link}
+		e.UntilFirm = true
 		a, err := e.Run(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}
-		links := len(slices.DeleteFunc(e.Trials, func(t bisect.Trial) bool { return t.Purpose != bisect.Wall }))
+		links := purposes(e.Trials, bisect.Wall)
+		if links != wantedLinks || (a.Wall != nil) != (links > 0) {
+			t.Fatalf("at %gx: %d links for the wall time %+v", budget, links, a.Wall)
+		}
 		// The link is 100 seconds of work, of which the culprit has half.
-		if links != wantedLinks || (a.Wall != nil) != (links > 0) || !a.Seconds.Holds(100) || a.Spent.FullLinks > 1.1*budget {
-			t.Fatalf("at %gx: %d links for the wall time %+v; work %v; spent %v", budget, links, a.Wall, a.Seconds, a.Spent)
+		if !a.Seconds.Holds(100) || a.Spent.FullLinks > 1.1*budget {
+			t.Errorf("at %gx the work is %v, after %+v", budget, a.Seconds, a.Spent)
 		}
 		if links > 0 && !a.Wall.Seconds.Holds(100*wallPart) {
 			t.Errorf("at %gx the wall time is %v", budget, a.Wall.Seconds)
 		}
-		if links > 1 && (!a.Wall.Saving.Holds(50*wallPart) || a.Wall.Saving.Low <= 0 || a.Wall.Without != link.Culprits[0]) {
+		if links < 2 {
+			continue
+		}
+		if !a.Wall.Saving.Holds(50*wallPart) || a.Wall.Saving.Low <= 0 || a.Wall.Without != link.Culprits[0] {
 			t.Errorf("without unit %d the wall time saves %v", a.Wall.Without, a.Wall.Saving)
 		}
 	}

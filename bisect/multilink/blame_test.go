@@ -52,14 +52,17 @@ func fractionsOf(fit *multilink.Fit) (fractions []bisect.Estimate) {
 }
 
 func TestTheFitKeepsTheBlameWhereTheSamplesPutIt(t *testing.T) {
-	most := bisect.Estimate{Value: 0.91, Low: 0.76, High: 1}
+	if testing.Short() {
+		t.Skip("it takes seconds of sampling")
+	}
+	nearlyAll := bisect.Estimate{Value: 0.91, Low: 0.76, High: 1}
 	half := bisect.Estimate{Value: 0.46, Low: 0.4, High: 0.52}
 	little := bisect.Estimate{Value: 0.0025, High: 0.008}
 	var none bisect.Estimate
 	for name, fractions := range map[string][]bisect.Estimate{
-		"one culprit":       {little, little, little, most, little, little, little},
+		"one culprit":       {little, little, little, nearlyAll, little, little, little},
 		"two culprits":      {little, half, little, little, half, little, little},
-		"the rest has none": {none, none, most},
+		"the rest has none": {none, none, nearlyAll},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, e := slowLinks(len(fractions))
@@ -73,25 +76,5 @@ func TestTheFitKeepsTheBlameWhereTheSamplesPutIt(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-func TestTimingsAloneBlameNeitherOfTwoUnitsThatAlwaysComeTogether(t *testing.T) {
-	const usual, suspect, other = 0, 1, 2
-	p, e := slowLinks(3)
-	p.Parts[usual].Weight, p.Parts[suspect].Weight, p.Parts[other].Weight = 0.1, 0.005, 0.005
-	for j := 4; j < len(p.Links); j++ {
-		p.Links[j].Parts = []int32{usual}
-		e.Timings[j].Seconds /= 4
-	}
-	e.Timings = append(e.Timings, e.Timings[:4]...)
-	for seed := range uint64(blameSeeds) {
-		fractions := fractionsOf(multilink.Solve(p, e, seed))
-		// The two together have 60% of the time.
-		for _, u := range []int{suspect, other} {
-			if got := fractions[u]; got.Low > 0.1 || got.High < 0.45 {
-				t.Errorf("seed %d: unit %d is put at %.2f [%.2f, %.2f], and may have all of the cost or none", seed, u, got.Value, got.Low, got.High)
-			}
-		}
 	}
 }

@@ -1,10 +1,11 @@
+//go:build statistics
+
 package bisect_test
 
 import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"testing"
 
@@ -15,7 +16,6 @@ import (
 // varied is a link of 2 to 400 libraries, on 1 to 32 workers that slow each other by up to 2.
 func varied(seed int) sim.Spec {
 	rng := rand.New(rand.NewPCG(uint64(seed), 7))
-	laws := []sim.Law{sim.Linear, sim.Quadratic, sim.Mixed, sim.NLogN, sim.Cliff}
 	spec := sim.Noisy(laws[rng.IntN(len(laws))])
 	spec.Units = int(math.Round(2 * math.Pow(200, rng.Float64())))
 	spec.Workers, spec.Slowdown = 1<<rng.IntN(6), 1+rng.Float64()
@@ -65,17 +65,7 @@ func eachSeed(t *testing.T, seeds int, try func(t *testing.T, seed int)) {
 	})
 }
 
-// largest lists the units of the few largest shares, as a report would.
-func largest(a *bisect.Answer, count int) []int {
-	units := make([]int, len(a.Shares))
-	for u := range units {
-		units[u] = u
-	}
-	slices.SortFunc(units, func(x, y int) int { return int(1e9 * (a.Shares[y].Seconds.Value - a.Shares[x].Seconds.Value)) })
-	return units[:min(count, len(units))]
-}
-
-func TestIntervalsHoldOnLinksAndMachinesOfEverySize(t *testing.T) {
+func TestStatisticsIntervalsHoldOnLinksAndMachinesOfEverySize(t *testing.T) {
 	t.Run("thorough", func(t *testing.T) { intervalsHold(t, false, *runs) })
 	// The figures of a short run share their few full links and err together, so more runs are needed.
 	const minShortRuns = 25
@@ -100,7 +90,8 @@ func intervalsHold(t *testing.T, untilFirm bool, seeds int) {
 		var group []bisect.Share
 		var ofGroup float64
 		for u := 0; u < min(spec.Units, 24); u += 2 {
-			group, ofGroup = append(group, a.Shares[u]), ofGroup+link.Share(u)
+			group = append(group, a.Shares[u])
+			ofGroup += link.Share(u)
 		}
 		c.note("totals", bisect.Total(group).Holds(ofGroup))
 		c.note("fits that settle", a.Sampling.Settled())
