@@ -13,55 +13,14 @@ import (
 // With fewer full links than minSampleBudget, a run ranks by features alone.
 const minSampleBudget = 3
 
-// A memberCoverage is one member's seconds over all links, and whether a sample's trials have linked it.
-type memberCoverage struct {
-	seconds float64
-	sampled bool
-}
-
-// coverage is by library, and then by member.
-func (v *View) coverage(f *family) [][]memberCoverage {
-	var c [][]memberCoverage
-	for _, lib := range f.Libraries {
-		c = append(c, make([]memberCoverage, len(lib.Members)))
-	}
-	// A unit's seconds are divided among its members by their weights and their links.
-	weights := make([]float64, len(f.units))
-	for number, load := range f.Loads {
-		for i := range load.Each() {
-			weight := float64(f.uses[number]) * f.weights[load.Library][i]
-			c[load.Library][i].seconds += weight
-			weights[f.unitOf(member{load.Library, i})] += weight
-		}
-	}
-	for u, share := range f.shares() {
-		if weights[u] > 0 {
-			weights[u] = share.Mean() / weights[u]
-		}
-	}
-	for library := range c {
-		for i := range c[library] {
-			c[library][i].seconds *= weights[f.unitOf(member{library, i})]
-		}
-	}
-	for _, s := range f.samples {
-		for _, row := range s.rows {
-			for _, m := range row.members {
-				c[m.library][m.index].sampled = c[m.library][m.index].sampled || s.hasTrials
-			}
-		}
-	}
-	return c
-}
-
 // sampledPart is the part of the libraries' time that lies in members which a trial has linked.
 func (v *View) sampledPart() float64 {
 	var sampled, all float64
 	for _, f := range v.families {
-		for _, m := range slices.Concat(v.coverage(f)...) {
-			all += m.seconds
+		for _, m := range slices.Concat(f.members...) {
+			all += f.secondsOf(m)
 			if m.sampled {
-				sampled += m.seconds
+				sampled += f.secondsOf(m)
 			}
 		}
 	}
@@ -73,14 +32,13 @@ func (v *View) sampledPart() float64 {
 
 // hiddenInFixed divides the fixed cost of the classes that have no sample among their libraries. Only a sample has
 // an empty link: without one, a library that costs much in every link passes for the cost of starting the linker.
-func (v *View) hiddenInFixed(f *family) []float64 {
+func (f *family) hiddenInFixed() []float64 {
 	seconds := make([]float64, len(f.Libraries))
-	for row, s := range f.steps {
-		isOfClass := func(taken *sample) bool { return taken.class == v.predicted(s).Class }
-		if !v.works(s.link) || slices.ContainsFunc(f.samples, isOfClass) {
+	for _, s := range f.working {
+		if s.sampleOfClass() != nil {
 			continue
 		}
-		fixed, loaded := f.fixedIn(row).Mean(), v.loadedIn(s)
+		fixed, loaded := s.fixed().Mean(), s.loaded()
 		for library := range loaded {
 			seconds[library] += fixed / float64(len(loaded))
 		}
@@ -93,7 +51,7 @@ func (v *View) gains() []float64 {
 	gains := make([]float64, len(v.Forecast.Links))
 	total := v.Total(AllPhases)
 	for _, f := range v.families {
-		coverage, hidden := v.coverage(f), v.hiddenInFixed(f)
+		hidden := f.hiddenInFixed()
 		var relativeErrors []float64
 		for _, share := range f.shares() {
 			relativeErrors = append(relativeErrors, share.Over(total).Estimate().RelativeError())
@@ -103,33 +61,33 @@ func (v *View) gains() []float64 {
 			if len(load.Members) > 0 {
 				ofLoads[number] = hidden[load.Library]
 			}
-			for i := range load.Each() {
-				gain := coverage[load.Library][i].seconds
+			for _, m := range f.membersOf(load) {
+				gain := f.secondsOf(m)
 				// A member that a sample has had can only have its interval narrowed.
-				if coverage[load.Library][i].sampled {
-					gain *= min(relativeErrors[f.unitOf(member{load.Library, i})], 1)
+				if m.sampled {
+					gain *= min(relativeErrors[m.unit], 1)
 				}
 				ofLoads[number] += gain
 			}
 		}
-		for row, s := range f.steps {
-			for _, load := range v.predicted(s).Loads {
+		for _, s := range f.working {
+			for _, load := range s.Loads {
 				gains[s.link] += ofLoads[load]
 			}
-			gains[s.link] += f.unexplained(row)
+			gains[s.link] += s.unexplained()
 		}
 	}
 	return gains
 }
 
 // unexplained is the seconds by which a step is far slower than any of its libraries accounts for.
-func (f *family) unexplained(row int) float64 {
+func (s *step) unexplained() float64 {
 	const usual = 1.3
-	misfit := f.fit.Each(func(d *multilink.Draw) float64 { return d.Misfit(row) }).Mean()
+	misfit := s.each((*multilink.Draw).Misfit).Mean()
 	if misfit < usual {
 		return 0
 	}
-	return f.fit.Seconds(row).Mean() * (1 - 1/misfit)
+	return s.seconds().Mean() * (1 - 1/misfit)
 }
 
 // bestSample finds the link that tells most for its cost, among those that cost up to maxSeconds and tell of
@@ -138,8 +96,7 @@ func (v *View) bestSample(minGain, maxSeconds float64, favoured func(link int) b
 	const favour = 1.5
 	best, bestWorth := -1, 0.0
 	for l, gain := range v.gains() {
-		taken := slices.ContainsFunc(v.Timings.Samples, func(s rundir.Sample) bool { return s.Link == l })
-		if taken || !v.works(l) || v.wasTest(l) || gain < minGain || v.means[l] > maxSeconds {
+		if v.isSample(l) || !v.works(l) || v.wasTest(l) || gain < minGain || v.means[l] > maxSeconds {
 			continue
 		}
 		// Each sample also costs a survey and some fits, so a small link is not as cheap as its time.

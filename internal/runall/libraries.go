@@ -18,7 +18,6 @@ type librarySet struct {
 	byName map[string]*librarySum
 	// fixed is by phase, without the libraries that the driver adds.
 	fixed map[string]multilink.Draws
-	rates map[*family][]float64
 }
 
 type librarySum struct {
@@ -40,15 +39,11 @@ type piece struct {
 }
 
 func (v *View) sumLibraries() *librarySet {
-	s := &librarySet{View: v, byName: map[string]*librarySum{}}
-	s.fixed, s.rates = map[string]multilink.Draws{}, map[*family][]float64{}
+	s := &librarySet{View: v, byName: map[string]*librarySum{}, fixed: map[string]multilink.Draws{}}
 	for _, f := range v.families {
-		s.rates[f] = f.meanRates()
 		s.addShares(f)
-		for _, st := range f.steps {
-			if v.works(st.link) {
-				s.addStep(f, st)
-			}
+		for _, st := range f.working {
+			s.addStep(f, st)
 		}
 		for _, taken := range f.samples {
 			s.addCauses(f, taken)
@@ -84,10 +79,10 @@ func (s *librarySet) addShares(f *family) {
 		number := f.units[u].library
 		p := piece{library: f.Libraries[number], seconds: seconds}
 		p.library.Members = nil
-		for i, m := range f.Libraries[number].Members {
-			if f.unitOf(member{number, i}) == u {
-				p.library.Members = append(p.library.Members, m)
-				p.weights = append(p.weights, f.weights[number][i])
+		for _, m := range f.members[number] {
+			if m.unit == u {
+				p.library.Members = append(p.library.Members, *m.Member)
+				p.weights = append(p.weights, m.weight)
 			}
 		}
 		lib := s.ofForecast(p.library)
@@ -104,34 +99,29 @@ type driverLibrary struct {
 	part float64
 }
 
-// addedIn lists what the driver adds to a step, as a sample of its class shows.
-func (f *family) addedIn(row int) (libraries []driverLibrary) {
-	i := slices.IndexFunc(f.samples, func(s *sample) bool { return s.class == f.problem.Links[row].Class })
-	if i < 0 || f.samples[i].fixed().Value <= 0 {
+// added lists what the driver adds to the step, as a sample of its class shows.
+func (s *step) added() (libraries []driverLibrary) {
+	taken := s.sampleOfClass()
+	if taken == nil || taken.fixed().Value <= 0 {
 		return nil
 	}
-	for _, lib := range f.samples[i].added {
+	for _, lib := range taken.added {
 		if lib.AddedBy == inventory.ByDriver {
-			libraries = append(libraries, driverLibrary{lib, lib.Seconds.Value / f.samples[i].fixed().Value})
+			libraries = append(libraries, driverLibrary{lib, lib.Seconds.Value / taken.fixed().Value})
 		}
 	}
 	return libraries
 }
 
-func (f *family) fixedIn(row int) multilink.Draws {
-	return f.fit.Each(func(d *multilink.Draw) float64 { return d.FixedIn(row) })
-}
-
-func (s *librarySet) addStep(f *family, st step) {
-	_, row := s.place(st)
-	for _, number := range s.predicted(st).Loads {
+func (s *librarySet) addStep(f *family, st *step) {
+	for _, number := range st.Loads {
 		load := f.Loads[number]
 		lib := s.ofForecast(f.Libraries[load.Library])
 		lib.named[st.link] = true
 		lib.loaded[st.link] = lib.loaded[st.link] || len(load.Members) > 0
 	}
-	fixed, left := f.fixedIn(row), 1.0
-	for _, added := range f.addedIn(row) {
+	fixed, left := st.fixed(), 1.0
+	for _, added := range st.added() {
 		lib := s.find(result.WholeLibrary{Name: added.Name, Path: added.Path, Kind: added.Kind, AddedBy: added.AddedBy})
 		add(lib.phases, f.Phase, added.part, fixed)
 		lib.named[st.link], lib.loaded[st.link] = true, true
@@ -139,23 +129,25 @@ func (s *librarySet) addStep(f *family, st step) {
 		left -= added.part
 	}
 	add(s.fixed, f.Phase, left, fixed)
-	if wall := s.wall(st); wall > 0 {
-		total := s.stepSeconds(st).Mean()
-		for name, seconds := range s.sharesOf(st) {
+	if wall := st.wall(); wall > 0 {
+		total := st.seconds().Mean()
+		for name, seconds := range st.shares() {
 			s.byName[name].Wall += wall * seconds / total
 		}
 	}
 }
 
-// sharesOf gives each library's share of one step, by name.
-func (s *librarySet) sharesOf(st step) map[string]float64 {
-	f, row := s.place(st)
+// shares gives each library's share of the step, by name, as a point estimate.
+func (s *step) shares() map[string]float64 {
+	f := s.family
 	shares := map[string]float64{}
-	for u, seconds := range f.meanShares(row, s.rates[f]) {
-		shares[f.Libraries[u].Name] = seconds
+	scale := s.each((*multilink.Draw).Scale).Mean()
+	for _, number := range f.problem.Links[s.row].Parts {
+		part := f.problem.Parts[number]
+		shares[f.Libraries[f.units[part.Unit].library].Name] += scale * f.means()[part.Unit].rate * part.Weight
 	}
-	fixed := f.fixedIn(row).Mean()
-	for _, lib := range f.addedIn(row) {
+	fixed := s.fixed().Mean()
+	for _, lib := range s.added() {
 		shares[lib.Name] += lib.part * fixed
 	}
 	return shares
@@ -165,12 +157,12 @@ func (s *librarySet) addCauses(f *family, taken *sample) {
 	for _, row := range taken.rows {
 		for _, m := range row.members {
 			lib := s.ofForecast(f.Libraries[m.library])
-			if taken.hasTrials {
+			if m.sampled {
 				lib.Basis = result.Measured
 			}
 			if row.Seconds.Value > lib.strongest {
 				lib.strongest = row.Seconds.Value
-				lib.Sample, lib.NameInSample = s.Timings.Samples[taken.number].Folder, row.Name
+				lib.Sample, lib.NameInSample = taken.saved.Folder, row.Name
 				lib.Cause, lib.CauseKind, lib.CauseBasis = row.Cause, row.CauseKind, row.CauseBasis
 			}
 		}

@@ -29,7 +29,7 @@ type remedy struct {
 
 // A stepChange is a remedy in one step.
 type stepChange struct {
-	step
+	*step
 	libraries []int
 	saving    multilink.Draws
 	// vanishes says that nothing would be left for the step to link.
@@ -76,8 +76,7 @@ func (v *View) candidates() (all []*remedy) {
 
 func (v *View) timingsOf(r *remedy) []rundir.Timing {
 	return slices.DeleteFunc(slices.Clone(v.Timings.Links), func(t rundir.Timing) bool {
-		f, _ := v.place(step{t.Link, t.Step})
-		return t.Remedy != r.Name || f != r.family
+		return t.Remedy != r.Name || v.stepOf(t).family != r.family
 	})
 }
 
@@ -85,8 +84,8 @@ func (v *View) timingsOf(r *remedy) []rundir.Timing {
 // strength of an earlier fit must still be found.
 func (v *View) leadingArchives(f *family, minSeconds float64) (libraries []int) {
 	seconds := make([]float64, len(f.Libraries))
-	for u, share := range f.shares() {
-		seconds[f.units[u].library] += share.Mean()
+	for u, mean := range f.means() {
+		seconds[f.units[u].library] += mean.seconds
 	}
 	for u, lib := range f.Libraries {
 		if lib.Kind == inventory.KindArchive && seconds[u] >= minSeconds/2 && !v.isInEarlierPhase(f, lib.Name) {
@@ -105,18 +104,6 @@ func (v *View) isInEarlierPhase(f *family, name string) bool {
 		isEarlier := slices.Index(phases, other.Phase) < slices.Index(phases, f.Phase)
 		return isEarlier && slices.ContainsFunc(other.Libraries, isLoaded)
 	})
-}
-
-// loadedIn gives the load of each library of which a step takes something.
-func (v *View) loadedIn(s step) map[int]*forecast.Load {
-	f, _ := v.place(s)
-	loaded := map[int]*forecast.Load{}
-	for _, number := range v.predicted(s).Loads {
-		if load := &f.Loads[number]; len(load.Members) > 0 {
-			loaded[load.Library] = load
-		}
-	}
-	return loaded
 }
 
 // closure lists a library, and then all of a step's that must be prelinked with it. It is nil if one of
@@ -150,11 +137,10 @@ func (f *family) closure(library int, loaded map[int]*forecast.Load) []int {
 func (v *View) prelinked(f *family, library int) *remedy {
 	const minLinks = 2
 	r := &remedy{family: f}
-	for _, s := range f.steps {
-		loaded := v.loadedIn(s)
+	for _, s := range f.working {
+		loaded := s.loaded()
 		// A link of the library's own target is the one that is made once.
-		isOwn := v.Forecast.Links[s.link].Target == f.Libraries[library].Target
-		if loaded[library] == nil || !v.works(s.link) || isOwn {
+		if loaded[library] == nil || v.Forecast.Links[s.link].Target == f.Libraries[library].Target {
 			continue
 		}
 		c := stepChange{step: s, libraries: f.closure(library, loaded)}
@@ -195,11 +181,11 @@ func (v *View) predictPrelink(r *remedy) {
 		}
 	}
 	for i, c := range r.changes {
-		loaded, weights := v.loadedIn(c.step), map[int]float64{}
+		loaded, weights := c.loaded(), map[int]float64{}
 		leave := func(held forecast.Load) {
-			for m := range held.Each() {
-				if own := loaded[held.Library]; own != nil && own.Has(m) {
-					weights[f.unitOf(member{held.Library, m})] += f.weights[held.Library][m]
+			for _, m := range f.membersOf(held) {
+				if own := loaded[held.Library]; own != nil && own.Has(m.index) {
+					weights[m.unit] += m.weight
 				}
 			}
 			delete(loaded, held.Library)
@@ -214,11 +200,10 @@ func (v *View) predictPrelink(r *remedy) {
 		for _, u := range slices.Sorted(maps.Keys(weights)) {
 			parts = append(parts, multilink.Part{Unit: u, Weight: weights[u]})
 		}
-		_, row := v.place(c.step)
 		if c.vanishes {
-			r.changes[i].saving = f.fit.Seconds(row)
+			r.changes[i].saving = c.seconds()
 		} else {
-			r.changes[i].saving = f.fit.Each(func(d *multilink.Draw) float64 { return d.Saving(row, parts) })
+			r.changes[i].saving = c.each(func(d *multilink.Draw, row int) float64 { return d.Saving(row, parts) })
 		}
 	}
 }
@@ -229,21 +214,20 @@ func (v *View) dropUnused(f *family) *remedy {
 	const minPartOfPrebuilt = 1e-3
 	r := &remedy{family: f, priorError: 1}
 	seconds := map[string]float64{}
-	for row, s := range f.steps {
+	for _, s := range f.working {
 		c, used := stepChange{step: s}, v.usedBy(s.link)
 		var search float64
-		for _, number := range v.predicted(s).Loads {
+		for _, number := range s.Loads {
 			load := f.Loads[number]
 			lib := f.Libraries[load.Library]
-			matters := load.Search > 0 && (!lib.Prebuilt || load.Search > minPartOfPrebuilt)
-			if v.works(s.link) && !used[lib.Name] && matters {
+			if !used[lib.Name] && load.Search > 0 && (!lib.Prebuilt || load.Search > minPartOfPrebuilt) {
 				c.libraries = append(c.libraries, load.Library)
 				search += float64(load.Search)
 				seconds[lib.Name] += float64(load.Search)
 			}
 		}
 		if len(c.libraries) > 0 {
-			c.saving = f.fit.Each(func(d *multilink.Draw) float64 { return d.Searching(row, search) })
+			c.saving = s.searching(search)
 			r.changes = append(r.changes, c)
 		}
 	}
@@ -268,10 +252,9 @@ func (v *View) isWorthTrying(r *remedy) bool {
 // usedBy marks, by name, the libraries of which any step of a link loads something.
 func (v *View) usedBy(link int) map[string]bool {
 	used := map[string]bool{}
-	for _, s := range v.stepsOf(link) {
-		f, _ := v.place(s)
-		for u := range v.loadedIn(s) {
-			used[f.Libraries[u].Name] = true
+	for _, s := range v.steps[link] {
+		for u := range s.loaded() {
+			used[s.family.Libraries[u].Name] = true
 		}
 	}
 	return used

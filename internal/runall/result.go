@@ -16,7 +16,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
-	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
@@ -34,7 +33,7 @@ func (v *View) Result(groups *grouping.Grouping) *result.Whole {
 	set := v.sumLibraries()
 	w.Libraries = set.rows(total)
 	w.Phases = v.phases(set)
-	w.Links = v.links(set, w.Libraries)
+	w.Links = v.links(w.Libraries)
 	w.Timeline = v.timeline(w.Links)
 	w.Warnings = v.warnings(w)
 	if groups != nil {
@@ -48,26 +47,14 @@ func largestFirst[T any](list []T, seconds func(T) bisect.Estimate) {
 	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(seconds(b).Value, seconds(a).Value) })
 }
 
-func (v *View) wall(s step) float64 {
-	if r := v.predicted(s).Recorded; r != nil {
-		return r.Wall
-	}
-	return 0
-}
-
 func (v *View) phases(set *librarySet) (phases []result.WholePhase) {
 	for _, name := range link.Phases() {
 		phase := result.WholePhase{Phase: name, Seconds: v.Total(name).Estimate(), Fixed: set.fixed[name].Estimate()}
 		var search multilink.Draws
-		for _, f := range v.families {
-			for row, s := range f.steps {
-				if f.Phase == name && v.works(s.link) {
-					phase.Links++
-					phase.Wall += v.wall(s)
-					guess := f.problem.Links[row].Search
-					search.Add(1, f.fit.Each(func(d *multilink.Draw) float64 { return d.Searching(row, guess) }))
-				}
-			}
+		for _, s := range v.working(name) {
+			phase.Links++
+			phase.Wall += s.wall()
+			search.Add(1, s.searching(s.family.problem.Links[s.row].Search))
 		}
 		if phase.Links > 0 {
 			phase.Search = search.Estimate()
@@ -80,7 +67,7 @@ func (v *View) phases(set *librarySet) (phases []result.WholePhase) {
 // A link gives its shares of the build's largestOfBuild libraries, and of its own largestOfLink.
 const largestOfBuild, largestOfLink = 20, 3
 
-func (v *View) links(set *librarySet, libraries []result.WholeLibrary) []result.WholeLink {
+func (v *View) links(libraries []result.WholeLibrary) []result.WholeLink {
 	leading := map[string]bool{}
 	for _, lib := range libraries[:min(len(libraries), largestOfBuild)] {
 		leading[lib.Name] = true
@@ -91,20 +78,17 @@ func (v *View) links(set *librarySet, libraries []result.WholeLibrary) []result.
 			continue
 		}
 		link := result.WholeLink{
-			Target: predicted.Target, Kind: predicted.Kind,
-			Seconds: v.Seconds(l).Estimate(), Basis: v.basis(l), Phases: map[string]float64{},
+			Target: predicted.Target, Kind: predicted.Kind, Seconds: v.linkSeconds(l).Estimate(), Basis: v.basis(l),
+			Phases: map[string]float64{}, Libraries: map[string]float64{},
 		}
-		shares := map[string]float64{}
-		for _, s := range v.stepsOf(l) {
-			f, _ := v.place(s)
-			link.Phases[f.Phase] = v.stepSeconds(s).Mean()
-			link.Wall += v.wall(s)
-			for name, seconds := range set.sharesOf(s) {
-				shares[name] += seconds
+		for _, s := range v.steps[l] {
+			link.Phases[s.family.Phase] = s.seconds().Mean()
+			link.Wall += s.wall()
+			for name, seconds := range s.shares() {
+				link.Libraries[name] += seconds
 			}
 		}
-		keepLargest(shares, leading)
-		link.Libraries = shares
+		keepLargest(link.Libraries, leading)
 		links = append(links, link)
 	}
 	largestFirst(links, func(l result.WholeLink) bisect.Estimate { return l.Seconds })
@@ -122,7 +106,7 @@ func (v *View) basis(link int) string {
 	switch {
 	case v.wasRun(link):
 		return result.Measured
-	case slices.ContainsFunc(v.Forecast.Links[link].Steps, func(s forecast.Step) bool { return s.Recorded != nil }):
+	case slices.ContainsFunc(v.steps[link], func(s *step) bool { return s.Recorded != nil }):
 		return result.Recorded
 	}
 	return result.Modelled
@@ -146,13 +130,11 @@ func (v *View) classes() []result.Class {
 	all := []result.Class{}
 	for _, f := range v.families {
 		classes, seconds := make([]result.Class, len(f.Classes)), make([]multilink.Draws, len(f.Classes))
-		for row, s := range f.steps {
-			if c := v.predicted(s).Class; v.works(s.link) {
-				seconds[c].Add(1, f.fit.Seconds(row))
-				classes[c].Links++
-				if v.wasRun(s.link) {
-					classes[c].Timed++
-				}
+		for _, s := range f.working {
+			seconds[s.Class].Add(1, s.seconds())
+			classes[s.Class].Links++
+			if v.wasRun(s.link) {
+				classes[s.Class].Timed++
 			}
 		}
 		for c, class := range classes {
@@ -168,14 +150,12 @@ func (v *View) classes() []result.Class {
 
 func (v *View) samples() []result.Sample {
 	samples := []result.Sample{}
-	for number, saved := range v.Timings.Samples {
+	for _, saved := range v.Timings.Samples {
 		var agreed, either float64
-		for _, f := range v.families {
-			for _, s := range f.samples {
-				if s.number == number {
-					agreed += s.agreed
-					either += s.either
-				}
+		for _, s := range v.steps[saved.Link] {
+			if s.sample != nil {
+				agreed += s.sample.agreed
+				either += s.sample.either
 			}
 		}
 		if either > 0 {
@@ -211,7 +191,7 @@ func (v *View) predictions() []result.Prediction {
 	for l, link := range v.Forecast.Links {
 		if len(measured[l]) == len(link.Steps) {
 			predictions = append(predictions, result.Prediction{
-				Target: link.Target, Predicted: blind.Seconds(l).Estimate(), Measured: floats.Sum(measured[l]),
+				Target: link.Target, Predicted: blind.linkSeconds(l).Estimate(), Measured: floats.Sum(measured[l]),
 			})
 		}
 	}

@@ -1,3 +1,17 @@
+// Package runall carries out 'linkbisect run --all': what each library costs over every link of a build.
+//
+// A run goes through these steps. Each reads how much it has spent from the saved record, so a run resumes,
+// and a larger budget extends it.
+//
+//  1. Forecast what each link loads, and run none.
+//  2. Time a few links as they are, for the scale.
+//  3. Sample a few links, each in an ordinary run: those that hold most of what is not yet measured.
+//     After each, time a few more links; first any whose recorded time the fit cannot explain.
+//  4. Try the remedies, each on a few links.
+//  5. Time more links while the total is vague.
+//  6. Time a few held-out links, which the fit has not seen, to show how well it predicts.
+//
+// Package multilink has the fit, which is made for each family of links. A View is a record with those fits.
 package runall
 
 import (
@@ -77,7 +91,7 @@ func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 	}
 	r.refit()
 	if links := r.Record.Forecast.Links; len(r.view.failed) == len(links) {
-		return nil, &fault.Error{Tool: true, Cause: "no link works. Of " + links[0].Target + ": " + r.view.failed[0]}
+		return nil, fault.Tool("no link works. Of "+links[0].Target+": "+r.view.failed[0], "", "")
 	}
 	timings.Complete = err == nil
 	answer := r.view.Result(nil)
@@ -88,21 +102,19 @@ func (r *Run) save() error { return rundir.Save(r.Dir, rundir.TimingsFile, r.Rec
 
 func (r *Run) refit() { r.view = Fit(r.Record) }
 
-const usualBudget = "default"
-
 func (r *Run) budgetText() string {
 	if r.Budget.IsZero() {
-		return usualBudget
+		return "default"
 	}
 	return r.Budget.String()
 }
 
 // timeAndRefit does nothing for no links.
-func (r *Run) timeAndRefit(ctx context.Context, purpose string, links []int) error {
+func (r *Run) timeAndRefit(ctx context.Context, links []int) error {
 	if len(links) == 0 {
 		return nil
 	}
-	if err := r.Time(ctx, r.view, purpose, links); err != nil {
+	if err := r.Time(ctx, r.view, rundir.ForFit, links); err != nil {
 		return err
 	}
 	r.refit()
@@ -118,7 +130,7 @@ func (r *Run) timeSome(ctx context.Context, keptBack float64) error {
 	if urgent == 0 {
 		seconds = min(seconds, partOfBudget*r.allowed())
 	}
-	return r.timeAndRefit(ctx, rundir.ForFit, r.view.within(links, few, seconds))
+	return r.timeAndRefit(ctx, r.view.within(links, few, seconds))
 }
 
 // open times one link whatever the budget, since nothing else gives the scale, and then a few more.
@@ -135,7 +147,7 @@ func (r *Run) open(ctx context.Context) error {
 		}
 		slices.SortStableFunc(links, func(a, b int) int { return cmp.Compare(r.view.means[a], r.view.means[b]) })
 		median := links[(len(links)-1)/2]
-		if err := r.timeAndRefit(ctx, rundir.ForFit, []int{median}); err != nil {
+		if err := r.timeAndRefit(ctx, []int{median}); err != nil {
 			return err
 		}
 	}
@@ -235,7 +247,7 @@ func (r *Run) narrow(ctx context.Context) error {
 		// Several time blocks tell the machine's usual speed better than one does.
 		seconds := r.left(forTest) / float64(maxRounds-round)
 		chosen := r.view.within(links, max(len(links)/(maxRounds-round), urgent, minBatch), seconds)
-		if err := r.timeAndRefit(ctx, rundir.ForFit, chosen); err != nil {
+		if err := r.timeAndRefit(ctx, chosen); err != nil {
 			return err
 		}
 	}

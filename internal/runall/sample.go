@@ -11,18 +11,17 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // A sample is one phase of a link that had a run of its own, in the terms of the forecast.
 type sample struct {
-	// number is its place among the record's samples, and row that of its step in the family.
-	number, row, class int
-	phase              *result.Phase
-	rows               []sampleRow
-	// hasTrials says that its budget covered more than a ranking by features.
-	hasTrials bool
+	*step
+	saved rundir.Sample
+	phase *result.Phase
+	rows  []sampleRow
 	// added lists the libraries of which the forecast knows nothing: mostly those that the driver adds.
 	added []*result.Library
 	// agreed is the weight of the members that are both predicted and loaded, and either that of those that are one.
@@ -32,24 +31,22 @@ type sample struct {
 // A sampleRow is one library of a sample, with those of its members that the forecast has in the link.
 type sampleRow struct {
 	*result.Library
-	members []member
+	members []*member
 }
 
 func (v *View) readSamples() {
-	for number, saved := range v.Samples {
-		link := v.Timings.Samples[number].Link
-		if saved == nil || !v.works(link) {
+	for number, own := range v.Samples {
+		saved := v.Timings.Samples[number]
+		if own == nil || !v.works(saved.Link) {
 			continue
 		}
-		for _, s := range v.stepsOf(link) {
-			f, row := v.place(s)
-			surveyed, found := saved.Survey.Phase(f.Phase), saved.Result.Phase(f.Phase)
+		for _, s := range v.steps[saved.Link] {
+			surveyed, found := own.Survey.Phase(s.family.Phase), own.Result.Phase(s.family.Phase)
 			if surveyed != nil && found != nil && found.Seconds.Value > 0 {
-				taken := &sample{number: number, row: row, class: v.predicted(s).Class, phase: found}
-				taken.hasTrials = v.Timings.Samples[number].Budget >= minSampleBudget
-				top := cmp.Or(v.Forecast.Links[link].Top, v.Forecast.Top)
-				taken.match(f, v.membersByPath(s), surveyed.Description, top)
-				f.samples = append(f.samples, taken)
+				s.sample = &sample{step: s, saved: saved, phase: found}
+				top := cmp.Or(v.Forecast.Links[s.link].Top, v.Forecast.Top)
+				s.sample.match(s.membersByPath(v.Forecast.Top), surveyed.Description, top)
+				s.family.samples = append(s.family.samples, s.sample)
 			}
 		}
 	}
@@ -62,29 +59,27 @@ func absolute(top, key string) string {
 	return top + "/" + key
 }
 
-// membersByPath lists what a step is predicted to load.
-func (v *View) membersByPath(s step) map[string]member {
-	f, _ := v.place(s)
-	members := map[string]member{}
-	for _, number := range v.predicted(s).Loads {
-		load := f.Loads[number]
-		for i := range load.Each() {
-			members[absolute(v.Forecast.Top, f.Libraries[load.Library].Members[i].Key)] = member{load.Library, i}
+// membersByPath lists what the step is predicted to load.
+func (s *step) membersByPath(top string) map[string]*member {
+	members := map[string]*member{}
+	for _, number := range s.Loads {
+		for _, m := range s.family.membersOf(s.family.Loads[number]) {
+			members[absolute(top, m.Key)] = m
 		}
 	}
 	return members
 }
 
 // match finds the surveyed members among the predicted ones.
-func (s *sample) match(f *family, predicted map[string]member, d *survey.Description, top string) {
-	weigh := func(m member) float64 { return floats.Sum(f.guesses(m)) }
+func (s *sample) match(predicted map[string]*member, d *survey.Description, top string) {
+	f := s.family
 	// A sum of floats depends on its order.
 	for _, path := range slices.Sorted(maps.Keys(predicted)) {
 		m := predicted[path]
-		s.either += weigh(m)
+		s.either += f.Weigh(*m.Member)
 		// What no trial can leave out has no row, though the forecast was right to load it.
 		if slices.Contains(d.Kept, f.Libraries[m.library].Name) {
-			s.agreed += weigh(m)
+			s.agreed += f.Weigh(*m.Member)
 		}
 	}
 	for _, lib := range d.Libraries[:d.Used()] {
@@ -95,7 +90,8 @@ func (s *sample) match(f *family, predicted map[string]member, d *survey.Descrip
 		for _, loaded := range lib.Members {
 			if m, isPredicted := predicted[absolute(top, loaded.Key)]; isPredicted {
 				row.members = append(row.members, m)
-				s.agreed += weigh(m)
+				m.sampled = m.sampled || s.saved.Budget >= minSampleBudget
+				s.agreed += f.Weigh(*m.Member)
 			} else if lib.AddedBy != inventory.ByDriver && !lib.DeviceLink && lib.Kind != inventory.KindShared {
 				s.either += weighByName(f, d, loaded)
 			}
@@ -117,11 +113,11 @@ func weighByName(f *family, d *survey.Description, m survey.Member) (seconds flo
 
 func (r sampleRow) fraction() bisect.Estimate { return *cmp.Or(r.Fraction, &bisect.Estimate{}) }
 
-func (s *sample) described(f *family) (units []multilink.Described) {
+func (s *sample) described() (units []multilink.Described) {
 	for _, row := range s.rows {
-		features := make([]float64, len(f.Features))
+		features := make([]float64, len(s.family.Features))
 		for _, m := range row.members {
-			floats.Add(features, f.guesses(m))
+			floats.Add(features, s.family.guesses(m))
 		}
 		units = append(units, multilink.Described{Fraction: row.fraction(), Features: features})
 	}
@@ -130,20 +126,20 @@ func (s *sample) described(f *family) (units []multilink.Described) {
 
 // A costlyMember has a part of its library's share.
 type costlyMember struct {
-	member
+	*member
 	part float64
 }
 
 // costlyMembers lists those that trials have shown to cost far more than their weights.
-func (r sampleRow) costlyMembers(f *family) (costly []costlyMember) {
+func (r sampleRow) costlyMembers() (costly []costlyMember) {
 	const minPart, timesWeight = 0.25, 3
 	for _, measured := range r.Members {
-		i := slices.IndexFunc(r.members, func(m member) bool { return f.member(m).Name == measured.Name })
+		i := slices.IndexFunc(r.members, func(m *member) bool { return m.Name == measured.Name })
 		if i < 0 || measured.Basis != result.Measured {
 			continue
 		}
 		part := measured.Seconds.Value / r.Seconds.Value
-		if part > minPart && part > timesWeight*f.weigh(r.members[i:i+1])/f.weigh(r.members) {
+		if part > minPart && part > timesWeight*r.members[i].weight/weigh(r.members) {
 			costly = append(costly, costlyMember{r.members[i], part})
 		}
 	}
@@ -151,27 +147,27 @@ func (r sampleRow) costlyMembers(f *family) (costly []costlyMember) {
 }
 
 // parts divides a row among the units that have its members: by the trials where they tell, and else by weight.
-func (r sampleRow) parts(f *family) map[int]float64 {
+func (r sampleRow) parts() map[int]float64 {
 	parts := map[int]float64{}
 	rest, left := slices.Clone(r.members), 1.0
-	for _, costly := range r.costlyMembers(f) {
-		parts[f.unitOf(costly.member)] = costly.part
+	for _, costly := range r.costlyMembers() {
+		parts[costly.unit] = costly.part
 		left -= costly.part
-		rest = slices.DeleteFunc(rest, func(m member) bool { return m == costly.member })
+		rest = slices.DeleteFunc(rest, func(m *member) bool { return m == costly.member })
 	}
-	if weight := f.weigh(rest); weight > 0 {
+	if weight := weigh(rest); weight > 0 {
 		for _, m := range rest {
-			parts[f.unitOf(m)] += max(left, 0) * f.weights[m.library][m.index] / weight
+			parts[m.unit] += max(left, 0) * m.weight / weight
 		}
 	}
 	return parts
 }
 
-func (s *sample) evidence(f *family) multilink.Sample {
+func (s *sample) evidence() multilink.Sample {
 	evidence := multilink.Sample{Link: s.row, Seconds: s.phase.Seconds, Fixed: s.fixed(), Search: s.phase.Search}
 	fractions := map[int]bisect.Estimate{}
 	for _, row := range s.rows {
-		for u, part := range row.parts(f) {
+		for u, part := range row.parts() {
 			fractions[u] = fractions[u].Plus(row.fraction().Times(part))
 		}
 	}

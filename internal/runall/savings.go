@@ -108,16 +108,16 @@ func (r *Run) changed(ctx context.Context, c *remedy, ch stepChange, asBuilt ord
 	if once.Commands == nil {
 		return order{}, order{}, err
 	}
-	once.Seconds = r.view.prelinkSeconds(ch).Mean()
+	once.Seconds = ch.prelinkSeconds().Mean()
 	once.Holds, err = r.Linker.Holdings(ctx, ch.link, ch.index, once.Commands)
 	return once, changed, err
 }
 
 // prelinkSeconds is a guess of the link that a remedy makes once.
-func (v *View) prelinkSeconds(c stepChange) (seconds multilink.Draws) {
+func (c stepChange) prelinkSeconds() (seconds multilink.Draws) {
 	seconds.Add(1, c.saving)
-	if f, row := v.place(c.step); !c.vanishes {
-		seconds.Add(1, f.fixedIn(row))
+	if !c.vanishes {
+		seconds.Add(1, c.fixed())
 	}
 	return seconds
 }
@@ -155,15 +155,15 @@ func (v *View) judge(r *remedy) result.Remedy {
 			saving.Add(1, c.saving)
 		} else {
 			scaled.Add(1, c.saving)
-			maxSaving += v.stepSeconds(c.step).Mean()
+			maxSaving += c.seconds().Mean()
 		}
 	}
-	factor, spread, tried := v.factor(r, timings)
+	factor, spread, tried := r.factor(timings)
 	rng := rand.New(rand.NewPCG(v.Forecast.Identity.Seed, 5))
 	for i := range scaled {
 		scaled[i] = min(scaled[i]*(factor+spread*rng.NormFloat64()), maxSaving)
 	}
-	once := v.once(r, timings, rng)
+	once := r.once(timings, rng)
 	saving.Add(1, scaled)
 	saving.Add(-1, once)
 	judged.Saving, judged.Once, judged.Tried = saving.Estimate(), once.Mean(), tried
@@ -186,7 +186,7 @@ func pairsOf(link int, timings []rundir.Timing) *compare.Paired {
 
 // factor is the true saving over the predicted one, with its standard error, and the count of links that show it.
 // The measured factor is shrunk towards 1, as a normal prior and a normal likelihood give.
-func (v *View) factor(r *remedy, timings []rundir.Timing) (factor, spread float64, links int) {
+func (r *remedy) factor(timings []rundir.Timing) (factor, spread float64, links int) {
 	// Two links that run one after the other differ by a little more than their noise, since the machine drifts.
 	const minNoise, betweenLinks = 0.06, 0.1
 	noise := max(r.family.fit.Noise, minNoise)
@@ -196,7 +196,7 @@ func (v *View) factor(r *remedy, timings []rundir.Timing) (factor, spread float6
 		if left == 0 {
 			continue
 		}
-		seconds := v.stepSeconds(c.step).Mean()
+		seconds := c.seconds().Mean()
 		measured += seconds * (1 - left)
 		predicted += c.saving.Mean()
 		links++
@@ -214,7 +214,7 @@ func (v *View) factor(r *remedy, timings []rundir.Timing) (factor, spread float6
 }
 
 // once is the time of what a remedy links once for all.
-func (v *View) once(r *remedy, timings []rundir.Timing, rng *rand.Rand) multilink.Draws {
+func (r *remedy) once(timings []rundir.Timing, rng *rand.Rand) multilink.Draws {
 	if r.Kind == change.DropUnused {
 		return nil
 	}
@@ -223,7 +223,7 @@ func (v *View) once(r *remedy, timings []rundir.Timing, rng *rand.Rand) multilin
 			return timings[i].QuietSeconds() * math.Exp(r.family.fit.Noise*rng.NormFloat64())
 		})
 	}
-	return v.prelinkSeconds(r.changes[0])
+	return r.changes[0].prelinkSeconds()
 }
 
 func square(x float64) float64 { return x * x }

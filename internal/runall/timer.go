@@ -50,7 +50,7 @@ func NewRecord(build *rundir.Forecast) *rundir.WholeRecord {
 func (t *Timer) Time(ctx context.Context, v *View, purpose string, links []int) error {
 	var orders []order
 	for n, l := range links {
-		for _, s := range v.stepsOf(l) {
+		for _, s := range v.steps[l] {
 			o := t.order(v, s, purpose)
 			o.Lane = n % max(t.Options.Executor.Lanes(), 1)
 			orders = append(orders, o)
@@ -60,13 +60,12 @@ func (t *Timer) Time(ctx context.Context, v *View, purpose string, links []int) 
 }
 
 // order is for a step as the build runs it. Its needs are taken from the most that its family has used.
-func (t *Timer) order(v *View, s step, purpose string) order {
+func (t *Timer) order(v *View, s *step, purpose string) order {
 	o := order{Timing: rundir.Timing{Purpose: purpose, Link: s.link, Step: s.index}}
 	o.Commands = t.Linker.Commands(s.link, s.index)
-	o.Seconds = v.stepSeconds(s).Mean()
+	o.Seconds = s.seconds().Mean()
 	for _, earlier := range t.Record.Timings.Links {
-		isOfFamily := v.predicted(step{earlier.Link, earlier.Step}).Family == v.predicted(s).Family
-		if isOfFamily && earlier.QuietSeconds() > 0 {
+		if v.stepOf(earlier).family == s.family && earlier.QuietSeconds() > 0 {
 			larger := max(o.Seconds/earlier.QuietSeconds(), 1)
 			o.Peak = max(o.Peak, int64(larger*float64(earlier.PeakBytes)))
 			o.Cores = max(o.Cores, earlier.CPUSeconds/earlier.QuietSeconds())

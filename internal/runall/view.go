@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -19,16 +18,13 @@ import (
 type View struct {
 	*rundir.WholeRecord
 	families []*family
-	// rows gives each step of each link its place in its family's problem.
-	rows [][]int
+	// steps is by link.
+	steps [][]*step
 	// failed holds the linker's output for each link that does not finish.
 	failed map[int]string
 	// means holds each link's time, and 0 for one that fails.
 	means []float64
 }
-
-// A step is one phase of one link.
-type step struct{ link, index int }
 
 // Fit fits every family to all that a record holds.
 func Fit(record *rundir.WholeRecord) *View {
@@ -36,36 +32,50 @@ func Fit(record *rundir.WholeRecord) *View {
 }
 
 func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
-	v := &View{WholeRecord: record, failed: failures(record)}
-	for _, saved := range record.Forecast.Families {
-		v.families = append(v.families, &family{Family: saved})
+	v := &View{WholeRecord: record, failed: failures(record), steps: make([][]*step, len(record.Forecast.Links))}
+	for _, predicted := range record.Forecast.Families {
+		v.families = append(v.families, newFamily(predicted))
 	}
 	for l, link := range record.Forecast.Links {
-		v.rows = append(v.rows, make([]int, len(link.Steps)))
-		for i, s := range link.Steps {
-			f := v.families[s.Family]
-			v.rows[l][i] = len(f.steps)
-			f.steps = append(f.steps, step{l, i})
+		for _, predicted := range link.Steps {
+			v.addStep(l, predicted)
+		}
+	}
+	for _, t := range v.Timings.Links {
+		if s := v.stepOf(t); s.works && isAsBuilt(t) && t.QuietSeconds() > 0 && counts(t) {
+			s.family.evidence.Timings = append(s.family.evidence.Timings, multilink.Timing{
+				Link: s.row, Seconds: t.QuietSeconds(), Block: fmt.Sprint(t.Batch, t.Host), Earlier: t.Imported,
+			})
 		}
 	}
 	v.readSamples()
 	for _, f := range v.families {
-		f.pose(record.Forecast)
-	}
-	v.addTimes(counts)
-	for _, f := range v.families {
-		f.fit = multilink.Solve(&f.problem, f.evidence, record.Forecast.Identity.Seed)
-		works := func(row int) bool { return v.works(f.steps[row].link) }
-		f.shares = sync.OnceValue(func() []multilink.Draws { return f.fit.Shares(works) })
-		f.pace = sync.OnceValue(f.fitPace)
+		f.solve(record.Forecast.Identity.Seed)
 	}
 	v.means = make([]float64, len(record.Forecast.Links))
 	for l := range v.means {
 		if v.works(l) {
-			v.means[l] = v.Seconds(l).Mean()
+			v.means[l] = v.linkSeconds(l).Mean()
 		}
 	}
 	return v
+}
+
+// addStep gives a link its next step, and the step's family the time that the build recorded.
+func (v *View) addStep(link int, predicted forecast.Step) {
+	f := v.families[predicted.Family]
+	s := &step{Step: predicted, family: f, link: link, index: len(v.steps[link]), row: len(f.steps)}
+	s.works = v.works(link)
+	v.steps[link] = append(v.steps[link], s)
+	f.steps = append(f.steps, s)
+	if !s.works {
+		return
+	}
+	f.working = append(f.working, s)
+	if r := s.Recorded; r != nil && r.Seconds > 0 {
+		record := multilink.Record{Link: s.row, Seconds: r.Seconds, Crowding: r.Crowding}
+		f.evidence.Records = append(f.evidence.Records, record)
+	}
 }
 
 // failures lists the links that failed as the build runs them.
@@ -98,47 +108,10 @@ func isAsBuilt(t rundir.Timing) bool { return t.Purpose != rundir.Changed && t.P
 
 func (v *View) works(link int) bool { return v.failed[link] == "" }
 
-func (v *View) predicted(s step) forecast.Step { return v.Forecast.Links[s.link].Steps[s.index] }
-
-// place gives a step's family, and its number there.
-func (v *View) place(s step) (*family, int) {
-	return v.families[v.predicted(s).Family], v.rows[s.link][s.index]
-}
-
-func (v *View) stepsOf(link int) (steps []step) {
-	for i := range v.Forecast.Links[link].Steps {
-		steps = append(steps, step{link, i})
-	}
-	return steps
-}
-
-// addTimes gives each family its timings, and the build's records.
-func (v *View) addTimes(counts func(rundir.Timing) bool) {
-	for _, t := range v.Timings.Links {
-		if isAsBuilt(t) && v.works(t.Link) && t.QuietSeconds() > 0 && counts(t) {
-			f, row := v.place(step{t.Link, t.Step})
-			f.evidence.Timings = append(f.evidence.Timings, multilink.Timing{
-				Link: row, Seconds: t.QuietSeconds(), Block: fmt.Sprint(t.Batch, t.Host), Earlier: t.Imported,
-			})
-		}
-	}
-	for _, f := range v.families {
-		for row, s := range f.steps {
-			if r := v.predicted(s).Recorded; r != nil && r.Seconds > 0 && v.works(s.link) {
-				record := multilink.Record{Link: row, Seconds: r.Seconds, Crowding: r.Crowding}
-				f.evidence.Records = append(f.evidence.Records, record)
-			}
-		}
-	}
-}
-
-func (v *View) stepSeconds(s step) multilink.Draws {
-	f, row := v.place(s)
-	return f.fit.Seconds(row)
-}
+func (v *View) stepOf(t rundir.Timing) *step { return v.steps[t.Link][t.Step] }
 
 // StepSeconds is the time of one phase of a link, by its place among the link's.
-func (v *View) StepSeconds(link, index int) multilink.Draws { return v.stepSeconds(step{link, index}) }
+func (v *View) StepSeconds(link, index int) multilink.Draws { return v.steps[link][index].seconds() }
 
 // MeanOf is the posterior mean of a link's time, or 0 if it fails.
 func (v *View) MeanOf(link int) float64 { return v.means[link] }
@@ -156,10 +129,9 @@ func (v *View) Failed() (links []result.LeftOut) {
 	return links
 }
 
-// Seconds is one link's time.
-func (v *View) Seconds(link int) (seconds multilink.Draws) {
-	for _, s := range v.stepsOf(link) {
-		seconds.Add(1, v.stepSeconds(s))
+func (v *View) linkSeconds(link int) (seconds multilink.Draws) {
+	for _, s := range v.steps[link] {
+		seconds.Add(1, s.seconds())
 	}
 	return seconds
 }
@@ -167,26 +139,44 @@ func (v *View) Seconds(link int) (seconds multilink.Draws) {
 // AllPhases stands for every phase, where the name of one is wanted. A check saves it as the scope of a limit.
 const AllPhases = "link"
 
+// working lists the steps of a phase, in the links that work.
+func (v *View) working(phase string) (steps []*step) {
+	for _, f := range v.families {
+		if phase == AllPhases || phase == f.Phase {
+			steps = append(steps, f.working...)
+		}
+	}
+	return steps
+}
+
 // Total adds up the steps of a phase, over the links that work.
 func (v *View) Total(phase string) (seconds multilink.Draws) {
-	for _, f := range v.families {
-		for row, s := range f.steps {
-			if v.works(s.link) && (phase == AllPhases || phase == f.Phase) {
-				seconds.Add(1, f.fit.Seconds(row))
-			}
-		}
+	for _, s := range v.working(phase) {
+		seconds.Add(1, s.seconds())
 	}
 	return seconds
 }
 
 // Pace is how many seconds a family's links take for each second of their features' first guesses.
 func (v *View) Pace(family int) float64 {
-	return v.families[family].pace()
+	f := v.families[family]
+	var guessed, seconds float64
+	for u, mean := range f.means() {
+		guessed += f.units[u].guessed
+		seconds += mean.seconds
+	}
+	if guessed == 0 {
+		return 1
+	}
+	return seconds / guessed
 }
 
 // wasRun reports whether a link has been timed or sampled in this run.
 func (v *View) wasRun(link int) bool {
 	isOwn := func(t rundir.Timing) bool { return t.Link == link && isAsBuilt(t) && !t.Imported }
-	return slices.ContainsFunc(v.Timings.Links, isOwn) ||
-		slices.ContainsFunc(v.Timings.Samples, func(s rundir.Sample) bool { return s.Link == link })
+	return slices.ContainsFunc(v.Timings.Links, isOwn) || v.isSample(link)
+}
+
+func (v *View) isSample(link int) bool {
+	return slices.ContainsFunc(v.Timings.Samples, func(s rundir.Sample) bool { return s.Link == link })
 }
