@@ -16,7 +16,7 @@ type historyCommand struct {
 }
 
 func (c *historyCommand) Run(a *app) error {
-	h, err := history.Read(history.Folder(c.Dir), c.Target)
+	h, err := history.Read(c.Dir, c.Target)
 	if err != nil {
 		return err
 	}

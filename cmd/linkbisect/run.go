@@ -73,13 +73,7 @@ func (f *runFlags) measure(a *app, l *link.Link, dir, prior rundir.Dir) (*result
 	}
 	defer done()
 	options.Passes = f.Passes
-	writePage := func(s report.Shown) error {
-		var page bytes.Buffer
-		if err := report.RunPage(&page, s); err != nil {
-			return err
-		}
-		return rundir.WriteFile(dir.File(rundir.ReportFile), page.Bytes())
-	}
+	writePage := func(s report.Shown) error { return savePage(dir, runForms(s)) }
 	measuring := run.Run{
 		Link: l, Dir: dir, Options: options, Budget: budget, Thorough: f.Thorough, Seed: f.Seed, Prior: prior,
 		Console: a.console,
@@ -101,6 +95,14 @@ func (f *runFlags) measure(a *app, l *link.Link, dir, prior rundir.Dir) (*result
 	}
 	s := shown(withRecord(r, dir), dir)
 	return r, errors.Join(err, writePage(s), runForms(s).write(a.stdout, f.Format))
+}
+
+func savePage(dir rundir.Dir, answer forms) error {
+	var page bytes.Buffer
+	if err := answer.html(&page); err != nil {
+		return err
+	}
+	return rundir.WriteFile(dir.File(rundir.ReportFile), page.Bytes())
 }
 
 // withRecord adds a run's survey and trials to its result, if they can be read.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -70,7 +69,7 @@ func (c *runCommand) runAll(a *app) error {
 		Timer:    runall.Timer{Linker: build, Options: options, Console: a.console},
 		Forecast: build.Forecast, Digest: build.Digest,
 		Dir: c.Out, Budget: c.Budget, Thorough: c.Thorough, Seed: c.Seed, Prior: c.Prior,
-		Sample: c.sampler(a), Interim: c.writeWholePage,
+		Sample: c.sampler(a), Interim: func(w *result.Whole) error { return savePage(c.Out, wholeForms(w, c.Out)) },
 	}
 	w, err := run.Do(a.ctx)
 	if w == nil {
@@ -79,7 +78,8 @@ func (c *runCommand) runAll(a *app) error {
 	if groups != nil {
 		w = runall.Fit(run.Record).Result(groups)
 	}
-	return errors.Join(err, c.writeWholePage(w), wholeForms(w, c.Out).write(a.stdout, c.Format))
+	answer := wholeForms(w, c.Out)
+	return errors.Join(err, savePage(c.Out, answer), answer.write(a.stdout, c.Format))
 }
 
 // sampler runs on one of the build's links, with the command's flags, and prints nothing of it.
@@ -95,14 +95,6 @@ func (c *runCommand) sampler(a *app) func(l *link.Link, dir, prior rundir.Dir, b
 		_, err = flags.measure(inner, l, dir, prior)
 		return err
 	}
-}
-
-func (c *runCommand) writeWholePage(w *result.Whole) error {
-	var page bytes.Buffer
-	if err := report.WholePage(&page, w); err != nil {
-		return err
-	}
-	return rundir.WriteFile(c.Out.File(rundir.ReportFile), page.Bytes())
 }
 
 func wholeForms(w *result.Whole, dir rundir.Dir) forms {

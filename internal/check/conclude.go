@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/why"
@@ -22,15 +21,6 @@ func (c *comparison) guess(d difference) (weight float64) {
 		weight -= c.weigh(c.base, d.Base, d.Removed)
 	}
 	return weight
-}
-
-func (c *Check) unmeasured(sum compare.Sum) (names []string) {
-	for _, a := range sum {
-		if a.Name != "" && c.times.Count(a.Name) == 0 {
-			names = append(names, a.Name)
-		}
-	}
-	return names
 }
 
 // measureEach links the likeliest few differences one by one, so that a failure names the right one.
@@ -51,14 +41,6 @@ func (c *Check) measureEach(ctx context.Context) error {
 	analyses := c.analyses
 	defer func() { c.analyses = analyses }()
 	return c.time(ctx, sortedSet(names))
-}
-
-// known evaluates a sum, or is zero where one of its links has not run.
-func (c *Check) known(sum compare.Sum) (bisect.Estimate, bool) {
-	if len(c.unmeasured(sum)) > 0 {
-		return bisect.Estimate{}, false
-	}
-	return c.estimate(sum), true
 }
 
 func (c *Check) conclude() {

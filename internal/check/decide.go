@@ -7,34 +7,29 @@ import (
 	"math"
 	"slices"
 
-	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
 )
 
-// A bound is a scope that has a limit on time.
+// A bound is a scope with the comparisons of its phases.
 type bound struct {
 	scope
 	phases []*comparison
 }
 
-func (c *Check) phaseNames() (names []string) {
-	for _, p := range c.comparisons {
-		names = append(names, p.name)
-	}
-	return names
-}
-
-func (c *Check) phasesIn(s scope) []*comparison {
-	return slices.DeleteFunc(slices.Clone(c.comparisons), func(p *comparison) bool { return !s.covers(p.name) })
-}
-
-func (c *Check) bounds() (bounds []bound) {
-	for _, s := range c.scopes(c.phaseNames()) {
-		if s.Time != nil {
-			bounds = append(bounds, bound{s, c.phasesIn(s)})
+// scoped leaves out the scopes of phases that neither side has.
+func (c *Check) scoped() (bounds []bound) {
+	for _, s := range c.scopes() {
+		phases := slices.DeleteFunc(slices.Clone(c.comparisons), func(p *comparison) bool { return !s.covers(p.name) })
+		if len(phases) > 0 {
+			bounds = append(bounds, bound{s, phases})
 		}
 	}
 	return bounds
+}
+
+// bounds lists those that have a limit on time.
+func (c *Check) bounds() []bound {
+	return slices.DeleteFunc(c.scoped(), func(b bound) bool { return b.Time == nil })
 }
 
 func (c *Check) openBounds() []bound {
@@ -67,14 +62,6 @@ func (b bound) excess() compare.Sum {
 		return nil
 	}
 	return slices.Concat(increase, base.Times(-b.Time.Fraction), compare.Sum{{Weight: -b.Time.Amount}})
-}
-
-// estimate evaluates a sum at the current analysis.
-func (c *Check) estimate(sum compare.Sum) bisect.Estimate {
-	if c.isFinal {
-		return c.times.EstimateLast(sum, max(c.analyses, 1))
-	}
-	return c.times.Estimate(sum, max(c.analyses, 1))
 }
 
 func (c *Check) verdictOn(b bound) string {

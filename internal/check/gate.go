@@ -19,6 +19,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/policy"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/runall"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -53,9 +54,9 @@ type scope struct {
 func (s scope) covers(phase string) bool { return s.name == allPhases || s.name == phase }
 
 // scopes begins with that of all phases.
-func (g *Gate) scopes(phases []string) []scope {
+func (g *Gate) scopes() []scope {
 	scopes := []scope{{allPhases, g.Policy.Limits}}
-	for _, phase := range phases {
+	for _, phase := range link.Phases() {
 		scopes = append(scopes, scope{phase, g.Policy.Phase(phase)})
 	}
 	return scopes

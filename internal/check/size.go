@@ -35,13 +35,13 @@ var sizes = []size{
 }
 
 func (c *Check) sizeLimits() (limits []Limit) {
-	for _, s := range c.scopes(c.phaseNames()) {
+	for _, s := range c.scoped() {
 		for _, q := range sizes {
 			if q.limit(s.Limits) == nil {
 				continue
 			}
 			var base, head float64
-			for _, p := range c.phasesIn(s) {
+			for _, p := range s.phases {
 				if p.base.exists() {
 					base = q.join(base, float64(q.of(p.base.observation.Measurement)))
 				}

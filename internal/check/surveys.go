@@ -17,9 +17,7 @@ var (
 	grossUnused = gap{1.25, 16 << 20}
 )
 
-func (g gap) between(a, b float64) bool {
-	return max(a, b) > g.factor*min(a, b)+g.margin
-}
+func (g gap) between(a, b float64) bool { return max(a, b) > g.factor*min(a, b)+g.margin }
 
 // disagreements holds the two surveys against each other. They are a pair of real links, and show
 // a change that no library, flag or file accounts for.

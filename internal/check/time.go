@@ -10,6 +10,31 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 )
 
+// estimate evaluates a sum at the current analysis.
+func (c *Check) estimate(sum compare.Sum) bisect.Estimate {
+	if c.isFinal {
+		return c.times.EstimateLast(sum, max(c.analyses, 1))
+	}
+	return c.times.Estimate(sum, max(c.analyses, 1))
+}
+
+func (c *Check) unmeasured(sum compare.Sum) (names []string) {
+	for _, a := range sum {
+		if a.Name != "" && c.times.Count(a.Name) == 0 {
+			names = append(names, a.Name)
+		}
+	}
+	return names
+}
+
+// known evaluates a sum, or is zero where one of its links has not run.
+func (c *Check) known(sum compare.Sum) (bisect.Estimate, bool) {
+	if len(c.unmeasured(sum)) > 0 {
+		return bisect.Estimate{}, false
+	}
+	return c.estimate(sum), true
+}
+
 // fullLink is the time of all the head's phases: the unit of the budget.
 func (c *Check) fullLink() (seconds float64) {
 	for _, p := range c.comparisons {

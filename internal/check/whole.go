@@ -16,7 +16,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // A WholeLinker runs the links of a change and of its base.
@@ -184,7 +183,7 @@ func (c *WholeCheck) isOpen() bool {
 		return verdict == Undecided
 	}
 	limitsSize := func(s scope) bool { return s.Peak != nil || s.Output != nil }
-	lacksSizes := len(c.findings.Checked) == 0 && slices.ContainsFunc(c.scopes(link.Phases()), limitsSize)
+	lacksSizes := len(c.findings.Checked) == 0 && slices.ContainsFunc(c.scopes(), limitsSize)
 	return lacksSizes || slices.ContainsFunc(c.differences, c.isUnknown)
 }
 

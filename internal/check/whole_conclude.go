@@ -10,7 +10,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/why"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // changes lists what each difference adds, and each link that only one side has.
@@ -44,7 +43,7 @@ func (c *WholeCheck) changes() (changes []Change) {
 // limits begins with that on all the time, and ends with those on the sizes of the checked links.
 func (c *WholeCheck) limits() (limits []Limit) {
 	changes := c.changes()
-	for _, s := range c.scopes(link.Phases()) {
+	for _, s := range c.scopes() {
 		if s.Time != nil {
 			limits = append(limits, c.timeLimit(s, changes))
 		}

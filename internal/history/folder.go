@@ -14,22 +14,13 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
-// A Folder is the Store of the runs that lie in it.
-type Folder string
-
-// Place is its path.
-func (f Folder) Place() string { return string(f) }
-
-// Runs looks a few levels down, and takes a run that is there twice once.
-func (f Folder) Runs() (runs []Kept, warnings []string, err error) {
-	dir := string(f)
+// findRuns returns a folder's finished runs in any order, and a warning for each other. It looks a few levels down,
+// and takes a run that is there twice once.
+func findRuns(dir string) (runs []keptRun, warnings []string, err error) {
 	const deepest = 3
 	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil && name == "." {
-			return &fault.Error{
-				Place: dir, Cause: "this is not a folder that can be read",
-				Remedy: "Give the folder in which runs are kept.",
-			}
+			return fault.Input(dir, "this is not a folder that can be read", "Give the folder in which runs are kept.")
 		}
 		run := rundir.Dir(filepath.Join(dir, name))
 		if (d.IsDir() || d.Type() == fs.ModeSymlink) && run.IsRun() {
@@ -37,11 +28,11 @@ func (f Folder) Runs() (runs []Kept, warnings []string, err error) {
 			if err == nil && !saved.Result.Complete {
 				err = errors.New("it did not finish")
 			}
-			isSame := func(r Kept) bool { return r.Survey.Created.Equal(saved.Survey.Created) }
+			isSame := func(r keptRun) bool { return r.Survey.Created.Equal(saved.Survey.Created) }
 			if err != nil {
 				warnings = append(warnings, fmt.Sprintf("The run %s was skipped: %v", name, err))
 			} else if !slices.ContainsFunc(runs, isSame) {
-				runs = append(runs, Kept{name, saved})
+				runs = append(runs, keptRun{name, saved})
 			}
 		}
 		// A whole build's samples are no runs to follow.

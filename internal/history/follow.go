@@ -45,27 +45,26 @@ type timeBlock struct {
 	scale float64
 }
 
-func newPoint(run int, found *result.Phase, d *survey.Description) *point {
-	p := &point{run: run, result: found, description: d, rows: map[string]result.Library{}}
-	for _, l := range found.Libraries {
-		p.rows[l.Name] = l
-	}
-	return p
-}
-
-func (h *History) follow(phase string, runs []Kept) {
-	var points []*point
-	for i, r := range runs {
-		if s, found := r.Survey.Phase(phase), r.Result.Phase(phase); s != nil && found != nil {
-			points = append(points, newPoint(i, found, s.Description))
-		}
-	}
+func (h *History) follow(phase string, runs []keptRun) {
 	var blocks []*timeBlock
-	for i, p := range points {
-		if i == 0 || !h.relate(p, points[i-1]) {
+	var last *point
+	for i, r := range runs {
+		s, found := r.Survey.Phase(phase), r.Result.Phase(phase)
+		if s == nil || found == nil {
+			continue
+		}
+		p := &point{run: i, result: found, description: s.Description, rows: map[string]result.Library{}}
+		for _, l := range found.Libraries {
+			p.rows[l.Name] = l
+		}
+		if last == nil || !h.relate(p, last) {
 			blocks = append(blocks, &timeBlock{})
 		}
 		blocks[len(blocks)-1].add(p)
+		last = p
+	}
+	if last == nil {
+		return
 	}
 	series := &seriesBuilder{phase: phase, runs: len(h.Runs), index: map[string]int{}}
 	scale := 1.0
@@ -79,7 +78,7 @@ func (h *History) follow(phase string, runs []Kept) {
 		}
 		scale *= fitted.Ratio(0, len(s.points)-1).Value
 	}
-	h.Series = append(h.Series, series.sorted()...)
+	h.Series = append(h.Series, series.sorted(last.run)...)
 }
 
 // relate carries over the versions that are unchanged, and reports whether the point's times can be
@@ -167,9 +166,8 @@ type seriesBuilder struct {
 	phase  string
 	runs   int
 	series []Series
-	// index is by library, and "" for the phase itself. newest is the last point that was added.
-	index  map[string]int
-	newest *point
+	// index is by library, and "" for the phase itself.
+	index map[string]int
 }
 
 // add records a point's times at the speed of the history's first run.
@@ -182,7 +180,6 @@ func (b *seriesBuilder) add(p *point, fitted compare.Speeds, scale float64) {
 		}
 		b.series[b.index[library]].Seconds[p.run] = new(fitted.Rescale(time, p.step, 0).Times(scale))
 	}
-	b.newest = p
 	set("", p.result.Seconds)
 	for _, l := range p.result.Libraries {
 		if l.Basis != result.Unused {
@@ -191,17 +188,14 @@ func (b *seriesBuilder) add(p *point, fitted compare.Speeds, scale float64) {
 	}
 }
 
-// sorted has the phase itself first, and then the libraries in the newest run's order of cost.
-func (b *seriesBuilder) sorted() []Series {
-	if len(b.series) == 0 {
-		return nil
-	}
-	newest := func(s Series) float64 {
-		if time := s.Seconds[b.newest.run]; time != nil {
+// sorted has the phase itself first, and then the libraries in one run's order of cost.
+func (b *seriesBuilder) sorted(run int) []Series {
+	cost := func(s Series) float64 {
+		if time := s.Seconds[run]; time != nil {
 			return time.Value
 		}
 		return -1
 	}
-	slices.SortStableFunc(b.series[1:], func(x, y Series) int { return cmp.Compare(newest(y), newest(x)) })
+	slices.SortStableFunc(b.series[1:], func(x, y Series) int { return cmp.Compare(cost(y), cost(x)) })
 	return b.series
 }

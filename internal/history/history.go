@@ -70,27 +70,18 @@ func (h *History) Regressions(from int) []Event {
 	})
 }
 
-// A Kept is one finished run.
-type Kept struct {
+// A keptRun is one finished run.
+type keptRun struct {
 	Name string
 	*rundir.Saved
 }
 
-// A Store holds runs.
-type Store interface {
-	// Runs returns the finished ones in any order, and a warning for each other.
-	Runs() (runs []Kept, warnings []string, err error)
-	// Place says where they are, for an error.
-	Place() string
-}
-
-// Read follows a store's runs of one target. That may be empty if they are all of the same.
-func Read(store Store, target string) (*History, error) {
-	runs, warnings, err := store.Runs()
+// Read follows a folder's runs of one target. That may be empty if they are all of the same.
+func Read(dir, target string) (*History, error) {
+	runs, warnings, err := findRuns(dir)
 	if err != nil {
 		return nil, err
 	}
-	h := &History{Format: 1, Events: []Event{}, Warnings: append([]string{}, warnings...)}
 	var targets []string
 	for _, r := range runs {
 		targets = append(targets, r.Result.Target)
@@ -101,19 +92,21 @@ func Read(store Store, target string) (*History, error) {
 	}
 	if len(runs) == 0 {
 		return nil, &fault.Error{
-			Place: store.Place(), Cause: "there is no finished run here", Output: strings.Join(h.Warnings, "\n"),
+			Place: dir, Cause: "there is no finished run here", Output: strings.Join(warnings, "\n"),
 			Remedy: "Give the folder in which the --out folders of 'linkbisect run' are kept.",
 		}
 	}
 	if !slices.Contains(targets, target) {
-		return nil, &fault.Error{
-			Place: store.Place(), Cause: "the runs are of " + strings.Join(targets, ", "),
-			Remedy: "Choose one with --target.",
-		}
+		return nil, fault.Input(dir, "the runs are of "+strings.Join(targets, ", "), "Choose one with --target.")
 	}
-	runs = slices.DeleteFunc(runs, func(r Kept) bool { return r.Result.Target != target })
-	slices.SortStableFunc(runs, func(a, b Kept) int { return a.Result.Created.Compare(b.Result.Created) })
-	h.Target = target
+	h := ofRuns(slices.DeleteFunc(runs, func(r keptRun) bool { return r.Result.Target != target }))
+	h.Target, h.Warnings = target, append([]string{}, warnings...)
+	return h, nil
+}
+
+func ofRuns(runs []keptRun) *History {
+	h := &History{Format: 1, Events: []Event{}}
+	slices.SortStableFunc(runs, func(a, b keptRun) int { return a.Result.Created.Compare(b.Result.Created) })
 	for i, r := range runs {
 		h.Runs = append(h.Runs, Run{Name: r.Name, Created: r.Result.Created, Marks: []string{}})
 		if i > 0 && r.Result.Machine != runs[i-1].Result.Machine {
@@ -126,7 +119,7 @@ func Read(store Store, target string) (*History, error) {
 	slices.SortStableFunc(h.Events, func(a, b Event) int {
 		return cmp.Or(a.Run-b.Run, cmp.Compare(b.Seconds.Value, a.Seconds.Value))
 	})
-	return h, nil
+	return h
 }
 
 func (h *History) mark(run int, what string) { h.Runs[run].Marks = append(h.Runs[run].Marks, what) }

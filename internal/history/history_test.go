@@ -24,7 +24,7 @@ func usual(noise float64) week {
 	return week{[10]float64{9000, 5000, 3000, 2000, 1000, 1000, 1000, 1000, 1000, 1000}, 1, noise}
 }
 
-func (w week) run(rng *rand.Rand) Kept {
+func (w week) run(rng *rand.Rand) keptRun {
 	measure := func(seconds float64) bisect.Estimate {
 		value := seconds * w.slowness * math.Exp(w.noise*rng.NormFloat64())
 		return bisect.Estimate{Value: value, Low: value * (1 - 2*w.noise), High: value * (1 + 2*w.noise)}
@@ -41,18 +41,12 @@ func (w week) run(rng *rand.Rand) Kept {
 	}
 	p.Seconds = measure(total)
 	survey := &rundir.Survey{Phases: []rundir.SurveyedPhase{{Name: link.Host, Description: d}}}
-	return Kept{Saved: &rundir.Saved{Survey: survey, Result: &result.Result{Phases: []result.Phase{p}}}}
-}
-
-func followed(runs []Kept) *History {
-	h := &History{Runs: make([]Run, len(runs))}
-	h.follow(link.Host, runs)
-	return h
+	return keptRun{Saved: &rundir.Saved{Survey: survey, Result: &result.Result{Phases: []result.Phase{p}}}}
 }
 
 func TestCopiesOfOneRunAreFlat(t *testing.T) {
 	run := usual(0.1).run(rand.New(rand.NewPCG(1, 1)))
-	for _, s := range followed([]Kept{run, run, run, run}).Series {
+	for _, s := range ofRuns([]keptRun{run, run, run, run}).Series {
 		if first, last := s.Seconds[0].Value, s.Seconds[3].Value; math.Abs(last/first-1) > 1e-9 {
 			t.Errorf("%q goes from %g to %g", s.Library, first, last)
 		}
@@ -67,14 +61,14 @@ func TestErrorsDoNotPileUp(t *testing.T) {
 	var held, alarms int
 	for seed := range uint64(histories) {
 		rng, w := rand.New(rand.NewPCG(seed, 1)), usual(0.08)
-		var runs []Kept
+		var runs []keptRun
 		for i := range weeks {
 			runs = append(runs, w.run(rng))
 			// Each week a small library changes and costs the same, on a machine of another speed.
 			w.sections[4+i%6]++
 			w.slowness = math.Exp(0.3 * rng.NormFloat64())
 		}
-		h := followed(runs)
+		h := ofRuns(runs)
 		second, last := h.Series[0].Seconds[1], h.Series[0].Seconds[weeks-1]
 		if last.HalfWidth()/last.Value > 1.2*second.HalfWidth()/second.Value {
 			t.Fatalf("seed %d: the band grows from %v to %v", seed, second, last)
@@ -91,7 +85,7 @@ func TestErrorsDoNotPileUp(t *testing.T) {
 
 func TestAGrowingLibraryIsToldFromASlowerMachine(t *testing.T) {
 	rng, w := rand.New(rand.NewPCG(1, 1)), usual(0.05)
-	var runs []Kept
+	var runs []keptRun
 	for i := range 12 {
 		switch i {
 		case 4:
@@ -101,7 +95,7 @@ func TestAGrowingLibraryIsToldFromASlowerMachine(t *testing.T) {
 		}
 		runs = append(runs, w.run(rng))
 	}
-	h := followed(runs)
+	h := ofRuns(runs)
 	found := h.Regressions(0)
 	if len(found) != 1 || found[0].Library != "lib3.a" || found[0].Run != 4 || !found[0].Seconds.Holds(3) {
 		t.Errorf("the regressions are %+v", found)

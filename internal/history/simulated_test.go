@@ -8,13 +8,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/simulated"
 )
 
-// A memory is a Store that needs no folder.
-type memory []Kept
-
-func (s memory) Runs() ([]Kept, []string, error) { return s, nil, nil }
-
-func (memory) Place() string { return "memory" }
-
 // Here each week's figures come from a real fit, whose errors are neither independent nor of a known size.
 func TestFittedRunsShowTheRegressionAndNotTheSlowerMachine(t *testing.T) {
 	const grownIn, slowerFrom = 2, 3
@@ -22,7 +15,7 @@ func TestFittedRunsShowTheRegressionAndNotTheSlowerMachine(t *testing.T) {
 	spec.Units, spec.Drift = 10, 0.05
 	build := simulated.Build{Linker: sim.New(spec, 1), Added: map[int]float64{}}
 	grown, touched := build.Linker.Culprits[0], build.Linker.Culprits[1]
-	var runs memory
+	var runs []keptRun
 	for week := range 5 {
 		// One library changes each week, and costs the same.
 		build.Added[touched] += 1e-6
@@ -37,12 +30,9 @@ func TestFittedRunsShowTheRegressionAndNotTheSlowerMachine(t *testing.T) {
 			t.Fatal(err)
 		}
 		saved.Result.Created = time.Time{}.AddDate(0, 0, 7*week)
-		runs = append(memory{{Saved: saved}}, runs...)
+		runs = append([]keptRun{{Saved: saved}}, runs...)
 	}
-	h, err := Read(runs, "")
-	if err != nil {
-		t.Fatal(err)
-	}
+	h := ofRuns(runs)
 	found := h.Regressions(0)
 	if len(found) != 1 || found[0].Library != simulated.Name(grown) || found[0].Run != grownIn {
 		t.Errorf("the regressions are %+v", found)

@@ -37,10 +37,8 @@ func (b Budget) IsZero() bool { return b == Budget{} }
 // OfOneLink gives an error for a budget that does not cover a survey.
 func (b Budget) OfOneLink() error {
 	if b.Wall == 0 && b.Links < 1 {
-		return &fault.Error{
-			Cause:  fmt.Sprintf("%q is not a budget for one link", b),
-			Remedy: "Give full links, 1x or more, as in 15x; or a time, as in 45m or 2h. Only --all can do with less.",
-		}
+		return fault.Input("", fmt.Sprintf("%q is not a budget for one link", b),
+			"Give full links, 1x or more, as in 15x; or a time, as in 45m or 2h. Only --all can do with less.")
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
@@ -14,13 +13,8 @@ import (
 // one measured is measured again.
 const maxRuns = 4
 
-// A prior is an earlier run.
-type prior struct {
-	survey  *rundir.Survey
-	records []rundir.Record
-	// result is nil if the run did not get that far.
-	result *result.Result
-}
+// A prior is an earlier run. Its Result is nil if it did not get that far.
+type prior rundir.Saved
 
 func readPrior(path rundir.Dir) (*prior, error) {
 	if path == "" {
@@ -31,11 +25,11 @@ func readPrior(path rundir.Dir) (*prior, error) {
 		return nil, err
 	}
 	p := &prior{}
-	if p.survey, err = dir.Survey(); err != nil {
+	if p.Survey, err = dir.Survey(); err != nil {
 		return nil, err
 	}
-	p.result, _ = dir.Result()
-	p.records, err = dir.Records(p.survey)
+	p.Result, _ = dir.Result()
+	p.Records, err = dir.Records(p.Survey)
 	return p, err
 }
 
@@ -45,7 +39,7 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 	if p == nil {
 		return nil, ""
 	}
-	then := p.survey.Phase(now.Name)
+	then := p.Survey.Phase(now.Name)
 	if then == nil {
 		return nil, fmt.Sprintf("--prior has no %s link, so that was measured afresh.", now.Name)
 	}
@@ -57,10 +51,10 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 			"its trials all held the shared libraries and the driver's own, which these leave out.", now.Name)
 	}
 	renumbered := then.Description.Match(now.Description)
-	contradicted := p.result != nil && p.result.Phase(now.Name) != nil && p.result.Phase(now.Name).Reused == 0
+	contradicted := p.Result != nil && p.Result.Phase(now.Name) != nil && p.Result.Phase(now.Name).Reused == 0
 	var runs []string
 	// Newest first, which is the order in which anchors look for an earlier time.
-	old := rundir.Trials(p.records, now.Name)
+	old := rundir.Trials(p.Records, now.Name)
 	own := slices.DeleteFunc(slices.Clone(old), func(t bisect.Trial) bool { return t.Imported })
 	imported := slices.DeleteFunc(old, func(t bisect.Trial) bool { return !t.Imported || contradicted })
 	for _, t := range append(own, imported...) {
@@ -68,7 +62,7 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 			continue
 		}
 		if !t.Imported {
-			t.Imported, t.Run = true, p.survey.Created.Format("20060102T150405.000")
+			t.Imported, t.Run = true, p.Survey.Created.Format("20060102T150405.000")
 		}
 		if !slices.Contains(runs, t.Run) {
 			runs = append(runs, t.Run)

@@ -39,9 +39,14 @@ type Run struct {
 	began  time.Time
 	survey *rundir.Survey
 	log    *rundir.Log
-	phases []rundir.SurveyedPhase
+	phases []pinnedPhase
 	// blocked has a warning for each phase that could not be measured.
 	blocked []string
+}
+
+type pinnedPhase struct {
+	rundir.SurveyedPhase
+	linker Phase
 }
 
 // Do measures, or goes on measuring. With an error it may still return the answer so far.
@@ -111,11 +116,12 @@ func (r *Run) surveyPhases(ctx context.Context, prior *prior) error {
 			r.blocked = append(r.blocked, fmt.Sprintf(warning, name, earlier))
 			continue
 		}
-		if err := r.pin(ctx, name, prior); err != nil {
+		linker, err := r.pin(ctx, name, prior)
+		if err != nil {
 			return err
 		}
-		phase := r.survey.Phase(name)
-		r.phases = append(r.phases, *phase)
+		phase := pinnedPhase{*r.survey.Phase(name), linker}
+		r.phases = append(r.phases, phase)
 		if err := r.takeUpTrials(ctx, phase, prior); err != nil {
 			return err
 		}
@@ -124,29 +130,28 @@ func (r *Run) surveyPhases(ctx context.Context, prior *prior) error {
 }
 
 // pin readies a phase from its saved survey, or else makes and saves that.
-func (r *Run) pin(ctx context.Context, name string, prior *prior) error {
+func (r *Run) pin(ctx context.Context, name string, prior *prior) (Phase, error) {
 	if saved := r.survey.Phase(name); saved != nil {
 		return r.Linker.Pin(name, saved.Observation)
 	}
 	const message = "Surveying the %s link of %s: one real link, which also tells how long the run will take"
 	r.Console.Log.Info().Msgf(message, name, r.Link.Target)
-	surveyed, err := r.Linker.Survey(ctx, name)
+	linker, surveyed, err := r.Linker.Survey(ctx, name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if _, note := prior.trialsFor(&surveyed); note != "" {
 		surveyed.Warnings = append(surveyed.Warnings, note)
 	}
 	r.survey.Phases = append(r.survey.Phases, surveyed)
-	return rundir.Save(r.Dir, rundir.SurveyFile, r.survey)
+	return linker, rundir.Save(r.Dir, rundir.SurveyFile, r.survey)
 }
 
 // takeUpTrials begins a phase's trials with its survey's links and the prior's. Where it has some already,
 // it adds those that an earlier start's jobs have finished.
-func (r *Run) takeUpTrials(ctx context.Context, phase *rundir.SurveyedPhase, prior *prior) error {
+func (r *Run) takeUpTrials(ctx context.Context, phase pinnedPhase, prior *prior) error {
 	if known := rundir.Trials(r.log.Records, phase.Name); len(known) > 0 {
-		add := func(t bisect.Trial) error { return r.log.Append(phase.Name, t) }
-		return r.Linker.Recover(ctx, phase.Name, known, add)
+		return phase.linker.Recover(ctx, known, func(t bisect.Trial) error { return r.log.Append(phase.Name, t) })
 	}
 	var trials []bisect.Trial
 	for _, m := range phase.Observation.Links() {
@@ -154,7 +159,7 @@ func (r *Run) takeUpTrials(ctx context.Context, phase *rundir.SurveyedPhase, pri
 		trials = append(trials, bisect.Trial{Request: request, Measurement: m})
 	}
 	trials[0].Units = phase.Problem().All()
-	reused, _ := prior.trialsFor(phase) // the survey has the note
+	reused, _ := prior.trialsFor(&phase.SurveyedPhase) // the survey has the note
 	return r.log.Append(phase.Name, append(trials, reused...)...)
 }
 
@@ -198,7 +203,7 @@ func (r *Run) experiment(ctx context.Context) (fits []fit, err error) {
 	for _, phase := range r.phases {
 		e := &bisect.Experiment{
 			Problem: phase.Problem(), Trials: rundir.Trials(r.log.Records, phase.Name),
-			Linker: refreshing{r.Linker.Trials(phase.Name), current}, Budget: links,
+			Linker: refreshing{phase.linker, current}, Budget: links,
 			UntilFirm: !r.Thorough, Seed: r.Seed, Lanes: r.Options.Executor.Lanes(),
 		}
 		begun := rundir.PhaseEnding{Name: phase.Name, Began: len(e.Trials)}

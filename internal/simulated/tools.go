@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -12,7 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// Tools plays the tools of one link. It implements run.Linker.
+// Tools plays the tools of one link. It implements run.Linker and run.Phase.
 type Tools struct {
 	Build
 	// Units lists the libraries that the link loads, in order. Nil means all.
@@ -55,7 +56,7 @@ func (t *Tools) WaitsFor(phase string) string {
 func (t *Tools) Changed(*survey.Observation) string { return t.Touched }
 
 // Survey runs the real link, and describes it.
-func (t *Tools) Survey(ctx context.Context, phase string) (rundir.SurveyedPhase, error) {
+func (t *Tools) Survey(ctx context.Context, phase string) (run.Phase, rundir.SurveyedPhase, error) {
 	t.Surveys++
 	d := t.describe()
 	all := keyed(d.Libraries)
@@ -64,7 +65,7 @@ func (t *Tools) Survey(ctx context.Context, phase string) (rundir.SurveyedPhase,
 		d.Libraries = append(d.Libraries, all[u])
 	}
 	m, err := t.time(ctx, bisect.Request{Purpose: bisect.Real, Units: t.Units})
-	return rundir.SurveyedPhase{Name: phase, Observation: &survey.Observation{Measurement: m}, Description: d}, err
+	return t, rundir.SurveyedPhase{Name: phase, Observation: &survey.Observation{Measurement: m}, Description: d}, err
 }
 
 // keyed gives each member the key by which a forecast and a survey know it.
@@ -85,10 +86,7 @@ func (b Build) time(ctx context.Context, r bisect.Request) (m bisect.Measurement
 }
 
 // Pin has nothing to ready.
-func (t *Tools) Pin(string, *survey.Observation) error { return nil }
-
-// Trials is the same for every phase.
-func (t *Tools) Trials(string) bisect.Linker { return t }
+func (t *Tools) Pin(string, *survey.Observation) (run.Phase, error) { return t, nil }
 
 // Link runs trials, whose units are places in Units.
 func (t *Tools) Link(ctx context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
@@ -113,9 +111,7 @@ func (t *Tools) Link(ctx context.Context, batch []bisect.Request, done func(bise
 }
 
 // Recover finds nothing, as no link outlives its run.
-func (t *Tools) Recover(context.Context, string, []bisect.Trial, func(bisect.Trial) error) error {
-	return nil
-}
+func (t *Tools) Recover(context.Context, []bisect.Trial, func(bisect.Trial) error) error { return nil }
 
 // Writes warns of nothing.
 func (t *Tools) Writes() []string { return nil }

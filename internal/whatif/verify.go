@@ -60,10 +60,8 @@ func (s *Study) canVerify() error {
 	if s.Verify == "" || (strings.Contains(s.Verify, "{}") && s.Link.Final() != nil) {
 		return nil
 	}
-	return &fault.Error{
-		Cause:  "--verify needs a host link, and {} in its command for the relinked program",
-		Remedy: "For example: --verify '{} --self-test'",
-	}
+	return fault.Input("", "--verify needs a host link, and {} in its command for the relinked program",
+		"For example: --verify '{} --self-test'")
 }
 
 // lastToVerify is the last phase that gives a complete program. Those after one that links all lack its code.

@@ -116,10 +116,8 @@ func (s *Study) prepare() ([]*phaseStudy, error) {
 			}
 		}
 		if !used {
-			return nil, &fault.Error{
-				Cause:  "nothing is taken from " + name,
-				Remedy: "The remedy 'unused archives removed' times the link without it.",
-			}
+			return nil, fault.Input("", "nothing is taken from "+name,
+				"The remedy 'unused archives removed' times the link without it.")
 		}
 	}
 	for _, flags := range s.Try {
