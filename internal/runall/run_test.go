@@ -161,6 +161,9 @@ func wantPairs(t *testing.T, timings []rundir.Timing, remedy string) {
 }
 
 func TestAFinishedRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many fits")
+	}
 	const seed, budget = 2, 1.8
 	p, dir := newProject(seed), newDir(t)
 	w := finish(t, newRun(t.Context(), p, dir, seed, budget))
@@ -263,6 +266,9 @@ func TestABuildOfWhichNoLinkWorksIsAnError(t *testing.T) {
 }
 
 func TestAChangedBuildRetiresItsRunAndReusesTheUnchangedLinks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many fits")
+	}
 	p, dir := newProject(5), newDir(t)
 	finish(t, newRun(t.Context(), p, dir, 5, 0.2))
 	changed := p.Linker.Culprits[0]
