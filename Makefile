@@ -3,12 +3,17 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 DIST ?= dist
 BIN ?= bin/linkbisect
-BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-X main.version=$(VERSION)"
+BUILD := go build -trimpath -buildvcs=false -ldflags "-X main.version=$(VERSION)"
 PLACE = install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/share"
 # With a fixed seed, a property test tries the same cases each time.
 export RAPID_SEED ?= 1
+# Tests run the program as it is shipped, which is static.
+export CGO_ENABLED = 0
+# Many tests wait for a link that sleeps, so more run at once than there are cores. 'make lint' vets.
+TEST := go test -vet=off -parallel 4 -timeout 30m
+IMPORTS := go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}'
 
-.PHONY: build install dist demo test smoke lint fuzz bench
+.PHONY: build install dist demo test-short test test-long smoke golden lint fuzz bench
 
 build:
 	$(BUILD) -o "$(BIN)" ./cmd/linkbisect
@@ -27,16 +32,26 @@ dist:
 demo: build
 	scripts/with-tools nvcc cmake ninja -- bin/linkbisect demo
 
+test-short:
+	$(TEST) -short ./...
+
 test:
-	scripts/with-tools nvcc nvprune cmake ninja ld.lld ld.mold -- go test -parallel 4 -timeout 30m ./...
+	scripts/with-tools nvcc nvprune cmake ninja ld.lld ld.mold -- $(TEST) ./...
+
+test-long:
+	$(TEST) -tags statistics -run TestStatistics ./bisect/...
+	$(MAKE) smoke
 
 smoke:
 	scripts/smoke
 
+golden:
+	$(TEST) $$($(IMPORTS) ./... | awk '/\[.*internal\/golden/ { print $$1 }') -short -update
+
 lint:
-	@unformatted=$$(gofmt -l bisect cmd fixtures internal scripts toolchain); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet ./...
-	scripts/with-tools golangci-lint -- golangci-lint run
+	@! gofmt -l bisect cmd fixtures internal scripts toolchain | sed 's/^/gofmt would change /' | grep .
+	go vet -tags statistics ./...
+	scripts/with-tools golangci-lint -- golangci-lint run --build-tags statistics
 
 fuzz:
 	scripts/fuzz $(TIME)

@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// lacking runs each test of a library's cause, and returns the size of its output over that of the same link as it is built.
-func lacking(t *testing.T, p *toolchain.Phase, name string) map[string]float64 {
+// ablate runs each test of a library's cause, and returns the size of its output over that of the same link as it is built.
+func ablate(t *testing.T, p *toolchain.Phase, name string) map[string]float64 {
 	t.Helper()
 	unit := slices.Index(libraryNames(p), name)
 	sizes := map[string]float64{}
@@ -43,33 +44,33 @@ func lacking(t *testing.T, p *toolchain.Phase, name string) map[string]float64 {
 func TestDebugInformationAndItsCompressionCanBeTakenAway(t *testing.T) {
 	t.Parallel()
 	dir := hostProject(t)
-	sh(t, dir, `seq 6000 | sed 's/.*/struct s& { int a&; long b&; } *v&;/' | gcc -g -c -xc - -o types.o && ld -r types.o b.o -o both.o && mv both.o b.o && ar rcs libb.a b.o`)
+	testenv.Sh(t, dir, `seq 6000 | sed 's/.*/struct s& { int a&; long b&; } *v&;/' | gcc -g -c -xc - -o types.o && ld -r types.o b.o -o both.o && mv both.o b.o && ar rcs libb.a b.o`)
 	host := surveyText(t, dir, "gcc main.o liba.a libb.a -gz -o app")["host"]
-	if sizes := lacking(t, host, "libb.a"); len(sizes) != 2 || sizes[survey.AblateDebug] > 0.9 || sizes[survey.AblateCompression] < 1.2 {
+	if sizes := ablate(t, host, "libb.a"); len(sizes) != 2 || sizes[survey.AblateDebug] > 0.9 || sizes[survey.AblateCompression] < 1.2 {
 		t.Errorf("the outputs' sizes are %v times the usual", sizes)
 	}
-	equal(t, "tests of a library without debug information", len(lacking(t, host, "liba.a")), 0)
-	equal(t, "tests where the link strips it", len(lacking(t, surveyText(t, dir, "gcc main.o liba.a libb.a -s -o app")["host"], "libb.a")), 0)
+	equal(t, "tests of a library without debug information", len(ablate(t, host, "liba.a")), 0)
+	equal(t, "tests where the link strips it", len(ablate(t, surveyText(t, dir, "gcc main.o liba.a libb.a -s -o app")["host"], "libb.a")), 0)
 }
 
 // ltoProject has a library whose table is filled only in its machine code, and so is large only there.
 func ltoProject(t *testing.T, compile string) string {
 	t.Helper()
 	dir := t.TempDir()
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"main.c": "int big(int); int main(int n, char** v) { return big(n); }",
 		"big.c":  `__asm__(".section .rodata\ntable: .fill 500000, 1, 1\n.text"); int big(int i) { return i * i; }`,
 	})
-	sh(t, dir, compile+" -c big.c && gcc -c main.c && gcc-ar rcs libbig.a big.o")
+	testenv.Sh(t, dir, compile+" -c big.c && gcc -c main.c && gcc-ar rcs libbig.a big.o")
 	return dir
 }
 
 func TestHostLTOCanBeTakenAway(t *testing.T) {
 	t.Parallel()
-	need(t, "clang", "ld.lld", "ld.gold")
+	testenv.Need(t, "clang", "ld.lld", "ld.gold")
 	for _, driver := range []string{"gcc -flto", "gcc -flto -fuse-ld=gold", "clang -flto -fuse-ld=lld -w", "clang -flto=thin -fuse-ld=lld -w"} {
 		host := surveyText(t, ltoProject(t, driver), driver+" main.o -Wl,--whole-archive libbig.a -Wl,--no-whole-archive -o app")["host"]
-		if size, tested := lacking(t, host, "libbig.a")[survey.AblateLTO]; !tested || size > 0.2 {
+		if size, tested := ablate(t, host, "libbig.a")[survey.AblateLTO]; !tested || size > 0.2 {
 			t.Errorf("%s: tested %v, and the output is %.2f times the usual", driver, tested, size)
 		}
 	}
@@ -78,15 +79,15 @@ func TestHostLTOCanBeTakenAway(t *testing.T) {
 // cloningProject has kernels in libcore.a that call the functions of libshapes.a through pointers. It holds IR alone, as CMake makes it.
 func cloningProject(t *testing.T) string {
 	t.Helper()
-	need(t, "nvcc")
+	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
 	core, shapes := "typedef double (*fn)(double); __device__ fn table[4];\n", "typedef double (*fn)(double);\n"
 	for _, n := range []string{"1", "2", "3"} {
 		core += strings.ReplaceAll("__global__ void k@(double* p, int i) { p[@] = table[i](*p); } void go@() { k@<<<1, 1>>>(0, 0); }\n", "@", n)
 		shapes += strings.ReplaceAll("__device__ double f@(double x) { return exp(x * @); } __device__ fn p@ = f@; void get@(void* to) { cudaMemcpyFromSymbol(to, p@, 8); }\n", "@", n)
 	}
-	write(t, dir, map[string]string{"core.cu": core, "shapes.cu": shapes})
-	sh(t, dir, "nvcc -dc -gencode arch=compute_80,code=lto_80 core.cu shapes.cu && ar rcs libcore.a core.o && ar rcs libshapes.a shapes.o")
+	testenv.Write(t, dir, map[string]string{"core.cu": core, "shapes.cu": shapes})
+	testenv.Sh(t, dir, "nvcc -dc -gencode arch=compute_80,code=lto_80 core.cu shapes.cu && ar rcs libcore.a core.o && ar rcs libshapes.a shapes.o")
 	return dir
 }
 
@@ -98,9 +99,9 @@ func TestCloningIsSeenInMembersThatHoldOnlyIRAndCanBeTakenAway(t *testing.T) {
 		t.Fatalf("the kernels' side is %+v, and the functions' %+v", core.Cloning, shapes.Cloning)
 	}
 	if !core.DeviceDeps.Pointers || !shapes.DeviceDeps.Pointers {
-		t.Errorf("calls through pointers do not tie them: %+v, %+v", core.DeviceDeps, shapes.DeviceDeps)
+		t.Errorf("calls through pointers make no device dependency: %+v, %+v", core.DeviceDeps, shapes.DeviceDeps)
 	}
-	if sizes := lacking(t, device, "libcore.a"); len(sizes) != 2 || sizes[survey.AblateCloning] >= 1 {
+	if sizes := ablate(t, device, "libcore.a"); len(sizes) != 2 || sizes[survey.AblateCloning] >= 1 {
 		t.Errorf("the outputs' sizes are %v times the usual", sizes)
 	}
 }
@@ -108,13 +109,13 @@ func TestCloningIsSeenInMembersThatHoldOnlyIRAndCanBeTakenAway(t *testing.T) {
 func TestTheReadingOfAnArchiveCanBeTakenAway(t *testing.T) {
 	t.Parallel()
 	dir := deviceProject(t, "-arch=sm_80")
-	sh(t, dir, `echo 'const char filler[20 << 20] = {1};' | gcc -c -xc - -o filler.o && ar rs libb.a filler.o`)
+	testenv.Sh(t, dir, `echo 'const char filler[20 << 20] = {1};' | gcc -c -xc - -o filler.o && ar rs libb.a filler.o`)
 	device := surveyText(t, dir, "nvcc -arch=sm_80 -dlink liba.a libb.a -o dlink.o")["device"]
 	if unloaded := library(t, device, "libb.a").UnloadedBytes; unloaded < 20<<20 {
 		t.Errorf("%d bytes are read for nothing", unloaded)
 	}
 	// nvlink takes the same code from it.
-	if sizes := lacking(t, device, "libb.a"); len(sizes) != 1 || sizes[survey.AblateUnloaded] < 0.95 {
+	if sizes := ablate(t, device, "libb.a"); len(sizes) != 1 || sizes[survey.AblateUnloaded] < 0.95 {
 		t.Errorf("the outputs' sizes are %v times the usual", sizes)
 	}
 }

@@ -4,39 +4,44 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// deviceProject has two libraries that call each other's functions, with every kind of
+// deviceSources are two libraries that call each other's functions, with every kind of
 // parameter and variable between them. Nothing launches the kernel "idle", and "remote" is
 // launched only from the other library.
-func deviceProject(t *testing.T, flags string) string {
-	t.Helper()
-	need(t, "nvcc")
-	dir := t.TempDir()
-	write(t, dir, map[string]string{
-		"main.cc": "void start(float*); int main(int argc, char**) { if (argc > 5) start(nullptr); }",
-		"shared.h": `struct Point { double at[3]; }; struct Odd { char c[3]; };
+var deviceSources = map[string]string{
+	"main.cc": "void start(float*); int main(int argc, char**) { if (argc > 5) start(nullptr); }",
+	"shared.h": `struct Point { double at[3]; }; struct Odd { char c[3]; };
 			extern __device__ int counts[10]; extern __constant__ float weights[4];
 			__device__ float scale(float, int); __device__ Point move(Point, Odd, char*); __device__ void back(double*);
 			__global__ void remote(float*);
 			template <class T> __device__ __noinline__ T square(T x) { return x * x; }`,
-		"a.cu": `#include "shared.h"
+	"a.cu": `#include "shared.h"
 			#include <cstdio>
 			__device__ void back(double* x) { *x = square(*x); }
 			__global__ void local(float* p) { Point q{{p[1]}}; p[0] = scale(p[0], counts[1]) + weights[2] + move(q, {}, 0).at[1]; printf("%f", p[0]); }
 			__global__ void idle(float* p) { p[0] = 1; }
 			void start(float* p) { local<<<1, 1>>>(p); remote<<<1, 1>>>(p); }`,
-		"b.cu": `#include "shared.h"
+	"b.cu": `#include "shared.h"
 			__device__ int counts[10]; __constant__ float weights[4];
 			__device__ float scale(float x, int n) { _Pragma("unroll") for (int i = 0; i < 100; i++) x = __sinf(x) * n + i; return x; }
 			__device__ Point move(Point p, Odd o, char*) { back(p.at); p.at[1] = square(p.at[2]) + o.c[1]; return p; }
 			__global__ void remote(float* p) { p[0] = 2; }`,
-	})
-	sh(t, dir, "nvcc -dc "+flags+" a.cu b.cu && g++ -c main.cc && ar rcs liba.a a.o && ar rcs libb.a b.o")
-	return dir
+}
+
+func deviceBuild(flags string) string {
+	return "nvcc -dc " + flags + " a.cu b.cu; g++ -c main.cc; ar rcs liba.a a.o; ar rcs libb.a b.o"
+}
+
+func deviceProject(t *testing.T, flags string) string {
+	t.Helper()
+	testenv.Need(t, "nvcc")
+	return suite.Built(t, deviceSources, deviceBuild(flags))
 }
 
 const hostLine = "\ng++ main.o dlink.o liba.a libb.a -o app -L$CUDA_LIB -lcudart_static -ldl -lrt -lpthread"
@@ -44,19 +49,19 @@ const hostLine = "\ng++ main.o dlink.o liba.a libb.a -o app -L$CUDA_LIB -lcudart
 // cudaLib sets the variable that hostLine reads.
 func cudaLib(t *testing.T) string {
 	t.Helper()
-	return "CUDA_LIB=" + sh(t, ".", `nvcc --dryrun x.o 2>&1 | grep '^#$ LIBRARIES=' | grep -o '"-L[^"]*"' | tail -n 1 | sed 's/-L//'`)
+	return "CUDA_LIB=" + quote.Command(testenv.CUDALib(t)) + "\n"
 }
 
 func TestDeviceLinkForms(t *testing.T) {
 	t.Parallel()
 	dir := deviceProject(t, "-arch=sm_80")
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"inputs.rsp": `"liba.a"`, "more.rsp": `lib\b.a`,
 		// Kokkos' script prints what it would run when it is given --show.
 		"nvcc_wrapper": "#!/bin/sh\n[ \"$1\" = --show ] && shift && exec echo nvcc -arch=sm_80 \"$@\"\nexit 1\n",
 		"ccache-g++":   "#!/bin/sh\n[ \"$CCACHE_DISABLE\" = 1 ] && exec g++ \"$@\"\n",
 	})
-	sh(t, dir, `g++ -shared -fPIC main.cc -o libz.so && nvcc -arch=sm_80 -dlink a.o b.o -o made.o && ar rcs libresolved.a made.o`)
+	testenv.Sh(t, dir, `g++ -shared -fPIC main.cc -o libz.so && nvcc -arch=sm_80 -dlink a.o b.o -o made.o && ar rcs libresolved.a made.o`)
 	// Trials compile their stubs, which takes seconds, so only forms that stage differently run them.
 	forms := []struct {
 		name, text string
@@ -81,7 +86,7 @@ func TestDeviceLinkForms(t *testing.T) {
 			fatbinary -64 -link --image3=kind=elf,sm=80,file=sm_80.cubin --image3=kind=elf,sm=86,file=sm_86.cubin --embedded-fatbin=fatbin.h
 			g++ -c -x c++ -DFATBINFILE='"fatbin.h"' -DREGISTERLINKBINARYFILE='"reg.h"' link.stub -o made.o` + strings.Replace(hostLine, "dlink.o", "made.o", 1), 2, true},
 	}
-	before, lib := snapshot(t, dir), cudaLib(t)
+	before, lib := testenv.Snapshot(t, dir), cudaLib(t)
 	for _, f := range forms {
 		t.Run(f.name, func(t *testing.T) {
 			l, err := capture(t, dir, lib+f.text)
@@ -102,7 +107,7 @@ func TestDeviceLinkForms(t *testing.T) {
 					t.Errorf("libb.a alone wrote %d bytes, and the empty link %d", trials["libb.a"].OutputBytes, trials["none"].OutputBytes)
 				}
 			}
-			equal(t, "the folder", snapshot(t, dir), before)
+			equal(t, "the folder", testenv.Snapshot(t, dir), before)
 		})
 	}
 }
@@ -110,7 +115,7 @@ func TestDeviceLinkForms(t *testing.T) {
 func TestAnUnknownWrapperAroundNvccIsSplitAndWhatItAddsIsNamed(t *testing.T) {
 	t.Parallel()
 	dir := deviceProject(t, "-arch=sm_80")
-	write(t, dir, map[string]string{"cudacc": "#!/bin/sh\nexec nvcc \"$@\" -L" + dir + " -lb\n"})
+	testenv.Write(t, dir, map[string]string{"cudacc": "#!/bin/sh\nexec nvcc \"$@\" -L" + dir + " -lb\n"})
 	l, err := toolchain.Capture(t.Context(), toolchain.Source{Dir: dir, Command: strings.Fields("./cudacc -arch=sm_80 main.o liba.a -o app")})
 	if err != nil {
 		t.Fatal(err)
@@ -140,7 +145,7 @@ func TestDeviceSubsetsLinkInEveryMode(t *testing.T) {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
 			dir := deviceProject(t, m.compile)
-			sh(t, dir, m.recompile)
+			testenv.Sh(t, dir, m.recompile)
 			device := surveyText(t, dir, "nvcc -dlink liba.a libb.a -o dlink.o "+m.link)[link.Device]
 			d := device.Describe()
 			equal(t, "mode", d.Mode, m.mode)
@@ -158,9 +163,9 @@ func TestDeviceSubsetsLinkInEveryMode(t *testing.T) {
 
 func TestRicherDeviceCodeLinksInSubsets(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc")
+	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"shape.h": `#include <cassert>
 			struct Shape { __device__ virtual float area() const = 0; __device__ virtual ~Shape(); };
 			struct Disc : Shape { float r; __device__ float area() const override; };
@@ -177,7 +182,7 @@ func TestRicherDeviceCodeLinksInSubsets(t *testing.T) {
 	})
 	// No stub can stand for the kernel that liba.a needs.
 	for _, flags := range []string{"-G", "-dlto"} {
-		sh(t, dir, "nvcc -dc -arch=sm_80 "+flags+" a.cu b.cu && ar rcs liba.a a.o && ar rcs libb.a b.o")
+		testenv.Sh(t, dir, "nvcc -dc -arch=sm_80 "+flags+" a.cu b.cu && ar rcs liba.a a.o && ar rcs libb.a b.o")
 		linkEach(t, surveyText(t, dir, "nvcc -arch=sm_80 -dlink liba.a libb.a -lcudadevrt -o dlink.o "+flags)[link.Device], "liba.a")
 	}
 }
@@ -186,8 +191,10 @@ func TestARebuildElsewhereHasTheSameFingerprints(t *testing.T) {
 	t.Parallel()
 	const command = "nvcc -arch=sm_80 main.o liba.a libb.a -o app"
 	first, dir := surveyText(t, deviceProject(t, "-arch=sm_80 -g"), command), deviceProject(t, "-arch=sm_80 -g")
+	// The project comes ready built, so this compile is the one that happens elsewhere.
+	testenv.Sh(t, dir, deviceBuild("-arch=sm_80 -g"))
 	second := surveyText(t, dir, command)
-	sh(t, dir, "echo '__global__ void added(float* p) { *p = 3; }' >>b.cu && nvcc -dc -arch=sm_80 -g b.cu && ar rcs libb.a b.o")
+	testenv.Sh(t, dir, "echo '__global__ void added(float* p) { *p = 3; }' >>b.cu && nvcc -dc -arch=sm_80 -g b.cu && ar rcs libb.a b.o")
 	changed := surveyText(t, dir, command)
 	for name, phase := range first {
 		d := phase.Describe()

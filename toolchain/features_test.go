@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -18,9 +19,9 @@ func total(t *testing.T, p *toolchain.Phase, name, feature string) float64 {
 
 func TestAFatObjectCountsInTheFormThatIsLinked(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc", "ld.lld")
+	testenv.Need(t, "gcc", "ld.lld")
 	dir := hostProject(t)
-	sh(t, dir, "gcc -c -O1 -fPIC -flto -ffat-lto-objects b.c && gcc-ar rcs libb.a b.o")
+	testenv.Sh(t, dir, "gcc -c -O1 -fPIC -flto -ffat-lto-objects b.c && gcc-ar rcs libb.a b.o")
 	// GCC's plugin compiles the IR unless it is told not to, and lld has no such plugin.
 	for flags, compiles := range map[string]bool{"-flto": true, "": true, "-fno-lto": false, "-flto -fuse-ld=lld": false} {
 		expectFat(t, surveyText(t, dir, "gcc main.o liba.a libb.a -o app "+flags)[link.Host], flags, compiles)
@@ -30,10 +31,10 @@ func TestAFatObjectCountsInTheFormThatIsLinked(t *testing.T) {
 // needNewClang skips a test where Clang lacks a flag, but not in the run with the newest tools.
 func needNewClang(t *testing.T, flags string) {
 	t.Helper()
-	need(t, "clang", "ld.lld")
+	testenv.Need(t, "clang", "ld.lld")
 	try := exec.CommandContext(t.Context(), "clang", strings.Fields("-Werror -c -xc /dev/null -o /dev/null "+flags)...)
-	if words, err := try.CombinedOutput(); err != nil && os.Getenv("NEWEST_TOOLS") != "" {
-		t.Fatalf("%v: %s", err, words)
+	if output, err := try.CombinedOutput(); err != nil && os.Getenv("NEWEST_TOOLS") != "" {
+		t.Fatalf("%v: %s", err, output)
 	} else if err != nil {
 		t.Skipf("this Clang lacks %s", flags)
 	}
@@ -43,7 +44,7 @@ func TestAFatObjectOfClangsCountsInTheFormThatIsLinked(t *testing.T) {
 	t.Parallel()
 	needNewClang(t, "-flto -ffat-lto-objects")
 	dir := hostProject(t)
-	sh(t, dir, "clang -c -O1 -fPIC -flto -ffat-lto-objects b.c && ar rcs libb.a b.o")
+	testenv.Sh(t, dir, "clang -c -O1 -fPIC -flto -ffat-lto-objects b.c && ar rcs libb.a b.o")
 	for flags, compiles := range map[string]bool{"-Wl,--fat-lto-objects": true, "": false} {
 		expectFat(t, surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app "+flags)[link.Host], flags, compiles)
 	}
@@ -56,7 +57,7 @@ func TestCompactRelocationsAreCounted(t *testing.T) {
 	dir := hostProject(t)
 	var counts [][]float64
 	for _, flags := range []string{"", compact} {
-		sh(t, dir, "clang -c -fPIC a.c "+flags+" && ar rcs liba.a a.o")
+		testenv.Sh(t, dir, "clang -c -fPIC a.c "+flags+" && ar rcs liba.a a.o")
 		host := surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app")[link.Host]
 		counts = append(counts, []float64{total(t, host, "liba.a", survey.Relocations), total(t, host, "liba.a", survey.Sections)})
 	}
@@ -72,13 +73,13 @@ func expectFat(t *testing.T, host *toolchain.Phase, flags string, compiles bool)
 
 func TestDeviceBytesAreSortedByWhatTheyAre(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc")
+	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"k.cu":   "__device__ int NAME(data)[SIZE] = {1}; __global__ void NAME(k)(double* p) { *p = pow(sin(*p), NAME(data)[(int)*p]); }",
 		"main.c": "int main(void) { return 0; }",
 	})
-	sh(t, dir, `gcc -c main.c
+	testenv.Sh(t, dir, `gcc -c main.c
 		make() { nvcc -arch=sm_80 "-DNAME(x)=x##$1" "${@:2}" k.cu -o $1.o; }
 		make plain -dc -DSIZE=1; make lines -dc -DSIZE=1 -lineinfo; make debug -dc -DSIZE=1 -G; make data -dc -DSIZE=100000; make whole -c -DSIZE=100000`)
 	phases := surveyText(t, dir, "nvcc -arch=sm_80 main.o plain.o lines.o debug.o data.o whole.o -o app")
@@ -102,21 +103,21 @@ func TestDeviceBytesAreSortedByWhatTheyAre(t *testing.T) {
 // nvlink itself is the judge: it warns where it finds no code that it can use.
 func TestMachineCodeSuitsTheArchitecturesThatNvlinkTakesItFor(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc")
+	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
-	write(t, dir, map[string]string{"k.cu": "__global__ void k(int* p) { *p = 1; }"})
-	known := sh(t, dir, "nvcc --list-gpu-code")
+	testenv.Write(t, dir, map[string]string{"k.cu": "__global__ void k(int* p) { *p = 1; }"})
+	known := testenv.Sh(t, dir, "nvcc --list-gpu-code")
 	for built, targets := range map[string]string{"80": "75 86 87 90", "87": "87 89", "100": "101 103 110", "100a": "100 103", "120f": "121"} {
 		if !strings.Contains(known, "sm_"+strings.TrimRight(built, "af")+"\n") {
 			continue
 		}
-		sh(t, dir, "nvcc -dc k.cu -gencode arch=compute_"+built+",code=sm_"+built)
+		testenv.Sh(t, dir, "nvcc -dc k.cu -gencode arch=compute_"+built+",code=sm_"+built)
 		for target := range strings.FieldsSeq(targets) {
 			if !strings.Contains(known, "sm_"+target+"\n") {
 				continue
 			}
 			command := "nvlink --arch=sm_" + target + " k.o -o k.cubin"
-			refused := strings.Contains(sh(t, dir, command), "not found")
+			refused := strings.Contains(testenv.Sh(t, dir, command+" 2>&1"), "not found")
 			device := surveyText(t, dir, command)[link.Device]
 			notes := strings.Join(device.Describe().Notes, " ")
 			got := []bool{total(t, device, "k.o", survey.DeviceCode) == 0, strings.Contains(notes, "sm_"+built) && strings.Contains(notes, "sm_"+target)}

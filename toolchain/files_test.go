@@ -10,15 +10,16 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	top := t.TempDir()
 	dir := filepath.Join(top, "büild dir")
-	sh(t, top, "mv "+hostProject(t)+" 'büild dir'")
+	testenv.Sh(t, top, "mv "+hostProject(t)+" 'büild dir'")
 	const link = "gcc main.o liba.a libb.a -o app"
 	const enter = "cd 'büild dir'\n"
 	clean, err := capture(t, dir, link)
@@ -60,10 +61,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestBadFilesNameTheirLine(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	dir := hostProject(t)
-	write(t, dir, map[string]string{"loop.rsp": "main.o @loop.rsp"})
-	before := snapshot(t, dir)
+	testenv.Write(t, dir, map[string]string{"loop.rsp": "main.o @loop.rsp"})
+	before := testenv.Snapshot(t, dir)
 	for text, saying := range map[string][]string{
 		"gcc -c main.c\ntouch ran":                                      {"commands.txt", "no link command", "ninja -v"},
 		"\ngcc main.o $(touch ran; echo liba.a) -o app":                 {"commands.txt:2", "command substitution"},
@@ -89,14 +90,14 @@ func TestBadFilesNameTheirLine(t *testing.T) {
 			refuses(t, err, saying...)
 		})
 	}
-	equal(t, "the folder", snapshot(t, dir), before)
+	equal(t, "the folder", testenv.Snapshot(t, dir), before)
 }
 
 func TestNinjaGraphsAreReadWithoutNinja(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc", "ninja")
+	testenv.Need(t, "gcc", "ninja")
 	dir := hostProject(t)
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"rules.ninja": "cc = gcc\nrule link\n  command = touch pre-build && $cc @$out.rsp $flags -o $out\n  rspfile = $out.rsp\n  rspfile_content = $in_newline $libs\n",
 		"build.ninja": "include rules.ninja\n# a comment\nb = libb\nbuild app | app.map: link main.o $\n    | liba.a || libb.a\n  libs = liba.a ${b}.a libpart.so\n  flags = '-Wl,-rpath,$$ORIGIN'\n" +
 			"build libpart.so: link unused.o\n  flags = -shared\nbuild my$ tool: link spare.o\n  flags = -shared\n",
@@ -104,7 +105,7 @@ func TestNinjaGraphsAreReadWithoutNinja(t *testing.T) {
 	source := toolchain.Source{Name: dir, Target: "app"}
 	_, err := toolchain.Capture(t.Context(), source)
 	refuses(t, err, "libpart.so does not exist", "ninja -C "+dir+" app")
-	log := sh(t, dir, "ninja libpart.so && ninja -v app && test ! -e app.rsp")
+	log := testenv.Sh(t, dir, "ninja libpart.so && ninja -v app && test ! -e app.rsp")
 	want := []string{"main.o", "liba.a", "libb.a", "libpart.so", "-Wl,-rpath,$ORIGIN", "-o", "app"}
 	source.Target = ""
 	l, err := toolchain.Capture(t.Context(), source)
@@ -116,7 +117,7 @@ func TestNinjaGraphsAreReadWithoutNinja(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, "the link of a log whose response file is gone", l.Host.Args[1:], want)
-	sh(t, dir, `ninja 'my tool' && printf '0\t9000\t1\tmy tool\t0\n' >>.ninja_log`)
+	testenv.Sh(t, dir, `ninja 'my tool' && printf '0\t9000\t1\tmy tool\t0\n' >>.ninja_log`)
 	_, err = toolchain.Capture(t.Context(), source)
 	refuses(t, err, "3 links", "--target:\n  --target 'my tool'   (last took 9.00s)")
 }

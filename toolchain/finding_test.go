@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/watch"
@@ -17,9 +18,9 @@ const plainLink = "main.o liba.a libb.a -o app"
 // strangers adds a launcher and a driver that nobody knows. Each leaves a file when it runs.
 func strangers(t *testing.T) string {
 	t.Helper()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	dir := hostProject(t)
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"launch":  "#!/bin/sh\ntouch launched\nshift 2\nexec \"$@\"\n",
 		"frobcc":  "#!/bin/sh\ntouch \"${0%/*}/driven\"\nexec gcc \"$@\"\n",
 		"link.py": "",
@@ -54,7 +55,7 @@ func TestALinkIsFoundBehindAnyLauncher(t *testing.T) {
 		"python3 link.py --output=app -- gcc LINK":                  false,
 	} {
 		command = strings.ReplaceAll(command, "LINK", plainLink)
-		write(t, dir, map[string]string{"build.ninja": "rule link\n  command = " + strings.ReplaceAll(command, "$", "$$") + "\nbuild app: link\n", "log": command})
+		testenv.Write(t, dir, map[string]string{"build.ninja": "rule link\n  command = " + strings.ReplaceAll(command, "$", "$$") + "\nbuild app: link\n", "log": command})
 		for _, source := range []string{dir, dir + "/log"} {
 			l, err := toolchain.Capture(t.Context(), toolchain.Source{Name: source, Dir: dir})
 			if err != nil {
@@ -71,7 +72,7 @@ func TestALinkIsFoundBehindAnyLauncher(t *testing.T) {
 func TestADeviceLinkIsFollowedThroughALaunchedArchiver(t *testing.T) {
 	t.Parallel()
 	dir := strangers(t)
-	sh(t, dir, "touch d.o libd.a libb.so")
+	testenv.Sh(t, dir, "touch d.o libd.a libb.so")
 	l, err := capture(t, dir, "nvcc -dlink a.o -o d.o\n./launch a b ar qc libd.a d.o\ngcc -shared b.o -o libb.so\ngcc main.o libd.a libb.so -o app")
 	if err != nil || len(l.Device) != 1 {
 		t.Errorf("%+v, %v", l, err)
@@ -89,7 +90,7 @@ func TestLibtoolIsNoLauncher(t *testing.T) {
 func TestKokkosRedirectsTheLinksThatDependOnIt(t *testing.T) {
 	t.Parallel()
 	dir := strangers(t)
-	write(t, dir, map[string]string{"nvcc_wrapper": "#!/bin/sh\nshift\necho \"$NVCC_WRAPPER_DEFAULT_COMPILER\" -Lwrapped \"$@\"\n"})
+	testenv.Write(t, dir, map[string]string{"nvcc_wrapper": "#!/bin/sh\nshift\necho \"$NVCC_WRAPPER_DEFAULT_COMPILER\" -Lwrapped \"$@\"\n"})
 	l, err := capture(t, dir, "kokkos_launch_compiler ./nvcc_wrapper gcc gcc -DKOKKOS_DEPENDENCE "+plainLink)
 	if err != nil {
 		t.Fatal(err)
@@ -111,7 +112,7 @@ func TestAnUnknownDriverRunsOnlyWhereSomeoneVouchesForIt(t *testing.T) {
 	refuses(t, err, "not a link")
 	equal(t, "it ran", ran(dir, "driven"), false)
 
-	write(t, dir, map[string]string{"log": "./launch a b " + command, "build.ninja": "rule c_LINKER\n  command = ./launch -a -b " + command + "\nbuild app: c_LINKER\n"})
+	testenv.Write(t, dir, map[string]string{"log": "./launch a b " + command, "build.ninja": "rule c_LINKER\n  command = ./launch -a -b " + command + "\nbuild app: c_LINKER\n"})
 	for _, source := range []toolchain.Source{{Name: dir + "/log", Drivers: []string{"frobcc"}}, {Name: dir}, {Command: strings.Fields(command)}} {
 		source.Dir = dir
 		l, err := toolchain.Capture(t.Context(), source)
@@ -128,7 +129,7 @@ func TestAStepThatIsNotUnderstoodIsNamed(t *testing.T) {
 	t.Parallel()
 	dir := strangers(t)
 	for _, command := range []string{"python3 link.py " + plainLink, "./frobcc --project app.toml"} {
-		write(t, dir, map[string]string{"build.ninja": "rule link\n  command = " + command + "\nbuild app: link\n"})
+		testenv.Write(t, dir, map[string]string{"build.ninja": "rule link\n  command = " + command + "\nbuild app: link\n"})
 		_, err := toolchain.Capture(t.Context(), toolchain.Source{Name: dir})
 		refuses(t, err, "build.ninja:3", "capture --watch")
 	}
@@ -137,7 +138,7 @@ func TestAStepThatIsNotUnderstoodIsNamed(t *testing.T) {
 func TestAWatchedProgramThatRunsALinkerIsADriver(t *testing.T) {
 	t.Parallel()
 	dir := strangers(t)
-	write(t, dir, map[string]string{"oddcc": "#!/bin/sh\nld -shared \"$@\"\nexit\n"})
+	testenv.Write(t, dir, map[string]string{"oddcc": "#!/bin/sh\nld -shared \"$@\"\nexit\n"})
 	build, _, err := watch.Run([]string{"sh", "-c", "./launch a b ./oddcc " + plainLink + "; true"}, dir, os.Stderr)
 	if err != nil {
 		t.Fatal(err)
@@ -151,7 +152,7 @@ func TestAWatchedProgramThatRunsALinkerIsADriver(t *testing.T) {
 func TestDeviceLinksThatAreLeftOutAreNamed(t *testing.T) {
 	t.Parallel()
 	dir := hostProject(t)
-	sh(t, dir, "touch d1.o d2.o d3.o core.o libgpu.so.1 && ln -s libgpu.so.1 libgpu.so")
+	testenv.Sh(t, dir, "touch d1.o d2.o d3.o core.o libgpu.so.1 && ln -s libgpu.so.1 libgpu.so")
 	const build = `nvcc -dlink a.o -o d1.o; gcc -shared a.o d1.o -o libgpu.so.1
 		nvcc -dlink b.o -o d2.o; ld -r b.o d2.o -o core.o; gcc main.o core.o -L. -lgpu -o app
 		nvcc -dlink spare.o -o d3.o`

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
@@ -74,10 +75,10 @@ func TestHostLinkForms(t *testing.T) {
 	for _, f := range forms {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
-			need(t, strings.Fields("gcc "+f.tool)...)
+			testenv.Need(t, strings.Fields("gcc "+f.tool)...)
 			dir := hostProject(t)
-			sh(t, dir, f.setUp)
-			before := snapshot(t, dir)
+			testenv.Sh(t, dir, f.setUp)
+			before := testenv.Snapshot(t, dir)
 			phases := surveyText(t, dir, f.command)
 			if f.members == "" {
 				f.members = plainMembers
@@ -85,7 +86,7 @@ func TestHostLinkForms(t *testing.T) {
 			equal(t, "phases", len(phases), 1)
 			equal(t, "loaded members", loaded(phases[link.Host]), f.members)
 			linkEach(t, phases[link.Host])
-			equal(t, "the folder", snapshot(t, dir), before)
+			equal(t, "the folder", testenv.Snapshot(t, dir), before)
 		})
 	}
 }
@@ -108,9 +109,9 @@ func TestEveryLinkerTellsWhatItLoads(t *testing.T) {
 			}
 			t.Run(linker+"/"+f.name, func(t *testing.T) {
 				t.Parallel()
-				need(t, "gcc", "ld."+linker)
+				testenv.Need(t, "gcc", "ld."+linker)
 				dir := hostProject(t)
-				sh(t, dir, f.setUp)
+				testenv.Sh(t, dir, f.setUp)
 				host := surveyText(t, dir, "gcc -fuse-ld="+linker+" main.o "+f.inputs+" -o app")[link.Host]
 				if tool := host.Describe().Tool; !strings.HasPrefix(tool, name+" ") {
 					t.Errorf("the tool is %q, want %s", tool, name)
@@ -129,9 +130,9 @@ func TestEveryLinkerTellsWhatItLoads(t *testing.T) {
 
 func TestThinLTOMembersAreRead(t *testing.T) {
 	t.Parallel()
-	need(t, "clang", "ld.lld")
+	testenv.Need(t, "clang", "ld.lld")
 	dir := hostProject(t)
-	sh(t, dir, "clang -O1 -fPIC -flto=thin -c a.c spare.c b.c && rm lib[ab].a && ar=$(clang -print-prog-name=llvm-ar) && $ar rcs liba.a a.o spare.o && $ar rcs libb.a b.o")
+	testenv.Sh(t, dir, "clang -O1 -fPIC -flto=thin -c a.c spare.c b.c && rm lib[ab].a && ar=$(clang -print-prog-name=llvm-ar) && $ar rcs liba.a a.o spare.o && $ar rcs libb.a b.o")
 	host := surveyText(t, dir, "clang -flto=thin -fuse-ld=lld main.o liba.a libb.a -o app")[link.Host]
 	equal(t, "loaded members", loaded(host), plainMembers)
 	equal(t, "mode", host.Describe().Mode, "LTO")
@@ -140,7 +141,7 @@ func TestThinLTOMembersAreRead(t *testing.T) {
 
 func TestTheSurveyKnowsWhatPullsInWhat(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	d := surveyText(t, hostProject(t), "gcc main.o liba.a libb.a libunused.a -o app")[link.Host].Describe()
 	var names []string
 	for _, lib := range slices.DeleteFunc(slices.Clone(d.Libraries), isSystems) {
@@ -156,7 +157,7 @@ func TestTheSurveyKnowsWhatPullsInWhat(t *testing.T) {
 
 func TestADeviceLinkThatCannotBeSplitIsNamed(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	dir := hostProject(t)
 	for command, want := range map[string]bool{
 		"missing-clang++ --offload-link": true, "missing-hipcc -fgpu-rdc --hip-link": true, "nvc++ -cuda": true, "nvc++ -mp=gpu": true,
@@ -172,7 +173,7 @@ func TestADeviceLinkThatCannotBeSplitIsNamed(t *testing.T) {
 
 func TestDamagedInputsAreRefused(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	for damage, saying := range map[string]string{
 		"truncate -s -700 libb.a":                                           "cut short",
 		"truncate -s 0 libb.a":                                              "neither an archive",
@@ -181,7 +182,7 @@ func TestDamagedInputsAreRefused(t *testing.T) {
 		"rm libb.a && ar rcsT libb.a b.o && rm b.o":                         "member b.o",
 	} {
 		dir := hostProject(t)
-		sh(t, dir, damage)
+		testenv.Sh(t, dir, damage)
 		l, err := capture(t, dir, "gcc main.o liba.a libb.a -o app")
 		if err == nil {
 			_, err = toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir()})
@@ -208,7 +209,7 @@ func (a *asking) Run(ctx context.Context, tasks []proc.Task, done func(int, proc
 
 func TestATrialHasLimitsThatNobodySet(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	l, err := capture(t, hostProject(t), "gcc main.o liba.a libb.a -o app")
 	if err != nil {
 		t.Fatal(err)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -45,9 +46,9 @@ func TestAnArchiveCountsWhateverNamesIt(t *testing.T) {
 		for _, f := range forms {
 			t.Run(linker+"/"+f.name, func(t *testing.T) {
 				t.Parallel()
-				need(t, "gcc", "ld."+linker)
+				testenv.Need(t, "gcc", "ld."+linker)
 				dir := hostProject(t)
-				sh(t, dir, f.setUp)
+				testenv.Sh(t, dir, f.setUp)
 				host := surveyText(t, dir, f.command+" -o app -fuse-ld="+linker)[link.Host]
 				equal(t, "loaded members", loaded(host), plainMembers)
 				equal(t, "what adds libb.a", library(t, host, "libb.a").AddedBy, f.addedBy)
@@ -63,13 +64,13 @@ func TestAnArchiveCountsWhateverNamesIt(t *testing.T) {
 func TestTheDriversOwnArchivesAreLibraries(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	need(t, "g++")
-	write(t, dir, map[string]string{"main.cc": "#include <iostream>\nint main() { std::cout << 1; }"})
-	sh(t, dir, "g++ -c main.cc")
+	testenv.Need(t, "g++")
+	testenv.Write(t, dir, map[string]string{"main.cc": "#include <iostream>\nint main() { std::cout << 1; }"})
+	testenv.Sh(t, dir, "g++ -c main.cc")
 	for _, linker := range linkers {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()
-			need(t, "ld."+linker)
+			testenv.Need(t, "ld."+linker)
 			host := surveyText(t, dir, "g++ -static main.o -o app -fuse-ld="+linker)[link.Host]
 			trials := linkEach(t, host)
 			for _, name := range []string{"libstdc++.a", "libc.a"} {
@@ -85,10 +86,10 @@ func TestTheDriversOwnArchivesAreLibraries(t *testing.T) {
 
 func TestArchivesForOtherMachinesArePassedOver(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc", "clang")
+	testenv.Need(t, "gcc", "clang")
 	for _, target := range []string{"i386-linux-gnu", "riscv64-linux-gnu"} {
 		dir := hostProject(t)
-		sh(t, dir, "mkdir other && clang --target="+target+" -c b.c -o other/b.o && ar rcs other/libb.a other/b.o")
+		testenv.Sh(t, dir, "mkdir other && clang --target="+target+" -c b.c -o other/b.o && ar rcs other/libb.a other/b.o")
 		host := surveyText(t, dir, "gcc main.o liba.a -Lother -L. -lb -o app")[link.Host]
 		equal(t, target, strings.TrimPrefix(library(t, host, "libb.a").Path, dir), "/libb.a")
 		linkEach(t, host)
@@ -99,18 +100,18 @@ func TestArchivesForOtherMachinesArePassedOver(t *testing.T) {
 // symbol of the program's. Nothing needs libidle.so.
 func sharedProject(t *testing.T) string {
 	t.Helper()
-	need(t, "gcc")
-	dir := t.TempDir()
-	write(t, dir, map[string]string{
+	testenv.Need(t, "gcc")
+	sources := map[string]string{
 		"main.c":  "int early(void), late(void); int main(void) { return early() + late(); }",
 		"early.c": "int front(void); int early(void) { return front(); } int hook(void) { return 1; }",
 		"late.c":  "int front(void); int late(void) { return front(); }",
 		"front.c": "int back(void); int front(void) { return back(); }",
 		"back.c":  "int hook(void); int back(void) { return hook(); }",
 		"idle.c":  "int idle(void) { return 1; }",
-	})
-	sh(t, dir, `gcc -c -fPIC *.c && ar rcs libearly.a early.o && ar rcs liblate.a late.o && gcc -shared back.o -o libback.so &&
-		gcc -shared idle.o -o libidle.so && gcc -shared front.o -L. -lback -Wl,-rpath,$PWD -o libfront.so`)
+	}
+	dir := suite.Built(t, sources, `gcc -c -fPIC *.c; ar rcs libearly.a early.o; ar rcs liblate.a late.o
+		gcc -shared back.o -o libback.so; gcc -shared idle.o -o libidle.so`)
+	testenv.Sh(t, dir, "gcc -shared front.o -L. -lback -Wl,-rpath,$PWD -o libfront.so")
 	return dir
 }
 
@@ -120,7 +121,7 @@ func neededByTrial(t *testing.T, p *toolchain.Phase, name string) string {
 	t.Helper()
 	dir := t.TempDir()
 	export(t, p, name, dir)
-	return strings.TrimSpace(sh(t, dir, `sh link.sh >/dev/null; readelf -d out/* | grep -oE 'lib(front|idle)\.so' | sort -u || true`))
+	return strings.TrimSpace(testenv.Sh(t, dir, `sh link.sh >/dev/null; readelf -d out/* | grep -oE 'lib(front|idle)\.so' | sort -u || true`))
 }
 
 func TestASharedLibraryIsBilledToItself(t *testing.T) {
@@ -128,7 +129,7 @@ func TestASharedLibraryIsBilledToItself(t *testing.T) {
 	for _, linker := range linkers {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()
-			need(t, "ld."+linker)
+			testenv.Need(t, "ld."+linker)
 			command := "gcc -Wl,--as-needed,-rpath-link,. main.o libearly.a -L. -lfront libidle.so liblate.a -o app -fuse-ld=" + linker
 			host := surveyText(t, sharedProject(t), command)[link.Host]
 			front, idle := library(t, host, "libfront.so"), library(t, host, "libidle.so")
@@ -148,7 +149,7 @@ func TestASharedLibraryIsBilledToItself(t *testing.T) {
 func TestANeededLibraryIsFoundWithoutTheOneWhoseRunPathLedToIt(t *testing.T) {
 	t.Parallel()
 	dir := sharedProject(t)
-	sh(t, dir, `mkdir far && mv libback.so far && gcc -shared front.o -Lfar -lback -Wl,-rpath,$PWD/far -o libfront.so &&
+	testenv.Sh(t, dir, `mkdir far && mv libback.so far && gcc -shared front.o -Lfar -lback -Wl,-rpath,$PWD/far -o libfront.so &&
 		gcc -shared idle.o -Wl,--no-as-needed -Lfar -lback -o libidle.so`)
 	linkEach(t, surveyText(t, dir, "gcc -Wl,--no-as-needed main.o libearly.a liblate.a libfront.so libidle.so -o app")[link.Host])
 }
@@ -156,7 +157,7 @@ func TestANeededLibraryIsFoundWithoutTheOneWhoseRunPathLedToIt(t *testing.T) {
 func TestWhatCannotBeLeftOutIsInTheEmptyLinkToo(t *testing.T) {
 	t.Parallel()
 	dir := sharedProject(t)
-	sh(t, dir, wrapper(`-Wl,--as-needed "$@" `+dir+`/libfront.so`))
+	testenv.Sh(t, dir, wrapper(`-Wl,--as-needed "$@" `+dir+`/libfront.so`))
 	host := surveyText(t, dir, "wrap/gcc main.o libearly.a liblate.a -o app")[link.Host]
 	equal(t, "kept", host.Describe().Kept, []string{"libfront.so"})
 	linkEach(t, host)
@@ -167,9 +168,9 @@ func TestWhatCannotBeLeftOutIsInTheEmptyLinkToo(t *testing.T) {
 
 func TestAFileThatOnlyTheLinkerShowedIsWatched(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	dir := hostProject(t)
-	sh(t, dir, "echo 'INPUT(liba.a libb.a)' >all.ld")
+	testenv.Sh(t, dir, "echo 'INPUT(liba.a libb.a)' >all.ld")
 	l, err := capture(t, dir, "gcc main.o all.ld -o app")
 	if err != nil {
 		t.Fatal(err)
@@ -183,6 +184,6 @@ func TestAFileThatOnlyTheLinkerShowedIsWatched(t *testing.T) {
 		return strings.TrimPrefix(bench.Changed(surveyed), dir)
 	}
 	equal(t, "before", changed(), "")
-	sh(t, dir, "ar rs libb.a unused.o")
+	testenv.Sh(t, dir, "ar rs libb.a unused.o")
 	equal(t, "after", changed(), "/libb.a")
 }

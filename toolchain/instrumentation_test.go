@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain/timeline"
 )
 
@@ -26,7 +27,7 @@ func instrumented(t *testing.T, snippets ...string) string {
 	for i, s := range snippets {
 		files[fmt.Sprintf("%s%d.json", cmakeData, i)] = s
 	}
-	write(t, dir, files)
+	testenv.Write(t, dir, files)
 	return dir
 }
 
@@ -72,7 +73,7 @@ func TestCMakeFoldersWithNoTimes(t *testing.T) {
 	refuses(t, err, "records no times", "query/times.json", "phases -- make")
 
 	indexed := instrumented(t)
-	write(t, indexed, map[string]string{cmakeData + "content/cmake.json": "{}"})
+	testenv.Write(t, indexed, map[string]string{cmakeData + "content/cmake.json": "{}"})
 	_, err = timeline.Read(indexed, "")
 	refuses(t, err, "holds no times", `"trace"`)
 
@@ -85,9 +86,9 @@ func TestCMakeFoldersWithNoTimes(t *testing.T) {
 
 func TestARealCMakesInstrumentation(t *testing.T) {
 	t.Parallel()
-	need(t, "cmake", "make", "gcc")
+	testenv.Need(t, "cmake", "make", "gcc")
 	var major, minor int
-	if _, err := fmt.Sscanf(sh(t, ".", "cmake --version"), "cmake version %d.%d", &major, &minor); err != nil {
+	if _, err := fmt.Sscanf(testenv.Sh(t, ".", "cmake --version"), "cmake version %d.%d", &major, &minor); err != nil {
 		t.Fatal(err)
 	}
 	if tooOld := 100*major+minor < 403; tooOld && os.Getenv("NEWEST_TOOLS") != "" {
@@ -100,15 +101,15 @@ func TestARealCMakesInstrumentation(t *testing.T) {
 		"trace":    `{"version": 1, "options": ["trace"], "hooks": ["postCMakeBuild"]}`,
 	} {
 		dir := filepath.Join(t.TempDir(), "two words")
-		write(t, dir, map[string]string{
+		testenv.Write(t, dir, map[string]string{
 			"CMakeLists.txt": "cmake_minimum_required(VERSION 4.3)\nproject(p C)\nadd_library(part part.c)\nadd_executable(app main.c)\ntarget_link_libraries(app part)\n",
 			"part.c":         "int part;\n", "main.c": "int main(void) { return 0; }\n",
 			"build/.cmake/instrumentation/v1/query/times.json": query,
 		})
 		build := filepath.Join(dir, "build")
-		sh(t, dir, "cmake -G 'Unix Makefiles' -B build && cmake --build build")
+		testenv.Sh(t, dir, "cmake -G 'Unix Makefiles' -B build && cmake --build build")
 		equal(t, name, stepsOf(t, build), "compile part.c.o, other libpart.a, other libpart.a, compile main.c.o, host link app")
-		sh(t, dir, "rm build/app && make -C build")
+		testenv.Sh(t, dir, "rm build/app && make -C build")
 		equal(t, name+", after a relink", stepsOf(t, build), "host link app")
 
 		timeline, err := timeline.Read(build, "")
@@ -121,7 +122,7 @@ func TestARealCMakesInstrumentation(t *testing.T) {
 		}
 		equal(t, name+": the command to run", s.Links[0].Run, "linkbisect run '"+build+"' --target app")
 		if name == "trace" {
-			file := strings.TrimSpace(sh(t, build, "cp "+cmakeData+"trace/*.json ../saved.json && realpath ../saved.json"))
+			file := strings.TrimSpace(testenv.Sh(t, build, "cp "+cmakeData+"trace/*.json ../saved.json && realpath ../saved.json"))
 			equal(t, "a saved trace", strings.Count(stepsOf(t, file), "compile"), 2)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -42,18 +43,21 @@ var (
 
 func (o offloading) build(t *testing.T) (dir string) {
 	t.Helper()
-	need(t, o.compiler, "g++")
+	testenv.Need(t, o.compiler, "g++")
 	if o.compiler == newHIP.compiler {
 		// Debian's clang-22 runs this tool, but its package does not bring it.
-		need(t, "llvm-offload-binary-22")
+		testenv.Need(t, "llvm-offload-binary-22")
 	}
 	script, err := filepath.Abs("../fixtures/samples/offload/build.sh")
 	if err != nil {
 		t.Fatal(err)
 	}
-	dir = filepath.Join(t.TempDir(), "a build")
-	sh(t, ".", fmt.Sprintf("mkdir %[1]s && cd %[1]s && %s %s %s %s", quote.Command(dir), quote.Command(script), o.compiler, o.flags, o.compileFlags))
-	return dir
+	build := strings.Join([]string{quote.Command(script), o.compiler, o.flags, o.compileFlags}, " ")
+	if strings.Contains(o.flags, " -flto") {
+		// Only the system's own ar indexes LLVM bitcode.
+		build = "PATH=/usr/bin:$PATH " + build
+	}
+	return filepath.Join(suite.Built(t, nil, "mkdir 'a build'; cd 'a build'; "+build), "a build")
 }
 
 func (o offloading) link() string { return o.compiler + " " + o.flags + " " + o.linkFlags }
@@ -71,7 +75,7 @@ func TestClangsDeviceLinkIsAPhaseOfItsOwn(t *testing.T) {
 func expectDivided(t *testing.T, o offloading) {
 	t.Helper()
 	dir := o.build(t)
-	before := snapshot(t, dir)
+	before := testenv.Snapshot(t, dir)
 	phases := surveyText(t, dir, o.link()+offloadInputs)
 	device, host := phases[link.Device], phases[link.Host]
 	d := device.Describe()
@@ -96,7 +100,7 @@ func expectDivided(t *testing.T, o offloading) {
 	if host.Observation.Hidden != nil || host.Describe().Named("device-link object") == nil {
 		t.Errorf("the host link ran %v, or lacks the device link's output", host.Observation.Hidden)
 	}
-	equal(t, "the build", snapshot(t, dir), before)
+	equal(t, "the build", testenv.Snapshot(t, dir), before)
 }
 
 func expectInlinedPair(t *testing.T, d *survey.Description) {
@@ -127,7 +131,7 @@ func expectRemedies(t *testing.T, device, host *toolchain.Phase) {
 			if dropped, drops := strings.CutPrefix(r.Name(), "drop "); drops && strings.Contains(string(image), "amdhsa--"+dropped) {
 				t.Errorf("%s: the program still has that code", r.Name())
 			}
-			equal(t, r.Name(), strings.Contains(string(image), "solve") && sh(t, ".", quote.Command(program)) == "linked\n", true)
+			equal(t, r.Name(), strings.Contains(string(image), "solve") && testenv.Sh(t, ".", quote.Command(program)) == "linked\n", true)
 			return err
 		})
 		if last := links[len(links)-1]; err != nil || last.Failure != "" {
@@ -167,7 +171,7 @@ func TestTrialsAreSerialWhereTheBuildIsNot(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			script := sh(t, ".", "cat "+quote.Command(path))
+			script := testenv.Sh(t, ".", "cat "+quote.Command(path))
 			equal(t, string(purpose)+" with "+flags, strings.Contains(script, "partitions=1") && !strings.Contains(script, "offload-jobs"), isSerial)
 		}
 	}
@@ -176,8 +180,8 @@ func TestTrialsAreSerialWhereTheBuildIsNot(t *testing.T) {
 func TestDeviceCodeThatClangLeavesOutIsNamed(t *testing.T) {
 	t.Parallel()
 	dir := newHIP.build(t)
-	write(t, dir, map[string]string{"plain.cc": "int main() {}"})
-	sh(t, dir, "g++ -c plain.cc")
+	testenv.Write(t, dir, map[string]string{"plain.cc": "int main() {}"})
+	testenv.Sh(t, dir, "g++ -c plain.cc")
 	const inArchives = " -fgpu-rdc --hip-link -no-hip-rt --offload-new-driver plain.o libalone.a -o app"
 	skipped := surveyText(t, dir, "clang++-22"+inArchives)[link.Device].Describe()
 	if skipped.Used() != 0 || len(skipped.Notes) != 1 || !strings.Contains(skipped.Notes[0], "links no device code") {
@@ -198,7 +202,7 @@ func TestDeviceCodeThatClangLeavesOutIsNamed(t *testing.T) {
 
 func TestParallelRegionsThatAreCopiedAcrossLibrariesAreTold(t *testing.T) {
 	t.Parallel()
-	need(t, openMP.compiler)
+	testenv.Need(t, openMP.compiler)
 	dir := t.TempDir()
 	// The serial part of each kernel makes it start its regions through the runtime.
 	const source = `void NAME(float* p, int n) {
@@ -208,13 +212,13 @@ func TestParallelRegionsThatAreCopiedAcrossLibrariesAreTold(t *testing.T) {
 			for (int j = 0; j < n; j++) { float x = p[i], y = p[j]; BODY p[j] = x + y; }
 		}
 	}`
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"main.cc":  "void small(float*, int), large(float*, int); int main(int n, char**) { small(0, n); large(0, n); }",
 		"small.cc": strings.NewReplacer("NAME", "small", "BODY", "").Replace(source),
 		"large.cc": strings.NewReplacer("NAME", "large", "BODY", strings.Repeat("x = x * y + 1; y = y * y - x; ", 100)).Replace(source),
 	})
 	const flags = " -O3 -fopenmp --offload-arch=gfx90a -fopenmp-assume-no-nested-parallelism -fopenmp-assume-no-thread-state "
-	sh(t, dir, openMP.compiler+flags+"-nogpulib -nogpuinc -c *.cc")
+	testenv.Sh(t, dir, openMP.compiler+flags+"-nogpulib -nogpuinc -c *.cc")
 	d := surveyText(t, dir, openMP.compiler+flags+"main.o small.o large.o -o app")[link.Device].Describe()
 	if in := d.Named("large.o").Inlining; in == nil || in.Regions == 0 || !slices.Equal(in.Into, []string{"small.o"}) {
 		t.Errorf("large.o's inlining is %+v", in)
@@ -234,9 +238,9 @@ func TestDeviceCodeIsFoundInsideTheHostsBitcode(t *testing.T) {
 func TestALongHIPCommandReachesTheStandInThroughAFile(t *testing.T) {
 	t.Parallel()
 	dir := oldHIP.build(t)
-	// What the driver prints of this is longer than is kept of a link's words. A folder's name is no option.
+	// What the driver prints of this is longer than is kept of a link's output. A folder's name is no option.
 	padding := strings.Repeat(" -L/"+strings.Repeat("x", 200), 3000)
-	sh(t, dir, "mkdir time-trace && mv libcalled.a time-trace")
+	testenv.Sh(t, dir, "mkdir time-trace && mv libcalled.a time-trace")
 	device := surveyText(t, dir, oldHIP.link()+padding+" -Ltime-trace"+offloadInputs)[link.Device]
 	equal(t, "the members", loaded(device), allDeviceCode)
 	equal(t, "its partitions", device.Describe().Parallel.How, "8 partitions")
@@ -246,10 +250,10 @@ func TestCodeThatIsNotRelocatableHasNoDeviceLink(t *testing.T) {
 	t.Parallel()
 	o := oldHIP
 	o.flags = twoAMD + " --offload-compress"
-	need(t, o.compiler)
+	testenv.Need(t, o.compiler)
 	dir := t.TempDir()
 	sample, _ := filepath.Abs("../fixtures/samples/offload") // the compile says so if it is wrong
-	sh(t, dir, fmt.Sprintf("clang++-22 -x hip -nogpulib -nogpuinc -fPIC %s -c %[2]s/alone.cc && g++ -fPIC -c %[2]s/runtime.cc", o.flags, quote.Command(sample)))
+	testenv.Sh(t, dir, fmt.Sprintf("clang++-22 -x hip -nogpulib -nogpuinc -fPIC %s -c %[2]s/alone.cc && g++ -fPIC -c %[2]s/runtime.cc", o.flags, quote.Command(sample)))
 	phases := surveyText(t, dir, o.link()+" -shared alone.o runtime.o -o libalone.so")
 	bytes := phases[link.Host].Describe().Named("alone.o").DeviceBytes
 	if len(phases) != 1 || bytes["gfx1030"] == 0 || bytes["gfx90a:xnack-"] == 0 {
@@ -260,9 +264,9 @@ func TestCodeThatIsNotRelocatableHasNoDeviceLink(t *testing.T) {
 // cudaFolder lays out nvcc's toolkit as clang expects it.
 func cudaFolder(t *testing.T) string {
 	t.Helper()
-	need(t, "nvcc")
+	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
-	sh(t, dir, `top=$(dirname "$(dirname "$(readlink -f "$(command -v nvcc)")")")
+	testenv.Sh(t, dir, `top=$(dirname "$(dirname "$(readlink -f "$(command -v nvcc)")")")
 		ln -s "$top/bin" "$top/nvvm" . && ln -s "$(dirname "$(find -L "$top" -name cuda_runtime.h | head -n 1)")" include && mkdir lib64`)
 	return dir
 }
@@ -287,21 +291,21 @@ func TestClangsCUDALinkIsDividedToo(t *testing.T) {
 
 func needGCCOffload(t *testing.T) {
 	t.Helper()
-	need(t, "g++")
-	need(t, strings.TrimSpace(sh(t, ".", "g++ -print-prog-name=accel/nvptx-none/mkoffload")))
+	testenv.Need(t, "g++")
+	testenv.Need(t, strings.TrimSpace(testenv.Sh(t, ".", "g++ -print-prog-name=accel/nvptx-none/mkoffload")))
 }
 
 func TestGCCsOffloadIsTimedByItsTools(t *testing.T) {
 	t.Parallel()
 	needGCCOffload(t)
 	dir := gccOpenMP.build(t)
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"weak.cc":  "template <int> void scale(float* p) {\n#pragma omp target map(p[:1])\np[0] *= 2;\n}\ntemplate void scale<1>(float*);",
 		"user.cc":  "template <int> void scale(float*); void use() { scale<1>(nullptr); }",
 		"spare.cc": "void spare(float* p) {\n#pragma omp target map(p[:1])\np[0] *= 3;\n}",
 	})
 	compile := "g++ -fPIC -c " + gccOpenMP.flags
-	sh(t, dir, compile+" weak.cc user.cc && "+compile+" -flto spare.cc && ar rcs libweak.a weak.o && gcc-ar rcs libspare.a spare.o && cp libalone.a libcopy.a")
+	testenv.Sh(t, dir, compile+" weak.cc user.cc && "+compile+" -flto spare.cc && ar rcs libweak.a weak.o && gcc-ar rcs libspare.a spare.o && cp libalone.a libcopy.a")
 	phases := surveyText(t, dir, gccOpenMP.link()+" user.o"+offloadInputs+" libweak.a libspare.a libcopy.a")
 	device := phases[link.Device]
 	equal(t, "the members", loaded(device), allDeviceCode+" weak.o")
@@ -331,7 +335,7 @@ func TestGCCsOffloadIsTimedByItsTools(t *testing.T) {
 func TestADeviceLinkThatAWrapperHidesIsSeenInItsProcesses(t *testing.T) {
 	t.Parallel()
 	dir := oldHIP.build(t)
-	write(t, dir, map[string]string{"mpicxx": "#!/bin/sh\nexec " + oldHIP.link() + ` "$@"`})
+	testenv.Write(t, dir, map[string]string{"mpicxx": "#!/bin/sh\nexec " + oldHIP.link() + ` "$@"`})
 	phases := surveyText(t, dir, "./mpicxx"+offloadInputs)
 	hidden := phases[link.Host].Observation.Hidden
 	if len(phases) != 1 || hidden == nil || !slices.Contains(hidden.Tools, "lld") {
@@ -341,10 +345,10 @@ func TestADeviceLinkThatAWrapperHidesIsSeenInItsProcesses(t *testing.T) {
 
 func TestHipccIsUnwrapped(t *testing.T) {
 	t.Parallel()
-	need(t, "hipcc", "file", oldHIP.compiler)
+	testenv.Need(t, "hipcc", "file", oldHIP.compiler)
 	dir := oldHIP.build(t)
 	// Debian's hipcc runs one release of clang, by its name, and links two libraries that this sample does without.
-	sh(t, dir, `mkdir -p rocm/bin && ln -s "$(command -v clang++-22)" rocm/bin/clang++-15 && ar rcs libamdhip64.a && ar rcs libclang_rt.builtins-$(uname -m).a`)
+	testenv.Sh(t, dir, `mkdir -p rocm/bin && ln -s "$(command -v clang++-22)" rocm/bin/clang++-15 && ar rcs libamdhip64.a && ar rcs libclang_rt.builtins-$(uname -m).a`)
 	captured := "HIP_PLATFORM=amd ROCM_PATH=rocm HIP_PATH=rocm HIP_CLANG_PATH=rocm/bin hipcc -fgpu-rdc --offload-arch=gfx1030"
 	l, err := capture(t, dir, captured+offloadInputs)
 	if err != nil {

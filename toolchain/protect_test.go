@@ -6,6 +6,7 @@ import (
 
 	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -35,10 +36,10 @@ func needLandlock(t *testing.T) {
 func TestAWriteIntoTheBuildTreeIsRefusedWithItsFlag(t *testing.T) {
 	t.Parallel()
 	needLandlock(t)
-	need(t, "clang", "ld.lld")
+	testenv.Need(t, "clang", "ld.lld")
 	dir := hostProject(t)
-	sh(t, dir, "clang -flto=thin -c spare.c -o thin.o && gcc -flto -c spare.c -o slim.o && echo old >app")
-	before := snapshot(t, dir)
+	testenv.Sh(t, dir, "clang -flto=thin -c spare.c -o thin.o && gcc -flto -c spare.c -o slim.o && echo old >app")
+	before := testenv.Snapshot(t, dir)
 	for command, saying := range map[string][]string{
 		"gcc -Wl,--Ma=x.map":             {dir + "/x.map", "--Ma=x.map"},
 		"gcc -Wl,--outp=app":             {dir + "/app", "--outp=app"},
@@ -50,7 +51,7 @@ func TestAWriteIntoTheBuildTreeIsRefusedWithItsFlag(t *testing.T) {
 			refuses(t, err, append(saying, "LINKBISECT_WRITABLE")...)
 		})
 	}
-	equal(t, "the build tree", snapshot(t, dir), before)
+	equal(t, "the build tree", testenv.Snapshot(t, dir), before)
 }
 
 func TestAWriteThatNothingPreventsIsNamed(t *testing.T) {

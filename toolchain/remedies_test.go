@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/backend/nvlink"
 )
@@ -42,9 +43,9 @@ func linkUnder(t *testing.T, p *toolchain.Phase, name string) (bytes int64) {
 func TestOtherLinkersAreTriedUnderACrossCompiler(t *testing.T) {
 	t.Parallel()
 	const compiler = "aarch64-linux-gnu-gcc"
-	need(t, compiler, "ld.lld", "ld.mold")
+	testenv.Need(t, compiler, "ld.lld", "ld.mold")
 	dir := hostProject(t)
-	sh(t, dir, compiler+" -c *.c && rm *.a && ar rcs liba.a a.o && ar rcs libb.a b.o")
+	testenv.Sh(t, dir, compiler+" -c *.c && rm *.a && ar rcs liba.a a.o && ar rcs libb.a b.o")
 	host := surveyText(t, dir, compiler+" main.o liba.a libb.a -o app")["host"]
 	for _, linker := range []string{"lld", "mold", "gold"} {
 		linkUnder(t, host, linker)
@@ -53,7 +54,7 @@ func TestOtherLinkersAreTriedUnderACrossCompiler(t *testing.T) {
 
 func TestOnlyThinLTOIsOfferedACache(t *testing.T) {
 	t.Parallel()
-	need(t, "clang", "ld.lld")
+	testenv.Need(t, "clang", "ld.lld")
 	const name = "warm ThinLTO cache"
 	for _, flags := range []string{"-flto=thin -fuse-ld=lld", "-flto=thin -g -O2 -fuse-ld=bfd", "-flto -fuse-ld=lld"} {
 		host := surveyText(t, ltoProject(t, "clang -w "+flags), "clang "+flags+" main.o -Wl,--whole-archive libbig.a -Wl,--no-whole-archive -o app")["host"]
@@ -74,7 +75,7 @@ func TestFatbinCompressionShrinksTheDeviceLinksOutput(t *testing.T) {
 	if err := os.WriteFile(dir+"/table.cu", []byte("__device__ int table[200000] = {1}; __global__ void k(int* p) { *p = table[*p]; } void go() { k<<<1, 1>>>(0); }"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	sh(t, dir, "nvcc -arch=sm_80 -dc table.cu")
+	testenv.Sh(t, dir, "nvcc -arch=sm_80 -dc table.cu")
 	device := surveyText(t, dir, "nvcc -arch=sm_80 -dlink table.o liba.a libb.a -o dlink.o")["device"]
 	for _, name := range []string{"fatbin compression", "fatbin compression by zstd"} {
 		if bytes := linkUnder(t, device, name); bytes > device.Observation.OutputBytes/4 {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -15,7 +16,7 @@ const (
 func TestAScriptIsFollowedAsAShellWould(t *testing.T) {
 	t.Parallel()
 	dir := hostProject(t)
-	write(t, dir, map[string]string{"vars.sh": "LIBS=\"liba.a libb.a\"\r\nlink() { gcc main.o \"$@\" -o app; }\r\n", "sub/keep": ""})
+	testenv.Write(t, dir, map[string]string{"vars.sh": "LIBS=\"liba.a libb.a\"\r\nlink() { gcc main.o \"$@\" -o app; }\r\n", "sub/keep": ""})
 	// Each script comes with what its note must say, or with "" where nothing was guessed.
 	for script, note := range map[string]string{
 		". ./vars.sh\ngcc main.o $LIBS -o app": "",
@@ -79,7 +80,7 @@ func TestALinkOfWhatOnlyRunningWouldTellIsRefused(t *testing.T) {
 func TestAFileOverTheLimitIsRefusedUnread(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	sh(t, dir, "truncate -s 3G big.log")
+	testenv.Sh(t, dir, "truncate -s 3G big.log")
 	_, err := toolchain.Capture(t.Context(), toolchain.Source{Name: dir + "/big.log"})
 	refuses(t, err, "over 2 GiB")
 }

@@ -3,7 +3,6 @@ package toolchain_test
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -20,51 +20,16 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// need skips a test that lacks a tool, except in CI, where it fails.
-func need(t *testing.T, tools ...string) {
-	t.Helper()
-	for _, tool := range tools {
-		if _, err := exec.LookPath(tool); err != nil && os.Getenv("CI") != "" {
-			t.Fatalf("%s is not on PATH", tool)
-		} else if err != nil {
-			t.Skipf("%s is not on PATH", tool)
-		}
-	}
-}
+var suite testenv.Suite
 
-func sh(t *testing.T, dir, script string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "bash", "-ec", script)
-	cmd.Dir = dir
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", script, err, out)
-	}
-	return string(out)
-}
-
-func write(t *testing.T, dir string, files map[string]string) {
-	t.Helper()
-	for name, text := range files {
-		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o755)); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
-// snapshot lists every file of a folder with its checksum and time.
-func snapshot(t *testing.T, dir string) string {
-	t.Helper()
-	return sh(t, dir, `find . -type f -printf '%p %T@\n' -exec cksum {} + | sort`)
-}
+func TestMain(m *testing.M) { os.Exit(suite.Run(m)) }
 
 // hostProject has libraries that refer to each other by every kind of symbol. Of liba.a only
 // a.o is needed, and nothing of libunused.a.
 func hostProject(t *testing.T) string {
 	t.Helper()
-	dir := t.TempDir()
-	write(t, dir, map[string]string{
+	testenv.Need(t, "gcc")
+	sources := map[string]string{
 		"main.c": "int a(void); int main(void) { return a() - 7; }",
 		"a.c": `extern __thread int tls; extern int data[4]; __attribute__((visibility("hidden"))) int hidden(void); int b(void);
 			extern char __start_plugins[], __stop_plugins[];
@@ -74,15 +39,15 @@ func hostProject(t *testing.T) string {
 			__attribute__((section("plugins"), used, retain)) static int plugin = 1;
 			const char table[200000] = {1}; int b(void) { return 2 * table[tls]; }`,
 		"unused.c": "int unused(void) { return 1; }",
-	})
-	sh(t, dir, "gcc -c -fPIC -ffunction-sections -fdata-sections *.c && ar rcs liba.a a.o spare.o && ar rcs libb.a b.o && ar rcs libunused.a unused.o")
-	return dir
+	}
+	return suite.Built(t, sources, `gcc -c -fPIC -ffunction-sections -fdata-sections *.c
+		ar rcs liba.a a.o spare.o; ar rcs libb.a b.o; ar rcs libunused.a unused.o`)
 }
 
 func capture(t *testing.T, dir, text string) (*link.Link, error) {
 	t.Helper()
 	elsewhere := t.TempDir()
-	write(t, elsewhere, map[string]string{"commands.txt": text})
+	testenv.Write(t, elsewhere, map[string]string{"commands.txt": text})
 	return toolchain.Capture(t.Context(), toolchain.Source{Name: filepath.Join(elsewhere, "commands.txt"), Dir: dir})
 }
 

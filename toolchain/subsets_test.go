@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -41,10 +42,10 @@ func TestChecksOnTheWholeProgramLetSubsetsLink(t *testing.T) {
 		for linker := range strings.FieldsSeq(f.linkers) {
 			t.Run(linker+"/"+f.name, func(t *testing.T) {
 				t.Parallel()
-				need(t, "gcc", "ld."+linker)
+				testenv.Need(t, "gcc", "ld."+linker)
 				dir := hostProject(t)
-				write(t, dir, map[string]string{"asserts.ld": assertingScript})
-				sh(t, dir, "sed -i 's/__stop_plugins - __start_plugins/0/' a.c && gcc -c -fPIC a.c && ar rcs liba.a a.o\n"+f.setUp)
+				testenv.Write(t, dir, map[string]string{"asserts.ld": assertingScript})
+				testenv.Sh(t, dir, "sed -i 's/__stop_plugins - __start_plugins/0/' a.c && gcc -c -fPIC a.c && ar rcs liba.a a.o\n"+f.setUp)
 				trials := linkEach(t, surveyText(t, dir, f.command+" main.o liba.a libb.a -o app -fuse-ld="+linker)[link.Host])
 				if with, empty := trials["libb.a"].OutputBytes, trials["none"].OutputBytes; with < empty+190_000 {
 					t.Errorf("libb.a alone wrote %d bytes, and the empty link %d", with, empty)
@@ -59,17 +60,17 @@ func TestSubsetsLinkUnderGCCsLTO(t *testing.T) {
 	for _, linker := range []string{"bfd", "gold", "mold"} {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()
-			need(t, "gcc", "ld."+linker)
+			testenv.Need(t, "gcc", "ld."+linker)
 			dir := t.TempDir()
 			// Nothing reads "unread", so a whole program is optimised to have no such variable. The
 			// symbol tables of the IR list neither sin nor memcpy.
-			write(t, dir, map[string]string{
+			testenv.Write(t, dir, map[string]string{
 				"main.c": "int use(int, char**); int main(int n, char** v) { return use(n, v); }",
 				"base.c": "__thread int depth, unread; int plain = 1;",
 				"use.c": `extern __thread int depth, unread; extern int plain;
 					int use(int n, char** v) { unread = n; __builtin_memcpy(v[0], v[1], n); return (depth += n) + plain++ + __builtin_sin(n); }`,
 			})
-			sh(t, dir, "gcc -O2 -flto -c *.c && gcc-ar rcs libbase.a base.o && gcc-ar rcs libuse.a use.o")
+			testenv.Sh(t, dir, "gcc -O2 -flto -c *.c && gcc-ar rcs libbase.a base.o && gcc-ar rcs libuse.a use.o")
 			linkEach(t, surveyText(t, dir, "gcc -O2 -flto main.o libuse.a libbase.a -lm -o app -fuse-ld="+linker)[link.Host])
 		})
 	}
@@ -77,26 +78,26 @@ func TestSubsetsLinkUnderGCCsLTO(t *testing.T) {
 
 func TestStubsKeepTheOutputsProtections(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	if runtime.GOARCH != "amd64" {
 		t.Skip("the flags are x86's")
 	}
 	dir := hostProject(t)
-	sh(t, dir, "gcc -c -fPIC -fcf-protection=full *.c && ar rcs liba.a a.o && ar rcs libb.a b.o")
+	testenv.Sh(t, dir, "gcc -c -fPIC -fcf-protection=full *.c && ar rcs liba.a a.o && ar rcs libb.a b.o")
 	host := surveyText(t, dir, "gcc -shared -nostartfiles -z cet-report=error main.o liba.a libb.a -o libapp.so")[link.Host]
 	equal(t, "repairs of every trial", host.Observation.Opened.Repairs, nil)
 	linkEach(t, host)
 	trial := t.TempDir()
 	export(t, host, "liba.a", trial)
-	sh(t, trial, "sh link.sh && readelf -n out/libapp.so | grep 'IBT, SHSTK'")
+	testenv.Sh(t, trial, "sh link.sh && readelf -n out/libapp.so | grep 'IBT, SHSTK'")
 }
 
 func TestARepairIsOneTrialsAlone(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	dir := hostProject(t)
 	// Only a link with main.o needs b, and no member shows it.
-	sh(t, dir, wrapper(`"$@" $(case "$*" in *main.o*) echo -Wl,--require-defined=b ;; esac)`))
+	testenv.Sh(t, dir, wrapper(`"$@" $(case "$*" in *main.o*) echo -Wl,--require-defined=b ;; esac)`))
 	host := surveyText(t, dir, "wrap/gcc main.o liba.a libb.a -o app")[link.Host]
 	var trials []bisect.Trial
 	for _, units := range [][]int{{}, {0}, {}} {
@@ -117,24 +118,24 @@ func TestARepairIsOneTrialsAlone(t *testing.T) {
 		if _, err := host.Export(trial.Request, folder); err != nil {
 			t.Fatal(err)
 		}
-		sh(t, folder, script)
+		testenv.Sh(t, folder, script)
 	}
 }
 
 func TestDeviceSubsetsDoTheRealLinksWork(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc")
+	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
 	// Under LTO, nvlink drops the table only if every input has device code.
 	kernel := `struct S { int v[64]; }; DECLARE __shared__ S state; DECLARE __managed__ int total;
 		static __device__ unsigned table[20000] = {1, 2, 3};
 		__global__ void NAME(int* p) { state.v[*p] = total; __syncthreads(); *p = state.v[1]; } void RUN() { NAME<<<1, 1>>>(0); }`
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"a.cu": strings.NewReplacer("DECLARE", "", "NAME", "a", "RUN", "runA").Replace(kernel), "main.c": "int main(void) { return 0; }",
 		"b.cu": strings.NewReplacer("DECLARE", "extern", "NAME", "b", "RUN", "runB").Replace(kernel),
 	})
-	sh(t, dir, "gcc -c main.c && nvcc -w -dc -gencode 'arch=compute_80,code=[sm_80,lto_80]' a.cu b.cu && ar rcs liba.a a.o && ar rcs libb.a b.o && mkdir far && cp lib?.a far")
-	sh(t, dir, "mkdir ir && nvcc -w -dc -gencode arch=compute_80,code=lto_80 a.cu b.cu -odir ir")
+	testenv.Sh(t, dir, "gcc -c main.c && nvcc -w -dc -gencode 'arch=compute_80,code=[sm_80,lto_80]' a.cu b.cu && ar rcs liba.a a.o && ar rcs libb.a b.o && mkdir far && cp lib?.a far")
+	testenv.Sh(t, dir, "mkdir ir && nvcc -w -dc -gencode arch=compute_80,code=lto_80 a.cu b.cu -odir ir")
 	for name, inputs := range map[string]string{
 		"the device runtime by its path": "nvcc a.o b.o $CUDA_LIB/libcudadevrt.a",
 		"device code only by -l":         "nvcc main.o -Lfar -la -lb",

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain/timeline"
 )
 
@@ -19,7 +20,7 @@ func ninjaLine(began, start, end int, output string) string {
 func summarize(t *testing.T, log string) (*timeline.Timeline, *timeline.Summary) {
 	t.Helper()
 	dir := t.TempDir()
-	write(t, dir, map[string]string{".ninja_log": log})
+	testenv.Write(t, dir, map[string]string{".ninja_log": log})
 	timeline, err := timeline.Read(filepath.Join(dir, ".ninja_log"), "")
 	if err != nil {
 		t.Fatal(err)
@@ -82,7 +83,7 @@ func TestBadNinjaLogs(t *testing.T) {
 	t.Parallel()
 	for log, saying := range map[string]string{"# ninja log v4\n": "version 5, 6 or 7", "# ninja log v5\n": "no step", "# ninja log v5\n1\t2\n": ".ninja_log:2"} {
 		dir := t.TempDir()
-		write(t, dir, map[string]string{".ninja_log": log})
+		testenv.Write(t, dir, map[string]string{".ninja_log": log})
 		_, err := timeline.Read(dir, "")
 		refuses(t, err, saying)
 	}

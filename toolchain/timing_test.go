@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -40,7 +41,7 @@ func expectPasses(t *testing.T, timing *survey.Timing, names ...string) {
 
 func TestTheDeviceSurveyTimesEachKernel(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc")
+	testenv.Need(t, "nvcc")
 	const common = "template <class T> __global__ void both(T* p) { *p = sin(*p); }\n"
 	for name, c := range map[string]struct{ code, link, pass string }{
 		"LTO":          {"lto_80", "-dlto", "optimiser for sm_80"},
@@ -50,11 +51,11 @@ func TestTheDeviceSurveyTimesEachKernel(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			write(t, dir, map[string]string{
+			testenv.Write(t, dir, map[string]string{
 				"a.cu": common + `extern "C" __global__ void own(float* p) { *p = 1; } void a() { both<<<1, 1>>>((float*)0); own<<<1, 1>>>(0); }`,
 				"b.cu": common + "void b() { both<<<1, 1>>>((float*)0); }",
 			})
-			sh(t, dir, "nvcc -dc -gencode arch=compute_80,code="+c.code+" a.cu b.cu && ar rcs liba.a a.o")
+			testenv.Sh(t, dir, "nvcc -dc -gencode arch=compute_80,code="+c.code+" a.cu b.cu && ar rcs liba.a a.o")
 			device := surveyText(t, dir, "nvcc -arch=sm_80 -dlink "+c.link+" b.o -L. -la -o linked.o")[link.Device]
 			o, d := device.Observation, device.Describe()
 			expectPasses(t, o.Timing, c.pass, "nvlink for sm_80", "fatbinary")
@@ -79,10 +80,10 @@ func TestTheDeviceSurveyTimesEachKernel(t *testing.T) {
 
 func TestWhatPtxasPrintsBuriesNoError(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc")
+	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
-	write(t, dir, map[string]string{"a.cu": "__device__ int absent(); __global__ void k(int* p) { *p = absent(); }"})
-	sh(t, dir, "nvcc -dc -gencode arch=compute_80,code=compute_80 a.cu")
+	testenv.Write(t, dir, map[string]string{"a.cu": "__device__ int absent(); __global__ void k(int* p) { *p = absent(); }"})
+	testenv.Sh(t, dir, "nvcc -dc -gencode arch=compute_80,code=compute_80 a.cu")
 	l, err := capture(t, dir, "nvcc -arch=sm_80 -dlink a.o -o linked.o")
 	if err != nil {
 		t.Fatal(err)
@@ -98,17 +99,17 @@ func TestWhatPtxasPrintsBuriesNoError(t *testing.T) {
 
 func TestTheHostSurveyTimesEachFunctionUnderLLD(t *testing.T) {
 	t.Parallel()
-	need(t, "clang", "ld.lld")
+	testenv.Need(t, "clang", "ld.lld")
 	const loop = "(int x) { int s = 0; for (int i = 0; i < x; i++) s += i % (x + 3); return s; }\n"
 	for flag, holderOfStatic := range map[string][]string{"-flto=thin": {"libwork.a"}, "-flto": nil} {
 		t.Run(flag, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			write(t, dir, map[string]string{
+			testenv.Write(t, dir, map[string]string{
 				"main.c": "extern int (*table[])(int); int main(int n, char** v) { return table[n](n); }",
 				"work.c": "int live" + loop + "int dead" + loop + "static int hidden" + loop + "int (*table[])(int) = {live, hidden};",
 			})
-			sh(t, dir, "clang -O2 -c "+flag+" main.c work.c && ar rcs libwork.a work.o")
+			testenv.Sh(t, dir, "clang -O2 -c "+flag+" main.c work.c; $(clang -print-prog-name=llvm-ar) rcs libwork.a work.o")
 			host := surveyText(t, dir, "clang -O2 -fuse-ld=lld "+flag+" main.o libwork.a -o app -Wl,--time-trace")[link.Host]
 			expectPasses(t, host.Observation.Timing, "LTO", "Write output file")
 			holders := whose(host.Describe())
@@ -119,7 +120,7 @@ func TestTheHostSurveyTimesEachFunctionUnderLLD(t *testing.T) {
 
 func TestEachHostLinkerGivesItsOwnPassesOrBorrowsLLDs(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc", "ld.lld", "ld.mold")
+	testenv.Need(t, "gcc", "ld.lld", "ld.mold")
 	dir := hostProject(t)
 	for linker, ownPass := range map[string]string{"bfd": "", "gold": "", "lld": "Parse input files", "mold": "read_input_files"} {
 		t.Run(linker, func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 )
 
@@ -25,11 +26,11 @@ func TestWholeArchiveForcesOnlyWhatNothingNeeds(t *testing.T) {
 	equal(t, "what cannot be removed", []bool{library(t, host, "main.o").Permanent, library(t, host, "liba.a").Permanent}, []bool{true, false})
 }
 
-func TestTiesToTheDeviceLink(t *testing.T) {
+func TestDeviceDependencies(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc")
+	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"main.cc":   "void start(), copy(); int main(int n, char**) { if (n > 5) start(), copy(); }",
 		"user.cu":   "__device__ int f(int); __global__ void k(int* p) { *p = f(*p); } void start() { k<<<1, 1>>>(0); }",
 		"core.cu":   "__device__ int f(int x) { return x + 1; }",
@@ -37,12 +38,12 @@ func TestTiesToTheDeviceLink(t *testing.T) {
 		"table.cu":  "__device__ int table[4];",
 		"copier.cu": "extern __device__ int table[4]; void copy() { cudaMemcpyToSymbol(table, 0, 0); }",
 	})
-	sh(t, dir, "nvcc -arch=sm_80 -dc --threads 2 *.cu && g++ -c main.cc && for n in user core free table copier; do ar rcs lib$n.a $n.o; done")
+	testenv.Sh(t, dir, "nvcc -arch=sm_80 -dc --threads 2 *.cu && g++ -c main.cc && for n in user core free table copier; do ar rcs lib$n.a $n.o; done")
 	phases := surveyText(t, dir, "nvcc -arch=sm_80 main.o libuser.a libcore.a libfree.a libcopier.a libtable.a -o app")
 	for name, want := range map[string]string{"libuser.a": "| libcore.a", "libcore.a": "libuser.a |", "libfree.a": "|", "libtable.a": "libcopier.a |"} {
-		ties := library(t, phases["device"], name).DeviceDeps
-		equal(t, "the users of "+name+", and what it uses", strings.TrimSpace(strings.Join(ties.Users, " ")+" | "+strings.Join(ties.Uses, " ")), want)
-		equal(t, name+" can leave", ties.Free(), name == "libfree.a")
+		deps := library(t, phases["device"], name).DeviceDeps
+		equal(t, "the users of "+name+", and what it uses", strings.TrimSpace(strings.Join(deps.Users, " ")+" | "+strings.Join(deps.Uses, " ")), want)
+		equal(t, name+" can leave", deps.Free(), name == "libfree.a")
 	}
 	// Host code needs user.o, copier.o and table.o. Only the device link needs the other two.
 	equal(t, "members that are forced in", forcedMembers(phases["host"]), []string{"core.o", "free.o"})
@@ -50,10 +51,11 @@ func TestTiesToTheDeviceLink(t *testing.T) {
 
 func TestOnlyTheCompilersOwnSplittingOfSectionsIsCounted(t *testing.T) {
 	t.Parallel()
+	testenv.Need(t, "g++")
 	dir := t.TempDir()
-	write(t, dir, map[string]string{"a.cc": "template <int n> int t() { return n; } int f() { return t<1>() + t<2>(); } int main() { return f(); }"})
+	testenv.Write(t, dir, map[string]string{"a.cc": "template <int n> int t() { return n; } int f() { return t<1>() + t<2>(); } int main() { return f(); }"})
 	for flags, want := range map[string]int64{"": 0, "-ffunction-sections": 2} {
-		sh(t, dir, "g++ -c a.cc "+flags)
+		testenv.Sh(t, dir, "g++ -c a.cc "+flags)
 		equal(t, "split sections with "+flags, library(t, surveyText(t, dir, "g++ a.o -o app")["host"], "a.o").SplitSections, want)
 	}
 }

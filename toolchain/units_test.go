@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -29,7 +30,7 @@ func keys(p *toolchain.Phase) (all []string) {
 func twoFolders(t *testing.T, padding int) string {
 	t.Helper()
 	dir := t.TempDir()
-	write(t, dir, map[string]string{
+	testenv.Write(t, dir, map[string]string{
 		"app/main.c":       "int first(void), second(void), log(void); int main(void) { return first() + second() + log(); }",
 		"app/tool.c":       "int second(void); int main(void) { return second(); }",
 		"app/log.c":        "int log(void) { return 0; }",
@@ -37,7 +38,7 @@ func twoFolders(t *testing.T, padding int) string {
 		"core/second/it.c": "int table(void); int second(void) { return table(); }",
 		"core/table.c":     fmt.Sprintf("const char bytes[%d] = {1}; int table(void) { return bytes[1]; }", padding),
 	})
-	sh(t, dir, `for c in $(find . -name '*.c'); do gcc -w -c $c -o ${c%.c}.o; done
+	testenv.Sh(t, dir, `for c in $(find . -name '*.c'); do gcc -w -c $c -o ${c%.c}.o; done
 		ar qcs core/libtwins.a core/first/it.o core/second/it.o && ar rcs app/liblog.a app/log.o`)
 	return dir
 }
@@ -46,7 +47,7 @@ const linkOfTwoFolders = "gcc app/main.o core/table.o core/libtwins.a app/liblog
 
 func TestAMembersKeyIsTheSameInEveryLinkAndBuild(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	dir := twoFolders(t, 10)
 	want := []string{"app/liblog.a(log.o)", "app/main.o", "core/libtwins.a(it.o)", "core/libtwins.a(it.o)#2", "core/table.o"}
 	equal(t, "the keys", keys(surveyText(t, dir, linkOfTwoFolders)[link.Host]), want)
@@ -57,11 +58,11 @@ func TestAMembersKeyIsTheSameInEveryLinkAndBuild(t *testing.T) {
 
 func TestASavedSurveyPosesTheSameProblem(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
-	// Each library of a long chain drags all later ones.
+	testenv.Need(t, "gcc")
+	// Each library of a long chain has all later ones as exclusive dependencies.
 	const chain = 25
 	dir := t.TempDir()
-	sh(t, dir, fmt.Sprintf(`echo 'int f1(); int main() { return f1(); } int f%d() { return 0; }' | gcc -c -xc - -o main.o
+	testenv.Sh(t, dir, fmt.Sprintf(`echo 'int f1(); int main() { return f1(); } int f%d() { return 0; }' | gcc -c -xc - -o main.o
 		for i in $(seq %d); do
 			echo ".globl f$i; f$i: .quad f$((i+1)); .weak copy; copy: .byte 0" | as --noexecstack -o $i.o
 			ar rcs lib$i.a $i.o
@@ -80,6 +81,6 @@ func TestASavedSurveyPosesTheSameProblem(t *testing.T) {
 	want.Inside, got.Inside = nil, nil
 	equal(t, "the problem", got, want)
 	first := slices.IndexFunc(saved.Libraries, func(l survey.Library) bool { return l.Name == "lib1.a" })
-	equal(t, "the libraries that the first drags", len(got.ExclusiveDeps[first]), chain-1)
+	equal(t, "the first's exclusive dependencies", len(got.ExclusiveDeps[first]), chain-1)
 	equal(t, "the libraries that hold a copy", len(got.Terms[0].Groups[0].Units), chain)
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -12,7 +13,7 @@ import (
 func strangeLinker(t *testing.T, otherwise string) string {
 	t.Helper()
 	dir := t.TempDir()
-	write(t, dir, map[string]string{"ld": `#!/bin/sh
+	testenv.Write(t, dir, map[string]string{"ld": `#!/bin/sh
 		case " $* " in
 		*" --version "*) echo 'Weld version 0.9.1 (compatible with GNU linkers)' ;;
 		*" --trace "* | *--print-map* | *--dependency-file*) echo 'weld: unknown option' >&2; exit 1 ;;
@@ -23,7 +24,7 @@ func strangeLinker(t *testing.T, otherwise string) string {
 
 func TestAnUnknownLinkerIsMeasuredByResolvingSymbols(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	dir, linker := hostProject(t), strangeLinker(t, `exec ld.bfd "$@"`)
 	for _, flags := range []string{"", "-Wl,--gc-sections", "-shared"} {
 		host := surveyText(t, dir, "gcc -B"+linker+" main.o liba.a -L. -lb libunused.a -lm -o app "+flags)[link.Host]
@@ -39,7 +40,7 @@ func TestAnUnknownLinkerIsMeasuredByResolvingSymbols(t *testing.T) {
 
 func TestALinkerThatTakesOtherOptionsIsRefused(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	l, err := capture(t, hostProject(t), "gcc -B"+strangeLinker(t, "echo 'weld: use /OUT:' >&2; exit 1")+" main.o liba.a libb.a -o app")
 	if err != nil {
 		t.Fatal(err)

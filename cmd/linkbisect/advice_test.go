@@ -14,6 +14,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -142,10 +143,7 @@ func (a ailment) costIn(d *survey.Description) float64 {
 // expectCured builds one project of all the ailments, pastes each one's snippet where it says, and builds again.
 func expectCured(t *testing.T, phase, languages string, ailments map[string]ailment) {
 	t.Helper()
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("testdata/advice")); err != nil {
-		t.Fatal(err)
-	}
+	dir := testenv.Copy(t, "testdata/advice")
 	top, build, names := filepath.Join(dir, "CMakeLists.txt"), filepath.Join(dir, "build"), slices.Sorted(maps.Keys(ailments))
 	appendTo(t, top, "project(ailments "+languages+")")
 	for _, name := range names {
@@ -155,7 +153,7 @@ func expectCured(t *testing.T, phase, languages string, ailments map[string]ailm
 		appendTo(t, filepath.Join(dir, name, "CMakeLists.txt"), strings.ReplaceAll(folder, "NAME", name))
 		appendTo(t, top, strings.ReplaceAll(program, "NAME", name))
 	}
-	sh(t, dir, "cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release && ninja -C build")
+	testenv.Sh(t, dir, "cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release && ninja -C build")
 
 	before, pasted := map[string]float64{}, map[string]string{}
 	for _, name := range names {
@@ -172,7 +170,7 @@ func expectCured(t *testing.T, phase, languages string, ailments map[string]ailm
 			appendTo(t, top, snippet)
 		}
 	}
-	sh(t, dir, "ninja -C build && for program in build/*_app; do $program; done")
+	testenv.Sh(t, dir, "ninja -C build && for program in build/*_app; do $program; done")
 	for _, name := range names {
 		a := ailments[name]
 		if after := a.costIn(describe(t, build, name+"_app")[a.phase]); before[name] == 0 || after > before[name]/2 {
@@ -183,12 +181,12 @@ func expectCured(t *testing.T, phase, languages string, ailments map[string]ailm
 
 func TestEachCMakeSnippetForTheHostLinkTakesItsCostAway(t *testing.T) {
 	t.Parallel()
-	need(t, "cmake", "ninja", "g++", "ld.lld")
+	testenv.Need(t, "cmake", "ninja", "g++", "ld.lld")
 	expectCured(t, link.Host, "C CXX", maps.Clone(hostAilments))
 }
 
 func TestEachCMakeSnippetForDeviceCodeTakesItsCostAway(t *testing.T) {
 	t.Parallel()
-	need(t, "cmake", "ninja", "nvcc")
+	testenv.Need(t, "cmake", "ninja", "nvcc")
 	expectCured(t, link.Device, "C CXX CUDA", maps.Clone(deviceAilments))
 }

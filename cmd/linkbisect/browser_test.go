@@ -15,11 +15,13 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 func browser(t *testing.T) context.Context {
 	t.Helper()
-	need(t, "chromium")
+	testenv.Need(t, "chromium")
 	path, _ := exec.LookPath("chromium")
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
 	if os.Geteuid() == 0 {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/timeline"
 )
@@ -17,12 +19,8 @@ import (
 // sample copies the sample project, and returns the folder of libcudart_static.a with it.
 func sample(t *testing.T, tools ...string) (dir, cudaLib string) {
 	t.Helper()
-	need(t, append(tools, "nvcc")...)
-	dir = t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("../../fixtures/samples")); err != nil {
-		t.Fatal(err)
-	}
-	return dir, strings.TrimSpace(sh(t, dir, `nvcc --dryrun x.o 2>&1 | grep '^#$ LIBRARIES=' | grep -o '"-L[^"]*"' | tail -n 1 | sed 's/-L//; s/"//g'`))
+	testenv.Need(t, append(tools, "nvcc")...)
+	return testenv.Copy(t, "../../fixtures/samples"), testenv.CUDALib(t)
 }
 
 // expectSample checks that a source gives the sample's two culprits, and its unused library.
@@ -65,7 +63,7 @@ func expectSameLink(t *testing.T, dir string, got, want []string) {
 	t.Helper()
 	commands := func(source []string) (all [][]string) {
 		var l link.Link
-		unmarshal(t, mustRun(t, dir, append([]string{"linkbisect", "capture"}, source...)...), &l)
+		unmarshal(t, testenv.Run(t, dir, append([]string{"linkbisect", "capture"}, source...)...), &l)
 		for _, c := range l.Commands() {
 			all = append(all, append(c.Args, c.Dir))
 		}
@@ -88,35 +86,37 @@ func expectSteps(t *testing.T, s *timeline.Summary, compiles int) {
 }
 
 func TestCMakeWithNinja(t *testing.T) {
+	t.Parallel()
 	dir, _ := sample(t, "cmake", "ninja")
-	sh(t, dir, "cmake -G 'Ninja Multi-Config' -B multi -DCMAKE_NINJA_FORCE_RESPONSE_FILE=1 && ninja -C multi -f build-Release.ninja")
+	testenv.Sh(t, dir, "cmake -G 'Ninja Multi-Config' -B multi -DCMAKE_NINJA_FORCE_RESPONSE_FILE=1 && ninja -C multi -f build-Release.ninja")
 	// The one configuration that is built is taken without being asked for.
 	expectSameLink(t, dir, []string{"multi"}, []string{"multi", "--config", "release", "--target", "app"})
 	if r := measured(t, dir, "multi", "--budget=1x"); r.Phase("device").Library("libsolver.a").Target != "solver" {
 		t.Errorf("libsolver.a has no target: %+v", r.Phase("device").Libraries)
 	}
 
-	sh(t, dir, "cmake -G Ninja -B build -DCMAKE_CUDA_FLAGS=--fdevice-time-trace=- && ninja -C build -v >build.log && rm build/post-build")
-	before := checksums(t, filepath.Join(dir, "build"))
+	testenv.Sh(t, dir, "cmake -G Ninja -B build -DCMAKE_CUDA_FLAGS=--fdevice-time-trace=- && ninja -C build -v >build.log && rm build/post-build")
+	before := testenv.Snapshot(t, filepath.Join(dir, "build"))
 	expectSample(t, dir, "build")
 	expectSameLink(t, dir, []string{"build.log"}, []string{"build"})
 	s := ask[timeline.Summary](t, dir, "phases", "build", "--trace", "trace.json")
 	expectSteps(t, s, 8)
-	if s.Scope != "full rebuild" || !strings.HasSuffix(s.Links[0].Run, "/build --target app") || !strings.Contains(sh(t, dir, "cat trace.json"), `"pid":2`) {
+	if s.Scope != "full rebuild" || !strings.HasSuffix(s.Links[0].Run, "/build --target app") || !strings.Contains(testenv.Sh(t, dir, "cat trace.json"), `"pid":2`) {
 		t.Errorf("scope %q, links %+v, or no device trace was joined", s.Scope, s.Links)
 	}
-	if checksums(t, filepath.Join(dir, "build")) != before {
+	if testenv.Snapshot(t, filepath.Join(dir, "build")) != before {
 		t.Error("the build tree changed")
 	}
-	sh(t, dir, "rm build/app && ninja -C build")
+	testenv.Sh(t, dir, "rm build/app && ninja -C build")
 	if s := ask[timeline.Summary](t, dir, "phases", "build"); s.Scope != "relink" {
 		t.Errorf("after a relink the scope is %q", s.Scope)
 	}
 }
 
 func TestCMakeWithMakefilesAndItsLog(t *testing.T) {
+	t.Parallel()
 	dir, _ := sample(t, "cmake", "make")
-	sh(t, dir, "cmake -G 'Unix Makefiles' -B build && make -C build -j2 VERBOSE=1 >build.log")
+	testenv.Sh(t, dir, "cmake -G 'Unix Makefiles' -B build && make -C build -j2 VERBOSE=1 >build.log")
 	expectSample(t, dir, "build")
 	expectSameLink(t, dir, []string{"build.log"}, []string{"build"})
 	expectSample(t, dir, "build.log")
@@ -124,16 +124,18 @@ func TestCMakeWithMakefilesAndItsLog(t *testing.T) {
 }
 
 func TestMeson(t *testing.T) {
+	t.Parallel()
 	dir, cudaLib := sample(t, "meson", "ninja")
-	sh(t, dir, "LDFLAGS=-L"+cudaLib+" meson setup build && ninja -C build && head -c 7 build/libtables.a | grep -q thin")
+	testenv.Sh(t, dir, "LDFLAGS=-L"+cudaLib+" meson setup build && ninja -C build && head -c 7 build/libtables.a | grep -q thin")
 	if r := expectSample(t, dir, "build"); r.Phase("host").Libraries[0].Target != "tables" {
 		t.Errorf("Meson's name is missing: %+v", r.Phase("host").Libraries[0])
 	}
 }
 
 func TestAWatchedMakefileAndAOneStepLink(t *testing.T) {
+	t.Parallel()
 	dir, cudaLib := sample(t, "make")
-	sh(t, dir, "API_TOKEN=hunter2 LIBRARY_PATH="+cudaLib+" linkbisect capture --watch --out watched.json -- make -j2 && ! grep -q hunter2 watched.json")
+	testenv.Sh(t, dir, "API_TOKEN=hunter2 LIBRARY_PATH="+cudaLib+" linkbisect capture --watch --out watched.json -- make -j2 && ! grep -q hunter2 watched.json")
 	expectSample(t, dir, "watched.json")
 	s := ask[timeline.Summary](t, dir, "phases", "watched.json")
 	if expectSteps(t, s, 8); s.Nvcc == nil || s.Nvcc.Device == 0 || s.Nvcc.Host == 0 {
@@ -142,37 +144,39 @@ func TestAWatchedMakefileAndAOneStepLink(t *testing.T) {
 	if w := expectSampleAsAWhole(t, dir, "watched.json"); w.Timeline == nil || w.Libraries[0].Wall == 0 {
 		t.Errorf("the watched build's times were not used: %+v", w.Libraries[0])
 	}
-	oneStep := append([]string{"--"}, strings.Fields(sh(t, dir, "make --dry-run --no-print-directory one-step"))...)
+	oneStep := append([]string{"--"}, strings.Fields(testenv.Sh(t, dir, "make --dry-run --no-print-directory one-step"))...)
 	expectSample(t, dir, oneStep...)
 	expectSampleAsAWhole(t, dir, oneStep...)
 }
 
-// Gold, which Bazel chooses, takes a tenth of GNU ld's time for a section.
-const forGNULd, forGold = 40_000, 400_000
-
-func plantSections(t *testing.T, dir string, count int) {
+// plantStrings gives the sample's tables.c strings to merge instead of sections. Gold, which Bazel chooses, would need
+// 400,000 sections, and those take far longer to assemble than to link.
+func plantStrings(t *testing.T, dir string) {
 	t.Helper()
-	sh(t, dir, fmt.Sprintf(`sed -i -E 's/rept [0-9]+/rept %d/' src/tables.c`, count))
+	const source = `__asm__(".section .rodata.str1.1,\"aMS\",%%progbits,1\n.incbin \"%s/strings\"\n.text");
+		int tables_size(void) { return 1; }`
+	testenv.Sh(t, dir, `seq 1500000 | tr '\n' '\0' >strings`)
+	testenv.Write(t, dir, map[string]string{"src/tables.c": fmt.Sprintf(source, dir)})
 }
 
 func TestBazel(t *testing.T) {
+	t.Parallel()
 	dir, cudaLib := sample(t, "bazel", "ld.gold")
-	offline, err := filepath.Abs("../../scripts/bazel-offline")
-	if err != nil {
+	plantStrings(t, dir)
+	// Only this test reads these variables, so it may set them while others run.
+	offline := inRepository(t, "scripts/bazel-offline")
+	if err := errors.Join(os.Setenv("BAZEL", offline), os.Setenv("BAZEL_STATE", t.TempDir())); err != nil {
 		t.Fatal(err)
 	}
-	t.Setenv("BAZEL", offline)
-	t.Setenv("BAZEL_STATE", t.TempDir())
-	t.Cleanup(func() { sh(t, dir, "$BAZEL shutdown; chmod -R u+w $BAZEL_STATE") })
-	flags := []string{"--define=nvcc=" + strings.TrimSpace(sh(t, dir, "command -v nvcc")), "--linkopt=-L" + cudaLib, "--spawn_strategy=local"}
+	t.Cleanup(func() { testenv.Sh(t, dir, "$BAZEL shutdown; chmod -R u+w $BAZEL_STATE") })
+	flags := []string{"--define=nvcc=" + strings.TrimSpace(testenv.Sh(t, dir, "command -v nvcc")), "--linkopt=-L" + cudaLib, "--spawn_strategy=local"}
 	for i, more := range [][]string{{"--start_end_lib"}, {"--nostart_end_lib", "--linkopt=-fuse-ld=bfd"}} {
-		plantSections(t, dir, []int{forGold, forGNULd}[i])
 		source := []string{"//:app"}
 		for _, flag := range slices.Concat(flags, more) {
 			source = append(source, "--bazel-flag", flag)
 		}
-		mustRun(t, dir, slices.Concat([]string{offline, "build", "//:app", "--profile=profile.gz", "--experimental_profile_include_target_label"}, flags, more)...)
-		captured := string(mustRun(t, dir, append([]string{"linkbisect", "capture"}, source...)...))
+		testenv.Run(t, dir, slices.Concat([]string{offline, "build", "//:app", "--profile=profile.gz", "--experimental_profile_include_target_label"}, flags, more)...)
+		captured := string(testenv.Run(t, dir, append([]string{"linkbisect", "capture"}, source...)...))
 		if strings.Contains(captured, "--start-lib") != (i == 0) {
 			t.Errorf("with %v the link is:\n%s", more, captured)
 		}
@@ -194,12 +198,11 @@ func TestBazel(t *testing.T) {
 // expectBareLinkAndTree gives the sample a device link by bare nvlink, and a library of a tree artifact.
 func expectBareLinkAndTree(t *testing.T, dir, bazel string, flags []string) {
 	t.Helper()
-	plantSections(t, dir, forGold)
-	sh(t, ".", "cp testdata/bare-link.bzl "+dir)
-	sh(t, dir, `sed -i -e '1a load(":bare-link.bzl", "bare_device_link", "source_tree")' -e 's/^cuda_device_link/bare_device_link/' -e 's/"tables", "logging"/"logging"/' BUILD
+	testenv.Sh(t, ".", "cp testdata/bare-link.bzl "+dir)
+	testenv.Sh(t, dir, `sed -i -e '1a load(":bare-link.bzl", "bare_device_link", "source_tree")' -e 's/^cuda_device_link/bare_device_link/' -e 's/"tables", "logging"/"logging"/' BUILD
 		echo 'source_tree(name = "tree", srcs = ["src/tables.c"])' >>BUILD
 		echo 'cc_library(name = "tables", srcs = [":tree"], linkstatic = True)' >>BUILD`)
-	mustRun(t, dir, slices.Concat([]string{bazel, "build", "//:app", "--profile=profile.gz"}, flags)...)
+	testenv.Run(t, dir, slices.Concat([]string{bazel, "build", "//:app", "--profile=profile.gz"}, flags)...)
 	source := []string{"//:app"}
 	for _, flag := range flags {
 		source = append(source, "--bazel-flag", flag)

@@ -13,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
@@ -42,18 +43,15 @@ func extended(t *testing.T) string {
 	if err := os.WriteFile(dir+"/overlay.json", overlay, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	mustRun(t, here, "go", "build", "-overlay", dir+"/overlay.json", "-ldflags=-s", "-o", dir+"/linkbisect")
+	testenv.Run(t, here, "go", "build", "-overlay", dir+"/overlay.json", "-ldflags=-s", "-o", dir+"/linkbisect")
 	return dir + "/linkbisect"
 }
 
 func TestANewLinkerAndANewFeatureAreOneEntryEach(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc", "go")
-	program, dir := extended(t), t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("../../fixtures/samples/src")); err != nil {
-		t.Fatal(err)
-	}
-	sh(t, dir, `sed -i s/40000/10000/ tables.c && gcc -c tables.c logging.c && ar rcs libtables.a tables.o && ar rcs liblogging.a logging.o
+	testenv.Need(t, "gcc", "go")
+	program, dir := extended(t), testenv.Copy(t, "../../fixtures/samples/src")
+	testenv.Sh(t, dir, `sed -i s/40000/10000/ tables.c && gcc -c tables.c logging.c && ar rcs libtables.a tables.o && ar rcs liblogging.a logging.o
 		echo 'int tables_size(), logging_level(); int main() { return tables_size() + logging_level(); }' | gcc -c -xc - -o main.o
 		echo 'gcc main.o libtables.a liblogging.a -o app' >link.txt
 		echo 'gcc -Bweld main.o libtables.a liblogging.a -o app' >weld.txt
@@ -64,7 +62,7 @@ func TestANewLinkerAndANewFeatureAreOneEntryEach(t *testing.T) {
 			exec ld.bfd "${@}" | grep -v '^GNU ld'; exit ${PIPESTATUS[0]}
 		END`)
 	measure := func(args ...string) *result.Result {
-		return readResult(t, mustRun(t, dir, append([]string{program, "run", "--format=json"}, args...)...))
+		return readResult(t, testenv.Run(t, dir, append([]string{program, "run", "--format=json"}, args...)...))
 	}
 
 	welded := measure("weld.txt", "--budget=4x", "--out=welded")
@@ -73,11 +71,11 @@ func TestANewLinkerAndANewFeatureAreOneEntryEach(t *testing.T) {
 	if host.Tool != "Weld 0.9" || libc == nil || isUnknown {
 		t.Errorf("the new linker is %q, traced the C library as %v, and warns %q", host.Tool, libc, welded.Warnings)
 	}
-	if why := mustRun(t, dir, program, "why", "welded", "libc.so.6"); !bytes.Contains(why, []byte("Weld is slow with shared")) {
+	if why := testenv.Run(t, dir, program, "why", "welded", "libc.so.6"); !bytes.Contains(why, []byte("Weld is slow with shared")) {
 		t.Errorf("the new linker's advice is missing from:\n%s", why)
 	}
 
-	mustRun(t, dir, "linkbisect", "run", "link.txt", "--budget=8x", "--out=runs/1")
+	testenv.Run(t, dir, "linkbisect", "run", "link.txt", "--budget=8x", "--out=runs/1")
 	measure("link.txt", "--budget=4x", "--out=runs/2", "--prior=runs/1")
 	then, now := load(t, dir+"/runs/1"), load(t, dir+"/runs/2")
 	thenHost, nowHost := then.Survey.Phase(link.Host).Description, now.Survey.Phase(link.Host).Description
@@ -99,7 +97,7 @@ func TestANewLinkerAndANewFeatureAreOneEntryEach(t *testing.T) {
 		t.Errorf("%d of %d trials were taken over, and the libraries match %v", imported, offered, nowHost.Match(thenHost))
 	}
 	var f check.Findings
-	unmarshal(t, mustRun(t, dir, program, "check", "link.txt", "--base=runs/1", "--format=json"), &f)
+	unmarshal(t, testenv.Run(t, dir, program, "check", "link.txt", "--base=runs/1", "--format=json"), &f)
 	if len(f.Changes) > 0 {
 		t.Errorf("check sees the changes %+v", f.Changes)
 	}
@@ -123,7 +121,7 @@ var knowsAName = regexp.MustCompile(`\b(toolchain|link|[lL]ink\b|l)\.(Device|Hos
 func TestOnlyBackEndsAndCaptureKnowALinkerOrAPhaseByName(t *testing.T) {
 	t.Parallel()
 	var checked int
-	files := sh(t, "../..", `find bisect cmd internal toolchain -name '*.go' ! -name '*_test.go'`)
+	files := testenv.Sh(t, "../..", `find bisect cmd internal toolchain -name '*.go' ! -name '*_test.go'`)
 	for path := range strings.FieldsSeq(files) {
 		if mayKnowNames.MatchString(path) {
 			continue

@@ -15,6 +15,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 var kills = flag.Int("kills", 5, "runs to kill at random moments")
@@ -59,13 +60,13 @@ func TestRunsKilledAtRandomMomentsResume(t *testing.T) {
 	t.Parallel()
 	const jobs = 2
 	p, flags := newProject(t, `case "$*" in *libslow.a*) sleep 0.2 ;; esac`), []string{"--budget=12x", fmt.Sprint("--jobs=", jobs)}
-	before, rng := checksums(t, p.tree), rand.New(rand.NewPCG(1, 2))
+	before, rng := testenv.Snapshot(t, p.tree), rand.New(rand.NewPCG(1, 2))
 	began := time.Now()
 	p.answer(flags...)
 	length := time.Since(began)
 	var lost int
 	for killed := 0; killed < *kills; {
-		sh(t, p.top, "rm -r run; : >finished")
+		testenv.Sh(t, p.top, "rm -r run; : >finished")
 		c := p.start(p.runArgs(flags...)...)
 		time.Sleep(time.Duration(rng.Int64N(int64(length))))
 		if c.stop(syscall.SIGKILL) == exitDone {
@@ -84,7 +85,7 @@ func TestRunsKilledAtRandomMomentsResume(t *testing.T) {
 		p.expectTidy()
 	}
 	t.Logf("%d runs killed; %d links had ended and were not yet recorded", *kills, lost)
-	if checksums(t, p.tree) != before {
+	if testenv.Snapshot(t, p.tree) != before {
 		t.Error("the build tree changed")
 	}
 }
@@ -102,7 +103,7 @@ func TestCtrlCAnswersAndATornLineIsDropped(t *testing.T) {
 	}
 	p.expectTidy()
 	kept := p.trials()
-	sh(t, p.top, `printf '{"trial": 99, "pha' >>run/trials.jsonl; touch go`)
+	testenv.Sh(t, p.top, `printf '{"trial": 99, "pha' >>run/trials.jsonl; touch go`)
 	if p.answer("--budget=7x"); !strings.HasPrefix(p.trials(), kept) {
 		t.Errorf("trials were lost:\n%s", p.trials())
 	}
@@ -167,12 +168,12 @@ func TestInputsRebuiltDuringARunNeverMixWithTheOld(t *testing.T) {
 			c := p.start(p.runArgs("--jobs=1")...)
 			p.untilHeld(c)
 			old := p.trials()
-			sh(t, p.tree, rebuild+"; touch ../go")
+			testenv.Sh(t, p.tree, rebuild+"; touch ../go")
 			p.finish(c, exitBadInput, "changed while it was being measured")
 			again := p.start(p.runArgs("--budget=7x")...)
 			p.answerOf(again)
 			p.finish(again, exitDone, "starts afresh")
-			if kept := sh(t, p.out, "cat earlier/*/trials.jsonl"); kept != old || strings.Contains(p.trials(), old[:strings.IndexByte(old, '\n')]) {
+			if kept := testenv.Sh(t, p.out, "cat earlier/*/trials.jsonl"); kept != old || strings.Contains(p.trials(), old[:strings.IndexByte(old, '\n')]) {
 				t.Errorf("the earlier run has\n%s\nwant\n%s", kept, old)
 			}
 			p.expectTidy()
@@ -190,7 +191,7 @@ func (p *project) inNamespace(script string, args ...string) string {
 	if out, err := exec.Command(unshare[0], append(unshare[1:], "mount", "-t", "tmpfs", "none", p.scratch)...).CombinedOutput(); err != nil {
 		p.t.Skipf("nothing can be mounted here: %s", out)
 	}
-	return string(mustRun(p.t, p.top, slices.Concat(unshare, []string{"env", p.grant(), "bash", "-ec", script, "bash"}, args)...))
+	return string(testenv.Run(p.t, p.top, slices.Concat(unshare, []string{"env", p.grant(), "bash", "-ec", script, "bash"}, args)...))
 }
 
 func TestAReadOnlyBuildTreeIsEnough(t *testing.T) {
@@ -237,9 +238,9 @@ func TestAMembersNameLeadsNoWriteOutside(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(p.tree, "libslow.a"), []byte("!<arch>\n"+header("//", len(table))+table+header("/0", len(object))+object), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	sh(t, p.tree, "echo 'int spare;' | gcc -c -xc - -o spare.o; ar rsP libslow.a spare.o; ar t libslow.a | grep -F ../")
+	testenv.Sh(t, p.tree, "echo 'int spare;' | gcc -c -xc - -o spare.o; ar rsP libslow.a spare.o; ar t libslow.a | grep -F ../")
 	p.answer("--budget=7x")
-	if !strings.Contains(p.read("finished"), "/pinned/") || sh(t, p.top, "find . -name 'escaped*'") != "" {
+	if !strings.Contains(p.read("finished"), "/pinned/") || testenv.Sh(t, p.top, "find . -name 'escaped*'") != "" {
 		t.Errorf("no archive was pinned, or its member was written out:\n%s", p.read("finished"))
 	}
 }

@@ -3,13 +3,15 @@ package main
 import (
 	"math"
 	"testing"
+
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 func TestLooseObjectsAddUpByFolder(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
 	dir := t.TempDir()
-	sh(t, dir, `mkdir -p obj/device obj/misc
+	testenv.Sh(t, dir, `mkdir -p obj/device obj/misc
 		for i in 1 2 3; do
 			seq 8000 | sed "s/.*/int f$i""_&;/" | gcc -xc -fdata-sections -c - -o obj/device/$i.o
 			echo "int g$i;" | gcc -xc -c - -o obj/misc/$i.o

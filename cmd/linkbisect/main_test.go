@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"os"
@@ -14,23 +13,37 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
+var suite testenv.Suite
+
+// inSuite is the tests as testscript.Main runs them.
+type inSuite struct{ m *testing.M }
+
+func (s inSuite) Run() int { return suite.Run(s.m) }
+
 // The test binary is also linkbisect, on PATH, so tests drive it as users do.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"linkbisect": main}) }
+func TestMain(m *testing.M) { testscript.Main(inSuite{m}, map[string]func(){"linkbisect": main}) }
 
 // TestScripts runs one script for each thing that a user does.
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	need(t, "gcc")
+	testenv.Need(t, "gcc")
+	// Its 40,000 sections take longer to assemble than most scripts take to link.
+	tables := suite.Built(t, nil, "gcc -fPIC -c "+quote.Command(inRepository(t, "fixtures/samples/src/tables.c")))
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
-			root, err := filepath.Abs("../..")
-			env.Setenv("SAMPLE", root+"/fixtures/samples")
-			env.Setenv("SCRIPTS", root+"/scripts")
-			return err
+			env.Setenv("SAMPLE", inRepository(t, "fixtures/samples"))
+			env.Setenv("SCRIPTS", inRepository(t, "scripts"))
+			env.Setenv("TABLES", filepath.Join(tables, "tables.o"))
+			for _, name := range testenv.Variables {
+				env.Setenv(name, os.Getenv(name))
+			}
+			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// status N COMMAND... runs a command, and checks its exit status.
@@ -42,10 +55,20 @@ func TestScripts(t *testing.T) {
 		},
 		// [!have:TOOL] lets a script skip, except in CI.
 		Condition: func(condition string) (bool, error) {
-			_, err := exec.LookPath(condition[len("have:"):])
-			return err == nil || os.Getenv("CI") != "", nil
+			isRequired := os.Getenv("CI") != "" && !testing.Short()
+			return isRequired || testenv.Has(strings.TrimPrefix(condition, "have:")), nil
 		},
 	})
+}
+
+// inRepository makes a path from the repository's root absolute.
+func inRepository(t *testing.T, path string) string {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("../..", path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 func exitStatus(err error) int {
@@ -58,54 +81,18 @@ func exitStatus(err error) int {
 	return 0
 }
 
-// lacking skips a test, except in CI, where it fails.
-func lacking(t *testing.T, what string) {
-	t.Helper()
-	if os.Getenv("CI") != "" {
-		t.Fatalf("this test needs %s", what)
-	}
-	t.Skipf("this test needs %s", what)
-}
-
-func need(t *testing.T, tools ...string) {
-	t.Helper()
-	for _, tool := range tools {
-		if _, err := exec.LookPath(tool); err != nil {
-			lacking(t, tool+" on PATH")
-		}
-	}
-}
-
-// mustRun runs a command that must succeed, and returns its standard output.
-func mustRun(t testing.TB, dir string, args ...string) []byte {
-	t.Helper()
-	var stderr bytes.Buffer
-	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%v: %v\n%s%s", args, err, out, &stderr)
-	}
-	return out
-}
-
-func sh(t *testing.T, dir, script string) string {
-	t.Helper()
-	return string(mustRun(t, dir, "bash", "-ec", script))
-}
-
 // ask runs linkbisect, and reads the JSON that it prints.
 func ask[T any](t *testing.T, dir string, args ...string) *T {
 	t.Helper()
 	var value T
-	unmarshal(t, mustRun(t, dir, append([]string{"linkbisect", args[0], "--format=json"}, args[1:]...)...), &value)
+	unmarshal(t, testenv.Run(t, dir, append([]string{"linkbisect", args[0], "--format=json"}, args[1:]...)...), &value)
 	return &value
 }
 
 // measured runs on a source, into a new folder.
 func measured(t *testing.T, dir string, args ...string) *result.Result {
 	t.Helper()
-	return readResult(t, mustRun(t, dir, append([]string{"linkbisect", "run", "--format=json", "--out", t.TempDir()}, args...)...))
+	return readResult(t, testenv.Run(t, dir, append([]string{"linkbisect", "run", "--format=json", "--out", t.TempDir()}, args...)...))
 }
 
 func readResult(t *testing.T, data []byte) *result.Result {
@@ -121,11 +108,6 @@ func readResult(t *testing.T, data []byte) *result.Result {
 // complaints leaves out the one warning that other tests cause, by running at the same time.
 func complaints(r *result.Result) []string {
 	return slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool { return strings.HasPrefix(w, "The machine was busy") })
-}
-
-func checksums(t *testing.T, dir string) string {
-	t.Helper()
-	return sh(t, dir, `find . -type f -printf '%p %T@\n' -exec cksum {} + | sort`)
 }
 
 func unmarshal[T any](t *testing.T, data []byte, into *T) {

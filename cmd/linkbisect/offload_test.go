@@ -10,11 +10,13 @@ import (
 	"github.com/linkbisect/linkbisect/fixtures"
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 func TestAHIPLinkNamesItsCulpritAndBothSidesOfAnInlinedPair(t *testing.T) {
-	need(t, "clang++-22", "llvm-offload-binary-22")
+	t.Parallel()
+	testenv.Need(t, "clang++-22", "llvm-offload-binary-22")
 	project := generate(t, fixtures.Spec{Scenario: "hip-new-driver", Archives: 8, Seed: 1})
 	first := measured(t, ".", project.Build, "--budget=1x").Phase(link.Device)
 	if top := first.Libraries[0]; top.Name != project.Culprits[0].Library || first.Wall == nil || first.Wall.Seconds != nil {
@@ -36,15 +38,12 @@ cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_HIP_COMPILER=clang++-
 
 func TestEachSnippetForCMakesHIPLanguageTakesItsCostAway(t *testing.T) {
 	t.Parallel()
-	need(t, "cmake", "ninja", "clang++-22", "llvm-offload-binary-22")
+	testenv.Need(t, "cmake", "ninja", "clang++-22", "llvm-offload-binary-22")
 	if _, err := os.Stat("/usr/include/hip/hip_runtime.h"); err != nil {
-		lacking(t, "Debian's libamdhip64-dev and rocm-device-libs")
+		testenv.Lacking(t, "Debian's libamdhip64-dev and rocm-device-libs")
 	}
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("testdata/hip")); err != nil {
-		t.Fatal(err)
-	}
-	sh(t, dir, hipLanguage+" && ninja -C build")
+	dir := testenv.Copy(t, "testdata/hip")
+	testenv.Sh(t, dir, hipLanguage+" && ninja -C build")
 	build, lists := filepath.Join(dir, "build"), filepath.Join(dir, "CMakeLists.txt")
 	before := describe(t, build, "app")[link.Device]
 	if before.Used() != 3 || len(before.Archs) != 2 {
@@ -60,7 +59,7 @@ func TestEachSnippetForCMakesHIPLanguageTakesItsCostAway(t *testing.T) {
 	if err := os.WriteFile(lists, []byte(text+snippet("libalone.a")+"\n"+snippet("libpaired.a")+"\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	sh(t, dir, "ninja -C build && build/app")
+	testenv.Sh(t, dir, "ninja -C build && build/app")
 	after := describe(t, build, "app")[link.Device]
 	if after.Used() != 0 || after.Named("libalone.a").LinkedDeviceBytes == 0 {
 		t.Errorf("the device link still has %d libraries, with:\n%s", after.Used(), read(t, lists))

@@ -37,6 +37,7 @@ func pageOf(r *result.Result) func(io.Writer) error {
 }
 
 func TestThePageWorksInChromium(t *testing.T) {
+	t.Parallel()
 	page := openPage(t, 360, 740, pageOf(largeResult()))
 	const firstRow = `$("#libraries tbody td").textContent`
 	page.expect(`$("h1").textContent`, hostileName+" takes 32%")
@@ -80,6 +81,7 @@ func twoPhases() *result.Result {
 }
 
 func TestTheFirstScreenHasTheAnswer(t *testing.T) {
+	t.Parallel()
 	for _, screen := range [][2]int64{{1280, 800}, {390, 844}} {
 		page := openPage(t, screen[0], screen[1], pageOf(twoPhases()))
 		page.expect(`$$("h1, #try, #top tbody tr").filter((e) => e.getBoundingClientRect().bottom < innerHeight).map((e) => e.innerText).join("|").replace(/\s+/g, " ")`,
@@ -89,6 +91,7 @@ func TestTheFirstScreenHasTheAnswer(t *testing.T) {
 }
 
 func TestEachLibraryHasAViewWithAnAddress(t *testing.T) {
+	t.Parallel()
 	page := openPage(t, 1280, 800, pageOf(twoPhases()))
 	for _, way := range []string{"#host .bars .track", "#host article p", "#libraries tbody td:nth-child(3)", "#top tbody td:nth-child(2)"} {
 		page.value(`$("` + way + `").scrollIntoView()`)
@@ -106,6 +109,7 @@ func TestEachLibraryHasAViewWithAnAddress(t *testing.T) {
 }
 
 func TestTheBarsAndTheFilterMissNothing(t *testing.T) {
+	t.Parallel()
 	page := openPage(t, 1280, 800, pageOf(twoPhases()))
 	page.expect(`$("#host .bars .others").innerText`, "57 others", "30.0s")
 	page.follow(`$("#host .bars .others").click()`)
@@ -125,6 +129,7 @@ const shownText = `((e) => {
 })`
 
 func TestLongNamesCanBeToldApartOnAnyScreen(t *testing.T) {
+	t.Parallel()
 	for _, width := range []int64{1280, 390} {
 		page := openPage(t, width, 800, pageOf(twoPhases()))
 		page.expect(`$$("#host .bars .name").map(`+shownText+`)`, fp16Name, int8Name)
@@ -141,6 +146,7 @@ func TestLongNamesCanBeToldApartOnAnyScreen(t *testing.T) {
 }
 
 func TestATreemapOfThousandsCanBeCrossed(t *testing.T) {
+	t.Parallel()
 	page := openPage(t, 1280, 800, pageOf(largeResult()))
 	page.do(chromedp.Focus("#tiles button"), chromedp.KeyEvent(kb.Tab))
 	page.expect(`$("#map").contains(document.activeElement)`, "false")
@@ -154,6 +160,7 @@ func TestATreemapOfThousandsCanBeCrossed(t *testing.T) {
 }
 
 func TestAWholeBuildsPageSetsLibrariesAgainstLinks(t *testing.T) {
+	t.Parallel()
 	seconds := bisect.Estimate{Value: 2, Low: 1, High: 3}
 	w := &result.Whole{Seconds: seconds, LeftOut: []result.LeftOut{{Target: hostileName, Reason: hostileName + "\n" + hostileName}}}
 	for i := range 30 {

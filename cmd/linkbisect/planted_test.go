@@ -13,16 +13,14 @@ import (
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
 func generate(t *testing.T, spec fixtures.Spec) *fixtures.Project {
 	t.Helper()
-	need(t, "cmake", "ninja", "g++")
-	var err error
-	if spec.Cache, err = filepath.Abs("../../.tools/cache"); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Need(t, "cmake", "ninja", "g++")
+	spec.Cache = inRepository(t, ".tools/cache")
 	project, err := fixtures.Generate(t.Context(), t.TempDir(), spec)
 	if err != nil {
 		t.Fatal(err)
@@ -54,9 +52,10 @@ func expectPlanted(t *testing.T, project *fixtures.Project, r *result.Result) {
 }
 
 func TestEveryKindOfCulpritIsNamed(t *testing.T) {
-	need(t, "nvcc")
+	t.Parallel()
+	testenv.Need(t, "nvcc")
 	project := generate(t, fixtures.Spec{Scenario: "standard", Archives: 24, Seed: 1})
-	before := checksums(t, project.Build)
+	before := testenv.Snapshot(t, project.Build)
 	r := measured(t, ".", project.Build)
 	expectPlanted(t, project, r)
 	for _, decoy := range project.Decoys {
@@ -64,7 +63,7 @@ func TestEveryKindOfCulpritIsNamed(t *testing.T) {
 			t.Errorf("the %s decoy has basis %s and target %q", decoy.Kind, l.Basis, l.Target)
 		}
 	}
-	if len(complaints(r)) > 0 || checksums(t, project.Build) != before {
+	if len(complaints(r)) > 0 || testenv.Snapshot(t, project.Build) != before {
 		t.Errorf("the build tree changed, or there were warnings: %q", r.Warnings)
 	}
 }
@@ -72,12 +71,13 @@ func TestEveryKindOfCulpritIsNamed(t *testing.T) {
 // deviceOnly saves the project's device link by itself, which halves a test's time.
 func deviceOnly(t *testing.T, project *fixtures.Project) []string {
 	t.Helper()
-	need(t, "ninja")
+	testenv.Need(t, "ninja")
 	return []string{project.Build, "--target", "cmake_device_link.o"}
 }
 
 func TestBothSidesOfADeviceLTOInteractionAreNamed(t *testing.T) {
-	need(t, "nvcc")
+	t.Parallel()
+	testenv.Need(t, "nvcc")
 	project := generate(t, fixtures.Spec{Scenario: "device-lto", Archives: 8, Seed: 1})
 	r := measured(t, ".", append(deviceOnly(t, project), "--budget=7x")...)
 	expectPlanted(t, project, r)
@@ -93,12 +93,14 @@ func TestBothSidesOfADeviceLTOInteractionAreNamed(t *testing.T) {
 }
 
 func TestOneMemberOfFiveHundredIsBlamed(t *testing.T) {
+	t.Parallel()
 	project := generate(t, fixtures.Spec{Scenario: "members", Seed: 1})
 	// Each step towards the member costs most of a full link.
 	expectPlanted(t, project, measured(t, ".", project.Build, "--budget=30x"))
 }
 
 func TestAnEvenLinkNamesNobody(t *testing.T) {
+	t.Parallel()
 	project := generate(t, fixtures.Spec{Scenario: "even", Seed: 1, HostOnly: true})
 	if named := measured(t, ".", project.Build).Phases[0].Culprits(); len(named) > 0 {
 		t.Errorf("named %+v", named)
@@ -115,7 +117,8 @@ func remedy(t *testing.T, f *whatif.Findings, name string) whatif.Remedy {
 }
 
 func TestWhatifFindsTheCostlyArchitecture(t *testing.T) {
-	need(t, "nvcc")
+	t.Parallel()
+	testenv.Need(t, "nvcc")
 	project := generate(t, fixtures.Spec{Scenario: "architectures", Archives: 8, Seed: 1})
 	f := ask[whatif.Findings](t, ".", append([]string{"whatif", "--budget=14x"}, deviceOnly(t, project)...)...)
 	if got := remedy(t, f, "drop sm_90"); got.Verdict != whatif.Saves || got.Changes == "" {
@@ -127,6 +130,7 @@ func TestWhatifFindsTheCostlyArchitecture(t *testing.T) {
 }
 
 func TestWhatifBlamesAVersionScript(t *testing.T) {
+	t.Parallel()
 	project := generate(t, fixtures.Spec{Scenario: "version-script", Archives: 8, Seed: 1})
 	if got := remedy(t, ask[whatif.Findings](t, ".", "whatif", "--budget=20x", project.Build), "no version script"); got.Verdict != whatif.Saves || got.Ratio.Value > 0.5 {
 		t.Errorf("%+v", got)
@@ -134,7 +138,8 @@ func TestWhatifBlamesAVersionScript(t *testing.T) {
 }
 
 func TestADependencyThatIsSlowOnlyUnderLTOFailsTheCheck(t *testing.T) {
-	need(t, "nvcc")
+	t.Parallel()
+	testenv.Need(t, "nvcc")
 	project := generate(t, fixtures.Spec{Scenario: "dependency-lto", Seed: 1})
 	commands, err := project.With(t.Context(), project.Dependencies[0])
 	path := filepath.Join(t.TempDir(), "link.txt")
@@ -150,14 +155,15 @@ func TestADependencyThatIsSlowOnlyUnderLTOFailsTheCheck(t *testing.T) {
 }
 
 func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
+	t.Parallel()
 	project := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
 	first := t.TempDir()
-	mustRun(t, ".", "linkbisect", "run", project.Build, "--out", first)
+	testenv.Run(t, ".", "linkbisect", "run", project.Build, "--out", first)
 	// In another folder, one more library gets the culprit's member.
 	moved := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
-	changed := strings.TrimSpace(sh(t, moved.Build, "ls lib*.a | grep -v "+project.Culprits[0].Library+" | head -n 1"))
-	sh(t, moved.Build, "member=$(ar t "+changed+" | head -n 1) && ar x "+changed+" $member && gcc -fPIC -c "+
-		sh(t, ".", "realpath -z ../../fixtures/samples/src/tables.c | tr -d '\\0'")+" && ld -r $member tables.o -o both.o && mv both.o $member && ar rs "+changed+" $member")
+	changed := strings.TrimSpace(testenv.Sh(t, moved.Build, "ls lib*.a | grep -v "+project.Culprits[0].Library+" | head -n 1"))
+	testenv.Sh(t, moved.Build, "member=$(ar t "+changed+" | head -n 1) && ar x "+changed+" $member && gcc -fPIC -c "+
+		testenv.Sh(t, ".", "realpath -z ../../fixtures/samples/src/tables.c | tr -d '\\0'")+" && ld -r $member tables.o -o both.o && mv both.o $member && ar rs "+changed+" $member")
 	r := measured(t, ".", moved.Build, "--prior", first)
 	p := r.Phases[0]
 	var named []string

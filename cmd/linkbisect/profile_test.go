@@ -4,12 +4,14 @@ import (
 	"io"
 	"path/filepath"
 	"testing"
+
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 // BenchmarkARunOnClang runs in this process, so that -cpuprofile shows the program's own time.
 func BenchmarkARunOnClang(b *testing.B) {
 	dir := b.TempDir()
-	mustRun(b, ".", "../../scripts/clang-link", dir)
+	testenv.Run(b, ".", "../../scripts/clang-link", dir)
 	for b.Loop() {
 		if status := execute([]string{"run", "--quiet", "--jobs=1", "--out", b.TempDir(), "-C", dir, filepath.Join(dir, "bfd.txt")}, io.Discard); status != exitDone {
 			b.Fatalf("exit status %d", status)

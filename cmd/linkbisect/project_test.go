@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 // A project is six tiny libraries and a linker, spy-gcc, that runs gcc. It writes down each link
@@ -29,17 +30,27 @@ const (
 	slowHook = `case "$*" in *libslow.a*) sleep 0.6 ;; esac`
 )
 
+const spyGCC = `#!/bin/sh
+top=${0%/*}
+case "$*" in *"--version "*|*-print-*) exec gcc "$@" ;; esac
+. "$top/hook"
+gcc "$@" || exit
+printf "%s\n" "$*" >>"$top/finished"
+`
+
+const projectBuild = `mkdir scratch; : >finished; cd build; gcc -c main.c
+	for n in a b c1 d e slow; do
+		echo "int $n(void) { return 1; }" | gcc -c -xc - -o $n.o
+		ar rcs lib$n.a $n.o
+	done`
+
 func newProject(t *testing.T, hook string) *project {
 	t.Helper()
-	need(t, "gcc")
-	top := t.TempDir()
+	testenv.Need(t, "gcc")
+	const main = `int a(void), b(void), c1(void), d(void), e(void), slow(void);
+		int main(void) { return a() + b() + c1() + d() + e() + slow(); }`
+	top := suite.Built(t, map[string]string{"spy-gcc": spyGCC, "build/main.c": main}, projectBuild)
 	p := &project{t, top, filepath.Join(top, "build"), filepath.Join(top, "run"), filepath.Join(top, "scratch")}
-	sh(t, top, `mkdir build scratch; : >finished
-		printf '%s\n' '#!/bin/sh' 'top=$(dirname "$0")' 'case "$*" in *"--version "*|*-print-*) exec gcc "$@" ;; esac' \
-			'. "$top/hook"' 'gcc "$@" || exit' 'printf "%s\n" "$*" >>"$top/finished"' >spy-gcc
-		chmod +x spy-gcc; cd build
-		for n in a b c1 d e slow; do echo "int $n(void) { return 1; }" | gcc -c -xc - -o $n.o; ar rcs lib$n.a $n.o; done
-		echo 'int a(void), b(void), c1(void), d(void), e(void), slow(void); int main(void) { return a() + b() + c1() + d() + e() + slow(); }' | gcc -c -xc - -o main.o`)
 	p.write("link.txt", projectLink)
 	p.write("hook", hook)
 	return p
@@ -136,7 +147,7 @@ func (p *project) finish(c *process, status int, saying ...string) *process {
 // until waits for something that must happen. Its patience only keeps a failure from hanging.
 func until(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for end := time.Now().Add(3 * time.Minute); !happened(); time.Sleep(5 * time.Millisecond) {
+	for end := time.Now().Add(3 * time.Minute); !happened(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(end) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
@@ -146,7 +157,7 @@ func until(t *testing.T, what string, happened func() bool) {
 // hold is a hook for the links that match a pattern: they make the file "held", with their
 // node's name in it, and wait until there is a file "go".
 func hold(pattern string) string {
-	return `case "$*" in ` + pattern + `) echo "$SLURMD_NODENAME" >"$top/held"; until [ -e "$top/go" ]; do sleep 0.02; done ;; esac; `
+	return `case "$*" in ` + pattern + `) echo "$SLURMD_NODENAME" >"$top/held"; until [ -e "$top/go" ]; do sleep 0.05; done ;; esac; `
 }
 
 func (p *project) untilHeld(c *process) (node string) {
@@ -166,7 +177,7 @@ func (p *project) untilHeld(c *process) (node string) {
 func (p *project) expectTidy() {
 	p.t.Helper()
 	p.untilIdle()
-	if left := sh(p.t, p.top, "find . -path './scratch/*' -o -name '*linkbisect-s*' -o -name '*partial'"); left != "" {
+	if left := testenv.Sh(p.t, p.top, "find . -path './scratch/*' -o -name '*linkbisect-s*' -o -name '*partial'"); left != "" {
 		p.t.Errorf("scratch files were left:\n%s", left)
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +8,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/internal/history"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
@@ -18,18 +18,13 @@ const firstRun = "testdata/saved/release-469b49b"
 // rebuildFirstRun builds the project of firstRun, and puts a copy of the run beside it, as runs/1.
 func rebuildFirstRun(t *testing.T) (dir string) {
 	t.Helper()
-	need(t, "gcc", "nvcc")
-	dir = t.TempDir()
-	versions := sh(t, dir, "nvcc --version; ld --version")
+	testenv.Need(t, "gcc", "nvcc")
+	dir = testenv.Copy(t, "../../fixtures/samples/src", firstRun)
+	versions := testenv.Sh(t, dir, "nvcc --version; ld --version")
 	if !strings.Contains(versions, "release 12.9") || !strings.Contains(versions, " 2.40\n") {
-		lacking(t, "CUDA 12.9 and GNU ld 2.40, which the saved run had")
+		testenv.Lacking(t, "CUDA 12.9 and GNU ld 2.40, which the saved run had")
 	}
-	for _, folder := range []string{"../../fixtures/samples/src", firstRun} {
-		if err := os.CopyFS(dir, os.DirFS(folder)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	sh(t, dir, `gcc -c tables.c logging.c && ar rcs libtables.a tables.o && echo 'INPUT(libtables.a)' >libscript.a
+	testenv.Sh(t, dir, `gcc -c tables.c logging.c && ar rcs libtables.a tables.o && echo 'INPUT(libtables.a)' >libscript.a
 		nvcc -arch=sm_80 -dc -lineinfo render.cu mesh.cu && ar rcs libkernels.a render.o mesh.o
 		echo 'int tables_size(); int main() { return tables_size(); }' | gcc -c -xc - -o main.o
 		echo 'nvcc -arch=sm_80 main.o logging.o libkernels.a -L. -Xlinker libscript.a -o app' >link.txt
@@ -44,9 +39,9 @@ func TestTheFirstReleasesRunOpensWhole(t *testing.T) {
 		"runs/1/result.json":  "report runs/1 --format=json",
 		"runs/1/capture.json": "capture runs/1/capture.json",
 	} {
-		expectWhole(t, command, read(t, firstRun, stored), mustRun(t, firstRun, strings.Fields("linkbisect "+command)...))
+		expectWhole(t, command, read(t, firstRun, stored), testenv.Run(t, firstRun, strings.Fields("linkbisect "+command)...))
 	}
-	now := mustRun(t, firstRun, "linkbisect", "history", "runs", "--format=json")
+	now := testenv.Run(t, firstRun, "linkbisect", "history", "runs", "--format=json")
 	expectWhole(t, "the history", withoutTimes(read(t, firstRun, "history.json")), withoutTimes(now))
 }
 
@@ -73,7 +68,7 @@ func TestTheFirstReleasesRunStillServes(t *testing.T) {
 		t.Errorf("the events are %+v, and the series %+v", h.Events, h.Series)
 	}
 	// Its trials can still be written, and its folder is kept by a new run.
-	sh(t, dir, `for n in $(grep -n '"purpose":"control"' runs/1/trials.jsonl | cut -d: -f1 | sed -n '1p;$p'); do
+	testenv.Sh(t, dir, `for n in $(grep -n '"purpose":"control"' runs/1/trials.jsonl | cut -d: -f1 | sed -n '1p;$p'); do
 			linkbisect report runs/1 --trial $n --out trial-$n && sh trial-$n/link.sh
 		done
 		linkbisect report runs/1 --refit 2>&1 | grep 'saved result opens'

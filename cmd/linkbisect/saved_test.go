@@ -16,6 +16,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/policy"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 // leaves lists each plain value of a JSON document by its path.
@@ -107,10 +108,10 @@ func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
 			commands[name+"/capture.json"] = "capture " + name
 		}
 		for stored, command := range commands {
-			expectWhole(t, command, read(t, dir, stored), mustRun(t, dir, strings.Fields("linkbisect "+command)...))
+			expectWhole(t, command, read(t, dir, stored), testenv.Run(t, dir, strings.Fields("linkbisect "+command)...))
 		}
 		// A history's times are fitted when it is read, so only their places are held.
-		expectWhole(t, "history", withoutTimes(read(t, dir, "history.json")), withoutTimes(mustRun(t, dir, "linkbisect", "history", "runs", "--format=json")))
+		expectWhole(t, "history", withoutTimes(read(t, dir, "history.json")), withoutTimes(testenv.Run(t, dir, "linkbisect", "history", "runs", "--format=json")))
 		saved, err := rundir.Dir(dir + "/runs/week-2").Load()
 		if err != nil {
 			t.Fatal(err)
@@ -118,7 +119,7 @@ func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
 		expectWhole(t, "the survey", read(t, dir, "runs/week-2/survey.json"), marshal(t, saved.Survey))
 		trials := bytes.ReplaceAll(bytes.TrimSpace(read(t, dir, "runs/week-2/trials.jsonl")), []byte("\n"), []byte(","))
 		expectWhole(t, "the trials", fmt.Appendf(nil, "[%s]", trials), marshal(t, saved.Records))
-		if !bytes.Contains(mustRun(t, dir, "linkbisect", "report", "runs/week-1", "--format=html"), []byte("libsolver.a")) {
+		if !bytes.Contains(testenv.Run(t, dir, "linkbisect", "report", "runs/week-1", "--format=html"), []byte("libsolver.a")) {
 			t.Error("the page lacks the culprit")
 		}
 		p, err := policy.Read(dir + "/linkbisect.toml")
@@ -135,13 +136,10 @@ func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
 func TestSavedRunsOfEveryFormatRefitAndKeepTheirAliases(t *testing.T) {
 	t.Parallel()
 	for _, set := range savedSets {
-		format, dir := set.dir, t.TempDir()
-		if err := os.CopyFS(dir, os.DirFS(format)); err != nil {
-			t.Fatal(err)
-		}
+		format, dir := set.dir, testenv.Copy(t, set.dir)
 		for _, name := range []string{set.keyed, "whole"} {
 			saved := read(t, format, name, "result.json")
-			refitted := mustRun(t, dir, "linkbisect", "report", name, "--refit", "--format=json")
+			refitted := testenv.Run(t, dir, "linkbisect", "report", name, "--refit", "--format=json")
 			stored := leaves(saved, "", map[string]string{})
 			again := leaves(refitted, "", map[string]string{})
 			for _, path := range []string{".spent.trials", ".phases[0].spent.trials", ".phases[0].phase", ".phases[1].phase"} {
@@ -153,7 +151,7 @@ func TestSavedRunsOfEveryFormatRefitAndKeepTheirAliases(t *testing.T) {
 				expectSameLinks(t, saved, refitted)
 			}
 		}
-		mustRun(t, dir, "linkbisect", "report", set.keyed, "--redact")
+		testenv.Run(t, dir, "linkbisect", "report", set.keyed, "--redact")
 		key := set.keyed + "/redaction-key.json"
 		expectWhole(t, "the key", read(t, format, key), read(t, dir, key))
 	}

@@ -2,22 +2,40 @@ package main
 
 import (
 	"bytes"
+	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
-// violations holds a result against the schema. The published one admits the fields of later
-// releases; here it admits none, so that it cannot fall behind.
+// strictSchema admits no field that it does not list, so that it cannot fall behind. The published one admits the fields
+// of later releases.
+var strictSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
+	published, err := os.ReadFile("../../docs/result.schema.json")
+	if err != nil {
+		return nil, err
+	}
+	text := strings.ReplaceAll(string(published), `"required":`, `"additionalProperties": false, "required":`)
+	strict, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.AssertFormat()
+	if err := compiler.AddResource("result.json", strict); err != nil {
+		return nil, err
+	}
+	return compiler.Compile("result.json")
+})
+
+// violations holds a result against the schema.
 func violations(t *testing.T, result []byte) error {
 	t.Helper()
-	text := read(t, "../../docs/result.schema.json")
-	strict, err := jsonschema.UnmarshalJSON(strings.NewReader(strings.ReplaceAll(string(text), `"required":`, `"additionalProperties": false, "required":`)))
-	compiler := jsonschema.NewCompiler()
-	if compiler.AssertFormat(); err == nil {
-		err = compiler.AddResource("result.json", strict)
-	}
+	schema, err := strictSchema()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,13 +43,13 @@ func violations(t *testing.T, result []byte) error {
 	if err != nil {
 		return err
 	}
-	return compiler.MustCompile("result.json").Validate(document)
+	return schema.Validate(document)
 }
 
 // Every other test's results are held against the schema too, as readResult reads them.
 func TestTheSchemaTellsAResultFromADamagedOne(t *testing.T) {
 	t.Parallel()
-	result := string(mustRun(t, ".", "linkbisect", "report", "--format=json", "testdata/saved/format-1/runs/week-2"))
+	result := string(testenv.Run(t, ".", "linkbisect", "report", "--format=json", "testdata/saved/format-1/runs/week-2"))
 	if err := violations(t, []byte(result)); err != nil {
 		t.Fatal(err)
 	}

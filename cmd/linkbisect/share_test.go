@@ -11,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/redact"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 // Every name of this build has "zq" in it. Its link reads a thin archive, a script that names an archive by its whole
@@ -38,30 +39,30 @@ const secretBuild = `
 
 func TestWhatIsPassedOn(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc", "g++")
+	testenv.Need(t, "nvcc", "g++")
 	dir := t.TempDir()
-	sh(t, dir, secretBuild)
+	testenv.Sh(t, dir, secretBuild)
 	source := []string{"linkbisect", "run", "links.txt", "-C", "zq tree/zqapp"}
-	mustRun(t, dir, append(source, "--target=zqone", "--out=zqrun", "--budget=12x", "--thorough")...)
-	mustRun(t, dir, append(source, "--all", "--out=zqall", "--budget=8x")...)
+	testenv.Run(t, dir, append(source, "--target=zqone", "--out=zqrun", "--budget=12x", "--thorough")...)
+	testenv.Run(t, dir, append(source, "--all", "--out=zqall", "--budget=8x")...)
 
 	t.Run("a redacted report has no name", func(t *testing.T) {
 		for _, report := range []string{"zqrun", "zqrun --group-by=folder", "zqall", "zqall --group-by=folder"} {
 			for _, format := range []string{"text", "json", "markdown", "csv", "html"} {
 				command := "linkbisect report " + report + " --format=" + format
 				leak := regexp.MustCompile(`(?i).{0,60}(zq|` + regexp.QuoteMeta(dir) + `|cudart|libc\.so).{0,60}`)
-				if !leak.MatchString(sh(t, dir, command)) {
+				if !leak.MatchString(testenv.Sh(t, dir, command)) {
 					t.Errorf("%s has no name to redact", command)
 				}
-				if found := leak.FindAllString(sh(t, dir, command+" --redact"), 3); found != nil {
+				if found := leak.FindAllString(testenv.Sh(t, dir, command+" --redact"), 3); found != nil {
 					t.Errorf("%s --redact has %q", command, found)
 				}
 			}
 		}
 		var key redact.Key
 		unmarshal(t, read(t, dir, "zqrun/redaction-key.json"), &key)
-		plain := readResult(t, mustRun(t, dir, "linkbisect", "report", "zqrun", "--format=json")).Phases[0].Libraries[0]
-		hidden := readResult(t, mustRun(t, dir, "linkbisect", "report", "zqrun", "--format=json", "--redact")).Phases[0].Libraries[0]
+		plain := readResult(t, testenv.Run(t, dir, "linkbisect", "report", "zqrun", "--format=json")).Phases[0].Libraries[0]
+		hidden := readResult(t, testenv.Run(t, dir, "linkbisect", "report", "zqrun", "--format=json", "--redact")).Phases[0].Libraries[0]
 		if key.Names["library"][plain.Name] != hidden.Name || plain.Seconds != hidden.Seconds {
 			t.Errorf("%s became %s, and the key has %v", plain.Name, hidden.Name, key.Names["library"])
 		}
@@ -69,14 +70,14 @@ func TestWhatIsPassedOn(t *testing.T) {
 
 	t.Run("why gives the page's view", func(t *testing.T) {
 		const text = `.innerText.replace(/\s+/g, " ").replace(/^linkbisect /, "").trim()`
-		alone := sh(t, dir, "linkbisect why zqrun zqcaller --format=html")
+		alone := testenv.Sh(t, dir, "linkbisect why zqrun zqcaller --format=html")
 		want := openPage(t, 1280, 800, func(w io.Writer) error { _, err := io.WriteString(w, alone); return err }).value(`$("main")` + text)
 		page := openPage(t, 1280, 800, func(w io.Writer) error { _, err := w.Write(read(t, dir, "zqrun/report.html")); return err })
 		page.follow(`location.hash = "library=libzqcaller.a"`)
 		page.expect(`$("#account")`+text, want, "zq_kernel<ZqType>")
 		page.follow(`location.hash = "library=libzqfound.a"`)
 		page.expect(`$("#account")`+text, "zqmain.o needs zqfound")
-		sh(t, dir, page.value(`$$("#account pre").at(-1).textContent`)+" --budget=3x")
+		testenv.Sh(t, dir, page.value(`$$("#account pre").at(-1).textContent`)+" --budget=3x")
 	})
 
 	t.Run("a bundle links with the build gone", func(t *testing.T) {
@@ -99,14 +100,14 @@ func TestWhatIsPassedOn(t *testing.T) {
 		}
 		elsewhere := t.TempDir() + "/another place"
 		for _, n := range numbers {
-			said := sh(t, dir, fmt.Sprintf("linkbisect report zqrun --trial %d --bundle %[1]d.tar.gz", n))
+			said := testenv.Sh(t, dir, fmt.Sprintf("linkbisect report zqrun --trial %d --bundle %[1]d.tar.gz", n))
 			if !strings.Contains(said, "holds the build's compiled code") {
 				t.Errorf("it says: %s", said)
 			}
 		}
-		sh(t, dir, "rm -r 'zq tree' zqrun; mkdir '"+elsewhere+"'")
+		testenv.Sh(t, dir, "rm -r 'zq tree' zqrun; mkdir '"+elsewhere+"'")
 		for _, n := range numbers {
-			said := sh(t, elsewhere, fmt.Sprintf("tar -xzf %s/%d.tar.gz; sh trial-%[2]d/link.sh; cat trial-%[2]d/README.txt", dir, n))
+			said := testenv.Sh(t, elsewhere, fmt.Sprintf("tar -xzf %s/%d.tar.gz; sh trial-%[2]d/link.sh; cat trial-%[2]d/README.txt", dir, n))
 			if !regexp.MustCompile(`(?s)trial/.*zqone.*Tools: nvlink \d.*This trial: \d`).MatchString(said) {
 				t.Errorf("trial %d says: %s", n, said)
 			}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -13,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
@@ -40,12 +40,12 @@ const imageSources = `
 
 func TestSizeAgreesWithTheRealOutput(t *testing.T) {
 	t.Parallel()
-	need(t, "g++", "ld.lld")
+	testenv.Need(t, "g++", "ld.lld")
 	dir := t.TempDir()
-	sh(t, dir, imageSources)
+	testenv.Sh(t, dir, imageSources)
 	for _, flags := range []string{"", "-no-pie", "-Wl,--gc-sections", "-shared -Wl,--gc-sections", "-static", "-fuse-ld=lld -Wl,--gc-sections"} {
 		command := "g++ main.o small.o large.o liba.a libb.a -o app " + flags
-		sh(t, dir, command)
+		testenv.Sh(t, dir, command)
 		s := ask[result.Size](t, dir, append([]string{"size", "--"}, strings.Fields(command)...)...)
 		if off := math.Abs(float64(s.ImageBytes)/float64(s.BuiltImageBytes) - 1); !(off < 0.02) || len(s.Warnings) > 0 {
 			t.Errorf("with %q the image is counted as %d, and is %d; warnings: %q", flags, s.ImageBytes, s.BuiltImageBytes, s.Warnings)
@@ -54,7 +54,7 @@ func TestSizeAgreesWithTheRealOutput(t *testing.T) {
 			t.Errorf("with %q the larger COMMON symbol gives %+v, of %+v", flags, large.Kinds, s.Kinds)
 		}
 	}
-	sh(t, dir, "echo g++ main.o small.o liba.a libb.a -o app >base.txt")
+	testenv.Sh(t, dir, "echo g++ main.o small.o liba.a libb.a -o app >base.txt")
 	diff := ask[result.Size](t, dir, "size", "--base=base.txt", "--", "g++", "main.o", "small.o", "large.o", "liba.a", "libb.a").Difference
 	if diff.Image.AddedBytes != 2<<20 || diff.Libraries[0].Name != "large.o" || diff.Libraries[1].AddedBytes != -1<<20 || diff.Kinds[0].Name != ".bss" {
 		t.Errorf("the difference is %+v", diff)
@@ -63,9 +63,9 @@ func TestSizeAgreesWithTheRealOutput(t *testing.T) {
 
 func TestSizeDividesDeviceCodeAsCuobjdumpDoes(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc", "cuobjdump")
+	testenv.Need(t, "nvcc", "cuobjdump")
 	dir := t.TempDir()
-	sh(t, dir, `cat >k.cu <<-'END'
+	testenv.Sh(t, dir, `cat >k.cu <<-'END'
 			template <int N> __global__ void common(float *p) { for (int i = 0; i < 60; i++) p[0] = p[0] * p[i + N] + N; }
 			static __global__ void own(float *p) { for (int i = 0; i < LENGTH; i++) p[i] = p[2 * i] + 1; }
 			extern "C" void NAME() { common<1><<<1, 1>>>(0), common<2><<<1, 1>>>(0), own<<<1, 1>>>(0); }
@@ -122,12 +122,12 @@ const overflowingProject = `
 
 func TestEachFixForAnOverflowLinks(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc", "nvprune", "cmake", "ninja", "ld.lld")
+	testenv.Need(t, "nvcc", "nvprune", "cmake", "ninja", "ld.lld")
 	if runtime.GOARCH != "amd64" {
 		t.Skip("other machines reach further")
 	}
 	dir := t.TempDir()
-	sh(t, dir, overflowingProject)
+	testenv.Sh(t, dir, overflowingProject)
 	s := ask[result.Size](t, dir, "size", "build")
 	var kinds []string
 	for _, fix := range s.Fixes {
@@ -139,12 +139,6 @@ func TestEachFixForAnOverflowLinks(t *testing.T) {
 	}
 	if drop := s.Fixes[2]; drop.Name != "drop one architecture: sm_75, sm_80, sm_86 or sm_90" {
 		t.Errorf("the fix is %+v", drop)
-	}
-
-	// lld has the device code on one side of the code, and .bss on the other.
-	sh(t, dir, `cmake -G Ninja -S . -B lld '-DCMAKE_CUDA_ARCHITECTURES=75-real;80-real;86-real;90-real' -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld; ninja -C lld`)
-	if lld := ask[result.Size](t, dir, "size", "lld"); lld.RoomBytes < 0 || lld.ImageBytes < lld.LimitBytes {
-		t.Errorf("under lld, which links it, an image of %d bytes leaves %d", lld.ImageBytes, lld.RoomBytes)
 	}
 
 	r := measured(t, dir, "build", "--budget=3x")
@@ -165,13 +159,19 @@ func TestEachFixForAnOverflowLinks(t *testing.T) {
 		t.Errorf("the outcomes are %q", outcomes)
 	}
 
-	sh(t, dir, `cmake -G Ninja -S . -B three '-DCMAKE_CUDA_ARCHITECTURES=80-real;86-real;90-real'; ninja -C three; three/app`)
-	lists := filepath.Join(dir, "CMakeLists.txt")
-	if err := os.WriteFile(lists, append(read(t, lists), s.Fixes[0].CMake...), 0o644); err != nil {
-		t.Fatal(err)
+	// lld has the device code on one side of the code, and .bss on the other.
+	testenv.Sh(t, dir, "cmake -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld build; ninja -C build")
+	if lld := ask[result.Size](t, dir, "size", "build"); lld.RoomBytes < 0 || lld.ImageBytes < lld.LimitBytes {
+		t.Errorf("under lld, which links it, an image of %d bytes leaves %d", lld.ImageBytes, lld.RoomBytes)
 	}
-	sh(t, dir, `ninja -C build; build/app`)
+
+	lists := string(read(t, dir, "CMakeLists.txt"))
+	testenv.Write(t, dir, map[string]string{"CMakeLists.txt": lists + s.Fixes[0].CMake})
+	testenv.Sh(t, dir, "rm build/app; cmake -DCMAKE_EXE_LINKER_FLAGS= build; ninja -C build; build/app")
 	if moved := ask[result.Size](t, dir, "size", "build"); moved.RoomBytes < 0 || len(moved.Warnings) > 0 {
 		t.Errorf("with the script, %d bytes are left; warnings: %q", moved.RoomBytes, moved.Warnings)
 	}
+
+	testenv.Write(t, dir, map[string]string{"CMakeLists.txt": lists})
+	testenv.Sh(t, dir, "cmake '-DCMAKE_CUDA_ARCHITECTURES=80-real;86-real;90-real' build; ninja -C build; build/app")
 }

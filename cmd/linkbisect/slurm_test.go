@@ -11,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
@@ -18,8 +19,9 @@ import (
 // Its parts take turns, since they watch the queue and break nodes.
 func TestSlurm(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	if os.Getenv("LINKBISECT_TEST_CLUSTER") == "" {
-		lacking(t, "the cluster of scripts/with-slurm")
+		testenv.Lacking(t, "the cluster of scripts/with-slurm")
 	}
 	t.Run("a run", slurmRun)
 	t.Run("Ctrl-C", slurmInterrupted)
@@ -38,7 +40,7 @@ var onSlurm = []string{"--executor=slurm", "--budget=6x"}
 // queued lists a field of the jobs that have not ended.
 func queued(t *testing.T, field string) []string {
 	t.Helper()
-	return strings.Fields(sh(t, ".", "squeue --noheader --array --states=pending,running --format="+field))
+	return strings.Fields(testenv.Sh(t, ".", "squeue --noheader --array --states=pending,running --format="+field))
 }
 
 func slurmRun(t *testing.T) {
@@ -78,7 +80,7 @@ func slurmSuspended(t *testing.T) {
 	c := p.start(p.runArgs("--executor=slurm", "--budget=1x")...)
 	p.untilHeld(c)
 	for _, action := range []string{"suspend", "resume"} {
-		sh(t, p.top, "scontrol "+action+" $(squeue --noheader --format=%i)")
+		testenv.Sh(t, p.top, "scontrol "+action+" $(squeue --noheader --format=%i)")
 		until(t, "Slurm has done it", func() bool {
 			return bytes.Contains(read(t, "/proc", strings.TrimSpace(p.read("worker")), "status"), []byte("(stopped)")) == (action == "suspend")
 		})
@@ -94,7 +96,7 @@ func slurmRestarted(t *testing.T) {
 	p := newProject(t, "")
 	// The first kill meets the survey, and the second a batch of trials. Each time the job goes on.
 	for _, pattern := range []string{"*--trace*", "*stubs.o*libd.a*"} {
-		sh(t, p.top, "rm -f held go")
+		testenv.Sh(t, p.top, "rm -f held go")
 		p.write("hook", hold(pattern)+slowHook)
 		c := p.start(p.runArgs(onSlurm...)...)
 		p.untilHeld(c)
@@ -137,7 +139,7 @@ func slurmComparisons(t *testing.T) {
 	}
 	p.write("base.txt", strings.Replace(projectLink, "libslow.a", "-Wl,--defsym=slow=a", 1))
 	p.write("link.txt", projectLink+" -Wl,--defsym=spare=a")
-	sh(t, p.top, "rm nodes")
+	testenv.Sh(t, p.top, "rm nodes")
 	var verdict check.Findings
 	unmarshal(t, p.expect(exitRegression, slices.Concat([]string{"linkbisect", "check", "--base=base.txt"}, common)).stdout.Bytes(), &verdict)
 	if nodes := slices.Compact(strings.Fields(p.read("nodes"))); len(nodes) != 1 || verdict.Changes[0].Library != "libslow.a" {
@@ -175,7 +177,7 @@ func slurmCredential(t *testing.T) {
 	c := p.start(append([]string{"env", "MY_TOKEN=" + credential}, p.runArgs("--executor=slurm", "--budget=1x")...)...)
 	p.untilHeld(c)
 	// The worker is this test's own program, which has the constant.
-	if found := sh(t, p.top, "grep -rl --exclude=linkbisect-worker "+credential+" run scratch || true"); found != "" {
+	if found := testenv.Sh(t, p.top, "grep -rl --exclude=linkbisect-worker "+credential+" run scratch || true"); found != "" {
 		t.Errorf("the credential is in %s", found)
 	}
 	p.write("go", "")
@@ -191,7 +193,7 @@ func slurmNodeDies(t *testing.T) {
 		fi ;; esac; `+slowHook)
 	c := p.start(p.runArgs(onSlurm...)...)
 	dead := p.untilHeld(c)
-	defer sh(t, "/", "slurmd -N "+dead+" >/dev/null 2>&1")
+	defer testenv.Sh(t, "/", "slurmd -N "+dead+" >/dev/null 2>&1")
 	p.answerOf(c)
 	p.finish(c, exitDone, "submitting those again")
 	if records := p.records(); records[len(records)-1].Host == dead {

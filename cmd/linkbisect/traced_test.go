@@ -10,15 +10,18 @@ import (
 	"github.com/linkbisect/linkbisect/fixtures"
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 func TestOneLinkTellsCompiledCodeFromALargerDecoy(t *testing.T) {
+	t.Parallel()
 	for scenario, tool := range map[string]string{"decoy-device-lto": "nvcc", "decoy-full-lto": "clang"} {
 		t.Run(scenario, func(t *testing.T) {
-			need(t, tool)
+			t.Parallel()
+			testenv.Need(t, tool)
 			project, dir := generate(t, fixtures.Spec{Scenario: scenario, Archives: 8, Seed: 1}), t.TempDir()
 			culprit := project.Culprits[0]
-			p := readResult(t, mustRun(t, dir, "linkbisect", "run", project.Build, "--budget=1x", "--format=json", "--out=run", "--trace=trace.json")).Phase(culprit.Phase)
+			p := readResult(t, testenv.Run(t, dir, "linkbisect", "run", project.Build, "--budget=1x", "--format=json", "--out=run", "--trace=trace.json")).Phase(culprit.Phase)
 			first, decoy := p.Libraries[0], p.Library(project.Decoys[0].Library)
 			if first.Name != culprit.Library || first.CauseBasis != result.Traced || first.CauseKind != cause.IR || decoy.Bytes <= first.Bytes {
 				t.Errorf("the first library is %+v, and the decoy %+v", first, decoy)
@@ -38,7 +41,7 @@ func TestOneLinkTellsCompiledCodeFromALargerDecoy(t *testing.T) {
 			if !slices.Contains(trace.TraceEvents, struct{ Name string }{function.Name}) {
 				t.Errorf("the trace for Perfetto lacks %s", function.Name)
 			}
-			if why := mustRun(t, dir, "linkbisect", "why", "run", culprit.Library); !bytes.Contains(why, []byte(function.Name)) {
+			if why := testenv.Run(t, dir, "linkbisect", "why", "run", culprit.Library); !bytes.Contains(why, []byte(function.Name)) {
 				t.Errorf("why lacks %s:\n%s", function.Name, why)
 			}
 		})

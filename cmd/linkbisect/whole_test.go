@@ -11,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/runall"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 // measuredAll runs on every link of a source, into a new folder.
@@ -53,7 +54,7 @@ func TestAWholeRunResumesWithoutRepeatingALink(t *testing.T) {
 		pattern string
 		signal  syscall.Signal
 	}{{"*stubs.o*libd.a*", syscall.SIGINT}, {"*-shared*", syscall.SIGKILL}} {
-		sh(t, p.top, "rm -f held")
+		testenv.Sh(t, p.top, "rm -f held")
 		p.write("hook", hold(stop.pattern)+slowHook)
 		c := p.start(args...)
 		p.untilHeld(c)
@@ -98,10 +99,10 @@ func TestAWholeRunTakesOverWhatItsPriorTimed(t *testing.T) {
 
 func TestALibraryInEveryDeviceLinkComesFirstAndItsSnippetWorks(t *testing.T) {
 	t.Parallel()
-	need(t, "nvcc", "cmake", "ninja")
+	testenv.Need(t, "nvcc", "cmake", "ninja")
 	dir := t.TempDir()
-	mustRun(t, ".", "../../scripts/cuda-tests", dir, "12")
-	sh(t, dir, "cmake -G Ninja -B build && ninja -C build")
+	testenv.Run(t, ".", "../../scripts/cuda-tests", dir, "12")
+	testenv.Sh(t, dir, "cmake -G Ninja -B build && ninja -C build")
 	w := measuredAll(t, dir, "build", "--budget=3x")
 	if first, second := w.Libraries[0], w.Libraries[1]; first.Name != "libmoderate.a" || first.Links != 12 || second.Name != "libworst.a" {
 		t.Fatalf("the first libraries are %+v and %+v", first, second)
@@ -111,7 +112,7 @@ func TestALibraryInEveryDeviceLinkComesFirstAndItsSnippetWorks(t *testing.T) {
 		t.Fatalf("the first remedy is %+v", once)
 	}
 	appendTo(t, filepath.Join(dir, "CMakeLists.txt"), once.Advice.CMake)
-	sh(t, dir, "ninja -C build && build/test1 && build/test2")
+	testenv.Sh(t, dir, "ninja -C build test1 test2 && build/test1 && build/test2")
 	if left := describe(t, filepath.Join(dir, "build"), "test2")["device"].Named("libmoderate.a"); left != nil && len(left.Members) > 0 {
 		t.Errorf("a test still device-links %+v", left)
 	}
