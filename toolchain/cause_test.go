@@ -12,7 +12,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// ablate runs each test of a library's cause, and returns the size of its output over that of the same link as it is built.
+// ablate runs each test of a library's cause, and returns the size of its output over that of the same link as it is
+// built.
 func ablate(t *testing.T, p *toolchain.Phase, name string) map[string]float64 {
 	t.Helper()
 	unit := slices.Index(libraryNames(p), name)
@@ -26,7 +27,9 @@ func ablate(t *testing.T, p *toolchain.Phase, name string) map[string]float64 {
 			units = p.Problem().All()
 		}
 		bytes := map[string]float64{}
-		batch := []bisect.Request{{Purpose: bisect.Cause, Units: units, Ablated: test.Ablated}, {Purpose: "alone", Units: units}}
+		batch := []bisect.Request{
+			{Purpose: bisect.Cause, Units: units, Ablated: test.Ablated}, {Purpose: "alone", Units: units},
+		}
 		err := p.Link(t.Context(), batch, func(trial bisect.Trial) error {
 			if bytes[trial.Ablated] = float64(trial.OutputBytes); trial.Failure != "" {
 				return fmt.Errorf("%s without %q: %s", name, trial.Ablated, trial.Output)
@@ -44,13 +47,18 @@ func ablate(t *testing.T, p *toolchain.Phase, name string) map[string]float64 {
 func TestDebugInformationAndItsCompressionCanBeTakenAway(t *testing.T) {
 	t.Parallel()
 	dir := hostProject(t)
-	testenv.Sh(t, dir, `seq 6000 | sed 's/.*/struct s& { int a&; long b&; } *v&;/' | gcc -g -c -xc - -o types.o && ld -r types.o b.o -o both.o && mv both.o b.o && ar rcs libb.a b.o`)
+	testenv.Sh(t, dir, `seq 6000 | sed 's/.*/struct s& { int a&; long b&; } *v&;/' | gcc -g -c -xc - -o types.o
+		ld -r types.o b.o -o both.o
+		mv both.o b.o
+		ar rcs libb.a b.o`)
 	host := surveyText(t, dir, "gcc main.o liba.a libb.a -gz -o app")["host"]
-	if sizes := ablate(t, host, "libb.a"); len(sizes) != 2 || sizes[survey.AblateDebug] > 0.9 || sizes[survey.AblateCompression] < 1.2 {
+	sizes := ablate(t, host, "libb.a")
+	if len(sizes) != 2 || sizes[survey.AblateDebug] > 0.9 || sizes[survey.AblateCompression] < 1.2 {
 		t.Errorf("the outputs' sizes are %v times the usual", sizes)
 	}
 	equal(t, "tests of a library without debug information", len(ablate(t, host, "liba.a")), 0)
-	equal(t, "tests where the link strips it", len(ablate(t, surveyText(t, dir, "gcc main.o liba.a libb.a -s -o app")["host"], "libb.a")), 0)
+	stripped := surveyText(t, dir, "gcc main.o liba.a libb.a -s -o app")["host"]
+	equal(t, "tests where the link strips it", len(ablate(t, stripped, "libb.a")), 0)
 }
 
 // ltoProject has a library whose table is filled only in its machine code, and so is large only there.
@@ -68,34 +76,47 @@ func ltoProject(t *testing.T, compile string) string {
 func TestHostLTOCanBeTakenAway(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "clang", "ld.lld", "ld.gold")
-	for _, driver := range []string{"gcc -flto", "gcc -flto -fuse-ld=gold", "clang -flto -fuse-ld=lld -w", "clang -flto=thin -fuse-ld=lld -w"} {
-		host := surveyText(t, ltoProject(t, driver), driver+" main.o -Wl,--whole-archive libbig.a -Wl,--no-whole-archive -o app")["host"]
+	for _, driver := range []string{
+		"gcc -flto",
+		"gcc -flto -fuse-ld=gold",
+		"clang -flto -fuse-ld=lld -w",
+		"clang -flto=thin -fuse-ld=lld -w",
+	} {
+		command := driver + " main.o -Wl,--whole-archive libbig.a -Wl,--no-whole-archive -o app"
+		host := surveyText(t, ltoProject(t, driver), command)["host"]
 		if size, tested := ablate(t, host, "libbig.a")[survey.AblateLTO]; !tested || size > 0.2 {
 			t.Errorf("%s: tested %v, and the output is %.2f times the usual", driver, tested, size)
 		}
 	}
 }
 
-// cloningProject has kernels in libcore.a that call the functions of libshapes.a through pointers. It holds IR alone, as CMake makes it.
+// cloningProject has kernels in libcore.a that call the functions of libshapes.a through pointers. It holds IR alone,
+// as CMake makes it.
 func cloningProject(t *testing.T) string {
 	t.Helper()
 	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
 	core, shapes := "typedef double (*fn)(double); __device__ fn table[4];\n", "typedef double (*fn)(double);\n"
 	for _, n := range []string{"1", "2", "3"} {
-		core += strings.ReplaceAll("__global__ void k@(double* p, int i) { p[@] = table[i](*p); } void go@() { k@<<<1, 1>>>(0, 0); }\n", "@", n)
-		shapes += strings.ReplaceAll("__device__ double f@(double x) { return exp(x * @); } __device__ fn p@ = f@; void get@(void* to) { cudaMemcpyFromSymbol(to, p@, 8); }\n", "@", n)
+		core += strings.ReplaceAll(`__global__ void k@(double* p, int i) { p[@] = table[i](*p); }
+			void go@() { k@<<<1, 1>>>(0, 0); }`+"\n", "@", n)
+		shapes += strings.ReplaceAll(`__device__ double f@(double x) { return exp(x * @); } __device__ fn p@ = f@;
+			void get@(void* to) { cudaMemcpyFromSymbol(to, p@, 8); }`+"\n", "@", n)
 	}
 	testenv.Write(t, dir, map[string]string{"core.cu": core, "shapes.cu": shapes})
-	testenv.Sh(t, dir, "nvcc -dc -gencode arch=compute_80,code=lto_80 core.cu shapes.cu && ar rcs libcore.a core.o && ar rcs libshapes.a shapes.o")
+	testenv.Sh(t, dir, `nvcc -dc -gencode arch=compute_80,code=lto_80 core.cu shapes.cu
+		ar rcs libcore.a core.o
+		ar rcs libshapes.a shapes.o`)
 	return dir
 }
 
 func TestCloningIsSeenInMembersThatHoldOnlyIRAndCanBeTakenAway(t *testing.T) {
 	t.Parallel()
-	device := surveyText(t, cloningProject(t), "nvcc -arch=sm_80 -dlto -dlink libcore.a libshapes.a -o dlink.o")["device"]
+	const command = "nvcc -arch=sm_80 -dlto -dlink libcore.a libshapes.a -o dlink.o"
+	device := surveyText(t, cloningProject(t), command)["device"]
 	core, shapes := library(t, device, "libcore.a"), library(t, device, "libshapes.a")
-	if core.Cloning == nil || core.Cloning.Kernels != 3 || core.Cloning.Functions != 3 || shapes.Cloning == nil || shapes.Cloning.Lent != 3 {
+	isCloned := core.Cloning != nil && core.Cloning.Kernels == 3 && core.Cloning.Functions == 3
+	if !isCloned || shapes.Cloning == nil || shapes.Cloning.Lent != 3 {
 		t.Fatalf("the kernels' side is %+v, and the functions' %+v", core.Cloning, shapes.Cloning)
 	}
 	if !core.DeviceDeps.Pointers || !shapes.DeviceDeps.Pointers {

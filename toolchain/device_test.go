@@ -24,12 +24,15 @@ var deviceSources = map[string]string{
 	"a.cu": `#include "shared.h"
 			#include <cstdio>
 			__device__ void back(double* x) { *x = square(*x); }
-			__global__ void local(float* p) { Point q{{p[1]}}; p[0] = scale(p[0], counts[1]) + weights[2] + move(q, {}, 0).at[1]; printf("%f", p[0]); }
+			__global__ void local(float* p) {
+				Point q{{p[1]}}; p[0] = scale(p[0], counts[1]) + weights[2] + move(q, {}, 0).at[1];
+				printf("%f", p[0]); }
 			__global__ void idle(float* p) { p[0] = 1; }
 			void start(float* p) { local<<<1, 1>>>(p); remote<<<1, 1>>>(p); }`,
 	"b.cu": `#include "shared.h"
 			__device__ int counts[10]; __constant__ float weights[4];
-			__device__ float scale(float x, int n) { _Pragma("unroll") for (int i = 0; i < 100; i++) x = __sinf(x) * n + i; return x; }
+			__device__ float scale(float x, int n) {
+				_Pragma("unroll") for (int i = 0; i < 100; i++) x = __sinf(x) * n + i; return x; }
 			__device__ Point move(Point p, Odd o, char*) { back(p.at); p.at[1] = square(p.at[2]) + o.c[1]; return p; }
 			__global__ void remote(float* p) { p[0] = 2; }`,
 }
@@ -46,6 +49,9 @@ func deviceProject(t *testing.T, flags string) string {
 
 const hostLine = "\ng++ main.o dlink.o liba.a libb.a -o app -L$CUDA_LIB -lcudart_static -ldl -lrt -lpthread"
 
+// archivedLine is hostLine with the device link's output in libresolved.a.
+var archivedLine = strings.Replace(hostLine, "dlink.o liba.a libb.a", "liba.a libresolved.a libb.a", 1)
+
 // cudaLib sets the variable that hostLine reads.
 func cudaLib(t *testing.T) string {
 	t.Helper()
@@ -61,30 +67,68 @@ func TestDeviceLinkForms(t *testing.T) {
 		"nvcc_wrapper": "#!/bin/sh\n[ \"$1\" = --show ] && shift && exec echo nvcc -arch=sm_80 \"$@\"\nexit 1\n",
 		"ccache-g++":   "#!/bin/sh\n[ \"$CCACHE_DISABLE\" = 1 ] && exec g++ \"$@\"\n",
 	})
-	testenv.Sh(t, dir, `g++ -shared -fPIC main.cc -o libz.so && nvcc -arch=sm_80 -dlink a.o b.o -o made.o && ar rcs libresolved.a made.o`)
+	testenv.Sh(t, dir, `g++ -shared -fPIC main.cc -o libz.so
+		nvcc -arch=sm_80 -dlink a.o b.o -o made.o
+		ar rcs libresolved.a made.o`)
 	// Trials compile their stubs, which takes seconds, so only forms that stage differently run them.
 	forms := []struct {
 		name, text string
 		links      int
 		trials     bool
 	}{
-		{"CMake's", "nvcc -forward-unknown-to-host-compiler -arch=sm_80 -Xcompiler=-fPIC -shared -dlink main.o -o dlink.o liba.a libb.a -lcudadevrt -lrt" + hostLine, 1, true},
+		{
+			"CMake's",
+			"nvcc -forward-unknown-to-host-compiler -arch=sm_80 -Xcompiler=-fPIC -shared -dlink " +
+				"main.o -o dlink.o liba.a libb.a -lcudadevrt -lrt" + hostLine,
+			1, true,
+		},
 		{"PyTorch's", "nvcc a.o -o dlink.o -dlink -L. -lb -arch=sm_80" + hostLine, 1, false},
 		{"options files", "nvcc -arch sm_80 -dlink --options-file inputs.rsp,more.rsp -o dlink.o" + hostLine, 1, false},
-		{"old CMake's", "nvcc -arch=sm_80 -dlink liba.a -Xnvlink libz.so -Xnvlink=libb.a -o dlink.o" + hostLine, 1, false},
-		{"values of unlisted options", "nvcc -arch=sm_80 -dopt on -ftemplate-depth 900 -dlink liba.a libb.a -o dlink.o" + hostLine, 1, false},
+		{
+			"old CMake's",
+			"nvcc -arch=sm_80 -dlink liba.a -Xnvlink libz.so -Xnvlink=libb.a -o dlink.o" + hostLine,
+			1, false,
+		},
+		{
+			"values of unlisted options",
+			"nvcc -arch=sm_80 -dopt on -ftemplate-depth 900 -dlink liba.a libb.a -o dlink.o" + hostLine,
+			1, false,
+		},
 		{"side outputs", "nvcc -arch=sm_80 -dlink liba.a libb.a --keep --time t.csv -o dlink.o" + hostLine, 1, false},
-		{"a cache as -ccbin", "nvcc -ccbin $PWD/ccache-g++ -arch=sm_80 -dlink liba.a libb.a -o dlink.o" + hostLine, 1, false},
+		{
+			"a cache as -ccbin",
+			"nvcc -ccbin $PWD/ccache-g++ -arch=sm_80 -dlink liba.a libb.a -o dlink.o" + hostLine,
+			1, false,
+		},
 		{"one step", "nvcc -arch=sm_80 main.o liba.a libb.a -o app", 1, true},
-		{"flags from the environment", "NVCC_PREPEND_FLAGS=-arch=sm_80 NVCC_APPEND_FLAGS=libb.a nvcc main.o liba.a -o app", 1, false},
+		{
+			"flags from the environment",
+			"NVCC_PREPEND_FLAGS=-arch=sm_80 NVCC_APPEND_FLAGS=libb.a nvcc main.o liba.a -o app",
+			1, false,
+		},
 		{"nvcc_wrapper", "./nvcc_wrapper main.o liba.a libb.a -o app", 1, false},
-		{"archived output", "nvcc -arch=sm_80 -dlink a.o b.o -o made.o" + strings.Replace(hostLine, "dlink.o liba.a libb.a", "liba.a libresolved.a libb.a", 1), 1, false},
-		{"two device links", "nvcc -arch=sm_80 -dlink liba.a libb.a -o one.o\nnvcc -arch=sm_80 -dlink libb.a liba.a -o two.o\nar rcs libresolved.a one.o two.o" +
-			strings.Replace(hostLine, "dlink.o liba.a libb.a", "liba.a libresolved.a libb.a", 1), 2, false},
-		{"bare nvlink", `nvlink --arch=sm_80 -cpu-arch=X86_64 --register-link-binaries=reg.h liba.a libb.a -o sm_80.cubin
+		{
+			"archived output",
+			"nvcc -arch=sm_80 -dlink a.o b.o -o made.o" + archivedLine,
+			1, false,
+		},
+		{
+			"two device links",
+			`nvcc -arch=sm_80 -dlink liba.a libb.a -o one.o
+			nvcc -arch=sm_80 -dlink libb.a liba.a -o two.o
+			ar rcs libresolved.a one.o two.o` + archivedLine,
+			2, false,
+		},
+		{
+			"bare nvlink",
+			`nvlink --arch=sm_80 -cpu-arch=X86_64 --register-link-binaries=reg.h liba.a libb.a -o sm_80.cubin
 			nvlink --arch=sm_86 -cpu-arch=X86_64 liba.a libb.a -o sm_86.cubin
-			fatbinary -64 -link --image3=kind=elf,sm=80,file=sm_80.cubin --image3=kind=elf,sm=86,file=sm_86.cubin --embedded-fatbin=fatbin.h
-			g++ -c -x c++ -DFATBINFILE='"fatbin.h"' -DREGISTERLINKBINARYFILE='"reg.h"' link.stub -o made.o` + strings.Replace(hostLine, "dlink.o", "made.o", 1), 2, true},
+			fatbinary -64 -link --image3=kind=elf,sm=80,file=sm_80.cubin --image3=kind=elf,sm=86,file=sm_86.cubin \
+				--embedded-fatbin=fatbin.h
+			g++ -c -x c++ -DFATBINFILE='"fatbin.h"' -DREGISTERLINKBINARYFILE='"reg.h"' link.stub -o made.o` +
+				strings.Replace(hostLine, "dlink.o", "made.o", 1),
+			2, true,
+		},
 	}
 	before, lib := testenv.Snapshot(t, dir), cudaLib(t)
 	for _, f := range forms {
@@ -103,8 +147,10 @@ func TestDeviceLinkForms(t *testing.T) {
 			if f.trials {
 				linkEach(t, phases[link.Host])
 				// A root must keep scale() alive in libb.a alone, where no kernel calls it.
-				if trials := linkEach(t, phases[link.Device]); trials["libb.a"].OutputBytes < trials["none"].OutputBytes+4000 {
-					t.Errorf("libb.a alone wrote %d bytes, and the empty link %d", trials["libb.a"].OutputBytes, trials["none"].OutputBytes)
+				trials := linkEach(t, phases[link.Device])
+				if trials["libb.a"].OutputBytes < trials["none"].OutputBytes+4000 {
+					t.Errorf("libb.a alone wrote %d bytes, and the empty link %d",
+						trials["libb.a"].OutputBytes, trials["none"].OutputBytes)
 				}
 			}
 			equal(t, "the folder", testenv.Snapshot(t, dir), before)
@@ -116,7 +162,9 @@ func TestAnUnknownWrapperAroundNvccIsSplitAndWhatItAddsIsNamed(t *testing.T) {
 	t.Parallel()
 	dir := deviceProject(t, "-arch=sm_80")
 	testenv.Write(t, dir, map[string]string{"cudacc": "#!/bin/sh\nexec nvcc \"$@\" -L" + dir + " -lb\n"})
-	l, err := toolchain.Capture(t.Context(), toolchain.Source{Dir: dir, Command: strings.Fields("./cudacc -arch=sm_80 main.o liba.a -o app")})
+	l, err := toolchain.Capture(t.Context(), toolchain.Source{
+		Dir: dir, Command: strings.Fields("./cudacc -arch=sm_80 main.o liba.a -o app"),
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -135,11 +183,40 @@ func libraryNames(p *toolchain.Phase) (names []string) {
 func TestDeviceSubsetsLinkInEveryMode(t *testing.T) {
 	t.Parallel()
 	modes := []struct{ name, compile, recompile, link, mode, feature string }{
-		{name: "pruned by host info in zstd", compile: "-arch=sm_80 --compress-mode=size", link: "-arch=sm_80", feature: survey.DeviceCode},
-		{name: "PTX in LZ4", compile: "-gencode arch=compute_80,code=compute_80 --compress-mode=speed", link: "-arch=sm_80", feature: survey.AssembledPTX},
-		{name: "LTO with fast math", compile: "-arch=sm_80 -dlto --use_fast_math", link: "-arch=sm_80 -dlto", mode: "device LTO", feature: survey.IR},
-		{name: "IR alone", compile: "-gencode arch=compute_80,code=lto_80", link: "-arch=sm_80 -dlto", mode: "device LTO", feature: survey.IR},
-		{name: "partial LTO", compile: "-arch=sm_80 -dlto", recompile: "nvcc -dc -arch=sm_80 b.cu && ar rcs libb.a b.o", link: "-arch=sm_80 -dlto", mode: "partial device LTO", feature: survey.IR},
+		{
+			name:    "pruned by host info in zstd",
+			compile: "-arch=sm_80 --compress-mode=size",
+			link:    "-arch=sm_80",
+			feature: survey.DeviceCode,
+		},
+		{
+			name:    "PTX in LZ4",
+			compile: "-gencode arch=compute_80,code=compute_80 --compress-mode=speed",
+			link:    "-arch=sm_80",
+			feature: survey.AssembledPTX,
+		},
+		{
+			name:    "LTO with fast math",
+			compile: "-arch=sm_80 -dlto --use_fast_math",
+			link:    "-arch=sm_80 -dlto",
+			mode:    "device LTO",
+			feature: survey.IR,
+		},
+		{
+			name:    "IR alone",
+			compile: "-gencode arch=compute_80,code=lto_80",
+			link:    "-arch=sm_80 -dlto",
+			mode:    "device LTO",
+			feature: survey.IR,
+		},
+		{
+			name:      "partial LTO",
+			compile:   "-arch=sm_80 -dlto",
+			recompile: "nvcc -dc -arch=sm_80 b.cu && ar rcs libb.a b.o",
+			link:      "-arch=sm_80 -dlto",
+			mode:      "partial device LTO",
+			feature:   survey.IR,
+		},
 	}
 	for _, m := range modes {
 		t.Run(m.name, func(t *testing.T) {
@@ -173,7 +250,8 @@ func TestRicherDeviceCodeLinksInSubsets(t *testing.T) {
 			__device__ float4 blend(float4, double2, bool, short); __global__ void child(int*, float);`,
 		"a.cu": `#include "shape.h"
 			__global__ void parent(Shape** s, int* p) {
-				*s = new Disc; assert(p); total += (*s)->area() + tile[0] + blend({}, {}, true, 1).x + (int)wide; child<<<1, 1>>>(p, 1); }`,
+				*s = new Disc; assert(p); total += (*s)->area() + tile[0] + blend({}, {}, true, 1).x + (int)wide;
+				child<<<1, 1>>>(p, 1); }`,
 		"b.cu": `#include "shape.h"
 			__managed__ int total; __device__ __int128 wide;
 			__device__ Shape::~Shape() {} __device__ float Disc::area() const { return r * r; }
@@ -183,7 +261,8 @@ func TestRicherDeviceCodeLinksInSubsets(t *testing.T) {
 	// No stub can stand for the kernel that liba.a needs.
 	for _, flags := range []string{"-G", "-dlto"} {
 		testenv.Sh(t, dir, "nvcc -dc -arch=sm_80 "+flags+" a.cu b.cu && ar rcs liba.a a.o && ar rcs libb.a b.o")
-		linkEach(t, surveyText(t, dir, "nvcc -arch=sm_80 -dlink liba.a libb.a -lcudadevrt -o dlink.o "+flags)[link.Device], "liba.a")
+		command := "nvcc -arch=sm_80 -dlink liba.a libb.a -lcudadevrt -o dlink.o " + flags
+		linkEach(t, surveyText(t, dir, command)[link.Device], "liba.a")
 	}
 }
 
@@ -194,7 +273,9 @@ func TestARebuildElsewhereHasTheSameFingerprints(t *testing.T) {
 	// The project comes ready built, so this compile is the one that happens elsewhere.
 	testenv.Sh(t, dir, deviceBuild("-arch=sm_80 -g"))
 	second := surveyText(t, dir, command)
-	testenv.Sh(t, dir, "echo '__global__ void added(float* p) { *p = 3; }' >>b.cu && nvcc -dc -arch=sm_80 -g b.cu && ar rcs libb.a b.o")
+	testenv.Sh(t, dir, `echo '__global__ void added(float* p) { *p = 3; }' >>b.cu
+		nvcc -dc -arch=sm_80 -g b.cu
+		ar rcs libb.a b.o`)
 	changed := surveyText(t, dir, command)
 	for name, phase := range first {
 		d := phase.Describe()

@@ -23,7 +23,12 @@ func TestAFatObjectCountsInTheFormThatIsLinked(t *testing.T) {
 	dir := hostProject(t)
 	testenv.Sh(t, dir, "gcc -c -O1 -fPIC -flto -ffat-lto-objects b.c && gcc-ar rcs libb.a b.o")
 	// GCC's plugin compiles the IR unless it is told not to, and lld has no such plugin.
-	for flags, compiles := range map[string]bool{"-flto": true, "": true, "-fno-lto": false, "-flto -fuse-ld=lld": false} {
+	for flags, compiles := range map[string]bool{
+		"-flto":              true,
+		"":                   true,
+		"-fno-lto":           false,
+		"-flto -fuse-ld=lld": false,
+	} {
 		expectFat(t, surveyText(t, dir, "gcc main.o liba.a libb.a -o app "+flags)[link.Host], flags, compiles)
 	}
 }
@@ -46,7 +51,8 @@ func TestAFatObjectOfClangsCountsInTheFormThatIsLinked(t *testing.T) {
 	dir := hostProject(t)
 	testenv.Sh(t, dir, "clang -c -O1 -fPIC -flto -ffat-lto-objects b.c && ar rcs libb.a b.o")
 	for flags, compiles := range map[string]bool{"-Wl,--fat-lto-objects": true, "": false} {
-		expectFat(t, surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app "+flags)[link.Host], flags, compiles)
+		host := surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app "+flags)[link.Host]
+		expectFat(t, host, flags, compiles)
 	}
 }
 
@@ -59,14 +65,21 @@ func TestCompactRelocationsAreCounted(t *testing.T) {
 	for _, flags := range []string{"", compact} {
 		testenv.Sh(t, dir, "clang -c -fPIC a.c "+flags+" && ar rcs liba.a a.o")
 		host := surveyText(t, dir, "gcc -fuse-ld=lld main.o liba.a libb.a -o app")[link.Host]
-		counts = append(counts, []float64{total(t, host, "liba.a", survey.Relocations), total(t, host, "liba.a", survey.Sections)})
+		counts = append(counts, []float64{
+			total(t, host, "liba.a", survey.Relocations),
+			total(t, host, "liba.a", survey.Sections),
+		})
 	}
 	equal(t, "relocations and sections", counts[1], counts[0])
 }
 
 func expectFat(t *testing.T, host *toolchain.Phase, flags string, compiles bool) {
 	t.Helper()
-	got := []bool{host.Describe().Mode == "LTO", total(t, host, "libb.a", survey.IR) > 0, total(t, host, "libb.a", survey.Bytes) < 200_000}
+	got := []bool{
+		host.Describe().Mode == "LTO",
+		total(t, host, "libb.a", survey.IR) > 0,
+		total(t, host, "libb.a", survey.Bytes) < 200_000,
+	}
 	equal(t, "LTO, IR and no table of code under "+flags, got, []bool{compiles, compiles, compiles})
 	linkEach(t, host)
 }
@@ -76,17 +89,24 @@ func TestDeviceBytesAreSortedByWhatTheyAre(t *testing.T) {
 	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
 	testenv.Write(t, dir, map[string]string{
-		"k.cu":   "__device__ int NAME(data)[SIZE] = {1}; __global__ void NAME(k)(double* p) { *p = pow(sin(*p), NAME(data)[(int)*p]); }",
+		"k.cu": `__device__ int NAME(data)[SIZE] = {1};
+			__global__ void NAME(k)(double* p) { *p = pow(sin(*p), NAME(data)[(int)*p]); }`,
 		"main.c": "int main(void) { return 0; }",
 	})
 	testenv.Sh(t, dir, `gcc -c main.c
 		make() { nvcc -arch=sm_80 "-DNAME(x)=x##$1" "${@:2}" k.cu -o $1.o; }
-		make plain -dc -DSIZE=1; make lines -dc -DSIZE=1 -lineinfo; make debug -dc -DSIZE=1 -G; make data -dc -DSIZE=100000; make whole -c -DSIZE=100000`)
+		make plain -dc -DSIZE=1; make lines -dc -DSIZE=1 -lineinfo; make debug -dc -DSIZE=1 -G
+		make data -dc -DSIZE=100000; make whole -c -DSIZE=100000`)
 	phases := surveyText(t, dir, "nvcc -arch=sm_80 main.o plain.o lines.o debug.o data.o whole.o -o app")
 	device, host := phases[link.Device], phases[link.Host]
 	code := total(t, device, "plain.o", survey.DeviceCode)
-	for name, feature := range map[string]string{"lines.o": survey.DeviceLines, "debug.o": survey.DeviceDebug, "data.o": survey.DeviceData} {
-		if own, plain := total(t, device, name, feature), total(t, device, "plain.o", feature); own < plain+5000 || plain > 1000 {
+	for name, feature := range map[string]string{
+		"lines.o": survey.DeviceLines,
+		"debug.o": survey.DeviceDebug,
+		"data.o":  survey.DeviceData,
+	} {
+		own, plain := total(t, device, name, feature), total(t, device, "plain.o", feature)
+		if own < plain+5000 || plain > 1000 {
 			t.Errorf("%s has %.0f %s, and plain.o %.0f", name, own, feature, plain)
 		}
 		if own := total(t, device, name, survey.DeviceCode); name != "debug.o" && own > 1.2*code {
@@ -94,7 +114,8 @@ func TestDeviceBytesAreSortedByWhatTheyAre(t *testing.T) {
 		}
 	}
 	whole := library(t, host, "whole.o")
-	if whole.DeviceBytes["sm_80"] < 400_000 || whole.DeviceBytes["compute_80"] == 0 || total(t, host, "whole.o", survey.EmbeddedCode) < 5000 {
+	hasBoth := whole.DeviceBytes["sm_80"] >= 400_000 && whole.DeviceBytes["compute_80"] > 0
+	if !hasBoth || total(t, host, "whole.o", survey.EmbeddedCode) < 5000 {
 		t.Errorf("the device code outside the device link is missing: %+v", whole)
 	}
 	equal(t, "whole.o in the device link", len(library(t, device, "whole.o").Members), 0)
@@ -107,7 +128,13 @@ func TestMachineCodeSuitsTheArchitecturesThatNvlinkTakesItFor(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Write(t, dir, map[string]string{"k.cu": "__global__ void k(int* p) { *p = 1; }"})
 	known := testenv.Sh(t, dir, "nvcc --list-gpu-code")
-	for built, targets := range map[string]string{"80": "75 86 87 90", "87": "87 89", "100": "101 103 110", "100a": "100 103", "120f": "121"} {
+	for built, targets := range map[string]string{
+		"80":   "75 86 87 90",
+		"87":   "87 89",
+		"100":  "101 103 110",
+		"100a": "100 103",
+		"120f": "121",
+	} {
 		if !strings.Contains(known, "sm_"+strings.TrimRight(built, "af")+"\n") {
 			continue
 		}
@@ -120,7 +147,10 @@ func TestMachineCodeSuitsTheArchitecturesThatNvlinkTakesItFor(t *testing.T) {
 			refused := strings.Contains(testenv.Sh(t, dir, command+" 2>&1"), "not found")
 			device := surveyText(t, dir, command)[link.Device]
 			notes := strings.Join(device.Describe().Notes, " ")
-			got := []bool{total(t, device, "k.o", survey.DeviceCode) == 0, strings.Contains(notes, "sm_"+built) && strings.Contains(notes, "sm_"+target)}
+			got := []bool{
+				total(t, device, "k.o", survey.DeviceCode) == 0,
+				strings.Contains(notes, "sm_"+built) && strings.Contains(notes, "sm_"+target),
+			}
 			equal(t, "no code, and a note, for sm_"+built+" on sm_"+target, got, []bool{refused, refused})
 		}
 	}

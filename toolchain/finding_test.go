@@ -55,14 +55,18 @@ func TestALinkIsFoundBehindAnyLauncher(t *testing.T) {
 		"python3 link.py --output=app -- gcc LINK":                  false,
 	} {
 		command = strings.ReplaceAll(command, "LINK", plainLink)
-		testenv.Write(t, dir, map[string]string{"build.ninja": "rule link\n  command = " + strings.ReplaceAll(command, "$", "$$") + "\nbuild app: link\n", "log": command})
+		testenv.Write(t, dir, map[string]string{
+			"build.ninja": "rule link\n  command = " + strings.ReplaceAll(command, "$", "$$") + "\nbuild app: link\n",
+			"log":         command,
+		})
 		for _, source := range []string{dir, dir + "/log"} {
 			l, err := toolchain.Capture(t.Context(), toolchain.Source{Name: source, Dir: dir})
 			if err != nil {
 				t.Errorf("%s: %v", command, err)
 				continue
 			}
-			equal(t, command, append([]string{filepath.Base(l.Host.Args[0])}, l.Host.Args[1:]...), strings.Fields("gcc "+plainLink))
+			got := append([]string{filepath.Base(l.Host.Args[0])}, l.Host.Args[1:]...)
+			equal(t, command, got, strings.Fields("gcc "+plainLink))
 			equal(t, "a note on "+command, noted(l, "without its launcher"), !isKnown)
 		}
 	}
@@ -73,7 +77,10 @@ func TestADeviceLinkIsFollowedThroughALaunchedArchiver(t *testing.T) {
 	t.Parallel()
 	dir := strangers(t)
 	testenv.Sh(t, dir, "touch d.o libd.a libb.so")
-	l, err := capture(t, dir, "nvcc -dlink a.o -o d.o\n./launch a b ar qc libd.a d.o\ngcc -shared b.o -o libb.so\ngcc main.o libd.a libb.so -o app")
+	l, err := capture(t, dir, `nvcc -dlink a.o -o d.o
+		./launch a b ar qc libd.a d.o
+		gcc -shared b.o -o libb.so
+		gcc main.o libd.a libb.so -o app`)
 	if err != nil || len(l.Device) != 1 {
 		t.Errorf("%+v, %v", l, err)
 	}
@@ -81,7 +88,8 @@ func TestADeviceLinkIsFollowedThroughALaunchedArchiver(t *testing.T) {
 
 func TestLibtoolIsNoLauncher(t *testing.T) {
 	t.Parallel()
-	l, err := capture(t, strangers(t), "/bin/sh ./libtool --tag=CC --mode=link gcc main.o liba.la -o wrapper\nlibtool: link: gcc "+plainLink)
+	const log = "/bin/sh ./libtool --tag=CC --mode=link gcc main.o liba.la -o wrapper\nlibtool: link: gcc " + plainLink
+	l, err := capture(t, strangers(t), log)
 	if err != nil || l.Target != "app" || l.Notes != nil {
 		t.Errorf("%+v, %v", l, err)
 	}
@@ -90,7 +98,9 @@ func TestLibtoolIsNoLauncher(t *testing.T) {
 func TestKokkosRedirectsTheLinksThatDependOnIt(t *testing.T) {
 	t.Parallel()
 	dir := strangers(t)
-	testenv.Write(t, dir, map[string]string{"nvcc_wrapper": "#!/bin/sh\nshift\necho \"$NVCC_WRAPPER_DEFAULT_COMPILER\" -Lwrapped \"$@\"\n"})
+	testenv.Write(t, dir, map[string]string{
+		"nvcc_wrapper": "#!/bin/sh\nshift\necho \"$NVCC_WRAPPER_DEFAULT_COMPILER\" -Lwrapped \"$@\"\n",
+	})
 	l, err := capture(t, dir, "kokkos_launch_compiler ./nvcc_wrapper gcc gcc -DKOKKOS_DEPENDENCE "+plainLink)
 	if err != nil {
 		t.Fatal(err)
@@ -112,8 +122,13 @@ func TestAnUnknownDriverRunsOnlyWhereSomeoneVouchesForIt(t *testing.T) {
 	refuses(t, err, "not a link")
 	equal(t, "it ran", ran(dir, "driven"), false)
 
-	testenv.Write(t, dir, map[string]string{"log": "./launch a b " + command, "build.ninja": "rule c_LINKER\n  command = ./launch -a -b " + command + "\nbuild app: c_LINKER\n"})
-	for _, source := range []toolchain.Source{{Name: dir + "/log", Drivers: []string{"frobcc"}}, {Name: dir}, {Command: strings.Fields(command)}} {
+	testenv.Write(t, dir, map[string]string{
+		"log":         "./launch a b " + command,
+		"build.ninja": "rule c_LINKER\n  command = ./launch -a -b " + command + "\nbuild app: c_LINKER\n",
+	})
+	for _, source := range []toolchain.Source{
+		{Name: dir + "/log", Drivers: []string{"frobcc"}}, {Name: dir}, {Command: strings.Fields(command)},
+	} {
 		source.Dir = dir
 		l, err := toolchain.Capture(t.Context(), source)
 		if err != nil {
@@ -129,7 +144,9 @@ func TestAStepThatIsNotUnderstoodIsNamed(t *testing.T) {
 	t.Parallel()
 	dir := strangers(t)
 	for _, command := range []string{"python3 link.py " + plainLink, "./frobcc --project app.toml"} {
-		testenv.Write(t, dir, map[string]string{"build.ninja": "rule link\n  command = " + command + "\nbuild app: link\n"})
+		testenv.Write(t, dir, map[string]string{
+			"build.ninja": "rule link\n  command = " + command + "\nbuild app: link\n",
+		})
 		_, err := toolchain.Capture(t.Context(), toolchain.Source{Name: dir})
 		refuses(t, err, "build.ninja:3", "capture --watch")
 	}
@@ -164,7 +181,8 @@ func TestDeviceLinksThatAreLeftOutAreNamed(t *testing.T) {
 	if len(l.Device) != 1 || !slices.Contains(l.Device[0].Args, "d2.o") {
 		t.Errorf("the device link behind the partial link was not taken: %+v", l.Device)
 	}
-	if len(l.Notes) != 2 || !noted(l, "shared libraries", "--target libgpu.so.1") || !noted(l, "other device links", "--target d3.o") {
+	namesBoth := noted(l, "shared libraries", "--target libgpu.so.1") && noted(l, "other device links", "--target d3.o")
+	if len(l.Notes) != 2 || !namesBoth {
 		t.Errorf("the notes are %q", l.Notes)
 	}
 }
@@ -172,7 +190,11 @@ func TestDeviceLinksThatAreLeftOutAreNamed(t *testing.T) {
 func TestDeletedInputsNameTheFlagThatKeepsThem(t *testing.T) {
 	t.Parallel()
 	dir := hostProject(t)
-	for input, flag := range map[string]string{"/tmp/rustcA1b2C3/symbols.o": "-C save-temps", "deps/app.x.rcgu.o": "-C save-temps", "/tmp/go-link-123/go.o": "-tmpdir"} {
+	for input, flag := range map[string]string{
+		"/tmp/rustcA1b2C3/symbols.o": "-C save-temps",
+		"deps/app.x.rcgu.o":          "-C save-temps",
+		"/tmp/go-link-123/go.o":      "-tmpdir",
+	} {
 		_, err := capture(t, dir, "gcc "+input+" -o app")
 		refuses(t, err, "temporary", flag)
 	}

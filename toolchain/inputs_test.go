@@ -35,12 +35,37 @@ func TestAnArchiveCountsWhateverNamesIt(t *testing.T) {
 	t.Parallel()
 	forms := []struct{ name, setUp, command, addedBy string }{
 		{"a script", "echo 'GROUP ( liba.a -lb )' >liball.a", "gcc main.o -L. -lall", "liball.a"},
-		{"a script in a script", "echo 'INPUT(libb.a)' >inner.ld; echo 'INPUT(liba.a inner.ld)' >all.ld", "gcc main.o all.ld", "all.ld"},
-		{"a script under --whole-archive", "echo 'INPUT(libb.a)' >all.ld", "gcc main.o liba.a -Wl,--whole-archive all.ld -Wl,--no-whole-archive", "all.ld"},
+		{
+			"a script in a script",
+			"echo 'INPUT(libb.a)' >inner.ld; echo 'INPUT(liba.a inner.ld)' >all.ld",
+			"gcc main.o all.ld",
+			"all.ld",
+		},
+		{
+			"a script under --whole-archive",
+			"echo 'INPUT(libb.a)' >all.ld",
+			"gcc main.o liba.a -Wl,--whole-archive all.ld -Wl,--no-whole-archive",
+			"all.ld",
+		},
 		{"a wrapper's -L", "mkdir far; mv libb.a far; " + wrapper(`"$@" -Lfar`), "wrap/gcc main.o liba.a -lb", ""},
-		{"a wrapper's -L before ours", "mkdir far; mv libb.a far; cp libunused.a libb.a; " + wrapper(`-Lfar "$@"`), "wrap/gcc main.o liba.a -L. -lb", ""},
-		{"a wrapper's -l", wrapper(`"$@" -L. -Wl,--whole-archive -lb -Wl,--no-whole-archive`), "wrap/gcc main.o liba.a", inventory.ByDriver},
-		{"a specs file", `printf '*lib:\n+ %s/libb.a\n' "$PWD" >my.specs`, "gcc -specs=my.specs main.o liba.a", inventory.ByDriver},
+		{
+			"a wrapper's -L before ours",
+			"mkdir far; mv libb.a far; cp libunused.a libb.a; " + wrapper(`-Lfar "$@"`),
+			"wrap/gcc main.o liba.a -L. -lb",
+			"",
+		},
+		{
+			"a wrapper's -l",
+			wrapper(`"$@" -L. -Wl,--whole-archive -lb -Wl,--no-whole-archive`),
+			"wrap/gcc main.o liba.a",
+			inventory.ByDriver,
+		},
+		{
+			"a specs file",
+			`printf '*lib:\n+ %s/libb.a\n' "$PWD" >my.specs`,
+			"gcc -specs=my.specs main.o liba.a",
+			inventory.ByDriver,
+		},
 	}
 	for _, linker := range linkers {
 		for _, f := range forms {
@@ -89,7 +114,8 @@ func TestArchivesForOtherMachinesArePassedOver(t *testing.T) {
 	testenv.Need(t, "gcc", "clang")
 	for _, target := range []string{"i386-linux-gnu", "riscv64-linux-gnu"} {
 		dir := hostProject(t)
-		testenv.Sh(t, dir, "mkdir other && clang --target="+target+" -c b.c -o other/b.o && ar rcs other/libb.a other/b.o")
+		testenv.Sh(t, dir, "mkdir other && clang --target="+target+" -c b.c -o other/b.o")
+		testenv.Sh(t, dir, "ar rcs other/libb.a other/b.o")
 		host := surveyText(t, dir, "gcc main.o liba.a -Lother -L. -lb -o app")[link.Host]
 		equal(t, target, strings.TrimPrefix(library(t, host, "libb.a").Path, dir), "/libb.a")
 		linkEach(t, host)
@@ -121,7 +147,8 @@ func neededByTrial(t *testing.T, p *toolchain.Phase, name string) string {
 	t.Helper()
 	dir := t.TempDir()
 	export(t, p, name, dir)
-	return strings.TrimSpace(testenv.Sh(t, dir, `sh link.sh >/dev/null; readelf -d out/* | grep -oE 'lib(front|idle)\.so' | sort -u || true`))
+	const script = `sh link.sh >/dev/null; readelf -d out/* | grep -oE 'lib(front|idle)\.so' | sort -u || true`
+	return strings.TrimSpace(testenv.Sh(t, dir, script))
 }
 
 func TestASharedLibraryIsBilledToItself(t *testing.T) {
@@ -130,16 +157,23 @@ func TestASharedLibraryIsBilledToItself(t *testing.T) {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()
 			testenv.Need(t, "ld."+linker)
-			command := "gcc -Wl,--as-needed,-rpath-link,. main.o libearly.a -L. -lfront libidle.so liblate.a -o app -fuse-ld=" + linker
+			const inputs = "-Wl,--as-needed,-rpath-link,. main.o libearly.a -L. -lfront libidle.so liblate.a"
+			command := "gcc " + inputs + " -o app -fuse-ld=" + linker
 			host := surveyText(t, sharedProject(t), command)[link.Host]
 			front, idle := library(t, host, "libfront.so"), library(t, host, "libidle.so")
 			equal(t, "kind", front.Kind, inventory.KindShared)
 			equal(t, "which is unneeded", []bool{front.Unneeded, idle.Unneeded}, []bool{false, true})
 			equal(t, "the C library", library(t, host, "libc.so.6").AddedBy, inventory.ByDriver)
-			readsBack := slices.ContainsFunc(front.Members, func(m survey.Member) bool { return m.Name == "libback.so" })
+			isBack := func(m survey.Member) bool { return m.Name == "libback.so" }
+			readsBack := slices.ContainsFunc(front.Members, isBack)
 			equal(t, "libback.so is read for libfront.so", readsBack, linker == "bfd")
 			linkEach(t, host)
-			for alone, want := range map[string]string{"libfront.so": "libfront.so", "liblate.a": "", "libidle.so": "", "none": ""} {
+			for alone, want := range map[string]string{
+				"libfront.so": "libfront.so",
+				"liblate.a":   "",
+				"libidle.so":  "",
+				"none":        "",
+			} {
 				equal(t, "needed by the trial of "+alone, neededByTrial(t, host, alone), want)
 			}
 		})
@@ -149,9 +183,11 @@ func TestASharedLibraryIsBilledToItself(t *testing.T) {
 func TestANeededLibraryIsFoundWithoutTheOneWhoseRunPathLedToIt(t *testing.T) {
 	t.Parallel()
 	dir := sharedProject(t)
-	testenv.Sh(t, dir, `mkdir far && mv libback.so far && gcc -shared front.o -Lfar -lback -Wl,-rpath,$PWD/far -o libfront.so &&
+	testenv.Sh(t, dir, `mkdir far && mv libback.so far
+		gcc -shared front.o -Lfar -lback -Wl,-rpath,$PWD/far -o libfront.so &&
 		gcc -shared idle.o -Wl,--no-as-needed -Lfar -lback -o libidle.so`)
-	linkEach(t, surveyText(t, dir, "gcc -Wl,--no-as-needed main.o libearly.a liblate.a libfront.so libidle.so -o app")[link.Host])
+	const command = "gcc -Wl,--no-as-needed main.o libearly.a liblate.a libfront.so libidle.so -o app"
+	linkEach(t, surveyText(t, dir, command)[link.Host])
 }
 
 func TestWhatCannotBeLeftOutIsInTheEmptyLinkToo(t *testing.T) {

@@ -16,7 +16,8 @@ const cmakeData = ".cmake/instrumentation/v1/data/"
 // snippet is CMake's record of a command that ran between two seconds.
 func snippet(role, output string, start, end float64) string {
 	const epoch = 1.7e12
-	return fmt.Sprintf(`{"role": %q, "command": "tool -o %s", "outputs": [%[2]q], "workingDir": "/build", "timeStart": %.0f, "duration": %.0f}`,
+	return fmt.Sprintf(`{"role": %q, "command": "tool -o %s", "outputs": [%[2]q],
+		"workingDir": "/build", "timeStart": %.0f, "duration": %.0f}`,
 		role, output, epoch+1000*start, 1000*(end-start))
 }
 
@@ -47,21 +48,39 @@ func stepsOf(t *testing.T, source string) string {
 func TestOnlyCMakesLastBuildCounts(t *testing.T) {
 	t.Parallel()
 	first := []string{
-		snippet("configure", "", -5, -1), snippet("compile", "a.o", 0, 4), snippet("compile", "b.o", 0, 5), snippet("link", "libb.a", 5, 6),
-		snippet("link", "CMakeFiles/app.dir/cmake_device_link.o", 6, 8), snippet("link", "app.bin", 8, 9), snippet("custom", "stamp", 9, 10),
+		snippet("configure", "", -5, -1),
+		snippet("compile", "a.o", 0, 4),
+		snippet("compile", "b.o", 0, 5),
+		snippet("link", "libb.a", 5, 6),
+		snippet("link", "CMakeFiles/app.dir/cmake_device_link.o", 6, 8),
+		snippet("link", "app.bin", 8, 9),
+		snippet("custom", "stamp", 9, 10),
 	}
-	const all = "compile a.o, compile b.o, other libb.a, device link cmake_device_link.o, host link app.bin, other stamp"
+	const all = "compile a.o, compile b.o, other libb.a, " +
+		"device link cmake_device_link.o, host link app.bin, other stamp"
 	for name, c := range map[string]struct {
 		later []string
 		want  string
 	}{
-		"one build":                {nil, all},
-		"one with nothing to do":   {[]string{snippet("cmakeBuild", "", 20, 21)}, all},
-		"a marked one":             {[]string{snippet("cmakeBuild", "", 11, 14), snippet("compile", "c.o", 11, 13)}, "compile c.o"},
-		"a pause in a marked one":  {[]string{snippet("cmakeBuild", "", -1, 200), snippet("compile", "c.o", 100, 101)}, all + ", compile c.o"},
-		"make after a marked one":  {[]string{snippet("cmakeBuild", "", -1, 10), snippet("compile", "c.o", 11, 13)}, "compile c.o"},
-		"make after a long pause":  {[]string{snippet("compile", "c.o", 100, 101)}, "compile c.o"},
-		"make that repeats a link": {[]string{snippet("compile", "c.o", 13, 14), snippet("link", "app.bin", 14, 15)}, "compile c.o, host link app.bin"},
+		"one build":              {nil, all},
+		"one with nothing to do": {[]string{snippet("cmakeBuild", "", 20, 21)}, all},
+		"a marked one": {
+			[]string{snippet("cmakeBuild", "", 11, 14), snippet("compile", "c.o", 11, 13)},
+			"compile c.o",
+		},
+		"a pause in a marked one": {
+			[]string{snippet("cmakeBuild", "", -1, 200), snippet("compile", "c.o", 100, 101)},
+			all + ", compile c.o",
+		},
+		"make after a marked one": {
+			[]string{snippet("cmakeBuild", "", -1, 10), snippet("compile", "c.o", 11, 13)},
+			"compile c.o",
+		},
+		"make after a long pause": {[]string{snippet("compile", "c.o", 100, 101)}, "compile c.o"},
+		"make that repeats a link": {
+			[]string{snippet("compile", "c.o", 13, 14), snippet("link", "app.bin", 14, 15)},
+			"compile c.o, host link app.bin",
+		},
 	} {
 		equal(t, name, stepsOf(t, instrumented(t, append(c.later, first...)...)), c.want)
 	}
@@ -102,13 +121,15 @@ func TestARealCMakesInstrumentation(t *testing.T) {
 	} {
 		dir := filepath.Join(t.TempDir(), "two words")
 		testenv.Write(t, dir, map[string]string{
-			"CMakeLists.txt": "cmake_minimum_required(VERSION 4.3)\nproject(p C)\nadd_library(part part.c)\nadd_executable(app main.c)\ntarget_link_libraries(app part)\n",
-			"part.c":         "int part;\n", "main.c": "int main(void) { return 0; }\n",
+			"CMakeLists.txt": "cmake_minimum_required(VERSION 4.3)\nproject(p C)\nadd_library(part part.c)\n" +
+				"add_executable(app main.c)\ntarget_link_libraries(app part)\n",
+			"part.c": "int part;\n", "main.c": "int main(void) { return 0; }\n",
 			"build/.cmake/instrumentation/v1/query/times.json": query,
 		})
 		build := filepath.Join(dir, "build")
 		testenv.Sh(t, dir, "cmake -G 'Unix Makefiles' -B build && cmake --build build")
-		equal(t, name, stepsOf(t, build), "compile part.c.o, other libpart.a, other libpart.a, compile main.c.o, host link app")
+		const all = "compile part.c.o, other libpart.a, other libpart.a, compile main.c.o, host link app"
+		equal(t, name, stepsOf(t, build), all)
 		testenv.Sh(t, dir, "rm build/app && make -C build")
 		equal(t, name+", after a relink", stepsOf(t, build), "host link app")
 
@@ -122,7 +143,8 @@ func TestARealCMakesInstrumentation(t *testing.T) {
 		}
 		equal(t, name+": the command to run", s.Links[0].Run, "linkbisect run '"+build+"' --target app")
 		if name == "trace" {
-			file := strings.TrimSpace(testenv.Sh(t, build, "cp "+cmakeData+"trace/*.json ../saved.json && realpath ../saved.json"))
+			testenv.Sh(t, build, "cp "+cmakeData+"trace/*.json ../saved.json")
+			file := filepath.Join(dir, "saved.json")
 			equal(t, "a saved trace", strings.Count(stepsOf(t, file), "compile"), 2)
 		}
 	}

@@ -30,7 +30,12 @@ const (
 )
 
 func hipWith(driver string) offloading {
-	return offloading{"clang++-22", twoAMD + " -fgpu-rdc " + driver, "-x hip -nogpulib -nogpuinc", "--hip-link -no-hip-rt"}
+	return offloading{
+		"clang++-22",
+		twoAMD + " -fgpu-rdc " + driver,
+		"-x hip -nogpulib -nogpuinc",
+		"--hip-link -no-hip-rt",
+	}
 }
 
 var (
@@ -38,7 +43,12 @@ var (
 	newHIP = hipWith("--offload-new-driver")
 	openMP = offloading{"clang++-19", twoAMD + " -fopenmp", "-nogpulib -nogpuinc", "-Wl,-rpath,/usr/lib/llvm-19/lib"}
 	// GCC has any ptxas on PATH check its code, and a new one knows none of its architectures.
-	gccOpenMP = offloading{"g++", "-O2 -fopenmp -foffload=nvptx-none", "", "-foffload-options=nvptx-none=-Wa,--no-verify"}
+	gccOpenMP = offloading{
+		"g++",
+		"-O2 -fopenmp -foffload=nvptx-none",
+		"",
+		"-foffload-options=nvptx-none=-Wa,--no-verify",
+	}
 )
 
 func (o offloading) build(t *testing.T) (dir string) {
@@ -93,8 +103,10 @@ func expectDivided(t *testing.T, o offloading) {
 	// The roots keep the function that another library calls, and not the one that nothing does.
 	trials := linkEach(t, device)
 	called := d.Named("libcalled.a")
-	if added := trials["libcalled.a"].OutputBytes - trials["none"].OutputBytes; added < 4000 || 2*d.Total(*called, survey.IR) > float64(called.OffloadBytes) {
-		t.Errorf("alone, libcalled.a adds %d bytes; %v of its %d bytes of IR count as compiled", added, d.Total(*called, survey.IR), called.OffloadBytes)
+	added := trials["libcalled.a"].OutputBytes - trials["none"].OutputBytes
+	if added < 4000 || 2*d.Total(*called, survey.IR) > float64(called.OffloadBytes) {
+		t.Errorf("alone, libcalled.a adds %d bytes; %v of its %d bytes of IR count as compiled",
+			added, d.Total(*called, survey.IR), called.OffloadBytes)
 	}
 	linkEach(t, host)
 	if host.Observation.Hidden != nil || host.Describe().Named("device-link object") == nil {
@@ -112,8 +124,10 @@ func expectInlinedPair(t *testing.T, d *survey.Description) {
 	equal(t, "where libinlined.a is inlined", inlined.Inlining.Into, []string{"libsolver.a"})
 	equal(t, "who uses libcalled.a", d.Named("libcalled.a").DeviceDeps.Users, []string{"libsolver.a"})
 	// The kernel is nearly all inlined code, and that is no time of the caller's own.
-	if own := d.Total(*solver, survey.TracedSeconds); own > solver.Inlining.Taken || d.Total(*d.Named("libcalled.a"), survey.TracedSeconds) == 0 {
-		t.Errorf("libsolver.a has %gs of its own and %gs that it took in, or libcalled.a has none", own, solver.Inlining.Taken)
+	own := d.Total(*solver, survey.TracedSeconds)
+	if own > solver.Inlining.Taken || d.Total(*d.Named("libcalled.a"), survey.TracedSeconds) == 0 {
+		t.Errorf("libsolver.a has %gs of its own and %gs that it took in, or libcalled.a has none",
+			own, solver.Inlining.Taken)
 	}
 }
 
@@ -123,15 +137,18 @@ func expectRemedies(t *testing.T, device, host *toolchain.Phase) {
 	var names []string
 	for _, r := range device.Remedies() {
 		// The other partitions and levels differ only in a number.
-		if names = append(names, r.Name()); strings.HasSuffix(r.Name(), "partitions") || strings.HasSuffix(r.Name(), "O0") {
+		names = append(names, r.Name())
+		if strings.HasSuffix(r.Name(), "partitions") || strings.HasSuffix(r.Name(), "O0") {
 			continue
 		}
 		links, err := device.Program(t.Context(), toolchain.Variant{r}, host, func(program string) error {
 			image, err := os.ReadFile(program)
-			if dropped, drops := strings.CutPrefix(r.Name(), "drop "); drops && strings.Contains(string(image), "amdhsa--"+dropped) {
+			dropped, drops := strings.CutPrefix(r.Name(), "drop ")
+			if drops && strings.Contains(string(image), "amdhsa--"+dropped) {
 				t.Errorf("%s: the program still has that code", r.Name())
 			}
-			equal(t, r.Name(), strings.Contains(string(image), "solve") && testenv.Sh(t, ".", quote.Command(program)) == "linked\n", true)
+			runs := testenv.Sh(t, ".", quote.Command(program)) == "linked\n"
+			equal(t, r.Name(), strings.Contains(string(image), "solve") && runs, true)
 			return err
 		})
 		if last := links[len(links)-1]; err != nil || last.Failure != "" {
@@ -143,9 +160,12 @@ func expectRemedies(t *testing.T, device, host *toolchain.Phase) {
 			t.Errorf("no remedy %q among %q", want, names)
 		}
 	}
-	err := device.Compare(t.Context(), []toolchain.Variant{{device.Without(0)}, {device.Without(2)}}, func(_ int, m bisect.Measurement) error {
-		if m.Failure != "" || m.OutputBytes >= device.Observation.OutputBytes || m.OutputBytes < device.Observation.OutputBytes/3 {
-			t.Errorf("without a library the link wrote %d of %d bytes: %s", m.OutputBytes, device.Observation.OutputBytes, m.Output)
+	variants := []toolchain.Variant{{device.Without(0)}, {device.Without(2)}}
+	err := device.Compare(t.Context(), variants, func(_ int, m bisect.Measurement) error {
+		isSmaller := m.OutputBytes < device.Observation.OutputBytes && m.OutputBytes >= device.Observation.OutputBytes/3
+		if m.Failure != "" || !isSmaller {
+			t.Errorf("without a library the link wrote %d of %d bytes: %s",
+				m.OutputBytes, device.Observation.OutputBytes, m.Output)
 		}
 		return nil
 	})
@@ -158,7 +178,9 @@ func TestTrialsAreSerialWhereTheBuildIsNot(t *testing.T) {
 	t.Parallel()
 	dir := newHIP.build(t)
 	for flags, want := range map[string]string{
-		"": "8 partitions", "-Xoffload-linker --lto-partitions=1": "", "-flto-partitions=3 --offload-jobs=2": "3 partitions and 2 jobs",
+		"":                                    "8 partitions",
+		"-Xoffload-linker --lto-partitions=1": "",
+		"-flto-partitions=3 --offload-jobs=2": "3 partitions and 2 jobs",
 	} {
 		device := surveyText(t, dir, newHIP.link()+" "+flags+offloadInputs)[link.Device]
 		var got string
@@ -166,13 +188,16 @@ func TestTrialsAreSerialWhereTheBuildIsNot(t *testing.T) {
 			got = parallel.How
 		}
 		equal(t, "how the link with "+flags+" is parallel", got, want)
-		for purpose, isSerial := range map[bisect.Purpose]bool{bisect.Real: true, bisect.Full: true, bisect.Wall: want == ""} {
+		for purpose, isSerial := range map[bisect.Purpose]bool{
+			bisect.Real: true, bisect.Full: true, bisect.Wall: want == "",
+		} {
 			path, err := device.Export(bisect.Request{Purpose: purpose, Units: device.Problem().All()}, t.TempDir())
 			if err != nil {
 				t.Fatal(err)
 			}
 			script := testenv.Sh(t, ".", "cat "+quote.Command(path))
-			equal(t, string(purpose)+" with "+flags, strings.Contains(script, "partitions=1") && !strings.Contains(script, "offload-jobs"), isSerial)
+			runsSerially := strings.Contains(script, "partitions=1") && !strings.Contains(script, "offload-jobs")
+			equal(t, string(purpose)+" with "+flags, runsSerially, isSerial)
 		}
 	}
 }
@@ -189,7 +214,8 @@ func TestDeviceCodeThatClangLeavesOutIsNamed(t *testing.T) {
 	}
 
 	// With an architecture named, the driver takes a member that the host link leaves out.
-	phases := surveyText(t, dir, "clang++-22 --offload-arch=gfx1030 libruntime.a -u hipLaunchKernel libruntime.a"+inArchives)
+	const named = "clang++-22 --offload-arch=gfx1030 libruntime.a -u hipLaunchKernel libruntime.a"
+	phases := surveyText(t, dir, named+inArchives)
 	equal(t, "the device link's members", loaded(phases[link.Device]), "alone.o")
 	equal(t, "the host link's", loaded(phases[link.Host]), "plain.o runtime.o")
 	linkEach(t, phases[link.Device])
@@ -212,12 +238,15 @@ func TestParallelRegionsThatAreCopiedAcrossLibrariesAreTold(t *testing.T) {
 			for (int j = 0; j < n; j++) { float x = p[i], y = p[j]; BODY p[j] = x + y; }
 		}
 	}`
+	arithmetic := strings.Repeat("x = x * y + 1; y = y * y - x; ", 100)
 	testenv.Write(t, dir, map[string]string{
-		"main.cc":  "void small(float*, int), large(float*, int); int main(int n, char**) { small(0, n); large(0, n); }",
+		"main.cc": `void small(float*, int), large(float*, int);
+			int main(int n, char**) { small(0, n); large(0, n); }`,
 		"small.cc": strings.NewReplacer("NAME", "small", "BODY", "").Replace(source),
-		"large.cc": strings.NewReplacer("NAME", "large", "BODY", strings.Repeat("x = x * y + 1; y = y * y - x; ", 100)).Replace(source),
+		"large.cc": strings.NewReplacer("NAME", "large", "BODY", arithmetic).Replace(source),
 	})
-	const flags = " -O3 -fopenmp --offload-arch=gfx90a -fopenmp-assume-no-nested-parallelism -fopenmp-assume-no-thread-state "
+	const flags = " -O3 -fopenmp --offload-arch=gfx90a " +
+		"-fopenmp-assume-no-nested-parallelism -fopenmp-assume-no-thread-state "
 	testenv.Sh(t, dir, openMP.compiler+flags+"-nogpulib -nogpuinc -c *.cc")
 	d := surveyText(t, dir, openMP.compiler+flags+"main.o small.o large.o -o app")[link.Device].Describe()
 	if in := d.Named("large.o").Inlining; in == nil || in.Regions == 0 || !slices.Equal(in.Into, []string{"small.o"}) {
@@ -253,7 +282,8 @@ func TestCodeThatIsNotRelocatableHasNoDeviceLink(t *testing.T) {
 	testenv.Need(t, o.compiler)
 	dir := t.TempDir()
 	sample, _ := filepath.Abs("../fixtures/samples/offload") // the compile says so if it is wrong
-	testenv.Sh(t, dir, fmt.Sprintf("clang++-22 -x hip -nogpulib -nogpuinc -fPIC %s -c %[2]s/alone.cc && g++ -fPIC -c %[2]s/runtime.cc", o.flags, quote.Command(sample)))
+	testenv.Sh(t, dir, fmt.Sprintf(`clang++-22 -x hip -nogpulib -nogpuinc -fPIC %s -c %[2]s/alone.cc
+		g++ -fPIC -c %[2]s/runtime.cc`, o.flags, quote.Command(sample)))
 	phases := surveyText(t, dir, o.link()+" -shared alone.o runtime.o -o libalone.so")
 	bytes := phases[link.Host].Describe().Named("alone.o").DeviceBytes
 	if len(phases) != 1 || bytes["gfx1030"] == 0 || bytes["gfx90a:xnack-"] == 0 {
@@ -267,7 +297,9 @@ func cudaFolder(t *testing.T) string {
 	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
 	testenv.Sh(t, dir, `top=$(dirname "$(dirname "$(readlink -f "$(command -v nvcc)")")")
-		ln -s "$top/bin" "$top/nvvm" . && ln -s "$(dirname "$(find -L "$top" -name cuda_runtime.h | head -n 1)")" include && mkdir lib64`)
+		ln -s "$top/bin" "$top/nvvm" .
+		ln -s "$(dirname "$(find -L "$top" -name cuda_runtime.h | head -n 1)")" include
+		mkdir lib64`)
 	return dir
 }
 
@@ -276,7 +308,8 @@ func TestClangsCUDALinkIsDividedToo(t *testing.T) {
 	for mode, flag := range map[string]string{"CUDA": "", "CUDA device LTO": "-foffload-lto"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
-			flags := "-O2 -fgpu-rdc --offload-new-driver --offload-arch=sm_80 -Wno-unknown-cuda-version --cuda-path=" + quote.Command(cudaFolder(t))
+			flags := "-O2 -fgpu-rdc --offload-new-driver --offload-arch=sm_80 -Wno-unknown-cuda-version"
+			flags += " --cuda-path=" + quote.Command(cudaFolder(t))
 			o := offloading{"clang++-22", flags + " " + flag, "-x cuda -nogpuinc", "--offload-link"}
 			phases := surveyText(t, o.build(t), o.link()+offloadInputs)
 			device := phases[link.Device]
@@ -300,12 +333,14 @@ func TestGCCsOffloadIsTimedByItsTools(t *testing.T) {
 	needGCCOffload(t)
 	dir := gccOpenMP.build(t)
 	testenv.Write(t, dir, map[string]string{
-		"weak.cc":  "template <int> void scale(float* p) {\n#pragma omp target map(p[:1])\np[0] *= 2;\n}\ntemplate void scale<1>(float*);",
+		"weak.cc": "template <int> void scale(float* p) {\n#pragma omp target map(p[:1])\np[0] *= 2;\n}\n" +
+			"template void scale<1>(float*);",
 		"user.cc":  "template <int> void scale(float*); void use() { scale<1>(nullptr); }",
 		"spare.cc": "void spare(float* p) {\n#pragma omp target map(p[:1])\np[0] *= 3;\n}",
 	})
 	compile := "g++ -fPIC -c " + gccOpenMP.flags
-	testenv.Sh(t, dir, compile+" weak.cc user.cc && "+compile+" -flto spare.cc && ar rcs libweak.a weak.o && gcc-ar rcs libspare.a spare.o && cp libalone.a libcopy.a")
+	testenv.Sh(t, dir, compile+" weak.cc user.cc; "+compile+" -flto spare.cc")
+	testenv.Sh(t, dir, "ar rcs libweak.a weak.o; gcc-ar rcs libspare.a spare.o; cp libalone.a libcopy.a")
 	phases := surveyText(t, dir, gccOpenMP.link()+" user.o"+offloadInputs+" libweak.a libspare.a libcopy.a")
 	device := phases[link.Device]
 	equal(t, "the members", loaded(device), allDeviceCode+" weak.o")
@@ -348,8 +383,12 @@ func TestHipccIsUnwrapped(t *testing.T) {
 	testenv.Need(t, "hipcc", "file", oldHIP.compiler)
 	dir := oldHIP.build(t)
 	// Debian's hipcc runs one release of clang, by its name, and links two libraries that this sample does without.
-	testenv.Sh(t, dir, `mkdir -p rocm/bin && ln -s "$(command -v clang++-22)" rocm/bin/clang++-15 && ar rcs libamdhip64.a && ar rcs libclang_rt.builtins-$(uname -m).a`)
-	captured := "HIP_PLATFORM=amd ROCM_PATH=rocm HIP_PATH=rocm HIP_CLANG_PATH=rocm/bin hipcc -fgpu-rdc --offload-arch=gfx1030"
+	testenv.Sh(t, dir, `mkdir -p rocm/bin
+		ln -s "$(command -v clang++-22)" rocm/bin/clang++-15
+		ar rcs libamdhip64.a
+		ar rcs libclang_rt.builtins-$(uname -m).a`)
+	const environment = "HIP_PLATFORM=amd ROCM_PATH=rocm HIP_PATH=rocm HIP_CLANG_PATH=rocm/bin"
+	const captured = environment + " hipcc -fgpu-rdc --offload-arch=gfx1030"
 	l, err := capture(t, dir, captured+offloadInputs)
 	if err != nil {
 		t.Fatal(err)
@@ -357,5 +396,6 @@ func TestHipccIsUnwrapped(t *testing.T) {
 	phases := surveyed(t, l)
 	equal(t, "the members of the device link", loaded(phases[link.Device]), allDeviceCode)
 	equal(t, "a device link in the host link", phases[link.Host].Observation.Hidden, nil)
-	equal(t, "libsolver.a, which hipcc unpacks, is loaded whole", phases[link.Host].Describe().Named("libsolver.a").WholeArchive, true)
+	solver := phases[link.Host].Describe().Named("libsolver.a")
+	equal(t, "libsolver.a, which hipcc unpacks, is loaded whole", solver.WholeArchive, true)
 }

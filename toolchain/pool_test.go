@@ -19,7 +19,8 @@ func TestThePoolKeepsTasksApartThatWouldNotFit(t *testing.T) {
 		dir := t.TempDir()
 		task.Stage = func() (proc.Job, error) { return bashJob(dir, "mkdir busy && sleep 0.05 && rmdir busy"), nil }
 		var apart int
-		err := toolchain.Pool{Jobs: 4}.Run(t.Context(), []proc.Task{task, task, task}, func(_ int, r proc.Result) error {
+		tasks := []proc.Task{task, task, task}
+		err := toolchain.Pool{Jobs: 4}.Run(t.Context(), tasks, func(_ int, r proc.Result) error {
 			if r.OK() && !r.Crowded {
 				apart++
 			}
@@ -35,7 +36,11 @@ func TestThePoolTakesANegativeNeedForNone(t *testing.T) {
 	dir := t.TempDir()
 	task := proc.Task{Cores: -1, Memory: -1, Stage: func() (proc.Job, error) { return bashJob(dir, "true"), nil }}
 	var ran bool
-	if err := (toolchain.Pool{}).Run(t.Context(), []proc.Task{task}, func(_ int, r proc.Result) error { ran = r.OK(); return nil }); err != nil || !ran {
+	err := (toolchain.Pool{}).Run(t.Context(), []proc.Task{task}, func(_ int, r proc.Result) error {
+		ran = r.OK()
+		return nil
+	})
+	if err != nil || !ran {
 		t.Errorf("the task did not run (%v)", err)
 	}
 }
@@ -51,7 +56,8 @@ func TestThePoolRunsTasksTogether(t *testing.T) {
 		}}
 	}
 	var met int
-	err := toolchain.Pool{Jobs: 2}.Run(t.Context(), []proc.Task{meet("a", "b"), meet("b", "a")}, func(_ int, r proc.Result) error {
+	tasks := []proc.Task{meet("a", "b"), meet("b", "a")}
+	err := toolchain.Pool{Jobs: 2}.Run(t.Context(), tasks, func(_ int, r proc.Result) error {
 		if r.OK() && r.Crowded {
 			met++
 		}

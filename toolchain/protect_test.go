@@ -60,7 +60,8 @@ func TestAWriteThatNothingPreventsIsNamed(t *testing.T) {
 	if warnings, err := surveyHost(t, dir, wantedLink); err != nil || warnings != "" {
 		t.Errorf("a link that writes nothing: %v, %q", err, warnings)
 	}
-	if warnings, err := surveyHost(t, dir, wantedLink+" -Wl,--Ma=x.map"); err != nil || !strings.Contains(warnings, dir+"/x.map") {
+	warnings, err := surveyHost(t, dir, wantedLink+" -Wl,--Ma=x.map")
+	if err != nil || !strings.Contains(warnings, dir+"/x.map") {
 		t.Errorf("a link that writes a map: %v, %q", err, warnings)
 	}
 }

@@ -57,7 +57,8 @@ func TestOnlyThinLTOIsOfferedACache(t *testing.T) {
 	testenv.Need(t, "clang", "ld.lld")
 	const name = "warm ThinLTO cache"
 	for _, flags := range []string{"-flto=thin -fuse-ld=lld", "-flto=thin -g -O2 -fuse-ld=bfd", "-flto -fuse-ld=lld"} {
-		host := surveyText(t, ltoProject(t, "clang -w "+flags), "clang "+flags+" main.o -Wl,--whole-archive libbig.a -Wl,--no-whole-archive -o app")["host"]
+		command := "clang " + flags + " main.o -Wl,--whole-archive libbig.a -Wl,--no-whole-archive -o app"
+		host := surveyText(t, ltoProject(t, "clang -w "+flags), command)["host"]
 		if !strings.Contains(flags, "thin") {
 			equal(t, "a cache for full LTO", slices.Contains(remedyNames(host), name), false)
 			continue
@@ -72,7 +73,10 @@ func TestOnlyThinLTOIsOfferedACache(t *testing.T) {
 func TestFatbinCompressionShrinksTheDeviceLinksOutput(t *testing.T) {
 	t.Parallel()
 	dir := deviceProject(t, "-arch=sm_80")
-	if err := os.WriteFile(dir+"/table.cu", []byte("__device__ int table[200000] = {1}; __global__ void k(int* p) { *p = table[*p]; } void go() { k<<<1, 1>>>(0); }"), 0o644); err != nil {
+	const table = `__device__ int table[200000] = {1};
+		__global__ void k(int* p) { *p = table[*p]; } void go() { k<<<1, 1>>>(0); }`
+	err := os.WriteFile(dir+"/table.cu", []byte(table), 0o644)
+	if err != nil {
 		t.Fatal(err)
 	}
 	testenv.Sh(t, dir, "nvcc -arch=sm_80 -dc table.cu")
@@ -87,8 +91,12 @@ func TestFatbinCompressionShrinksTheDeviceLinksOutput(t *testing.T) {
 
 func TestOptimisationLevelsReachTheCodeThatIsCompiledInTheLink(t *testing.T) {
 	t.Parallel()
-	for flags, levels := range map[string][]string{"-arch=compute_80": {"ptxas -O0"}, "-arch=sm_80 -dlto": {"ptxas -O0", "nvlink -Ofc=max"}} {
-		device := surveyText(t, deviceProject(t, flags), "nvcc "+strings.Replace(flags, "compute", "sm", 1)+" -dlink liba.a libb.a -o dlink.o")["device"]
+	for flags, levels := range map[string][]string{
+		"-arch=compute_80":  {"ptxas -O0"},
+		"-arch=sm_80 -dlto": {"ptxas -O0", "nvlink -Ofc=max"},
+	} {
+		command := "nvcc " + strings.Replace(flags, "compute", "sm", 1) + " -dlink liba.a libb.a -o dlink.o"
+		device := surveyText(t, deviceProject(t, flags), command)["device"]
 		for _, name := range levels {
 			if bytes := linkUnder(t, device, name); bytes == device.Observation.OutputBytes {
 				t.Errorf("%s with %s gives the same %d bytes", name, flags, bytes)
@@ -99,7 +107,12 @@ func TestOptimisationLevelsReachTheCodeThatIsCompiledInTheLink(t *testing.T) {
 
 func TestAnOptionForTheHostLinkerIsNotTakenForNvccs(t *testing.T) {
 	t.Parallel()
-	for flags, want := range map[string]bool{"--threads=4": true, "-Xnvlink -w": true, "-Xlinker --threads=4": false, "-Wl,--threads=4": false} {
+	for flags, want := range map[string]bool{
+		"--threads=4":          true,
+		"-Xnvlink -w":          true,
+		"-Xlinker --threads=4": false,
+		"-Wl,--threads=4":      false,
+	} {
 		equal(t, flags+" is for the device link", nvlink.Backend{}.Claims(flags), want)
 	}
 }

@@ -16,14 +16,20 @@ const (
 func TestAScriptIsFollowedAsAShellWould(t *testing.T) {
 	t.Parallel()
 	dir := hostProject(t)
-	testenv.Write(t, dir, map[string]string{"vars.sh": "LIBS=\"liba.a libb.a\"\r\nlink() { gcc main.o \"$@\" -o app; }\r\n", "sub/keep": ""})
+	testenv.Write(t, dir, map[string]string{
+		"vars.sh":  "LIBS=\"liba.a libb.a\"\r\nlink() { gcc main.o \"$@\" -o app; }\r\n",
+		"sub/keep": "",
+	})
 	// Each script comes with what its note must say, or with "" where nothing was guessed.
 	for script, note := range map[string]string{
 		". ./vars.sh\ngcc main.o $LIBS -o app": "",
 		"source vars.sh\nlink $LIBS":           "",
-		"LIBS=\nfor l in a b\ndo\n  LIBS=\"$LIBS lib$l.a\"\ndone\ngcc main.o $LIBS -o app":                                                "",
-		"LIBS=\nfor l in a x b c; do\n[ $l = x ] && continue\n[[ $l == c* ]] && break\nLIBS+=\" lib$l.a\"\ndone\ngcc main.o $LIBS -o app": "",
-		"set -- a b\nL=\nwhile [ $# -gt 0 ]; do L=\"$L lib$1.a\"; shift; done\ngcc main.o $L -o app":                                      "",
+		"LIBS=\nfor l in a b\ndo\n  LIBS=\"$LIBS lib$l.a\"\ndone\n" +
+			"gcc main.o $LIBS -o app": "",
+		"LIBS=\nfor l in a x b c; do\n[ $l = x ] && continue\n[[ $l == c* ]] && break\n" +
+			"LIBS+=\" lib$l.a\"\ndone\ngcc main.o $LIBS -o app": "",
+		"set -- a b\nL=\nwhile [ $# -gt 0 ]; do L=\"$L lib$1.a\"; shift; done\n" +
+			"gcc main.o $L -o app": "",
 		wantedLink + " || " + otherLink:                                                                 "",
 		wantedLink + " ||\n" + otherLink:                                                                "",
 		wantedLink + "\nif [ -n \"$NOPE\" ]; then\n" + otherLink + "\nfi":                               "",
@@ -59,8 +65,10 @@ func TestAScriptIsFollowedAsAShellWould(t *testing.T) {
 			continue
 		}
 		notes := strings.Join(l.Notes, "\n")
-		if got := "gcc " + strings.Join(l.Host.Args[1:], " "); got != wantedLink || l.Host.Dir != dir || !strings.Contains(notes, note) || (note == "") != (notes == "") {
-			t.Errorf("got %q in %s with the notes %q, want a note of %q, for:\n%s", got, l.Host.Dir, notes, note, script)
+		got := "gcc " + strings.Join(l.Host.Args[1:], " ")
+		if got != wantedLink || l.Host.Dir != dir || !strings.Contains(notes, note) || (note == "") != (notes == "") {
+			t.Errorf("got %q in %s with the notes %q, want a note of %q, for:\n%s",
+				got, l.Host.Dir, notes, note, script)
 		}
 	}
 }

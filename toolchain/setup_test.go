@@ -31,7 +31,8 @@ func hostProject(t *testing.T) string {
 	testenv.Need(t, "gcc")
 	sources := map[string]string{
 		"main.c": "int a(void); int main(void) { return a() - 7; }",
-		"a.c": `extern __thread int tls; extern int data[4]; __attribute__((visibility("hidden"))) int hidden(void); int b(void);
+		"a.c": `extern __thread int tls; extern int data[4];
+			__attribute__((visibility("hidden"))) int hidden(void); int b(void);
 			extern char __start_plugins[], __stop_plugins[];
 			int a(void) { return tls + data[1] + hidden() + b() + (__stop_plugins - __start_plugins); }`,
 		"spare.c": "int spare(void) { return 1; }",
@@ -58,7 +59,9 @@ func surveyed(t *testing.T, l *link.Link) map[string]*toolchain.Phase {
 
 func surveyOn(t *testing.T, l *link.Link, executor proc.Executor) map[string]*toolchain.Phase {
 	t.Helper()
-	bench, err := toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir(), Keep: t.TempDir(), Executor: executor})
+	bench, err := toolchain.Open(t.Context(), l, toolchain.Options{
+		Scratch: t.TempDir(), Keep: t.TempDir(), Executor: executor,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +97,8 @@ func loaded(p *toolchain.Phase) string {
 	var names []string
 	for _, lib := range p.Describe().Libraries {
 		for _, m := range lib.Members {
-			if !isSystems(lib) && !strings.HasPrefix(lib.Name, "libcuda") && !lib.DeviceLink && lib.Kind != inventory.KindShared {
+			isOwn := !isSystems(lib) && !strings.HasPrefix(lib.Name, "libcuda")
+			if isOwn && !lib.DeviceLink && lib.Kind != inventory.KindShared {
 				names = append(names, filepath.Base(m.Name))
 			}
 		}
@@ -128,7 +132,8 @@ func linkEach(t *testing.T, p *toolchain.Phase, accompanied ...string) map[strin
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := float64(trials["all"].OutputBytes), float64(p.Observation.OutputBytes); got < 0.95*want || got > 1.05*want {
+	got, want := float64(trials["all"].OutputBytes), float64(p.Observation.OutputBytes)
+	if got < 0.95*want || got > 1.05*want {
 		t.Errorf("the %s trial of all libraries wrote %.0f bytes, the real link %.0f", p.Name, got, want)
 	}
 	return trials

@@ -34,7 +34,8 @@ func expectPasses(t *testing.T, timing *survey.Timing, names ...string) {
 	for _, pass := range timing.Passes {
 		all, sum = append(all, pass.Name), sum+pass.Seconds
 	}
-	if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(all, name) }) || sum > 1.001*timing.Seconds {
+	isMissing := func(name string) bool { return !slices.Contains(all, name) }
+	if slices.ContainsFunc(names, isMissing) || sum > 1.001*timing.Seconds {
 		t.Errorf("the passes of a link of %g s are %v; want %q among them", timing.Seconds, timing.Passes, names)
 	}
 }
@@ -52,7 +53,8 @@ func TestTheDeviceSurveyTimesEachKernel(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			testenv.Write(t, dir, map[string]string{
-				"a.cu": common + `extern "C" __global__ void own(float* p) { *p = 1; } void a() { both<<<1, 1>>>((float*)0); own<<<1, 1>>>(0); }`,
+				"a.cu": common + `extern "C" __global__ void own(float* p) { *p = 1; }
+					void a() { both<<<1, 1>>>((float*)0); own<<<1, 1>>>(0); }`,
 				"b.cu": common + "void b() { both<<<1, 1>>>((float*)0); }",
 			})
 			testenv.Sh(t, dir, "nvcc -dc -gencode arch=compute_80,code="+c.code+" a.cu b.cu && ar rcs liba.a a.o")
@@ -69,7 +71,8 @@ func TestTheDeviceSurveyTimesEachKernel(t *testing.T) {
 			equal(t, "the functions' holders", whose(d), want)
 			for _, module := range o.Timing.Modules {
 				holder := map[bool]string{true: "liba.a", false: "b.o"}[strings.HasSuffix(module.Module, "a.o")]
-				if got := d.Total(*d.Named(holder), survey.TracedSeconds); got < 0.999*module.Seconds*o.QuietSeconds()/o.Seconds {
+				got := d.Total(*d.Named(holder), survey.TracedSeconds)
+				if got < 0.999*module.Seconds*o.QuietSeconds()/o.Seconds {
 					t.Errorf("%s has %g s of the %g s of %s", holder, got, module.Seconds, module.Module)
 				}
 			}
@@ -82,17 +85,22 @@ func TestWhatPtxasPrintsBuriesNoError(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "nvcc")
 	dir := t.TempDir()
-	testenv.Write(t, dir, map[string]string{"a.cu": "__device__ int absent(); __global__ void k(int* p) { *p = absent(); }"})
+	testenv.Write(t, dir, map[string]string{
+		"a.cu": "__device__ int absent(); __global__ void k(int* p) { *p = absent(); }",
+	})
 	testenv.Sh(t, dir, "nvcc -dc -gencode arch=compute_80,code=compute_80 a.cu")
 	l, err := capture(t, dir, "nvcc -arch=sm_80 -dlink a.o -o linked.o")
 	if err != nil {
 		t.Fatal(err)
 	}
-	workbench, err := toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir(), Executor: toolchain.Pool{}})
+	workbench, err := toolchain.Open(t.Context(), l, toolchain.Options{
+		Scratch: t.TempDir(), Executor: toolchain.Pool{},
+	})
 	if err == nil {
 		_, err = workbench.Survey(t.Context(), link.Device)
 	}
-	if err == nil || !strings.Contains(err.Error(), "Undefined reference") || strings.Contains(err.Error(), "ptxas info") {
+	isBuried := err == nil || strings.Contains(err.Error(), "ptxas info")
+	if isBuried || !strings.Contains(err.Error(), "Undefined reference") {
 		t.Errorf("the error is %v", err)
 	}
 }
@@ -107,13 +115,20 @@ func TestTheHostSurveyTimesEachFunctionUnderLLD(t *testing.T) {
 			dir := t.TempDir()
 			testenv.Write(t, dir, map[string]string{
 				"main.c": "extern int (*table[])(int); int main(int n, char** v) { return table[n](n); }",
-				"work.c": "int live" + loop + "int dead" + loop + "static int hidden" + loop + "int (*table[])(int) = {live, hidden};",
+				"work.c": "int live" + loop + "int dead" + loop + "static int hidden" + loop +
+					"int (*table[])(int) = {live, hidden};",
 			})
-			testenv.Sh(t, dir, "clang -O2 -c "+flag+" main.c work.c; $(clang -print-prog-name=llvm-ar) rcs libwork.a work.o")
-			host := surveyText(t, dir, "clang -O2 -fuse-ld=lld "+flag+" main.o libwork.a -o app -Wl,--time-trace")[link.Host]
+			testenv.Sh(t, dir, "clang -O2 -c "+flag+" main.c work.c")
+			testenv.Sh(t, dir, "$(clang -print-prog-name=llvm-ar) rcs libwork.a work.o")
+			command := "clang -O2 -fuse-ld=lld " + flag + " main.o libwork.a -o app -Wl,--time-trace"
+			host := surveyText(t, dir, command)[link.Host]
 			expectPasses(t, host.Observation.Timing, "LTO", "Write output file")
 			holders := whose(host.Describe())
-			equal(t, "the holders", [][]string{holders["live"], holders["dead"], holders["hidden"]}, [][]string{{"libwork.a"}, nil, holderOfStatic})
+			equal(t, "the holders", [][]string{holders["live"], holders["dead"], holders["hidden"]}, [][]string{
+				{"libwork.a"},
+				nil,
+				holderOfStatic,
+			})
 		})
 	}
 }
@@ -122,13 +137,20 @@ func TestEachHostLinkerGivesItsOwnPassesOrBorrowsLLDs(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "gcc", "ld.lld", "ld.mold")
 	dir := hostProject(t)
-	for linker, ownPass := range map[string]string{"bfd": "", "gold": "", "lld": "Parse input files", "mold": "read_input_files"} {
+	for linker, ownPass := range map[string]string{
+		"bfd":  "",
+		"gold": "",
+		"lld":  "Parse input files",
+		"mold": "read_input_files",
+	} {
 		t.Run(linker, func(t *testing.T) {
 			l, err := capture(t, dir, "gcc -fuse-ld="+linker+" main.o liba.a libb.a -o app")
 			if err != nil {
 				t.Fatal(err)
 			}
-			workbench, err := toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir(), Executor: toolchain.Pool{}, Passes: true})
+			workbench, err := toolchain.Open(t.Context(), l, toolchain.Options{
+				Scratch: t.TempDir(), Executor: toolchain.Pool{}, Passes: true,
+			})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -31,7 +31,8 @@ func twoFolders(t *testing.T, padding int) string {
 	t.Helper()
 	dir := t.TempDir()
 	testenv.Write(t, dir, map[string]string{
-		"app/main.c":       "int first(void), second(void), log(void); int main(void) { return first() + second() + log(); }",
+		"app/main.c": "int first(void), second(void), log(void); " +
+			"int main(void) { return first() + second() + log(); }",
 		"app/tool.c":       "int second(void); int main(void) { return second(); }",
 		"app/log.c":        "int log(void) { return 0; }",
 		"core/first/it.c":  "int first(void) { return 0; }",
@@ -49,7 +50,13 @@ func TestAMembersKeyIsTheSameInEveryLinkAndBuild(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "gcc")
 	dir := twoFolders(t, 10)
-	want := []string{"app/liblog.a(log.o)", "app/main.o", "core/libtwins.a(it.o)", "core/libtwins.a(it.o)#2", "core/table.o"}
+	want := []string{
+		"app/liblog.a(log.o)",
+		"app/main.o",
+		"core/libtwins.a(it.o)",
+		"core/libtwins.a(it.o)#2",
+		"core/table.o",
+	}
 	equal(t, "the keys", keys(surveyText(t, dir, linkOfTwoFolders)[link.Host]), want)
 	equal(t, "the keys in another build", keys(surveyText(t, twoFolders(t, 5000), linkOfTwoFolders)[link.Host]), want)
 	tool := surveyText(t, dir, "gcc ./app/tool.o "+dir+"/core/table.o -Lcore -ltwins -o tool")[link.Host]
@@ -62,7 +69,8 @@ func TestASavedSurveyPosesTheSameProblem(t *testing.T) {
 	// Each library of a long chain has all later ones as exclusive dependencies.
 	const chain = 25
 	dir := t.TempDir()
-	testenv.Sh(t, dir, fmt.Sprintf(`echo 'int f1(); int main() { return f1(); } int f%d() { return 0; }' | gcc -c -xc - -o main.o
+	testenv.Sh(t, dir, fmt.Sprintf(`
+		echo 'int f1(); int main() { return f1(); } int f%d() { return 0; }' | gcc -c -xc - -o main.o
 		for i in $(seq %d); do
 			echo ".globl f$i; f$i: .quad f$((i+1)); .weak copy; copy: .byte 0" | as --noexecstack -o $i.o
 			ar rcs lib$i.a $i.o

@@ -41,12 +41,14 @@ func TestAnUnknownLinkerIsMeasuredByResolvingSymbols(t *testing.T) {
 func TestALinkerThatTakesOtherOptionsIsRefused(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "gcc")
-	l, err := capture(t, hostProject(t), "gcc -B"+strangeLinker(t, "echo 'weld: use /OUT:' >&2; exit 1")+" main.o liba.a libb.a -o app")
+	linker := strangeLinker(t, "echo 'weld: use /OUT:' >&2; exit 1")
+	l, err := capture(t, hostProject(t), "gcc -B"+linker+" main.o liba.a libb.a -o app")
 	if err != nil {
 		t.Fatal(err)
 	}
 	_, err = toolchain.Open(t.Context(), l, toolchain.Options{Scratch: t.TempDir()})
-	if err == nil || !strings.Contains(err.Error(), "another linker that takes their options") || !strings.Contains(err.Error(), "use /OUT:") {
+	const advice = "another linker that takes their options"
+	if err == nil || !strings.Contains(err.Error(), advice) || !strings.Contains(err.Error(), "use /OUT:") {
 		t.Errorf("the error is %v", err)
 	}
 }

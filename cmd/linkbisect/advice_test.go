@@ -51,30 +51,66 @@ const (
 )
 
 var deviceAilments = map[string]ailment{
-	"ptx": {cause: cause.PTX, sources: kernel, inFolder: "set_property(TARGET NAME PROPERTY CUDA_ARCHITECTURES 80-virtual)", cost: feature(survey.AssembledPTX)},
-	"ir":  {cause: cause.IR, sources: kernel, inFolder: withLTO, atTop: "set_property(TARGET NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION ON)", cost: feature(survey.IR)},
+	"ptx": {
+		cause:    cause.PTX,
+		sources:  kernel,
+		inFolder: "set_property(TARGET NAME PROPERTY CUDA_ARCHITECTURES 80-virtual)",
+		cost:     feature(survey.AssembledPTX),
+	},
+	"ir": {
+		cause:    cause.IR,
+		sources:  kernel,
+		inFolder: withLTO,
+		atTop:    "set_property(TARGET NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION ON)",
+		cost:     feature(survey.IR),
+	},
 	"clones": {
 		cause: cause.Clones, sources: kernel, cost: feature(survey.IR),
 		atTop: "set_property(TARGET NAME NAME_app PROPERTY INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)",
 	},
 	"architectures": {
-		cause: cause.Architectures, sources: kernel, atTop: "set_property(TARGET NAME NAME_app PROPERTY CUDA_ARCHITECTURES 80-real 90-real)",
-		cost: holds(func(d *survey.Description) bool { return len(d.Archs) > 1 }),
+		cause:   cause.Architectures,
+		sources: kernel,
+		atTop:   "set_property(TARGET NAME NAME_app PROPERTY CUDA_ARCHITECTURES 80-real 90-real)",
+		cost:    holds(func(d *survey.Description) bool { return len(d.Archs) > 1 }),
 	},
-	"lines":       {cause: cause.Debug, sources: kernel, inFolder: "target_compile_options(NAME PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)", cost: feature(survey.DeviceLines)},
-	"debug_flags": {cause: cause.Debug, sources: kernel, inFolder: `string(APPEND CMAKE_CUDA_FLAGS_RELEASE " -G")`, cost: feature(survey.DeviceDebug)},
-	"kernels":     {cause: cause.Kernels, sources: kernel, cost: feature(survey.Kernels)},
-	"own_calls":   {cause: cause.Kernels, sources: twoModules, cost: feature(survey.Kernels)},
-	"forced_in":   {phase: link.Host, cause: cause.DeviceLink, sources: "plain.c idle.cu", cost: feature(survey.EmbeddedCode)},
+	"lines": {
+		cause:    cause.Debug,
+		sources:  kernel,
+		inFolder: "target_compile_options(NAME PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)",
+		cost:     feature(survey.DeviceLines),
+	},
+	"debug_flags": {
+		cause:    cause.Debug,
+		sources:  kernel,
+		inFolder: `string(APPEND CMAKE_CUDA_FLAGS_RELEASE " -G")`,
+		cost:     feature(survey.DeviceDebug),
+	},
+	"kernels":   {cause: cause.Kernels, sources: kernel, cost: feature(survey.Kernels)},
+	"own_calls": {cause: cause.Kernels, sources: twoModules, cost: feature(survey.Kernels)},
+	"forced_in": {
+		phase:   link.Host,
+		cause:   cause.DeviceLink,
+		sources: "plain.c idle.cu",
+		cost:    feature(survey.EmbeddedCode),
+	},
 	"cuda_shared": {phase: link.Host, cause: cause.Size, sources: kernel, cost: feature(survey.Bytes)},
 }
 
 var hostAilments = map[string]ailment{
-	"lto":   {cause: cause.IR, sources: "plain.c", inFolder: withLTO, cost: feature(survey.IR)},
-	"types": {cause: cause.Debug, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)", cost: debugBytes},
+	"lto": {cause: cause.IR, sources: "plain.c", inFolder: withLTO, cost: feature(survey.IR)},
+	"types": {
+		cause:    cause.Debug,
+		sources:  "types.cc",
+		inFolder: "target_compile_options(NAME PRIVATE -g)",
+		cost:     debugBytes,
+	},
 	"compressed": {
-		cause: cause.Debug, tested: survey.AblateCompression, sources: "types.cc", inFolder: "target_compile_options(NAME PRIVATE -g)",
-		atTop: "target_link_options(NAME_app PRIVATE -gz)",
+		cause:    cause.Debug,
+		tested:   survey.AblateCompression,
+		sources:  "types.cc",
+		inFolder: "target_compile_options(NAME PRIVATE -g)",
+		atTop:    "target_link_options(NAME_app PRIVATE -gz)",
 		cost: holds(func(d *survey.Description) bool {
 			return !strings.Contains(strings.Join(d.Flags, " "), "compress-debug-sections=none")
 		}),
@@ -83,7 +119,12 @@ var hostAilments = map[string]ailment{
 		cause: cause.WholeArchive, sources: "plain.c spare.c", atTop: linkedWhole,
 		cost: func(_ *survey.Description, lib survey.Library) float64 { return float64(len(lib.Members) - 1) },
 	},
-	"sections": {cause: cause.Sections, sources: "plain.c", inFolder: "target_compile_options(NAME PRIVATE -ffunction-sections)", cost: feature(survey.Sections)},
+	"sections": {
+		cause:    cause.Sections,
+		sources:  "plain.c",
+		inFolder: "target_compile_options(NAME PRIVATE -ffunction-sections)",
+		cost:     feature(survey.Sections),
+	},
 	"exported": {
 		cause: cause.Symbols, sources: "plain.c", atTop: "set_property(TARGET NAME_app PROPERTY ENABLE_EXPORTS ON)",
 		cost: holds(func(d *survey.Description) bool { return d.Exports }),
@@ -94,7 +135,13 @@ var hostAilments = map[string]ailment{
 		cause: cause.Symbols, sources: "plain.c", row: "libc.so.6",
 		cost: holds(func(d *survey.Description) bool { return strings.HasPrefix(d.Tool, "GNU ld") }),
 	},
-	"runtime": {cause: cause.Size, sources: "types.cc", row: "libstdc++.a", atTop: "target_link_options(NAME_app PRIVATE -static-libstdc++)", cost: feature(survey.Bytes)},
+	"runtime": {
+		cause:   cause.Size,
+		sources: "types.cc",
+		row:     "libstdc++.a",
+		atTop:   "target_link_options(NAME_app PRIVATE -static-libstdc++)",
+		cost:    feature(survey.Bytes),
+	},
 }
 
 func appendTo(t *testing.T, path, text string) {
@@ -113,7 +160,9 @@ func describe(t *testing.T, build, program string) map[string]*survey.Descriptio
 	if err != nil {
 		t.Fatal(err)
 	}
-	bench, err := toolchain.Open(t.Context(), link, toolchain.Options{Scratch: t.TempDir(), Keep: t.TempDir(), Executor: toolchain.Pool{}})
+	bench, err := toolchain.Open(t.Context(), link, toolchain.Options{
+		Scratch: t.TempDir(), Keep: t.TempDir(), Executor: toolchain.Pool{},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -144,12 +193,15 @@ func (a ailment) costIn(d *survey.Description) float64 {
 func expectCured(t *testing.T, phase, languages string, ailments map[string]ailment) {
 	t.Helper()
 	dir := testenv.Copy(t, "testdata/advice")
-	top, build, names := filepath.Join(dir, "CMakeLists.txt"), filepath.Join(dir, "build"), slices.Sorted(maps.Keys(ailments))
+	top, build := filepath.Join(dir, "CMakeLists.txt"), filepath.Join(dir, "build")
+	names := slices.Sorted(maps.Keys(ailments))
 	appendTo(t, top, "project(ailments "+languages+")")
 	for _, name := range names {
 		a := ailments[name]
-		folder := fmt.Sprintf("add_library(NAME STATIC ../%s)\n%s", strings.ReplaceAll(a.sources, " ", " ../"), a.inFolder)
-		program := "add_subdirectory(NAME)\nadd_executable(NAME_app main.cc)\ntarget_link_libraries(NAME_app PRIVATE NAME)\n" + a.atTop
+		sources := strings.ReplaceAll(a.sources, " ", " ../")
+		folder := fmt.Sprintf("add_library(NAME STATIC ../%s)\n%s", sources, a.inFolder)
+		program := "add_subdirectory(NAME)\nadd_executable(NAME_app main.cc)\n" +
+			"target_link_libraries(NAME_app PRIVATE NAME)\n" + a.atTop
 		appendTo(t, filepath.Join(dir, name, "CMakeLists.txt"), strings.ReplaceAll(folder, "NAME", name))
 		appendTo(t, top, strings.ReplaceAll(program, "NAME", name))
 	}
@@ -160,7 +212,9 @@ func expectCured(t *testing.T, phase, languages string, ailments map[string]ailm
 		a, phases := ailments[name], describe(t, build, name+"_app")
 		a.phase, a.row = cmp.Or(a.phase, phase), cmp.Or(a.row, "lib"+name+".a")
 		adviser := diagnose.Adviser{Program: name + "_app", Description: phases[a.phase], Earlier: phases[link.Device]}
-		advice := adviser.Advise(a.row, a.cause, []bisect.TestedCause{{Ablated: a.tested, Gone: bisect.Estimate{Value: 1, Low: 1, High: 1}}})
+		advice := adviser.Advise(a.row, a.cause, []bisect.TestedCause{
+			{Ablated: a.tested, Gone: bisect.Estimate{Value: 1, Low: 1, High: 1}},
+		})
 		ailments[name], before[name], pasted[name] = a, a.costIn(phases[a.phase]), advice.CMake
 	}
 	for name, snippet := range pasted {

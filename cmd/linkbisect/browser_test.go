@@ -23,7 +23,11 @@ func browser(t *testing.T) context.Context {
 	t.Helper()
 	testenv.Need(t, "chromium")
 	path, _ := exec.LookPath("chromium")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path),
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+	)
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
@@ -107,7 +111,8 @@ func (t tab) expect(expression string, wanted ...string) {
 // follow runs some script that changes the address, and waits until the page has seen that.
 func (t tab) follow(action string) {
 	t.Helper()
-	t.value(`(window.moved = false, addEventListener("hashchange", () => window.moved = true, {once: true}), ` + action + `)`)
+	const listen = `window.moved = false, addEventListener("hashchange", () => window.moved = true, {once: true})`
+	t.value("(" + listen + ", " + action + ")")
 	for deadline := time.Now().Add(time.Minute); t.value("window.moved") != "true"; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("%s leads nowhere", action)

@@ -33,10 +33,14 @@ func expectSample(t *testing.T, dir string, source ...string) *result.Result {
 			t.Fatalf("%v has no %s link", source, phase)
 		}
 		if top := p.Libraries[0]; !strings.Contains(top.Name, want) || !top.Culprit {
-			t.Errorf("%v: the %s link's first library is %s (culprit %v, %v of %v), want %s", source, phase, top.Name, top.Culprit, top.Seconds, p.Seconds, want)
+			t.Errorf("%v: the %s link's first library is %s (culprit %v, %v of %v), want %s",
+				source, phase, top.Name, top.Culprit, top.Seconds, p.Seconds, want)
 		}
 	}
-	if !slices.ContainsFunc(r.Phase("host").Libraries, func(l result.Library) bool { return strings.Contains(l.Name, "legacy") && l.Basis == result.Unused }) {
+	isUnusedLegacy := func(l result.Library) bool {
+		return strings.Contains(l.Name, "legacy") && l.Basis == result.Unused
+	}
+	if !slices.ContainsFunc(r.Phase("host").Libraries, isUnusedLegacy) {
 		t.Errorf("%v: legacy is not listed as unused", source)
 	}
 	return r
@@ -47,7 +51,9 @@ func expectSampleAsAWhole(t *testing.T, dir string, source ...string) *result.Wh
 	t.Helper()
 	w := measuredAll(t, dir, append([]string{"--budget=8x"}, source...)...)
 	for phase, want := range map[string]string{"device": "solver", "host": "tables"} {
-		top := slices.MaxFunc(w.Libraries, func(a, b result.WholeLibrary) int { return cmp.Compare(a.Phases[phase].Value, b.Phases[phase].Value) })
+		top := slices.MaxFunc(w.Libraries, func(a, b result.WholeLibrary) int {
+			return cmp.Compare(a.Phases[phase].Value, b.Phases[phase].Value)
+		})
 		if !strings.Contains(top.Name, want) {
 			t.Errorf("%v: the %s links' first library is %s, want %s", source, phase, top.Name, want)
 		}
@@ -63,7 +69,7 @@ func expectSameLink(t *testing.T, dir string, got, want []string) {
 	t.Helper()
 	commands := func(source []string) (all [][]string) {
 		var l link.Link
-		unmarshal(t, testenv.Run(t, dir, append([]string{"linkbisect", "capture"}, source...)...), &l)
+		unmarshal(t, linkbisect(t, dir, append([]string{"capture"}, source...)...), &l)
 		for _, c := range l.Commands() {
 			all = append(all, append(c.Args, c.Dir))
 		}
@@ -80,28 +86,34 @@ func expectSteps(t *testing.T, s *timeline.Summary, compiles int) {
 	for _, k := range s.Kinds {
 		wall += k.Wall
 	}
-	if s.Kinds[0].Steps != compiles || s.Kinds[1].Steps != 1 || s.Kinds[2].Steps != 1 || wall < 0.99*s.Seconds || wall > 1.01*s.Seconds {
-		t.Errorf("want %d compiles and one link of each kind, with weights that add up to %g: %+v", compiles, s.Seconds, s.Kinds)
+	addsUp := wall >= 0.99*s.Seconds && wall <= 1.01*s.Seconds
+	if s.Kinds[0].Steps != compiles || s.Kinds[1].Steps != 1 || s.Kinds[2].Steps != 1 || !addsUp {
+		t.Errorf("want %d compiles and one link of each kind, with weights that add up to %g: %+v",
+			compiles, s.Seconds, s.Kinds)
 	}
 }
 
 func TestCMakeWithNinja(t *testing.T) {
 	t.Parallel()
 	dir, _ := sample(t, "cmake", "ninja")
-	testenv.Sh(t, dir, "cmake -G 'Ninja Multi-Config' -B multi -DCMAKE_NINJA_FORCE_RESPONSE_FILE=1 && ninja -C multi -f build-Release.ninja")
+	testenv.Sh(t, dir, `cmake -G 'Ninja Multi-Config' -B multi -DCMAKE_NINJA_FORCE_RESPONSE_FILE=1
+		ninja -C multi -f build-Release.ninja`)
 	// The one configuration that is built is taken without being asked for.
 	expectSameLink(t, dir, []string{"multi"}, []string{"multi", "--config", "release", "--target", "app"})
 	if r := measured(t, dir, "multi", "--budget=1x"); r.Phase("device").Library("libsolver.a").Target != "solver" {
 		t.Errorf("libsolver.a has no target: %+v", r.Phase("device").Libraries)
 	}
 
-	testenv.Sh(t, dir, "cmake -G Ninja -B build -DCMAKE_CUDA_FLAGS=--fdevice-time-trace=- && ninja -C build -v >build.log && rm build/post-build")
+	testenv.Sh(t, dir, `cmake -G Ninja -B build -DCMAKE_CUDA_FLAGS=--fdevice-time-trace=-
+		ninja -C build -v >build.log
+		rm build/post-build`)
 	before := testenv.Snapshot(t, filepath.Join(dir, "build"))
 	expectSample(t, dir, "build")
 	expectSameLink(t, dir, []string{"build.log"}, []string{"build"})
 	s := ask[timeline.Summary](t, dir, "phases", "build", "--trace", "trace.json")
 	expectSteps(t, s, 8)
-	if s.Scope != "full rebuild" || !strings.HasSuffix(s.Links[0].Run, "/build --target app") || !strings.Contains(testenv.Sh(t, dir, "cat trace.json"), `"pid":2`) {
+	hasDeviceTrace := strings.Contains(testenv.Sh(t, dir, "cat trace.json"), `"pid":2`)
+	if s.Scope != "full rebuild" || !strings.HasSuffix(s.Links[0].Run, "/build --target app") || !hasDeviceTrace {
 		t.Errorf("scope %q, links %+v, or no device trace was joined", s.Scope, s.Links)
 	}
 	if testenv.Snapshot(t, filepath.Join(dir, "build")) != before {
@@ -126,7 +138,8 @@ func TestCMakeWithMakefilesAndItsLog(t *testing.T) {
 func TestMeson(t *testing.T) {
 	t.Parallel()
 	dir, cudaLib := sample(t, "meson", "ninja")
-	testenv.Sh(t, dir, "LDFLAGS=-L"+cudaLib+" meson setup build && ninja -C build && head -c 7 build/libtables.a | grep -q thin")
+	testenv.Sh(t, dir, "LDFLAGS=-L"+cudaLib+" meson setup build && ninja -C build")
+	testenv.Sh(t, dir, "head -c 7 build/libtables.a | grep -q thin")
 	if r := expectSample(t, dir, "build"); r.Phase("host").Libraries[0].Target != "tables" {
 		t.Errorf("Meson's name is missing: %+v", r.Phase("host").Libraries[0])
 	}
@@ -135,7 +148,8 @@ func TestMeson(t *testing.T) {
 func TestAWatchedMakefileAndAOneStepLink(t *testing.T) {
 	t.Parallel()
 	dir, cudaLib := sample(t, "make")
-	testenv.Sh(t, dir, "API_TOKEN=hunter2 LIBRARY_PATH="+cudaLib+" linkbisect capture --watch --out watched.json -- make -j2 && ! grep -q hunter2 watched.json")
+	const watch = "linkbisect capture --watch --out watched.json -- make -j2"
+	testenv.Sh(t, dir, "API_TOKEN=hunter2 LIBRARY_PATH="+cudaLib+" "+watch+" && ! grep -q hunter2 watched.json")
 	expectSample(t, dir, "watched.json")
 	s := ask[timeline.Summary](t, dir, "phases", "watched.json")
 	if expectSteps(t, s, 8); s.Nvcc == nil || s.Nvcc.Device == 0 || s.Nvcc.Host == 0 {
@@ -144,7 +158,7 @@ func TestAWatchedMakefileAndAOneStepLink(t *testing.T) {
 	if w := expectSampleAsAWhole(t, dir, "watched.json"); w.Timeline == nil || w.Libraries[0].Wall == 0 {
 		t.Errorf("the watched build's times were not used: %+v", w.Libraries[0])
 	}
-	oneStep := append([]string{"--"}, strings.Fields(testenv.Sh(t, dir, "make --dry-run --no-print-directory one-step"))...)
+	oneStep := strings.Fields("-- " + testenv.Sh(t, dir, "make --dry-run --no-print-directory one-step"))
 	expectSample(t, dir, oneStep...)
 	expectSampleAsAWhole(t, dir, oneStep...)
 }
@@ -169,25 +183,34 @@ func TestBazel(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { testenv.Sh(t, dir, "$BAZEL shutdown; chmod -R u+w $BAZEL_STATE") })
-	flags := []string{"--define=nvcc=" + strings.TrimSpace(testenv.Sh(t, dir, "command -v nvcc")), "--linkopt=-L" + cudaLib, "--spawn_strategy=local"}
+	flags := []string{
+		"--define=nvcc=" + strings.TrimSpace(testenv.Sh(t, dir, "command -v nvcc")),
+		"--linkopt=-L" + cudaLib,
+		"--spawn_strategy=local",
+	}
 	for i, more := range [][]string{{"--start_end_lib"}, {"--nostart_end_lib", "--linkopt=-fuse-ld=bfd"}} {
 		source := []string{"//:app"}
 		for _, flag := range slices.Concat(flags, more) {
 			source = append(source, "--bazel-flag", flag)
 		}
-		testenv.Run(t, dir, slices.Concat([]string{offline, "build", "//:app", "--profile=profile.gz", "--experimental_profile_include_target_label"}, flags, more)...)
-		captured := string(testenv.Run(t, dir, append([]string{"linkbisect", "capture"}, source...)...))
+		profile := []string{"--profile=profile.gz", "--experimental_profile_include_target_label"}
+		testenv.Run(t, dir, slices.Concat([]string{offline, "build", "//:app"}, profile, flags, more)...)
+		captured := string(linkbisect(t, dir, append([]string{"capture"}, source...)...))
 		if strings.Contains(captured, "--start-lib") != (i == 0) {
 			t.Errorf("with %v the link is:\n%s", more, captured)
 		}
-		if r := expectSample(t, dir, source...); r.Phase("host").Libraries[0].Name != "//:tables" || r.Phase("host").Library("//:storage") == nil {
+		r := expectSample(t, dir, source...)
+		if r.Phase("host").Libraries[0].Name != "//:tables" || r.Phase("host").Library("//:storage") == nil {
 			t.Errorf("libraries are not named by label: %+v", r.Phase("host").Libraries)
 		}
 		if s := ask[timeline.Summary](t, dir, "phases", "profile.gz"); i == 0 {
-			if expectSteps(t, s, 8); !slices.ContainsFunc(s.Links, func(l timeline.SlowLink) bool { return l.Run == "linkbisect run //:app" }) {
+			expectSteps(t, s, 8)
+			namesLabel := func(l timeline.SlowLink) bool { return l.Run == "linkbisect run //:app" }
+			if !slices.ContainsFunc(s.Links, namesLabel) {
 				t.Errorf("no link names its label: %+v", s.Links)
 			}
-			if w := expectSampleAsAWhole(t, dir, slices.Concat([]string{"//...", "--timeline=profile.gz"}, source[1:])...); w.Timeline == nil {
+			w := expectSampleAsAWhole(t, dir, slices.Concat([]string{"//...", "--timeline=profile.gz"}, source[1:])...)
+			if w.Timeline == nil {
 				t.Error("the profile's times were not used")
 			}
 		}
@@ -199,7 +222,8 @@ func TestBazel(t *testing.T) {
 func expectBareLinkAndTree(t *testing.T, dir, bazel string, flags []string) {
 	t.Helper()
 	testenv.Sh(t, ".", "cp testdata/bare-link.bzl "+dir)
-	testenv.Sh(t, dir, `sed -i -e '1a load(":bare-link.bzl", "bare_device_link", "source_tree")' -e 's/^cuda_device_link/bare_device_link/' -e 's/"tables", "logging"/"logging"/' BUILD
+	testenv.Sh(t, dir, `sed -i -e '1a load(":bare-link.bzl", "bare_device_link", "source_tree")' \
+		-e 's/^cuda_device_link/bare_device_link/' -e 's/"tables", "logging"/"logging"/' BUILD
 		echo 'source_tree(name = "tree", srcs = ["src/tables.c"])' >>BUILD
 		echo 'cc_library(name = "tables", srcs = [":tree"], linkstatic = True)' >>BUILD`)
 	testenv.Run(t, dir, slices.Concat([]string{bazel, "build", "//:app", "--profile=profile.gz"}, flags)...)
@@ -207,7 +231,8 @@ func expectBareLinkAndTree(t *testing.T, dir, bazel string, flags []string) {
 	for _, flag := range flags {
 		source = append(source, "--bazel-flag", flag)
 	}
-	if r := expectSample(t, dir, source...); slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "other device links") }) {
+	r := expectSample(t, dir, source...)
+	if slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "other device links") }) {
 		t.Errorf("a device link that is never built is named: %q", r.Warnings)
 	}
 	if s := ask[timeline.Summary](t, dir, "phases", "profile.gz"); s.Kinds[1].Steps < 3 {

@@ -51,8 +51,10 @@ func TestANewLinkerAndANewFeatureAreOneEntryEach(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "gcc", "go")
 	program, dir := extended(t), testenv.Copy(t, "../../fixtures/samples/src")
-	testenv.Sh(t, dir, `sed -i s/40000/10000/ tables.c && gcc -c tables.c logging.c && ar rcs libtables.a tables.o && ar rcs liblogging.a logging.o
-		echo 'int tables_size(), logging_level(); int main() { return tables_size() + logging_level(); }' | gcc -c -xc - -o main.o
+	testenv.Sh(t, dir, `sed -i s/40000/10000/ tables.c && gcc -c tables.c logging.c
+		ar rcs libtables.a tables.o && ar rcs liblogging.a logging.o
+		echo 'int tables_size(), logging_level(); int main() { return tables_size() + logging_level(); }' |
+			gcc -c -xc - -o main.o
 		echo 'gcc main.o libtables.a liblogging.a -o app' >link.txt
 		echo 'gcc -Bweld main.o libtables.a liblogging.a -o app' >weld.txt
 		mkdir weld && cat >weld/ld <<-'END' && chmod +x weld/ld
@@ -67,15 +69,17 @@ func TestANewLinkerAndANewFeatureAreOneEntryEach(t *testing.T) {
 
 	welded := measure("weld.txt", "--budget=4x", "--out=welded")
 	host := welded.Phase(link.Host)
-	libc, isUnknown := host.Library("libc.so.6"), strings.Contains(strings.Join(welded.Warnings, " "), "not one that linkbisect knows")
+	libc := host.Library("libc.so.6")
+	isUnknown := strings.Contains(strings.Join(welded.Warnings, " "), "not one that linkbisect knows")
 	if host.Tool != "Weld 0.9" || libc == nil || isUnknown {
 		t.Errorf("the new linker is %q, traced the C library as %v, and warns %q", host.Tool, libc, welded.Warnings)
 	}
-	if why := testenv.Run(t, dir, program, "why", "welded", "libc.so.6"); !bytes.Contains(why, []byte("Weld is slow with shared")) {
+	why := testenv.Run(t, dir, program, "why", "welded", "libc.so.6")
+	if !bytes.Contains(why, []byte("Weld is slow with shared")) {
 		t.Errorf("the new linker's advice is missing from:\n%s", why)
 	}
 
-	testenv.Run(t, dir, "linkbisect", "run", "link.txt", "--budget=8x", "--out=runs/1")
+	linkbisect(t, dir, "run", "link.txt", "--budget=8x", "--out=runs/1")
 	measure("link.txt", "--budget=4x", "--out=runs/2", "--prior=runs/1")
 	then, now := load(t, dir+"/runs/1"), load(t, dir+"/runs/2")
 	thenHost, nowHost := then.Survey.Phase(link.Host).Description, now.Survey.Phase(link.Host).Description
@@ -94,7 +98,8 @@ func TestANewLinkerAndANewFeatureAreOneEntryEach(t *testing.T) {
 		}
 	}
 	if imported != offered || imported == 0 || slices.Contains(nowHost.Match(thenHost), -1) {
-		t.Errorf("%d of %d trials were taken over, and the libraries match %v", imported, offered, nowHost.Match(thenHost))
+		t.Errorf("%d of %d trials were taken over, and the libraries match %v",
+			imported, offered, nowHost.Match(thenHost))
 	}
 	var f check.Findings
 	unmarshal(t, testenv.Run(t, dir, program, "check", "link.txt", "--base=runs/1", "--format=json"), &f)
@@ -113,10 +118,12 @@ func load(t *testing.T, dir string) *rundir.Saved {
 }
 
 // mayKnowNames matches the files that turn a build or a user's file into stages, and the back ends.
-var mayKnowNames = regexp.MustCompile(`^toolchain/(backend|capture|internal/cmdline|link|timeline|watch)/|/policy/policy\.go$`)
+var mayKnowNames = regexp.MustCompile(`^toolchain/(backend|capture|internal/cmdline|link|timeline|watch)/|` +
+	`/policy/policy\.go$`)
 
 // knowsAName matches code that picks out one phase or one linker.
-var knowsAName = regexp.MustCompile(`\b(toolchain|link|[lL]ink\b|l)\.(Device|Host)\b|[=(,] ?"(GNU ld|gold|lld|mold|nvlink)"|[=!]= "(device|host)"`)
+var knowsAName = regexp.MustCompile(`\b(toolchain|link|[lL]ink\b|l)\.(Device|Host)\b|` +
+	`[=(,] ?"(GNU ld|gold|lld|mold|nvlink)"|[=!]= "(device|host)"`)
 
 func TestOnlyBackEndsAndCaptureKnowALinkerOrAPhaseByName(t *testing.T) {
 	t.Parallel()

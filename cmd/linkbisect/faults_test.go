@@ -49,7 +49,9 @@ func (p *project) expectNoRepeat() {
 	seen := map[string]bool{}
 	for _, r := range p.records() {
 		key := fmt.Sprint(r.Purpose, r.Units)
-		if seen[key] && r.Failure == "" && (r.Purpose == bisect.Survey || r.Purpose == bisect.Full || (r.Purpose == "partition" && len(r.Units) == 1)) {
+		isAlone := r.Purpose == "partition" && len(r.Units) == 1
+		isNeededOnce := r.Purpose == bisect.Survey || r.Purpose == bisect.Full || isAlone
+		if seen[key] && r.Failure == "" && isNeededOnce {
 			p.t.Errorf("trial %d repeats %s", r.Number, key)
 		}
 		seen[key] = true
@@ -59,7 +61,10 @@ func (p *project) expectNoRepeat() {
 func TestRunsKilledAtRandomMomentsResume(t *testing.T) {
 	t.Parallel()
 	const jobs = 2
-	p, flags := newProject(t, `case "$*" in *libslow.a*) sleep 0.2 ;; esac`), []string{"--budget=12x", fmt.Sprint("--jobs=", jobs)}
+	p, flags := newProject(t, `case "$*" in *libslow.a*) sleep 0.2 ;; esac`), []string{
+		"--budget=12x",
+		fmt.Sprint("--jobs=", jobs),
+	}
 	before, rng := testenv.Snapshot(t, p.tree), rand.New(rand.NewPCG(1, 2))
 	began := time.Now()
 	p.answer(flags...)
@@ -79,7 +84,8 @@ func TestRunsKilledAtRandomMomentsResume(t *testing.T) {
 		// A link that ended in the instant of the kill may be the only one that has no line.
 		unrecorded := lines(p.read("finished")) - lines(p.trials())
 		if lost += unrecorded; !strings.HasPrefix(p.trials(), kept) || unrecorded < 0 || unrecorded > jobs {
-			t.Errorf("%d links were run and not recorded; the trials before the kill were:\n%s\nand after it:\n%s", unrecorded, kept, p.trials())
+			t.Errorf("%d links were run and not recorded; the trials before the kill were:\n%s\nand after it:\n%s",
+				unrecorded, kept, p.trials())
 		}
 		p.expectNoRepeat()
 		p.expectTidy()
@@ -146,7 +152,8 @@ func TestASubsetThatMisbehavesCostsOnlyItsOwnTime(t *testing.T) {
 			p := newProject(t, `case "$*" in *libslow.a*) sleep 1 ;; *stubs.o*libd.a*) `+c.does+` ;; esac`)
 			r := p.answer("--timeout=4s", "--budget="+c.budget, "--jobs=2")
 			p.expectSlowFirst(r)
-			if !slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "failed ("+string(c.failure)+")") }) || len(p.trials()) > 1<<20 {
+			isWarned := strings.Contains(strings.Join(r.Warnings, "\n"), "failed ("+string(c.failure)+")")
+			if !isWarned || len(p.trials()) > 1<<20 {
 				t.Errorf("%d bytes of trials, and the warnings %q", len(p.trials()), r.Warnings)
 			}
 			p.expectTidy()
@@ -157,7 +164,8 @@ func TestASubsetThatMisbehavesCostsOnlyItsOwnTime(t *testing.T) {
 func TestInputsRebuiltDuringARunNeverMixWithTheOld(t *testing.T) {
 	t.Parallel()
 	for name, rebuild := range map[string]string{
-		"an archive":       "ar rs liba.a b.o && ar d liba.a b.o && echo 'int more;' | gcc -c -xc - -o more.o && ar rs liba.a more.o",
+		"an archive": "ar rs liba.a b.o && ar d liba.a b.o && " +
+			"echo 'int more;' | gcc -c -xc - -o more.o && ar rs liba.a more.o",
 		"a version script": "echo '{ local: a; };' >exports.map",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -173,7 +181,8 @@ func TestInputsRebuiltDuringARunNeverMixWithTheOld(t *testing.T) {
 			again := p.start(p.runArgs("--budget=7x")...)
 			p.answerOf(again)
 			p.finish(again, exitDone, "starts afresh")
-			if kept := testenv.Sh(t, p.out, "cat earlier/*/trials.jsonl"); kept != old || strings.Contains(p.trials(), old[:strings.IndexByte(old, '\n')]) {
+			kept := testenv.Sh(t, p.out, "cat earlier/*/trials.jsonl")
+			if kept != old || strings.Contains(p.trials(), old[:strings.IndexByte(old, '\n')]) {
 				t.Errorf("the earlier run has\n%s\nwant\n%s", kept, old)
 			}
 			p.expectTidy()
@@ -188,17 +197,21 @@ func (p *project) inNamespace(script string, args ...string) string {
 	if os.Getuid() != 0 {
 		unshare = append(unshare, "--map-root-user")
 	}
-	if out, err := exec.Command(unshare[0], append(unshare[1:], "mount", "-t", "tmpfs", "none", p.scratch)...).CombinedOutput(); err != nil {
+	mount := append(unshare[1:], "mount", "-t", "tmpfs", "none", p.scratch)
+	out, err := exec.Command(unshare[0], mount...).CombinedOutput()
+	if err != nil {
 		p.t.Skipf("nothing can be mounted here: %s", out)
 	}
-	return string(testenv.Run(p.t, p.top, slices.Concat(unshare, []string{"env", p.grant(), "bash", "-ec", script, "bash"}, args)...))
+	command := slices.Concat(unshare, []string{"env", p.grant(), "bash", "-ec", script, "bash"}, args)
+	return string(testenv.Run(p.t, p.top, command...))
 }
 
 func TestAReadOnlyBuildTreeIsEnough(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, slowHook)
 	p.write("link.txt", projectLink+" -Wl,-Map=app.map -save-temps")
-	out := p.inNamespace(`mount --bind -o ro build build; if touch build/x 2>/dev/null; then exit 9; fi; "$@"`, p.runArgs("--budget=7x")...)
+	const script = `mount --bind -o ro build build; if touch build/x 2>/dev/null; then exit 9; fi; "$@"`
+	out := p.inNamespace(script, p.runArgs("--budget=7x")...)
 	if r := readResult(t, []byte(out)); !r.Complete || len(complaints(r)) > 0 {
 		t.Errorf("complete %v, warnings %q", r.Complete, r.Warnings)
 	}
@@ -210,17 +223,20 @@ func TestARunResumesAfterAFullDisk(t *testing.T) {
 		t.Run(disk, func(t *testing.T) {
 			t.Parallel()
 			// Once some libraries have been linked, a link fills the disk.
-			p := newProject(t, `case "$*" in *stubs.o*libd.a*) [ -e "$top/go" ] || cat /dev/zero >"$top/`+disk+`/ballast" 2>/dev/null ;; esac; `+slowHook)
+			fill := `[ -e "$top/go" ] || cat /dev/zero >"$top/` + disk + `/ballast" 2>/dev/null`
+			p := newProject(t, `case "$*" in *stubs.o*libd.a*) `+fill+` ;; esac; `+slowHook)
 			p.inNamespace(`mkdir -p run; mount -t tmpfs -o size=4m none `+disk+`
 				"$@" >/dev/null 2>said || echo $? >status
 				cp run/trials.jsonl kept; rm `+disk+`/ballast; touch go
 				"$@" >/dev/null; cp run/trials.jsonl all; ls -A scratch >left`, p.runArgs("--budget=7x")...)
 			kept := p.read("kept")
-			if p.read("status") != "3\n" || !strings.Contains(p.read("said"), "Free some space") || p.read("left") != "" {
+			isAdvised := strings.Contains(p.read("said"), "Free some space")
+			if p.read("status") != "3\n" || !isAdvised || p.read("left") != "" {
 				t.Errorf("exit status %s, %s left, after:\n%s", p.read("status"), p.read("left"), p.read("said"))
 			}
-			if lines(kept) < 4 || !strings.HasPrefix(p.read("all"), kept) || strings.Contains(p.read("all"), `"failure"`) {
-				t.Errorf("the trials before:\n%s\nand after:\n%s", kept, p.read("all"))
+			all := p.read("all")
+			if lines(kept) < 4 || !strings.HasPrefix(all, kept) || strings.Contains(all, `"failure"`) {
+				t.Errorf("the trials before:\n%s\nand after:\n%s", kept, all)
 			}
 		})
 	}
@@ -235,10 +251,13 @@ func TestAMembersNameLeadsNoWriteOutside(t *testing.T) {
 		return fmt.Sprintf("%-16s%-12d%-6d%-6d%-8d%-10d`\n", name, 0, 0, 0, 644, size)
 	}
 	table := name + "/\n" + strings.Repeat("\n", len(name)%2)
-	if err := os.WriteFile(filepath.Join(p.tree, "libslow.a"), []byte("!<arch>\n"+header("//", len(table))+table+header("/0", len(object))+object), 0o644); err != nil {
+	archive := "!<arch>\n" + header("//", len(table)) + table + header("/0", len(object)) + object
+	err := os.WriteFile(filepath.Join(p.tree, "libslow.a"), []byte(archive), 0o644)
+	if err != nil {
 		t.Fatal(err)
 	}
-	testenv.Sh(t, p.tree, "echo 'int spare;' | gcc -c -xc - -o spare.o; ar rsP libslow.a spare.o; ar t libslow.a | grep -F ../")
+	testenv.Sh(t, p.tree, "echo 'int spare;' | gcc -c -xc - -o spare.o; ar rsP libslow.a spare.o")
+	testenv.Sh(t, p.tree, "ar t libslow.a | grep -F ../")
 	p.answer("--budget=7x")
 	if !strings.Contains(p.read("finished"), "/pinned/") || testenv.Sh(t, p.top, "find . -name 'escaped*'") != "" {
 		t.Errorf("no archive was pinned, or its member was written out:\n%s", p.read("finished"))
@@ -248,7 +267,9 @@ func TestAMembersNameLeadsNoWriteOutside(t *testing.T) {
 func TestALinkThatOutlastsItsTimeoutIsStillAnswered(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, `case "$*" in *libslow.a*) sleep 3600 ;; esac`)
-	if failure := readResult(t, p.expect(exitDone, p.runArgs("--timeout=1s", "--budget=1x")).stdout.Bytes()).Phases[0].Failure; failure == nil || failure.Kind != bisect.TimedOut {
+	c := p.expect(exitDone, p.runArgs("--timeout=1s", "--budget=1x"))
+	failure := readResult(t, c.stdout.Bytes()).Phases[0].Failure
+	if failure == nil || failure.Kind != bisect.TimedOut {
 		t.Errorf("the failure is %+v", failure)
 	}
 	p.expectTidy()

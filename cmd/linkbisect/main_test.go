@@ -81,18 +81,24 @@ func exitStatus(err error) int {
 	return 0
 }
 
+// linkbisect runs the program, which must succeed, and returns its standard output.
+func linkbisect(t *testing.T, dir string, args ...string) []byte {
+	t.Helper()
+	return testenv.Run(t, dir, append([]string{"linkbisect"}, args...)...)
+}
+
 // ask runs linkbisect, and reads the JSON that it prints.
 func ask[T any](t *testing.T, dir string, args ...string) *T {
 	t.Helper()
 	var value T
-	unmarshal(t, testenv.Run(t, dir, append([]string{"linkbisect", args[0], "--format=json"}, args[1:]...)...), &value)
+	unmarshal(t, linkbisect(t, dir, append([]string{args[0], "--format=json"}, args[1:]...)...), &value)
 	return &value
 }
 
 // measured runs on a source, into a new folder.
 func measured(t *testing.T, dir string, args ...string) *result.Result {
 	t.Helper()
-	return readResult(t, testenv.Run(t, dir, append([]string{"linkbisect", "run", "--format=json", "--out", t.TempDir()}, args...)...))
+	return readResult(t, linkbisect(t, dir, append([]string{"run", "--format=json", "--out", t.TempDir()}, args...)...))
 }
 
 func readResult(t *testing.T, data []byte) *result.Result {
@@ -107,7 +113,8 @@ func readResult(t *testing.T, data []byte) *result.Result {
 
 // complaints leaves out the one warning that other tests cause, by running at the same time.
 func complaints(r *result.Result) []string {
-	return slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool { return strings.HasPrefix(w, "The machine was busy") })
+	isBusy := func(w string) bool { return strings.HasPrefix(w, "The machine was busy") }
+	return slices.DeleteFunc(slices.Clone(r.Warnings), isBusy)
 }
 
 func unmarshal[T any](t *testing.T, data []byte, into *T) {

@@ -19,21 +19,24 @@ func TestAHIPLinkNamesItsCulpritAndBothSidesOfAnInlinedPair(t *testing.T) {
 	testenv.Need(t, "clang++-22", "llvm-offload-binary-22")
 	project := generate(t, fixtures.Spec{Scenario: "hip-new-driver", Archives: 8, Seed: 1})
 	first := measured(t, ".", project.Build, "--budget=1x").Phase(link.Device)
-	if top := first.Libraries[0]; top.Name != project.Culprits[0].Library || first.Wall == nil || first.Wall.Seconds != nil {
+	top := first.Libraries[0]
+	if top.Name != project.Culprits[0].Library || first.Wall == nil || first.Wall.Seconds != nil {
 		t.Errorf("from one link, %s comes first; the wall time is %+v", top.Name, first.Wall)
 	}
 	r := measured(t, ".", project.Build, "--budget=8x")
 	expectPlanted(t, project, r)
 	p := r.Phase(link.Device)
 	if len(p.Interactions) != 1 || p.Unattributed.Value > p.Seconds.Value/5 || p.Wall.Seconds == nil {
-		t.Errorf("interactions %v; %v of %v is unattributed; wall time %+v", p.Interactions, p.Unattributed, p.Seconds, p.Wall)
+		t.Errorf("interactions %v; %v of %v is unattributed; wall time %+v",
+			p.Interactions, p.Unattributed, p.Seconds, p.Wall)
 	}
 }
 
 // hipLanguage configures CMake's HIP language for clang 22 and Debian's ROCm, whose headers are older.
 const hipLanguage = `libraries=$(echo /usr/lib/*/amdgcn/bitcode)
 flags="--rocm-path=/usr --rocm-device-lib-path=$libraries -mcode-object-version=5 -D__AMDGCN_WAVEFRONT_SIZE=64 -w"
-cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_HIP_COMPILER=clang++-22 -DCMAKE_HIP_COMPILER_ROCM_ROOT="$PWD/rocm" \
+cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release \
+	-DCMAKE_HIP_COMPILER=clang++-22 -DCMAKE_HIP_COMPILER_ROCM_ROOT="$PWD/rocm" \
 	-DCMAKE_HIP_ARCHITECTURES="gfx908;gfx90a" -DCMAKE_HIP_FLAGS="$flags"`
 
 func TestEachSnippetForCMakesHIPLanguageTakesItsCostAway(t *testing.T) {
@@ -56,7 +59,8 @@ func TestEachSnippetForCMakesHIPLanguageTakesItsCostAway(t *testing.T) {
 	// Each goes where its first line says.
 	text := strings.Replace(string(read(t, lists)), "paired STATIC", "paired SHARED", 1)
 	text = strings.Replace(text, "project(", snippet("app (objects)")+"\nproject(", 1)
-	if err := os.WriteFile(lists, []byte(text+snippet("libalone.a")+"\n"+snippet("libpaired.a")+"\n"), 0o644); err != nil {
+	err := os.WriteFile(lists, []byte(text+snippet("libalone.a")+"\n"+snippet("libpaired.a")+"\n"), 0o644)
+	if err != nil {
 		t.Fatal(err)
 	}
 	testenv.Sh(t, dir, "ninja -C build && build/app")

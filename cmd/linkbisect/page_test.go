@@ -22,11 +22,18 @@ func around(x float64) bisect.Estimate { return bisect.Estimate{Value: x, Low: 0
 func largeResult() *result.Result {
 	p := result.Phase{Phase: "host", Seconds: around(500), Fixed: around(20)}
 	for i := range 4000 {
-		l := result.Library{Name: fmt.Sprintf("lib%04d.a", i), Seconds: around(0.1 - float64(i)/1e5), Bytes: int64(i), Basis: result.Modelled}
+		l := result.Library{
+			Name:    fmt.Sprintf("lib%04d.a", i),
+			Seconds: around(0.1 - float64(i)/1e5),
+			Bytes:   int64(i),
+			Basis:   result.Modelled,
+		}
 		if i == 0 {
 			l.Name, l.Seconds, l.Culprit, l.Cause = hostileName, around(160), true, hostileName
 		}
-		l.Members = []result.Member{{Name: "first.o", Seconds: l.Seconds.Times(0.7)}, {Name: "second.o", Seconds: l.Seconds.Times(0.3)}}
+		l.Members = []result.Member{
+			{Name: "first.o", Seconds: l.Seconds.Times(0.7)}, {Name: "second.o", Seconds: l.Seconds.Times(0.3)},
+		}
 		p.Libraries = append(p.Libraries, l)
 	}
 	return &result.Result{Target: hostileName, Warnings: []string{hostileName}, Phases: []result.Phase{p}}
@@ -62,15 +69,34 @@ const (
 // twoPhases has a quick device link before a slow host link, a third of which is in 57 small libraries.
 func twoPhases() *result.Result {
 	library := func(name string, seconds float64) result.Library {
-		l := result.Library{Name: name, Seconds: around(seconds), Saving: around(seconds), Basis: result.Measured, Cause: "many sections"}
+		l := result.Library{
+			Name:    name,
+			Seconds: around(seconds),
+			Saving:  around(seconds),
+			Basis:   result.Measured,
+			Cause:   "many sections",
+		}
 		for i := range 12 {
-			l.Members = append(l.Members, result.Member{Name: fmt.Sprintf("part%d_of_%s.o", i, name), Seconds: around(seconds / float64(int(2)<<i))})
+			l.Members = append(l.Members, result.Member{
+				Name: fmt.Sprintf("part%d_of_%s.o", i, name), Seconds: around(seconds / float64(int(2)<<i)),
+			})
 		}
 		return l
 	}
-	device := result.Phase{Phase: "device", Seconds: around(20), Libraries: []result.Library{library("libgpu.a", 15), library("libcore.a", 5)}}
-	host := result.Phase{Phase: "host", Seconds: around(90), Others: around(50), Libraries: []result.Library{library("libcore.a", 40)}}
-	host.Libraries[0].Culprit, host.Libraries[0].Advice = true, &result.Advice{Change: "Compile it without -ffunction-sections."}
+	device := result.Phase{
+		Phase:     "device",
+		Seconds:   around(20),
+		Libraries: []result.Library{library("libgpu.a", 15), library("libcore.a", 5)},
+	}
+	host := result.Phase{
+		Phase:     "host",
+		Seconds:   around(90),
+		Others:    around(50),
+		Libraries: []result.Library{library("libcore.a", 40)},
+	}
+	host.Libraries[0].Culprit, host.Libraries[0].Advice = true, &result.Advice{
+		Change: "Compile it without -ffunction-sections.",
+	}
 	for i, name := range []string{fp16Name, int8Name, "a", "b", "c", "d", "e", "f", "g"} {
 		host.Libraries = append(host.Libraries, library(name, []float64{3, 3, 2}[min(i, 2)]))
 	}
@@ -84,8 +110,12 @@ func TestTheFirstScreenHasTheAnswer(t *testing.T) {
 	t.Parallel()
 	for _, screen := range [][2]int64{{1280, 800}, {390, 844}} {
 		page := openPage(t, screen[0], screen[1], pageOf(twoPhases()))
-		page.expect(`$$("h1, #try, #top tbody tr").filter((e) => e.getBoundingClientRect().bottom < innerHeight).map((e) => e.innerText).join("|").replace(/\s+/g, " ")`,
-			"libcore.a is the one to change", "Try first, in libcore.a: Compile it without", "|libcore.a 45.0s", "45.0s ±8.06s", "|libgpu.a 15.0s")
+		const firstScreen = `$$("h1, #try, #top tbody tr")
+			.filter((e) => e.getBoundingClientRect().bottom < innerHeight)
+			.map((e) => e.innerText).join("|").replace(/\s+/g, " ")`
+		page.expect(firstScreen,
+			"libcore.a is the one to change", "Try first, in libcore.a: Compile it without",
+			"|libcore.a 45.0s", "45.0s ±8.06s", "|libgpu.a 15.0s")
 		page.expect(`$$("section").map((e) => e.id)`, "host,device")
 	}
 }
@@ -93,12 +123,19 @@ func TestTheFirstScreenHasTheAnswer(t *testing.T) {
 func TestEachLibraryHasAViewWithAnAddress(t *testing.T) {
 	t.Parallel()
 	page := openPage(t, 1280, 800, pageOf(twoPhases()))
-	for _, way := range []string{"#host .bars .track", "#host article p", "#libraries tbody td:nth-child(3)", "#top tbody td:nth-child(2)"} {
+	for _, way := range []string{
+		"#host .bars .track",
+		"#host article p",
+		"#libraries tbody td:nth-child(3)",
+		"#top tbody td:nth-child(2)",
+	} {
 		page.value(`$("` + way + `").scrollIntoView()`)
 		left := page.value("scrollY")
 		page.follow(`$("` + way + `").click()`)
-		page.expect(`location.hash + " " + $("main").innerText`, "#library=libcore.a", "Host link: 40.0s", "Device link: 5.00s", "many sections",
-			"20.0s\t±4.00s", "part0_of_libcore.a.o", "linkbisect why out libcore.a", "linkbisect whatif out/capture.json --only --without=libcore.a")
+		page.expect(`location.hash + " " + $("main").innerText`,
+			"#library=libcore.a", "Host link: 40.0s", "Device link: 5.00s", "many sections",
+			"20.0s\t±4.00s", "part0_of_libcore.a.o", "linkbisect why out libcore.a",
+			"linkbisect whatif out/capture.json --only --without=libcore.a")
 		page.follow(`history.back()`)
 		page.expect(`[$("#overview").hidden, $("#library").hidden, scrollY] + "."`, "false,true,"+left+".")
 	}
@@ -120,7 +157,8 @@ func TestTheBarsAndTheFilterMissNothing(t *testing.T) {
 
 // shownText is the part of an element's text that no edge cuts off.
 const shownText = `((e) => {
-	const text = document.createTreeWalker(e, NodeFilter.SHOW_TEXT).nextNode(), box = e.getBoundingClientRect(), range = new Range();
+	const text = document.createTreeWalker(e, NodeFilter.SHOW_TEXT).nextNode();
+	const box = e.getBoundingClientRect(), range = new Range();
 	return !text ? "" : [...text.data].filter((_, i) => {
 		range.setStart(text, i), range.setEnd(text, i + 1);
 		const letter = range.getBoundingClientRect();
@@ -139,8 +177,10 @@ func TestLongNamesCanBeToldApartOnAnyScreen(t *testing.T) {
 		}
 		page.value(`$("#tiles .culprit").click()`)
 		page.expect(`$$("#tiles button").map(`+shownText+`)`, "part0_of_libcore.a.o", "part11_of_libcore.a.o")
-		page.expect(`parseFloat(getComputedStyle($(".chart text")).fontSize) * $(".chart text").getScreenCTM().a >= 12`, "true")
-		page.expect(`($("#libraries").parentNode.scrollLeft = 9999, $("#libraries").parentNode.scrollLeft > 100)`, "true")
+		page.expect(`parseFloat(getComputedStyle($(".chart text")).fontSize) * $(".chart text").getScreenCTM().a >= 12`,
+			"true")
+		page.expect(`($("#libraries").parentNode.scrollLeft = 9999, $("#libraries").parentNode.scrollLeft > 100)`,
+			"true")
 		page.expect(shownText+`($("#libraries tbody td"))`, "libcore.a")
 	}
 }
@@ -162,17 +202,27 @@ func TestATreemapOfThousandsCanBeCrossed(t *testing.T) {
 func TestAWholeBuildsPageSetsLibrariesAgainstLinks(t *testing.T) {
 	t.Parallel()
 	seconds := bisect.Estimate{Value: 2, Low: 1, High: 3}
-	w := &result.Whole{Seconds: seconds, LeftOut: []result.LeftOut{{Target: hostileName, Reason: hostileName + "\n" + hostileName}}}
+	w := &result.Whole{
+		Seconds: seconds, LeftOut: []result.LeftOut{{Target: hostileName, Reason: hostileName + "\n" + hostileName}},
+	}
 	for i := range 30 {
 		name := fmt.Sprint(hostileName, i)
-		w.Libraries = append(w.Libraries, result.WholeLibrary{Name: name, Seconds: seconds, Fraction: seconds, Basis: result.Measured})
-		w.Links = append(w.Links, result.WholeLink{Target: name, Seconds: seconds, Libraries: map[string]float64{name: 1.5}})
+		w.Libraries = append(w.Libraries, result.WholeLibrary{
+			Name:     name,
+			Seconds:  seconds,
+			Fraction: seconds,
+			Basis:    result.Measured,
+		})
+		w.Links = append(w.Links, result.WholeLink{
+			Target: name, Seconds: seconds, Libraries: map[string]float64{name: 1.5},
+		})
 	}
 	page := openPage(t, 360, 740, wholeForms(w, "").html)
 	page.expect(`document.images.length === 0 && document.documentElement.scrollWidth <= innerWidth`, "true")
 	page.expect(`$("#matrix thead th:nth-child(4)").textContent + "."`, hostileName+"1.")
 	// The second link's row follows that of the sums and the first link's, and has its share under the second library.
-	page.expect(`$$("#matrix tbody tr:nth-child(3) > *").slice(0, 5).map((cell) => cell.textContent).join("|") + "."`, hostileName+"1|2.00s||1.50s|.")
+	page.expect(`$$("#matrix tbody tr:nth-child(3) > *").slice(0, 5).map((cell) => cell.textContent).join("|") + "."`,
+		hostileName+"1|2.00s||1.50s|.")
 }
 
 func TestNamesStayText(t *testing.T) {
@@ -188,14 +238,16 @@ func TestNamesStayText(t *testing.T) {
 	} {
 		r.Phases[0].Libraries[0].Name = c.name
 		var out strings.Builder
-		if err := runForms(shown(&rundir.Saved{Result: r}, "")).write(&out, c.format); err != nil || !strings.Contains(out.String(), c.want) {
+		err := runForms(shown(&rundir.Saved{Result: r}, "")).write(&out, c.format)
+		if err != nil || !strings.Contains(out.String(), c.want) {
 			t.Errorf("%q in %s (%v): want %s in\n%s", c.name, c.format, err, c.want, &out)
 		}
 	}
 	var page strings.Builder
 	d := &report.Document{}
 	d.Table("l", "name").Row(hostileName)
-	if err := d.Page(&page); err != nil || !strings.Contains(page.String(), "&lt;img") || strings.Contains(page.String(), "<img") {
+	err := d.Page(&page)
+	if err != nil || !strings.Contains(page.String(), "&lt;img") || strings.Contains(page.String(), "<img") {
 		t.Errorf("a name is markup in a page (%v)", err)
 	}
 }

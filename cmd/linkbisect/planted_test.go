@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/fixtures"
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/internal/whatif"
@@ -39,14 +41,18 @@ func expectPlanted(t *testing.T, project *fixtures.Project, r *result.Result) {
 	t.Helper()
 	for _, plant := range project.Culprits {
 		p := r.Phase(plant.Phase)
-		planted := len(slices.DeleteFunc(slices.Clone(project.Culprits), func(o fixtures.Plant) bool { return o.Phase != plant.Phase }))
+		isElsewhere := func(o fixtures.Plant) bool { return o.Phase != plant.Phase }
+		planted := len(slices.DeleteFunc(slices.Clone(project.Culprits), isElsewhere))
 		rank := slices.IndexFunc(p.Libraries, func(l result.Library) bool { return l.Name == plant.Library })
 		l := p.Libraries[rank]
-		if rank >= planted || l.CauseKind != causes[plant.Kind] || l.Advice == nil || (!l.Culprit && plant.Kind != "forced") {
-			t.Errorf("the %s culprit of the %s link has rank %d, culprit %v, cause %q, share %v of %v", plant.Kind, p.Phase, rank+1, l.Culprit, l.Cause, l.Seconds, p.Seconds)
+		isNamed := l.Culprit || plant.Kind == "forced"
+		if rank >= planted || l.CauseKind != causes[plant.Kind] || l.Advice == nil || !isNamed {
+			t.Errorf("the %s culprit of the %s link has rank %d, culprit %v, cause %q, share %v of %v",
+				plant.Kind, p.Phase, rank+1, l.Culprit, l.Cause, l.Seconds, p.Seconds)
 		}
 		if plant.Member != "" && l.Members[0].Name != plant.Member {
-			t.Errorf("the costliest member of the %s culprit is %s, want %s", plant.Kind, l.Members[0].Name, plant.Member)
+			t.Errorf("the costliest member of the %s culprit is %s, want %s",
+				plant.Kind, l.Members[0].Name, plant.Member)
 		}
 	}
 }
@@ -59,7 +65,8 @@ func TestEveryKindOfCulpritIsNamed(t *testing.T) {
 	r := measured(t, ".", project.Build)
 	expectPlanted(t, project, r)
 	for _, decoy := range project.Decoys {
-		if l := r.Phase("host").Library(decoy.Library); (l.Basis == result.Unused) != (decoy.Kind == "unused") || l.Target == "" {
+		l := r.Phase("host").Library(decoy.Library)
+		if (l.Basis == result.Unused) != (decoy.Kind == "unused") || l.Target == "" {
 			t.Errorf("the %s decoy has basis %s and target %q", decoy.Kind, l.Basis, l.Target)
 		}
 	}
@@ -132,7 +139,8 @@ func TestWhatifFindsTheCostlyArchitecture(t *testing.T) {
 func TestWhatifBlamesAVersionScript(t *testing.T) {
 	t.Parallel()
 	project := generate(t, fixtures.Spec{Scenario: "version-script", Archives: 8, Seed: 1})
-	if got := remedy(t, ask[whatif.Findings](t, ".", "whatif", "--budget=20x", project.Build), "no version script"); got.Verdict != whatif.Saves || got.Ratio.Value > 0.5 {
+	got := remedy(t, ask[whatif.Findings](t, ".", "whatif", "--budget=20x", project.Build), "no version script")
+	if got.Verdict != whatif.Saves || got.Ratio.Value > 0.5 {
 		t.Errorf("%+v", got)
 	}
 }
@@ -147,9 +155,12 @@ func TestADependencyThatIsSlowOnlyUnderLTOFailsTheCheck(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Alone, the dependency would stay within this limit.
-	out, err := exec.Command("linkbisect", "check", path, "-C", project.Build, "--base", project.Build, "--max-increase=100%", "--format=json").Output()
+	args := []string{"check", path, "-C", project.Build, "--base", project.Build, "--max-increase=100%"}
+	out, err := exec.Command("linkbisect", append(args, "--format=json")...).Output()
 	var f check.Findings
-	if unmarshal(t, out, &f); exitStatus(err) != exitRegression || f.Changes[0].Library != project.Dependencies[0].Library || !strings.Contains(f.Changes[0].Cause, "clones") {
+	unmarshal(t, out, &f)
+	isBlamed := len(f.Changes) > 0 && f.Changes[0].Library == project.Dependencies[0].Library
+	if exitStatus(err) != exitRegression || !isBlamed || !strings.Contains(f.Changes[0].Cause, "clones") {
 		t.Errorf("%v: %s", err, out)
 	}
 }
@@ -158,12 +169,15 @@ func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
 	t.Parallel()
 	project := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
 	first := t.TempDir()
-	testenv.Run(t, ".", "linkbisect", "run", project.Build, "--out", first)
+	linkbisect(t, ".", "run", project.Build, "--out", first)
 	// In another folder, one more library gets the culprit's member.
 	moved := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
-	changed := strings.TrimSpace(testenv.Sh(t, moved.Build, "ls lib*.a | grep -v "+project.Culprits[0].Library+" | head -n 1"))
-	testenv.Sh(t, moved.Build, "member=$(ar t "+changed+" | head -n 1) && ar x "+changed+" $member && gcc -fPIC -c "+
-		testenv.Sh(t, ".", "realpath -z ../../fixtures/samples/src/tables.c | tr -d '\\0'")+" && ld -r $member tables.o -o both.o && mv both.o $member && ar rs "+changed+" $member")
+	firstOther := "ls lib*.a | grep -v " + project.Culprits[0].Library + " | head -n 1"
+	changed := strings.TrimSpace(testenv.Sh(t, moved.Build, firstOther))
+	tables := quote.Command(inRepository(t, "fixtures/samples/src/tables.c"))
+	testenv.Sh(t, moved.Build, fmt.Sprintf(`member=$(ar t %[1]s | head -n 1); ar x %[1]s $member
+		gcc -fPIC -c %s; ld -r $member tables.o -o both.o
+		mv both.o $member; ar rs %[1]s $member`, changed, tables))
 	r := measured(t, ".", moved.Build, "--prior", first)
 	p := r.Phases[0]
 	var named []string
@@ -171,6 +185,7 @@ func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
 		named = append(named, l.Name)
 	}
 	if !slices.Contains(named, changed) || !slices.Contains(named, project.Culprits[0].Library) || p.Reused == 0 {
-		t.Errorf("named %v with %d trials reused and warnings %q, want %s and %s", named, p.Reused, r.Warnings, changed, project.Culprits[0].Library)
+		t.Errorf("named %v with %d trials reused and warnings %q, want %s and %s",
+			named, p.Reused, r.Warnings, changed, project.Culprits[0].Library)
 	}
 }

@@ -13,7 +13,9 @@ func BenchmarkARunOnClang(b *testing.B) {
 	dir := b.TempDir()
 	testenv.Run(b, ".", "../../scripts/clang-link", dir)
 	for b.Loop() {
-		if status := execute([]string{"run", "--quiet", "--jobs=1", "--out", b.TempDir(), "-C", dir, filepath.Join(dir, "bfd.txt")}, io.Discard); status != exitDone {
+		args := []string{"run", "--quiet", "--jobs=1", "--out", b.TempDir(), "-C", dir, filepath.Join(dir, "bfd.txt")}
+		status := execute(args, io.Discard)
+		if status != exitDone {
 			b.Fatalf("exit status %d", status)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -59,7 +60,8 @@ func newProject(t *testing.T, hook string) *project {
 func (p *project) write(name, text string) {
 	p.t.Helper()
 	path := filepath.Join(p.top, name)
-	if err := errors.Join(os.WriteFile(path+".new", []byte(text+"\n"), 0o755), os.Rename(path+".new", path)); err != nil {
+	err := errors.Join(os.WriteFile(path+".new", []byte(text+"\n"), 0o755), os.Rename(path+".new", path))
+	if err != nil {
 		p.t.Fatal(err)
 	}
 }
@@ -89,7 +91,8 @@ func lines(text string) int { return strings.Count(text, "\n") }
 
 // runArgs is the command that runs on the project.
 func (p *project) runArgs(more ...string) []string {
-	return append([]string{"linkbisect", "run", "link.txt", "-C", p.tree, "--out", p.out, "--scratch", p.scratch, "--format=json"}, more...)
+	args := []string{"linkbisect", "run", "link.txt", "-C", p.tree, "--format=json"}
+	return slices.Concat(args, []string{"--out", p.out, "--scratch", p.scratch}, more)
 }
 
 // grant lets the spy and its hooks keep their notes beside the tree.
@@ -157,7 +160,8 @@ func until(t *testing.T, what string, happened func() bool) {
 // hold is a hook for the links that match a pattern: they make the file "held", with their
 // node's name in it, and wait until there is a file "go".
 func hold(pattern string) string {
-	return `case "$*" in ` + pattern + `) echo "$SLURMD_NODENAME" >"$top/held"; until [ -e "$top/go" ]; do sleep 0.05; done ;; esac; `
+	const wait = `echo "$SLURMD_NODENAME" >"$top/held"; until [ -e "$top/go" ]; do sleep 0.05; done`
+	return `case "$*" in ` + pattern + `) ` + wait + ` ;; esac; `
 }
 
 func (p *project) untilHeld(c *process) (node string) {
@@ -177,7 +181,8 @@ func (p *project) untilHeld(c *process) (node string) {
 func (p *project) expectTidy() {
 	p.t.Helper()
 	p.untilIdle()
-	if left := testenv.Sh(p.t, p.top, "find . -path './scratch/*' -o -name '*linkbisect-s*' -o -name '*partial'"); left != "" {
+	left := testenv.Sh(p.t, p.top, "find . -path './scratch/*' -o -name '*linkbisect-s*' -o -name '*partial'")
+	if left != "" {
 		p.t.Errorf("scratch files were left:\n%s", left)
 	}
 }

@@ -24,7 +24,8 @@ func rebuildFirstRun(t *testing.T) (dir string) {
 	if !strings.Contains(versions, "release 12.9") || !strings.Contains(versions, " 2.40\n") {
 		testenv.Lacking(t, "CUDA 12.9 and GNU ld 2.40, which the saved run had")
 	}
-	testenv.Sh(t, dir, `gcc -c tables.c logging.c && ar rcs libtables.a tables.o && echo 'INPUT(libtables.a)' >libscript.a
+	testenv.Sh(t, dir, `gcc -c tables.c logging.c && ar rcs libtables.a tables.o
+		echo 'INPUT(libtables.a)' >libscript.a
 		nvcc -arch=sm_80 -dc -lineinfo render.cu mesh.cu && ar rcs libkernels.a render.o mesh.o
 		echo 'int tables_size(); int main() { return tables_size(); }' | gcc -c -xc - -o main.o
 		echo 'nvcc -arch=sm_80 main.o logging.o libkernels.a -L. -Xlinker libscript.a -o app' >link.txt
@@ -39,9 +40,9 @@ func TestTheFirstReleasesRunOpensWhole(t *testing.T) {
 		"runs/1/result.json":  "report runs/1 --format=json",
 		"runs/1/capture.json": "capture runs/1/capture.json",
 	} {
-		expectWhole(t, command, read(t, firstRun, stored), testenv.Run(t, firstRun, strings.Fields("linkbisect "+command)...))
+		expectWhole(t, command, read(t, firstRun, stored), linkbisect(t, firstRun, strings.Fields(command)...))
 	}
-	now := testenv.Run(t, firstRun, "linkbisect", "history", "runs", "--format=json")
+	now := linkbisect(t, firstRun, "history", "runs", "--format=json")
 	expectWhole(t, "the history", withoutTimes(read(t, firstRun, "history.json")), withoutTimes(now))
 }
 
@@ -54,12 +55,14 @@ func TestTheFirstReleasesRunStillServes(t *testing.T) {
 	warnings := strings.Join(r.Warnings, " ")
 	usedForDevice := r.Phase(link.Device).Reused > 0 || strings.Contains(warnings, "anchors of the device link")
 	if !usedForDevice || !strings.Contains(warnings, "--prior was ignored for the host link: its trials all held") {
-		t.Errorf("with the released run as a prior, %d trials were reused, and the warnings are %q", r.Phase(link.Device).Reused, warnings)
+		t.Errorf("with the released run as a prior, %d trials were reused, and the warnings are %q",
+			r.Phase(link.Device).Reused, warnings)
 	}
 
 	// Rows that the release lacked are no change.
 	f := ask[check.Findings](t, dir, "check", "link.txt", "--base", "runs/1")
-	if f.Verdict != check.Pass || len(f.Changes) > 0 || !strings.Contains(strings.Join(f.Warnings, " "), "were not compared") {
+	isTold := strings.Contains(strings.Join(f.Warnings, " "), "were not compared")
+	if f.Verdict != check.Pass || len(f.Changes) > 0 || !isTold {
 		t.Errorf("against the released run: %+v", f)
 	}
 	h := ask[history.History](t, dir, "history", "runs")

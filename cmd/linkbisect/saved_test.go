@@ -108,10 +108,11 @@ func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
 			commands[name+"/capture.json"] = "capture " + name
 		}
 		for stored, command := range commands {
-			expectWhole(t, command, read(t, dir, stored), testenv.Run(t, dir, strings.Fields("linkbisect "+command)...))
+			expectWhole(t, command, read(t, dir, stored), linkbisect(t, dir, strings.Fields(command)...))
 		}
 		// A history's times are fitted when it is read, so only their places are held.
-		expectWhole(t, "history", withoutTimes(read(t, dir, "history.json")), withoutTimes(testenv.Run(t, dir, "linkbisect", "history", "runs", "--format=json")))
+		history := linkbisect(t, dir, "history", "runs", "--format=json")
+		expectWhole(t, "history", withoutTimes(read(t, dir, "history.json")), withoutTimes(history))
 		saved, err := rundir.Dir(dir + "/runs/week-2").Load()
 		if err != nil {
 			t.Fatal(err)
@@ -119,14 +120,17 @@ func TestSavedFilesOfEveryFormatOpenWhole(t *testing.T) {
 		expectWhole(t, "the survey", read(t, dir, "runs/week-2/survey.json"), marshal(t, saved.Survey))
 		trials := bytes.ReplaceAll(bytes.TrimSpace(read(t, dir, "runs/week-2/trials.jsonl")), []byte("\n"), []byte(","))
 		expectWhole(t, "the trials", fmt.Appendf(nil, "[%s]", trials), marshal(t, saved.Records))
-		if !bytes.Contains(testenv.Run(t, dir, "linkbisect", "report", "runs/week-1", "--format=html"), []byte("libsolver.a")) {
+		page := linkbisect(t, dir, "report", "runs/week-1", "--format=html")
+		if !bytes.Contains(page, []byte("libsolver.a")) {
 			t.Error("the page lacks the culprit")
 		}
 		p, err := policy.Read(dir + "/linkbisect.toml")
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := fmt.Sprint(p.Time.Fraction, p.Peak.Amount, p.Output.Fraction, p.Device.Time.Amount, p.Host.Peak.Fraction, p.Waivers); got != "0.05 2e+09 0.1 60 0.2 [{libfft.a needed for now 2030-01-31}]" {
+		got := fmt.Sprint(p.Time.Fraction, p.Peak.Amount, p.Output.Fraction,
+			p.Device.Time.Amount, p.Host.Peak.Fraction, p.Waivers)
+		if got != "0.05 2e+09 0.1 60 0.2 [{libfft.a needed for now 2030-01-31}]" {
 			t.Errorf("the policy reads %s", got)
 		}
 	}
@@ -139,10 +143,15 @@ func TestSavedRunsOfEveryFormatRefitAndKeepTheirAliases(t *testing.T) {
 		format, dir := set.dir, testenv.Copy(t, set.dir)
 		for _, name := range []string{set.keyed, "whole"} {
 			saved := read(t, format, name, "result.json")
-			refitted := testenv.Run(t, dir, "linkbisect", "report", name, "--refit", "--format=json")
+			refitted := linkbisect(t, dir, "report", name, "--refit", "--format=json")
 			stored := leaves(saved, "", map[string]string{})
 			again := leaves(refitted, "", map[string]string{})
-			for _, path := range []string{".spent.trials", ".phases[0].spent.trials", ".phases[0].phase", ".phases[1].phase"} {
+			for _, path := range []string{
+				".spent.trials",
+				".phases[0].spent.trials",
+				".phases[0].phase",
+				".phases[1].phase",
+			} {
 				if stored[path] != again[path] {
 					t.Errorf("%s: %s was %q, and is %q", name, path, stored[path], again[path])
 				}
@@ -151,7 +160,7 @@ func TestSavedRunsOfEveryFormatRefitAndKeepTheirAliases(t *testing.T) {
 				expectSameLinks(t, saved, refitted)
 			}
 		}
-		testenv.Run(t, dir, "linkbisect", "report", set.keyed, "--redact")
+		linkbisect(t, dir, "report", set.keyed, "--redact")
 		key := set.keyed + "/redaction-key.json"
 		expectWhole(t, "the key", read(t, format, key), read(t, dir, key))
 	}

@@ -8,11 +8,10 @@ import (
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
-
-	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
-// strictSchema admits no field that it does not list, so that it cannot fall behind. The published one admits the fields
+// strictSchema admits no field that it does not list, so that it cannot fall behind. The published one admits the
+// fields
 // of later releases.
 var strictSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
 	published, err := os.ReadFile("../../docs/result.schema.json")
@@ -49,11 +48,16 @@ func violations(t *testing.T, result []byte) error {
 // Every other test's results are held against the schema too, as readResult reads them.
 func TestTheSchemaTellsAResultFromADamagedOne(t *testing.T) {
 	t.Parallel()
-	result := string(testenv.Run(t, ".", "linkbisect", "report", "--format=json", "testdata/saved/format-1/runs/week-2"))
+	result := string(linkbisect(t, ".", "report", "--format=json", "testdata/saved/format-1/runs/week-2"))
 	if err := violations(t, []byte(result)); err != nil {
 		t.Fatal(err)
 	}
-	for old, damage := range map[string]string{`"low"`: `"lower"`, `"basis": "measured"`: `"basis": "guessed"`, `"culprit": true`: `"culprit": 1`, `"firm"`: `"new": 1, "firm"`} {
+	for old, damage := range map[string]string{
+		`"low"`:               `"lower"`,
+		`"basis": "measured"`: `"basis": "guessed"`,
+		`"culprit": true`:     `"culprit": 1`,
+		`"firm"`:              `"new": 1, "firm"`,
+	} {
 		if violations(t, []byte(strings.Replace(result, old, damage, 1))) == nil {
 			t.Errorf("%s is admitted", damage)
 		}

@@ -19,23 +19,36 @@ import (
 const secretBuild = `
 	mkdir -p "zq tree/zqlibs" "zq tree/zqdeep" "zq tree/zqapp"; cd "zq tree/zqlibs"; top=$(dirname "$PWD")
 	echo '__device__ float zq_device(float x) { return 2 * x; }' >zqcallee.cu
-	echo '__device__ float zq_device(float); struct ZqType; template <class T> __global__ void zq_kernel(float *p) { *p = zq_device(*p); }
+	echo '__device__ float zq_device(float); struct ZqType;
+		template <class T> __global__ void zq_kernel(float *p) { *p = zq_device(*p); }
 		extern "C" void zq_launch() { zq_kernel<ZqType><<<1, 1>>>(0); }' >zqcaller.cu
 	for n in zqcallee zqcaller; do nvcc -arch=compute_80 -dc $n.cu; ar rcs lib$n.a $n.o; done
 	for n in zqthin zqnamed zqfound zqinner; do echo "int $n(void) { return 0; }" | gcc -fPIC -c -xc - -o $n.o; done
 	ar rcsT libzqthin.a "$PWD/zqthin.o"; ar rcs libzqnamed.a zqnamed.o; ar rcs libzqfound.a zqfound.o
 	gcc -shared zqinner.o -o ../zqdeep/libzqinner.so
-	echo 'int zqinner(void); int zqouter(void) { return zqinner(); }' | gcc -fPIC -shared -xc - -L../zqdeep -lzqinner "-Wl,-rpath,$top/zqdeep" -o libzqouter.so
+	echo 'int zqinner(void); int zqouter(void) { return zqinner(); }' |
+		gcc -fPIC -shared -xc - -L../zqdeep -lzqinner "-Wl,-rpath,$top/zqdeep" -o libzqouter.so
 	echo "INPUT(\"$PWD/libzqnamed.a\")" >zqscript.ld; echo '{ global: zq*; local: *; };' >zqexports.map
 	cd ../zqapp
 	echo 'void zq_launch(void); int zqthin(void), zqnamed(void), zqfound(void), zqouter(void);
-		int main(int n) { if (n > 1) zq_launch(); return zqthin() + zqnamed() + zqfound() + zqouter(); }' | gcc -c -xc - -o zqmain.o
+		int main(int n) { if (n > 1) zq_launch(); return zqthin() + zqnamed() + zqfound() + zqouter(); }' |
+			gcc -c -xc - -o zqmain.o
+	cuda=$(dirname "$(command -v nvcc)")/..
 	for app in zqone zqtwo; do
 		echo "nvcc -arch=sm_80 zqmain.o ../zqlibs/libzqcaller.a '$top/zqlibs/libzqcallee.a' -dlink -o $app.o"
-		echo "g++ zqmain.o $app.o ../zqlibs/libzqcaller.a ../zqlibs/libzqcallee.a ../zqlibs/libzqthin.a ../zqlibs/zqscript.ld '-L$top/zqlibs' -lzqfound -lzqouter" \
-			"'-Wl,--version-script=$top/zqlibs/zqexports.map' -L$(dirname "$(command -v nvcc)")/../lib -L$(dirname "$(command -v nvcc)")/../lib64 -lcudart_static -o $app"
+		echo "g++ zqmain.o $app.o ../zqlibs/libzqcaller.a ../zqlibs/libzqcallee.a ../zqlibs/libzqthin.a" \
+			"../zqlibs/zqscript.ld '-L$top/zqlibs' -lzqfound -lzqouter" \
+			"'-Wl,--version-script=$top/zqlibs/zqexports.map' -L$cuda/lib -L$cuda/lib64 -lcudart_static -o $app"
 	done >../../links.txt
 	sh -e ../../links.txt`
+
+// verbatim writes a page as it is.
+func verbatim(page []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(page)
+		return err
+	}
+}
 
 func TestWhatIsPassedOn(t *testing.T) {
 	t.Parallel()
@@ -61,8 +74,9 @@ func TestWhatIsPassedOn(t *testing.T) {
 		}
 		var key redact.Key
 		unmarshal(t, read(t, dir, "zqrun/redaction-key.json"), &key)
-		plain := readResult(t, testenv.Run(t, dir, "linkbisect", "report", "zqrun", "--format=json")).Phases[0].Libraries[0]
-		hidden := readResult(t, testenv.Run(t, dir, "linkbisect", "report", "zqrun", "--format=json", "--redact")).Phases[0].Libraries[0]
+		report := []string{"report", "zqrun", "--format=json"}
+		plain := readResult(t, linkbisect(t, dir, report...)).Phases[0].Libraries[0]
+		hidden := readResult(t, linkbisect(t, dir, append(report, "--redact")...)).Phases[0].Libraries[0]
 		if key.Names["library"][plain.Name] != hidden.Name || plain.Seconds != hidden.Seconds {
 			t.Errorf("%s became %s, and the key has %v", plain.Name, hidden.Name, key.Names["library"])
 		}
@@ -71,8 +85,8 @@ func TestWhatIsPassedOn(t *testing.T) {
 	t.Run("why gives the page's view", func(t *testing.T) {
 		const text = `.innerText.replace(/\s+/g, " ").replace(/^linkbisect /, "").trim()`
 		alone := testenv.Sh(t, dir, "linkbisect why zqrun zqcaller --format=html")
-		want := openPage(t, 1280, 800, func(w io.Writer) error { _, err := io.WriteString(w, alone); return err }).value(`$("main")` + text)
-		page := openPage(t, 1280, 800, func(w io.Writer) error { _, err := w.Write(read(t, dir, "zqrun/report.html")); return err })
+		want := openPage(t, 1280, 800, verbatim([]byte(alone))).value(`$("main")` + text)
+		page := openPage(t, 1280, 800, verbatim(read(t, dir, "zqrun/report.html")))
 		page.follow(`location.hash = "library=libzqcaller.a"`)
 		page.expect(`$("#account")`+text, want, "zq_kernel<ZqType>")
 		page.follow(`location.hash = "library=libzqfound.a"`)
@@ -86,7 +100,8 @@ func TestWhatIsPassedOn(t *testing.T) {
 		for _, phase := range []string{"device", "host"} {
 			for _, isReal := range []bool{true, false} {
 				i := slices.IndexFunc(records, func(r rundir.Record) bool {
-					return r.Phase == phase && (r.Purpose == bisect.Survey) == isReal && len(r.Units) > 0 && r.Failure == ""
+					works := len(r.Units) > 0 && r.Failure == ""
+					return r.Phase == phase && (r.Purpose == bisect.Survey) == isReal && works
 				})
 				numbers = append(numbers, records[i].Number)
 			}
@@ -107,7 +122,8 @@ func TestWhatIsPassedOn(t *testing.T) {
 		}
 		testenv.Sh(t, dir, "rm -r 'zq tree' zqrun; mkdir '"+elsewhere+"'")
 		for _, n := range numbers {
-			said := testenv.Sh(t, elsewhere, fmt.Sprintf("tar -xzf %s/%d.tar.gz; sh trial-%[2]d/link.sh; cat trial-%[2]d/README.txt", dir, n))
+			const unpack = "tar -xzf %s/%d.tar.gz; sh trial-%[2]d/link.sh; cat trial-%[2]d/README.txt"
+			said := testenv.Sh(t, elsewhere, fmt.Sprintf(unpack, dir, n))
 			if !regexp.MustCompile(`(?s)trial/.*zqone.*Tools: nvlink \d.*This trial: \d`).MatchString(said) {
 				t.Errorf("trial %d says: %s", n, said)
 			}

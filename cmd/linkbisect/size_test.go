@@ -29,7 +29,8 @@ const imageSources = `
 			char idle_$n[1 << 20] = {1};
 			extern char tentative[];
 			void *pointers_$n[1 << 15] = {$(yes '(void*)text_'$n, | head -n 32768 | tr -d '\n')};
-			extern \"C\" long $n(int i) { return Table<1>::values[i] + text_$n()[i] + tentative[i] + (long)pointers_$n[i]; }" >$n.cc
+			extern \"C\" long $n(int i) {
+				return Table<1>::values[i] + text_$n()[i] + tentative[i] + (long)pointers_$n[i]; }" >$n.cc
 		g++ -O1 -g -fPIC -ffunction-sections -fdata-sections -c $n.cc
 	done
 	echo 'char tentative[1 << 20];' | gcc -fcommon -fPIC -c -xc - -o small.o
@@ -43,20 +44,31 @@ func TestSizeAgreesWithTheRealOutput(t *testing.T) {
 	testenv.Need(t, "g++", "ld.lld")
 	dir := t.TempDir()
 	testenv.Sh(t, dir, imageSources)
-	for _, flags := range []string{"", "-no-pie", "-Wl,--gc-sections", "-shared -Wl,--gc-sections", "-static", "-fuse-ld=lld -Wl,--gc-sections"} {
+	for _, flags := range []string{
+		"",
+		"-no-pie",
+		"-Wl,--gc-sections",
+		"-shared -Wl,--gc-sections",
+		"-static",
+		"-fuse-ld=lld -Wl,--gc-sections",
+	} {
 		command := "g++ main.o small.o large.o liba.a libb.a -o app " + flags
 		testenv.Sh(t, dir, command)
 		s := ask[result.Size](t, dir, append([]string{"size", "--"}, strings.Fields(command)...)...)
 		if off := math.Abs(float64(s.ImageBytes)/float64(s.BuiltImageBytes) - 1); !(off < 0.02) || len(s.Warnings) > 0 {
-			t.Errorf("with %q the image is counted as %d, and is %d; warnings: %q", flags, s.ImageBytes, s.BuiltImageBytes, s.Warnings)
+			t.Errorf("with %q the image is counted as %d, and is %d; warnings: %q",
+				flags, s.ImageBytes, s.BuiltImageBytes, s.Warnings)
 		}
-		if large := s.Library("large.o"); large.Kinds.Zeroed != 3<<20 || s.Library("small.o").Kinds.Zeroed != 0 || s.Kinds.Debug == 0 {
+		large := s.Library("large.o")
+		if large.Kinds.Zeroed != 3<<20 || s.Library("small.o").Kinds.Zeroed != 0 || s.Kinds.Debug == 0 {
 			t.Errorf("with %q the larger COMMON symbol gives %+v, of %+v", flags, large.Kinds, s.Kinds)
 		}
 	}
 	testenv.Sh(t, dir, "echo g++ main.o small.o liba.a libb.a -o app >base.txt")
-	diff := ask[result.Size](t, dir, "size", "--base=base.txt", "--", "g++", "main.o", "small.o", "large.o", "liba.a", "libb.a").Difference
-	if diff.Image.AddedBytes != 2<<20 || diff.Libraries[0].Name != "large.o" || diff.Libraries[1].AddedBytes != -1<<20 || diff.Kinds[0].Name != ".bss" {
+	head := strings.Fields("size --base=base.txt -- g++ main.o small.o large.o liba.a libb.a")
+	diff := ask[result.Size](t, dir, head...).Difference
+	isMoved := diff.Libraries[0].Name == "large.o" && diff.Libraries[1].AddedBytes == -1<<20
+	if diff.Image.AddedBytes != 2<<20 || !isMoved || diff.Kinds[0].Name != ".bss" {
 		t.Errorf("the difference is %+v", diff)
 	}
 }
@@ -66,7 +78,8 @@ func TestSizeDividesDeviceCodeAsCuobjdumpDoes(t *testing.T) {
 	testenv.Need(t, "nvcc", "cuobjdump")
 	dir := t.TempDir()
 	testenv.Sh(t, dir, `cat >k.cu <<-'END'
-			template <int N> __global__ void common(float *p) { for (int i = 0; i < 60; i++) p[0] = p[0] * p[i + N] + N; }
+			template <int N> __global__ void common(float *p) {
+				for (int i = 0; i < 60; i++) p[0] = p[0] * p[i + N] + N; }
 			static __global__ void own(float *p) { for (int i = 0; i < LENGTH; i++) p[i] = p[2 * i] + 1; }
 			extern "C" void NAME() { common<1><<<1, 1>>>(0), common<2><<<1, 1>>>(0), own<<<1, 1>>>(0); }
 		END
@@ -87,7 +100,8 @@ func TestSizeDividesDeviceCodeAsCuobjdumpDoes(t *testing.T) {
 	}
 	s := ask[result.Size](t, dir, "size", "link.txt")
 	for _, a := range s.Architectures {
-		if !(math.Abs(float64(a.UnpackedBytes)/float64(dumped[a.Name])-1) < 0.01) || a.PackedBytes == 0 || a.RelocatableBytes == 0 {
+		off := math.Abs(float64(a.UnpackedBytes)/float64(dumped[a.Name]) - 1)
+		if !(off < 0.01) || a.PackedBytes == 0 || a.RelocatableBytes == 0 {
 			t.Errorf("cuobjdump has %d bytes, and we have %+v", dumped[a.Name], a)
 		}
 	}
@@ -113,10 +127,12 @@ const overflowingProject = `
 		add_executable(app main.c)
 		target_link_libraries(app kernels buffers victim)
 	END
-	echo '__device__ int table[3 << 19] = {1}; __global__ void look(int *p) { *p = table[*p]; } extern "C" void launch() { look<<<1, 1>>>(0); }' >kernels.cu
+	echo '__device__ int table[3 << 19] = {1}; __global__ void look(int *p) { *p = table[*p]; }
+		extern "C" void launch() { look<<<1, 1>>>(0); }' >kernels.cu
 	echo 'char buffer[(2048 - 28) << 20]; char *buffers(void) { return buffer; }' >buffers.c
 	echo 'int count; int victim(void) { return ++count; }' >victim.c
-	echo 'void launch(void); char *buffers(void); int victim(void); int main(int n) { if (n > 1) launch(); return *buffers() + victim() - 1; }' >main.c
+	echo 'void launch(void); char *buffers(void); int victim(void);
+		int main(int n) { if (n > 1) launch(); return *buffers() + victim() - 1; }' >main.c
 	cmake -G Ninja -S . -B build '-DCMAKE_CUDA_ARCHITECTURES=75-real;80-real;86-real;90-real'
 	! ninja -C build`
 
@@ -142,12 +158,15 @@ func TestEachFixForAnOverflowLinks(t *testing.T) {
 	}
 
 	r := measured(t, dir, "build", "--budget=3x")
-	if f := r.Phases[0].Failure; f == nil || !slices.Equal(f.Libraries, s.Causes) || len(f.Victims) == 0 || *r.Phases[0].Library("libbuffers.a").ImageBytes < 2020<<20 {
+	f := r.Phases[0].Failure
+	isLarge := *r.Phases[0].Library("libbuffers.a").ImageBytes >= 2020<<20
+	if f == nil || !slices.Equal(f.Libraries, s.Causes) || len(f.Victims) == 0 || !isLarge {
 		t.Errorf("the run finds %+v", f)
 	}
 
 	outcomes := map[string]string{}
-	for _, remedy := range ask[whatif.Findings](t, dir, "whatif", "build", "--verify={}", "--try=-Wl,-O1", "--without=buffers").Remedies {
+	findings := ask[whatif.Findings](t, dir, "whatif", "build", "--verify={}", "--try=-Wl,-O1", "--without=buffers")
+	for _, remedy := range findings.Remedies {
 		outcomes[remedy.Name] = remedy.Verdict + " " + remedy.Verify
 	}
 	for _, name := range []string{"put the device code last", "drop sm_75", "drop sm_90"} {

@@ -45,21 +45,27 @@ func queued(t *testing.T, field string) []string {
 
 func slurmRun(t *testing.T) {
 	// One node is much the slower.
-	p := newProject(t, `[ "$SLURMD_NODENAME" = n2 ] && sleep 0.03; echo "$SLURM_JOB_PARTITION $SLURM_JOB_ACCOUNT $SLURM_MEM_PER_NODE $PASSED" >>"$top/asked"
+	p := newProject(t, `[ "$SLURMD_NODENAME" = n2 ] && sleep 0.03
+		echo "$SLURM_JOB_PARTITION $SLURM_JOB_ACCOUNT $SLURM_MEM_PER_NODE $PASSED" >>"$top/asked"
 		case "$*" in *libslow.a*) sleep 1 ;; esac`)
-	p.expectSlowFirst(p.answer("--executor=slurm", "--budget=10x", "--jobs=2", "--partition=links", "--account=team", "--sbatch", "--export=ALL,PASSED=on"))
+	asking := []string{"--partition=links", "--account=team", "--sbatch", "--export=ALL,PASSED=on"}
+	p.expectSlowFirst(p.answer(append(asking, "--executor=slurm", "--budget=10x", "--jobs=2")...))
 	records := p.records()
 	// The survey and its rehearsal come first.
 	for _, r := range records[2:] {
 		beside := func(purpose bisect.Purpose) int {
-			return len(slices.DeleteFunc(slices.Clone(records), func(o rundir.Record) bool { return o.Purpose != purpose || o.Job != r.Job }))
+			isOther := func(o rundir.Record) bool { return o.Purpose != purpose || o.Job != r.Job }
+			return len(slices.DeleteFunc(slices.Clone(records), isOther))
 		}
-		if (r.Host != "n1" && r.Host != "n2") || beside(bisect.Control) == 0 || (r.Purpose == bisect.Confirm && beside(bisect.Confirm) != 2) {
-			t.Errorf("the %s trial %d, on %q, has no control or no other half in job %q", r.Purpose, r.Number, r.Host, r.Job)
+		isOnNode := r.Host == "n1" || r.Host == "n2"
+		if !isOnNode || beside(bisect.Control) == 0 || (r.Purpose == bisect.Confirm && beside(bisect.Confirm) != 2) {
+			t.Errorf("the %s trial %d, on %q, has no control or no other half in job %q",
+				r.Purpose, r.Number, r.Host, r.Job)
 		}
 	}
 	asked := strings.Split(strings.TrimSpace(p.read("asked")), "\n")
-	if last := strings.Fields(asked[len(asked)-1]); len(last) != 4 || last[0] != "links" || last[1] != "team" || len(last[2]) != len("256") || last[3] != "on" {
+	last := strings.Fields(asked[len(asked)-1])
+	if len(last) != 4 || last[0] != "links" || last[1] != "team" || len(last[2]) != len("256") || last[3] != "on" {
 		t.Errorf("the last job had partition, account, MiB and variable %q", last)
 	}
 	p.expectTidy()
@@ -69,7 +75,8 @@ func slurmInterrupted(t *testing.T) {
 	p := newProject(t, hold("*stubs.o*libd.a*")+slowHook)
 	c := p.start(p.runArgs(onSlurm...)...)
 	p.untilHeld(c)
-	if status := c.stop(syscall.SIGINT); status != exitInterrupted || len(queued(t, "%i")) > 0 || strings.Contains(p.trials(), `"failure"`) {
+	status := c.stop(syscall.SIGINT)
+	if status != exitInterrupted || len(queued(t, "%i")) > 0 || strings.Contains(p.trials(), `"failure"`) {
 		t.Errorf("exit status %d, jobs %v, trials:\n%s", status, queued(t, "%i"), p.trials())
 	}
 	p.expectTidy()
@@ -82,7 +89,8 @@ func slurmSuspended(t *testing.T) {
 	for _, action := range []string{"suspend", "resume"} {
 		testenv.Sh(t, p.top, "scontrol "+action+" $(squeue --noheader --format=%i)")
 		until(t, "Slurm has done it", func() bool {
-			return bytes.Contains(read(t, "/proc", strings.TrimSpace(p.read("worker")), "status"), []byte("(stopped)")) == (action == "suspend")
+			status := read(t, "/proc", strings.TrimSpace(p.read("worker")), "status")
+			return bytes.Contains(status, []byte("(stopped)")) == (action == "suspend")
 		})
 	}
 	p.write("go", "")
@@ -118,8 +126,11 @@ func slurmRaised(t *testing.T) {
 	// This cluster enforces no memory, so one library's link does. Another is cancelled under way,
 	// as pre-emption would.
 	p := newProject(t, `once() { mkdir "$top/$1" 2>/dev/null; }
-		case "$*" in *stubs.o*libd.a*) once cancelled && scancel "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID" && sleep 3600 ;; esac
-		case "$*" in *liba.a*) [ "${SLURM_MEM_PER_NODE:-0}" = 0 ] || [ "$SLURM_MEM_PER_NODE" -gt 2000 ] || kill -KILL $$ ;; esac; `+slowHook)
+		case "$*" in *stubs.o*libd.a*)
+			once cancelled && scancel "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID" && sleep 3600 ;; esac
+		case "$*" in *liba.a*)
+			[ "${SLURM_MEM_PER_NODE:-0}" = 0 ] || [ "$SLURM_MEM_PER_NODE" -gt 2000 ] || kill -KILL $$
+		;; esac; `+slowHook)
 	c := p.start(p.runArgs(onSlurm...)...)
 	p.answerOf(c)
 	p.finish(c, exitDone, "OUT_OF_MEMORY", "submitting those again")
@@ -133,7 +144,9 @@ func slurmComparisons(t *testing.T) {
 	p := newProject(t, `echo "$SLURMD_NODENAME" >>"$top/nodes"; `+slowHook)
 	common := []string{"link.txt", "-C", p.tree, "--executor=slurm", "--format=json"}
 	var f whatif.Findings
-	unmarshal(t, p.expect(exitDone, slices.Concat([]string{"linkbisect", "whatif", "--only", "--without=libslow.a", "--budget=5x"}, common)).stdout.Bytes(), &f)
+	command := []string{"linkbisect", "whatif", "--only", "--without=libslow.a", "--budget=5x"}
+	c := p.expect(exitDone, slices.Concat(command, common))
+	unmarshal(t, c.stdout.Bytes(), &f)
 	if got := remedy(t, &f, "without libslow.a"); got.Ratio.Value == 0 || got.Ratio.Value > 0.7 {
 		t.Errorf("%+v", got)
 	}
@@ -141,8 +154,10 @@ func slurmComparisons(t *testing.T) {
 	p.write("link.txt", projectLink+" -Wl,--defsym=spare=a")
 	testenv.Sh(t, p.top, "rm nodes")
 	var verdict check.Findings
-	unmarshal(t, p.expect(exitRegression, slices.Concat([]string{"linkbisect", "check", "--base=base.txt"}, common)).stdout.Bytes(), &verdict)
-	if nodes := slices.Compact(strings.Fields(p.read("nodes"))); len(nodes) != 1 || verdict.Changes[0].Library != "libslow.a" {
+	checked := p.expect(exitRegression, append([]string{"linkbisect", "check", "--base=base.txt"}, common...))
+	unmarshal(t, checked.stdout.Bytes(), &verdict)
+	nodes := slices.Compact(strings.Fields(p.read("nodes")))
+	if len(nodes) != 1 || verdict.Changes[0].Library != "libslow.a" {
 		t.Errorf("the check ran on %v, and found %+v", nodes, verdict.Changes)
 	}
 	p.expectTidy()
@@ -161,9 +176,12 @@ func slurmWhole(t *testing.T) {
 func slurmRefused(t *testing.T) {
 	p := newProject(t, "")
 	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=none"), "nvalid partition", "Check --partition")
-	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=brief", "--timeout=1h"), "will never start the jobs: PartitionTimeLimit")
-	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=pairs"), "will never start the jobs: PartitionNodeLimit")
-	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=small", "--sbatch=--cpus-per-task=2"), "will never start the jobs: PartitionConfig")
+	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=brief", "--timeout=1h"),
+		"will never start the jobs: PartitionTimeLimit")
+	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=pairs"),
+		"will never start the jobs: PartitionNodeLimit")
+	p.expect(exitBadInput, p.runArgs("--executor=slurm", "--partition=small", "--sbatch=--cpus-per-task=2"),
+		"will never start the jobs: PartitionConfig")
 	if jobs := queued(t, "%i"); len(jobs) > 0 {
 		t.Errorf("the jobs %v are left", jobs)
 	}
@@ -177,7 +195,8 @@ func slurmCredential(t *testing.T) {
 	c := p.start(append([]string{"env", "MY_TOKEN=" + credential}, p.runArgs("--executor=slurm", "--budget=1x")...)...)
 	p.untilHeld(c)
 	// The worker is this test's own program, which has the constant.
-	if found := testenv.Sh(t, p.top, "grep -rl --exclude=linkbisect-worker "+credential+" run scratch || true"); found != "" {
+	found := testenv.Sh(t, p.top, "grep -rl --exclude=linkbisect-worker "+credential+" run scratch || true")
+	if found != "" {
 		t.Errorf("the credential is in %s", found)
 	}
 	p.write("go", "")
@@ -188,7 +207,8 @@ func slurmNodeDies(t *testing.T) {
 	// The link takes its node down with it: the daemon, and the job's own processes.
 	p := newProject(t, `case "$*" in *stubs.o*libd.a*) if mkdir "$top/died" 2>/dev/null; then
 			echo "$SLURMD_NODENAME" >"$top/held"
-			kill -KILL "$(cat "$LINKBISECT_TEST_CLUSTER/$SLURMD_NODENAME.pid")" "$(cut -d' ' -f4 "/proc/$SLURM_TASK_PID/stat")" "$SLURM_TASK_PID"
+			step=$(cut -d' ' -f4 "/proc/$SLURM_TASK_PID/stat")
+			kill -KILL "$(cat "$LINKBISECT_TEST_CLUSTER/$SLURMD_NODENAME.pid")" "$step" "$SLURM_TASK_PID"
 			sleep 3600
 		fi ;; esac; `+slowHook)
 	c := p.start(p.runArgs(onSlurm...)...)

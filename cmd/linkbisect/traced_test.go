@@ -21,9 +21,12 @@ func TestOneLinkTellsCompiledCodeFromALargerDecoy(t *testing.T) {
 			testenv.Need(t, tool)
 			project, dir := generate(t, fixtures.Spec{Scenario: scenario, Archives: 8, Seed: 1}), t.TempDir()
 			culprit := project.Culprits[0]
-			p := readResult(t, testenv.Run(t, dir, "linkbisect", "run", project.Build, "--budget=1x", "--format=json", "--out=run", "--trace=trace.json")).Phase(culprit.Phase)
+			flags := []string{"--budget=1x", "--format=json", "--out=run", "--trace=trace.json"}
+			out := linkbisect(t, dir, append([]string{"run", project.Build}, flags...)...)
+			p := readResult(t, out).Phase(culprit.Phase)
 			first, decoy := p.Libraries[0], p.Library(project.Decoys[0].Library)
-			if first.Name != culprit.Library || first.CauseBasis != result.Traced || first.CauseKind != cause.IR || decoy.Bytes <= first.Bytes {
+			isTraced := first.CauseBasis == result.Traced && first.CauseKind == cause.IR
+			if first.Name != culprit.Library || !isTraced || decoy.Bytes <= first.Bytes {
 				t.Errorf("the first library is %+v, and the decoy %+v", first, decoy)
 			}
 			// What is planted is a member of many functions, each of which takes only milliseconds.
@@ -32,16 +35,20 @@ func TestOneLinkTellsCompiledCodeFromALargerDecoy(t *testing.T) {
 				byMember[[2]string{f.Library, f.Member}] += f.Seconds
 			}
 			planted := byMember[[2]string{culprit.Library, culprit.Member}]
-			if planted < slices.Max(slices.Collect(maps.Values(byMember))) || *first.TracedSeconds < 5**decoy.TracedSeconds {
-				t.Fatalf("the members' functions take %v; the trace gives the culprit %g s, and the decoy %g s", byMember, *first.TracedSeconds, *decoy.TracedSeconds)
+			costliest := slices.Max(slices.Collect(maps.Values(byMember)))
+			if planted < costliest || *first.TracedSeconds < 5**decoy.TracedSeconds {
+				t.Fatalf("the members' functions take %v; the trace gives the culprit %g s, and the decoy %g s",
+					byMember, *first.TracedSeconds, *decoy.TracedSeconds)
 			}
-			function := p.Traced.Functions[slices.IndexFunc(p.Traced.Functions, func(f result.Function) bool { return f.Library == culprit.Library })]
+			isCulprits := func(f result.Function) bool { return f.Library == culprit.Library }
+			function := p.Traced.Functions[slices.IndexFunc(p.Traced.Functions, isCulprits)]
 			var trace struct{ TraceEvents []struct{ Name string } }
 			unmarshal(t, read(t, dir, "trace.json"), &trace)
 			if !slices.Contains(trace.TraceEvents, struct{ Name string }{function.Name}) {
 				t.Errorf("the trace for Perfetto lacks %s", function.Name)
 			}
-			if why := testenv.Run(t, dir, "linkbisect", "why", "run", culprit.Library); !bytes.Contains(why, []byte(function.Name)) {
+			why := linkbisect(t, dir, "why", "run", culprit.Library)
+			if !bytes.Contains(why, []byte(function.Name)) {
 				t.Errorf("why lacks %s:\n%s", function.Name, why)
 			}
 		})
@@ -54,12 +61,14 @@ func TestTheFirstAnswerComesBeforeTheTrials(t *testing.T) {
 	c := p.start(p.runArgs("--budget=6x")...)
 	p.untilHeld(c)
 	soFar := readResult(t, []byte(p.read("run/result.json")))
-	if soFar.Complete || soFar.Phases[0].Library("libd.a") == nil || !strings.Contains(p.read("run/report.html"), "libd.a") {
+	isOnPage := strings.Contains(p.read("run/report.html"), "libd.a")
+	if soFar.Complete || soFar.Phases[0].Library("libd.a") == nil || !isOnPage {
 		t.Errorf("while the trials run, the result is %+v", soFar)
 	}
 	p.write("go", "")
 	p.answerOf(c)
-	if said := c.stderr.String(); !strings.Contains(said, "First answer for the host link (a guess from sizes and counts): ") {
+	said := c.stderr.String()
+	if !strings.Contains(said, "First answer for the host link (a guess from sizes and counts): ") {
 		t.Errorf("the progress was:\n%s", said)
 	}
 }

@@ -23,8 +23,21 @@ const credential = "Zx9Yw8Vu7Ts6"
 func TestACredentialInTryIsNotSaved(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "")
-	c := p.expect(exitDone, []string{"env", "MY_TOKEN=" + credential, "linkbisect", "whatif", "link.txt", "-C", p.tree, "--out=out", "--budget=4x", "--only", "--try=-DX=" + credential})
-	if said := p.read("out/whatif.json") + c.stdout.String(); strings.Contains(said, credential) || !strings.Contains(said, "-DX=[redacted]") {
+	c := p.expect(exitDone, []string{
+		"env",
+		"MY_TOKEN=" + credential,
+		"linkbisect",
+		"whatif",
+		"link.txt",
+		"-C",
+		p.tree,
+		"--out=out",
+		"--budget=4x",
+		"--only",
+		"--try=-DX=" + credential,
+	})
+	said := p.read("out/whatif.json") + c.stdout.String()
+	if strings.Contains(said, credential) || !strings.Contains(said, "-DX=[redacted]") {
 		t.Error(said)
 	}
 }

@@ -38,7 +38,8 @@ func (p *project) expectSlowFirstOfAll(c *process) *result.Whole {
 	p.t.Helper()
 	var w result.Whole
 	unmarshal(p.t, c.stdout.Bytes(), &w)
-	if first := w.Libraries[0]; !w.Complete || first.Name != "libslow.a" || first.Links != wholeLinks || first.Basis != result.Measured {
+	first := w.Libraries[0]
+	if !w.Complete || first.Name != "libslow.a" || first.Links != wholeLinks || first.Basis != result.Measured {
 		p.t.Errorf("complete %v, and the first library is %+v", w.Complete, first)
 	}
 	return &w
@@ -60,7 +61,8 @@ func TestAWholeRunResumesWithoutRepeatingALink(t *testing.T) {
 		p.untilHeld(c)
 		if status := c.stop(stop.signal); stop.signal == syscall.SIGINT {
 			var soFar result.Whole
-			if unmarshal(t, c.stdout.Bytes(), &soFar); status != exitInterrupted || soFar.Complete || len(soFar.Links) != wholeLinks {
+			unmarshal(t, c.stdout.Bytes(), &soFar)
+			if status != exitInterrupted || soFar.Complete || len(soFar.Links) != wholeLinks {
 				t.Errorf("Ctrl-C gives exit status %d and:\n%s", status, &c.stdout)
 			}
 		}
@@ -80,13 +82,16 @@ func TestAWholeRunTakesOverWhatItsPriorTimed(t *testing.T) {
 	p.expectSlowFirstOfAll(p.expect(exitDone, p.runArgs("--all", "--budget=2x")))
 	// The first link gains a flag, so the run starts afresh, and may keep the timings of the others only.
 	p.write("link.txt", strings.Replace(p.read("link.txt"), "-o app0", "-s -o app0", 1))
-	w := p.expectSlowFirstOfAll(p.expect(exitDone, p.runArgs("--all", "--budget=2x", "--prior", p.out), "starts afresh"))
+	again := p.runArgs("--all", "--budget=2x", "--prior", p.out)
+	w := p.expectSlowFirstOfAll(p.expect(exitDone, again, "starts afresh"))
 	record, err := rundir.Dir(p.out).LoadWhole()
 	if err != nil {
 		t.Fatal(err)
 	}
-	imported := slices.DeleteFunc(slices.Clone(record.Timings.Links), func(timing rundir.Timing) bool { return !timing.Imported })
-	if len(imported) == 0 || slices.ContainsFunc(imported, func(timing rundir.Timing) bool { return timing.Link == 0 }) {
+	isOwn := func(timing rundir.Timing) bool { return !timing.Imported }
+	imported := slices.DeleteFunc(slices.Clone(record.Timings.Links), isOwn)
+	isOfFirst := func(timing rundir.Timing) bool { return timing.Link == 0 }
+	if len(imported) == 0 || slices.ContainsFunc(imported, isOfFirst) {
 		t.Errorf("these timings were taken over: %+v", imported)
 	}
 	if !slices.ContainsFunc(record.Samples, func(s *rundir.Saved) bool { return s.Result.Phases[0].Reused > 0 }) {
@@ -104,16 +109,19 @@ func TestALibraryInEveryDeviceLinkComesFirstAndItsSnippetWorks(t *testing.T) {
 	testenv.Run(t, ".", "../../scripts/cuda-tests", dir, "12")
 	testenv.Sh(t, dir, "cmake -G Ninja -B build && ninja -C build")
 	w := measuredAll(t, dir, "build", "--budget=3x")
-	if first, second := w.Libraries[0], w.Libraries[1]; first.Name != "libmoderate.a" || first.Links != 12 || second.Name != "libworst.a" {
+	first, second := w.Libraries[0], w.Libraries[1]
+	if first.Name != "libmoderate.a" || first.Links != 12 || second.Name != "libworst.a" {
 		t.Fatalf("the first libraries are %+v and %+v", first, second)
 	}
 	once := w.Remedies[0]
-	if once.Kind != "device-link-once" || !slices.Equal(once.Libraries, []string{"libmoderate.a"}) || once.Saving.Low <= 0 {
+	isForModerate := slices.Equal(once.Libraries, []string{"libmoderate.a"})
+	if once.Kind != "device-link-once" || !isForModerate || once.Saving.Low <= 0 {
 		t.Fatalf("the first remedy is %+v", once)
 	}
 	appendTo(t, filepath.Join(dir, "CMakeLists.txt"), once.Advice.CMake)
 	testenv.Sh(t, dir, "ninja -C build test1 test2 && build/test1 && build/test2")
-	if left := describe(t, filepath.Join(dir, "build"), "test2")["device"].Named("libmoderate.a"); left != nil && len(left.Members) > 0 {
+	left := describe(t, filepath.Join(dir, "build"), "test2")["device"].Named("libmoderate.a")
+	if left != nil && len(left.Members) > 0 {
 		t.Errorf("a test still device-links %+v", left)
 	}
 }
