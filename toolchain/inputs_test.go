@@ -33,6 +33,7 @@ func wrapper(arguments string) string {
 // libb.a holds a table of 200 kB, so the output shows whether a trial has it.
 func TestAnArchiveCountsWhateverNamesIt(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	forms := []struct{ name, setUp, command, addedBy string }{
 		{"a script", "echo 'GROUP ( liba.a -lb )' >liball.a", "gcc main.o -L. -lall", "liball.a"},
 		{

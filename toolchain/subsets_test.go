@@ -29,6 +29,7 @@ ASSERT(last > first, "no plugins (none at all)")`
 
 func TestChecksOnTheWholeProgramLetSubsetsLink(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	forms := []struct{ name, setUp, command, linkers string }{
 		{"ASSERT", "", "gcc -T asserts.ld", "bfd lld"},
 		{"ASSERT in an included script", "echo 'INCLUDE asserts.ld' >outer.ld", "gcc -Wl,--script=outer.ld", "bfd lld"},
@@ -70,6 +71,7 @@ func TestChecksOnTheWholeProgramLetSubsetsLink(t *testing.T) {
 
 func TestSubsetsLinkUnderGCCsLTO(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	for _, linker := range []string{"bfd", "gold", "mold"} {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()

@@ -60,6 +60,7 @@ func (p *project) expectNoRepeat() {
 
 func TestRunsKilledAtRandomMomentsResume(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	const jobs = 2
 	p, flags := newProject(t, `case "$*" in *libslow.a*) sleep 0.2 ;; esac`), []string{
 		"--budget=12x",
@@ -127,6 +128,7 @@ func TestNoChildOutlivesAKill(t *testing.T) {
 
 func TestASecondRunOnOneFolderIsRefused(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	p := newProject(t, hold("*stubs.o*")+slowHook)
 	first := p.start(p.runArgs("--budget=7x")...)
 	p.untilHeld(first)
@@ -138,6 +140,7 @@ func TestASecondRunOnOneFolderIsRefused(t *testing.T) {
 
 func TestASubsetThatMisbehavesCostsOnlyItsOwnTime(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	for name, c := range map[string]struct {
 		does, budget string
 		failure      bisect.Failure
@@ -163,6 +166,7 @@ func TestASubsetThatMisbehavesCostsOnlyItsOwnTime(t *testing.T) {
 
 func TestInputsRebuiltDuringARunNeverMixWithTheOld(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	for name, rebuild := range map[string]string{
 		"an archive": "ar rs liba.a b.o && ar d liba.a b.o && " +
 			"echo 'int more;' | gcc -c -xc - -o more.o && ar rs liba.a more.o",
@@ -208,6 +212,7 @@ func (p *project) inNamespace(script string, args ...string) string {
 
 func TestAReadOnlyBuildTreeIsEnough(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	p := newProject(t, slowHook)
 	p.write("link.txt", projectLink+" -Wl,-Map=app.map -save-temps")
 	const script = `mount --bind -o ro build build; if touch build/x 2>/dev/null; then exit 9; fi; "$@"`
@@ -219,6 +224,7 @@ func TestAReadOnlyBuildTreeIsEnough(t *testing.T) {
 
 func TestARunResumesAfterAFullDisk(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	for _, disk := range []string{"scratch", "run"} {
 		t.Run(disk, func(t *testing.T) {
 			t.Parallel()
@@ -244,6 +250,7 @@ func TestARunResumesAfterAFullDisk(t *testing.T) {
 
 func TestAMembersNameLeadsNoWriteOutside(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	p := newProject(t, slowHook)
 	// With a member that is not loaded, each trial needs a new archive of the other.
 	object, name := p.read("build/slow.o"), strings.Repeat("../", 12)+p.top[1:]+"/escaped.o"

@@ -9,6 +9,7 @@ import (
 
 func TestLooseObjectsAddUpByFolder(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	testenv.Need(t, "gcc")
 	dir := t.TempDir()
 	testenv.Sh(t, dir, `mkdir -p obj/device obj/misc

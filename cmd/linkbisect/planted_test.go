@@ -167,6 +167,8 @@ func TestADependencyThatIsSlowOnlyUnderLTOFailsTheCheck(t *testing.T) {
 
 func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
 	t.Parallel()
+	// GNU ld's partial link is quadratic in the sections.
+	testenv.Need(t, "ld.lld")
 	project := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})
 	first := t.TempDir()
 	linkbisect(t, ".", "run", project.Build, "--out", first)
@@ -176,7 +178,7 @@ func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
 	changed := strings.TrimSpace(testenv.Sh(t, moved.Build, firstOther))
 	tables := quote.Command(inRepository(t, "fixtures/samples/src/tables.c"))
 	testenv.Sh(t, moved.Build, fmt.Sprintf(`member=$(ar t %[1]s | head -n 1); ar x %[1]s $member
-		gcc -fPIC -c %s; ld -r $member tables.o -o both.o
+		gcc -fPIC -c %s; ld.lld -r $member tables.o -o both.o
 		mv both.o $member; ar rs %[1]s $member`, changed, tables))
 	r := measured(t, ".", moved.Build, "--prior", first)
 	p := r.Phases[0]

@@ -190,9 +190,12 @@ func (p *project) expectTidy() {
 func (p *project) untilIdle() {
 	p.t.Helper()
 	until(p.t, "every child process has ended", func() bool {
-		folders, _ := filepath.Glob("/proc/[0-9]*/cwd")
-		for _, link := range folders {
-			if dir, err := os.Readlink(link); err == nil && strings.HasPrefix(dir, p.top) {
+		entries, err := os.ReadDir("/proc")
+		if err != nil {
+			p.t.Fatal(err)
+		}
+		for _, entry := range entries {
+			if dir, err := os.Readlink("/proc/" + entry.Name() + "/cwd"); err == nil && strings.HasPrefix(dir, p.top) {
 				return false
 			}
 		}

@@ -57,6 +57,7 @@ func TestOneLinkTellsCompiledCodeFromALargerDecoy(t *testing.T) {
 
 func TestTheFirstAnswerComesBeforeTheTrials(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	p := newProject(t, hold("*stubs.o*libd.a*")+slowHook)
 	c := p.start(p.runArgs("--budget=6x")...)
 	p.untilHeld(c)

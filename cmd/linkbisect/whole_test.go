@@ -47,6 +47,7 @@ func (p *project) expectSlowFirstOfAll(c *process) *result.Whole {
 
 func TestAWholeRunResumesWithoutRepeatingALink(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	p := newWholeProject(t, "")
 	// With one link at a time, no other can end just as the held one is stopped.
 	args := p.runArgs("--all", "--budget=2x", "--jobs=1")
@@ -78,6 +79,7 @@ func TestAWholeRunResumesWithoutRepeatingALink(t *testing.T) {
 
 func TestAWholeRunTakesOverWhatItsPriorTimed(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	p := newWholeProject(t, slowHook)
 	p.expectSlowFirstOfAll(p.expect(exitDone, p.runArgs("--all", "--budget=2x")))
 	// The first link gains a flag, so the run starts afresh, and may keep the timings of the others only.
