@@ -46,6 +46,7 @@ func ablate(t *testing.T, p *toolchain.Phase, name string) map[string]float64 {
 
 func TestDebugInformationAndItsCompressionCanBeTakenAway(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	dir := hostProject(t)
 	testenv.Sh(t, dir, `seq 6000 | sed 's/.*/struct s& { int a&; long b&; } *v&;/' | gcc -g -c -xc - -o types.o
 		ld -r types.o b.o -o both.o

@@ -110,6 +110,7 @@ func TestKokkosRedirectsTheLinksThatDependOnIt(t *testing.T) {
 
 func TestAnUnknownDriverRunsOnlyWhereSomeoneVouchesForIt(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	dir := strangers(t)
 	const command = "./frobcc " + plainLink
 	_, err := capture(t, dir, command)

@@ -172,6 +172,10 @@ func TestHostLinkForms(t *testing.T) {
 			command: "./cc_wrapper.sh main.o liba.a libb.a -o app",
 		},
 	}
+	if testing.Short() {
+		// Each takes a dozen links, and the commonest come first.
+		forms = forms[:8]
+	}
 	for _, f := range forms {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()

@@ -193,6 +193,7 @@ func TestANeededLibraryIsFoundWithoutTheOneWhoseRunPathLedToIt(t *testing.T) {
 
 func TestWhatCannotBeLeftOutIsInTheEmptyLinkToo(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	dir := sharedProject(t)
 	testenv.Sh(t, dir, wrapper(`-Wl,--as-needed "$@" `+dir+`/libfront.so`))
 	host := surveyText(t, dir, "wrap/gcc main.o libearly.a liblate.a -o app")[link.Host]

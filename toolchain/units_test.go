@@ -65,6 +65,7 @@ func TestAMembersKeyIsTheSameInEveryLinkAndBuild(t *testing.T) {
 
 func TestASavedSurveyPosesTheSameProblem(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	testenv.Need(t, "gcc")
 	// Each library of a long chain has all later ones as exclusive dependencies.
 	const chain = 25

@@ -24,6 +24,7 @@ func strangeLinker(t *testing.T, otherwise string) string {
 
 func TestAnUnknownLinkerIsMeasuredByResolvingSymbols(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	testenv.Need(t, "gcc")
 	dir, linker := hostProject(t), strangeLinker(t, `exec ld.bfd "$@"`)
 	for _, flags := range []string{"", "-Wl,--gc-sections", "-shared"} {
