@@ -20,14 +20,15 @@ type demand struct {
 }
 
 func newDemand(o *survey.Observation, parallel *survey.Parallel) *demand {
-	return &demand{surveyed: o.Seconds + o.Uncounted, peak: o.PeakBytes, cores: o.CPUSeconds / o.QuietSeconds(), parallel: parallel}
+	cores := o.CPUSeconds / o.QuietSeconds()
+	return &demand{surveyed: o.Seconds + o.Uncounted, peak: o.PeakBytes, cores: cores, parallel: parallel}
 }
 
 func (d *demand) note(m bisect.Measurement) { d.peak = max(d.peak, m.PeakBytes) }
 
-// ofTrial takes a request with no prediction to be as large as the whole link.
+// ofTrial takes a request with no prediction to be as large as the real link.
 func (d *demand) ofTrial(r bisect.Request) proc.Task {
-	// A small link needs more than its part of the whole one's memory.
+	// A small link needs more than its part of the real one's memory.
 	const memoryFloor, memorySlope, memoryMargin = 0.15, 2, 1.3
 	// A link that only now and then uses a further core can do without it.
 	const spareCore = 0.25
@@ -50,7 +51,8 @@ func (d *demand) ofRealLink() proc.Task {
 	task := proc.Task{Alone: true, Seconds: d.surveyed, Cores: int(math.Ceil(d.cores)), Memory: d.peak}
 	if d.parallel != nil {
 		// Partitions hold a second copy of the code.
-		task.Cores, task.Memory = max(task.Cores, d.parallel.Threads), 2*task.Memory
+		task.Cores = max(task.Cores, d.parallel.Threads)
+		task.Memory *= 2
 	}
 	return task
 }
@@ -58,7 +60,7 @@ func (d *demand) ofRealLink() proc.Task {
 // A link of the phase that takes hungTimes as long as the survey, and hungAfter more, has hung.
 const hungTimes, hungAfter = 20, 10 * time.Minute
 
-// limited never waits for good, even with no timeout given: a weekly job has nobody watching.
+// limited gives a job a timeout if the user has given none, so that an unattended run cannot hang.
 func limited(job proc.Job, expected float64) proc.Job {
 	if job.Timeout == 0 {
 		job.Timeout = hungAfter + time.Duration(hungTimes*expected*float64(time.Second))

@@ -1,13 +1,22 @@
 package toolchain
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/ldscript"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -17,27 +26,19 @@ const maxTraced = 2000
 // Describe gives all that is saved of the phase beside its Observation.
 func (p *Phase) Describe() *survey.Description {
 	pinned := p.stager.pinned
-	d := &survey.Description{
-		Tool: p.stage.probes[0].Tool(), Mode: pinned.Mode, Flags: pinned.Flags, Notes: pinned.Notes, Exports: pinned.Exports,
-		Rates: pinned.Features, Terms: pinned.Terms, Suspects: pinned.Suspects, Tests: pinned.Tests,
-		Traced: pinned.Traced[:min(len(pinned.Traced), maxTraced)], TracedRate: pinned.TracedRate,
-		EveryInput: p.Observation.Opened != nil,
-		Kept:       text.Each(text.Spell, pinned.Kept),
-		Directives: directives(p.stage.Commands, p.Observation),
-	}
-	if d.Archs, d.Parallel = pinned.Archs, pinned.Parallel; d.Archs == nil {
+	d := new(pinned.Description)
+	d.Tool = p.stage.probes[0].Tool()
+	d.Traced = d.Traced[:min(len(d.Traced), maxTraced)]
+	d.EveryInput = p.Observation.Opened != nil
+	d.Kept = text.Each(text.Spell, d.Kept)
+	d.Directives = directives(p.stage.Commands, p.Observation)
+	d.Features = survey.FeatureNames(d.Rates)
+	if d.Archs == nil {
 		d.Archs = survey.Archs(p.stage.probes)
 	}
-	for _, f := range pinned.Features {
-		d.Features = append(d.Features, f.Name)
-	}
 	keys := stage.NewKeyMaker(p.workbench.Link)
-	for i, used := range pinned.Used {
-		lib := p.workbench.describeUsed(used, keys)
-		if pinned.ExclusiveDeps != nil {
-			lib.ExclusiveDeps, lib.SmallExclusiveDeps = partExclusiveDeps(pinned.ExclusiveDeps[i])
-		}
-		d.Libraries = append(d.Libraries, lib)
+	for _, used := range pinned.Used {
+		d.Libraries = append(d.Libraries, p.workbench.describeUsed(used, keys))
 	}
 	for _, unused := range pinned.Unused {
 		d.Libraries = append(d.Libraries, stage.Describe(unused))
@@ -49,7 +50,11 @@ func (w *Workbench) describeUsed(used stage.Library, keys stage.KeyMaker) survey
 	lib := stage.Describe(used.Library)
 	lib.Held = max(lib.Held, len(used.Loaded))
 	lib.Largest, lib.DeviceBytes, lib.Traits = used.Largest, used.DeviceBytes, used.Traits
-	lib.Unneeded, lib.Indivisible = used.Unneeded, used.Indivisible
+	lib.Unneeded = used.Unneeded
+	// A shared library's further members are the libraries that it needs. Trials of any other's members are
+	// comparable only if no companion has to join them.
+	lib.Indivisible = used.Kind() == inventory.KindShared || len(used.Companions) > 0
+	lib.ExclusiveDeps, lib.SmallExclusiveDeps = splitExclusiveDeps(used.ExclusiveDeps)
 	lib.Permanent, lib.Prebuilt = w.permanent(used), stage.IsPrebuilt(used.Library, w.Link)
 	held := keys.Of(used.Library)
 	for i, m := range used.Loaded {
@@ -58,7 +63,7 @@ func (w *Workbench) describeUsed(used stage.Library, keys stage.KeyMaker) survey
 		}
 		key, isHeld := held[m]
 		if !isHeld {
-			key = keys.Plain(m) // a library that a shared one needs
+			key = keys.Unnumbered(m) // a library that a shared one needs
 		}
 		facts := used.Facts[i]
 		lib.Members = append(lib.Members, survey.Member{
@@ -78,23 +83,64 @@ func (w *Workbench) permanent(used stage.Library) bool {
 		return true
 	}
 	main, known := w.inventory.Number("main")
-	return known && used.Kind() != inventory.KindShared && slices.ContainsFunc(used.Loaded, func(m *inventory.Member) bool {
+	definesMain := func(m *inventory.Member) bool {
 		return slices.ContainsFunc(m.Defines, func(s inventory.Symbol) bool { return s.Number == main })
-	})
+	}
+	return known && used.Kind() != inventory.KindShared && slices.ContainsFunc(used.Loaded, definesMain)
 }
 
-// partExclusiveDeps keeps the members' names only of the largest drags. A chain of a thousand libraries has half a
-// million.
-func partExclusiveDeps(all []survey.ExclusiveDep) (largest []survey.ExclusiveDep, small map[int]float32) {
-	const most = 20
-	drags := slices.Clone(all)
-	slices.SortStableFunc(drags, func(a, b survey.ExclusiveDep) int { return cmp.Compare(b.Fraction, a.Fraction) })
-	if len(drags) <= most {
-		return drags, nil
+// splitExclusiveDeps keeps the members' names only of the largest. A chain of a thousand libraries has half a million.
+func splitExclusiveDeps(all []survey.ExclusiveDep) (largest []survey.ExclusiveDep, small map[int]float32) {
+	const maxNamed = 20
+	deps := slices.Clone(all)
+	slices.SortStableFunc(deps, func(a, b survey.ExclusiveDep) int { return cmp.Compare(b.Fraction, a.Fraction) })
+	if len(deps) <= maxNamed {
+		return deps, nil
 	}
 	small = map[int]float32{}
-	for _, drag := range drags[most:] {
-		small[drag.Library] = float32(drag.Fraction)
+	for _, dep := range deps[maxNamed:] {
+		small[dep.Library] = float32(dep.Fraction)
 	}
-	return slices.Clone(drags[:most]), small
+	return slices.Clone(deps[:maxNamed]), small
+}
+
+// directives lists those of a phase, by name. It is never nil.
+func directives(commands []link.Command, o *survey.Observation) []survey.Directive {
+	paths := map[string]bool{}
+	if o.Opened != nil {
+		for _, f := range o.Opened.Files {
+			paths[string(f.Path)] = false
+		}
+	}
+	for _, c := range commands {
+		maps.Copy(paths, cmdline.DirectivePaths(c))
+	}
+	all := []survey.Directive{}
+	for path, binary := range paths {
+		if content, ok := readDirective(path, binary); ok {
+			content = bytes.ReplaceAll(content, []byte(commands[0].Dir), nil)
+			hash := fmt.Sprintf("%016x", xxhash.Sum64(content))
+			all = append(all, survey.Directive{Name: text.Spell(filepath.Base(path)), Hash: hash})
+		}
+	}
+	slices.SortFunc(all, func(a, b survey.Directive) int { return strings.Compare(a.Name+a.Hash, b.Name+b.Hash) })
+	return slices.Compact(all)
+}
+
+// DirectivesDigest identifies what the files that some commands' options name hold. It is empty if there are none.
+func DirectivesDigest(commands []link.Command) (digest string) {
+	for _, d := range directives(commands, &survey.Observation{}) {
+		digest += d.Hash
+	}
+	return digest
+}
+
+// readDirective passes over a script that only names inputs: those are libraries, and are compared as such.
+func readDirective(path string, binary bool) (content []byte, ok bool) {
+	content, ok = cmdline.ReadDirective(path, binary)
+	if !ok || binary {
+		return content, ok
+	}
+	script := ldscript.Read(string(content), func(string) (string, bool) { return "", false })
+	return content, !script.OnlyInputs || len(script.Inputs) == 0
 }

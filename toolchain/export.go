@@ -59,7 +59,8 @@ func (p *Phase) Bundle(r bisect.Request, temp string) (*bundle.Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	trial := bundle.Trial{Staged: staged, Dir: dir, Spare: temp, Tree: p.workbench.Link.Tree, Inventory: p.workbench.inventory}
+	w := p.workbench
+	trial := bundle.Trial{Staged: staged, Dir: dir, Spare: temp, Tree: w.Link.Tree, Inventory: w.inventory}
 	if opened := p.Observation.Opened; opened != nil {
 		for _, f := range opened.Files {
 			if !f.Direct {

@@ -15,8 +15,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
-var overflow = regexp.MustCompile(`relocation truncated to fit|relocation overflow|relocation R_\w+ (?:against .* )?out of range|` +
-	`failed to convert GOTPCREL|PC-relative offset overflow`)
+var overflow = regexp.MustCompile(`relocation truncated to fit|relocation overflow|` +
+	`relocation R_\w+ (?:against .* )?out of range|failed to convert GOTPCREL|PC-relative offset overflow`)
 
 // measurementOf turns a finished job into a measurement.
 func measurementOf(r proc.Result) bisect.Measurement {
@@ -40,15 +40,16 @@ func measurementOf(r proc.Result) bisect.Measurement {
 	return m
 }
 
-// saysDiskFull reports whether a tool's words say that it could not write.
-func saysDiskFull(words string) bool {
-	return strings.Contains(words, "No space left on device") || strings.Contains(words, "Disk quota exceeded")
+// saysDiskFull reports whether a tool's output says that it could not write.
+func saysDiskFull(output string) bool {
+	return strings.Contains(output, "No space left on device") || strings.Contains(output, "Disk quota exceeded")
 }
 
 // unchanged gives an error once an input has been written.
 func (w *Workbench) unchanged() error {
 	if path := w.inventory.Changed(); path != "" {
-		const remedy = "Let the build finish, then run again: a run on other inputs starts afresh, and this one is kept."
+		const remedy = "Let the build finish, then run again: " +
+			"a run on other inputs starts afresh, and this one is kept."
 		return fault.Input("", path+" changed while it was being measured", remedy)
 	}
 	return nil
@@ -58,20 +59,21 @@ func (w *Workbench) unchanged() error {
 func (w *Workbench) measure(r proc.Result, staged stage.Staged) (bisect.Measurement, error) {
 	m := measurementOf(r)
 	w.guard.lapsed = w.guard.lapsed || !r.Confined
-	if began := time.Now(); m.Failure != "" || began.After(w.nextLook) {
+	if began := time.Now(); m.Failure != "" || began.After(w.nextCheck) {
 		if err := w.unchanged(); err != nil {
 			return m, err
 		}
-		// Among tens of thousands of files a look takes longer than a trial, so it is made less often.
+		// Among tens of thousands of files this check takes longer than a trial, so it is made less often.
 		const manyFiles, pauseFactor = 10_000, 50
 		if w.inventory.Files() > manyFiles {
-			w.nextLook = time.Now().Add(pauseFactor * time.Since(began))
+			w.nextCheck = time.Now().Add(pauseFactor * time.Since(began))
 		}
 	}
 	if m.Failure != "" {
 		// A linker that maps its output dies of a bus error instead of saying so.
-		if saysDiskFull(r.Output) || full(w.options.Scratch) {
-			const remedy = "Free some space or choose another folder with --scratch, then run the same command to resume."
+		if saysDiskFull(r.Output) || isFull(w.options.Scratch) {
+			const remedy = "Free some space or choose another folder with --scratch, " +
+				"then run the same command to resume."
 			return m, fault.Tool("the disk that holds "+w.options.Scratch+" is full", m.Output, remedy)
 		}
 		if denied := deniedWrite(r, staged.Commands); denied != nil {
@@ -87,7 +89,7 @@ func (w *Workbench) measure(r proc.Result, staged stage.Staged) (bisect.Measurem
 	return m, nil
 }
 
-func full(dir string) bool {
+func isFull(dir string) bool {
 	const minFree = 64 << 10
 	var disk unix.Statfs_t
 	return unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFree

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -30,7 +31,7 @@ func (p Pool) Run(ctx context.Context, tasks []proc.Task, done func(task int, r 
 	coreSlots, memorySlots := semaphore.NewWeighted(int64(cores)), semaphore.NewWeighted(memory)
 	group, ctx := errgroup.WithContext(ctx)
 	var reporting sync.Mutex
-	var running company
+	var running concurrency
 	for i, task := range tasks {
 		needCores, needMemory := int64(min(max(task.Cores, 1), cores)), min(max(task.Memory, 0), memory)
 		if p.Jobs > 0 {
@@ -41,10 +42,7 @@ func (p Pool) Run(ctx context.Context, tasks []proc.Task, done func(task int, r 
 		}
 		if coreSlots.Acquire(ctx, needCores) != nil || memorySlots.Acquire(ctx, needMemory) != nil {
 			err := ctx.Err()
-			if failed := group.Wait(); failed != nil {
-				return failed
-			}
-			return err
+			return cmp.Or(group.Wait(), err)
 		}
 		group.Go(func() error {
 			defer coreSlots.Release(needCores)
@@ -69,20 +67,20 @@ func (p Pool) Run(ctx context.Context, tasks []proc.Task, done func(task int, r 
 	return group.Wait()
 }
 
-// A company counts the jobs that run, over time.
-type company struct {
+// A concurrency counts the jobs that run, over time.
+type concurrency struct {
 	sync.Mutex
 	jobs int
 	last moment
 }
 
-// A moment holds the seconds that a job would have had others beside it until then, summed over those others.
+// A moment holds the integral, up to its time, of the number of running jobs beyond the first.
 type moment struct {
 	at       time.Time
 	together float64
 }
 
-func (c *company) change(by int) moment {
+func (c *concurrency) change(by int) moment {
 	c.Lock()
 	defer c.Unlock()
 	now := time.Now()

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
@@ -18,7 +19,8 @@ import (
 // Program links the whole program under a variant of this phase, and calls use with its path.
 // It returns every link's measurement; if the last has failed, use was not called. final is the
 // phase that makes the program, which may be this one.
-func (p *Phase) Program(ctx context.Context, v Variant, final *Phase, use func(path string) error) ([]bisect.Measurement, error) {
+func (p *Phase) Program(ctx context.Context, v Variant, final *Phase,
+	use func(path string) error) ([]bisect.Measurement, error) {
 	var links []bisect.Measurement
 	var objects []string
 	err := p.linkVariants(ctx, []Variant{v}, func(_ int, m bisect.Measurement, staged stage.Staged) error {
@@ -54,7 +56,8 @@ func (p *Phase) swapOutputs(later *Phase, objects []string) stage.Remedy {
 	}
 	return stage.Remedy{Edit: func(command int, items []cmdline.Item) []cmdline.Item {
 		items = slices.DeleteFunc(items, func(item cmdline.Item) bool {
-			return item.Role == cmdline.Path && slices.Contains(replaced, later.stage.Commands[command].Abs(item.Value))
+			path := later.stage.Commands[command].Abs(item.Value)
+			return item.Role == cmdline.Path && slices.Contains(replaced, path)
 		})
 		for _, object := range objects {
 			items = slices.Insert(items, 0, cmdline.Input(object))
@@ -63,8 +66,8 @@ func (p *Phase) swapOutputs(later *Phase, objects []string) stage.Remedy {
 	}}
 }
 
-// Shell runs a command of the user's in dir, and returns its standard output and its words.
-func (w *Workbench) Shell(ctx context.Context, command, dir string) (stdout []byte, words string, ok bool, err error) {
+// Shell runs a command of the user's in dir. It returns its standard output, and its other output redacted.
+func (w *Workbench) Shell(ctx context.Context, command, dir string) (stdout []byte, output string, ok bool, err error) {
 	temp, err := w.folder()
 	if err != nil {
 		return nil, "", false, err
@@ -80,4 +83,26 @@ func (w *Workbench) Shell(ctx context.Context, command, dir string) (stdout []by
 	}
 	stdout, err = os.ReadFile(string(job.Stdout))
 	return stdout, link.RedactOutput(r.Output), r.OK(), err
+}
+
+// Attempt is Program for one remedy, which may need files made first. If those cannot be made, it runs no link,
+// and unready says why.
+func (p *Phase) Attempt(ctx context.Context, r stage.Remedy, final *Phase,
+	use func(path string) error) (links []bisect.Measurement, unready string, err error) {
+	if len(r.Prepare) > 0 {
+		if _, missing := r.Prepare[0].Program(); missing != nil {
+			unready = "it needs " + r.Prepare[0].Args[0] + ", which is not installed or not on PATH"
+			return nil, unready, ctx.Err()
+		}
+		if err := os.MkdirAll(r.Folder, 0o755); err != nil {
+			return nil, "", err
+		}
+		defer os.RemoveAll(r.Folder)
+		made, err := proc.Run(ctx, p.workbench.job(stage.Staged{Commands: r.Prepare}, r.Folder))
+		if err != nil || !made.OK() {
+			return nil, "its inputs could not be made: " + fault.Excerpt(measurementOf(made).Output), err
+		}
+	}
+	links, err = p.Program(ctx, Variant{r}, final, use)
+	return links, "", err
 }

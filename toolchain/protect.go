@@ -31,7 +31,8 @@ func newGuard(tree string, commands []link.Command) *guard {
 	g := &guard{folders: buildFolders(tree, commands)}
 	g.writable, g.before = proc.Writable(g.folders...), g.files()
 	for _, granted := range proc.Granted() {
-		g.lapsed = g.lapsed || slices.ContainsFunc(g.folders, func(dir string) bool { return proc.Within(dir, granted) })
+		isGranted := func(dir string) bool { return proc.Within(dir, granted) }
+		g.lapsed = g.lapsed || slices.ContainsFunc(g.folders, isGranted)
 	}
 	return g
 }
@@ -59,7 +60,8 @@ func (g *guard) files() map[string]fs.FileInfo {
 	for _, dir := range g.folders {
 		entries, _ := os.ReadDir(dir) // an option's value need not be a path
 		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && !os.SameFile(info, stdout) && !os.SameFile(info, stderr) {
+			info, err := entry.Info()
+			if err == nil && info.Mode().IsRegular() && !os.SameFile(info, stdout) && !os.SameFile(info, stderr) {
 				files[filepath.Join(dir, entry.Name())] = info
 			}
 		}
@@ -90,7 +92,8 @@ func (w *Workbench) Writes() (warnings []string) {
 	if !w.guard.lapsed {
 		return nil
 	}
-	paths := slices.DeleteFunc(w.guard.changed(), func(path string) bool { return filepath.Dir(path) == w.options.Keep })
+	isKept := func(path string) bool { return filepath.Dir(path) == w.options.Keep }
+	paths := slices.DeleteFunc(w.guard.changed(), isKept)
 	if len(paths) == 0 {
 		return nil
 	}
@@ -108,9 +111,10 @@ var (
 	deniedLine = regexp.MustCompile(`(?i)permission denied|(?:could not|cannot|unable to) open (?:output|dot) file`)
 	quotedPath = regexp.MustCompile("['\"`‘]([^'\"’]+)['\"’]")
 	// These options write files with names of their own.
-	besideInputs, ltoFile = regexp.MustCompile(`save-temps|thinlto-index-only`), regexp.MustCompile(`\.(?:bc|o|s|imports|txt)$`)
+	besideInputs = regexp.MustCompile(`save-temps|thinlto-index-only`)
+	ltoFile      = regexp.MustCompile(`\.(?:bc|o|s|imports|txt)$`)
 	// GNU's tools put the path just before the reason.
-	plainPath = regexp.MustCompile(`(?i)([^\s:]+):? +(?:for writing: )?permission denied`)
+	barePath = regexp.MustCompile(`(?i)([^\s:]+):? +(?:for writing: )?permission denied`)
 )
 
 // deniedWrite explains a link that failed because it was kept from writing, or returns nil.
@@ -125,7 +129,8 @@ func deniedWrite(r proc.Result, commands []link.Command) *fault.Error {
 		path := pathIn(line)
 		e := fault.Input("", "the link tries to write outside its scratch folder, which is not allowed", "")
 		if path != "" {
-			e.Cause = "the link tries to write " + text.Spell(commands[0].Abs(path)) + ", and may write only in its scratch folder"
+			target := text.Spell(commands[0].Abs(path))
+			e.Cause = "the link tries to write " + target + ", and may write only in its scratch folder"
 		}
 		e.Output, e.Remedy = fault.Excerpt(line), "Take what writes it off the link."
 		if flag := writingFlag(commands, path); flag != "" {
@@ -138,7 +143,7 @@ func deniedWrite(r proc.Result, commands []link.Command) *fault.Error {
 }
 
 func pathIn(line string) string {
-	for _, pattern := range []*regexp.Regexp{quotedPath, plainPath} {
+	for _, pattern := range []*regexp.Regexp{quotedPath, barePath} {
 		if m := pattern.FindStringSubmatch(line); m != nil {
 			return m[1]
 		}
@@ -160,7 +165,8 @@ func writingFlag(commands []link.Command, path string) (flag string) {
 			spelt := quote.Command(link.Redact(words...)...)
 			// A linker may write its output under a longer name first.
 			value := item.Value[strings.LastIndexAny(item.Value, "=,")+1:]
-			if path != "" && value != "" && (c.Abs(path) == c.Abs(value) || strings.HasPrefix(c.Abs(path), c.Abs(value)+".tmp")) {
+			isNamed := c.Abs(path) == c.Abs(value) || strings.HasPrefix(c.Abs(path), c.Abs(value)+".tmp")
+			if path != "" && value != "" && isNamed {
 				return spelt
 			}
 			if besideInputs.MatchString(spelt) && ltoFile.MatchString(path) {

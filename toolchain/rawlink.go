@@ -28,7 +28,7 @@ type RawLink struct {
 	Peak           int64
 }
 
-// A rawBatch is plain links on their way through an executor.
+// A rawBatch is raw links on their way through an executor.
 type rawBatch struct {
 	*Workbench
 	links []RawLink
@@ -41,7 +41,7 @@ type rawBatch struct {
 // that the build lacks: it then runs after that one, and not at all if that fails. known holds the inputs, which
 // must not change meanwhile. It returns a warning if the links may have written the build's folders.
 func TimeRawLinks(ctx context.Context, rawLinks []RawLink, tree string, known *inventory.Inventory, options Options,
-	done func(plain int, m bisect.Measurement) error) (warnings []string, err error) {
+	done func(raw int, m bisect.Measurement) error) (warnings []string, err error) {
 	if options.Scratch, err = os.MkdirTemp(options.Scratch, "plain-"); err != nil {
 		return nil, err
 	}
@@ -90,8 +90,8 @@ func (b *rawBatch) isWaitedFor(c link.Command) bool {
 	return waited
 }
 
-func (b *rawBatch) lacksInput(plain int) bool {
-	return slices.ContainsFunc(b.links[plain].Commands, func(c link.Command) bool {
+func (b *rawBatch) lacksInput(raw int) bool {
+	return slices.ContainsFunc(b.links[raw].Commands, func(c link.Command) bool {
 		return slices.ContainsFunc(cmdline.Parse(c).Inputs(), func(input string) bool {
 			standIn, missing := b.made[input]
 			return missing && standIn == ""
@@ -103,32 +103,35 @@ func (b *rawBatch) run(ctx context.Context, chosen []int) error {
 	if len(chosen) == 0 {
 		return nil
 	}
-	tasks, dirs, staged := make([]proc.Task, len(chosen)), make([]string, len(chosen)), make([]stage.Staged, len(chosen))
+	tasks, runs := make([]proc.Task, len(chosen)), make([]stagedRun, len(chosen))
 	for n, i := range chosen {
-		p := b.links[i]
+		raw, run := b.links[i], &runs[n]
 		var err error
-		if dirs[n], err = b.folder(); err != nil {
+		if run.dir, err = b.folder(); err != nil {
 			return err
 		}
-		if staged[n], err = b.stageLink(ctx, p, dirs[n]); err != nil {
+		if run.Staged, err = b.stageLink(ctx, raw, run.dir); err != nil {
 			return err
 		}
-		tasks[n] = proc.Task{Lane: p.Lane, Alone: true, Seconds: p.Seconds, Cores: int(math.Ceil(p.Cores)), Memory: p.Peak}
-		tasks[n].Stage = func() (proc.Job, error) { return limited(b.job(staged[n], dirs[n]), p.Seconds), nil }
+		tasks[n] = proc.Task{
+			Lane: raw.Lane, Alone: true, Seconds: raw.Seconds, Cores: int(math.Ceil(raw.Cores)), Memory: raw.Peak,
+			Stage: func() (proc.Job, error) { return limited(b.job(run.Staged, run.dir), raw.Seconds), nil },
+		}
 	}
 	return b.options.Executor.Run(ctx, tasks, func(n int, r proc.Result) error {
-		m, err := b.measure(r, staged[n])
+		m, err := b.measure(r, runs[n].Staged)
 		if err != nil {
 			return err
 		}
 		var keep bool
 		for k, c := range b.links[chosen[n]].Commands {
 			if b.isWaitedFor(c) && m.Failure == "" {
-				b.made[cmdline.Parse(c).Output()], keep = staged[n].Outputs[k], true
+				b.made[cmdline.Parse(c).Output()] = runs[n].Outputs[k]
+				keep = true
 			}
 		}
 		if !keep {
-			err = os.RemoveAll(dirs[n])
+			err = os.RemoveAll(runs[n].dir)
 		}
 		return errors.Join(err, b.done(chosen[n], m))
 	})
@@ -139,21 +142,16 @@ func (b *rawBatch) stageLink(ctx context.Context, p RawLink, dir string) (staged
 		return staged, err
 	}
 	for k, c := range p.Commands {
-		out := filepath.Join(dir, strconv.Itoa(k))
-		if err := os.Mkdir(out, 0o755); err != nil {
-			return staged, err
-		}
 		line := cmdline.Parse(c)
 		for i, item := range line.Items {
 			if standIn := b.made[c.Abs(item.Value)]; item.Role == cmdline.Path && standIn != "" {
 				line.Items[i] = item.With(standIn)
 			}
 		}
-		name := filepath.Base(line.Output())
-		if c, err = cmdline.Shorten(line.Render(line.Items, out, name), out+".rsp"); err != nil {
+		out := filepath.Join(dir, strconv.Itoa(k))
+		if err := staged.Add(line, line.Items, out, filepath.Base(line.Output()), out+".rsp"); err != nil {
 			return staged, err
 		}
-		staged.Commands, staged.Outputs = append(staged.Commands, c), append(staged.Outputs, filepath.Join(out, name))
 	}
 	return staged, nil
 }

@@ -27,7 +27,8 @@ func (w *Workbench) annotate(job proc.Job, n note) (_ proc.Job, err error) {
 }
 
 // collect hands over the leftover surveys of a phase, or its trials.
-func (w *Workbench) collect(ctx context.Context, name string, isSurvey bool, done func(note, stage.Staged, proc.Result) error) error {
+func (w *Workbench) collect(ctx context.Context, name string, isSurvey bool,
+	done func(note, stage.Staged, proc.Result) error) error {
 	read := func(job proc.Job) (n note, wanted bool) {
 		err := json.Unmarshal(job.Note, &n)
 		return n, err == nil && n.Digest == w.Digest && n.Phase == name && (n.Trial == nil) == isSurvey
@@ -57,7 +58,7 @@ func (p *Phase) Recover(ctx context.Context, known []bisect.Trial, done func(bis
 		if t.Measurement, err = a.measure(r); err != nil {
 			return err
 		}
-		// These would have been repaired or given more memory, so the planner must ask again.
+		// These would have been repaired or given more memory, so bisect must ask again.
 		if t.Purpose != bisect.Real && (t.Failure == bisect.Failed || t.Failure == bisect.OutOfMemory) {
 			t.Purpose = bisect.Survey
 		}

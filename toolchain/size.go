@@ -18,11 +18,17 @@ import (
 // Size works out what fills the output of the link's last stage, and does not run that. An earlier stage is run if
 // the build lacks its output and that could matter; notify is told first. built is the image of the output that
 // the build has made, or 0.
-func (w *Workbench) Size(ctx context.Context, notify func(message string)) (account *footprint.Account, built int64, err error) {
-	last, pending := w.stages[len(w.stages)-1], slices.Collect(maps.Values(w.keptObjects()))
-	libraries, layout, err := w.foresee(ctx, last, pending)
+func (w *Workbench) Size(ctx context.Context, notify func(string)) (_ *footprint.Account, built int64, err error) {
+	last := w.stages[len(w.stages)-1]
+	pending := slices.Collect(maps.Values(w.keptObjects()))
+	libraries, layout, err := w.predict(ctx, last, pending)
 	if err == nil && len(pending) > 0 && relinksMuch(libraries) {
-		libraries, layout, err = w.foreseeAfterEarlier(ctx, notify)
+		var warnings []string
+		if pending, warnings, err = w.makeAllKept(ctx, notify); err != nil {
+			return nil, 0, err
+		}
+		libraries, layout, err = w.predict(ctx, last, pending)
+		layout.Warnings = append(layout.Warnings, warnings...)
 	}
 	if err != nil {
 		return nil, 0, err
@@ -31,7 +37,7 @@ func (w *Workbench) Size(ctx context.Context, notify func(message string)) (acco
 	if err != nil {
 		return nil, 0, err
 	}
-	account, err = tally.Finish(ctx)
+	account, err := tally.Finish(ctx)
 	return account, object.ReadOutput(cmdline.Parse(last.Commands[0]).Output()).ImageBytes, err
 }
 
@@ -46,7 +52,8 @@ func relinksMuch(libraries []stage.PredictedLibrary) bool {
 			return true
 		}
 		for _, m := range lib.Loaded {
-			if all += m.DeviceCode; m.Device != nil {
+			all += m.DeviceCode
+			if m.Device != nil {
 				relocatable += m.DeviceCode
 			}
 		}
@@ -54,9 +61,8 @@ func relinksMuch(libraries []stage.PredictedLibrary) bool {
 	return 100*inflation*relocatable > all
 }
 
-// foreseeAfterEarlier first makes the outputs of earlier stages that the build lacks.
-func (w *Workbench) foreseeAfterEarlier(ctx context.Context, notify func(string)) ([]stage.PredictedLibrary, footprint.Layout, error) {
-	var pending, doubts []string
+// makeAllKept makes the outputs of earlier stages that the build lacks. pending lists those that it could not make.
+func (w *Workbench) makeAllKept(ctx context.Context, notify func(string)) (pending, warnings []string, err error) {
 	for _, s := range w.stages {
 		if len(s.kept) == 0 {
 			continue
@@ -64,19 +70,17 @@ func (w *Workbench) foreseeAfterEarlier(ctx context.Context, notify func(string)
 		notify("The build keeps no output of the " + s.Phase + " link, so that is run once")
 		failure, err := w.makeKept(ctx, s)
 		if err != nil {
-			return nil, footprint.Layout{}, err
+			return nil, nil, err
 		}
 		if failure != "" {
 			pending = slices.AppendSeq(pending, maps.Values(s.kept))
-			doubts = append(doubts, "The "+s.Phase+" link does not finish, so the image lacks its output: "+failure)
+			warnings = append(warnings, "The "+s.Phase+" link does not finish, so the image lacks its output: "+failure)
 		}
 	}
-	libraries, layout, err := w.foresee(ctx, w.stages[len(w.stages)-1], pending)
-	layout.Doubts = append(layout.Doubts, doubts...)
-	return libraries, layout, err
+	return pending, warnings, nil
 }
 
-// makeKept runs a stage as it is, and keeps the outputs that a later one needs. If it fails, that gives its words.
+// makeKept runs a stage as it is, and keeps the outputs that a later one needs. failure is its output if it fails.
 func (w *Workbench) makeKept(ctx context.Context, s *openStage) (failure string, err error) {
 	dir, err := w.folder()
 	if err != nil {
@@ -101,14 +105,15 @@ func (w *Workbench) makeKept(ctx context.Context, s *openStage) (failure string,
 	return "", s.keep(staged)
 }
 
-func (w *Workbench) foresee(ctx context.Context, s *openStage, pending []string) ([]stage.PredictedLibrary, footprint.Layout, error) {
+func (w *Workbench) predict(ctx context.Context, s *openStage,
+	pending []string) ([]stage.PredictedLibrary, footprint.Layout, error) {
 	in := w.inputs(s, w.withKept(s), pending)
 	linker, err := s.backend.Open(in)
 	if err != nil {
 		return nil, footprint.Layout{}, err
 	}
 	if imager, makesImage := linker.(footprint.Imager); makesImage {
-		libraries, err := imager.Foresee(ctx, w.options.Scratch)
+		libraries, err := imager.Predict(ctx, w.options.Scratch)
 		return libraries, imager.Layout(), err
 	}
 	libraries, err := s.backend.Forecaster(in).Forecast(in)
@@ -117,8 +122,9 @@ func (w *Workbench) foresee(ctx context.Context, s *openStage, pending []string)
 		named = append(named, lib.Library)
 	}
 	inventory.Disambiguate(named)
-	doubt := "This is a " + s.Phase + " link alone. The figures are of the members that it takes, and not of a program."
-	return libraries, footprint.Layout{Doubts: []string{doubt}}, err
+	warning := "This is a " + s.Phase + " link alone. " +
+		"The figures are of the members that it takes, and not of a program."
+	return libraries, footprint.Layout{Warnings: []string{warning}}, err
 }
 
 // Tally adds up what the survey's link loaded. It is nil for a phase that makes no image.
@@ -128,7 +134,7 @@ func (p *Phase) Tally(ctx context.Context) (*footprint.Tally, error) {
 		return nil, nil
 	}
 
-	return footprint.Count(ctx, p.workbench.Link, p.stager.pinned.Libraries(), imager.Layout())
+	return footprint.Count(ctx, p.workbench.Link, p.stager.pinned.All(), imager.Layout())
 }
 
 // SizeRemedies lists the changes to try on a phase that overflows, with the account from which they come. That

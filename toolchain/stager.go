@@ -25,10 +25,6 @@ type stager struct {
 	writable []text.Path
 }
 
-func newStager(linker stage.Linker, pinned *stage.Pinned, shared string, writable []text.Path) *stager {
-	return &stager{linker: linker, pinned: pinned, shared: shared, prepared: map[string]bool{}, writable: writable}
-}
-
 // subset is what a request links: what it asks for, and what that cannot link without. asked counts
 // the picks of the first kind.
 func (s *stager) subset(division units.Division, r bisect.Request) (subset stage.Subset, asked int, err error) {
@@ -39,7 +35,7 @@ func (s *stager) subset(division units.Division, r bisect.Request) (subset stage
 	subset = stage.Subset{Picks: s.picks(selected), Repairs: r.Repairs, Ablated: r.Ablated}
 	if r.Within == nil {
 		asked = len(subset.Picks)
-		subset.Picks = s.linker.Complete(subset.Picks)
+		subset.Picks = s.pinned.Complete(subset.Picks)
 		return subset, asked, nil
 	}
 	// Even the empty link within a unit has that unit's stubs.

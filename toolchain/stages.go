@@ -18,7 +18,7 @@ import (
 // An openStage is one stage of the link with its back end.
 type openStage struct {
 	link.Stage
-	// probes is parallel to its commands.
+	// probes has one for each of its commands.
 	probes  []survey.Probe
 	backend backend.Backend
 	// kept maps each of its outputs that a later stage reads, and that the build has not made, to its
@@ -32,9 +32,9 @@ type openStage struct {
 // openStages gives each stage its probes and its back end, and reads its inputs.
 func (w *Workbench) openStages() error {
 	stages, probes := w.Link.Stages(), w.Probes
-	for i, plain := range stages {
-		s := &openStage{Stage: plain, probes: probes[:len(plain.Commands)], kept: w.unmade(plain, stages[i+1:])}
-		probes = probes[len(plain.Commands):]
+	for i, one := range stages {
+		s := &openStage{Stage: one, probes: probes[:len(one.Commands)], kept: w.unmade(one, stages[i+1:])}
+		probes = probes[len(one.Commands):]
 		s.backend = backend.Of(s.probes[0].Linker)
 		pending := slices.Collect(maps.Keys(w.keptObjects()))
 		linker, err := s.backend.Open(w.inputs(s, s.Commands, pending))
@@ -51,7 +51,9 @@ func (w *Workbench) openStages() error {
 }
 
 func (w *Workbench) inputs(s *openStage, commands []link.Command, pending []string) stage.Inputs {
-	return stage.Inputs{Commands: commands, Probes: s.probes, Inventory: w.inventory, Targets: w.Link.Targets, Pending: pending}
+	return stage.Inputs{
+		Commands: commands, Probes: s.probes, Inventory: w.inventory, Targets: w.Link.Targets, Pending: pending,
+	}
 }
 
 // unmade finds a place under Keep for each output of a stage that does not exist, and that a later one reads.
@@ -60,15 +62,13 @@ func (w *Workbench) unmade(s link.Stage, later []link.Stage) map[string]string {
 	for i, c := range s.Commands {
 		output := cmdline.Parse(c).Output()
 		_, missing := os.Stat(output)
-		if missing != nil && slices.ContainsFunc(later, func(reader link.Stage) bool { return reads(reader, output) }) {
+		readsIt := func(reader link.Command) bool { return slices.Contains(cmdline.Parse(reader).Inputs(), output) }
+		hasReader := func(l link.Stage) bool { return slices.ContainsFunc(l.Commands, readsIt) }
+		if missing != nil && slices.ContainsFunc(later, hasReader) {
 			kept[output] = filepath.Join(w.options.Keep, fmt.Sprintf("%s-link-%d.o", s.Phase, i))
 		}
 	}
 	return kept
-}
-
-func reads(s link.Stage, path string) bool {
-	return slices.ContainsFunc(s.Commands, func(c link.Command) bool { return slices.Contains(cmdline.Parse(c).Inputs(), path) })
 }
 
 // keptObjects joins the kept outputs of all stages.

@@ -51,9 +51,14 @@ func (w *Workbench) trace(ctx context.Context, s *openStage, linker stage.Linker
 	if err != nil {
 		return err
 	}
-	r, err := w.runAlone(ctx, proc.Task{Stage: func() (proc.Job, error) {
+	task := proc.Task{Alone: true, Stage: func() (proc.Job, error) {
 		return w.annotate(w.job(staged, dir), note{Phase: s.Phase, Outputs: staged.Outputs})
-	}})
+	}}
+	var r proc.Result
+	err = w.options.Executor.Run(ctx, []proc.Task{task}, func(_ int, result proc.Result) error {
+		r = result
+		return nil
+	})
 	if err != nil {
 		return err
 	}
@@ -61,7 +66,8 @@ func (w *Workbench) trace(ctx context.Context, s *openStage, linker stage.Linker
 }
 
 // observe fills in o from a traced link that has ended.
-func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Staged, r proc.Result, o *survey.Observation) error {
+func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Staged, r proc.Result,
+	o *survey.Observation) error {
 	m, err := w.measure(r, staged)
 	if err != nil {
 		return err
@@ -82,8 +88,7 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 		return err
 	}
 	defer os.RemoveAll(dir)
-	questions := &questions{ctx: ctx, workbench: w, dir: dir, observation: o}
-	if err := s.linker.Observe(staged, o, stage.ProbeRunner{Dir: dir, Passes: w.options.Passes, Run: questions.run}); err != nil {
+	if err := s.linker.Observe(staged, o, w.probeRunner(ctx, dir, o)); err != nil {
 		return fmt.Errorf("reading what the %s link did: %w", s.Phase, err)
 	}
 	if o.Failure != "" {
@@ -92,26 +97,21 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 	return s.keep(staged)
 }
 
-// questions runs what a survey asks of the tools, on this machine, and counts it as spent.
-type questions struct {
-	ctx         context.Context
-	workbench   *Workbench
-	dir         string
-	observation *survey.Observation
-	adding      sync.Mutex
-}
-
-func (q *questions) run(staged stage.Staged) (proc.Result, error) {
-	r, err := proc.Run(q.ctx, limited(q.workbench.job(staged, q.dir), q.observation.Seconds))
-	q.adding.Lock()
-	defer q.adding.Unlock()
-	if isLink := staged.Outputs != nil; isLink || q.observation.Asked == nil {
-		q.observation.Asked = append(q.observation.Asked, bisect.Measurement{Host: r.Host})
-	}
-	spent := &q.observation.Asked[len(q.observation.Asked)-1]
-	spent.Seconds += r.Seconds
-	spent.WaitedSeconds += r.WaitedSeconds
-	spent.CPUSeconds += r.CPUSeconds
-	spent.PeakBytes = max(spent.PeakBytes, r.PeakBytes)
-	return r, err
+// probeRunner runs a survey's further commands on this machine, and adds their times to o.Asked.
+func (w *Workbench) probeRunner(ctx context.Context, dir string, o *survey.Observation) stage.ProbeRunner {
+	var adding sync.Mutex
+	return stage.ProbeRunner{Dir: dir, Passes: w.options.Passes, Run: func(staged stage.Staged) (proc.Result, error) {
+		r, err := proc.Run(ctx, limited(w.job(staged, dir), o.Seconds))
+		adding.Lock()
+		defer adding.Unlock()
+		if isLink := staged.Outputs != nil; isLink || o.Asked == nil {
+			o.Asked = append(o.Asked, bisect.Measurement{Host: r.Host})
+		}
+		spent := &o.Asked[len(o.Asked)-1]
+		spent.Seconds += r.Seconds
+		spent.WaitedSeconds += r.WaitedSeconds
+		spent.CPUSeconds += r.CPUSeconds
+		spent.PeakBytes = max(spent.PeakBytes, r.PeakBytes)
+		return r, err
+	}}
 }

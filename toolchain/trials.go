@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/units"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // An Order is a request with the phase that it is for.
@@ -27,9 +30,9 @@ type attempt struct {
 	Dir    string
 	Staged stage.Staged
 	done   func(bisect.Trial) error
-	// failed and words are of its last link, and rounds counts its repairs.
+	// failed and output are of its last link, and rounds counts its repairs.
 	failed bisect.Measurement
-	words  string
+	output string
 	rounds int
 }
 
@@ -96,7 +99,7 @@ func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err er
 			return err
 		}
 		if m.Failure == bisect.Failed && a.Request.Purpose != bisect.Real {
-			a.words, a.failed = r.Output, m
+			a.output, a.failed = r.Output, m
 			failed = append(failed, a)
 			return nil
 		}
@@ -159,7 +162,7 @@ func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
 func (a *attempt) repair(ctx context.Context) (again bool, err error) {
 	const maxRounds = 4
 	spent := a.trial(a.failed)
-	repaired, again := a.Phase.stager.linker.RepairTrial(a.Subset, a.words)
+	repaired, again := a.Phase.stager.linker.RepairTrial(a.Subset, a.output)
 	// Members of one unit are only comparable with nothing added to them.
 	again = again && a.rounds < maxRounds && (a.Request.Within == nil || len(repaired.Picks) == a.asked)
 	if again {
@@ -169,4 +172,59 @@ func (a *attempt) repair(ctx context.Context) (again bool, err error) {
 		spent.Purpose = bisect.Survey
 	}
 	return again, errors.Join(ctx.Err(), a.done(spent), os.RemoveAll(a.Dir))
+}
+
+// A Phase is a surveyed stage, ready for trials. It implements bisect.Linker.
+type Phase struct {
+	Name        string
+	Observation *survey.Observation
+
+	workbench *Workbench
+	stage     *openStage
+	// description is what is saved of it, and units what its requests number.
+	description *survey.Description
+	units       units.Division
+	stager      *stager
+	demand      *demand
+}
+
+// Pin readies a phase from its survey. It runs nothing.
+func (w *Workbench) Pin(name string, o *survey.Observation) (*Phase, error) {
+	s, err := w.stage(name)
+	if err != nil {
+		return nil, err
+	}
+	linker, err := w.linkerToPin(s, o)
+	if err != nil {
+		return nil, err
+	}
+	pinned, err := linker.Pin(o)
+	if err != nil {
+		return nil, err
+	}
+	p := &Phase{Name: name, Observation: o, workbench: w, stage: s, demand: newDemand(o, pinned.Parallel)}
+	p.stager = &stager{
+		linker: linker, pinned: pinned, shared: filepath.Join(w.options.Scratch, name),
+		prepared: map[string]bool{}, writable: w.guard.writable,
+	}
+	p.description = p.Describe()
+	p.units = units.Libraries(p.description)
+	return p, nil
+}
+
+// Problem poses the phase to the experiment. Its units are the first libraries of Describe.
+func (p *Phase) Problem() *bisect.Problem { return p.units.Problem(p.description, p.Observation) }
+
+// Beside returns the phase in a form whose trials can be held against an earlier survey's. If that
+// knew only the libraries which its command named, the others are here part of the fixed cost too.
+func (p *Phase) Beside(earlier *survey.Description) (*Phase, error) {
+	narrower, canNarrow := p.stager.linker.(stage.Narrower)
+	if !canNarrow || earlier.EveryInput || !p.description.EveryInput {
+		return p, nil
+	}
+	named, err := narrower.NamedOnly(p.Observation)
+	if err != nil {
+		return nil, err
+	}
+	return p.workbench.Pin(p.Name, named)
 }

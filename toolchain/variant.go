@@ -23,7 +23,8 @@ func (p *Phase) Remedies() []stage.Remedy { return p.stager.linker.Remedies(p.st
 // Without is the remedy of leaving one library out. It is given by its place in Describe.
 func (p *Phase) Without(library int) stage.Remedy {
 	name := p.stager.pinned.Used[library].Name
-	return stage.Remedy{Change: change.Change{ID: change.Without, Libraries: []string{name}}, Without: []int{library}}
+	without := change.Change{ID: change.Without, Libraries: []string{name}}
+	return stage.Remedy{Change: without, Without: []int{library}}
 }
 
 // Try is the remedy of adding the user's flags, which it reads as the phase's command would.
@@ -52,34 +53,36 @@ func (p *Phase) prepareVariants(ctx context.Context, variants []Variant) error {
 }
 
 // Compare links the variants in turn, with nothing beside them, and all on one machine unless
-// that fails meanwhile.
-func (p *Phase) Compare(ctx context.Context, variants []Variant, done func(variant int, m bisect.Measurement) error) error {
-	return p.linkVariants(ctx, variants, func(i int, m bisect.Measurement, _ stage.Staged) error { return done(i, m) })
+// that fails meanwhile. done gets each one's index and measurement.
+func (p *Phase) Compare(ctx context.Context, variants []Variant, done func(int, bisect.Measurement) error) error {
+	measured := func(i int, m bisect.Measurement, _ stage.Staged) error { return done(i, m) }
+	return p.linkVariants(ctx, variants, measured)
 }
 
 // linkVariants calls done while the variant's outputs still exist.
-func (p *Phase) linkVariants(ctx context.Context, variants []Variant, done func(int, bisect.Measurement, stage.Staged) error) error {
+func (p *Phase) linkVariants(ctx context.Context, variants []Variant,
+	done func(int, bisect.Measurement, stage.Staged) error) error {
 	if err := p.prepareVariants(ctx, variants); err != nil {
 		return err
 	}
-	tasks, dirs, staged := make([]proc.Task, len(variants)), make([]string, len(variants)), make([]stage.Staged, len(variants))
+	tasks, runs := make([]proc.Task, len(variants)), make([]stagedRun, len(variants))
 	for i, v := range variants {
 		var err error
-		if dirs[i], err = p.workbench.folder(); err != nil {
+		if runs[i].dir, err = p.workbench.folder(); err != nil {
 			return err
 		}
 		tasks[i] = p.demand.ofRealLink()
 		tasks[i].Stage = func() (job proc.Job, err error) {
-			staged[i], err = p.stager.linker.StageVariant(dirs[i], p.stager.shared, v)
-			return p.job(staged[i], dirs[i]), err
+			runs[i].Staged, err = p.stager.linker.StageVariant(runs[i].dir, p.stager.shared, v)
+			return p.job(runs[i].Staged, runs[i].dir), err
 		}
 	}
 	return p.workbench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
-		m, err := p.workbench.measure(r, staged[i])
+		m, err := p.workbench.measure(r, runs[i].Staged)
 		p.demand.note(m)
 		if err == nil {
-			err = done(i, m, staged[i])
+			err = done(i, m, runs[i].Staged)
 		}
-		return errors.Join(err, os.RemoveAll(dirs[i]))
+		return errors.Join(err, os.RemoveAll(runs[i].dir))
 	})
 }

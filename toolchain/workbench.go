@@ -54,8 +54,8 @@ type Workbench struct {
 	stages    []*openStage
 	folders   int
 	guard     *guard
-	// nextLook is the earliest time at which a link that worked has the inputs looked at again.
-	nextLook time.Time
+	// nextCheck is the earliest time at which a link that worked has the inputs checked for changes again.
+	nextCheck time.Time
 }
 
 // Open probes the tools and reads every input.
@@ -67,12 +67,18 @@ func Open(ctx context.Context, l *link.Link, options Options) (*Workbench, error
 		w.inventory.Missing = "Build it first: " + l.Build
 	}
 	if w.Probes == nil {
-		if err := w.probe(ctx); err != nil {
-			return nil, err
+		for _, s := range l.Stages() {
+			for _, c := range s.Commands {
+				p, err := Probe(ctx, s, c, options.Scratch)
+				if err != nil {
+					return nil, err
+				}
+				w.Probes = append(w.Probes, p)
+			}
 		}
 	}
-	if len(w.Probes) != len(l.Commands()) {
-		return nil, fmt.Errorf("the survey describes %d commands, and the link has %d", len(w.Probes), len(l.Commands()))
+	if probes, commands := len(w.Probes), len(l.Commands()); probes != commands {
+		return nil, fmt.Errorf("the survey describes %d commands, and the link has %d", probes, commands)
 	}
 	if err := w.openStages(); err != nil {
 		return nil, err
@@ -84,7 +90,8 @@ func Open(ctx context.Context, l *link.Link, options Options) (*Workbench, error
 func (w *Workbench) digest() string {
 	hash := xxhash.New()
 	for i, c := range w.Link.Redacted().Commands() {
-		fmt.Fprintf(hash, "%q %q %s %s %q\n", c.Args, c.Dir, w.Probes[i].Linker, w.Probes[i].Version, w.Probes[i].Archs)
+		p := w.Probes[i]
+		fmt.Fprintf(hash, "%q %q %s %s %q\n", c.Args, c.Dir, p.Linker, p.Version, p.Archs)
 		// Scripts and lists change a link as much as its objects do.
 		for path, binary := range cmdline.DirectivePaths(c) {
 			if _, ok := readDirective(path, binary); ok {
@@ -95,41 +102,22 @@ func (w *Workbench) digest() string {
 	return fmt.Sprintf("%016x%016x", hash.Sum64(), w.inventory.Digest())
 }
 
-func (w *Workbench) probe(ctx context.Context) error {
-	for _, s := range w.Link.Stages() {
-		for _, c := range s.Commands {
-			p, err := Probe(ctx, s, c, w.options.Scratch)
-			if err != nil {
-				return err
-			}
-			w.Probes = append(w.Probes, p)
-		}
-	}
-	return nil
-}
-
 // Probe finds the linker that one command of a stage runs, if that command may be run.
-func Probe(ctx context.Context, s link.Stage, c link.Command, temp string) (survey.Probe, error) {
-	if err := runnable(c); err != nil {
-		return survey.Probe{}, err
-	}
-	return backend.Probe(ctx, s, c, temp)
-}
-
-func runnable(c link.Command) error {
+func Probe(ctx context.Context, s link.Stage, c link.Command, temp string) (none survey.Probe, _ error) {
 	// A saved capture is a file like any other: only linkers are run from it.
 	if !cmdline.Classify(c).IsLink() {
-		return fault.Input("", "this is not a link command: "+fault.Excerpt(quote.Command(c.Args...)), "Capture the link again.")
+		cause := "this is not a link command: " + fault.Excerpt(quote.Command(c.Args...))
+		return none, fault.Input("", cause, "Capture the link again.")
 	}
 	if _, err := os.Stat(c.Dir); err != nil {
 		cause := "the link runs in " + c.Dir + ", which does not exist"
-		return fault.Input("", cause, "Run where the build is, or give its folder with -C.")
+		return none, fault.Input("", cause, "Run where the build is, or give its folder with -C.")
 	}
 	if _, err := c.Program(); err != nil {
 		cause := "the link needs " + c.Args[0] + ", which is not installed or not on PATH"
-		return fault.Tool(cause, "", "Install it, or run in the environment of the build.")
+		return none, fault.Tool(cause, "", "Install it, or run in the environment of the build.")
 	}
-	return nil
+	return backend.Probe(ctx, s, c, temp)
 }
 
 // Changed returns a file that a survey's linker opened and that is no longer the same, or "".
@@ -166,9 +154,8 @@ func (p *Phase) job(staged stage.Staged, dir string) proc.Job {
 	return limited(p.workbench.job(staged, dir), p.Observation.Seconds+p.Observation.Uncounted)
 }
 
-// runAlone runs one task with nothing beside it.
-func (w *Workbench) runAlone(ctx context.Context, task proc.Task) (result proc.Result, err error) {
-	task.Alone = true
-	err = w.options.Executor.Run(ctx, []proc.Task{task}, func(_ int, r proc.Result) error { result = r; return nil })
-	return result, err
+// A stagedRun is one link's commands, with the folder that holds its files.
+type stagedRun struct {
+	stage.Staged
+	dir string
 }

@@ -15,12 +15,7 @@ import (
 )
 
 // dialects has an entry for each linker that takes GNU ld's options, in the order in which whatif tries them.
-var dialects = []ld.Dialect{
-	gnu,
-	gold,
-	lld,
-	mold,
-}
+var dialects = []ld.Dialect{gnu, gold, lld, mold}
 
 // unknown stands for any other linker that takes those options.
 var unknown = ld.Backend{Known: dialects}
@@ -55,13 +50,9 @@ func StagePart(ctx context.Context, c link.Command, dir string) (staged stage.St
 	if c.ActsAs != link.AsDeviceLink {
 		return staged, false, nil
 	}
-	if c, err = offload.WithAnObject(c, dir); err != nil {
-		return staged, true, err
-	}
-	probe, err := Probe(ctx, link.Stage{Phase: link.Device}, c, dir)
-	if err == nil {
-		staged, err = offload.StageCommand(c, probe, dir)
-	}
+	staged, err = offload.StageCommand(c, dir, func(c link.Command) (survey.Probe, error) {
+		return Probe(ctx, link.Stage{Phase: link.Device}, c, dir)
+	})
 	return staged, true, err
 }
 
@@ -76,6 +67,6 @@ func Of(tool string) Backend {
 }
 
 // IsLinker reports whether what a program prints for --version is the banner of a known host linker.
-func IsLinker(words string) bool {
-	return slices.ContainsFunc(dialects, func(d ld.Dialect) bool { return d.Version(words) != "" })
+func IsLinker(output string) bool {
+	return slices.ContainsFunc(dialects, func(d ld.Dialect) bool { return d.Version(output) != "" })
 }

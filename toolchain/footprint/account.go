@@ -24,8 +24,8 @@ const (
 // An Imager is a linker whose output is a program's image.
 type Imager interface {
 	Layout() Layout
-	// Foresee lists what the link will load, with what its driver adds. temp is a folder for questions to that.
-	Foresee(ctx context.Context, temp string) ([]stage.PredictedLibrary, error)
+	// Predict lists what the link will load, with what its driver adds. temp is a folder for questions to that.
+	Predict(ctx context.Context, temp string) ([]stage.PredictedLibrary, error)
 	// SizeRemedies lists the changes to try on a pinned link that overflows. They may write into shared.
 	SizeRemedies(a *Account, shared string) ([]stage.Remedy, error)
 }
@@ -42,8 +42,8 @@ type Layout struct {
 	ReadOnlyFirst bool
 	// TakesScript says that a script could put the device code after everything else, and DeviceCodeLast that one does.
 	TakesScript, DeviceCodeLast bool
-	// Doubts says where the account cannot follow the linker.
-	Doubts []string
+	// Warnings say where the account cannot follow the linker.
+	Warnings []string
 }
 
 // An Account is what fills one output. Every list is sorted, largest first.
@@ -93,7 +93,12 @@ type Kinds struct {
 func (k Kinds) Image() int64 { return k.Code + k.Data + k.Zeroed + k.Device + k.Tables }
 
 func (k *Kinds) add(o Kinds) {
-	*k = Kinds{k.Code + o.Code, k.Data + o.Data, k.Zeroed + o.Zeroed, k.Device + o.Device, k.Tables + o.Tables, k.Debug + o.Debug}
+	k.Code += o.Code
+	k.Data += o.Data
+	k.Zeroed += o.Zeroed
+	k.Device += o.Device
+	k.Tables += o.Tables
+	k.Debug += o.Debug
 }
 
 // A Section is one of the output's.
@@ -109,7 +114,7 @@ type Architecture struct {
 	// Bytes is what the image holds, and UnpackedBytes what that inflates to.
 	Bytes         int64 `json:"bytes"`
 	UnpackedBytes int64 `json:"unpacked_bytes"`
-	// PackedBytes is the part of Bytes that is compressed, and RelocatableBytes the part that -rdc leaves in the members.
+	// PackedBytes is the part of Bytes that is compressed, and RelocatableBytes the part that -rdc leaves in members.
 	PackedBytes      int64 `json:"packed_bytes"`
 	RelocatableBytes int64 `json:"relocatable_bytes"`
 	// CompressibleBytes estimates what zstd would save of Bytes.

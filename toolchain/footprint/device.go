@@ -65,7 +65,7 @@ func (t *Tally) divideDeviceCode(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	kernels := newKernelCount(&t.Account)
+	kernels := kernelCount{&t.Account, map[string]int{}, map[kernelCopy]holding{}}
 	owners, err := t.findOwners(ctx)
 	if err != nil {
 		return err
@@ -85,7 +85,8 @@ func (t *Tally) divideDeviceCode(ctx context.Context) error {
 		}
 	}
 	if len(unreadable) > 0 {
-		t.warn("Some device code of %s cannot be read, so its architecture is not known. It counts in the image.", show.List(slices.Compact(unreadable)))
+		t.warn("Some device code of %s cannot be read, so its architecture is not known. It counts in the image.",
+			show.List(slices.Compact(unreadable)))
 	}
 	return ctx.Err()
 }
@@ -100,7 +101,8 @@ func (t *Tally) addModule(l *Library, m Architecture) {
 func addTo(list *[]Architecture, m Architecture) {
 	i := slices.IndexFunc(*list, func(a Architecture) bool { return a.Name == m.Name })
 	if i < 0 {
-		i, *list = len(*list), append(*list, Architecture{Name: m.Name})
+		i = len(*list)
+		*list = append(*list, Architecture{Name: m.Name})
 	}
 	a := &(*list)[i]
 	a.Bytes += m.Bytes
@@ -194,11 +196,13 @@ type packing struct {
 func (p packing) ratio(kind fatbin.Kind, code []byte) float64 {
 	// A large entry is sampled in slices from all over it.
 	const slice, maxSlices, thinning = 256 << 10, 8, 8
-	if p.due[kind] -= len(code); p.due[kind] < 0 {
+	p.due[kind] -= len(code)
+	if p.due[kind] < 0 {
 		var sampled, packed int
 		for at := 0; at < len(code); at += max(slice, len(code)/maxSlices+1) {
 			sample := code[at:min(at+slice, len(code))]
-			sampled, packed = sampled+len(sample), packed+len(p.compressor.EncodeAll(sample, nil))
+			sampled += len(sample)
+			packed += len(p.compressor.EncodeAll(sample, nil))
 		}
 		p.ratios[kind], p.due[kind] = float64(packed)/float64(sampled), thinning*sampled
 	}
@@ -225,17 +229,14 @@ type holding struct {
 	members int
 }
 
-func newKernelCount(a *Account) kernelCount {
-	return kernelCount{a, map[string]int{}, map[kernelCopy]holding{}}
-}
-
 // add counts a module's kernels. owned names the libraries of those that are not the holder's own.
 func (c kernelCount) add(h *holder, m module, owned map[string]string) {
 	for _, part := range m.kernels {
 		place, known := c.places[part.Name]
 		if !known {
 			place = len(c.Kernels)
-			c.places[part.Name], c.Kernels = place, append(c.Kernels, Kernel{Symbol: part.Name})
+			c.places[part.Name] = place
+			c.Kernels = append(c.Kernels, Kernel{Symbol: part.Name})
 		}
 		k, bytes := &c.Kernels[place], int64(part.Fraction*float64(m.Bytes))
 		k.Bytes += bytes

@@ -36,12 +36,13 @@ func (a *Account) causes() []string {
 func (a *Account) fixes(program string) []Fix {
 	var fixes []Fix
 	if a.RoomBytes < 0 {
-		fixes = slices.Concat(a.moveDeviceCode(program), a.compress(), a.dropArchitectures(), a.moveVariables(), a.split(program))
+		fixes = slices.Concat(
+			a.moveDeviceCode(program), a.compress(), a.dropArchitectures(), a.moveVariables(), a.split(program))
 	}
 	for i, f := range fixes {
 		fixes[i].Fits = f.SavedBytes >= a.excess()
 	}
-	// A part of the way is worth reading only where nothing goes all of it, and then only from a tenth.
+	// A fix that is not enough is listed only if none is, and only if it saves a tenth of the excess.
 	someFits := slices.ContainsFunc(fixes, func(f Fix) bool { return f.Fits })
 	fixes = slices.DeleteFunc(fixes, func(f Fix) bool { return !f.Fits && (someFits || 10*f.SavedBytes < a.excess()) })
 	if !someFits {
@@ -89,7 +90,8 @@ func (a *Account) DeviceLastScript() string {
 	if a.hasClangsCode {
 		inputs += " *(" + object.HIPFatbin + ") *(" + object.OffloadRecords + ")"
 	}
-	return "SECTIONS {\n  " + output + " ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE) : { " + inputs + " }\n} INSERT AFTER .bss"
+	const ownPage = " ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE)"
+	return "SECTIONS {\n  " + output + ownPage + " : { " + inputs + " }\n} INSERT AFTER .bss"
 }
 
 func (a *Account) compress() []Fix {
@@ -106,14 +108,16 @@ func (a *Account) compress() []Fix {
 
 // dropArchitectures finds the fewest to drop. One with machine code or PTX must stay.
 func (a *Account) dropArchitectures() []Fix {
-	archs := slices.DeleteFunc(slices.Clone(a.Architectures), func(arch Architecture) bool { return !IsPrunable(arch.Name) && !gpuimage.IsAMD(arch.Name) })
+	mustStay := func(arch Architecture) bool { return !IsPrunable(arch.Name) && !gpuimage.IsAMD(arch.Name) }
+	archs := slices.DeleteFunc(slices.Clone(a.Architectures), mustStay)
 	if len(archs) < 2 || !a.deviceCodeCounts() {
 		return nil
 	}
 	f := newFix(change.Change{ID: change.DropArchitectures, HIP: a.isAMD()}, 0)
 	f.AnyOne = archs[0].Bytes >= a.excess()
 	for _, arch := range a.toDrop(archs) {
-		if f.Architectures = append(f.Architectures, arch.Name); !f.AnyOne {
+		f.Architectures = append(f.Architectures, arch.Name)
+		if !f.AnyOne {
 			f.SavedBytes += arch.Bytes
 		} else {
 			f.SavedBytes = min(cmp.Or(f.SavedBytes, arch.Bytes), arch.Bytes)
@@ -133,7 +137,8 @@ func (a *Account) dropArchitectures() []Fix {
 	}
 	var prebuilt []string
 	for _, l := range a.Libraries {
-		if l.Prebuilt && slices.ContainsFunc(slices.Collect(maps.Keys(l.DeviceBytes)), func(arch string) bool { return slices.Contains(f.Architectures, arch) }) {
+		isDropped := func(arch string) bool { return slices.Contains(f.Architectures, arch) }
+		if l.Prebuilt && slices.ContainsFunc(slices.Collect(maps.Keys(l.DeviceBytes)), isDropped) {
 			prebuilt = append(prebuilt, l.Name)
 		}
 	}
@@ -153,7 +158,8 @@ func (a *Account) toDrop(archs []Architecture) []Architecture {
 		return bytes
 	}
 	byAge := func(some []Architecture) []Architecture {
-		return slices.SortedFunc(slices.Values(some), func(a, b Architecture) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) })
+		older := func(a, b Architecture) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) }
+		return slices.SortedFunc(slices.Values(some), older)
 	}
 	if archs[0].Bytes >= a.excess() {
 		return slices.DeleteFunc(byAge(archs), func(arch Architecture) bool { return arch.Bytes < a.excess() })
@@ -181,7 +187,8 @@ func (a *Account) moveVariables() []Fix {
 			amounts[v.Library] += v.Bytes
 		}
 	}
-	own := slices.DeleteFunc(slices.Clone(a.Libraries), func(l Library) bool { return l.Prebuilt || amounts[l.Name] == 0 })
+	cannotHelp := func(l Library) bool { return l.Prebuilt || amounts[l.Name] == 0 }
+	own := slices.DeleteFunc(slices.Clone(a.Libraries), cannotHelp)
 	largestFirst(own, func(l Library) int64 { return amounts[l.Name] })
 	move := change.Change{ID: change.MoveVariables}
 	var saved int64

@@ -18,16 +18,27 @@ func withDeviceCode(prebuilt bool, archs ...Architecture) *Account {
 		l.Kinds.Device += archs[i].Bytes
 	}
 	l.ImageBytes, l.CompressibleBytes = l.Kinds.Device, l.Kinds.Device*3/4
-	return &Account{takesScript: true, Kinds: l.Kinds, RoomBytes: Limit - l.ImageBytes, Architectures: archs, Libraries: []Library{l}}
+	return &Account{
+		takesScript: true, Kinds: l.Kinds, RoomBytes: Limit - l.ImageBytes,
+		Architectures: archs, Libraries: []Library{l},
+	}
 }
 
 func TestTheFewestArchitecturesAreDropped(t *testing.T) {
-	arch := func(name string, megabytes int64) Architecture { return Architecture{Name: name, Bytes: megabytes} }
+	archs := func(sm75, sm80, sm90, sm100 int64) []Architecture {
+		return []Architecture{
+			{Name: "sm_100", Bytes: sm100}, {Name: "sm_90", Bytes: sm90},
+			{Name: "sm_80", Bytes: sm80}, {Name: "sm_75", Bytes: sm75},
+		}
+	}
+	withPTX := []Architecture{
+		{Name: "sm_90", Bytes: 2000}, {Name: "sm_80", Bytes: 300}, {Name: "compute_90", Bytes: 300},
+	}
 	for want, archs := range map[string][]Architecture{
-		"drop one architecture: sm_90 or sm_100": {arch("sm_100", 900), arch("sm_90", 800), arch("sm_80", 400), arch("sm_75", 400)},
-		"drop one architecture: sm_90":           {arch("sm_90", 2000), arch("sm_80", 300), arch("compute_90", 300)},
-		"drop 2 architectures: sm_75, sm_80":     {arch("sm_100", 800), arch("sm_90", 800), arch("sm_80", 700), arch("sm_75", 700)},
-		"drop 2 architectures: sm_90, sm_100":    {arch("sm_100", 1500), arch("sm_90", 1500), arch("sm_80", 700), arch("sm_75", 700)},
+		"drop one architecture: sm_90 or sm_100": archs(400, 400, 800, 900),
+		"drop one architecture: sm_90":           withPTX,
+		"drop 2 architectures: sm_75, sm_80":     archs(700, 700, 800, 800),
+		"drop 2 architectures: sm_90, sm_100":    archs(700, 700, 1500, 1500),
 	} {
 		if got := withDeviceCode(false, archs...).dropArchitectures(); got[0].Name != want {
 			t.Errorf("%q, want %q", got[0].Name, want)
@@ -48,14 +59,15 @@ func TestOnlyWhatCanBeDoneIsOffered(t *testing.T) {
 		t.Errorf("%q, want %q", got, want)
 	}
 	near := withDeviceCode(true, Architecture{Name: "sm_80", Bytes: 2100})
-	near.Libraries = slices.Insert(near.Libraries, 0, Library{Name: "libfar.a", Kind: inventory.KindArchive, ImageBytes: 3 << 30, FarBytes: 3 << 30})
+	far := Library{Name: "libfar.a", Kind: inventory.KindArchive, ImageBytes: 3 << 30, FarBytes: 3 << 30}
+	near.Libraries = slices.Insert(near.Libraries, 0, far)
 	if split := near.split("app")[0]; !slices.Equal(split.Libraries, []string{"libk.a"}) {
 		t.Errorf("what lies beyond the span is no cause, and the split is of %q", split.Libraries)
 	}
-	debug := &Account{RoomBytes: 1, Kinds: Kinds{Debug: 6 << 30}, LargestDebug: Section{".debug_info", 5 << 30}, Libraries: []Library{
-		{Name: "libcode.a", ImageBytes: Limit - 1}, {Name: "libtypes.a", Kinds: Kinds{Debug: 6 << 30}},
-	}}
-	if got := fmt.Sprint(debug.causes(), names(debug)); got != "[libtypes.a] [keep the debug information out of the link]" {
+	debug := &Account{RoomBytes: 1, Kinds: Kinds{Debug: 6 << 30}, LargestDebug: Section{".debug_info", 5 << 30}}
+	debug.Libraries = []Library{{Name: "libcode.a", ImageBytes: Limit - 1}, {Name: "libtypes.a", Kinds: debug.Kinds}}
+	const want = "[libtypes.a] [keep the debug information out of the link]"
+	if got := fmt.Sprint(debug.causes(), names(debug)); got != want {
 		t.Errorf("for debug information: %s", got)
 	}
 }

@@ -19,7 +19,8 @@ func (r *deviceReader) readImages(section string, p packing) (modules []module) 
 		return []module{{Architecture: Architecture{Name: Unreadable, Bytes: int64(len(r.section))}}}
 	}
 	for _, image := range images {
-		m := module{Architecture: Architecture{Name: cmp.Or(image.Arch, Unreadable), Bytes: image.Stored, UnpackedBytes: int64(len(image.Code))}}
+		var m module
+		m.Name, m.Bytes, m.UnpackedBytes = cmp.Or(image.Arch, Unreadable), image.Stored, int64(len(image.Code))
 		if image.Packed {
 			m.PackedBytes = m.Bytes
 		} else if section == object.HIPFatbin && len(image.Code) > 0 {
@@ -35,12 +36,12 @@ func (r *deviceReader) readImages(section string, p packing) (modules []module) 
 
 // partsOf gives each function a part of its image's tables too.
 func partsOf(all []object.IRFunction) (kernels, functions []fatbin.KernelPart) {
-	var whole float64
+	var total float64
 	for _, f := range all {
-		whole += float64(f.Bytes)
+		total += float64(f.Bytes)
 	}
 	for _, f := range all {
-		part := fatbin.KernelPart{Name: f.Name, Fraction: float64(f.Bytes) / max(whole, 1), Length: f.Bytes}
+		part := fatbin.KernelPart{Name: f.Name, Fraction: float64(f.Bytes) / max(total, 1), Length: f.Bytes}
 		if f.Kernel {
 			kernels = append(kernels, part)
 		} else {
@@ -92,17 +93,13 @@ func deviceFunctions(m *inventory.Member) (functions []object.IRFunction, err er
 	if m.Offload == 0 {
 		return nil, nil
 	}
-	r, err := m.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	if images, _ := gpuimage.Inputs(r.SectionReader); len(images) > 0 {
+	images, err := m.Images()
+	if len(images) > 0 {
 		if module, unreadable := images[0].Module(); unreadable == nil {
 			functions = module.Functions
 		}
 	}
-	return functions, nil
+	return functions, err
 }
 
 // giveBack moves each function of a device link's output to its owner, and names the libraries of those.
@@ -127,7 +124,8 @@ func (o *owners) giveBack(h *holder, m module) (libraries map[string]string) {
 		bytes := int64(part.Fraction * float64(m.Bytes))
 		o.addDeviceCode(h.library, h.place, m.Name, -bytes)
 		o.addDeviceCode(library, o.places[to.member], m.Name, bytes)
-		library.Relocatable, libraries[part.Name] = true, library.Name
+		library.Relocatable = true
+		libraries[part.Name] = library.Name
 	}
 	return libraries
 }

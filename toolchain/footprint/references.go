@@ -36,7 +36,8 @@ func (r *reading) readRelocations(s *elf.Section) error {
 	for ; len(data) >= relocationBytes; data = data[relocationBytes:] {
 		info := binary.LittleEndian.Uint64(data[8:])
 		if int(elf.R_SYM64(info)) < len(r.table) {
-			relocations = append(relocations, relocation{binary.LittleEndian.Uint64(data), elf.R_SYM64(info), elf.R_TYPE64(info)})
+			offset := binary.LittleEndian.Uint64(data)
+			relocations = append(relocations, relocation{offset, elf.R_SYM64(info), elf.R_TYPE64(info)})
 		}
 	}
 	if target.Name == unwindSection {
@@ -51,9 +52,10 @@ func (r *reading) readRelocations(s *elf.Section) error {
 	return nil
 }
 
-// pointerKinds gives the relocation of a whole address.
+// pointerKinds gives the relocation of a 64-bit address.
 var pointerKinds = map[elf.Machine]uint32{
-	elf.EM_X86_64: uint32(elf.R_X86_64_64), elf.EM_AARCH64: uint32(elf.R_AARCH64_ABS64), elf.EM_PPC64: uint32(elf.R_PPC64_ADDR64),
+	elf.EM_X86_64: uint32(elf.R_X86_64_64), elf.EM_AARCH64: uint32(elf.R_AARCH64_ABS64),
+	elf.EM_PPC64: uint32(elf.R_PPC64_ADDR64),
 }
 
 func (r *reading) refer(from *section, relocations []relocation) {
@@ -106,7 +108,8 @@ func (g *graph) markLive() {
 	var waiting []int32
 	reach := func(place int32) {
 		if place >= 0 && !g.sections[place].live && !g.sections[place].dropped {
-			g.sections[place].live, waiting = true, append(waiting, place)
+			g.sections[place].live = true
+			waiting = append(waiting, place)
 		}
 	}
 	for place, s := range g.sections {

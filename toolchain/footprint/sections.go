@@ -51,10 +51,6 @@ const (
 	maxBytes, maxAlignment = 1 << 48, 1 << 21
 )
 
-func newGraph(layout Layout) *graph {
-	return &graph{layout: layout, numbers: map[string]int32{}, groups: map[string]bool{}, debug: map[string]int64{}}
-}
-
 // A reading is one member on its way into the graph.
 type reading struct {
 	*graph
@@ -103,12 +99,13 @@ func (r *reading) at(index uint32) *section {
 }
 
 func (r *reading) describe(index int, s *elf.Section) section {
-	out := section{holder: r.holder, index: index, far: r.file.Machine == elf.EM_X86_64 && isAmong(s.Name, largeSections)}
-	out.writable = s.Flags&elf.SHF_WRITE != 0
+	out := section{holder: r.holder, index: index, writable: s.Flags&elf.SHF_WRITE != 0}
+	out.far = r.file.Machine == elf.EM_X86_64 && isAmong(s.Name, largeSections)
 	alignment := min(max(s.Addralign, 1), maxAlignment)
 	size := int64((min(s.Size, maxBytes) + alignment - 1) / alignment * alignment)
+	isDebug := strings.HasPrefix(s.Name, ".debug") && !strings.HasSuffix(s.Name, ".dwo")
 	switch isMapped := s.Flags&elf.SHF_ALLOC != 0; {
-	case !isMapped && strings.HasPrefix(s.Name, ".debug") && !strings.HasSuffix(s.Name, ".dwo") && !r.layout.StripsDebug:
+	case !isMapped && isDebug && !r.layout.StripsDebug:
 		out.kinds.Debug, out.name = size, s.Name
 	case !isMapped, s.Type == elf.SHT_NOTE:
 		out.dropped = true
@@ -167,7 +164,8 @@ func (r *reading) readGroup(_ int, s *elf.Section) error {
 	for data = data[word:]; len(data) >= word; data = data[word:] {
 		index := binary.LittleEndian.Uint32(data)
 		if part := r.at(index); part != nil && !part.dropped {
-			part.dropped, parts = again, append(parts, r.first+int32(index))
+			part.dropped = again
+			parts = append(parts, r.first+int32(index))
 		}
 	}
 	for i := 0; i < len(parts) && len(parts) > 1 && r.layout.Collects; i++ {

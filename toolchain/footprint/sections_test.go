@@ -34,8 +34,9 @@ func FuzzSections(f *testing.F) {
 			if err != nil || in.Library == nil {
 				return
 			}
-			l, libraries := &link.Link{Host: &link.Command{Dir: "/"}}, []stage.PredictedLibrary{{Library: in.Library, Loaded: in.Library.Members}}
-			tally, err := Count(t.Context(), l, libraries, Layout{Collects: true, Exports: true, Relocated: true, ReadOnlyFirst: true})
+			libraries := []stage.PredictedLibrary{{Library: in.Library, Loaded: in.Library.Members}}
+			layout := Layout{Collects: true, Exports: true, Relocated: true, ReadOnlyFirst: true}
+			tally, err := Count(t.Context(), &link.Link{Host: &link.Command{Dir: "/"}}, libraries, layout)
 			if err != nil {
 				return
 			}

@@ -63,7 +63,8 @@ func (g *graph) number(name string) int32 {
 	n, known := g.numbers[name]
 	if !known {
 		n = int32(len(g.symbols))
-		g.numbers[name], g.symbols = n, append(g.symbols, definition{section: -1})
+		g.numbers[name] = n
+		g.symbols = append(g.symbols, definition{section: -1})
 	}
 	return n
 }
@@ -74,7 +75,9 @@ func (r *reading) define() {
 		size, place := int64(min(s.Size, maxBytes)), r.first+int32(s.index)
 		if s.isCommon() {
 			place = int32(len(r.sections))
-			r.sections = append(r.sections, section{holder: r.holder, far: s.Section == largeCommon, writable: true, kinds: Kinds{Zeroed: size}})
+			common := section{holder: r.holder, far: s.Section == largeCommon, writable: true}
+			common.kinds.Zeroed = size
+			r.sections = append(r.sections, common)
 		} else if home := r.at(s.index); home == nil || home.dropped {
 			continue
 		}
@@ -97,7 +100,8 @@ func (r *reading) resolve(s symbol, place int32) {
 	n := r.number(s.Name)
 	winner, loser := r.symbols[n], challenger
 	isCommon := func(d definition) bool { return d.section >= 0 && r.sections[d.section].index == 0 }
-	isLarger := s.isCommon() && isCommon(winner) && r.sections[place].kinds.Zeroed > r.sections[winner.section].kinds.Zeroed
+	zeroed := func(d definition) int64 { return r.sections[d.section].kinds.Zeroed }
+	isLarger := s.isCommon() && isCommon(winner) && zeroed(challenger) > zeroed(winner)
 	if winner.section < 0 || (winner.weak && !challenger.weak) || isLarger {
 		winner, loser = challenger, winner
 	}

@@ -47,10 +47,11 @@ type Tally struct {
 // Count adds up what a link loads.
 func Count(ctx context.Context, l *link.Link, libraries []stage.PredictedLibrary, layout Layout) (*Tally, error) {
 	t := &Tally{link: l, rows: map[*inventory.Library]*Library{}, Account: Account{
-		takesScript: layout.TakesScript, LimitBytes: Limit, Architectures: []Architecture{}, Embedded: []Architecture{}, Libraries: make([]Library, 0, len(libraries)),
-		Causes: []string{}, Fixes: []Fix{}, Warnings: append([]string{}, layout.Doubts...),
+		takesScript: layout.TakesScript, LimitBytes: Limit, Libraries: make([]Library, 0, len(libraries)),
+		Architectures: []Architecture{}, Embedded: []Architecture{},
+		Causes: []string{}, Fixes: []Fix{}, Warnings: append([]string{}, layout.Warnings...),
 	}}
-	g := newGraph(layout)
+	g := &graph{layout: layout, numbers: map[string]int32{}, groups: map[string]bool{}, debug: map[string]int64{}}
 	var compiled []string
 	for _, lib := range libraries {
 		t.named = append(t.named, lib.Library)
@@ -66,19 +67,21 @@ func Count(ctx context.Context, l *link.Link, libraries []stage.PredictedLibrary
 				compiled = append(compiled, library.Name)
 				continue
 			}
-			// An archive that is loaded whole may hold what is no object.
+			// An archive under --whole-archive may hold what is no object.
 			if m.Machine.Machine == elf.EM_NONE {
 				continue
 			}
 			h := &holder{Member: m, library: library}
 			if err := g.read(h); err != nil {
-				return nil, fault.Input("", fmt.Sprintf("%s of %s is damaged: %v", m.Name, lib.Path, err), "Rebuild it, then run again.")
+				cause := fmt.Sprintf("%s of %s is damaged: %v", m.Name, lib.Path, err)
+				return nil, fault.Input("", cause, "Rebuild it, then run again.")
 			}
 			t.holders = append(t.holders, h)
 		}
 	}
 	if len(compiled) > 0 {
-		t.warn("The link compiles the LTO IR of %s. That code's size is not known beforehand, and is in no figure here.", show.List(slices.Compact(compiled)))
+		t.warn("The link compiles the LTO IR of %s. That code's size is not known beforehand, "+
+			"and is in no figure here.", show.List(slices.Compact(compiled)))
 	}
 	g.markLive()
 	g.mergeStrings()
@@ -95,8 +98,9 @@ func (a *Account) warn(format string, args ...any) {
 // addLibrary returns a pointer that stays valid, since Count has made room for every library.
 func (t *Tally) addLibrary(lib *inventory.Library) *Library {
 	t.Libraries = append(t.Libraries, Library{
-		Name: text.Spell(lib.Name), Path: text.Spell(lib.Path), Target: lib.Target, Kind: lib.Kind(), AddedBy: text.Spell(lib.AddedBy),
-		Prebuilt: !lib.DeviceLink && stage.IsPrebuilt(lib, t.link), DeviceBytes: map[string]int64{}, Members: []MemberAmount{},
+		Name: text.Spell(lib.Name), Path: text.Spell(lib.Path), Target: lib.Target, Kind: lib.Kind(),
+		AddedBy: text.Spell(lib.AddedBy), Prebuilt: !lib.DeviceLink && stage.IsPrebuilt(lib, t.link),
+		DeviceBytes: map[string]int64{}, Members: []MemberAmount{},
 	})
 	t.rows[lib] = &t.Libraries[len(t.Libraries)-1]
 	return t.rows[lib]
@@ -186,14 +190,16 @@ func (t *Tally) sum(g *graph) {
 		h.far += h.kinds.Tables
 		l := h.library
 		l.Kinds.add(h.kinds)
-		l.ImageBytes, l.FarBytes = l.Kinds.Image(), l.FarBytes+h.far
+		l.ImageBytes = l.Kinds.Image()
+		l.FarBytes += h.far
 		h.place = len(l.Members)
 		l.Members = append(l.Members, MemberAmount{text.Spell(h.Name), h.kinds.Image(), h.kinds})
 		t.Kinds.add(h.kinds)
 		t.FarBytes += h.far
 	}
 	t.deviceIsFar = slices.ContainsFunc(g.sections, func(s section) bool { return s.far && s.kinds.Device > 0 })
-	t.hasClangsCode = slices.ContainsFunc(g.sections, func(s section) bool { return s.live && gpuimage.InSection(s.name) })
+	isClangs := func(s section) bool { return s.live && gpuimage.InSection(s.name) }
+	t.hasClangsCode = slices.ContainsFunc(g.sections, isClangs)
 	t.ImageBytes = t.Kinds.Image()
 	t.RoomBytes = Limit - (t.ImageBytes - t.FarBytes)
 	for name, size := range g.debug {
@@ -203,12 +209,13 @@ func (t *Tally) sum(g *graph) {
 	}
 	for _, v := range g.variables {
 		if s := g.sections[v.section]; s.live {
-			t.Variables = append(t.Variables, Variable{v.name, s.holder.library.Name, text.Spell(s.holder.Name), v.bytes, s.far})
+			member := text.Spell(s.holder.Name)
+			t.Variables = append(t.Variables, Variable{v.name, s.holder.library.Name, member, v.bytes, s.far})
 		}
 	}
 }
 
-// Finish takes the device code apart, and gives the whole account. The tally is of no more use.
+// Finish takes the device code apart, and gives the finished account. The tally is of no more use.
 func (t *Tally) Finish(ctx context.Context) (*Account, error) {
 	if err := t.divideDeviceCode(ctx); err != nil {
 		return nil, err

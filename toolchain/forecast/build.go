@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -28,7 +29,7 @@ type Build struct {
 	Digest string
 
 	catalogue *capture.Catalogue
-	// entries is parallel to the plan's links, and families to its families.
+	// entries gives the catalogue's entry for each link of the forecast, and families gathers each of its families.
 	entries   []int
 	families  []*family
 	inventory *inventory.Inventory
@@ -38,7 +39,7 @@ type Build struct {
 	hash      *xxhash.Digest
 }
 
-// Options say which links of a build to plan.
+// Options say which links of a build to forecast.
 type Options struct {
 	// Patterns choose links by their targets or outputs. With none, all are taken.
 	Patterns []string
@@ -48,9 +49,10 @@ type Options struct {
 	Scratch string
 }
 
-// Read finds every link in a source, and works out what each will load. It runs none of them.
+// Read finds every link in a source, and works out what each will load. It runs none of them, and leaves out
+// one that cannot be read.
 func Read(ctx context.Context, s toolchain.Source, o Options) (*Build, error) {
-	catalogue, err := capture.All(ctx, capture.Source(s), o.Patterns)
+	c, err := capture.All(ctx, capture.Source(s), o.Patterns)
 	if err != nil {
 		return nil, err
 	}
@@ -59,24 +61,19 @@ func Read(ctx context.Context, s toolchain.Source, o Options) (*Build, error) {
 		if t, err = timeline.Read(o.Timeline, s.Config); err != nil {
 			return nil, err
 		}
-	} else if catalogue.MayHaveTimes {
+	} else if c.MayHaveTimes {
 		t, _ = timeline.Read(s.Name, s.Config) // most sources have none
 	}
-	return newBuild(ctx, catalogue, t, o.Scratch)
-}
-
-// newBuild plans every link of a catalogue. One that cannot be read is left out. The timeline may be nil.
-func newBuild(ctx context.Context, c *capture.Catalogue, t *timeline.Timeline, scratch string) (*Build, error) {
 	p := &Build{
 		Forecast: &Forecast{LeftOut: slices.Clone(c.LeftOut), Notes: c.Notes}, catalogue: c,
-		inventory: inventory.New(), scratch: scratch, probes: map[string]survey.Probe{}, hash: xxhash.New(),
+		inventory: inventory.New(), scratch: o.Scratch, probes: map[string]survey.Probe{}, hash: xxhash.New(),
 	}
 	if len(c.Entries) > 0 {
 		p.keys = stage.NewKeyMaker(c.Entries[0].Link)
 		p.Forecast.Top = p.keys.Top
 	}
 	for e, entry := range c.Entries {
-		planned, err := p.addLink(ctx, entry)
+		predicted, err := p.addLink(ctx, entry)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -84,11 +81,13 @@ func newBuild(ctx context.Context, c *capture.Catalogue, t *timeline.Timeline, s
 			p.Forecast.LeftOut = append(p.Forecast.LeftOut, capture.Leave(entry.Link.Target, err))
 			continue
 		}
-		p.Forecast.Links, p.entries = append(p.Forecast.Links, planned), append(p.entries, e)
+		p.Forecast.Links = append(p.Forecast.Links, predicted)
+		p.entries = append(p.entries, e)
 	}
 	if len(p.Forecast.Links) == 0 {
 		first := p.Forecast.LeftOut[0]
-		return nil, fault.Input("", "no link can be measured. Of "+first.Target+": "+first.Reason, "Build everything first.")
+		cause := "no link can be measured. Of " + first.Target + ": " + first.Reason
+		return nil, fault.Input("", cause, "Build everything first.")
 	}
 	p.nameLibraries()
 	p.addRecords(t)
@@ -96,7 +95,7 @@ func newBuild(ctx context.Context, c *capture.Catalogue, t *timeline.Timeline, s
 	return p, nil
 }
 
-// A predictedStage is one stage of a link, before it has a place in the plan.
+// A predictedStage is one stage of a link, before it has a place in the forecast.
 type predictedStage struct {
 	link.Stage
 	family    *family
@@ -113,9 +112,9 @@ func (p *Build) addLink(ctx context.Context, entry capture.Entry) (Link, error) 
 	if err != nil {
 		return Link{}, err
 	}
-	planned := Link{Target: l.Target, Kind: entry.Kind, Unmade: entry.Unmade}
+	predicted := Link{Target: l.Target, Kind: entry.Kind, Unmade: entry.Unmade}
 	if top := stage.NewKeyMaker(l).Top; top != p.Forecast.Top {
-		planned.Top = top
+		predicted.Top = top
 	}
 	for _, s := range stages {
 		step := Step{Family: slices.Index(p.families, s.family), Class: s.family.class(s.flags)}
@@ -123,54 +122,57 @@ func (p *Build) addLink(ctx context.Context, entry capture.Entry) (Link, error) 
 			step.Loads = append(step.Loads, s.family.load(lib, l, p.keys))
 		}
 		step.Directives = toolchain.DirectivesDigest(s.Commands)
-		planned.Steps = append(planned.Steps, step)
+		predicted.Steps = append(predicted.Steps, step)
 		fmt.Fprintln(p.hash, l.Target, s.family.key, step.Directives)
 	}
 	for _, c := range l.Redacted().Commands() {
 		fmt.Fprintln(p.hash, c.Args, c.Dir)
 	}
-	return planned, nil
+	return predicted, nil
 }
 
 func (p *Build) predict(ctx context.Context, l *link.Link) (stages []predictedStage, err error) {
 	var pending []string
-	for _, plain := range l.Stages() {
-		s, err := p.predictStage(ctx, plain, pending)
+	for _, one := range l.Stages() {
+		s, err := p.predictStage(ctx, one, pending)
 		if err != nil {
 			return nil, err
 		}
-		stages, pending = append(stages, s), append(pending, s.unmade...)
+		stages = append(stages, s)
+		pending = append(pending, s.unmade...)
 	}
 	return stages, nil
 }
 
 // predictStage passes over the inputs in pending, which an earlier stage has yet to make.
-func (p *Build) predictStage(ctx context.Context, plain link.Stage, pending []string) (s predictedStage, err error) {
-	s.Stage = plain
-	in := stage.Inputs{Commands: plain.Commands, Inventory: p.inventory, Targets: p.catalogue.Targets, Pending: pending}
-	for _, c := range plain.Commands {
+func (p *Build) predictStage(ctx context.Context, one link.Stage, pending []string) (s predictedStage, err error) {
+	s.Stage = one
+	in := stage.Inputs{Commands: one.Commands, Inventory: p.inventory, Targets: p.catalogue.Targets, Pending: pending}
+	for _, c := range one.Commands {
 		line := cmdline.Parse(c)
 		flags := classFlags(line)
-		probe, err := p.probe(ctx, plain, line, flags)
+		probe, err := p.probe(ctx, one, line, flags)
 		if err != nil {
 			return s, err
 		}
-		in.Probes, s.flags = append(in.Probes, probe), append(s.flags, flags...)
+		in.Probes = append(in.Probes, probe)
+		s.flags = append(s.flags, flags...)
 		if _, err := os.Stat(line.Output()); err != nil {
 			s.unmade = append(s.unmade, line.Output())
 		}
 	}
-	s.family = p.familyOf(plain.Phase, in)
+	s.family = p.familyOf(one.Phase, in)
 	s.libraries, err = s.family.forecaster.Forecast(in)
 	return s, err
 }
 
-// classFlags begins with the program's name. It leaves out the flags that only name the output, or that only a compile heeds.
+// classFlags begins with the program's name. It leaves out flags that only name the output or only a compile heeds.
 func classFlags(line *cmdline.Line) []string {
 	kept := *line
-	kept.Items = slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool {
-		isOfCompile := len(item.Name) > 1 && (item.Name[1] == 'D' || item.Name[1] == 'W') && len(item.Words) > 0 && item.Words[0].Via == ""
-		return isOfCompile || slices.Contains([]string{"-soname", "-h", "-std", "-start-group", "-end-group", "-pthread"}, item.Name)
+	kept.Items = stage.Replace(line.Items, []string{"-soname", "-h", "-std", "-start-group", "-end-group", "-pthread"})
+	kept.Items = slices.DeleteFunc(kept.Items, func(item cmdline.Item) bool {
+		isDirect := len(item.Words) > 0 && item.Words[0].Via == ""
+		return isDirect && len(item.Name) > 1 && (item.Name[1] == 'D' || item.Name[1] == 'W')
 	})
 	return append([]string{filepath.Base(line.Command.Args[0])}, stage.Flags(&kept)...)
 }
@@ -178,10 +180,10 @@ func classFlags(line *cmdline.Line) []string {
 // probe asks the tools once for all commands with the same flags. Each command's own folders then go first.
 func (p *Build) probe(ctx context.Context, s link.Stage, line *cmdline.Line, flags []string) (survey.Probe, error) {
 	c := line.Command
-	key := fmt.Sprintf("%q %q %q %q %q", s.Phase, c.Args[0], c.Env, flags, line.Values("-B", "-sysroot", "-ld-path", "-ccbin"))
-	searchOptions := []string{"-L", "-library-path"}
+	tools := line.Values("-B", "-sysroot", "-ld-path", "-ccbin")
+	key := fmt.Sprintf("%q %q %q %q %q", s.Phase, c.Args[0], c.Env, flags, tools)
 	if _, known := p.probes[key]; !known {
-		items := slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool { return slices.Contains(searchOptions, item.Name) })
+		items := stage.Replace(line.Items, []string{"-L", "-library-path"})
 		probe, err := toolchain.Probe(ctx, s, line.Render(items, p.scratch, "probe"), p.scratch)
 		if err != nil {
 			return probe, err
@@ -189,26 +191,26 @@ func (p *Build) probe(ctx context.Context, s link.Stage, line *cmdline.Line, fla
 		p.probes[key] = probe
 	}
 	probe := p.probes[key]
-	var folders []string
-	for _, folder := range line.Values(searchOptions...) {
-		folders = append(folders, c.Abs(folder))
-	}
-	probe.Search = append(folders, probe.Search...)
+	probe.Search = append(stage.SearchPath(line), probe.Search...)
 	return probe, nil
 }
 
 func (p *Build) familyOf(phase string, in stage.Inputs) *family {
 	forecaster := backend.Of(in.Probes[0].Linker).Forecaster(in)
 	saved := &Family{
-		Phase: phase, Tool: in.Probes[0].Tool(), Archs: survey.Archs(in.Probes), Mode: forecaster.Mode(), Features: forecaster.Features(),
-		Parallel: in.Probes[0].Offload.Parallel(),
+		Phase: phase, Tool: in.Probes[0].Tool(), Archs: survey.Archs(in.Probes),
+		Mode: forecaster.Mode(), Features: forecaster.Features(), Parallel: in.Probes[0].Offload.Parallel(),
 	}
 	key := fmt.Sprint(saved.Phase, saved.Tool, saved.Archs, saved.Mode)
 	if i := slices.IndexFunc(p.families, func(f *family) bool { return f.key == key }); i >= 0 {
 		return p.families[i]
 	}
-	f := newFamily(key, saved, forecaster)
-	p.families, p.Forecast.Families = append(p.families, f), append(p.Forecast.Families, saved)
+	f := &family{
+		Family: saved, key: key, forecaster: forecaster,
+		byIdentity: map[string]int{}, classes: map[string]int{}, loads: map[loadKey]int32{},
+	}
+	p.families = append(p.families, f)
+	p.Forecast.Families = append(p.Forecast.Families, saved)
 	return f
 }
 
@@ -232,3 +234,65 @@ func (p *Build) nameLibraries() {
 
 // Link returns one link, as Capture would give it.
 func (p *Build) Link(l int) *link.Link { return p.catalogue.Single(p.entries[l]) }
+
+// unknownCrowding is taken for a step of an earlier build than the timeline's.
+const unknownCrowding = 0.5
+
+// addRecords gives each step the time that the build measured. The timeline may be nil.
+func (p *Build) addRecords(t *timeline.Timeline) {
+	recorded := map[string][]timeline.Weighed{}
+	if t != nil {
+		for _, w := range t.Links() {
+			for _, key := range []string{filepath.Base(w.Output), w.Target} {
+				recorded[key] = append(recorded[key], w)
+			}
+		}
+	}
+	for i := range p.Forecast.Links {
+		for _, s := range p.catalogue.Entries[p.entries[i]].Steps {
+			r := Recorded{Seconds: s.Seconds, Crowding: unknownCrowding}
+			if w, found := find(recorded, s); found {
+				r = Recorded{Seconds: w.Seconds, Wall: w.Wall, Crowding: w.Crowding}
+				p.Forecast.Elapsed = t.Seconds
+			}
+			// The time of one command that is both links is that of neither.
+			if r.Seconds > 0 && !s.Both {
+				p.record(&p.Forecast.Links[i], s.Kind, r)
+			}
+		}
+	}
+}
+
+// find goes by the end of the output's path, and then by the target, since a profile may name only that.
+func find(recorded map[string][]timeline.Weighed, s link.Step) (timeline.Weighed, bool) {
+	var best timeline.Weighed
+	for _, w := range recorded[filepath.Base(s.Output)] {
+		if (s.Output == w.Output || strings.HasSuffix(s.Output, "/"+w.Output)) && len(w.Output) >= len(best.Output) {
+			best = w
+		}
+	}
+	if best.Output != "" || s.Target == "" {
+		return best, best.Output != ""
+	}
+	var count int
+	for _, w := range recorded[s.Target] {
+		if w.Target == s.Target && w.Kind == s.Kind {
+			best = w
+			count++
+		}
+	}
+	return best, count == 1
+}
+
+// record adds the time of one command to its step, which may have several.
+func (p *Build) record(l *Link, kind string, r Recorded) {
+	step := &l.Steps[len(l.Steps)-1]
+	if kind == link.DeviceLink {
+		step = &l.Steps[0]
+	}
+	if step.Recorded != nil {
+		r.Seconds += step.Recorded.Seconds
+		r.Wall += step.Recorded.Wall
+	}
+	step.Recorded = &r
+}

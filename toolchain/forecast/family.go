@@ -18,7 +18,7 @@ type family struct {
 	*Family
 	key        string
 	forecaster stage.Forecaster
-	// libraries is parallel to the saved ones.
+	// libraries has what is not saved of each of the Family's.
 	libraries  []*library
 	byIdentity map[string]int
 	classes    map[string]int
@@ -39,13 +39,6 @@ type loadKey struct {
 	library int
 	members string
 	search  float32
-}
-
-func newFamily(key string, saved *Family, forecaster stage.Forecaster) *family {
-	return &family{
-		Family: saved, key: key, forecaster: forecaster,
-		byIdentity: map[string]int{}, classes: map[string]int{}, loads: map[loadKey]int32{},
-	}
 }
 
 func (f *family) class(flags []string) int {
@@ -80,7 +73,8 @@ func (f *family) place(lib *inventory.Library, l *link.Link) int {
 		})
 		saved := stage.Describe(lib)
 		saved.Prebuilt = stage.IsPrebuilt(lib, l)
-		saved.Permanent = lib.DeviceLink || lib.AddedBy == inventory.ByDriver || (lib.File == nil && lib.Target == l.Target)
+		isProgramsOwn := lib.File == nil && lib.Target == l.Target
+		saved.Permanent = isProgramsOwn || lib.DeviceLink || lib.AddedBy == inventory.ByDriver
 		f.Libraries = append(f.Libraries, saved)
 	}
 	u := f.byIdentity[id]
@@ -94,10 +88,10 @@ func (f *family) place(lib *inventory.Library, l *link.Link) int {
 }
 
 // load returns the number of what a link takes from a library.
-func (f *family) load(foreseen stage.PredictedLibrary, l *link.Link, keys stage.KeyMaker) int32 {
-	u := f.place(foreseen.Library, l)
-	load := Load{Library: u, Search: float32(foreseen.Search)}
-	for _, m := range foreseen.Loaded {
+func (f *family) load(predicted stage.PredictedLibrary, l *link.Link, keys stage.KeyMaker) int32 {
+	u := f.place(predicted.Library, l)
+	load := Load{Library: u, Search: float32(predicted.Search)}
+	for _, m := range predicted.Loaded {
 		at, known := f.libraries[u].places[m]
 		if !known {
 			at = f.addMember(u, m, keys)
@@ -119,7 +113,7 @@ func (f *family) addMember(u int, m *inventory.Member, keys stage.KeyMaker) int 
 	}
 	key, held := lib.keys[m]
 	if !held {
-		key = keys.Plain(m) // a loose object that the first link does not have
+		key = keys.Unnumbered(m) // a loose object that the first link does not have
 	}
 	facts := f.forecaster.Facts(m)
 	lib.places[m] = len(f.Libraries[u].Members)

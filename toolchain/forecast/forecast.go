@@ -74,7 +74,7 @@ func (l Load) Each() iter.Seq[int] {
 type Link struct {
 	Target string `json:"target"`
 	Kind   string `json:"kind"`
-	// Top is where its own survey's keys start, if that is not the plan's.
+	// Top is where its own survey's keys start, if that is not the forecast's.
 	Top string `json:"top,omitempty"`
 	// Unmade says that its output did not exist.
 	Unmade bool `json:"unmade,omitempty"`
@@ -111,11 +111,10 @@ func (f *Family) Weigh(m survey.Member) (seconds float64) {
 
 // Describe gives some of the family's libraries the form that a survey has.
 func (f *Family) Describe(libraries ...survey.Library) *survey.Description {
-	d := &survey.Description{Tool: f.Tool, Archs: f.Archs, Mode: f.Mode, Rates: f.Features, Libraries: libraries}
-	for _, feature := range f.Features {
-		d.Features = append(d.Features, feature.Name)
+	return &survey.Description{
+		Tool: f.Tool, Archs: f.Archs, Mode: f.Mode, Libraries: libraries,
+		Rates: f.Features, Features: survey.FeatureNames(f.Features),
 	}
-	return d
 }
 
 // Holds reports whether a load leads to members that the family has.
@@ -131,12 +130,13 @@ func (f *Family) Holds(load Load) bool {
 	return true
 }
 
-// Valid reports whether every index of a plan that was read from a file leads somewhere.
+// Valid reports whether every index of a forecast that was read from a file leads somewhere.
 func (p *Forecast) Valid() bool {
 	invalid := func(l Link) bool {
 		return len(l.Steps) == 0 || slices.ContainsFunc(l.Steps, func(s Step) bool { return !p.holds(s) })
 	}
-	return len(p.Links) > 0 && !slices.ContainsFunc(p.Families, (*Family).invalid) && !slices.ContainsFunc(p.Links, invalid)
+	hasInvalidFamily := slices.ContainsFunc(p.Families, (*Family).invalid)
+	return len(p.Links) > 0 && !hasInvalidFamily && !slices.ContainsFunc(p.Links, invalid)
 }
 
 func within[T any](i int, list []T) bool { return 0 <= i && i < len(list) }
@@ -146,7 +146,8 @@ func (p *Forecast) holds(s Step) bool {
 		return false
 	}
 	f := p.Families[s.Family]
-	return within(s.Class, f.Classes) && !slices.ContainsFunc(s.Loads, func(load int32) bool { return !within(int(load), f.Loads) })
+	isUnknown := func(load int32) bool { return !within(int(load), f.Loads) }
+	return within(s.Class, f.Classes) && !slices.ContainsFunc(s.Loads, isUnknown)
 }
 
 func (f *Family) invalid() bool {

@@ -18,29 +18,29 @@ func (p *Build) Commands(l, step int) []link.Command {
 	return p.catalogue.Entries[p.entries[l]].Link.Stages()[step].Commands
 }
 
-// Time runs some commands of the build, or variants of them. See toolchain.TimePlain.
+// Time runs some commands of the build, or variants of them. See toolchain.TimeRawLinks.
 func (p *Build) Time(ctx context.Context, rawLinks []toolchain.RawLink, options toolchain.Options,
-	done func(plain int, m bisect.Measurement) error) (warnings []string, err error) {
+	done func(raw int, m bisect.Measurement) error) (warnings []string, err error) {
 	return toolchain.TimeRawLinks(ctx, rawLinks, p.Forecast.Top, p.inventory, options, done)
 }
 
-// A marked is one command, with the owner of each of its items.
-type marked struct {
+// A markedLine is one command, with the owner of each of its items.
+type markedLine struct {
 	*cmdline.Line
 	owners []stage.Owner
 }
 
 // mark tells the items that name some of a family's libraries from the rest.
-func (p *Build) mark(ctx context.Context, l, step int, libraries []int) ([]marked, *family, error) {
+func (p *Build) mark(ctx context.Context, l, step int, libraries []int) ([]markedLine, *family, error) {
 	stages, err := p.predict(ctx, p.catalogue.Entries[p.entries[l]].Link)
 	if err != nil {
 		return nil, nil, err
 	}
 	s := stages[step]
-	lines := make([]marked, len(s.Commands))
+	lines := make([]markedLine, len(s.Commands))
 	for n, c := range s.Commands {
 		line := cmdline.Parse(c)
-		lines[n] = marked{line, make([]stage.Owner, len(line.Items))}
+		lines[n] = markedLine{line, make([]stage.Owner, len(line.Items))}
 	}
 	for _, lib := range s.libraries {
 		owner := stage.OtherLibrary
@@ -57,7 +57,7 @@ func (p *Build) mark(ctx context.Context, l, step int, libraries []int) ([]marke
 }
 
 // with is the command with other items. Its output, which is never written, keeps its place.
-func (m marked) with(items []cmdline.Item) link.Command {
+func (m markedLine) with(items []cmdline.Item) link.Command {
 	return m.Render(items, filepath.Dir(m.Output()), filepath.Base(m.Output()))
 }
 
@@ -81,24 +81,23 @@ func (p *Build) Without(ctx context.Context, l, step int, libraries []int) (comm
 func (p *Build) Prelink(ctx context.Context, l, step int, libraries []int) (once, consumer []link.Command, err error) {
 	lines, f, err := p.mark(ctx, l, step, libraries)
 	for _, line := range lines {
-		ahead, can := f.forecaster.Prelink(line.Line, line.owners, p.Forecast.Top)
+		prelink, can := f.forecaster.Prelink(line.Line, line.owners, p.Forecast.Top)
 		if !can {
 			return nil, nil, nil
 		}
-		once = append(once, line.Render(ahead.Once, p.Forecast.Top, ahead.Output))
-		consumer = append(consumer, line.with(ahead.Consumer))
+		once = append(once, line.Render(prelink.Once, p.Forecast.Top, prelink.Output))
+		consumer = append(consumer, line.with(prelink.Consumer))
 	}
 	return once, consumer, err
 }
 
 // Holdings lists what some commands of a step's family would load, as far as any link of the build loads it too.
 func (p *Build) Holdings(ctx context.Context, l, step int, commands []link.Command) (loads []Load, err error) {
-	planned := p.Forecast.Links[l].Steps[step]
-	s, err := p.predictStage(ctx, link.Stage{Phase: p.Forecast.Families[planned.Family].Phase, Commands: commands}, nil)
-	f := p.families[planned.Family]
+	f := p.families[p.Forecast.Links[l].Steps[step].Family]
+	s, err := p.predictStage(ctx, link.Stage{Phase: f.Phase, Commands: commands}, nil)
 	for _, lib := range s.libraries {
 		u, known := f.byIdentity[identity(lib.Library)]
-		// What a shared library links against stays its consumers' to read.
+		// Consumers still have to read the shared libraries that a prelinked one needs.
 		if !known || lib.Kind() == inventory.KindShared {
 			continue
 		}

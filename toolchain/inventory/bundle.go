@@ -17,8 +17,8 @@ type bundle struct {
 	size       int
 }
 
-// Bundle tells the shelf of the loose objects that are to come, as the command spells them and in its order.
-// If they are very many, they are shelved by folder, and a large folder in parts.
+// Bundle tells the set of the loose objects that are to come, as the command spells them and in its order.
+// If they are very many, they are grouped by folder, and a large folder in parts.
 func (s *LibrarySet) Bundle(objects []string) {
 	if len(objects) <= maxLoose {
 		return
@@ -32,14 +32,14 @@ func (s *LibrarySet) Bundle(objects []string) {
 	s.bundles = map[string]*bundle{}
 	for _, path := range objects {
 		folder := filepath.Dir(path)
-		whole := len(inFolder) <= maxLoose && inFolder[folder] <= 2*usualSize
+		fitsOne := len(inFolder) <= maxLoose && inFolder[folder] <= 2*usualSize
 		if len(inFolder) > maxLoose {
 			folder = "."
 		}
 		switch b := current[folder]; {
-		case whole && b == nil:
+		case fitsOne && b == nil:
 			current[folder] = &bundle{name: folder + "/ (objects)", path: folder}
-		case !whole && (b == nil || b.endsBefore(path, usualSize)):
+		case !fitsOne && (b == nil || b.endsBefore(path, usualSize)):
 			current[folder] = &bundle{name: path + " and the objects after it", path: path}
 		}
 		current[folder].size++
@@ -52,5 +52,6 @@ func (s *LibrarySet) Bundle(objects []string) {
 func (b *bundle) endsBefore(path string, usualSize int) bool {
 	leeway := usualSize / 4
 	name := filepath.Base(filepath.Dir(path)) + filepath.Base(path)
-	return b.size >= usualSize+leeway || (b.size >= usualSize-leeway && xxhash.Sum64String(name)%uint64(leeway/2) == 0)
+	isRare := xxhash.Sum64String(name)%uint64(leeway/2) == 0
+	return b.size >= usualSize+leeway || (b.size >= usualSize-leeway && isRare)
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/archive"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 )
 
@@ -113,7 +114,10 @@ type Symbol struct {
 
 // New returns an empty inventory.
 func New() *Inventory {
-	return &Inventory{numbers: map[string]int32{}, files: map[string]*File{}, stamps: map[string]stamp{}, real: map[string]string{}, buffer: make([]byte, 64<<10)}
+	return &Inventory{
+		numbers: map[string]int32{}, files: map[string]*File{}, stamps: map[string]stamp{},
+		real: map[string]string{}, buffer: make([]byte, 64<<10),
+	}
 }
 
 // Number returns a symbol's number, if any member has the symbol.
@@ -154,11 +158,11 @@ func (v *Inventory) Load(path string) (*File, error) {
 	if err == nil {
 		err = v.read(f, path)
 	}
-	var known *fault.Error
-	if errors.As(err, &known) {
+	if _, isExplained := errors.AsType[*fault.Error](err); isExplained {
 		return nil, err
 	} else if err != nil {
-		return nil, fault.Input("", fmt.Sprintf("%s is damaged or unreadable: %v", path, err), "Rebuild it, then run again.")
+		cause := fmt.Sprintf("%s is damaged or unreadable: %v", path, err)
+		return nil, fault.Input("", cause, "Rebuild it, then run again.")
 	}
 	v.files[real] = f
 	return f, nil
@@ -197,7 +201,8 @@ func (v *Inventory) read(f *File, given string) error {
 	f.Bytes = size
 	head := make([]byte, 20)
 	n, _ := file.ReadAt(head, 0)
-	switch head = head[:n]; {
+	head = head[:n]
+	switch {
 	case object.Is(head):
 		m := &Member{Name: filepath.Base(given), Path: f.Path, Size: size}
 		f.Kind, f.Members = Object, []*Member{m}
@@ -230,7 +235,8 @@ func (v *Inventory) read(f *File, given string) error {
 		if err != nil {
 			return fmt.Errorf("member %s: %w", e.Name, err)
 		}
-		f.Kind, f.Thin, f.Members = Archive, a.Thin, append(f.Members, m)
+		f.Kind, f.Thin = Archive, a.Thin
+		f.Members = append(f.Members, m)
 	}
 	return nil
 }
@@ -272,7 +278,8 @@ func (v *Inventory) symbol(s object.Symbol) Symbol {
 	n, known := v.numbers[s.Name]
 	if !known {
 		n = int32(len(v.Names))
-		v.numbers[s.Name], v.Names = n, append(v.Names, s.Name)
+		v.numbers[s.Name] = n
+		v.Names = append(v.Names, s.Name)
 	}
 	return Symbol{Number: n, Size: uint32(min(s.Size, 1<<32-1)), Kind: s.Kind, Visibility: s.Visibility, Weak: s.Weak}
 }
@@ -288,6 +295,17 @@ func (m *Member) Open() (*Bytes, error) {
 		return nil, err
 	}
 	return &Bytes{io.NewSectionReader(file, m.Offset, m.Size), file}, nil
+}
+
+// Images returns its device code for a link that the compiler driver runs. It is empty if that cannot be parsed.
+func (m *Member) Images() ([]gpuimage.Image, error) {
+	r, err := m.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	images, _ := gpuimage.Inputs(r.SectionReader)
+	return images, nil
 }
 
 // Bytes is an open member.
@@ -340,7 +358,8 @@ func (v *Inventory) Changed() string {
 func WriteArchive(path string, members []*Member) error {
 	sources := make([]archive.Source, len(members))
 	for i, m := range members {
-		sources[i] = archive.Source{Name: filepath.Base(m.Name), Size: m.Size, Open: func() (io.ReadCloser, error) { return m.Open() }}
+		open := func() (io.ReadCloser, error) { return m.Open() }
+		sources[i] = archive.Source{Name: filepath.Base(m.Name), Size: m.Size, Open: open}
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
@@ -350,4 +369,33 @@ func WriteArchive(path string, members []*Member) error {
 		return err
 	}
 	return errors.Join(archive.Write(file, sources), file.Close())
+}
+
+// ReadShared reads the symbols of a shared library into the file's one member. Load leaves them
+// out, since only a link that opens the library has a use for them.
+func (v *Inventory) ReadShared(f *File, given string) error {
+	if f.Shared != nil {
+		return nil
+	}
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	shared, err := object.ReadShared(file)
+	if err != nil {
+		return err
+	}
+	m := &Member{Name: filepath.Base(given), Path: f.Path, Size: f.Bytes, Machine: shared.Machine, IsShared: true}
+	m.Symbols = int64(len(shared.Globals))
+	for _, s := range shared.Globals {
+		if s.Defined {
+			m.Defines = append(m.Defines, v.symbol(s))
+		} else {
+			m.Needs = append(m.Needs, v.symbol(s))
+		}
+	}
+	shared.Globals = nil
+	f.Shared, f.Members = shared, []*Member{m}
+	return nil
 }

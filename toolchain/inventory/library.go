@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -67,14 +68,15 @@ type LibrarySet struct {
 	bundles   map[string]*bundle
 }
 
-// NewLibrarySet returns an empty shelf. targets maps absolute paths to the build's names.
+// NewLibrarySet returns an empty set. targets maps absolute paths to the build's names.
 func (v *Inventory) NewLibrarySet(targets map[string]string) *LibrarySet {
 	return &LibrarySet{inventory: v, targets: targets, byKey: map[string]*Library{}, byFile: map[*File]*Library{}}
 }
 
-// An Input is the file behind an item of a command. Both fields are nil for an item
-// that trials pass on unchanged.
+// An Input is an item of a command with the file that it names. File and Library are nil for an item that trials
+// pass on unchanged.
 type Input struct {
+	Item    cmdline.Item
 	File    *File
 	Library *Library
 }
@@ -82,6 +84,7 @@ type Input struct {
 // objectFolder finds the target in the paths at which CMake, Bazel and Meson put objects.
 var objectFolder = regexp.MustCompile(`^(.*?(?:CMakeFiles/([^/]+)\.dir|_objs/([^/]+)|([^/]+)\.p))/`)
 
+// findObjectFolder spares most paths the regular expression, which is slow.
 func findObjectFolder(path string) []string {
 	if !strings.Contains(path, ".dir/") && !strings.Contains(path, "_objs/") && !strings.Contains(path, ".p/") {
 		return nil
@@ -89,19 +92,36 @@ func findObjectFolder(path string) []string {
 	return objectFolder.FindStringSubmatch(path)
 }
 
-// Add shelves the object or archive at path, which item names. It passes over any other file.
+// Add adds the object or archive at path, which item names. It passes over any other file.
 func (s *LibrarySet) Add(item cmdline.Item, path string) (Input, error) {
 	f, err := s.inventory.Load(path)
 	if err != nil || (f.Kind != Object && f.Kind != Archive) {
-		return Input{}, err
+		return Input{Item: item}, err
 	}
 	return s.Put(item, path, f), nil
 }
 
-// Has reports whether a file is on the shelf.
+// AddAll adds the files that pathOf finds for a command's items, and returns an Input for each item. With lenient,
+// it passes over what -l finds and cannot be read: that may be for another machine, and so not the linker's choice.
+func (s *LibrarySet) AddAll(items []cmdline.Item, pathOf func(cmdline.Item) string, lenient bool) ([]Input, error) {
+	inputs := make([]Input, len(items))
+	for i, item := range items {
+		inputs[i].Item = item
+		if path := pathOf(item); path != "" {
+			var err error
+			inputs[i], err = s.Add(item, path)
+			if err != nil && (item.Role == cmdline.Path || !lenient) {
+				return nil, err
+			}
+		}
+	}
+	return inputs, nil
+}
+
+// Has reports whether a file is in the set.
 func (s *LibrarySet) Has(f *File) bool { return s.byFile[f] != nil }
 
-// Put shelves a file that has members.
+// Put adds a file that has members.
 func (s *LibrarySet) Put(item cmdline.Item, path string, f *File) Input {
 	lib, seen := s.byFile[f]
 	if !seen {
@@ -110,7 +130,7 @@ func (s *LibrarySet) Put(item cmdline.Item, path string, f *File) Input {
 		s.byFile[f] = lib
 	}
 	lib.Forced = lib.Forced || item.WholeArchive || f.Kind == SharedLibrary || (f.Kind == Object && item.Block == 0)
-	return Input{f, lib}
+	return Input{item, f, lib}
 }
 
 func (s *LibrarySet) place(item cmdline.Item, path string, f *File) *Library {
@@ -125,13 +145,12 @@ func (s *LibrarySet) place(item cmdline.Item, path string, f *File) *Library {
 	if f.Kind != Object {
 		lib.File = f
 	} else if f.Members[0].DeviceLink {
-		key, lib.Name, lib.Target, lib.DeviceLink = DeviceLinkName, DeviceLinkName, "", true
+		key = DeviceLinkName
+		lib.Name, lib.Target, lib.DeviceLink = DeviceLinkName, "", true
 	} else {
 		if m := findObjectFolder(item.Value); m != nil {
 			key, lib.Path = m[1], m[1]
-			if lib.Target == "" {
-				lib.Target = m[2] + m[3] + m[4]
-			}
+			lib.Target = cmp.Or(lib.Target, m[2]+m[3]+m[4])
 		}
 		if lib.Target != "" {
 			key, lib.Name = "target "+lib.Target, lib.Target+" (objects)"
@@ -150,7 +169,8 @@ func (s *LibrarySet) place(item cmdline.Item, path string, f *File) *Library {
 	if known := s.byKey[key]; known != nil {
 		return known
 	}
-	s.byKey[key], s.Libraries = lib, append(s.Libraries, lib)
+	s.byKey[key] = lib
+	s.Libraries = append(s.Libraries, lib)
 	return lib
 }
 
@@ -166,21 +186,23 @@ func Disambiguate(libraries []*Library) {
 		}
 		names := shortestTails(same)
 		for i, lib := range same {
-			if lib.Name = fmt.Sprintf("%s (%d)", name, i+1); names != nil && filepath.Base(lib.Path) == name {
+			lib.Name = fmt.Sprintf("%s (%d)", name, i+1)
+			if names != nil && filepath.Base(lib.Path) == name {
 				lib.Name = names[i]
 			}
 		}
 	}
 }
 
-// shortestTails is nil where even the whole paths are not distinct.
+// shortestTails is nil where even the full paths are not distinct.
 func shortestTails(libraries []*Library) []string {
 	for depth, deeper := 2, true; deeper; depth++ {
 		deeper = false
 		var tails []string
 		for _, lib := range libraries {
 			parts := strings.Split(filepath.Clean(lib.Path), "/")
-			tails, deeper = append(tails, strings.Join(parts[max(len(parts)-depth, 0):], "/")), deeper || len(parts) > depth
+			tails = append(tails, strings.Join(parts[max(len(parts)-depth, 0):], "/"))
+			deeper = deeper || len(parts) > depth
 		}
 		if len(slices.Compact(slices.Sorted(slices.Values(tails)))) == len(libraries) {
 			return tails

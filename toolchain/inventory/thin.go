@@ -53,7 +53,8 @@ func (t *thinReader) find(path string, file io.ReaderAt, size, origin int64) (ar
 		t.nested[path] = a
 	}
 	entries := t.nested[path].Entries
-	at, found := slices.BinarySearchFunc(entries, origin, func(e archive.Entry, origin int64) int { return cmp.Compare(e.Header, origin) })
+	byHeader := func(e archive.Entry, origin int64) int { return cmp.Compare(e.Header, origin) }
+	at, found := slices.BinarySearchFunc(entries, origin, byHeader)
 	if !found || t.nested[path].Thin {
 		return archive.Entry{}, errors.New("that archive has changed since the thin one was made")
 	}

@@ -55,7 +55,7 @@ func (d *Description) Like(other *Description) *Description {
 // smallChangesAddUp reports whether the members that pass for the same have, together, much more of some
 // feature than in another description: more than longer paths would give them.
 func (d *Description) smallChangesAddUp(other *Description) bool {
-	const ofLink, pathBytes, least = 0.02, 128, 4096
+	const ofLink, pathBytes, minGain = 0.02, 128, 4096
 	unpaired := map[string][]Member{}
 	for _, lib := range other.Libraries {
 		for _, m := range lib.Members {
@@ -80,7 +80,7 @@ func (d *Description) smallChangesAddUp(other *Description) bool {
 		}
 	}
 	for k := range totals {
-		if gained[k] > least+ofLink*totals[k] {
+		if gained[k] > minGain+ofLink*totals[k] {
 			return true
 		}
 	}
@@ -113,7 +113,8 @@ func (d *Description) withFeaturesOf(other *Description) *Description {
 	if len(other.Features) == 0 || slices.Equal(d.Features, other.Features) {
 		return d
 	}
-	common := slices.DeleteFunc(slices.Clone(d.Features), func(name string) bool { return !slices.Contains(other.Features, name) })
+	onlyHere := notAmong(d.Features, other.Features)
+	common := notAmong(d.Features, onlyHere)
 	slices.Sort(common)
 	columns := make([]int, len(d.Features))
 	for k, name := range d.Features {

@@ -6,6 +6,7 @@
 package survey
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -75,7 +76,7 @@ type Library struct {
 	// Held counts its members, and Members lists the loaded ones.
 	Held    int      `json:"held"`
 	Members []Member `json:"members,omitempty"`
-	// WholeArchive says that an archive is loaded whole by force.
+	// WholeArchive says that an archive is under --whole-archive.
 	WholeArchive bool             `json:"whole_archive,omitempty"`
 	DeviceLink   bool             `json:"device_link,omitempty"`
 	Largest      []Sized          `json:"largest,omitempty"`
@@ -117,8 +118,8 @@ func (l Library) Needs() (names []string) {
 // AllExclusiveDeps gives the fraction of each other library, by its index, that only this one pulls in.
 func (l Library) AllExclusiveDeps() map[int]float64 {
 	fractions := map[int]float64{}
-	for _, drag := range l.ExclusiveDeps {
-		fractions[drag.Library] = drag.Fraction
+	for _, dep := range l.ExclusiveDeps {
+		fractions[dep.Library] = dep.Fraction
 	}
 	for other, fraction := range l.SmallExclusiveDeps {
 		fractions[other] = float64(fraction)
@@ -142,7 +143,7 @@ type Member struct {
 	Forced bool `json:"forced,omitempty"`
 }
 
-// A ExclusiveDep is the part of another library that only one library pulls in.
+// An ExclusiveDep is the part of another library that only one library pulls in.
 type ExclusiveDep struct {
 	Library  int      `json:"library"`
 	Fraction float64  `json:"fraction"`
@@ -183,3 +184,54 @@ func (d *Description) Named(name string) *Library {
 	}
 	return nil
 }
+
+// Valid reports whether a description that was read from a file is consistent.
+func (d *Description) Valid() bool {
+	used := d.Used()
+	if slices.ContainsFunc(d.libraryIndexes(), func(i int) bool { return i < 0 || i >= used }) {
+		return false
+	}
+	for _, f := range d.Traced {
+		if f.Library >= used || (f.Library >= 0 && !d.hasMember(f.Library, f.Member)) {
+			return false
+		}
+	}
+	for _, lib := range d.Libraries {
+		for _, m := range lib.Members {
+			if len(m.Values) != len(d.Features) {
+				return false
+			}
+			if m.From != nil && !d.hasMember(m.From.Library, m.From.Member) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// libraryIndexes lists every place at which the description refers to a used library.
+func (d *Description) libraryIndexes() []int {
+	indexes := slices.Clone(d.Suspects)
+	for _, term := range d.Terms {
+		for _, g := range term.Groups {
+			indexes = append(indexes, g.Libraries...)
+		}
+	}
+	for _, test := range d.Tests {
+		indexes = append(indexes, test.Library)
+	}
+	for _, lib := range d.Libraries {
+		indexes = slices.AppendSeq(indexes, maps.Keys(lib.SmallExclusiveDeps))
+		for _, dep := range lib.ExclusiveDeps {
+			indexes = append(indexes, dep.Library)
+		}
+		for _, m := range lib.Members {
+			if m.From != nil {
+				indexes = append(indexes, m.From.Library)
+			}
+		}
+	}
+	return indexes
+}
+
+func (d *Description) hasMember(u, i int) bool { return 0 <= i && i < len(d.Libraries[u].Members) }

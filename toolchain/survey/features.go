@@ -11,6 +11,14 @@ type Feature struct {
 	PartOf string `json:"part_of,omitempty"`
 }
 
+// FeatureNames lists the names of some features.
+func FeatureNames(features []Feature) (names []string) {
+	for _, f := range features {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
 // A Term is a cost that belongs to groups of libraries. See bisect.Term.
 type Term struct {
 	Name   string  `json:"name"`

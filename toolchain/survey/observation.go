@@ -39,18 +39,18 @@ func Archs(probes []Probe) (archs []string) {
 	return slices.Compact(slices.Sorted(slices.Values(archs)))
 }
 
-// plainProbe is a Probe without its JSON methods.
-type plainProbe Probe
+// rawProbe is a Probe without its JSON methods.
+type rawProbe Probe
 
 // MarshalJSON keeps folders whose names are not UTF-8.
 func (p Probe) MarshalJSON() ([]byte, error) {
 	p.Search = text.Each(text.Protect, p.Search)
-	return json.Marshal(plainProbe(p))
+	return json.Marshal(rawProbe(p))
 }
 
 // UnmarshalJSON undoes MarshalJSON.
 func (p *Probe) UnmarshalJSON(data []byte) error {
-	err := json.Unmarshal(data, (*plainProbe)(p))
+	err := json.Unmarshal(data, (*rawProbe)(p))
 	p.Search = text.Each(text.Restore, p.Search)
 	return err
 }
@@ -86,7 +86,7 @@ type Observation struct {
 	Hidden *Hidden `json:"hidden,omitempty"`
 	// ArchSeconds is the device linker's time for each architecture.
 	ArchSeconds map[string]float64 `json:"arch_seconds,omitempty"`
-	// Timing is nil where the linker tells nothing of its time. Borrowed is nil unless it was asked for.
+	// Timing is nil where the linker tells nothing of its time. LLDPasses is nil unless it was asked for.
 	Timing    *Timing    `json:"timing,omitempty"`
 	LLDPasses *LLDPasses `json:"borrowed,omitempty"`
 	// ImageBytes is the size of what the loader maps: what relocations must span.
@@ -98,10 +98,49 @@ func (o *Observation) Links() []bisect.Measurement {
 	return append([]bisect.Measurement{o.Measurement}, o.Asked...)
 }
 
+// DeadSet is Dead as a set.
+func (o *Observation) DeadSet() map[string]bool {
+	dead := map[string]bool{}
+	for _, name := range o.Dead {
+		dead[name] = true
+	}
+	return dead
+}
+
 // A Clone is the copies of one function in the kernels of one library.
 type Clone struct {
 	Library  int    `json:"library"`
 	Function string `json:"function"`
 	Bytes    int64  `json:"bytes"`
 	Copies   int    `json:"copies,omitempty"`
+}
+
+// Opened is what the host linker itself showed of its inputs.
+type Opened struct {
+	// Files lists what it opened, in order, but for the objects and archives that the command
+	// names by their paths.
+	Files []OpenedFile `json:"files"`
+	// Values lists the words of the command that look like inputs, and are the values of options.
+	Values []text.Path `json:"values,omitempty"`
+	// Kept lists, for each library of Observation.Loaded, the members that are in the empty link too.
+	Kept [][]int `json:"kept"`
+	// Repairs lists what the empty link needed, and so every trial gets.
+	Repairs Repairs `json:"repairs,omitempty"`
+	// Unrehearsed says that the empty link failed, so the driver's own inputs are left as they are.
+	Unrehearsed bool `json:"unrehearsed,omitempty"`
+	// Plugin says that a linker plugin compiled IR.
+	Plugin bool `json:"plugin,omitempty"`
+	// ThreadLocals names the variables in GCC's IR that turned out to be thread-local.
+	ThreadLocals []string `json:"thread_locals,omitempty"`
+}
+
+// An OpenedFile is one file that the linker opened.
+type OpenedFile struct {
+	// Path is absolute, and keeps the name by which the file was found.
+	Path text.Path `json:"path"`
+	Hash string    `json:"hash"`
+	// Direct says that it is an input itself, and not only a library that a shared one needs.
+	Direct bool `json:"direct,omitempty"`
+	// Unneeded marks a shared library that the output does not record.
+	Unneeded bool `json:"unneeded,omitempty"`
 }

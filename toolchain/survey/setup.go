@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -18,20 +19,20 @@ func (d *Description) SetupChanges(earlier *Description) []string {
 	var changes []string
 	differ := func(what, then, now string) {
 		if then != now {
-			changes = append(changes, what+" changed from "+orNone(then)+" to "+orNone(now))
+			changes = append(changes, what+" changed from "+cmp.Or(then, "none")+" to "+cmp.Or(now, "none"))
 		}
 	}
 	differ("the linker", earlier.Tool, d.Tool)
 	differ("the architectures", strings.Join(earlier.Archs, ", "), strings.Join(d.Archs, ", "))
 	then, now := comparableFlags(earlier.Flags), comparableFlags(d.Flags)
-	removed, added := slices.Compact(lacking(then, now)), slices.Compact(lacking(now, then))
+	removed, added := slices.Compact(notAmong(then, now)), slices.Compact(notAmong(now, then))
 	differ("the flags", strings.Join(removed, " "), strings.Join(added, " "))
 	then, now = withoutCommonEnds(deciding(then, now), deciding(now, then))
 	differ("the order of the flags", strings.Join(then, " "), strings.Join(now, " "))
 	if d.Directives == nil || earlier.Directives == nil {
 		return changes
 	}
-	for _, file := range lacking(d.Directives, earlier.Directives) {
+	for _, file := range notAmong(d.Directives, earlier.Directives) {
 		if slices.ContainsFunc(earlier.Directives, func(old Directive) bool { return old.Name == file.Name }) {
 			changes = append(changes, "the content of "+file.Name+" changed")
 		} else {
@@ -48,7 +49,8 @@ func (d *Description) SetupChanges(earlier *Description) []string {
 
 // comparableFlags drops those that only rename folders in the output.
 func comparableFlags(flags []string) []string {
-	return slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return strings.Contains(flag, "-prefix-map=") })
+	isMap := func(flag string) bool { return strings.Contains(flag, "-prefix-map=") }
+	return slices.DeleteFunc(slices.Clone(flags), isMap)
 }
 
 // amongInputs holds the flags that stand among the libraries, and move when one is added.
@@ -60,7 +62,8 @@ var amongInputs = []string{
 // deciding lists the flags that the other link has too, each at its last place, which is where it wins.
 func deciding(flags, other []string) (ordered []string) {
 	for i, flag := range flags {
-		if !slices.Contains(amongInputs, flag) && slices.Contains(other, flag) && !slices.Contains(flags[i+1:], flag) {
+		isLast := !slices.Contains(flags[i+1:], flag)
+		if isLast && !slices.Contains(amongInputs, flag) && slices.Contains(other, flag) {
 			ordered = append(ordered, flag)
 		}
 	}
@@ -78,14 +81,7 @@ func withoutCommonEnds(a, b []string) ([]string, []string) {
 	return a, b
 }
 
-// lacking lists the items that are not among the others.
-func lacking[T comparable](items, others []T) []T {
+// notAmong lists the items that are not among the others.
+func notAmong[T comparable](items, others []T) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return slices.Contains(others, item) })
-}
-
-func orNone(s string) string {
-	if s == "" {
-		return "none"
-	}
-	return s
 }

@@ -11,13 +11,13 @@ const TracedSeconds = "traced seconds"
 // A Timing is what a linker said of where one link's time went. Where it worked on several things at once,
 // their times are scaled down to add up to the time on the clock.
 type Timing struct {
-	// Seconds is the whole link's time.
+	// Seconds is the link's time.
 	Seconds float64 `json:"seconds"`
 	// Passes do not overlap, and are in the order in which they began.
 	Passes []Pass `json:"passes"`
 	// Compiling is the time of the passes that compile code.
 	Compiling float64 `json:"compiling,omitempty"`
-	// Functions is sorted, costliest first. Modules holds the times of whole members, their functions' included.
+	// Functions is sorted, costliest first. Modules holds the times of members, their functions' included.
 	Functions []Timed `json:"functions,omitempty"`
 	Modules   []Timed `json:"modules,omitempty"`
 }
@@ -49,7 +49,7 @@ func (t *Timing) AddPass(name string, seconds float64) {
 // SetFunctions sums the times of each function, and keeps the costliest.
 func (t *Timing) SetFunctions(times []Timed) {
 	// The rest are each under a ten-thousandth of the link.
-	const most = 10_000
+	const maxFunctions = 10_000
 	sums := map[Timed]float64{}
 	for _, f := range times {
 		sums[Timed{Symbol: f.Symbol, Module: f.Module}] += f.Seconds
@@ -60,9 +60,10 @@ func (t *Timing) SetFunctions(times []Timed) {
 		t.Functions = append(t.Functions, f)
 	}
 	slices.SortFunc(t.Functions, func(a, b Timed) int {
-		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Symbol, b.Symbol), cmp.Compare(a.Module, b.Module))
+		byName := cmp.Or(cmp.Compare(a.Symbol, b.Symbol), cmp.Compare(a.Module, b.Module))
+		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), byName)
 	})
-	t.Functions = t.Functions[:min(len(t.Functions), most)]
+	t.Functions = t.Functions[:min(len(t.Functions), maxFunctions)]
 }
 
 // Shrink scales some times down, if they add up to more than those on the clock.

@@ -33,6 +33,27 @@ func (l Library) Size(features ...string) string {
 // Count writes a feature's sum with a noun.
 func (l Library) Count(feature, noun string) string { return show.Count(int(l.Total(feature)), noun) }
 
+// CodeCount writes its kernels for one architecture, or its device functions if it has far more of those. If it has
+// neither, it counts the device symbols, provided that orSymbols is set.
+func (l Library) CodeCount(orSymbols bool) string {
+	// A library of functions may have a kernel or two, which are not what it costs.
+	const functionsPerKernel = 10
+	count, noun := l.Total(survey.Kernels), "kernel"
+	if l.Total(survey.Functions) > functionsPerKernel*count {
+		count, noun = l.Total(survey.Functions), "device function"
+	}
+	if count == 0 && orSymbols {
+		count, noun = l.Total(survey.Symbols), "device symbol"
+	}
+	return show.Count(int(count)/max(len(l.Description.Archs), 1), noun) + " in " + show.Count(len(l.Members), "module")
+}
+
+// NotRelocatable says why a device link takes nothing from a library whose device code is linked already.
+func NotRelocatable(lib survey.Library) string {
+	size := show.Bytes(lib.LinkedDeviceBytes)
+	return "its " + size + " of device code is not relocatable, so it is in no device link"
+}
+
 // With ends a cause with the libraries that have a part in it.
 func With(partners []string) string {
 	if len(partners) == 0 {
@@ -41,7 +62,7 @@ func With(partners []string) string {
 	return ", with " + show.List(partners)
 }
 
-// CommonCause puts into words a source that a back end has none of its own for.
+// CommonCause puts into words a source for which a back end has no wording of its own.
 func (l Library) CommonCause(f cause.Finding) (kind, text string) {
 	switch {
 	case f.Source == survey.IR:

@@ -41,7 +41,7 @@ func (Backend) Related(d *survey.Description, lib survey.Library, source string)
 	return source
 }
 
-// Cause says why a library costs what it does. Why it is loaded at all may say more than what it holds.
+// Cause says why a library costs what it does. If it is mostly forced in, that is the cause.
 func (Backend) Cause(d *survey.Description, lib survey.Library, f cause.Finding) cause.Cause {
 	if lib.Kind == inventory.KindShared {
 		return cause.Cause{Kind: cause.Symbols, Text: describeShared(lib)}
@@ -52,7 +52,8 @@ func (Backend) Cause(d *survey.Description, lib survey.Library, f cause.Finding)
 	case c.Kind == cause.IR || c.Kind == cause.Unexplained:
 		return c
 	case lib.DeviceLink:
-		return cause.Cause{Kind: cause.DeviceLink, Text: show.Bytes(lib.Bytes) + " of linked device code and its registration"}
+		text := show.Bytes(lib.Bytes) + " of linked device code and its registration"
+		return cause.Cause{Kind: cause.DeviceLink, Text: text}
 	case !f.MostlyForced:
 		return c
 	}
@@ -70,7 +71,8 @@ func (Backend) Cause(d *survey.Description, lib survey.Library, f cause.Finding)
 func describe(l explain.Library, f cause.Finding) (kind, text string) {
 	switch f.Source {
 	case compressingDebug:
-		return cause.Debug, "compressing its " + l.Size(survey.Debug, survey.Strings) + " of debug information for the output"
+		size := l.Size(survey.Debug, survey.Strings)
+		return cause.Debug, "compressing its " + size + " of debug information for the output"
 	case survey.Debug:
 		if l.Total(survey.Inflated) > 0 {
 			return cause.Debug, "compressed debug information that inflates to " + l.Size(survey.Inflated)

@@ -34,9 +34,9 @@ func (l *Stage) stripsDebug() bool { return l.line.Has("-s", "-strip-all", "-str
 // causeTests lists the things that each library has, and that a lone link of it can do without.
 func (l *Stage) causeTests(libraries []stage.Library) (tests []survey.Test) {
 	for u, library := range libraries {
-		offer := func(wanted bool, lacking string) {
+		offer := func(wanted bool, ablated string) {
 			if wanted {
-				tests = append(tests, survey.Test{Library: u, Ablated: lacking})
+				tests = append(tests, survey.Test{Library: u, Ablated: ablated})
 			}
 		}
 		var debug int64
@@ -51,13 +51,13 @@ func (l *Stage) causeTests(libraries []stage.Library) (tests []survey.Test) {
 	return tests
 }
 
-// lacking edits a subset's command so that it does without one thing.
-func (l *Stage) lacking(subset stage.Subset, items []cmdline.Item) []cmdline.Item {
+// ablate edits a subset's command so that it does without one thing.
+func (l *Stage) ablate(subset stage.Subset, items []cmdline.Item) []cmdline.Item {
 	switch subset.Ablated {
 	case survey.AblateDebug:
 		return append(items, toLinker("--strip-debug"))
 	case survey.AblateCompression:
-		return stage.Removing(compressionOptions, toLinker("--compress-debug-sections=none"))(0, items)
+		return stage.Replace(items, compressionOptions, toLinker("--compress-debug-sections=none"))
 	case survey.AblateLTO:
 		return append(items, l.withoutLTO(subset.Picks[0].Members)...)
 	}

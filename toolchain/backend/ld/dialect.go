@@ -63,11 +63,11 @@ type SharedAdvice struct {
 }
 
 // Version reads what a linker prints for --version. It is empty for any other linker.
-func (d Dialect) Version(words string) string {
+func (d Dialect) Version(output string) string {
 	if d.Banner == nil {
 		return ""
 	}
-	if m := d.Banner.FindStringSubmatch(words); m != nil {
+	if m := d.Banner.FindStringSubmatch(output); m != nil {
 		return m[1]
 	}
 	return ""

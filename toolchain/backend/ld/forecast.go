@@ -17,7 +17,7 @@ const mentionRate, indexRate = 30e-6, 0.3e-6
 // A forecaster implements stage.Forecaster. It knows what commands and their scripts name, and not what the
 // driver adds.
 type forecaster struct {
-	// first is the stage of the family's first link, with no input shelved.
+	// first is the stage of the family's first link, with no input read.
 	first    *Stage
 	mode     string
 	resolver *stage.Resolver
@@ -27,7 +27,7 @@ type forecaster struct {
 
 // Forecaster begins a family with its first stage.
 func (b Backend) Forecaster(in stage.Inputs) stage.Forecaster {
-	first := &Stage{dialect: b.Dialect, line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0], inventory: in.Inventory}
+	first := b.newStage(in)
 	optimises := first.line.Enabled("-flto", "-fno-lto")
 	first.opened = &survey.Opened{Plugin: optimises && !b.Dialect.CompilesIR}
 	f := newForecaster(first)
@@ -59,7 +59,7 @@ func (*forecaster) DeviceDeps([][]*inventory.Member) [][]int { return nil }
 type forecast struct {
 	*forecaster
 	link      *Stage
-	shelf     *inventory.LibrarySet
+	set       *inventory.LibrarySet
 	libraries []stage.PredictedLibrary
 	index     map[*inventory.Library]int
 	// following holds the scripts that have been read for this link.
@@ -67,8 +67,8 @@ type forecast struct {
 }
 
 func (f *forecaster) Forecast(in stage.Inputs) ([]stage.PredictedLibrary, error) {
-	c := f.begin(&Stage{line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0], inventory: in.Inventory, targets: in.Targets})
-	if err := c.addNamed(in.Pending); err != nil {
+	c := f.begin(Backend{}.newStage(in))
+	if err := c.addNamed(); err != nil {
 		return nil, err
 	}
 	return c.resolved(), nil
@@ -76,16 +76,16 @@ func (f *forecaster) Forecast(in stage.Inputs) ([]stage.PredictedLibrary, error)
 
 func (f *forecaster) begin(l *Stage) *forecast {
 	return &forecast{
-		forecaster: f, link: l, shelf: l.inventory.NewLibrarySet(l.targets),
+		forecaster: f, link: l, set: l.inventory.NewLibrarySet(l.targets),
 		index: map[*inventory.Library]int{}, following: map[string]bool{},
 	}
 }
 
 // addNamed adds what the command names, but for the pending files.
-func (c *forecast) addNamed(pending []string) error {
+func (c *forecast) addNamed() error {
 	for i, item := range c.link.line.Items {
-		path := c.link.guessPath(item)
-		if path == "" || slices.Contains(pending, path) {
+		path := c.link.guessExisting(item)
+		if path == "" {
 			continue
 		}
 		// What a guess cannot read may be for another machine, and is then not the linker's choice.
@@ -115,15 +115,15 @@ func (c *forecast) add(item cmdline.Item, path string, places []stage.Place) err
 	if len(file.Members) == 0 {
 		return nil
 	}
-	lib := c.shelf.Put(item, path, file).Library
+	lib := c.set.Put(item, path, file).Library
 	if _, known := c.index[lib]; !known {
 		c.index[lib] = len(c.libraries)
 		c.libraries = append(c.libraries, stage.PredictedLibrary{Library: lib})
 	}
-	foreseen := &c.libraries[c.index[lib]]
-	foreseen.Places = append(foreseen.Places, places...)
+	predicted := &c.libraries[c.index[lib]]
+	predicted.Places = append(predicted.Places, places...)
 	if file.Kind == inventory.Archive && !item.WholeArchive {
-		foreseen.Search += mentionRate + indexRate*float64(c.resolver.Definitions(file))
+		predicted.Search += mentionRate + indexRate*float64(c.resolver.Definitions(file))
 	}
 	return nil
 }
@@ -139,7 +139,8 @@ func (c *forecast) follow(item cmdline.Item, path string) {
 	}
 	folders := append([]string{filepath.Dir(path), "."}, c.link.probe.Search...)
 	for _, input := range c.scripts[path].Inputs {
-		named := cmdline.Item{Role: cmdline.Search, Value: ":" + input, WholeArchive: item.WholeArchive, Static: item.Static}
+		named := cmdline.Item{Role: cmdline.Search, Value: ":" + input}
+		named.WholeArchive, named.Static = item.WholeArchive, item.Static
 		if stem, searched := strings.CutPrefix(input, "-l"); searched {
 			named.Value = stem
 		}
@@ -160,8 +161,8 @@ func linkShared(line *cmdline.Line, owners []stage.Owner, dir string) (stage.Pre
 		return stage.Prelink{}, false
 	}
 	ofProgram := []string{
-		"-pie", "-no-pie", "-shared", "-rdynamic", "-export-dynamic", "-soname", "-h", "-version-script", "-e", "-entry",
-		"-no-undefined", "-whole-archive", "-no-whole-archive",
+		"-pie", "-no-pie", "-shared", "-rdynamic", "-export-dynamic", "-soname", "-h", "-version-script",
+		"-e", "-entry", "-no-undefined", "-whole-archive", "-no-whole-archive",
 	}
 	a := stage.Prelink{Output: "liblinked-ahead.so"}
 	var moved, others []cmdline.Item
@@ -173,7 +174,8 @@ func linkShared(line *cmdline.Line, owners []stage.Owner, dir string) (stage.Pre
 		case owners[i] != stage.Moved:
 			a.Consumer = append(a.Consumer, item)
 		}
-		isObject := owners[i] == stage.OtherObjects || (owners[i] == stage.NoLibrary && filepath.Ext(item.Value) == ".o")
+		isUnknownObject := owners[i] == stage.NoLibrary && filepath.Ext(item.Value) == ".o"
+		isObject := isUnknownObject || owners[i] == stage.OtherObjects
 		if owners[i] != stage.Moved && !isObject && !slices.Contains(ofProgram, item.Name) {
 			others = append(others, item)
 		}

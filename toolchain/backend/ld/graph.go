@@ -45,7 +45,8 @@ type node struct {
 func newGraph(pinned *stage.Pinned, symbols int) *graph {
 	g := &graph{
 		pinned: pinned, libraryOf: map[*inventory.Member]int{},
-		definer: slices.Repeat([]int32{-1}, symbols), definition: make([]inventory.Symbol, symbols), needed: make([]int32, symbols),
+		definer:    slices.Repeat([]int32{-1}, symbols),
+		definition: make([]inventory.Symbol, symbols), needed: make([]int32, symbols),
 	}
 	for u, library := range pinned.Used {
 		g.first = append(g.first, int32(len(g.nodes)))
@@ -55,7 +56,8 @@ func newGraph(pinned *stage.Pinned, symbols int) *graph {
 					g.definer[s.Number], g.definition[s.Number] = int32(len(g.nodes)), s
 				}
 			}
-			g.nodes, g.libraryOf[m] = append(g.nodes, node{Member: m, library: u, index: i, parent: -1}), u
+			g.nodes = append(g.nodes, node{Member: m, library: u, index: i, parent: -1})
+			g.libraryOf[m] = u
 		}
 	}
 	lastFrom := slices.Repeat([]int32{-1}, len(g.nodes))
@@ -67,11 +69,16 @@ func newGraph(pinned *stage.Pinned, symbols int) *graph {
 			}
 			if to := g.definer[s.Number]; to >= 0 && !s.Weak && lastFrom[to] != from {
 				lastFrom[to] = from
-				g.nodes[from].out, g.nodes[to].in = append(g.nodes[from].out, to), append(g.nodes[to].in, from)
+				g.nodes[from].out = append(g.nodes[from].out, to)
+				g.nodes[to].in = append(g.nodes[to].in, from)
 			}
 		}
 	}
 	return g
+}
+
+func (g *graph) facts(n int32) *stage.Facts {
+	return &g.pinned.Used[g.nodes[n].library].Facts[g.nodes[n].index]
 }
 
 // wins reports whether a member's definition replaces the one found so far. Any object's wins over
@@ -106,10 +113,12 @@ func (g *graph) trace(names []string) {
 			from := &g.nodes[queue[0]]
 			for _, s := range from.Needs {
 				if to := g.definer[s.Number]; to >= 0 && !s.Weak && !reached[to] {
-					reached[to], g.nodes[to].parent = true, queue[0]
-					from.children, queue = append(from.children, to), append(queue, to)
-					facts := &g.pinned.Used[g.nodes[to].library].Facts[g.nodes[to].index]
-					facts.From = &survey.Reference{Library: from.library, Member: from.index, Symbol: names[s.Number]}
+					reached[to] = true
+					g.nodes[to].parent = queue[0]
+					from.children = append(from.children, to)
+					queue = append(queue, to)
+					reference := survey.Reference{Library: from.library, Member: from.index, Symbol: names[s.Number]}
+					g.facts(to).From = &reference
 				}
 			}
 		}
@@ -133,59 +142,72 @@ func (g *graph) trace(names []string) {
 	}
 }
 
-// exclusiveDeps finds, for each library, the members of others that only it pulls in, as fractions
-// of their libraries by weight. Only members whose chain passes through the library can be such.
-func (g *graph) exclusiveDeps(weight func(n *node) float64) [][]survey.ExclusiveDep {
+// findExclusiveDeps gives each library the members of others that only it pulls in, as fractions of their
+// libraries' predicted times.
+func (g *graph) findExclusiveDeps() {
 	totals := make([]float64, len(g.pinned.Used))
 	weights := make([]float64, len(g.nodes))
-	for n := range g.nodes {
-		weights[n] = weight(&g.nodes[n])
-		totals[g.nodes[n].library] += weights[n]
+	for n, node := range g.nodes {
+		weights[n] = features.Predict(g.facts(int32(n)).Values)
+		totals[node.library] += weights[n]
 	}
-	drags := make([][]survey.ExclusiveDep, len(g.pinned.Used))
 	cut := make([]bool, len(g.nodes))
-	for u, library := range g.pinned.Used {
-		var below, saved []int32
-		for i := range int32(len(library.Loaded)) {
-			below, cut[g.first[u]+i] = append(below, g.first[u]+i), true
+	for u := range g.pinned.Used {
+		deps := map[int]survey.ExclusiveDep{}
+		for _, n := range g.onlyThrough(u, cut) {
+			other := g.nodes[n].library
+			dep := deps[other]
+			dep.Library = other
+			dep.Fraction += weights[n] / totals[other]
+			dep.Members = append(dep.Members, g.nodes[n].Name)
+			deps[other] = dep
 		}
-		for i := 0; i < len(below); i++ {
-			for _, child := range g.nodes[below[i]].children {
-				if !cut[child] {
-					below, cut[child] = append(below, child), true
-				}
-			}
-		}
-		below = below[len(library.Loaded):]
-		for _, n := range below {
-			if slices.ContainsFunc(g.nodes[n].in, func(from int32) bool { return !cut[from] }) {
-				saved, cut[n] = append(saved, n), false
-			}
-		}
-		for i := 0; i < len(saved); i++ {
-			for _, to := range g.nodes[saved[i]].out {
-				if cut[to] && g.nodes[to].library != u {
-					saved, cut[to] = append(saved, to), false
-				}
-			}
-		}
-		dragged := map[int]survey.ExclusiveDep{}
-		for _, n := range below {
-			if other := g.nodes[n].library; cut[n] {
-				d := dragged[other]
-				dragged[other] = survey.ExclusiveDep{
-					Library: other, Fraction: d.Fraction + weights[n]/totals[other],
-					Members: append(d.Members, g.nodes[n].Name),
-				}
-			}
-			cut[n] = false
-		}
-		clear(cut[g.first[u] : int(g.first[u])+len(library.Loaded)])
-		for _, other := range slices.Sorted(maps.Keys(dragged)) {
-			drags[u] = append(drags[u], dragged[other])
+		for _, other := range slices.Sorted(maps.Keys(deps)) {
+			g.pinned.Used[u].ExclusiveDeps = append(g.pinned.Used[u].ExclusiveDeps, deps[other])
 		}
 	}
-	return drags
+}
+
+// onlyThrough lists the nodes of other libraries that nothing would reach without one. cut is scratch space, all
+// false before and after.
+func (g *graph) onlyThrough(library int, cut []bool) (exclusive []int32) {
+	// The candidates are the library's own nodes, and those whose shortest chain passes through them.
+	own := len(g.pinned.Used[library].Loaded)
+	var candidates, saved []int32
+	mark := func(list *[]int32, n int32, isCut bool) {
+		*list = append(*list, n)
+		cut[n] = isCut
+	}
+	for i := range int32(own) {
+		mark(&candidates, g.first[library]+i, true)
+	}
+	for i := 0; i < len(candidates); i++ {
+		for _, child := range g.nodes[candidates[i]].children {
+			if !cut[child] {
+				mark(&candidates, child, true)
+			}
+		}
+	}
+	// A reference from outside them saves a candidate, and all that it reaches.
+	for _, n := range candidates[own:] {
+		if slices.ContainsFunc(g.nodes[n].in, func(from int32) bool { return !cut[from] }) {
+			mark(&saved, n, false)
+		}
+	}
+	for i := 0; i < len(saved); i++ {
+		for _, to := range g.nodes[saved[i]].out {
+			if cut[to] && g.nodes[to].library != library {
+				mark(&saved, to, false)
+			}
+		}
+	}
+	for i, n := range candidates {
+		if cut[n] && i >= own {
+			exclusive = append(exclusive, n)
+		}
+		cut[n] = false
+	}
+	return exclusive
 }
 
 // sharedCopies weighs the weak definitions that several libraries hold: the linker keeps
@@ -213,4 +235,53 @@ func (g *graph) sharedCopies() []survey.Term {
 		}
 	}
 	return groups.Term(survey.SharedCopies, false, 0.3*shared/defined)
+}
+
+// markForced marks the members that nothing needs: those that would not be loaded without their
+// archive's --whole-archive, or without the device link, which refers to every module in it.
+func (g *graph) markForced() {
+	libraries := g.pinned.Used
+	mark := func(reached []bool, from, to int) {
+		for n := from; n < to; n++ {
+			if node := g.nodes[n]; !reached[n] && libraries[node.library].Kind() == inventory.KindArchive {
+				libraries[node.library].Facts[node.index].Forced = true
+			}
+		}
+	}
+	mark(g.reachWithout(func(u int) bool { return libraries[u].DeviceLink }), 0, len(g.nodes))
+	for u, library := range libraries {
+		if library.Forced && library.Kind() == inventory.KindArchive {
+			first := int(g.first[u])
+			mark(g.reachWithout(func(other int) bool { return other == u }), first, first+len(library.Loaded))
+		}
+	}
+}
+
+// reachWithout marks the members that the link would load if it did not force some libraries in. A lifted
+// device link is gone altogether, though members need it for their own registration.
+func (g *graph) reachWithout(lifted func(library int) bool) []bool {
+	libraries := g.pinned.Used
+	var queue []int32
+	for n, node := range g.nodes {
+		// A member that no chain explains was pulled in by something which is no library.
+		unexplained := node.parent < 0 && !libraries[node.library].Forced
+		if (libraries[node.library].Forced || unexplained) && !lifted(node.library) {
+			queue = append(queue, int32(n))
+		}
+	}
+	for _, symbol := range g.entries {
+		queue = append(queue, g.definer[symbol])
+	}
+	queue = slices.DeleteFunc(queue, func(n int32) bool { return n < 0 })
+	reached := make([]bool, len(g.nodes))
+	for ; len(queue) > 0; queue = queue[1:] {
+		n := queue[0]
+		library := g.nodes[n].library
+		if reached[n] || (libraries[library].DeviceLink && lifted(library)) {
+			continue
+		}
+		reached[n] = true
+		queue = append(queue, g.nodes[n].out...)
+	}
+	return reached
 }

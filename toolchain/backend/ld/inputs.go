@@ -3,6 +3,7 @@ package ld
 import (
 	"cmp"
 	"debug/elf"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,38 +36,35 @@ func (l *Stage) guessPath(item cmdline.Item) string {
 	}
 }
 
-// shelveNamed makes libraries of the objects and archives that the command names. It passes over
-// the pending ones.
-func (l *Stage) shelveNamed() error {
-	shelf := l.inventory.NewLibrarySet(l.targets)
-	l.inputs = make([]inventory.Input, len(l.line.Items))
-	for i, item := range l.line.Items {
-		path := l.guessPath(item)
-		if path == "" || slices.Contains(l.pending, path) {
-			continue
-		}
-		var err error
-		// What a guess cannot read may be for another machine, and is then not the linker's choice.
-		if l.inputs[i], err = shelf.Add(item, path); err != nil && item.Role == cmdline.Path {
-			return err
-		}
-	}
-	l.guessed, l.libraries = shelf, shelf.Libraries
+// readNamed makes libraries of the objects and archives that the command names, but for the pending ones.
+func (l *Stage) readNamed() (err error) {
+	l.guessed = l.inventory.NewLibrarySet(l.targets)
+	l.inputs, err = l.guessed.AddAll(l.line.Items, l.guessExisting, true)
+	l.libraries = l.guessed.Libraries
 	inventory.Disambiguate(l.libraries)
-	return nil
+	return err
 }
 
-// shelveOpened makes libraries of all that the linker opened: first those that the command names,
+// guessExisting is guessPath, but empty for a file that an earlier stage has yet to make.
+func (l *Stage) guessExisting(item cmdline.Item) string {
+	if path := l.guessPath(item); !slices.Contains(l.pending, path) {
+		return path
+	}
+	return ""
+}
+
+// readOpened makes libraries of all that the linker opened: first those that the command names,
 // in its order, and then the others.
-func (l *Stage) shelveOpened(opened *survey.Opened) error {
+func (l *Stage) readOpened(opened *survey.Opened) error {
 	l.opened, l.indirect = opened, nil
 	l.loadOpened()
 	l.indexShared()
-	shelf := l.inventory.NewLibrarySet(l.targets)
+	set := l.inventory.NewLibrarySet(l.targets)
 	l.inputs = make([]inventory.Input, len(l.line.Items))
 	l.scripts = map[int]*script{}
-	shelf.Bundle(l.looseObjects())
+	set.Bundle(l.looseObjects())
 	for i, item := range l.line.Items {
+		l.inputs[i].Item = item
 		path := l.pathOf(item)
 		if path == "" {
 			continue
@@ -78,24 +76,24 @@ func (l *Stage) shelveOpened(opened *survey.Opened) error {
 		case f.Kind == inventory.Text:
 			l.scripts[i] = l.readScript(path)
 		case len(f.Members) > 0:
-			l.inputs[i] = shelf.Put(item, path, f)
+			l.inputs[i] = set.Put(item, path, f)
 			l.inputs[i].Library.Discovered = !l.guessed.Has(f)
 		}
 	}
 	l.readOptionScripts()
 	addedBy := l.scriptInputs()
 	for _, f := range l.files {
-		if !f.Direct || len(f.Members) == 0 || shelf.Has(f.File) {
+		if !f.Direct || len(f.Members) == 0 || set.Has(f.File) {
 			continue
 		}
-		in := shelf.Put(cmdline.Item{Role: cmdline.Search, Value: f.path()}, f.path(), f.File)
+		in := set.Put(cmdline.Item{Role: cmdline.Search, Value: f.path()}, f.path(), f.File)
 		if len(in.Library.Members) == len(f.Members) {
 			in.Library.AddedBy = cmp.Or(addedBy[f.File], inventory.ByDriver)
 			in.Library.Discovered = true
 		}
 		l.indirect = append(l.indirect, indirectInput{in, f.path()})
 	}
-	l.libraries = shelf.Libraries
+	l.libraries = set.Libraries
 	inventory.Disambiguate(l.libraries)
 	return nil
 }
@@ -158,7 +156,8 @@ func (l *Stage) loadOpened() {
 		}
 		f.Direct = f.Direct && !parts[f.File.Path]
 		name := filepath.Base(f.path())
-		l.files, l.byName[name] = append(l.files, f), append(l.byName[name], f)
+		l.files = append(l.files, f)
+		l.byName[name] = append(l.byName[name], f)
 	}
 }
 
@@ -220,8 +219,35 @@ func (l *Stage) counts(m *inventory.Member) object.Counts {
 func (l *Stage) takesLLVMFatIR() bool {
 	driver := l.line.Enabled("-ffat-lto-objects", "-fno-fat-lto-objects") && l.line.Enabled("-flto", "-fno-lto")
 	// LLVM's plugin for the other linkers needs no flag.
-	return driver || l.line.Enabled("-fat-lto-objects", "-no-fat-lto-objects") || (l.opened.Plugin && l.line.Has("-flto"))
+	hasPlugin := l.opened.Plugin && l.line.Has("-flto")
+	return driver || hasPlugin || l.line.Enabled("-fat-lto-objects", "-no-fat-lto-objects")
 }
 
 // hasIR reports whether the link compiles the member.
 func (l *Stage) hasIR(m *inventory.Member) bool { return m.IR > 0 && l.counts(m).IR > 0 }
+
+// resolve adds to loaded what the command forces in, and the members that are then needed. mayLoad may be nil.
+func (l *Stage) resolve(loaded map[*inventory.Member]bool, mayLoad func(*inventory.Member) bool) {
+	stage.Resolve(l.inventory, l.libraries, l.entryPoints(), loaded, mayLoad)
+}
+
+// entryPoints lists the symbols that the start-up files, the options or the scripts refer to.
+func (l *Stage) entryPoints() []int32 {
+	names := []string{"main", "_start"}
+	for _, item := range l.line.Items {
+		switch item.Name {
+		case "-u", "-undefined", "-require-defined", "-e", "-entry", "-init", "-fini":
+			names = append(names, item.Value)
+		case "-wrap":
+			names = append(names, item.Value, "__wrap_"+item.Value)
+		case "-defsym":
+			_, expression, _ := strings.Cut(item.Value, "=")
+			isOperator := func(r rune) bool { return strings.ContainsRune(" +-*/()", r) }
+			names = append(names, strings.FieldsFunc(expression, isOperator)...)
+		}
+	}
+	for _, i := range slices.Sorted(maps.Keys(l.scripts)) {
+		names = append(names, l.scripts[i].Symbols...)
+	}
+	return l.numbers(names)
+}

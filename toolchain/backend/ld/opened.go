@@ -29,8 +29,8 @@ type account struct {
 	// inputs themselves, by their real paths.
 	paths  []string
 	direct map[string]bool
-	// whole says that paths lacks nothing.
-	whole bool
+	// complete says that paths lacks nothing.
+	complete bool
 	// plugin says that it read objects which an LTO plugin had made.
 	plugin bool
 }
@@ -56,7 +56,7 @@ func (l *Stage) readAccount(staged stage.Staged) (*account, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.whole = len(list) > 0
+	a.complete = len(list) > 0
 	seen := map[string]bool{}
 	note := func(name string, direct bool) {
 		a.plugin = a.plugin || ltoObject.MatchString(name)
@@ -64,19 +64,20 @@ func (l *Stage) readAccount(staged stage.Staged) (*account, error) {
 		if path == "" || strings.HasPrefix(path, scratch+"/") {
 			return
 		}
-		if real, err := l.inventory.Resolve(path); err == nil && direct {
-			a.direct[real] = true
+		if direct {
+			a.direct[l.realPath(path)] = true
 		}
 		if !seen[path] {
-			seen[path], a.paths = true, append(a.paths, path)
+			seen[path] = true
+			a.paths = append(a.paths, path)
 		}
 	}
 	for _, line := range slices.Sorted(maps.Keys(list)) {
 		// Each file has a rule of its own. Some linkers list the libraries that a shared one needs too.
 		if name, isRule := strings.CutSuffix(line, ":"); isRule {
 			note(name, !l.dialect.OpensNeeded)
-			if plain := makeEscapes.Replace(name); plain != name {
-				note(plain, !l.dialect.OpensNeeded)
+			if unescaped := makeEscapes.Replace(name); unescaped != name {
+				note(unescaped, !l.dialect.OpensNeeded)
 			}
 		}
 	}
@@ -93,12 +94,24 @@ func (l *Stage) readAccount(staged stage.Staged) (*account, error) {
 	return a, nil
 }
 
+// absolute does not clean the path, since a ".." may follow a symbolic link.
+func (l *Stage) absolute(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return l.line.Command.Dir + "/" + name
+}
+
+// realPath resolves the symbolic links of a name that the linker gave. It returns "" if there is no such file.
+func (l *Stage) realPath(name string) string {
+	real, _ := l.inventory.Resolve(l.absolute(name))
+	return real
+}
+
 // locate makes the path of a file absolute, but keeps its own name even if it is a symbolic link.
 // It returns "" for what is no file.
 func (l *Stage) locate(name string) string {
-	if !filepath.IsAbs(name) {
-		name = l.line.Command.Dir + "/" + name
-	}
+	name = l.absolute(name)
 	if !cmdline.IsFile(name) {
 		return ""
 	}
@@ -116,30 +129,28 @@ func (l *Stage) record(a *account, output *object.Output) *survey.Opened {
 	if output == nil {
 		opened.Plugin = !l.dialect.CompilesIR && l.line.Enabled("-flto", "-fno-lto")
 	}
-	if !a.whole {
+	if !a.complete {
 		l.addGuesses(a)
 	} else {
 		opened.Values = l.optionValues(a)
 	}
 	named := map[string]bool{}
 	for _, path := range l.line.Inputs() {
-		if f, err := l.inventory.Load(path); err == nil && (f.Kind == inventory.Object || f.Kind == inventory.Archive) {
+		f, err := l.inventory.Load(path)
+		if err == nil && (f.Kind == inventory.Object || f.Kind == inventory.Archive) {
 			named[l.locate(path)] = true
 		}
 	}
 	for _, path := range a.paths {
-		real, _ := l.inventory.Resolve(path) // it was located a moment ago
-		if !named[path] || l.isSearchedFor(path) {
-			file := survey.OpenedFile{Path: text.Path(path), Hash: l.inventory.Hash(path), Direct: a.direct[real]}
+		if !named[path] || l.searchedNames[filepath.Base(path)] {
+			file := survey.OpenedFile{Path: text.Path(path), Hash: l.inventory.Hash(path)}
+			file.Direct = a.direct[l.realPath(path)]
 			file.Unneeded = output != nil && isUnneeded(path, output.Needed)
 			opened.Files = append(opened.Files, file)
 		}
 	}
 	return opened
 }
-
-// isSearchedFor reports whether a -l of the command may mean the file.
-func (l *Stage) isSearchedFor(path string) bool { return l.searchedNames[filepath.Base(path)] }
 
 // addGuesses stands in for the list of files, which an old linker or a killed one does not write.
 func (l *Stage) addGuesses(a *account) {
@@ -149,10 +160,12 @@ func (l *Stage) addGuesses(a *account) {
 	}
 	for _, item := range l.line.Items {
 		path := l.locate(l.guessPath(item))
-		shown := item.Role == cmdline.Search && slices.ContainsFunc(cmdline.FileNames(item), func(name string) bool { return names[name] })
+		isOpened := func(name string) bool { return names[name] }
+		shown := item.Role == cmdline.Search && slices.ContainsFunc(cmdline.FileNames(item), isOpened)
 		real, err := l.inventory.Resolve(path)
 		if path != "" && err == nil && !shown && !a.direct[real] {
-			a.paths, a.direct[real] = append(a.paths, path), true
+			a.paths = append(a.paths, path)
+			a.direct[real] = true
 		}
 	}
 }

@@ -17,7 +17,7 @@ const ltoMode = "LTO"
 // Pin fixes the members that trials link.
 func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 	if o.Opened != nil {
-		if err := l.shelveOpened(o.Opened); err != nil {
+		if err := l.readOpened(o.Opened); err != nil {
 			return nil, err
 		}
 	}
@@ -34,7 +34,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 	g.markForced()
 	p.PlaceTimes(o, l.holders(o.Timing))
 	p.Tests, p.Exports = l.causeTests(p.Used), l.exports()
-	p.ExclusiveDeps = g.exclusiveDeps(func(n *node) float64 { return features.Predict(p.Used[n.library].Facts[n.index].Values) })
+	g.findExclusiveDeps()
 	if l.dialect.Trace == nil {
 		p.Notes = append(p.Notes, "The host linker, "+l.probe.Tool()+", is not one that linkbisect knows. "+
 			"It takes GNU ld's options, so the members that it loads were found by resolving symbols. "+
@@ -47,7 +47,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 
 // link finds the used libraries and their graph. For each shared object, it returns those that bring it in.
 func (l *Stage) link(o *survey.Observation) (bringers map[string][]int, err error) {
-	p := &stage.Pinned{Features: features.Saved(), Flags: stage.Flags(l.line)}
+	p := &stage.Pinned{Description: survey.Description{Rates: features.Saved(), Flags: stage.Flags(l.line)}}
 	members, err := stage.Recall(o.Loaded, l.libraries)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,8 @@ func (l *Stage) link(o *survey.Observation) (bringers map[string][]int, err erro
 	}
 	g.edges = map[int32]bool{}
 	for n, name := range l.inventory.Names {
-		if g.definer[n] < 0 && g.needed[n] > 0 && p.Mode != "" && (strings.HasPrefix(name, "__start_") || strings.HasPrefix(name, "__stop_")) {
+		isEdge := strings.HasPrefix(name, "__start_") || strings.HasPrefix(name, "__stop_")
+		if isEdge && g.definer[n] < 0 && g.needed[n] > 0 && p.Mode != "" {
 			g.edges[int32(n)] = true
 		}
 	}
@@ -94,7 +95,8 @@ func (l *Stage) recallKept(p *stage.Pinned) (all []*inventory.Member, err error)
 	kept, err := stage.Recall(l.opened.Kept, l.libraries)
 	for i, members := range kept {
 		for _, m := range members {
-			l.kept[m], all = true, append(all, m)
+			l.kept[m] = true
+			all = append(all, m)
 			if m.IsShared {
 				for _, needed := range l.neededBy(l.libraries[i].File) {
 					all = append(all, needed.Members...)
@@ -117,7 +119,8 @@ func (l *Stage) addLibraries(p *stage.Pinned, members [][]*inventory.Member) {
 			case l.kept[m]:
 			case m.DeviceLink && !lib.DeviceLink:
 				// A device-link object inside an archive is not that archive's own code.
-				deviceLinks.Members, deviceLinks.Path = append(deviceLinks.Members, m), lib.Path
+				deviceLinks.Members = append(deviceLinks.Members, m)
+				deviceLinks.Path = lib.Path
 			default:
 				loaded = append(loaded, m)
 			}
@@ -138,18 +141,19 @@ func (l *Stage) addLibraries(p *stage.Pinned, members [][]*inventory.Member) {
 
 // describe fills in a library's facts.
 func (l *Stage) describe(library *stage.Library, hashes *nameHashes, bringers map[string][]int) {
+	library.DeviceBytes = map[string]int64{}
 	var sized []survey.Sized
 	for _, m := range library.Loaded {
 		for i := 0; i < len(m.Defines) && !m.IsShared; i++ {
-			sized = append(sized, survey.Sized{Name: l.inventory.Names[m.Defines[i].Number], Bytes: int64(m.Defines[i].Size)})
+			s := m.Defines[i]
+			sized = append(sized, survey.Sized{Name: l.inventory.Names[s.Number], Bytes: int64(s.Size)})
 		}
 		addDeviceBytes(library, m)
 		library.SplitSections += l.counts(m).SplitSections
-		library.Facts = append(library.Facts, stage.Facts{Values: l.values(m, len(bringers[m.Path]) == 1), Fingerprint: hashes.fingerprint(m)})
+		values := l.values(m, len(bringers[m.Path]) == 1)
+		library.Facts = append(library.Facts, stage.Facts{Values: values, Fingerprint: hashes.fingerprint(m)})
 	}
 	library.Largest = stage.Largest(sized)
-	// A shared library's further members are the libraries that it needs.
-	library.Indivisible = library.Kind() == inventory.KindShared
 }
 
 // addDeviceBytes counts, by architecture, the device code of a member that is in no device link.
@@ -167,19 +171,13 @@ func addDeviceBytes(library *stage.Library, m *inventory.Member) {
 	if err != nil {
 		return
 	}
-	add := func(arch string, bytes int64) {
-		if library.DeviceBytes == nil {
-			library.DeviceBytes = map[string]int64{}
-		}
-		library.DeviceBytes[arch] += bytes
-	}
 	section, _ := o.LinkedFatbin()
 	entries, _ := fatbin.Read(section)
 	for _, e := range entries {
-		add(e.Target(), e.Size)
+		library.DeviceBytes[e.Target()] += e.Size
 	}
 	images, _ := gpuimage.Linked(r)
 	for _, image := range images {
-		add(image.Arch, int64(len(image.Code)))
+		library.DeviceBytes[image.Arch] += int64(len(image.Code))
 	}
 }

@@ -3,7 +3,6 @@ package ld
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,14 +12,14 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 var (
-	searchLine = regexp.MustCompile(`(?m)^libraries: =?(.*)$`)
-	searchDir  = regexp.MustCompile(`SEARCH_DIR\("=?([^"]*)"\)`)
+	// unknownBanner is a line with a name and then a version. GCC's collect2 prints one before the linker's.
+	unknownBanner = regexp.MustCompile(`(?m)^([A-Za-z][\w .+-]{0,40}?)(?: \(.*?\))?(?: version)? v?(\d+(?:\.\d+)+)`)
+	searchDir     = regexp.MustCompile(`SEARCH_DIR\("=?([^"]*)"\)`)
 )
 
 // The options that only some releases have.
@@ -35,15 +34,16 @@ type driver struct {
 	*stage.ProbeCache
 }
 
-var choosingOptions = []string{"-fuse-ld", "-ld-path", "-B", "-sysroot", "-target", "-gcc-toolchain", "-specs", "-config"}
+var choosingOptions = []string{
+	"-fuse-ld", "-ld-path", "-B", "-sysroot", "-target", "-gcc-toolchain", "-specs", "-config",
+}
 
 // probeOutput is the name of what a question links, if it gets that far.
 const probeOutput = "probe"
 
 func (d driver) ask(ctx context.Context, question ...cmdline.Item) (proc.Result, error) {
-	// Some drivers run no linker without an object.
-	input := filepath.Join(d.Temp, "probe.o")
-	if err := os.WriteFile(input, object.Stub(object.Native(), nil), 0o644); err != nil {
+	input, err := stage.WriteEmpty(filepath.Join(d.Temp, "probe.o"))
+	if err != nil {
 		return proc.Result{}, err
 	}
 	var items []cmdline.Item
@@ -52,7 +52,7 @@ func (d driver) ask(ctx context.Context, question ...cmdline.Item) (proc.Result,
 			items = append(items, item)
 		}
 	}
-	items = slices.Concat(items, question, []cmdline.Item{cmdline.Input(input)})
+	items = slices.Concat(items, question, []cmdline.Item{input})
 	return d.Ask(ctx, d.line.Render(items, d.Temp, probeOutput))
 }
 
@@ -91,11 +91,8 @@ func (b Backend) Probe(ctx context.Context, q *stage.ProbeCache) (p survey.Probe
 	return p, true, err
 }
 
-// unknownBanner is a line with a name and then a version. GCC's collect2 prints one of its own before the linker's.
-var unknownBanner = regexp.MustCompile(`(?m)^([A-Za-z][\w .+-]{0,40}?)(?: \(.*?\))?(?: version)? v?(\d+(?:\.\d+)+)`)
-
-func readUnknownBanner(words string) (linker, version string) {
-	for _, m := range unknownBanner.FindAllStringSubmatch(words, -1) {
+func readUnknownBanner(output string) (linker, version string) {
+	for _, m := range unknownBanner.FindAllStringSubmatch(output, -1) {
 		if m[1] != "collect2" {
 			return m[1], m[2]
 		}
@@ -109,7 +106,8 @@ func (b Backend) checkOptions(ctx context.Context, d driver, banner string) erro
 	if err := os.RemoveAll(output); err != nil {
 		return err
 	}
-	r, err := d.ask(ctx, cmdline.Option("-shared"), cmdline.Option("-nostdlib"), toLinker("--whole-archive", "--no-whole-archive"))
+	forcing := toLinker("--whole-archive", "--no-whole-archive")
+	r, err := d.ask(ctx, cmdline.Option("-shared"), cmdline.Option("-nostdlib"), forcing)
 	if err != nil || (r.OK() && cmdline.IsFile(output)) {
 		return err
 	}
@@ -117,27 +115,24 @@ func (b Backend) checkOptions(ctx context.Context, d driver, banner string) erro
 	for _, known := range b.Known {
 		names = append(names, known.Linker)
 	}
-	cause := fmt.Sprintf("%s does not run %s or another linker that takes their options", d.Command.Args[0], strings.Join(names, ", "))
+	cause := d.Command.Args[0] + " does not run " + strings.Join(names, ", ") +
+		" or another linker that takes their options"
 	remedy := "Install the linker that the command asks for, or choose one of these with -fuse-ld."
 	if d.Command.ActsAs != "" {
-		remedy = "If it starts a compiler in a way of its own, record that: linkbisect capture --watch --out build.json -- BUILD"
+		remedy = "If it starts a compiler in a way of its own, record that: " +
+			"linkbisect capture --watch --out build.json -- BUILD"
 	}
 	return fault.Tool(cause, cmp.Or(r.Output, banner), remedy)
 }
 
 // searchPath lists the folders in which -l looks.
 func (d driver) searchPath(ctx context.Context) (folders []string, err error) {
-	for _, dir := range d.line.Values("-L", "-library-path") {
-		folders = append(folders, d.Command.Abs(dir))
-	}
 	query := cmdline.Option("-print-search-dirs")
 	if d.line.Program == cmdline.Linker {
 		query = cmdline.Option("--verbose")
 	}
 	dirs, err := d.ask(ctx, query)
-	if m := searchLine.FindStringSubmatch(dirs.Output); m != nil {
-		folders = append(folders, filepath.SplitList(m[1])...)
-	}
+	folders = append(stage.SearchPath(d.line), stage.DriverSearchPath(dirs.Output)...)
 	for _, m := range searchDir.FindAllStringSubmatch(dirs.Output, -1) {
 		folders = append(folders, m[1])
 	}

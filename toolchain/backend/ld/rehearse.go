@@ -13,7 +13,7 @@ import (
 // rehearse traces the empty link. What that still loads, no trial can leave out: the start-up
 // files, and what a wrapper or a specs file names by its path. What it needs in order to link,
 // every trial gets, so that all have one fixed cost.
-func (l *Stage) rehearse(o *survey.Observation, kept map[*inventory.Member]bool, ask stage.ProbeRunner) error {
+func (l *Stage) rehearse(o *survey.Observation, kept map[*inventory.Member]bool, runner stage.ProbeRunner) error {
 	l.opened.Kept = stage.Record(l.libraries, kept)
 	if _, err := l.link(o); err != nil {
 		return err
@@ -28,7 +28,7 @@ func (l *Stage) rehearse(o *survey.Observation, kept map[*inventory.Member]bool,
 	}
 	var empty stage.Subset
 	for round, again := 0, true; again; round++ {
-		dir := filepath.Join(ask.Dir, "empty-"+strconv.Itoa(round))
+		dir := filepath.Join(runner.Dir, "empty-"+strconv.Itoa(round))
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (l *Stage) rehearse(o *survey.Observation, kept map[*inventory.Member]bool,
 		if err != nil {
 			return err
 		}
-		r, err := ask.Run(staged)
+		r, err := runner.Run(staged)
 		if err != nil {
 			return err
 		}

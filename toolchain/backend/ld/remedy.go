@@ -2,6 +2,10 @@ package ld
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -11,10 +15,11 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 )
 
-func toLinker(words ...string) cmdline.Item { return cmdline.Pass(cmdline.ToLinker, words...) }
+func toLinker(options ...string) cmdline.Item { return cmdline.Pass(cmdline.ToLinker, options...) }
 
 var (
-	collecting   = stage.NewRemedy(change.GCSections, stage.Removing([]string{"-no-gc-sections"}, toLinker("--gc-sections")))
+	collecting = stage.NewRemedy(change.GCSections,
+		stage.Removing([]string{"-no-gc-sections"}, toLinker("--gc-sections")))
 	withoutDebug = stage.NewRemedy(change.StripDebug, stage.Adding(toLinker("--strip-debug")))
 )
 
@@ -27,7 +32,8 @@ func (l *Stage) Remedies(shared string) []stage.Remedy {
 		remedies = append(remedies, collecting)
 	}
 	if l.line.Has("-version-script") {
-		remedies = append(remedies, stage.NewRemedy(change.NoVersionScript, stage.Removing([]string{"-version-script"})))
+		edit := stage.Removing([]string{"-version-script"})
+		remedies = append(remedies, stage.NewRemedy(change.NoVersionScript, edit))
 	}
 	return remedies
 }
@@ -84,13 +90,15 @@ func (l *Stage) inputRemedies() []stage.Remedy {
 		if in := l.inputs[i]; in.File != nil && in.File.Kind == inventory.Archive {
 			files[spelling{item.Role, item.Value}] = in
 			mentions[in.File]++
-			repeated, unused = repeated || mentions[in.File] > 1, unused || isUnused(in)
+			repeated = repeated || mentions[in.File] > 1
+			unused = unused || isUnused(in)
 		}
 	}
 	var remedies []stage.Remedy
 	if unused {
+		namesUnused := func(item cmdline.Item) bool { return isUnused(files[spelling{item.Role, item.Value}]) }
 		removeUnused := func(_ int, items []cmdline.Item) []cmdline.Item {
-			return slices.DeleteFunc(items, func(item cmdline.Item) bool { return isUnused(files[spelling{item.Role, item.Value}]) })
+			return slices.DeleteFunc(items, namesUnused)
 		}
 		remedies = append(remedies, stage.NewRemedy(change.DropUnused, removeUnused))
 	}
@@ -112,14 +120,10 @@ func (l *Stage) inputRemedies() []stage.Remedy {
 
 // StageVariant stages the real link under remedies.
 func (l *Stage) StageVariant(dir, shared string, remedies []stage.Remedy) (stage.Staged, error) {
-	var gone []int
-	for _, r := range remedies {
-		gone = append(gone, r.Without...)
-	}
 	items := l.line.Items
-	if len(gone) > 0 {
+	if absent := l.graph.pinned.Absent(remedies); len(absent) > 0 {
 		var err error
-		if items, err = l.without(dir, shared, gone); err != nil {
+		if items, err = l.without(dir, shared, absent); err != nil {
 			return stage.Staged{}, err
 		}
 	}
@@ -128,20 +132,18 @@ func (l *Stage) StageVariant(dir, shared string, remedies []stage.Remedy) (stage
 
 // without leaves libraries out of the real command, and lets the linker extract what it still
 // needs from the others. Stubs stand for what only the absent libraries define.
-func (l *Stage) without(dir, shared string, gone []int) ([]cmdline.Item, error) {
+func (l *Stage) without(dir, shared string, absent map[*inventory.Library]bool) ([]cmdline.Item, error) {
 	var picks []stage.Pick
-	absent := map[*inventory.Library]bool{}
+	// What the command does not name can only be left out as trials do it, with the rest of its kind pinned.
+	var indirect bool
 	for u, library := range l.graph.pinned.Used {
-		if absent[library.Library] = slices.Contains(gone, u); !absent[library.Library] {
+		if absent[library.Library] {
+			indirect = indirect || library.AddedBy != "" || library.Kind() == inventory.KindShared
+		} else {
 			picks = append(picks, stage.Pick{Library: u, Members: library.Loaded})
 		}
 	}
 	s := l.newStaging(dir, shared, picks)
-	// What the command does not name can only be left out as trials do it, with the rest of its kind pinned.
-	indirect := slices.ContainsFunc(gone, func(u int) bool {
-		lib := l.graph.pinned.Used[u].Library
-		return lib.AddedBy != "" || lib.Kind() == inventory.KindShared
-	})
 	if indirect {
 		s.add(l.hideLibraries(shared))
 		s.add(l.findNeeded(shared))
@@ -164,4 +166,55 @@ func (l *Stage) without(dir, shared string, gone []int) ([]cmdline.Item, error) 
 		}
 	}
 	return append(s.items, l.leniency(stage.Subset{})...), s.err
+}
+
+// otherLinkers offers each other known linker that the command can be made to run.
+func (l *Stage) otherLinkers(shared string) (remedies []stage.Remedy) {
+	for _, other := range l.known {
+		if other.Linker == l.dialect.Linker || other.UseLD == "" {
+			continue
+		}
+		if r, found := l.changeTo(other, filepath.Join(shared, "linker-"+other.UseLD)); found {
+			r.ID, r.Value = change.UseLinker, other.Linker
+			remedies = append(remedies, r)
+		}
+	}
+	return remedies
+}
+
+// changeTo finds the way in which this command can run another linker. dir is a folder to make and use.
+func (l *Stage) changeTo(other Dialect, dir string) (r stage.Remedy, found bool) {
+	program, missing := l.line.Command.With("ld." + other.UseLD).Program()
+	if l.line.Program == cmdline.Linker {
+		tool := cmdline.Item{Role: cmdline.Tool, Value: program}
+		r.Flags, r.Edit = "run "+program, stage.Adding(tool)
+		return r, missing == nil
+	}
+	if os.MkdirAll(dir, 0o755) != nil {
+		return r, false
+	}
+	choice, earlier := "-fuse-ld="+other.UseLD, []string{"-fuse-ld", "-ld-path"}
+	r.Flags, r.Edit = choice, stage.Removing(earlier, cmdline.Option(choice))
+	if l.runs(other, r, dir) {
+		return r, true
+	}
+	if missing != nil || !other.EveryMachine {
+		return r, false
+	}
+	// A cross GCC looks only for names that begin with its target's, except in the folders of -B.
+	err := os.Symlink(program, filepath.Join(dir, "ld."+other.UseLD))
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return r, false
+	}
+	r.Detail = " -B DIR, where DIR holds a link to " + program
+	r.Edit = stage.Removing(earlier, cmdline.Option(choice), cmdline.Option("-B"+dir))
+	return r, l.runs(other, r, dir)
+}
+
+// runs asks the driver which linker it starts under a remedy.
+func (l *Stage) runs(linker Dialect, r stage.Remedy, temp string) bool {
+	edited := l.line.Render(r.Edit(0, slices.Clone(l.line.Items)), temp, probeOutput)
+	d := driver{cmdline.Parse(edited), &stage.ProbeCache{Command: edited, Temp: temp}}
+	banner, err := d.ask(context.Background(), toLinker("--version"))
+	return err == nil && linker.Version(banner.Output) != ""
 }

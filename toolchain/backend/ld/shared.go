@@ -13,16 +13,11 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// unneeded reports whether the real link read a shared library, and then dropped it under --as-needed.
-func (l *Stage) unneeded(f *inventory.File) bool {
-	return f != nil && f.Kind == inventory.SharedLibrary && l.dropped[f]
-}
-
 // sharedInput has the linker treat a shared library as the real link did, whether or not the
 // trial's members call it. --as-needed would otherwise bill it to whichever member does.
 func (l *Stage) sharedInput(f *inventory.File, path string) []cmdline.Item {
 	need := "--no-as-needed"
-	if l.unneeded(f) {
+	if l.unneeded[f] {
 		need = "--as-needed"
 	}
 	return []cmdline.Item{toLinker("--push-state", "-Bdynamic", need), cmdline.Input(path), toLinker("--pop-state")}
@@ -30,13 +25,14 @@ func (l *Stage) sharedInput(f *inventory.File, path string) []cmdline.Item {
 
 // opensNeeded reports whether the linker also reads the libraries that a shared one needs.
 func (l *Stage) opensNeeded() bool {
-	checksNothing := l.line.Has("-shared", "-Bshareable") || l.line.Enabled("-allow-shlib-undefined", "-no-allow-shlib-undefined")
+	allowsUndefined := l.line.Enabled("-allow-shlib-undefined", "-no-allow-shlib-undefined")
+	checksNothing := allowsUndefined || l.line.Has("-shared", "-Bshareable")
 	return l.dialect.OpensNeeded && !checksNothing
 }
 
 // neededBy lists the libraries that the linker reads for a shared one, but for the kept ones.
 func (l *Stage) neededBy(f *inventory.File) []*inventory.File {
-	if !l.opensNeeded() || l.unneeded(f) {
+	if !l.opensNeeded() || l.unneeded[f] {
 		return nil
 	}
 	files := []*inventory.File{f}
@@ -69,11 +65,11 @@ func (l *Stage) findNeeded(shared string) ([]cmdline.Item, error) {
 
 // indexShared notes what each opened shared library is called, and whether the output needs it.
 func (l *Stage) indexShared() {
-	l.bySoname, l.dropped = map[string]*inventory.File{}, map[*inventory.File]bool{}
+	l.bySoname, l.unneeded = map[string]*inventory.File{}, map[*inventory.File]bool{}
 	for _, f := range l.files {
 		if f.Shared != nil {
 			l.bySoname[filepath.Base(cmp.Or(f.Shared.Soname, f.path()))] = f.File
-			l.dropped[f.File] = f.Unneeded
+			l.unneeded[f.File] = f.Unneeded
 		}
 	}
 }
@@ -87,7 +83,7 @@ func (l *Stage) addNeeded(libraries []stage.Library) map[string][]int {
 		if library.Kind() != inventory.KindShared {
 			continue
 		}
-		library.Unneeded = l.unneeded(library.File)
+		library.Unneeded = l.unneeded[library.File]
 		for _, f := range l.neededBy(library.File) {
 			m := *f.Members[0]
 			m.Defines = nil
@@ -116,10 +112,10 @@ func neededTerm(p *stage.Pinned, bringers map[string][]int) []survey.Term {
 	return groups.Term(survey.NeededLibraries, false, seconds/(seconds+others))
 }
 
-// versioned lists the shared libraries of which some member needs a symbol by its version, as in
+// versioned marks the shared libraries of which some member needs a symbol by its version, as in
 // memcpy@GLIBC_2.2.5. No stub can have such a name in every kind of output.
-func (l *Stage) versioned(loaded map[*inventory.Member]bool) (members []*inventory.Member) {
-	versions := map[string]bool{}
+func (l *Stage) versioned(loaded map[*inventory.Member]bool) map[*inventory.Member]bool {
+	versions, members := map[string]bool{}, map[*inventory.Member]bool{}
 	for m, isLoaded := range loaded {
 		for _, s := range m.Needs {
 			if _, version, named := strings.Cut(l.inventory.Names[s.Number], "@"); named && isLoaded {
@@ -128,8 +124,9 @@ func (l *Stage) versioned(loaded map[*inventory.Member]bool) (members []*invento
 		}
 	}
 	for _, lib := range l.libraries {
-		if lib.Kind() == inventory.KindShared && slices.ContainsFunc(lib.File.Shared.Versions, func(v string) bool { return versions[v] }) {
-			members = append(members, lib.Members...)
+		isNeeded := func(version string) bool { return versions[version] }
+		if lib.Kind() == inventory.KindShared && slices.ContainsFunc(lib.File.Shared.Versions, isNeeded) {
+			members[lib.Members[0]] = true
 		}
 	}
 	return members

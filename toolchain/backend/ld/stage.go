@@ -16,9 +16,6 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// Complete adds nothing: a stub can stand for any host symbol.
-func (l *Stage) Complete(picks []stage.Pick) []stage.Pick { return picks }
-
 // Prepare has nothing to do: each host trial has its own stubs.
 func (l *Stage) Prepare(string, int, survey.Repairs) (stage.Preparation, error) {
 	return stage.Preparation{}, nil
@@ -30,7 +27,7 @@ func (l *Stage) StageSubset(dir, shared string, subset stage.Subset) (stage.Stag
 	if err != nil {
 		return stage.Staged{}, err
 	}
-	return l.staged(l.lacking(subset, items), dir)
+	return l.staged(l.ablate(subset, items), dir)
 }
 
 // A staging is one subset on its way to a command.
@@ -49,7 +46,8 @@ func (l *Stage) newStaging(dir, shared string, picks []stage.Pick) *staging {
 	s := &staging{Stage: l, dir: dir, shared: shared, picked: stage.Picked(picks), placed: map[*inventory.File]bool{}}
 	for _, pick := range picks {
 		// A library that a shared one needs comes only with that one.
-		if library := l.graph.pinned.Used[pick.Library]; library.Kind() == inventory.KindShared && len(pick.Members) > 0 {
+		library := l.graph.pinned.Used[pick.Library]
+		if library.Kind() == inventory.KindShared && len(pick.Members) > 0 {
 			s.picked[library.Loaded[0]] = true
 		}
 	}
@@ -57,7 +55,8 @@ func (l *Stage) newStaging(dir, shared string, picks []stage.Pick) *staging {
 }
 
 func (s *staging) add(items []cmdline.Item, err error) {
-	s.items, s.err = append(s.items, items...), cmp.Or(s.err, err)
+	s.items = append(s.items, items...)
+	s.err = cmp.Or(s.err, err)
 }
 
 func (l *Stage) subsetItems(dir, shared string, subset stage.Subset) ([]cmdline.Item, error) {
@@ -100,8 +99,8 @@ func (s *staging) pinIndirect() {
 }
 
 // pin adds what stands for one input: nothing, the file itself, or an archive of its picked
-// members, all of them loaded by force. whole says that --whole-archive is on.
-func (s *staging) pin(file *inventory.File, path string, whole bool) {
+// members, all of them loaded by force. wholeArchive says that --whole-archive is on.
+func (s *staging) pin(file *inventory.File, path string, wholeArchive bool) {
 	if s.placed[file] {
 		return
 	}
@@ -132,10 +131,11 @@ func (s *staging) pin(file *inventory.File, path string, whole bool) {
 			dir = s.shared
 		}
 		// The name is kept, since --exclude-libs and linker scripts match on it.
-		path = filepath.Join(dir, "pinned", fmt.Sprintf("%016x", xxhash.Sum64String(file.Path)), filepath.Base(path))
+		unique := fmt.Sprintf("%016x", xxhash.Sum64String(file.Path))
+		path = filepath.Join(dir, "pinned", unique, filepath.Base(path))
 		err = s.writeOnce(path, func() error { return inventory.WriteArchive(path, members) })
 	}
-	if whole {
+	if wholeArchive {
 		s.add([]cmdline.Item{cmdline.Input(path)}, err)
 	} else {
 		s.add(cmdline.WholeArchive(path), err)
@@ -167,7 +167,8 @@ func (l *Stage) hideLibraries(shared string) ([]cmdline.Item, error) {
 		for _, f := range l.files {
 			isLibrary := f.Kind == inventory.Archive || f.Kind == inventory.SharedLibrary
 			if f.Direct && (isLibrary || (f.Kind == inventory.Text && l.readScript(f.path()).OnlyInputs)) {
-				err = cmp.Or(err, os.WriteFile(filepath.Join(dir, filepath.Base(f.path())), []byte(archive.Empty), 0o644))
+				path := filepath.Join(dir, filepath.Base(f.path()))
+				err = cmp.Or(err, os.WriteFile(path, []byte(archive.Empty), 0o644))
 			}
 		}
 		return err
@@ -186,7 +187,8 @@ func (l *Stage) leniency(subset stage.Subset) (items []cmdline.Item) {
 	lift(l.line.Has("-fatal-warnings"), "--no-fatal-warnings")
 	lift(l.line.Has("-symbol-ordering-file") && l.dialect.WarnsOfOrdering, "--no-warn-symbol-ordering")
 	// Compiled IR calls functions, such as memcpy, that its symbol table does not list.
-	lift(l.graph.pinned.Mode != "" && l.opened != nil && !l.line.Partial(), "--unresolved-symbols=ignore-in-object-files")
+	compiles := l.graph.pinned.Mode != ""
+	lift(compiles && l.opened != nil && !l.line.Partial(), "--unresolved-symbols=ignore-in-object-files")
 	// Without the shared libraries' symbols, what they need of absent members is not known.
 	lift(l.opened == nil, "--allow-shlib-undefined")
 	lift(slices.Contains(l.repairs(subset), survey.NoChecks), "--noinhibit-exec")

@@ -1,7 +1,6 @@
 package ld
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -35,7 +33,7 @@ type Stage struct {
 	guessed *inventory.LibrarySet
 
 	libraries []*inventory.Library
-	// inputs is parallel to line.Items, by whose indexes scripts is keyed too.
+	// inputs has one for each item of the command, and scripts is keyed by the same indexes.
 	inputs   []inventory.Input
 	scripts  map[int]*script
 	indirect []indirectInput
@@ -45,7 +43,8 @@ type Stage struct {
 	files    []openedFile
 	byName   map[string][]openedFile
 	bySoname map[string]*inventory.File
-	dropped  map[*inventory.File]bool
+	// unneeded marks the shared libraries that the real link read, and then dropped under --as-needed.
+	unneeded map[*inventory.File]bool
 
 	graph *graph
 	// kept marks the members that are in every trial, and so in no library's share.
@@ -55,13 +54,18 @@ type Stage struct {
 	pinning sync.Mutex
 }
 
-// Open reads the inputs that the stage's one command names.
-func (b Backend) Open(in stage.Inputs) (stage.Linker, error) {
-	l := &Stage{
+// newStage reads no input.
+func (b Backend) newStage(in stage.Inputs) *Stage {
+	return &Stage{
 		dialect: b.Dialect, known: b.Known, line: cmdline.Parse(in.Commands[0]), probe: in.Probes[0],
 		inventory: in.Inventory, targets: in.Targets, pending: in.Pending, searchedNames: map[string]bool{},
 	}
-	if err := l.shelveNamed(); err != nil {
+}
+
+// Open reads the inputs that the stage's one command names.
+func (b Backend) Open(in stage.Inputs) (stage.Linker, error) {
+	l := b.newStage(in)
+	if err := l.readNamed(); err != nil {
 		return nil, err
 	}
 	for i, item := range l.line.Items {
@@ -78,15 +82,12 @@ func (b Backend) Open(in stage.Inputs) (stage.Linker, error) {
 
 func (l *Stage) collects() bool { return l.line.Enabled("-gc-sections", "-no-gc-sections") }
 
-func (l *Stage) staged(items []cmdline.Item, dir string) (stage.Staged, error) {
-	// The output keeps its name, which a shared library may record, in a folder of its
-	// own, where it cannot meet one of ours.
+func (l *Stage) staged(items []cmdline.Item, dir string) (staged stage.Staged, err error) {
+	// The output keeps its name, which a shared library may record. In a folder of its own, it clashes with no
+	// generated file.
 	out, name := filepath.Join(dir, "out"), filepath.Base(l.line.Output())
-	if err := os.MkdirAll(out, 0o755); err != nil {
-		return stage.Staged{}, err
-	}
-	c, err := cmdline.Shorten(l.line.Render(items, out, name), filepath.Join(dir, "link.rsp"))
-	return stage.Staged{Commands: []link.Command{c}, Outputs: []string{filepath.Join(out, name)}}, err
+	err = staged.Add(l.line, items, out, name, filepath.Join(dir, "link.rsp"))
+	return staged, err
 }
 
 // StageReal stages the user's command.
@@ -119,7 +120,8 @@ func (l *Stage) mayHideDeviceLink() bool {
 	var hasCode, hasOutput bool
 	for _, lib := range l.libraries {
 		for _, m := range lib.Members {
-			hasCode, hasOutput = hasCode || m.Offload > 0 || m.Device != nil, hasOutput || m.DeviceLink
+			hasCode = hasCode || m.Offload > 0 || m.Device != nil
+			hasOutput = hasOutput || m.DeviceLink
 		}
 	}
 	return l.line.Program == cmdline.Driver && (l.line.Offloading() != "" || (hasCode && !hasOutput))
@@ -130,7 +132,7 @@ func (l *Stage) traced(items []cmdline.Item, dir string) (stage.Staged, error) {
 	if trace == nil {
 		return l.staged(items, dir)
 	}
-	items = stage.Removing(trace.Replaces, toLinker(trace.Options...))(0, items)
+	items = stage.Replace(items, trace.Replaces, toLinker(trace.Options...))
 	if slices.Contains(l.probe.Options, dependencyFile) {
 		items = append(items, toLinker(dependencyFile+"="+filepath.Join(dir, listFile)))
 	}
@@ -174,16 +176,16 @@ func (l *Stage) untypedVariables() (variables []int32) {
 }
 
 // Observe reads the trace and the output, and rehearses the empty link.
-func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.ProbeRunner) error {
+func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, runner stage.ProbeRunner) error {
 	var output *object.Output
 	if o.Failure == "" {
 		output = new(object.ReadOutput(staged.Outputs[0]))
 		o.ImageBytes = output.ImageBytes
 	}
 	o.Timing = readTiming(l.timer(), staged, o.Seconds)
-	if o.Timing == nil && ask.Passes {
+	if o.Timing == nil && runner.Passes {
 		var err error
-		if o.LLDPasses, err = l.timeLLDPasses(ask); err != nil {
+		if o.LLDPasses, err = l.timeLLDPasses(runner); err != nil {
 			return err
 		}
 	}
@@ -196,16 +198,12 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.Pr
 		return err
 	}
 	o.Opened = l.record(a, output)
-	if err := l.shelveOpened(o.Opened); err != nil {
+	if err := l.readOpened(o.Opened); err != nil {
 		return err
 	}
 	loaded := l.loaded(a, o.Failure != "")
 	l.recordLoaded(staged, o, loaded)
-	kept := map[*inventory.Member]bool{}
-	for _, m := range l.versioned(loaded) {
-		kept[m] = true
-	}
-	return l.rehearse(o, kept, ask)
+	return l.rehearse(o, l.versioned(loaded), runner)
 }
 
 // loaded returns the members that the link took. Where the trace may be silent, resolving symbols decides.

@@ -30,7 +30,7 @@ func timed(items []cmdline.Item, timer *Timer) []cmdline.Item {
 	if timer == nil {
 		return items
 	}
-	return stage.Removing(timer.Replaces, toLinker(timer.Options...))(0, slices.Clone(items))
+	return stage.Replace(items, timer.Replaces, toLinker(timer.Options...))
 }
 
 // timer is nil if this release of the linker has none.
@@ -64,31 +64,31 @@ func readTiming(timer *Timer, staged stage.Staged, seconds float64) *survey.Timi
 }
 
 // timeLLDPasses links once under the first known linker that has a timer.
-func (l *Stage) timeLLDPasses(ask stage.ProbeRunner) (*survey.LLDPasses, error) {
+func (l *Stage) timeLLDPasses(runner stage.ProbeRunner) (*survey.LLDPasses, error) {
 	other := l.known[slices.IndexFunc(l.known, func(d Dialect) bool { return d.Timer != nil })]
-	borrowed := &survey.LLDPasses{Tool: other.Linker}
-	dir := filepath.Join(ask.Dir, "borrowed")
+	passes := &survey.LLDPasses{Tool: other.Linker}
+	dir := filepath.Join(runner.Dir, "borrowed")
 	change, found := l.changeTo(other, dir)
 	if !found {
-		borrowed.Failure = "it is not installed, or the compiler driver cannot run it"
-		return borrowed, nil
+		passes.Failure = "it is not installed, or the compiler driver cannot run it"
+		return passes, nil
 	}
 	staged, err := l.staged(timed(change.Edit(0, slices.Clone(l.line.Items)), other.Timer), dir)
 	if err != nil {
 		return nil, err
 	}
 	staged.Stdout = filepath.Join(dir, "stdout.txt")
-	r, err := ask.Run(staged)
+	r, err := runner.Run(staged)
 	if err != nil {
 		return nil, err
 	}
 	if r.OK() {
-		borrowed.Timing = readTiming(other.Timer, staged, r.Seconds)
+		passes.Timing = readTiming(other.Timer, staged, r.Seconds)
 	}
-	if borrowed.Timing == nil {
-		borrowed.Failure = "it does not make this link: " + fault.Excerpt(link.RedactOutput(r.Output))
+	if passes.Timing == nil {
+		passes.Failure = "it does not make this link: " + fault.Excerpt(link.RedactOutput(r.Output))
 	}
-	return borrowed, nil
+	return passes, nil
 }
 
 var (

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"path/filepath"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // members returns those that the linker named. Where one name fits several, all are ambiguous
@@ -59,8 +57,8 @@ func countNames(r io.Reader, isMap bool) (map[string]int, error) {
 		}
 		continued = more
 	}
-	return nil, fmt.Errorf("the linker printed over %d MiB of different lines; remove what makes it print from the command",
-		maxNameBytes>>20)
+	const flood = "the linker printed over %d MiB of different lines; remove what makes it print from the command"
+	return nil, fmt.Errorf(flood, maxNameBytes>>20)
 }
 
 // mapInput returns the file in a line of a map: address, size, alignment, file:(section).
@@ -78,18 +76,18 @@ func mapInput(line string) string {
 
 // A memberIndex finds members by the names that linkers give them.
 type memberIndex struct {
-	command link.Command
+	// realPath returns "" for what is no file, which matches no member.
+	realPath func(name string) string
 	// byName is keyed by an archive's real path, then by a member's name; byPath holds the
 	// members that are files of their own.
 	byName map[string]map[string][]*inventory.Member
 	byPath map[string][]*inventory.Member
-	real   map[string]string
 }
 
 func (l *Stage) newMemberIndex() *memberIndex {
 	x := &memberIndex{
-		command: l.line.Command, byName: map[string]map[string][]*inventory.Member{}, byPath: map[string][]*inventory.Member{},
-		real: map[string]string{},
+		realPath: l.realPath,
+		byName:   map[string]map[string][]*inventory.Member{}, byPath: map[string][]*inventory.Member{},
 	}
 	for _, lib := range l.libraries {
 		for _, m := range lib.Members {
@@ -115,19 +113,6 @@ func (x *memberIndex) add(archive string, m *inventory.Member) {
 	x.byName[archive][m.Name] = append(x.byName[archive][m.Name], m)
 }
 
-func (x *memberIndex) realPath(path string) string {
-	real, ok := x.real[path]
-	if !ok {
-		joined := path
-		if !filepath.IsAbs(path) {
-			joined = x.command.Dir + "/" + path
-		}
-		real, _ = filepath.EvalSymlinks(joined) // what is no path matches no member
-		x.real[path] = real
-	}
-	return real
-}
-
 // cuts reads "archive(member)" and GNU ld's "(archive)member". Since names may hold parentheses
 // too, it yields an archive and a member for each place to cut.
 func cuts(name string) iter.Seq2[string, string] {
@@ -150,7 +135,7 @@ func cuts(name string) iter.Seq2[string, string] {
 	}
 }
 
-// find reads a member of an archive, or a plain path.
+// find reads a member of an archive, or a path by itself.
 func (x *memberIndex) find(name string) []*inventory.Member {
 	for archive, member := range cuts(name) {
 		if names := x.byName[x.realPath(archive)]; names != nil {

@@ -25,17 +25,22 @@ func indexOf(t rapid.TB, dir, archive, member string) (*memberIndex, *inventory.
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := Stage{line: &cmdline.Line{Command: link.Command{Dir: dir}}, libraries: []*inventory.Library{{File: &inventory.File{Path: path}, Members: []*inventory.Member{m}}}}
+	l := Stage{
+		line: &cmdline.Line{Command: link.Command{Dir: dir}}, inventory: inventory.New(),
+		libraries: []*inventory.Library{{File: &inventory.File{Path: path}, Members: []*inventory.Member{m}}},
+	}
 	return l.newMemberIndex(), m
 }
 
 func FuzzMap(f *testing.F) {
-	f.Add("               VMA       Size Align Out     In      Symbol\n          0x201000         16    16         liba.a(a.o):(.text)\n          0x201000          0     0                 f\n", true)
+	f.Add(`               VMA       Size Align Out     In      Symbol
+          0x201000         16    16         liba.a(a.o):(.text)
+          0x201000          0     0                 f
+`, true)
 	f.Add("/usr/lib/crt1.o\n(liba.a)a.o\nliba.a(a.o)\n./x/../liba.a(b (1).o)\n", false)
 	index, member := indexOf(f, f.TempDir(), "liba.a", "a.o")
 	f.Fuzz(func(t *testing.T, text string, isMap bool) {
 		bounded.Run(t, func() {
-			clear(index.real)
 			counts, _ := countNames(strings.NewReader(text), isMap)
 			for name := range counts {
 				if len(index.find(name)) > 0 && !strings.Contains(name, member.Name) {
@@ -49,10 +54,12 @@ func FuzzMap(f *testing.F) {
 func TestAMemberIsFoundAsEachLinkerNamesIt(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		archive, name := rapid.StringMatching(`lib[a-c() é]{0,6}\.a`).Draw(t, "archive"), rapid.StringMatching(`[a-c() é]{0,6}\.o`).Draw(t, "member")
+		archive := rapid.StringMatching(`lib[a-c() é]{0,6}\.a`).Draw(t, "archive")
+		name := rapid.StringMatching(`[a-c() é]{0,6}\.o`).Draw(t, "member")
 		index, member := indexOf(t, dir, archive, name)
 		flood := strings.Repeat("x", rapid.IntRange(0, 3*longestLine).Draw(t, "flood")) + "\n"
-		for form, isMap := range map[string]bool{"(%s)%s\n": false, "%s(%s)\n": false, "  0x2000   16  4    %s(%s):(.text.f)\n": true} {
+		forms := map[string]bool{"(%s)%s\n": false, "%s(%s)\n": false, "  0x2000   16  4    %s(%s):(.text.f)\n": true}
+		for form, isMap := range forms {
 			counts, err := countNames(strings.NewReader(flood+fmt.Sprintf(form, archive, name)), isMap)
 			var found int
 			for name := range counts {

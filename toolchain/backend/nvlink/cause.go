@@ -23,7 +23,9 @@ func (Backend) Testables() []cause.Testable {
 }
 
 // ofCubin lists the features that rise with any cubin's size.
-var ofCubin = []string{survey.Members, survey.Functions, survey.Symbols, survey.Relocations, survey.DeviceCode, survey.Bytes}
+var ofCubin = []string{
+	survey.Members, survey.Functions, survey.Symbols, survey.Relocations, survey.DeviceCode, survey.Bytes,
+}
 
 // Related gives the source under which another counts.
 func (Backend) Related(d *survey.Description, lib survey.Library, source string) string {
@@ -63,7 +65,8 @@ func describe(l explain.Library, f cause.Finding) (kind, text string) {
 	case survey.AssembledPTX:
 		return cause.PTX, "no machine code for a target: " + l.Size(f.Source) + " of PTX is assembled in every link"
 	case survey.InlinedCalls:
-		return cause.IR, "LTO compiles device functions into their callers in another library" + explain.With(f.Partners)
+		const inlines = "LTO compiles device functions into their callers in another library"
+		return cause.IR, inlines + explain.With(f.Partners)
 	case survey.ClonedCalls:
 		return cause.Clones, describeCloning(l.Cloning, f.Partners)
 	case readingArchive:
@@ -82,21 +85,10 @@ func describe(l explain.Library, f cause.Finding) (kind, text string) {
 }
 
 func describeKernels(l explain.Library) (kind, text string) {
-	// A library of functions may have a kernel or two, which are not what it costs.
-	const functionsPerKernel = 10
-	count, noun := l.Total(survey.Kernels), "kernel"
-	if l.Total(survey.Functions) > functionsPerKernel*count {
-		count, noun = l.Total(survey.Functions), "device function"
+	if archs := len(l.Description.Archs); archs > 1 {
+		return cause.Architectures, fmt.Sprintf("%s, linked for %d architectures", l.CodeCount(true), archs)
 	}
-	if count == 0 {
-		count, noun = l.Total(survey.Symbols), "device symbol"
-	}
-	archs := max(len(l.Description.Archs), 1)
-	text = show.Count(int(count)/archs, noun) + " in " + show.Count(len(l.Members), "module")
-	if archs > 1 {
-		return cause.Architectures, fmt.Sprintf("%s, linked for %d architectures", text, archs)
-	}
-	return cause.Kernels, text
+	return cause.Kernels, l.CodeCount(true)
 }
 
 func describeCloning(c *survey.Cloning, partners []string) string {
@@ -105,7 +97,8 @@ func describeCloning(c *survey.Cloning, partners []string) string {
 		return "LTO clones address-taken functions into each kernel that calls indirectly" + explain.With(partners)
 	case c.Kernels > 0:
 		kernels := show.Count(c.Kernels, "kernel that calls|kernels that call")
-		return fmt.Sprintf("LTO clones %s into each of its %s through pointers", show.Count(c.Functions, "function"), kernels)
+		functions := show.Count(c.Functions, "function")
+		return fmt.Sprintf("LTO clones %s into each of its %s through pointers", functions, kernels)
 	}
 	return fmt.Sprintf("LTO clones %d of its functions into the kernels of %s", c.Lent, show.List(c.Into))
 }
@@ -121,7 +114,7 @@ func lineFlag(l explain.Library) string {
 // Unused says why the link takes nothing from a library.
 func (Backend) Unused(lib survey.Library) string {
 	if lib.LinkedDeviceBytes > 0 {
-		return "its " + show.Bytes(lib.LinkedDeviceBytes) + " of device code is not relocatable, so it is in no device link"
+		return explain.NotRelocatable(lib)
 	}
 	return "no device code is taken from it"
 }

@@ -14,8 +14,8 @@ import (
 const (
 	// nvlink reads this much of an archive in a few milliseconds.
 	minUnloadedBytes = 8 << 20
-	// Cloning matters from muchCloning of the output's bytes, and a library's part in it from partInCloning.
-	muchCloning, partInCloning = 0.2, 0.05
+	// Cloning matters from minCloning of the output's bytes, and a library's part in it from minPart.
+	minCloning, minPart = 0.2, 0.05
 )
 
 // unloadedBytes is the size of the members that have no device code. nvlink reads them all.
@@ -38,7 +38,10 @@ func (l *Stage) findCloning(placeInUsed map[int]int) {
 		taken[symbol.Name] = taken[symbol.Name] || symbol.AddressTaken
 	})
 	libraries := l.pinned.Used
-	parts, bytes := make([]survey.Cloning, len(libraries)), make([]float64, len(libraries))
+	parts := make([]struct {
+		survey.Cloning
+		bytes float64
+	}, len(libraries))
 	lent := map[string]bool{}
 	var all float64
 	for _, clone := range l.observed.Clones {
@@ -48,7 +51,7 @@ func (l *Stage) findCloning(placeInUsed map[int]int) {
 		holder := placeInUsed[clone.Library]
 		parts[holder].Kernels = max(parts[holder].Kernels, clone.Copies)
 		parts[holder].Functions++
-		bytes[holder] += float64(clone.Bytes)
+		parts[holder].bytes += float64(clone.Bytes)
 		all += float64(clone.Bytes)
 		if owner, known := owners[clone.Function]; known && owner != holder {
 			if !lent[clone.Function] {
@@ -56,16 +59,16 @@ func (l *Stage) findCloning(placeInUsed map[int]int) {
 			}
 			lent[clone.Function] = true
 			parts[owner].Into = stage.Distinct(append(parts[owner].Into, text.Spell(libraries[holder].Name)))
-			bytes[owner] += float64(clone.Bytes)
+			parts[owner].bytes += float64(clone.Bytes)
 		}
 	}
 	// Clones are read from one architecture's code.
-	if all*float64(len(l.steps[0].probe.Archs)) < muchCloning*float64(l.observed.OutputBytes) {
+	if all*float64(len(l.steps[0].probe.Archs)) < minCloning*float64(l.observed.OutputBytes) {
 		return
 	}
 	for u := range libraries {
-		if bytes[u] > partInCloning*all {
-			libraries[u].Cloning = &parts[u]
+		if parts[u].bytes > minPart*all {
+			libraries[u].Cloning = &parts[u].Cloning
 		}
 	}
 }
@@ -77,13 +80,11 @@ func (l *Stage) causeTests() (tests []survey.Test) {
 		return s.lto && (s.line.Program != cmdline.Nvcc || len(s.probe.Archs) != 1 || !s.offers(optimiserOptions))
 	})
 	for u, library := range l.pinned.Used {
-		hasIR := l.anyStep(func(s *step) bool {
-			return slices.ContainsFunc(library.Loaded, func(m *inventory.Member) bool { return s.codes[m] != nil && s.codes[m].optimised > 0 })
-		})
+		hasIR := l.anyStep(func(s *step) bool { return slices.ContainsFunc(library.Loaded, s.optimises) })
 		if library.UnloadedBytes > 0 {
 			tests = append(tests, survey.Test{Library: u, Ablated: survey.AblateUnloaded})
 		}
-		if library.Cloning != nil && l.pinned.Mode == wholeLTO {
+		if library.Cloning != nil && l.pinned.Mode == fullLTO {
 			tests = append(tests, survey.Test{Library: u, Ablated: survey.AblateCloning, Together: true})
 		}
 		if hasIR && stopsEarly {
@@ -94,4 +95,4 @@ func (l *Stage) causeTests() (tests []survey.Test) {
 }
 
 // withoutLTO has nvlink read and join the IR, and write it out as PTX with nothing optimised or assembled.
-var withoutLTO = []cmdline.Item{cmdline.Option("-cubin"), cmdline.Pass(cmdline.ToNvlink, "-emit-ptx", "-Xnvvm=-opt=0")}
+var withoutLTO = []cmdline.Item{cmdline.Option("-cubin"), toNvlink("-emit-ptx", "-Xnvvm=-opt=0")}

@@ -1,6 +1,7 @@
 package nvlink
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,17 +66,18 @@ func (c *code) fingerprint(kernels int64) uint64 {
 func readCode(m *inventory.Member, probe survey.Probe, lto bool) (*code, error) {
 	r, err := m.Open()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading %s: %w", m.Name, err)
 	}
 	defer r.Close()
 	o, err := object.Read(r.SectionReader)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading %s: %w", m.Name, err)
 	}
 	c := &code{byArch: map[string]int64{}}
 	entries, unknown := fatbin.Read(o.Fatbin)
 	if unknown != nil {
-		c.machine, entries = int64(len(o.Fatbin)), nil
+		c.machine = int64(len(o.Fatbin))
+		entries = nil
 	}
 	var used []fatbin.Entry
 	major, _, _ := strings.Cut(probe.Version, ".")
@@ -85,12 +87,15 @@ func readCode(m *inventory.Member, probe survey.Probe, lto bool) (*code, error) 
 		if !ok {
 			continue
 		}
-		used, c.byArch[arch] = append(used, e), e.Size
+		used = append(used, e)
+		c.byArch[arch] = e.Size
 		switch e.Kind {
 		case fatbin.IR:
-			c.optimised, c.mathFlags = c.optimised+e.Size, e.MathFlags()
+			c.optimised += e.Size
+			c.mathFlags = e.MathFlags()
 		case fatbin.PTX:
-			c.assembled, c.assembledFor = c.assembled+e.Size, append(c.assembledFor, arch)
+			c.assembled += e.Size
+			c.assembledFor = append(c.assembledFor, arch)
 		case fatbin.Cubin:
 			c.machine += e.Size
 		}
@@ -110,7 +115,9 @@ func readCode(m *inventory.Member, probe survey.Probe, lto bool) (*code, error) 
 			c.Module, c.readable, c.exact = *module, true, e.Kind == fatbin.Cubin
 		}
 		if err == nil && linked {
-			c.lines, c.debug, c.data = c.lines+module.LineBytes, c.debug+module.DebugBytes, c.data+module.DataBytes
+			c.lines += module.LineBytes
+			c.debug += module.DebugBytes
+			c.data += module.DataBytes
 		}
 	}
 	c.machine = max(c.machine-c.lines-c.debug-c.data, 0)
@@ -140,4 +147,35 @@ func launched(patterns []string, kernel string) bool {
 		prefix, _, open := strings.Cut(pattern, "*")
 		return kernel == prefix || (open && strings.HasPrefix(kernel, prefix))
 	})
+}
+
+// quantities is what is known of a member in one device link. Counts are for one architecture, and the
+// code's bytes for all.
+type quantities struct {
+	*code
+	archs, kernels int64
+	// read is its size, with its part of the archive's members that have no device code.
+	read int64
+}
+
+// each multiplies a count by the architectures.
+func (q quantities) each(count int) int64 { return q.archs * int64(count) }
+
+// readRate is for each byte of a member, loaded or not.
+const readRate = 0.5e-9
+
+// features holds nvlink's rough costs, in seconds. They only centre the fit's priors.
+var features = stage.Features[quantities]{
+	{Name: survey.Members, Rate: 200e-6, Drives: true, Of: func(q quantities) int64 { return q.archs }},
+	{Name: survey.Kernels, Rate: 80e-6, Drives: true, Of: func(q quantities) int64 { return q.archs * q.kernels }},
+	{Name: survey.Functions, Rate: 40e-6, Of: func(q quantities) int64 { return q.each(q.Functions) }},
+	{Name: survey.Symbols, Rate: 5e-6, Drives: true, Of: func(q quantities) int64 { return q.each(q.Entries) }},
+	{Name: survey.Relocations, Rate: 2e-6, Of: func(q quantities) int64 { return q.each(q.Relocations) }},
+	{Name: survey.DeviceCode, Rate: 4e-9, Of: func(q quantities) int64 { return q.machine }},
+	{Name: survey.Bytes, Rate: readRate, Of: func(q quantities) int64 { return q.archs * q.read }},
+	{Name: survey.AssembledPTX, Rate: 3e-6, Of: func(q quantities) int64 { return q.assembled }},
+	{Name: survey.IR, Rate: 10e-6, Drives: true, Of: func(q quantities) int64 { return q.optimised }},
+	{Name: survey.DeviceLines, Rate: 4e-9, PartOf: survey.DeviceCode, Of: func(q quantities) int64 { return q.lines }},
+	{Name: survey.DeviceDebug, Rate: 4e-9, PartOf: survey.DeviceCode, Of: func(q quantities) int64 { return q.debug }},
+	{Name: survey.DeviceData, Rate: 4e-9, PartOf: survey.DeviceCode, Of: func(q quantities) int64 { return q.data }},
 }

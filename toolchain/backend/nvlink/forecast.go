@@ -1,7 +1,6 @@
 package nvlink
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
@@ -22,13 +21,14 @@ type forecaster struct {
 // Forecaster begins a family with its first stage.
 func (Backend) Forecaster(in stage.Inputs) stage.Forecaster {
 	f := &forecaster{inventory: in.Inventory, probe: in.Probes[0], codes: map[*inventory.Member]*code{}}
-	f.probe.Archs, f.lto = survey.Archs(in.Probes), cmdline.Parse(in.Commands[0]).Has(cmdline.DeviceLTO...)
+	f.probe.Archs = survey.Archs(in.Probes)
+	f.lto = cmdline.Parse(in.Commands[0]).Has(cmdline.DeviceLTO...)
 	return f
 }
 
 func (f *forecaster) Mode() string {
 	if f.lto {
-		return wholeLTO
+		return fullLTO
 	}
 	return ""
 }
@@ -43,25 +43,16 @@ func (f *forecaster) Facts(m *inventory.Member) stage.Facts {
 }
 
 func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibrary, err error) {
-	shelf := in.Inventory.NewLibrarySet(in.Targets)
-	places := map[*inventory.Library][]stage.Place{}
+	set := in.Inventory.NewLibrarySet(in.Targets)
+	inputs := make([][]inventory.Input, len(in.Commands))
 	for n, c := range in.Commands {
-		for i, item := range cmdline.Parse(c).Items {
-			path := inputPath(item, c, in.Probes[n])
-			if path == "" {
-				continue
-			}
-			input, err := shelf.Add(item, path)
-			if err != nil {
-				return nil, err
-			}
-			places[input.Library] = append(places[input.Library], stage.Place{Command: n, Item: i})
+		if inputs[n], err = addInputs(set, cmdline.Parse(c), in.Probes[n]); err != nil {
+			return nil, err
 		}
 	}
-	for _, lib := range shelf.Libraries {
-		foreseen := stage.PredictedLibrary{Library: lib, Places: places[lib]}
-		foreseen.Search = readRate * float64(unloadedBytes(lib)) * float64(len(f.probe.Archs))
-		// An archive that has its own device link is done with.
+	for _, lib := range stage.Predicted(set.Libraries, inputs...) {
+		lib.Search = readRate * float64(unloadedBytes(lib.Library)) * float64(len(f.probe.Archs))
+		// nvlink takes nothing from an archive that holds its own device link's output.
 		isLinked := slices.ContainsFunc(lib.Members, func(m *inventory.Member) bool { return m.DeviceLink })
 		for _, m := range lib.Members {
 			if m.Device == nil || isLinked {
@@ -69,31 +60,21 @@ func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibra
 			}
 			if f.codes[m] == nil {
 				if f.codes[m], err = readCode(m, f.probe, f.lto); err != nil {
-					return nil, fmt.Errorf("reading %s: %w", m.Name, err)
+					return nil, err
 				}
 			}
-			foreseen.Loaded = append(foreseen.Loaded, m)
+			lib.Loaded = append(lib.Loaded, m)
 		}
-		libraries = append(libraries, foreseen)
+		libraries = append(libraries, lib)
 	}
 	return libraries, nil
 }
 
 func (f *forecaster) DeviceDeps(libraries [][]*inventory.Member) [][]int {
 	symbolsOf := func(m *inventory.Member) *stage.DeviceSymbols { return deviceSymbols(f.codes[m]) }
-	return stage.NewDeviceGraph(libraries, f.inventory.Names, symbolsOf).Companions()
+	return stage.NewDeviceGraph(libraries, f.inventory.Names, symbolsOf).Reach()
 }
 
-// Prelink gives the libraries a device link of their own, and takes them off the consumer's.
 func (*forecaster) Prelink(line *cmdline.Line, owners []stage.Owner, _ string) (stage.Prelink, bool) {
-	a := stage.Prelink{Output: "linked-ahead.o"}
-	for i, item := range line.Items {
-		if owners[i] == stage.Moved || owners[i] == stage.NoLibrary {
-			a.Once = append(a.Once, item)
-		}
-		if owners[i] != stage.Moved {
-			a.Consumer = append(a.Consumer, item)
-		}
-	}
-	return a, true
+	return stage.PrelinkDevice(line, owners, nil, nil), true
 }

@@ -1,6 +1,8 @@
 package nvlink
 
 import (
+	"slices"
+
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -12,7 +14,7 @@ const suspectFrom = 0.2
 // interactions predicts what device LTO costs for pairs of libraries. Whole-program LTO
 // clones each address-taken function into every kernel that calls through a pointer, with
 // no reference between the two; and it compiles a called function again in each caller.
-// Where closed IR hides whose the functions are, the libraries with most clones are only suspects.
+// Where opaque IR hides whose the functions are, the libraries with most clones are only suspects.
 func (l *Stage) interactions(placeInUsed map[int]int) (terms []survey.Term, suspects []int) {
 	type definition struct {
 		library int
@@ -48,7 +50,8 @@ func (l *Stage) interactions(placeInUsed map[int]int) (terms []survey.Term, susp
 		taken[symbol.Name] = taken[symbol.Name] || symbol.AddressTaken
 	})
 	var seen bool
-	ownerless, allClones := make([]int64, len(l.pinned.Used)), int64(0)
+	var allClones int64
+	ownerless := make([]int64, len(l.pinned.Used))
 	for _, clone := range l.observed.Clones {
 		if d, ok := definitions[clone.Function]; ok && taken[clone.Function] {
 			pair(&cloned, float64(clone.Bytes), placeInUsed[clone.Library], d.library)
@@ -76,5 +79,6 @@ func (l *Stage) interactions(placeInUsed map[int]int) (terms []survey.Term, susp
 			}
 		}
 	})
-	return append(cloned.Term(survey.ClonedCalls, true, 0.3), inlined.Term(survey.InlinedCalls, true, 0.08)...), suspects
+	terms = slices.Concat(cloned.Term(survey.ClonedCalls, true, 0.3), inlined.Term(survey.InlinedCalls, true, 0.08))
+	return terms, suspects
 }

@@ -19,32 +19,35 @@ import (
 
 // list has nvlink print the PTX of each member that has only IR, and returns their symbols by
 // module. A member whose PTX cannot be had is left out, and stays unreadable.
-func (l *Stage) list(ask stage.ProbeRunner) (map[string][]fatbin.Symbol, error) {
+func (l *Stage) list(runner stage.ProbeRunner) (map[string][]fatbin.Symbol, error) {
+	run := func(c link.Command) (proc.Result, error) {
+		return runner.Run(stage.Staged{Commands: []link.Command{c}})
+	}
 	listed := map[string][]fatbin.Symbol{}
 	for _, s := range l.steps {
-		closed := slices.DeleteFunc(slices.Clone(s.members), func(m *inventory.Member) bool {
+		onlyIR := slices.DeleteFunc(slices.Clone(s.members), func(m *inventory.Member) bool {
 			return s.codes[m].readable || s.codes[m].optimised == 0 || listed[m.Device.Module] != nil
 		})
-		if len(closed) == 0 {
+		if len(onlyIR) == 0 {
 			continue
 		}
-		emit, err := l.emitter(s, ask)
+		emit, err := l.emitter(s, runner.Dir, run)
 		if err != nil {
 			return nil, err
 		}
-		symbols := make([][]fatbin.Symbol, len(closed))
+		symbols := make([][]fatbin.Symbol, len(onlyIR))
 		var group errgroup.Group
 		group.SetLimit(runtime.GOMAXPROCS(0))
-		for i, m := range closed {
+		for i, m := range onlyIR {
 			group.Go(func() (err error) {
-				symbols[i], err = listMember(m, emit, filepath.Join(ask.Dir, "listed-"+strconv.Itoa(i)), ask)
+				symbols[i], err = listMember(m, emit, filepath.Join(runner.Dir, "listed-"+strconv.Itoa(i)), run)
 				return err
 			})
 		}
 		if err := group.Wait(); err != nil {
 			return nil, err
 		}
-		for i, m := range closed {
+		for i, m := range onlyIR {
 			if symbols[i] != nil {
 				listed[m.Device.Module] = symbols[i]
 			}
@@ -54,21 +57,20 @@ func (l *Stage) list(ask stage.ProbeRunner) (map[string][]fatbin.Symbol, error) 
 }
 
 // emitter returns the nvlink command that prints PTX, but for its member and its output. With a
-// plain module beside it the LTO is partial, so nothing that another module might use is dropped.
+// module without IR beside it the LTO is partial, so nothing that another module might use is dropped.
 // Nothing is optimised or assembled, which is nearly all of a link's work.
-func (l *Stage) emitter(s *step, ask stage.ProbeRunner) (link.Command, error) {
-	run := func(c link.Command) (proc.Result, error) { return ask.Run(stage.Staged{Commands: []link.Command{c}}) }
-	lines, err := nvlinkLines(s.line.Command, ask.Dir, run)
+func (l *Stage) emitter(s *step, dir string, run runFunc) (link.Command, error) {
+	lines, err := nvlinkLines(s.line.Command, dir, run)
 	if err != nil || len(lines) == 0 {
 		return s.line.Command.With(s.nvcc()), err
 	}
-	compile, err := l.prepareStep(s, ask.Dir, stage.NoLibraries, nil)
+	compile, err := l.prepareStep(s, dir, stage.NoLibraries, nil)
 	if err == nil {
 		_, err = run(compile) // if it fails, so does each listing
 	}
 	nvlink := lines[0]
-	plain := s.stubsPath(ask.Dir, stage.NoLibraries, nil)
-	args := []string{nvlink.Command.Args[0], "-dlto", "-emit-ptx", "-ignore-host-info", "-Xnvvm=-opt=0", plain}
+	noIR := s.stubsPath(dir, stage.NoLibraries, nil)
+	args := []string{nvlink.Command.Args[0], "-dlto", "-emit-ptx", "-ignore-host-info", "-Xnvvm=-opt=0", noIR}
 	for _, item := range nvlink.Items {
 		if slices.Contains([]string{"-arch", "-nvvmpath", "-cpu-arch"}, item.Name) {
 			args = append(args, item.Name+"="+item.Value)
@@ -77,14 +79,14 @@ func (l *Stage) emitter(s *step, ask stage.ProbeRunner) (link.Command, error) {
 	return nvlink.Command.With(args...), err
 }
 
-func listMember(m *inventory.Member, emit link.Command, stem string, ask stage.ProbeRunner) ([]fatbin.Symbol, error) {
+func listMember(m *inventory.Member, emit link.Command, stem string, run runFunc) ([]fatbin.Symbol, error) {
 	object, ptx := stem+".o", stem+".ptx"
 	defer os.Remove(object)
 	defer os.Remove(ptx)
 	if err := extract(m, object); err != nil {
 		return nil, err
 	}
-	r, err := ask.Run(stage.Staged{Commands: []link.Command{emit.With(slices.Concat(emit.Args, []string{object, "-o", ptx})...)}})
+	r, err := run(emit.With(slices.Concat(emit.Args, []string{object, "-o", ptx})...))
 	if err != nil || !r.OK() {
 		return nil, err
 	}

@@ -18,12 +18,19 @@ type output struct {
 	modules map[string]bool
 	// symbols is nil where the code cannot be read.
 	symbols []fatbin.Symbol
+	present map[string]bool
 }
+
+// lacks reports whether a symbol is known to be absent.
+func (out output) lacks(name string) bool { return out.symbols != nil && !out.present[name] }
+
+// registerFile is where cmdline sends nvlink's list of modules.
+const registerFile = "side-register-link-binaries"
 
 var registered = regexp.MustCompile(`DEFINE_REGISTER_FUNC\((\w+)\)`)
 
 func readOutput(path string) (output, error) {
-	var out output
+	out := output{present: map[string]bool{}}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return out, err
@@ -47,6 +54,9 @@ func readOutput(path string) (output, error) {
 		}
 	}
 	out.symbols = linkedSymbols(data)
+	for _, symbol := range out.symbols {
+		out.present[symbol.Name] = true
+	}
 	return out, nil
 }
 

@@ -1,6 +1,7 @@
 package nvlink
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,57 +16,48 @@ import (
 
 // The modes of device LTO. One module without IR silently makes it partial.
 const (
-	wholeLTO   = "device LTO"
+	fullLTO    = "device LTO"
 	partialLTO = "partial device LTO"
 )
 
 // Pin fixes the members that trials link.
 func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
-	members, err := stage.Recall(o.Loaded, l.libraries)
+	p := &stage.Pinned{Description: survey.Description{Rates: features.Saved()}}
+	libraryOf, err := p.AddLibraries(l.libraries, o, func(m *inventory.Member) bool { return m.Device != nil })
 	if err != nil {
 		return nil, err
 	}
-	p := &stage.Pinned{Features: features.Saved()}
-	l.observed, l.pinned, l.libraryOf, l.dead = o, p, map[*inventory.Member]int{}, map[string]bool{}
-	for _, name := range o.Dead {
-		l.dead[name] = true
-	}
+	l.observed, l.pinned, l.libraryOf, l.dead = o, p, libraryOf, o.DeadSet()
 	l.useListing(o.Listed)
+	// A saved Clone numbers the libraries as the commands do.
 	placeInUsed := map[int]int{}
-	for i, lib := range l.libraries {
-		library := stage.Library{Library: lib, DeviceBytes: map[string]int64{}}
-		for _, m := range members[i] {
-			if m.Device == nil {
-				return nil, fmt.Errorf("the survey lists %s of %s, which has no device code", m.Name, lib.Name)
-			}
-			library.Loaded, l.libraryOf[m] = append(library.Loaded, m), len(p.Used)
-		}
-		if len(library.Loaded) == 0 {
-			p.Unused = append(p.Unused, lib)
-			continue
-		}
-		l.describe(&library)
-		placeInUsed[i], p.Used = len(p.Used), append(p.Used, library)
+	for u := range p.Used {
+		l.describe(&p.Used[u])
+		placeInUsed[slices.Index(l.libraries, p.Used[u].Library)] = u
 	}
-	var closed int
+	isUnloaded := func(m *inventory.Member) bool {
+		_, loaded := libraryOf[m]
+		return !loaded
+	}
+	var opaque int
 	for _, s := range l.steps {
-		s.members = slices.DeleteFunc(s.members, func(m *inventory.Member) bool { _, loaded := l.libraryOf[m]; return !loaded })
-		s.keepAll, p.Kept = l.keepsAll(s), slices.Compact(append(p.Kept, s.probe.Added...))
-		if mode := s.mode(); mode != "" {
-			p.Mode = mode
-		}
-		if flags := stage.Flags(s.line); s.number == 0 || !slices.Equal(flags, stage.Flags(l.steps[s.number-1].line)) {
+		s.members = slices.DeleteFunc(s.members, isUnloaded)
+		s.keepAll = l.keepsAll(s)
+		p.Kept = slices.Compact(append(p.Kept, s.probe.Added...))
+		p.Mode = cmp.Or(s.mode(), p.Mode)
+		flags := stage.Flags(s.line)
+		if s.number == 0 || !slices.Equal(flags, stage.Flags(l.steps[s.number-1].line)) {
 			p.Flags = append(p.Flags, flags...)
 		}
 		for _, m := range s.members {
 			if s.codes[m].opaque() {
-				closed++
+				opaque++
 			}
 		}
 	}
-	if closed > 0 {
+	if opaque > 0 {
 		p.Notes = append(p.Notes, fmt.Sprintf("The device code of %d members is in a format that cannot be read; "+
-			"a trial that needs it links their whole libraries.", closed))
+			"a trial that needs it links their whole libraries.", opaque))
 	}
 	l.findCompanions()
 	p.Notes = append(p.Notes, l.unmatchedNotes()...)
@@ -82,40 +74,44 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 func (l *Stage) unmatchedNotes() (notes []string) {
 	for _, s := range l.steps {
 		for _, arch := range s.probe.Archs {
-			var lacking, holds []string
+			var unmatched, holds []string
 			for _, m := range s.members {
 				if c := s.codes[m]; len(c.holds) > 0 && c.byArch[arch] == 0 {
-					lacking, holds = append(lacking, m.Name), append(holds, c.holds...)
+					unmatched = append(unmatched, m.Name)
+					holds = append(holds, c.holds...)
 				}
 			}
-			held := strings.Join(slices.Compact(slices.Sorted(slices.Values(holds))), ", ")
+			held := strings.Join(stage.Distinct(holds), ", ")
 			switch {
-			case len(lacking) == 0:
-			case len(lacking) == len(s.members):
-				notes = append(notes, fmt.Sprintf("No member has device code that suits %s, so nvlink links nothing for it: "+
-					"they hold %s. Give the device link the architectures of the compiles.", arch, held))
+			case len(unmatched) == 0:
+			case len(unmatched) == len(s.members):
+				const note = "No member has device code that suits %s, so nvlink links nothing for it: " +
+					"they hold %s. Give the device link the architectures of the compiles."
+				notes = append(notes, fmt.Sprintf(note, arch, held))
 			default:
-				notes = append(notes, fmt.Sprintf("nvlink leaves out the device code of %d of %d members for %s, %s among them: "+
-					"they hold only %s.", len(lacking), len(s.members), arch, lacking[0], held))
+				const note = "nvlink leaves out the device code of %d of %d members for %s, %s among them: " +
+					"they hold only %s."
+				notes = append(notes, fmt.Sprintf(note, len(unmatched), len(s.members), arch, unmatched[0], held))
 			}
 		}
 	}
 	return slices.Compact(notes)
 }
 
+// optimises reports whether the link takes a member's IR.
+func (s *step) optimises(m *inventory.Member) bool {
+	return s.codes[m] != nil && s.codes[m].optimised > 0
+}
+
 func (s *step) mode() string {
-	var with, without bool
-	for _, m := range s.members {
-		c := s.codes[m]
-		with, without = with || c.optimised > 0, without || (c.optimised == 0 && !c.unmatched)
-	}
+	isLinkedWithoutIR := func(m *inventory.Member) bool { return !s.optimises(m) && !s.codes[m].unmatched }
 	switch {
-	case with && without:
+	case !slices.ContainsFunc(s.members, s.optimises):
+		return ""
+	case slices.ContainsFunc(s.members, isLinkedWithoutIR):
 		return partialLTO
-	case with:
-		return wholeLTO
 	}
-	return ""
+	return fullLTO
 }
 
 func (l *Stage) describe(library *stage.Library) {
@@ -153,24 +149,78 @@ func (l *Stage) describe(library *stage.Library) {
 // sharedCopies weighs the templates that several libraries instantiate.
 func (l *Stage) sharedCopies() []survey.Term {
 	holders := map[string][]int{}
-	var order []fatbin.Symbol
+	var shared []fatbin.Symbol
 	var all float64
+	l.eachSymbol(func(u int, _ *code, symbol fatbin.Symbol) {
+		all++
+		if symbol.Defined && symbol.Weak && !slices.Contains(holders[symbol.Name], u) {
+			holders[symbol.Name] = append(holders[symbol.Name], u)
+			if len(holders[symbol.Name]) == 2 {
+				shared = append(shared, symbol)
+			}
+		}
+	})
+	var groups stage.Groups
+	for _, symbol := range shared {
+		groups.Add(float64(symbol.Size+1), stage.Distinct(holders[symbol.Name])...)
+	}
+	return groups.Term(survey.SharedCopies, false, 0.5*float64(len(shared))/all)
+}
+
+// eachSymbol visits the device symbols of every loaded member.
+func (l *Stage) eachSymbol(visit func(u int, c *code, symbol fatbin.Symbol)) {
 	for _, s := range l.steps {
 		for _, m := range s.members {
 			for _, symbol := range s.codes[m].Symbols {
-				all++
-				if u := l.libraryOf[m]; symbol.Defined && symbol.Weak && !slices.Contains(holders[symbol.Name], u) {
-					holders[symbol.Name] = append(holders[symbol.Name], u)
-					if len(holders[symbol.Name]) == 2 {
-						order = append(order, symbol)
-					}
+				visit(l.libraryOf[m], s.codes[m], symbol)
+			}
+		}
+	}
+}
+
+// deviceSymbols gives what a member defines and uses in the steps that link it. It is nil if none does.
+func deviceSymbols(codes ...*code) (all *stage.DeviceSymbols) {
+	for _, c := range codes {
+		if c == nil {
+			continue
+		}
+		all = cmp.Or(all, &stage.DeviceSymbols{})
+		all.Opaque = all.Opaque || c.opaque()
+		for _, symbol := range c.Symbols {
+			all.TakesAddress = all.TakesAddress || symbol.AddressTaken
+			all.CallsIndirectly = all.CallsIndirectly || symbol.CallsIndirectly
+			if !symbol.Defined {
+				all.Needs = append(all.Needs, symbol.Name)
+			} else if !symbol.Local {
+				all.Defines = append(all.Defines, symbol.Name)
+				if symbol.Class == fatbin.Global || symbol.Class == fatbin.Constant {
+					all.Variables = append(all.Variables, symbol.Name)
 				}
 			}
 		}
 	}
-	var groups stage.Groups
-	for _, symbol := range order {
-		groups.Add(float64(symbol.Size+1), slices.Sorted(slices.Values(holders[symbol.Name]))...)
+	return all
+}
+
+// findDeviceDeps works out what binds each library to the device link.
+func (l *Stage) findDeviceDeps() {
+	graph := l.pinned.SetDeviceDeps(l.inventory.Names, func(m *inventory.Member) *stage.DeviceSymbols {
+		var codes []*code
+		for _, s := range l.steps {
+			if _, loaded := l.libraryOf[m]; loaded {
+				codes = append(codes, s.codes[m])
+			}
+		}
+		return deviceSymbols(codes...)
+	})
+	for u, library := range l.pinned.Used {
+		if library.DeviceDeps != nil && slices.ContainsFunc(graph[u].Undefined, isOfDeviceRuntime) {
+			library.DeviceDeps.Inside = true
+		}
 	}
-	return groups.Term(survey.SharedCopies, false, 0.5*float64(len(order))/all)
+}
+
+// isOfDeviceRuntime tells libcudadevrt.a's functions from those, such as vprintf, that the driver has.
+func isOfDeviceRuntime(name string) bool {
+	return strings.HasPrefix(name, "cuda") || strings.HasPrefix(name, "__cudaCDP")
 }

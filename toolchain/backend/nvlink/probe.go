@@ -2,13 +2,13 @@ package nvlink
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
@@ -17,39 +17,41 @@ import (
 
 var release = regexp.MustCompile(`release (\d+\.\d+)`)
 
-// probe asks nvcc for its release, and for the nvlink commands that it would run.
-func probe(ctx context.Context, c link.Command, temp string) (survey.Probe, error) {
-	p := survey.Probe{Linker: name}
+// Probe asks nvcc for its release, and for the nvlink commands that it would run. It takes every device link for
+// nvlink's: one that is not fails with its tool's own output.
+func (Backend) Probe(ctx context.Context, q *stage.ProbeCache) (p survey.Probe, runsIt bool, err error) {
+	c, temp := q.Command, q.Temp
+	p.Linker = name
 	if strings.Contains(temp, ",") {
-		return p, fault.Input("", "nvcc cannot work in a folder with a comma in its path: "+temp, "Choose another with --scratch.")
+		cause := "nvcc cannot work in a folder with a comma in its path: " + temp
+		return p, true, fault.Input("", cause, "Choose another with --scratch.")
 	}
-	version, err := proc.Ask(ctx, c.With(c.Args[0], "--version"), temp)
+	run := func(question link.Command) (proc.Result, error) { return proc.Ask(ctx, question, temp) }
+	version, err := run(c.With(c.Args[0], "--version"))
 	if err != nil {
-		return p, err
+		return p, true, err
 	}
 	if m := release.FindStringSubmatch(version.Output); m != nil {
 		p.Version = m[1]
 	}
-	lines, err := nvlinkLines(c, temp, func(dry link.Command) (proc.Result, error) { return proc.Ask(ctx, dry, temp) })
+	lines, err := nvlinkLines(c, temp, run)
 	if err != nil {
-		return p, err
+		return p, true, err
 	}
 	for _, line := range lines {
-		p.Archs, p.Search = append(p.Archs, line.Values("-arch")...), nil
-		for _, dir := range line.Values("-L", "-library-path") {
-			p.Search = append(p.Search, c.Abs(dir))
-		}
+		p.Archs = append(p.Archs, line.Values("-arch")...)
+		p.Search = stage.SearchPath(line)
 	}
 	if len(lines) > 0 {
 		p.Added = added(cmdline.Parse(c), lines[0])
-		if p.Options, err = newerOptions(ctx, temp, c, lines[0].Command); err != nil {
-			return p, err
+		if p.Options, err = newerOptions(run, c, lines[0].Command); err != nil {
+			return p, true, err
 		}
 	}
 	for _, dir := range filepath.SplitList(c.Getenv("LIBRARY_PATH")) {
 		p.Search = append(p.Search, c.Abs(dir))
 	}
-	return p, nil
+	return p, true, nil
 }
 
 // The options of nvcc and nvlink that only some releases have.
@@ -61,17 +63,21 @@ const (
 
 func (s *step) offers(option string) bool { return slices.Contains(s.probe.Options, option) }
 
+// A runFunc runs one command to its end.
+type runFunc func(link.Command) (proc.Result, error)
+
 // newerOptions lists those that the tools' help shows.
-func newerOptions(ctx context.Context, temp string, nvcc, nvlink link.Command) (options []string, err error) {
+func newerOptions(run runFunc, nvcc, nvlink link.Command) (options []string, err error) {
 	for _, tool := range []struct {
-		command link.Command
+		link.Command
 		options []string
 	}{{nvcc, []string{compressMode}}, {nvlink, []string{fastCompile, optimiserOptions}}} {
-		help, err := proc.Ask(ctx, tool.command.With(tool.command.Args[0], "--help"), temp)
+		help, err := run(tool.With(tool.Args[0], "--help"))
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, slices.DeleteFunc(tool.options, func(option string) bool { return !strings.Contains(help.Output, option) })...)
+		isUnknown := func(option string) bool { return !strings.Contains(help.Output, option) }
+		options = append(options, slices.DeleteFunc(tool.options, isUnknown)...)
 	}
 	return options, nil
 }
@@ -98,36 +104,27 @@ func added(command, nvlink *cmdline.Line) (names []string) {
 const standIn = "probe.o"
 
 // nvlinkLines returns the nvlink commands of a device link, without their objects if nvcc runs them.
-func nvlinkLines(c link.Command, temp string, run func(link.Command) (proc.Result, error)) (lines []*cmdline.Line, err error) {
+func nvlinkLines(c link.Command, temp string, run runFunc) (lines []*cmdline.Line, err error) {
 	line := cmdline.Parse(c)
 	if line.Program == cmdline.Nvlink {
 		return []*cmdline.Line{line}, nil
 	}
-	flags := slices.DeleteFunc(slices.Clone(line.Items), func(item cmdline.Item) bool { return item.Role == cmdline.Path })
+	isInput := func(item cmdline.Item) bool { return item.Role == cmdline.Path }
+	flags := slices.DeleteFunc(slices.Clone(line.Items), isInput)
 	dry, err := run(line.Render(append(cmdline.DryRun(flags), cmdline.Input(standIn)), temp, "out.o"))
 	if err != nil {
 		return nil, err
 	}
 	if !dry.OK() {
-		return nil, fault.Tool("nvcc rejects the device link's options", dry.Output, "Check that this nvcc is the one that the build uses.")
+		const remedy = "Check that this nvcc is the one that the build uses."
+		return nil, fault.Tool("nvcc rejects the device link's options", dry.Output, remedy)
 	}
 	steps, env := cmdline.DryRunSteps(dry.Output)
 	for _, step := range steps {
 		if cmdline.Identify(step[0]) == cmdline.Nvlink {
-			lines = append(lines, cmdline.Parse(link.Command{Args: step, Dir: c.Dir, Env: link.Needed(slices.Concat(c.Env, env))}))
+			nvlink := link.Command{Args: step, Dir: c.Dir, Env: link.Needed(slices.Concat(c.Env, env))}
+			lines = append(lines, cmdline.Parse(nvlink))
 		}
 	}
 	return lines, nil
-}
-
-// find resolves -lNAME to an archive, or returns "". The device runtime is left alone:
-// nvcc adds it to every link, so it is part of the fixed cost.
-func find(name string, dirs []string) string {
-	for _, dir := range dirs {
-		path := filepath.Join(dir, "lib"+name+".a")
-		if _, err := os.Stat(path); err == nil && name != "cudadevrt" {
-			return path
-		}
-	}
-	return ""
 }

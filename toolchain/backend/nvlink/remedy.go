@@ -14,6 +14,8 @@ import (
 
 var archOptions = []string{"-arch", "-gpu-architecture", "-code", "-gpu-code", "-gencode", "-generate-code"}
 
+func toNvlink(options ...string) cmdline.Item { return cmdline.Pass(cmdline.ToNvlink, options...) }
+
 func gencode(arch, form string) cmdline.Item {
 	_, number, _ := strings.Cut(arch, "_")
 	return cmdline.Option("--generate-code=arch=compute_" + number + ",code=" + form + "_" + number)
@@ -22,10 +24,11 @@ func gencode(arch, form string) cmdline.Item {
 // Remedies lists those that apply to this link, the likeliest first, since a small budget may not reach the last.
 // Bare nvlink gets none: its steps' outputs feed commands that are not part of the phase.
 func (l *Stage) Remedies(string) []stage.Remedy {
-	if slices.ContainsFunc(l.steps, func(s *step) bool { return s.line.Program != cmdline.Nvcc }) {
+	if l.anyStep(func(s *step) bool { return s.line.Program != cmdline.Nvcc }) {
 		return nil
 	}
-	return slices.Concat(l.archRemedies(), l.ltoRemedies(), l.compressionRemedies(), l.pruningRemedies(), l.levelRemedies())
+	return slices.Concat(
+		l.archRemedies(), l.ltoRemedies(), l.compressionRemedies(), l.pruningRemedies(), l.levelRemedies())
 }
 
 func (l *Stage) anyStep(holds func(s *step) bool) bool { return slices.ContainsFunc(l.steps, holds) }
@@ -45,7 +48,7 @@ func (l *Stage) retarget(arch string, virtual bool) stage.Edit {
 				targets = append(targets, gencode(a, "compute"))
 			}
 		}
-		return stage.Removing(archOptions, targets...)(command, items)
+		return stage.Replace(items, archOptions, targets...)
 	}
 }
 
@@ -57,7 +60,7 @@ func (l *Stage) archRemedies() []stage.Remedy {
 		}
 	}
 	var remedies []stage.Remedy
-	for _, arch := range slices.Compact(slices.Sorted(slices.Values(archs))) {
+	for _, arch := range stage.Distinct(archs) {
 		drop := change.Change{ID: change.DropArchitectures, Archs: []string{arch}, Flags: "-gencode"}
 		remedies = append(remedies, stage.Remedy{Change: drop, Edit: l.retarget(arch, false)})
 		if l.anyStep(func(s *step) bool { return s.assemblesFor(arch) }) {
@@ -94,7 +97,8 @@ func (l *Stage) compressionRemedies() []stage.Remedy {
 		return strings.Contains(strings.Join(s.line.Command.Args, " "), "-compress-all")
 	}
 	if !l.anyStep(compressesAll) {
-		remedies = append(remedies, stage.NewRemedy(change.CompressFatbin, stage.Removing([]string{"-no-compress"}, all)))
+		edit := stage.Removing([]string{"-no-compress"}, all)
+		remedies = append(remedies, stage.NewRemedy(change.CompressFatbin, edit))
 	}
 	rulesOutZstd := func(s *step) bool {
 		return !s.offers(compressMode) || slices.Contains(s.line.Values(chosen...), "balance")
@@ -114,7 +118,7 @@ func (l *Stage) levelRemedies() (remedies []stage.Remedy) {
 		return nil
 	}
 	lower := func(id change.ID, option, level string) {
-		edit := stage.Adding(cmdline.Pass(cmdline.ToNvlink, option+level))
+		edit := stage.Adding(toNvlink(option + level))
 		remedies = append(remedies, stage.NewRemedy(id, edit).With(level))
 	}
 	current := "3"
@@ -143,7 +147,7 @@ func (l *Stage) pruningRemedies() []stage.Remedy {
 	if !l.anyStep(func(s *step) bool { return s.line.Has("-ignore-host-info") || s.probe.Version == "11.5" }) {
 		return nil
 	}
-	edit := stage.Removing([]string{"-ignore-host-info"}, cmdline.Pass(cmdline.ToNvlink, "-use-host-info"))
+	edit := stage.Removing([]string{"-ignore-host-info"}, toNvlink("-use-host-info"))
 	return []stage.Remedy{stage.NewRemedy(change.HostInfoPruning, edit)}
 }
 
@@ -152,9 +156,10 @@ func (l *Stage) ltoRemedies() (remedies []stage.Remedy) {
 		return nil
 	}
 	if !l.anyStep(func(s *step) bool { return s.line.Has("-split-compile", "-split-compile-extended") }) {
-		remedies = append(remedies, stage.NewRemedy(change.SplitCompile, stage.Adding(cmdline.Option("-split-compile=0"))))
+		edit := stage.Adding(cmdline.Option("-split-compile=0"))
+		remedies = append(remedies, stage.NewRemedy(change.SplitCompile, edit))
 	}
-	if l.pinned.Mode == wholeLTO {
+	if l.pinned.Mode == fullLTO {
 		// StageVariant adds the object.
 		remedies = append(remedies, stage.NewRemedy(change.PartialDeviceLTO, nil))
 	}
@@ -172,31 +177,32 @@ func (l *Stage) removeLTO(command int, items []cmdline.Item) []cmdline.Item {
 	for _, arch := range l.steps[command].probe.Archs {
 		targets = append(targets, gencode(arch, "sm"))
 	}
-	return stage.Removing(slices.Concat(cmdline.DeviceLTO, archOptions), targets...)(command, items)
+	return stage.Replace(items, slices.Concat(cmdline.DeviceLTO, archOptions), targets...)
 }
 
 // StageVariant stages the real link under remedies.
 func (l *Stage) StageVariant(dir, shared string, remedies []stage.Remedy) (stage.Staged, error) {
-	absent := map[*inventory.Library]bool{}
-	var partialLTO bool
-	for _, r := range remedies {
-		for _, u := range r.Without {
-			absent[l.pinned.Used[u].Library] = true
-		}
-		partialLTO = partialLTO || r.ID == change.PartialDeviceLTO
+	absent := l.pinned.Absent(remedies)
+	// Each of these scopes adds its stub module.
+	var scopes []int
+	if slices.ContainsFunc(remedies, func(r stage.Remedy) bool { return r.ID == change.PartialDeviceLTO }) {
+		scopes = append(scopes, stage.NoLibraries)
+	}
+	if len(absent) > 0 {
+		scopes = append(scopes, stage.AllLibraries)
 	}
 	var extra []string
 	staged, err := l.stageEach(dir, func(s *step, _ string) ([]cmdline.Item, error) {
 		var items []cmdline.Item
-		for i, item := range s.line.Items {
-			if !absent[s.inputs[i].Library] {
-				items = append(items, item)
+		for _, in := range s.inputs {
+			if !absent[in.Library] {
+				items = append(items, in.Item)
 			}
 		}
-		for scope, wanted := range []bool{partialLTO, len(absent) > 0} {
-			if stubs := s.stubsPath(shared, stage.NoLibraries+scope, nil); wanted {
-				items, extra = addObject(items, stubs), append(extra, stubs)
-			}
+		for _, scope := range scopes {
+			stubs := s.stubsPath(shared, scope, nil)
+			items = addObject(items, stubs)
+			extra = append(extra, stubs)
 		}
 		return stage.Apply(remedies, s.number, items), nil
 	})

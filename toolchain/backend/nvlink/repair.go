@@ -16,22 +16,22 @@ var (
 
 // RepairTrial withdraws the stubs that nvlink refused, and adds the libraries that define what it missed.
 // The fit takes out the cost of what was added.
-func (l *Stage) RepairTrial(failed stage.Subset, words string) (stage.Subset, bool) {
+func (l *Stage) RepairTrial(failed stage.Subset, output string) (stage.Subset, bool) {
 	repaired := failed
-	for _, m := range refused.FindAllStringSubmatch(words, -1) {
+	for _, m := range refused.FindAllStringSubmatch(output, -1) {
 		repaired.Repairs = repaired.Repairs.With(survey.NoStub, m[1])
 	}
 	missing := repaired.Repairs.Symbols(survey.NoStub)
-	for _, m := range undefined.FindAllStringSubmatch(words, -1) {
+	for _, m := range undefined.FindAllStringSubmatch(output, -1) {
 		missing = append(missing, m[1])
 	}
 	definers := l.definers()
 	for _, name := range missing {
 		if u, known := definers[name]; known {
-			repaired.Picks = l.adding(repaired.Picks, u)
+			repaired.Picks = l.pinned.AddPick(repaired.Picks, u)
 		}
 	}
-	repaired.Picks = l.Complete(repaired.Picks)
+	repaired.Picks = l.pinned.Complete(repaired.Picks)
 	return repaired, len(repaired.Repairs) > len(failed.Repairs) || len(repaired.Picks) > len(failed.Picks)
 }
 
@@ -56,44 +56,19 @@ func (l *Stage) definers() map[string]int {
 	return definers
 }
 
-func (l *Stage) adding(picks []stage.Pick, library int) []stage.Pick {
-	if slices.ContainsFunc(picks, func(pick stage.Pick) bool { return pick.Library == library }) {
-		return picks
-	}
-	return append(slices.Clone(picks), stage.Pick{Library: library, Members: l.pinned.Used[library].Loaded})
-}
-
-// findCompanions notes, for each library, those that define a symbol which it needs and for which no
-// stub can stand. A library is its own companion if one of its members needs another so.
+// findCompanions notes, for each library, those that define a symbol which it needs and for which no stub can stand.
 func (l *Stage) findCompanions() {
-	l.companions = make([][]int, len(l.pinned.Used))
 	definers := l.definers()
-	for _, s := range l.steps {
-		for _, m := range s.members {
-			u := l.libraryOf[m]
-			for _, symbol := range s.codes[m].Symbols {
-				other, known := definers[symbol.Name]
-				if known && !symbol.Defined && !canStub(symbol) && !slices.Contains(l.companions[u], other) {
-					l.companions[u] = append(l.companions[u], other)
-					// Its members could be compared only with nothing added to them.
-					l.pinned.Used[u].Indivisible = true
-				}
-			}
+	l.eachSymbol(func(u int, _ *code, symbol fatbin.Symbol) {
+		library := &l.pinned.Used[u]
+		other, known := definers[symbol.Name]
+		if known && !symbol.Defined && !canStub(symbol) && !slices.Contains(library.Companions, other) {
+			library.Companions = append(library.Companions, other)
 		}
-	}
+	})
 }
 
 // canStub is false for a kernel, which cannot be made weak.
 func canStub(symbol fatbin.Symbol) bool {
 	return symbol.Class != fatbin.Kernel && identifier.MatchString(symbol.Name)
-}
-
-// Complete adds the picks' companions, and theirs.
-func (l *Stage) Complete(picks []stage.Pick) []stage.Pick {
-	for i := 0; i < len(picks); i++ {
-		for _, u := range l.companions[picks[i].Library] {
-			picks = l.adding(picks, u)
-		}
-	}
-	return picks
 }

@@ -23,13 +23,13 @@ func (l *Stage) StageSubset(dir, shared string, subset stage.Subset) (stage.Stag
 	return l.stageEach(dir, func(s *step, out string) ([]cmdline.Item, error) {
 		var items []cmdline.Item
 		placed := map[*inventory.File]bool{}
-		for i, item := range s.line.Items {
-			file := s.inputs[i].File
+		for i, in := range s.inputs {
+			item, file := in.Item, in.File
 			if file == nil {
 				items = append(items, item)
 				continue
 			}
-			members := slices.DeleteFunc(slices.Clone(file.Members), func(m *inventory.Member) bool { return !picked[m] })
+			members := inventory.Among(file.Members, picked)
 			if placed[file] || len(members) == 0 {
 				continue
 			}
@@ -48,7 +48,7 @@ func (l *Stage) StageSubset(dir, shared string, subset stage.Subset) (stage.Stag
 		if len(picked) < len(l.libraryOf) || len(s.members) == 0 || scope != stage.AllLibraries {
 			items = addObject(items, s.stubsPath(shared, scope, subset.Repairs))
 		}
-		if s.plain {
+		if s.hostOnly {
 			// It stands for the inputs without device code, which the trial need not read.
 			path := filepath.Join(out, "host-only.o")
 			if err := os.WriteFile(path, object.Stub(s.machine, nil), 0o644); err != nil {
@@ -57,9 +57,9 @@ func (l *Stage) StageSubset(dir, shared string, subset stage.Subset) (stage.Stag
 			items = addObject(items, path)
 		}
 		if s.line.Has("-kernels-used") {
-			items = append(items, cmdline.Pass(cmdline.ToNvlink, "-kernels-used="+rootPrefix))
+			items = append(items, toNvlink("-kernels-used="+rootPrefix))
 		} else if s.keepAll && !s.line.Has("-ignore-host-info", "-use-host-info") {
-			items = append(items, cmdline.Pass(cmdline.ToNvlink, "-ignore-host-info"))
+			items = append(items, toNvlink("-ignore-host-info"))
 		}
 		if s.lto && subset.Ablated == survey.AblateLTO {
 			items = append(items, withoutLTO...)
@@ -88,34 +88,28 @@ func isDeviceRuntime(item cmdline.Item) bool {
 
 // Verify checks that a trial linked every picked module, kept the kernels that the real
 // link kept, and optimised as the real link does. nvlink can succeed having done none of it.
-func (l *Stage) Verify(staged stage.Staged, picks []stage.Pick, words string) error {
+func (l *Stage) Verify(staged stage.Staged, picks []stage.Pick, output string) error {
 	picked := stage.Picked(picks)
 	for i, s := range l.steps {
 		out, err := readOutput(staged.Outputs[i])
 		if err != nil {
 			return err
 		}
-		if s.mode() == wholeLTO && strings.Contains(words, "not all objects") {
+		if s.mode() == fullLTO && strings.Contains(output, "not all objects") {
 			return errors.New("the trial fell back to partial LTO")
 		}
-		present := make(map[string]bool, len(out.symbols))
-		for _, symbol := range out.symbols {
-			present[symbol.Name] = true
-		}
-		for _, m := range s.members {
-			if !picked[m] {
-				continue
-			}
+		for _, m := range inventory.Among(s.members, picked) {
 			if out.modules != nil && !out.modules[m.Device.Module] {
 				return fmt.Errorf("nvlink left out %s", m.Name)
 			}
-			if out.symbols == nil || len(s.codes[m].byArch) != len(s.probe.Archs) {
+			if len(s.codes[m].byArch) != len(s.probe.Archs) {
 				continue
 			}
 			for _, symbol := range s.codes[m].Symbols {
-				isLiveKernel := symbol.Class == fatbin.Kernel && symbol.Defined && !symbol.Local && !l.dead[symbol.Name]
-				if isLiveKernel && !present[symbol.Name] {
-					return fmt.Errorf("nvlink dropped the kernel %s of %s, which the real link keeps", symbol.Name, m.Name)
+				isGlobalKernel := symbol.Class == fatbin.Kernel && symbol.Defined && !symbol.Local
+				if isGlobalKernel && !l.dead[symbol.Name] && out.lacks(symbol.Name) {
+					const dropped = "nvlink dropped the kernel %s of %s, which the real link keeps"
+					return fmt.Errorf(dropped, symbol.Name, m.Name)
 				}
 			}
 		}

@@ -1,8 +1,8 @@
+// Package nvlink is the back end of CUDA's device link, whether nvcc runs it or the build does.
 package nvlink
 
 import (
 	"debug/elf"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -29,8 +29,6 @@ type Stage struct {
 	pinned    *stage.Pinned
 	libraryOf map[*inventory.Member]int
 	dead      map[string]bool
-	// companions lists, for each library, those that it cannot link without.
-	companions [][]int
 }
 
 // A step is one device-link command.
@@ -39,15 +37,14 @@ type step struct {
 	line   *cmdline.Line
 	probe  survey.Probe
 	lto    bool
-	// inputs is parallel to line.Items.
 	inputs []inventory.Input
 	// members lists those with device code, in the order of the command.
 	members []*inventory.Member
 	codes   map[*inventory.Member]*code
-	// plain says that a member with no device code is among the inputs, which makes nvlink
+	// hostOnly says that a member with no device code is among the inputs, which makes nvlink
 	// keep every kernel and variable. machine is that member's.
-	plain   bool
-	machine object.Machine
+	hostOnly bool
+	machine  object.Machine
 	// keepAll says that the real link kept every kernel, launched or not.
 	keepAll bool
 }
@@ -55,47 +52,51 @@ type step struct {
 // Open reads the commands' inputs.
 func (Backend) Open(in stage.Inputs) (stage.Linker, error) {
 	l := &Stage{inventory: in.Inventory}
-	shelf := in.Inventory.NewLibrarySet(in.Targets)
+	set := in.Inventory.NewLibrarySet(in.Targets)
 	for n, c := range in.Commands {
 		s := &step{number: n, line: cmdline.Parse(c), probe: in.Probes[n], codes: map[*inventory.Member]*code{}}
 		s.lto = s.line.Has(cmdline.DeviceLTO...)
-		s.inputs = make([]inventory.Input, len(s.line.Items))
-		for i, item := range s.line.Items {
-			path := inputPath(item, c, s.probe)
-			if path == "" {
-				continue
-			}
-			var err error
-			if s.inputs[i], err = shelf.Add(item, path); err == nil && s.inputs[i].File != nil {
-				err = s.read(s.inputs[i].File)
-			}
-			if err != nil {
+		var err error
+		if s.inputs, err = addInputs(set, s.line, s.probe); err != nil {
+			return nil, err
+		}
+		for _, input := range s.inputs {
+			if err := s.read(input.File); err != nil {
 				return nil, err
 			}
 		}
 		l.steps = append(l.steps, s)
 	}
-	l.libraries = shelf.Libraries
+	l.libraries = set.Libraries
 	inventory.Disambiguate(l.libraries)
 	return l, nil
 }
 
-// inputPath is the file that an item names, or "".
-func inputPath(item cmdline.Item, c link.Command, probe survey.Probe) string {
-	switch {
-	case item.Role == cmdline.Path && !isDeviceRuntime(item):
-		return c.Abs(item.Value)
-	case item.Role == cmdline.Search:
-		return find(item.Value, probe.Search)
-	}
-	return ""
+// addInputs adds the files that a command names. It leaves out the device runtime, which nvcc adds to every link
+// and which is therefore part of the fixed cost.
+func addInputs(set *inventory.LibrarySet, line *cmdline.Line, probe survey.Probe) ([]inventory.Input, error) {
+	return set.AddAll(line.Items, func(item cmdline.Item) string {
+		switch {
+		case item.Role == cmdline.Path && !isDeviceRuntime(item):
+			return line.Command.Abs(item.Value)
+		// Only -lNAME is followed, and only to an archive: nvlink ignores shared libraries.
+		case item.Role == cmdline.Search && item.Value != "cudadevrt" && !strings.HasPrefix(item.Value, ":"):
+			item.Static = true
+			return cmdline.Find(item, line.Command, probe.Search)
+		}
+		return ""
+	}, false)
 }
 
+// read notes the members of a file, which may be nil.
 func (s *step) read(f *inventory.File) error {
+	if f == nil {
+		return nil
+	}
 	for _, m := range f.Members {
 		if m.Device == nil {
 			if m.Machine.Machine != elf.EM_NONE {
-				s.plain, s.machine = true, m.Machine
+				s.hostOnly, s.machine = true, m.Machine
 			}
 			continue
 		}
@@ -104,9 +105,10 @@ func (s *step) read(f *inventory.File) error {
 		}
 		c, err := readCode(m, s.probe, s.lto)
 		if err != nil {
-			return fmt.Errorf("reading %s: %w", m.Name, err)
+			return err
 		}
-		s.codes[m], s.members = c, append(s.members, m)
+		s.codes[m] = c
+		s.members = append(s.members, m)
 	}
 	return nil
 }
@@ -124,22 +126,15 @@ func (l *Stage) stageEach(dir string, choose func(s *step, dir string) ([]cmdlin
 			return staged, err
 		}
 		if s.line.Program == cmdline.Nvlink && !s.line.Has("-register-link-binaries") {
-			items = append(slices.Clone(items), cmdline.Option("--register-link-binaries="+filepath.Join(out, registerFile)))
+			register := cmdline.Option("--register-link-binaries=" + filepath.Join(out, registerFile))
+			items = append(slices.Clone(items), register)
 		}
-		name := filepath.Base(s.line.Output())
-		c, err := cmdline.Shorten(s.line.Render(items, out, name), out+".rsp")
-		if err != nil {
+		if err := staged.Add(s.line, items, out, filepath.Base(s.line.Output()), out+".rsp"); err != nil {
 			return staged, err
 		}
-		staged.Commands, staged.Outputs = append(staged.Commands, c), append(staged.Outputs, filepath.Join(out, name))
 	}
 	return staged, nil
 }
-
-const (
-	// registerFile is where cmdline sends nvlink's list of modules.
-	registerFile = "side-register-link-binaries"
-)
 
 // StageReal stages the user's commands.
 func (l *Stage) StageReal(dir string) (stage.Staged, error) {
@@ -148,8 +143,8 @@ func (l *Stage) StageReal(dir string) (stage.Staged, error) {
 
 // Observe reads which modules the outputs register and what survived in them, and lists the
 // symbols of the members that have only IR.
-func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.ProbeRunner) (err error) {
-	if o.Listed, err = l.list(ask); err != nil {
+func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, runner stage.ProbeRunner) (err error) {
+	if o.Listed, err = l.list(runner); err != nil {
 		return err
 	}
 	l.useListing(o.Listed)
@@ -165,7 +160,7 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.Pr
 		for _, m := range s.members {
 			loaded[m] = loaded[m] || out.modules == nil || out.modules[m.Device.Module]
 		}
-		s.noteSurvivors(out.symbols, survived)
+		s.noteSurvivors(out, survived)
 		o.Clones = append(o.Clones, l.clones(s, out.symbols)...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(survived)) {
@@ -180,15 +175,12 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, ask stage.Pr
 
 // noteSurvivors records whether each kernel, and each function that another module calls,
 // is in the output. LTO inlines live functions away, so there only kernels are judged.
-func (s *step) noteSurvivors(linked []fatbin.Symbol, survived map[string]bool) {
-	present := make(map[string]bool, len(linked))
-	for _, symbol := range linked {
-		present[symbol.Name] = true
-	}
+func (s *step) noteSurvivors(out output, survived map[string]bool) {
 	for _, m := range s.members {
 		for _, symbol := range s.codes[m].Symbols {
-			if (symbol.Class == fatbin.Kernel && symbol.Defined) || (symbol.Class == fatbin.Function && !symbol.Defined && !s.lto) {
-				survived[symbol.Name] = survived[symbol.Name] || present[symbol.Name] || linked == nil
+			isCalledAcross := symbol.Class == fatbin.Function && !symbol.Defined
+			if (symbol.Class == fatbin.Kernel && symbol.Defined) || (isCalledAcross && !s.lto) {
+				survived[symbol.Name] = survived[symbol.Name] || !out.lacks(symbol.Name)
 			}
 		}
 	}
@@ -205,7 +197,7 @@ func (l *Stage) clones(s *step, linked []fatbin.Symbol) []survey.Clone {
 			if s.codes[m] == nil {
 				continue
 			}
-			// A kernel's host stub has the kernel's name, even where the code is closed.
+			// A kernel's host stub has the kernel's name, even where the code is opaque.
 			for _, symbol := range m.Defines {
 				owners[l.inventory.Names[symbol.Number]] = i
 			}
@@ -226,10 +218,30 @@ func (l *Stage) clones(s *step, linked []fatbin.Symbol) []survey.Clone {
 		}
 		key := survey.Clone{Library: owner, Function: function}
 		if _, ok := index[key]; !ok {
-			index[key], clones = len(clones), append(clones, key)
+			index[key] = len(clones)
+			clones = append(clones, key)
 		}
 		clones[index[key]].Bytes += max(symbol.Size, 1)
 		clones[index[key]].Copies++
 	}
 	return clones
+}
+
+const name = "nvlink"
+
+// Backend is nvlink's entry in the table of back ends.
+type Backend struct{}
+
+// Name is that of the linker.
+func (Backend) Name() string { return name }
+
+// Phase is the device link.
+func (Backend) Phase() string { return link.Device }
+
+// Can leaves out PicksMembers: a stub module covers the references between libraries, or those of one library.
+func (Backend) Can() stage.Abilities { return stage.Abilities{FindsDeviceDeps: true} }
+
+// Claims reports whether the flags are nvcc's own.
+func (Backend) Claims(flags string) bool {
+	return cmdline.IsNvccOption(cmdline.SplitResponse(flags, true))
 }

@@ -1,9 +1,6 @@
 package nvlink
 
 import (
-	"bufio"
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -28,16 +25,17 @@ const (
 
 // compiles reports whether the link makes machine code of any member.
 func (s *step) compiles() bool {
-	return slices.ContainsFunc(s.members, func(m *inventory.Member) bool { return s.codes[m].assembled+s.codes[m].optimised > 0 })
+	isCompiled := func(m *inventory.Member) bool { return s.codes[m].assembled+s.codes[m].optimised > 0 }
+	return slices.ContainsFunc(s.members, isCompiled)
 }
 
 // StageTraced also has the tools time each of their steps, and ptxas each function.
 func (l *Stage) StageTraced(dir string) (stage.Staged, error) {
 	staged, err := l.stageEach(dir, func(s *step, out string) ([]cmdline.Item, error) {
 		// nvcc hands its own --time on to nvlink.
-		items := stage.Removing([]string{"-time"}, cmdline.Option("--time", filepath.Join(out, timeFile)))(0, slices.Clone(s.line.Items))
+		items := stage.Replace(s.line.Items, []string{"-time"}, cmdline.Option("--time", filepath.Join(out, timeFile)))
 		if s.compiles() {
-			items = append(items, cmdline.Pass(cmdline.ToNvlink, "-Xptxas=-v"))
+			items = append(items, toNvlink("-Xptxas=-v"))
 		}
 		return items, nil
 	})
@@ -64,12 +62,8 @@ func readTiming(staged stage.Staged, o *survey.Observation) (*survey.Timing, err
 	if staged.Log == nil {
 		return t, nil
 	}
-	log, err := os.Open(string(staged.Log.Path))
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	functions, err := functionTimes(log)
+	log, err := os.ReadFile(string(staged.Log.Path))
+	functions := functionTimes(string(log))
 	survey.Shrink(functions, assembling)
 	t.SetFunctions(functions)
 	return t, err
@@ -145,11 +139,9 @@ var (
 
 // functionTimes reads what ptxas -v prints. A time is that of the function which was named last before it. The
 // functions that a kernel has its own copies of are named after the kernel's time, and have none.
-func functionTimes(log io.Reader) (times []survey.Timed, err error) {
+func functionTimes(log string) (times []survey.Timed) {
 	var function string
-	for lines := bufio.NewReader(log); err == nil; {
-		var line string
-		line, err = lines.ReadString('\n')
+	for line := range strings.Lines(log) {
 		if m := functionLine.FindStringSubmatch(line); m != nil {
 			function = m[1] + m[2]
 		} else if m := timeLine.FindStringSubmatch(line); m != nil && function != "" {
@@ -158,10 +150,7 @@ func functionTimes(log io.Reader) (times []survey.Timed, err error) {
 			function = ""
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		return times, nil
-	}
-	return nil, err
+	return times
 }
 
 // holders finds the members that define a function, or the one that nvlink calls by a name.
@@ -174,7 +163,7 @@ func (l *Stage) holders() func(survey.Timed) []*inventory.Member {
 					bySymbol[symbol.Name] = append(bySymbol[symbol.Name], m)
 				}
 			}
-			// A kernel's host stub has the kernel's name, even where the code is closed.
+			// A kernel's host stub has the kernel's name, even where the code is opaque.
 			for i := 0; i < len(m.Defines) && s.codes[m].opaque(); i++ {
 				name := l.inventory.Names[m.Defines[i].Number]
 				bySymbol[name] = append(bySymbol[name], m)
@@ -198,7 +187,8 @@ func (l *Stage) named(name string) (members []*inventory.Member) {
 				continue
 			}
 			path, err := l.inventory.Resolve(s.line.Command.Abs(name[:end]))
-			at := slices.IndexFunc(s.inputs, func(in inventory.Input) bool { return in.File != nil && in.File.Path == path })
+			isAtPath := func(in inventory.Input) bool { return in.File != nil && in.File.Path == path }
+			at := slices.IndexFunc(s.inputs, isAtPath)
 			if err != nil || at < 0 {
 				continue
 			}

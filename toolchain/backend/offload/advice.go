@@ -24,7 +24,8 @@ func (b Backend) Advise(d, _ *survey.Description, q cause.Question) change.Advic
 	case q.Kind == cause.Templates:
 		return s.OrLeaving(explain.InstantiateOnce, listsFunctions)
 	case q.Kind == cause.Size && mostlyDropped(d, s.Library.Library):
-		return s.OrLeaving("Split off the device functions that this program does not call: the driver loads every member.", listsFunctions)
+		const hint = "Split off the device functions that this program does not call: the driver loads every member."
+		return s.OrLeaving(hint, listsFunctions)
 	case q.Kind == cause.Size:
 		return s.OrLeaving("Give the link fewer and smaller files.", explain.LoneTrial)
 	case q.Kind == cause.Kernels:
@@ -37,15 +38,17 @@ func (b Backend) Advise(d, _ *survey.Description, q cause.Question) change.Advic
 
 func adviseOnInlining(s explain.Subject) change.Advice {
 	if isOfRegions(s.Inlining) {
-		const hint = "A kernel may get a copy of every parallel region in the device link, so the cost grows as kernels times regions. " +
-			"Link fewer of them together: split off those that this program does not run, or build these libraries as shared ones."
+		const hint = "A kernel may get a copy of every parallel region in the device link, " +
+			"so the cost grows as kernels times regions. Link fewer of them together: " +
+			"split off those that this program does not run, or build these libraries as shared ones."
 		return change.Hint(hint, explain.SlowPair)
 	}
 	lender := s.Name
 	if s.Inlining.Taken > s.Inlining.Lent {
 		lender = s.Inlining.From[0]
 	}
-	hint := "Mark the large device functions of " + lender + " __attribute__((noinline)), so that each is compiled once. Kernels may run slower."
+	hint := "Mark the large device functions of " + lender +
+		" __attribute__((noinline)), so that each is compiled once. Kernels may run slower."
 	return change.Hint(hint, "'linkbisect why' on "+lender+" lists its largest functions")
 }
 

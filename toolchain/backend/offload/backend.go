@@ -2,7 +2,7 @@
 // OpenMP's and CUDA's under clang, and those of GCC and SYCL. docs/offload.md says what those drivers do.
 //
 // Its stage is the user's own command. Under clang, a script stands in for the host linker and keeps the object
-// that holds the linked device code. The other drivers run whole, and only their device tools are timed.
+// that holds the linked device code. The other drivers link the program too, and only their device tools are timed.
 package offload
 
 import (
@@ -49,9 +49,10 @@ func (Backend) Claims(flags string) bool {
 
 // Open reads the command's inputs.
 func (Backend) Open(in stage.Inputs) (stage.Linker, error) {
-	l := &Stage{command: newCommand(in.Commands[0], in.Probes[0]), inventory: in.Inventory, codes: map[*inventory.Member]*code{}}
+	l := &Stage{inventory: in.Inventory, codes: codeMap{}}
+	l.command = newCommand(in.Commands[0], in.Probes[0])
 	var err error
-	l.inputs, l.libraries, err = l.shelve(in, l.codes)
+	l.inputs, l.libraries, err = l.readInputs(in, l.codes)
 	inventory.Disambiguate(l.libraries)
 	return l, err
 }
@@ -60,11 +61,10 @@ func (Backend) Open(in stage.Inputs) (stage.Linker, error) {
 type Stage struct {
 	command
 	inventory *inventory.Inventory
-	// inputs is parallel to the command's items.
 	inputs    []inventory.Input
 	libraries []*inventory.Library
 	// codes has the members with device code.
-	codes map[*inventory.Member]*code
+	codes codeMap
 
 	// The rest is known once it has been pinned. members lists the loaded ones, in the order of the command.
 	observed  *survey.Offloaded
@@ -72,37 +72,26 @@ type Stage struct {
 	members   []*inventory.Member
 	libraryOf map[*inventory.Member]int
 	dead      map[string]bool
-	// needs lists, for each library, those whose device symbols it uses.
-	needs [][]int
 }
 
-// shelve sorts the inputs into libraries, and reads into codes the members that it lacks.
-func (c command) shelve(in stage.Inputs, codes map[*inventory.Member]*code) ([]inventory.Input, []*inventory.Library, error) {
-	shelf := in.Inventory.NewLibrarySet(in.Targets)
-	inputs := make([]inventory.Input, len(c.line.Items))
-	for i, item := range c.line.Items {
-		path := c.inputPath(item)
-		if path == "" {
-			continue
-		}
-		var err error
-		// What a search finds and cannot be read may be for another machine.
-		if inputs[i], err = shelf.Add(item, path); err != nil && item.Role == cmdline.Path {
-			return nil, nil, err
-		}
+// readInputs sorts the inputs into libraries, and reads into codes the members that it lacks.
+func (c command) readInputs(in stage.Inputs, codes codeMap) ([]inventory.Input, []*inventory.Library, error) {
+	set := in.Inventory.NewLibrarySet(in.Targets)
+	inputs, err := set.AddAll(c.line.Items, c.inputPath, true)
+	if err != nil {
+		return nil, nil, err
 	}
-	for _, lib := range shelf.Libraries {
+	for _, lib := range set.Libraries {
 		for _, m := range lib.Members {
 			if m.Offload == 0 || codes[m] != nil {
 				continue
 			}
-			var err error
 			if codes[m], err = readCode(m, in.Inventory.Names); err != nil {
 				return nil, nil, fmt.Errorf("reading %s: %w", m.Name, err)
 			}
 		}
 	}
-	return inputs, shelf.Libraries, nil
+	return inputs, set.Libraries, nil
 }
 
 // inputPath is the file that an item names, or "".

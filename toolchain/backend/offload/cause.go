@@ -32,7 +32,7 @@ func (Backend) Related(d *survey.Description, lib survey.Library, source string)
 	return source
 }
 
-// mostlyDropped reports whether so little of a library is compiled that its size must cost for the rest.
+// mostlyDropped reports whether so little of a library is compiled that its cost must be that of loading the rest.
 func mostlyDropped(d *survey.Description, lib survey.Library) bool {
 	const droppedPerCompiled = 10
 	return d.Total(lib, survey.DroppedIR) > droppedPerCompiled*d.Total(lib, survey.IR)
@@ -48,25 +48,16 @@ func (Backend) Cause(d *survey.Description, lib survey.Library, f cause.Finding)
 	case f.Source == survey.IR:
 		c.Kind, c.Text = cause.IR, describeCompiling(l)
 	case f.Source == survey.Kernels:
-		c.Kind, c.Text = cause.Kernels, codeOf(l)+" in "+show.Count(len(l.Members), "module")
+		c.Kind, c.Text = cause.Kernels, l.CodeCount(false)
 	case f.Source == survey.DroppedIR:
-		c.Kind, c.Text = cause.Size, "every link loads "+l.Size(survey.DroppedIR)+" of its device IR that no kernel reaches"
+		size := l.Size(survey.DroppedIR)
+		c.Kind, c.Text = cause.Size, "every link loads "+size+" of its device IR that no kernel reaches"
 	case f.Source == unpacking:
 		c.Kind, c.Text = cause.Size, "unpacking "+show.Count(len(l.Members), "module")+" of "+show.Bytes(l.Bytes)
 	default:
 		c.Kind, c.Text = l.CommonCause(f)
 	}
 	return c
-}
-
-// codeOf counts a library's kernels or, if it has few of those, its functions.
-func codeOf(l explain.Library) string {
-	const functionsPerKernel = 10
-	count, noun := l.Total(survey.Kernels), "kernel"
-	if l.Total(survey.Functions) > functionsPerKernel*count {
-		count, noun = l.Total(survey.Functions), "device function"
-	}
-	return show.Count(int(count)/max(len(l.Description.Archs), 1), noun)
 }
 
 func describeCompiling(l explain.Library) string {
@@ -102,21 +93,21 @@ func (Backend) Unused(lib survey.Library) string {
 	case lib.OffloadBytes > 0:
 		return "the driver takes none of its device code"
 	case lib.LinkedDeviceBytes > 0:
-		return "its " + show.Bytes(lib.LinkedDeviceBytes) + " of device code is not relocatable, so it is in no device link"
+		return explain.NotRelocatable(lib)
 	}
 	return "it has no device code"
 }
 
 // Phrases are what the reports say of this device link.
 func (b Backend) Phrases() cause.Phrases {
-	words := cause.Phrases{
+	phrases := cause.Phrases{
 		Search:        "unpacking inputs that it takes no device code from.",
 		LargestUnused: "The largest is %s (%s), which only the host link needs.",
 		Symbols:       "kernels and device functions",
 		Leaving:       "being compiled without -fgpu-rdc or device-linked alone",
 	}
 	if b == Clang {
-		words.Loading = "The driver takes the device code of every member, whether or not anything refers to it."
+		phrases.Loading = "The driver takes the device code of every member, whether or not anything refers to it."
 	}
-	return words
+	return phrases
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -29,18 +28,22 @@ type command struct {
 }
 
 // A cache would answer a trial, and the other options write files beside the build's.
-var writesBeside = regexp.MustCompile(`^(?:-plugin-opt=|-+(?:f|wrapper-)?)(?:save-temps|thinlto-cache-dir|time-trace|opt-remarks-filename)`)
+var writesBeside = regexp.MustCompile(`^(?:-plugin-opt=|-+(?:f|wrapper-)?)` +
+	`(?:save-temps|thinlto-cache-dir|time-trace|opt-remarks-filename)`)
 
 func newCommand(c link.Command, probe survey.Probe) command {
 	line := cmdline.Parse(c)
 	line.Items = slices.DeleteFunc(line.Items, func(item cmdline.Item) bool {
-		return writesBeside.MatchString(item.Name) || (cmdline.IsOffloadOption(item) && writesBeside.MatchString(item.Value))
+		passesItOn := cmdline.IsOffloadOption(item) && writesBeside.MatchString(item.Value)
+		return passesItOn || writesBeside.MatchString(item.Name)
 	})
 	return command{line: line, probe: probe, driver: *cmp.Or(probe.Offload, &survey.OffloadDriver{Kind: watched})}
 }
 
 // lldCompiles reports whether lld does the LTO of AMD's code, and so takes the options for that.
 func (c command) lldCompiles() bool { return c.driver.Kind == bundler || c.driver.Kind == wrapper }
+
+func toLinker(options ...string) cmdline.Item { return cmdline.Pass(cmdline.ToLinker, options...) }
 
 // toLLD hands options to the linker of AMD's code, and to no other.
 func (c command) toLLD(options ...string) (items []cmdline.Item) {
@@ -55,7 +58,7 @@ func (c command) toLLD(options ...string) (items []cmdline.Item) {
 }
 
 // inPartitions is the edit that cuts code generation into so many parts.
-func (c command) inPartitions(n int) func(int, []cmdline.Item) []cmdline.Item {
+func (c command) inPartitions(n int) stage.Edit {
 	return func(_ int, items []cmdline.Item) []cmdline.Item {
 		items = slices.DeleteFunc(items, func(item cmdline.Item) bool {
 			return cmdline.IsOffloadOption(item) && strings.Contains(item.Name+item.Value, "lto-partitions")
@@ -68,7 +71,7 @@ var jobsOptions = []string{"-offload-jobs", "-wrapper-jobs"}
 
 // serial has the link do one thing at a time. Its time is then the sum of its work, and its trace sees every function.
 func (c command) serial(items []cmdline.Item) []cmdline.Item {
-	items = stage.Removing(jobsOptions)(0, slices.Clone(items))
+	items = stage.Replace(items, jobsOptions)
 	if c.lldCompiles() {
 		items = c.inPartitions(1)(0, items)
 	}
@@ -78,9 +81,23 @@ func (c command) serial(items []cmdline.Item) []cmdline.Item {
 	return items
 }
 
-// StageCommand stages a device link as the trials of all its libraries do it, and reads none of its inputs.
-func StageCommand(c link.Command, probe survey.Probe, dir string) (stage.Staged, error) {
-	return newCommand(c, probe).StageReal(dir)
+// StageCommand stages a device link as the trials of all its libraries do it, and reads none of its inputs. probe
+// finds the driver of a command.
+func StageCommand(c link.Command, dir string, probe func(link.Command) (survey.Probe, error)) (stage.Staged, error) {
+	// The old driver runs no device link for a command that has only libraries.
+	line := cmdline.Parse(c)
+	if !slices.ContainsFunc(line.Inputs(), func(path string) bool { return filepath.Ext(path) == ".o" }) {
+		empty, err := stage.WriteEmpty(filepath.Join(dir, emptyName))
+		if err != nil {
+			return stage.Staged{}, err
+		}
+		c = line.Spell(slices.Insert(line.Items, 0, empty), line.Output())
+	}
+	p, err := probe(c)
+	if err != nil {
+		return stage.Staged{}, err
+	}
+	return newCommand(c, p).StageReal(dir)
 }
 
 // StageReal stages the user's command, one piece of work after another.
@@ -88,7 +105,7 @@ func (c command) StageReal(dir string) (stage.Staged, error) {
 	return c.staged(c.serial(c.line.Items), dir)
 }
 
-const outputName = "device.o"
+const outputName, emptyName = "device.o", "empty.o"
 
 func (c command) staged(items []cmdline.Item, dir string) (staged stage.Staged, err error) {
 	out := filepath.Join(dir, "out")
@@ -102,10 +119,10 @@ func (c command) staged(items []cmdline.Item, dir string) (staged stage.Staged, 
 		if err != nil {
 			return staged, err
 		}
-		items = stage.Removing([]string{"-ld-path"}, cmdline.Option("--ld-path="+script), cmdline.Option("-Qunused-arguments"))(0, slices.Clone(items))
+		chooses := []cmdline.Item{cmdline.Option("--ld-path=" + script), cmdline.Option("-Qunused-arguments")}
+		items = stage.Replace(items, []string{"-ld-path"}, chooses...)
 	}
-	rendered, err := cmdline.Shorten(c.line.Render(items, out, outputName), filepath.Join(dir, "link.rsp"))
-	staged.Commands, staged.Outputs = []link.Command{rendered}, []string{filepath.Join(out, outputName)}
+	err = staged.Add(c.line, items, out, outputName, filepath.Join(dir, "link.rsp"))
 	return staged, err
 }
 
@@ -149,7 +166,9 @@ func writeStandIn(dir string) (script string, err error) {
 		return "", err
 	}
 	if unix.Access(script, unix.X_OK) != nil {
-		return "", fault.Input("", "no program may be run from "+dir+", and this device link needs a script there", "Choose another folder with --scratch.")
+		cause := "no program may be run from " + dir + ", and this device link needs a script there"
+		return "", fault.Input("", cause, "Choose another folder with --scratch.")
 	}
-	return script, os.WriteFile(filepath.Join(dir, outputName), object.Stub(object.Native(), nil), 0o644)
+	_, err = stage.WriteEmpty(filepath.Join(dir, outputName))
+	return script, err
 }

@@ -12,7 +12,7 @@ import (
 type forecaster struct {
 	command
 	inventory *inventory.Inventory
-	codes     map[*inventory.Member]*code
+	codes     codeMap
 	// firsts has every loaded member, and marks the first of each file.
 	firsts map[*inventory.Member]bool
 }
@@ -21,7 +21,7 @@ type forecaster struct {
 func (Backend) Forecaster(in stage.Inputs) stage.Forecaster {
 	return &forecaster{
 		command: newCommand(in.Commands[0], in.Probes[0]), inventory: in.Inventory,
-		codes: map[*inventory.Member]*code{}, firsts: map[*inventory.Member]bool{},
+		codes: codeMap{}, firsts: map[*inventory.Member]bool{},
 	}
 }
 
@@ -46,25 +46,20 @@ func (f *forecaster) Facts(m *inventory.Member) stage.Facts {
 
 func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibrary, err error) {
 	c := newCommand(in.Commands[0], in.Probes[0])
-	inputs, shelved, err := c.shelve(in, f.codes)
-	places := map[*inventory.Library][]stage.Place{}
-	for i, input := range inputs {
-		places[input.Library] = append(places[input.Library], stage.Place{Item: i})
-	}
-	for _, lib := range shelved {
-		foreseen := stage.PredictedLibrary{Library: lib, Places: places[lib]}
+	inputs, named, err := c.readInputs(in, f.codes)
+	for _, lib := range stage.Predicted(named, inputs) {
 		for _, m := range lib.Members {
 			if own := f.codes[m]; own != nil && own.linked(f.probe.Archs) > 0 {
-				f.firsts[m] = len(foreseen.Loaded) == 0 || lib.File == nil
-				foreseen.Loaded = append(foreseen.Loaded, m)
+				f.firsts[m] = len(lib.Loaded) == 0 || lib.File == nil
+				lib.Loaded = append(lib.Loaded, m)
 			} else {
-				foreseen.Search += readRate * float64(m.Size)
+				lib.Search += readRate * float64(m.Size)
 			}
 		}
-		if len(foreseen.Loaded) == 0 && c.driver.Kind == bundler {
-			foreseen.Search += unbundleRate * float64(len(f.probe.Archs))
+		if len(lib.Loaded) == 0 && c.driver.Kind == bundler {
+			lib.Search += unbundleRate * float64(len(f.probe.Archs))
 		}
-		libraries = append(libraries, foreseen)
+		libraries = append(libraries, lib)
 	}
 	return libraries, err
 }
@@ -76,21 +71,11 @@ func (f *forecaster) DeviceDeps(libraries [][]*inventory.Member) [][]int {
 			return nil
 		}
 		return f.codes[m].deviceSymbols()
-	}).Companions()
+	}).Reach()
 }
 
-// Prelink gives the libraries a device link of their own, as a shared library has, and takes them off the consumer's.
+// Prelink loads the libraries as a shared library would.
 func (f *forecaster) Prelink(line *cmdline.Line, owners []stage.Owner, _ string) (stage.Prelink, bool) {
-	a := stage.Prelink{Output: "linked-ahead.o"}
-	for i, item := range line.Items {
-		switch owners[i] {
-		case stage.NoLibrary:
-			a.Once, a.Consumer = append(a.Once, item), append(a.Consumer, item)
-		case stage.Moved:
-			a.Once = append(a.Once, cmdline.Pass(cmdline.ToLinker, "--whole-archive"), item, cmdline.Pass(cmdline.ToLinker, "--no-whole-archive"))
-		default:
-			a.Consumer = append(a.Consumer, item)
-		}
-	}
-	return a, f.driver.Kind != watched
+	before, after := []cmdline.Item{toLinker("--whole-archive")}, []cmdline.Item{toLinker("--no-whole-archive")}
+	return stage.PrelinkDevice(line, owners, before, after), f.driver.Kind != watched
 }

@@ -9,9 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
-	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // takesImages reports whether the link can be given its members' images, with no object around them. The new
@@ -45,7 +43,7 @@ func writeImages(dir string, members []*inventory.Member, archs []string) (cmdli
 	}
 	out := bufio.NewWriter(file)
 	for _, m := range members {
-		images, err := readImages(m)
+		images, err := m.Images()
 		if err != nil {
 			return input, errors.Join(err, file.Close())
 		}
@@ -56,20 +54,4 @@ func writeImages(dir string, members []*inventory.Member, archs []string) (cmdli
 		}
 	}
 	return input, errors.Join(out.Flush(), file.Close())
-}
-
-// WithAnObject adds an empty object to a command that has only libraries. The old driver would run no device link for it.
-func WithAnObject(c link.Command, dir string) (link.Command, error) {
-	line := cmdline.Parse(c)
-	if slices.ContainsFunc(line.Inputs(), func(path string) bool { return filepath.Ext(path) == ".o" }) {
-		return c, nil
-	}
-	empty, err := writeEmpty(dir)
-	return line.Spell(slices.Insert(line.Items, 0, empty), line.Output()), err
-}
-
-// writeEmpty writes an object with nothing in it: a driver runs no linker without one.
-func writeEmpty(dir string) (cmdline.Item, error) {
-	path := filepath.Join(dir, "empty.o")
-	return cmdline.Input(path), os.WriteFile(path, object.Stub(object.Native(), nil), 0o644)
 }

@@ -29,9 +29,9 @@ type makeup map[*inventory.Library]portion
 
 type portion struct {
 	bytes float64
-	// callee is the library's function that brought most, and most is what it brought.
-	callee string
-	most   float64
+	// callee is the library's function that brought the largest part, and calleeBytes is that part.
+	callee      string
+	calleeBytes float64
 }
 
 func (l *Stage) newInliner(loaded []*inventory.Member, copies map[string]map[string]int, archs int) *inliner {
@@ -76,8 +76,9 @@ func (in *inliner) makeupOf(function string) makeup {
 		for lib, brought := range in.makeupOf(callee) {
 			lib = cmp.Or(lib, owner)
 			part, bytes := parts[lib], times*brought.bytes
-			if part.bytes += bytes; bytes > part.most {
-				part.callee, part.most = brought.callee, bytes
+			part.bytes += bytes
+			if bytes > part.calleeBytes {
+				part.callee, part.calleeBytes = brought.callee, bytes
 				if in.owner(callee) == lib {
 					part.callee = callee
 				}
@@ -122,7 +123,7 @@ func (l *Stage) placeTimes(o *survey.Observation) []survey.Term {
 	l.pinned.PlaceParts(o, func(t survey.Timed) (parts []stage.Part) {
 		own, bytes := 1.0, 0.0
 		for _, part := range inlined[t.Symbol] {
-			parts = append(parts, stage.Part{Member: all.of(part.Callee)[0].member, Weight: part.Part, Inlined: true})
+			parts = append(parts, stage.Part{Member: all.holder(part.Callee), Weight: part.Part, Inlined: true})
 			own -= part.Part
 		}
 		for _, b := range all.of(t.Symbol) {
@@ -139,10 +140,12 @@ func (l *Stage) placeTimes(o *survey.Observation) []survey.Term {
 	seconds, regions := map[crossing]float64{}, map[int]float64{}
 	for _, f := range o.Timing.Functions {
 		for _, part := range inlined[f.Symbol] {
-			pair := crossing{from: l.libraryOf[all.of(part.Callee)[0].member], into: l.libraryOf[all.of(f.Symbol)[0].member]}
+			pair := crossing{from: l.libraryOf[all.holder(part.Callee)], into: l.libraryOf[all.holder(f.Symbol)]}
 			took := f.Seconds * part.Part * o.QuietSeconds() / o.Seconds
-			if seconds[pair] += took; strings.Contains(part.Callee, "omp_outlined") {
-				regions[pair.from], regions[pair.into] = regions[pair.from]+took, regions[pair.into]+took
+			seconds[pair] += took
+			if strings.Contains(part.Callee, "omp_outlined") {
+				regions[pair.from] += took
+				regions[pair.into] += took
 			}
 		}
 	}
@@ -156,8 +159,8 @@ func (l *Stage) placeTimes(o *survey.Observation) []survey.Term {
 // A crossing is code of one library in the functions of another.
 type crossing struct{ from, into int }
 
-// inliningTerm also tells each library of its part. whole is the link's time.
-func (l *Stage) inliningTerm(seconds map[crossing]float64, whole float64) []survey.Term {
+// inliningTerm also tells each library of its part.
+func (l *Stage) inliningTerm(seconds map[crossing]float64, linkSeconds float64) []survey.Term {
 	pairs := slices.SortedFunc(maps.Keys(seconds), func(a, b crossing) int {
 		return cmp.Or(cmp.Compare(seconds[b], seconds[a]), a.from-b.from, a.into-b.into)
 	})
@@ -165,16 +168,56 @@ func (l *Stage) inliningTerm(seconds map[crossing]float64, whole float64) []surv
 	var sum float64
 	for _, pair := range pairs {
 		from, into := &l.pinned.Used[pair.from], &l.pinned.Used[pair.into]
-		from.Inlining, into.Inlining = cmp.Or(from.Inlining, &survey.Inlining{}), cmp.Or(into.Inlining, &survey.Inlining{})
-		from.Inlining.Lent, from.Inlining.Into = from.Inlining.Lent+seconds[pair], append(from.Inlining.Into, text.Spell(into.Name))
-		into.Inlining.Taken, into.Inlining.From = into.Inlining.Taken+seconds[pair], append(into.Inlining.From, text.Spell(from.Name))
+		from.Inlining = cmp.Or(from.Inlining, &survey.Inlining{})
+		from.Inlining.Lent += seconds[pair]
+		from.Inlining.Into = append(from.Inlining.Into, text.Spell(into.Name))
+		into.Inlining = cmp.Or(into.Inlining, &survey.Inlining{})
+		into.Inlining.Taken += seconds[pair]
+		into.Inlining.From = append(into.Inlining.From, text.Spell(from.Name))
 		groups.Add(seconds[pair], min(pair.from, pair.into), max(pair.from, pair.into))
 		sum += seconds[pair]
 	}
 	if sum == 0 {
 		return nil
 	}
-	term := groups.Term(survey.InlinedCalls, true, min(sum*max(l.pinned.TracedRate, 1)/whole, 1))
+	term := groups.Term(survey.InlinedCalls, true, min(sum*max(l.pinned.TracedRate, 1)/linkSeconds, 1))
 	term[0].Timed = true
 	return term
 }
+
+// A body is one member's copy of a function.
+type body struct {
+	member *inventory.Member
+	bytes  int64
+}
+
+// bodies maps the name of each function to its copies. Templates and static functions can have several.
+type bodies map[string][]body
+
+func (l *Stage) bodiesOf(members []*inventory.Member) bodies {
+	all := bodies{}
+	for _, m := range members {
+		for _, f := range l.codes[m].Functions {
+			all[f.Name] = append(all[f.Name], body{m, max(f.Bytes, 1)})
+		}
+	}
+	return all
+}
+
+// nameOf undoes what LTO does to a name. It adds a number to a static function whose name is taken, and a word to
+// a copy that it specialises.
+func (all bodies) nameOf(renamed string) string {
+	for name := renamed; ; {
+		end := strings.LastIndexByte(name, '.')
+		if all[name] != nil || end <= 0 {
+			return name
+		}
+		name = name[:end]
+	}
+}
+
+// of finds a function by the name that it has under LTO.
+func (all bodies) of(renamed string) []body { return all[all.nameOf(renamed)] }
+
+// holder is the first member that has a function.
+func (all bodies) holder(renamed string) *inventory.Member { return all.of(renamed)[0].member }

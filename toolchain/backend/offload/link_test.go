@@ -206,7 +206,7 @@ func TestCommandsOfEachDriverGolden(t *testing.T) {
 		Check(t, err)
 		f.Pin(t, f.ObserveAll(t))
 		Check(t, os.MkdirAll(f.Path("trial"), 0o755))
-		picks := f.Complete(f.Picks(t, "libapp.a"))
+		picks := f.Pinned.Complete(f.Picks(t, "libapp.a"))
 		subset, err := f.StageSubset(f.Path("trial"), f.Path("shared"), stage.Subset{Picks: picks})
 		Check(t, err)
 		got += fmt.Sprintf("== %s: %s\n", kind, command)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -33,19 +34,21 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, _ stage.Prob
 	for _, lib := range l.libraries {
 		for _, m := range lib.Members {
 			if c := l.codes[m]; c != nil && c.linked(o.Offload.Archs) > 0 && isTaken(m) {
-				loaded[m], members = true, append(members, m)
-				o.Dead = append(o.Dead, slices.DeleteFunc(c.kernels(), func(kernel string) bool { return !out.lacks(kernel) })...)
+				loaded[m] = true
+				members = append(members, m)
+				o.Dead = append(o.Dead, slices.DeleteFunc(c.kernels(), out.mayHave)...)
 			}
 		}
 	}
-	o.Loaded, o.Offload.Roots = stage.Record(l.libraries, loaded), l.calledAcross(members, out)
+	o.Loaded = stage.Record(l.libraries, loaded)
+	o.Offload.Roots = l.calledAcross(members, out)
 	return l.readTrace(staged, o, members, out)
 }
 
 // holds reports whether a link took a member. One with no kernel leaves no sure sign, and is always offered.
 func (out output) holds(c *code) bool {
 	kernels := c.kernels()
-	return len(out.archs) > 0 && (len(kernels) == 0 || slices.ContainsFunc(kernels, func(kernel string) bool { return !out.lacks(kernel) }))
+	return len(out.archs) > 0 && (len(kernels) == 0 || slices.ContainsFunc(kernels, out.mayHave))
 }
 
 // predictedArchs is for a link whose output does not tell. The old driver links those that the command names.
@@ -67,32 +70,56 @@ func (l *Stage) predictedArchs() []string {
 
 // calledAcross lists the functions that one member needs of another, and that stand in the output.
 func (l *Stage) calledAcross(members []*inventory.Member, out output) (names []string) {
-	kernels := map[string]bool{}
+	kernels, defined := map[string]bool{}, map[string]bool{}
 	for _, m := range members {
 		for _, kernel := range l.codes[m].kernels() {
 			kernels[kernel] = true
 		}
 		for _, s := range l.codes[m].Globals {
-			if !s.Defined && out.functions[s.Name] {
+			if s.Defined {
+				defined[s.Name] = true
+			} else if out.functions[s.Name] {
 				names = append(names, s.Name)
 			}
 		}
 	}
-	// Those of the driver's own device libraries belong to no member.
-	offered := l.definers(members)
-	names = slices.DeleteFunc(names, func(name string) bool { return kernels[name] || offered[name] == nil })
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	// No member defines those of the driver's own device libraries.
+	return stage.Distinct(slices.DeleteFunc(names, func(name string) bool { return kernels[name] || !defined[name] }))
 }
 
-// definers maps each global device symbol to the members that define it.
-func (l *Stage) definers(members []*inventory.Member) map[string][]*inventory.Member {
-	definers := map[string][]*inventory.Member{}
-	for _, m := range members {
-		for _, s := range l.codes[m].Globals {
-			if s.Defined {
-				definers[s.Name] = append(definers[s.Name], m)
+// takenByHost is for the drivers that link the device code of the members which the host linker loads. Those are the
+// ones that the command forces in, the first to have a strong symbol of the program, and all that these need.
+func (l *Stage) takenByHost(program string) (map[*inventory.Member]bool, error) {
+	inProgram := map[int32]bool{}
+	err := object.Defined(program, func(name string, _ object.Kind) {
+		if n, known := l.inventory.Number(name); known {
+			inProgram[n] = true
+		}
+	})
+	taken, defined := map[*inventory.Member]bool{}, map[int32]bool{}
+	take := func(m *inventory.Member) {
+		taken[m] = true
+		for _, s := range m.Defines {
+			defined[s.Number] = true
+		}
+	}
+	var searched []*inventory.Member
+	for _, lib := range l.libraries {
+		for _, m := range lib.Members {
+			if lib.Forced {
+				take(m)
+			} else {
+				searched = append(searched, m)
 			}
 		}
 	}
-	return definers
+	showsLoading := func(s inventory.Symbol) bool { return !s.Weak && inProgram[s.Number] && !defined[s.Number] }
+	for _, m := range searched {
+		if slices.ContainsFunc(m.Defines, showsLoading) {
+			take(m)
+		}
+	}
+	// A member of templates has only weak symbols, and LTO may leave none at all.
+	stage.Resolve(l.inventory, l.libraries, nil, taken, nil)
+	return taken, err
 }

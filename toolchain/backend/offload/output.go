@@ -3,8 +3,8 @@ package offload
 import (
 	"debug/elf"
 	"os"
-	"slices"
 
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
@@ -49,7 +49,7 @@ func readOutput(path string) (out output, err error) {
 		out.functions, out.callsByName = nil, false
 		err = out.addFatbin(section)
 	}
-	out.archs = slices.Compact(slices.Sorted(slices.Values(out.archs)))
+	out.archs = stage.Distinct(out.archs)
 	return out, err
 }
 
@@ -65,7 +65,7 @@ func (out *output) addFatbin(section *elf.Section) error {
 	return err
 }
 
-// lacks reports whether a function is known to be absent.
-func (out output) lacks(function string) bool {
-	return out.functions != nil && !out.functions[function]
+// mayHave is false only for a function that is known to be absent.
+func (out output) mayHave(function string) bool {
+	return out.functions == nil || out.functions[function]
 }

@@ -30,8 +30,10 @@ const (
 )
 
 var (
-	compilerVersion = regexp.MustCompile(`(?:clang version|gcc version|Compiler) (\d+(?:\.\d+)+)`)
-	searchLine      = regexp.MustCompile(`(?m)^libraries: =?(.*)$`)
+	compilerVersion  = regexp.MustCompile(`(?:clang version|gcc version|Compiler) (\d+(?:\.\d+)+)`)
+	jobsOption       = regexp.MustCompile(`^--wrapper-jobs=(\w+)$`)
+	partitionsOption = regexp.MustCompile(
+		`^(?:--device-(?:compiler|linker)=(?:amdgcn[^=]*=)?)?(?:-f|--)lto-partitions=(\d+)$`)
 )
 
 // Probe has the driver print the steps of the link.
@@ -45,13 +47,15 @@ func (b Backend) Probe(ctx context.Context, q *stage.ProbeCache) (p survey.Probe
 		return p, false, err
 	}
 	if !answer.OK() {
-		return p, false, fault.Tool(filepath.Base(q.Command.Args[0])+" rejects the link's options", answer.Output, "Check that the command works when run by hand.")
+		cause := filepath.Base(q.Command.Args[0]) + " rejects the link's options"
+		return p, false, fault.Tool(cause, answer.Output, "Check that the command works when run by hand.")
 	}
 	shown := cmdline.ReadShown(answer.Output)
 	if b != familyOf(line, shown) {
 		return p, false, nil
 	}
-	p = survey.Probe{Linker: b.name, Archs: namedArchs(line), Offload: &survey.OffloadDriver{Kind: watched, Partitions: 1, Jobs: 1}}
+	p = survey.Probe{Linker: b.name, Archs: namedArchs(line)}
+	p.Offload = &survey.OffloadDriver{Kind: watched, Partitions: 1, Jobs: 1}
 	if m := compilerVersion.FindStringSubmatch(answer.Output); m != nil {
 		p.Version = m[1]
 	}
@@ -82,21 +86,18 @@ var archOptions = []string{"-offload-arch", "-cuda-gpu-arch", "-amdgpu-target"}
 func namedArchs(line *cmdline.Line) []string {
 	archs := strings.FieldsFunc(strings.Join(line.Values(archOptions...), ","), func(r rune) bool { return r == ',' })
 	archs = slices.DeleteFunc(archs, func(arch string) bool { return arch == "native" })
-	return slices.Compact(slices.Sorted(slices.Values(archs)))
+	return stage.Distinct(archs)
 }
 
-var (
-	partitionsOption = regexp.MustCompile(`^(?:--device-(?:compiler|linker)=(?:amdgcn[^=]*=)?)?(?:-f|--)lto-partitions=(\d+)$`)
-	jobsOption       = regexp.MustCompile(`^--wrapper-jobs=(\w+)$`)
-)
-
 func askDriver(ctx context.Context, q *stage.ProbeCache, shown cmdline.Shown) (*survey.OffloadDriver, error) {
-	d := &survey.OffloadDriver{Kind: bundler, Partitions: lastNumber(slices.Concat(shown.Device...), partitionsOption), Jobs: 1}
+	d := &survey.OffloadDriver{Kind: bundler, Jobs: 1}
+	d.Partitions = lastNumber(slices.Concat(shown.Device...), partitionsOption)
 	if !shown.Wraps() {
 		return d, nil
 	}
 	// The host linker's own options follow the wrapper's.
-	own := shown.Host[:max(slices.IndexFunc(shown.Host, func(word string) bool { return strings.HasPrefix(word, "--linker-path=") }), 0)]
+	end := slices.IndexFunc(shown.Host, func(arg string) bool { return strings.HasPrefix(arg, "--linker-path=") })
+	own := shown.Host[:max(end, 0)]
 	d.Kind, d.Partitions, d.Jobs = wrapper, lastNumber(own, partitionsOption), lastNumber(shown.Host, jobsOption)
 	help, err := q.Ask(ctx, q.Command.With(shown.Host[0], "--help"))
 	if !strings.Contains(help.Output, "--device-compiler") {
@@ -107,9 +108,9 @@ func askDriver(ctx context.Context, q *stage.ProbeCache, shown cmdline.Shown) (*
 
 // lastNumber reads the last of some options that matches. It is 1 if none does. One that says 0, or
 // is a word such as "jobserver", stands for every core.
-func lastNumber(words []string, option *regexp.Regexp) int {
-	for _, word := range slices.Backward(words) {
-		if m := option.FindStringSubmatch(word); m != nil {
+func lastNumber(args []string, option *regexp.Regexp) int {
+	for _, arg := range slices.Backward(args) {
+		if m := option.FindStringSubmatch(arg); m != nil {
 			number, _ := strconv.Atoi(m[1])
 			return cmp.Or(number, runtime.NumCPU())
 		}
@@ -118,14 +119,8 @@ func lastNumber(words []string, option *regexp.Regexp) int {
 }
 
 // searchPath lists the folders in which -l looks.
-func searchPath(ctx context.Context, q *stage.ProbeCache, line *cmdline.Line) (folders []string, err error) {
-	c := q.Command
-	for _, dir := range slices.Concat(line.Values("-L", "-library-path"), filepath.SplitList(c.Getenv("LIBRARY_PATH"))) {
-		folders = append(folders, c.Abs(dir))
-	}
-	answer, err := q.Ask(ctx, c.With(c.Args[0], "-print-search-dirs"))
-	if m := searchLine.FindStringSubmatch(answer.Output); m != nil {
-		folders = append(folders, filepath.SplitList(m[1])...)
-	}
-	return folders, err
+func searchPath(ctx context.Context, q *stage.ProbeCache, line *cmdline.Line) ([]string, error) {
+	folders := stage.SearchPath(line, filepath.SplitList(q.Command.Getenv("LIBRARY_PATH"))...)
+	answer, err := q.Ask(ctx, q.Command.With(q.Command.Args[0], "-print-search-dirs"))
+	return append(folders, stage.DriverSearchPath(answer.Output)...), err
 }

@@ -2,6 +2,7 @@ package offload
 
 import (
 	"cmp"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -35,7 +36,7 @@ func (l *Stage) jobRemedies() []stage.Remedy {
 	option := "--offload-jobs=" + strconv.Itoa(archs)
 	item := cmdline.Option(option)
 	if l.driver.Kind == compilingWrapper {
-		item = cmdline.Pass(cmdline.ToLinker, "--wrapper-jobs="+strconv.Itoa(archs))
+		item = toLinker("--wrapper-jobs=" + strconv.Itoa(archs))
 		option = "-Wl," + item.Words[0].Text
 	}
 	jobs := change.Change{ID: change.OffloadJobs, Flags: option}
@@ -113,14 +114,13 @@ func (l *Stage) levelRemedies() (remedies []stage.Remedy) {
 
 // StageVariant stages the real link under remedies, with its partitions and its jobs.
 func (l *Stage) StageVariant(dir, _ string, remedies []stage.Remedy) (stage.Staged, error) {
-	absent, archs := map[*inventory.Library]bool{}, slices.Clone(l.observed.Archs)
+	absent, archs := l.pinned.Absent(remedies), slices.Clone(l.observed.Archs)
 	// The new driver takes its architectures from the objects, so it may need other inputs once those change.
 	var changesArchs bool
+	for lib := range absent {
+		changesArchs = changesArchs || lib.Forced
+	}
 	for _, r := range remedies {
-		for _, u := range r.Without {
-			absent[l.pinned.Used[u].Library] = true
-			changesArchs = changesArchs || l.pinned.Used[u].Forced
-		}
 		if r.ID == change.DropArchitectures {
 			archs = slices.DeleteFunc(archs, func(arch string) bool { return slices.Contains(r.Archs, arch) })
 			changesArchs = true
@@ -128,22 +128,22 @@ func (l *Stage) StageVariant(dir, _ string, remedies []stage.Remedy) (stage.Stag
 	}
 	byImages := changesArchs && l.takesImages()
 	var items []cmdline.Item
-	for i, item := range l.line.Items {
-		in := l.inputs[i]
-		if isReplaced := byImages && in.File != nil && in.File.HasOffloadCode(); !absent[in.Library] && !isReplaced {
-			items = append(items, item)
+	for _, in := range l.inputs {
+		isReplaced := byImages && in.File != nil && in.File.HasOffloadCode()
+		if !absent[in.Library] && !isReplaced {
+			items = append(items, in.Item)
 		}
 	}
 	if len(absent) > 0 {
-		empty, err := writeEmpty(dir)
+		empty, err := stage.WriteEmpty(filepath.Join(dir, emptyName))
 		if err != nil {
 			return stage.Staged{}, err
 		}
 		items = append(slices.Concat(items, l.leniency()), empty)
 	}
 	if byImages {
-		present := slices.DeleteFunc(slices.Clone(l.members), func(m *inventory.Member) bool { return absent[l.pinned.Used[l.libraryOf[m]].Library] })
-		images, err := writeImages(dir, present, archs)
+		isAbsent := func(m *inventory.Member) bool { return absent[l.pinned.Used[l.libraryOf[m]].Library] }
+		images, err := writeImages(dir, slices.DeleteFunc(slices.Clone(l.members), isAbsent), archs)
 		if err != nil {
 			return stage.Staged{}, err
 		}

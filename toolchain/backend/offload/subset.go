@@ -2,32 +2,25 @@ package offload
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
-
-// Complete adds, where no stub can stand for them, the libraries whose symbols the picks need, and theirs.
-func (l *Stage) Complete(picks []stage.Pick) []stage.Pick {
-	for i := 0; i < len(picks) && !l.hasStubs(); i++ {
-		for _, u := range l.needs[picks[i].Library] {
-			if !slices.ContainsFunc(picks, func(pick stage.Pick) bool { return pick.Library == u }) {
-				picks = append(slices.Clone(picks), stage.Pick{Library: u, Members: l.pinned.Used[u].Loaded})
-			}
-		}
-	}
-	return picks
-}
 
 // StageSubset writes the command with the picked members, and no other input that the build has made.
 func (l *Stage) StageSubset(dir, shared string, subset stage.Subset) (staged stage.Staged, err error) {
 	first := cmdline.Input(filepath.Join(shared, stubsName))
 	if !l.hasStubs() {
-		if first, err = writeEmpty(dir); err != nil {
+		if first, err = stage.WriteEmpty(filepath.Join(dir, emptyName)); err != nil {
 			return staged, err
 		}
 	}
@@ -46,16 +39,15 @@ func (l *Stage) StageSubset(dir, shared string, subset stage.Subset) (staged sta
 func (l *Stage) pinInputs(dir string, picked map[*inventory.Member]bool) (items []cmdline.Item, err error) {
 	byImages := l.takesImages() && l.hasOtherArchs()
 	placed := map[*inventory.File]bool{}
-	for i, item := range l.line.Items {
-		file := l.inputs[i].File
-		if file == nil {
-			items = append(items, item)
+	for i, in := range l.inputs {
+		if in.File == nil {
+			items = append(items, in.Item)
 		}
-		if file == nil || placed[file] || byImages {
+		if in.File == nil || placed[in.File] || byImages {
 			continue
 		}
-		placed[file] = true
-		pinned, err := l.pinFile(item, file, picked, filepath.Join(dir, "pinned", strconv.Itoa(i)+".a"))
+		placed[in.File] = true
+		pinned, err := l.pinFile(in, picked, filepath.Join(dir, "pinned", strconv.Itoa(i)+".a"))
 		if err != nil {
 			return nil, err
 		}
@@ -64,15 +56,15 @@ func (l *Stage) pinInputs(dir string, picked map[*inventory.Member]bool) (items 
 	if !byImages {
 		return items, nil
 	}
-	members := slices.DeleteFunc(slices.Clone(l.members), func(m *inventory.Member) bool { return !picked[m] })
-	images, err := writeImages(dir, members, l.observed.Archs)
+	images, err := writeImages(dir, inventory.Among(l.members, picked), l.observed.Archs)
 	return append(items, images), err
 }
 
 // pinFile gives what stands for one input: nothing, the file itself, or an archive of its picked members, which is
-// then written to spare. The new driver skips the device link if it has only archives, unless they are loaded whole.
-func (l *Stage) pinFile(item cmdline.Item, file *inventory.File, picked map[*inventory.Member]bool, spare string) ([]cmdline.Item, error) {
-	members := slices.DeleteFunc(slices.Clone(file.Members), func(m *inventory.Member) bool { return !picked[m] })
+// then written to spare. The new driver skips the device link if it has only archives, except under --whole-archive.
+func (l *Stage) pinFile(in inventory.Input, picked map[*inventory.Member]bool, spare string) ([]cmdline.Item, error) {
+	item, file := in.Item, in.File
+	members := inventory.Among(file.Members, picked)
 	path := l.inputPath(item)
 	switch {
 	case len(members) == 0:
@@ -81,8 +73,10 @@ func (l *Stage) pinFile(item cmdline.Item, file *inventory.File, picked map[*inv
 		return []cmdline.Item{item}, nil
 	}
 	var err error
-	if slices.ContainsFunc(file.Members, func(m *inventory.Member) bool { return !picked[m] && (m.Offload > 0 || l.driver.Kind == watched) }) {
-		path, err = spare, inventory.WriteArchive(spare, members)
+	isUnwanted := func(m *inventory.Member) bool { return !picked[m] && (m.Offload > 0 || l.driver.Kind == watched) }
+	if slices.ContainsFunc(file.Members, isUnwanted) {
+		path = spare
+		err = inventory.WriteArchive(path, members)
 	}
 	if item.WholeArchive {
 		return []cmdline.Item{cmdline.Input(path)}, err
@@ -93,7 +87,7 @@ func (l *Stage) pinFile(item cmdline.Item, file *inventory.File, picked map[*inv
 // leniency lets a link go on that lacks some libraries.
 func (l *Stage) leniency() []cmdline.Item {
 	if l.driver.Kind == watched {
-		return []cmdline.Item{cmdline.Pass(cmdline.ToLinker, "--noinhibit-exec", "--no-fatal-warnings", "--unresolved-symbols=ignore-all")}
+		return []cmdline.Item{toLinker("--noinhibit-exec", "--no-fatal-warnings", "--unresolved-symbols=ignore-all")}
 	}
 	return l.toLLD("--noinhibit-exec")
 }
@@ -116,8 +110,9 @@ func (l *Stage) Verify(staged stage.Staged, picks []stage.Pick, _ string) error 
 				}
 			}
 			for _, kernel := range l.codes[m].kernels() {
-				if out.lacks(kernel) && !l.dead[kernel] {
-					return fmt.Errorf("the device link dropped the kernel %s of %s, which the real link keeps", kernel, m.Name)
+				if !out.mayHave(kernel) && !l.dead[kernel] {
+					const dropped = "the device link dropped the kernel %s of %s, which the real link keeps"
+					return fmt.Errorf(dropped, kernel, m.Name)
 				}
 			}
 		}
@@ -125,5 +120,68 @@ func (l *Stage) Verify(staged stage.Staged, picks []stage.Pick, _ string) error 
 	return nil
 }
 
-// RepairTrial has no repair: a subset has either leave to lack symbols, or all the libraries that it needs.
+// RepairTrial has no repair: a subset either may lack symbols, or has all the libraries that it needs.
 func (l *Stage) RepairTrial(failed stage.Subset, _ string) (stage.Subset, bool) { return failed, false }
+
+// hasStubs reports whether subsets link by themselves, with one generated module. That holds for AMD's code, whose
+// linker lets a symbol be undefined. Any other subset is completed with the libraries that it needs.
+func (l *Stage) hasStubs() bool {
+	if l.driver.Kind == watched || len(l.members) == 0 || !allAMD(l.observed.Archs) {
+		return false
+	}
+	language := l.codes[l.members[0]].language
+	return language == gpuimage.HIP || language == gpuimage.OpenMP
+}
+
+const stubsName = "roots.o"
+
+// Prepare compiles the module that joins every subset. It takes the address of each function that the real link
+// compiled for another member, so that its library costs the same without that caller. It also makes the empty
+// link run a device link, with the driver's own device libraries.
+func (l *Stage) Prepare(shared string, _ int, _ survey.Repairs) (stage.Preparation, error) {
+	path := filepath.Join(shared, stubsName)
+	if !l.hasStubs() || cmdline.IsFile(path) {
+		return stage.Preparation{}, nil
+	}
+	source := filepath.Join(shared, "roots.c")
+	args := []string{l.line.Command.Args[0], "-x", "c", "-fopenmp"}
+	if l.codes[l.members[0]].language == gpuimage.HIP {
+		args = []string{l.line.Command.Args[0], "-x", "hip", "-fgpu-rdc", "--offload-new-driver"}
+	}
+	if l.driver.Kind == bundler {
+		args[len(args)-1] = "--no-offload-new-driver"
+	}
+	for _, arch := range l.observed.Archs {
+		args = append(args, "--offload-arch="+arch)
+	}
+	// A module that names a version of the code object format links only with others of the same.
+	args = append(args, "-nogpulib", "-nogpuinc", "-Xclang", "-mcode-object-version=none")
+	args = append(args, "-O2", "-fPIC", "-c", source, "-o", path)
+	return stage.Preparation{
+		Commands: []link.Command{l.line.Command.With(args...)},
+		Failure:  "the link's compiler cannot compile a small module of device code, which every subset needs",
+		Remedy:   "Check that it is the compiler which built the objects.",
+	}, os.WriteFile(source, []byte(rootsSource(l.observed.Roots)), 0o644)
+}
+
+// rootsSource is HIP, and C with OpenMP. Its functions are weak, since a subset may lack them.
+func rootsSource(functions []string) string {
+	var declarations, addresses strings.Builder
+	for i, name := range functions {
+		const declaration = `DEVICE __attribute__((weak, visibility("hidden"))) void root%d(void) __asm__(%q);` + "\n"
+		fmt.Fprintf(&declarations, declaration, i, name)
+		fmt.Fprintf(&addresses, "root%d, ", i)
+	}
+	return `#ifdef __HIP__
+#define DEVICE __attribute__((device))
+#else
+#define DEVICE
+#pragma omp begin declare target
+#endif
+` + declarations.String() +
+		`DEVICE __attribute__((used)) void (*linkbisect_roots[])(void) = {` + addresses.String() + `0};
+#ifndef __HIP__
+#pragma omp end declare target
+#endif
+`
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/backend/timers"
-	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
@@ -42,18 +41,19 @@ func allAMD(archs []string) bool {
 // StageTraced also has the tools time each function, and say which they inline.
 func (l *Stage) StageTraced(dir string) (stage.Staged, error) {
 	items, traces := l.serial(l.line.Items), filepath.Join(dir, tracesFolder)
-	toWrapper := func(options ...string) { items = append(items, cmdline.Pass(cmdline.ToLinker, options...)) }
 	switch {
 	case l.driver.Kind == watched:
 		// Which members were loaded is read from the program's symbols.
-		return l.staged(stage.Removing([]string{"-s", "-strip-all", "-gc-sections"})(0, items), dir)
+		return l.staged(stage.Replace(items, []string{"-s", "-strip-all", "-gc-sections"}), dir)
 	case l.tracesLLD():
-		items = append(items, l.toLLD("--time-trace", "--time-trace-granularity="+granularity, "-plugin-opt="+inlineRemarks)...)
+		options := l.toLLD("--time-trace", "--time-trace-granularity="+granularity, "-plugin-opt="+inlineRemarks)
+		items = append(items, options...)
 	case l.driver.Kind != bundler:
-		toWrapper("--wrapper-verbose", "--wrapper-time-trace="+filepath.Join(traces, wrapperTrace), "--wrapper-time-trace-granularity="+granularity)
+		trace := "--wrapper-time-trace=" + filepath.Join(traces, wrapperTrace)
+		items = append(items, toLinker("--wrapper-verbose", trace, "--wrapper-time-trace-granularity="+granularity))
 	}
 	if l.driver.Kind == compilingWrapper {
-		toWrapper("--offload-opt=" + inlineRemarks)
+		items = append(items, toLinker("--offload-opt="+inlineRemarks))
 	}
 	staged, err := l.staged(items, dir)
 	if err != nil {
@@ -69,22 +69,23 @@ func (l *Stage) readTrace(staged stage.Staged, o *survey.Observation, loaded []*
 	if staged.Log == nil {
 		return nil
 	}
-	said, err := readLog(string(staged.Log.Path))
+	log, err := readLog(string(staged.Log.Path))
 	if err != nil {
 		return err
 	}
-	o.Offload.Dropped = l.dropped(loaded, out, said)
-	links := readLinks(filepath.Join(filepath.Dir(string(staged.Log.Path)), tracesFolder), o.Offload.Archs, said.order)
+	o.Offload.Dropped = l.dropped(loaded, out, log)
+	traces := filepath.Join(filepath.Dir(string(staged.Log.Path)), tracesFolder)
+	links := readLinks(traces, o.Offload.Archs, log.order)
 	if len(links) == 0 {
 		return nil
 	}
 	setTiming(o, links)
-	o.Offload.Inlined = l.newInliner(loaded, said.inlined, len(links)).acrossLibraries(o.Timing.Functions)
+	o.Offload.Inlined = l.newInliner(loaded, log.inlined, len(links)).acrossLibraries(o.Timing.Functions)
 	return nil
 }
 
 // dropped sums, for each member, its functions that are not in the output and were inlined nowhere.
-func (l *Stage) dropped(members []*inventory.Member, out output, said toolLog) []int64 {
+func (l *Stage) dropped(members []*inventory.Member, out output, log toolLog) []int64 {
 	if out.functions == nil {
 		return nil
 	}
@@ -92,7 +93,7 @@ func (l *Stage) dropped(members []*inventory.Member, out output, said toolLog) [
 	for name := range out.functions {
 		compiled[all.nameOf(name)] = true
 	}
-	for _, callees := range said.inlined {
+	for _, callees := range log.inlined {
 		for name := range callees {
 			compiled[all.nameOf(name)] = true
 		}
@@ -123,7 +124,8 @@ func setTiming(o *survey.Observation, links map[string]timers.DeviceLink) {
 		}
 		o.Timing.AddPass("linker for "+arch, one.Seconds-one.Compiling)
 		o.Timing.Compiling += one.Compiling
-		o.ArchSeconds[arch], rest = one.Seconds, rest-one.Seconds
+		o.ArchSeconds[arch] = one.Seconds
+		rest -= one.Seconds
 		for _, f := range one.Functions {
 			functions = append(functions, survey.Timed{Symbol: f.Symbol, Seconds: f.Seconds})
 		}
@@ -143,7 +145,8 @@ func readLinks(folder string, archs, order []string) map[string]timers.DeviceLin
 	for _, entry := range entries {
 		whose := order
 		if entry.Name() != wrapperTrace {
-			whose = slices.DeleteFunc(slices.Clone(archs), func(arch string) bool { return !isTraceOf(entry.Name(), arch) })
+			isOther := func(arch string) bool { return !isTraceOf(entry.Name(), arch) }
+			whose = slices.DeleteFunc(slices.Clone(archs), isOther)
 		}
 		if len(whose) == 0 {
 			continue
@@ -188,27 +191,27 @@ var (
 	linkCommand = regexp.MustCompile(` --no-default-config .* -m(?:cpu|arch)=(\S+)`)
 )
 
-func readLog(path string) (said toolLog, err error) {
+func readLog(path string) (log toolLog, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return said, err
+		return log, err
 	}
 	defer file.Close()
-	said.inlined = map[string]map[string]int{}
+	log.inlined = map[string]map[string]int{}
 	for lines := bufio.NewReader(file); err == nil; {
 		var line string
 		line, err = lines.ReadString('\n')
 		if m := remark.FindStringSubmatch(line); m != nil {
-			if said.inlined[m[2]] == nil {
-				said.inlined[m[2]] = map[string]int{}
+			if log.inlined[m[2]] == nil {
+				log.inlined[m[2]] = map[string]int{}
 			}
-			said.inlined[m[2]][m[1]]++
+			log.inlined[m[2]][m[1]]++
 		} else if m := linkCommand.FindStringSubmatch(line); m != nil {
-			said.order = append(said.order, m[1])
+			log.order = append(log.order, m[1])
 		}
 	}
 	if errors.Is(err, io.EOF) {
-		return said, nil
+		return log, nil
 	}
-	return said, err
+	return log, err
 }

@@ -87,9 +87,9 @@ func (n DeviceNode) mayCallAcross(other DeviceNode) bool {
 	return (n.callsIndirectly && other.takesAddress) || (n.takesAddress && other.callsIndirectly)
 }
 
-// Companions lists, for each library, the others that it uses or may use. It is the graph as a forecast saves it.
-func (g DeviceGraph) Companions() [][]int {
-	companions := make([][]int, len(g))
+// Reach lists, for each library, the others that it uses or may use. It is the graph as a forecast saves it.
+func (g DeviceGraph) Reach() [][]int {
+	reach := make([][]int, len(g))
 	for u, node := range g {
 		used := slices.Concat(node.Uses, node.HostUses)
 		for v, other := range g {
@@ -97,9 +97,9 @@ func (g DeviceGraph) Companions() [][]int {
 				used = append(used, v)
 			}
 		}
-		companions[u] = Distinct(slices.DeleteFunc(used, func(v int) bool { return v == u }))
+		reach[u] = Distinct(slices.DeleteFunc(used, func(v int) bool { return v == u }))
 	}
-	return companions
+	return reach
 }
 
 // SetDeviceDeps gives each used library its DeviceDeps, unless its own code is opaque. The graph that it returns
@@ -107,7 +107,7 @@ func (g DeviceGraph) Companions() [][]int {
 func (p *Pinned) SetDeviceDeps(names []string, symbolsOf func(*inventory.Member) *DeviceSymbols) DeviceGraph {
 	var libraries []string
 	var members [][]*inventory.Member
-	for _, lib := range p.Libraries() {
+	for _, lib := range p.All() {
 		libraries = append(libraries, text.Spell(lib.Name))
 		members = append(members, lib.Members)
 	}

@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"slices"
+
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -20,8 +22,8 @@ type Forecaster interface {
 	// whose device code it may use, and is nil for a host link.
 	DeviceDeps(libraries [][]*inventory.Member) [][]int
 	// Prelink rewrites a command so that some of its libraries are linked once, by a command of their own.
-	// owners is parallel to its items. It reports false where the linker has no way to do that.
-	Prelink(line *cmdline.Line, owners []Owner, dir string) (ahead Prelink, can bool)
+	// owners has one for each item. It reports false where the linker has no way to do that.
+	Prelink(line *cmdline.Line, owners []Owner, dir string) (Prelink, bool)
 }
 
 // A PredictedLibrary is a library with what a stage will load of it.
@@ -34,6 +36,20 @@ type PredictedLibrary struct {
 	Places []Place
 }
 
+// Predicted pairs a stage's libraries with their places among the inputs of each of its commands.
+func Predicted(libraries []*inventory.Library, commands ...[]inventory.Input) (predicted []PredictedLibrary) {
+	places := map[*inventory.Library][]Place{}
+	for n, inputs := range commands {
+		for i, in := range inputs {
+			places[in.Library] = append(places[in.Library], Place{Command: n, Item: i})
+		}
+	}
+	for _, lib := range libraries {
+		predicted = append(predicted, PredictedLibrary{Library: lib, Places: places[lib]})
+	}
+	return predicted
+}
+
 // A Place is one item of one of a stage's commands.
 type Place struct{ Command, Item int }
 
@@ -43,7 +59,7 @@ type Owner int
 // The owners.
 const (
 	NoLibrary Owner = iota
-	// Moved is one of the libraries that are linked ahead.
+	// Moved is one of the libraries that are prelinked.
 	Moved
 	OtherObjects
 	OtherLibrary
@@ -54,4 +70,21 @@ type Prelink struct {
 	Once, Consumer []cmdline.Item
 	// Output is the name of what Once makes.
 	Output string
+}
+
+// PrelinkDevice gives the moved libraries a device link of their own, and takes them off the consumer's. In the
+// former, each stands between the options before and after.
+func PrelinkDevice(line *cmdline.Line, owners []Owner, before, after []cmdline.Item) Prelink {
+	p := Prelink{Output: "linked-ahead.o"}
+	for i, item := range line.Items {
+		switch owners[i] {
+		case Moved:
+			p.Once = slices.Concat(p.Once, before, []cmdline.Item{item}, after)
+			continue
+		case NoLibrary:
+			p.Once = append(p.Once, item)
+		}
+		p.Consumer = append(p.Consumer, item)
+	}
+	return p
 }

@@ -21,7 +21,7 @@ var unstable = []string{
 	".lto_priv", "$", ".c.", ".cc.", ".cpp.",
 }
 
-// NameHash hashes a symbol's name, or only its sort if the name changes with each build.
+// NameHash hashes a symbol's name, or only its marker if the name changes with each build.
 func NameHash(name string) uint64 {
 	for _, mark := range unstable {
 		if strings.Contains(name, mark) {
@@ -40,25 +40,26 @@ func Mix(numbers ...uint64) uint64 {
 	return xxhash.Sum64(b)
 }
 
-// Flags lists a command's options without those that only find and choose inputs, which differ
-// between two build folders and come and go with libraries.
+// placementOptions only find and choose inputs. They differ between two build folders, and come and go with libraries.
+var placementOptions = []string{
+	"-L", "-library-path", "-I", "-isystem", "-rpath", "-rpath-link", "-start-lib", "-end-lib",
+	"-whole-archive", "-no-whole-archive", "-u", "-undefined",
+}
+
+// Flags lists the options that must be equal for two runs to be of the same link.
 func Flags(l *cmdline.Line) []string {
 	var flags []string
 	for _, item := range l.Items {
-		placement := slices.Contains([]string{
-			"-L", "-library-path", "-I", "-isystem", "-rpath", "-rpath-link", "-start-lib", "-end-lib", "-whole-archive", "-no-whole-archive",
-			"-u", "-undefined",
-		}, item.Name)
-		if item.Role != cmdline.Flag || placement || item.Name == "" {
+		if item.Role != cmdline.Flag || slices.Contains(placementOptions, item.Name) || item.Name == "" {
 			continue
 		}
-		// A secret must go while it is whole.
-		words := link.Redact(item.Name, item.Value)
-		flag := words[0]
-		if item.Value = withoutFolder(words[1], l.Command.Dir); strings.Contains(item.Value, "/") {
-			flag += "=" + filepath.Base(item.Value)
-		} else if item.Value != "" {
-			flag += "=" + item.Value
+		// Redact comes first, since it would not recognise a secret that has been cut down to a file name.
+		redacted := link.Redact(item.Name, item.Value)
+		flag, value := redacted[0], withoutFolder(redacted[1], l.Command.Dir)
+		if strings.Contains(value, "/") {
+			flag += "=" + filepath.Base(value)
+		} else if value != "" {
+			flag += "=" + value
 		}
 		flags = append(flags, flag)
 	}
@@ -73,7 +74,8 @@ func withoutFolder(value, dir string) string {
 		if at < 0 {
 			continue
 		}
-		if rest := strings.TrimPrefix(value[at+len(dir):], "/"); rest == "" || strings.ContainsRune(`=,:;"'`, rune(rest[0])) {
+		rest := strings.TrimPrefix(value[at+len(dir):], "/")
+		if rest == "" || strings.ContainsRune(`=,:;"'`, rune(rest[0])) {
 			return value[:at] + "/." + rest
 		}
 	}
@@ -83,7 +85,9 @@ func withoutFolder(value, dir string) string {
 // Largest keeps the largest few symbols, each name once.
 func Largest(symbols []survey.Sized) []survey.Sized {
 	const kept = 8
-	slices.SortFunc(symbols, func(a, b survey.Sized) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(symbols, func(a, b survey.Sized) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name))
+	})
 	symbols = slices.Compact(symbols)
 	return slices.Clone(symbols[:min(len(symbols), kept)])
 }

@@ -34,12 +34,15 @@ func (r Remedy) With(value string) Remedy {
 // An Edit rewrites the items of one command, which is given by its index in the phase.
 type Edit func(command int, items []cmdline.Item) []cmdline.Item
 
-// Removing returns the edit that drops the named options and adds items at the end.
+// Replace returns a copy of some items without the named options, and with others added at the end.
+func Replace(items []cmdline.Item, names []string, added ...cmdline.Item) []cmdline.Item {
+	isNamed := func(item cmdline.Item) bool { return slices.Contains(names, item.Name) }
+	return append(slices.DeleteFunc(slices.Clone(items), isNamed), added...)
+}
+
+// Removing is Replace as an edit.
 func Removing(names []string, added ...cmdline.Item) Edit {
-	return func(_ int, items []cmdline.Item) []cmdline.Item {
-		items = slices.DeleteFunc(items, func(item cmdline.Item) bool { return slices.Contains(names, item.Name) })
-		return append(items, added...)
-	}
+	return func(_ int, items []cmdline.Item) []cmdline.Item { return Replace(items, names, added...) }
 }
 
 // Adding returns the edit that adds items at the end.

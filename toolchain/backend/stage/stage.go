@@ -3,6 +3,10 @@
 package stage
 
 import (
+	"os"
+	"path/filepath"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
@@ -12,7 +16,7 @@ import (
 // Inputs is what a back end needs in order to open a stage.
 type Inputs struct {
 	Commands []link.Command
-	// Probes is parallel to Commands.
+	// Probes has one for each command.
 	Probes    []survey.Probe
 	Inventory *inventory.Inventory
 	// Targets maps the absolute path of an input to the build's name for it.
@@ -24,12 +28,12 @@ type Inputs struct {
 // Abilities say what a back end can do.
 type Abilities struct {
 	// PicksMembers says that a trial may hold some members of each of several libraries. Otherwise it
-	// holds whole libraries, or members of only one.
+	// holds all that is loaded of each library, or members of only one.
 	PicksMembers bool
 	// MakesProgram says that its output is the link's, and no input of a later stage.
 	MakesProgram bool
 	// Inside says that the build runs it inside the later stage's command. LinksAll says that it cannot leave that
-	// stage out, so its output is a whole program too.
+	// stage out, so its output is a program too.
 	Inside, LinksAll bool
 	// FindsDeviceDeps says that its survey tells which libraries use each other's device code.
 	FindsDeviceDeps bool
@@ -42,24 +46,22 @@ type Linker interface {
 	// StageTraced is like StageReal, and makes the linker tell what Observe reads.
 	StageTraced(dir string) (Staged, error)
 	// Observe reads what a traced link has left, even if it failed, and asks the tools the rest.
-	Observe(staged Staged, o *survey.Observation, ask ProbeRunner) error
+	Observe(staged Staged, o *survey.Observation, runner ProbeRunner) error
 	// Pin fixes the members and roots of all later trials. It keeps the observation.
 	Pin(o *survey.Observation) (*Pinned, error)
-	// Complete adds to picks the libraries without which they cannot link.
-	Complete(picks []Pick) []Pick
 	// Prepare writes into shared what all trials of one scope and the same repairs use.
 	Prepare(shared string, scope int, repairs survey.Repairs) (Preparation, error)
 	// StageSubset writes one trial's inputs into dir, and into shared those that others can use.
 	StageSubset(dir, shared string, s Subset) (Staged, error)
 	// Verify checks that a trial which succeeded did its work.
-	Verify(staged Staged, picks []Pick, words string) error
+	Verify(staged Staged, picks []Pick, output string) error
 	// Remedies lists the changes worth timing on this link, and StageVariant stages the real link
 	// under some. Both may write into shared.
 	Remedies(shared string) []Remedy
 	StageVariant(dir, shared string, remedies []Remedy) (Staged, error)
-	// RepairTrial returns what to try in place of a subset that failed with these words, or false.
+	// RepairTrial returns what to try in place of a subset that failed with this output, or false.
 	// It changes no other trial.
-	RepairTrial(failed Subset, words string) (Subset, bool)
+	RepairTrial(failed Subset, output string) (Subset, bool)
 }
 
 // A Narrower is a Linker whose survey shows more inputs than its command names.
@@ -69,7 +71,7 @@ type Narrower interface {
 	NamedOnly(o *survey.Observation) (*survey.Observation, error)
 }
 
-// An ProbeRunner runs a survey's questions to the tools, which are spent but are no samples.
+// A ProbeRunner runs the further commands that a survey needs. Their time counts as spent, and is no sample.
 type ProbeRunner struct {
 	// Dir is a folder for their files.
 	Dir string
@@ -108,23 +110,35 @@ type Staged struct {
 	Watch *proc.Watch
 }
 
+// Add adds a command with some items, whose output lies in a folder out that it makes. A command that is too long
+// gets a response file.
+func (s *Staged) Add(line *cmdline.Line, items []cmdline.Item, out, name, responseFile string) error {
+	if err := os.MkdirAll(out, 0o755); err != nil {
+		return err
+	}
+	c, err := cmdline.Shorten(line.Render(items, out, name), responseFile)
+	s.Commands = append(s.Commands, c)
+	s.Outputs = append(s.Outputs, filepath.Join(out, name))
+	return err
+}
+
 // A Pick is some members of one library, which is given by its place among the used ones.
 type Pick struct {
 	Library int
 	Members []*inventory.Member
-	// Inside says that the trial is one of those that take this library apart.
+	// Inside says that the trial is one of those that compare this library's members.
 	Inside bool
 }
 
 // The scopes that are no single library.
 const (
-	// AllLibraries is the scope of trials that link whole libraries.
+	// AllLibraries is the scope of trials that link all that is loaded of each library.
 	AllLibraries = -1
 	// NoLibraries asks for a module that stands in for nothing, and holds no IR.
 	NoLibraries = -2
 )
 
-// Scope is the library that a trial takes apart, or one of the scopes above.
+// Scope is the library whose members a trial compares, or one of the scopes above.
 func (s Subset) Scope() int {
 	switch {
 	case s.Ablated == survey.AblateCloning:

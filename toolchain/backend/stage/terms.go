@@ -35,19 +35,19 @@ func (g *Groups) Add(weight float64, libraries ...int) {
 // Term returns the heaviest groups as a term, or nothing if there are none.
 func (g *Groups) Term(name string, joint bool, expect float64) []survey.Term {
 	// Every fit evaluates each group on each trial, and the lightest change nothing.
-	const most = 2000
+	const maxGroups = 2000
 	if len(g.list) == 0 {
 		return nil
 	}
 	groups := slices.Clone(g.list)
 	slices.SortStableFunc(groups, func(a, b survey.Group) int { return cmp.Compare(b.Weight, a.Weight) })
-	return []survey.Term{{Name: name, Joint: joint, Groups: groups[:min(len(groups), most)], Expect: expect}}
+	return []survey.Term{{Name: name, Joint: joint, Groups: groups[:min(len(groups), maxGroups)], Expect: expect}}
 }
 
 // StartTerm is the cost that any library with IR brings once: loading the optimiser.
 func (p *Pinned) StartTerm() []survey.Term {
 	const expect = 0.02
-	k := slices.IndexFunc(p.Features, func(f survey.Feature) bool { return f.Name == survey.IR })
+	k := slices.IndexFunc(p.Rates, func(f survey.Feature) bool { return f.Name == survey.IR })
 	var holders []int
 	for u, library := range p.Used {
 		if slices.ContainsFunc(library.Facts, func(f Facts) bool { return f.Values[k] > 0 }) {

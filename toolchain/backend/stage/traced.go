@@ -45,7 +45,8 @@ func (p *Pinned) PlaceParts(o *survey.Observation, claims func(survey.Timed) []P
 		var all float64
 		for _, part := range claims(t) {
 			if _, isLoaded := places[part.Member]; isLoaded && !slices.Contains(parts, part) {
-				parts, all = append(parts, part), all+part.Weight
+				parts = append(parts, part)
+				all += part.Weight
 			}
 		}
 		for i := range parts {
@@ -53,13 +54,17 @@ func (p *Pinned) PlaceParts(o *survey.Observation, claims func(survey.Timed) []P
 		}
 		return parts
 	}
+	record := func(symbol string, seconds float64, at place) {
+		f := survey.TracedFunction{Symbol: symbol, Seconds: seconds, Library: at.library, Member: at.member}
+		p.Traced = append(p.Traced, f)
+	}
 	quiet := o.QuietSeconds() / o.Seconds
 	byFunctions, byModules := map[place]float64{}, map[place]float64{}
 	var inlined float64
 	for _, f := range o.Timing.Functions {
 		parts := divide(f)
 		if parts == nil {
-			p.Traced = append(p.Traced, survey.TracedFunction{Symbol: f.Symbol, Seconds: quiet * f.Seconds, Library: -1, Member: -1})
+			record(f.Symbol, quiet*f.Seconds, place{-1, -1})
 		}
 		for _, part := range parts {
 			at, seconds := places[part.Member], quiet*f.Seconds*part.Weight
@@ -68,7 +73,7 @@ func (p *Pinned) PlaceParts(o *survey.Observation, claims func(survey.Timed) []P
 			} else {
 				byFunctions[at] += seconds
 			}
-			p.Traced = append(p.Traced, survey.TracedFunction{Symbol: f.Symbol, Seconds: seconds, Library: at.library, Member: at.member})
+			record(f.Symbol, seconds, at)
 		}
 	}
 	for _, module := range o.Timing.Modules {
@@ -92,6 +97,6 @@ func (p *Pinned) PlaceParts(o *survey.Observation, claims func(survey.Timed) []P
 // tracedRate guesses the seconds that a link takes for each one that is placed on a member. The rest of the
 // compiling may follow the same functions, or none of it may, so the guess lies between the two.
 func tracedRate(placed, compiling float64) float64 {
-	const most = 2.0
-	return min(math.Sqrt(max(compiling/placed, 1)), most)
+	const maxRate = 2.0
+	return min(math.Sqrt(max(compiling/placed, 1)), maxRate)
 }

@@ -50,11 +50,11 @@ var (
 	ofAnalyses = []string{"RunPass", "updateAA", "initialize"}
 )
 
-// The spans of the whole link, and of its LTO.
-const wholeLinker, wholeLink, lto = "ExecuteLinker", "Link", "LTO"
+// The two spans that cover all of a link, and that of its LTO.
+const linkerSpan, linkSpan, lto = "ExecuteLinker", "Link", "LTO"
 
 func (t *thread) add(s span) {
-	if s.Name != wholeLinker && s.Name != wholeLink {
+	if s.Name != linkerSpan && s.Name != linkSpan {
 		t.passes = t.passes.with(s)
 	}
 	// The inliner's spans name a group of functions that call each other, which is mostly one.
@@ -90,7 +90,7 @@ func readThreads(r io.Reader, visit func(span)) (map[int]*thread, error) {
 func LLVM(r io.Reader) (*survey.Timing, error) {
 	var mainThread int
 	threads, err := readThreads(r, func(s span) {
-		if s.Name == wholeLinker {
+		if s.Name == linkerSpan {
 			mainThread = s.Thread
 		}
 	})
@@ -126,7 +126,8 @@ func functionTimes(threads map[int]*thread, mainThread int, compiling span) (tim
 	for _, id := range slices.Sorted(maps.Keys(threads)) {
 		for _, s := range threads[id].functions {
 			if within(s) {
-				times = append(times, survey.Timed{Symbol: s.Args.Detail, Module: s.module, Seconds: scale * s.Duration / microseconds})
+				seconds := scale * s.Duration / microseconds
+				times = append(times, survey.Timed{Symbol: s.Args.Detail, Module: s.module, Seconds: seconds})
 			}
 		}
 	}
@@ -150,4 +151,46 @@ func eachSpan(r io.Reader, visit func(span)) error {
 		visit(s)
 	}
 	return nil
+}
+
+// A DeviceLink is the time of one architecture's link.
+type DeviceLink struct {
+	Seconds float64
+	// Compiling is the part of that in LTO, and Generating the part of that in making machine code.
+	Compiling, Generating float64
+	Functions             []survey.Timed
+}
+
+// The spans of clang-linker-wrapper that stand for lld's, and the one in which any linker makes machine code.
+const wrappedLink, wrappedLTO, generating = "Link device input", "Link bitcode files", "OptModule"
+
+// DeviceLinks reads the trace of lld, which has one, or that of clang-linker-wrapper, which has one for each
+// architecture in the order in which they ran.
+func DeviceLinks(r io.Reader) (links []DeviceLink, err error) {
+	var compiling []span
+	var current DeviceLink
+	var currentLTO span
+	// A span ends after all that lie in it.
+	var generated []span
+	threads, err := readThreads(r, func(s span) {
+		switch s.Name {
+		case generating:
+			generated = append(generated, s)
+		case lto, wrappedLTO:
+			currentLTO = s
+			current.Compiling = s.Duration / microseconds
+			for _, g := range generated {
+				current.Generating += g.Duration / microseconds
+			}
+		case linkerSpan, wrappedLink:
+			current.Seconds = s.Duration / microseconds
+			links = append(links, current)
+			compiling = append(compiling, currentLTO)
+			current, currentLTO, generated = DeviceLink{}, span{}, nil
+		}
+	})
+	for i, s := range compiling {
+		links[i].Functions = functionTimes(threads, s.Thread, s)
+	}
+	return links, err
 }

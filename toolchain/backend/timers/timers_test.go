@@ -12,7 +12,8 @@ import (
 )
 
 func event(thread, start, duration int, name, detail string) string {
-	return fmt.Sprintf(`{"ph":"X","tid":%d,"ts":%d,"dur":%d,"name":%q,"args":{"detail":%q}}`, thread, start, duration, name, detail)
+	const form = `{"ph":"X","tid":%d,"ts":%d,"dur":%d,"name":%q,"args":{"detail":%q}}`
+	return fmt.Sprintf(form, thread, start, duration, name, detail)
 }
 
 // Two threads compile for a second each, side by side.
@@ -34,9 +35,15 @@ var thinLTO = `{"traceEvents":[` + strings.Join([]string{
 func TestNestedSpansCountOnceAndThreadsShareTheClock(t *testing.T) {
 	got, err := LLVM(strings.NewReader(thinLTO))
 	want := &survey.Timing{
-		Passes:    []survey.Pass{{Name: "Parse input files", Seconds: 0.1}, {Name: "LTO", Seconds: 1}, {Name: "Write sections", Seconds: 0.05}},
+		Passes: []survey.Pass{
+			{Name: "Parse input files", Seconds: 0.1},
+			{Name: "LTO", Seconds: 1},
+			{Name: "Write sections", Seconds: 0.05},
+		},
 		Compiling: 1,
-		Functions: []survey.Timed{{Symbol: "f", Module: "liba.a(a.o at 72)", Seconds: 0.4}, {Symbol: "g", Module: "b.o", Seconds: 0.2}},
+		Functions: []survey.Timed{
+			{Symbol: "f", Module: "liba.a(a.o at 72)", Seconds: 0.4}, {Symbol: "g", Module: "b.o", Seconds: 0.2},
+		},
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("error %v; (-want +got):\n%s", err, diff)
@@ -56,7 +63,11 @@ const perf = `0x1000 8 1 a.o:(.text)
 
 func TestMoldsPassesDoNotOverlap(t *testing.T) {
 	got, err := Mold(strings.NewReader(perf))
-	want := []survey.Pass{{Name: "read_input_files", Seconds: 0.024}, {Name: "resolve_symbols", Seconds: 0.002}, {Name: "copy", Seconds: 0.009}}
+	want := []survey.Pass{
+		{Name: "read_input_files", Seconds: 0.024},
+		{Name: "resolve_symbols", Seconds: 0.002},
+		{Name: "copy", Seconds: 0.009},
+	}
 	if diff := cmp.Diff(want, got.Passes); err != nil || diff != "" {
 		t.Errorf("error %v; (-want +got):\n%s", err, diff)
 	}

@@ -4,7 +4,9 @@ import (
 	"debug/elf"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
@@ -34,7 +36,7 @@ func (l *Stage) boundary(subset stage.Subset) (stubs []inventory.Symbol, roots [
 			for _, s := range m.Defines {
 				n := s.Number
 				if m.IsShared {
-					// It cannot stand for an object's definition, which may be hidden.
+					// A shared library's definition cannot stand for an object's, which may be hidden.
 					done[n] = done[n] || (g.definer[n] >= 0 && g.nodes[g.definer[n]].Member == m)
 					continue
 				}
@@ -57,7 +59,8 @@ func (l *Stage) boundary(subset stage.Subset) (stubs []inventory.Symbol, roots [
 			stub.Kind = object.ThreadLocal
 		}
 		if !done[n] && (g.definer[n] >= 0 || g.edges[n]) {
-			stubs, done[n] = append(stubs, stub), true
+			stubs = append(stubs, stub)
+			done[n] = true
 		}
 	}
 	return stubs, roots
@@ -76,7 +79,8 @@ func (l *Stage) numbers(names []string) (numbers []int32) {
 func (l *Stage) writeStubs(dir string, stubs []inventory.Symbol) (cmdline.Item, error) {
 	symbols := make([]object.Symbol, len(stubs))
 	for i, s := range stubs {
-		symbols[i] = object.Symbol{Name: l.inventory.Names[s.Number], Kind: s.Kind, Visibility: s.Visibility, Weak: !l.mustBeStrong(s)}
+		name := l.inventory.Names[s.Number]
+		symbols[i] = object.Symbol{Name: name, Kind: s.Kind, Visibility: s.Visibility, Weak: !l.mustBeStrong(s)}
 	}
 	path := filepath.Join(dir, "stubs.o")
 	return cmdline.Input(path), os.WriteFile(path, object.Stub(l.machine, symbols), 0o644)
@@ -98,12 +102,12 @@ func (l *Stage) writeRoots(dir string, roots []int32) ([]cmdline.Item, error) {
 	if len(roots) == 0 {
 		return nil, nil
 	}
-	words := make([]string, len(roots))
+	options := make([]string, len(roots))
 	for i, n := range roots {
-		words[i] = "--undefined=" + l.inventory.Names[n]
+		options[i] = "--undefined=" + l.inventory.Names[n]
 	}
 	path := filepath.Join(dir, "roots.rsp")
-	return []cmdline.Item{toLinker("@" + path)}, os.WriteFile(path, cmdline.JoinResponse(words), 0o644)
+	return []cmdline.Item{toLinker("@" + path)}, os.WriteFile(path, cmdline.JoinResponse(options), 0o644)
 }
 
 // stubMachine gives stubs the protections that all objects of the real link have, so that every
@@ -123,4 +127,50 @@ func stubMachine(members []*inventory.Member) (machine object.Machine) {
 		return object.Native()
 	}
 	return machine
+}
+
+var (
+	saysUndefined   = regexp.MustCompile(`(?i)undefined|not defined|unresolved|not found`)
+	saysThreadLocal = regexp.MustCompile(`TLS|__thread|type mismatch`)
+	symbolWord      = regexp.MustCompile(`[A-Za-z_][\w.$]*`)
+)
+
+// RepairTrial stubs the absent symbols that the linker's output names. Failing that, it lifts the checks
+// on the whole program, which a script or a wrapper may make in ways that cannot be predicted.
+func (l *Stage) RepairTrial(failed stage.Subset, output string) (stage.Subset, bool) {
+	const maxRepairs = 200
+	stubs := map[int32]bool{}
+	existing, _ := l.boundary(failed)
+	for _, s := range existing {
+		stubs[s.Number] = true
+	}
+	picked, repairs := stage.Picked(failed.Picks), failed.Repairs
+	for line := range strings.Lines(output) {
+		for _, name := range symbolWord.FindAllString(line, -1) {
+			n, known := l.inventory.Number(name)
+			if !known || l.graph.definer[n] < 0 || picked[l.graph.nodes[l.graph.definer[n]].Member] {
+				continue
+			}
+			if stubs[n] && l.graph.definition[n].Kind == object.Variable && saysThreadLocal.MatchString(line) {
+				repairs = repairs.With(survey.ThreadLocalStub, name)
+			} else if !stubs[n] && saysUndefined.MatchString(line) {
+				repairs = repairs.With(survey.Stub, name)
+			}
+		}
+	}
+	if len(repairs) == len(failed.Repairs) || len(repairs) > maxRepairs {
+		if slices.Contains(l.repairs(failed), survey.NoChecks) {
+			return failed, false
+		}
+		repairs = failed.Repairs.With(survey.NoChecks, "")
+	}
+	return stage.Subset{Picks: failed.Picks, Repairs: repairs}, true
+}
+
+// repairs lists a trial's own repairs, and those of every trial.
+func (l *Stage) repairs(s stage.Subset) survey.Repairs {
+	if l.opened == nil {
+		return s.Repairs
+	}
+	return slices.Concat(l.opened.Repairs, s.Repairs)
 }
