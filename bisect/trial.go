@@ -1,8 +1,6 @@
 package bisect
 
-import (
-	"context"
-)
+import "context"
 
 // A Purpose says why a trial was run. The planner keeps no state but the trials
 // and their purposes, which is what lets a run resume at any point.

@@ -2,7 +2,6 @@ package check
 
 import (
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/why"
 )
@@ -52,9 +51,6 @@ type Limit struct {
 	// Target is set under --all for a size, which is one link's.
 	Target string `json:"target,omitempty"`
 }
-
-// The kinds of change that a report words in its own way. Package diff has them all.
-const PulledIn, Gone = diff.PulledIn, diff.Gone
 
 // A Change is one library that differs in one phase.
 type Change struct {

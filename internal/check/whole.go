@@ -142,7 +142,7 @@ func (c *WholeCheck) leaveOut(target, reason string) {
 // scale times a few of the change's links, for the sum to which the limit applies. New links go first.
 func (c *WholeCheck) scale(ctx context.Context) error {
 	const maxNew, rounds, inRound = 3, 2, 4
-	c.view = runall.Fit(c.Head)
+	c.view = runall.QuickFit(c.Head)
 	var links []int
 	for _, change := range c.unpaired {
 		if change.Head >= 0 && len(links) < maxNew {

@@ -98,7 +98,7 @@ func TestWaitingForACoreIsNotSpent(t *testing.T) {
 }
 
 func TestTheLimitHoldsForTheSum(t *testing.T) {
-	runs := uint64(2)
+	runs := uint64(5)
 	if testing.Short() {
 		runs = 1
 	}

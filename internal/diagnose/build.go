@@ -228,7 +228,7 @@ func (e Evidence) groups() []result.Group {
 	for _, u := range units {
 		lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
 		if share.Members == nil {
-			group := e.Grouping.OfWhole(lib, e.predictMembers(u, everyFeature), share.Sources[bisect.Unexplained])
+			group := e.Grouping.OfLibrary(lib, e.predictMembers(u, everyFeature), share.Sources[bisect.Unexplained])
 			add(group, lib.Name, share)
 		}
 		for i, member := range share.Members {

@@ -68,8 +68,8 @@ func (g *Grouping) Of(lib survey.Library, m survey.Member) string {
 // A library counts as one group's if nearlyAll of its predicted cost lies there.
 const nearlyAll = 0.9
 
-// OfWhole places a library whose members' costs are only predicted. What no feature predicts may be any member's.
-func (g *Grouping) OfWhole(lib survey.Library, predicted []float64, unpredicted float64) string {
+// OfLibrary places a library whose members' costs are only predicted. What no feature predicts may be any member's.
+func (g *Grouping) OfLibrary(lib survey.Library, predicted []float64, unpredicted float64) string {
 	inGroup := map[string]float64{}
 	for i, m := range lib.Members {
 		inGroup[g.Of(lib, m)] += predicted[i]

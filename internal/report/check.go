@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 )
@@ -72,7 +73,7 @@ func Check(f *check.Findings) *Document {
 
 // blamed is the costliest change of a failed check, or nil.
 func blamed(f *check.Findings) *check.Change {
-	i := slices.IndexFunc(f.Changes, func(c check.Change) bool { return c.Waived == "" && c.Kind != check.Gone })
+	i := slices.IndexFunc(f.Changes, func(c check.Change) bool { return c.Waived == "" && c.Kind != diff.Gone })
 	if f.Verdict != check.Fail || i < 0 || (len(f.Setup) > 0 && f.Changes[i].Seconds.Value < f.Increase.Value/4) {
 		return nil
 	}
@@ -133,7 +134,7 @@ func changeRow(c check.Change) []string {
 	if cause != "" {
 		cause = "guess: " + cause
 	}
-	if c.Kind == check.PulledIn {
+	if c.Kind == diff.PulledIn {
 		kind = show.Count(c.Members, "more member")
 	}
 	if c.Links > 1 {

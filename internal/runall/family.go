@@ -69,8 +69,8 @@ func (f *family) membersOf(load forecast.Load) (members []*member) {
 	return members
 }
 
-// solve poses the family's problem, and fits it to the times in its evidence and to its samples.
-func (f *family) solve(seed uint64) {
+// fitWith poses the family's problem, and fits it to the times in its evidence and to its samples.
+func (f *family) fitWith(solve solver, seed uint64) {
 	f.reweigh()
 	f.setCostlyMembersApart()
 	uses := make([]float64, len(f.Loads))
@@ -94,7 +94,7 @@ func (f *family) solve(seed uint64) {
 	for _, s := range f.samples {
 		f.evidence.Samples = append(f.evidence.Samples, s.evidence())
 	}
-	f.fit = multilink.Solve(&f.problem, f.evidence, seed)
+	f.fit = solve(&f.problem, f.evidence, seed)
 	works := func(row int) bool { return f.steps[row].works }
 	f.shares = sync.OnceValue(func() []multilink.Draws { return f.fit.Shares(works) })
 	f.means = sync.OnceValue(f.posteriorMeans)

@@ -216,7 +216,7 @@ func (s *librarySet) groups(g *grouping.Grouping, libraries []result.WholeLibrar
 			pieces = []piece{{file, []float64{1}, lib.seconds()}}
 		}
 		for _, p := range pieces {
-			group := g.OfWhole(p.library, p.weights, 0)
+			group := g.OfLibrary(p.library, p.weights, 0)
 			add(seconds, group, 1, p.seconds)
 			names[group] = slices.Compact(append(names[group], row.Name))
 		}

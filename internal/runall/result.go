@@ -187,7 +187,7 @@ func (v *View) predictions() []result.Prediction {
 	if len(measured) == 0 {
 		return predictions
 	}
-	blind := fitTo(v.WholeRecord, func(t rundir.Timing) bool { return !isTest(t) })
+	blind := fitTo(v.WholeRecord, v.solve, func(t rundir.Timing) bool { return !isTest(t) })
 	for l, link := range v.Forecast.Links {
 		if len(measured[l]) == len(link.Steps) {
 			predictions = append(predictions, result.Prediction{
@@ -203,6 +203,16 @@ func (v *View) warnings(w *result.Whole) []string {
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	for _, f := range v.Forecast.Families {
 		warnings = slices.Compact(append(warnings, diagnose.OfWork(f.Phase, f.Parallel)...))
+	}
+	var sampling bisect.Sampling
+	for _, f := range v.families {
+		if len(f.working) > 0 {
+			sampling = sampling.Worst(f.fit.Sampling)
+		}
+	}
+	if !sampling.Settled() {
+		warn("The fit did not settle (R-hat %.2f, %.0f effective draws): the links that were timed allow "+
+			"explanations that lie far apart, and its intervals may be too narrow.", sampling.RHat, sampling.Effective)
 	}
 	const minPredicted, minSampled, maxError, minUntimed = 0.9, 0.7, 0.25, 0.1
 	for _, s := range w.Samples {

@@ -89,7 +89,7 @@ func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 	if Spending(r.Record) == (bisect.Ledger{}) {
 		return nil, err
 	}
-	r.refit()
+	r.view = Fit(r.Record)
 	if links := r.Record.Forecast.Links; len(r.view.failed) == len(links) {
 		return nil, fault.Tool("no link works. Of "+links[0].Target+": "+r.view.failed[0], "", "")
 	}
@@ -100,7 +100,7 @@ func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 
 func (r *Run) save() error { return rundir.Save(r.Dir, rundir.TimingsFile, r.Record.Timings) }
 
-func (r *Run) refit() { r.view = Fit(r.Record) }
+func (r *Run) refit() { r.view = QuickFit(r.Record) }
 
 func (r *Run) budgetText() string {
 	if r.Budget.IsZero() {

@@ -17,6 +17,7 @@ import (
 // A View is a record with its fit.
 type View struct {
 	*rundir.WholeRecord
+	solve    solver
 	families []*family
 	// steps is by link.
 	steps [][]*step
@@ -26,13 +27,20 @@ type View struct {
 	means []float64
 }
 
-// Fit fits every family to all that a record holds.
-func Fit(record *rundir.WholeRecord) *View {
-	return fitTo(record, func(rundir.Timing) bool { return true })
-}
+// A solver is multilink.Solve, or multilink.Sketch where a rough fit will do.
+type solver func(*multilink.Problem, multilink.Evidence, uint64) *multilink.Fit
 
-func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
-	v := &View{WholeRecord: record, failed: failures(record), steps: make([][]*step, len(record.Forecast.Links))}
+// Fit fits every family to all that a record holds.
+func Fit(record *rundir.WholeRecord) *View { return fitTo(record, multilink.Solve, everyTiming) }
+
+// QuickFit is Fit with one short chain: enough to choose the next links, but not to report.
+func QuickFit(record *rundir.WholeRecord) *View { return fitTo(record, multilink.Sketch, everyTiming) }
+
+func everyTiming(rundir.Timing) bool { return true }
+
+func fitTo(record *rundir.WholeRecord, solve solver, counts func(rundir.Timing) bool) *View {
+	v := &View{WholeRecord: record, solve: solve, failed: failures(record)}
+	v.steps = make([][]*step, len(record.Forecast.Links))
 	for _, predicted := range record.Forecast.Families {
 		v.families = append(v.families, newFamily(predicted))
 	}
@@ -50,7 +58,7 @@ func fitTo(record *rundir.WholeRecord, counts func(rundir.Timing) bool) *View {
 	}
 	v.readSamples()
 	for _, f := range v.families {
-		f.solve(record.Forecast.Identity.Seed)
+		f.fitWith(solve, record.Forecast.Identity.Seed)
 	}
 	v.means = make([]float64, len(record.Forecast.Links))
 	for l := range v.means {

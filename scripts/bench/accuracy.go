@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -80,35 +79,6 @@ func (b *bench) minBudget() error {
 	})
 }
 
-// standardRun also gives nvcc's release, which is part of the run's name.
-func (b *bench) standardRun(seed uint64) (release string, r plantedRun, err error) {
-	version, err := exec.CommandContext(b.ctx, "nvcc", "--version").Output()
-	if err != nil {
-		return "", r, err
-	}
-	release = strings.TrimPrefix(regexp.MustCompile(`release [\d.]+`).FindString(string(version)), "release ")
-	name := fmt.Sprintf("standard-%s-%d", release, seed)
-	r, err = b.plantedRun(name, fixtures.Spec{Scenario: "standard", Seed: seed}, name, "--seed", fmt.Sprint(seed))
-	return release, r, err
-}
-
-// standard saves no rows, since those would not tell one nvcc from another. Its runs resume.
-func (b *bench) standard() error {
-	for seed := uint64(1); seed <= 2; seed++ {
-		release, r, err := b.standardRun(seed)
-		if err != nil {
-			return err
-		}
-		for _, p := range r.Phases {
-			culprits, _ := ranks(namesOf(p.Libraries), planted(r.Culprits, p.Phase))
-			decoys, _ := ranks(namesOf(p.Libraries), planted(r.Decoys, ""))
-			fmt.Printf("| %s | %d | %s | %.1fs | %s | %s | %.1f |\n",
-				release, seed, p.Phase, p.Seconds.Value, culprits, decoys, p.Spent.FullLinks)
-		}
-	}
-	return nil
-}
-
 func (b *bench) scenarioRun(scenario string) (plantedRun, error) {
 	return b.plantedRun(scenario, fixtures.Spec{Scenario: scenario, Seed: 1}, scenario)
 }
@@ -159,8 +129,7 @@ func (b *bench) saving() error {
 // prior compiles the standard project again in another folder, and makes one library slow.
 func (b *bench) prior() error {
 	return b.step("1", func() error {
-		release, _, err := b.standardRun(1)
-		if err != nil {
+		if _, err := b.scenarioRun("standard"); err != nil {
 			return err
 		}
 		spec := fixtures.Spec{Scenario: "standard", Seed: 1, Cache: filepath.Join(work, "rebuilt-cache")}
@@ -172,7 +141,7 @@ func (b *bench) prior() error {
 		if err != nil {
 			return err
 		}
-		r, err := b.afresh("prior", project.Build, "--prior", runDir("standard-"+release+"-1"))
+		r, err := b.afresh("prior", project.Build, "--prior", runDir("standard"))
 		for _, p := range r.Phases {
 			names := planted(project.Culprits, p.Phase)
 			among, _ := countCulprits(p, names)

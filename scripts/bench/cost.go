@@ -8,32 +8,27 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/linkbisect/linkbisect/fixtures"
-	"github.com/linkbisect/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/internal/rundir"
-
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // clangRun runs on the Clang link under GNU ld.
-func (b *bench) clangRun(jobs string) (run, error) {
+func (b *bench) clangRun() (run, error) {
 	dir := projectDir("clang")
 	if out, err := exec.CommandContext(b.ctx, "scripts/clang-link", dir).CombinedOutput(); err != nil {
 		return run{}, fmt.Errorf("%w: %s", err, out)
 	}
-	return b.afresh("clang-"+jobs, "-C", dir, filepath.Join(dir, "bfd.txt"), "--jobs", jobs, "--seed", jobs)
+	return b.afresh("clang", "-C", dir, filepath.Join(dir, "bfd.txt"), "--jobs=1")
 }
 
 // scaleRun runs on the Clang link, or on a generated one of some number of archives.
 func (b *bench) scaleRun(step string) (run, error) {
 	archives, err := strconv.Atoi(step)
 	if err != nil {
-		return b.clangRun("1")
+		return b.clangRun()
 	}
 	name := map[int]string{400: "many-400", 4000: "many"}[archives]
 	p, err := b.project(name, fixtures.Spec{Scenario: "many", Archives: archives, Seed: 1})
@@ -57,46 +52,6 @@ func (b *bench) scale() error {
 			name, len(r.Phases[0].Libraries), wall, own, 100*own/wall, r.peakKiB/1000)
 		return nil
 	})
-}
-
-func (b *bench) workers() error {
-	return eachStep(b, []string{"1", "2"}, func(jobs string) (err error) {
-		name := "clang-" + jobs
-		var r run
-		// The part "scale" may have left this very run.
-		if _, err = os.Stat(filepath.Join(runDir(name), rundir.ResultFile)); err == nil {
-			r.Result, _, err = linkbisect[result.Result](b, "report", runDir(name))
-		} else {
-			r, err = b.clangRun(jobs)
-		}
-		if err != nil {
-			return err
-		}
-		var culprits []string
-		for _, l := range r.Phases[0].Culprits() {
-			culprits = append(culprits, strings.TrimSuffix(strings.TrimPrefix(l.Name, "lib"), ".a"))
-		}
-		trials, err := readTrials(name)
-		b.addRow("%s | %.1fs | %s", jobs, firstPartition(trials).Seconds(), strings.Join(culprits, ", "))
-		return err
-	})
-}
-
-// firstPartition is the elapsed time of the batch that links every library once.
-func firstPartition(trials []rundir.Record) time.Duration {
-	first := slices.IndexFunc(trials, func(t rundir.Record) bool { return t.Purpose == "partition" })
-	var began, ended time.Time
-	for _, t := range trials {
-		if first < 0 || t.Batch != trials[first].Batch {
-			continue
-		}
-		start := t.Ended.Add(-time.Duration(t.Seconds * float64(time.Second)))
-		if began.IsZero() || start.Before(began) {
-			began = start
-		}
-		ended = t.Ended
-	}
-	return ended.Sub(began)
 }
 
 const logBytes, looseObjects = 1e9, 50_000

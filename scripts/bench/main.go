@@ -34,10 +34,9 @@ var parts = map[string]part{
 		"named by only one of the two"},
 	"first": {(*bench).first,
 		"scenario | the decoy is largest | the compiled library is first | its part | tracing adds"},
-	"least":    {(*bench).minBudget, "budget | phases ranked right | median full links | most"},
-	"standard": {(*bench).standard, "nvcc | seed | phase | full link | culprits' ranks | decoys' ranks | full links"},
-	"hard":     {(*bench).hard, "scenario | phase | planted | named | others named | unattributed | full links"},
-	"saving":   {(*bench).saving, "scenario | phase | predicted saving | from 30 pairs | error"},
+	"least":  {(*bench).minBudget, "budget | phases ranked right | median full links | most"},
+	"hard":   {(*bench).hard, "scenario | phase | planted | named | others named | unattributed | full links"},
+	"saving": {(*bench).saving, "scenario | phase | predicted saving | from 30 pairs | error"},
 	"offload": {(*bench).offload, "scenario | seed | device link | the culprit's rank at 1x | named | others named | " +
 		"unattributed | failed trials | full links | predicted saving | from 10 pairs"},
 	"prior": {(*bench).prior, "phase | trials reused | changed library named | earlier culprits named | full links"},
@@ -52,15 +51,12 @@ var parts = map[string]part{
 		"link | phase | time spent waiting | quiet | busy | culprits | the share that moved most"},
 	"inputs": {(*bench).inputs, "input | elapsed | own CPU time | own memory"},
 	"weeks":  {(*bench).weeks, "week | unchanged project | found | changing project | found"},
-	"slurm": {(*bench).slurm,
-		"where | phase | planted and named | others named | their shares | trials on n1, n2 | full links"},
 	"programs": {(*bench).programs,
 		"run | spent | total | from the plain links' | median link's error | links that were not run | first six"},
 	"tests": {(*bench).tests,
 		"library | rank | time | links | predicted saving of device-linking it once | relinking saves"},
 	"gate-all": {(*bench).gateAll, "change | relinking takes | verdict | increase | named | spent"},
 	"planning": {(*bench).planning, "links | libraries | planned in | own memory, over the whole run"},
-	"workers":  {(*bench).workers, "workers | the first partition | culprits, largest first"},
 }
 
 type bench struct {

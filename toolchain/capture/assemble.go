@@ -9,12 +9,11 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/scratch"
 	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/backend"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
-
-	"github.com/linkbisect/linkbisect/internal/scratch"
-	"github.com/linkbisect/linkbisect/toolchain/backend"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 

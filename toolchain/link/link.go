@@ -1,9 +1,7 @@
 // Package link describes one final link in a way that names no build system.
 package link
 
-import (
-	"slices"
-)
+import "slices"
 
 // Format is the version of a saved Link.
 const Format = 1

@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/text"
-	"github.com/linkbisect/linkbisect/toolchain/link"
-
 	"github.com/linkbisect/linkbisect/toolchain/internal/shell"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 var (

@@ -8,8 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/linkbisect/linkbisect/internal/text"
 	"golang.org/x/tools/txtar"
+
+	"github.com/linkbisect/linkbisect/internal/text"
 )
 
 // calls reads a script in a folder, as the file "s".
