@@ -36,7 +36,7 @@ func Capture(ctx context.Context, s Source) (*link.Link, error) {
 	return capture.Capture(ctx, capture.Source(s))
 }
 
-// Pose gives the Problem of a saved phase, whose Description must be Complete. It reads none of the
+// Pose gives the Problem of a saved phase. It reads none of the
 // build's files. Its units are the Description's first libraries.
 func Pose(d *survey.Description, o *survey.Observation) *bisect.Problem {
 	return units.Libraries(d).Problem(d, o)

@@ -214,17 +214,3 @@ func (w *Workbench) Pin(name string, o *survey.Observation) (*Phase, error) {
 
 // Problem poses the phase to the experiment. Its units are the first libraries of Describe.
 func (p *Phase) Problem() *bisect.Problem { return p.units.Problem(p.description, p.Observation) }
-
-// Beside returns the phase in a form whose trials can be held against an earlier survey's. If that
-// knew only the libraries which its command named, the others are here part of the fixed cost too.
-func (p *Phase) Beside(earlier *survey.Description) (*Phase, error) {
-	narrower, canNarrow := p.stager.linker.(stage.Narrower)
-	if !canNarrow || earlier.EveryInput || !p.description.EveryInput {
-		return p, nil
-	}
-	named, err := narrower.NamedOnly(p.Observation)
-	if err != nil {
-		return nil, err
-	}
-	return p.workbench.Pin(p.Name, named)
-}

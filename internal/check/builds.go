@@ -38,12 +38,8 @@ func (c *Check) SurveyAndDo(ctx context.Context, head, base *link.Link, options 
 	if links.head, err = c.survey(ctx, head, "change", options); err != nil {
 		return nil, err
 	}
-	var narrowed bool
 	if base == nil {
 		c.Base = c.Saved.Survey
-		if narrowed, err = links.head.CountAs(c.Base); err != nil {
-			return nil, err
-		}
 	} else {
 		if links.base, err = c.survey(ctx, base, "base", options); err != nil {
 			return nil, err
@@ -54,10 +50,6 @@ func (c *Check) SurveyAndDo(ctx context.Context, head, base *link.Link, options 
 	f, err := c.Do(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if narrowed {
-		f.warn("The saved run records only the objects and archives that its command names. " +
-			"Shared libraries, and what a linker script or the driver brings in, were not compared.")
 	}
 	f.Warnings = append(f.Warnings, links.head.Bench.Writes()...)
 	if base != nil {

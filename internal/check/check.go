@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
@@ -101,6 +102,7 @@ func (c *Check) compare() {
 		for _, change := range p.setup {
 			f.Setup = append(f.Setup, "in the "+name+" link, "+change)
 		}
+		p.setUnrecordedAside()
 		p.findDifferences()
 		if len(p.differences) == 0 && !p.wholesale() {
 			p.unexplained = p.disagreements()
@@ -108,7 +110,6 @@ func (c *Check) compare() {
 		for _, sign := range p.unexplained {
 			f.Setup = append(f.Setup, "in the "+name+" link, "+sign+", though its libraries and flags are the same")
 		}
-		p.warnOfUnrecorded()
 		p.findAnchors()
 		p.byFullLinks = p.wholesale()
 		c.comparisons = append(c.comparisons, p)
@@ -123,18 +124,27 @@ func (c *Check) compare() {
 	}
 }
 
-// warnOfUnrecorded names the files of which a saved run from an earlier release knows nothing.
-func (c *comparison) warnOfUnrecorded() {
-	if c.base.saved == nil || c.base.description.Directives != nil || len(c.head.description.Directives) == 0 {
+// setUnrecordedAside finds what the head has and a saved base could not record, and warns that it is not compared.
+func (c *comparison) setUnrecordedAside() {
+	head, gaps := c.head.description, c.base.description.Gaps
+	var scripts []string
+	for _, file := range head.Directives {
+		scripts = append(scripts, file.Name)
+	}
+	if gaps.Scripts && len(scripts) > 0 {
+		c.findings.warn(fmt.Sprintf("The saved run does not record the scripts and lists that its %s link read, "+
+			"so these were not compared: %s.", c.name, show.List(scripts)))
+	}
+	if !gaps.Inputs || !c.head.exists() {
 		return
 	}
-	var names []string
-	for _, file := range c.head.description.Directives {
-		names = append(names, file.Name)
+	c.findings.warn("The saved run records only the objects and archives that its command names. " +
+		"Shared libraries, and what a linker script or the driver brings in, were not compared.")
+	for u, lib := range head.Libraries[:head.Used()] {
+		if lib.Discovered {
+			c.unrecorded = append(c.unrecorded, u)
+		}
 	}
-	c.findings.warn(fmt.Sprintf(
-		"The saved run does not record the scripts and lists that its %s link read, so these were not compared: %s.",
-		c.name, show.List(names)))
 }
 
 // liveSide is a phase that was surveyed just now, and counts that survey as spent. The phase may be nil.
@@ -165,6 +175,9 @@ func (c *comparison) findDifferences() {
 	var libraries []diff.Library
 	libraries, c.matches = diff.Surveys(c.head.description, c.base.description)
 	for _, lib := range libraries {
+		if slices.Contains(c.unrecorded, lib.Head) {
+			continue
+		}
 		d := difference{Library: lib}
 		if d.Head >= 0 {
 			d.waiver = c.waiverFor(c.head.description.Libraries[d.Head])
@@ -182,7 +195,7 @@ func (c *Check) unfinished() (verdict, reason string) {
 		case p.head.exists() && p.head.observation.Failure != "":
 			const reason = "the %s link does not finish (%s); 'linkbisect run' finds the libraries that cause it"
 			return Fail, fmt.Sprintf(reason, p.name, p.head.observation.Failure)
-		case !p.base.exists() && !c.Base.Complete() && backend.Of(p.head.description.Tool).Can().Inside:
+		case !p.base.exists() && c.Base.Gaps.Fit && backend.Of(p.head.description.Tool).Can().Inside:
 			return Undecided, "the saved run has no " + p.name + " link of its own, " +
 				"and may hold its time in another phase; measure the base again"
 		}

@@ -3,6 +3,8 @@ package check
 import (
 	"context"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/internal/policy"
 	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/simulated"
 )
 
@@ -186,5 +189,51 @@ func TestASavedRunIsRelatedToASlowerMachine(t *testing.T) {
 		if failed < c.low || failed > c.high {
 			t.Errorf("%s fails %d times in %d", c.name, failed, seeds)
 		}
+	}
+}
+
+// watched is a Linker that shows each order to a function first.
+type watched struct {
+	Linker
+	see func(Order)
+}
+
+func (w watched) Link(ctx context.Context, orders []Order, done func(int, bisect.Trial) error) error {
+	for _, o := range orders {
+		w.see(o)
+	}
+	return w.Linker.Link(ctx, orders, done)
+}
+
+func TestWhatAnOlderRunCouldNotRecordIsNoChangeAndIsInEveryLink(t *testing.T) {
+	b, changed := project(1)
+	saved, err := b.base.Run(t.Context(), 4)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The older run has no row for the last library.
+	last := b.base.Linker.Units - 1
+	base := saved.Survey.Phases[0].Description
+	base.Libraries, base.Gaps.Inputs = base.Libraries[:last], true
+	saved.Records = slices.DeleteFunc(saved.Records, func(r rundir.Record) bool {
+		return slices.Contains(r.Units, last)
+	})
+	b.head.Added = map[int]float64{changed: 0.5}
+	var links, without int
+	f := b.decide(t, func(c *Check) {
+		c.Saved, c.Base = saved, saved.Survey
+		c.Head.Phases[0].Description.Libraries[last].Discovered = true
+		c.Linker = watched{b, func(o Order) {
+			links++
+			if !slices.Contains(o.Request.Units, last) {
+				without++
+			}
+		}}
+	})
+	if f.Verdict != Fail || len(f.Changes) != 1 || f.Changes[0].Library != simulated.Name(changed) {
+		t.Errorf("the verdict is %s, and the changes are %+v", f.Verdict, f.Changes)
+	}
+	if links == 0 || without > 0 || !strings.Contains(strings.Join(f.Warnings, " "), "were not compared") {
+		t.Errorf("%d of %d links lack the library, and the warnings are %q", without, links, f.Warnings)
 	}
 }

@@ -51,6 +51,9 @@ type comparison struct {
 	differences []difference
 	// matches maps each library of the head to the same one in the base, or -1.
 	matches []int
+	// unrecorded lists the head's libraries that a saved base had in every trial, and gave no row. Each link here has
+	// them too.
+	unrecorded []int
 	// setup lists the changes of flags, scripts, architectures and tools.
 	setup []string
 	// unexplained lists the signs of a change that neither setup nor differences show.
@@ -89,7 +92,9 @@ const (
 // probe names a link, and returns the sum that is its time.
 func (c *comparison) probe(s side, r bisect.Request) compare.Sum {
 	r.Alone = true
+	r.Units = append(r.Units, c.unrecorded...)
 	slices.Sort(r.Units)
+	r.Units = slices.Compact(r.Units)
 	name := fmt.Sprint(c.name, !s.isBase, r.Purpose == bisect.Real, r.Units, r.Only)
 	part := float64(len(r.Units)) / float64(max(s.description.Used(), 1))
 	c.probes[name] = probe{Order{OfBase: s.isBase, Phase: c.name, Request: r}, part * s.observation.QuietSeconds()}

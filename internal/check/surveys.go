@@ -34,7 +34,7 @@ func (c *comparison) disagreements() (found []string) {
 	}
 	sizes("the peak memory", grossMemory, then.PeakBytes, now.PeakBytes)
 	sizes("the output", grossOutput, then.OutputBytes, now.OutputBytes)
-	if c.base.description.EveryInput == c.head.description.EveryInput {
+	if !c.base.description.Gaps.Inputs {
 		sizes("the archives from which nothing is taken", grossUnused, c.base.unusedBytes(), c.head.unusedBytes())
 	}
 	return found

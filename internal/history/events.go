@@ -82,7 +82,7 @@ func (j judgement) libraries(references map[string]*reference) map[string]*refer
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(references)) {
-		if old := references[name]; next[name] == nil && (j.description.EveryInput || !old.library().Discovered) {
+		if old := references[name]; next[name] == nil && (!j.description.Gaps.Inputs || !old.library().Discovered) {
 			j.event(Departed, name, j.run, j.then(old).Times(-1), "")
 		}
 	}

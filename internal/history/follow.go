@@ -89,7 +89,7 @@ func (h *History) relate(p, before *point) bool {
 		h.mark(p.run, "in the "+name+" link, "+strings.Join(changes, "; "))
 		return false
 	}
-	p.widened = p.description.EveryInput && !before.description.EveryInput
+	p.widened = before.description.Gaps.Inputs && !p.description.Gaps.Inputs
 	// A version is held against its origin, or small steps would pass for a slower machine.
 	atOrigin := map[*point][]int{}
 	versions := make([]*version, p.description.Used())
@@ -108,7 +108,7 @@ func (h *History) relate(p, before *point) bool {
 		}
 	}
 	// An empty link that holds the shared libraries is another thing than one that does not.
-	if p.description.EveryInput == before.description.EveryInput {
+	if p.description.Gaps.Inputs == before.description.Gaps.Inputs {
 		p.empty = before.empty
 		unchanged += min(p.result.Fixed.Value, before.result.Fixed.Value)
 	}

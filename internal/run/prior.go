@@ -46,7 +46,7 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 	if changes := now.Description.SetupChanges(then.Description); len(changes) > 0 {
 		return nil, fmt.Sprintf("--prior was ignored for the %s link: %s.", now.Name, strings.Join(changes, "; "))
 	}
-	if now.Description.EveryInput && !then.Description.EveryInput {
+	if then.Description.Gaps.Inputs {
 		return nil, fmt.Sprintf("--prior was ignored for the %s link: "+
 			"its trials all held the shared libraries and the driver's own, which these leave out.", now.Name)
 	}

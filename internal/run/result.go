@@ -73,7 +73,7 @@ func Refit(dir rundir.Dir, groups *grouping.Grouping) (*result.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !survey.Complete() {
+	if survey.Gaps.Fit {
 		return nil, fault.Input(string(dir), "the run is from a release whose survey did not hold all that a fit needs",
 			"Without --refit and --group-by, its saved result opens as it is. "+
 				"A new 'linkbisect run' can be fitted again.")

@@ -64,7 +64,7 @@ func (r *Run) warnOfLatePasses() {
 
 // obstacle says why an earlier run cannot be resumed, or returns "".
 func (r *Run) obstacle(old *rundir.Survey, identity rundir.Identity) string {
-	if !old.Complete() || old.Machine == "" {
+	if old.Gaps.Resume {
 		return "The run here is from a release whose survey holds too little to go on from"
 	}
 	if old.Identity != identity {

@@ -73,22 +73,3 @@ func (s *Surveyed) Final() *toolchain.Phase {
 	}
 	return nil
 }
-
-// CountAs has the link count the same inputs as an earlier survey does. It reports whether any had to go.
-func (s *Surveyed) CountAs(earlier *rundir.Survey) (narrowed bool, err error) {
-	for i, phase := range s.Phases {
-		then := earlier.Phase(phase.Name)
-		if then == nil {
-			continue
-		}
-		matched, err := phase.Beside(then.Description)
-		if err != nil {
-			return false, err
-		}
-		if matched != phase {
-			s.Phases[i], s.Facts.Phases[i] = matched, factsOf(matched)
-			narrowed = true
-		}
-	}
-	return narrowed, nil
-}

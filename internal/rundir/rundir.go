@@ -158,13 +158,17 @@ func (d Dir) Survey() (*Survey, error) {
 		return nil, d.notOfOneLink()
 	}
 	s, err := readJSON[Survey](d.File(SurveyFile), Format)
+	if err != nil {
+		return nil, err
+	}
 	isIncomplete := func(p SurveyedPhase) bool {
 		return p.Observation == nil || p.Description == nil || !p.Description.Valid()
 	}
-	if err == nil && slices.ContainsFunc(s.Phases, isIncomplete) {
+	if slices.ContainsFunc(s.Phases, isIncomplete) {
 		return nil, d.Damaged(errors.New("a phase is incomplete"))
 	}
-	return s, err
+	upgrade(s)
+	return s, nil
 }
 
 // Result reads the result.

@@ -19,7 +19,6 @@ type Survey struct {
 	Format  int       `json:"format"`
 	Created time.Time `json:"created"`
 	// Target and Warnings are the result's. Budget and Machine are those of the run's first start.
-	// A survey from the first release lacks all four.
 	Target   string   `json:"target,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	Budget   string   `json:"budget,omitempty"`
@@ -28,6 +27,7 @@ type Survey struct {
 	Identity Identity        `json:"identity"`
 	Probes   []survey.Probe  `json:"probes"`
 	Phases   []SurveyedPhase `json:"phases"`
+	Gaps     Gaps            `json:"-"`
 }
 
 // An Identity is what a run's trials depend on.
@@ -72,11 +72,6 @@ func (s *Survey) Descriptions() (descriptions []*survey.Description) {
 	return descriptions
 }
 
-// Complete reports whether the survey holds all that a fit needs. One from the first release does not.
-func (s *Survey) Complete() bool {
-	return !slices.ContainsFunc(s.Phases, func(p SurveyedPhase) bool { return !p.Description.Complete() })
-}
-
 // Seconds is the time that the surveys took: about one link of every phase.
 func (s *Survey) Seconds() (seconds float64) {
 	for _, p := range s.Phases {
@@ -85,7 +80,7 @@ func (s *Survey) Seconds() (seconds float64) {
 	return seconds
 }
 
-// Problem is the phase as package bisect sees it. The survey must be complete.
+// Problem is the phase as package bisect sees it. The survey must have no gap for a fit.
 func (p *SurveyedPhase) Problem() *bisect.Problem {
 	return toolchain.Pose(p.Description, p.Observation)
 }

@@ -22,12 +22,11 @@ type Description struct {
 	Flags []string `json:"flags"`
 	// Parallel is nil unless the build's link compiles side by side, and the trials do not.
 	Parallel *Parallel `json:"parallel,omitempty"`
-	// Directives is nil in a description from a release that did not record them.
+	// Directives lists the scripts and lists that the link reads.
 	Directives []Directive `json:"directives,omitzero"`
 	// Features names the values of each member. Two surveys may have different ones: see Like.
 	Features []string `json:"features"`
-	// Rates holds what is assumed of each feature before any trial. Like Terms, Suspects and Tests, it
-	// is nil in a survey from the first release.
+	// Rates holds what is assumed of each feature before any trial.
 	Rates []Feature `json:"rates,omitempty"`
 	Terms []Term    `json:"terms,omitempty"`
 	// Suspects lists the libraries that seem to interact with others, where it is not known with which.
@@ -47,6 +46,8 @@ type Description struct {
 	Kept []string `json:"kept,omitempty"`
 	// Exports says that the output offers its libraries' global symbols to other programs.
 	Exports bool `json:"exports,omitempty"`
+	// Gaps is set when a saved survey is read.
+	Gaps Gaps `json:"-"`
 }
 
 // A Library is one library of a phase.
@@ -163,8 +164,14 @@ type Sized struct {
 	Bytes int64  `json:"bytes"`
 }
 
-// Complete reports whether the description holds all that a fit needs. One from the first release does not.
-func (d *Description) Complete() bool { return d.Rates != nil }
+// Gaps says what an earlier release did not record of a phase.
+type Gaps struct {
+	// Inputs says that it counted only the objects and archives that the command names. What is Discovered today was
+	// in each of its trials, the empty one too.
+	Inputs bool
+	// Scripts says that it has no Directives, whatever the link read.
+	Scripts bool
+}
 
 // Used counts the libraries of which something is loaded.
 func (d *Description) Used() int {

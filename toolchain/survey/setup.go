@@ -29,7 +29,7 @@ func (d *Description) SetupChanges(earlier *Description) []string {
 	differ("the flags", strings.Join(removed, " "), strings.Join(added, " "))
 	then, now = withoutCommonEnds(deciding(then, now), deciding(now, then))
 	differ("the order of the flags", strings.Join(then, " "), strings.Join(now, " "))
-	if d.Directives == nil || earlier.Directives == nil {
+	if d.Gaps.Scripts || earlier.Gaps.Scripts {
 		return changes
 	}
 	for _, file := range notAmong(d.Directives, earlier.Directives) {

@@ -87,7 +87,9 @@ func (b Backend) Name() string { return b.Dialect.Linker }
 func (Backend) Phase() string { return link.Host }
 
 // Can says that a stub can stand for any host symbol.
-func (Backend) Can() stage.Abilities { return stage.Abilities{PicksMembers: true, MakesProgram: true} }
+func (b Backend) Can() stage.Abilities {
+	return stage.Abilities{PicksMembers: true, MakesProgram: true, ListsInputs: b.Dialect.Trace != nil}
+}
 
 // Claims is false: no flag is sure to be meant for the host link, which gets all that no other stage claims.
 func (Backend) Claims(string) bool { return false }

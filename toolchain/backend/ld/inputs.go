@@ -109,15 +109,6 @@ func (l *Stage) looseObjects() (paths []string) {
 	return paths
 }
 
-// NamedOnly implements stage.Narrower.
-func (l *Stage) NamedOnly(o *survey.Observation) (*survey.Observation, error) {
-	members, err := stage.Recall(o.Loaded, l.libraries)
-	named := *o
-	named.Opened = nil
-	named.Loaded = stage.Record(l.guessed.Libraries, stage.Picked([]stage.Pick{{Members: slices.Concat(members...)}}))
-	return &named, err
-}
-
 // An indirectInput is a file that the command does not name.
 type indirectInput struct {
 	inventory.Input

@@ -32,6 +32,8 @@ type Abilities struct {
 	PicksMembers bool
 	// MakesProgram says that its output is the link's, and no input of a later stage.
 	MakesProgram bool
+	// ListsInputs says that its survey shows every file that the linker opens, and not only those that are named.
+	ListsInputs bool
 	// Inside says that the build runs it inside the later stage's command. LinksAll says that it cannot leave that
 	// stage out, so its output is a program too.
 	Inside, LinksAll bool
@@ -62,13 +64,6 @@ type Linker interface {
 	// RepairTrial returns what to try in place of a subset that failed with this output, or false.
 	// It changes no other trial.
 	RepairTrial(failed Subset, output string) (Subset, bool)
-}
-
-// A Narrower is a Linker whose survey shows more inputs than its command names.
-type Narrower interface {
-	// NamedOnly returns a survey as it would be if it knew only the objects and archives that the
-	// command names. It may be called after Pin.
-	NamedOnly(o *survey.Observation) (*survey.Observation, error)
 }
 
 // A ProbeRunner runs the further commands that a survey needs. Their time counts as spent, and is no sample.
