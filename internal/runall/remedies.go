@@ -108,7 +108,8 @@ func (v *View) isInEarlierPhase(f *family, name string) bool {
 
 // closure lists a library, and then all of a step's that must be prelinked with it. It is nil if one of
 // them is no archive, or if a library outside uses one of them.
-func (f *family) closure(library int, loaded map[int]*forecast.Load) []int {
+func (s *step) closure(library int) []int {
+	f, loaded := s.family, s.loaded()
 	set := []int{library}
 	if f.DeviceDeps == nil {
 		return set
@@ -124,8 +125,9 @@ func (f *family) closure(library int, loaded map[int]*forecast.Load) []int {
 		}
 	}
 	inSet := func(u int) bool { return slices.Contains(set, u) }
-	for u := range loaded {
-		if !inSet(u) && slices.ContainsFunc(f.DeviceDeps[u], inSet) {
+	// A library of which the step loads nothing counts too: its host code may name their device variables.
+	for _, number := range s.Loads {
+		if u := f.Loads[number].Library; !inSet(u) && slices.ContainsFunc(f.DeviceDeps[u], inSet) {
 			return nil
 		}
 	}
@@ -143,7 +145,7 @@ func (v *View) prelinked(f *family, library int) *remedy {
 		if loaded[library] == nil || v.Forecast.Links[s.link].Target == f.Libraries[library].Target {
 			continue
 		}
-		c := stepChange{step: s, libraries: f.closure(library, loaded)}
+		c := stepChange{step: s, libraries: s.closure(library)}
 		if c.libraries == nil || (len(r.changes) > 0 && !slices.Equal(c.libraries, r.changes[0].libraries)) {
 			return nil
 		}
