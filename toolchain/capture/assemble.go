@@ -21,8 +21,8 @@ import (
 func (f *found) add(c link.Command, place, target string, x cmdline.Context) {
 	x.Drivers = f.drivers
 	for _, step := range cmdline.Steps(c, x) {
-		if step.Stranger != "" {
-			f.problems = append(f.problems, unknownLinker(place, step.Stranger))
+		if step.UnknownProgram != "" {
+			f.problems = append(f.problems, unknownLinker(place, step.UnknownProgram))
 		}
 		if step.Command == nil {
 			continue

@@ -53,8 +53,8 @@ type LeftOut struct {
 	Reason string `json:"reason"`
 }
 
-// Leave turns the error of one link into its reason.
-func Leave(target string, err error) LeftOut {
+// LeftOutFor records a link as left out, with an error as the reason.
+func LeftOutFor(target string, err error) LeftOut {
 	if known := new(fault.Error); errors.As(err, &known) {
 		return LeftOut{target, strings.TrimSpace(known.Cause + "\n" + known.Output)}
 	}
@@ -87,7 +87,7 @@ func All(ctx context.Context, s Source, patterns []string) (*Catalogue, error) {
 			return nil, ctx.Err()
 		}
 		if err != nil {
-			c.LeftOut = append(c.LeftOut, Leave(g.name, err))
+			c.LeftOut = append(c.LeftOut, LeftOutFor(g.name, err))
 			continue
 		}
 		c.Entries = append(c.Entries, entry)
@@ -212,7 +212,7 @@ func (f *found) entry(ctx context.Context, g group) (Entry, error) {
 	for _, i := range g.steps {
 		s := f.steps[i]
 		record := link.Step{Kind: s.Kind, Output: s.Output, Target: s.Target, Seconds: s.Seconds}
-		record.Both = s.Both || len(l.Commands()) > len(g.steps)
+		record.BothLinks = s.BothLinks || len(l.Commands()) > len(g.steps)
 		e.Steps = append(e.Steps, record)
 	}
 	return e, nil

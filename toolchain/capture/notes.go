@@ -66,7 +66,7 @@ func (f *found) otherDeviceLinks(fl *flow, chosen []int) (notes []string) {
 		s := f.steps[i]
 		// Bazel declares device links that nothing asks for, and never builds them.
 		idle := f.wanted != nil && !text.Exists(s.Output)
-		if (s.Kind == link.DeviceLink || s.Both) && !slices.Contains(chosen, i) && !idle {
+		if (s.Kind == link.DeviceLink || s.BothLinks) && !slices.Contains(chosen, i) && !idle {
 			others[i] = true
 		}
 	}

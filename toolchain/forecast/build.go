@@ -78,7 +78,7 @@ func Read(ctx context.Context, s toolchain.Source, o Options) (*Build, error) {
 			return nil, ctx.Err()
 		}
 		if err != nil {
-			p.Forecast.LeftOut = append(p.Forecast.LeftOut, capture.Leave(entry.Link.Target, err))
+			p.Forecast.LeftOut = append(p.Forecast.LeftOut, capture.LeftOutFor(entry.Link.Target, err))
 			continue
 		}
 		p.Forecast.Links = append(p.Forecast.Links, predicted)
@@ -256,7 +256,7 @@ func (p *Build) addRecords(t *timeline.Timeline) {
 				p.Forecast.Elapsed = t.Seconds
 			}
 			// The time of one command that is both links is that of neither.
-			if r.Seconds > 0 && !s.Both {
+			if r.Seconds > 0 && !s.BothLinks {
 				p.record(&p.Forecast.Links[i], s.Kind, r)
 			}
 		}

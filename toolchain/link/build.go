@@ -30,9 +30,10 @@ type Step struct {
 	Command *Command `json:"command,omitempty"`
 	// Unreadable says why the command's response files could not be read.
 	Unreadable string `json:"unreadable,omitempty"`
-	// LTO marks a link that optimises, and Both a command that is both links.
-	LTO  bool `json:"lto,omitempty"`
-	Both bool `json:"both,omitempty"`
+	// LTO marks a link that optimises.
+	LTO bool `json:"lto,omitempty"`
+	// BothLinks marks one command that runs the device link and the host link.
+	BothLinks bool `json:"both,omitempty"`
 	// Times and Trace are the files that nvcc's --time and --fdevice-time-trace wrote.
 	Times string `json:"times,omitempty"`
 	Trace string `json:"trace,omitempty"`
@@ -40,8 +41,8 @@ type Step struct {
 	Place string `json:"-"`
 	// Launcher is an unknown program that the command was taken out of.
 	Launcher string `json:"-"`
-	// Stranger is an unknown program whose arguments are like a link's.
-	Stranger string `json:"-"`
+	// UnknownProgram is set if the program is not known by name, but its arguments are like a link's.
+	UnknownProgram string `json:"-"`
 	// Guesses says what had to be assumed of a script for the command to be this one.
 	Guesses []string `json:"-"`
 	// Reads lists the device links' outputs that the build says reach this step.

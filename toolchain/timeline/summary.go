@@ -88,7 +88,7 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 		if step.LTO {
 			lto++
 		}
-		if step.Both {
+		if step.BothLinks {
 			both++
 		}
 	}

@@ -86,7 +86,7 @@ func Describe(c link.Command, read Reader) link.Step {
 	line := Parse(c)
 	// nvc++ has none of these options, and its link is not split.
 	offloads := kind == HostLink && line.Offloading() != "" && slices.ContainsFunc(line.Items, IsOffloadOption)
-	step.Output, step.Both = line.Output(), kind == BothLinks || offloads
+	step.Output, step.BothLinks = line.Output(), kind == BothLinks || offloads
 	step.Kind = stepKinds[kind]
 	if kind != Compile {
 		step.Command = &c
@@ -153,7 +153,7 @@ func (x Context) steps(c link.Command, launcher string, depth int) []link.Step {
 		step = Describe(Assume(c), x.Read)
 		step.Launcher = launcher
 	} else {
-		step.Stranger = c.Args[0]
+		step.UnknownProgram = c.Args[0]
 	}
 	return []link.Step{step}
 }
