@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -47,45 +48,57 @@ func init() {
 	os.Exit(0)
 }
 
+// A supervisor runs one job, and gathers its result.
+type supervisor struct {
+	Result
+	job     Job
+	printed headAndTail
+	meter   *waitMeter
+	tools   *poller
+	stop    <-chan struct{}
+	// limit is nil for a job with no timeout.
+	limit <-chan time.Time
+}
+
 func supervise(job Job, stop <-chan struct{}) Result {
-	var r Result
-	r.Host, _ = os.Hostname()
+	s := supervisor{job: job, stop: stop}
+	s.Host, _ = os.Hostname()
+	if err := s.runJob(); err != nil {
+		s.Error = err.Error()
+	}
+	return s.Result
+}
+
+func (s *supervisor) runJob() (err error) {
 	// Orphans come to us, so that their time is counted and none is left behind.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		r.Error = "becoming the reaper of the linker's children: " + err.Error()
-		return r
+		return fmt.Errorf("becoming the reaper of the linker's children: %w", err)
 	}
-	r.Confined = job.Writable != nil && confine(append(job.Writable, job.Temp))
-	var limit <-chan time.Time
-	if job.Timeout > 0 {
-		limit = time.After(job.Timeout)
+	s.Confined = s.job.Writable != nil && confine(append(s.job.Writable, s.job.Temp))
+	if s.job.Timeout > 0 {
+		s.limit = time.After(s.job.Timeout)
 	}
-	tools, err := newPoller(job.Watch)
-	if err != nil {
-		r.Error = err.Error()
-		return r
+	if s.tools, err = newPoller(s.job.Watch); err != nil {
+		return err
 	}
-	output, meter := &headAndTail{}, newWaitMeter()
-	for _, c := range job.Commands {
-		if err := r.run(job, c, output, func() *watcher { return watch(meter, tools, stop, limit) }); err != nil {
-			r.Error = err.Error()
-		}
-		if !r.OK() {
+	s.meter = newWaitMeter()
+	for _, c := range s.job.Commands {
+		if err = s.run(c); err != nil || !s.OK() {
 			break
 		}
 	}
-	r.Output = output.String()
+	s.Output = s.printed.String()
 	var usage unix.Rusage
 	if unix.Getrusage(unix.RUSAGE_CHILDREN, &usage) == nil {
-		r.CPUSeconds = time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
-		r.PeakBytes = max(r.PeakBytes, usage.Maxrss*1024)
-		r.WaitedSeconds = meter.waited(r.Seconds, r.CPUSeconds)
+		s.CPUSeconds = time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+		s.PeakBytes = max(s.PeakBytes, usage.Maxrss*1024)
+		s.WaitedSeconds = s.meter.waited(s.Seconds, s.CPUSeconds)
 	}
-	tools.report(job.Watch, &r)
-	return r
+	s.tools.report(s.job.Watch, &s.Result)
+	return err
 }
 
-func (r *Result) run(job Job, c link.Command, output io.Writer, startWatching func() *watcher) error {
+func (s *supervisor) run(c link.Command) error {
 	program, err := c.Program()
 	if err != nil {
 		return err
@@ -97,11 +110,11 @@ func (r *Result) run(job Job, c link.Command, output io.Writer, startWatching fu
 	}
 	defer reader.Close()
 	cmd := &exec.Cmd{
-		Path: program, Args: c.Args, Dir: c.Dir, Env: environment(job, c), Stdout: writer, Stderr: writer,
+		Path: program, Args: c.Args, Dir: c.Dir, Env: environment(s.job, c), Stdout: writer, Stderr: writer,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
-	if job.Stdout != "" {
-		out, err := os.Create(string(job.Stdout))
+	if s.job.Stdout != "" {
+		out, err := os.Create(string(s.job.Stdout))
 		if err != nil {
 			return err
 		}
@@ -112,26 +125,28 @@ func (r *Result) run(job Job, c link.Command, output io.Writer, startWatching fu
 	if err := errors.Join(cmd.Start(), writer.Close()); err != nil {
 		return err
 	}
-	drained := make(chan error, 1)
-	go func() { drained <- job.Log.divert(output, reader) }()
-	watcher := startWatching()
+	drained, ended := make(chan error, 1), make(chan struct{})
+	go func() { drained <- s.job.Log.divert(&s.printed, reader) }()
+	var watching sync.WaitGroup
+	watching.Go(func() { s.watch(ended) })
 	err = cmd.Wait()
-	r.Seconds += time.Since(start).Seconds()
+	s.Seconds += time.Since(start).Seconds()
 	late := time.AfterFunc(lingering, killDescendants)
 	if err != nil {
 		killDescendants()
 	}
 	reapAll()
 	late.Stop()
-	watcher.finish(r)
+	close(ended)
+	watching.Wait()
 	if err := <-drained; err != nil {
-		fmt.Fprintln(output, err)
+		fmt.Fprintln(&s.printed, err)
 	}
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		r.Signal = int(status.Signal())
-		fmt.Fprintf(output, "%s ended with signal %d (%v)\n", c.Args[0], r.Signal, status.Signal())
+		s.Signal = int(status.Signal())
+		fmt.Fprintf(&s.printed, "%s ended with signal %d (%v)\n", c.Args[0], s.Signal, status.Signal())
 	}
-	r.Exit = cmd.ProcessState.ExitCode()
+	s.Exit = cmd.ProcessState.ExitCode()
 	return nil
 }
 

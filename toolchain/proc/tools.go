@@ -45,49 +45,49 @@ func newPoller(w *Watch) (*poller, error) {
 }
 
 // due fires when it is time for the next poll.
-func (l *poller) due() <-chan time.Time {
-	if l == nil {
+func (p *poller) due() <-chan time.Time {
+	if p == nil {
 		return nil
 	}
-	return time.After(min(max(time.Since(l.began)/pollGrowth, minPollInterval), sampleEvery))
+	return time.After(min(max(time.Since(p.began)/pollGrowth, minPollInterval), sampleEvery))
 }
 
 // poll counts the time since the last poll if a wanted tool is among some processes.
-func (l *poller) poll(pids []int) {
+func (p *poller) poll(pids []int) {
 	now := time.Now()
-	if slices.ContainsFunc(pids, l.isWanted) {
-		l.Seconds += now.Sub(l.last).Seconds()
+	if slices.ContainsFunc(pids, p.isWanted) {
+		p.Seconds += now.Sub(p.last).Seconds()
 	}
-	l.last = now
+	p.last = now
 }
 
-func (l *poller) isWanted(pid int) bool {
+func (p *poller) isWanted(pid int) bool {
 	folder := "/proc/" + strconv.Itoa(pid)
 	key := folder + readText(folder+"/comm")
-	if _, known := l.wanted[key]; !known {
+	if _, known := p.wanted[key]; !known {
 		command := readText(folder + "/cmdline")
 		if command == "" {
 			return false // it is just starting a program, or has ended
 		}
 		program, _, _ := strings.Cut(command, "\x00")
-		l.wanted[key] = l.pattern.MatchString(command)
-		if name := filepath.Base(program); l.wanted[key] && !slices.Contains(l.Tools, name) {
-			l.Tools = append(l.Tools, name)
+		p.wanted[key] = p.pattern.MatchString(command)
+		if name := filepath.Base(program); p.wanted[key] && !slices.Contains(p.Tools, name) {
+			p.Tools = append(p.Tools, name)
 		}
 	}
-	return l.wanted[key]
+	return p.wanted[key]
 }
 
 // report adds what was seen to a job's result.
-func (l *poller) report(w *Watch, r *Result) {
-	if l == nil {
+func (p *poller) report(w *Watch, r *Result) {
+	if p == nil {
 		return
 	}
-	if len(l.Tools) > 0 {
-		r.Seen = &l.Observation
+	if len(p.Tools) > 0 {
+		r.Seen = &p.Observation
 	}
 	if w.Only && r.Seconds > 0 {
-		part := min(max(l.Seconds, minPollInterval.Seconds())/r.Seconds, 1)
+		part := min(max(p.Seconds, minPollInterval.Seconds())/r.Seconds, 1)
 		r.UnwatchedSeconds = (1 - part) * r.Seconds
 		r.Seconds *= part
 		r.CPUSeconds *= part

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -39,18 +38,16 @@ func childrenByParent() map[int][]int {
 	parents := map[int][]int{}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		// The program's name, in brackets, may hold anything. After it come the state and the parent.
-		stat := readText("/proc/" + entry.Name() + "/stat")
-		if fields := numbers(stat[strings.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
-			parents[int(fields[1])] = append(parents[int(fields[1])], pid)
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			parent := ParentOf(pid)
+			parents[parent] = append(parents[parent], pid)
 		}
 	}
 	return parents
 }
+
+// ParentOf is 0 for a process that has gone.
+func ParentOf(pid int) int { return int(field("/proc/"+strconv.Itoa(pid)+"/status", "PPid:")) }
 
 func residentBytes(pids []int) int64 {
 	var pages int64
@@ -76,50 +73,32 @@ const (
 	firstMetered, meterGrowth = 2 * time.Millisecond, 4
 )
 
-// A watcher samples the process tree's memory and waiting, and ends the tree when told to.
-type watcher struct {
-	done, finished chan struct{}
-	// These may be read once finished is closed.
-	peak              int64
-	timedOut, stopped bool
-}
-
-func watch(meter *waitMeter, tools *poller, stop <-chan struct{}, limit <-chan time.Time) *watcher {
-	w := &watcher{done: make(chan struct{}), finished: make(chan struct{})}
-	go func() {
-		defer close(w.finished)
-		tick := time.NewTicker(sampleEvery)
-		defer tick.Stop()
-		began, metered, polled := time.Now(), time.After(firstMetered), tools.due()
-		for {
-			select {
-			case <-w.done:
-				return
-			case <-tick.C:
-				w.peak = max(w.peak, residentBytes(descendants(os.Getpid())))
-			case <-metered:
-				meter.sample(descendants(os.Getpid()))
-				metered = time.After(min(max(time.Since(began)/meterGrowth, firstMetered), sampleEvery))
-			case <-polled:
-				tools.poll(descendants(os.Getpid()))
-				polled = tools.due()
-			case <-limit:
-				w.timedOut = true
-			case <-stop:
-				w.stopped = true
-				stop = nil
-			}
-			if w.timedOut || w.stopped {
-				killDescendants()
-			}
+// watch samples the process tree's memory and waiting until a command has ended, and kills the tree when the job
+// is stopped or out of time. Meanwhile nothing else may touch PeakBytes, TimedOut or Stopped.
+func (s *supervisor) watch(ended <-chan struct{}) {
+	tick := time.NewTicker(sampleEvery)
+	defer tick.Stop()
+	began, metered, polled := time.Now(), time.After(firstMetered), s.tools.due()
+	for {
+		select {
+		case <-ended:
+			return
+		case <-tick.C:
+			s.PeakBytes = max(s.PeakBytes, residentBytes(descendants(os.Getpid())))
+		case <-metered:
+			s.meter.sample(descendants(os.Getpid()))
+			metered = time.After(min(max(time.Since(began)/meterGrowth, firstMetered), sampleEvery))
+		case <-polled:
+			s.tools.poll(descendants(os.Getpid()))
+			polled = s.tools.due()
+		case <-s.limit:
+			s.TimedOut = true
+		case <-s.stop:
+			s.Stopped = true
+			s.stop = nil
 		}
-	}()
-	return w
-}
-
-func (w *watcher) finish(r *Result) {
-	close(w.done)
-	<-w.finished
-	r.PeakBytes = max(r.PeakBytes, w.peak)
-	r.TimedOut, r.Stopped = w.timedOut, w.stopped
+		if s.TimedOut || s.Stopped {
+			killDescendants()
+		}
+	}
 }

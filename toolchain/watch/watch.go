@@ -23,6 +23,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
 const traceChildren = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE |
@@ -93,7 +94,7 @@ func (t *tracer) run(args []string, dir string, out *os.File) error {
 			return fmt.Errorf("waiting for the build: %w", err)
 		}
 		if t.processes[pid] == nil {
-			t.processes[pid] = &process{above: t.processes[parentOf(pid)]}
+			t.processes[pid] = &process{above: t.processes[proc.ParentOf(pid)]}
 		}
 		if status.Stopped() {
 			t.resume(pid, status, pid == root)
@@ -136,26 +137,26 @@ func (t *tracer) started(pid int, p *process) {
 	if p.step != nil && p.step.Kind != link.Other {
 		return
 	}
-	proc := "/proc/" + strconv.Itoa(pid)
-	args := readList(proc + "/cmdline")
-	dir, err := os.Readlink(proc + "/cwd")
+	folder := "/proc/" + strconv.Itoa(pid)
+	args := readList(folder + "/cmdline")
+	dir, err := os.Readlink(folder + "/cwd")
 	if err != nil || len(args) == 0 {
 		return
 	}
 	p.command = link.Command{Args: args, Dir: dir}
 	step := cmdline.Describe(p.command, cmdline.FromDisk)
 	if step.Command != nil {
-		step.Command.Env = link.Needed(append(readList(proc+"/environ"), step.Command.Env...))
+		step.Command.Env = link.Needed(append(readList(folder+"/environ"), step.Command.Env...))
 	} else if step.Kind == link.Other {
-		p.command.Env = link.Needed(readList(proc + "/environ"))
+		p.command.Env = link.Needed(readList(folder + "/environ"))
 	}
 	if p.claim(step) {
-		_ = unix.PtraceSetOptions(pid, unix.PTRACE_O_TRACEEXEC)
 		p.step = nil
-		return
+	} else {
+		step.Start = time.Since(t.began).Seconds()
+		p.step, p.parent = &step, false
 	}
-	step.Start = time.Since(t.began).Seconds()
-	p.step, p.parent = &step, false
+	// The children of a compiler or linker are part of its step, and are not traced.
 	if step.Kind != link.Other {
 		_ = unix.PtraceSetOptions(pid, unix.PTRACE_O_TRACEEXEC)
 	}
@@ -186,14 +187,6 @@ func (p *process) claim(step link.Step) bool {
 		return true
 	}
 	return false
-}
-
-// parentOf is 0 for a process that has gone.
-func parentOf(pid int) (parent int) {
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
-	_, rest, _ := strings.Cut(string(status), "\nPPid:")
-	_, _ = fmt.Sscan(rest, &parent)
-	return parent
 }
 
 func (t *tracer) ended(pid int) {
