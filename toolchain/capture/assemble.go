@@ -56,6 +56,7 @@ func (f *found) assemble(ctx context.Context, target string) (*link.Link, error)
 	if err != nil {
 		return nil, err
 	}
+	l.Targets = map[string]string{}
 	for _, i := range chosen {
 		nameInputs(l, fl.inputsOf(i), f.targets)
 	}
@@ -65,13 +66,10 @@ func (f *found) assemble(ctx context.Context, target string) (*link.Link, error)
 	return l, nil
 }
 
-// nameInputs records in a link the build's names for those of some inputs that have one.
+// nameInputs copies into l.Targets the build's name for each input that has one.
 func nameInputs(l *link.Link, inputs []string, targets map[string]string) {
 	for _, input := range inputs {
 		if name := targets[input]; name != "" {
-			if l.Targets == nil {
-				l.Targets = map[string]string{}
-			}
 			l.Targets[input] = name
 		}
 	}

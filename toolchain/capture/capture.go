@@ -106,7 +106,7 @@ func (s Source) read(ctx context.Context) (*found, error) {
 		return nil, fault.Input("", s.Name+" does not exist", "Give a build folder, a Bazel label, "+
 			"a file of commands, a build log, a saved capture, or -- and a link command.")
 	case !info.IsDir() && strings.HasSuffix(s.Name, ".ninja"):
-		return s.fromNinja(s.Name, "")
+		return s.fromNinja(s.Name)
 	case !info.IsDir():
 		return s.fromFile(s.Name)
 	case holds("capture.json") && !holds("CMakeCache.txt") && !holds("build.ninja"):
@@ -170,12 +170,12 @@ func (s Source) fromFolder() (*found, error) {
 	if err != nil {
 		return nil, err
 	}
-	path, config, err := NinjaFile(dir, s.Config)
+	path, _, err := NinjaFile(dir, s.Config)
 	switch {
 	case err != nil:
 		return nil, err
 	case path != "":
-		return s.fromNinja(path, config)
+		return s.fromNinja(path)
 	case text.Exists(filepath.Join(dir, "CMakeCache.txt")):
 		return s.fromMakefiles(dir)
 	}

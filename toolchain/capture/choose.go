@@ -45,12 +45,14 @@ func (f *found) choose(fl *flow, target string) ([]int, error) {
 		candidates = f.named(devices, target)
 	}
 	switch {
+	case len(candidates) == 0 && len(hosts) == 0:
+		return nil, f.askToChoose(fmt.Sprintf("no link makes %q", target), devices)
 	case len(candidates) == 0:
-		return nil, f.askToChoose(fmt.Sprintf("no link makes %q", target), hosts, devices)
+		return nil, f.askToChoose(fmt.Sprintf("no link makes %q", target), hosts)
 	case len(candidates) > 1 && target == "":
-		return nil, f.askToChoose(fmt.Sprintf("there are %d links", len(hosts)), hosts, nil)
+		return nil, f.askToChoose(fmt.Sprintf("there are %d links", len(hosts)), hosts)
 	case len(candidates) > 1:
-		return nil, f.askToChoose(fmt.Sprintf("there are %d links", len(candidates)), candidates, nil)
+		return nil, f.askToChoose(fmt.Sprintf("there are %d links", len(candidates)), candidates)
 	}
 	final := candidates[0]
 	chosen := fl.deviceLinksOf(final)
@@ -93,12 +95,9 @@ func (f *found) unread(fl *flow, hosts []int) []int {
 	return narrow(hosts, func(i int) bool { return !read[i] })
 }
 
-// askToChoose is the error that has the user choose among links, or among others if there are none.
-func (f *found) askToChoose(cause string, links, others []int) error {
+// askToChoose is the error that has the user choose among links.
+func (f *found) askToChoose(cause string, links []int) error {
 	const maxShown = 25
-	if len(links) == 0 {
-		links = others
-	}
 	links = slices.Clone(links)
 	slices.SortStableFunc(links, func(a, b int) int { return cmp.Compare(f.steps[b].Seconds, f.steps[a].Seconds) })
 	lines := []string{"Choose one with --target:"}

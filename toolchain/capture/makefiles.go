@@ -16,11 +16,7 @@ import (
 // fromMakefiles reads the link scripts that CMake's Makefile generator writes for each target.
 func (s Source) fromMakefiles(dir string) (*found, error) {
 	f := s.newFound(dir, dir)
-	folders, err := targetFolders(dir)
-	if err != nil {
-		return nil, err
-	}
-	for _, folder := range folders {
+	for _, folder := range targetFolders(dir) {
 		for _, name := range []string{"dlink.txt", "link.txt"} {
 			if path := filepath.Join(folder, name); text.Exists(path) {
 				if _, err := f.addLinkScript(path, filepath.Dir(filepath.Dir(folder))); err != nil {
@@ -34,21 +30,21 @@ func (s Source) fromMakefiles(dir string) (*found, error) {
 }
 
 // targetFolders lists the folder that CMake keeps for each target.
-func targetFolders(dir string) ([]string, error) {
+func targetFolders(dir string) (folders []string) {
 	// The list leaves out targets that have been removed, whose folders stay.
 	list, _ := os.ReadFile(filepath.Join(dir, "CMakeFiles", "TargetDirectories.txt"))
 	if strings.HasPrefix(string(list), dir+"/") {
-		return strings.Split(strings.TrimSpace(string(list)), "\n"), nil
+		return strings.Split(strings.TrimSpace(string(list)), "\n")
 	}
-	var folders []string
-	err := filepath.WalkDir(dir+"/", func(path string, d fs.DirEntry, err error) error {
+	// A folder that cannot be read is passed over, so the walk never fails.
+	_ = filepath.WalkDir(dir+"/", func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() && strings.HasSuffix(path, ".dir") {
 			folders = append(folders, filepath.Clean(path))
 			return filepath.SkipDir
 		}
 		return nil
 	})
-	return folders, err
+	return folders
 }
 
 // addLinkScript adds the commands of a link.txt, which CMake runs without a shell.

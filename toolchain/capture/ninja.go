@@ -72,7 +72,7 @@ func EdgeCommands(g *ninja.Graph, e *ninja.Edge) ([]link.Command, cmdline.Contex
 		return cmdline.FromDisk(path)
 	}
 	// An edge is a link by its rule's name, or by what it has made.
-	links := linkRule.MatchString(e.Rule) || (len(e.Outputs) > 0 && object.IsLinked(g.Abs(e.Outputs[0])))
+	links := linkRule.MatchString(e.Rule) || (len(e.Outputs) > 0 && object.IsLinked(cmdline.Head(g.Abs(e.Outputs[0]))))
 	return shell.Commands(g.Dir, e.Value("command")), cmdline.Context{Read: read, Links: links}
 }
 
@@ -93,7 +93,7 @@ func TargetInPath(path string) string {
 	return matches[len(matches)-1][1]
 }
 
-func (s Source) fromNinja(path, config string) (*found, error) {
+func (s Source) fromNinja(path string) (*found, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ func (s Source) fromNinja(path, config string) (*found, error) {
 	f.addLoggedTimes(g)
 	f.build = func(s link.Step) string {
 		args := []string{"ninja", "-C", g.Dir}
-		if config != "" || filepath.Base(path) != "build.ninja" {
+		if filepath.Base(path) != "build.ninja" {
 			args = append(args, "-f", filepath.Base(path))
 		}
 		return quote.Command(append(args, strings.TrimPrefix(s.Output, g.Dir+"/"))...)
@@ -147,7 +147,7 @@ func (f *found) addLoggedTimes(g *ninja.Graph) {
 	log, _ := os.ReadFile(g.LogPath()) // absent before the first build
 	seconds := map[string]float64{}
 	for _, run := range ninja.AllRuns(log) {
-		seconds[g.Abs(run.Outputs[0])] = run.End - run.Start
+		seconds[g.Abs(run.Output)] = run.End - run.Start
 	}
 	for i := range f.steps {
 		f.steps[i].Seconds = seconds[f.steps[i].Output]

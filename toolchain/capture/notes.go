@@ -42,7 +42,7 @@ func (f *found) guessNotes(chosen []int) []string {
 	return []string{fmt.Sprintf(note, strings.Join(guesses, "; "), watchIt)}
 }
 
-// firstProblems spells out the first few.
+// firstProblems words the first maxProblems problems as notes.
 func (f *found) firstProblems() (notes []string) {
 	for _, p := range f.problems[:min(len(f.problems), maxProblems)] {
 		notes = append(notes, p.Place+": "+p.Cause+"; it was passed over. "+p.Remedy)

@@ -15,7 +15,8 @@ const (
 	// unsplitNote ends the note on a link whose phases cannot be split. Saved captures carry it.
 	unsplitNote = "runs a device link inside this command. The two cannot be split, " +
 		"so the host phase's time holds both."
-		// withoutImageNote is for a link whose device phase hands nothing to the host phase.
+
+	// withoutImageNote is for a link whose device phase hands nothing to the host phase.
 	withoutImageNote = "The host link is run without the device link's output, " +
 		"so the sizes of the program leave that out, and 'whatif --verify' checks no remedy of the host link."
 )

@@ -80,13 +80,9 @@ func (m SourceMap) addNinja(path string) {
 var sourceAndObject = regexp.MustCompile(`(?m)^\s*"([^"]+)" "([^"]+\.o)"`)
 
 func (m SourceMap) addMakefiles(tree string) {
-	folders, err := targetFolders(tree)
-	if err != nil {
-		return
-	}
 	archives := map[string][]string{}
 	reader := Source{}.newFound("", "")
-	for _, folder := range folders {
+	for _, folder := range targetFolders(tree) {
 		info, _ := os.ReadFile(filepath.Join(folder, "DependInfo.cmake")) // a target may compile nothing
 		for _, pair := range sourceAndObject.FindAllStringSubmatch(string(info), -1) {
 			m.Files[link.Command{Dir: tree}.Abs(pair[2])] = pair[1]

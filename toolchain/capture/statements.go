@@ -17,7 +17,8 @@ var (
 	openers    = strings.Fields("if for while until case select function { (")
 )
 
-// Prose may look like the start of a statement. Finding out may parse maxGathered bytes of a file in all.
+// Prose may look like the start of a statement, and only the parser can tell. So it is given at most maxGathered
+// bytes of a file for that, and maxStatementLines lines at once.
 const maxGathered, maxStatementLines = 64 << 20, 20_000
 
 func firstWord(text string) string {

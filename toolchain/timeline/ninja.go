@@ -24,8 +24,8 @@ func fromNinja(path string, data []byte, graph *ninja.Graph, config string) (*Ti
 		t.Notes = append(t.Notes, note)
 		seen := map[string]bool{}
 		for _, run := range ninja.AllRuns(data) {
-			if name := run.Outputs[0]; kindByName(name) == link.Compile {
-				seen[name] = true
+			if kindByName(run.Output) == link.Compile {
+				seen[run.Output] = true
 			}
 		}
 		t.compiles = len(seen)
@@ -43,14 +43,13 @@ func fromNinja(path string, data []byte, graph *ninja.Graph, config string) (*Ti
 			}
 		}
 	}
-	t.Steps = make([]link.Step, len(runs))
-	for i, run := range runs {
-		step := link.Step{Kind: kindByName(run.Outputs[0])}
-		if e := edges[run.Outputs[0]]; e != nil {
+	for _, run := range runs {
+		step := link.Step{Kind: kindByName(run.Output)}
+		if e := edges[run.Output]; e != nil {
 			step = describeEdge(graph, e, step.Kind)
 		}
-		step.Output, step.Start, step.Seconds = run.Outputs[0], run.Start, run.End-run.Start
-		t.Steps[i] = step
+		step.Output, step.Start, step.Seconds = run.Output, run.Start, run.End-run.Start
+		t.Steps = append(t.Steps, step)
 	}
 	t.rebase()
 	return t, nil

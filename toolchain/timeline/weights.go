@@ -16,20 +16,26 @@ type Weighed struct {
 	Crowding float64
 }
 
-// Links weighs each link step.
-func (t *Timeline) Links() (links []Weighed) {
-	type event struct {
-		at           float64
-		step, change int
-	}
-	var events []event
+// An event is a step's start, with a change of 1 to the steps running, or its end, with -1.
+type event struct {
+	at           float64
+	step, change int
+}
+
+// events lists them in order of time. At one moment, the ends come first.
+func (t *Timeline) events() []event {
+	events := make([]event, 0, 2*len(t.Steps))
 	for i, s := range t.Steps {
-		if s.Seconds > 0 {
-			events = append(events, event{s.Start, i, 1}, event{s.Start + s.Seconds, i, -1})
-		}
+		events = append(events, event{s.Start, i, 1}, event{s.Start + s.Seconds, i, -1})
 	}
 	slices.SortFunc(events, func(a, b event) int { return cmp.Or(cmp.Compare(a.at, b.at), a.change-b.change) })
-	// wall and company are integrals from the build's start, so a step's own is the difference of two.
+	return events
+}
+
+// Links weighs each link step.
+func (t *Timeline) Links() (links []Weighed) {
+	events := slices.DeleteFunc(t.events(), func(e event) bool { return t.Steps[e.step].Seconds <= 0 })
+	// wall and othersRunning are integrals from the build's start, so a step's own is the difference of two.
 	var now, wall, othersRunning float64
 	running, maxRunning := 0, 2
 	weighed := make([]Weighed, len(t.Steps))
@@ -54,29 +60,22 @@ func (t *Timeline) Links() (links []Weighed) {
 
 // weigh adds up the steps of each kind, and divides the elapsed time among the kinds.
 func (t *Timeline) weigh(totals []Kind) {
-	type event struct {
-		at           float64
-		kind, change int8
-	}
-	events := make([]event, 0, 2*len(t.Steps))
 	for _, s := range t.Steps {
 		k := kindIndex(s.Kind)
 		totals[k].Steps++
 		totals[k].Summed += s.Seconds
-		events = append(events, event{s.Start, int8(k), 1}, event{s.Start + s.Seconds, int8(k), -1})
 	}
-	slices.SortFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	running, all, now := make([]int, len(kinds)), 0, 0.0
 	other := &totals[len(totals)-1]
-	for _, e := range events {
+	for _, e := range t.events() {
 		if all <= 0 {
 			other.Wall += e.at - now
 		}
 		for k := 0; all > 0 && k < len(running); k++ {
 			totals[k].Wall += (e.at - now) * float64(running[k]) / float64(all)
 		}
-		running[e.kind] += int(e.change)
-		all += int(e.change)
+		running[kindIndex(t.Steps[e.step].Kind)] += e.change
+		all += e.change
 		now = e.at
 	}
 	other.Wall += max(t.Seconds-now, 0)

@@ -36,22 +36,28 @@ func DirectivePaths(c link.Command) map[string]bool {
 	return paths
 }
 
-// ReadDirective reads a regular file that is text, or that may be binary.
-func ReadDirective(path string, binary bool) (content []byte, ok bool) {
+// Head returns the first bytes of a regular file, which tell its kind. It is empty for what cannot be read.
+func Head(path string) []byte {
 	if !IsFile(path) {
-		return nil, false
+		return nil
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, false
+		return nil
 	}
 	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, 64)) // the read below reports any error
+	head, _ := io.ReadAll(io.LimitReader(file, 64))
+	return head
+}
 
-	if !binary && (bytes.HasPrefix(head, []byte("!<")) || slices.Contains(head, 0)) {
+// ReadDirective reads a regular file. Unless binary is set, it refuses one that is not text.
+func ReadDirective(path string, binary bool) (content []byte, ok bool) {
+	head := Head(path)
+	isText := !bytes.HasPrefix(head, []byte("!<")) && !slices.Contains(head, 0)
+	if !IsFile(path) || (!isText && !binary) {
 		return nil, false
 	}
-	content, err = os.ReadFile(path)
+	content, err := os.ReadFile(path)
 	return content, err == nil
 }
 

@@ -180,7 +180,7 @@ func Shorten(c link.Command, path string) (link.Command, error) {
 	// A credential stays out of files, and in its place among the arguments.
 	short, rest, redacted := c.With(c.Args[0]), c.Args[1:], link.Redact(c.Args[1:]...)
 	for len(rest) > 0 {
-		// The first public arguments hold no credential.
+		// public counts the arguments before the next credential.
 		public := 0
 		for public < len(rest) && rest[public] == redacted[public] {
 			public++

@@ -146,13 +146,10 @@ func (x Context) steps(c link.Command, launcher string, depth int) []link.Step {
 		}
 		return steps
 	}
-	if !ShapedLikeLink(c, x.Read) {
-		return []link.Step{step}
-	}
-	if x.Links && !IsInterpreter(c.Args[0]) {
+	if shaped := ShapedLikeLink(c, x.Read); shaped && x.Links && !IsInterpreter(c.Args[0]) {
 		step = Describe(Assume(c), x.Read)
 		step.Launcher = launcher
-	} else {
+	} else if shaped {
 		step.UnknownProgram = c.Args[0]
 	}
 	return []link.Step{step}

@@ -14,7 +14,8 @@ import (
 // A Run is one edge that ran. Times are in seconds from the start of its build.
 type Run struct {
 	Start, End float64
-	Outputs    []string
+	// Output is the first of its outputs.
+	Output string
 
 	// written is when the output was written or its command began, in seconds since 1970.
 	written float64
@@ -52,7 +53,7 @@ func ReadLog(path string, text []byte) ([]Run, error) {
 	if len(runs) == 0 {
 		return nil, fault.Input(path, "the log holds no step", "Build once, then run again.")
 	}
-	return mergeOutputs(lastBuild(runs)), nil
+	return onePerEdge(lastBuild(runs)), nil
 }
 
 func parseRun(line string) (Run, bool) {
@@ -74,7 +75,7 @@ func parseRun(line string) (Run, bool) {
 		numbers[i] = float64(n)
 	}
 	r := Run{Start: numbers[0] / 1e3, End: numbers[1] / 1e3, written: numbers[2] / 1e9}
-	r.Outputs, r.hash = fields[3:4:4], fields[4]
+	r.Output, r.hash = fields[3], fields[4]
 	return r, r.Start >= 0 && r.End >= r.Start
 }
 
@@ -83,14 +84,14 @@ func parseRun(line string) (Run, bool) {
 // can look like one build, and compacting the log shuffles it; the time stamps tell then.
 func lastBuild(runs []Run) []Run {
 	const plausibleStamp, slack = 1e8, 0.05
-	seen := map[string]struct{}{}
+	seen := map[string]bool{}
 	first := len(runs)
 	for ; first > 0; first-- {
 		r := runs[first-1]
-		if _, again := seen[r.Outputs[0]]; again || (first < len(runs) && r.End > runs[first].End) {
+		if seen[r.Output] || (first < len(runs) && r.End > runs[first].End) {
 			break
 		}
-		seen[r.Outputs[0]] = struct{}{}
+		seen[r.Output] = true
 	}
 	// A stamp falls within its step, or is older where the step changed nothing. So the
 	// latest bound on a build's start belongs to the last build.
@@ -105,7 +106,7 @@ func lastBuild(runs []Run) []Run {
 	}
 	var last []Run
 	for _, r := range runs[:first] {
-		if _, again := seen[r.Outputs[0]]; belongs(r) && !again {
+		if belongs(r) && !seen[r.Output] {
 			last = append(last, r)
 		}
 	}
@@ -115,24 +116,16 @@ func lastBuild(runs []Run) []Run {
 	return runs[first+slices.IndexFunc(runs[first:], belongs):]
 }
 
-// mergeOutputs joins the lines of an edge with several outputs.
-func mergeOutputs(runs []Run) []Run {
-	type key struct {
-		start, end float64
-		hash       string
-	}
-	index := make(map[key]int, len(runs))
-	merged := make([]Run, 0, len(runs))
+// onePerEdge keeps the first line of an edge that has one for each of several outputs.
+func onePerEdge(runs []Run) (kept []Run) {
+	seen := map[Run]bool{}
 	for _, r := range runs {
-		k := key{r.Start, r.End, r.hash}
-		if i, ok := index[k]; ok {
-			merged[i].Outputs = append(merged[i].Outputs, r.Outputs...)
-		} else {
-			index[k] = len(merged)
-			merged = append(merged, r)
+		if edge := (Run{Start: r.Start, End: r.End, hash: r.hash}); !seen[edge] {
+			seen[edge] = true
+			kept = append(kept, r)
 		}
 	}
-	return merged
+	return kept
 }
 
 // AllRuns returns every readable line of a log, of whichever build.

@@ -30,7 +30,7 @@ func FuzzNinja(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		bounded.Run(t, func() {
 			runs, _ := ReadLog("log", []byte(text))
-			if slices.ContainsFunc(runs, func(r Run) bool { return r.End < r.Start || len(r.Outputs) == 0 }) {
+			if slices.ContainsFunc(runs, func(r Run) bool { return r.End < r.Start }) {
 				t.Fatalf("read %+v", runs)
 			}
 			if g, err := readGraph(dir, text); err == nil {
@@ -59,7 +59,7 @@ func TestOnlyTheLastBuildOfALogIsRead(t *testing.T) {
 		}
 		runs, err := ReadLog("log", []byte(log))
 		for _, r := range runs {
-			got = append(got, r.Outputs...)
+			got = append(got, r.Output)
 		}
 		if err != nil || !slices.Equal(got, last) {
 			t.Fatalf("read %q, %v from\n%s", got, err, log)

@@ -110,23 +110,23 @@ func readBitcode(r *io.SectionReader) (*Object, error) {
 	}
 	symbols, err := llvmSymbols(blob(table), blob(names))
 	o := &Object{Counts: Counts{IR: r.Size(), Symbols: int64(len(symbols))}, Globals: symbols}
-	o.Thin = endsInSummary(r, blocks[moduleBlock].start, blocks[moduleBlock].end)
+	o.Thin = endsInSummary(r, blocks[moduleBlock])
 	if bytes.Contains(names, []byte(embeddedImages)) {
 		o.Offload = r.Size()
 	}
 	return o, err
 }
 
-// endsInSummary reports whether a module block, which lies between two offsets, has a ThinLTO
-// summary. That is among the last blocks inside it. A block's header is padded to a word, and the
+// endsInSummary reports whether a module block has a ThinLTO summary.
+// That is among the last blocks inside it. A block's header is padded to a word, and the
 // next word is its length, so the header can be found without decoding the module.
-func endsInSummary(r *io.SectionReader, start, end int64) bool {
+func endsInSummary(r *io.SectionReader, module extent) bool {
 	// The header holds, from its lowest bit: the code 1 in three bits, the block's id in eight, and
 	// the width 4 in four. After the summary come only the source's hash and the module's end.
 	const header, headerBits, maxAfter = 1 | 20<<3 | 4<<11, 15, 64
 	const maxRead = 4 << 20
-	tail := make([]byte, min(end-start, maxRead))
-	if _, err := r.ReadAt(tail, end-int64(len(tail))); err != nil {
+	tail := make([]byte, min(module.end-module.start, maxRead))
+	if _, err := r.ReadAt(tail, module.end-int64(len(tail))); err != nil {
 		return false
 	}
 	for at := len(tail) - 4; at >= 8; at -= 4 {
@@ -148,17 +148,11 @@ func blob(block []byte) []byte {
 	if len(block) < 8 {
 		return nil
 	}
-	word, at, length := binary.LittleEndian.Uint64(block), 24, 0
-	for shift := 0; at <= 58; shift += 5 {
-		group := int(word >> at & 0x3f)
-		length |= group & 0x1f << shift
-		at += 6
-		if group < 0x20 {
-			break
-		}
-	}
-	start := (at + 31) / 32 * 4
-	return block[start:min(len(block), start+length)]
+	stream := bitstream{data: block, at: 24}
+	length := stream.variable(6)
+	stream.align()
+	rest := block[stream.at/8:]
+	return rest[:min(length, uint64(len(rest)))]
 }
 
 func llvmSymbols(table, names []byte) ([]Symbol, error) {

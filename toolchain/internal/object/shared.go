@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 )
@@ -34,19 +33,8 @@ func typeOf(head []byte) elf.Type {
 // IsShared reports whether a file that begins with these bytes is a shared library.
 func IsShared(head []byte) bool { return typeOf(head) == elf.ET_DYN }
 
-// IsLinked reports whether a file is a program or a shared library.
-func IsLinked(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, 20)) // what cannot be read is neither
-	return IsShared(head) || typeOf(head) == elf.ET_EXEC
-}
+// IsLinked reports whether a file that begins with these bytes is a program or a shared library.
+func IsLinked(head []byte) bool { return IsShared(head) || typeOf(head) == elf.ET_EXEC }
 
 // ReadShared parses a shared library.
 func ReadShared(r io.ReaderAt) (*Shared, error) {
@@ -124,8 +112,8 @@ func Defined(path string, visit func(name string, kind Kind)) error {
 	symbols, err := f.Symbols()
 	for _, s := range symbols {
 		if s.Section != elf.SHN_UNDEF {
-			name, _, _ := strings.Cut(s.Name, "@@")
-			visit(name, global(f, s).Kind)
+			symbol := global(f, s)
+			visit(symbol.Name, symbol.Kind)
 		}
 	}
 	return err
