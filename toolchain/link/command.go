@@ -23,7 +23,7 @@ var needed = []string{
 	"MPICH_CC", "MPICH_CXX", "MPICH_FC", "I_MPI_CC", "I_MPI_CXX",
 }
 
-// Variables names those that Needed keeps, sorted.
+// Variables lists the names of the variables that Needed keeps, sorted.
 func Variables() []string { return slices.Sorted(slices.Values(needed)) }
 
 // Needed keeps the settings that a link needs; of one name, the last.

@@ -68,7 +68,7 @@ type Stage struct {
 	Commands []Command
 }
 
-// Stages lists those that the link has, in the order in which they run.
+// Stages lists the stages that the link has, in the order in which they run.
 func (l *Link) Stages() (stages []Stage) {
 	if len(l.Device) > 0 {
 		stages = append(stages, Stage{Device, l.Device})

@@ -37,7 +37,7 @@ type Settings struct {
 	Jobs int
 	// OneNode keeps every job on the node of the first, for as long as that node works.
 	OneNode bool
-	// Notify, unless nil, is told of long waits and of retries.
+	// Notify is told of long waits and of retries.
 	Notify func(message string)
 }
 
@@ -60,9 +60,6 @@ func Open(spool string, s Settings) (*Cluster, error) {
 		}
 	}
 	c := &Cluster{settings: s}
-	if c.settings.Notify == nil {
-		c.settings.Notify = func(string) {}
-	}
 	spool, err := filepath.Abs(spool)
 	if err == nil {
 		err = os.MkdirAll(spool, 0o755)
@@ -170,10 +167,9 @@ func (c *Cluster) attempt(ctx context.Context, entries []entry, ask request,
 		end.states = append(end.states, outOfMemory)
 	}
 	c.unread = err != nil && len(b.unread()) > 0
-	if c.unread {
-		return nil, end, err
+	if !c.unread {
+		_ = os.RemoveAll(b.dir) // a job that is just ending may still hold its log open
 	}
-	_ = os.RemoveAll(b.dir) // a job that is just ending may still hold its log open
 	return left, end, err
 }
 

@@ -141,8 +141,8 @@ func (b *Bundle) add(line *cmdline.Line, path string) error {
 	}
 	b.files[path] = path
 	b.folders[filepath.Dir(path)] = true
-	if isText(path) {
-		return b.addScript(line, path)
+	if content, isText := cmdline.ReadDirective(path, false); isText {
+		return b.addScript(line, path, string(content))
 	}
 	if f, err := b.trial.Inventory.Load(path); err == nil && f.Thin {
 		b.files[path] = filepath.Join(b.trial.Spare, fmt.Sprint(len(b.files)))
@@ -153,13 +153,9 @@ func (b *Bundle) add(line *cmdline.Line, path string) error {
 }
 
 // addScript adds what a text names, if it is a linker script.
-func (b *Bundle) addScript(line *cmdline.Line, path string) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
+func (b *Bundle) addScript(line *cmdline.Line, path, content string) (err error) {
 	var included []string
-	inputs := ldscript.Read(string(data), func(name string) (string, bool) {
+	inputs := ldscript.Read(content, func(name string) (string, bool) {
 		included = append(included, name)
 		return "", false
 	}).Inputs

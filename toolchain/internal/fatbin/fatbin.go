@@ -96,8 +96,8 @@ func (e Entry) Suits(arch string, release int) bool {
 // Is reports whether the bytes begin a fatbin.
 func Is(b []byte) bool { return len(b) >= containerHeader && binary.LittleEndian.Uint32(b) == magic }
 
-// Read lists the entries of a section, which may hold several containers. If other bytes follow those, they come
-// with the error.
+// Read lists the entries of a section, which may hold several containers. If other bytes follow the containers, it
+// returns both the entries and an error.
 func Read(section []byte) ([]Entry, error) {
 	var entries []Entry
 	for len(section) > 0 {
@@ -178,7 +178,7 @@ func (e Entry) MathFlags() (flags []string) {
 // A Module is the symbols of one cubin or PTX text.
 type Module struct {
 	Symbols []Symbol
-	// Entries counts all symbol-table entries, Functions those that are defined.
+	// Entries counts all symbol-table entries, and Functions the defined functions that are no kernels.
 	Entries, Functions, Relocations int
 	// These bytes of a cubin are not code: what -lineinfo and -G add, and variables' values.
 	LineBytes, DebugBytes, DataBytes int64
@@ -202,7 +202,7 @@ type Symbol struct {
 	Defined, Local, Weak bool
 	// Size is a variable's bytes, or a function's code.
 	Size int64
-	// Prototype holds the byte sizes of the result, 0 for none, and of each parameter.
+	// Prototype holds the result, which has 0 bytes if there is none, and then each parameter.
 	Prototype []Value
 	// AddressTaken marks a function that a pointer may reach, and CallsIndirectly one
 	// that calls through a pointer.

@@ -18,7 +18,7 @@ type KernelPart struct {
 	Length int64
 }
 
-// Kernels lists those in an entry's inflated code. IR shows none.
+// Kernels lists the kernels in an entry's inflated code. IR shows none.
 func Kernels(kind Kind, code []byte) ([]KernelPart, error) {
 	switch kind {
 	case Cubin:

@@ -32,14 +32,7 @@ func forTarget(target string, code []byte) []Image {
 	return []Image{image}
 }
 
-// readBundleOrPacked reads the bundle at the start of data, and gives its length.
-func readBundleOrPacked(data []byte) ([]Image, uint64, error) {
-	if bytes.HasPrefix(data, []byte(packedMagic)) {
-		return readPacked(data)
-	}
-	return readBundle(data)
-}
-
+// readBundle reads the one at the start of data, and gives its length.
 func readBundle(data []byte) (images []Image, length uint64, err error) {
 	const countBytes = 8
 	table, isBundle := bytes.CutPrefix(data, []byte(object.BundlePrefix))

@@ -76,16 +76,18 @@ func InSection(name string) bool {
 	return name == object.HIPFatbin || name == object.OffloadRecords || strings.HasPrefix(name, object.BundlePrefix)
 }
 
-// Read takes a section apart. Its bundles, or the new driver's records, follow each other with zeros between.
+// Read lists the images of a section. Its bundles, or the new driver's records, follow each other with zeros between.
 func Read(section string, data []byte) (images []Image, err error) {
 	if target, isOne := strings.CutPrefix(section, object.BundlePrefix); isOne {
 		return forTarget(target, data), nil
 	}
-	readOne := readBundleOrPacked
-	if section == object.OffloadRecords {
-		readOne = readRecord
-	}
 	for data = bytes.TrimLeft(data, "\x00"); len(data) > 0; {
+		readOne := readBundle
+		if section == object.OffloadRecords {
+			readOne = readRecord
+		} else if bytes.HasPrefix(data, []byte(packedMagic)) {
+			readOne = readPacked
+		}
 		more, length, err := readOne(data)
 		if err != nil {
 			return nil, err

@@ -33,12 +33,9 @@ func (w *walker) fields(words []*syntax.Word) ([]string, error) {
 		if errors.Is(err, errSubstitution) {
 			more, err = []string{w.unknown()}, nil
 		}
-		for _, field := range more {
-			if strings.Contains(field, Unknown[:len(Unknown)-1]) {
-				// Field splitting has cut the mark apart.
-				more = []string{w.taint(word)}
-				break
-			}
+		// Field splitting cuts the mark apart at its space.
+		if slices.ContainsFunc(more, func(f string) bool { return strings.Contains(f, Unknown[:len(Unknown)-1]) }) {
+			more = []string{w.taint(word)}
 		}
 		if len(more) > 1 && !w.shell.charge(len(more)*wordBytes) {
 			err = ErrTooLarge

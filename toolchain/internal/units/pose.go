@@ -59,7 +59,7 @@ func (v Division) withFeatures(d *survey.Description) *bisect.Problem {
 	return problem
 }
 
-// A posing carries what a survey says of libraries over to the units that hold them.
+// A translation carries what a survey says of libraries over to the units that hold them.
 type translation struct {
 	Division
 	*survey.Description
