@@ -117,6 +117,15 @@ func TestACommandRunsInTheFolderLastEntered(t *testing.T) {
 	}
 }
 
+func TestAnExportStaysInItsSubshellOrSkippedBranch(t *testing.T) {
+	for _, export := range []string{"(export GNUTARGET)", "if false; then export GNUTARGET; fi"} {
+		found := calls(t, "/", "GNUTARGET=elf; "+export+"; cc")
+		if env := found[len(found)-1].Env; len(env) > 0 {
+			t.Errorf("after %q, the settings are %q", export, env)
+		}
+	}
+}
+
 func TestOnlyExportedVariablesReachACommand(t *testing.T) {
 	found := calls(t, "/", "MOLD_JOBS=1; export GNUTARGET=elf OTHER=x; LDEMULATION=e cc")
 	if want := []string{"GNUTARGET=elf", "LDEMULATION=e"}; !slices.Equal(found[0].Env, want) {

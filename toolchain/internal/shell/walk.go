@@ -115,15 +115,17 @@ func (w *walker) statement(statement *syntax.Stmt) (outcome, error) {
 // isolated walks with a copy of the shell's state, and returns the names of the variables that it changed.
 func (w *walker) isolated(walk func() error) (changed []string, err error) {
 	s := w.shell
-	if !s.charge(len(s.values) + len(s.functions)) {
+	if !s.charge(len(s.values) + len(s.exported) + len(s.functions)) {
 		return nil, ErrTooLarge
 	}
 	before := *s
 	s.values, s.guesses = maps.Clone(s.values), maps.Clone(s.guesses)
+	s.exported = maps.Clone(s.exported)
 	s.functions, s.pushed = maps.Clone(s.functions), slices.Clone(s.pushed)
 	err = walk()
 	for name, v := range s.values {
-		if old, had := before.values[name]; !had || old.Str != v.Str || !slices.Equal(old.List, v.List) {
+		old, had := before.values[name]
+		if !had || old.Str != v.Str || !slices.Equal(old.List, v.List) || s.exported[name] != before.exported[name] {
 			changed = append(changed, name)
 		}
 	}
