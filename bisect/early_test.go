@@ -84,10 +84,10 @@ func TestALinkThatIsNearlyAllSearch(t *testing.T) {
 			spec.Units, spec.Seen, spec.Hidden, spec.Search = units, nil, nil, 0.97
 			link, _, a := simulateWith(t, spec, 1, &bisect.Experiment{Budget: budget, UntilFirm: true})
 			name := fmt.Sprintf("%d units at %gx", units, budget)
-			if !a.Seconds.Holds(link.Whole()) || len(named(a)) > 0 || a.Spent.FullLinks > 6 {
-				t.Errorf("%s: %+v for %.0f s, naming %v after %+v", name, a.Seconds, link.Whole(), named(a), a.Spent)
+			if !a.Seconds.Holds(link.FullLink()) || len(named(a)) > 0 || a.Spent.FullLinks > 6 {
+				t.Errorf("%s: %+v for %.0f s, naming %v after %+v", name, a.Seconds, link.FullLink(), named(a), a.Spent)
 			}
-			if search := a.Search.Value / link.Whole(); (budget == 15 || units == 1) && search < 0.7 {
+			if search := a.Search.Value / link.FullLink(); (budget == 15 || units == 1) && search < 0.7 {
 				t.Errorf("%s: the search has %.0f%%", name, 100*search)
 			}
 		}

@@ -80,7 +80,7 @@ func intervalsHold(t *testing.T, untilFirm bool, seeds int) {
 		for _, u := range largest(a, 3) {
 			share, exact := a.Shares[u], link.Share(u)
 			c.note("shares", share.Seconds.Holds(exact))
-			c.note("fractions", share.Fraction.Holds(exact/link.Whole()))
+			c.note("fractions", share.Fraction.Holds(exact/link.FullLink()))
 			c.note("savings", share.Saving.Holds(link.Saving(u)))
 			// The budget may end before the costly member has been linked by itself. Nothing is claimed then.
 			if share.Members != nil && share.Members[0].Measured {

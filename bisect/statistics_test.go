@@ -111,7 +111,7 @@ func TestStatisticsUnequalNodesDoNotSkewShares(t *testing.T) {
 		for _, u := range link.Culprits {
 			// Which node's seconds the answer is in does not matter.
 			shares++
-			count(&held, a.Shares[u].Fraction.Holds(link.Share(u)/link.Whole()))
+			count(&held, a.Shares[u].Fraction.Holds(link.Share(u)/link.FullLink()))
 		}
 		for _, trial := range e.Trials[1:] {
 			beside := func(purpose bisect.Purpose) (n int) {

@@ -67,7 +67,7 @@ func (l *Linker) Share(u int) float64 {
 		parts[u] = 0
 		share -= l.exact(parts, 1)
 	}
-	return share / steps * l.Whole()
+	return share / steps * l.FullLink()
 }
 
 // Saving is what the link gains, in the same seconds, if a unit goes with its exclusive dependencies.
@@ -80,8 +80,8 @@ func (l *Linker) Saving(u int) float64 {
 			parts[dep.Unit] -= dep.Fraction
 		}
 	}
-	return (full - l.exact(parts, 1)) * l.Whole()
+	return (full - l.exact(parts, 1)) * l.FullLink()
 }
 
-// Whole is the exact time of the link as it was made, at the same speed as Share.
-func (l *Linker) Whole() float64 { return fullSeconds * l.Speed * math.Exp(l.logSpeeds/l.weights) }
+// FullLink is the exact time of the link as it was made, at the same speed as Share.
+func (l *Linker) FullLink() float64 { return fullSeconds * l.Speed * math.Exp(l.logSpeeds/l.weights) }

@@ -34,7 +34,7 @@ func TestTheTruthMatchesBruteForceOverTheLinks(t *testing.T) {
 		t.Fatal(err)
 	}
 	const all = 1<<units - 1
-	if want := (1 - spec.Search) * l.Whole(); math.Abs(seconds[all]-want) > 1e-6 {
+	if want := (1 - spec.Search) * l.FullLink(); math.Abs(seconds[all]-want) > 1e-6 {
 		t.Errorf("the full link takes %g, want %g", seconds[all], want)
 	}
 	for u := range units {

@@ -62,7 +62,7 @@ func trueShares(p *simulated.Project) []float64 {
 
 func wantTotal(t *testing.T, p *simulated.Project, w *result.Whole) {
 	t.Helper()
-	truth := float64(links-len(p.Broken)) * (p.Linker.Fixed + p.Linker.Search) * p.Linker.Whole()
+	truth := float64(links-len(p.Broken)) * (p.Linker.Fixed + p.Linker.Search) * p.Linker.FullLink()
 	for _, share := range trueShares(p) {
 		truth += share
 	}
@@ -185,10 +185,10 @@ func TestAFinishedRun(t *testing.T) {
 		}
 	})
 	t.Run("tries the remedies", func(t *testing.T) {
-		once := p.Linker.Share(costly) + p.Linker.Fixed*p.Linker.Whole()
+		once := p.Linker.Share(costly) + p.Linker.Fixed*p.Linker.FullLink()
 		for library, truth := range map[string]float64{
 			simulated.Name(costly): trueShares(p)[costly] - once,
-			simulated.Unused:       links * p.Linker.Search * p.Linker.Whole(),
+			simulated.Unused:       links * p.Linker.Search * p.Linker.FullLink(),
 		} {
 			i := slices.IndexFunc(w.Remedies, func(r result.Remedy) bool { return r.Libraries[0] == library })
 			if i < 0 {
