@@ -48,10 +48,10 @@ type class struct {
 
 type unit struct {
 	rate float64
-	// holders lists the observed links that have it, and shares what samples say of it.
+	// holders lists the observed links that have it. shares lists what samples say of it.
 	holders []holder
 	shares  []share
-	// links is holders without the weights, as a step takes them.
+	// links is holders without the weights, the form that step takes.
 	links []*observedLink
 	// negligible says that it is too small a part of its many links for their times to tell of it.
 	negligible bool
@@ -67,19 +67,20 @@ type holder struct {
 // A share says that a unit's rate, plus the sample's offset, is about this.
 type share struct {
 	normal
-	of *sample
+	of   *sample
+	unit *unit
 }
 
 // A sample's fractions tell how its units' costs compare. offset is what they have in common.
 type sample struct {
-	Link       int
+	link       *observedLink
 	logSeconds normal
 	// The fixed cost and the search count as parts of the link, from which the machine's speed cancels.
 	fixedPart, searchPart normal
 	offset                float64
-	// units lists those with a share, and total adds up their fractions.
-	units []int
-	total float64
+	// total adds up the fractions behind its shares.
+	shares []share
+	total  float64
 }
 
 // anchor is the offset at which a sample's units make up a load. Without it, all of them could shrink together and
@@ -100,7 +101,7 @@ type observedLink struct {
 	Link
 	number int
 	misfit float64
-	// loads is that of its unsampled units, and that of the sampled ones.
+	// loads holds the load of its unsampled units, and then that of its sampled ones.
 	loads   [2]float64
 	timings []timing
 	record  *Record
@@ -114,7 +115,7 @@ type timing struct {
 	*timeBlock
 }
 
-// kind is the unit's place in a link's loads.
+// kind is the unit's index in a link's loads: 1 if a sample has it, and otherwise 0.
 func (u *unit) kind() int { return min(len(u.shares), 1) }
 
 // newChain starts a chain at the centre of the priors.
@@ -200,7 +201,7 @@ var nearZero = bisect.Estimate{Value: 0.01, High: 0.05}
 func (c *chain) addSample(taken Sample) {
 	l := c.observe(taken.Link)
 	own := &sample{
-		Link: taken.Link, logSeconds: logOf(taken.Seconds, minSecondsSpread),
+		link: l, logSeconds: logOf(taken.Seconds, minSecondsSpread),
 		fixedPart: partOf(taken.Fixed, taken.Seconds.Value), searchPart: partOf(taken.Search, taken.Seconds.Value),
 	}
 	l.samples = append(l.samples, own)
@@ -218,8 +219,9 @@ func (c *chain) addSample(taken Sample) {
 		}
 		rate := logOf(given.Fraction, minShareSpread)
 		rate.mean -= math.Log(weights[given.Unit])
-		c.units[given.Unit].shares = append(c.units[given.Unit].shares, share{rate, own})
-		own.units = append(own.units, given.Unit)
+		u := &c.units[given.Unit]
+		u.shares = append(u.shares, share{rate, own, u})
+		own.shares = append(own.shares, share{rate, own, u})
 		means = append(means, rate.mean)
 		own.total += given.Fraction.Value
 	}
@@ -229,8 +231,8 @@ func (c *chain) addSample(taken Sample) {
 	slices.Sort(means)
 	own.offset = means[(len(means)-1)/2]
 	c.samples = append(c.samples, own)
-	for _, u := range own.units {
-		c.units[u].rate = c.units[u].local().mean
+	for _, given := range own.shares {
+		given.unit.rate = given.unit.local().mean
 	}
 }
 
@@ -298,7 +300,7 @@ func (c *chain) logLikelihood(l *observedLink) (sum float64) {
 		sum += taken.logSeconds.logDensity(logSeconds)
 		sum += taken.fixedPart.logDensity(fixed / seconds)
 		sum += taken.searchPart.logDensity(search / seconds)
-		if len(taken.units) > 0 {
+		if len(taken.shares) > 0 {
 			sum += taken.anchor(load).logDensity(taken.offset)
 		}
 	}

@@ -34,6 +34,9 @@ type Draw struct {
 	noise, build, crowding float64
 }
 
+// Misfit is how many times longer a link takes than its libraries and its class explain.
+func (d *Draw) Misfit(link int) float64 { return float64(d.misfits[link]) }
+
 // work is the part of a link's time that its members cause, if they add up to a load.
 func (d *Draw) work(link int, load float64) float64 {
 	return float64(d.levels[d.problem.Links[link].Class]*d.misfits[link]) * math.Pow(max(load, 0), d.power)
@@ -44,9 +47,9 @@ func (d *Draw) FixedIn(link int) float64 {
 	return float64(d.Fixed[d.problem.Links[link].Class] * d.misfits[link])
 }
 
-// Searching is the time in a link of a search for which so many seconds were guessed.
+// Searching turns a first guess of a search's seconds into its fitted time in a link.
 func (d *Draw) Searching(link int, guess float64) float64 {
-	return d.search * guess * float64(d.misfits[link])
+	return d.search * guess * d.Misfit(link)
 }
 
 // Seconds is a link's time.
@@ -148,6 +151,3 @@ func (d Draws) Mean() (mean float64) {
 	}
 	return mean
 }
-
-// Misfit is how many times longer a link takes than its libraries and its class explain.
-func (d *Draw) Misfit(link int) float64 { return float64(d.misfits[link]) }

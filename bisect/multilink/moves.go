@@ -149,17 +149,12 @@ func (c *chain) moveMisfitSpread() {
 // drawOffsets is a Gibbs step: given the rates, each sample's offset is normal.
 func (c *chain) drawOffsets() {
 	for _, own := range c.samples {
-		l := c.byLink[own.Link]
-		offset := own.anchor(c.loadOf(l))
-		for _, u := range own.units {
-			for _, given := range c.units[u].shares {
-				if given.of == own {
-					offset = offset.times(normal{given.mean - c.units[u].rate, given.spread})
-				}
-			}
+		offset := own.anchor(c.loadOf(own.link))
+		for _, given := range own.shares {
+			offset = offset.times(normal{given.mean - given.unit.rate, given.spread})
 		}
 		own.offset = offset.draw(c.rng)
-		l.logLikelihood = c.logLikelihood(l)
+		own.link.logLikelihood = c.logLikelihood(own.link)
 	}
 }
 
