@@ -1,9 +1,6 @@
 package bisect
 
-import (
-	"github.com/linkbisect/linkbisect/bisect/internal/chains"
-	"github.com/linkbisect/linkbisect/bisect/internal/fit"
-)
+import "github.com/linkbisect/linkbisect/bisect/internal/chains"
 
 // An Answer is what the trials say of a problem. The shares, Fixed, Search and
 // Unattributed add up to Seconds.
@@ -112,7 +109,7 @@ func (s Sampling) Worst(o Sampling) Sampling {
 }
 
 // Unexplained is the source of a cost that no feature predicts.
-const Unexplained = fit.Unexplained
+const Unexplained = "unexplained"
 
 // A GrowthLaw says how the time above the fixed cost grows with a feature.
 type GrowthLaw struct {

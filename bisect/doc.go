@@ -10,7 +10,8 @@
 // The files, by prefix:
 //
 //	planner_   choosing trials. Start at the table of steps in planner_steps.go.
+//	fit        fitting the cost model, with the numerical core in internal/
 //	read_      reading an Answer off the fit
 //	speed_     comparing times across machines and runs
-//	(none)     the exported types; posterior.go is the bridge to the numerical core in internal/
+//	(none)     the exported types; lists.go filters, ranks and deals for all the others
 package bisect

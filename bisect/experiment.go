@@ -9,8 +9,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/linkbisect/linkbisect/bisect/internal/fit"
 )
 
 // An Experiment is one problem with the means to measure it.
@@ -57,9 +55,9 @@ func (e *Experiment) Run(ctx context.Context) (*Answer, error) {
 		return nil, errors.New("the experiment has no Linker")
 	}
 	e.retryFailed(len(e.Trials))
-	found, err := e.spend(ctx, fit.Sample)
+	found, err := e.spend(ctx, converge)
 	if err != nil {
-		found = answer(e.Problem, e.Trials, e.Seed, fit.Sample)
+		found = answer(e.Problem, e.Trials, e.Seed, converge)
 	}
 	return found, err
 }
@@ -68,21 +66,21 @@ func (e *Experiment) Run(ctx context.Context) (*Answer, error) {
 // the Run started with. Only a Run knows whether it ended Firm or Early.
 func (e *Experiment) Refit(began int) (*Answer, error) {
 	e.retryFailed(began)
-	return e.answerWith(fit.Sample)
+	return e.answerWith(converge)
 }
 
 // QuickFit gives a rough answer from the trials so far, in a small part of the time that Refit takes. A
 // Linker may call it before it starts a batch.
-func (e *Experiment) QuickFit() (*Answer, error) { return e.answerWith(fit.Sketch) }
+func (e *Experiment) QuickFit() (*Answer, error) { return e.answerWith(sketch) }
 
-func (e *Experiment) answerWith(sample fitter) (*Answer, error) {
+func (e *Experiment) answerWith(fit fitter) (*Answer, error) {
 	if err := e.check(); err != nil {
 		return nil, err
 	}
 	if e.Problem.Units == 0 {
 		return nothingToDivide(e.Problem, e.Trials), nil
 	}
-	return answer(e.Problem, e.Trials, e.Seed, sample), nil
+	return answer(e.Problem, e.Trials, e.Seed, fit), nil
 }
 
 func (e *Experiment) check() error {
@@ -95,7 +93,7 @@ func (e *Experiment) check() error {
 	return nil
 }
 
-// retryFailed relabels the failures among the first few trials, which an earlier start made, as Survey. They stay
+// retryFailed relabels as Survey the failures of an earlier start, which made so many of the trials. They stay
 // spent, but the planner asks for their subsets again: the cause may have passed.
 func (e *Experiment) retryFailed(earlier int) {
 	e.Trials = slices.Clone(e.Trials)
@@ -112,21 +110,21 @@ func isFault(t Trial) bool {
 }
 
 // spend runs batches until none is wanted, and then answers.
-func (e *Experiment) spend(ctx context.Context, sample fitter) (*Answer, error) {
+func (e *Experiment) spend(ctx context.Context, fit fitter) (*Answer, error) {
 	var v *view
 	for {
 		if err := cmp.Or(ctx.Err(), failing(e.Trials)); err != nil {
 			return nil, err
 		}
 		v = newView(e.Problem, e.Trials, nil, e.Budget, e.Deadline, e.Seed, v)
-		final := sync.OnceValue(func() *Answer { return answer(e.Problem, e.Trials, e.Seed, sample) })
+		final := sync.OnceValue(func() *Answer { return answer(e.Problem, e.Trials, e.Seed, fit) })
 		var batch []Request
 		if e.UntilFirm && !v.reused {
 			leanView := *v
 			leanView.lean = true
 			batch = leanView.nextOver(e.Lanes)
 			// A sketch rules most open verdicts out cheaply.
-			if len(batch) == 0 && isFirm(answer(e.Problem, e.Trials, e.Seed, fit.Sketch)) && isFirm(final()) {
+			if len(batch) == 0 && isFirm(answer(e.Problem, e.Trials, e.Seed, sketch)) && isFirm(final()) {
 				found := final()
 				found.Firm = !leanView.outOfBudget
 				found.Early = true

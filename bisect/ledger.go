@@ -57,10 +57,10 @@ func (l Ledger) Spent(fullLink float64) Spent {
 // Each further link is assumed to take overrun times as long as is expected of it.
 func (l Ledger) Left(budget float64, deadline time.Time, overrun float64) Allowance {
 	left := Allowance{seconds: budget - l.QuietSeconds(), overrun: overrun}
-	if deadline.IsZero() {
-		return left
+	if !deadline.IsZero() {
+		left.seconds = min(left.seconds, time.Until(deadline).Seconds()*(1-l.waitedPart()))
 	}
-	return left.atMost(time.Until(deadline).Seconds() * (1 - l.waitedPart()))
+	return left
 }
 
 // An Allowance is what further links may cost.
@@ -73,15 +73,4 @@ func (a Allowance) Seconds() float64 { return a.seconds }
 func (a *Allowance) Take(expected float64) bool {
 	a.seconds -= expected * a.overrun
 	return a.seconds >= 0
-}
-
-// less keeps some seconds back.
-func (a Allowance) less(seconds float64) Allowance {
-	a.seconds -= seconds
-	return a
-}
-
-func (a Allowance) atMost(seconds float64) Allowance {
-	a.seconds = min(a.seconds, seconds)
-	return a
 }

@@ -1,6 +1,10 @@
 package bisect
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+)
 
 const (
 	// Among fewer than minAnchors, one that is off cannot be told from the rest.
@@ -14,18 +18,11 @@ const (
 
 // reuseBudget is the budget, in full links, of a run that reuses trials.
 func (v *view) reuseBudget() float64 {
-	known := make([]bool, v.problem.Units)
-	for _, t := range v.trials {
-		for _, u := range t.Units {
-			known[u] = known[u] || t.Imported
-		}
+	var known []int
+	for _, t := range filter(v.trials, isImported) {
+		known = append(known, t.Units...)
 	}
-	var changed float64
-	for u, share := range v.shares.Mean {
-		if !known[u] {
-			changed += share / v.full
-		}
-	}
+	changed := model.Sum(v.shares.Mean, v.problem.Without(known)) / v.full
 	unusual := max(0, changed-usualChange) / (1 - usualChange)
 	return min(v.budget, reuseLinks+(referenceBudget-reuseLinks)*unusual)
 }

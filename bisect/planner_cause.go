@@ -47,7 +47,7 @@ func (v *view) testCauses() []Request {
 func (t CauseTest) isAblatedIn(r Request) bool { return r.Ablated == t.Ablated }
 
 func testsOf(p *Problem, u int) []CauseTest {
-	return slices.DeleteFunc(slices.Clone(p.Tests), func(test CauseTest) bool { return test.Unit != u })
+	return filter(p.Tests, func(test CauseTest) bool { return test.Unit == u })
 }
 
 func testedUnits(p *Problem, test CauseTest) []int {
@@ -60,22 +60,21 @@ func testedUnits(p *Problem, test CauseTest) []int {
 // triesOf lists a test's links, failed ones too.
 func triesOf(p *Problem, trials []Trial, test CauseTest) []Trial {
 	units := testedUnits(p, test)
-	return slices.DeleteFunc(Level(trials), func(t Trial) bool {
-		return t.Purpose != Cause || !test.isAblatedIn(t.Request) || !slices.Equal(t.Asked(), units)
+	return filter(Level(trials), func(t Trial) bool {
+		return t.Purpose == Cause && test.isAblatedIn(t.Request) && slices.Equal(t.Asked(), units)
 	})
 }
 
 // readTest compares a test's links with the fitted time of the same units as they are built.
-func readTest(post *posterior, table shareTable, test CauseTest, tries []Trial) (outcome TestedCause, timed bool) {
-	tries = slices.DeleteFunc(slices.Clone(tries), func(t Trial) bool { return t.Failure != "" })
+func readTest(post *posterior, table *shareTable, test CauseTest, tries []Trial) (outcome TestedCause, timed bool) {
+	tries = filter(tries, func(t Trial) bool { return t.Failure == "" })
 	if len(tries) == 0 {
 		return outcome, false
 	}
-	noise := post.Noise()
 	// The fit does not know the machine's speed at the moment of the test.
-	ablated := geometricMean(tries, math.Hypot(noise/math.Sqrt(float64(len(tries))), drift.MomentSpread))
+	ablated := geometricMean(tries, math.Hypot(post.Noise()/math.Sqrt(float64(len(tries))), drift.MomentSpread))
 	built := post.Estimate(post.Time(tries[0].Units))
-	cost := built.Value - post.Estimate(post.Time(nil)).Value
+	cost := built.Value - post.MeanTime(nil)
 	if test.Together {
 		cost = table.Sum(sharing(post.problem, test)...).Value
 	}
@@ -89,8 +88,8 @@ func readTest(post *posterior, table shareTable, test CauseTest, tries []Trial) 
 	return outcome, true
 }
 
-// sharing lists the units that one link of all units tests at once. It can only show whether
-// their cost goes as a whole.
+// sharing lists the units that a Together test covers at once. Its one link of all units can only show
+// whether their summed cost goes.
 func sharing(p *Problem, test CauseTest) (units []int) {
 	for _, other := range p.Tests {
 		if other.Together && other.Ablated == test.Ablated {
@@ -101,7 +100,7 @@ func sharing(p *Problem, test CauseTest) (units []int) {
 }
 
 // readTests gives the outcomes of a unit's tests that were run.
-func readTests(post *posterior, table shareTable, trials []Trial, u int) (outcomes []TestedCause) {
+func readTests(post *posterior, table *shareTable, trials []Trial, u int) (outcomes []TestedCause) {
 	for _, test := range testsOf(post.problem, u) {
 		if outcome, timed := readTest(post, table, test, triesOf(post.problem, trials, test)); timed {
 			outcomes = append(outcomes, outcome)

@@ -3,8 +3,6 @@ package bisect
 import (
 	"math"
 	"slices"
-
-	"github.com/linkbisect/linkbisect/bisect/internal/fit"
 )
 
 const (
@@ -27,7 +25,7 @@ func (v *view) pairsWanted() int {
 	}
 	// One pair is enough for a saving that is twice its margin.
 	spread := v.post.PairSpread()
-	without := v.post.Estimate(v.post.Time(v.problem.Without(v.shares.Culprits()))).Value
+	without := v.post.MeanTime(v.problem.Without(v.shares.Culprits()))
 	if math.Log(v.full/without) > 2*verdictErrors*spread {
 		return max(1, int(v.budget/referenceBudget))
 	}
@@ -38,10 +36,9 @@ func (v *view) pairsWanted() int {
 // them in order to link.
 func (v *view) canLeaveOutACulprit() bool {
 	culprits := v.shares.Culprits()
-	isCulprit := func(u int) bool { return slices.Contains(culprits, u) }
 	return slices.ContainsFunc(culprits, func(u int) bool {
 		return !slices.ContainsFunc(v.trials, func(t Trial) bool {
-			return slices.Contains(t.Added, u) && !slices.ContainsFunc(t.Asked(), isCulprit)
+			return slices.Contains(t.Added, u) && !containsAny(t.Asked(), culprits)
 		})
 	})
 }
@@ -58,7 +55,7 @@ func (v *view) pair() []Request {
 	without := v.problem.Without(v.shares.Culprits())
 	// A library near the threshold may come and go between fits; the pairs of one
 	// run must all leave out the same ones.
-	if pairs := pairsOf(v.trials, Confirm); len(pairs) > 0 && !v.outdated(pairs[0].without.Asked()) {
+	if pairs := v.currentPairs(); len(pairs) > 0 {
 		without = pairs[0].without.Asked()
 	}
 	pair := []Request{v.request(Confirm, without), v.request(Confirm, v.problem.All())}
@@ -68,24 +65,23 @@ func (v *view) pair() []Request {
 	return pair
 }
 
-// isOddPair reports whether the pair of trials that follows so many is the second, the fourth, and so on.
+// isOddPair reports whether the pair that follows so many trials has an odd number, counting from 0.
 func isOddPair(before int) bool { return before/2%2 == 1 }
 
-// outdated reports whether the units, which a pair linked as free of culprits, now hold a large one.
-func (v *view) outdated(units []int) bool {
-	const matters = 3 * fit.CulpritShare
-	return slices.ContainsFunc(v.shares.Culprits(), func(u int) bool {
-		return v.shares.Mean[u] > matters*v.full && slices.Contains(units, u)
-	})
+// currentPairs lists the confirming pairs so far. It is nil if a large culprit has since been found among the units
+// that they linked as free of culprits.
+func (v *view) currentPairs() []confirmingPair {
+	pairs := pairsOf(v.trials, Confirm)
+	large := filter(v.shares.Culprits(), func(u int) bool { return v.shares.Mean[u] > smallShare*v.full })
+	if len(pairs) > 0 && containsAny(pairs[0].without.Asked(), large) {
+		return nil
+	}
+	return pairs
 }
 
 func (v *view) pairsLeft() int {
-	pairs := pairsOf(v.trials, Confirm)
-	if len(pairs) > 0 && v.outdated(pairs[0].without.Asked()) {
-		pairs = nil
-	}
 	// Pairs that failed to link count too, or they would be asked for without end.
-	return min(v.pairsWanted()-len(pairs), 2*v.pairsWanted()-v.count(Confirm)/2)
+	return min(v.pairsWanted()-len(v.currentPairs()), 2*v.pairsWanted()-v.count(Confirm)/2)
 }
 
 // reserve is the time, in seconds, that is not for sharpening the answer: what the closing trials
@@ -93,8 +89,7 @@ func (v *view) pairsLeft() int {
 func (v *view) reserve() float64 {
 	var seconds float64
 	if left := v.pairsLeft(); left > 0 {
-		pair := v.pair()
-		seconds = (float64(left) + overrun - 1) * (pair[0].Expect + pair[1].Expect) * reserveMargin
+		seconds = (float64(left) + overrun - 1) * expectedSeconds(v.pair()) * reserveMargin
 	}
 	if v.secondReal() {
 		seconds += v.full * overrun

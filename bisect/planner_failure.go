@@ -14,8 +14,7 @@ func smallestFailing(p *Problem, trials []Trial) (failing []int, linked [][]bool
 		if p.Loads == nil {
 			return units
 		}
-		cleared := func(u int) bool { return enough == 0 || !slices.Contains(units, u) }
-		return slices.DeleteFunc(slices.Clone(heavy), cleared)
+		return filter(heavy, func(u int) bool { return enough > 0 && slices.Contains(units, u) })
 	}
 	failing = blamed(p.All())
 	for _, t := range trials {

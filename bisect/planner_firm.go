@@ -1,17 +1,13 @@
 package bisect
 
-import (
-	"slices"
-
-	"github.com/linkbisect/linkbisect/bisect/internal/fit"
-)
+import "slices"
 
 const (
-	// A unit with possibleCulprit's chance of being a culprit, that is not yet one, leaves the verdict open.
+	// A unit that is not named leaves the verdict open if it has this chance of being a culprit.
 	possibleCulprit = 0.15
-	// It does not if its fraction is known to within atThreshold of itself, or is firmly under smallShare.
+	// It does not if its fraction is known to within atThreshold of itself, or is under smallShare beside a culprit.
 	// Then it lies at the threshold, where noise decides under any budget.
-	atThreshold, smallShare = 0.2, 3 * fit.CulpritShare
+	atThreshold, smallShare = 0.2, 3 * culpritShare
 	// So many culprits may be expected among the units that were never linked alone.
 	maxHidden = 0.25
 	// A culprit's fraction is wanted to within maxCulpritWidth of itself.
@@ -52,10 +48,9 @@ func shareIsOpen(s Share, namesSome bool) bool {
 		return s.Fraction.Value > smallShare && width > maxCulpritWidth
 	case s.CulpritChance < possibleCulprit:
 		return false
-	case !namesSome:
-		return s.CulpritChance > likely || width > atThreshold
 	}
-	return s.Fraction.Value > smallShare && (s.CulpritChance > likely || width > atThreshold)
+	undecided := s.CulpritChance > likely || width > atThreshold
+	return undecided && (!namesSome || s.Fraction.Value > smallShare)
 }
 
 // restIsOpen reports whether much of the link is no unit's, and is not firmly the search either.

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
@@ -16,11 +18,11 @@ const (
 
 // searchInteraction looks for the smallest set that still costs what the model cannot place.
 func (v *view) searchInteraction() []Request {
-	gap := v.post.Estimate(func(d *model.Draw) float64 { return d.Gap }).Value
+	gap := v.post.Mean(func(d *model.Draw) float64 { return d.Gap })
 	explained := v.post.Explained
 	// Fitted growth may be an interaction in disguise. Where there are signs of that, it counts as unplaced too.
 	if v.erratic() || (len(v.problem.Suspects) > 0 && v.count(Joint) == 0) {
-		gap = v.post.Estimate(func(d *model.Draw) float64 { return d.Gap + d.Growth }).Value
+		gap = v.post.Mean(func(d *model.Draw) float64 { return d.Gap + d.Growth })
 		explained = v.post.Additive
 	}
 	// Hysteresis: the fit leaves out an open search's trials, so Monte Carlo error alone must not end the search.
@@ -37,7 +39,7 @@ func (v *view) searchInteraction() []Request {
 		if !t.Timed() || t.Imported || len(t.Units) < 2 || len(t.Units) == v.problem.Units {
 			continue
 		}
-		if t.Seconds < v.post.Estimate(explained(t.Units)).Value+gap/2 {
+		if t.Seconds < v.post.Mean(explained(t.Units))+gap/2 {
 			quick = append(quick, v.problem.mark(t.Units))
 		} else if len(t.Units) < len(slow) {
 			slow = t.Units
@@ -47,39 +49,30 @@ func (v *view) searchInteraction() []Request {
 	if units == nil {
 		units = deltaDebug(v.bySize(slow), quick, 2)
 	}
-	purpose := Hunt
-	if units == nil {
-		if len(slow) > maxJoint || v.tried(Joint, slow) > 0 {
-			return nil
-		}
-		purpose, units = Joint, slow
-	}
 	slowRequest := func(purpose Purpose, units []int) []Request {
 		r := v.request(purpose, units)
-		r.Expect = v.post.Estimate(explained(units)).Value + gap
+		r.Expect = v.post.Mean(explained(units)) + gap
 		r.Size = math.Min(1, r.Expect/v.full)
 		return []Request{r}
 	}
-	// The last trial is what puts the set into the model, so it is always saved for.
-	reserve := gap * overrun
-	if purpose == Joint {
-		reserve = 0
+	if units != nil {
+		// Time is kept back for the Joint trial, which is what puts the set into the model.
+		if batch := v.afford(slowRequest(Hunt, units), gap*overrun); len(batch) > 0 {
+			return batch
+		}
 	}
-	batch := v.afford(slowRequest(purpose, units), reserve)
-	if len(batch) == 0 && len(slow) <= maxJoint && v.tried(Joint, slow) == 0 {
-		return v.afford(slowRequest(Joint, slow), 0)
+	if len(slow) > maxJoint || v.tried(Joint, slow) {
+		return nil
 	}
-	return batch
+	return v.afford(slowRequest(Joint, slow), 0)
 }
 
 // erratic reports whether one random subset was far slower than another of about its size or
 // larger. Growth cannot do that, so what the fit took for growth is an interaction.
 func (v *view) erratic() bool {
 	const similarSize, apart = 1.25, 0.4
-	random := slices.DeleteFunc(slices.Clone(v.trials), func(t Trial) bool {
-		return t.Purpose != Growth || !t.Timed() || t.Imported
-	})
-	excess := func(t Trial) float64 { return t.Seconds - v.post.Estimate(v.post.Additive(t.Units)).Value }
+	random := filter(v.trials, func(t Trial) bool { return t.Purpose == Growth && t.Timed() && !t.Imported })
+	excess := func(t Trial) float64 { return t.Seconds - v.post.Mean(v.post.Additive(t.Units)) }
 	return slices.ContainsFunc(random, func(slow Trial) bool {
 		return slices.ContainsFunc(random, func(quick Trial) bool {
 			noLarger := float64(len(slow.Units)) <= similarSize*float64(len(quick.Units))
@@ -94,7 +87,7 @@ func (v *view) erratic() bool {
 func (v *view) likelyPairs(slow []int, quick [][]bool, gap float64) []int {
 	const pairsWanted, drawsEach, orders = 300, 20, 12
 	var pairs [][2]int
-	suspects := intersection(v.problem.Suspects, slow)
+	suspects := filter(v.problem.Suspects, func(u int) bool { return slices.Contains(slow, u) })
 	for draw := range pairsWanted * drawsEach {
 		a, b := slow[v.rng.IntN(len(slow))], slow[v.rng.IntN(len(slow))]
 		// Other pairs get their turn once few of the suspects' are left.
@@ -150,13 +143,9 @@ func entropy(chance float64) float64 {
 func (v *view) bySize(units []int) []int {
 	sizes := make([]float64, v.problem.Units)
 	for _, f := range v.problem.Features {
-		for u, value := range f.Values {
-			sizes[u] += f.Rate * value
-		}
+		floats.AddScaled(sizes, f.Rate, f.Values)
 	}
-	units = slices.Clone(units)
-	slices.SortStableFunc(units, func(a, b int) int { return descending(sizes[a], sizes[b]) })
-	return units
+	return ranked(units, sizes)
 }
 
 // deltaDebug is one step of delta debugging: it cuts the set into ever finer chunks,

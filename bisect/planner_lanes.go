@@ -22,15 +22,11 @@ func (v *view) nextOver(lanes int) []Request {
 	}
 	v.left.Take(controls * v.fixed)
 	batch := v.next()
-	work := slices.DeleteFunc(slices.Clone(batch), func(r Request) bool { return r.Purpose == Control })
+	work := filter(batch, func(r Request) bool { return r.Purpose != Control })
 	if len(work) == 0 {
 		return batch
 	}
-	var cost float64
-	for _, r := range work {
-		cost += r.Expect
-	}
-	lanes = max(1, min(lanes, len(work), int(laneOverhead*cost/(controls*v.fixed))))
+	lanes = max(1, min(lanes, len(work), int(laneOverhead*expectedSeconds(work)/(controls*v.fixed))))
 	// These are read as ratios of one another, so they must share a machine.
 	if confirms(work[0].Purpose) || work[0].Purpose == Anchor {
 		lanes = 1
@@ -38,7 +34,7 @@ func (v *view) nextOver(lanes int) []Request {
 	control := v.request(Control, nil)
 	control.Within = work[0].Within
 	batch = nil
-	for lane, requests := range deal(work, lanes) {
+	for lane, requests := range deal(work, lanes, func(r Request) float64 { return r.Expect }) {
 		if controls == 2 {
 			requests = slices.Insert(requests, 0, control)
 		}
@@ -49,15 +45,4 @@ func (v *view) nextOver(lanes int) []Request {
 		}
 	}
 	return batch
-}
-
-// deal gives each request in turn to the lane with the least work.
-func deal(work []Request, lanes int) [][]Request {
-	dealt, load := make([][]Request, lanes), make([]float64, lanes)
-	for _, r := range work {
-		lightest := slices.Index(load, slices.Min(load))
-		dealt[lightest] = append(dealt[lightest], r)
-		load[lightest] += r.Expect
-	}
-	return dealt
 }

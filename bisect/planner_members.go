@@ -8,22 +8,19 @@ import (
 
 // members takes each culprit apart, by the same steps as the phase itself.
 func (v *view) members() []Request {
-	// loneLinks is the budget, in lone links of the culprit.
-	const loneLinks, maxTakenApart = 5.0, 4
+	// usualBudget is counted in lone links of the culprit.
+	const usualBudget, maxTakenApart = 5.0, 4
 	culprits := v.shares.Ranked(v.shares.Culprits())
-	if v.problem.Inside == nil {
-		return nil
-	}
 	for _, u := range culprits[:min(len(culprits), maxTakenApart)] {
 		inside := memberProblem(v.post, u)
 		if inside == nil || v.imported(u) {
 			continue
 		}
-		budget := loneLinks * math.Min(v.budget/referenceBudget, 2)
+		budget := usualBudget * math.Min(v.budget/referenceBudget, 2)
 		sub := newView(inside, v.history, &u, budget, time.Time{}, v.seed, v.memberViews[u])
 		v.memberViews[u] = sub
 		sub.lean = v.lean
-		sub.left = sub.left.atMost(v.left.seconds - v.reserve())
+		sub.left.seconds = min(sub.left.seconds, v.left.seconds-v.reserve())
 		if batch := sub.next(); len(batch) > 0 {
 			for i := range batch {
 				batch[i].Size *= sub.full / v.full
@@ -40,9 +37,9 @@ func memberProblem(post *posterior, u int) *Problem {
 	if post.problem.Inside == nil {
 		return nil
 	}
-	alone := post.Estimate(post.Time([]int{u})).Value
+	alone := post.MeanTime([]int{u})
 	const minOverEmpty = 1.5
-	if alone < minOverEmpty*post.Estimate(post.Time(nil)).Value {
+	if alone < minOverEmpty*post.MeanTime(nil) {
 		return nil
 	}
 	inside := post.problem.Inside(u)

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
@@ -82,10 +84,7 @@ func (v *view) partsFor(units int) int {
 // first. A unit that would fill a group by itself stands alone.
 func (v *view) split(purpose Purpose, units []int, parts int) []Request {
 	parts = min(parts, len(units))
-	var total float64
-	for _, u := range units {
-		total += v.shares.Mean[u]
-	}
+	total := model.Sum(v.shares.Mean, units)
 	var groups [][]int
 	order := v.shares.Ranked(units)
 	for len(order) > 0 && (parts >= len(order) || (parts > 1 && v.shares.Mean[order[0]] > total/float64(parts))) {
@@ -95,14 +94,10 @@ func (v *view) split(purpose Purpose, units []int, parts int) []Request {
 		parts--
 	}
 	if len(order) > 0 {
-		rest, load := make([][]int, parts), make([]float64, parts)
-		for _, u := range v.shuffled(order) {
-			lightest := slices.Index(load, slices.Min(load))
-			rest[lightest] = append(rest[lightest], u)
-			// The constant evens out the groups' sizes too: any unit may have a cost that no feature shows.
-			load[lightest] += v.shares.Mean[u] + total/float64(len(order))/2 + 1e-12
-		}
-		groups = append(groups, rest...)
+		// Each unit weighs half a mean share more than its own. That evens out the groups' sizes too, since any unit
+		// may have a cost that no feature shows.
+		weight := func(u int) float64 { return v.shares.Mean[u] + total/float64(len(order))/2 + 1e-12 }
+		groups = append(groups, deal(v.shuffled(order), parts, weight)...)
 	}
 	batch := make([]Request, len(groups))
 	for i, group := range groups {
@@ -129,16 +124,12 @@ func (v *view) follow() []Request {
 		if len(group) == 0 {
 			continue
 		}
-		excess := func(d *model.Draw) (sum float64) {
-			for _, u := range group {
-				sum += float64(d.Excess[u])
-			}
-			return sum
-		}
+		excess := v.post.Each(func(d *model.Draw) float64 { return model.Sum(d.Excess, group) })
+		hiding := floats.Count(func(x float64) bool { return x > hiddenShare*v.full }, excess)
 		if v.trials[i].Failure != "" {
 			suspects = append(suspects, suspect{group, v.fixed})
-		} else if v.post.Chance(func(d *model.Draw) bool { return excess(d) > hiddenShare*v.full }) > hiddenChance {
-			suspects = append(suspects, suspect{group, v.post.Estimate(excess).Value})
+		} else if float64(hiding)/float64(len(excess)) > hiddenChance {
+			suspects = append(suspects, suspect{group, Summarize(excess).Value})
 		}
 	}
 	slices.SortStableFunc(suspects, func(a, b suspect) int { return descending(a.excess, b.excess) })
@@ -152,8 +143,8 @@ func (v *view) follow() []Request {
 	return v.withControls(v.afford(batch, 0))
 }
 
-// branching is the number of parts that finds one costly unit among size at the least cost. The unit
-// costs so many emptyLinks. Each level of the search pays for it once, and for an empty link in each part.
+// branching is the number of parts that finds one costly unit among size at the least cost. emptyLinks is that
+// unit's cost, counted in empty links. Each level of the search pays it once, and an empty link for each part.
 func branching(size int, emptyLinks float64) int {
 	best, minCost := size, emptyLinks+float64(size)
 	for levels := 2.0; levels <= math.Log2(float64(size)); levels++ {

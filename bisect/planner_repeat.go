@@ -40,6 +40,14 @@ func (v *view) failsAlone(u int) bool {
 	})
 }
 
+// loneLinks asks for a link of each unit by itself.
+func (v *view) loneLinks(units []int) (batch []Request) {
+	for _, u := range units {
+		batch = append(batch, v.request(Repeat, []int{u}))
+	}
+	return batch
+}
+
 // replicate gives each likely culprit one lone link beyond the one that drew attention to it, which selection has
 // biased upwards. A thorough run gives it another, since two links that agree by chance would overstate the precision
 // of its share.
@@ -48,24 +56,18 @@ func (v *view) replicate() []Request {
 	if v.wantsPrecision() {
 		wanted++
 	}
-	var batch []Request
-	for _, u := range v.notables() {
-		if v.shares.Culprit[u] > likelyCulprit && v.alone[u] < wanted {
-			batch = append(batch, v.request(Repeat, []int{u}))
-		}
-	}
-	return v.withControls(v.afford(batch, 0))
+	units := filter(v.notables(), func(u int) bool {
+		return v.shares.Culprit[u] > likelyCulprit && v.alone[u] < wanted
+	})
+	return v.withControls(v.afford(v.loneLinks(units), 0))
 }
 
 // refine repeats the lone links of the units whose cost is still imprecise, first those that narrow an interval most
 // for their time. A larger budget asks for more precision.
 func (v *view) refine() []Request {
 	effort := math.Max(v.budget/referenceBudget, 0.5)
-	type want struct {
-		request Request
-		worth   float64
-	}
-	var wants []want
+	var units []int
+	worth := make([]float64, v.problem.Units)
 	for rank, u := range v.notables() {
 		if v.within != nil && v.shares.Mean[u] < notableMember*v.full {
 			continue
@@ -78,16 +80,11 @@ func (v *view) refine() []Request {
 		wantedWidth := math.Max(wantedPrecision*v.shares.Mean[u], negligible*v.full) / math.Sqrt(effort)
 		imprecise := cost.HalfWidth() > wantedWidth && !v.imported(u)
 		if v.alone[u] == 0 || (imprecise && float64(v.alone[u]) < repeats) {
-			r := v.request(Repeat, []int{u})
-			wants = append(wants, want{r, cost.HalfWidth() / r.Expect / float64(1+v.alone[u])})
+			units = append(units, u)
+			worth[u] = cost.HalfWidth() / v.post.MeanTime([]int{u}) / float64(1+v.alone[u])
 		}
 	}
-	slices.SortStableFunc(wants, func(a, b want) int { return descending(a.worth, b.worth) })
-	var batch []Request
-	for _, w := range wants {
-		batch = append(batch, w.request)
-	}
-	return v.withControls(v.afford(batch, v.reserve()))
+	return v.withControls(v.afford(v.loneLinks(ranked(units, worth)), v.reserve()))
 }
 
 // settle repeats the lone links of the units that may or may not be culprits, and of culprits whose fraction is too
@@ -97,15 +94,12 @@ func (v *view) settle() []Request {
 	const settlingLinks = 3
 	// This fit is a sketch, so it asks for more than the final one will.
 	const sure, caution = 0.995, 0.75
-	var batch []Request
-	for _, u := range v.notables() {
+	units := filter(v.notables(), func(u int) bool {
 		chance := v.shares.Culprit[u]
 		settled := chance > sure && relativeWidth(v.shares.Fraction(u)) < caution*maxCulpritWidth
-		if chance > possibleCulprit && !settled && v.alone[u] < settlingLinks {
-			batch = append(batch, v.request(Repeat, []int{u}))
-		}
-	}
-	return v.withControls(v.afford(batch, v.reserve()))
+		return chance > possibleCulprit && !settled && v.alone[u] < settlingLinks
+	})
+	return v.withControls(v.afford(v.loneLinks(units), v.reserve()))
 }
 
 // sharpen spends what is left on the culprits' fractions, while those are imprecise or a large unit may
@@ -120,15 +114,11 @@ func (v *view) sharpen() []Request {
 	open := slices.ContainsFunc(units, func(u int) bool {
 		chance := v.shares.Culprit[u]
 		fraction := v.shares.Fraction(u)
-		undecided := chance < 1-Tail && fraction.Value > largeShare
+		undecided := !isConvincing(chance) && fraction.Value > largeShare
 		return chance > likelyCulprit && (undecided || fraction.HalfWidth() > sharpFraction*fraction.Value)
 	})
 	if !open {
 		return nil
-	}
-	var batch []Request
-	for _, u := range units {
-		batch = append(batch, v.request(Repeat, []int{u}))
 	}
 	// This is the last batch, and on a cluster it may land on a node that takes twice as long.
 	var reserve float64
@@ -137,5 +127,5 @@ func (v *view) sharpen() []Request {
 	}
 	// Where the real link no longer fits, the units still do.
 	realLink := v.afford([]Request{v.request(Real, v.problem.All())}, reserve)
-	return v.withControls(v.afford(append(realLink, batch...), reserve))
+	return v.withControls(v.afford(append(realLink, v.loneLinks(units)...), reserve))
 }

@@ -9,15 +9,10 @@ import (
 
 // baseline times the empty link twice.
 func (v *view) baseline() []Request {
-	// An empty link is of no use unless minSubsets of a full link is left for the libraries.
-	const wanted, minSubsets = 2, 0.2
-	var have int
-	for _, t := range v.trials {
-		if t.Purpose == Control && !t.Imported {
-			have++
-		}
-	}
-	return v.afford(slices.Repeat([]Request{v.control(true)}, max(wanted-have, 0)), minSubsets*v.full)
+	// An empty link is of no use unless minLeft of a full link remains for the libraries.
+	const wanted, minLeft = 2, 0.2
+	have := len(filter(v.trials, func(t Trial) bool { return t.Purpose == Control && !t.Imported }))
+	return v.afford(slices.Repeat([]Request{v.control(true)}, max(wanted-have, 0)), minLeft*v.full)
 }
 
 // realLink times the user's own command. A first time far above the survey's, which was traced and
@@ -54,7 +49,7 @@ func (v *view) fullLink() []Request {
 
 // linkedAll reports whether all units were linked pinned, for the model or as half of a confirming pair.
 func (v *view) linkedAll() bool {
-	return v.count(Full) > 0 || v.tried(Confirm, v.problem.All()) > 0
+	return v.count(Full) > 0 || v.tried(Confirm, v.problem.All())
 }
 
 // growth links random subsets of middling size: first nested ones without the culprits, then, while the exponent is

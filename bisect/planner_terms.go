@@ -55,19 +55,11 @@ func withInteractions(p *Problem, trials []Trial) *Problem {
 // evidence leaves out the trials of a search that is still open: the model has no
 // term yet that could explain them.
 func evidence(trials []Trial) []Trial {
-	closed := -1
-	for i, t := range trials {
-		if t.Purpose == Joint {
-			closed = i
-		}
+	closed := len(trials)
+	for closed > 0 && trials[closed-1].Purpose != Joint {
+		closed--
 	}
-	var kept []Trial
-	for i, t := range trials {
-		if t.Purpose != Hunt || i < closed {
-			kept = append(kept, t)
-		}
-	}
-	return kept
+	return slices.Concat(trials[:closed], filter(trials[closed:], func(t Trial) bool { return t.Purpose != Hunt }))
 }
 
 // predictedInteractions links together the units that are expected to interact, wherever their
@@ -80,7 +72,7 @@ func (v *view) predictedInteractions() []Request {
 			continue
 		}
 		units := heaviest(term)
-		if len(units) < v.problem.Units && v.tried(Lead, units)+v.tried(Joint, units) == 0 &&
+		if len(units) < v.problem.Units && !v.tried(Lead, units) && !v.tried(Joint, units) &&
 			!slices.ContainsFunc(batch, func(r Request) bool { return slices.Equal(r.Units, units) }) {
 			batch = append(batch, v.request(Lead, units))
 		}

@@ -1,7 +1,6 @@
 package bisect
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/fit"
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
@@ -27,7 +25,7 @@ const (
 type fitted struct {
 	problem *Problem
 	post    *posterior
-	shares  shareTable
+	shares  *shareTable
 	// memberViews holds the last view within each culprit, so that its fit is reused too.
 	memberViews map[int]*view
 }
@@ -64,12 +62,12 @@ func newView(
 		v.fitted = before.fitted
 	} else {
 		v.problem = withInteractions(p, v.trials)
-		v.post = fitTrials(v.problem, evidence(v.trials), seed+uint64(len(own)), fit.Sketch)
+		v.post = sketch(v.problem, evidence(v.trials), seed+uint64(len(own)))
 		v.shares = v.post.Shares()
 		v.memberViews = map[int]*view{}
 	}
 	v.rng = rand.New(rand.NewPCG(seed, uint64(len(history))))
-	v.reused = slices.ContainsFunc(v.trials, func(t Trial) bool { return t.Imported })
+	v.reused = slices.ContainsFunc(v.trials, isImported)
 	v.alone = make([]int, p.Units)
 	for _, t := range v.trials {
 		if asked := t.Asked(); len(asked) == 1 && t.AsBuilt() {
@@ -79,7 +77,7 @@ func newView(
 	seconds := v.post.Each((*model.Draw).Seconds)
 	slices.Sort(seconds)
 	v.full = stat.Mean(seconds, nil)
-	v.fixed = v.post.Estimate(func(d *model.Draw) float64 { return d.Fixed }).Value
+	v.fixed = v.post.Mean(func(d *model.Draw) float64 { return d.Fixed })
 	counted := v.trials
 	if within == nil {
 		counted = history
@@ -98,41 +96,26 @@ func newView(
 
 // scope selects the trials within one unit, or those of undivided units, with their quiet times.
 func scope(history []Trial, within *int) []Trial {
-	var trials []Trial
-	for _, t := range history {
-		if (t.Within == nil) == (within == nil) && (within == nil || *t.Within == *within) {
-			trials = append(trials, t)
-		}
-	}
-	return subtractWait(trials)
+	return subtractWait(filter(history, func(t Trial) bool {
+		return (t.Within == nil) == (within == nil) && (within == nil || *t.Within == *within)
+	}))
 }
 
 // count is the number of trials with a purpose, failed and imported ones too.
 func (v *view) count(purpose Purpose) int {
-	var n int
-	for _, t := range v.trials {
-		if t.Purpose == purpose {
-			n++
-		}
-	}
-	return n
+	return len(filter(v.trials, func(t Trial) bool { return t.Purpose == purpose }))
 }
 
-// tried counts the trials with a purpose that asked for exactly these units.
-func (v *view) tried(purpose Purpose, units []int) int {
-	var n int
-	for _, t := range v.trials {
-		if t.Purpose == purpose && slices.Equal(t.Asked(), units) {
-			n++
-		}
-	}
-	return n
+// tried reports whether a trial with a purpose asked for exactly these units.
+func (v *view) tried(purpose Purpose, units []int) bool {
+	matches := func(t Trial) bool { return t.Purpose == purpose && slices.Equal(t.Asked(), units) }
+	return slices.ContainsFunc(v.trials, matches)
 }
 
 func (v *view) request(purpose Purpose, units []int) Request {
 	units = append([]int{}, units...)
 	slices.Sort(units)
-	expect := v.post.Estimate(v.post.Time(units)).Value
+	expect := v.post.MeanTime(units)
 	if purpose == Real {
 		expect = v.full
 	}
@@ -153,7 +136,8 @@ func (v *view) control(alone bool) Request {
 
 // afford keeps the leading requests that fit the budget less a reserve in seconds.
 func (v *view) afford(batch []Request, reserve float64) []Request {
-	left := v.left.less(reserve)
+	left := v.left
+	left.seconds -= reserve
 	for i, r := range batch {
 		if !left.Take(r.Expect) {
 			v.outOfBudget = true
@@ -171,33 +155,26 @@ func (v *view) withControls(batch []Request) []Request {
 	}
 	// The empty links may take controlPart of the batch, and minControls of a full link beyond that.
 	const controlPart, minControls, trialsPerControl = 0.08, 0.01, 8
-	var cost float64
-	for _, r := range batch {
-		cost += r.Expect
-	}
+	cost := expectedSeconds(batch)
 	affordable := math.Min(controlPart*cost+minControls*v.full, v.left.seconds-cost*overrun) / v.fixed
 	controls := int(math.Max(0, math.Min(affordable, float64(2+len(batch)/trialsPerControl))))
 	for i := range controls {
 		batch = append(batch, v.control(i == 0))
 	}
 	v.rng.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
-	alone := slices.DeleteFunc(slices.Clone(batch), func(r Request) bool { return !r.Alone })
-	return append(alone, slices.DeleteFunc(batch, func(r Request) bool { return r.Alone })...)
+	alone := filter(batch, func(r Request) bool { return r.Alone })
+	return append(alone, filter(batch, func(r Request) bool { return !r.Alone })...)
+}
+
+func expectedSeconds(batch []Request) (sum float64) {
+	for _, r := range batch {
+		sum += r.Expect
+	}
+	return sum
 }
 
 func (v *view) shuffled(units []int) []int {
 	units = slices.Clone(units)
 	v.rng.Shuffle(len(units), func(i, j int) { units[i], units[j] = units[j], units[i] })
 	return units
-}
-
-func descending(a, b float64) int { return cmp.Compare(b, a) }
-
-// intersection lists the units of a that are in b, and difference those that are not. Both keep a's order.
-func intersection(a, b []int) []int {
-	return slices.DeleteFunc(slices.Clone(a), func(u int) bool { return !slices.Contains(b, u) })
-}
-
-func difference(a, b []int) []int {
-	return slices.DeleteFunc(slices.Clone(a), func(u int) bool { return slices.Contains(b, u) })
 }

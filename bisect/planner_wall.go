@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -31,8 +32,8 @@ func (v *view) wallPair() []Request {
 	}
 	culprits := difference(v.shares.Culprits(), v.problem.Permanent)
 	if len(culprits) > 0 {
-		bySaving := func(a, b int) int { return descending(v.shares.Saving(a).Value, v.shares.Saving(b).Value) }
-		best := slices.MinFunc(culprits, bySaving)
+		saving := func(u int) float64 { return Summarize(v.post.Savings(u)).Value }
+		best := slices.MaxFunc(culprits, func(a, b int) int { return cmp.Compare(saving(a), saving(b)) })
 		batch = append(batch, v.request(Wall, v.problem.Without([]int{best})))
 	}
 	return v.afford(batch, 0)

@@ -1,6 +1,12 @@
 package bisect
 
-import "github.com/linkbisect/linkbisect/bisect/internal/model"
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+)
 
 // A Problem is one phase of one link, as the experiment sees it: units that can
 // be linked in any subset, and what is known of them beforehand. A unit is a
@@ -51,10 +57,10 @@ type Feature struct {
 }
 
 // Total is the sum of the values.
-func (f Feature) Total() float64 { return model.Feature(f).Total() }
+func (f Feature) Total() float64 { return floats.Sum(f.Values) }
 
 // A Part is a fraction of a unit.
-type Part struct {
+type Part = struct {
 	Unit     int
 	Fraction float64
 }
@@ -75,16 +81,16 @@ type Term struct {
 }
 
 // A Group is a set of units with a weight in a Term.
-type Group struct {
+type Group = struct {
 	Units  []int
 	Weight float64
 }
 
 // weight is the sum of the groups' weights.
-func (t Term) weight() float64 { return t.forModel().Weight() }
+func (t Term) weight() float64 { return model.Term(t).Weight() }
 
 // Fraction is the part of the term that a link of the marked units pays.
-func (t Term) Fraction(linked []bool) float64 { return t.forModel().Fraction(linked) }
+func (t Term) Fraction(linked []bool) float64 { return model.Term(t).Fraction(linked) }
 
 // All lists every unit.
 func (p *Problem) All() []int { return model.All(p.Units) }
@@ -96,4 +102,7 @@ func (p *Problem) mark(units []int) []bool { return model.Mark(p.Units, units) }
 func (p *Problem) isFullLink(t Trial) bool { return t.Timed() && len(t.Units) == p.Units }
 
 // Without lists every unit but those given.
-func (p *Problem) Without(units []int) []int { return model.Without(p.Units, units) }
+func (p *Problem) Without(units []int) []int {
+	gone := p.mark(units)
+	return slices.DeleteFunc(p.All(), func(u int) bool { return gone[u] })
+}

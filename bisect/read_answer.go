@@ -3,14 +3,13 @@ package bisect
 import (
 	"slices"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/fit"
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
 // answer fits the trials and reads off every figure. The same arguments give the same answer.
-func answer(p *Problem, history []Trial, seed uint64, sample fitter) *Answer {
+func answer(p *Problem, history []Trial, seed uint64, fit fitter) *Answer {
 	trials := trusted(scope(history, nil))
-	post := fitTrials(withInteractions(p, trials), evidenceFor(p, trials), seed, sample)
+	post := fit(withInteractions(p, trials), evidenceFor(p, trials), seed)
 	table := post.Shares()
 	var culprits []int
 	if canConvict(trials) {
@@ -28,22 +27,18 @@ func answer(p *Problem, history []Trial, seed uint64, sample fitter) *Answer {
 		Shares:       readShares(post, table, trials),
 		Rest:         table.Sum(p.Without(culprits)...),
 		Interactions: interactions(post),
+		Reused:       len(filter(trials, isImported)),
 		Noise:        post.Noise(),
 	}
-	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed, sample)
-	a.Sampling = a.Sampling.Worst(Sampling(post.Sampling))
-	a.Waited = ledgerOf(slices.DeleteFunc(slices.Clone(history), crowded)).waitedPart()
+	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed, fit)
+	a.Sampling = a.Sampling.Worst(post.Sampling)
+	a.Waited = ledgerOf(filter(history, func(t Trial) bool { return !crowded(t) })).waitedPart()
 	unplaced := table.Draws(p.All()...)
 	for i := range unplaced {
 		d := &post.Draws[i]
 		unplaced[i] = d.Pinned() - d.Fixed - unplaced[i]
 	}
 	a.Unattributed = Summarize(unplaced)
-	for _, t := range trials {
-		if t.Imported {
-			a.Reused++
-		}
-	}
 	if p.Broken {
 		a.Failing, _ = smallestFailing(p, trials)
 	}
@@ -54,9 +49,9 @@ func answer(p *Problem, history []Trial, seed uint64, sample fitter) *Answer {
 			continue
 		}
 		if inside := memberProblem(post, u); inside != nil {
-			members := fitTrials(inside, within, seed, sample)
+			members := fit(inside, within, seed)
 			a.Shares[u].Members = divide(members, within, table.Draws(u))
-			a.Sampling = a.Sampling.Worst(Sampling(members.Sampling))
+			a.Sampling = a.Sampling.Worst(members.Sampling)
 		}
 	}
 	a.Spent = ledgerOf(history).Spent(a.Seconds.Value)
@@ -92,17 +87,17 @@ func slowdown(post *posterior, trials []Trial) *Estimate {
 	return new(post.Estimate(func(d *model.Draw) float64 { return d.Slowdown }))
 }
 
-func readShares(post *posterior, table shareTable, trials []Trial) []Share {
+func readShares(post *posterior, table *shareTable, trials []Trial) []Share {
 	p := post.problem
 	sources := table.Sources()
 	peaks := apportion(table.Mean, trials, func(t Trial) int64 { return t.PeakBytes })
 	outputs := apportion(table.Mean, trials, func(t Trial) int64 { return t.OutputBytes })
 	shares := make([]Share, p.Units)
-	full := post.Estimate((*model.Draw).Seconds).Value
+	full := post.Mean((*model.Draw).Seconds)
 	for u := range shares {
 		shares[u] = Share{
-			Seconds: table.Sum(u), Fraction: table.Fraction(u), Saving: table.Saving(u), Sources: sources[u],
-			Alone:     alone(post, table, u, full),
+			Seconds: table.Sum(u), Fraction: table.Fraction(u), Saving: Summarize(post.Savings(u)),
+			Sources: sources[u], Alone: alone(post, table, u, full),
 			PeakBytes: peaks[u], OutputBytes: outputs[u], Draws: compact(table.Draws(u)),
 		}
 	}
@@ -114,10 +109,8 @@ func readShares(post *posterior, table shareTable, trials []Trial) []Share {
 		}
 	}
 	if canConvict(trials) {
-		for _, u := range table.Culprits() {
-			shares[u].Culprit = true
-		}
 		for u, chance := range table.Culprit {
+			shares[u].Culprit = isConvincing(chance)
 			shares[u].CulpritChance = min(chance, 1)
 		}
 	}
@@ -135,8 +128,8 @@ func compact(draws []float64) []float32 {
 
 // alone is what a unit adds to an empty link. A large one pays for some growth by itself, and its
 // trials tell only the sum of that and its cost.
-func alone(post *posterior, table shareTable, u int, full float64) Estimate {
-	if table.Mean[u] < fit.CulpritShare*full {
+func alone(post *posterior, table *shareTable, u int, full float64) Estimate {
+	if table.Mean[u] < culpritShare*full {
 		return post.Estimate(func(d *model.Draw) float64 { return float64(d.Cost[u]) })
 	}
 	time := post.Time([]int{u})
@@ -163,7 +156,7 @@ func divide(inside *posterior, trials []Trial, share []float64) []Share {
 // interactions lists the joint groups that firmly cost a culprit's share.
 func interactions(post *posterior) []Interaction {
 	const maxListed = 20
-	full := post.Estimate((*model.Draw).Seconds).Value
+	full := post.Mean((*model.Draw).Seconds)
 	var found []Interaction
 	for k, term := range post.problem.Terms {
 		if !term.Joint {
@@ -172,7 +165,7 @@ func interactions(post *posterior) []Interaction {
 		size := post.Estimate(func(d *model.Draw) float64 { return d.Terms[k] })
 		total := term.weight()
 		for _, g := range term.Groups {
-			if seconds := size.Times(g.Weight / total); seconds.Low > fit.CulpritShare*full {
+			if seconds := size.Times(g.Weight / total); seconds.Low > culpritShare*full {
 				found = append(found, Interaction{Units: g.Units, Term: term.Name, Seconds: seconds})
 			}
 		}

@@ -3,6 +3,8 @@ package bisect
 import (
 	"math"
 	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
 // scalingRounds is enough for iterative scaling to settle on nested sets.
@@ -32,12 +34,6 @@ func apportion(guess []float64, trials []Trial, of func(Trial) int64) []int64 {
 		return parts
 	}
 	slices.SortStableFunc(usable, func(a, b Trial) int { return len(b.Units) - len(a.Units) })
-	sum := func(values []float64, units []int) (total float64) {
-		for _, u := range units {
-			total += values[u]
-		}
-		return total
-	}
 	above := func(t Trial) float64 { return math.Max(float64(of(t))-base, 1) }
 	// A share may be 0 or less, and scaling needs every value positive.
 	values := slices.Clone(guess)
@@ -45,13 +41,13 @@ func apportion(guess []float64, trials []Trial, of func(Trial) int64) []int64 {
 	for u := range values {
 		values[u] = max(values[u], floor)
 	}
-	level := above(usable[0]) / sum(values, usable[0].Units)
+	level := above(usable[0]) / model.Sum(values, usable[0].Units)
 	for u := range values {
 		values[u] = max(values[u]*level, minBytes)
 	}
 	for range scalingRounds {
 		for _, t := range usable {
-			by := above(t) / sum(values, t.Units)
+			by := above(t) / model.Sum(values, t.Units)
 			for _, u := range t.Units {
 				values[u] = max(values[u]*by, minBytes)
 			}
@@ -60,7 +56,7 @@ func apportion(guess []float64, trials []Trial, of func(Trial) int64) []int64 {
 	// Where copies merge, the full link is smaller than the sum of its parts.
 	by := 1.0
 	if len(usable[0].Units) == len(guess) {
-		by = above(usable[0]) / sum(values, usable[0].Units)
+		by = above(usable[0]) / model.Sum(values, usable[0].Units)
 	}
 	for u, v := range values {
 		parts[u] = int64(math.Round(v * by))

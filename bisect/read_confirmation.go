@@ -25,9 +25,7 @@ func (p confirmingPair) removed() []int { return difference(p.with.Asked(), p.wi
 
 // pairsOf lists the complete pairs of a purpose that link the same units as the last, latest first.
 func pairsOf(trials []Trial, purpose Purpose) []confirmingPair {
-	trials = slices.DeleteFunc(slices.Clone(trials), func(t Trial) bool {
-		return t.Purpose != purpose || !t.Timed() || t.Imported
-	})
+	trials = filter(trials, func(t Trial) bool { return t.Purpose == purpose && t.Timed() && !t.Imported })
 	var pairs []confirmingPair
 	for i := len(trials) - 1; i > 0; i-- {
 		pair := confirmingPair{trials[i-1], trials[i]}
@@ -55,14 +53,14 @@ func geometricMean(trials []Trial, spread float64) Estimate {
 // confirmation is a hold-out test: it predicts the link without the culprits from all trials but the confirming ones,
 // and compares the prediction with those. It also gives the diagnostics of the fit behind the prediction.
 func confirmation(
-	post *posterior, trials []Trial, culprits []int, seed uint64, sample fitter,
+	post *posterior, trials []Trial, culprits []int, seed uint64, fit fitter,
 ) (Confirmation, Sampling) {
 	p := post.problem
 	pairs := pairsOf(trials, Confirm)
 	c := Confirmation{Verdict: Inconclusive, Pairs: len(pairs)}
 	if len(pairs) == 0 {
 		c.Predicted = post.Estimate(post.Time(p.Without(culprits)))
-		return c, Sampling(post.Sampling)
+		return c, post.Sampling
 	}
 	var without, full []Trial
 	for _, pair := range pairs {
@@ -74,14 +72,14 @@ func confirmation(
 	c.Full = new(geometricMean(full, spread))
 
 	training := slices.DeleteFunc(evidence(trials), func(t Trial) bool { return confirms(t.Purpose) })
-	blind := fitTrials(p, training, seed, sample)
+	blind := fit(p, training, seed)
 	ratios := predictedRatios(blind, pairs[0])
 	c.Predicted = Summarize(ratios).Times(c.Full.Value)
 	c.Verdict = judge(pairs, ratios, post.PairSpread())
 
 	small := pairsOf(trials, Recheck)
 	if c.Verdict != Inconclusive || len(small) == 0 || !slices.Equal(small[0].removed(), pairs[0].removed()) {
-		return c, Sampling(blind.Sampling)
+		return c, blind.Sampling
 	}
 	ratios = predictedRatios(blind, small[0])
 	c.Recheck = &SmallPair{
@@ -92,7 +90,7 @@ func confirmation(
 	if c.Measured.Value < c.Full.Value {
 		c.Verdict = judge(small[:1], ratios, post.PairSpread())
 	}
-	return c, Sampling(blind.Sampling)
+	return c, blind.Sampling
 }
 
 // predictedRatios gives a pair's shorter time over its longer, in each draw. The model predicts a ratio,

@@ -1,10 +1,6 @@
 package bisect
 
-import (
-	"testing"
-
-	"github.com/linkbisect/linkbisect/bisect/internal/fit"
-)
+import "testing"
 
 func TestASmallPairDecidesOnlyWhatTheFullPairAllows(t *testing.T) {
 	// The first unit takes 2 seconds, and each of ten others 1. An empty link takes 0.1.
@@ -32,7 +28,7 @@ func TestASmallPairDecidesOnlyWhatTheFullPairAllows(t *testing.T) {
 		trials := append(known[:len(known):len(known)],
 			trial(Confirm, 2, c.fullWithout, p.Without([]int{0})...), trial(Confirm, 2, 12.1, p.All()...),
 			trial(Recheck, 3, c.smallWithout, 1, 2), trial(Recheck, 3, 4.1, 0, 1, 2))
-		got, _ := confirmation(fitTrials(p, trials, 1, fit.Sketch), trials, []int{0}, 1, fit.Sketch)
+		got, _ := confirmation(sketch(p, trials, 1), trials, []int{0}, 1, sketch)
 		if got.Verdict != c.want || got.Recheck == nil || !got.Recheck.Predicted.Holds(2.1) {
 			t.Errorf("%s: %s with %+v, want %s", name, got.Verdict, got.Recheck, c.want)
 		}

@@ -2,6 +2,9 @@ package bisect
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
@@ -37,6 +40,23 @@ func (p *posterior) Exponent() Estimate {
 	return p.Estimate(func(d *model.Draw) float64 { return math.Log(part(d)/full(d)) / math.Log(slopeFrom) })
 }
 
+// Driver is the feature that growth follows, or -1 when none may.
+func (p *posterior) Driver() int {
+	if len(p.Shape.Drivers) == 0 {
+		return -1
+	}
+	// Features that rise together win by chance, so only a clear winner displaces the first.
+	const decisive = 0.75
+	votes := make([]float64, len(p.Shape.Drivers)+1)
+	for i := range p.Draws {
+		votes[p.Draws[i].Driver]++
+	}
+	if top := floats.MaxIdx(votes); top != p.Shape.ByCost() && votes[top] > decisive*float64(len(p.Draws)) {
+		return p.Shape.Drivers[top]
+	}
+	return p.Shape.Drivers[0]
+}
+
 // Law names the growth, or returns nil where the trials cannot tell.
 func (p *posterior) Law(trials []Trial) *GrowthLaw {
 	exponent, driver := p.Exponent(), p.Driver()
@@ -65,15 +85,10 @@ func (p *posterior) Law(trials []Trial) *GrowthLaw {
 func (p *posterior) Curve(trials []Trial) Curve {
 	problem := p.problem
 	curve := Curve{In: "libraries", Trials: []TrialPoint{}}
-	size := func(units []int) float64 { return float64(len(units)) }
+	sizes := slices.Repeat([]float64{1}, problem.Units)
 	if driver := p.Driver(); driver >= 0 {
 		curve.In = problem.Features[driver].Name
-		size = func(units []int) (sum float64) {
-			for _, u := range units {
-				sum += problem.Features[driver].Values[u]
-			}
-			return sum
-		}
+		sizes = problem.Features[driver].Values
 	}
 	for step := range curveSteps + 1 {
 		x := float64(step) / curveSteps
@@ -81,10 +96,10 @@ func (p *posterior) Curve(trials []Trial) Curve {
 		seconds := p.Estimate(func(d *model.Draw) float64 { return d.Fixed + above(d) })
 		curve.Band = append(curve.Band, CurvePoint{Fraction: x, Seconds: seconds})
 	}
-	full := math.Max(size(problem.All()), 1e-12)
+	full := math.Max(floats.Sum(sizes), 1e-12)
 	for _, t := range trials {
 		if t.Timed() && !t.Imported {
-			point := TrialPoint{Fraction: size(t.Units) / full, Seconds: t.Seconds, Purpose: t.Purpose}
+			point := TrialPoint{Fraction: model.Sum(sizes, t.Units) / full, Seconds: t.Seconds, Purpose: t.Purpose}
 			curve.Trials = append(curve.Trials, point)
 		}
 	}

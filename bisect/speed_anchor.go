@@ -98,12 +98,12 @@ func timedEarlier(trials []Trial, units []int) (earlier []Trial) {
 	return earlier
 }
 
-// trusted drops the earlier runs' trials once an anchor has contradicted them twice, or two
-// anchors that may have stalled then.
+// trusted drops the earlier runs' trials once an anchor has contradicted them twice. Where that anchor's earlier link
+// may just have stalled, it takes a second such anchor.
 func trusted(trials []Trial) []Trial {
 	against := slices.DeleteFunc(readAnchors(trials), func(a anchorSet) bool { return a.Off < 2 })
 	if len(against) > 1 || (len(against) == 1 && !against[0].stalled) {
-		return slices.DeleteFunc(slices.Clone(trials), func(t Trial) bool { return t.Imported })
+		return slices.DeleteFunc(slices.Clone(trials), isImported)
 	}
 	return trials
 }

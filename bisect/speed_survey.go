@@ -1,9 +1,6 @@
 package bisect
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // surveyIsSample reports whether the survey's time may stand for the real link's. The survey pays for
 // tracing, a cold cache and the linker's search, and a trial of all units for none of them. So where the
@@ -14,19 +11,11 @@ func surveyIsSample(p *Problem, trials []Trial) bool {
 	if first < 0 || p.Broken {
 		return false
 	}
-	var fullLinks, logSum float64
-	for _, t := range trials {
-		if t.Purpose == Real || machineOf(t) != machineOf(trials[first]) {
-			return false
-		}
-		if p.isFullLink(t) {
-			fullLinks++
-			logSum += math.Log(t.Seconds)
-		}
-	}
-	if fullLinks == 0 {
+	rulesOut := func(t Trial) bool { return t.Purpose == Real || machineOf(t) != machineOf(trials[first]) }
+	fullLinks := filter(trials, p.isFullLink)
+	if len(fullLinks) == 0 || slices.ContainsFunc(trials, rulesOut) {
 		return false
 	}
-	ratio := p.Scale / math.Exp(logSum/fullLinks)
+	ratio := p.Scale / geometricMean(fullLinks, 0).Value
 	return minRatio < ratio && ratio < maxRatio
 }

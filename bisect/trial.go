@@ -82,7 +82,7 @@ type Measurement struct {
 	// AtOnce is how many trials ran while this one did, itself included, averaged over its time.
 	// It is 0 where that is not known.
 	AtOnce float64 `json:"at_once,omitempty"`
-	// Failure is empty when the link worked. Output then holds the linker's messages.
+	// Failure is empty when the link worked. Otherwise Output holds the linker's messages.
 	Failure Failure `json:"failure,omitempty"`
 	Output  string  `json:"words,omitempty"`
 }
@@ -114,14 +114,8 @@ type Trial struct {
 // Timed reports whether the trial's time is a sample.
 func (t Trial) Timed() bool { return t.Failure == "" && t.AsBuilt() }
 
-// AsBuilt reports whether the trial linked its units as the trial of the real link does, and untraced.
+// AsBuilt reports whether the trial was an ordinary link of its units: not traced, ablated or timed on the clock.
 func (t Trial) AsBuilt() bool { return t.Purpose != Survey && t.Purpose != Cause && t.Purpose != Wall }
-
-// A Linker runs trials. It reports every link that it starts to done, from one
-// goroutine at a time and as soon as the link ends.
-type Linker interface {
-	Link(ctx context.Context, batch []Request, done func(Trial) error) error
-}
 
 // Asked lists the units that the planner asked for.
 func (t Trial) Asked() []int {
@@ -129,4 +123,12 @@ func (t Trial) Asked() []int {
 		return t.Units
 	}
 	return difference(t.Units, t.Added)
+}
+
+func isImported(t Trial) bool { return t.Imported }
+
+// A Linker runs trials. It reports every link that it starts to done, from one
+// goroutine at a time and as soon as the link ends.
+type Linker interface {
+	Link(ctx context.Context, batch []Request, done func(Trial) error) error
 }

@@ -27,7 +27,5 @@ func Memory(fullLinks float64) float64 { return min(math.Pow(linkMemory, fullLin
 // PairSpread is the spread of the log ratio of two full links that run one after the other.
 // Each has its own noise, and the machine's speed moves between them.
 func PairSpread(noise, drift float64) float64 {
-	return math.Sqrt(2*square(noise) + 2*(1-Memory(1))*square(drift))
+	return math.Sqrt(2*noise*noise + 2*(1-Memory(1))*drift*drift)
 }
-
-func square(x float64) float64 { return x * x }

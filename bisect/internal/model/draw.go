@@ -35,10 +35,8 @@ func (d *Draw) Seconds() float64 {
 
 // Load is what a link of a set holds.
 func (d *Draw) Load(set Set) Load {
-	load := Load{Terms: set.Terms, NearFull: set.NearFull}
-	for _, u := range set.Units {
-		load.Linear += float64(d.Cost[u])
-	}
+	load := set.Load
+	load.Linear = Sum(d.Cost, set.Units)
 	load.Driver = load.Linear / d.Linear
 	if d.Driver != d.Shape.ByCost() {
 		load.Driver = set.Drivers[d.Driver]

@@ -9,14 +9,7 @@
 // Costs.Time is the formula. The sampler and every reported figure go through it.
 package model
 
-import (
-	"math"
-
-	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
-)
-
-// The gap sets in far more steeply than any growth: half of the units pay 2% of it.
-const gapSteepness = 6
+import "github.com/linkbisect/linkbisect/bisect/internal/fastmath"
 
 // Costs are the parts of the formula that belong to no single unit, all in one unit of time.
 type Costs struct {
@@ -65,6 +58,3 @@ func Grown(growth, driver, power float64) float64 {
 	}
 	return growth * fastmath.Pow(driver, power)
 }
-
-// NearFull is the part of the gap that a link of this fraction of the units pays.
-func NearFull(fraction float64) float64 { return math.Pow(fraction, gapSteepness) }

@@ -3,6 +3,7 @@ package model
 import "slices"
 
 // A Problem is the part of a bisect.Problem that the formula and its priors read. That package explains each field.
+// Part and Group are unnamed structs in both packages, so that slices of them pass from one to the other as they are.
 type Problem struct {
 	Units         int
 	Features      []Feature
@@ -23,7 +24,7 @@ type Feature struct {
 }
 
 // A Part is a fraction of a unit.
-type Part struct {
+type Part = struct {
 	Unit     int
 	Fraction float64
 }
@@ -38,7 +39,7 @@ type Term struct {
 }
 
 // A Group is a set of units with a weight in a Term.
-type Group struct {
+type Group = struct {
 	Units  []int
 	Weight float64
 }
@@ -51,19 +52,10 @@ func (t Term) Weight() (sum float64) {
 	return sum
 }
 
-// Total is the sum of the values.
-func (f Feature) Total() (sum float64) {
-	for _, value := range f.Values {
-		sum += value
-	}
-	return sum
-}
-
 // Fraction is the part of the term that a link of the marked units pays.
 func (t Term) Fraction(linked []bool) float64 {
-	var paid, total float64
+	var paid float64
 	for _, g := range t.Groups {
-		total += g.Weight
 		// A joint group is decided by its first absent unit, a shared one by its
 		// first present unit.
 		decided := slices.ContainsFunc(g.Units, func(u int) bool { return linked[u] != t.Joint })
@@ -71,10 +63,10 @@ func (t Term) Fraction(linked []bool) float64 {
 			paid += g.Weight
 		}
 	}
-	if total == 0 {
+	if paid == 0 {
 		return 0
 	}
-	return paid / total
+	return paid / t.Weight()
 }
 
 // All lists every one of n units.
@@ -95,8 +87,10 @@ func Mark(n int, units []int) []bool {
 	return marked
 }
 
-// Without lists every one of n units but those given.
-func Without(n int, units []int) []int {
-	gone := Mark(n, units)
-	return slices.DeleteFunc(All(n), func(u int) bool { return gone[u] })
+// Sum adds up the values of some units.
+func Sum[T float32 | float64](values []T, units []int) (sum float64) {
+	for _, u := range units {
+		sum += float64(values[u])
+	}
+	return sum
 }

@@ -3,6 +3,8 @@ package model
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // A Shape is a problem, indexed for the formula. It is never written after NewShape returns.
@@ -33,7 +35,7 @@ func NewShape(p *Problem) *Shape {
 }
 
 func (s *Shape) addDriver(k int, f Feature) {
-	total := f.Total()
+	total := floats.Sum(f.Values)
 	if !f.Drives || total == 0 {
 		return
 	}
@@ -64,24 +66,20 @@ func (s *Shape) addTerm(term Term) {
 // ByCost is the driver that stands for the units' own costs.
 func (s *Shape) ByCost() int { return len(s.Drivers) }
 
-// A Set is all of a Load that depends only on which units are linked.
+// A Set is some units, with what follows from their choice alone. Its Load lacks what depends on a draw: Linear
+// and Driver.
 type Set struct {
+	Load
 	Units []int
-	// Drivers holds its fraction of each of the shape's.
-	Drivers  []float64
-	Terms    []float64
-	NearFull float64
+	// Drivers holds the set's fraction of each of the shape's Drivers.
+	Drivers []float64
 }
 
 // Set describes a link of some units.
 func (s *Shape) Set(units []int) Set {
-	set := Set{Units: units, NearFull: s.NearFull(len(units))}
+	set := Set{Load: Load{NearFull: s.NearFull(len(units))}, Units: units}
 	for _, portions := range s.Portions {
-		var x float64
-		for _, u := range units {
-			x += portions[u]
-		}
-		set.Drivers = append(set.Drivers, x)
+		set.Drivers = append(set.Drivers, Sum(portions, units))
 	}
 	if len(s.Problem.Terms) == 0 {
 		return set
@@ -99,7 +97,9 @@ func (s *Shape) NearFull(units int) float64 {
 	if s.Problem.Units == 1 {
 		return 0
 	}
-	return NearFull(float64(units) / float64(s.Problem.Units))
+	// The gap sets in far more steeply than any growth: half of the units pay 2% of it.
+	const steepness = 6
+	return math.Pow(float64(units)/float64(s.Problem.Units), steepness)
 }
 
 // RandomTerms is the expected Terms of a link that takes each unit with the given chance.

@@ -50,11 +50,7 @@ const minCost = 1e-9
 
 func (c *Chain) sumCosts(cost, linear []float64) {
 	for t := range c.obs {
-		var sum float64
-		for _, u := range c.obs[t].Units {
-			sum += cost[u]
-		}
-		linear[t] = sum
+		linear[t] = model.Sum(cost, c.obs[t].Units)
 	}
 }
 
@@ -66,7 +62,7 @@ func (c *Chain) fillExtra(g *globals, extra []float64) {
 	costs := model.Costs{Fixed: fastmath.Exp(g.logFixed), Gap: g.gap, Search: g.search, Terms: c.spare.terms}
 	unitGrowth := c.unitGrowth(g)
 	for t := range c.obs {
-		extra[t] = costs.Overhead(&c.obs[t].load) + g.growth*unitGrowth[t]
+		extra[t] = costs.Overhead(&c.obs[t].Load) + g.growth*unitGrowth[t]
 	}
 }
 
@@ -123,6 +119,21 @@ func (c *Chain) fillPrecision(g *globals, precision []float64) {
 		o := &c.obs[t]
 		precision[t] = 1 / (noiseFreedom * (variance*(1+short*o.short) + o.slack))
 	}
+}
+
+// propose is the Metropolis test of new globals, with the values by observation that they imply. Each of those is the
+// chain's own slice where it is unchanged. logOdds holds the prior and proposal ratios.
+func (c *Chain) propose(g *globals, logOdds float64, linear, extra, target, precision []float64) bool {
+	if !c.accept(logOdds + c.tryAll(g, linear, extra, target, precision)) {
+		return false
+	}
+	c.globals = *g
+	copy(c.linear, linear)
+	copy(c.extra, extra)
+	copy(c.target, target)
+	copy(c.precision, precision)
+	c.penalty, c.spare.penalty = c.spare.penalty, c.penalty
+	return true
 }
 
 // tryAll writes every observation's penalty under a proposal to spare.penalty, and returns the change in log

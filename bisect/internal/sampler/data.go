@@ -8,6 +8,9 @@ package sampler
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/drift"
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
@@ -39,8 +42,6 @@ type Evidence struct {
 type observation struct {
 	model.Set
 	logTime float64
-	// load leaves out what depends on the parameters.
-	load model.Load
 	// crowding is 0 for a link that ran alone, and 1 for those with the most beside them.
 	crowding float64
 	block    int // -1 for the survey
@@ -52,14 +53,17 @@ type observation struct {
 
 // A block is a time block, one batch on one host: its trials share a speed.
 type block struct {
-	host     int
-	previous int // the host's block before this one, or -1
-	next     int
-	weight   float64 // this run's own seconds in it
-	trials   []int
+	host, batch int
+	previous    int // the host's block before this one, or -1
+	next        int
+	weight      float64 // this run's own seconds in it
+	trials      []int
 	// length is its time on the clock, and memory the correlation of its speed with the previous block's.
 	length, memory float64
 }
+
+// A machine is one host during one run.
+type machine struct{ run, host string }
 
 // Data is the problem and its trials, indexed for sampling. It is never written
 // after Prepare returns.
@@ -69,7 +73,7 @@ type Data struct {
 	of      [][]int // for each unit, the observations that hold it
 	singled []bool  // for each unit, whether a small set holds it
 	blocks  []block
-	hosts   int
+	hosts   []machine
 	// uncovered is the seconds of this run's links that are no samples here.
 	uncovered float64
 	// timedPart is the part of the link that a trace places on its units.
@@ -78,7 +82,7 @@ type Data struct {
 	maxConcurrency float64
 	// logScale and crowdCentre are constants of the priors that every sweep needs.
 	logScale, crowdCentre float64
-	centres               []float64 // prior centre of each feature's log rate
+	centres               []float64 // prior centre of each feature's log rate, in units of the scale
 	holders               [][]int   // for each feature, the units that have some
 }
 
@@ -95,7 +99,6 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 		d.maxConcurrency = math.Max(d.maxConcurrency, t.AtOnce)
 		timedReal = timedReal || (t.Real && !t.Imported)
 	}
-	blocks := blockIndex{hosts: map[[2]string]int{}, blocks: map[[2]int]int{}, last: map[int]int{}}
 	// This run's own trials come first, so that host 0 is one of its own.
 	for _, imported := range []bool{false, true} {
 		for _, t := range e.Timings {
@@ -104,12 +107,12 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 			}
 			o := observation{Set: d.Set(t.Units)}
 			o.logTime = math.Log(math.Max(t.Seconds, 1e-6))
-			o.load.Real = t.Real
+			o.Real = t.Real
 			o.crowding = (t.AtOnce - 1) / (d.maxConcurrency - 1)
 			o.short = quickest / math.Max(t.Seconds, 1e-6)
 			o.slack = square(misfitFloor) + square(misfitFull*math.Min(1, t.Seconds/p.Scale))
 			o.slack += square(misfitCrowded * math.Log2(t.AtOnce))
-			o.block = blocks.find(d, t)
+			o.block = d.blockOf(t)
 			d.blocks[o.block].trials = append(d.blocks[o.block].trials, len(d.obs))
 			d.blocks[o.block].length += t.Seconds / t.AtOnce
 			if !imported {
@@ -119,7 +122,6 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 		}
 	}
 	d.crowdCentre = crowdPerDoubling * math.Log2(d.maxConcurrency)
-	d.hosts = len(blocks.hosts)
 	d.relateBlocks()
 	if e.SurveyIsSample {
 		d.addSurvey(drift.MomentSpread)
@@ -132,14 +134,15 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 // addSurvey lets the survey stand in for the real link, with a spread beyond the noise of any link.
 func (d *Data) addSurvey(spread float64) {
 	o := observation{Set: d.Set(model.All(d.Problem.Units)), logTime: d.logScale, block: -1, slack: square(spread)}
-	o.load.Real = true
+	o.Real = true
 	d.add(o)
 }
 
-// relateBlocks sets each block's memory by the time from the middle of the one before to its own.
+// relateBlocks ties each block to the one before. Its memory follows from the time between their middles.
 func (d *Data) relateBlocks() {
 	for b, block := range d.blocks {
 		if block.previous >= 0 {
+			d.blocks[block.previous].next = b
 			apart := (d.blocks[block.previous].length + block.length) / 2
 			d.blocks[b].memory = drift.Memory(apart / d.Problem.Scale)
 		}
@@ -172,9 +175,9 @@ func (d *Data) readFeatures(seconds float64) {
 			}
 		}
 		if f.Timed {
-			timed += f.Total() * f.Rate
+			timed += floats.Sum(f.Values) * f.Rate
 		} else {
-			guess += f.Total() * f.Rate
+			guess += floats.Sum(f.Values) * f.Rate
 		}
 	}
 	// A trace bills an interaction to one of its sides, unless it has timed that apart.
@@ -193,7 +196,7 @@ func (d *Data) readFeatures(seconds float64) {
 		if f.Timed {
 			rate = f.Rate * alone * explained / math.Max(timed, 1e-12)
 		}
-		d.centres = append(d.centres, math.Log(rate))
+		d.centres = append(d.centres, math.Log(rate)-d.logScale)
 	}
 }
 
@@ -203,35 +206,28 @@ func (d *Data) add(o observation) {
 		d.of[u] = append(d.of[u], len(d.obs))
 		d.singled[u] = d.singled[u] || len(o.Units) <= small
 	}
-	o.load.Terms, o.load.NearFull = o.Terms, o.NearFull
 	d.obs = append(d.obs, o)
 }
 
-type blockIndex struct {
-	hosts  map[[2]string]int
-	blocks map[[2]int]int
-	last   map[int]int
-}
-
-func (x *blockIndex) find(d *Data, t Timing) int {
-	host, ok := x.hosts[[2]string{t.Run, t.Host}]
-	if !ok {
-		host = len(x.hosts)
-		x.hosts[[2]string{t.Run, t.Host}] = host
-		x.last[host] = -1
+// blockOf returns the number of a timing's block, and adds the block if it is new.
+func (d *Data) blockOf(t Timing) int {
+	host := slices.Index(d.hosts, machine{t.Run, t.Host})
+	if host < 0 {
+		host = len(d.hosts)
+		d.hosts = append(d.hosts, machine{t.Run, t.Host})
 	}
-	key := [2]int{host, t.Batch}
-	b, ok := x.blocks[key]
-	if !ok {
-		b = len(d.blocks)
-		x.blocks[key] = b
-		d.blocks = append(d.blocks, block{host: host, previous: x.last[host], next: -1})
-		if x.last[host] >= 0 {
-			d.blocks[x.last[host]].next = b
+	previous := -1
+	for b, block := range d.blocks {
+		if block.host != host {
+			continue
 		}
-		x.last[host] = b
+		if block.batch == t.Batch {
+			return b
+		}
+		previous = b
 	}
-	return b
+	d.blocks = append(d.blocks, block{host: host, batch: t.Batch, previous: previous, next: -1})
+	return len(d.blocks) - 1
 }
 
 func square(x float64) float64 { return x * x }

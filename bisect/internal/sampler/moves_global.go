@@ -28,15 +28,8 @@ func (c *Chain) replaceGlobals(g globals, logOdds float64) bool {
 	if math.IsInf(logOdds, -1) || !c.growthAllowed(&g, c.total) {
 		return false
 	}
-	s := &c.spare
-	c.fillExtra(&g, s.extra)
-	if !c.accept(logOdds + c.tryAll(&g, c.linear, s.extra, c.target, c.precision)) {
-		return false
-	}
-	c.globals = g
-	c.extra, s.extra = s.extra, c.extra
-	c.penalty, s.penalty = s.penalty, c.penalty
-	return true
+	c.fillExtra(&g, c.spare.extra)
+	return c.propose(&g, logOdds, c.linear, c.spare.extra, c.target, c.precision)
 }
 
 func (c *Chain) moveGlobals() {
@@ -99,32 +92,21 @@ func (c *Chain) moveNoise() {
 	g.logNoise += c.step(0.6)
 	g.logShort += c.step(2)
 	c.fillPrecision(&g, s.precision)
-	gained := c.tryAll(&g, c.linear, c.extra, c.target, s.precision)
 	// The density of Student's t has the factor 1/σ, which the penalties leave out.
 	height := newLogProduct()
 	for t := range c.obs {
 		height = height.times(s.precision[t] / c.precision[t])
 	}
-	if c.accept(g.logPrior(c.Data) - c.logPrior(c.Data) + height.log()/2 + gained) {
-		c.globals = g
-		c.precision, s.precision = s.precision, c.precision
-		c.penalty, s.penalty = s.penalty, c.penalty
-	}
+	logOdds := g.logPrior(c.Data) - c.logPrior(c.Data) + height.log()/2
+	c.propose(&g, logOdds, c.linear, c.extra, c.target, s.precision)
 }
 
 // retarget proposes globals, and speeds already written to the chain, that change
 // only the times at the reference speed.
 func (c *Chain) retarget(g globals, logOdds float64) bool {
-	s := &c.spare
-	c.fillTargets(&g, s.target)
-	gained := c.tryAll(&g, c.linear, c.extra, s.target, c.precision)
-	if !c.accept(logOdds + g.logPrior(c.Data) - c.logPrior(c.Data) + gained) {
-		return false
-	}
-	c.globals = g
-	c.target, s.target = s.target, c.target
-	c.penalty, s.penalty = s.penalty, c.penalty
-	return true
+	logOdds += g.logPrior(c.Data) - c.logPrior(c.Data)
+	c.fillTargets(&g, c.spare.target)
+	return c.propose(&g, logOdds, c.linear, c.extra, c.spare.target, c.precision)
 }
 
 // innovation is the square of the part of a block's drift that the block before
@@ -154,7 +136,7 @@ func (c *Chain) moveSpeeds() {
 	if x := c.logDrift + c.step(1); c.accept(given(x) - given(c.logDrift)) {
 		c.logDrift = x
 	}
-	for h := 1; h < c.hosts; h++ {
+	for h := 1; h < len(c.hosts); h++ {
 		old := c.level[h]
 		c.level[h] += c.step(1)
 		if !c.retarget(c.globals, logNormal(c.level[h], 0, drift.HostSpread)-logNormal(old, 0, drift.HostSpread)) {

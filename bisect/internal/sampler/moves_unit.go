@@ -53,9 +53,8 @@ func (c *Chain) moveFactor(u int) {
 
 // moveSurprise creates, resizes or removes the unit's surprise: a reversible jump, with births from the prior.
 func (c *Chain) moveSurprise(u int) {
-	// A birth is tried in one sweep of two, and so is a death.
-	odds := c.surpriseOdds
 	old := c.surprise[u]
+	// A birth is tried in one sweep of two, and so is a death.
 	flip := c.rng.IntN(2) == 0
 	if old > 0 {
 		size := old * fastmath.Exp(c.step(1))
@@ -67,10 +66,10 @@ func (c *Chain) moveSurprise(u int) {
 	switch {
 	case flip && old == 0:
 		size := minSurprise * fastmath.Exp(c.rng.Float64()*fastmath.Log(maxSurprise/minSurprise))
-		if c.shift(u, size, odds) {
+		if c.shift(u, size, c.surpriseOdds) {
 			c.surprise[u] = size
 		}
-	case flip && c.shift(u, -old, -odds):
+	case flip && c.shift(u, -old, -c.surpriseOdds):
 		c.surprise[u] = 0
 	}
 }
@@ -123,19 +122,16 @@ func (c *Chain) replaceCosts(g globals, logOdds float64) bool {
 		extra = s.extra
 		logOdds += g.logPrior(c.Data) - c.logPrior(c.Data)
 	}
-	if !c.accept(logOdds + c.tryAll(&g, s.linear, extra, c.target, c.precision)) {
+	if !c.propose(&g, logOdds, s.linear, extra, c.target, c.precision) {
 		return false
 	}
-	c.globals, c.total = g, total
-	copy(c.extra, extra)
+	c.total = total
 	c.cost, s.unit = s.unit, c.cost
-	c.linear, s.linear = s.linear, c.linear
-	c.penalty, s.penalty = s.penalty, c.penalty
 	return true
 }
 
 func (c *Chain) ratePrior(k int, logRate float64) float64 {
-	centre := c.centres[k] - c.logScale
+	centre := c.centres[k]
 	if c.Problem.Features[k].Timed {
 		return logNormal(logRate, centre, 2*rateSpread) - fastmath.Log(1+square((logRate-centre)/timedWidth))
 	}
@@ -187,10 +183,7 @@ func (c *Chain) moveScatter() {
 		}
 		return logNormal(x, math.Log(scatterCentre), scatterSpread)
 	}
-	var squares float64
-	for _, own := range c.own {
-		squares += own * own
-	}
+	squares := floats.Dot(c.own, c.own)
 	given := func(x float64) float64 { return prior(x) - float64(len(c.own))*x - squares*fastmath.Exp(-2*x)/2 }
 	if x := c.logScatter + c.step(0.5); c.accept(given(x) - given(c.logScatter)) {
 		c.logScatter = x
@@ -205,9 +198,7 @@ func (c *Chain) moveScatter() {
 	if c.replaceCosts(c.globals, prior(x)-prior(c.logScatter)) {
 		c.logScatter = x
 		c.factor, c.spare.own = c.spare.own, c.factor
-		for u := range c.own {
-			c.own[u] *= ratio
-		}
+		floats.Scale(ratio, c.own)
 	}
 }
 
@@ -229,10 +220,6 @@ func (c *Chain) moveCosts() {
 	if !c.replaceCosts(g, logOdds) {
 		return
 	}
-	for k := range c.logRate {
-		c.logRate[k] += change
-	}
-	for u := range c.predicted {
-		c.predicted[u] *= by
-	}
+	floats.AddConst(change, c.logRate)
+	floats.Scale(by, c.predicted)
 }

@@ -3,6 +3,7 @@ package sampler
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/drift"
 	"github.com/linkbisect/linkbisect/bisect/internal/fastmath"
@@ -14,30 +15,28 @@ var startingLogNoise = math.Log(0.25)
 // NewChain starts a chain at the centre of the priors.
 func (d *Data) NewChain(rng *rand.Rand) *Chain {
 	n, m := d.Problem.Units, len(d.obs)
-	floats := func(n int) []float64 { return make([]float64, n) }
+	zeros := func(n int) []float64 { return make([]float64, n) }
 	c := &Chain{
 		Data: d, rng: rng,
 		globals:    globals{logFixed: logFixedCentre, power: 1.9, crowd: d.crowdCentre, logNoise: startingLogNoise},
 		logScatter: math.Log(scatterCentre), logDrift: math.Log(drift.Centre),
-		drift: floats(len(d.blocks)), level: floats(d.hosts),
-		predicted: floats(n), own: floats(n), factor: floats(n), surprise: floats(n), cost: floats(n),
-		linear: floats(m), extra: floats(m), target: floats(m), precision: floats(m), penalty: floats(m),
+		drift: zeros(len(d.blocks)), level: zeros(len(d.hosts)),
+		predicted: zeros(n), own: zeros(n), factor: zeros(n), surprise: zeros(n), cost: zeros(n),
+		linear: zeros(m), extra: zeros(m), target: zeros(m), precision: zeros(m), penalty: zeros(m),
 		spare: scratch{
-			linear: floats(m), extra: floats(m), target: floats(m), precision: floats(m), penalty: floats(m),
-			unit: floats(n), own: floats(n), terms: floats(len(d.Problem.Terms)),
+			linear: zeros(m), extra: zeros(m), target: zeros(m), precision: zeros(m), penalty: zeros(m),
+			unit: zeros(n), own: zeros(n), terms: zeros(len(d.Problem.Terms)),
 		},
 	}
 	c.surpriseOdds = math.Log(surpriseChance(n) / (1 - surpriseChance(n)))
 	c.driver = rng.IntN(max(len(d.Drivers), 1))
 	for _, o := range d.obs {
 		if len(o.Units) == 0 {
-			c.logFixed = o.logTime - math.Log(d.Problem.Scale)
+			c.logFixed = o.logTime - d.logScale
 			break
 		}
 	}
-	for _, centre := range d.centres {
-		c.logRate = append(c.logRate, centre-math.Log(d.Problem.Scale))
-	}
+	c.logRate = slices.Clone(d.centres)
 	for _, term := range d.Problem.Terms {
 		c.logTerm = append(c.logTerm, math.Log(term.Expect))
 	}

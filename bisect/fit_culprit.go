@@ -1,4 +1,4 @@
-package fit
+package bisect
 
 import (
 	"slices"
@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// CulpritShare is the fraction of its phase that a culprit firmly exceeds.
-	CulpritShare = 0.02
+	// culpritShare is the fraction of its phase that a culprit firmly exceeds.
+	culpritShare = 0.02
 	// timesTypical keeps twenty equal libraries of 5% each from all being named.
 	timesTypical = 3.5
 	// Among a few libraries none can be far above the median. One dominates if it has
@@ -24,66 +24,47 @@ const (
 	backgroundLead = 3.0
 )
 
-// A culpritRule judges one draw at a time.
-type culpritRule struct {
-	own, background []int
-	// jointLoss is indexed by term, then by unit. It is nil for a term that is no interaction.
-	jointLoss [][]float64
-}
-
-func newCulpritRule(p *model.Problem, termLoss [][]float64) culpritRule {
-	r := culpritRule{own: model.Without(p.Units, p.Background), background: p.Background}
-	r.jointLoss = make([][]float64, len(p.Terms))
-	for k, term := range p.Terms {
-		if term.Joint {
-			r.jointLoss[k] = termLoss[k]
-		}
-	}
-	return r
-}
-
-// joint is the cost of the interactions that need a unit.
-func (r culpritRule) joint(d *model.Draw, u int) (seconds float64) {
-	for k, loss := range r.jointLoss {
-		if loss != nil {
-			seconds += d.Terms[k] * loss[u]
-		}
-	}
-	return seconds
-}
-
-func (r culpritRule) culprits(d *model.Draw, shares []float32) (culprits []int) {
+// culpritsIn applies the rule for a culprit to one draw. own lists the units that are not in the background.
+func culpritsIn(d *model.Draw, shares []float32, own []int) (culprits []int) {
 	full := d.Seconds()
-	empty := d.Fixed
-	for _, u := range r.background {
-		empty += float64(shares[u])
-	}
-	for _, u := range r.background {
+	background := d.Shape.Problem.Background
+	empty := d.Fixed + model.Sum(shares, background)
+	for _, u := range background {
 		share := float64(shares[u])
 		if share > dominantShare*full && share > backgroundLead*(empty-share) {
 			culprits = append(culprits, u)
 		}
 	}
-	typical, second := r.middleAndSecond(shares)
-	for _, u := range r.own {
+	typical, second := middleAndSecond(shares, own)
+	for _, u := range own {
 		share := float64(shares[u])
-		matters := share > CulpritShare*full && share > lostInEmpty*empty
+		matters := share > culpritShare*full && share > lostInEmpty*empty
 		dominates := share > dominantShare*full && share > dominantLead*second
-		if matters && (dominates || share > timesTypical*typical || r.joint(d, u) > dominantJoint*full) {
+		if matters && (dominates || share > timesTypical*typical || jointCost(d, u) > dominantJoint*full) {
 			culprits = append(culprits, u)
 		}
 	}
 	return culprits
 }
 
+// jointCost is the cost of the interactions that need a unit.
+func jointCost(d *model.Draw, u int) (seconds float64) {
+	for k, term := range d.Shape.Problem.Terms {
+		if term.Joint {
+			seconds += d.Terms[k] * d.Shape.TermLoss[k][u]
+		}
+	}
+	return seconds
+}
+
 // middleAndSecond gives the lower median, so that of two libraries one can stand out, and the second
 // largest share. Both are 0 for a single library.
-func (r culpritRule) middleAndSecond(shares []float32) (middle, second float64) {
-	if len(r.own) < 2 {
+func middleAndSecond(shares []float32, own []int) (middle, second float64) {
+	if len(own) < 2 {
 		return 0, 0
 	}
-	sorted := make([]float32, len(r.own))
-	for i, u := range r.own {
+	sorted := make([]float32, len(own))
+	for i, u := range own {
 		sorted[i] = shares[u]
 	}
 	slices.Sort(sorted)

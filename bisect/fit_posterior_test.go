@@ -1,16 +1,15 @@
-package fit
+package bisect
 
 import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
-	"github.com/linkbisect/linkbisect/bisect/internal/sampler"
 )
 
 func TestNoLinkIsPredictedQuickerThanTheEmptyOne(t *testing.T) {
-	size := model.Feature{Name: "size", Values: []float64{1, 1, 1, 1}, Rate: 1}
-	problem := &model.Problem{Units: 4, Scale: 1, Features: []model.Feature{size}}
-	post := Sketch(problem, sampler.Evidence{}, 1)
+	size := Feature{Name: "size", Values: []float64{1, 1, 1, 1}, Rate: 1}
+	problem := &Problem{Units: 4, Scale: 1, Features: []Feature{size}}
+	post := sketch(problem, nil, 1)
 	// The last unit is nearly all of the link, and the gap takes back more than the others cost.
 	draw := post.Draws[0]
 	draw.Costs = model.Costs{Fixed: 0.01, Gap: -0.4}
