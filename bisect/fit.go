@@ -74,14 +74,27 @@ func prepare(p *Problem, trials []Trial) *sampler.Data {
 }
 
 func (p *Problem) forModel() *model.Problem {
-	m := &model.Problem{
-		Units: p.Units, Background: p.Background, ExclusiveDeps: p.ExclusiveDeps, Scale: p.Scale, Broken: p.Broken,
-	}
+	m := &model.Problem{Units: p.Units, Background: p.Background, Scale: p.Scale, Broken: p.Broken}
 	for _, f := range p.Features {
 		m.Features = append(m.Features, model.Feature(f))
 	}
 	for _, t := range p.Terms {
-		m.Terms = append(m.Terms, model.Term(t))
+		m.Terms = append(m.Terms, t.forModel())
+	}
+	for _, parts := range p.ExclusiveDeps {
+		converted := make([]model.Part, len(parts))
+		for i, part := range parts {
+			converted[i] = model.Part(part)
+		}
+		m.ExclusiveDeps = append(m.ExclusiveDeps, converted)
+	}
+	return m
+}
+
+func (t Term) forModel() model.Term {
+	m := model.Term{Name: t.Name, Joint: t.Joint, Expect: t.Expect, Timed: t.Timed}
+	for _, g := range t.Groups {
+		m.Groups = append(m.Groups, model.Group(g))
 	}
 	return m
 }

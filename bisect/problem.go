@@ -60,7 +60,7 @@ type Feature struct {
 func (f Feature) Total() float64 { return floats.Sum(f.Values) }
 
 // A Part is a fraction of a unit.
-type Part = struct {
+type Part struct {
 	Unit     int
 	Fraction float64
 }
@@ -81,16 +81,16 @@ type Term struct {
 }
 
 // A Group is a set of units with a weight in a Term.
-type Group = struct {
+type Group struct {
 	Units  []int
 	Weight float64
 }
 
 // weight is the sum of the groups' weights.
-func (t Term) weight() float64 { return model.Term(t).Weight() }
+func (t Term) weight() float64 { return t.forModel().Weight() }
 
 // Fraction is the part of the term that a link of the marked units pays.
-func (t Term) Fraction(linked []bool) float64 { return model.Term(t).Fraction(linked) }
+func (t Term) Fraction(linked []bool) float64 { return t.forModel().Fraction(linked) }
 
 // All lists every unit.
 func (p *Problem) All() []int { return model.All(p.Units) }

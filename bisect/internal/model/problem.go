@@ -24,7 +24,7 @@ type Feature struct {
 }
 
 // A Part is a fraction of a unit.
-type Part = struct {
+type Part struct {
 	Unit     int
 	Fraction float64
 }
@@ -39,7 +39,7 @@ type Term struct {
 }
 
 // A Group is a set of units with a weight in a Term.
-type Group = struct {
+type Group struct {
 	Units  []int
 	Weight float64
 }
