@@ -30,9 +30,9 @@ import (
 const links, libraries = 24, 5
 
 // newProject has one costly library, which no feature shows, in two links of three.
-func newProject(seed uint64) *simulated.Project {
+func newProject(seed uint64) *project {
 	spec := sim.Spec{Units: libraries, Law: sim.Linear, Hidden: []float64{0.5}, Fixed: 0.02, Search: 0.2, Noise: 0.02}
-	p := &simulated.Project{Build: simulated.Build{Linker: sim.New(spec, seed)}}
+	p := &project{Build: simulated.Build{Linker: sim.New(spec, seed)}}
 	rng := rand.New(rand.NewPCG(seed, 0))
 	costly := p.Linker.Culprits[0]
 	for l := range links {
@@ -47,7 +47,7 @@ func newProject(seed uint64) *simulated.Project {
 }
 
 // trueShares gives each library's seconds over the links that work.
-func trueShares(p *simulated.Project) []float64 {
+func trueShares(p *project) []float64 {
 	shares := make([]float64, libraries)
 	for u := range shares {
 		share := p.Linker.Share(u)
@@ -60,7 +60,7 @@ func trueShares(p *simulated.Project) []float64 {
 	return shares
 }
 
-func wantTotal(t *testing.T, p *simulated.Project, w *result.Whole) {
+func wantTotal(t *testing.T, p *project, w *result.Whole) {
 	t.Helper()
 	truth := float64(links-len(p.Broken)) * (p.Linker.Fixed + p.Linker.Search) * p.Linker.FullLink()
 	for _, share := range trueShares(p) {
@@ -72,7 +72,7 @@ func wantTotal(t *testing.T, p *simulated.Project, w *result.Whole) {
 }
 
 // newRun takes its samples in real runs of package run.
-func newRun(ctx context.Context, p *simulated.Project, dir rundir.Dir, seed uint64, budget float64) *runall.Run {
+func newRun(ctx context.Context, p *project, dir rundir.Dir, seed uint64, budget float64) *runall.Run {
 	quiet := console.New(os.Stderr, true, false)
 	quiet.Log = zerolog.Nop()
 	options := toolchain.Options{Executor: toolchain.Pool{}}
@@ -174,7 +174,7 @@ func TestAFinishedRun(t *testing.T) {
 		if top.Name != simulated.Name(costly) || top.Links != links*2/3 || !top.Seconds.Holds(truth) {
 			t.Errorf("the first is %+v, want library %d with %.0f", top, costly, truth)
 		}
-		if unused := w.Library(simulated.Unused); unused == nil || unused.UnusedIn != links {
+		if unused := w.Library(unusedLibrary); unused == nil || unused.UnusedIn != links {
 			t.Errorf("the unused library is %+v", unused)
 		}
 	})
@@ -188,7 +188,7 @@ func TestAFinishedRun(t *testing.T) {
 		once := p.Linker.Share(costly) + p.Linker.Fixed*p.Linker.FullLink()
 		for library, truth := range map[string]float64{
 			simulated.Name(costly): trueShares(p)[costly] - once,
-			simulated.Unused:       links * p.Linker.Search * p.Linker.FullLink(),
+			unusedLibrary:          links * p.Linker.Search * p.Linker.FullLink(),
 		} {
 			i := slices.IndexFunc(w.Remedies, func(r result.Remedy) bool { return r.Libraries[0] == library })
 			if i < 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -31,6 +32,9 @@ type Build struct {
 // Name is that of a library.
 func Name(library int) string { return fmt.Sprintf("lib%d.a", library) }
 
+// Target is the name of a link.
+func Target(link int) string { return fmt.Sprint("app", link) }
+
 // apply gives the linker this build's costs, until undo is called.
 func (b Build) apply() (undo func()) {
 	plant := func(sign float64) {
@@ -49,13 +53,24 @@ func (b Build) Link(ctx context.Context, batch []bisect.Request, done func(bisec
 	return b.Linker.Link(ctx, batch, done)
 }
 
-// describe gives each library one member.
-func (b Build) describe() *survey.Description {
+// Measure runs one trial of the build.
+func (b Build) Measure(ctx context.Context, r bisect.Request) (m bisect.Measurement, err error) {
+	err = b.Link(ctx, []bisect.Request{r}, func(t bisect.Trial) error {
+		m = t.Measurement
+		return nil
+	})
+	return m, err
+}
+
+// Describe gives each library one member, with the key by which a forecast and a survey know it.
+func (b Build) Describe() *survey.Description {
 	d := &survey.Description{Tool: "simulator 1", Flags: b.Flags}
 	d.Libraries = make([]survey.Library, b.Linker.Units)
 	for u := range d.Libraries {
-		member := survey.Member{Name: "only.o", Fingerprint: fmt.Sprint(u, b.Added[u])}
-		d.Libraries[u] = survey.Library{Name: Name(u), Path: Name(u), Members: []survey.Member{member}}
+		member := survey.Member{Name: "only.o", Key: Name(u) + "(only.o)", Fingerprint: fmt.Sprint(u, b.Added[u])}
+		d.Libraries[u] = survey.Library{
+			Name: Name(u), Path: Name(u), Kind: inventory.KindArchive, Members: []survey.Member{member},
+		}
 	}
 	for _, f := range b.Linker.Problem.Features {
 		d.Features = append(d.Features, f.Name)
@@ -68,10 +83,10 @@ func (b Build) describe() *survey.Description {
 	return d
 }
 
-// Survey runs the build's first link, and describes it.
+// Survey runs the build's first link, and Describes it.
 func (b Build) Survey() *rundir.Survey {
 	defer b.apply()()
-	d := b.describe()
+	d := b.Describe()
 	o := &survey.Observation{Measurement: b.Linker.Survey().Measurement}
 	phase := rundir.SurveyedPhase{Name: Phase, Observation: o, Description: d}
 	return &rundir.Survey{Target: "app", Phases: []rundir.SurveyedPhase{phase}}

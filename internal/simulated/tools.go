@@ -8,7 +8,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
-	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -58,31 +57,14 @@ func (t *Tools) Changed(*survey.Observation) string { return t.Touched }
 // Survey runs the real link, and describes it.
 func (t *Tools) Survey(ctx context.Context, phase string) (run.Phase, rundir.SurveyedPhase, error) {
 	t.Surveys++
-	d := t.describe()
-	all := keyed(d.Libraries)
+	d := t.Describe()
+	all := d.Libraries
 	d.Libraries = nil
 	for _, u := range t.Units {
 		d.Libraries = append(d.Libraries, all[u])
 	}
-	m, err := t.time(ctx, bisect.Request{Purpose: bisect.Real, Units: t.Units})
+	m, err := t.Measure(ctx, bisect.Request{Purpose: bisect.Real, Units: t.Units})
 	return t, rundir.SurveyedPhase{Name: phase, Observation: &survey.Observation{Measurement: m}, Description: d}, err
-}
-
-// keyed gives each member the key by which a forecast and a survey know it.
-func keyed(libraries []survey.Library) []survey.Library {
-	for u, lib := range libraries {
-		libraries[u].Kind = inventory.KindArchive
-		lib.Members[0].Key = lib.Path + "(" + lib.Members[0].Name + ")"
-	}
-	return libraries
-}
-
-func (b Build) time(ctx context.Context, r bisect.Request) (m bisect.Measurement, err error) {
-	err = b.Link(ctx, []bisect.Request{r}, func(t bisect.Trial) error {
-		m = t.Measurement
-		return nil
-	})
-	return m, err
 }
 
 // Pin has nothing to ready.
@@ -95,7 +77,7 @@ func (t *Tools) Link(ctx context.Context, batch []bisect.Request, done func(bise
 		for _, u := range r.Units {
 			inBuild.Units = append(inBuild.Units, t.Units[u])
 		}
-		m, err := t.time(ctx, inBuild)
+		m, err := t.Measure(ctx, inBuild)
 		if err != nil {
 			return err
 		}

@@ -1,13 +1,13 @@
-package simulated
+package runall_test
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/simulated"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -15,12 +15,12 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// Unused is a library that every link of a Project names and none loads. It has all of the linker's Search.
-const Unused = "libunused.a"
+// unusedLibrary is a library that every link of a project names and none loads. It has all of the linker's Search.
+const unusedLibrary = "libunused.a"
 
-// A Project is a whole build, whose links each load some of the libraries in one step. It implements runall.Linker.
-type Project struct {
-	Build
+// A project is a whole build, whose links each load some of the libraries in one step. It implements runall.Linker.
+type project struct {
+	simulated.Build
 	// Targets lists the libraries of each link.
 	Targets [][]int
 	// Broken lists the links that fail.
@@ -39,19 +39,17 @@ type variant struct {
 	request bisect.Request
 }
 
-// Target is the name of a link.
-func Target(link int) string { return fmt.Sprint("app", link) }
-
 // Forecast predicts just what the links load.
-func (p *Project) Forecast() *forecast.Forecast {
-	d := p.describe()
-	f := &forecast.Family{Phase: Phase, Tool: d.Tool, Features: d.Rates, Classes: [][]string{p.Flags}}
-	f.Libraries = keyed(d.Libraries)
+func (p *project) Forecast() *forecast.Forecast {
+	d := p.Describe()
+	f := &forecast.Family{Phase: simulated.Phase, Tool: d.Tool, Features: d.Rates, Classes: [][]string{p.Flags}}
+	f.Libraries = d.Libraries
 	for u := range f.Libraries {
 		f.Loads = append(f.Loads, forecast.Load{Library: u, Members: []byte{1}})
 	}
 	unused := len(f.Libraries)
-	f.Libraries = append(f.Libraries, survey.Library{Name: Unused, Path: Unused, Kind: inventory.KindArchive})
+	archive := survey.Library{Name: unusedLibrary, Path: unusedLibrary, Kind: inventory.KindArchive}
+	f.Libraries = append(f.Libraries, archive)
 	// The features guess at about a second for each library.
 	f.Loads = append(f.Loads, forecast.Load{Library: unused, Search: float32(p.Linker.Search) * float32(unused)})
 	build := &forecast.Forecast{Families: []*forecast.Family{f}}
@@ -60,57 +58,57 @@ func (p *Project) Forecast() *forecast.Forecast {
 		for _, u := range append(slices.Clone(libraries), unused) {
 			step.Loads = append(step.Loads, int32(u))
 		}
-		build.Links = append(build.Links, forecast.Link{Target: Target(l), Steps: []forecast.Step{step}})
+		build.Links = append(build.Links, forecast.Link{Target: simulated.Target(l), Steps: []forecast.Step{step}})
 	}
 	return build
 }
 
 // Link has only a target.
-func (p *Project) Link(l int) *link.Link { return &link.Link{Format: 1, Target: Target(l)} }
+func (p *project) Link(l int) *link.Link { return &link.Link{Format: 1, Target: simulated.Target(l)} }
 
 // Tools plays one of the links, for a run of its own. It is an error if that link is broken.
-func (p *Project) Tools(l *link.Link) (*Tools, error) {
+func (p *project) Tools(l *link.Link) (*simulated.Tools, error) {
 	for link, libraries := range p.Targets {
-		if Target(link) == l.Target && !slices.Contains(p.Broken, link) {
-			return &Tools{Build: p.Build, Units: libraries, AfterLink: p.AfterLink}, nil
+		if simulated.Target(link) == l.Target && !slices.Contains(p.Broken, link) {
+			return &simulated.Tools{Build: p.Build, Units: libraries, AfterLink: p.AfterLink}, nil
 		}
 	}
 	return nil, &fault.Error{Tool: true, Cause: l.Target + " does not link"}
 }
 
-func (p *Project) commands(l int, purpose bisect.Purpose, libraries []int) []link.Command {
+func (p *project) commands(l int, purpose bisect.Purpose, libraries []int) []link.Command {
 	p.variants = append(p.variants, variant{l, bisect.Request{Purpose: purpose, Units: libraries}})
 	return []link.Command{{Args: []string{strconv.Itoa(len(p.variants) - 1)}}}
 }
 
 // Commands are those of the real link.
-func (p *Project) Commands(l, _ int) []link.Command { return p.commands(l, bisect.Real, p.Targets[l]) }
+func (p *project) Commands(l, _ int) []link.Command { return p.commands(l, bisect.Real, p.Targets[l]) }
 
-// Without saves the search, since only Unused can be taken off a link.
-func (p *Project) Without(_ context.Context, l, _ int, _ []int) ([]link.Command, error) {
+// Without saves the search, since only unusedLibrary can be taken off a link.
+func (p *project) Without(_ context.Context, l, _ int, _ []int) ([]link.Command, error) {
 	return p.commands(l, "", p.Targets[l]), nil
 }
 
 // Prelink leaves nothing of the libraries' cost to the consumer.
-func (p *Project) Prelink(_ context.Context, l, _ int, libraries []int) (once, consumer []link.Command, err error) {
+func (p *project) Prelink(_ context.Context, l, _ int, libraries []int) (once, consumer []link.Command, err error) {
 	rest := slices.DeleteFunc(slices.Clone(p.Targets[l]), func(u int) bool { return slices.Contains(libraries, u) })
 	return p.commands(l, "", libraries), p.commands(l, bisect.Real, rest), nil
 }
 
 // Holdings finds nothing beyond the libraries themselves.
-func (p *Project) Holdings(context.Context, int, int, []link.Command) ([]forecast.Load, error) {
+func (p *project) Holdings(context.Context, int, int, []link.Command) ([]forecast.Load, error) {
 	return nil, nil
 }
 
 // Time runs the commands in order.
-func (p *Project) Time(ctx context.Context, rawLinks []toolchain.RawLink, _ toolchain.Options,
+func (p *project) Time(ctx context.Context, rawLinks []toolchain.RawLink, _ toolchain.Options,
 	done func(rawLink int, m bisect.Measurement) error) ([]string, error) {
 	for i, raw := range rawLinks {
 		number, err := strconv.Atoi(raw.Commands[0].Args[0])
 		if err != nil {
 			return nil, err
 		}
-		m, err := p.time(ctx, p.variants[number].request)
+		m, err := p.Measure(ctx, p.variants[number].request)
 		if err != nil {
 			return nil, err
 		}
