@@ -223,8 +223,13 @@ func (d *Document) wholeMethod(w *result.Whole, dir string) {
 		d.Say("The budget left no link to test the predictions on.")
 	}
 	for _, s := range w.Samples {
-		d.Say("%s was taken apart; its linker loaded %s of what was foreseen. Its own run: %s",
-			s.Target, show.Percent(s.Predicted, 1), quote.Command(filepath.Join(dir, s.Folder)))
+		var ownRun string
+		// A redacted result names no folder.
+		if s.Folder != "" {
+			ownRun = " Its own run: " + quote.Command(filepath.Join(dir, s.Folder))
+		}
+		d.Say("%s was taken apart; its linker loaded %s of what was foreseen.%s",
+			s.Target, show.Percent(s.Predicted, 1), ownRun)
 	}
 }
 

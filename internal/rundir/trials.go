@@ -117,11 +117,11 @@ func (d Dir) OpenLog(s *Survey) (*Log, error) {
 		return nil, err
 	}
 	file, err := os.OpenFile(d.File(TrialsFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
-	if err == nil {
-		err = file.Truncate(size)
-	}
 	if err != nil {
 		return nil, unwritable(d.File(TrialsFile), err)
+	}
+	if err := file.Truncate(size); err != nil {
+		return nil, unwritable(d.File(TrialsFile), errors.Join(err, file.Close()))
 	}
 	return &Log{Records: records, file: file, size: size, lastLine: -1}, nil
 }
