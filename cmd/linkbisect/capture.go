@@ -6,9 +6,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -49,7 +49,7 @@ func (c *captureCommand) Run(a *app) error {
 	if err := errors.Join(c.save(a, jsonOf(build.Redacted())), err); err != nil {
 		return err
 	}
-	links := len(slices.DeleteFunc(slices.Clone(build.Steps), func(s link.Step) bool { return !s.IsLink() }))
+	links := len(lists.Where(build.Steps, func(s link.Step) bool { return s.IsLink() }))
 	if links == 0 {
 		return usage("the build ran no link that could be seen", "If it was up to date, remove the program and "+
 			"watch it again. If it builds in a daemon or a container, give its folder or a verbose log instead.")

@@ -11,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/diff"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
@@ -127,10 +128,7 @@ func (c *Check) compare() {
 // setUnrecordedAside finds what the head has and a saved base could not record, and warns that it is not compared.
 func (c *comparison) setUnrecordedAside() {
 	head, gaps := c.head.description, c.base.description.Gaps
-	var scripts []string
-	for _, file := range head.Directives {
-		scripts = append(scripts, file.Name)
-	}
+	scripts := lists.Map(head.Directives, func(file survey.Directive) string { return file.Name })
 	if gaps.Scripts && len(scripts) > 0 {
 		c.findings.warn(fmt.Sprintf("The saved run does not record the scripts and lists that its %s link read, "+
 			"so these were not compared: %s.", c.name, show.List(scripts)))

@@ -1,13 +1,13 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/why"
 )
@@ -32,7 +32,7 @@ func (c *Check) measureEach(ctx context.Context) error {
 			continue
 		}
 		differences := slices.DeleteFunc(p.counted(), func(d difference) bool { return d.Head < 0 })
-		slices.SortStableFunc(differences, func(a, b difference) int { return cmp.Compare(p.guess(b), p.guess(a)) })
+		lists.SortLargestFirst(differences, p.guess)
 		for i := range min(len(differences), maxPerPhase) {
 			names = append(names, c.unmeasured(p.small(differences[i:i+1]))...)
 		}
@@ -40,7 +40,7 @@ func (c *Check) measureEach(ctx context.Context) error {
 	// These links are not counted as an interim analysis, so they spend no alpha.
 	analyses := c.analyses
 	defer func() { c.analyses = analyses }()
-	return c.time(ctx, sortedSet(names))
+	return c.time(ctx, lists.SortedSet(names))
 }
 
 func (c *Check) conclude() {
@@ -98,10 +98,7 @@ func (c *comparison) changes() (changes []Change) {
 	// Where only full links show the cost, it lies in how the differences meet the rest.
 	inCompany := c.byFullLinks && !c.wholesale()
 	isDecided := c.findings.Verdict != Undecided && c.findings.Reason == ""
-	var guessed float64
-	for _, d := range counted {
-		guessed += math.Abs(c.guess(d))
-	}
+	guessed := lists.Sum(counted, func(d difference) float64 { return math.Abs(c.guess(d)) })
 	adviser := diagnose.Adviser{Program: c.Head.Target, Description: c.head.description}
 	adviser.Earlier = c.Head.Before(c.name)
 	for _, d := range c.differences {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // A bound is a scope with the comparisons of its phases.
@@ -19,7 +20,7 @@ type bound struct {
 // scoped leaves out the scopes of phases that neither side has.
 func (c *Check) scoped() (bounds []bound) {
 	for _, s := range c.scopes() {
-		phases := slices.DeleteFunc(slices.Clone(c.comparisons), func(p *comparison) bool { return !s.covers(p.name) })
+		phases := lists.Where(c.comparisons, func(p *comparison) bool { return s.covers(p.name) })
 		if len(phases) > 0 {
 			bounds = append(bounds, bound{s, phases})
 		}
@@ -97,7 +98,7 @@ func (c *Check) decide(ctx context.Context) error {
 		err := c.time(ctx, names)
 		if errors.Is(err, errBudget) {
 			// What is left may still cover each link once.
-			err = c.time(ctx, sortedSet(names))
+			err = c.time(ctx, lists.SortedSet(names))
 		}
 		if errors.Is(err, errBudget) && !c.isFinal {
 			c.isFinal = true
@@ -126,7 +127,7 @@ func (c *Check) decideRoughly(ctx context.Context) error {
 		for _, b := range c.bounds() {
 			names = slices.AppendSeq(names, maps.Keys(c.times.Worth(b.excess())))
 		}
-		if err := c.time(ctx, sortedSet(names)); errors.Is(err, errBudget) {
+		if err := c.time(ctx, lists.SortedSet(names)); errors.Is(err, errBudget) {
 			break
 		} else if err != nil {
 			return err
@@ -148,8 +149,8 @@ func (c *Check) mostInformative(open []bound) (names []string) {
 	worth := map[string]float64{}
 	for _, b := range open {
 		for name, w := range c.times.Worth(b.excess()) {
-			if c.times.Count(name) == 0 && !slices.Contains(names, name) {
-				names = append(names, name)
+			if c.times.Count(name) == 0 {
+				names = lists.AppendNew(names, name)
 			}
 			worth[name] += w / c.times.Mean(name)
 		}

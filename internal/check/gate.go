@@ -8,13 +8,13 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/naming"
 	"github.com/linkbisect/linkbisect/internal/policy"
 	"github.com/linkbisect/linkbisect/internal/run"
@@ -102,7 +102,7 @@ func worst(limits []Limit) string {
 func (f *Findings) conclude(limits []Limit, changes []Change) {
 	f.Limits, f.Increase = limits, limits[0].Increase
 	f.Changes = append(f.Changes, changes...)
-	slices.SortStableFunc(f.Changes, func(a, b Change) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
+	lists.SortLargestFirst(f.Changes, func(c Change) float64 { return c.Seconds.Value })
 	if f.Verdict == Undecided && f.Reason == "" {
 		f.Reason = "the budget ended before the increase could be told from the limit"
 	}
@@ -111,5 +111,3 @@ func (f *Findings) conclude(limits []Limit, changes []Change) {
 func (f *Findings) warn(warning string) { f.Warnings = append(f.Warnings, warning) }
 
 func exactly(x float64) bisect.Estimate { return bisect.Estimate{Value: x, Low: x, High: x} }
-
-func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

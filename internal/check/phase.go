@@ -9,6 +9,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/diff"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
@@ -252,11 +253,11 @@ func (c *comparison) weigh(s side, library int, members []int) (weight float64) 
 
 // counted lists the differences that no waiver covers, and waived the others.
 func (c *comparison) counted() []difference {
-	return slices.DeleteFunc(slices.Clone(c.differences), func(d difference) bool { return d.waiver != "" })
+	return lists.Where(c.differences, func(d difference) bool { return d.waiver == "" })
 }
 
 func (c *comparison) waived() []difference {
-	return slices.DeleteFunc(slices.Clone(c.differences), func(d difference) bool { return d.waiver == "" })
+	return lists.Where(c.differences, func(d difference) bool { return d.waiver != "" })
 }
 
 // wholesale reports whether the phase differs in a way that no subset of it shows.

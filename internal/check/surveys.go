@@ -3,7 +3,9 @@ package check
 import (
 	"fmt"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // A gap is a gross one if the larger figure is over factor times the smaller, and margin more.
@@ -40,9 +42,7 @@ func (c *comparison) disagreements() (found []string) {
 	return found
 }
 
-func (s side) unusedBytes() (bytes int64) {
-	for _, lib := range s.description.Libraries[s.description.Used():] {
-		bytes += lib.Bytes
-	}
-	return bytes
+func (s side) unusedBytes() int64 {
+	unused := s.description.Libraries[s.description.Used():]
+	return lists.Sum(unused, func(lib survey.Library) int64 { return lib.Bytes })
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // estimate evaluates a sum at the current analysis.
@@ -51,10 +52,7 @@ func (c *Check) time(ctx context.Context, names []string) error {
 	if c.isFinal && c.findings.Verdict == Undecided {
 		return errBudget
 	}
-	var cost float64
-	for _, name := range names {
-		cost += cmp.Or(c.times.Mean(name), c.probes[name].guess)
-	}
+	cost := lists.Sum(names, func(name string) float64 { return cmp.Or(c.times.Mean(name), c.probes[name].guess) })
 	left := c.ledger.Left(c.Budget.FullLinks(c.Head.Seconds())*c.fullLink(), c.Budget.Deadline(c.Began), overrun)
 	if !left.Take(cost) {
 		return errBudget
@@ -71,10 +69,7 @@ func (c *Check) time(ctx context.Context, names []string) error {
 // link runs the named links in order.
 func (c *Check) link(ctx context.Context, names []string) error {
 	f := c.findings
-	orders := make([]Order, len(names))
-	for i, name := range names {
-		orders[i] = c.probes[name].Order
-	}
+	orders := lists.Map(names, func(name string) Order { return c.probes[name].Order })
 	return c.Linker.Link(ctx, orders, func(i int, t bisect.Trial) error {
 		c.ledger.Add(t.Measurement)
 		f.Timed++

@@ -10,6 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/diff"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/policy"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/runall"
@@ -207,10 +208,7 @@ func (c *WholeCheck) mostInformative() (best *changedLink) {
 		if l.checked || seconds == 0 || minLinks*seconds > left || !c.Linker.CanCheck(l.Base) {
 			continue
 		}
-		var worth float64
-		for _, p := range l.parts {
-			worth += uncertainty[p.sum]
-		}
+		worth := lists.Sum(l.parts, func(p part) float64 { return uncertainty[p.sum] })
 		worth /= math.Sqrt(seconds)
 		if worth > bestWorth {
 			best, bestWorth = l, worth
@@ -222,11 +220,8 @@ func (c *WholeCheck) mostInformative() (best *changedLink) {
 // checkOne holds a link to its part of the limit, so that its check goes on until that much can be told.
 func (c *WholeCheck) checkOne(ctx context.Context, l *changedLink) error {
 	l.checked = true
-	var here, everywhere float64
-	for _, p := range l.parts {
-		here += weightOf(p.Load)
-		everywhere += weightOf(p.sum.Load)
-	}
+	here := lists.Sum(l.parts, func(p part) float64 { return weightOf(p.Load) })
+	everywhere := lists.Sum(l.parts, func(p part) float64 { return weightOf(p.sum.Load) })
 	own := *c.Policy
 	own.Device.Time, own.Host.Time = nil, nil
 	own.Time = &policy.TimeLimit{Limit: policy.Limit{Amount: c.limits()[0].Allowed * here / everywhere}}

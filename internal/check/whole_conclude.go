@@ -7,6 +7,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/diff"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/why"
@@ -119,10 +120,11 @@ func (c *WholeCheck) warnOfUnknown() {
 		}
 	}
 	if len(unknown) > 0 {
-		f.warn("No checked link has " + show.List(sortedSet(unknown)) + ", so only sizes and counts speak for that.")
+		names := show.List(lists.SortedSet(unknown))
+		f.warn("No checked link has " + names + ", so only sizes and counts speak for that.")
 	}
 	if len(added) > 0 && f.Verdict == Pass {
 		f.Verdict = Undecided
-		f.Reason = "no link with " + show.List(sortedSet(added)) + " could be checked"
+		f.Reason = "no link with " + show.List(lists.SortedSet(added)) + " could be checked"
 	}
 }

@@ -3,7 +3,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/grouping"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -36,11 +36,6 @@ const (
 	maxAdvised = 5
 	maxMembers = 12
 )
-
-// sortCostliestFirst keeps the order of entries that cost the same.
-func sortCostliestFirst[T any](list []T, seconds func(T) float64) {
-	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(seconds(b), seconds(a)) })
-}
 
 // Add puts a phase into the result, with the warnings that it gives rise to.
 func Add(r *result.Result, e Evidence) {
@@ -77,14 +72,14 @@ func Add(r *result.Result, e Evidence) {
 			p.CouldLeave = append(p.CouldLeave, lib.Name)
 		}
 	}
-	sortCostliestFirst(p.Libraries, func(l result.Library) float64 { return l.Seconds.Value })
+	lists.SortLargestFirst(p.Libraries, func(l result.Library) float64 { return l.Seconds.Value })
 	adviser := Adviser{Program: r.Target, Description: d, Earlier: e.Earlier}
 	for i, l := range p.Libraries {
 		if l.Basis != result.Unused && (l.Culprit || i < maxAdvised) {
 			p.Libraries[i].Advice = adviser.Advise(l.Name, l.CauseKind, l.CauseTests)
 		}
 	}
-	sortCostliestFirst(p.CouldLeave, func(name string) float64 { return p.Library(name).Seconds.Value })
+	lists.SortLargestFirst(p.CouldLeave, func(name string) float64 { return p.Library(name).Seconds.Value })
 	if e.Grouping != nil {
 		p.GroupedBy, p.Groups = e.Grouping.By, e.groups()
 	}
@@ -106,9 +101,7 @@ func (e Evidence) architectures() []result.Architecture {
 	for _, name := range e.Description.Archs {
 		part := e.Observation.ArchSeconds[name] / e.Observation.Seconds
 		a := result.Architecture{Name: name, Seconds: part * e.Answer.Seconds.Value}
-		for _, lib := range e.Description.Libraries {
-			a.Bytes += lib.DeviceBytes[name]
-		}
+		a.Bytes = lists.Sum(e.Description.Libraries, func(l survey.Library) int64 { return l.DeviceBytes[name] })
 		archs = append(archs, a)
 	}
 	return archs
@@ -209,8 +202,8 @@ func (e Evidence) members(u int) []result.Member {
 		}
 		members = append(members, member)
 	}
-	sortCostliestFirst(members, func(m result.Member) float64 { return m.Seconds.Value })
-	return members[:min(len(members), maxMembers)]
+	lists.SortLargestFirst(members, func(m result.Member) float64 { return m.Seconds.Value })
+	return lists.First(members, maxMembers)
 }
 
 // groups adds up the shares by folder or owner, largest first. A library is divided among groups only
@@ -219,12 +212,10 @@ func (e Evidence) groups() []result.Group {
 	shares, libraries := map[string][]bisect.Share{}, map[string][]string{}
 	add := func(group, library string, share bisect.Share) {
 		shares[group] = append(shares[group], share)
-		if !slices.Contains(libraries[group], library) {
-			libraries[group] = append(libraries[group], library)
-		}
+		libraries[group] = lists.AppendNew(libraries[group], library)
 	}
 	units := e.Problem.All()
-	sortCostliestFirst(units, func(u int) float64 { return e.Answer.Shares[u].Seconds.Value })
+	lists.SortLargestFirst(units, func(u int) float64 { return e.Answer.Shares[u].Seconds.Value })
 	for _, u := range units {
 		lib, share := e.Description.Libraries[u], e.Answer.Shares[u]
 		if share.Members == nil {
@@ -240,6 +231,6 @@ func (e Evidence) groups() []result.Group {
 		total := bisect.Total(shares[name])
 		groups = append(groups, result.Group{Name: name, Seconds: total, Libraries: libraries[name]})
 	}
-	sortCostliestFirst(groups, func(g result.Group) float64 { return g.Seconds.Value })
+	lists.SortLargestFirst(groups, func(g result.Group) float64 { return g.Seconds.Value })
 	return groups
 }

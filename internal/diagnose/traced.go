@@ -1,9 +1,8 @@
 package diagnose
 
 import (
-	"slices"
-
 	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/naming"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -18,7 +17,7 @@ func passes(t *survey.Timing, running float64) *result.Timing {
 	for _, p := range t.Passes {
 		out.Passes = append(out.Passes, result.Pass{Name: p.Name, Seconds: running * p.Seconds})
 	}
-	sortCostliestFirst(out.Passes, func(p result.Pass) float64 { return p.Seconds })
+	lists.SortLargestFirst(out.Passes, func(p result.Pass) float64 { return p.Seconds })
 	return out
 }
 
@@ -29,7 +28,7 @@ func (e Evidence) traced() *result.Timing {
 		return nil
 	}
 	out := passes(o.Timing, o.QuietSeconds()/o.Seconds)
-	for _, f := range d.Traced[:min(len(d.Traced), maxFunctions)] {
+	for _, f := range lists.First(d.Traced, maxFunctions) {
 		name := naming.ReadFunction(f.Symbol)
 		function := result.Function{Name: name.Name, Template: name.Template, Seconds: f.Seconds}
 		if f.Library >= 0 {
@@ -77,15 +76,15 @@ func Templates(d *survey.Description, wanted func(library int) bool) []result.Te
 			t.Count++
 			instances[name.Template] = append(instances[name.Template], name)
 		}
-		if f.Library >= 0 && !slices.Contains(t.Libraries, d.Libraries[f.Library].Name) {
-			t.Libraries = append(t.Libraries, d.Libraries[f.Library].Name)
+		if f.Library >= 0 {
+			t.Libraries = lists.AppendNew(t.Libraries, d.Libraries[f.Library].Name)
 		}
 	}
 	for name, i := range places {
 		templates[i].Name = naming.Label(instances[name])
 	}
-	sortCostliestFirst(templates, func(t result.Template) float64 { return t.Seconds })
-	return templates[:min(len(templates), maxTemplates)]
+	lists.SortLargestFirst(templates, func(t result.Template) float64 { return t.Seconds })
+	return lists.First(templates, maxTemplates)
 }
 
 // isCompiling reports whether a trace of functions can show a kind of cause.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
@@ -39,10 +40,7 @@ func Judge(p *result.Phase) result.Verdict {
 		part := show.Percent(p.Part(culprits[0]).Value, 1)
 		return verdictf(result.Culprits, "%s takes %s of the %s link.", culprits[0].Name, part, p.Phase)
 	case len(culprits) > 1:
-		var names []string
-		for _, l := range culprits {
-			names = append(names, l.Name)
-		}
+		names := lists.Map(culprits, func(l result.Library) string { return l.Name })
 		return verdictf(result.Culprits, "%s take %s of the %s link: %s.",
 			show.Libraries(len(culprits)), show.Percent(sum(culprits), total), p.Phase, show.List(names))
 	case open >= 0:
@@ -68,7 +66,7 @@ func verdictf(kind, format string, args ...any) result.Verdict {
 func undecided(p *result.Phase, l result.Library) bool {
 	part := p.Part(l)
 	if l.Fraction == nil {
-		// Such a result has no chances either.
+		// A result from before there were fractions has no CulpritChance either.
 		return part.Value > fewFrom
 	}
 	likely := l.CulpritChance > 1-openChance
@@ -80,17 +78,14 @@ func timedSubsets(p *result.Phase) bool {
 		slices.ContainsFunc(p.Libraries, func(l result.Library) bool { return l.Basis == result.Measured })
 }
 
-func sum(libraries []result.Library) (seconds float64) {
-	for _, l := range libraries {
-		seconds += l.Seconds.Value
-	}
-	return seconds
+func sum(libraries []result.Library) float64 {
+	return lists.Sum(libraries, func(l result.Library) float64 { return l.Seconds.Value })
 }
 
 // driverLibraries lists the shared libraries that the driver gives any program.
 func driverLibraries(p *result.Phase) []result.Library {
-	return slices.DeleteFunc(slices.Clone(p.Libraries), func(l result.Library) bool {
-		return l.AddedBy != inventory.ByDriver || l.Kind != inventory.KindShared || l.Basis == result.Unused
+	return lists.Where(p.Used(), func(l result.Library) bool {
+		return l.AddedBy == inventory.ByDriver && l.Kind == inventory.KindShared
 	})
 }
 

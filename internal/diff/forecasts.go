@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -32,7 +33,8 @@ type Load struct {
 // Forecasts lists every link of two builds. Links are paired by their targets, and members by what they hold.
 func Forecasts(head, base *forecast.Forecast) (links []Link) {
 	known := loadCache{}
-	for _, pair := range ByName(targets(head), targets(base)) {
+	target := func(l forecast.Link) string { return l.Target }
+	for _, pair := range ByName(lists.Map(head.Links, target), lists.Map(base.Links, target)) {
 		l := Link{Pair: pair}
 		for _, phase := range link.Phases() {
 			now, then := stepOf(head, pair.Head, phase), stepOf(base, pair.Base, phase)
@@ -41,13 +43,6 @@ func Forecasts(head, base *forecast.Forecast) (links []Link) {
 		links = append(links, l)
 	}
 	return links
-}
-
-func targets(f *forecast.Forecast) (names []string) {
-	for _, l := range f.Links {
-		names = append(names, l.Target)
-	}
-	return names
 }
 
 // A step is one phase of one side's link.
@@ -66,11 +61,8 @@ func stepOf(f *forecast.Forecast, link int, phase string) *step {
 	return nil
 }
 
-func (s *step) libraryNames() (names []string) {
-	for _, load := range s.Loads {
-		names = append(names, s.family.Libraries[s.family.Loads[load].Library].Name)
-	}
-	return names
+func (s *step) libraryNames() []string {
+	return lists.Map(s.Loads, func(load int32) string { return s.family.Libraries[s.family.Loads[load].Library].Name })
 }
 
 // load gives the family's number for one of the step's loads, and -1 for -1.
@@ -95,11 +87,8 @@ func (s *step) library(load int32) (lib survey.Library, search float64) {
 	return lib, float64(l.Search)
 }
 
-func (s *step) weigh(lib survey.Library, members []int) (seconds float64) {
-	for _, i := range members {
-		seconds += s.family.Weigh(lib.Members[i])
-	}
-	return seconds
+func (s *step) weigh(lib survey.Library, members []int) float64 {
+	return lists.Sum(members, func(i int) float64 { return s.family.Weigh(lib.Members[i]) })
 }
 
 func (s *step) weight() (seconds float64) {

@@ -13,6 +13,7 @@ import (
 	"github.com/hmarr/codeowners"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/text"
 )
@@ -66,19 +67,14 @@ func readOwners(file, root string) (*owners, error) {
 func findOwners(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
 		for _, folder := range ownersFolders {
-			if file := filepath.Join(dir, folder, "CODEOWNERS"); exists(file) {
+			if file := filepath.Join(dir, folder, "CODEOWNERS"); text.Exists(file) {
 				return file
 			}
 		}
-		if exists(filepath.Join(dir, ".git")) || filepath.Dir(dir) == dir {
+		if text.Exists(filepath.Join(dir, ".git")) || filepath.Dir(dir) == dir {
 			return ""
 		}
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // repositoryOf is the folder from which a file's patterns start.
@@ -140,10 +136,7 @@ func (o *owners) of(path string) string {
 	if err != nil || rule == nil {
 		return nobody
 	}
-	var names []string
-	for _, owner := range rule.Owners {
-		names = append(names, owner.Value)
-	}
+	names := lists.Map(rule.Owners, func(owner codeowners.Owner) string { return owner.Value })
 	slices.Sort(names)
 	return cmp.Or(strings.Join(names, " "), nobody)
 }

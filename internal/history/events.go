@@ -10,6 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -118,15 +119,12 @@ func (j judgement) stillHolds(old *reference, unit int) bool {
 
 // whatChanged names the members that differ, and the features that grew most.
 func whatChanged(d *survey.Description, now, then survey.Library) string {
-	var members []string
-	for _, m := range now.MembersNotIn(then) {
-		members = append(members, now.Members[m].Name)
-	}
+	members := lists.Map(now.MembersNotIn(then), func(m int) string { return now.Members[m].Name })
 	features := slices.Clone(d.Features)
 	grew := func(feature string) float64 { return (d.Total(now, feature) + 1) / (d.Total(then, feature) + 1) }
-	slices.SortStableFunc(features, func(a, b string) int { return cmp.Compare(grew(b), grew(a)) })
+	lists.SortLargestFirst(features, grew)
 	parts := []string{"new or changed: " + cmp.Or(show.List(members), "no member")}
-	for _, feature := range features[:min(len(features), 2)] {
+	for _, feature := range lists.First(features, 2) {
 		if grew(feature) > 1+minGrowth {
 			from, to := d.Total(then, feature), d.Total(now, feature)
 			parts = append(parts, fmt.Sprintf("%s went from %.0f to %.0f", feature, from, to))

@@ -1,13 +1,12 @@
 package history
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -196,6 +195,6 @@ func (b *seriesBuilder) sorted(run int) []Series {
 		}
 		return -1
 	}
-	slices.SortStableFunc(b.series[1:], func(x, y Series) int { return cmp.Compare(cost(y), cost(x)) })
+	lists.SortLargestFirst(b.series[1:], cost)
 	return b.series
 }

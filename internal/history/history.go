@@ -12,6 +12,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -65,9 +66,7 @@ type Event struct {
 
 // Regressions lists those that were found in a run from the given one on.
 func (h *History) Regressions(from int) []Event {
-	return slices.DeleteFunc(slices.Clone(h.Events), func(e Event) bool {
-		return e.Kind != Regression || e.Found < from
-	})
+	return lists.Where(h.Events, func(e Event) bool { return e.Kind == Regression && e.Found >= from })
 }
 
 // A keptRun is one finished run.
@@ -82,11 +81,8 @@ func Read(dir, target string) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	var targets []string
-	for _, r := range runs {
-		targets = append(targets, r.Result.Target)
-	}
-	targets = slices.Compact(slices.Sorted(slices.Values(targets)))
+	targets := lists.Map(runs, func(r keptRun) string { return r.Result.Target })
+	targets = lists.SortedSet(targets)
 	if len(targets) == 1 {
 		target = cmp.Or(target, targets[0])
 	}

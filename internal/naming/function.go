@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // A Function is the name of a kernel or another function, taken apart.
@@ -64,8 +66,8 @@ func ReadFunction(symbol string) Function {
 		parts := strings.Split(m[2], "::")
 		first, last := parts[0], parts[len(parts)-1]
 		isKnown := slices.Contains(libraries, first) || slices.Contains(builtIn, first)
-		if m[1] == "" && !isKnown && !slices.Contains(f.Types, last) {
-			f.Types = append(f.Types, last)
+		if m[1] == "" && !isKnown {
+			f.Types = lists.AppendNew(f.Types, last)
 		}
 	}
 	return f
@@ -81,14 +83,10 @@ func Label(instances []Function) string {
 	}
 	var types []string
 	for _, f := range instances {
-		for _, name := range f.Types {
-			if !slices.Contains(types, name) {
-				types = append(types, name)
-			}
-		}
+		types = lists.AppendNew(types, f.Types...)
 	}
 	if len(types) == 0 {
 		return first.Template + "<…>"
 	}
-	return first.Template + "<…, " + strings.Join(types[:min(len(types), maxTypes)], ", ") + ", …>"
+	return first.Template + "<…, " + strings.Join(lists.First(types, maxTypes), ", ") + ", …>"
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 )
@@ -90,7 +91,7 @@ func (c *chart) plot(points []point, highest float64) {
 
 func growthChart(p *result.Phase) chart {
 	c := chart{Title: "Time of a subset against its size", XLabel: "part of the link's " + p.Curve.In, Class: p.Phase}
-	points := each(p.Curve.Band, func(b bisect.CurvePoint) point { return point{b.Fraction, b.Seconds} })
+	points := lists.Map(p.Curve.Band, func(b bisect.CurvePoint) point { return point{b.Fraction, b.Seconds} })
 	var slowest float64
 	for _, t := range p.Curve.Trials {
 		slowest = max(slowest, t.Seconds)

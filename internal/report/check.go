@@ -10,6 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/internal/diff"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 )
@@ -30,7 +31,7 @@ func Check(f *check.Findings) *Document {
 	if len(f.Changes) > 0 {
 		d.Heading("Libraries that differ")
 		t := d.Table("lllrrl", "library", "phase", "change", "adds", "", "why")
-		for _, c := range firstOf(f.Changes, maxChanges) {
+		for _, c := range lists.First(f.Changes, maxChanges) {
 			t.Row(changeRow(c)...)
 		}
 		if more := len(f.Changes) - maxChanges; more > 0 {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
@@ -27,7 +28,7 @@ func (t *Table) estimateRow(first []string, e bisect.Estimate, rest ...string) {
 func (t *Table) CSV(w io.Writer) error {
 	rows := [][]string{t.Header}
 	for _, row := range t.Rows {
-		cells := each(row, show.Text)
+		cells := lists.Map(row, show.Text)
 		for i, cell := range row {
 			if !t.IsNumeric(i) && strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@") == 0 {
 				cells[i] = "'" + cells[i]

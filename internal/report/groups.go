@@ -3,6 +3,7 @@ package report
 import (
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 )
@@ -14,12 +15,12 @@ func groupRows(by string, groups []result.Group, total float64) *Table {
 		return nil
 	}
 	t := &Table{Align: "lrrrl", Header: []string{by, "share", "", "part", "libraries"}}
-	for _, g := range firstOf(groups, maxGroups) {
+	for _, g := range lists.First(groups, maxGroups) {
 		e := g.Seconds
 		t.Row(g.Name, show.Seconds(e.Value), show.Margin(e), show.Percent(e.Value, total), firstFew(g.Libraries))
 	}
 	if len(groups) > maxGroups {
-		rest := sumOf(groups[maxGroups:], func(g result.Group) float64 { return g.Seconds.Value })
+		rest := lists.Sum(groups[maxGroups:], func(g result.Group) float64 { return g.Seconds.Value })
 		t.Row(show.Count(len(groups)-maxGroups, "other"), show.Seconds(rest), "", show.Percent(rest, total), "")
 	}
 	return t

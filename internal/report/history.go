@@ -10,6 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/history"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -59,7 +60,7 @@ func historyHeadline(h *history.History) string {
 // runLabels gives each run's date, and as much of its time as tells all of them apart.
 func runLabels(h *history.History) (labels []string) {
 	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", time.DateTime} {
-		labels = each(h.Runs, func(r history.Run) string { return r.Created.Format(layout) })
+		labels = lists.Map(h.Runs, func(r history.Run) string { return r.Created.Format(layout) })
 		if len(slices.Compact(slices.Clone(labels))) == len(labels) {
 			break
 		}
@@ -70,7 +71,7 @@ func runLabels(h *history.History) (labels []string) {
 func (d *Document) trends(h *history.History, labels []string) {
 	first := max(len(h.Runs)-maxRuns, 0)
 	for _, phase := range link.Phases() {
-		series := where(shownSeries(h), func(s history.Series) bool { return s.Phase == phase })
+		series := lists.Where(shownSeries(h), func(s history.Series) bool { return s.Phase == phase })
 		if len(series) == 0 {
 			continue
 		}
@@ -84,7 +85,8 @@ func (d *Document) trends(h *history.History, labels []string) {
 			to := min(from+runsInTable, len(h.Runs))
 			t := d.Table("l"+strings.Repeat("r", to-from), append([]string{"library"}, labels[from:to]...)...)
 			for _, s := range series {
-				t.Row(append([]string{cmp.Or(s.Library, "whole phase")}, each(s.Seconds[from:to], trendCell)...)...)
+				times := lists.Map(s.Seconds[from:to], trendCell)
+				t.Row(append([]string{cmp.Or(s.Library, "whole phase")}, times...)...)
 			}
 		}
 	}
@@ -101,8 +103,8 @@ func arrivals(h *history.History, run int) (notes []string) {
 	for _, kind := range []string{history.New, history.Departed} {
 		var names []string
 		for _, e := range h.Events {
-			if e.Run == run && e.Kind == kind && !slices.Contains(names, e.Library) {
-				names = append(names, e.Library)
+			if e.Run == run && e.Kind == kind {
+				names = lists.AppendNew(names, e.Library)
 			}
 		}
 		if len(names) > 0 {
@@ -148,7 +150,7 @@ func everMatters(library, phase history.Series) bool {
 
 // HistoryPage writes the trends with a chart of each.
 func HistoryPage(w io.Writer, h *history.History) error {
-	charts := each(shownSeries(h), func(s history.Series) chart { return trendChart(h, s) })
+	charts := lists.Map(shownSeries(h), func(s history.Series) chart { return trendChart(h, s) })
 	return History(h).pageWith(w, charts)
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
@@ -30,7 +31,7 @@ func (d *Document) pageWith(w io.Writer, charts []chart) error {
 
 // pageBlocks leaves out the blank blocks, which only space a terminal's text.
 func (d *Document) pageBlocks() []block {
-	return where(d.blocks, func(b block) bool { return b.Kind == table || strings.TrimSpace(b.Text) != "" })
+	return lists.Where(d.blocks, func(b block) bool { return b.Kind == table || strings.TrimSpace(b.Text) != "" })
 }
 
 //go:embed page

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/timeline"
 )
@@ -10,7 +11,7 @@ import (
 // Phases lays out where a whole build's time went.
 func Phases(s *timeline.Summary) *Document {
 	d := &Document{}
-	steps := sumOf(s.Kinds, func(k timeline.Kind) int { return k.Steps })
+	steps := lists.Sum(s.Kinds, func(k timeline.Kind) int { return k.Steps })
 	d.Title(fmt.Sprintf("%s: %s in %s.", show.Capital(s.Scope), show.Count(steps, "step"), show.Seconds(s.Seconds)))
 	d.Heading("Where the time went")
 	t := d.Table("lrrrr", "kind", "steps", "summed", "wall clock", "")

@@ -9,6 +9,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
@@ -29,8 +30,10 @@ func Run(r *result.Result, dir string) *Document {
 	for _, p := range r.Phases {
 		d.phase(&p)
 	}
-	links := each(r.Phases, func(p result.Phase) string { return fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase) })
-	trials := sumOf(r.Phases, func(p result.Phase) int { return p.Spent.Trials })
+	links := lists.Map(r.Phases, func(p result.Phase) string {
+		return fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase)
+	})
+	trials := lists.Sum(r.Phases, func(p result.Phase) int { return p.Spent.Trials })
 	d.Warnings(r.Warnings)
 	d.Heading("")
 	d.Say("Spent %s links (%s). Each ± is a 95%% interval.", strings.Join(links, " and "), show.Count(trials, "trial"))
@@ -68,8 +71,8 @@ func phaseTitle(phase string) string { return show.Capital(phase) + " link" }
 
 // setup names the phase's tool, targets and mode.
 func setup(p *result.Phase) string {
-	archs := each(p.Architectures, func(a result.Architecture) string { return a.Name })
-	details := where([]string{strings.Join(archs, ", "), p.Mode}, func(detail string) bool { return detail != "" })
+	archs := lists.Map(p.Architectures, func(a result.Architecture) string { return a.Name })
+	details := lists.Where([]string{strings.Join(archs, ", "), p.Mode}, func(s string) bool { return s != "" })
 	return strings.Join(append([]string{p.Tool}, details...), "; ")
 }
 
@@ -153,7 +156,7 @@ func (d *Document) shares(p *result.Phase) {
 		largest := max(unlisted[0].Seconds.Value, 0)
 		row(show.Count(len(unlisted), "other"), others, "the largest has "+show.Percent(largest, p.Seconds.Value))
 	}
-	deviceOnly := len(where(p.Libraries, func(l result.Library) bool { return l.DeviceOnly }))
+	deviceOnly := len(lists.Where(p.Libraries, func(l result.Library) bool { return l.DeviceOnly }))
 	if deviceOnly > 0 {
 		t.Row(fmt.Sprintf("%d device-only", deviceOnly), "", "", "", "", "", "only their device code is linked")
 	}
@@ -230,10 +233,9 @@ func findings(p *result.Phase, mark string) []string {
 		lines = append(lines, fmt.Sprintf(format, show.List(i.Libraries), show.Estimate(i.Seconds)))
 	}
 	if len(p.Architectures) > 1 && p.Architectures[0].Seconds > 0 {
-		var parts []string
-		for _, a := range p.Architectures {
-			parts = append(parts, a.Name+" "+show.Seconds(a.Seconds)+" ("+show.Bytes(a.Bytes)+" of code)")
-		}
+		parts := lists.Map(p.Architectures, func(a result.Architecture) string {
+			return a.Name + " " + show.Seconds(a.Seconds) + " (" + show.Bytes(a.Bytes) + " of code)"
+		})
 		lines = append(lines, "By architecture, from one link: "+strings.Join(parts, ", ")+".")
 	}
 	if len(p.CouldLeave) > 0 {
@@ -259,7 +261,7 @@ func confirmation(p *result.Phase, mark string) string {
 	case c.Measured == nil:
 		return fmt.Sprintf("The link without %s was not timed.", them)
 	case c.Full == nil:
-		// Such a result holds a ratio that was measured, but no time.
+		// An older result holds the measured ratio, but not the full link's time.
 		return fmt.Sprintf("%s by %s of links with and without %s.", verdict, show.Count(c.Pairs, "pair"), them)
 	}
 	const format = "%s: without %s a trial took %s, against %s with all libraries " +

@@ -8,6 +8,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/why"
@@ -69,7 +70,8 @@ func RunPage(w io.Writer, s Shown) error {
 			Causes: p.Culprits(), Overflow: overflow(&p).pageBlocks(),
 		}
 		if len(view.Causes) == 0 {
-			view.Causes = firstOf(where(p.Libraries, func(l result.Library) bool { return l.Advice != nil }), minListed)
+			advised := lists.Where(p.Libraries, func(l result.Library) bool { return l.Advice != nil })
+			view.Causes = lists.First(advised, minListed)
 		}
 		page.Views = append(page.Views, view)
 	}
@@ -108,11 +110,11 @@ func topLibraries(s Shown, toChange string) (top []topLibrary) {
 			top = append(top, row)
 		}
 	}
-	slices.SortStableFunc(top, func(a, b topLibrary) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
+	lists.SortLargestFirst(top, func(t topLibrary) float64 { return t.Seconds.Value })
 	if rank := slices.IndexFunc(top, func(l topLibrary) bool { return l.Name == toChange }); rank >= maxTop {
 		top[maxTop-1] = top[rank]
 	}
-	return firstOf(top, maxTop)
+	return lists.First(top, maxTop)
 }
 
 func percent(part, total float64) string { return fmt.Sprintf("%.2f", 100*min(max(part/total, 0), 1)) }
@@ -215,7 +217,7 @@ func dataOf(s Shown) pageData {
 	}
 	for _, l := range s.Libraries {
 		account := WhyWithCommands(l.Account, cmp.Or(s.Dir, "RUN"))
-		data.Views[show.Text(l.Library)] = viewData{account.data(), each(l.Members, show.Text)}
+		data.Views[show.Text(l.Library)] = viewData{account.data(), lists.Map(l.Members, show.Text)}
 	}
 	return data
 }
@@ -226,7 +228,7 @@ func (d *Document) data() (blocks []blockData) {
 		if b.Kind == table {
 			out.Align, out.Rows = b.Table.Align, [][]string{b.Table.Header}
 			for _, row := range b.Table.Rows {
-				out.Rows = append(out.Rows, each(row, show.Text))
+				out.Rows = append(out.Rows, lists.Map(row, show.Text))
 			}
 		}
 		blocks = append(blocks, out)

@@ -7,12 +7,13 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/footprint"
 )
 
-// Something is listed by its size from listedSize of the image.
+// Only what has at least listedSize of the image is listed.
 const listedSize = 0.005
 
 // Size lays out what fills an output.
@@ -137,10 +138,10 @@ func (d *Document) sizedMembers(s *result.Size) {
 	if len(members) == 0 {
 		return
 	}
-	slices.SortStableFunc(members, func(a, b member) int { return int(b.kinds.Image() - a.kinds.Image()) })
+	lists.SortLargestFirst(members, func(m member) int64 { return m.kinds.Image() })
 	d.Heading("The largest members")
 	t := d.Table("rrlll", "image", "part", "mostly", "member", "of")
-	for _, m := range firstOf(members, maxInside) {
+	for _, m := range lists.First(members, maxInside) {
 		m.kinds.Debug = 0
 		main := slices.MaxFunc(result.ListKinds(m.kinds), func(a, b result.Kind) int { return int(a.Bytes - b.Bytes) })
 		t.Row(show.Bytes(m.kinds.Image()), partOfImage(s, m.kinds.Image()), main.Name, m.name, m.library)
@@ -148,13 +149,13 @@ func (d *Document) sizedMembers(s *result.Size) {
 }
 
 func (d *Document) sizedVariables(s *result.Size) {
-	large := where(s.LargeVariables, func(v result.SizedVariable) bool { return isLarge(s, v.Bytes) })
+	large := lists.Where(s.LargeVariables, func(v result.SizedVariable) bool { return isLarge(s, v.Bytes) })
 	if len(large) == 0 {
 		return
 	}
 	d.Heading("The largest variables")
 	t := d.Table("rrll", "size", "part", "variable", "in")
-	for _, v := range firstOf(large, maxInside) {
+	for _, v := range lists.First(large, maxInside) {
 		holder := v.Library
 		if v.Member != v.Library {
 			holder += "(" + v.Member + ")"
@@ -177,7 +178,7 @@ func (d *Document) architectures(s *result.Size) {
 		t.Row(a.Name, forms[form], show.Bytes(a.Bytes), partOfImage(s, a.Bytes), show.Bytes(a.UnpackedBytes),
 			packed, orBlank(a.CompressibleBytes), orBlank(a.RelocatableBytes))
 	}
-	relocatable := sumOf(s.Architectures, func(a footprint.Architecture) int64 { return a.RelocatableBytes })
+	relocatable := lists.Sum(s.Architectures, func(a footprint.Architecture) int64 { return a.RelocatableBytes })
 	if isLarge(s, relocatable) {
 		d.Say("Under -rdc the members' own device code stays in the image, "+
 			"beside what the device link makes of it: %s here.", show.Bytes(relocatable))
@@ -185,8 +186,8 @@ func (d *Document) architectures(s *result.Size) {
 }
 
 func (d *Document) embedded(s *result.Size) {
-	sum := sumOf(s.Embedded, func(a footprint.Architecture) int64 { return a.Bytes })
-	parts := each(s.Embedded, func(a footprint.Architecture) string { return a.Name + " " + show.Bytes(a.Bytes) })
+	sum := lists.Sum(s.Embedded, func(a footprint.Architecture) int64 { return a.Bytes })
+	parts := lists.Map(s.Embedded, func(a footprint.Architecture) string { return a.Name + " " + show.Bytes(a.Bytes) })
 	if sum > 0 && isLarge(s, sum) {
 		d.Heading("Device code among the data")
 		d.Say("%s of the data is device code that its library loads by itself: %s. "+
@@ -195,23 +196,23 @@ func (d *Document) embedded(s *result.Size) {
 }
 
 func (d *Document) sizedKernels(s *result.Size) {
-	sum := sumOf(s.Templates, func(k result.SizedTemplate) int64 { return k.Bytes })
+	sum := lists.Sum(s.Templates, func(k result.SizedTemplate) int64 { return k.Bytes })
 	if sum == 0 || !isLarge(s, sum) {
 		return
 	}
 	d.Heading("The largest kernels, by template, for all architectures")
 	t := d.Table("rrrll", "size", "part", "count", "kernel", "in")
-	for _, k := range firstOf(s.Templates, maxInside) {
+	for _, k := range lists.First(s.Templates, maxInside) {
 		t.Row(show.Bytes(k.Bytes), partOfImage(s, k.Bytes), integer(k.Count), shorten(k.Name), show.List(k.Libraries))
 	}
-	copies := sumOf(s.Libraries, func(l footprint.Library) int64 { return l.DuplicateBytes })
+	copies := lists.Sum(s.Libraries, func(l footprint.Library) int64 { return l.DuplicateBytes })
 	if !isLarge(s, copies) {
 		return
 	}
 	const format = "Kernels that several members hold: the copies take %s (%s)"
 	d.Heading(fmt.Sprintf(format, show.Bytes(copies), partOfImage(s, copies)))
 	t = d.Table("rrll", "copies", "members", "kernel", "in")
-	for _, k := range firstOf(s.Duplicates, maxInside) {
+	for _, k := range lists.First(s.Duplicates, maxInside) {
 		t.Row(show.Bytes(k.DuplicateBytes), integer(k.Holders), shorten(k.Name), show.List(k.Libraries))
 	}
 	d.Say("Launch such a kernel from one file, through a host function that the others call.")
@@ -236,7 +237,7 @@ func (d *Document) difference(diff *result.Difference) {
 	d.Heading(fmt.Sprintf("Against the base: %s (%s to %s)", signed(diff.Image.AddedBytes), base, now))
 	t := d.Table("lrrrl", "by", "change", "base", "now", "name")
 	rows := func(by string, changes []result.Change) {
-		for _, c := range firstOf(changes, maxInside) {
+		for _, c := range lists.First(changes, maxInside) {
 			t.Row(by, signed(c.AddedBytes), show.Bytes(c.BaseBytes), show.Bytes(c.Bytes), shorten(c.Name))
 		}
 	}
@@ -258,7 +259,7 @@ func SizeTable(s *result.Size) *Table {
 	t := csvTable("lllrrrrrrr", "library path member image_bytes code data bss device tables debug")
 	for _, l := range s.Libraries {
 		for _, m := range l.Members {
-			kinds := each(result.ListKinds(m.Kinds), func(k result.Kind) string { return integer(k.Bytes) })
+			kinds := lists.Map(result.ListKinds(m.Kinds), func(k result.Kind) string { return integer(k.Bytes) })
 			t.Row(append([]string{l.Name, l.Path, m.Name, integer(m.ImageBytes)}, kinds...)...)
 		}
 	}

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/why"
 )
 
 const (
-	// A pass or a template is listed from listedPart of its link, and at most maxInside of each.
+	// A pass or a template is listed if it has listedPart of its link. At most maxInside of each are.
 	listedPart, maxInside = 0.02, 6
 )
 
@@ -47,7 +48,7 @@ func costlyTemplates(p *result.Phase) []result.Template {
 		return nil
 	}
 	isCostly := func(t result.Template) bool { return t.Seconds >= listedPart*p.Traced.Seconds }
-	return where(firstOf(p.Traced.Templates, maxInside), isCostly)
+	return lists.Where(lists.First(p.Traced.Templates, maxInside), isCostly)
 }
 
 func holders(t result.Template) string { return cmp.Or(show.List(t.Libraries), "not known") }
@@ -73,7 +74,7 @@ func (d *Document) compiled(p why.Part) {
 	}
 	d.Heading(fmt.Sprintf("What the survey's %s link compiled of it (%s)", p.Phase, show.Seconds(*p.TracedSeconds)))
 	table := d.Table("rrl", "time", "count", "name")
-	for _, t := range firstOf(p.Templates, maxInside) {
+	for _, t := range lists.First(p.Templates, maxInside) {
 		table.Row(show.Seconds(t.Seconds), integer(t.Count), shorten(t.Name))
 	}
 }

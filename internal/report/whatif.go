@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/whatif"
 )
@@ -35,7 +36,7 @@ func Whatif(f *whatif.Findings) *Document {
 	for _, p := range f.Phases {
 		d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s   output %s",
 			phaseTitle(p.Phase), p.Tool, show.Estimate(p.Seconds), show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes)))
-		d.remedies(where(f.Remedies, func(r whatif.Remedy) bool { return r.Phase == p.Phase }))
+		d.remedies(lists.Where(f.Remedies, func(r whatif.Remedy) bool { return r.Phase == p.Phase }))
 		spent = append(spent, fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase))
 	}
 	d.recompiles(f)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -65,7 +66,7 @@ func partOf(w *result.Whole, e bisect.Estimate) string { return show.Percent(e.V
 // which the build cannot change.
 func wholeLead(w *result.Whole) string {
 	const minPart = 0.03
-	own := where(w.Libraries, func(l result.WholeLibrary) bool { return l.AddedBy != inventory.ByDriver })
+	own := lists.Where(w.Libraries, func(l result.WholeLibrary) bool { return l.AddedBy != inventory.ByDriver })
 	if len(own) == 0 {
 		return "The links name no library."
 	}
@@ -77,7 +78,7 @@ func wholeLead(w *result.Whole) string {
 	isNear := func(l result.WholeLibrary) bool {
 		return l.Name == first.Name || first.Fraction.Plus(l.Fraction.Times(-1)).Low <= 0
 	}
-	near := each(where(own, isNear), func(l result.WholeLibrary) string { return l.Name })
+	near := lists.Map(lists.Where(own, isNear), func(l result.WholeLibrary) string { return l.Name })
 	part := show.Percent(first.Fraction.Value, 1)
 	lead := name + " costs most: " + show.Estimate(first.Seconds) + " over " + show.Count(first.Links, "link") + "."
 	switch {
@@ -124,7 +125,7 @@ func (d *Document) wholeLibraries(w *result.Whole) {
 	d.Heading("Libraries, over all links")
 	row := d.wallTable(w, 4, "lrrrrl", "library", "time", "", "part", "links", "why")
 	used := w.Used()
-	for _, l := range firstOf(used, maxRows) {
+	for _, l := range lists.First(used, maxRows) {
 		var why string
 		if l.AddedBy == inventory.ByDriver {
 			why = "added by " + l.AddedBy
@@ -140,7 +141,7 @@ func (d *Document) wholeLibraries(w *result.Whole) {
 		row(l.Wall, label(l.Name, l.Target), show.Seconds(e.Value), show.Margin(e), partOf(w, e), integer(l.Links), why)
 	}
 	if len(used) > maxRows {
-		rest := sumOf(used[maxRows:], func(l result.WholeLibrary) float64 { return l.Seconds.Value })
+		rest := lists.Sum(used[maxRows:], func(l result.WholeLibrary) float64 { return l.Seconds.Value })
 		name := show.Count(len(used)-maxRows, "other")
 		row(0, name, show.Seconds(rest), "", show.Percent(rest, w.Seconds.Value), "", "")
 	}
@@ -162,7 +163,7 @@ func (d *Document) slowestLinks(w *result.Whole) {
 	const maxRows = 8
 	d.Heading("Slowest links")
 	row := d.wallTable(w, 3, "lrrll", "link", "time", "", "basis", "largest share")
-	for _, l := range firstOf(w.Links, maxRows) {
+	for _, l := range lists.First(w.Links, maxRows) {
 		var largest string
 		if names := slices.Sorted(maps.Keys(l.Libraries)); len(names) > 0 {
 			name := slices.MaxFunc(names, func(a, b string) int { return cmp.Compare(l.Libraries[a], l.Libraries[b]) })
@@ -200,12 +201,12 @@ func (d *Document) wholeRemedies(w *result.Whole) {
 
 func firstLines(output string) string {
 	const maxLines = 3
-	return strings.Join(firstOf(strings.Split(output, "\n"), maxLines), "\n")
+	return strings.Join(lists.First(strings.Split(output, "\n"), maxLines), "\n")
 }
 
 func (d *Document) wholeMethod(w *result.Whole, dir string) {
 	d.Heading("How far to trust it")
-	measured := len(where(w.Links, func(l result.WholeLink) bool { return l.Basis == result.Measured }))
+	measured := len(lists.Where(w.Links, func(l result.WholeLink) bool { return l.Basis == result.Measured }))
 	d.Say("%d of the %s were run. They fall into %s by phase, tool and flags.",
 		measured, show.Count(len(w.Links), "link"), show.Count(len(w.Classes), "class|classes"))
 	if n := len(w.Predictions); n > 0 {
@@ -236,7 +237,7 @@ func (d *Document) wholeMethod(w *result.Whole, dir string) {
 func (d *Document) leftOut(links []result.LeftOut) {
 	const maxItems = 10
 	d.headingFor(len(links), "Left out")
-	for _, l := range firstOf(links, maxItems) {
+	for _, l := range lists.First(links, maxItems) {
 		cause, output, _ := strings.Cut(l.Reason, "\n")
 		d.Item("%s: %s.", l.Target, cause)
 		d.Code(firstLines(output))

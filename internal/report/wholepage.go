@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 )
@@ -38,14 +39,14 @@ func WholePage(out io.Writer, w *result.Whole) error {
 	// The document's first two blocks are its title and its lead, which the page has in its header.
 	page.Blocks = Whole(w, "").pageBlocks()[2:]
 	var largest float64
-	for _, library := range firstOf(w.Used(), maxLibraries) {
+	for _, library := range lists.First(w.Used(), maxLibraries) {
 		page.Libraries = append(page.Libraries, matrixColumn{library.Name, show.Seconds(library.Seconds.Value)})
 		for _, l := range w.Links {
 			largest = max(largest, l.Libraries[library.Name])
 		}
 	}
 	page.Unlisted = max(len(w.Links)-maxLinks, 0)
-	for _, l := range firstOf(w.Links, maxLinks) {
+	for _, l := range lists.First(w.Links, maxLinks) {
 		row := matrixRow{Target: l.Target, Seconds: show.Seconds(l.Seconds.Value)}
 		rest := l.Seconds.Value
 		for _, column := range page.Libraries {

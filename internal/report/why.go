@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
@@ -51,7 +52,7 @@ func Why(a *why.Account, dir string) *Document {
 		d.compiled(p)
 		d.Heading(fmt.Sprintf("Its costliest members in the %s link (%d loaded of %d)", p.Phase, p.Loaded, p.Held))
 		t := d.Table("rrll", "share", "", "basis", "member")
-		for _, m := range firstOf(p.Members, maxMembers) {
+		for _, m := range lists.First(p.Members, maxMembers) {
 			t.Row(show.Seconds(m.Seconds.Value), show.Margin(m.Seconds), m.Basis, m.Name)
 		}
 		if len(p.Largest) > 0 {
@@ -131,7 +132,7 @@ func (d *Document) saving(p why.Part) {
 		return
 	}
 	d.Say("Saving if it goes: %s. %s", show.Estimate(p.Saving), adds)
-	for _, dep := range firstOf(p.ExclusiveDeps, maxExclusiveDeps) {
+	for _, dep := range lists.First(p.ExclusiveDeps, maxExclusiveDeps) {
 		d.Item("%s of %s would go with it: %s", show.Percent(dep.Fraction, 1), dep.Library, show.List(dep.Members))
 	}
 }

@@ -2,10 +2,10 @@
 package result
 
 import (
-	"slices"
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 )
 
@@ -244,32 +244,24 @@ func (r *Result) Seconds() (sum bisect.Estimate) {
 	return sum
 }
 
-// find returns the first entry of a list that matches, or nil.
-func find[T any](list []T, matches func(T) bool) *T {
-	if i := slices.IndexFunc(list, matches); i >= 0 {
-		return &list[i]
-	}
-	return nil
-}
-
 // Phase returns the named phase, or nil.
 func (r *Result) Phase(name string) *Phase {
-	return find(r.Phases, func(p Phase) bool { return p.Phase == name })
+	return lists.Find(r.Phases, func(p Phase) bool { return p.Phase == name })
 }
 
 // Culprits lists the phase's culprits, largest first.
 func (p *Phase) Culprits() []Library {
-	return slices.DeleteFunc(slices.Clone(p.Libraries), func(l Library) bool { return !l.Culprit })
+	return lists.Where(p.Libraries, func(l Library) bool { return l.Culprit })
 }
 
 // Used lists the libraries of which the link loads something, largest first.
 func (p *Phase) Used() []Library {
-	return slices.DeleteFunc(slices.Clone(p.Libraries), func(l Library) bool { return l.Basis == Unused })
+	return lists.Where(p.Libraries, func(l Library) bool { return l.Basis != Unused })
 }
 
 // Library returns the named library, or nil.
 func (p *Phase) Library(name string) *Library {
-	return find(p.Libraries, func(l Library) bool { return l.Name == name })
+	return lists.Find(p.Libraries, func(l Library) bool { return l.Name == name })
 }
 
 // Part is a library's fraction. For a result that has none it is derived, and its interval is too wide.

@@ -1,6 +1,9 @@
 package result
 
-import "github.com/linkbisect/linkbisect/toolchain/footprint"
+import (
+	"github.com/linkbisect/linkbisect/internal/lists"
+	"github.com/linkbisect/linkbisect/toolchain/footprint"
+)
 
 // A Size is what fills one link's output. Every list is sorted, largest first.
 type Size struct {
@@ -58,7 +61,7 @@ type Change struct {
 
 // Library returns the named library, or nil.
 func (s *Size) Library(name string) *footprint.Library {
-	return find(s.Libraries, func(l footprint.Library) bool { return l.Name == name })
+	return lists.Find(s.Libraries, func(l footprint.Library) bool { return l.Name == name })
 }
 
 // A Kind is one of those into which bytes are divided.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 )
 
@@ -155,20 +156,17 @@ type LeftOut struct {
 
 // Library returns the named library, or nil.
 func (w *Whole) Library(name string) *WholeLibrary {
-	return find(w.Libraries, func(l WholeLibrary) bool { return l.Name == name })
+	return lists.Find(w.Libraries, func(l WholeLibrary) bool { return l.Name == name })
 }
 
 // Used lists the libraries of which some link loads something, largest first.
 func (w *Whole) Used() []WholeLibrary {
-	return slices.DeleteFunc(slices.Clone(w.Libraries), func(l WholeLibrary) bool { return l.Basis == Unused })
+	return lists.Where(w.Libraries, func(l WholeLibrary) bool { return l.Basis != Unused })
 }
 
 // MedianError is that of the predictions, as a part of the measured times. There must be some.
 func (w *Whole) MedianError() float64 {
-	var errs []float64
-	for _, p := range w.Predictions {
-		errs = append(errs, p.Miss())
-	}
+	errs := lists.Map(w.Predictions, Prediction.Miss)
 	slices.Sort(errs)
 	return (errs[(len(errs)-1)/2] + errs[len(errs)/2]) / 2
 }

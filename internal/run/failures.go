@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -16,9 +17,9 @@ import (
 
 // failedTrials tells of a phase's trials that gave no time. The fit has them in the order of the phase's records.
 func (r record) failedTrials(f fit) (warnings []string) {
-	records := slices.DeleteFunc(slices.Clone(r.trials), func(t rundir.Record) bool { return t.Phase != f.Name })
+	records := lists.Where(r.trials, func(t rundir.Record) bool { return t.Phase == f.Name })
 	var failed []rundir.Record
-	for i, t := range f.Trials[:min(len(f.Trials), len(records))] {
+	for i, t := range lists.First(f.Trials, len(records)) {
 		if t.Failure != "" && t.AsBuilt() {
 			failed = append(failed, records[i])
 		}
@@ -55,8 +56,8 @@ func gist(output string) string {
 }
 
 func explain(err error, phase string, dir rundir.Dir, records []rundir.Record) error {
-	var failure *bisect.FailureError
-	if !errors.As(err, &failure) {
+	failure, ok := errors.AsType[*bisect.FailureError](err)
+	if !ok {
 		return err
 	}
 	var last int

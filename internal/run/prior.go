@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
@@ -51,12 +52,13 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 			"its trials all held the shared libraries and the driver's own, which these leave out.", now.Name)
 	}
 	renumbered := then.Description.Match(now.Description)
+	// A prior that reused none of its imported trials had found them contradicted.
 	contradicted := p.Result != nil && p.Result.Phase(now.Name) != nil && p.Result.Phase(now.Name).Reused == 0
 	var runs []string
-	// Newest first, which is the order in which anchors look for an earlier time.
+	// The prior's own trials come before those that it imported, since anchors take the first time that they find.
 	old := rundir.Trials(p.Records, now.Name)
-	own := slices.DeleteFunc(slices.Clone(old), func(t bisect.Trial) bool { return t.Imported })
-	imported := slices.DeleteFunc(old, func(t bisect.Trial) bool { return !t.Imported || contradicted })
+	own := lists.Where(old, func(t bisect.Trial) bool { return !t.Imported })
+	imported := lists.Where(old, func(t bisect.Trial) bool { return t.Imported && !contradicted })
 	for _, t := range append(own, imported...) {
 		if !t.Timed() || t.Purpose == bisect.Real || t.Purpose == bisect.Hunt || len(t.Added) > 0 {
 			continue
@@ -64,11 +66,9 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 		if !t.Imported {
 			t.Imported, t.Run = true, p.Survey.Created.Format("20060102T150405.000")
 		}
-		if !slices.Contains(runs, t.Run) {
-			runs = append(runs, t.Run)
-			if len(runs) > maxRuns {
-				break
-			}
+		runs = lists.AppendNew(runs, t.Run)
+		if len(runs) > maxRuns {
+			break
 		}
 		if t, ok := Renumber(t, renumbered); ok {
 			trials = append(trials, t)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -99,13 +100,10 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 }
 
 func (r *Run) ending(fits []fit, complete bool) rundir.Ending {
-	ending := rundir.Ending{
+	return rundir.Ending{
 		Budget: r.Budget.String(), Machine: r.machine(), Complete: complete, Warnings: slices.Clone(r.blocked),
+		Phases: lists.Map(fits, func(f fit) rundir.PhaseEnding { return f.PhaseEnding }),
 	}
-	for _, f := range fits {
-		ending.Phases = append(ending.Phases, f.PhaseEnding)
-	}
-	return ending
 }
 
 // surveyPhases readies each phase for its trials, as far as they can be surveyed.
@@ -242,10 +240,7 @@ func (r *Run) deadline(phase int) time.Time {
 	if end.IsZero() {
 		return end
 	}
-	var remaining float64
-	for _, p := range r.phases[phase:] {
-		remaining += p.Observation.Seconds
-	}
+	remaining := lists.Sum(r.phases[phase:], func(p pinnedPhase) float64 { return p.Observation.Seconds })
 	// The final fit and the report come after the last trial.
 	const margin = 0.93
 	own := r.phases[phase].Observation.Seconds

@@ -1,12 +1,12 @@
 package runall
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/multilink"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
@@ -159,7 +159,7 @@ func (v *View) outliers() (links []int) {
 		}
 	}
 	links = slices.DeleteFunc(v.shuffled(0), func(l int) bool { return excess[l] < minPartOfBuild*total })
-	slices.SortStableFunc(links, func(a, b int) int { return cmp.Compare(excess[b], excess[a]) })
+	lists.SortLargestFirst(links, func(i int) float64 { return excess[i] })
 	return links
 }
 
@@ -184,7 +184,7 @@ func (v *View) ofUntimedClasses() (links []int) {
 			c.wasRun = c.wasRun || v.wasRun(l)
 		}
 	}
-	slices.SortStableFunc(classes, func(a, b *class) int { return cmp.Compare(b.seconds, a.seconds) })
+	lists.SortLargestFirst(classes, func(c *class) float64 { return c.seconds })
 	for _, c := range classes {
 		if !c.wasRun {
 			links = append(links, c.firstLink)

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/bisect/multilink"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -91,9 +92,7 @@ func (f *family) fitWith(solve solver, seed uint64) {
 		}
 		f.problem.Links = append(f.problem.Links, link)
 	}
-	for _, s := range f.samples {
-		f.evidence.Samples = append(f.evidence.Samples, s.evidence())
-	}
+	f.evidence.Samples = lists.Map(f.samples, (*sample).evidence)
 	f.fit = solve(&f.problem, f.evidence, seed)
 	works := func(row int) bool { return f.steps[row].works }
 	f.shares = sync.OnceValue(func() []multilink.Draws { return f.fit.Shares(works) })
@@ -110,21 +109,15 @@ func (f *family) guesses(m *member) []float64 {
 }
 
 func (f *family) reweigh() {
-	var described [][]multilink.Described
-	for _, s := range f.samples {
-		described = append(described, s.described())
-	}
+	described := lists.Map(f.samples, (*sample).described)
 	factors := multilink.Reweigh(described, len(f.Features))
 	for _, m := range slices.Concat(f.members...) {
 		m.weight = floats.Dot(factors, f.guesses(m))
 	}
 }
 
-func weigh(members []*member) (weight float64) {
-	for _, m := range members {
-		weight += m.weight
-	}
-	return weight
+func weigh(members []*member) float64 {
+	return lists.Sum(members, func(m *member) float64 { return m.weight })
 }
 
 // setCostlyMembersApart keeps a hidden cost from the links that load only other members of its library.

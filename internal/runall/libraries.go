@@ -7,6 +7,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/internal/grouping"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -201,7 +202,7 @@ func (s *librarySet) rows(total multilink.Draws) []result.WholeLibrary {
 			rows = append(rows, row)
 		}
 	}
-	largestFirst(rows, func(l result.WholeLibrary) bisect.Estimate { return l.Seconds })
+	lists.SortLargestFirst(rows, func(l result.WholeLibrary) float64 { return l.Seconds.Value })
 	return rows
 }
 
@@ -225,6 +226,6 @@ func (s *librarySet) groups(g *grouping.Grouping, libraries []result.WholeLibrar
 	for _, name := range slices.Sorted(maps.Keys(seconds)) {
 		groups = append(groups, result.Group{Name: name, Seconds: seconds[name].Estimate(), Libraries: names[name]})
 	}
-	largestFirst(groups, func(g result.Group) bisect.Estimate { return g.Seconds })
+	lists.SortLargestFirst(groups, func(g result.Group) float64 { return g.Seconds.Value })
 	return groups
 }

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
@@ -101,6 +102,6 @@ func describeSetup(d *survey.Description, f *forecast.Family) {
 	for _, flags := range f.Classes {
 		d.Flags = slices.DeleteFunc(d.Flags, func(flag string) bool { return !slices.Contains(flags, flag) })
 	}
-	d.Archs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Archs, f.Archs))))
+	d.Archs = lists.SortedSet(slices.Concat(d.Archs, f.Archs))
 	d.Mode = cmp.Or(d.Mode, f.Mode)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/multilink"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
@@ -69,14 +70,13 @@ func (v *View) candidates() (all []*remedy) {
 			all = append(all, r)
 		}
 	}
-	promise := func(r *remedy) float64 { return r.predicted().Mean() }
-	slices.SortStableFunc(all, func(a, b *remedy) int { return cmp.Compare(promise(b), promise(a)) })
+	lists.SortLargestFirst(all, func(r *remedy) float64 { return r.predicted().Mean() })
 	return all
 }
 
 func (v *View) timingsOf(r *remedy) []rundir.Timing {
-	return slices.DeleteFunc(slices.Clone(v.Timings.Links), func(t rundir.Timing) bool {
-		return t.Remedy != r.Name || v.stepOf(t).family != r.family
+	return lists.Where(v.Timings.Links, func(t rundir.Timing) bool {
+		return t.Remedy == r.Name && v.stepOf(t).family == r.family
 	})
 }
 
@@ -92,7 +92,7 @@ func (v *View) leadingArchives(f *family, minSeconds float64) (libraries []int) 
 			libraries = append(libraries, u)
 		}
 	}
-	slices.SortStableFunc(libraries, func(a, b int) int { return cmp.Compare(seconds[b], seconds[a]) })
+	lists.SortLargestFirst(libraries, func(i int) float64 { return seconds[i] })
 	return libraries
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/multilink"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/grouping"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
@@ -43,10 +44,6 @@ func (v *View) Result(groups *grouping.Grouping) *result.Whole {
 	return w
 }
 
-func largestFirst[T any](list []T, seconds func(T) bisect.Estimate) {
-	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(seconds(b).Value, seconds(a).Value) })
-}
-
 func (v *View) phases(set *librarySet) (phases []result.WholePhase) {
 	for _, name := range link.Phases() {
 		phase := result.WholePhase{Phase: name, Seconds: v.Total(name).Estimate(), Fixed: set.fixed[name].Estimate()}
@@ -64,12 +61,12 @@ func (v *View) phases(set *librarySet) (phases []result.WholePhase) {
 	return phases
 }
 
-// A link gives its shares of the build's largestOfBuild libraries, and of its own largestOfLink.
+// A link lists its shares of the largestOfBuild costliest libraries of the build, and of its own largestOfLink.
 const largestOfBuild, largestOfLink = 20, 3
 
 func (v *View) links(libraries []result.WholeLibrary) []result.WholeLink {
 	leading := map[string]bool{}
-	for _, lib := range libraries[:min(len(libraries), largestOfBuild)] {
+	for _, lib := range lists.First(libraries, largestOfBuild) {
 		leading[lib.Name] = true
 	}
 	links := []result.WholeLink{}
@@ -91,7 +88,7 @@ func (v *View) links(libraries []result.WholeLibrary) []result.WholeLink {
 		keepLargest(link.Libraries, leading)
 		links = append(links, link)
 	}
-	largestFirst(links, func(l result.WholeLink) bisect.Estimate { return l.Seconds })
+	lists.SortLargestFirst(links, func(l result.WholeLink) float64 { return l.Seconds.Value })
 	return links
 }
 
@@ -113,17 +110,12 @@ func (v *View) basis(link int) string {
 }
 
 func (v *View) timeline(links []result.WholeLink) *result.Timeline {
-	t := &result.Timeline{Elapsed: v.Forecast.Elapsed}
-	for _, l := range links {
-		if l.Wall > 0 {
-			t.Wall += l.Wall
-			t.Links++
-		}
-	}
-	if t.Links == 0 {
+	recorded := lists.Where(links, func(l result.WholeLink) bool { return l.Wall > 0 })
+	if len(recorded) == 0 {
 		return nil
 	}
-	return t
+	wall := lists.Sum(recorded, func(l result.WholeLink) float64 { return l.Wall })
+	return &result.Timeline{Elapsed: v.Forecast.Elapsed, Wall: wall, Links: len(recorded)}
 }
 
 func (v *View) classes() []result.Class {
@@ -144,7 +136,7 @@ func (v *View) classes() []result.Class {
 			}
 		}
 	}
-	largestFirst(all, func(c result.Class) bisect.Estimate { return c.Seconds })
+	lists.SortLargestFirst(all, func(c result.Class) float64 { return c.Seconds.Value })
 	return all
 }
 

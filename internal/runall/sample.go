@@ -10,6 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/multilink"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -93,7 +94,9 @@ func (s *sample) match(predicted map[string]*member, d *survey.Description, top 
 				m.sampled = m.sampled || s.saved.Budget >= minSampleBudget
 				s.agreed += f.Weigh(*m.Member)
 			} else if lib.AddedBy != inventory.ByDriver && !lib.DeviceLink && lib.Kind != inventory.KindShared {
-				s.either += weighByName(f, d, loaded)
+				s.either += lists.Sum(f.Features, func(k survey.Feature) float64 {
+					return k.Rate * d.Value(loaded, k.Name)
+				})
 			}
 		}
 		if len(row.members) == 0 {
@@ -102,13 +105,6 @@ func (s *sample) match(predicted map[string]*member, d *survey.Description, top 
 			s.rows = append(s.rows, row)
 		}
 	}
-}
-
-func weighByName(f *family, d *survey.Description, m survey.Member) (seconds float64) {
-	for _, feature := range f.Features {
-		seconds += feature.Rate * d.Value(m, feature.Name)
-	}
-	return seconds
 }
 
 func (r sampleRow) fraction() bisect.Estimate { return *cmp.Or(r.Fraction, &bisect.Estimate{}) }

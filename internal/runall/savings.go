@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/bisect/multilink"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/change"
@@ -22,10 +22,7 @@ func (r *Run) tryRemedies(ctx context.Context) error {
 	untried := slices.DeleteFunc(r.view.candidates(), func(c *remedy) bool {
 		return r.view.isTried(c) || !r.view.isWorthTrying(c)
 	})
-	var promised float64
-	for _, c := range untried {
-		promised += c.predicted().Mean()
-	}
+	promised := lists.Sum(untried, func(c *remedy) float64 { return c.predicted().Mean() })
 	for _, c := range untried {
 		own := c.predicted().Mean()
 		orders, err := r.ordersFor(ctx, c, seconds*own/promised, seconds)
@@ -46,7 +43,7 @@ func (r *Run) tryRemedies(ctx context.Context) error {
 	return nil
 }
 
-// isTried holds once a remedy has failed, or a pair or all that it needs has been timed.
+// isTried holds once a remedy has failed, or a changed step has been timed. If every step vanishes, any timing will do.
 func (v *View) isTried(r *remedy) bool {
 	allVanish := !slices.ContainsFunc(r.changes, func(c stepChange) bool { return !c.vanishes })
 	return slices.ContainsFunc(v.timingsOf(r), func(t rundir.Timing) bool {
@@ -58,12 +55,11 @@ func (v *View) isTried(r *remedy) bool {
 // remedy is due. Its first pair may take up to maxSeconds.
 func (r *Run) ordersFor(ctx context.Context, c *remedy, due, maxSeconds float64) (orders []order, err error) {
 	const maxPairs, maxLinks = 12, 4
-	changes := slices.DeleteFunc(slices.Clone(c.changes), func(ch stepChange) bool { return r.view.wasTest(ch.link) })
+	changes := lists.Where(c.changes, func(ch stepChange) bool { return !r.view.wasTest(ch.link) })
 	rng := rand.New(rand.NewPCG(r.Seed, 4))
 	rng.Shuffle(len(changes), func(i, j int) { changes[i], changes[j] = changes[j], changes[i] })
 	// A step that would vanish needs no pair, and can only show what is linked once.
-	remaining := slices.DeleteFunc(slices.Clone(changes), func(ch stepChange) bool { return ch.vanishes })
-	if len(remaining) > 0 {
+	if remaining := lists.Where(changes, func(ch stepChange) bool { return !ch.vanishes }); len(remaining) > 0 {
 		changes = remaining
 	}
 	var cost float64
@@ -94,8 +90,8 @@ func (r *Run) ordersFor(ctx context.Context, c *remedy, due, maxSeconds float64)
 	return orders, nil
 }
 
-// changed gives what a remedy links once, and the step under it. The first has no commands where there is no such
-// link, and neither has where the remedy cannot be applied.
+// changed gives the link that a remedy makes once for all, and the step as the remedy changes it. An order has no
+// commands if there is no such link. Both have none if the remedy cannot be applied.
 func (r *Run) changed(ctx context.Context, c *remedy, ch stepChange, asBuilt order) (once, changed order, err error) {
 	once, changed = asBuilt, asBuilt
 	once.Purpose, changed.Purpose = rundir.Once, rundir.Changed
@@ -133,7 +129,7 @@ func (v *View) remedies() []result.Remedy {
 			remedies = append(remedies, judged)
 		}
 	}
-	largestFirst(remedies, func(r result.Remedy) bisect.Estimate { return r.Saving })
+	lists.SortLargestFirst(remedies, func(r result.Remedy) float64 { return r.Saving.Value })
 	return remedies
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
@@ -80,10 +81,7 @@ func (t *Timer) run(ctx context.Context, orders []order) error {
 	}
 	timings := t.Record.Timings
 	batch := len(timings.Links)
-	rawLinks := make([]toolchain.RawLink, len(orders))
-	for i, o := range orders {
-		rawLinks[i] = o.RawLink
-	}
+	rawLinks := lists.Map(orders, func(o order) toolchain.RawLink { return o.RawLink })
 	warnings, err := t.Linker.Time(ctx, rawLinks, t.Options, func(i int, m bisect.Measurement) error {
 		timing := orders[i].Timing
 		timing.Batch, timing.Measurement = batch, m

@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/multilink"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
@@ -41,9 +42,7 @@ func everyTiming(rundir.Timing) bool { return true }
 func fitTo(record *rundir.WholeRecord, solve solver, counts func(rundir.Timing) bool) *View {
 	v := &View{WholeRecord: record, solve: solve, failed: failures(record)}
 	v.steps = make([][]*step, len(record.Forecast.Links))
-	for _, predicted := range record.Forecast.Families {
-		v.families = append(v.families, newFamily(predicted))
-	}
+	v.families = lists.Map(record.Forecast.Families, newFamily)
 	for l, link := range record.Forecast.Links {
 		for _, predicted := range link.Steps {
 			v.addStep(l, predicted)

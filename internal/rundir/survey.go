@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -50,10 +51,7 @@ type SurveyedPhase struct {
 
 // Phase returns the named phase, or nil.
 func (s *Survey) Phase(name string) *SurveyedPhase {
-	if i := slices.IndexFunc(s.Phases, func(p SurveyedPhase) bool { return p.Name == name }); i >= 0 {
-		return &s.Phases[i]
-	}
-	return nil
+	return lists.Find(s.Phases, func(p SurveyedPhase) bool { return p.Name == name })
 }
 
 // Before describes the phase that runs before the named one. It is nil if there is none.
@@ -65,19 +63,13 @@ func (s *Survey) Before(name string) *survey.Description {
 }
 
 // Descriptions lists that of each phase.
-func (s *Survey) Descriptions() (descriptions []*survey.Description) {
-	for _, p := range s.Phases {
-		descriptions = append(descriptions, p.Description)
-	}
-	return descriptions
+func (s *Survey) Descriptions() []*survey.Description {
+	return lists.Map(s.Phases, func(p SurveyedPhase) *survey.Description { return p.Description })
 }
 
 // Seconds is the time that the surveys took: about one link of every phase.
-func (s *Survey) Seconds() (seconds float64) {
-	for _, p := range s.Phases {
-		seconds += p.Observation.Seconds
-	}
-	return seconds
+func (s *Survey) Seconds() float64 {
+	return lists.Sum(s.Phases, func(p SurveyedPhase) float64 { return p.Observation.Seconds })
 }
 
 // Problem is the phase as package bisect sees it. The survey must have no gap for a fit.

@@ -2,13 +2,13 @@
 package size
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/ianlancetaylor/demangle"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/naming"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -25,7 +25,7 @@ func Document(target string, f *footprint.Account, built int64) *result.Size {
 	s.Templates = largest(templates, func(t result.SizedTemplate) int64 { return t.Bytes })
 	s.Duplicates = largest(templates, func(t result.SizedTemplate) int64 { return t.DuplicateBytes })
 	s.LargeVariables = []result.SizedVariable{}
-	for _, v := range f.Variables[:min(len(f.Variables), maxListed)] {
+	for _, v := range lists.First(f.Variables, maxListed) {
 		s.LargeVariables = append(s.LargeVariables, result.SizedVariable{
 			Name: demangle.Filter(v.Symbol), Library: v.Library, Member: v.Member, Bytes: v.Bytes,
 		})
@@ -65,27 +65,18 @@ func gather(f *footprint.Account) (templates []template) {
 		if len(t.symbols) < maxInstances {
 			t.symbols = append(t.symbols, k.Symbol)
 		}
-		for _, library := range k.Libraries {
-			if !slices.Contains(t.Libraries, library) {
-				t.Libraries = append(t.Libraries, library)
-			}
-		}
+		t.Libraries = lists.AppendNew(t.Libraries, k.Libraries...)
 	}
 	return templates
 }
 
 // largest names the templates that have most of something.
 func largest(templates []template, amount func(result.SizedTemplate) int64) []result.SizedTemplate {
-	sorted := slices.SortedStableFunc(slices.Values(templates), func(a, b template) int {
-		return cmp.Compare(amount(b.SizedTemplate), amount(a.SizedTemplate))
-	})
+	sorted := slices.Clone(templates)
+	lists.SortLargestFirst(sorted, func(t template) int64 { return amount(t.SizedTemplate) })
 	list := []result.SizedTemplate{}
-	for _, t := range sorted[:min(len(sorted), maxListed)] {
-		var instances []naming.Function
-		for _, symbol := range t.symbols {
-			instances = append(instances, naming.ReadFunction(symbol))
-		}
-		t.Name = naming.Label(instances)
+	for _, t := range lists.First(sorted, maxListed) {
+		t.Name = naming.Label(lists.Map(t.symbols, naming.ReadFunction))
 		if amount(t.SizedTemplate) > 0 {
 			list = append(list, t.SizedTemplate)
 		}

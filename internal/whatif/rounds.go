@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/change"
@@ -34,12 +35,7 @@ func (a *arm) movesWork() bool {
 }
 
 func (a *arm) join(of func(stage.Remedy) string) string {
-	var parts []string
-	for _, r := range a.variant {
-		if part := of(r); part != "" {
-			parts = append(parts, part)
-		}
-	}
+	parts := lists.Where(lists.Map(a.variant, of), func(part string) bool { return part != "" })
 	return strings.Join(parts, "; ")
 }
 
@@ -122,10 +118,7 @@ func (p *phaseStudy) nextRound() []int {
 }
 
 func (p *phaseStudy) round(ctx context.Context, order []int) error {
-	variants := make([]toolchain.Variant, len(order))
-	for i, a := range order {
-		variants[i] = p.arms[a].variant
-	}
+	variants := lists.Map(order, func(arm int) toolchain.Variant { return p.arms[arm].variant })
 	p.begun++
 	return p.link(ctx, variants, func(i int, m bisect.Measurement) error {
 		a := p.arms[order[i]]
@@ -175,15 +168,14 @@ func isUsersOwn(id change.ID) bool { return id == change.Without || id == change
 // addTogether adds the first of each family among some arms as one arm, unless it is there already.
 func (p *phaseStudy) addTogether(arms []int) {
 	together := &arm{}
-	var names []string
 	for _, i := range arms {
 		r := p.arms[i].variant[0]
 		if !slices.ContainsFunc(together.variant, func(o stage.Remedy) bool { return r.Excludes(o.Change) }) {
 			together.variant = append(together.variant, r)
-			names = append(names, r.Name())
-			together.cold = together.cold || r.FillsCache()
 		}
 	}
+	names := lists.Map(together.variant, stage.Remedy.Name)
+	together.cold = slices.ContainsFunc(together.variant, stage.Remedy.FillsCache)
 	together.name = Together + strings.Join(names, " + ")
 	if len(names) > 1 && !slices.ContainsFunc(p.arms, func(a *arm) bool { return a.name == together.name }) {
 		p.arms = append(p.arms, together)

@@ -2,7 +2,6 @@
 package why
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/ianlancetaylor/demangle"
@@ -10,6 +9,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/naming"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/result"
@@ -148,7 +148,7 @@ func (r reader) account(name string) *Account {
 		}
 		account.Phases = append(account.Phases, part)
 	}
-	slices.SortStableFunc(account.Phases, func(a, b Part) int { return cmp.Compare(b.Seconds.Value, a.Seconds.Value) })
+	lists.SortLargestFirst(account.Phases, func(p Part) float64 { return p.Seconds.Value })
 	return account
 }
 
@@ -194,16 +194,13 @@ func (r reader) members(name string) (names []string) {
 			}
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return lists.SortedSet(names)
 }
 
 // ChainTo is the shortest chain of references that pulls in any of some members of a library.
 func ChainTo(d *survey.Description, library int, wanted []int) []Reference {
 	// No chain is longer than the link has members, unless a damaged survey has a cycle.
-	var members int
-	for _, l := range d.Libraries {
-		members += len(l.Members)
-	}
+	members := lists.Sum(d.Libraries, func(l survey.Library) int { return len(l.Members) })
 	shortest := []Reference{}
 	for _, i := range wanted {
 		m := d.Libraries[library].Members[i]
