@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"io"
-	"os"
 	"time"
 
 	"github.com/linkbisect/linkbisect/internal/check"
@@ -12,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/runall"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -125,7 +125,7 @@ func (c *checkCommand) files() []string {
 
 func (c *checkCommand) policy() (p *policy.Policy, err error) {
 	const usualLimit = 0.05
-	if _, err := os.Stat(policy.File); err == nil && c.Policy == "" {
+	if c.Policy == "" && text.Exists(policy.File) {
 		c.Policy = policy.File
 	}
 	p = new(policy.Policy)
@@ -143,13 +143,9 @@ func (c *checkCommand) policy() (p *policy.Policy, err error) {
 }
 
 func checkForms(f *check.Findings, strict bool) forms {
-	return forms{
-		document: func() *report.Document { return report.Check(f) },
-		table:    func() *report.Table { return report.CheckTable(f) },
-		json:     jsonOf(f),
-		html:     func(w io.Writer) error { return report.Check(f).Page(w) },
-		junit:    func(w io.Writer) error { return report.CheckJUnit(w, f, strict) },
-	}
+	all := formsOf(f, report.Check, report.CheckTable)
+	all.junit = func(w io.Writer) error { return report.CheckJUnit(w, f, strict) }
+	return all
 }
 
 func (c *checkCommand) publish(a *app, f *check.Findings) error {

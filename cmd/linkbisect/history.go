@@ -1,8 +1,6 @@
 package main
 
 import (
-	"io"
-
 	"github.com/linkbisect/linkbisect/internal/history"
 	"github.com/linkbisect/linkbisect/internal/report"
 )
@@ -20,12 +18,7 @@ func (c *historyCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	err = forms{
-		document: func() *report.Document { return report.History(h) },
-		table:    func() *report.Table { return report.HistoryTable(h) },
-		json:     jsonOf(h),
-		html:     func(w io.Writer) error { return report.HistoryPage(w, h) },
-	}.write(a.stdout, c.Format)
+	err = formsOf(h, report.History, report.HistoryTable).write(a.stdout, c.Format)
 	var from int
 	if c.OnlyNew {
 		from = len(h.Runs) - 1

@@ -25,6 +25,16 @@ type forms struct {
 	junit    func(io.Writer) error
 }
 
+// formsOf gives the forms of findings whose page is their document.
+func formsOf[T any](findings *T, document func(*T) *report.Document, table func(*T) *report.Table) forms {
+	return forms{
+		document: func() *report.Document { return document(findings) },
+		table:    func() *report.Table { return table(findings) },
+		json:     jsonOf(findings),
+		html:     func(w io.Writer) error { return document(findings).Page(w) },
+	}
+}
+
 func jsonOf[T any](value *T) func(io.Writer) error {
 	return func(w io.Writer) error { return report.JSON(w, value) }
 }

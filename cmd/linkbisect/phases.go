@@ -34,11 +34,7 @@ func (c *phasesCommand) Run(a *app) error {
 			return err
 		}
 	}
-	return forms{
-		document: func() *report.Document { return report.Phases(s) },
-		table:    func() *report.Table { return report.PhasesTable(s) },
-		json:     jsonOf(s),
-	}.write(a.stdout, c.Format)
+	return formsOf(s, report.Phases, report.PhasesTable).write(a.stdout, c.Format)
 }
 
 func (c *phasesCommand) timeline(a *app) (*timeline.Timeline, error) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"io"
 	"runtime/debug"
 
 	"github.com/linkbisect/linkbisect/internal/report"
@@ -42,14 +41,7 @@ func (c *sizeCommand) Run(a *app) error {
 	return sizeForms(s).write(a.stdout, c.Format)
 }
 
-func sizeForms(s *result.Size) forms {
-	return forms{
-		document: func() *report.Document { return report.Size(s) },
-		table:    func() *report.Table { return report.SizeTable(s) },
-		json:     jsonOf(s),
-		html:     func(w io.Writer) error { return report.Size(s).Page(w) },
-	}
-}
+func sizeForms(s *result.Size) forms { return formsOf(s, report.Size, report.SizeTable) }
 
 func (c *sizeCommand) compare(a *app, s *result.Size) error {
 	l, err := toolchain.Capture(a.ctx, c.base(c.Base, c.BaseDirectory))

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"io"
 	"os"
 	"time"
 
@@ -64,11 +63,4 @@ func (c *whatifCommand) Run(a *app) error {
 	return errors.Join(err, whatifForms(f).write(a.stdout, c.Format))
 }
 
-func whatifForms(f *whatif.Findings) forms {
-	return forms{
-		document: func() *report.Document { return report.Whatif(f) },
-		table:    func() *report.Table { return report.WhatifTable(f) },
-		json:     jsonOf(f),
-		html:     func(w io.Writer) error { return report.Whatif(f).Page(w) },
-	}
-}
+func whatifForms(f *whatif.Findings) forms { return formsOf(f, report.Whatif, report.WhatifTable) }

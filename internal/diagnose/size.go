@@ -14,7 +14,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// An image is worth a warning from nearPart of its limit, which messages call span.
+// An image gets a warning once it has over nearPart of its limit. Messages call that limit span.
 const nearPart, span = 0.75, "the 2 GiB that relocations can span"
 
 // NearLimit reports whether an account is near a limit, or past it.

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// Search is the verdict from searchFrom of the phase, if it is firmly over firmSearch.
+	// Search is the verdict if it takes over searchFrom of the phase, and its interval lies above firmSearch.
 	searchFrom, firmSearch = 1.0 / 3, 0.1
-	// An empty link is the verdict from fixedFrom of the phase.
+	// Fixed is the verdict if an empty link takes over fixedFrom of the phase.
 	fixedFrom = 0.5
 	// A library with openChance of being a culprit leaves the verdict open, unless its part is known
 	// to within sharp of itself. Then it just lies at the border, where no budget would move it.

@@ -15,7 +15,11 @@ import (
 )
 
 // A Document is headings, paragraphs and tables of plain text.
-type Document struct{ blocks []block }
+type Document struct {
+	blocks []block
+	// charts are only on its page.
+	charts []chart
+}
 
 // A block's fields are exported for the templates in page/.
 type block struct {

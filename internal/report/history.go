@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +23,7 @@ const (
 	anyRun = -1
 )
 
-// History lays out the trends.
+// History lays out the trends. Its page has a chart of each.
 func History(h *history.History) *Document {
 	d := &Document{}
 	d.Title(historyHeadline(h))
@@ -41,6 +40,7 @@ func History(h *history.History) *Document {
 		t.Row(labels[i], r.Name, strings.Join(slices.Concat(r.Marks, arrivals(h, i)), "; "))
 	}
 	d.Warnings(h.Warnings)
+	d.charts = lists.Map(shownSeries(h), func(s history.Series) chart { return trendChart(h, s) })
 	return d
 }
 
@@ -146,12 +146,6 @@ func everMatters(library, phase history.Series) bool {
 		}
 	}
 	return false
-}
-
-// HistoryPage writes the trends with a chart of each.
-func HistoryPage(w io.Writer, h *history.History) error {
-	charts := lists.Map(shownSeries(h), func(s history.Series) chart { return trendChart(h, s) })
-	return History(h).pageWith(w, charts)
 }
 
 func trendChart(h *history.History, s history.Series) chart {

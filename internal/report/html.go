@@ -17,10 +17,8 @@ type documentPage struct {
 }
 
 // Page writes the document as one HTML file.
-func (d *Document) Page(w io.Writer) error { return d.pageWith(w, nil) }
-
-func (d *Document) pageWith(w io.Writer, charts []chart) error {
-	page := documentPage{Blocks: d.pageBlocks(), Charts: charts}
+func (d *Document) Page(w io.Writer) error {
+	page := documentPage{Blocks: d.pageBlocks(), Charts: d.charts}
 	for _, b := range d.blocks {
 		if b.Kind == title {
 			page.Title = b.Text

@@ -11,10 +11,8 @@ import (
 	"github.com/linkbisect/linkbisect/internal/why"
 )
 
-const (
-	// A pass or a template is listed if it has listedPart of its link. At most maxInside of each are.
-	listedPart, maxInside = 0.02, 6
-)
+// A pass or a template is listed if it has listedPart of its link. At most maxInside of each are.
+const listedPart, maxInside = 0.02, 6
 
 // insideLines says where the passes' time went, by the linker's own trace and by lld's.
 func insideLines(p *result.Phase) (lines []string) {

@@ -55,7 +55,7 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 	// A prior that reused none of its imported trials had found them contradicted.
 	contradicted := p.Result != nil && p.Result.Phase(now.Name) != nil && p.Result.Phase(now.Name).Reused == 0
 	var runs []string
-	// The prior's own trials come before those that it imported, since anchors take the first time that they find.
+	// The prior's own trials go before those that it imported: anchors look for an earlier time from the newest run on.
 	old := rundir.Trials(p.Records, now.Name)
 	own := lists.Where(old, func(t bisect.Trial) bool { return !t.Imported })
 	imported := lists.Where(old, func(t bisect.Trial) bool { return t.Imported && !contradicted })

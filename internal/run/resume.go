@@ -44,7 +44,8 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 	}
 	r.survey = &rundir.Survey{
 		Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Probes: probes,
-		Target: r.Link.Target, Warnings: r.Link.Redacted().Notes, Budget: r.Budget.String(), Machine: r.machine(),
+		Target: r.Link.Target, Warnings: r.Link.Redacted().Notes,
+		Budget: r.Budget.String(), Machine: Machine(r.Options.Executor),
 	}
 	if err := rundir.Save(r.Dir, rundir.SurveyFile, r.survey); err != nil {
 		return err
@@ -94,8 +95,6 @@ func (r *Run) finished() *result.Result {
 	}
 	return saved
 }
-
-func (r *Run) machine() string { return Machine(r.Options.Executor) }
 
 // Machine describes where an executor's links run.
 func Machine(e proc.Executor) string {

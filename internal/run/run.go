@@ -101,8 +101,9 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 
 func (r *Run) ending(fits []fit, complete bool) rundir.Ending {
 	return rundir.Ending{
-		Budget: r.Budget.String(), Machine: r.machine(), Complete: complete, Warnings: slices.Clone(r.blocked),
-		Phases: lists.Map(fits, func(f fit) rundir.PhaseEnding { return f.PhaseEnding }),
+		Budget: r.Budget.String(), Machine: Machine(r.Options.Executor), Complete: complete,
+		Phases:   lists.Map(fits, func(f fit) rundir.PhaseEnding { return f.PhaseEnding }),
+		Warnings: slices.Clone(r.blocked),
 	}
 }
 

@@ -205,7 +205,7 @@ func (v *View) toTime() (links []int, urgent int) {
 	return distinct(append(links, rest...)), len(links)
 }
 
-// WorthTiming takes some given links and then those that are most worth it, up to a count and within some seconds.
+// WorthTiming takes the first links and then those most worth timing, up to a count and within some seconds.
 func (v *View) WorthTiming(first []int, maxLinks int, seconds float64) []int {
 	links, _ := v.toTime()
 	return v.within(distinct(slices.Concat(first, links)), maxLinks, seconds)

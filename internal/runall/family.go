@@ -22,8 +22,6 @@ type family struct {
 	members [][]*member
 	// units has one for each library, and then one for each member that costs far more than its features say.
 	units []unit
-	// parts lists the problem's parts of each load.
-	parts [][]int32
 
 	problem  multilink.Problem
 	evidence multilink.Evidence
@@ -81,13 +79,14 @@ func (f *family) fitWith(solve solver, seed uint64) {
 		}
 	}
 	f.problem = multilink.Problem{Units: len(f.units), Classes: len(f.Classes)}
+	parts := make([][]int32, len(f.Loads))
 	for number, load := range f.Loads {
-		f.addParts(load, uses[number])
+		parts[number] = f.addParts(load, uses[number])
 	}
 	for _, s := range f.steps {
 		link := multilink.Link{Class: s.Class, Parts: make([]int32, 0, len(s.Loads))}
 		for _, load := range s.Loads {
-			link.Parts = append(link.Parts, f.parts[load]...)
+			link.Parts = append(link.Parts, parts[load]...)
 			link.Search += float64(f.Loads[load].Search)
 		}
 		f.problem.Links = append(f.problem.Links, link)
@@ -134,9 +133,8 @@ func (f *family) setCostlyMembersApart() {
 	}
 }
 
-// addParts divides a load, which some steps use, among its units.
-func (f *family) addParts(load forecast.Load, uses float64) {
-	var parts []int32
+// addParts divides a load, which some steps use, among its units. It returns the numbers of the new parts.
+func (f *family) addParts(load forecast.Load, uses float64) (parts []int32) {
 	places := map[int]int{}
 	for _, m := range f.membersOf(load) {
 		if _, known := places[m.unit]; !known {
@@ -149,7 +147,7 @@ func (f *family) addParts(load forecast.Load, uses float64) {
 		f.units[m.unit].load += uses * m.weight
 		f.units[m.unit].guessed += uses * f.Weigh(*m.Member)
 	}
-	f.parts = append(f.parts, parts)
+	return parts
 }
 
 func (f *family) posteriorMeans() []unitMeans {

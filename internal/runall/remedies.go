@@ -80,8 +80,8 @@ func (v *View) timingsOf(r *remedy) []rundir.Timing {
 	})
 }
 
-// leadingArchives lists those with at least half of some seconds, largest first: a remedy that was tried on the
-// strength of an earlier fit must still be found.
+// leadingArchives lists a family's costly archives, largest first. Half of minSeconds is enough, so that a remedy
+// which was tried on the strength of an earlier fit is still found.
 func (v *View) leadingArchives(f *family, minSeconds float64) (libraries []int) {
 	seconds := make([]float64, len(f.Libraries))
 	for u, mean := range f.means() {

@@ -77,8 +77,6 @@ func (r *Run) priorOf(link int) rundir.Dir {
 	return ""
 }
 
-func (r *Run) isSampleOfPrior(link int) bool { return r.priorOf(link) != "" }
-
 // importTimings takes over the prior's own timings of the links that have not changed.
 func (r *Run) importTimings() {
 	if r.prior == nil {

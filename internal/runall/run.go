@@ -196,10 +196,11 @@ func (r *Run) addSample() bool {
 	}
 	seconds := min(forSamples*r.allowed()-spentOnSamples(r.Record).QuietSeconds(), r.left(forTest))
 	minGain := minPart * r.view.Mean()
-	link := r.view.bestSample(minGain, seconds/minSampleBudget, r.isSampleOfPrior)
+	isSampleOfPrior := func(link int) bool { return r.priorOf(link) != "" }
+	link := r.view.bestSample(minGain, seconds/minSampleBudget, isSampleOfPrior)
 	// A survey alone still checks the forecast, and may trace the link.
 	if link < 0 && len(r.Record.Samples) == 0 {
-		link = r.view.bestSample(minGain, seconds, r.isSampleOfPrior)
+		link = r.view.bestSample(minGain, seconds, isSampleOfPrior)
 	}
 	if link < 0 || len(r.Record.Samples) >= maxSamples {
 		return false

@@ -94,6 +94,7 @@ func (s *sample) match(predicted map[string]*member, d *survey.Description, top 
 				m.sampled = m.sampled || s.saved.Budget >= minSampleBudget
 				s.agreed += f.Weigh(*m.Member)
 			} else if lib.AddedBy != inventory.ByDriver && !lib.DeviceLink && lib.Kind != inventory.KindShared {
+				// The survey numbers its features in its own way, so they are looked up by name.
 				s.either += lists.Sum(f.Features, func(k survey.Feature) float64 {
 					return k.Rate * d.Value(loaded, k.Name)
 				})

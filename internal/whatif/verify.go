@@ -64,21 +64,12 @@ func (s *Study) canVerify() error {
 		"For example: --verify '{} --self-test'")
 }
 
-// lastToVerify is the last phase that gives a complete program. Those after one that links all lack its code.
-func lastToVerify(phases []*phaseStudy) *phaseStudy {
-	for _, p := range phases {
-		if backend.Of(p.description.Tool).Can().LinksAll {
-			return p
-		}
-	}
-	return phases[len(phases)-1]
-}
-
 func (s *Study) verifyUnchanged(ctx context.Context, phases []*phaseStudy, f *Findings) error {
 	if s.Verify == "" {
 		return nil
 	}
-	s.lastVerified = lastToVerify(phases)
+	// Phases after one that links all lack its code, and so give no complete program.
+	s.lastVerified = firstOrLast(phases, func(b backend.Backend) bool { return b.Can().LinksAll })
 	var outputs [2][]byte
 	for i := range outputs {
 		v, err := s.lastVerified.verify(ctx, nil)

@@ -121,16 +121,16 @@ func (s *Study) prepare() ([]*phaseStudy, error) {
 		}
 	}
 	for _, flags := range s.Try {
-		p := phaseFor(phases, flags)
+		p := firstOrLast(phases, func(b backend.Backend) bool { return b.Claims(flags) })
 		p.add(p.phase.Try(flags))
 	}
 	return phases, nil
 }
 
-// phaseFor chooses the phase whose back end claims some flags, or else the last.
-func phaseFor(phases []*phaseStudy, flags string) *phaseStudy {
+// firstOrLast chooses the first phase whose back end meets a condition, or else the last.
+func firstOrLast(phases []*phaseStudy, meets func(backend.Backend) bool) *phaseStudy {
 	for _, p := range phases {
-		if backend.Of(p.description.Tool).Claims(flags) {
+		if meets(backend.Of(p.description.Tool)) {
 			return p
 		}
 	}
