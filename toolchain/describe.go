@@ -25,8 +25,7 @@ const maxTraced = 2000
 
 // Describe gives all that is saved of the phase beside its Observation.
 func (p *Phase) Describe() *survey.Description {
-	pinned := p.stager.pinned
-	d := new(pinned.Description)
+	d := new(p.pinned.Description)
 	d.Tool = p.stage.probes[0].Tool()
 	d.Traced = d.Traced[:min(len(d.Traced), maxTraced)]
 	d.EveryInput = p.Observation.Opened != nil
@@ -37,10 +36,10 @@ func (p *Phase) Describe() *survey.Description {
 		d.Archs = survey.Archs(p.stage.probes)
 	}
 	keys := stage.NewKeyMaker(p.workbench.Link)
-	for _, used := range pinned.Used {
+	for _, used := range p.pinned.Used {
 		d.Libraries = append(d.Libraries, p.workbench.describeUsed(used, keys))
 	}
-	for _, unused := range pinned.Unused {
+	for _, unused := range p.pinned.Unused {
 		d.Libraries = append(d.Libraries, stage.Describe(unused))
 	}
 	return d

@@ -35,15 +35,15 @@ func (p *Phase) Export(r bisect.Request, dir string) (string, error) {
 
 // stageAlone stages a trial in one folder, with the commands that prepare what it would share with others.
 func (p *Phase) stageAlone(r bisect.Request, dir string) (staged stage.Staged, err error) {
-	subset, _, err := p.stager.subset(p.units, r)
+	subset, _, err := p.subset(r)
 	if err != nil {
 		return staged, err
 	}
-	preparation, err := p.stager.linker.Prepare(dir, subset.Scope(), subset.Repairs)
+	preparation, err := p.linker.Prepare(dir, subset.Scope(), subset.Repairs)
 	if err != nil {
 		return staged, err
 	}
-	staged, err = p.stager.write(r, subset, dir, dir)
+	staged, err = p.write(r, subset, dir, dir)
 	staged.Commands = append(preparation.Commands, staged.Commands...)
 	return staged, err
 }

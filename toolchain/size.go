@@ -129,12 +129,12 @@ func (w *Workbench) predict(ctx context.Context, s *openStage,
 
 // Tally adds up what the survey's link loaded. It is nil for a phase that makes no image.
 func (p *Phase) Tally(ctx context.Context) (*footprint.Tally, error) {
-	imager, makesImage := p.stager.linker.(footprint.Imager)
+	imager, makesImage := p.linker.(footprint.Imager)
 	if !makesImage {
 		return nil, nil
 	}
 
-	return footprint.Count(ctx, p.workbench.Link, p.stager.pinned.All(), imager.Layout())
+	return footprint.Count(ctx, p.workbench.Link, p.pinned.All(), imager.Layout())
 }
 
 // SizeRemedies lists the changes to try on a phase that overflows, with the account from which they come. That
@@ -148,6 +148,6 @@ func (p *Phase) SizeRemedies(ctx context.Context) ([]stage.Remedy, *footprint.Ac
 	if err != nil {
 		return nil, nil, err
 	}
-	remedies, err := p.stager.linker.(footprint.Imager).SizeRemedies(account, p.stager.shared)
+	remedies, err := p.linker.(footprint.Imager).SizeRemedies(account, p.shared)
 	return remedies, account, err
 }

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
-	"github.com/linkbisect/linkbisect/toolchain/internal/units"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
-	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // An Order is a request with the phase that it is for.
@@ -37,7 +34,7 @@ type attempt struct {
 }
 
 func newAttempt(o Order) (*attempt, error) {
-	subset, asked, err := o.Phase.stager.subset(o.Phase.units, o.Request)
+	subset, asked, err := o.Phase.subset(o.Request)
 	return &attempt{Order: o, Subset: subset, asked: asked}, err
 }
 
@@ -83,7 +80,7 @@ func Interleave(ctx context.Context, orders []Order, done func(order int, t bise
 func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err error) {
 	tasks := make([]proc.Task, len(attempts))
 	for i, a := range attempts {
-		if err := a.Phase.stager.prepare(ctx, a.Scope(), a.Repairs); err != nil {
+		if err := a.Phase.prepare(ctx, a.Scope(), a.Repairs); err != nil {
 			return nil, err
 		}
 		if a.Dir, err = a.Phase.workbench.folder(); err != nil {
@@ -114,7 +111,7 @@ func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err er
 // job writes the attempt's files, just before it runs.
 func (a *attempt) job() (_ proc.Job, err error) {
 	p := a.Phase
-	a.Staged, err = p.stager.write(a.Request, a.Subset, a.Dir, p.stager.shared)
+	a.Staged, err = p.write(a.Request, a.Subset, a.Dir, p.shared)
 	if err != nil {
 		return proc.Job{}, errors.Join(p.workbench.unchanged(), err)
 	}
@@ -139,7 +136,7 @@ func (a *attempt) verify(r proc.Result) error {
 	if a.Staged.Watch != nil && r.Seen == nil && len(stage.Picked(a.Picks)) > 0 {
 		return errors.New("no tool of the " + a.Phase.Name + " link was seen to run")
 	}
-	return a.Phase.stager.linker.Verify(a.Staged, a.Picks, r.Output)
+	return a.Phase.linker.Verify(a.Staged, a.Picks, r.Output)
 }
 
 func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
@@ -162,7 +159,7 @@ func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
 func (a *attempt) repair(ctx context.Context) (again bool, err error) {
 	const maxRounds = 4
 	spent := a.trial(a.failed)
-	repaired, again := a.Phase.stager.linker.RepairTrial(a.Subset, a.output)
+	repaired, again := a.Phase.linker.RepairTrial(a.Subset, a.output)
 	// Members of one unit are only comparable with nothing added to them.
 	again = again && a.rounds < maxRounds && (a.Request.Within == nil || len(repaired.Picks) == a.asked)
 	if again {
@@ -173,44 +170,3 @@ func (a *attempt) repair(ctx context.Context) (again bool, err error) {
 	}
 	return again, errors.Join(ctx.Err(), a.done(spent), os.RemoveAll(a.Dir))
 }
-
-// A Phase is a surveyed stage, ready for trials. It implements bisect.Linker.
-type Phase struct {
-	Name        string
-	Observation *survey.Observation
-
-	workbench *Workbench
-	stage     *openStage
-	// description is what is saved of it, and units what its requests number.
-	description *survey.Description
-	units       units.Division
-	stager      *stager
-	demand      *demand
-}
-
-// Pin readies a phase from its survey. It runs nothing.
-func (w *Workbench) Pin(name string, o *survey.Observation) (*Phase, error) {
-	s, err := w.stage(name)
-	if err != nil {
-		return nil, err
-	}
-	linker, err := w.linkerToPin(s, o)
-	if err != nil {
-		return nil, err
-	}
-	pinned, err := linker.Pin(o)
-	if err != nil {
-		return nil, err
-	}
-	p := &Phase{Name: name, Observation: o, workbench: w, stage: s, demand: newDemand(o, pinned.Parallel)}
-	p.stager = &stager{
-		linker: linker, pinned: pinned, shared: filepath.Join(w.options.Scratch, name),
-		prepared: map[string]bool{}, writable: w.guard.writable,
-	}
-	p.description = p.Describe()
-	p.units = units.Libraries(p.description)
-	return p, nil
-}
-
-// Problem poses the phase to the experiment. Its units are the first libraries of Describe.
-func (p *Phase) Problem() *bisect.Problem { return p.units.Problem(p.description, p.Observation) }
