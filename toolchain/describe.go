@@ -55,6 +55,7 @@ func (w *Workbench) describeUsed(used stage.Library, keys stage.KeyMaker) survey
 	lib.Indivisible = used.Kind() == inventory.KindShared || len(used.Companions) > 0
 	lib.ExclusiveDeps, lib.SmallExclusiveDeps = splitExclusiveDeps(used.ExclusiveDeps)
 	lib.Permanent, lib.Prebuilt = w.permanent(used), stage.IsPrebuilt(used.Library, w.Link)
+	lib.Members = slices.Clone(used.Facts)
 	held := keys.Of(used.Library)
 	for i, m := range used.Loaded {
 		if m.IsShared {
@@ -64,11 +65,7 @@ func (w *Workbench) describeUsed(used stage.Library, keys stage.KeyMaker) survey
 		if !isHeld {
 			key = keys.Unnumbered(m) // a library that a shared one needs
 		}
-		facts := used.Facts[i]
-		lib.Members = append(lib.Members, survey.Member{
-			Key: key, Name: text.Spell(m.Name), Fingerprint: fmt.Sprintf("%016x", facts.Fingerprint),
-			Values: facts.Values, From: facts.From, Forced: facts.Forced, Traced: facts.Traced,
-		})
+		lib.Members[i].Key, lib.Members[i].Name = key, text.Spell(m.Name)
 	}
 	return lib
 }

@@ -1,7 +1,6 @@
 package forecast
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
-	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // A family gathers a Family, and keeps each class, library, member and load of it once.
@@ -115,11 +113,10 @@ func (f *family) addMember(u int, m *inventory.Member, keys stage.KeyMaker) int 
 	if !held {
 		key = keys.Unnumbered(m) // a loose object that the first link does not have
 	}
-	facts := f.forecaster.Facts(m)
+	saved := f.forecaster.Facts(m)
+	saved.Key, saved.Name = key, text.Spell(m.Name)
 	lib.places[m] = len(f.Libraries[u].Members)
-	f.Libraries[u].Members = append(f.Libraries[u].Members, survey.Member{
-		Key: key, Name: text.Spell(m.Name), Fingerprint: fmt.Sprintf("%016x", facts.Fingerprint), Values: facts.Values,
-	})
+	f.Libraries[u].Members = append(f.Libraries[u].Members, saved)
 	return lib.places[m]
 }
 

@@ -135,9 +135,10 @@ type Member struct {
 	Key  string `json:"key,omitempty"`
 	Name string `json:"name"`
 	// Fingerprint says what it holds, wherever it lies.
-	Fingerprint string     `json:"fingerprint"`
-	Values      []float64  `json:"values"`
-	From        *Reference `json:"from,omitempty"`
+	Fingerprint string    `json:"fingerprint"`
+	Values      []float64 `json:"values"`
+	// From is the reference that pulls it in on a shortest chain. It is nil if the command itself loads it.
+	From *Reference `json:"from,omitempty"`
 	// Traced is the seconds that the survey spent on compiling it. They are noisy, and so no part of what it holds.
 	Traced float64 `json:"traced,omitempty"`
 	// Forced says that nothing needs it: only --whole-archive or the device link loads it.

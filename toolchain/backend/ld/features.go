@@ -56,7 +56,7 @@ func (h *nameHashes) of(s inventory.Symbol) uint64 {
 }
 
 // fingerprint covers what a rebuild leaves as it was. It uses sums, so that the order of symbols does not matter.
-func (h *nameHashes) fingerprint(m *inventory.Member) uint64 {
+func (h *nameHashes) fingerprint(m *inventory.Member) string {
 	var defines, needs uint64
 	for _, s := range m.Defines {
 		size := uint64(s.Size)
@@ -69,5 +69,5 @@ func (h *nameHashes) fingerprint(m *inventory.Member) uint64 {
 	for _, s := range m.Needs {
 		needs += h.of(s)
 	}
-	return stage.Mix(defines, needs, uint64(m.Sections), uint64(m.Symbols))
+	return stage.Fingerprint(stage.Mix(defines, needs, uint64(m.Sections), uint64(m.Symbols)))
 }

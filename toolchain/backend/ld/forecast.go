@@ -48,8 +48,8 @@ func (f *forecaster) Mode() string { return f.mode }
 
 func (*forecaster) Features() []survey.Feature { return features.Saved() }
 
-func (f *forecaster) Facts(m *inventory.Member) stage.Facts {
-	return stage.Facts{Values: f.first.values(m, true), Fingerprint: f.hashes.fingerprint(m)}
+func (f *forecaster) Facts(m *inventory.Member) survey.Member {
+	return survey.Member{Values: f.first.values(m, true), Fingerprint: f.hashes.fingerprint(m)}
 }
 
 // DeviceDeps is nil: a shared library may leave any symbol to its program.

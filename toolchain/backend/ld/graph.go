@@ -77,7 +77,7 @@ func newGraph(pinned *stage.Pinned, symbols int) *graph {
 	return g
 }
 
-func (g *graph) facts(n int32) *stage.Facts {
+func (g *graph) facts(n int32) *survey.Member {
 	return &g.pinned.Used[g.nodes[n].library].Facts[g.nodes[n].index]
 }
 

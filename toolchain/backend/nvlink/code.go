@@ -50,7 +50,7 @@ func (c *code) kernels(m *inventory.Member, dead map[string]bool) (count int64) 
 }
 
 // fingerprint covers what a rebuild leaves as it was.
-func (c *code) fingerprint(kernels int64) uint64 {
+func (c *code) fingerprint(kernels int64) string {
 	var names uint64
 	for i := 0; i < len(c.Symbols) && c.readable; i++ {
 		size := uint64(0)
@@ -59,7 +59,7 @@ func (c *code) fingerprint(kernels int64) uint64 {
 		}
 		names += stage.Mix(stage.NameHash(c.Symbols[i].Name), size)
 	}
-	return stage.Mix(names, uint64(kernels), uint64(c.Relocations))
+	return stage.Fingerprint(stage.Mix(names, uint64(kernels), uint64(c.Relocations)))
 }
 
 // readCode gives an error only if the member cannot be read at all.

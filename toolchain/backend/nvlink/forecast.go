@@ -35,11 +35,11 @@ func (f *forecaster) Mode() string {
 
 func (*forecaster) Features() []survey.Feature { return features.Saved() }
 
-func (f *forecaster) Facts(m *inventory.Member) stage.Facts {
+func (f *forecaster) Facts(m *inventory.Member) survey.Member {
 	c := f.codes[m]
 	kernels := c.kernels(m, nil)
 	q := quantities{code: c, archs: int64(len(f.probe.Archs)), kernels: kernels, read: m.Size}
-	return stage.Facts{Values: features.Values(q), Fingerprint: c.fingerprint(kernels)}
+	return survey.Member{Values: features.Values(q), Fingerprint: c.fingerprint(kernels)}
 }
 
 func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibrary, err error) {

@@ -122,7 +122,7 @@ func (l *Stage) describe(library *stage.Library) {
 	}
 	hostOnly := unloaded / int64(len(library.Loaded))
 	for _, m := range library.Loaded {
-		facts := stage.Facts{Values: make([]float64, len(features))}
+		facts := survey.Member{Values: make([]float64, len(features))}
 		for _, s := range l.steps {
 			c := s.codes[m]
 			if c == nil {

@@ -100,14 +100,15 @@ func (c *code) mayHaveKernels() bool {
 }
 
 // fingerprint covers what a rebuild leaves as it was.
-func (c *code) fingerprint() (sum uint64) {
+func (c *code) fingerprint() string {
+	var sum uint64
 	for _, f := range c.Functions {
 		sum += stage.Mix(stage.NameHash(f.Name), uint64(f.Bytes))
 	}
 	for _, s := range c.Globals {
 		sum += stage.NameHash(s.Name)
 	}
-	return sum
+	return stage.Fingerprint(sum)
 }
 
 // quantities is what is known of a member in one link. Counts are for one architecture, and bytes for all.
@@ -149,7 +150,7 @@ func besideTrace() []survey.Feature {
 
 // facts describes a member. first says that it is the first of its file, and dropped is the bytes of its functions
 // that nothing reaches, for one architecture.
-func (c command) facts(m *inventory.Member, own *code, archs []string, first bool, dropped int64) stage.Facts {
+func (c command) facts(m *inventory.Member, own *code, archs []string, first bool, dropped int64) survey.Member {
 	q := quantities{archs: int64(max(len(archs), 1)), read: m.Size}
 	q.kernels, q.functions = int64(len(own.kernels())), int64(len(own.Functions))
 	if own.IsIR {
@@ -161,5 +162,5 @@ func (c command) facts(m *inventory.Member, own *code, archs []string, first boo
 	if first && c.driver.Kind == bundler {
 		q.unbundled = 1
 	}
-	return stage.Facts{Values: features.Values(q), Fingerprint: own.fingerprint()}
+	return survey.Member{Values: features.Values(q), Fingerprint: own.fingerprint()}
 }

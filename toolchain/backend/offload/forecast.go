@@ -40,7 +40,7 @@ func (f *forecaster) Mode() string {
 
 func (*forecaster) Features() []survey.Feature { return features.Saved() }
 
-func (f *forecaster) Facts(m *inventory.Member) stage.Facts {
+func (f *forecaster) Facts(m *inventory.Member) survey.Member {
 	return f.facts(m, f.codes[m], f.probe.Archs, f.firsts[m], 0)
 }
 

@@ -16,8 +16,8 @@ type Forecaster interface {
 	Features() []survey.Feature
 	// Forecast lists the libraries that a stage names.
 	Forecast(in Inputs) ([]PredictedLibrary, error)
-	// Facts describes a member that a forecast has loaded.
-	Facts(m *inventory.Member) Facts
+	// Facts gives the values and the fingerprint of a member that a forecast has loaded.
+	Facts(m *inventory.Member) survey.Member
 	// DeviceDeps takes all members that the family's stages name, by library. It lists for each library the others
 	// whose device code it may use, and is nil for a host link.
 	DeviceDeps(libraries [][]*inventory.Member) [][]int

@@ -3,6 +3,7 @@ package stage
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,6 +40,9 @@ func Mix(numbers ...uint64) uint64 {
 	}
 	return xxhash.Sum64(b)
 }
+
+// Fingerprint spells a member's hash as it is saved.
+func Fingerprint(hash uint64) string { return fmt.Sprintf("%016x", hash) }
 
 // placementOptions only find and choose inputs. They differ between two build folders, and come and go with libraries.
 var placementOptions = []string{

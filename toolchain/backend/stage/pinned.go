@@ -87,8 +87,8 @@ func (p *Pinned) Absent(remedies []Remedy) map[*inventory.Library]bool {
 type Library struct {
 	*inventory.Library
 	Loaded []*inventory.Member
-	// Facts has an entry for each of Loaded.
-	Facts []Facts
+	// Facts has what is saved of each of Loaded, but for its key and its name, which the runner adds.
+	Facts []survey.Member
 	// Largest lists its largest kernels or symbols.
 	Largest       []survey.Sized
 	DeviceBytes   map[string]int64
@@ -99,20 +99,6 @@ type Library struct {
 	// Unneeded marks a shared library that the linker reads and then drops.
 	Unneeded bool
 	survey.Traits
-}
-
-// Facts is what is known of one loaded member.
-type Facts struct {
-	// Values has one for each of the back end's features.
-	Values      []float64
-	Fingerprint uint64
-	// Traced is the seconds that the survey spent on compiling it.
-	Traced float64
-	// From is the reference that pulls the member in on a shortest chain. It is nil
-	// for a member that the command itself loads.
-	From *survey.Reference
-	// Forced says that only --whole-archive or a device link's registration loads it.
-	Forced bool
 }
 
 // Record lists, for each library, the indexes of its marked members.

@@ -117,8 +117,8 @@ func TestTracedTimeIsDividedAmongLoadedMembers(t *testing.T) {
 	t.Parallel()
 	caller, callee, unloaded := new(inventory.Member), new(inventory.Member), new(inventory.Member)
 	p := &stage.Pinned{Used: []stage.Library{
-		{Loaded: []*inventory.Member{caller}, Facts: make([]stage.Facts, 1)},
-		{Loaded: []*inventory.Member{callee}, Facts: make([]stage.Facts, 1)},
+		{Loaded: []*inventory.Member{caller}, Facts: make([]survey.Member, 1)},
+		{Loaded: []*inventory.Member{callee}, Facts: make([]survey.Member, 1)},
 	}}
 	claims := map[string][]stage.Part{
 		"kernel": {{Member: caller, Weight: 3}, {Member: callee, Weight: 1, Inlined: true}},

@@ -50,7 +50,7 @@ func (p *Pinned) StartTerm() []survey.Term {
 	k := slices.IndexFunc(p.Rates, func(f survey.Feature) bool { return f.Name == survey.IR })
 	var holders []int
 	for u, library := range p.Used {
-		if slices.ContainsFunc(library.Facts, func(f Facts) bool { return f.Values[k] > 0 }) {
+		if slices.ContainsFunc(library.Facts, func(m survey.Member) bool { return m.Values[k] > 0 }) {
 			holders = append(holders, u)
 		}
 	}
