@@ -100,7 +100,7 @@ func (p *Phase) picks(selected units.Division) (picks []stage.Pick) {
 
 // write stages one trial in dir, and in shared what other trials can use too.
 func (p *Phase) write(r bisect.Request, subset stage.Subset, dir, shared string) (stage.Staged, error) {
-	// A trial that failed and the rehearsal are recorded as surveys too. One has a batch, and the other no units.
+	// A failed trial and a rehearsal have the purpose Survey too. The first has a batch, and the second no units.
 	isSurvey := r.Purpose == bisect.Survey && r.Batch == 0 && len(r.Units) > 0
 	if r.Purpose == bisect.Real || isSurvey {
 		return p.linker.StageReal(dir)

@@ -41,7 +41,7 @@ func (w *Workbench) openStages() error {
 		if err != nil {
 			return err
 		}
-		// One that passed over some inputs has only been read for the digest.
+		// A linker that passed over pending inputs served only the digest. It is opened again once they exist.
 		if len(pending) == 0 {
 			s.linker = linker
 		}

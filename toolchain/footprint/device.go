@@ -77,7 +77,10 @@ func (t *Tally) divideDeviceCode(ctx context.Context) error {
 				addTo(&t.Embedded, m.Architecture)
 				continue
 			}
-			t.addModule(h.library, m.Architecture)
+			addTo(&t.Architectures, m.Architecture)
+			h.library.DeviceBytes[m.Name] += m.Bytes
+			h.library.CompressibleBytes += m.CompressibleBytes
+			h.library.Relocatable = h.library.Relocatable || m.RelocatableBytes > 0
 			kernels.add(h, m, owners.giveBack(h, m))
 			if m.Name == Unreadable {
 				unreadable = append(unreadable, h.library.Name)
@@ -89,13 +92,6 @@ func (t *Tally) divideDeviceCode(ctx context.Context) error {
 			show.List(slices.Compact(unreadable)))
 	}
 	return ctx.Err()
-}
-
-func (t *Tally) addModule(l *Library, m Architecture) {
-	l.DeviceBytes[m.Name] += m.Bytes
-	l.CompressibleBytes += m.CompressibleBytes
-	l.Relocatable = l.Relocatable || m.RelocatableBytes > 0
-	addTo(&t.Architectures, m)
 }
 
 func addTo(list *[]Architecture, m Architecture) {

@@ -30,11 +30,12 @@ func FuzzSections(f *testing.F) {
 			t.Fatal(err)
 		}
 		bounded.Run(t, func() {
-			in, err := inventory.New().NewLibrarySet(nil).Add(cmdline.Input(path), path)
-			if err != nil || in.Library == nil {
+			pathOf := func(item cmdline.Item) string { return item.Value }
+			in, err := inventory.New().NewLibrarySet(nil).AddAll([]cmdline.Item{cmdline.Input(path)}, pathOf, false)
+			if err != nil || in[0].Library == nil {
 				return
 			}
-			libraries := []stage.PredictedLibrary{{Library: in.Library, Loaded: in.Library.Members}}
+			libraries := []stage.PredictedLibrary{{Library: in[0].Library, Loaded: in[0].Library.Members}}
 			layout := Layout{Collects: true, Exports: true, Relocated: true, ReadOnlyFirst: true}
 			tally, err := Count(t.Context(), &link.Link{Host: &link.Command{Dir: "/"}}, libraries, layout)
 			if err != nil {

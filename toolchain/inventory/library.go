@@ -92,27 +92,22 @@ func findObjectFolder(path string) []string {
 	return objectFolder.FindStringSubmatch(path)
 }
 
-// Add adds the object or archive at path, which item names. It passes over any other file.
-func (s *LibrarySet) Add(item cmdline.Item, path string) (Input, error) {
-	f, err := s.inventory.Load(path)
-	if err != nil || (f.Kind != Object && f.Kind != Archive) {
-		return Input{Item: item}, err
-	}
-	return s.Put(item, path, f), nil
-}
-
-// AddAll adds the files that pathOf finds for a command's items, and returns an Input for each item. With lenient,
-// it passes over what -l finds and cannot be read: that may be for another machine, and so not the linker's choice.
+// AddAll adds the objects and archives that pathOf finds for a command's items, and returns an Input for each item.
+// With lenient, it passes over an unreadable file that -l finds: that may be for another machine, and so not the
+// linker's choice.
 func (s *LibrarySet) AddAll(items []cmdline.Item, pathOf func(cmdline.Item) string, lenient bool) ([]Input, error) {
 	inputs := make([]Input, len(items))
 	for i, item := range items {
 		inputs[i].Item = item
-		if path := pathOf(item); path != "" {
-			var err error
-			inputs[i], err = s.Add(item, path)
-			if err != nil && (item.Role == cmdline.Path || !lenient) {
-				return nil, err
-			}
+		path := pathOf(item)
+		if path == "" {
+			continue
+		}
+		switch f, err := s.inventory.Load(path); {
+		case err != nil && (item.Role == cmdline.Path || !lenient):
+			return nil, err
+		case err == nil && (f.Kind == Object || f.Kind == Archive):
+			inputs[i] = s.Put(item, path, f)
 		}
 	}
 	return inputs, nil

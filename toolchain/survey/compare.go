@@ -25,12 +25,9 @@ func (l Library) Same(o Library) bool { return slices.EqualFunc(l.Members, o.Mem
 // All lists every loaded member.
 func (l Library) All() []int { return l.MembersNotIn(Library{}) }
 
-// MembersNotIn lists the loaded members that another library has no like of.
+// MembersNotIn lists the loaded members that have no equal in another library.
 func (l Library) MembersNotIn(o Library) []int {
-	unpaired := map[string][]Member{}
-	for _, m := range o.Members {
-		unpaired[m.Fingerprint] = append(unpaired[m.Fingerprint], m)
-	}
+	unpaired := byFingerprint(o)
 	var missing []int
 	for i, m := range l.Members {
 		if at := slices.IndexFunc(unpaired[m.Fingerprint], m.same); at >= 0 {
@@ -42,26 +39,35 @@ func (l Library) MembersNotIn(o Library) []int {
 	return missing
 }
 
+func byFingerprint(libraries ...Library) map[string][]Member {
+	members := map[string][]Member{}
+	for _, lib := range libraries {
+		for _, m := range lib.Members {
+			members[m.Fingerprint] = append(members[m.Fingerprint], m)
+		}
+	}
+	return members
+}
+
 // Like returns the description in the form in which its members compare with those of other.Like(d).
 // It has only the features that both have.
 func (d *Description) Like(other *Description) *Description {
 	d, other = d.withFeaturesOf(other), other.withFeaturesOf(d)
-	if d.smallChangesAddUp(other) || other.smallChangesAddUp(d) {
-		return d.exact()
+	if !d.smallChangesAddUp(other) && !other.smallChangesAddUp(d) {
+		return d
 	}
-	return d
+	// No size may then differ, so each becomes a part of its member's fingerprint.
+	return d.withMembers(func(m Member) Member {
+		m.Fingerprint += fmt.Sprint(m.Values)
+		return m
+	})
 }
 
 // smallChangesAddUp reports whether the members that pass for the same have, together, much more of some
 // feature than in another description: more than longer paths would give them.
 func (d *Description) smallChangesAddUp(other *Description) bool {
 	const ofLink, pathBytes, minGain = 0.02, 128, 4096
-	unpaired := map[string][]Member{}
-	for _, lib := range other.Libraries {
-		for _, m := range lib.Members {
-			unpaired[m.Fingerprint] = append(unpaired[m.Fingerprint], m)
-		}
-	}
+	unpaired := byFingerprint(other.Libraries...)
 	totals, gained := make([]float64, len(d.Features)), make([]float64, len(d.Features))
 	for _, lib := range d.Libraries {
 		for _, m := range lib.Members {
@@ -85,14 +91,6 @@ func (d *Description) smallChangesAddUp(other *Description) bool {
 		}
 	}
 	return false
-}
-
-// exact makes every size a part of its member's fingerprint.
-func (d *Description) exact() *Description {
-	return d.withMembers(func(m Member) Member {
-		m.Fingerprint += fmt.Sprint(m.Values)
-		return m
-	})
 }
 
 func (d *Description) withMembers(change func(Member) Member) *Description {

@@ -31,12 +31,9 @@ func (r Repairs) Symbols(kind string) (names []string) {
 	return names
 }
 
-// With adds one kind of repair for each of the symbols. The result is sorted, and has no repeats.
-func (r Repairs) With(kind string, names ...string) Repairs {
-	r = slices.Clone(r)
-	for _, name := range names {
-		r = append(r, kind+name)
-	}
+// With adds one kind of repair for a symbol. The result is sorted, and has no repeats.
+func (r Repairs) With(kind, name string) Repairs {
+	r = append(slices.Clone(r), kind+name)
 	slices.Sort(r)
 	return slices.Compact(r)
 }

@@ -26,23 +26,7 @@ func (f openedFile) path() string { return string(f.OpenedFile.Path) }
 
 // guessPath is the file that an item names, before the linker has shown which it takes.
 func (l *Stage) guessPath(item cmdline.Item) string {
-	switch item.Role {
-	case cmdline.Path:
-		return l.line.Command.Abs(item.Value)
-	case cmdline.Search:
-		return cmdline.Find(item, l.line.Command, l.probe.Search)
-	default:
-		return ""
-	}
-}
-
-// readNamed makes libraries of the objects and archives that the command names, but for the pending ones.
-func (l *Stage) readNamed() (err error) {
-	l.guessed = l.inventory.NewLibrarySet(l.targets)
-	l.inputs, err = l.guessed.AddAll(l.line.Items, l.guessExisting, true)
-	l.libraries = l.guessed.Libraries
-	inventory.Disambiguate(l.libraries)
-	return err
+	return stage.InputPath(item, l.line.Command, l.probe.Search)
 }
 
 // guessExisting is guessPath, but empty for a file that an earlier stage has yet to make.
@@ -65,6 +49,9 @@ func (l *Stage) readOpened(opened *survey.Opened) error {
 	set.Bundle(l.looseObjects())
 	for i, item := range l.line.Items {
 		l.inputs[i].Item = item
+		if isScriptOption(item) {
+			l.scripts[i] = l.readScript(l.findScript(item.Value))
+		}
 		path := l.pathOf(item)
 		if path == "" {
 			continue
@@ -80,7 +67,6 @@ func (l *Stage) readOpened(opened *survey.Opened) error {
 			l.inputs[i].Library.Discovered = !l.guessed.Has(f)
 		}
 	}
-	l.readOptionScripts()
 	addedBy := l.scriptInputs()
 	for _, f := range l.files {
 		if !f.Direct || len(f.Members) == 0 || set.Has(f.File) {
@@ -91,7 +77,7 @@ func (l *Stage) readOpened(opened *survey.Opened) error {
 			in.Library.AddedBy = cmp.Or(addedBy[f.File], inventory.ByDriver)
 			in.Library.Discovered = true
 		}
-		l.indirect = append(l.indirect, indirectInput{in, f.path()})
+		l.indirect = append(l.indirect, in)
 	}
 	l.libraries = set.Libraries
 	inventory.Disambiguate(l.libraries)
@@ -107,12 +93,6 @@ func (l *Stage) looseObjects() (paths []string) {
 		}
 	}
 	return paths
-}
-
-// An indirectInput is a file that the command does not name.
-type indirectInput struct {
-	inventory.Input
-	path string
 }
 
 // loadOpened reads the opened files, in their order, since that numbers their symbols. It leaves

@@ -66,12 +66,11 @@ func (b Backend) Probe(ctx context.Context, q *stage.ProbeCache) (p survey.Probe
 	p.Linker, p.Version = b.Name(), b.Dialect.Version(banner.Output)
 	if b.Dialect.Banner == nil {
 		p.Linker, p.Version = readUnknownBanner(banner.Output)
-		err = b.checkOptions(ctx, d, banner.Output)
+		if err := b.checkOptions(ctx, d, banner.Output); err != nil {
+			return p, false, err
+		}
 	} else if p.Version == "" {
 		return p, false, nil
-	}
-	if err != nil {
-		return p, false, err
 	}
 	// --version ends a linker that would go on after its help.
 	help, err := d.ask(ctx, toLinker("--help", "--version"))

@@ -149,8 +149,7 @@ func (l *Stage) without(dir, shared string, absent map[*inventory.Library]bool) 
 		s.add(l.findNeeded(shared))
 	}
 	stubs, _ := l.boundary(stage.Subset{Picks: picks})
-	object, err := l.writeStubs(dir, stubs)
-	s.add([]cmdline.Item{object}, err)
+	s.add(l.writeStubs(dir, stubs))
 	if indirect {
 		s.pinIndirect()
 	}

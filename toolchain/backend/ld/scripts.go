@@ -19,7 +19,9 @@ type script struct {
 	path string
 }
 
-var scriptOptions = []string{"-T", "-script", "-dT", "-default-script"}
+func isScriptOption(item cmdline.Item) bool {
+	return item.Role == cmdline.Flag && slices.Contains([]string{"-T", "-script", "-dT", "-default-script"}, item.Name)
+}
 
 func (l *Stage) readScript(path string) *script {
 	read := func(name string) (string, bool) {
@@ -40,14 +42,6 @@ func (l *Stage) findScript(name string) string {
 		return others[0].path()
 	}
 	return path
-}
-
-func (l *Stage) readOptionScripts() {
-	for i, item := range l.line.Items {
-		if item.Role == cmdline.Flag && slices.Contains(scriptOptions, item.Name) {
-			l.scripts[i] = l.readScript(l.findScript(item.Value))
-		}
-	}
 }
 
 // scriptInputs maps each file that the command's scripts bring in to the name of that script.

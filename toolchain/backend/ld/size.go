@@ -33,7 +33,7 @@ func (l *Stage) Layout() footprint.Layout {
 		layout.Roots = append(layout.Roots, l.inventory.Names[n])
 	}
 	for _, item := range l.line.Items {
-		if item.Role != cmdline.Flag || !slices.Contains(scriptOptions, item.Name) {
+		if !isScriptOption(item) {
 			continue
 		}
 		data, _ := cmdline.FromDisk(l.findScript(item.Value)) // the linker says so if it is missing

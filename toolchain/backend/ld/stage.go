@@ -65,8 +65,7 @@ func (l *Stage) subsetItems(dir, shared string, subset stage.Subset) ([]cmdline.
 	s.add(l.findNeeded(shared))
 	if len(s.picked) < len(l.graph.nodes) || len(s.picked) == 0 {
 		stubs, roots := l.boundary(subset)
-		object, err := l.writeStubs(dir, stubs)
-		s.add([]cmdline.Item{object}, err)
+		s.add(l.writeStubs(dir, stubs))
 		s.add(l.writeRoots(dir, roots))
 	}
 	for i, item := range l.line.Items {
@@ -94,7 +93,7 @@ func (l *Stage) spelling(i int) string {
 // pinIndirect names the picked files that scripts and the driver bring in.
 func (s *staging) pinIndirect() {
 	for _, in := range s.indirect {
-		s.pin(in.File, in.path, false)
+		s.pin(in.File, in.Item.Value, false)
 	}
 }
 

@@ -76,14 +76,14 @@ func (l *Stage) numbers(names []string) (numbers []int32) {
 	return numbers
 }
 
-func (l *Stage) writeStubs(dir string, stubs []inventory.Symbol) (cmdline.Item, error) {
+func (l *Stage) writeStubs(dir string, stubs []inventory.Symbol) ([]cmdline.Item, error) {
 	symbols := make([]object.Symbol, len(stubs))
 	for i, s := range stubs {
 		name := l.inventory.Names[s.Number]
 		symbols[i] = object.Symbol{Name: name, Kind: s.Kind, Visibility: s.Visibility, Weak: !l.mustBeStrong(s)}
 	}
 	path := filepath.Join(dir, "stubs.o")
-	return cmdline.Input(path), os.WriteFile(path, object.Stub(l.machine, symbols), 0o644)
+	return []cmdline.Item{cmdline.Input(path)}, os.WriteFile(path, object.Stub(l.machine, symbols), 0o644)
 }
 
 // mustBeStrong reports whether a weak stub would let the absent member in. The driver may

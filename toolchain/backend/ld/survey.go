@@ -34,9 +34,10 @@ type Stage struct {
 
 	libraries []*inventory.Library
 	// inputs has one for each item of the command, and scripts is keyed by the same indexes.
-	inputs   []inventory.Input
-	scripts  map[int]*script
-	indirect []indirectInput
+	inputs  []inventory.Input
+	scripts map[int]*script
+	// indirect lists the files that the command does not name. Each Item's Value is the path.
+	indirect []inventory.Input
 
 	// opened is nil until a survey has shown what the linker opens. The next four index its files.
 	opened   *survey.Opened
@@ -62,17 +63,21 @@ func (b Backend) newStage(in stage.Inputs) *Stage {
 	}
 }
 
-// Open reads the inputs that the stage's one command names.
+// Open makes libraries of the objects and archives that the stage's one command names, but for the pending ones.
 func (b Backend) Open(in stage.Inputs) (stage.Linker, error) {
 	l := b.newStage(in)
-	if err := l.readNamed(); err != nil {
+	l.guessed = l.inventory.NewLibrarySet(l.targets)
+	var err error
+	if l.inputs, err = l.guessed.AddAll(l.line.Items, l.guessExisting, true); err != nil {
 		return nil, err
 	}
-	for i, item := range l.line.Items {
-		if item.Role == cmdline.Path && l.inputs[i].File != nil {
-			l.named = append(l.named, l.inputs[i].File)
-		} else if item.Role == cmdline.Search {
-			for _, name := range cmdline.FileNames(item) {
+	l.libraries = l.guessed.Libraries
+	inventory.Disambiguate(l.libraries)
+	for _, in := range l.inputs {
+		if in.Item.Role == cmdline.Path && in.File != nil {
+			l.named = append(l.named, in.File)
+		} else if in.Item.Role == cmdline.Search {
+			for _, name := range cmdline.FileNames(in.Item) {
 				l.searchedNames[filepath.Base(name)] = true
 			}
 		}
@@ -190,7 +195,11 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, runner stage
 		}
 	}
 	if l.dialect.Trace == nil {
-		l.observeUntraced(staged, o)
+		// Only the objects and archives that the command names are libraries, and resolving symbols finds their
+		// members. Every trial passes the other inputs on as they are.
+		loaded := map[*inventory.Member]bool{}
+		l.resolve(loaded, nil)
+		l.recordLoaded(staged, o, loaded)
 		return nil
 	}
 	a, err := l.readAccount(staged)
@@ -216,14 +225,6 @@ func (l *Stage) loaded(a *account, failed bool) map[*inventory.Member]bool {
 		return incomplete || ambiguous[m] || (trace.OmitsIR && l.hasIR(m))
 	})
 	return loaded
-}
-
-// observeUntraced finds the members by resolving symbols alone. Only the objects and archives that the command
-// names are libraries; every trial passes the other inputs on as they are.
-func (l *Stage) observeUntraced(staged stage.Staged, o *survey.Observation) {
-	loaded := map[*inventory.Member]bool{}
-	l.resolve(loaded, nil)
-	l.recordLoaded(staged, o, loaded)
 }
 
 // recordLoaded also records which symbols survived in the output, and which are thread-local.

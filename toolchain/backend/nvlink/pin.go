@@ -205,11 +205,12 @@ func deviceSymbols(codes ...*code) (all *stage.DeviceSymbols) {
 // findDeviceDeps works out what binds each library to the device link.
 func (l *Stage) findDeviceDeps() {
 	graph := l.pinned.SetDeviceDeps(l.inventory.Names, func(m *inventory.Member) *stage.DeviceSymbols {
+		if _, loaded := l.libraryOf[m]; !loaded {
+			return nil
+		}
 		var codes []*code
 		for _, s := range l.steps {
-			if _, loaded := l.libraryOf[m]; loaded {
-				codes = append(codes, s.codes[m])
-			}
+			codes = append(codes, s.codes[m])
 		}
 		return deviceSymbols(codes...)
 	})

@@ -96,13 +96,7 @@ func (c command) readInputs(in stage.Inputs, codes codeMap) ([]inventory.Input, 
 
 // inputPath is the file that an item names, or "".
 func (c command) inputPath(item cmdline.Item) string {
-	switch item.Role {
-	case cmdline.Path:
-		return c.line.Command.Abs(item.Value)
-	case cmdline.Search:
-		// The old driver looks for an archive, even where the host linker takes a shared library.
-		item.Static = item.Static || c.driver.Kind == bundler
-		return cmdline.Find(item, c.line.Command, c.probe.Search)
-	}
-	return ""
+	// The old driver looks for an archive, even where the host linker takes a shared library.
+	item.Static = item.Static || c.driver.Kind == bundler
+	return stage.InputPath(item, c.line.Command, c.probe.Search)
 }

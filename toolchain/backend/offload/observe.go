@@ -53,6 +53,9 @@ func (out output) holds(c *code) bool {
 
 // predictedArchs is for a link whose output does not tell. The old driver links those that the command names.
 func (l *Stage) predictedArchs() []string {
+	if len(l.probe.Archs) > 0 && l.driver.Kind != watched {
+		return l.probe.Archs
+	}
 	archs := []string{}
 	for _, c := range l.codes {
 		for arch := range c.bytes {
@@ -60,9 +63,6 @@ func (l *Stage) predictedArchs() []string {
 				archs = append(archs, arch)
 			}
 		}
-	}
-	if len(l.probe.Archs) > 0 && l.driver.Kind != watched {
-		return l.probe.Archs
 	}
 	slices.Sort(archs)
 	return archs

@@ -83,7 +83,7 @@ func (p *Pinned) Absent(remedies []Remedy) map[*inventory.Library]bool {
 	return absent
 }
 
-// A Library is one with its loaded members.
+// A Library is a used library, with what its back end knows of it.
 type Library struct {
 	*inventory.Library
 	Loaded []*inventory.Member
@@ -93,8 +93,8 @@ type Library struct {
 	Largest       []survey.Sized
 	DeviceBytes   map[string]int64
 	ExclusiveDeps []survey.ExclusiveDep
-	// Companions lists the used libraries that define what it needs, where no stub can stand for that. It has the
-	// library itself if one of its members needs another so. With any, its members cannot be linked apart.
+	// Companions lists the used libraries that must join it in a trial: they define a symbol that it needs, and
+	// that no stub can stand for. It may list the library itself. If it lists any, the members cannot be linked apart.
 	Companions []int
 	// Unneeded marks a shared library that the linker reads and then drops.
 	Unneeded bool

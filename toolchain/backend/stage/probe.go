@@ -58,6 +58,17 @@ func SearchPath(line *cmdline.Line, more ...string) (folders []string) {
 	return folders
 }
 
+// InputPath is the file that an item of a command names, or "". search lists the folders in which -l looks.
+func InputPath(item cmdline.Item, c link.Command, search []string) string {
+	switch item.Role {
+	case cmdline.Path:
+		return c.Abs(item.Value)
+	case cmdline.Search:
+		return cmdline.Find(item, c, search)
+	}
+	return ""
+}
+
 // WriteEmpty writes an object with nothing in it. Some drivers run no linker without one.
 func WriteEmpty(path string) (cmdline.Item, error) {
 	return cmdline.Input(path), os.WriteFile(path, object.Stub(object.Native(), nil), 0o644)

@@ -26,7 +26,7 @@ type definer struct {
 	file   *indexedFile
 }
 
-// An indexedFile belongs to a library of the link of some round.
+// An indexedFile records the last round whose link searched the file, and its library's position in that link.
 type indexedFile struct {
 	round, library int32
 	definitions    int
@@ -58,7 +58,7 @@ func Resolve(v *inventory.Inventory, libraries []*inventory.Library, entries []i
 // Definitions counts the symbols that a file defines.
 func (r *Resolver) Definitions(f *inventory.File) int { return r.index(f.Members).definitions }
 
-// index takes the members of one file.
+// index enters the definitions of one file's members, unless it has already.
 func (r *Resolver) index(members []*inventory.Member) *indexedFile {
 	if file := r.files[members[0]]; file != nil {
 		return file
