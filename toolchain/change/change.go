@@ -28,6 +28,8 @@ type Change struct {
 	Value string
 	// Flags is the change as this link's tools spell it, where the table cannot know.
 	Flags string
+	// Title, unless empty, replaces the table's name.
+	Title string
 	// Detail continues the text of How.
 	Detail string
 	// HIP says that the device code is HIP's, and not CUDA's.
@@ -46,7 +48,7 @@ func (c Change) expand(text string) string {
 }
 
 // Name is a few words for the change, in a table's row.
-func (c Change) Name() string { return c.expand(rows[c.ID].name) }
+func (c Change) Name() string { return cmp.Or(c.Title, c.expand(rows[c.ID].name)) }
 
 // NameForAll is Name where the change is made to every link of a build.
 func (c Change) NameForAll() string { return cmp.Or(c.expand(rows[c.ID].nameForAll), c.Name()) }

@@ -212,3 +212,16 @@ func TestSizeRemediesGolden(t *testing.T) {
 	Check(t, err)
 	golden.Check(t, "testdata/size-remedies.golden", f.Describe(t, remedies))
 }
+
+func TestARemedyThatSplitsALibraryHasTheNameOfItsFix(t *testing.T) {
+	t.Parallel()
+	f := surveyed(t, compile(t), "lld", "")
+	const name = "split libmath.a into shared libraries"
+	fix := footprint.Fix{Kind: "split", Name: name, Libraries: []string{"libmath.a"}, Fits: true}
+	account := &footprint.Account{Fixes: []footprint.Fix{fix}}
+	remedies, err := f.Linker.(footprint.Imager).SizeRemedies(account, f.Path("shared"))
+	Check(t, err)
+	if got := remedies[0].Name(); got != name {
+		t.Errorf("the remedy is called %q, want %q", got, name)
+	}
+}

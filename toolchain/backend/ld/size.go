@@ -200,7 +200,8 @@ func (l *Stage) findPruner() string {
 // madeShared links each of a fix's archives as a shared library first.
 func (l *Stage) madeShared(fix footprint.Fix, shared string) []stage.Remedy {
 	r := stage.Remedy{Folder: filepath.Join(shared, "split")}
-	r.Change = change.Change{ID: change.MakeShared, Libraries: fix.Libraries}
+	// The fix has another name than the table's where a library passes the limit by itself.
+	r.Change = change.Change{ID: change.MakeShared, Libraries: fix.Libraries, Title: fix.Name}
 	made := map[int]string{}
 	for n, name := range fix.Libraries {
 		output := fmt.Sprintf("libpart%d.so", n)
