@@ -18,7 +18,7 @@ import (
 // A Change is one row of the table, applied to something. Each row reads only the fields that its texts and forms name.
 type Change struct {
 	ID ID
-	// Target is the library or program whose build rule changes. Without one, the change has no form in any build system.
+	// Target is the library or program whose build rule changes. Without one, no build system has a form of it.
 	Target Target
 	// Program is the target that links a changed library. It is zero where the change is for every consumer.
 	Program Target
