@@ -3,7 +3,6 @@ package model
 import "slices"
 
 // A Problem is the part of a bisect.Problem that the formula and its priors read. That package explains each field.
-// Part and Group are unnamed structs in both packages, so that slices of them pass from one to the other as they are.
 type Problem struct {
 	Units         int
 	Features      []Feature
