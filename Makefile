@@ -46,7 +46,9 @@ smoke:
 	scripts/smoke
 
 golden:
-	$(TEST) $$($(IMPORTS) ./... | awk '/\[.*internal\/golden/ { print $$1 }') -short -update
+	$(TEST) ./cmd/linkbisect -run Golden -update
+	$(TEST) $$($(IMPORTS) ./bisect/... ./fixtures/... ./internal/... ./toolchain/... | \
+		awk '/\[.*internal\/golden/ { print $$1 }') -update
 
 lint:
 	@! gofmt -l bisect cmd fixtures internal scripts toolchain | sed 's/^/gofmt would change /' | grep .
