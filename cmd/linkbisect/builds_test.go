@@ -169,7 +169,7 @@ func plantStrings(t *testing.T, dir string) {
 	t.Helper()
 	const source = `__asm__(".section .rodata.str1.1,\"aMS\",%%progbits,1\n.incbin \"%s/strings\"\n.text");
 		int tables_size(void) { return 1; }`
-	testenv.Sh(t, dir, `seq 1500000 | tr '\n' '\0' >strings`)
+	testenv.Sh(t, dir, `seq 800000 | tr '\n' '\0' >strings`)
 	testenv.Write(t, dir, map[string]string{"src/tables.c": fmt.Sprintf(source, dir)})
 }
 

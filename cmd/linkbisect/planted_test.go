@@ -99,8 +99,8 @@ func TestBothSidesOfADeviceLTOInteractionAreNamed(t *testing.T) {
 	}
 }
 
+// This test takes its turn alone. Only a narrow interval shows that the library's size does not explain its cost.
 func TestOneMemberOfFiveHundredIsBlamed(t *testing.T) {
-	t.Parallel()
 	project := generate(t, fixtures.Spec{Scenario: "members", Seed: 1})
 	// Each step towards the member costs most of a full link.
 	expectPlanted(t, project, measured(t, ".", project.Build, "--budget=30x"))
