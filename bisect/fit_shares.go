@@ -1,6 +1,9 @@
 package bisect
 
-import "github.com/linkbisect/linkbisect/bisect/internal/model"
+import (
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/internal/lists"
+)
 
 // A shareTable holds every unit's Shapley value in every draw of a posterior.
 type shareTable struct {
@@ -37,7 +40,7 @@ func (t *shareTable) Ranked(units []int) []int { return ranked(units, t.Mean) }
 
 // Culprits lists the units that are culprits at the confidence of the intervals.
 func (t *shareTable) Culprits() []int {
-	return filter(t.post.problem.All(), func(u int) bool { return isConvincing(t.Culprit[u]) })
+	return lists.Where(t.post.problem.All(), func(u int) bool { return isConvincing(t.Culprit[u]) })
 }
 
 func isConvincing(chance float64) bool { return chance >= 1-Tail }

@@ -5,18 +5,15 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // Operations on lists of units and of trials. None changes its arguments.
 
-// filter lists the items to keep, in their order.
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
 // difference lists the units of a that are not in b.
 func difference(a, b []int) []int {
-	return filter(a, func(u int) bool { return !slices.Contains(b, u) })
+	return lists.Where(a, func(u int) bool { return !slices.Contains(b, u) })
 }
 
 // containsAny reports whether any of the wanted units is among the others.

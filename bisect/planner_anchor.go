@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 // reuseBudget is the budget, in full links, of a run that reuses trials.
 func (v *view) reuseBudget() float64 {
 	var known []int
-	for _, t := range filter(v.trials, isImported) {
+	for _, t := range lists.Where(v.trials, isImported) {
 		known = append(known, t.Units...)
 	}
 	changed := model.Sum(v.shares.Mean, v.problem.Without(known)) / v.full

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/drift"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 const (
@@ -47,7 +48,7 @@ func (v *view) testCauses() []Request {
 func (t CauseTest) isAblatedIn(r Request) bool { return r.Ablated == t.Ablated }
 
 func testsOf(p *Problem, u int) []CauseTest {
-	return filter(p.Tests, func(test CauseTest) bool { return test.Unit == u })
+	return lists.Where(p.Tests, func(test CauseTest) bool { return test.Unit == u })
 }
 
 func testedUnits(p *Problem, test CauseTest) []int {
@@ -60,14 +61,14 @@ func testedUnits(p *Problem, test CauseTest) []int {
 // triesOf lists a test's links, failed ones too.
 func triesOf(p *Problem, trials []Trial, test CauseTest) []Trial {
 	units := testedUnits(p, test)
-	return filter(Level(trials), func(t Trial) bool {
+	return lists.Where(Level(trials), func(t Trial) bool {
 		return t.Purpose == Cause && test.isAblatedIn(t.Request) && slices.Equal(t.Asked(), units)
 	})
 }
 
 // readTest compares a test's links with the fitted time of the same units as they are built.
 func readTest(post *posterior, table *shareTable, test CauseTest, tries []Trial) (outcome TestedCause, timed bool) {
-	tries = filter(tries, func(t Trial) bool { return t.Failure == "" })
+	tries = lists.Where(tries, func(t Trial) bool { return t.Failure == "" })
 	if len(tries) == 0 {
 		return outcome, false
 	}

@@ -3,6 +3,8 @@ package bisect
 import (
 	"math"
 	"slices"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 const (
@@ -72,7 +74,7 @@ func isOddPair(before int) bool { return before/2%2 == 1 }
 // that they linked as free of culprits.
 func (v *view) currentPairs() []confirmingPair {
 	pairs := pairsOf(v.trials, Confirm)
-	large := filter(v.shares.Culprits(), func(u int) bool { return v.shares.Mean[u] > smallShare*v.full })
+	large := lists.Where(v.shares.Culprits(), func(u int) bool { return v.shares.Mean[u] > smallShare*v.full })
 	if len(pairs) > 0 && containsAny(pairs[0].without.Asked(), large) {
 		return nil
 	}

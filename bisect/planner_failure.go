@@ -3,6 +3,7 @@ package bisect
 import (
 	"slices"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/overload"
 )
 
@@ -14,7 +15,7 @@ func smallestFailing(p *Problem, trials []Trial) (failing []int, linked [][]bool
 		if p.Loads == nil {
 			return units
 		}
-		return filter(heavy, func(u int) bool { return enough > 0 && slices.Contains(units, u) })
+		return lists.Where(heavy, func(u int) bool { return enough > 0 && slices.Contains(units, u) })
 	}
 	failing = blamed(p.All())
 	for _, t := range trials {

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 const (
@@ -71,7 +72,7 @@ func (v *view) searchInteraction() []Request {
 // larger. Growth cannot do that, so what the fit took for growth is an interaction.
 func (v *view) erratic() bool {
 	const similarSize, apart = 1.25, 0.4
-	random := filter(v.trials, func(t Trial) bool { return t.Purpose == Growth && t.Timed() && !t.Imported })
+	random := lists.Where(v.trials, func(t Trial) bool { return t.Purpose == Growth && t.Timed() && !t.Imported })
 	excess := func(t Trial) float64 { return t.Seconds - v.post.Mean(v.post.Additive(t.Units)) }
 	return slices.ContainsFunc(random, func(slow Trial) bool {
 		return slices.ContainsFunc(random, func(quick Trial) bool {
@@ -87,7 +88,7 @@ func (v *view) erratic() bool {
 func (v *view) likelyPairs(slow []int, quick [][]bool, gap float64) []int {
 	const pairsWanted, drawsEach, orders = 300, 20, 12
 	var pairs [][2]int
-	suspects := filter(v.problem.Suspects, func(u int) bool { return slices.Contains(slow, u) })
+	suspects := lists.Where(v.problem.Suspects, func(u int) bool { return slices.Contains(slow, u) })
 	for draw := range pairsWanted * drawsEach {
 		a, b := slow[v.rng.IntN(len(slow))], slow[v.rng.IntN(len(slow))]
 		// Other pairs get their turn once few of the suspects' are left.

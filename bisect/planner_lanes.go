@@ -1,6 +1,10 @@
 package bisect
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
+)
 
 const (
 	// A lane begins with an empty link, as well as ending with one, if that is at most this much
@@ -22,7 +26,7 @@ func (v *view) nextOver(lanes int) []Request {
 	}
 	v.left.Take(controls * v.fixed)
 	batch := v.next()
-	work := filter(batch, func(r Request) bool { return r.Purpose != Control })
+	work := lists.Where(batch, func(r Request) bool { return r.Purpose != Control })
 	if len(work) == 0 {
 		return batch
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // The steps that link single units.
@@ -56,7 +57,7 @@ func (v *view) replicate() []Request {
 	if v.wantsPrecision() {
 		wanted++
 	}
-	units := filter(v.notables(), func(u int) bool {
+	units := lists.Where(v.notables(), func(u int) bool {
 		return v.shares.Culprit[u] > likelyCulprit && v.alone[u] < wanted
 	})
 	return v.withControls(v.afford(v.loneLinks(units), 0))
@@ -94,7 +95,7 @@ func (v *view) settle() []Request {
 	const settlingLinks = 3
 	// This fit is a sketch, so it asks for more than the final one will.
 	const sure, caution = 0.995, 0.75
-	units := filter(v.notables(), func(u int) bool {
+	units := lists.Where(v.notables(), func(u int) bool {
 		chance := v.shares.Culprit[u]
 		settled := chance > sure && relativeWidth(v.shares.Fraction(u)) < caution*maxCulpritWidth
 		return chance > possibleCulprit && !settled && v.alone[u] < settlingLinks

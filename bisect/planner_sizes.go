@@ -3,6 +3,8 @@ package bisect
 import (
 	"math"
 	"slices"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // The steps that link by size: no unit, all of them, or a random fraction.
@@ -11,7 +13,7 @@ import (
 func (v *view) baseline() []Request {
 	// An empty link is of no use unless minLeft of a full link remains for the libraries.
 	const wanted, minLeft = 2, 0.2
-	have := len(filter(v.trials, func(t Trial) bool { return t.Purpose == Control && !t.Imported }))
+	have := len(lists.Where(v.trials, func(t Trial) bool { return t.Purpose == Control && !t.Imported }))
 	return v.afford(slices.Repeat([]Request{v.control(true)}, max(wanted-have, 0)), minLeft*v.full)
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 const (
@@ -59,7 +60,7 @@ func evidence(trials []Trial) []Trial {
 	for closed > 0 && trials[closed-1].Purpose != Joint {
 		closed--
 	}
-	return slices.Concat(trials[:closed], filter(trials[closed:], func(t Trial) bool { return t.Purpose != Hunt }))
+	return slices.Concat(trials[:closed], lists.Where(trials[closed:], func(t Trial) bool { return t.Purpose != Hunt }))
 }
 
 // predictedInteractions links together the units that are expected to interact, wherever their

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 const (
@@ -96,14 +97,14 @@ func newView(
 
 // scope selects the trials within one unit, or those of undivided units, with their quiet times.
 func scope(history []Trial, within *int) []Trial {
-	return subtractWait(filter(history, func(t Trial) bool {
+	return subtractWait(lists.Where(history, func(t Trial) bool {
 		return (t.Within == nil) == (within == nil) && (within == nil || *t.Within == *within)
 	}))
 }
 
 // count is the number of trials with a purpose, failed and imported ones too.
 func (v *view) count(purpose Purpose) int {
-	return len(filter(v.trials, func(t Trial) bool { return t.Purpose == purpose }))
+	return len(lists.Where(v.trials, func(t Trial) bool { return t.Purpose == purpose }))
 }
 
 // tried reports whether a trial with a purpose asked for exactly these units.
@@ -162,8 +163,8 @@ func (v *view) withControls(batch []Request) []Request {
 		batch = append(batch, v.control(i == 0))
 	}
 	v.rng.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
-	alone := filter(batch, func(r Request) bool { return r.Alone })
-	return append(alone, filter(batch, func(r Request) bool { return !r.Alone })...)
+	alone := lists.Where(batch, func(r Request) bool { return r.Alone })
+	return append(alone, lists.Where(batch, func(r Request) bool { return !r.Alone })...)
 }
 
 func expectedSeconds(batch []Request) (sum float64) {

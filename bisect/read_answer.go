@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // answer fits the trials and reads off every figure. The same arguments give the same answer.
@@ -27,12 +28,12 @@ func answer(p *Problem, history []Trial, seed uint64, fit fitter) *Answer {
 		Shares:       readShares(post, table, trials),
 		Rest:         table.Sum(p.Without(culprits)...),
 		Interactions: interactions(post),
-		Reused:       len(filter(trials, isImported)),
+		Reused:       len(lists.Where(trials, isImported)),
 		Noise:        post.Noise(),
 	}
 	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed, fit)
 	a.Sampling = a.Sampling.Worst(post.Sampling)
-	a.Waited = ledgerOf(filter(history, func(t Trial) bool { return !crowded(t) })).waitedPart()
+	a.Waited = ledgerOf(lists.Where(history, func(t Trial) bool { return !crowded(t) })).waitedPart()
 	unplaced := table.Draws(p.All()...)
 	for i := range unplaced {
 		d := &post.Draws[i]

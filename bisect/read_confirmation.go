@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // verdictErrors standard errors make a 95% interval under heavy-tailed noise.
@@ -25,7 +26,7 @@ func (p confirmingPair) removed() []int { return difference(p.with.Asked(), p.wi
 
 // pairsOf lists the complete pairs of a purpose that link the same units as the last, latest first.
 func pairsOf(trials []Trial, purpose Purpose) []confirmingPair {
-	trials = filter(trials, func(t Trial) bool { return t.Purpose == purpose && t.Timed() && !t.Imported })
+	trials = lists.Where(trials, func(t Trial) bool { return t.Purpose == purpose && t.Timed() && !t.Imported })
 	var pairs []confirmingPair
 	for i := len(trials) - 1; i > 0; i-- {
 		pair := confirmingPair{trials[i-1], trials[i]}

@@ -1,6 +1,10 @@
 package bisect
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
+)
 
 // surveyIsSample reports whether the survey's time may stand for the real link's. The survey pays for
 // tracing, a cold cache and the linker's search, and a trial of all units for none of them. So where the
@@ -12,7 +16,7 @@ func surveyIsSample(p *Problem, trials []Trial) bool {
 		return false
 	}
 	rulesOut := func(t Trial) bool { return t.Purpose == Real || machineOf(t) != machineOf(trials[first]) }
-	fullLinks := filter(trials, p.isFullLink)
+	fullLinks := lists.Where(trials, p.isFullLink)
 	if len(fullLinks) == 0 || slices.ContainsFunc(trials, rulesOut) {
 		return false
 	}

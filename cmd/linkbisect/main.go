@@ -129,7 +129,8 @@ func attachFlagValues(args []string) []string {
 
 // status prints a command's error, and gives the exit status for it.
 func (a *app) status(err error) int {
-	message, status := "", exitToolFailed
+	var message string
+	status := exitToolFailed
 	known, isKnown := errors.AsType[*fault.Error](err)
 	switch {
 	case err == nil:

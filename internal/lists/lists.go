@@ -45,7 +45,8 @@ func SortLargestFirst[T any, N cmp.Ordered](list []T, amount func(T) N) {
 
 // SortedSet copies each distinct entry once, in ascending order.
 func SortedSet[T cmp.Ordered](list []T) []T {
-	return slices.Compact(slices.Sorted(slices.Values(list)))
+	// The copy frees the room that the repeats took.
+	return slices.Clone(slices.Compact(slices.Sorted(slices.Values(list))))
 }
 
 // AppendNew appends the entries that a list does not have yet.

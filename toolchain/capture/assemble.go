@@ -56,7 +56,6 @@ func (f *found) assemble(ctx context.Context, target string) (*link.Link, error)
 	if err != nil {
 		return nil, err
 	}
-	l.Targets = map[string]string{}
 	for _, i := range chosen {
 		nameInputs(l, fl.inputsOf(i), f.targets)
 	}
@@ -70,6 +69,9 @@ func (f *found) assemble(ctx context.Context, target string) (*link.Link, error)
 func nameInputs(l *link.Link, inputs []string, targets map[string]string) {
 	for _, input := range inputs {
 		if name := targets[input]; name != "" {
+			if l.Targets == nil {
+				l.Targets = map[string]string{}
+			}
 			l.Targets[input] = name
 		}
 	}

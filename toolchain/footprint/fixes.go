@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/overload"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/change"
@@ -46,7 +47,7 @@ func (a *Account) fixes(program string) []Fix {
 	someFits := slices.ContainsFunc(fixes, func(f Fix) bool { return f.Fits })
 	fixes = slices.DeleteFunc(fixes, func(f Fix) bool { return !f.Fits && (someFits || 10*f.SavedBytes < a.excess()) })
 	if !someFits {
-		largestFirst(fixes, func(f Fix) int64 { return f.SavedBytes })
+		lists.SortLargestFirst(fixes, func(f Fix) int64 { return f.SavedBytes })
 	}
 	return append(append([]Fix{}, fixes...), a.splitDebug()...)
 }
@@ -189,7 +190,7 @@ func (a *Account) moveVariables() []Fix {
 	}
 	cannotHelp := func(l Library) bool { return l.Prebuilt || amounts[l.Name] == 0 }
 	own := slices.DeleteFunc(slices.Clone(a.Libraries), cannotHelp)
-	largestFirst(own, func(l Library) int64 { return amounts[l.Name] })
+	lists.SortLargestFirst(own, func(l Library) int64 { return amounts[l.Name] })
 	move := change.Change{ID: change.MoveVariables}
 	var saved int64
 	for i := 0; i < len(own) && saved < a.excess(); i++ {
@@ -205,7 +206,7 @@ func (a *Account) split(program string) []Fix {
 	var advice change.Advice
 	var tooLarge, relocatable, prebuilt []string
 	libraries := slices.Clone(a.Libraries)
-	largestFirst(libraries, func(l Library) int64 { return l.ImageBytes - l.FarBytes })
+	lists.SortLargestFirst(libraries, func(l Library) int64 { return l.ImageBytes - l.FarBytes })
 	for _, l := range libraries {
 		if l.Kind != inventory.KindArchive || f.SavedBytes >= a.excess() {
 			continue

@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
@@ -221,20 +222,16 @@ func (t *Tally) Finish(ctx context.Context) (*Account, error) {
 		return nil, err
 	}
 	a := &t.Account
-	largestFirst(a.Libraries, func(l Library) int64 { return l.ImageBytes })
-	largestFirst(a.Architectures, func(arch Architecture) int64 { return arch.Bytes })
-	largestFirst(a.Embedded, func(arch Architecture) int64 { return arch.Bytes })
-	largestFirst(a.Kernels, func(k Kernel) int64 { return k.Bytes })
-	largestFirst(a.Variables, func(v Variable) int64 { return v.Bytes })
+	lists.SortLargestFirst(a.Libraries, func(l Library) int64 { return l.ImageBytes })
+	lists.SortLargestFirst(a.Architectures, func(arch Architecture) int64 { return arch.Bytes })
+	lists.SortLargestFirst(a.Embedded, func(arch Architecture) int64 { return arch.Bytes })
+	lists.SortLargestFirst(a.Kernels, func(k Kernel) int64 { return k.Bytes })
+	lists.SortLargestFirst(a.Variables, func(v Variable) int64 { return v.Bytes })
 	for _, l := range a.Libraries {
-		largestFirst(l.Members, func(m MemberAmount) int64 { return m.ImageBytes })
+		lists.SortLargestFirst(l.Members, func(m MemberAmount) int64 { return m.ImageBytes })
 	}
 	if a.Overflows() {
 		a.Causes, a.Fixes = a.causes(), a.fixes(t.link.Target)
 	}
 	return a, nil
-}
-
-func largestFirst[T any](list []T, size func(T) int64) {
-	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(size(b), size(a)) })
 }

@@ -3,8 +3,8 @@ package nvlink
 import (
 	"slices"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/text"
-	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -58,7 +58,7 @@ func (l *Stage) findCloning(placeInUsed map[int]int) {
 				parts[owner].Lent++
 			}
 			lent[clone.Function] = true
-			parts[owner].Into = stage.Distinct(append(parts[owner].Into, text.Spell(libraries[holder].Name)))
+			parts[owner].Into = lists.SortedSet(append(parts[owner].Into, text.Spell(libraries[holder].Name)))
 			parts[owner].bytes += float64(clone.Bytes)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -81,7 +82,7 @@ func (l *Stage) unmatchedNotes() (notes []string) {
 					holds = append(holds, c.holds...)
 				}
 			}
-			held := strings.Join(stage.Distinct(holds), ", ")
+			held := strings.Join(lists.SortedSet(holds), ", ")
 			switch {
 			case len(unmatched) == 0:
 			case len(unmatched) == len(s.members):
@@ -162,7 +163,7 @@ func (l *Stage) sharedCopies() []survey.Term {
 	})
 	var groups stage.Groups
 	for _, symbol := range shared {
-		groups.Add(float64(symbol.Size+1), stage.Distinct(holders[symbol.Name])...)
+		groups.Add(float64(symbol.Size+1), lists.SortedSet(holders[symbol.Name])...)
 	}
 	return groups.Term(survey.SharedCopies, false, 0.5*float64(len(shared))/all)
 }

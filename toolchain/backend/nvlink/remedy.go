@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
@@ -60,7 +61,7 @@ func (l *Stage) archRemedies() []stage.Remedy {
 		}
 	}
 	var remedies []stage.Remedy
-	for _, arch := range stage.Distinct(archs) {
+	for _, arch := range lists.SortedSet(archs) {
 		drop := change.Change{ID: change.DropArchitectures, Archs: []string{arch}, Flags: "-gencode"}
 		remedies = append(remedies, stage.Remedy{Change: drop, Edit: l.retarget(arch, false)})
 		if l.anyStep(func(s *step) bool { return s.assemblesFor(arch) }) {

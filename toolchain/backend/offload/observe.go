@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
@@ -88,7 +89,7 @@ func (l *Stage) calledAcross(members []*inventory.Member, out output) (names []s
 		}
 	}
 	// No member defines those of the driver's own device libraries.
-	return stage.Distinct(slices.DeleteFunc(names, func(name string) bool { return kernels[name] || !defined[name] }))
+	return lists.SortedSet(slices.DeleteFunc(names, func(name string) bool { return kernels[name] || !defined[name] }))
 }
 
 // takenByHost is for the drivers that link the device code of the members which the host linker loads. Those are the
@@ -167,7 +168,7 @@ func readOutput(path string) (out output, err error) {
 		out.functions, out.callsByName = nil, false
 		err = out.addFatbin(section)
 	}
-	out.archs = stage.Distinct(out.archs)
+	out.archs = lists.SortedSet(out.archs)
 	return out, err
 }
 

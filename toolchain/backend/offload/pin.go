@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
@@ -117,7 +118,7 @@ func (l *Stage) notes() (notes []string) {
 			}
 		}
 	}
-	names, archs := show.List(slices.Compact(left)), show.List(stage.Distinct(held))
+	names, archs := show.List(slices.Compact(left)), show.List(lists.SortedSet(held))
 	switch {
 	case left == nil:
 	case len(l.observed.Archs) == 0:

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -86,7 +87,7 @@ var archOptions = []string{"-offload-arch", "-cuda-gpu-arch", "-amdgpu-target"}
 func namedArchs(line *cmdline.Line) []string {
 	archs := strings.FieldsFunc(strings.Join(line.Values(archOptions...), ","), func(r rune) bool { return r == ',' })
 	archs = slices.DeleteFunc(archs, func(arch string) bool { return arch == "native" })
-	return stage.Distinct(archs)
+	return lists.SortedSet(archs)
 }
 
 func askDriver(ctx context.Context, q *stage.ProbeCache, shown cmdline.Shown) (*survey.OffloadDriver, error) {

@@ -1,9 +1,9 @@
 package stage
 
 import (
-	"cmp"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -77,7 +77,7 @@ func NewDeviceGraph(libraries [][]*inventory.Member, names []string,
 				node.HostUses = append(node.HostUses, variables[names[need.Number]]...)
 			}
 		}
-		node.Uses, node.HostUses = Distinct(node.Uses), Distinct(node.HostUses)
+		node.Uses, node.HostUses = lists.SortedSet(node.Uses), lists.SortedSet(node.HostUses)
 	}
 	return g
 }
@@ -97,7 +97,7 @@ func (g DeviceGraph) Reach() [][]int {
 				used = append(used, v)
 			}
 		}
-		reach[u] = Distinct(slices.DeleteFunc(used, func(v int) bool { return v == u }))
+		reach[u] = lists.SortedSet(slices.DeleteFunc(used, func(v int) bool { return v == u }))
 	}
 	return reach
 }
@@ -136,11 +136,6 @@ func (p *Pinned) SetDeviceDeps(names []string, symbolsOf func(*inventory.Member)
 		}
 	}
 	return g
-}
-
-// Distinct returns a sorted copy without repeats.
-func Distinct[T cmp.Ordered](list []T) []T {
-	return slices.Clone(slices.Compact(slices.Sorted(slices.Values(list))))
 }
 
 // has searches a sorted list.
