@@ -22,7 +22,8 @@ type Experiment struct {
 	UntilFirm bool
 	// Deadline, unless zero, is a time after which no batch should end.
 	Deadline time.Time
-	Seed     uint64
+	// Seed fixes every random choice, so that the same times lead to the same trials.
+	Seed uint64
 	// Lanes is how many machines of unknown speed a batch may spread over. It is 0 where
 	// every link runs on the same one.
 	Lanes int
@@ -42,7 +43,7 @@ func (e *FailureError) Error() string {
 	return fmt.Sprintf("%d of %d trials failed to link", e.Failed, e.Of)
 }
 
-// Run spends the budget, or less if the answer is firm sooner. When it returns an error, the context's
+// Run links until the budget is spent, or no further trial would help. When it returns an error, the context's
 // included, the answer is what the trials so far show. A malformed experiment has no answer: it is nil.
 func (e *Experiment) Run(ctx context.Context) (*Answer, error) {
 	if err := e.check(); err != nil {

@@ -86,7 +86,7 @@ func (g *guard) changed() (paths []string) {
 	return paths
 }
 
-// Writes warns of the files in the build's folders that links may have written since Open.
+// Writes returns warnings of the files in the build's folders that links may have written since Open.
 func (w *Workbench) Writes() (warnings []string) {
 	const maxNamed = 5
 	if !w.guard.lapsed {

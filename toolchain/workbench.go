@@ -29,19 +29,20 @@ type Options struct {
 	Scratch string
 	// Keep is a folder for the objects that one phase makes for the next, where the build has not
 	// made them. It must outlive the Workbench for a run to resume.
-	Keep     string
+	Keep string
+	// Executor runs the links. Pool{} runs them on this machine.
 	Executor proc.Executor
 	// Leftovers holds the jobs of earlier starts.
 	Leftovers slurm.Leftovers
 	// Timeout, if positive, ends any link that takes longer.
 	Timeout time.Duration
-	// Passes has a survey link once more, under another linker, where its own tells nothing of its passes.
+	// Passes, if set, makes the survey link again under lld, to time the passes that its own linker does not report.
 	Passes bool
 	// Probes, if not nil, are those of an earlier Workbench; then Open runs nothing.
 	Probes []survey.Probe
 }
 
-// A Workbench is a link whose inputs have been read.
+// A Workbench is a link whose inputs have been read. For each of its Phases, call Survey and then Pin.
 type Workbench struct {
 	Link *link.Link
 	// Probes has one entry for each of the link's commands.

@@ -68,6 +68,15 @@ func (c Change) Text() string {
 	return c.expand(row.text)
 }
 
+// IsToLibrary reports whether the change is made to a library's target. Any other is made to the program's.
+func (c Change) IsToLibrary() bool { return rows[c.ID].appliesTo == oneLibrary }
+
+// With gives the change its Value.
+func (c Change) With(value string) Change {
+	c.Value = value
+	return c
+}
+
 // Price is what the change gives up.
 func (c Change) Price() Price { return rows[c.ID].price }
 

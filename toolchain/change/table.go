@@ -90,7 +90,7 @@ const (
 )
 
 // A row is one change. In its texts, {value}, {flags}, {libraries} and {archs} stand for the fields of a Change, and
-// {archs,} for the last with only commas between. The methods of Change say what each text is for.
+// {archs,} for the last with only commas between.
 type row struct {
 	appliesTo scope
 	alters    aspect
@@ -99,17 +99,17 @@ type row struct {
 	group      string
 	fillsCache bool
 
-	name, nameForAll, how, caveat, text, hipText string
+	// name labels it. nameForAll, unless empty, does so under --all.
+	name, nameForAll string
+	// whatif prints how, and caveat if the program then holds or does something else.
+	how, caveat string
+	// text is its sentence of advice. hipText, unless empty, stands for that in a HIP build.
+	text, hipText string
 }
 
 const slowerKernels = "kernels may run slower"
 
-// rows is the table. To add a change:
-//
-//  1. Give it an ID and a row here, and a form in each of cmake.go and bazel.go that can spell it.
-//  2. Have a back end offer it: in its remedy.go with an edit of the link command, for whatif to time, or in its
-//     advice.go for a cause.
-//  3. Run 'make golden', which writes it into docs/changes.md.
+// rows is the table. docs/architecture.md says how to add a change.
 var rows = map[ID]row{
 	// The host link's flags.
 	UseLinker: {

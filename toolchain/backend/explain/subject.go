@@ -47,9 +47,12 @@ func NewSubject(d, device *survey.Description, q cause.Question) Subject {
 	return s
 }
 
-// Change is one that is made to the library.
+// Change is one that addresses the library's cost. It is made to the library or to the program, as the table says.
 func (s Subject) Change(id change.ID) change.Change {
-	c := change.Change{ID: id, Target: s.Own, Program: s.Program, Libraries: []string{s.Name}}
+	c := change.Change{ID: id, Target: s.Program, Program: s.Program, Libraries: []string{s.Name}}
+	if c.IsToLibrary() {
+		c.Target = s.Own
+	}
 	if s.Device != nil {
 		c.Archs, c.HIP = s.Device.Archs, IsHIP(s.Device.Mode)
 	}

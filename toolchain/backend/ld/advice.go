@@ -42,13 +42,12 @@ func (s subject) forCause(q cause.Question) change.Advice {
 		return s.Change(change.NoLTO).Advice(next)
 	case cause.Debug:
 		if slices.Contains(q.Shown, survey.AblateCompression) {
-			return change.Change{ID: change.NoDebugCompression, Target: s.Program}.Advice(debugSizes)
+			return s.Change(change.NoDebugCompression).Advice(debugSizes)
 		}
 		return s.Change(change.SplitDebug).Advice(debugSizes)
 	case cause.WholeArchive:
-		asNeeded := s.Change(change.NoWholeArchive)
-		asNeeded.Value = show.Count(s.Forced(), "member is|members are")
-		return asNeeded.Advice(timePasses)
+		forced := show.Count(s.Forced(), "member is|members are")
+		return s.Change(change.NoWholeArchive).With(forced).Advice(timePasses)
 	case cause.DeviceLink:
 		const hint = "The device link pulls every module with relocatable device code into the program, used or not. " +
 			"Split off what the program needs."
@@ -94,7 +93,7 @@ func (s subject) forSymbols() change.Advice {
 	if !s.Description.Exports || s.Kind != inventory.KindArchive {
 		return s.orShared("Give it fewer symbols.", timePasses)
 	}
-	return change.Change{ID: change.ExcludeLibs, Target: s.Program, Value: filepath.Base(s.Path)}.Advice(timePasses)
+	return s.Change(change.ExcludeLibs).With(filepath.Base(s.Path)).Advice(timePasses)
 }
 
 // flag returns the first of some flags that the link has, or "".
@@ -159,7 +158,7 @@ func (s subject) forSharedLibrary(linkersOwn *SharedAdvice) change.Advice {
 func (s subject) forDriversArchive() change.Advice {
 	const next = "the link command with -v shows what the driver adds"
 	if flag := s.flag("-static", "-static-pie", "-static-"+strings.TrimSuffix(s.Name, ".a")); flag != "" {
-		return change.Change{ID: change.DropDriverFlag, Target: s.Program, Value: flag}.Advice(next)
+		return s.Change(change.DropDriverFlag).With(flag).Advice(next)
 	}
 	const hint = "The compiler driver adds it. Only another linker can make it quicker; " +
 		"'linkbisect whatif' times those."

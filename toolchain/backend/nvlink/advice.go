@@ -27,9 +27,8 @@ func (Backend) Advise(d, _ *survey.Description, q cause.Question) change.Advice 
 		last := d.Archs[len(d.Archs)-1:]
 		return change.Change{ID: change.OneArchitecture, Target: s.Program, Archs: last}.Advice(explain.DeviceUsage)
 	case cause.Debug:
-		noDebug := s.Change(change.NoDeviceDebug)
-		noDebug.Value = lineFlag(s.Library)
-		return noDebug.Advice("cuobjdump -elf lists the sections of each cubin")
+		const next = "cuobjdump -elf lists the sections of each cubin"
+		return s.Change(change.NoDeviceDebug).With(lineFlag(s.Library)).Advice(next)
 	case cause.Size:
 		return adviseOnSize(s)
 	case cause.Kernels:
