@@ -2,7 +2,6 @@ package proc
 
 import (
 	"os"
-	"path/filepath"
 	"strconv"
 	"syscall"
 	"time"
@@ -22,9 +21,18 @@ func descendants(root int) []int {
 	return found
 }
 
+// threadFiles names one file of each thread. A glob would also list each thread's folder, at many times the cost.
+func threadFiles(pid int, name string) (paths []string) {
+	dir := "/proc/" + strconv.Itoa(pid) + "/task/"
+	threads, _ := os.ReadDir(dir) // a process that has ended has none
+	for _, thread := range threads {
+		paths = append(paths, dir+thread.Name()+"/"+name)
+	}
+	return paths
+}
+
 func listedChildren(pid int) (pids []int) {
-	lists, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/children")
-	for _, list := range lists {
+	for _, list := range threadFiles(pid, "children") {
 		// A process may end at any moment, and then has no children to list.
 		for _, child := range numbers(readText(list)) {
 			pids = append(pids, int(child))

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -48,8 +47,7 @@ func newWaitMeter() *waitMeter {
 
 func (m *waitMeter) sample(pids []int) {
 	for _, pid := range pids {
-		paths, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/schedstat")
-		for _, path := range paths {
+		for _, path := range threadFiles(pid, "schedstat") {
 			// The list is empty if the thread has just ended.
 			if nanoseconds := numbers(readText(path)); len(nanoseconds) >= 2 {
 				now, before := threadTimes{nanoseconds[0] / 1e9, nanoseconds[1] / 1e9}, m.threads[path]
