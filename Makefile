@@ -11,6 +11,10 @@ export RAPID_SEED ?= 1
 export CGO_ENABLED = 0
 # Many tests wait for a link that sleeps, so more run at once than there are cores. 'make lint' vets.
 TEST := go test -vet=off -parallel 4 -timeout 30m
+TOOLS := scripts/with-tools nvcc nvprune cmake ninja ld.lld ld.mold --
+# What 'make test' leaves to 'make test-long': loops over many seeds, and the slowest end-to-end tests of paths that
+# others cover with CMake, Ninja and CUDA.
+LONG := ^TestStatistics|^TestBazel$$|^TestMeson$$|^TestCMakeWithMakefiles|HIPLinkNames|HIPLanguage|^TestScripts$$/^offload$$
 IMPORTS := go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}'
 
 .PHONY: build install dist demo test-short test test-long smoke golden lint fuzz bench
@@ -35,11 +39,12 @@ demo: build
 test-short:
 	$(TEST) -short ./...
 
+# The slowest package goes first, so that the others run beside it.
 test:
-	scripts/with-tools nvcc nvprune cmake ninja ld.lld ld.mold -- $(TEST) ./...
+	$(TOOLS) $(TEST) -skip '$(LONG)' ./cmd/... ./...
 
 test-long:
-	$(TEST) -tags statistics -run TestStatistics ./bisect/...
+	$(TOOLS) $(TEST) -run '$(LONG)' -tags statistics ./cmd/... ./bisect/... ./internal/check
 	$(MAKE) smoke
 
 smoke:

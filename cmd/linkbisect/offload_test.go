@@ -15,7 +15,6 @@ import (
 )
 
 func TestAHIPLinkNamesItsCulpritAndBothSidesOfAnInlinedPair(t *testing.T) {
-	t.Parallel()
 	testenv.Need(t, "clang++-22", "llvm-offload-binary-22")
 	project := generate(t, fixtures.Spec{Scenario: "hip-new-driver", Archives: 8, Seed: 1})
 	first := measured(t, ".", project.Build, "--budget=1x").Phase(link.Device)

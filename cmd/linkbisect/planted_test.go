@@ -19,6 +19,8 @@ import (
 	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
+// generate builds a project with planted culprits. The tests that rank those are not parallel: the effects stand far
+// above a machine's usual noise, but not above that of several other tests on two cores.
 func generate(t *testing.T, spec fixtures.Spec) *fixtures.Project {
 	t.Helper()
 	testenv.Need(t, "cmake", "ninja", "g++")
@@ -58,7 +60,6 @@ func expectPlanted(t *testing.T, project *fixtures.Project, r *result.Result) {
 }
 
 func TestEveryKindOfCulpritIsNamed(t *testing.T) {
-	t.Parallel()
 	testenv.Need(t, "nvcc")
 	project := generate(t, fixtures.Spec{Scenario: "standard", Archives: 24, Seed: 1})
 	before := testenv.Snapshot(t, project.Build)
@@ -83,7 +84,6 @@ func deviceOnly(t *testing.T, project *fixtures.Project) []string {
 }
 
 func TestBothSidesOfADeviceLTOInteractionAreNamed(t *testing.T) {
-	t.Parallel()
 	testenv.Need(t, "nvcc")
 	project := generate(t, fixtures.Spec{Scenario: "device-lto", Archives: 8, Seed: 1})
 	r := measured(t, ".", append(deviceOnly(t, project), "--budget=7x")...)
@@ -99,7 +99,7 @@ func TestBothSidesOfADeviceLTOInteractionAreNamed(t *testing.T) {
 	}
 }
 
-// This test takes its turn alone. Only a narrow interval shows that the library's size does not explain its cost.
+// Only a narrow interval shows that the library's size does not explain its cost.
 func TestOneMemberOfFiveHundredIsBlamed(t *testing.T) {
 	project := generate(t, fixtures.Spec{Scenario: "members", Seed: 1})
 	// Each step towards the member costs most of a full link.
@@ -107,7 +107,6 @@ func TestOneMemberOfFiveHundredIsBlamed(t *testing.T) {
 }
 
 func TestAnEvenLinkNamesNobody(t *testing.T) {
-	t.Parallel()
 	project := generate(t, fixtures.Spec{Scenario: "even", Seed: 1, HostOnly: true})
 	if named := measured(t, ".", project.Build).Phases[0].Culprits(); len(named) > 0 {
 		t.Errorf("named %+v", named)
@@ -124,7 +123,6 @@ func remedy(t *testing.T, f *whatif.Findings, name string) whatif.Remedy {
 }
 
 func TestWhatifFindsTheCostlyArchitecture(t *testing.T) {
-	t.Parallel()
 	testenv.Need(t, "nvcc")
 	project := generate(t, fixtures.Spec{Scenario: "architectures", Archives: 8, Seed: 1})
 	f := ask[whatif.Findings](t, ".", append([]string{"whatif", "--budget=14x"}, deviceOnly(t, project)...)...)
@@ -137,7 +135,6 @@ func TestWhatifFindsTheCostlyArchitecture(t *testing.T) {
 }
 
 func TestWhatifBlamesAVersionScript(t *testing.T) {
-	t.Parallel()
 	project := generate(t, fixtures.Spec{Scenario: "version-script", Archives: 8, Seed: 1})
 	got := remedy(t, ask[whatif.Findings](t, ".", "whatif", "--budget=20x", project.Build), "no version script")
 	if got.Verdict != whatif.Saves || got.Ratio.Value > 0.5 {
@@ -146,7 +143,6 @@ func TestWhatifBlamesAVersionScript(t *testing.T) {
 }
 
 func TestADependencyThatIsSlowOnlyUnderLTOFailsTheCheck(t *testing.T) {
-	t.Parallel()
 	testenv.Need(t, "nvcc")
 	project := generate(t, fixtures.Spec{Scenario: "dependency-lto", Seed: 1})
 	commands, err := project.With(t.Context(), project.Dependencies[0])
@@ -166,7 +162,6 @@ func TestADependencyThatIsSlowOnlyUnderLTOFailsTheCheck(t *testing.T) {
 }
 
 func TestAPriorSparesWhatIsUnchanged(t *testing.T) {
-	t.Parallel()
 	// GNU ld's partial link is quadratic in the sections.
 	testenv.Need(t, "ld.lld")
 	project := generate(t, fixtures.Spec{Scenario: "shared", Seed: 1})

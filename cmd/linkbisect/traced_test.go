@@ -14,10 +14,8 @@ import (
 )
 
 func TestOneLinkTellsCompiledCodeFromALargerDecoy(t *testing.T) {
-	t.Parallel()
 	for scenario, tool := range map[string]string{"decoy-device-lto": "nvcc", "decoy-full-lto": "clang"} {
 		t.Run(scenario, func(t *testing.T) {
-			t.Parallel()
 			testenv.Need(t, tool)
 			project, dir := generate(t, fixtures.Spec{Scenario: scenario, Archives: 8, Seed: 1}), t.TempDir()
 			culprit := project.Culprits[0]

@@ -76,7 +76,7 @@ func skipIfShort(t *testing.T) {
 	}
 }
 
-func TestVerdictsKeepTheirErrorRates(t *testing.T) {
+func TestStatisticsVerdictsKeepTheirErrorRates(t *testing.T) {
 	skipIfShort(t)
 	for name, c := range map[string]struct {
 		alone, inCompany float64
@@ -158,7 +158,7 @@ func TestTooSmallABudgetIsKeptAndAsksForMore(t *testing.T) {
 	}
 }
 
-func TestASavedRunIsRelatedToASlowerMachine(t *testing.T) {
+func TestStatisticsASavedRunIsRelatedToASlowerMachine(t *testing.T) {
 	skipIfShort(t)
 	b, changed := project(1)
 	saved, err := b.base.Run(t.Context(), 15)

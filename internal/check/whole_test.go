@@ -97,7 +97,7 @@ func TestWaitingForACoreIsNotSpent(t *testing.T) {
 	}
 }
 
-func TestTheLimitHoldsForTheSum(t *testing.T) {
+func TestStatisticsTheLimitHoldsForTheSum(t *testing.T) {
 	runs := uint64(5)
 	if testing.Short() {
 		runs = 1
