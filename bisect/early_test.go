@@ -8,6 +8,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/sim"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 func purposes(trials []bisect.Trial, purpose bisect.Purpose) (n int) {
@@ -26,7 +27,7 @@ func quiet() sim.Spec {
 }
 
 func TestAFirmVerdictEndsTheRunAndThoroughGoesOn(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	t.Parallel()
 	link, e, early := simulateUntilFirm(t, quiet(), 1)
 	planted := sorted(link.Culprits)
@@ -53,7 +54,7 @@ func TestAFirmVerdictEndsTheRunAndThoroughGoesOn(t *testing.T) {
 
 // A slow survey may be the linker's search or the cost of tracing. Only the real link can tell.
 func TestASlowSurveyIsNoSample(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	t.Parallel()
 	for name, c := range map[string]struct{ search, tracing float64 }{"search": {0.45, 1}, "tracing": {0.01, 1.8}} {
 		spec := quiet()

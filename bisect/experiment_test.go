@@ -15,10 +15,11 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/bisect/sim"
 	"github.com/linkbisect/linkbisect/internal/overload"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 func TestAnInterruptedRunAnswersAndResumes(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	t.Parallel()
 	link := sim.New(small(), 1)
 	e := surveyed(link, 15)
@@ -49,7 +50,7 @@ func TestAnInterruptedRunAnswersAndResumes(t *testing.T) {
 }
 
 func TestAQuietMachineStopsEarly(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	t.Parallel()
 	spec := small()
 	spec.Noise, spec.Drift, spec.Outliers = 0.01, 0.01, 0
@@ -161,7 +162,7 @@ func again(t *testing.T, link *sim.Linker, earlier []bisect.Trial, changed int) 
 }
 
 func TestAnEarlierRunThatTheAnchorsContradictIsDropped(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	t.Parallel()
 	expectContradictedRunDropped(t, nil)
 }
@@ -178,7 +179,7 @@ func expectContradictedRunDropped(t *testing.T, nodes []float64) {
 }
 
 func TestAnAnchorThatOnlyWaitedContradictsNothing(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	t.Parallel()
 	for _, waited := range []bool{true, false} {
 		link, first := earlierRun(t, small(), 4)
@@ -234,7 +235,7 @@ func TestRatiosHoldTheTruthUnderDrift(t *testing.T) {
 }
 
 func TestInterimAnalysesKeepTheirErrorRate(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	t.Parallel()
 	const studies, analyses = 500, 30
 	rng := rand.New(rand.NewPCG(3, 4))

@@ -10,13 +10,6 @@ import (
 	"github.com/linkbisect/linkbisect/bisect/sim"
 )
 
-func skipIfShort(t *testing.T) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("it takes seconds of sampling")
-	}
-}
-
 func small() sim.Spec {
 	spec := sim.Noisy(sim.Mixed)
 	spec.Units = 80

@@ -8,6 +8,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 // An exactLink takes its fixed cost, its units' costs and their interactions, with no noise.
@@ -46,7 +47,7 @@ func (l exactLink) Link(_ context.Context, batch []bisect.Request, done func(bis
 }
 
 func TestWhoIsACulprit(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	t.Parallel()
 	for _, c := range []struct {
 		name string
@@ -91,7 +92,7 @@ func TestWhoIsACulprit(t *testing.T) {
 }
 
 func TestWaitingForACoreChangesNoAnswer(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	t.Parallel()
 	spec := small()
 	_, _, quiet := simulate(t, spec, 1, 15)
@@ -145,7 +146,7 @@ func tracedLink(unit int, seconds float64) (*bisect.Problem, formula) {
 }
 
 func TestATraceRanksBeforeAnyTrialAndYieldsToTrials(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		billed int

@@ -17,6 +17,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/simulated"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
 // builds is the Linker of two simulated builds.
@@ -69,15 +70,8 @@ func (b builds) decide(t *testing.T, edit func(c *Check)) *Findings {
 
 const seeds = 200
 
-func skipIfShort(t *testing.T) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("an error rate takes many seeds")
-	}
-}
-
 func TestStatisticsVerdictsKeepTheirErrorRates(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	for name, c := range map[string]struct {
 		alone, inCompany float64
 		verdict          string
@@ -159,7 +153,7 @@ func TestTooSmallABudgetIsKeptAndAsksForMore(t *testing.T) {
 }
 
 func TestStatisticsASavedRunIsRelatedToASlowerMachine(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	b, changed := project(1)
 	saved, err := b.base.Run(t.Context(), 15)
 	if err != nil {
