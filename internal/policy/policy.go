@@ -61,8 +61,23 @@ type Limit struct{ Fraction, Amount float64 }
 // Of is the increase that the limit allows over a base.
 func (l Limit) Of(base float64) float64 { return l.Fraction*base + l.Amount }
 
+var (
+	numbers = regexp.MustCompile(`[\d.,]+(?: +[\d.,]+)*`)
+	// One comma alone may be a decimal one. Another, or a point after it, shows that it parts thousands.
+	plainNumber = regexp.MustCompile(`^(?:\d*\.?\d*|\d{1,3}(?:(?: \d{3})+|(?:,\d{3}){2,})(?:\.\d*)?|\d{1,3},\d{3}\.\d*)$`)
+)
+
+// isAmbiguous reports whether a text has a number that people read in different ways.
+func isAmbiguous(text string) bool {
+	return slices.ContainsFunc(numbers.FindAllString(text, -1), func(n string) bool { return !plainNumber.MatchString(n) })
+}
+
 // read takes a percentage, or an amount with its unit.
 func (l *Limit) read(text []byte, amount func(string) (float64, error), example string) error {
+	if isAmbiguous(string(text)) {
+		const advice = "write a point for a fraction, as in 1.5, and nothing between other digits, as in 1500"
+		return fmt.Errorf("%q is ambiguous: %s", text, advice)
+	}
 	s := strings.ReplaceAll(string(text), " ", "")
 	*l = Limit{}
 	err := errors.New("no unit")
