@@ -16,6 +16,8 @@ jobs:
       BUDGET: 2h
     steps:
       - uses: actions/checkout@v7
+        with:
+          submodules: recursive
       - name: Build
         run: |
           cmake -G Ninja -B build
