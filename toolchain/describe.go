@@ -1,22 +1,14 @@
 package toolchain
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
-	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/cespare/xxhash/v2"
-
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
-	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
-	"github.com/linkbisect/linkbisect/toolchain/internal/ldscript"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/recipe"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -30,7 +22,8 @@ func (p *Phase) Describe() *survey.Description {
 	d.Traced = d.Traced[:min(len(d.Traced), maxTraced)]
 	d.EveryInput = p.Observation.Opened != nil
 	d.Kept = text.Each(text.Spell, d.Kept)
-	d.Directives = directives(p.stage.Commands, p.Observation)
+	d.Command = recipe.Command(p.stage.Commands)
+	d.Directives = p.workbench.scripts.Directives(p.stage.Commands, openedPaths(p.Observation))
 	d.Features = survey.FeatureNames(d.Rates)
 	if d.Archs == nil {
 		d.Archs = survey.Archs(p.stage.probes)
@@ -100,43 +93,10 @@ func splitExclusiveDeps(all []survey.ExclusiveDep) (largest []survey.ExclusiveDe
 	return slices.Clone(deps[:maxNamed]), small
 }
 
-// directives lists those of a phase, by name. It is never nil.
-func directives(commands []link.Command, o *survey.Observation) []survey.Directive {
-	paths := map[string]bool{}
-	if o.Opened != nil {
-		for _, f := range o.Opened.Files {
-			paths[string(f.Path)] = false
-		}
+// openedPaths lists the files that a survey's linker opened.
+func openedPaths(o *survey.Observation) []string {
+	if o.Opened == nil {
+		return nil
 	}
-	for _, c := range commands {
-		maps.Copy(paths, cmdline.DirectivePaths(c))
-	}
-	all := []survey.Directive{}
-	for path, binary := range paths {
-		if content, ok := readDirective(path, binary); ok {
-			content = bytes.ReplaceAll(content, []byte(commands[0].Dir), nil)
-			hash := fmt.Sprintf("%016x", xxhash.Sum64(content))
-			all = append(all, survey.Directive{Name: text.Spell(filepath.Base(path)), Hash: hash})
-		}
-	}
-	slices.SortFunc(all, func(a, b survey.Directive) int { return strings.Compare(a.Name+a.Hash, b.Name+b.Hash) })
-	return slices.Compact(all)
-}
-
-// DirectivesDigest identifies what the files that some commands' options name hold. It is empty if there are none.
-func DirectivesDigest(commands []link.Command) (digest string) {
-	for _, d := range directives(commands, &survey.Observation{}) {
-		digest += d.Hash
-	}
-	return digest
-}
-
-// readDirective passes over a script that only names inputs: those are libraries, and are compared as such.
-func readDirective(path string, binary bool) (content []byte, ok bool) {
-	content, ok = cmdline.ReadDirective(path, binary)
-	if !ok || binary {
-		return content, ok
-	}
-	script := ldscript.Read(string(content), func(string) (string, bool) { return "", false })
-	return content, !script.OnlyInputs || len(script.Inputs) == 0
+	return lists.Map(o.Opened.Files, func(f survey.OpenedFile) string { return string(f.Path) })
 }

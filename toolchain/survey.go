@@ -13,6 +13,14 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
+// A LinkFailure is the error for a link that the linker refuses, with what that said.
+type LinkFailure struct {
+	Phase, Output string
+	error
+}
+
+func (f *LinkFailure) Unwrap() error { return f.error }
+
 // Survey runs one phase's real link, traced, unless an earlier start's job has. A link that
 // fails for its size is still observed; any other failure is an error.
 func (w *Workbench) Survey(ctx context.Context, name string) (*survey.Observation, error) {
@@ -77,7 +85,8 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 	}
 	if m.Failure != "" && !m.Failure.OfSize() {
 		const remedy = "Make the link work first: only a link that works, or fails for its size, can be measured."
-		return fault.Tool("the "+s.Phase+" link fails as the build runs it", m.Output, remedy)
+		explained := fault.Tool("the "+s.Phase+" link fails as the build runs it", m.Output, remedy)
+		return &LinkFailure{Phase: s.Phase, Output: m.Output, error: explained}
 	}
 	*o = survey.Observation{Measurement: m, Uncounted: r.UnwatchedSeconds}
 	if r.Seen != nil && s.backend.Can().MakesProgram {

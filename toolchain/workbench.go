@@ -19,6 +19,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
+	"github.com/linkbisect/linkbisect/toolchain/recipe"
 	"github.com/linkbisect/linkbisect/toolchain/slurm"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -52,6 +53,7 @@ type Workbench struct {
 
 	options   Options
 	inventory *inventory.Inventory
+	scripts   recipe.Reader
 	stages    []*openStage
 	folders   int
 	guard     *guard
@@ -94,10 +96,8 @@ func (w *Workbench) digest() string {
 		p := w.Probes[i]
 		fmt.Fprintf(hash, "%q %q %s %s %q\n", c.Args, c.Dir, p.Linker, p.Version, p.Archs)
 		// Scripts and lists change a link as much as its objects do.
-		for path, binary := range cmdline.DirectivePaths(c) {
-			if _, ok := readDirective(path, binary); ok {
-				w.inventory.Watch(path)
-			}
+		for _, path := range w.scripts.Paths(c) {
+			w.inventory.Watch(path)
 		}
 	}
 	return fmt.Sprintf("%016x%016x", hash.Sum64(), w.inventory.Digest())

@@ -12,6 +12,9 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 )
 
+// Parts of a link do not all speed up alike on another machine.
+const partsError = 0.05
+
 // A ReferenceCost is something whose cost stays the same over some runs: a library for as long as it is
 // unchanged, or the empty link. It holds what each of those runs found.
 type ReferenceCost struct {

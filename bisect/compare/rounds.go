@@ -2,7 +2,8 @@
 //
 //   - Paired times changes in rounds with the unchanged link, and gives their ratios.
 //   - Series is a sequential test of a sum of links' times.
-//   - EarlierRun and Speeds relate the speeds of different runs' machines.
+//   - Evidence joins what small links and full links show of a change.
+//   - Speeds relates the speeds of different runs' machines.
 package compare
 
 import (
@@ -153,10 +154,12 @@ func Ratios(rounds []Round, arms int) []bisect.Estimate {
 
 // Typical estimates the time of a link from repeats of it: their geometric mean.
 func Typical(seconds []float64) bisect.Estimate {
-	var s Series
-	s.Add("", seconds...)
-	variance, freedom := s.noise()
-	return aroundLog(meanLog(seconds), quantile(bisect.Tail, freedom)*math.Sqrt(variance/float64(len(seconds))))
+	centre, n := meanLog(seconds), float64(len(seconds))
+	squares, freedom := assumedFreedom*assumedNoise*assumedNoise, assumedFreedom+n-1
+	for _, t := range seconds {
+		squares += square(math.Log(t) - centre)
+	}
+	return aroundLog(centre, quantile(bisect.Tail, freedom)*math.Sqrt(squares/freedom/n))
 }
 
 func aroundLog(centre, margin float64) bisect.Estimate {

@@ -5,45 +5,116 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/linkbisect/linkbisect/bisect"
 )
 
-// A Series holds repeated times of a few named links, which share one relative noise. The
-// zero value is empty.
-type Series struct{ times map[string][]float64 }
-
-// Add records times of one link.
-func (s *Series) Add(name string, seconds ...float64) {
-	if s.times == nil {
-		s.times = map[string][]float64{}
-	}
-	s.times[name] = append(s.times[name], seconds...)
+// A Series holds repeated times of a few named links, taken in rounds. The zero value is empty.
+//
+// It is a randomised block design: a log time is its link's own, plus its round's speed, plus a noise that all links
+// share. So a machine that drifts between rounds neither shifts a comparison nor widens it.
+type Series struct {
+	times []timing
+	round int
+	// fitted is nil after each addition.
+	fitted *blockFit
 }
 
-// Count is the number of times recorded for a link.
-func (s *Series) Count(name string) int { return len(s.times[name]) }
+// assumedNoiseInRound is assumedNoise without the drift.
+const assumedNoiseInRound = 0.06
 
-// Mean is the geometric mean of a link's times, or 0.
+type timing struct {
+	name  string
+	round int
+	log   float64
+}
+
+type blockFit struct {
+	// logs has each link's time at the rounds' mean speed.
+	logs      map[string]float64
+	counts    map[string]int
+	residuals []float64
+	// variance is that of one log time, with the assumed noise as its prior.
+	variance, freedom float64
+}
+
+// Add records times of one link in the present round.
+func (s *Series) Add(name string, seconds ...float64) {
+	for _, t := range seconds {
+		s.times = append(s.times, timing{name, s.round, math.Log(t)})
+	}
+	s.fitted = nil
+}
+
+// NextRound ends the present round.
+func (s *Series) NextRound() { s.round++ }
+
+// Count is the number of a link's times that count.
+func (s *Series) Count(name string) int { return s.fit().counts[name] }
+
+// Mean is a link's typical time, or 0.
 func (s *Series) Mean(name string) float64 {
 	if s.Count(name) == 0 {
 		return 0
 	}
-	return math.Exp(meanLog(s.times[name]))
+	return math.Exp(s.fit().logs[name])
 }
 
-// noise is the pooled variance of the log times, with the assumed noise as its prior.
-func (s *Series) noise() (variance, freedom float64) {
-	squares, freedom := assumedFreedom*assumedNoise*assumedNoise, assumedFreedom
-	// A sum of floats depends on its order.
-	for _, name := range slices.Sorted(maps.Keys(s.times)) {
-		times := s.times[name]
-		centre := meanLog(times)
-		for _, t := range times {
-			squares += square(math.Log(t) - centre)
-		}
-		freedom += float64(len(times) - 1)
+// fit leaves out the links that stalled, one by one, as Grubbs's test does. Times have a long tail on one side only.
+func (s *Series) fit() *blockFit {
+	const minRepeats, maxPartLeftOut, standardErrors = 3, 0.2, 3.5
+	if s.fitted != nil {
+		return s.fitted
 	}
-	return squares / freedom, freedom
+	times := s.times
+	s.fitted = fitBlocks(times, s.round+1)
+	for len(times) > 0 && float64(len(s.times)-len(times)+1) <= maxPartLeftOut*float64(len(s.times)) {
+		slowest := floats.MaxIdx(s.fitted.residuals)
+		rest := slices.Delete(slices.Clone(times), slowest, slowest+1)
+		without := fitBlocks(rest, s.round+1)
+		explained := s.fitted.variance*s.fitted.freedom - without.variance*without.freedom
+		if s.fitted.counts[times[slowest].name] < minRepeats || explained < square(standardErrors)*without.variance {
+			break
+		}
+		times, s.fitted = rest, without
+	}
+	return s.fitted
+}
+
+// fitBlocks alternates between the links' and the rounds' least squares. Where each round has every link, one pass is
+// exact.
+func fitBlocks(times []timing, rounds int) *blockFit {
+	const passes = 20
+	f := &blockFit{logs: map[string]float64{}, counts: map[string]int{}}
+	speeds, sizes := make([]float64, rounds), make([]float64, rounds)
+	// A round's speed costs a degree of freedom, unless all its links are new.
+	firstRound, tied := map[string]int{}, map[int]bool{}
+	for _, t := range times {
+		if f.counts[t.name] == 0 {
+			firstRound[t.name] = t.round
+		} else if firstRound[t.name] < t.round {
+			tied[t.round] = true
+		}
+		f.counts[t.name]++
+		sizes[t.round]++
+	}
+	for range passes {
+		clear(f.logs)
+		for _, t := range times {
+			f.logs[t.name] += (t.log - speeds[t.round]) / float64(f.counts[t.name])
+		}
+		clear(speeds)
+		for _, t := range times {
+			speeds[t.round] += (t.log - f.logs[t.name]) / sizes[t.round]
+		}
+	}
+	for _, t := range times {
+		f.residuals = append(f.residuals, t.log-f.logs[t.name]-speeds[t.round])
+	}
+	f.freedom = assumedFreedom + float64(max(len(times)-len(f.counts)-len(tied), 0))
+	f.variance = (assumedFreedom*square(assumedNoiseInRound) + floats.Dot(f.residuals, f.residuals)) / f.freedom
+	return f
 }
 
 // A Sum is a weighted sum of links' times.
@@ -65,6 +136,9 @@ func (sum Sum) Times(factor float64) Sum {
 	return scaled
 }
 
+// Minus subtracts another sum.
+func (sum Sum) Minus(other Sum) Sum { return slices.Concat(sum, other.Times(-1)) }
+
 // WithSystematicError adds one relative error that all addends share.
 func (sum Sum) WithSystematicError(relative float64) Sum {
 	widened := slices.Clone(sum)
@@ -76,9 +150,19 @@ func (sum Sum) WithSystematicError(relative float64) Sum {
 	return widened
 }
 
-// parts returns the sum's value, its variance from systematic errors, and each link's weighted time.
-func (s *Series) parts(sum Sum) (value, systematic float64, weighted map[string]float64) {
-	weighted = map[string]float64{}
+// Links names those that the sum has.
+func (sum Sum) Links() (names []string) {
+	for _, a := range sum {
+		if a.Name != "" && !slices.Contains(names, a.Name) {
+			names = append(names, a.Name)
+		}
+	}
+	return names
+}
+
+// Errors gives a sum's value, and its standard errors: the one that repeats reduce, and the one that they do not.
+func (s *Series) Errors(sum Sum) (value, random, systematic float64) {
+	weighted := map[string]float64{}
 	for _, a := range sum {
 		part := a.Weight
 		if a.Name != "" {
@@ -86,9 +170,13 @@ func (s *Series) parts(sum Sum) (value, systematic float64, weighted map[string]
 			weighted[a.Name] += part
 		}
 		value += part
-		systematic += square(part * a.SystematicError)
+		systematic = math.Hypot(systematic, part*a.SystematicError)
 	}
-	return value, systematic, weighted
+	// A sum of floats depends on its order.
+	for _, name := range slices.Sorted(maps.Keys(weighted)) {
+		random += square(weighted[name]) * s.fit().variance / float64(max(s.Count(name), 1))
+	}
+	return value, math.Sqrt(random), systematic
 }
 
 // Estimate evaluates a sum at an interim analysis, counted from 1, of a test that may stop at any of them.
@@ -104,25 +192,11 @@ func (s *Series) EstimateLast(sum Sum, analysis int) bisect.Estimate {
 }
 
 func (s *Series) estimate(sum Sum, tail float64) bisect.Estimate {
-	value, systematic, weighted := s.parts(sum)
-	noise, freedom := s.noise()
-	var variance float64
-	for _, name := range slices.Sorted(maps.Keys(weighted)) {
-		variance += square(weighted[name]) * noise / float64(max(s.Count(name), 1))
-	}
-	// A systematic error is known and not estimated, so its degrees of freedom are as good as infinite.
-	const known = 1e6
-	margin := math.Hypot(quantile(tail, freedom)*math.Sqrt(variance), quantile(tail, known)*math.Sqrt(systematic))
+	value, random, systematic := s.Errors(sum)
+	// A systematic error is the same at every analysis, so it has no part in the spending.
+	margin := math.Hypot(quantile(tail, s.fit().freedom)*random, normalMargin*systematic)
 	return bisect.Estimate{Value: value, Low: value - margin, High: value + margin}
 }
 
-// Worth is how much one more time of each link would take from a sum's variance, in units
-// of the noise.
-func (s *Series) Worth(sum Sum) map[string]float64 {
-	_, _, weighted := s.parts(sum)
-	for name, part := range weighted {
-		n := float64(max(s.Count(name), 1))
-		weighted[name] = square(part) / (n * (n + 1))
-	}
-	return weighted
-}
+// normalMargin is the half-width of a 95% interval, in standard errors.
+const normalMargin = 1.96

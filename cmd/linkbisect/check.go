@@ -13,7 +13,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 type checkCommand struct {
@@ -24,8 +23,8 @@ type checkCommand struct {
 	BaseDirectory string            `placeholder:"DIR" help:"What -C is to SOURCE, for the base (default: the same folder)."`
 	MaxIncrease   *policy.TimeLimit `placeholder:"5%|30s" help:"The time that may be added to the base's whole link (default: the policy's, or 5%)."`
 	Policy        string            `placeholder:"FILE" help:"Limits and waivers (default: linkbisect.toml, if there is one here)."`
-	Strict        bool              `help:"Exit 1 when the verdict is undecided, too."`
-	Budget        run.Budget        `placeholder:"15x" help:"Full links (default: 15x), or time for the whole check. Under --all, 1x is linking every target once."`
+	Strict        bool              `help:"Exit 1 when the verdict is undecided, too. Without it that exits 0 if the estimate is within the limits, and else 4."`
+	Budget        run.Budget        `placeholder:"15x" help:"Full links, or time for the whole check (default: 15x or a minute, whichever is more). Under --all, 1x is linking every target once."`
 	Out           rundir.Dir        `placeholder:"DIR" help:"Also save check.json, check.md and check.xml there."`
 	Format        string            `default:"text" enum:"text,json,markdown,csv,html,junit" help:"One of ${enum}."`
 }
@@ -51,30 +50,31 @@ func (c *checkCommand) Run(a *app) error {
 }
 
 func (c *checkCommand) checkOne(a *app, gate check.Gate) (_ *check.Findings, err error) {
-	one := check.Check{Gate: gate}
-	if one.Budget, err = ofOneLink(c.Budget); err != nil {
+	if _, err = ofOneLink(c.Budget); err != nil {
 		return nil, err
 	}
-	head, err := c.capture(a)
-	if err != nil {
+	var links check.Links
+	if links.Head, err = c.capture(a); err != nil {
 		return nil, err
 	}
-	var base *link.Link
 	if dir := rundir.Dir(c.Base); dir.IsRun() {
-		one.Saved, err = dir.Load()
+		var saved *rundir.Saved
+		saved, err = dir.Load()
+		links.Recall = func(*rundir.Survey) *check.Record { return check.RecordOf(saved) }
 	} else {
-		base, err = toolchain.Capture(a.ctx, c.base(c.Base, c.BaseDirectory))
+		links.Base, err = toolchain.Capture(a.ctx, c.base(c.Base, c.BaseDirectory))
 	}
 	if err != nil {
 		return nil, err
 	}
 	// A check sets the times of one batch against those of another.
-	options, done, err := c.forLink(a, head, true)
+	options, done, err := c.forLink(a, links.Head, true)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	return one.SurveyAndDo(a.ctx, head, base, options)
+	links.Options = options
+	return (&check.Check{Gate: gate}).SurveyAndDo(a.ctx, links)
 }
 
 // checkAll is the check command under --all.
@@ -89,7 +89,7 @@ func (c *checkCommand) checkAll(a *app, gate check.Gate) (*check.Findings, error
 	}
 	defer closeHead()
 	builds := &check.Builds{}
-	whole := check.WholeCheck{Gate: gate, Linker: builds}
+	whole := check.WholeCheck{Gate: gate, Relinks: head.Relinks, Linker: builds}
 	if dir := rundir.Dir(c.Base); dir.IsRun() {
 		if builds.Saved, err = dir.LoadWhole(); err != nil {
 			return nil, err
@@ -155,8 +155,13 @@ func (c *checkCommand) publish(a *app, f *check.Findings) error {
 		err = errors.Join(err, writeTo(path, func(w io.Writer) error { return findings.write(w, savedFormats[i]) }))
 	}
 	err = errors.Join(err, findings.write(a.stdout, c.Format))
-	if err == nil && (f.Verdict == check.Fail || (f.Verdict == check.Undecided && c.Strict)) {
+	switch {
+	case err != nil:
+		return err
+	case f.Verdict == check.Fail || (f.Verdict == check.Undecided && c.Strict):
 		return errRegression
+	case f.LacksEvidence:
+		return errNoEvidence
 	}
-	return err
+	return nil
 }

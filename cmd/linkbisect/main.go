@@ -65,11 +65,15 @@ const (
 	exitRegression  = 1
 	exitBadInput    = 2
 	exitToolFailed  = 3
+	exitNoEvidence  = 4
 	exitInterrupted = 130
 )
 
-// errRegression is returned once the findings have said what regressed.
-var errRegression = errors.New("a regression was found")
+// These are returned once the findings have said what regressed, or what would decide a check.
+var (
+	errRegression = errors.New("a regression was found")
+	errNoEvidence = errors.New("nothing shows that the change is within the limits")
+)
 
 // version is set by the Makefile.
 var version string
@@ -137,6 +141,8 @@ func (a *app) status(err error) int {
 		return exitDone
 	case errors.Is(err, errRegression):
 		return exitRegression
+	case errors.Is(err, errNoEvidence):
+		return exitNoEvidence
 	case a.ctx.Err() != nil:
 		message, status = "interrupted", exitInterrupted
 	case isKnown && known.Tool:

@@ -2,105 +2,156 @@ package check
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/run"
-	"github.com/linkbisect/linkbisect/internal/runall"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
-	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/recipe"
 )
 
-// surveyedLinks is the real Linker. Its base is nil where a saved run stands for that.
-type surveyedLinks struct{ head, base *run.Surveyed }
+// A Record is a base that can no longer be linked.
+type Record struct {
+	Survey *rundir.Survey
+	Costs  map[string]Costs
+	// Commands has those of each phase, where they were saved.
+	Commands map[string][]link.Command
+}
+
+// RecordOf is that of a saved run of one link.
+func RecordOf(saved *rundir.Saved) *Record {
+	r := &Record{Survey: saved.Survey, Costs: CostsOf(saved.Result), Commands: map[string][]link.Command{}}
+	if saved.Link != nil {
+		for _, s := range saved.Link.Stages() {
+			r.Commands[s.Phase] = s.Commands
+		}
+	}
+	return r
+}
+
+// Links are the two links of a check, and how to run them.
+type Links struct {
+	// Base is nil where the base is saved. Recall then gives its record, from a survey of today's inputs.
+	Head, Base *link.Link
+	Recall     func(today *rundir.Survey) *Record
+	Options    toolchain.Options
+}
+
+// surveyedLinks is the real Linker.
+type surveyedLinks map[Version]*run.Surveyed
 
 func (s surveyedLinks) Link(ctx context.Context, orders []Order, done func(order int, t bisect.Trial) error) error {
 	batch := make([]toolchain.Order, len(orders))
 	for i, o := range orders {
-		side := s.head
-		if o.OfBase {
-			side = s.base
-		}
-		batch[i] = toolchain.Order{Phase: side.Phase(o.Phase), Request: o.Request}
+		batch[i] = toolchain.Order{Phase: s[o.Of].Phase(o.Phase), Request: o.Request}
 	}
 	return toolchain.Interleave(ctx, batch, done)
 }
 
-// SurveyAndDo carries out the check with the real tools. It fills in Head, Base and Linker.
-// base is nil where the check has a saved run.
-func (c *Check) SurveyAndDo(ctx context.Context, head, base *link.Link, options toolchain.Options) (*Findings, error) {
-	var links surveyedLinks
-	var err error
-	if links.head, err = c.survey(ctx, head, "change", options); err != nil {
+// SurveyAndDo carries out the check with the real tools. It fills in the check's surveys and its Linker.
+func (c *Check) SurveyAndDo(ctx context.Context, l Links) (*Findings, error) {
+	links := surveyedLinks{}
+	head, err := c.survey(ctx, l.Head, "change", l.Options)
+	broken, isBroken := errors.AsType[*toolchain.LinkFailure](err)
+	if err != nil && !isBroken {
 		return nil, err
 	}
-	if base == nil {
-		c.Base = c.Saved.Survey
-	} else {
-		if links.base, err = c.survey(ctx, base, "base", options); err != nil {
+	if l.Base != nil {
+		if links[Base], err = c.survey(ctx, l.Base, "base", l.Options); err != nil {
+			return nil, fmt.Errorf("surveying the base: %w", err)
+		}
+		c.Base = links[Base].Facts
+	}
+	if isBroken {
+		return c.broken(l.Head.Target, broken), nil
+	}
+	links[Head], c.Head, c.Linker = head, head.Facts, links
+	if l.Base == nil {
+		record := l.Recall(c.Head)
+		if err := c.restore(ctx, l, record, links); err != nil {
 			return nil, err
 		}
-		c.Base = links.base.Facts
+		if c.Restored != nil {
+			record = l.Recall(c.Restored)
+		}
+		c.Base, c.Saved = record.Survey, record.Costs
 	}
-	c.Head, c.Linker = links.head.Facts, links
 	f, err := c.Do(ctx)
 	if err != nil {
 		return nil, err
 	}
-	f.Warnings = append(f.Warnings, links.head.Bench.Writes()...)
-	if base != nil {
-		f.Warnings = slices.Compact(append(f.Warnings, links.base.Bench.Writes()...))
+	for _, s := range links {
+		f.Warnings = lists.AppendNew(f.Warnings, s.Bench.Writes()...)
 	}
 	return f, nil
 }
 
-// survey gives each side a scratch folder of its own.
-func (c *Check) survey(ctx context.Context, l *link.Link, side string, o toolchain.Options) (*run.Surveyed, error) {
-	o.Scratch = filepath.Join(o.Scratch, side)
-	if err := os.Mkdir(o.Scratch, 0o755); err != nil {
+// broken gives the findings for a change that does not link at all.
+func (c *Check) broken(target string, failure *toolchain.LinkFailure) *Findings {
+	c.begin(target, nil)
+	f := c.findings
+	f.Verdict, f.Reason, f.Output = Fail, "the "+failure.Phase+" link fails", failure.Output
+	f.conclude([]Limit{{Scope: allPhases, Quantity: ofTime, Verdict: Undecided, Unmeasured: true}}, nil)
+	return f
+}
+
+// survey gives each version a scratch folder of its own.
+func (c *Check) survey(ctx context.Context, l *link.Link, what string, o toolchain.Options) (_ *run.Surveyed, err error) {
+	if o.Scratch, err = os.MkdirTemp(o.Scratch, "side-"); err != nil {
 		return nil, err
 	}
-	return run.Survey(ctx, l, o, "the "+side, c.Console)
+	return run.Survey(ctx, l, o, "the "+what, c.Console)
 }
 
-// Builds is the real WholeLinker. One of Base and Saved is nil.
-type Builds struct {
-	// Timer runs the links of the change.
-	runall.Timer
-	Base  *forecast.Build
-	Saved *rundir.WholeRecord
-}
-
-// CanCheck holds for every link of a build, and for the samples of a saved run.
-func (b *Builds) CanCheck(base int) bool { return b.Base != nil || b.sample(base) != nil }
-
-// sample is the saved run of one of the base's links, or nil.
-func (b *Builds) sample(base int) *rundir.Saved {
-	for i := 0; b.Saved != nil && i < len(b.Saved.Samples); i++ {
-		if b.Saved.Timings.Samples[i].Link == base {
-			return b.Saved.Samples[i]
+// restore surveys the head's inputs under a saved base's command and scripts, where those differ. If that does not
+// link, the check goes without.
+func (c *Check) restore(ctx context.Context, l Links, record *Record, links surveyedLinks) error {
+	for _, order := range []recipe.Order{recipe.EarlierOrder, recipe.TodaysOrder} {
+		restored, differs, err := c.restored(l, record, order)
+		if err != nil || !differs {
+			return err
+		}
+		surveyed, err := c.survey(ctx, restored, "change, with the saved run's command and scripts", l.Options)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		hasFailed := func(p rundir.SurveyedPhase) bool { return p.Observation.Failure != "" }
+		if err == nil && !slices.ContainsFunc(surveyed.Facts.Phases, hasFailed) {
+			links[Restored], c.Restored = surveyed, surveyed.Facts
+			return nil
 		}
 	}
 	return nil
 }
 
-// Check surveys the two links, and carries out the check.
-func (b *Builds) Check(ctx context.Context, c *Check, head, base int) (_ *Findings, err error) {
-	options := b.Options
-	if options.Scratch, err = os.MkdirTemp(options.Scratch, "check-"); err != nil {
-		return nil, err
+// restored is the head's link by the saved base's recipe. differs is false where that is the head's own.
+func (c *Check) restored(l Links, record *Record, order recipe.Order) (_ *link.Link, differs bool, err error) {
+	restored := l.Head
+	for _, s := range l.Head.Stages() {
+		now, then := c.Head.Phase(s.Phase), record.Survey.Phase(s.Phase)
+		if now == nil || then == nil || record.Commands[s.Phase] == nil || now.Observation.Failure != "" {
+			continue
+		}
+		dir, err := os.MkdirTemp(l.Options.Scratch, "scripts-")
+		if err != nil {
+			return nil, false, err
+		}
+		today := recipe.Phase{Commands: s.Commands, Description: now.Description}
+		earlier := recipe.Phase{Commands: record.Commands[s.Phase], Description: then.Description}
+		if s.Commands, err = recipe.Restore(today, earlier, order, dir); err != nil {
+			return nil, false, err
+		}
+		isRearranged := order == recipe.EarlierOrder &&
+			!slices.Equal(recipe.Command(s.Commands).Words, now.Description.Command.Words)
+		if isRearranged || len(now.Description.SetupChanges(then.Description)) > 0 {
+			restored, differs = restored.WithStage(s), true
+		}
 	}
-	defer os.RemoveAll(options.Scratch)
-	var baseLink *link.Link
-	if b.Base != nil {
-		baseLink = b.Base.Link(base)
-	}
-	headLink := b.Linker.Link(head)
-	b.Console.Log.Info().Msg("Checking " + headLink.Target)
-	c.Console, c.Saved = b.Console.Inner(), b.sample(base)
-	return c.SurveyAndDo(ctx, headLink, baseLink, options)
+	return restored, differs, nil
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
-	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -19,7 +18,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A Linker runs links of both builds.
+// A Linker runs the links of a check.
 type Linker interface {
 	// Link runs the orders in turn, and reports each link that it starts with the number of its order.
 	Link(ctx context.Context, orders []Order, done func(order int, t bisect.Trial) error) error
@@ -27,20 +26,32 @@ type Linker interface {
 
 // An Order asks for one link.
 type Order struct {
-	// OfBase says that it is a link of the base, and not of the change.
-	OfBase  bool
+	Of      Version
 	Phase   string
 	Request bisect.Request
 }
+
+// A Version is one of the states of a link that a check compares.
+type Version int
+
+// The versions. Restored is the head's inputs under a saved base's command and scripts.
+const (
+	Head Version = iota
+	Base
+	Restored
+)
 
 // A Check compares one link with its base.
 type Check struct {
 	Gate
 	// Head and Base are the surveys of the change and of its base.
 	Head, Base *rundir.Survey
-	// Saved is set where the base is a saved run, whose survey Base then is. Such a base cannot be linked.
-	Saved  *rundir.Saved
-	Linker Linker
+	// Saved is set where the base is a saved run, which cannot be linked. It has what each phase cost then.
+	Saved map[string]Costs
+	// Restored is nil unless a saved base has another command or other scripts, under which the head's inputs link.
+	// The check then goes in two steps: from the base to this, and from this to the head.
+	Restored *rundir.Survey
+	Linker   Linker
 
 	comparisons []*comparison
 	// probes holds the links that can be timed again and again, by name.
@@ -52,10 +63,12 @@ type Check struct {
 	host   string
 	rng    *rand.Rand
 	ledger bisect.Ledger
-	// analyses counts the interim analyses: one after each batch of links.
+	// analyses counts the interim analyses: one after each batch of rounds.
 	analyses int
-	// isFinal says that the budget covers no further analysis, so this one spends all the alpha that is left.
+	// isFinal says that no further analysis will follow, so this one spends all the alpha that is left.
 	isFinal bool
+	// isBlocked says that no time can be compared.
+	isBlocked bool
 }
 
 var errBudget = errors.New("the budget is spent")
@@ -66,13 +79,17 @@ func (c *Check) Do(ctx context.Context) (*Findings, error) {
 	f := c.findings
 	c.rng = rand.New(rand.NewPCG(c.Seed, 0))
 	c.probes, c.last = map[string]probe{}, map[string]bisect.Measurement{}
-	c.compare()
+	c.countSurveys()
+	for _, name := range link.Phases() {
+		c.compare(name)
+	}
 	var err error
 	f.Verdict, f.Reason = c.unfinished()
-	if f.Verdict == "" {
+	c.isBlocked = f.Verdict != ""
+	if !c.isBlocked {
 		err = c.decide(ctx)
 	}
-	if err == nil && f.Verdict == Fail && f.Reason == "" {
+	if err == nil && f.Verdict == Fail && !c.isBlocked {
 		err = c.measureEach(ctx)
 	}
 	if err != nil && !errors.Is(err, errBudget) {
@@ -82,105 +99,71 @@ func (c *Check) Do(ctx context.Context) (*Findings, error) {
 	return f, nil
 }
 
-// compare finds what differs in each phase. It runs no link.
-func (c *Check) compare() {
-	f := c.findings
-	for _, name := range link.Phases() {
-		p := &comparison{Check: c, name: name, head: c.liveSide(c.Head.Phase(name)), base: c.baseSide(name)}
-		switch {
-		case p.head.exists() && p.base.exists():
-			p.setup = p.head.description.SetupChanges(p.base.description)
-		case p.head.exists():
-			p.base.description = &survey.Description{}
-			f.Setup = append(f.Setup, "the "+name+" link is new")
-		case p.base.exists():
-			p.head.description = &survey.Description{}
-			f.Setup = append(f.Setup, "the "+name+" link is gone")
-		default:
-			continue
-		}
-		f.Warnings = append(f.Warnings, diagnose.OfWork(name, p.head.description.Parallel)...)
-		for _, change := range p.setup {
-			f.Setup = append(f.Setup, "in the "+name+" link, "+change)
-		}
-		p.setUnrecordedAside()
-		p.findDifferences()
-		if len(p.differences) == 0 && !p.wholesale() {
-			p.unexplained = p.disagreements()
-		}
-		for _, sign := range p.unexplained {
-			f.Setup = append(f.Setup, "in the "+name+" link, "+sign+", though its libraries and flags are the same")
-		}
-		p.findAnchors()
-		p.byFullLinks = p.wholesale()
-		c.comparisons = append(c.comparisons, p)
+func (c *Check) countSurveys() {
+	surveys := []*rundir.Survey{c.Head, c.Base}
+	if c.Saved != nil {
+		surveys[1] = c.Restored
 	}
-	// A phase with no anchor borrows the machine's speed from another.
-	for _, p := range c.comparisons {
-		for _, other := range c.comparisons {
-			if p.speed == nil && len(p.setup) == 0 && len(other.setup) == 0 {
-				p.speed = other.speed
-			}
+	for _, s := range surveys {
+		for i := 0; s != nil && i < len(s.Phases); i++ {
+			c.ledger.Add(s.Phases[i].Observation.Links()...)
 		}
 	}
 }
 
-// setUnrecordedAside finds what the head has and a saved base could not record, and warns that it is not compared.
-func (c *comparison) setUnrecordedAside() {
-	head, gaps := c.head.description, c.base.description.Gaps
-	scripts := lists.Map(head.Directives, func(file survey.Directive) string { return file.Name })
+// compare finds what differs in one phase. It runs no link.
+func (c *Check) compare(phase string) {
+	f := c.findings
+	head, base := c.side(Head, phase), c.side(Base, phase)
+	if !head.exists() && !base.exists() {
+		return
+	}
+	whole := c.newComparison(phase, head, base)
+	f.Warnings = append(f.Warnings, diagnose.OfWork(phase, head.description.Parallel)...)
+	f.Setup = append(f.Setup, whole.describeSetup()...)
+	whole.warnOfGaps()
+	steps := []*comparison{whole}
+	if restored := c.side(Restored, phase); restored.exists() && base.exists() {
+		if recipe := c.newComparison(phase, head, restored); recipe.isChanged() {
+			recipe.isSecondStep = true
+			steps = []*comparison{c.newComparison(phase, restored, base), recipe}
+		}
+	}
+	if c.Saved != nil && slices.Contains(steps[0].rearranged, survey.Reordered) {
+		f.warn("The change does not link with its inputs in the saved run's order, so what their order costs in the " +
+			phase + " link was not compared.")
+	}
+	c.comparisons = append(c.comparisons, steps...)
+}
+
+// side is empty where a version has no such phase.
+func (c *Check) side(version Version, phase string) side {
+	s := side{version: version, description: &survey.Description{}}
+	surveyed := map[Version]*rundir.Survey{Head: c.Head, Base: c.Base, Restored: c.Restored}[version]
+	if surveyed == nil || surveyed.Phase(phase) == nil {
+		return s
+	}
+	p := surveyed.Phase(phase)
+	s.observation, s.description = p.Observation, p.Description
+	if version == Base && c.Saved != nil {
+		s.saved = new(c.Saved[phase])
+	} else {
+		s.problem = p.Problem()
+	}
+	return s
+}
+
+// warnOfGaps names what the head has and a saved base could not record.
+func (c *comparison) warnOfGaps() {
+	gaps := c.base.description.Gaps
+	scripts := lists.Map(c.head.description.Directives, func(file survey.Directive) string { return file.Name })
 	if gaps.Scripts && len(scripts) > 0 {
 		c.findings.warn(fmt.Sprintf("The saved run does not record the scripts and lists that its %s link read, "+
 			"so these were not compared: %s.", c.name, show.List(scripts)))
 	}
-	if !gaps.Inputs || !c.head.exists() {
-		return
-	}
-	c.findings.warn("The saved run records only the objects and archives that its command names. " +
-		"Shared libraries, and what a linker script or the driver brings in, were not compared.")
-	for u, lib := range head.Libraries[:head.Used()] {
-		if lib.Discovered {
-			c.unrecorded = append(c.unrecorded, u)
-		}
-	}
-}
-
-// liveSide is a phase that was surveyed just now, and counts that survey as spent. The phase may be nil.
-func (c *Check) liveSide(p *rundir.SurveyedPhase) side {
-	if p == nil {
-		return side{}
-	}
-	c.ledger.Add(p.Observation.Links()...)
-	return side{observation: p.Observation, description: p.Description, problem: p.Problem()}
-}
-
-func (c *Check) baseSide(phase string) side {
-	p := c.Base.Phase(phase)
-	if c.Saved == nil {
-		base := c.liveSide(p)
-		base.isBase = true
-		return base
-	}
-	found := c.Saved.Result.Phase(phase)
-	if p == nil || found == nil {
-		return side{}
-	}
-	trials := bisect.Level(rundir.Trials(c.Saved.Records, phase))
-	return side{observation: p.Observation, description: p.Description, isBase: true, saved: found, trials: trials}
-}
-
-func (c *comparison) findDifferences() {
-	var libraries []diff.Library
-	libraries, c.matches = diff.Surveys(c.head.description, c.base.description)
-	for _, lib := range libraries {
-		if slices.Contains(c.unrecorded, lib.Head) {
-			continue
-		}
-		d := difference{Library: lib}
-		if d.Head >= 0 {
-			d.waiver = c.waiverFor(c.head.description.Libraries[d.Head])
-		}
-		c.differences = append(c.differences, d)
+	if gaps.Inputs && c.head.exists() {
+		c.findings.warn("The saved run records only the objects and archives that its command names. " +
+			"Shared libraries, and what a linker script or the driver brings in, were not compared.")
 	}
 }
 
@@ -189,14 +172,42 @@ func (c *Check) unfinished() (verdict, reason string) {
 	for _, p := range c.comparisons {
 		switch {
 		case p.base.exists() && p.base.observation.Failure != "":
-			return Undecided, fmt.Sprintf("the base's %s link does not finish (%s)", p.name, p.base.observation.Failure)
+			const reason = "the base's %s link does not finish (%s); give a base that links"
+			return Undecided, fmt.Sprintf(reason, p.name, p.base.observation.Failure)
 		case p.head.exists() && p.head.observation.Failure != "":
 			const reason = "the %s link does not finish (%s); 'linkbisect run' finds the libraries that cause it"
 			return Fail, fmt.Sprintf(reason, p.name, p.head.observation.Failure)
-		case !p.base.exists() && c.Base.Gaps.Fit && backend.Of(p.head.description.Tool).Can().Inside:
-			return Undecided, "the saved run has no " + p.name + " link of its own, " +
-				"and may hold its time in another phase; measure the base again"
 		}
 	}
 	return "", ""
+}
+
+// The remedies for a saved base that cannot tell.
+const (
+	giveTheBuild = "give the base's build as --base"
+	measureAgain = "measure the base again, or give its build as --base"
+)
+
+// obstacle says why a saved base allows no comparison of times, or is empty.
+func (c *Check) obstacle() string {
+	for _, p := range c.comparisons {
+		switch {
+		case c.Saved == nil || p.isSecondStep:
+		case !p.base.exists() && c.Base.Gaps.Fit && backend.Of(p.head.description.Tool).Can().Inside:
+			return "the saved run has no " + p.name + " link of its own, and may hold its time in another phase; " +
+				measureAgain
+		case len(p.setup) > 0 && p.head.description.Tool != p.base.description.Tool:
+			const reason = "the saved run's linker was %s, with which the change cannot be linked here; %s"
+			return fmt.Sprintf(reason, p.base.description.Tool, measureAgain)
+		case len(p.setup) > 0:
+			return "the change cannot be linked here with the saved run's flags and scripts; " + giveTheBuild
+		case slices.Contains(p.rearranged, survey.Reordered) && len(p.differences) == 0:
+			return "the change does not link with its inputs in the saved run's order; " + giveTheBuild
+		case len(p.unexplained) > 0:
+			return "the saved run does not show why " + p.unexplained[0] + "; " + measureAgain
+		case p.base.exists() && p.base.saved.Total.Value <= 0:
+			return "the saved run did not time its " + p.name + " link; " + measureAgain
+		}
+	}
+	return ""
 }

@@ -26,7 +26,7 @@ type builds struct{ head, base simulated.Build }
 func (b builds) Link(ctx context.Context, orders []Order, done func(int, bisect.Trial) error) error {
 	for i, o := range orders {
 		build := b.head
-		if o.OfBase {
+		if o.Of == Base {
 			build = b.base
 		}
 		report := func(t bisect.Trial) error { return done(i, t) }
@@ -175,7 +175,7 @@ func TestStatisticsASavedRunIsRelatedToASlowerMachine(t *testing.T) {
 		b.head.Added, b.head.Flags = map[int]float64{changed: c.added}, c.flags
 		var failed int
 		for range seeds {
-			if b.decide(t, func(c *Check) { c.Saved, c.Base = saved, saved.Survey }).Verdict == Fail {
+			if b.decide(t, func(c *Check) { c.Saved, c.Base = CostsOf(saved.Result), saved.Survey }).Verdict == Fail {
 				failed++
 			}
 		}
@@ -215,7 +215,7 @@ func TestWhatAnOlderRunCouldNotRecordIsNoChangeAndIsInEveryLink(t *testing.T) {
 	b.head.Added = map[int]float64{changed: 0.5}
 	var links, without int
 	f := b.decide(t, func(c *Check) {
-		c.Saved, c.Base = saved, saved.Survey
+		c.Saved, c.Base = CostsOf(saved.Result), saved.Survey
 		c.Head.Phases[0].Description.Libraries[last].Discovered = true
 		c.Linker = watched{b, func(o Order) {
 			links++

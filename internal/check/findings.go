@@ -13,6 +13,9 @@ const (
 	Undecided = "undecided"
 )
 
+// Unmeasured is the basis of a change that has no time of its own.
+const Unmeasured = "unmeasured"
+
 // Findings is the document that check produces. Times are in seconds.
 type Findings struct {
 	Format  int    `json:"format"`
@@ -20,6 +23,10 @@ type Findings struct {
 	Verdict string `json:"verdict"`
 	// Reason says why a verdict is undecided, or fails for something that no limit measures.
 	Reason string `json:"reason"`
+	// Output is what the linker said of a link that fails.
+	Output string `json:"words,omitempty"`
+	// LacksEvidence marks an undecided check that has no estimate for some limit, or one that is over it.
+	LacksEvidence bool `json:"lacks_evidence,omitempty"`
 	// BudgetToDecide is a guess in full links, or 0 where no budget would help.
 	BudgetToDecide float64         `json:"budget_to_decide"`
 	Increase       bisect.Estimate `json:"increase"`
@@ -28,7 +35,7 @@ type Findings struct {
 	Limits []Limit `json:"limits"`
 	// Changes is sorted by added time, largest first.
 	Changes []Change `json:"changes"`
-	// Setup lists the changes of flags, architectures and tools.
+	// Setup lists the changes of commands, scripts, architectures and tools.
 	Setup    []string     `json:"setup_changes"`
 	Warnings []string     `json:"warnings"`
 	Spent    bisect.Spent `json:"spent"`
@@ -48,6 +55,8 @@ type Limit struct {
 	Allowed  float64         `json:"allowed"`
 	Increase bisect.Estimate `json:"increase"`
 	Verdict  string          `json:"verdict"`
+	// Unmeasured says that Increase is not known.
+	Unmeasured bool `json:"unmeasured,omitempty"`
 	// Target is set under --all for a size, which is one link's.
 	Target string `json:"target,omitempty"`
 }
@@ -61,7 +70,7 @@ type Change struct {
 	Kind    string          `json:"kind"`
 	Members int             `json:"members"`
 	Seconds bisect.Estimate `json:"seconds"`
-	// Basis is "measured", or "modelled" for a part of what several changes cost together.
+	// Basis is "measured", "modelled" for a part of what several changes cost together, or Unmeasured.
 	Basis  string         `json:"basis"`
 	Cause  string         `json:"cause"`
 	Advice *result.Advice `json:"advice"`

@@ -1,8 +1,8 @@
 // Package check decides whether a change adds too much to one link (Check), or to all links of a build (WholeCheck).
 //
-// Every time that it compares was taken here and now. The differences are linked by themselves, in a sequential
-// test, until the verdict is firm. A pass then needs full links that show no gross excess, since a library that is
-// cheap alone may be slow with the rest.
+// Every time that it compares was taken here and now. The differences are linked by themselves, which is precise, and in
+// full links, which show what they cost only in company. Both enter one estimate, in a sequential test that goes on until
+// the verdict is firm.
 //
 // This file has the rules that both kinds share: which limits and waivers apply, and how a verdict follows.
 package check
@@ -26,7 +26,8 @@ import (
 // A Gate is what a change is held to, and what may be spent on finding out.
 type Gate struct {
 	// Policy must have a limit on the time of all phases.
-	Policy  *policy.Policy
+	Policy *policy.Policy
+	// Budget may be zero, for the usual one.
 	Budget  run.Budget
 	Began   time.Time
 	Seed    uint64
@@ -34,6 +35,10 @@ type Gate struct {
 
 	findings *Findings
 }
+
+// With no budget given, a check may spend usualLinks full links, or usualSeconds if that is more. Short links are the
+// noisiest, and cheap to repeat.
+const usualLinks, usualSeconds = 15, 60
 
 func (g *Gate) begin(target string, warnings []string) {
 	g.findings = &Findings{
@@ -88,6 +93,16 @@ func judge(excess bisect.Estimate) string {
 	return Undecided
 }
 
+// timeLimit holds an increase against what a scope allows over a base.
+func timeLimit(s scope, increase, base bisect.Estimate) Limit {
+	limit := Limit{Scope: s.name, Quantity: ofTime, Allowed: s.Time.Of(base.Value), Increase: increase}
+	limit.Verdict = judge(increase.Plus(base.Times(-s.Time.Fraction)).Plus(exactly(-s.Time.Amount)))
+	if increase == (bisect.Estimate{}) {
+		limit.Verdict = Pass
+	}
+	return limit
+}
+
 // worst is the verdict on some limits together.
 func worst(limits []Limit) string {
 	for _, verdict := range []string{Fail, Undecided} {
@@ -106,8 +121,14 @@ func (f *Findings) conclude(limits []Limit, changes []Change) {
 	if f.Verdict == Undecided && f.Reason == "" {
 		f.Reason = "the budget ended before the increase could be told from the limit"
 	}
+	isInDoubt := func(l Limit) bool { return l.Unmeasured || l.Increase.Value > l.Allowed }
+	f.LacksEvidence = f.Verdict == Undecided && slices.ContainsFunc(limits, isInDoubt)
 }
 
 func (f *Findings) warn(warning string) { f.Warnings = append(f.Warnings, warning) }
 
 func exactly(x float64) bisect.Estimate { return bisect.Estimate{Value: x, Low: x, High: x} }
+
+func plusMinus(margin float64) bisect.Estimate { return bisect.Estimate{Low: -margin, High: margin} }
+
+func square(x float64) float64 { return x * x }

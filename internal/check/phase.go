@@ -2,41 +2,30 @@ package check
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/lists"
-	"github.com/linkbisect/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A side is one phase of the head or the base. It may be empty: the side has no such phase.
+// A side is one phase of one version. It may be empty: the version has no such phase.
 type side struct {
+	version     Version
 	observation *survey.Observation
 	description *survey.Description
-	isBase      bool
-	// One that can be linked has its problem. A saved run has its result and trials instead.
+	// One that can be linked has its problem. A saved run has its costs instead.
 	problem *bisect.Problem
-	saved   *result.Phase
-	trials  []bisect.Trial
+	saved   *Costs
 }
 
 func (s side) exists() bool { return s.observation != nil }
 
 func (s side) isLive() bool { return s.problem != nil }
-
-// A probe is a link that can be timed again and again.
-type probe struct {
-	Order
-	// guess is its time before it has run.
-	guess float64
-}
 
 // A difference is one library that is not the same in the base and the head.
 type difference struct {
@@ -44,7 +33,7 @@ type difference struct {
 	waiver string
 }
 
-// A comparison is one phase of both sides.
+// A comparison is one phase of two versions.
 type comparison struct {
 	*Check
 	name        string
@@ -57,199 +46,101 @@ type comparison struct {
 	unrecorded []int
 	// setup lists the changes of flags, scripts, architectures and tools.
 	setup []string
-	// unexplained lists the signs of a change that neither setup nor differences show.
+	// rearranged lists the other changes of the command, and of the archives that it searches.
+	rearranged []string
+	// unexplained lists the signs of a change that nothing else shows.
 	unexplained []string
-	// speed is this machine's time for one of the saved run's seconds; nil if there is no anchor.
-	speed compare.Sum
-	// byFullLinks says that the increase is taken from full links, and not from small ones.
-	byFullLinks bool
+	// isSecondStep says that its base is the restored version.
+	isSecondStep bool
 }
 
-func (c *comparison) isChanged() bool {
-	return c.wholesale() || len(c.counted())+len(c.unexplained) > 0
-}
-
-// lacksSpeed holds for a saved run whose times cannot be related to this machine's at all.
-func (c *comparison) lacksSpeed() bool { return c.base.saved != nil && c.speed == nil }
-
-// lacksAnchors holds for a saved run that shares at most the empty link with the head.
-func (c *comparison) lacksAnchors() bool {
-	return c.lacksSpeed() || (c.base.saved != nil && len(c.setup) > 0)
-}
-
-const (
-	// A survey is traced and runs first, on a cold cache, so it gives a link's time only roughly.
-	surveyError = 0.15
-	// A library's cost is divided among its members by their features, no better than this.
-	memberError = 0.3
-)
-
-// The purposes of a link of what differs, and of one that a saved run timed too.
-const (
-	ofChange bisect.Purpose = "change"
-	ofAnchor bisect.Purpose = "anchor"
-)
-
-// probe names a link, and returns the sum that is its time.
-func (c *comparison) probe(s side, r bisect.Request) compare.Sum {
-	r.Alone = true
-	r.Units = append(r.Units, c.unrecorded...)
-	slices.Sort(r.Units)
-	r.Units = slices.Compact(r.Units)
-	name := fmt.Sprint(c.name, !s.isBase, r.Purpose == bisect.Real, r.Units, r.Only)
-	part := float64(len(r.Units)) / float64(max(s.description.Used(), 1))
-	c.probes[name] = probe{Order{OfBase: s.isBase, Phase: c.name, Request: r}, part * s.observation.QuietSeconds()}
-	return compare.Sum{{Name: name, Weight: 1}}
-}
-
-func (c *comparison) real(s side) compare.Sum {
-	if !s.exists() {
-		return nil
+func (c *Check) newComparison(phase string, head, base side) *comparison {
+	p := &comparison{Check: c, name: phase, head: head, base: base}
+	for u, lib := range head.description.Libraries[:head.description.Used()] {
+		if lib.Discovered && base.description.Gaps.Inputs {
+			p.unrecorded = append(p.unrecorded, u)
+		}
 	}
-	return c.probe(s, bisect.Request{Purpose: bisect.Real, Units: s.problem.All()})
+	p.findDifferences()
+	if head.exists() && base.exists() {
+		p.setup = head.description.SetupChanges(base.description)
+		p.rearranged = p.rearrangements()
+	}
+	if len(p.differences) == 0 && !p.isChanged() {
+		p.unexplained = p.disagreements()
+	}
+	return p
 }
 
-// baseTime is the base's link as it would take here and now.
-func (c *comparison) baseTime() compare.Sum {
+func (c *comparison) findDifferences() {
+	var libraries []diff.Library
+	libraries, c.matches = diff.Surveys(c.head.description, c.base.description)
+	for _, lib := range libraries {
+		if slices.Contains(c.unrecorded, lib.Head) {
+			continue
+		}
+		d := difference{Library: lib}
+		if d.Head >= 0 {
+			d.waiver = c.waiverFor(c.head.description.Libraries[d.Head])
+		}
+		c.differences = append(c.differences, d)
+	}
+}
+
+// rearrangements lists how the commands differ beyond their flags, and beyond the libraries that come and go.
+func (c *comparison) rearrangements() []string {
+	now, then := c.head.description.Command, c.base.description.Command
+	changes := now.Rearrangements(then)
+	isListed := func(s side, unit func(difference) int) func(input string) bool {
+		return func(input string) bool {
+			return slices.ContainsFunc(c.differences, func(d difference) bool {
+				return unit(d) >= 0 && s.description.Libraries[unit(d)].IsNamedBy(input)
+			})
+		}
+	}
+	added := slices.DeleteFunc(now.InputsNotIn(then), isListed(c.head, func(d difference) int { return d.Head }))
+	if len(added) > 0 {
+		changes = append(changes, "the command now names "+show.List(added))
+	}
+	gone := slices.DeleteFunc(then.InputsNotIn(now), isListed(c.base, func(d difference) int { return d.Base }))
+	if len(gone) > 0 {
+		changes = append(changes, "the command no longer names "+show.List(gone))
+	}
+	grown, _ := c.searchGrowth()
+	for _, lib := range grown {
+		if c.base.description.Named(lib.Name) != nil && now.Mentions(lib) == then.Mentions(lib) {
+			changes = append(changes, "there is more to search in "+lib.Name)
+		}
+	}
+	return changes
+}
+
+// describeSetup words all changes that are no library's.
+func (c *comparison) describeSetup() (changes []string) {
 	switch {
 	case !c.base.exists():
-		return nil
-	case !c.base.isLive() && c.speed != nil:
-		return c.speed.Times(c.base.saved.Seconds.Value).WithSystematicError(c.base.saved.Seconds.RelativeError())
-	case c.base.isLive() && c.times.Count(c.real(c.base)[0].Name) > 0:
-		return c.real(c.base)
+		return []string{"the " + c.name + " link is new"}
+	case !c.head.exists():
+		return []string{"the " + c.name + " link is gone"}
 	}
-	return compare.Sum{{Weight: c.base.observation.QuietSeconds(), SystematicError: surveyError}}
+	changes = slices.Concat(c.setup, c.rearranged)
+	for _, sign := range c.unexplained {
+		changes = append(changes, sign+", though its libraries and flags are the same")
+	}
+	return lists.Map(changes, func(change string) string { return "in the " + c.name + " link, " + change })
 }
 
-func square(x float64) float64 { return x * x }
-
-// findAnchors relates the saved run's speed to this machine's, by its subsets that are unchanged. Under
-// other flags or scripts, only the empty link is left.
-func (c *comparison) findAnchors() {
-	if c.base.saved == nil || !c.head.exists() || c.head.description.Tool != c.base.description.Tool {
-		return
-	}
-	timeHere := func(purpose bisect.Purpose) func(units []int) compare.Sum {
-		return func(units []int) compare.Sum { return c.probe(c.head, bisect.Request{Purpose: purpose, Units: units}) }
-	}
-	earlier := compare.EarlierRun{Seconds: c.base.saved.Seconds, Fixed: c.base.saved.Fixed, Noise: c.base.saved.Noise}
-	if len(c.setup) > 0 {
-		c.speed = earlier.ByEmptyLink(timeHere(bisect.Control))
-		return
-	}
-	toHead := c.base.description.Match(c.head.description)
-	for _, t := range c.base.trials {
-		if t, unchanged := run.Renumber(t, toHead); unchanged {
-			earlier.Trials = append(earlier.Trials, t)
-		}
-	}
-	c.speed = earlier.BySubsets(timeHere(ofAnchor))
+// isWholesale reports whether the phase differs in a way that no subset of it shows.
+func (c *comparison) isWholesale() bool {
+	return len(c.setup) > 0 || !c.head.exists() || !c.base.exists()
 }
 
-// partners lists the head's unchanged libraries that the differences are expected to interact with.
-func (c *comparison) partners(differences []difference) (units []int) {
-	const maxPartners = 8
-	if !c.head.exists() {
-		return nil
-	}
-	isChanged := func(u int) bool {
-		return slices.ContainsFunc(differences, func(d difference) bool { return d.Head == u })
-	}
-	for _, term := range c.head.problem.Terms {
-		for _, g := range term.Groups {
-			if !term.Joint || !slices.ContainsFunc(g.Units, isChanged) {
-				continue
-			}
-			for _, u := range g.Units {
-				if c.matches[u] >= 0 && !slices.Contains(units, u) && len(units) < maxPartners {
-					units = append(units, u)
-				}
-			}
-		}
-	}
-	return units
+// isCommandChanged reports whether anything but the libraries differs.
+func (c *comparison) isCommandChanged() bool {
+	return c.isWholesale() || len(c.rearranged)+len(c.unexplained) > 0
 }
 
-// picksMembers reports whether a link can hold only the members that differ. Otherwise it holds all of
-// their libraries.
-func (c *comparison) picksMembers() bool {
-	return backend.Of(cmp.Or(c.head.description.Tool, c.base.description.Tool)).Can().PicksMembers
-}
-
-// pick asks for members of a unit.
-func (c *comparison) pick(r *bisect.Request, unit int, members []int) {
-	if unit < 0 || (len(members) == 0 && c.picksMembers()) {
-		return
-	}
-	r.Units = append(r.Units, unit)
-	if c.picksMembers() {
-		r.Only[unit] = members
-	}
-}
-
-// small is the time that some differences add, from links of little else.
-func (c *comparison) small(differences []difference) compare.Sum {
-	if len(differences) == 0 {
-		return nil
-	}
-	partners := c.partners(differences)
-	now := bisect.Request{Purpose: ofChange, Only: map[int][]int{}}
-	then := bisect.Request{Purpose: ofChange, Only: map[int][]int{}}
-	for _, d := range differences {
-		c.pick(&now, d.Head, d.Added)
-		c.pick(&then, d.Base, d.Removed)
-	}
-	now.Units = append(now.Units, partners...)
-	if c.base.isLive() && len(then.Units) > 0 {
-		for _, u := range partners {
-			then.Units = append(then.Units, c.matches[u])
-		}
-		return append(c.probe(c.head, now), c.probe(c.base, then).Times(-1)...)
-	}
-	rest := c.probe(c.head, bisect.Request{Purpose: ofChange, Units: partners, Only: map[int][]int{}})
-	return slices.Concat(c.probe(c.head, now), rest.Times(-1), c.savedCost(differences, len(partners) > 0).Times(-1))
-}
-
-// savedCost is what the saved run says that the removed members cost: alone, or in company.
-func (c *comparison) savedCost(differences []difference, inCompany bool) compare.Sum {
-	var seconds, variance float64
-	for _, d := range differences {
-		if c.base.saved == nil || d.Base < 0 {
-			continue
-		}
-		lib := c.base.description.Libraries[d.Base]
-		saved := c.base.saved.Library(lib.Name)
-		if saved == nil {
-			continue
-		}
-		cost, part, partError := saved.Alone, 1.0, 0.0
-		if inCompany {
-			cost = saved.Saving
-		}
-		if c.picksMembers() && len(d.Removed) < len(lib.Members) {
-			part = c.weigh(c.base, d.Base, d.Removed) / c.weigh(c.base, d.Base, lib.All())
-			partError = memberError
-		}
-		seconds += part * cost.Value
-		variance += square(part * cost.Value * math.Hypot(partError, cost.RelativeError()))
-	}
-	if seconds == 0 {
-		return nil
-	}
-	return c.speed.Times(seconds).WithSystematicError(math.Sqrt(variance) / seconds)
-}
-
-// weigh is a first guess at the cost of some members of a library, from their features. Both sides are
-// weighed at the head's rates.
-func (c *comparison) weigh(s side, library int, members []int) (weight float64) {
-	for _, m := range members {
-		for _, f := range c.head.description.Rates {
-			weight += f.Rate * s.description.Value(s.description.Libraries[library].Members[m], f.Name)
-		}
-	}
-	return weight
-}
+func (c *comparison) isChanged() bool { return c.isCommandChanged() || len(c.counted()) > 0 }
 
 // counted lists the differences that no waiver covers, and waived the others.
 func (c *comparison) counted() []difference {
@@ -260,36 +151,63 @@ func (c *comparison) waived() []difference {
 	return lists.Where(c.differences, func(d difference) bool { return d.waiver != "" })
 }
 
-// wholesale reports whether the phase differs in a way that no subset of it shows.
-func (c *comparison) wholesale() bool {
-	return len(c.setup) > 0 || !c.head.exists() || !c.base.exists()
+// picksMembers reports whether a link can hold only the members that differ. Otherwise it holds all of
+// their libraries.
+func (c *comparison) picksMembers() bool {
+	return backend.Of(cmp.Or(c.head.description.Tool, c.base.description.Tool)).Can().PicksMembers
 }
 
-// full is the time that the differences add, from full links.
-func (c *comparison) full() compare.Sum {
-	waived := c.waived()
-	switch {
-	case !c.wholesale() && len(waived) == len(c.differences) && len(c.unexplained) == 0:
-		return nil
-	case !c.head.exists():
-		return c.baseTime().Times(-1)
-	case c.base.saved == nil:
-		return slices.Concat(c.real(c.head), c.real(c.base).Times(-1), c.small(waived).Times(-1))
-	case len(c.setup)+len(c.unexplained) > 0:
-		return slices.Concat(c.real(c.head), c.baseTime().Times(-1), c.small(waived).Times(-1))
+// of gives a difference's library on one side, or -1, and its members that only that side has.
+func (c *comparison) of(s side, d difference) (unit int, members []int) {
+	if s.version == c.head.version {
+		return d.Head, d.Added
 	}
-	// The base cannot be linked, so the head without its differences stands in.
-	all := c.head.problem.All()
-	kept := bisect.Request{Purpose: ofChange, Only: map[int][]int{}}
-	for _, u := range all {
-		i := slices.IndexFunc(c.differences, func(d difference) bool { return d.Head == u && d.waiver == "" })
-		if i < 0 {
-			kept.Units = append(kept.Units, u)
-		} else if c.picksMembers() {
-			isAdded := func(m int) bool { return slices.Contains(c.differences[i].Added, m) }
-			c.pick(&kept, u, slices.DeleteFunc(c.head.description.Libraries[u].All(), isAdded))
-		}
+	return d.Base, d.Removed
+}
+
+// members lists those of a difference that only one side has.
+func (c *comparison) members(s side, d difference) []survey.Member {
+	unit, places := c.of(s, d)
+	return lists.Map(places, func(m int) survey.Member { return s.description.Libraries[unit].Members[m] })
+}
+
+// linked lists the members that a link of one difference holds.
+func (c *comparison) linked(s side, d difference) []survey.Member {
+	if unit, _ := c.of(s, d); unit >= 0 && !c.picksMembers() {
+		return s.description.Libraries[unit].Members
 	}
-	everything := c.probe(c.head, bisect.Request{Purpose: bisect.Full, Units: all})
-	return slices.Concat(everything, c.probe(c.head, kept).Times(-1), c.savedCost(c.counted(), true).Times(-1))
+	return c.members(s, d)
+}
+
+// weigh is a first guess at the cost of some members, from their features. Both sides are weighed at the head's rates.
+func (c *comparison) weigh(s side, members []survey.Member) float64 {
+	return lists.Sum(members, func(m survey.Member) float64 { return s.description.Weigh(m, c.head.description.Rates) })
+}
+
+// partOf is the part of a base's library that a difference has taken out or replaced.
+func (c *comparison) partOf(d difference) float64 {
+	all, removed := c.base.description.Libraries[d.Base].Members, c.linked(c.base, d)
+	if weight := c.weigh(c.base, all); weight > 0 {
+		return c.weigh(c.base, removed) / weight
+	}
+	return float64(len(removed)) / float64(len(all))
+}
+
+// guess is what a difference's features say that it adds.
+func (c *comparison) guess(d difference) float64 {
+	return c.weigh(c.head, c.members(c.head, d)) - c.weigh(c.base, c.members(c.base, d))
+}
+
+// growth gives what a difference adds to each of the head's features.
+func (c *comparison) growth(d difference) []float64 {
+	total := func(s side, feature string) float64 {
+		return s.description.Total(survey.Library{Members: c.members(s, d)}, feature)
+	}
+	return lists.Map(c.head.description.Features, func(f string) float64 { return total(c.head, f) - total(c.base, f) })
+}
+
+// churn is like guess, but counts a feature that shrinks as one that grows.
+func (c *comparison) churn(d difference) float64 {
+	changes := lists.Map(c.growth(d), math.Abs)
+	return c.weigh(c.head, []survey.Member{{Values: changes}})
 }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/lists"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 )
 
 // estimate evaluates a sum at the current analysis.
@@ -19,78 +21,98 @@ func (c *Check) estimate(sum compare.Sum) bisect.Estimate {
 	return c.times.Estimate(sum, max(c.analyses, 1))
 }
 
-func (c *Check) unmeasured(sum compare.Sum) (names []string) {
-	for _, a := range sum {
-		if a.Name != "" && c.times.Count(a.Name) == 0 {
-			names = append(names, a.Name)
-		}
-	}
-	return names
+func (c *Check) unmeasured(sum compare.Sum) []string {
+	return lists.Where(sum.Links(), func(name string) bool { return c.times.Count(name) == 0 })
 }
 
-// known evaluates a sum, or is zero where one of its links has not run.
-func (c *Check) known(sum compare.Sum) (bisect.Estimate, bool) {
-	if len(c.unmeasured(sum)) > 0 {
-		return bisect.Estimate{}, false
-	}
-	return c.estimate(sum), true
+// seconds is what the named links are expected to take, once each.
+func (c *Check) seconds(names []string) float64 {
+	return lists.Sum(names, func(name string) float64 { return cmp.Or(c.times.Mean(name), c.probes[name].guess) })
 }
 
 // fullLink is the time of all the head's phases: the unit of the budget.
-func (c *Check) fullLink() (seconds float64) {
-	for _, p := range c.comparisons {
-		if p.head.exists() {
-			seconds += cmp.Or(c.times.Mean(p.real(p.head)[0].Name), p.head.observation.QuietSeconds())
-		}
-	}
-	return seconds
-}
-
-// time runs the named links in random order, if the budget covers them.
-func (c *Check) time(ctx context.Context, names []string) error {
-	const overrun = 1.15
-	if c.isFinal && c.findings.Verdict == Undecided {
-		return errBudget
-	}
-	cost := lists.Sum(names, func(name string) float64 { return cmp.Or(c.times.Mean(name), c.probes[name].guess) })
-	left := c.ledger.Left(c.Budget.FullLinks(c.Head.Seconds())*c.fullLink(), c.Budget.Deadline(c.Began), overrun)
-	if !left.Take(cost) {
-		return errBudget
-	}
-	c.rng.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
-	if len(names) > 0 {
-		c.analyses++
-		spent := c.ledger.Spent(c.fullLink())
-		c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", len(names), spent.FullLinks)
-	}
-	return c.link(ctx, names)
-}
-
-// link runs the named links in order.
-func (c *Check) link(ctx context.Context, names []string) error {
-	f := c.findings
-	orders := lists.Map(names, func(name string) Order { return c.probes[name].Order })
-	return c.Linker.Link(ctx, orders, func(i int, t bisect.Trial) error {
-		c.ledger.Add(t.Measurement)
-		f.Timed++
-		switch {
-		case t.Purpose == bisect.Survey:
-		case !t.Timed():
-			return &fault.Error{
-				Tool: true, Cause: fmt.Sprintf("a subset of the %s link failed (%s)", orders[i].Phase, t.Failure),
-				Output: t.Output, Remedy: "'linkbisect run' on the same build shows more.",
-			}
-		case t.Host != c.host && c.host != "" && f.Verdict == Fail:
-			// These only tell the differences apart, and must not undo the times behind the verdict.
-		default:
-			// When its node fails, the check begins again on another.
-			if t.Host != c.host && c.host != "" {
-				c.times = compare.Series{}
-			}
-			c.host = t.Host
-			c.last[names[i]] = t.Measurement
-			c.times.Add(names[i], t.QuietSeconds())
-		}
-		return nil
+func (c *Check) fullLink() float64 {
+	return lists.Sum(c.Head.Phases, func(p rundir.SurveyedPhase) float64 {
+		i := slices.IndexFunc(c.comparisons, func(one *comparison) bool {
+			return one.name == p.Name && one.head.version == Head
+		})
+		return c.seconds(c.comparisons[i].real(c.comparisons[i].head).Links())
 	})
+}
+
+// allowed is the budget in quiet seconds.
+func (c *Check) allowed() float64 {
+	// The rest of a time is for reading inputs and writing trials.
+	const linking = 0.85
+	switch {
+	case c.Budget.IsZero():
+		return max(usualLinks*c.fullLink(), usualSeconds)
+	case c.Budget.Wall > 0:
+		return linking * c.Budget.Wall.Seconds()
+	}
+	return c.Budget.Links * c.fullLink()
+}
+
+// time runs some rounds of the named links, or as many as the budget covers. They are one interim analysis.
+func (c *Check) time(ctx context.Context, names []string, rounds int) error {
+	const overrun = 1.05
+	left := c.ledger.Left(c.allowed(), c.Budget.Deadline(c.Began), overrun)
+	covered := 0
+	for covered < rounds && left.Take(c.seconds(names)) {
+		covered++
+	}
+	if covered == 0 {
+		return errBudget
+	}
+	c.analyses++
+	spent := c.ledger.Spent(c.fullLink())
+	c.Console.Log.Info().Msgf("Timing %d more links; %.1f full links spent", covered*len(names), spent.FullLinks)
+	return c.link(ctx, names, covered)
+}
+
+// link runs rounds of the named links. Every second round reverses the one before, so that a steady drift cancels.
+func (c *Check) link(ctx context.Context, names []string, rounds int) error {
+	var all []string
+	for round := range rounds {
+		if round%2 == 0 {
+			c.rng.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+		} else {
+			slices.Reverse(names)
+		}
+		all = append(all, names...)
+	}
+	orders := lists.Map(all, func(name string) Order { return c.probes[name].Order })
+	round := -1
+	return c.Linker.Link(ctx, orders, func(i int, t bisect.Trial) error {
+		if i/len(names) > round {
+			round = i / len(names)
+			c.times.NextRound()
+		}
+		return c.record(all[i], t)
+	})
+}
+
+func (c *Check) record(name string, t bisect.Trial) error {
+	c.ledger.Add(t.Measurement)
+	c.findings.Timed++
+	hasMoved := t.Host != c.host && c.host != ""
+	switch {
+	case t.Purpose == bisect.Survey:
+	case !t.Timed():
+		return &fault.Error{
+			Tool: true, Cause: fmt.Sprintf("a subset of the %s link failed (%s)", c.probes[name].Phase, t.Failure),
+			Output: t.Output, Remedy: "'linkbisect run' on the same build shows more.",
+		}
+	case hasMoved && c.findings.Verdict == Fail:
+		// These only tell the differences apart, and must not undo the times behind the verdict.
+	default:
+		// When its node fails, the check begins again on another.
+		if hasMoved {
+			c.times = compare.Series{}
+		}
+		c.host = t.Host
+		c.last[name] = t.Measurement
+		c.times.Add(name, t.QuietSeconds())
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/diff"
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/policy"
 	"github.com/linkbisect/linkbisect/internal/run"
@@ -23,23 +25,24 @@ import (
 type WholeLinker interface {
 	// Time runs some of the change's links as they are, and adds them to the view's record.
 	Time(ctx context.Context, v *runall.View, purpose string, links []int) error
-	// CanCheck reports whether a link of the base can be compared with. Of a saved run, only the samples can.
-	CanCheck(base int) bool
 	// Check carries out a check of one link against the base's. The check has its policy, budget and seed.
-	Check(ctx context.Context, c *Check, head, base int) (*Findings, error)
+	Check(ctx context.Context, c *Check, l diff.Link) (*Findings, error)
 }
 
-// A WholeCheck holds the sum over all links of a build to the limits. Its budget is in the time of linking every
-// target once; if that is zero, the build's size decides.
+// A WholeCheck holds the sum over all links of a build to the limits on time, and each link to all else. Its budget is in
+// the time of linking every target once; if that is zero, the build's size decides.
 //
 // The two forecasts show which libraries differ in which links, with no link run. A few links that between them have
-// those libraries each get a Check, and what a library adds there is extrapolated to its other links.
+// those libraries each get a Check, and what a library adds there is extrapolated to its other links. So does any link
+// that fails, or that may be over a limit on size.
 type WholeCheck struct {
 	Gate
 	// Head is the change's record, which has only its forecast.
-	Head   *rundir.WholeRecord
-	Base   *forecast.Forecast
-	Linker WholeLinker
+	Head *rundir.WholeRecord
+	Base *forecast.Forecast
+	// Relinks says that the change's build system links again when a command changes.
+	Relinks bool
+	Linker  WholeLinker
 
 	view *runall.View
 	// paired lists the links that both sides have and that differ, and differences the libraries by which they do.
@@ -49,16 +52,23 @@ type WholeCheck struct {
 	unpaired []diff.Link
 	// sizeLimits holds the limits on sizes, as the checks of single links have judged them.
 	sizeLimits []Limit
-	// checked holds what those checks have spent.
-	checked bisect.Ledger
+	// obstacles says why some links could not be compared. No budget would help those.
+	obstacles []string
+	// checked holds what the checks of single links have spent, and onUnbuilt the seconds of runUnbuilt.
+	checked   bisect.Ledger
+	onUnbuilt float64
 }
 
 // A changedLink is a link that differs from the base's.
 type changedLink struct {
-	diff.Pair
+	diff.Link
 	// parts leaves out the libraries that are waived.
 	parts   []part
 	checked bool
+	// isOutlier says that it took far longer than its libraries explain.
+	isOutlier bool
+	// sizeFactor is how its check found its sizes to grow, over what was forecast. It is nil where none was forecast.
+	sizeFactor *float64
 }
 
 // A part is how a library differs in one link, with its sum over all links.
@@ -75,46 +85,44 @@ func (c *WholeCheck) Do(ctx context.Context) (*Findings, error) {
 	f.Links, f.Verdict = links, Pass
 	c.compare()
 	if len(c.paired)+len(c.unpaired) == 0 {
-		f.conclude([]Limit{{Scope: allPhases, Quantity: ofTime, Verdict: Pass}}, nil)
+		c.concludeUnchanged()
 		return f, nil
 	}
-	if err := c.scale(ctx); err != nil {
-		return nil, err
+	err := c.scale(ctx)
+	if err == nil {
+		err = c.runUnbuilt(ctx)
 	}
-	const maxChecks = 12
-	for checks := 0; checks < maxChecks && c.isOpen(); checks++ {
-		next := c.mostInformative()
+	if err == nil {
+		err = c.judgeFailures(ctx)
+	}
+	for err == nil && c.verdict() != Fail {
+		next := c.next()
 		if next == nil {
 			break
 		}
-		if err := c.checkOne(ctx, next); err != nil {
-			return nil, err
-		}
+		err = c.checkOne(ctx, next)
+	}
+	if err != nil {
+		return nil, err
 	}
 	c.conclude()
 	return f, nil
 }
 
-// compare passes over a link that either side had to leave out.
+// compare finds the links that differ, and by what.
 func (c *WholeCheck) compare() {
 	head := &c.Head.Forecast.Forecast
-	leftOut := map[string]bool{}
-	for _, l := range slices.Concat(head.LeftOut, c.Base.LeftOut) {
-		if !leftOut[l.Target] {
-			c.leaveOut(l.Target, l.Reason)
-		}
-		leftOut[l.Target] = true
-	}
-	sums := map[[2]string]*summedDifference{}
+	leftOut := c.noteLeftOut()
+	sums := map[differenceKey]*summedDifference{}
 	for _, l := range diff.Forecasts(head, c.Base) {
 		switch {
 		case len(l.Loads) == 0 || leftOut[c.target(l.Pair)]:
 		case l.Head < 0 || l.Base < 0:
 			c.unpaired = append(c.unpaired, l)
 		default:
-			changed := &changedLink{Pair: l.Pair}
+			changed := &changedLink{Link: l}
 			for _, load := range l.Loads {
-				key := [2]string{load.Phase, load.Library}
+				key := keyOf(load)
 				if sums[key] == nil {
 					sums[key] = c.newDifference(load)
 					c.differences = append(c.differences, sums[key])
@@ -127,6 +135,30 @@ func (c *WholeCheck) compare() {
 			c.paired = append(c.paired, changed)
 		}
 	}
+	c.describeSetups()
+}
+
+// noteLeftOut gives the links that a side could not read. One that neither could is no change.
+func (c *WholeCheck) noteLeftOut() map[string]bool {
+	sides := map[string]int{}
+	all := slices.Concat(c.Head.Forecast.LeftOut, c.Base.LeftOut)
+	for _, l := range all {
+		sides[l.Target]++
+	}
+	leftOut := map[string]bool{}
+	for i, l := range all {
+		if leftOut[l.Target] {
+			continue
+		}
+		leftOut[l.Target] = true
+		c.leaveOut(l.Target, l.Reason)
+		isOfHead := i < len(c.Head.Forecast.LeftOut)
+		isInHead := slices.ContainsFunc(c.Head.Forecast.Links, func(h forecast.Link) bool { return h.Target == l.Target })
+		if sides[l.Target] == 1 && (isOfHead || isInHead) {
+			c.obstacles = append(c.obstacles, l.Target+" can be read on one side only; build it on both")
+		}
+	}
+	return leftOut
 }
 
 func (c *WholeCheck) target(l diff.Pair) string {
@@ -156,16 +188,88 @@ func (c *WholeCheck) scale(ctx context.Context) error {
 		seconds := math.Inf(1)
 		if round > 0 {
 			links = nil
-			seconds = c.left() - (1-partOfBudget)*c.view.Allowed(c.Budget)
+			seconds = c.left() - (1-partOfBudget)*c.allowed()
 		}
 		chosen := c.view.WorthTiming(links, len(links)+inRound, seconds)
 		if err := c.Linker.Time(ctx, c.view, rundir.ForFit, chosen); err != nil {
 			return err
 		}
-		c.view = runall.Fit(c.Head)
+		c.view = runall.QuickFit(c.Head)
 	}
-	for _, l := range c.view.Failed() {
-		c.leaveOut(l.Target, l.Reason)
+	return nil
+}
+
+// unbuilt lists the changed and new links of which nothing shows that they still link: the build has not made them from
+// their present inputs and commands, and they have not run here.
+func (c *WholeCheck) unbuilt() (links []int) {
+	all := append(lists.Map(c.paired, func(l *changedLink) diff.Link { return l.Link }), c.unpaired...)
+	checked := map[int]bool{}
+	for _, l := range c.paired {
+		checked[l.Head] = l.checked
+	}
+	for _, l := range all {
+		if l.Head < 0 || checked[l.Head] || c.view.WasRun(l.Head) {
+			continue
+		}
+		hasOtherCommand := slices.ContainsFunc(l.Loads, func(load diff.Load) bool {
+			return load.Library == diff.Setup || load.Now.Name == "" || load.Then.Name == ""
+		})
+		if c.Head.Forecast.Links[l.Head].OutputBytes == 0 || (hasOtherCommand && !c.Relinks) {
+			links = append(links, l.Head)
+		}
+	}
+	return links
+}
+
+// runUnbuilt runs each such link once, as far as a budget that the user gave allows. The usual budget is spent on top.
+func (c *WholeCheck) runUnbuilt(ctx context.Context) error {
+	const inBatch = 50
+	before := c.spent().QuietSeconds()
+	for batch := range slices.Chunk(c.unbuilt(), inBatch) {
+		if !c.Budget.IsZero() && lists.Sum(batch, c.view.MeanOf) > c.left() {
+			break
+		}
+		if err := c.Linker.Time(ctx, c.view, rundir.ForFit, batch); err != nil {
+			return err
+		}
+	}
+	c.onUnbuilt = c.spent().QuietSeconds() - before
+	c.view = runall.Fit(c.Head)
+	for _, outlier := range c.view.Outliers() {
+		if l := c.changed(outlier); l != nil {
+			l.isOutlier = true
+		}
+	}
+	return nil
+}
+
+// changed finds one of the head's links among those that differ, or is nil.
+func (c *WholeCheck) changed(link int) *changedLink {
+	if i := slices.IndexFunc(c.paired, func(l *changedLink) bool { return l.Head == link }); i >= 0 {
+		return c.paired[i]
+	}
+	return nil
+}
+
+// judgeFailures fails the build for a link that is new or changed, and that does not finish where the base's did.
+func (c *WholeCheck) judgeFailures(ctx context.Context) error {
+	f := c.findings
+	for i, link := range c.Head.Forecast.Links {
+		reason := c.view.Failure(i)
+		if reason == "" || f.Verdict == Fail {
+			continue
+		}
+		switch l := c.changed(i); {
+		case l != nil:
+			if err := c.checkOne(ctx, l); err != nil {
+				return err
+			}
+		case slices.ContainsFunc(c.unpaired, func(l diff.Link) bool { return l.Head == i }):
+			f.Verdict, f.Reason, f.Output = Fail, link.Target+" is new, and does not link", reason
+		}
+		if f.Verdict != Fail {
+			c.leaveOut(link.Target, reason)
+		}
 	}
 	return nil
 }
@@ -176,68 +280,75 @@ func (c *WholeCheck) spent() bisect.Ledger {
 	return spent
 }
 
-func (c *WholeCheck) left() float64 { return c.view.Left(c.Budget, c.Began, c.spent()) }
-
-// isOpen holds while a limit is undecided, or a pass would rest on the size of a library that was never linked.
-func (c *WholeCheck) isOpen() bool {
-	if verdict := c.verdict(); verdict != Pass {
-		return verdict == Undecided
+// allowed is the budget in quiet seconds.
+func (c *WholeCheck) allowed() float64 {
+	if c.Budget.IsZero() {
+		return max(c.view.Allowed(c.Budget), usualSeconds) + c.onUnbuilt
 	}
-	limitsSize := func(s scope) bool { return s.Peak != nil || s.Output != nil }
-	lacksSizes := len(c.findings.Checked) == 0 && slices.ContainsFunc(c.scopes(), limitsSize)
-	return lacksSizes || slices.ContainsFunc(c.differences, c.isUnknown)
+	return c.view.Allowed(c.Budget)
 }
 
-// A check of one link needs minLinks of it: two surveys, and a little more.
-const minLinks, maxLinks = 3, 15
-
-// mostInformative finds the link whose differences are most uncertain, for its cost. It is nil if the budget
-// covers none.
-func (c *WholeCheck) mostInformative() (best *changedLink) {
-	left := c.left()
-	uncertainty := map[*summedDifference]float64{}
-	for _, d := range c.differences {
-		uncertainty[d] = c.estimate(d).HalfWidth()
-		if c.isUnknown(d) {
-			uncertainty[d] += c.view.Mean()
-		}
-	}
-	var bestWorth float64
-	for _, l := range c.paired {
-		seconds := c.view.MeanOf(l.Head)
-		if l.checked || seconds == 0 || minLinks*seconds > left || !c.Linker.CanCheck(l.Base) {
-			continue
-		}
-		worth := lists.Sum(l.parts, func(p part) float64 { return uncertainty[p.sum] })
-		worth /= math.Sqrt(seconds)
-		if worth > bestWorth {
-			best, bestWorth = l, worth
-		}
-	}
-	return best
+func (c *WholeCheck) left() float64 {
+	return c.spent().Left(c.allowed(), c.Budget.Deadline(c.Began), 1).Seconds()
 }
 
 // checkOne holds a link to its part of the limit, so that its check goes on until that much can be told.
 func (c *WholeCheck) checkOne(ctx context.Context, l *changedLink) error {
-	l.checked = true
-	here := lists.Sum(l.parts, func(p part) float64 { return weightOf(p.Load) })
-	everywhere := lists.Sum(l.parts, func(p part) float64 { return weightOf(p.sum.Load) })
 	own := *c.Policy
 	own.Device.Time, own.Host.Time = nil, nil
-	own.Time = &policy.TimeLimit{Limit: policy.Limit{Amount: c.limits()[0].Allowed * here / everywhere}}
-	budget := run.Budget{Links: min(maxLinks, c.left()/c.view.MeanOf(l.Head))}
-	one := &Check{Gate: Gate{Policy: &own, Budget: budget, Began: time.Now(), Seed: c.Seed}}
-	found, err := c.Linker.Check(ctx, one, l.Head, l.Base)
+	own.Time = &policy.TimeLimit{Limit: policy.Limit{Amount: c.limits()[0].Allowed * c.partOfChange(l)}}
+	one := &Check{Gate: Gate{Policy: &own, Budget: c.budgetFor(l), Began: time.Now(), Seed: c.Seed}}
+	l.checked = true
+	found, err := c.Linker.Check(ctx, one, l.Link)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	c.checked.Merge(one.ledger)
-	if err != nil {
-		c.findings.warn(fmt.Sprintf("%s could not be checked: %v", c.target(l.Pair), err))
+	if err == nil {
+		c.absorb(l, found)
 		return nil
 	}
-	c.absorb(l, found)
+	if known, isKnown := errors.AsType[*fault.Error](err); isKnown {
+		c.noteObstacle(l, known.Cause)
+	} else {
+		c.noteObstacle(l, err.Error())
+	}
+	c.findings.warn(fmt.Sprintf("%s could not be checked: %v", c.target(l.Pair), err))
 	return nil
+}
+
+// partOfChange is the part of all the differences' weight that lies in one link.
+func (c *WholeCheck) partOfChange(l *changedLink) float64 {
+	if len(l.parts) == 0 {
+		return 1
+	}
+	here := lists.Sum(l.parts, func(p part) float64 { return weightOf(p.Load) })
+	return here / lists.Sum(l.parts, func(p part) float64 { return weightOf(p.sum.Load) })
+}
+
+// budgetFor leaves most of the budget to other links, while there are any.
+func (c *WholeCheck) budgetFor(l *changedLink) run.Budget {
+	const ways, enoughForEstimate = 4, 12
+	seconds := c.view.MeanOf(l.Head)
+	if seconds == 0 {
+		return run.Budget{Links: enoughForEstimate}
+	}
+	links := c.left() / seconds
+	sharers := min(len(c.candidates()), ways)
+	if unknown := lists.Sum(c.differences, c.unknownCount); unknown > ways {
+		sharers = min(len(c.candidates()), unknown)
+	}
+	return run.Budget{Links: min(links, max(links/float64(max(sharers, 1)), enoughForEstimate))}
+}
+
+// noteObstacle records why a link gave no estimate. One that fails on both sides is only left out.
+func (c *WholeCheck) noteObstacle(l *changedLink, reason string) {
+	if c.view.Failure(l.Head) == "" {
+		c.obstacles = append(c.obstacles, "for "+c.target(l.Pair)+", "+reason)
+	}
+	for _, p := range l.parts {
+		p.sum.isBlocked = c.view.Failure(l.Head) == ""
+	}
 }
 
 // absorb is the one way by which a link's findings reach the build's. A failure of its sizes, or one that no limit
@@ -246,20 +357,23 @@ func (c *WholeCheck) absorb(l *changedLink, found *Findings) {
 	f, target := c.findings, c.target(l.Pair)
 	f.Timed += found.Timed
 	f.Checked = append(f.Checked, target)
-	for _, change := range found.Setup {
-		f.Setup = append(f.Setup, "for "+target+", "+change)
+	if found.Verdict == Fail && found.Reason != "" {
+		f.Verdict, f.Output = Fail, found.Output
+		f.Reason = cmp.Or(f.Reason, "for "+target+", "+found.Reason)
+		return
 	}
-	for _, limit := range found.Limits {
-		if limit.Quantity != ofTime {
-			limit.Target = target
-			c.sizeLimits = append(c.sizeLimits, limit)
-		}
+	if c.view.Failure(l.Head) != "" {
+		return
+	}
+	c.absorbSizes(l, found)
+	for _, p := range l.parts {
+		isOwn := func(change Change) bool { return change.Phase == p.Phase && p.isNamed(change.Library) }
+		p.sum.reported = cmp.Or(lists.Find(found.Changes, isOwn), p.sum.reported)
 	}
 	switch {
-	case found.Verdict == Fail && found.Reason != "":
-		f.Verdict = Fail
-		f.Reason = cmp.Or(f.Reason, "for "+target+", "+found.Reason)
-	case found.Verdict == Pass || found.Increase.HalfWidth() > 0:
+	case !found.Limits[0].Unmeasured:
 		c.apportion(l, found)
+	case found.Verdict == Undecided && found.BudgetToDecide == 0:
+		c.noteObstacle(l, found.Reason)
 	}
 }

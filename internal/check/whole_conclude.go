@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -13,17 +14,59 @@ import (
 	"github.com/linkbisect/linkbisect/internal/why"
 )
 
+// describeSetups words each change of a command or a script once, with the links that have it.
+func (c *WholeCheck) describeSetups() {
+	const maxListed = 10
+	var changes []string
+	targets := map[string][]string{}
+	for _, l := range c.paired {
+		for _, load := range l.Loads {
+			for _, change := range slices.Concat(load.Setup, load.Rearranged) {
+				change = "in the " + load.Phase + " link, " + change
+				if targets[change] == nil {
+					changes = append(changes, change)
+				}
+				targets[change] = append(targets[change], c.target(l.Pair))
+			}
+		}
+	}
+	lists.SortLargestFirst(changes, func(change string) int { return len(targets[change]) })
+	for _, change := range lists.First(changes, maxListed) {
+		c.findings.Setup = append(c.findings.Setup, "for "+show.List(targets[change])+", "+change)
+	}
+	if more := len(changes) - maxListed; more > 0 {
+		c.findings.Setup = append(c.findings.Setup, fmt.Sprintf("fewer links have %s", show.Count(more, "other change")))
+	}
+}
+
+// name is a difference's in the findings.
+func (d *summedDifference) name() string {
+	switch {
+	case d.Library != diff.Setup:
+		return d.Library
+	case len(d.Setup) == 0:
+		return "(the order and repeats of inputs)"
+	}
+	return "(flags, scripts or tools)"
+}
+
 // changes lists what each difference adds, and each link that only one side has.
 func (c *WholeCheck) changes() (changes []Change) {
 	for _, d := range c.differences {
 		change := Change{
-			Phase: d.Phase, Library: cmp.Or(d.Library, "(flags, scripts or tools)"), Target: d.target, Kind: d.Kind,
-			Basis: result.Modelled, PulledInBy: []why.Reference{},
+			Phase: d.Phase, Target: d.target, Kind: d.Kind, Basis: result.Modelled, PulledInBy: []why.Reference{},
 		}
 		if d.reported != nil {
 			change = *d.reported
 		}
-		change.Seconds, change.Links, change.Waived = c.estimate(d), d.links, d.waiver
+		change.Library, change.Seconds, change.Links, change.Waived = d.name(), c.estimate(d), d.links, d.waiver
+		if change.Basis == Unmeasured {
+			change.Basis = result.Modelled
+		}
+		// Sizes and counts say nothing of a change of setup.
+		if d.waiver != "" || (d.Library == diff.Setup && len(d.observations) == 0) {
+			change.Seconds, change.Basis = bisect.Estimate{}, Unmeasured
+		}
 		changes = append(changes, change)
 	}
 	for _, l := range c.unpaired {
@@ -45,27 +88,21 @@ func (c *WholeCheck) changes() (changes []Change) {
 func (c *WholeCheck) limits() (limits []Limit) {
 	changes := c.changes()
 	for _, s := range c.scopes() {
-		if s.Time != nil {
-			limits = append(limits, c.timeLimit(s, changes))
+		if s.Time == nil {
+			continue
 		}
+		// The ends of the intervals are added up, since the errors of one check are correlated.
+		var increase bisect.Estimate
+		for _, change := range changes {
+			if s.covers(change.Phase) {
+				increase.Value += change.Seconds.Value
+				increase.Low += change.Seconds.Low
+				increase.High += change.Seconds.High
+			}
+		}
+		limits = append(limits, timeLimit(s, increase, c.baseTime(s.name, increase.Value)))
 	}
 	return append(limits, c.sizeLimits...)
-}
-
-// timeLimit adds up the ends of the changes' intervals, since the errors of one check are correlated.
-func (c *WholeCheck) timeLimit(s scope, changes []Change) Limit {
-	var increase bisect.Estimate
-	for _, change := range changes {
-		if s.covers(change.Phase) {
-			increase.Value += change.Seconds.Value
-			increase.Low += change.Seconds.Low
-			increase.High += change.Seconds.High
-		}
-	}
-	base := c.baseTime(s.name, increase.Value)
-	excess := increase.Plus(base.Times(-s.Time.Fraction)).Plus(exactly(-s.Time.Amount))
-	allowed := s.Time.Of(base.Value)
-	return Limit{Scope: s.name, Quantity: ofTime, Allowed: allowed, Increase: increase, Verdict: judge(excess)}
 }
 
 // baseTime is the base's links in a scope, as they would take here and now: the head's, less the increase.
@@ -78,6 +115,7 @@ func (c *WholeCheck) baseTime(scope string, increase float64) bisect.Estimate {
 	return head.Times(max(1-increase/head.Value, minPart))
 }
 
+// verdict is on what has been compared so far.
 func (c *WholeCheck) verdict() string {
 	if c.findings.Verdict == Fail {
 		return Fail
@@ -85,46 +123,84 @@ func (c *WholeCheck) verdict() string {
 	return worst(c.limits())
 }
 
+// concludeUnchanged is for builds in which no link differs that both sides could read.
+func (c *WholeCheck) concludeUnchanged() {
+	f := c.findings
+	limit := Limit{Scope: allPhases, Quantity: ofTime, Verdict: Pass}
+	if len(c.obstacles) > 0 {
+		f.Verdict, f.Reason = Undecided, c.obstacles[0]
+		limit.Verdict, limit.Unmeasured = Undecided, true
+	}
+	f.conclude([]Limit{limit}, nil)
+}
+
 func (c *WholeCheck) conclude() {
 	f := c.findings
+	limits, changes := c.limits(), c.changes()
 	f.Verdict = c.verdict()
-	if f.Verdict != Fail {
-		c.warnOfUnknown()
-	}
-	f.conclude(c.limits(), c.changes())
-	f.Base = c.baseTime(allPhases, f.Increase.Value).Value
-	f.Spent = c.spent().Spent(f.Base)
+	f.Base = c.baseTime(allPhases, limits[0].Increase.Value).Value
+	f.Spent = c.spent().Spent(cmp.Or(f.Base, 1))
 	f.Timed += len(c.Head.Timings.Links)
-	if f.Verdict != Undecided {
-		return
+	gap := c.gap()
+	if f.Verdict != Fail && gap != "" {
+		f.Verdict, f.Reason = Undecided, gap
 	}
-	if slices.ContainsFunc(c.paired, func(l *changedLink) bool { return c.Linker.CanCheck(l.Base) && !l.checked }) {
-		f.BudgetToDecide = math.Ceil(max(2*f.Spent.FullLinks, f.Spent.FullLinks+maxLinks/float64(f.Links)))
-	} else if slices.ContainsFunc(c.paired, func(l *changedLink) bool { return !l.checked }) {
-		f.Reason = "the saved run took too few of the changed links apart; give the base's build as --base"
+	for i, l := range limits {
+		if l.Quantity == ofTime && l.Verdict != Fail && gap != "" {
+			limits[i].Verdict, limits[i].Unmeasured, limits[i].Increase = Undecided, true, bisect.Estimate{}
+		}
+	}
+	if f.Verdict == Undecided && len(c.obstacles) == 0 {
+		f.BudgetToDecide = c.budgetToDecide()
+	}
+	f.conclude(limits, changes)
+	if bySize := c.judgedBySize(); f.Verdict != Fail && gap == "" && len(bySize) > 0 {
+		f.warn("No checked link has " + show.List(bySize) + ", whose machine code has next to the same sizes and counts.")
 	}
 }
 
-// warnOfUnknown names the differences that no check has had. A new library may cost anything, and so allows no pass.
-func (c *WholeCheck) warnOfUnknown() {
-	f := c.findings
-	var unknown, added []string
+// gap says what has not been compared and allows no pass, or is empty.
+func (c *WholeCheck) gap() string {
+	const ended = "the budget ended before "
+	targets := lists.Map(c.unbuilt(), func(l int) string { return c.Head.Forecast.Links[l].Target })
+	names := lists.Map(c.unknown(), (*summedDifference).name)
+	switch suspects := c.sizeSuspects(); {
+	case len(c.obstacles) > 0:
+		return c.obstacles[0]
+	case len(targets) > 0:
+		return ended + show.List(targets) + " could be linked, which the change's build has not done either"
+	case len(suspects) > 0:
+		return ended + "the sizes of " + show.List(suspects) + " could be compared"
+	case len(names) > 0:
+		return ended + "a link with the changes of " + show.List(lists.SortedSet(names)) + " could be compared"
+	}
+	return ""
+}
+
+// budgetToDecide is twice what did not suffice, and at least what a check of each open link takes.
+func (c *WholeCheck) budgetToDecide() float64 {
+	const ofOneCheck = 8
+	needed := lists.Sum(c.unbuilt(), c.view.MeanOf)
+	counted := map[*summedDifference]bool{}
+	for _, l := range c.paired {
+		isNew := func(p part) bool { return !counted[p.sum] && c.showsUnknown(p) }
+		if !l.checked && (slices.ContainsFunc(l.parts, isNew) || c.sizeSuspicion(l) > 0) {
+			needed += ofOneCheck * c.view.MeanOf(l.Head)
+			for _, p := range l.parts {
+				counted[p.sum] = true
+			}
+		}
+	}
+	spent := max(c.spent().QuietSeconds(), c.allowed())
+	return math.Ceil(max(2*spent, spent+needed) / cmp.Or(c.view.Mean(), 1))
+}
+
+// judgedBySize names the small edits that no check has had.
+func (c *WholeCheck) judgedBySize() (names []string) {
 	for _, d := range c.differences {
-		if !c.isUnknown(d) {
-			continue
-		}
-		name := cmp.Or(d.Library, "the change of flags")
-		unknown = append(unknown, name)
-		if d.Kind == diff.New {
-			added = append(added, name)
+		if d.waiver == "" && len(d.observations) == 0 && len(d.unseen) > 0 {
+			names = lists.AppendNew(names, d.name())
 		}
 	}
-	if len(unknown) > 0 {
-		names := show.List(lists.SortedSet(unknown))
-		f.warn("No checked link has " + names + ", so only sizes and counts speak for that.")
-	}
-	if len(added) > 0 && f.Verdict == Pass {
-		f.Verdict = Undecided
-		f.Reason = "no link with " + show.List(lists.SortedSet(added)) + " could be checked"
-	}
+	return names
 }

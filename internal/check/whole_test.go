@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -25,7 +26,7 @@ type change struct {
 	reach int
 	// seconds is what the library truly adds to a link, and guessed what its size says.
 	seconds, guessed float64
-	// noBase stands for a saved run that has none of those links as a sample.
+	// noBase says that no link can be checked.
 	noBase bool
 	// waited is the seconds for which a check of one link waits for a core.
 	waited float64
@@ -48,7 +49,7 @@ func (c *change) forecast(reach int) *forecast.Forecast {
 		if l < reach {
 			step.Loads = append(step.Loads, 1)
 		}
-		p.Links = append(p.Links, forecast.Link{Target: fmt.Sprint("test", l), Steps: []forecast.Step{step}})
+		p.Links = append(p.Links, forecast.Link{Target: fmt.Sprint("test", l), Steps: []forecast.Step{step}, OutputBytes: 1})
 	}
 	return p
 }
@@ -67,13 +68,14 @@ func (c *change) Time(_ context.Context, v *runall.View, purpose string, chosen 
 	return nil
 }
 
-func (c *change) CanCheck(int) bool { return !c.noBase }
-
-func (c *change) Check(_ context.Context, one *Check, _, _ int) (*Findings, error) {
+func (c *change) Check(_ context.Context, one *Check, _ diff.Link) (*Findings, error) {
+	if c.noBase {
+		return nil, errors.New("the base is gone")
+	}
 	one.ledger.Add(bisect.Measurement{Seconds: 4 + c.waited, WaitedSeconds: c.waited})
 	increase := bisect.Estimate{Value: 1, Low: 0.8, High: 1.25}.Times(c.noisy(c.seconds))
 	return &Findings{
-		Verdict: Undecided, Increase: increase,
+		Verdict: Undecided, Increase: increase, Limits: []Limit{{Quantity: ofTime, Increase: increase}},
 		Changes: []Change{{Phase: link.Host, Library: added, Kind: diff.New, Seconds: increase}},
 	}, nil
 }
@@ -82,7 +84,7 @@ func (c *change) check(t *testing.T, seed uint64) *Findings {
 	t.Helper()
 	c.rng = rand.New(rand.NewPCG(seed, 1))
 	head := runall.NewRecord(&rundir.Forecast{Identity: rundir.Identity{Seed: seed}, Forecast: *c.forecast(c.reach)})
-	whole := WholeCheck{Gate: usualGate(), Head: head, Base: c.forecast(0), Linker: c}
+	whole := WholeCheck{Gate: usualGate(), Head: head, Base: c.forecast(0), Relinks: true, Linker: c}
 	f, err := whole.Do(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -158,7 +158,7 @@ func Guess(d *survey.Description, problem *bisect.Problem, u int, interacts bool
 	e := Evidence{Description: d, Problem: problem, Answer: &bisect.Answer{Shares: make([]bisect.Share, problem.Units)}}
 	sources := map[string]float64{}
 	for _, f := range problem.Features {
-		sources[f.Name] = f.Rate * f.Values[u]
+		sources[f.Name] = f.Rate * d.Total(d.Libraries[u], f.Name)
 		e.Answer.Rates = append(e.Answer.Rates, f.Rate)
 	}
 	if interacts {

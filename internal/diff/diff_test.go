@@ -3,9 +3,11 @@ package diff_test
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/simulated"
@@ -32,6 +34,7 @@ func smallBuild(loads ...[]int32) *forecast.Forecast {
 }
 
 func TestForecasts(t *testing.T) {
+	const otherFlags = "the flags changed from -O1 to -O2"
 	usual := []int32{0, 1}
 	grown, flagged, renamed := smallBuild(usual), smallBuild(usual), smallBuild(usual)
 	grown.Families[0].Libraries[1].Members[0].Fingerprint = "grown"
@@ -55,14 +58,16 @@ func TestForecasts(t *testing.T) {
 			smallBuild([]int32{0}), inPlace(diff.Load{Library: "lib1.a", Removed: 2, Kind: diff.Gone}),
 		},
 		"a grown library": {grown, inPlace(diff.Load{Library: "lib1.a", Added: 5, Removed: 2})},
-		"other flags":     {flagged, inPlace(diff.Load{Library: diff.Setup, Added: 3, Removed: 3})},
+		"other flags":     {flagged, inPlace(diff.Load{Added: 3.02, Removed: 3.02, Setup: []string{otherFlags}})},
 		"another target": {renamed, []diff.Link{
-			change(0, -1, diff.Load{Added: 3, Kind: diff.New}),
-			change(-1, 0, diff.Load{Family: -1, Removed: 3, Kind: diff.Gone}),
+			change(0, -1, diff.Load{Added: 3.02, Kind: diff.New}),
+			change(-1, 0, diff.Load{Family: -1, Removed: 3.02, Kind: diff.Gone}),
 		}},
 	} {
-		if got := diff.Forecasts(c.head, smallBuild(usual)); !reflect.DeepEqual(got, c.want) {
-			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		got := diff.Forecasts(c.head, smallBuild(usual))
+		unread := cmpopts.IgnoreFields(diff.Load{}, "Now", "Then", "Head", "Base")
+		if difference := gocmp.Diff(c.want, got, unread, cmpopts.EquateApprox(1e-9, 0)); difference != "" {
+			t.Errorf("%s (-want +got):\n%s", name, difference)
 		}
 	}
 }

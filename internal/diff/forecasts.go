@@ -2,7 +2,7 @@ package diff
 
 import (
 	"cmp"
-	"slices"
+	"math"
 
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
@@ -16,7 +16,7 @@ type Link struct {
 	Loads []Load
 }
 
-// Setup stands in a Load for a step's flags, scripts or tool, and for a step that only one side has.
+// Setup stands in a Load for a step's command, scripts or tool, and for a step that only one side has.
 const Setup = ""
 
 // A Load is one library that a link loads otherwise than before.
@@ -24,10 +24,17 @@ type Load struct {
 	Phase, Library string
 	// Family is the head's, or -1 where that has no such step.
 	Family int
-	// Added and Removed are first guesses of the seconds of the members that only one side has.
+	// Added and Removed are first guesses of the seconds of the members that only one side has. For a change of
+	// setup, both are of all the step.
 	Added, Removed float64
 	// Kind is New where the base's step loads nothing of it, Gone where the head's does not, and else Changed.
 	Kind string
+	// Now and Then are the library on each side, with the members that only that side has. One is zero where its side
+	// does not name the library. Head and Base give their features.
+	Now, Then  survey.Library
+	Head, Base *survey.Description
+	// Setup lists the changes of flags, scripts, architectures and tools, and Rearranged the other changes of the command.
+	Setup, Rearranged []string
 }
 
 // Forecasts lists every link of two builds. Links are paired by their targets, and members by what they hold.
@@ -48,17 +55,17 @@ func Forecasts(head, base *forecast.Forecast) (links []Link) {
 // A step is one phase of one side's link.
 type step struct {
 	forecast.Step
-	family *forecast.Family
+	forecast *forecast.Forecast
+	family   *forecast.Family
 }
 
 // stepOf is nil where the side has no such link or phase.
 func stepOf(f *forecast.Forecast, link int, phase string) *step {
-	for i := 0; link >= 0 && i < len(f.Links[link].Steps); i++ {
-		if s := f.Links[link].Steps[i]; f.Families[s.Family].Phase == phase {
-			return &step{s, f.Families[s.Family]}
-		}
+	if link < 0 || f.StepOf(link, phase) == nil {
+		return nil
 	}
-	return nil
+	s := *f.StepOf(link, phase)
+	return &step{s, f, f.Families[s.Family]}
 }
 
 func (s *step) libraryNames() []string {
@@ -87,22 +94,32 @@ func (s *step) library(load int32) (lib survey.Library, search float64) {
 	return lib, float64(l.Search)
 }
 
-func (s *step) weigh(lib survey.Library, members []int) float64 {
-	return lists.Sum(members, func(i int) float64 { return s.family.Weigh(lib.Members[i]) })
-}
-
-func (s *step) weight() (seconds float64) {
-	for _, load := range s.Loads {
-		lib, search := s.library(load)
-		seconds += s.weigh(lib, lib.All()) + search
+// weight is a first guess of the step's seconds.
+func (s *step) weight() float64 {
+	const ofEmptyLink = 0.02
+	seconds := ofEmptyLink
+	for _, number := range s.Loads {
+		load := s.family.Loads[number]
+		seconds += float64(load.Search)
+		for i := range load.Each() {
+			seconds += s.family.Weigh(s.family.Libraries[load.Library].Members[i])
+		}
 	}
 	return seconds
 }
 
-func (s *step) isSetUpAs(o *step) bool {
-	f, g := s.family, o.family
-	return f.Tool == g.Tool && slices.Equal(f.Archs, g.Archs) && s.Directives == o.Directives &&
-		slices.Equal(f.Classes[s.Class], g.Classes[o.Class])
+// compareSetups has no change in it where the two steps are run alike. namesOthers says that they differ in some library.
+func compareSetups(now, then *step, namesOthers bool) Load {
+	head, base := now.forecast.SetupOf(now.Step), then.forecast.SetupOf(then.Step)
+	d := Load{Phase: now.family.Phase, Family: now.Family, Kind: Changed, Head: head, Base: base}
+	d.Setup, d.Rearranged = head.SetupChanges(base), head.Command.Rearrangements(base.Command)
+	if (head.Gaps.Scripts || base.Gaps.Scripts) && now.Directives != then.Directives {
+		d.Setup = append(d.Setup, "its scripts changed")
+	}
+	if !namesOthers && len(head.Command.InputsNotIn(base.Command))+len(base.Command.InputsNotIn(head.Command)) > 0 {
+		d.Rearranged = append(d.Rearranged, "the command names other inputs")
+	}
+	return d
 }
 
 // A loadPair is a library as the two sides load it. A number is -1 where that side does not name it.
@@ -122,8 +139,6 @@ func (c loadCache) compareSteps(phase string, now, then *step) (loads []Load) {
 		return []Load{{Phase: phase, Family: -1, Removed: then.weight(), Kind: Gone}}
 	case then == nil:
 		return []Load{{Phase: phase, Family: now.Family, Added: now.weight(), Kind: New}}
-	case !now.isSetUpAs(then):
-		return []Load{{Phase: phase, Family: now.Family, Added: now.weight(), Removed: then.weight(), Kind: Changed}}
 	}
 	for _, pair := range ByName(now.libraryNames(), then.libraryNames()) {
 		key := loadPair{now.Family, then.Family, now.load(pair.Head), then.load(pair.Base)}
@@ -134,6 +149,11 @@ func (c loadCache) compareSteps(phase string, now, then *step) (loads []Load) {
 			loads = append(loads, d)
 		}
 	}
+	if d := compareSetups(now, then, len(loads) > 0); len(d.Setup)+len(d.Rearranged) > 0 {
+		d.Added = now.weight()
+		d.Removed = d.Added
+		loads = append(loads, d)
+	}
 	return loads
 }
 
@@ -142,14 +162,26 @@ func compareLoads(now, then *step, pair loadPair) Load {
 	base, baseSearch := then.library(pair.base)
 	d := Load{Phase: now.family.Phase, Family: now.Family, Library: cmp.Or(head.Name, base.Name), Kind: Changed}
 	// Members that each pass for the same may have grown together.
-	ofHead, ofBase := now.family.Describe(head), then.family.Describe(base)
-	likeHead, likeBase := ofHead.Like(ofBase).Libraries[0], ofBase.Like(ofHead).Libraries[0]
-	d.Added = now.weigh(head, likeHead.MembersNotIn(likeBase)) + max(headSearch-baseSearch, 0)
-	d.Removed = then.weigh(base, likeBase.MembersNotIn(likeHead)) + max(baseSearch-headSearch, 0)
-	if len(base.Members) == 0 {
+	d.Head, d.Base = now.family.Describe(head), then.family.Describe(base)
+	likeHead, likeBase := d.Head.Like(d.Base).Libraries[0], d.Base.Like(d.Head).Libraries[0]
+	d.Now, d.Then = only(head, likeHead.MembersNotIn(likeBase)), only(base, likeBase.MembersNotIn(likeHead))
+	d.Added, d.Removed = lists.Sum(d.Now.Members, now.family.Weigh), lists.Sum(d.Then.Members, then.family.Weigh)
+	// The sizes of the members that are not loaded hold paths.
+	const sameSearch = 0.03
+	if math.Abs(headSearch-baseSearch) > sameSearch*baseSearch {
+		d.Added += max(headSearch-baseSearch, 0)
+		d.Removed += max(baseSearch-headSearch, 0)
+	}
+	if len(base.Members) == 0 && (len(head.Members) > 0 || pair.base < 0) {
 		d.Kind = New
-	} else if len(head.Members) == 0 {
+	} else if len(head.Members) == 0 && (len(base.Members) > 0 || pair.head < 0) {
 		d.Kind = Gone
 	}
 	return d
+}
+
+// only gives a library with some of its members.
+func only(lib survey.Library, members []int) survey.Library {
+	lib.Members = lists.Map(members, func(i int) survey.Member { return lib.Members[i] })
+	return lib
 }

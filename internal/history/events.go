@@ -99,14 +99,19 @@ func (j judgement) stillHolds(old *reference, unit int) bool {
 		j.pairs[old.at] = pair
 	}
 	now, earlier := pair[0].Libraries[unit], pair[1].Libraries[old.unit]
-	if now.Same(earlier) {
+	isSame := now.Same(earlier)
+	if isSame && !j.isUnexplained {
 		return false
 	}
 	then := j.then(old)
 	added := j.rows[now.Name].Seconds.Plus(then.Times(-1))
 	old.changed = cmp.Or(old.changed, j.run)
 	if added.Low > max(j.threshold(), minGrowth*then.Value) {
-		j.event(Regression, now.Name, old.changed, added, whatChanged(pair[0], now, earlier))
+		what := "it takes longer, though its content is the same and an empty link does not"
+		if !isSame {
+			what = whatChanged(pair[0], now, earlier)
+		}
+		j.event(Regression, now.Name, old.changed, added, what)
 		return false
 	}
 	// A step that added nothing is not where a later regression began.

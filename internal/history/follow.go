@@ -2,12 +2,12 @@ package history
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -21,11 +21,15 @@ type point struct {
 	result      *result.Phase
 	description *survey.Description
 	rows        map[string]result.Library
+	// forecast is nil but for a whole build.
+	forecast *forecast.Forecast
 	// versions has that of each used library, and empty is the reference cost of the empty link.
 	versions []*version
 	empty    *compare.ReferenceCost
 	// widened says that its run counts inputs which the run before it did not.
 	widened bool
+	// isUnexplained says that its libraries take another time than before, though they and the machine are the same.
+	isUnexplained bool
 }
 
 // A version is a library for as long as it is unchanged.
@@ -52,7 +56,8 @@ func (h *History) follow(phase string, runs []keptRun) {
 		if s == nil || found == nil {
 			continue
 		}
-		p := &point{run: i, result: found, description: s.Description, rows: map[string]result.Library{}}
+		p := &point{run: i, result: found, description: s.Description, forecast: r.forecast}
+		p.rows = map[string]result.Library{}
 		for _, l := range found.Libraries {
 			p.rows[l.Name] = l
 		}
@@ -84,8 +89,7 @@ func (h *History) follow(phase string, runs []keptRun) {
 // compared with earlier ones.
 func (h *History) relate(p, before *point) bool {
 	name := p.result.Phase
-	if changes := p.description.SetupChanges(before.description); len(changes) > 0 {
-		h.mark(p.run, "in the "+name+" link, "+strings.Join(changes, "; "))
+	if h.markSetup(p, before) {
 		return false
 	}
 	p.widened = before.description.Gaps.Inputs && !p.description.Gaps.Inputs
@@ -93,6 +97,7 @@ func (h *History) relate(p, before *point) bool {
 	atOrigin := map[*point][]int{}
 	versions := make([]*version, p.description.Used())
 	var unchanged float64
+	var now, then bisect.Estimate
 	for u, match := range p.description.Match(before.description) {
 		if match < 0 {
 			continue
@@ -104,6 +109,7 @@ func (h *History) relate(p, before *point) bool {
 		if atOrigin[v.origin][u] >= 0 {
 			versions[u] = v
 			unchanged += min(p.alone(u).Value, before.alone(match).Value)
+			now, then = now.Plus(p.alone(u)), then.Plus(before.alone(match))
 		}
 	}
 	// An empty link that holds the shared libraries is another thing than one that does not.
@@ -117,6 +123,7 @@ func (h *History) relate(p, before *point) bool {
 		return false
 	}
 	p.versions = versions
+	h.crossCheck(p, before, now, then)
 	return true
 }
 

@@ -1,7 +1,7 @@
 // Package history follows a link through the runs that are kept in a folder.
 //
-// No time is compared with another run's directly. The libraries that stay unchanged show how fast each
-// run's machine was, and only a library whose fingerprint changed is ever blamed.
+// No time is compared with another run's directly. The libraries whose content stays the same show how
+// fast each run's machine was, as far as the empty link agrees with them.
 package history
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
@@ -73,6 +74,8 @@ func (h *History) Regressions(from int) []Event {
 type keptRun struct {
 	Name string
 	*rundir.Saved
+	// forecast is nil but for a whole build.
+	forecast *forecast.Forecast
 }
 
 // Read follows a folder's runs of one target. That may be empty if they are all of the same.

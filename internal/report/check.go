@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/check"
 	"github.com/linkbisect/linkbisect/internal/diff"
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -23,6 +24,12 @@ func Check(f *check.Findings) *Document {
 	d.Title(checkHeadline(f))
 	if f.BudgetToDecide > 0 {
 		d.Say("A --budget of about %.0fx should decide it.", f.BudgetToDecide)
+	}
+	if f.Verdict == check.Undecided && !f.Limits[0].Unmeasured {
+		d.Say("So far the change adds %s.", increaseAndLimit(f, baseOf(f)))
+	}
+	if f.Output != "" {
+		d.Code(f.Output)
 	}
 	d.headingFor(len(f.Setup), "The link itself changed")
 	for _, change := range f.Setup {
@@ -48,7 +55,8 @@ func Check(f *check.Findings) *Document {
 		}
 		d.advice(c.Advice)
 	}
-	if len(f.Changes)+len(f.Setup) > 0 || f.Verdict != check.Pass {
+	isMeasured := slices.ContainsFunc(f.Limits, func(l check.Limit) bool { return !l.Unmeasured })
+	if len(f.Changes)+len(f.Setup) > 0 || (f.Verdict != check.Pass && isMeasured) {
 		d.Heading("Limits")
 		t := d.Table("lrrl", "limit on", "allows", "increase", "verdict")
 		for _, l := range f.Limits {
@@ -66,7 +74,7 @@ func Check(f *check.Findings) *Document {
 		if len(f.Checked) > 0 {
 			d.Say("Timed against the base: %s.", show.List(f.Checked))
 		}
-	} else {
+	} else if f.Spent.Trials > 0 {
 		d.Say("Spent %.1f full links (%s beyond the surveys).", f.Spent.FullLinks, show.Count(f.Timed, "timed link"))
 	}
 	return d
@@ -83,17 +91,19 @@ func blamed(f *check.Findings) *check.Change {
 
 func checkHeadline(f *check.Findings) string {
 	start := strings.ToUpper(f.Verdict) + ": "
-	what, base := "link of "+f.Target, show.Seconds(f.Base)+" link of "+f.Target
+	what := "link of " + f.Target
 	if f.Links > 0 {
-		what, base = "build's "+f.Target, show.Seconds(f.Base)+" of the build's "+f.Target
+		what = "build's " + f.Target
 	}
 	switch {
 	case f.Reason != "":
 		return start + f.Reason + "."
 	case len(f.Changes)+len(f.Setup) == 0 && f.Verdict == check.Pass:
 		return start + "nothing in the " + what + " has changed."
+	case f.Verdict == check.Pass && f.Increase == bisect.Estimate{}:
+		return start + "nothing that counts against the limits has changed in the " + what + "."
 	}
-	line := start + "the change adds " + increaseAndLimit(f, base)
+	line := start + "the change adds " + increaseAndLimit(f, baseOf(f))
 	if c := blamed(f); c != nil {
 		lead := ". The change that adds most time is "
 		if f.Limits[0].Verdict == check.Fail && c.Seconds.Value > f.Increase.Value/2 {
@@ -104,6 +114,14 @@ func checkHeadline(f *check.Findings) string {
 		line += ". " + show.Capital(strings.Join(f.Setup, "; "))
 	}
 	return line + "."
+}
+
+// baseOf words the base with its time.
+func baseOf(f *check.Findings) string {
+	if f.Links > 0 {
+		return show.Seconds(f.Base) + " of the build's " + f.Target
+	}
+	return show.Seconds(f.Base) + " link of " + f.Target
 }
 
 // increaseAndLimit gives the first limit that was broken, or else the first of all, which is on the total time.
@@ -123,10 +141,17 @@ func increaseAndLimit(f *check.Findings, base string) string {
 
 func limitCells(l check.Limit) (name, allowed, increase string) {
 	name = l.Scope + " " + l.Quantity
+	allowed, increase = show.Bytes(int64(l.Allowed)), show.Bytes(int64(l.Increase.Value))
 	if l.Quantity == "time" {
-		return name, show.Seconds(l.Allowed), show.Estimate(l.Increase)
+		allowed, increase = show.Seconds(l.Allowed), show.Estimate(l.Increase)
 	}
-	return name, show.Bytes(int64(l.Allowed)), show.Bytes(int64(l.Increase.Value))
+	switch {
+	case l.Unmeasured:
+		increase = "not measured"
+	case l.Increase == bisect.Estimate{}:
+		increase = "none"
+	}
+	return name, allowed, increase
 }
 
 func changeRow(c check.Change) []string {
@@ -162,7 +187,8 @@ func CheckTable(f *check.Findings) *Table {
 	return t
 }
 
-// CheckJUnit writes the verdict as one test case. An undecided one is skipped, or with strict, failed.
+// CheckJUnit writes the verdict as one test case. An undecided one is failed with strict, an error if it lacks
+// evidence, and otherwise skipped.
 func CheckJUnit(w io.Writer, f *check.Findings, strict bool) error {
 	type outcome struct {
 		Message string `xml:"message,attr"`
@@ -173,12 +199,14 @@ func CheckJUnit(w io.Writer, f *check.Findings, strict bool) error {
 		Name     string   `xml:"name,attr"`
 		Tests    int      `xml:"tests,attr"`
 		Failures int      `xml:"failures,attr"`
+		Errors   int      `xml:"errors,attr"`
 		Skipped  int      `xml:"skipped,attr"`
 		Case     struct {
 			Class   string   `xml:"classname,attr"`
 			Name    string   `xml:"name,attr"`
 			Time    string   `xml:"time,attr"`
 			Failure *outcome `xml:"failure"`
+			Error   *outcome `xml:"error"`
 			Skipped *outcome `xml:"skipped"`
 		} `xml:"testcase"`
 	}
@@ -190,9 +218,12 @@ func CheckJUnit(w io.Writer, f *check.Findings, strict bool) error {
 	suite.Case.Class, suite.Case.Name = "linkbisect.check", show.Text(f.Target)
 	suite.Case.Time = number(f.Spent.Seconds)
 	told := &outcome{show.Text(checkHeadline(f)), text.String()}
-	if f.Verdict == check.Fail || (f.Verdict == check.Undecided && strict) {
+	switch {
+	case f.Verdict == check.Fail || (f.Verdict == check.Undecided && strict):
 		suite.Failures, suite.Case.Failure = 1, told
-	} else if f.Verdict == check.Undecided {
+	case f.LacksEvidence:
+		suite.Errors, suite.Case.Error = 1, told
+	case f.Verdict == check.Undecided:
 		suite.Skipped, suite.Case.Skipped = 1, told
 	}
 	data, err := xml.MarshalIndent(suite, "", "  ")

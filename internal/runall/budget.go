@@ -2,7 +2,6 @@ package runall
 
 import (
 	"slices"
-	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/run"
@@ -27,16 +26,11 @@ func (v *View) Allowed(b run.Budget) float64 {
 	return b.Links * v.Mean()
 }
 
-// Left is the quiet seconds that remain of a budget, for a command that began at some time.
-func (v *View) Left(b run.Budget, began time.Time, spent bisect.Ledger) float64 {
-	return spent.Left(v.Allowed(b), b.Deadline(began), 1).Seconds()
-}
-
 func (r *Run) allowed() float64 { return r.view.Allowed(r.Budget) }
 
 // left keeps a part of the budget back for later steps.
 func (r *Run) left(keptBack float64) float64 {
-	return r.view.Left(r.Budget, r.began, Spending(r.Record)) - keptBack*r.allowed()
+	return Spending(r.Record).Left(r.allowed(), r.Budget.Deadline(r.began), 1).Seconds() - keptBack*r.allowed()
 }
 
 // Spending counts every link that a run has started.

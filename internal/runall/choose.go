@@ -121,7 +121,7 @@ func isTest(t rundir.Timing) bool { return t.Purpose == rundir.ForTest }
 // unmade lists the links without an output that have not been run.
 func (v *View) unmade() (links []int) {
 	for l, link := range v.Forecast.Links {
-		if link.Unmade && !v.wasRun(l) {
+		if link.Unmade && !v.WasRun(l) {
 			links = append(links, l)
 		}
 	}
@@ -134,9 +134,9 @@ func (v *View) shuffled(salt uint64) []int {
 	return slices.DeleteFunc(order, func(l int) bool { return !v.works(l) || v.wasTest(l) })
 }
 
-// outliers lists the links whose times so far, the build's and at most one of ours, lie far above the fit. Either the
+// Outliers lists the links whose times so far, the build's and at most one of ours, lie far above the fit. Either the
 // link stalled then, or it has a cost that no feature predicts; another timing tells which.
-func (v *View) outliers() (links []int) {
+func (v *View) Outliers() (links []int) {
 	const timesFit, minPartOfBuild = 1.8, 0.005
 	excess, total := make([]float64, len(v.Forecast.Links)), v.Mean()
 	for _, f := range v.families {
@@ -181,7 +181,7 @@ func (v *View) ofUntimedClasses() (links []int) {
 			}
 			c := byNumber[key]
 			c.seconds += v.means[l]
-			c.wasRun = c.wasRun || v.wasRun(l)
+			c.wasRun = c.wasRun || v.WasRun(l)
 		}
 	}
 	lists.SortLargestFirst(classes, func(c *class) float64 { return c.seconds })
@@ -200,8 +200,8 @@ func (v *View) toTime() (links []int, urgent int) {
 	if unmade := v.unmade(); 2*len(unmade) < len(v.Forecast.Links) {
 		links = unmade
 	}
-	links = distinct(slices.Concat(links, v.outliers(), v.ofUntimedClasses()))
-	rest := slices.DeleteFunc(v.shuffled(2), v.wasRun)
+	links = distinct(slices.Concat(links, v.Outliers(), v.ofUntimedClasses()))
+	rest := slices.DeleteFunc(v.shuffled(2), v.WasRun)
 	return distinct(append(links, rest...)), len(links)
 }
 

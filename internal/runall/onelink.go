@@ -1,17 +1,14 @@
 package runall
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
-	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -36,16 +33,13 @@ func AsOneLink(build *rundir.Forecast, w *result.Whole) *rundir.Saved {
 			}
 		}
 		d := summed(build, p.Phase, w.LeftOut)
-		if i := slices.IndexFunc(w.Classes, func(c result.Class) bool { return c.Phase == p.Phase }); i >= 0 {
-			d.Tool = w.Classes[i].Tool
-		}
 		saved.Result.Phases = append(saved.Result.Phases, phase)
 		saved.Survey.Phases = append(saved.Survey.Phases, rundir.SurveyedPhase{Name: p.Phase, Description: d})
 	}
 	return saved
 }
 
-// summed describes all steps of a phase as one. Its flags are those that every class has.
+// summed describes all steps of a phase as one.
 func summed(build *rundir.Forecast, phase string, leftOut []result.LeftOut) *survey.Description {
 	// uses counts the steps that have each load, by family and load.
 	uses := map[[2]int]float64{}
@@ -65,7 +59,9 @@ func summed(build *rundir.Forecast, phase string, leftOut []result.LeftOut) *sur
 		if f.Phase != phase {
 			continue
 		}
-		describeSetup(d, f)
+		if d.Rates == nil {
+			d = f.Describe()
+		}
 		for l, load := range f.Loads {
 			lib := f.Libraries[load.Library]
 			for i := range load.Each() {
@@ -92,16 +88,4 @@ func summed(build *rundir.Forecast, phase string, leftOut []result.LeftOut) *sur
 		d.Libraries = append(d.Libraries, survey.Library{Name: name, Members: sorted})
 	}
 	return d
-}
-
-func describeSetup(d *survey.Description, f *forecast.Family) {
-	if d.Rates == nil && len(f.Classes) > 0 {
-		*d = *f.Describe()
-		d.Flags = slices.Clone(f.Classes[0])
-	}
-	for _, flags := range f.Classes {
-		d.Flags = slices.DeleteFunc(d.Flags, func(flag string) bool { return !slices.Contains(flags, flag) })
-	}
-	d.Archs = lists.SortedSet(slices.Concat(d.Archs, f.Archs))
-	d.Mode = cmp.Or(d.Mode, f.Mode)
 }

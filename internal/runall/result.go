@@ -101,7 +101,7 @@ func keepLargest(shares map[string]float64, leading map[string]bool) {
 
 func (v *View) basis(link int) string {
 	switch {
-	case v.wasRun(link):
+	case v.WasRun(link):
 		return result.Measured
 	case slices.ContainsFunc(v.steps[link], func(s *step) bool { return s.Recorded != nil }):
 		return result.Recorded
@@ -125,7 +125,7 @@ func (v *View) classes() []result.Class {
 		for _, s := range f.working {
 			seconds[s.Class].Add(1, s.seconds())
 			classes[s.Class].Links++
-			if v.wasRun(s.link) {
+			if v.WasRun(s.link) {
 				classes[s.Class].Timed++
 			}
 		}

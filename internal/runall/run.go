@@ -262,6 +262,6 @@ func (r *Run) test(ctx context.Context) error {
 	if slices.ContainsFunc(r.Record.Timings.Links, isTest) {
 		return nil
 	}
-	unseen := slices.DeleteFunc(r.view.shuffled(3), r.view.wasRun)
+	unseen := slices.DeleteFunc(r.view.shuffled(3), r.view.WasRun)
 	return r.Time(ctx, r.view, rundir.ForTest, r.view.within(unseen, testLinks, r.left(0)))
 }

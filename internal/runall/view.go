@@ -126,6 +126,9 @@ func (v *View) MeanOf(link int) float64 { return v.means[link] }
 // Mean is the posterior mean of all links' time.
 func (v *View) Mean() float64 { return floats.Sum(v.means) }
 
+// Failure says why a link does not finish, or is empty.
+func (v *View) Failure(link int) string { return v.failed[link] }
+
 // Failed lists the links that do not finish.
 func (v *View) Failed() (links []result.LeftOut) {
 	for l, link := range v.Forecast.Links {
@@ -134,6 +137,31 @@ func (v *View) Failed() (links []result.LeftOut) {
 		}
 	}
 	return links
+}
+
+// Measured is the last real link of a step, or zero if it never ran.
+func (v *View) Measured(link, step int) (m bisect.Measurement) {
+	for i, saved := range v.Samples {
+		if saved != nil && v.Timings.Samples[i].Link == link && step < len(saved.Survey.Phases) {
+			m = saved.Survey.Phases[step].Observation.Measurement
+		}
+	}
+	for _, t := range v.Timings.Links {
+		if t.Link == link && t.Step == step && isAsBuilt(t) {
+			m = t.Measurement
+		}
+	}
+	return m
+}
+
+// Parts divides a step's seconds: its search, its libraries by their names, and the rest, which is fixed.
+func (v *View) Parts(link, step int) (fixed, search float64, shares map[string]float64) {
+	s := v.steps[link][step]
+	shares = s.shares()
+	for _, lib := range s.added() {
+		delete(shares, lib.Name)
+	}
+	return s.fixed().Mean(), s.searching(s.family.problem.Links[s.row].Search).Mean(), shares
 }
 
 func (v *View) linkSeconds(link int) (seconds multilink.Draws) {
@@ -178,8 +206,8 @@ func (v *View) Pace(family int) float64 {
 	return seconds / guessed
 }
 
-// wasRun reports whether a link has been timed or sampled in this run.
-func (v *View) wasRun(link int) bool {
+// WasRun reports whether a link has been timed or sampled in this run.
+func (v *View) WasRun(link int) bool {
 	isOwn := func(t rundir.Timing) bool { return t.Link == link && isAsBuilt(t) && !t.Imported }
 	return slices.ContainsFunc(v.Timings.Links, isOwn) || v.isSample(link)
 }

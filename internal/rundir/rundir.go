@@ -192,6 +192,8 @@ type Saved struct {
 	Survey  *Survey
 	Records []Record
 	Result  *result.Result
+	// Link is nil if the capture cannot be read.
+	Link *link.Link
 }
 
 // Load reads a run that has a result.
@@ -202,6 +204,9 @@ func (d Dir) Load() (s *Saved, err error) {
 	}
 	if s.Survey, err = d.Survey(); err != nil {
 		return nil, err
+	}
+	if s.Link, err = d.Link(); err == nil {
+		deriveCommands(s.Survey, s.Link)
 	}
 	s.Records, err = d.Records(s.Survey)
 	return s, err

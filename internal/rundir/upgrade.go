@@ -2,8 +2,12 @@ package rundir
 
 import (
 	"slices"
+	"time"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/recipe"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // Gaps says what a survey that an earlier release saved does not hold. It is zero for one made today.
@@ -24,8 +28,39 @@ func upgrade(s *Survey) {
 	for _, p := range s.Phases {
 		d := p.Description
 		d.Gaps.Scripts = d.Directives == nil
+		d.Gaps.Content = d.Command == nil
+		markUnknownCode(d, s.Created)
 		d.Gaps.Inputs = !d.EveryInput && backend.Of(d.Tool).Can().ListsInputs
 	}
 	s.Gaps.Fit = slices.ContainsFunc(s.Phases, func(p SurveyedPhase) bool { return p.Description.Rates == nil })
 	s.Gaps.Resume = s.Gaps.Fit || s.Machine == ""
+}
+
+// deriveCommands fills in from the capture what a survey did not record of its commands.
+func deriveCommands(s *Survey, l *link.Link) {
+	for _, stage := range l.Stages() {
+		hasArgs := !slices.ContainsFunc(stage.Commands, func(c link.Command) bool { return len(c.Args) == 0 })
+		if p := s.Phase(stage.Phase); p != nil && p.Description.Command == nil && hasArgs {
+			p.Description.Command = recipe.Command(stage.Commands)
+		}
+	}
+}
+
+// upgradeForecast is upgrade for a whole build.
+func upgradeForecast(f *Forecast) {
+	for _, family := range f.Families {
+		markUnknownCode(family.Describe(family.Libraries...), f.Created)
+	}
+}
+
+// markUnknownCode makes each member that the link compiles, and whose content was not recorded, unlike that of any other
+// run. Its symbols and sizes say too little of its cost.
+func markUnknownCode(d *survey.Description, created time.Time) {
+	for _, lib := range d.Libraries {
+		for i, m := range lib.Members {
+			if m.Content == "" && d.Compiles(m) {
+				lib.Members[i].Content = "unknown at " + created.UTC().Format(time.RFC3339Nano)
+			}
+		}
+	}
 }

@@ -15,6 +15,7 @@ func TestAnOlderSurveysGapsAreNotedWhenItIsRead(t *testing.T) {
 	s.Machine = "a laptop"
 	d := s.Phases[0].Description
 	d.Tool, d.Directives = "Weld 0.9", []survey.Directive{}
+	d.Command = &survey.Command{Program: "weld"}
 	d.Features, d.Rates = []string{"bytes"}, []survey.Feature{{Name: "bytes", Rate: 1}}
 	d.Libraries[0].Members[0].Values = []float64{1}
 	must(t, rundir.Save(untraced, rundir.SurveyFile, s))
@@ -27,9 +28,9 @@ func TestAnOlderSurveysGapsAreNotedWhenItIsRead(t *testing.T) {
 		{
 			dir:  saved + "release-469b49b/runs/1",
 			run:  rundir.Gaps{Fit: true, Resume: true},
-			host: survey.Gaps{Inputs: true, Scripts: true},
+			host: survey.Gaps{Inputs: true, Scripts: true, Content: true},
 		},
-		{dir: saved + "release-da27fe9/runs/week-1"},
+		{dir: saved + "release-da27fe9/runs/week-1", host: survey.Gaps{Content: true}},
 		// A linker that cannot be traced shows only the named inputs, in any release.
 		{dir: untraced},
 	} {

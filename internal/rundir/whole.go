@@ -81,6 +81,9 @@ type Timing struct {
 // IsWhole reports whether the folder holds a whole build's run.
 func (d Dir) IsWhole() bool { return d.has(ForecastFile) && !d.has(SurveyFile) }
 
+// HasTimings reports whether the folder holds a whole build's timings, as it does even if its forecast is lost.
+func (d Dir) HasTimings() bool { return d.has(TimingsFile) }
+
 func (d Dir) notOfOneLink() error {
 	return fault.Input(string(d), "this is the run of a whole build, and not of one link", "Add --all, "+
 		"or choose another folder. The links that it took apart have runs of their own in "+d.File(SamplesDir)+".")
@@ -117,9 +120,13 @@ func (d Dir) WholeResult() (*result.Whole, error) { return readResult[result.Who
 func (d Dir) Forecast() (*Forecast, error) {
 	f, err := readJSON[Forecast](d.File(ForecastFile), Format)
 	if err == nil && !f.Valid() {
-		return nil, damaged(d.File(ForecastFile), errors.New("a link or a library is incomplete"))
+		err = damaged(d.File(ForecastFile), errors.New("a link or a library is incomplete"))
 	}
-	return f, err
+	if err != nil {
+		return nil, err
+	}
+	upgradeForecast(f)
+	return f, nil
 }
 
 // A WholeRecord is all that a whole build's run has measured.

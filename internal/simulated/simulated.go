@@ -27,6 +27,8 @@ type Build struct {
 	// Pair is the cost that the linker's pair of libraries has in this build.
 	Pair  float64
 	Flags []string
+	// Compiled says that the link compiles every member, so that no feature need show what is added to one.
+	Compiled bool
 }
 
 // Name is that of a library.
@@ -78,6 +80,12 @@ func (b Build) Describe() *survey.Description {
 		for u, value := range f.Values {
 			member := &d.Libraries[u].Members[0]
 			member.Values = append(member.Values, value)
+		}
+	}
+	if b.Compiled {
+		d.Features = append(d.Features, survey.IR)
+		for _, lib := range d.Libraries {
+			lib.Members[0].Values = append(lib.Members[0].Values, 1)
 		}
 	}
 	return d

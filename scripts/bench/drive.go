@@ -20,10 +20,11 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-// usage is what linkbisect's own process used, without the linkers.
+// usage is what linkbisect's own process used, without the linkers, and how it ended.
 type usage struct {
 	wall, cpu time.Duration
 	peakKiB   int64
+	status    int
 }
 
 // A run is the result of 'linkbisect run' on one link.
@@ -52,7 +53,7 @@ func (u *usage) sample(pid int) {
 
 // drive runs the binary, and decodes the document that it prints.
 func drive[Document any](b *bench, args ...string) (document Document, used usage, err error) {
-	const regressionFound = 1
+	const regressionFound, noEvidence = 1, 4
 	var out bytes.Buffer
 	cmd := exec.CommandContext(b.ctx, "bin/linkbisect", append(args, "--quiet")...)
 	cmd.Stdout, cmd.Stderr = &out, os.Stderr
@@ -68,7 +69,8 @@ func drive[Document any](b *bench, args ...string) (document Document, used usag
 			used.sample(cmd.Process.Pid)
 		case err := <-done:
 			used.wall = time.Since(began)
-			if err != nil && cmd.ProcessState.ExitCode() != regressionFound {
+			used.status = cmd.ProcessState.ExitCode()
+			if err != nil && used.status != regressionFound && used.status != noEvidence {
 				return document, used, fmt.Errorf("linkbisect %s: %w", strings.Join(args, " "), err)
 			}
 			err = json.Unmarshal(out.Bytes(), &document)

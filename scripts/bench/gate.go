@@ -5,15 +5,25 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/linkbisect/linkbisect/fixtures"
 	"github.com/linkbisect/linkbisect/internal/check"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
+
+// keepBusy keeps a core busy until stop is called.
+func (b *bench) keepBusy() (stop func()) {
+	ctx, stop := context.WithCancel(b.ctx)
+	go func() {
+		for ctx.Err() == nil {
+			continue
+		}
+	}()
+	return stop
+}
 
 // addLoad keeps a core busy and idle by turns, for up to two seconds each, until stop is called.
 func (b *bench) addLoad() (stop func()) {
@@ -29,103 +39,89 @@ func (b *bench) addLoad() (stop func()) {
 	return stop
 }
 
-// checks runs n checks, of the sources in turn, and sums them up in a row.
-func (b *bench) checks(name, cause string, n int, base []string, sources ...[]string) error {
-	verdicts := map[string]int{}
-	var named int
-	var links, parts []float64
-	for i := range n {
-		args := slices.Concat([]string{"check", "--seed", fmt.Sprint(i), "--base"}, base, sources[i%len(sources)])
-		found, _, err := linkbisect[check.Findings](b, args...)
-		if err != nil {
-			return err
-		}
-		verdicts[found.Verdict]++
-		if found.Verdict == "fail" && blames(found, cause) {
-			named++
-		}
-		links = append(links, found.Spent.FullLinks)
-		parts = append(parts, found.Increase.Value/found.Base)
-	}
-	b.addRow("%s | %.1f%% | %d | %d | %d | %d | %d | %.1f", name, 100*highMedian(parts), n,
-		verdicts["pass"], verdicts["undecided"], verdicts["fail"], named, highMedian(links))
-	return nil
+// A gateChange is a line of the list that scripts/gate-links writes.
+type gateChange struct{ kind, project, name string }
+
+// A way is one of the four in which a change can be checked.
+type way struct{ links, base string }
+
+// A gateOutcome is one check.
+type gateOutcome struct {
+	Verdict        string
+	Status         int
+	Links, Seconds float64
 }
 
-// blames reports whether a check names a library first, or a file among the changes of the link itself.
-func blames(found check.Findings, cause string) bool {
-	if len(found.Setup) > 0 {
-		return strings.Contains(found.Setup[0], cause)
-	}
-	return len(found.Changes) > 0 && found.Changes[0].Library == cause
-}
-
+// gate checks every change in each way. The harmless ones are checked again beside a busy core.
 func (b *bench) gate() error {
-	defer b.addLoad()()
-	if err := b.addedDependencies("dependencies", 10); err != nil {
-		return err
-	}
-	if err := b.addedDependencies("dependency-lto", 2); err != nil {
-		return err
-	}
-	if err := b.otherInputs(); err != nil {
-		return err
-	}
-	return b.step("rebuilds", func() error {
-		var builds [][]string
-		for _, name := range []string{"dependencies", "rebuild", "second-rebuild"} {
-			cache := filepath.Join(work, name+"-cache")
-			p, err := b.project(name, fixtures.Spec{Scenario: "dependencies", Seed: 1, Cache: cache})
-			if err != nil {
-				return err
-			}
-			builds = append(builds, []string{p.Build})
-		}
-		return b.checks("rebuild in another folder", "", 20, builds[0], builds[1:]...)
-	})
-}
-
-// addedDependencies checks each dependency that a scenario offers, n times.
-func (b *bench) addedDependencies(scenario string, n int) error {
-	base, err := b.project(scenario, fixtures.Spec{Scenario: scenario, Seed: 1})
-	for i := 0; err == nil && i < len(base.Dependencies); i++ {
-		d := base.Dependencies[i]
-		err = b.step(d.Phase+"-"+d.Kind, func() error {
-			commands, err := base.With(b.ctx, d)
-			if err != nil {
-				return err
-			}
-			path := filepath.Join(work, "with.txt")
-			if err := os.WriteFile(path, []byte(commands), 0o644); err != nil {
-				return err
-			}
-			name := d.Kind + " " + d.Phase + " dependency"
-			return b.checks(name, d.Library, n, []string{base.Build}, []string{"-C", base.Build, path})
-		})
-	}
-	return err
-}
-
-// otherInputs checks the changes that add no archive.
-func (b *bench) otherInputs() error {
-	dir, err := filepath.Abs(projectDir("other-inputs"))
+	dir, err := filepath.Abs(projectDir("gate"))
 	if err != nil {
 		return err
 	}
-	if out, err := exec.CommandContext(b.ctx, "scripts/gate-links", dir).CombinedOutput(); err != nil {
-		return fmt.Errorf("scripts/gate-links: %w: %s", err, out)
+	if _, err := b.shell(`[ -f "$1/changes.txt" ] || scripts/gate-links "$1"`, dir); err != nil {
+		return err
 	}
-	base := []string{dir + "/base/link.txt", "--base-directory", dir + "/base"}
-	for _, c := range []struct{ folder, name, cause string }{
-		{"comment", "a comment in the version script", ""},
-		{"script", "slow version script", "exports.map"},
-		{"shared", "new shared library", "libvendor.so"},
-		{"growth", "every member grows by 900 bytes", "libmany.a"},
-	} {
-		head := []string{"-C", filepath.Join(dir, c.folder), filepath.Join(dir, c.folder, "link.txt")}
-		if err := b.step(c.folder, func() error { return b.checks(c.name, c.cause, 10, base, head) }); err != nil {
-			return err
+	list, err := os.ReadFile(filepath.Join(dir, "changes.txt"))
+	if err != nil {
+		return err
+	}
+	var changes []gateChange
+	for line := range strings.Lines(string(list)) {
+		words := strings.Fields(line)
+		changes = append(changes, gateChange{words[0], words[1], words[2]})
+	}
+	for _, row := range []string{"costly", "harmless", "harmless, busy"} {
+		chosen := lists.Where(changes, func(c gateChange) bool { return strings.HasPrefix(row, c.kind) })
+		for _, w := range []way{{"one", "live"}, {"one", "saved"}, {"all", "live"}, {"all", "saved"}} {
+			name := strings.ReplaceAll(row, ", ", "-") + "-" + w.links + "-" + w.base
+			if err := b.step(name, func() error { return b.gateRow(dir, row, w, chosen) }); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+func (b *bench) gateRow(dir, row string, w way, changes []gateChange) error {
+	counts := map[string]int{}
+	var links, seconds []float64
+	var wrong []string
+	for _, c := range changes {
+		name := strings.Join([]string{strings.ReplaceAll(row, ", ", "-"), w.links, w.base, c.project, c.name}, "-")
+		o, err := cached(filepath.Join(work, "checks", name+".json"), func() (gateOutcome, error) {
+			return b.checkChange(dir, c, w, strings.HasSuffix(row, "busy"))
+		})
+		if err != nil {
+			return err
+		}
+		counts[fmt.Sprint(o.Verdict, o.Status)]++
+		links, seconds = append(links, o.Links), append(seconds, o.Seconds)
+		if (o.Status == 0) != (c.kind == "harmless") {
+			wrong = append(wrong, fmt.Sprintf("%s/%s (%d)", c.project, c.name, o.Status))
+		}
+	}
+	b.addRow("%s | %s | %s | %d | %d | %d | %d | %d | %.1f | %.0f | %.1f | %s", row, w.links, w.base, len(changes),
+		counts["pass0"], counts["undecided0"], counts["undecided4"], counts["fail1"],
+		highMedian(links), slices.Max(links), highMedian(seconds), strings.Join(wrong, ", "))
+	return nil
+}
+
+func (b *bench) checkChange(dir string, c gateChange, w way, isBusy bool) (gateOutcome, error) {
+	base, head := filepath.Join(dir, c.project, "base"), filepath.Join(dir, c.project, c.name)
+	scope := map[string]string{"one": "--target=t1", "all": "--all"}[w.links]
+	args := []string{"check", head + "/links.txt", "-C", head, scope, "--policy", head + "/policy.toml", "--base"}
+	if w.base == "live" {
+		args = append(args, base+"/links.txt", "--base-directory", base)
+	} else {
+		name := "gate-" + c.project + "-" + w.links
+		if _, err := b.shell(`bin/linkbisect run -q --out "$1" "$2/links.txt" -C "$2" "$3"`, runDir(name), base, scope); err != nil {
+			return gateOutcome{}, err
+		}
+		args = append(args, runDir(name))
+	}
+	if isBusy {
+		defer b.keepBusy()()
+	}
+	found, used, err := linkbisect[check.Findings](b, args...)
+	return gateOutcome{found.Verdict, used.status, found.Spent.FullLinks, used.wall.Seconds()}, err
 }

@@ -41,8 +41,8 @@ var parts = map[string]part{
 		"unattributed | failed trials | full links | predicted saving | from 10 pairs"},
 	"prior": {(*bench).prior, "phase | trials reused | changed library named | earlier culprits named | full links"},
 	"scale": {(*bench).scale, "link | libraries | run | own time | own memory"},
-	"gate": {(*bench).gate,
-		"change | adds to the link | checks | pass | undecided | fail | named | median full links"},
+	"gate": {(*bench).gate, "changes | links | base | checks | pass | undecided, 0 | undecided, 4 | fail | " +
+		"median links spent | most | median seconds | wrong"},
 	"real": {(*bench).real, "link | phase | libraries | full link | first row | its share | predicted saving | " +
 		"measured saving | size of the trial of all | failed trials | full links"},
 	"seeds": {(*bench).seeds,

@@ -27,6 +27,8 @@ type Build struct {
 	Forecast *Forecast
 	// Digest changes when a byte of the commands, the tools' versions or the inputs does.
 	Digest string
+	// Relinks says that the source is a build system's own, which links again when a command changes.
+	Relinks bool
 
 	catalogue *capture.Catalogue
 	// entries gives the catalogue's entry for each link of the forecast, and families gathers each of its families.
@@ -37,6 +39,7 @@ type Build struct {
 	scratch   string
 	probes    map[string]survey.Probe
 	hash      *xxhash.Digest
+	recipes   packer
 }
 
 // Options say which links of a build to forecast.
@@ -69,6 +72,7 @@ func Read(ctx context.Context, s toolchain.Source, o Options) (*Build, error) {
 		inventory: inventory.New(), scratch: o.Scratch, probes: map[string]survey.Probe{}, hash: xxhash.New(),
 	}
 	if len(c.Entries) > 0 {
+		p.Relinks = c.Entries[0].Link.Tree != ""
 		p.keys = stage.NewKeyMaker(c.Entries[0].Link)
 		p.Forecast.Top = p.keys.Top
 	}
@@ -101,7 +105,8 @@ type predictedStage struct {
 	family    *family
 	flags     []string
 	libraries []stage.PredictedLibrary
-	// unmade lists its outputs that do not exist.
+	// output is its last command's, and unmade lists its outputs that do not exist.
+	output string
 	unmade []string
 }
 
@@ -112,7 +117,7 @@ func (p *Build) addLink(ctx context.Context, entry capture.Entry) (Link, error) 
 	if err != nil {
 		return Link{}, err
 	}
-	predicted := Link{Target: l.Target, Kind: entry.Kind, Unmade: entry.Unmade}
+	predicted := Link{Target: l.Target, Kind: entry.Kind, Unmade: entry.Unmade, OutputBytes: p.builtBytes(stages)}
 	if top := stage.NewKeyMaker(l).Top; top != p.Forecast.Top {
 		predicted.Top = top
 	}
@@ -121,7 +126,7 @@ func (p *Build) addLink(ctx context.Context, entry capture.Entry) (Link, error) 
 		for _, lib := range s.libraries {
 			step.Loads = append(step.Loads, s.family.load(lib, l, p.keys))
 		}
-		step.Directives = toolchain.DirectivesDigest(s.Commands)
+		p.recipes.pack(p.Forecast, &step, s.Commands)
 		predicted.Steps = append(predicted.Steps, step)
 		fmt.Fprintln(p.hash, l.Target, s.family.key, step.Directives)
 	}
@@ -129,6 +134,26 @@ func (p *Build) addLink(ctx context.Context, entry capture.Entry) (Link, error) 
 		fmt.Fprintln(p.hash, c.Args, c.Dir)
 	}
 	return predicted, nil
+}
+
+// builtBytes is the size of a link's output, or 0 if that is missing or older than one of its inputs.
+func (p *Build) builtBytes(stages []predictedStage) int64 {
+	output, err := os.Stat(stages[len(stages)-1].output)
+	if err != nil {
+		return 0
+	}
+	isNewer := func(path string) bool { return p.inventory.Modified(path).After(output.ModTime()) }
+	for _, s := range stages {
+		if slices.ContainsFunc(p.recipes.scripts.Paths(s.Commands[0]), isNewer) {
+			return 0
+		}
+		for _, lib := range s.libraries {
+			if slices.ContainsFunc(lib.Files(), isNewer) {
+				return 0
+			}
+		}
+	}
+	return output.Size()
 }
 
 func (p *Build) predict(ctx context.Context, l *link.Link) (stages []predictedStage, err error) {
@@ -157,8 +182,9 @@ func (p *Build) predictStage(ctx context.Context, one link.Stage, pending []stri
 		}
 		in.Probes = append(in.Probes, probe)
 		s.flags = append(s.flags, flags...)
-		if _, err := os.Stat(line.Output()); err != nil {
-			s.unmade = append(s.unmade, line.Output())
+		s.output = line.Output()
+		if _, err := os.Stat(s.output); err != nil {
+			s.unmade = append(s.unmade, s.output)
 		}
 	}
 	s.family = p.familyOf(one.Phase, in)

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/capture"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -17,6 +19,9 @@ type Forecast struct {
 	Links    []Link            `json:"links"`
 	LeftOut  []capture.LeftOut `json:"left_out,omitempty"`
 	Notes    []string          `json:"notes,omitempty"`
+	// Words and Scripts hold, once each, the strings of the steps' commands and the scripts that those read.
+	Words   []text.Path        `json:"words,omitempty"`
+	Scripts []survey.Directive `json:"scripts,omitempty"`
 	// Elapsed is the time of the build that a timeline recorded, or 0.
 	Elapsed float64 `json:"elapsed,omitempty"`
 }
@@ -78,6 +83,8 @@ type Link struct {
 	Top string `json:"top,omitempty"`
 	// Unmade says that its output did not exist.
 	Unmade bool `json:"unmade,omitempty"`
+	// OutputBytes is the size of its output, where the build has made that from its present inputs, and otherwise 0.
+	OutputBytes int64 `json:"output_bytes,omitempty"`
 	// Steps has one for each of its phases, in order.
 	Steps []Step `json:"steps"`
 }
@@ -87,8 +94,11 @@ type Step struct {
 	Family int     `json:"family"`
 	Class  int     `json:"class"`
 	Loads  []int32 `json:"loads"`
-	// Directives identifies the scripts and lists that it reads.
+	// Directives identifies the bytes of the scripts and lists that its options name.
 	Directives string `json:"directives,omitempty"`
+	// Commands is empty in a forecast that did not record them. Scripts indexes the forecast's.
+	Commands []PackedCommand `json:"commands,omitempty"`
+	Scripts  []int           `json:"scripts,omitempty"`
 	// Recorded is nil where the build has no time for this step by itself.
 	Recorded *Recorded `json:"recorded,omitempty"`
 }
@@ -99,6 +109,11 @@ type Recorded struct {
 	// Wall and Crowding are those of the last build's timeline. Wall is 0 for a step of an earlier build.
 	Wall     float64 `json:"wall,omitempty"`
 	Crowding float64 `json:"crowding"`
+}
+
+// StepOf finds one phase of a link, or is nil.
+func (p *Forecast) StepOf(link int, phase string) *Step {
+	return lists.Find(p.Links[link].Steps, func(s Step) bool { return p.Families[s.Family].Phase == phase })
 }
 
 // Weigh is a first guess of a member's seconds.
@@ -147,7 +162,7 @@ func (p *Forecast) holds(s Step) bool {
 	}
 	f := p.Families[s.Family]
 	isUnknown := func(load int32) bool { return !within(int(load), f.Loads) }
-	return within(s.Class, f.Classes) && !slices.ContainsFunc(s.Loads, isUnknown)
+	return p.holdsRecipe(s) && within(s.Class, f.Classes) && !slices.ContainsFunc(s.Loads, isUnknown)
 }
 
 func (f *Family) invalid() bool {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -297,6 +298,20 @@ func (m *Member) Open() (*Bytes, error) {
 	return &Bytes{io.NewSectionReader(file, m.Offset, m.Size), file}, nil
 }
 
+// Content hashes what a host linker works on in the member, without paths and time stamps. It is 0 for a shared
+// library, of which a linker reads only the symbols.
+func (m *Member) Content() uint64 {
+	if m.IsShared {
+		return 0
+	}
+	r, err := m.Open()
+	if err != nil {
+		return rand.Uint64() // what cannot be read is like nothing else
+	}
+	defer r.Close()
+	return object.Content(r.SectionReader)
+}
+
 // Images returns its device code for a link that the compiler driver runs. It is empty if that cannot be parsed.
 func (m *Member) Images() ([]gpuimage.Image, error) {
 	r, err := m.Open()
@@ -330,6 +345,17 @@ func (v *Inventory) Hash(path string) string {
 	}
 	v.Watch(real)
 	return fmt.Sprintf("%016x", v.stamps[real].hash)
+}
+
+// Modified is when a file was last written, or zero if there is no such file.
+func (v *Inventory) Modified(path string) time.Time {
+	if s, isRead := v.stamps[path]; isRead {
+		return s.modified
+	}
+	if info, err := os.Stat(path); err == nil {
+		return info.ModTime()
+	}
+	return time.Time{}
 }
 
 // Digest hashes the bytes of every file read so far.

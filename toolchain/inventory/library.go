@@ -12,6 +12,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 )
 
@@ -55,6 +56,14 @@ func (l *Library) Kind() string {
 		return KindShared
 	}
 	return KindArchive
+}
+
+// Files lists the paths of the files that hold the library.
+func (l *Library) Files() []string {
+	if l.File != nil && !l.File.Thin {
+		return []string{l.File.Path}
+	}
+	return lists.Map(l.Members, func(m *Member) string { return m.Path })
 }
 
 // DeviceLinkName is the name of the library of device-link objects.

@@ -78,3 +78,14 @@ func (l *Link) Stages() (stages []Stage) {
 	}
 	return stages
 }
+
+// WithStage returns the link with other commands for one of its stages.
+func (l *Link) WithStage(s Stage) *Link {
+	changed := *l
+	if s.Phase == Device {
+		changed.Device = s.Commands
+	} else {
+		changed.Host = &s.Commands[0]
+	}
+	return &changed
+}

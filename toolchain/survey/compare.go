@@ -8,12 +8,14 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// same reports whether two builds of a member are alike to a linker. The fingerprint covers
-// what a rebuild leaves exactly as it was. Sizes hold paths and temporary names, so those
-// need only be close.
+// same reports whether two builds of a member are alike to a linker. The fingerprint and the content cover
+// what a rebuild leaves exactly as it was. Sizes hold paths and temporary names, so those need only be close.
 func (m Member) same(o Member) bool {
 	const relative, absolute = 0.03, 1024
-	return m.Fingerprint == o.Fingerprint && slices.EqualFunc(m.Values, o.Values, func(a, b float64) bool {
+	if m.Fingerprint != o.Fingerprint || (m.Content != o.Content && m.Content != "" && o.Content != "") {
+		return false
+	}
+	return slices.EqualFunc(m.Values, o.Values, func(a, b float64) bool {
 		return math.Abs(a-b) <= absolute+relative*math.Max(a, b)
 	})
 }

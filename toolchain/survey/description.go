@@ -20,6 +20,8 @@ type Description struct {
 	// Mode names the kind of link-time optimisation, if any.
 	Mode  string   `json:"mode,omitempty"`
 	Flags []string `json:"flags"`
+	// Command is nil in a run that did not record it.
+	Command *Command `json:"command,omitempty"`
 	// Parallel is nil unless the build's link compiles side by side, and the trials do not.
 	Parallel *Parallel `json:"parallel,omitempty"`
 	// Directives lists the scripts and lists that the link reads.
@@ -77,6 +79,8 @@ type Library struct {
 	// Held counts its members, and Members lists the loaded ones.
 	Held    int      `json:"held"`
 	Members []Member `json:"members,omitempty"`
+	// Searched counts the symbols that all its members define, which the linker looks through.
+	Searched int64 `json:"searched,omitempty"`
 	// WholeArchive says that an archive is under --whole-archive.
 	WholeArchive bool             `json:"whole_archive,omitempty"`
 	DeviceLink   bool             `json:"device_link,omitempty"`
@@ -134,8 +138,10 @@ type Member struct {
 	// another build of the project: the path from the build's top, with an archive's member in brackets.
 	Key  string `json:"key,omitempty"`
 	Name string `json:"name"`
-	// Fingerprint says what it holds, wherever it lies.
+	// Fingerprint is a hash of its symbols, and Content of all that the linker works on. Neither depends on where or
+	// when it was built. Content is empty in a run that did not record it.
 	Fingerprint string    `json:"fingerprint"`
+	Content     string    `json:"content,omitempty"`
 	Values      []float64 `json:"values"`
 	// From is the reference that pulls it in on a shortest chain. It is nil if the command itself loads it.
 	From *Reference `json:"from,omitempty"`
@@ -172,6 +178,8 @@ type Gaps struct {
 	Inputs bool
 	// Scripts says that it has no Directives, whatever the link read.
 	Scripts bool
+	// Content says that it has no hash of its members' content, and only the hashes of its scripts' bytes.
+	Content bool
 }
 
 // Used counts the libraries of which something is loaded.

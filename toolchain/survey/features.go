@@ -1,6 +1,9 @@
 package survey
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A Feature is a quantity of each member that may cost time. See bisect.Feature.
 type Feature struct {
@@ -80,6 +83,37 @@ func (d *Description) Value(m Member, feature string) float64 {
 		return m.Values[k]
 	}
 	return 0
+}
+
+// Compiles reports whether the link compiles a member. Its cost then depends on what its code says, and not only on
+// how much there is.
+func (d *Description) Compiles(m Member) bool { return d.Value(m, IR)+d.Value(m, AssembledPTX) > 0 }
+
+// Weigh is a first guess of a member's seconds, at the rates of a description of the same linker.
+func (d *Description) Weigh(m Member, rates []Feature) (seconds float64) {
+	for _, f := range rates {
+		seconds += f.Rate * d.Value(m, f.Name)
+	}
+	return seconds
+}
+
+// OutputOf is a rough guess of the bytes that a member adds to the output, if all of it is kept.
+func (d *Description) OutputOf(m Member) (bytes float64) {
+	const perSymbol = 64
+	for k, name := range d.Features {
+		if strings.Contains(name, Bytes) && name != Inflated {
+			bytes += m.Values[k]
+		}
+	}
+	return bytes + perSymbol*(d.Value(m, Symbols)+d.Value(m, SharedSymbols))
+}
+
+// MemoryOf is a rough guess of the memory that linking a member takes.
+func (d *Description) MemoryOf(m Member) float64 {
+	const perSection, perRelocation, perCompiledByte = 1000, 24, 100
+	compiled := d.Value(m, IR) + d.Value(m, AssembledPTX)
+	structure := perSection*d.Value(m, Sections) + perRelocation*d.Value(m, Relocations)
+	return 2*d.OutputOf(m) + structure + perCompiledByte*compiled
 }
 
 // Total sums one feature over a library's loaded members.

@@ -74,6 +74,8 @@ type Observation struct {
 	Asked []bisect.Measurement `json:"asked,omitempty"`
 	// Listed holds the symbols of device modules that have only IR, by the module's id.
 	Listed map[string][]fatbin.Symbol `json:"listed,omitempty"`
+	// ListedContent holds a hash of each such module's PTX.
+	ListedContent map[string]string `json:"listed_content,omitempty"`
 	// Learned lists more device symbols to stub in every trial. Only a survey from the first release has any.
 	Learned []fatbin.Symbol `json:"learned,omitempty"`
 	// Withdrawn lists device symbols to stub in no trial. Only a survey from the first release has any.

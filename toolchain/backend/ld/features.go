@@ -41,6 +41,13 @@ func (l *Stage) values(m *inventory.Member, alone bool) []float64 {
 	return features.Values(q)
 }
 
+// facts describes a member. alone is as for values.
+func (l *Stage) facts(m *inventory.Member, hashes *nameHashes, alone bool) survey.Member {
+	return survey.Member{
+		Values: l.values(m, alone), Fingerprint: hashes.fingerprint(m), Content: stage.Fingerprint(m.Content()),
+	}
+}
+
 // nameHashes caches the hashes of symbols' names.
 type nameHashes struct {
 	inventory *inventory.Inventory

@@ -49,7 +49,7 @@ func (f *forecaster) Mode() string { return f.mode }
 func (*forecaster) Features() []survey.Feature { return features.Saved() }
 
 func (f *forecaster) Facts(m *inventory.Member) survey.Member {
-	return survey.Member{Values: f.first.values(m, true), Fingerprint: f.hashes.fingerprint(m)}
+	return f.first.facts(m, &f.hashes, true)
 }
 
 // DeviceDeps is nil: a shared library may leave any symbol to its program.

@@ -150,8 +150,7 @@ func (l *Stage) describe(library *stage.Library, hashes *nameHashes, bringers ma
 		}
 		addDeviceBytes(library, m)
 		library.SplitSections += l.counts(m).SplitSections
-		values := l.values(m, len(bringers[m.Path]) == 1)
-		library.Facts = append(library.Facts, survey.Member{Values: values, Fingerprint: hashes.fingerprint(m)})
+		library.Facts = append(library.Facts, l.facts(m, hashes, len(bringers[m.Path]) == 1))
 	}
 	library.Largest = stage.Largest(sized)
 }

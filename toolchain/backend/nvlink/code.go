@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
@@ -31,6 +33,8 @@ type code struct {
 	byArch       map[string]int64
 	assembledFor []string
 	mathFlags    []string
+	// content hashes the code, without paths.
+	content uint64
 }
 
 // opaque reports whether the link takes code whose symbols are not known.
@@ -54,7 +58,8 @@ func (c *code) fingerprint(kernels int64) string {
 	var names uint64
 	for i := 0; i < len(c.Symbols) && c.readable; i++ {
 		size := uint64(0)
-		if c.exact {
+		// A string constant may be a path.
+		if c.exact && !strings.HasPrefix(c.Symbols[i].Name, "$str") {
 			size = uint64(c.Symbols[i].Size)
 		}
 		names += stage.Mix(stage.NameHash(c.Symbols[i].Name), size)
@@ -76,7 +81,7 @@ func readCode(m *inventory.Member, probe survey.Probe, lto bool) (*code, error) 
 	c := &code{byArch: map[string]int64{}}
 	entries, unknown := fatbin.Read(o.Fatbin)
 	if unknown != nil {
-		c.machine = int64(len(o.Fatbin))
+		c.machine, c.content = int64(len(o.Fatbin)), xxhash.Sum64(o.Fatbin)
 		entries = nil
 	}
 	var used []fatbin.Entry
@@ -89,6 +94,7 @@ func readCode(m *inventory.Member, probe survey.Probe, lto bool) (*code, error) 
 		}
 		used = append(used, e)
 		c.byArch[arch] = e.Size
+		c.content += contentOf(e, entries)
 		switch e.Kind {
 		case fatbin.IR:
 			c.optimised += e.Size
@@ -122,6 +128,25 @@ func readCode(m *inventory.Member, probe survey.Probe, lto bool) (*code, error) 
 	}
 	c.machine = max(c.machine-c.lines-c.debug-c.data, 0)
 	return c, nil
+}
+
+// contentOf hashes an entry of a module. IR cannot be read and has the source's path mixed in, so another form of the
+// module stands for it where there is one.
+func contentOf(e fatbin.Entry, module []fatbin.Entry) uint64 {
+	if e.Kind == fatbin.IR {
+		isTwin := func(other fatbin.Entry) bool { return other.Kind != fatbin.IR && other.Arch == e.Arch }
+		if i := slices.IndexFunc(module, isTwin); i >= 0 {
+			e = module[i]
+		}
+	}
+	code, err := e.Code()
+	switch {
+	case err != nil || e.Kind == fatbin.IR:
+		return e.Hash()
+	case e.Kind == fatbin.PTX:
+		return fatbin.PTXContent(code)
+	}
+	return object.ContentOf(code)
 }
 
 // choose picks the entry that nvlink takes for a target: IR under LTO, else machine code,

@@ -39,7 +39,9 @@ func (f *forecaster) Facts(m *inventory.Member) survey.Member {
 	c := f.codes[m]
 	kernels := c.kernels(m, nil)
 	q := quantities{code: c, archs: int64(len(f.probe.Archs)), kernels: kernels, read: m.Size}
-	return survey.Member{Values: features.Values(q), Fingerprint: c.fingerprint(kernels)}
+	return survey.Member{
+		Values: features.Values(q), Fingerprint: c.fingerprint(kernels), Content: stage.Fingerprint(c.content),
+	}
 }
 
 func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibrary, err error) {

@@ -10,50 +10,60 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// list has nvlink print the PTX of each member that has only IR, and returns their symbols by
-// module. A member whose PTX cannot be had is left out, and stays unreadable.
-func (l *Stage) list(runner stage.ProbeRunner) (map[string][]fatbin.Symbol, error) {
+// list has nvlink print the PTX of each member that has only IR, and notes their symbols and
+// content. A member whose PTX cannot be had is left out, and stays unreadable.
+func (l *Stage) list(runner stage.ProbeRunner, o *survey.Observation) error {
 	run := func(c link.Command) (proc.Result, error) {
 		return runner.Run(stage.Staged{Commands: []link.Command{c}})
 	}
-	listed := map[string][]fatbin.Symbol{}
+	o.Listed, o.ListedContent = map[string][]fatbin.Symbol{}, map[string]string{}
 	for _, s := range l.steps {
 		onlyIR := slices.DeleteFunc(slices.Clone(s.members), func(m *inventory.Member) bool {
-			return s.codes[m].readable || s.codes[m].optimised == 0 || listed[m.Device.Module] != nil
+			return s.codes[m].readable || s.codes[m].optimised == 0 || o.Listed[m.Device.Module] != nil
 		})
 		if len(onlyIR) == 0 {
 			continue
 		}
 		emit, err := l.emitter(s, runner.Dir, run)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		symbols := make([][]fatbin.Symbol, len(onlyIR))
+		listings := make([]listing, len(onlyIR))
 		var group errgroup.Group
 		group.SetLimit(runtime.GOMAXPROCS(0))
 		for i, m := range onlyIR {
 			group.Go(func() (err error) {
-				symbols[i], err = listMember(m, emit, filepath.Join(runner.Dir, "listed-"+strconv.Itoa(i)), run)
+				listings[i], err = listMember(m, emit, filepath.Join(runner.Dir, "listed-"+strconv.Itoa(i)), run)
 				return err
 			})
 		}
 		if err := group.Wait(); err != nil {
-			return nil, err
+			return err
 		}
 		for i, m := range onlyIR {
-			if symbols[i] != nil {
-				listed[m.Device.Module] = symbols[i]
+			if listings[i].symbols != nil {
+				o.Listed[m.Device.Module] = listings[i].symbols
+				o.ListedContent[m.Device.Module] = stage.Fingerprint(listings[i].content)
 			}
 		}
 	}
-	return listed, nil
+	return nil
+}
+
+// A listing is what a member's PTX shows. It is zero where that cannot be had.
+type listing struct {
+	symbols []fatbin.Symbol
+	content uint64
 }
 
 // emitter returns the nvlink command that prints PTX, but for its member and its output. With a
@@ -79,22 +89,22 @@ func (l *Stage) emitter(s *step, dir string, run runFunc) (link.Command, error) 
 	return nvlink.Command.With(args...), err
 }
 
-func listMember(m *inventory.Member, emit link.Command, stem string, run runFunc) ([]fatbin.Symbol, error) {
+func listMember(m *inventory.Member, emit link.Command, stem string, run runFunc) (listing, error) {
 	object, ptx := stem+".o", stem+".ptx"
 	defer os.Remove(object)
 	defer os.Remove(ptx)
 	if err := extract(m, object); err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	r, err := run(emit.With(slices.Concat(emit.Args, []string{object, "-o", ptx})...))
 	if err != nil || !r.OK() {
-		return nil, err
+		return listing{}, err
 	}
 	text, err := os.ReadFile(ptx)
 	symbols := slices.DeleteFunc(fatbin.ReadPTX(text).Symbols, func(s fatbin.Symbol) bool {
 		return s.Local && s.Class != fatbin.Kernel && !s.AddressTaken
 	})
-	return append([]fatbin.Symbol{}, symbols...), err
+	return listing{append([]fatbin.Symbol{}, symbols...), fatbin.PTXContent(text)}, err
 }
 
 func extract(m *inventory.Member, path string) error {
@@ -110,12 +120,17 @@ func extract(m *inventory.Member, path string) error {
 	return os.WriteFile(path, data, 0o644)
 }
 
-// useListing gives the members that have only IR their symbols.
-func (l *Stage) useListing(listed map[string][]fatbin.Symbol) {
+// useListing gives the members that have only IR their symbols, and a content that is free of paths.
+func (l *Stage) useListing(o *survey.Observation) {
 	for _, s := range l.steps {
 		for _, m := range s.members {
-			if c := s.codes[m]; !c.readable {
-				c.Symbols = listed[m.Device.Module]
+			c := s.codes[m]
+			if c.readable {
+				continue
+			}
+			c.Symbols = o.Listed[m.Device.Module]
+			if content, isListed := o.ListedContent[m.Device.Module]; isListed {
+				c.content = xxhash.Sum64String(content)
 			}
 		}
 	}

@@ -29,7 +29,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 		return nil, err
 	}
 	l.observed, l.pinned, l.libraryOf, l.dead = o, p, libraryOf, o.DeadSet()
-	l.useListing(o.Listed)
+	l.useListing(o)
 	// A saved Clone numbers the libraries as the commands do.
 	placeInUsed := map[int]int{}
 	for u := range p.Used {
@@ -124,6 +124,7 @@ func (l *Stage) describe(library *stage.Library) {
 	hostOnly := unloaded / int64(len(library.Loaded))
 	for _, m := range library.Loaded {
 		facts := survey.Member{Values: make([]float64, len(features))}
+		var content uint64
 		for _, s := range l.steps {
 			c := s.codes[m]
 			if c == nil {
@@ -141,7 +142,9 @@ func (l *Stage) describe(library *stage.Library) {
 				library.DeviceBytes[arch] += size
 			}
 			facts.Fingerprint = c.fingerprint(kernels)
+			content += c.content
 		}
+		facts.Content = stage.Fingerprint(content)
 		library.Facts = append(library.Facts, facts)
 	}
 	library.Largest = stage.Largest(sized)

@@ -144,10 +144,10 @@ func (l *Stage) StageReal(dir string) (stage.Staged, error) {
 // Observe reads which modules the outputs register and what survived in them, and lists the
 // symbols of the members that have only IR.
 func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, runner stage.ProbeRunner) (err error) {
-	if o.Listed, err = l.list(runner); err != nil {
+	if err := l.list(runner, o); err != nil {
 		return err
 	}
-	l.useListing(o.Listed)
+	l.useListing(o)
 	loaded := map[*inventory.Member]bool{}
 	survived := map[string]bool{}
 	for i, s := range l.steps {

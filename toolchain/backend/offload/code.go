@@ -19,6 +19,8 @@ type code struct {
 	language string
 	// bytes holds the size of its code for each architecture. That is empty for code which suits any.
 	bytes map[string]int64
+	// content hashes its images, without paths.
+	content uint64
 }
 
 // A codeMap has the members with device code.
@@ -34,6 +36,7 @@ func readCode(m *inventory.Member, names []string) (*code, error) {
 	for _, image := range images {
 		c.bytes[image.Arch] += int64(len(image.Code))
 		c.language = image.Language
+		c.content += object.ContentOf(image.Code)
 		if c.readable {
 			continue
 		}
@@ -42,7 +45,7 @@ func readCode(m *inventory.Member, names []string) (*code, error) {
 		}
 	}
 	if len(images) == 0 {
-		c.bytes[""] = m.Offload
+		c.bytes[""], c.content = m.Offload, m.Content()
 	}
 	if !c.readable {
 		c.Module = hostModule(m, names)
@@ -162,5 +165,5 @@ func (c command) facts(m *inventory.Member, own *code, archs []string, first boo
 	if first && c.driver.Kind == bundler {
 		q.unbundled = 1
 	}
-	return survey.Member{Values: features.Values(q), Fingerprint: own.fingerprint()}
+	return survey.Member{Values: features.Values(q), Fingerprint: own.fingerprint(), Content: stage.Fingerprint(own.content)}
 }

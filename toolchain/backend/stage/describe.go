@@ -29,6 +29,7 @@ func Describe(lib *inventory.Library) survey.Library {
 	}
 	for _, m := range lib.Members {
 		out.Bytes += m.Size
+		out.Searched += int64(len(m.Defines))
 		out.OffloadBytes += m.Offload
 		if m.Device == nil && !m.DeviceLink {
 			out.LinkedDeviceBytes += m.DeviceCode

@@ -11,20 +11,14 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/volatile"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// unstable marks the names into which a compiler puts a process id or a hash of a path.
-var unstable = []string{
-	"__cudaRegisterLinkedBinary", "__fatbinwrap", "_GLOBAL__N_", "_INTERNAL_", "__nv_static_", "tmpxft_",
-	"__hip_cuid_", "__hip_fatbin_", "__hip_gpubin_handle_", "__omp_offloading_", ".intern.", ".static.",
-	".lto_priv", "$", ".c.", ".cc.", ".cpp.",
-}
-
 // NameHash hashes a symbol's name, or only its marker if the name changes with each build.
 func NameHash(name string) uint64 {
-	for _, mark := range unstable {
+	for _, mark := range volatile.NameMarks {
 		if strings.Contains(name, mark) {
 			return xxhash.Sum64String(mark)
 		}
@@ -41,33 +35,32 @@ func Mix(numbers ...uint64) uint64 {
 	return xxhash.Sum64(b)
 }
 
-// Fingerprint spells a member's hash as it is saved.
+// Fingerprint spells a hash of a member as it is saved.
 func Fingerprint(hash uint64) string { return fmt.Sprintf("%016x", hash) }
-
-// placementOptions only find and choose inputs. They differ between two build folders, and come and go with libraries.
-var placementOptions = []string{
-	"-L", "-library-path", "-I", "-isystem", "-rpath", "-rpath-link", "-start-lib", "-end-lib",
-	"-whole-archive", "-no-whole-archive", "-u", "-undefined",
-}
 
 // Flags lists the options that must be equal for two runs to be of the same link.
 func Flags(l *cmdline.Line) []string {
 	var flags []string
 	for _, item := range l.Items {
-		if item.Role != cmdline.Flag || slices.Contains(placementOptions, item.Name) || item.Name == "" {
+		if item.Role != cmdline.Flag || slices.Contains(survey.Placement, item.Name) || item.Name == "" {
 			continue
 		}
 		// Redact comes first, since it would not recognise a secret that has been cut down to a file name.
 		redacted := link.Redact(item.Name, item.Value)
-		flag, value := redacted[0], withoutFolder(redacted[1], l.Command.Dir)
-		if strings.Contains(value, "/") {
-			flag += "=" + filepath.Base(value)
-		} else if value != "" {
-			flag += "=" + value
-		}
-		flags = append(flags, flag)
+		flags = append(flags, Flag(redacted[0], redacted[1], l.Command.Dir))
 	}
 	return flags
+}
+
+// Flag spells an option of a command that runs in dir. Of a path, it keeps the last part.
+func Flag(name, value, dir string) string {
+	switch value = withoutFolder(value, dir); {
+	case strings.Contains(value, "/"):
+		return name + "=" + filepath.Base(value)
+	case value != "":
+		return name + "=" + value
+	}
+	return name
 }
 
 // withoutFolder puts a dot where a value's last path is the command's folder or one above it. The name

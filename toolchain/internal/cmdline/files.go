@@ -26,8 +26,7 @@ func DirectivePaths(c link.Command) map[string]bool {
 			continue
 		}
 		paths[c.Abs(item.Value)] = slices.Contains(binaryDirectives, item.Name)
-		// The value may be options for another tool, as nvcc's -Xlinker has.
-		for _, part := range strings.FieldsFunc(item.Value, func(r rune) bool { return r == '=' || r == ',' }) {
+		for _, part := range Parts(item.Value) {
 			if _, known := paths[c.Abs(part)]; !known && !strings.Contains(item.Value, "Map") {
 				paths[c.Abs(part)] = false
 			}
@@ -35,6 +34,14 @@ func DirectivePaths(c link.Command) map[string]bool {
 	}
 	return paths
 }
+
+// Parts cuts a value that may be options for another tool, as that of nvcc's -Xlinker is.
+func Parts(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return r == '=' || r == ',' })
+}
+
+// IsNamedLikeInput reports whether a path ends as those of objects and libraries do.
+func IsNamedLikeInput(path string) bool { return inputName.MatchString(filepath.Base(path)) }
 
 // Head returns the first bytes of a regular file, which tell its kind. It is empty for what cannot be read.
 func Head(path string) []byte {

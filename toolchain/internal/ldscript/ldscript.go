@@ -3,6 +3,7 @@
 package ldscript
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -130,4 +131,36 @@ func (r *reader) addInputs(arguments []span) {
 			r.Inputs = append(r.Inputs, strings.Trim(s.text, `"`))
 		}
 	}
+}
+
+// Expand puts each script that a text includes in its place. include is as for Read.
+func Expand(text string, include func(name string) (string, bool)) string {
+	for range maxIncludes {
+		if !strings.Contains(text, "INCLUDE") {
+			break
+		}
+		spans := tokens(text)
+		at := slices.IndexFunc(spans, func(s span) bool { return s.text == "INCLUDE" })
+		if at < 0 || at+1 == len(spans) {
+			break
+		}
+		included, found := include(strings.Trim(spans[at+1].text, `"`))
+		if !found {
+			break
+		}
+		text = text[:spans[at].start] + included + "\n" + text[spans[at+1].end:]
+	}
+	return text
+}
+
+// Tokens gives a text as a linker reads it: without its comments and its spacing. An absolute path loses its folder.
+func Tokens(text string) string {
+	var all strings.Builder
+	for _, s := range tokens(text) {
+		if strings.HasPrefix(strings.TrimPrefix(s.text, `"`), "/") {
+			s.text = path.Base(s.text)
+		}
+		all.WriteString(s.text + " ")
+	}
+	return all.String()
 }

@@ -8,13 +8,14 @@ import (
 
 var errBitstream = errors.New("LLVM bitcode that is cut off or malformed")
 
-// A bitstream reads the records of one block of LLVM bitcode, and passes over the blocks inside it.
+// A bitstream reads the entries of one block of LLVM bitcode.
 // After an error, every read gives zero.
 type bitstream struct {
 	data []byte
 	// at counts bits, and width is that of an entry's id.
 	at, width     uint64
 	abbreviations [][]operand
+	values        []uint64
 	err           error
 }
 
@@ -28,17 +29,27 @@ type operand struct {
 // The encodings of operands.
 const literal, fixedNumber, variableNumber, array, character, rawBytes = 0, 1, 2, 3, 4, 5
 
-// An entry is a record, or a block that was passed over.
+// An entry is a record, or a block inside the one that is read.
 type entry struct {
 	isBlock bool
-	// code is a record's code or a block's id. values holds a record's first numbers, and bytes a block's length.
-	code   uint64
+	// code is a record's code or a block's id.
+	code uint64
+	// values holds a record's first numbers until the next entry is read, and rest is a hash of the others.
 	values []uint64
-	bytes  int64
+	rest   uint64
+	// content is a record's blob or a block's bytes, and width is that of the ids in a block.
+	content []byte
+	width   uint64
 }
 
-// keptValues of a record are enough for what is read here.
-const keptValues = 8
+// inside reads a block.
+func (e entry) inside() *bitstream { return &bitstream{data: e.content, width: e.width} }
+
+// keptValues of a record are enough for a path.
+const keptValues = 4096
+
+// moduleWidth is that of the ids in a module's own block.
+const moduleWidth = 3
 
 func (b *bitstream) skip(bits uint64) {
 	if bits > 8*uint64(len(b.data))-b.at {
@@ -54,10 +65,17 @@ func (b *bitstream) fixed(width uint64) (value uint64) {
 	if b.err != nil {
 		return 0
 	}
-	for i := range min(width, 64) {
-		value |= uint64(b.data[(start+i)/8]>>((start+i)%8)&1) << i
+	for done := uint64(0); done < min(width, 64); done += 8 - (start+done)%8 {
+		value |= uint64(b.data[(start+done)/8]>>((start+done)%8)) << done
 	}
-	return value
+	return value & (1<<width - 1)
+}
+
+// bytes reads from a whole word on.
+func (b *bitstream) bytes(length uint64) []byte {
+	start := b.at / 8
+	b.skip(8 * min(length, uint64(len(b.data))+1))
+	return b.data[start : b.at/8]
 }
 
 // variable reads a number in groups, each with a top bit that says whether another follows.
@@ -86,10 +104,9 @@ func (b *bitstream) next() (e entry, found bool) {
 			return e, false
 		case id == block:
 			e = entry{isBlock: true, code: b.variable(8)}
-			b.variable(4)
+			e.width = b.variable(4)
 			b.align()
-			e.bytes = 4 * int64(b.fixed(32))
-			b.skip(8 * uint64(e.bytes))
+			e.content = b.bytes(4 * b.fixed(32))
 			return e, b.err == nil
 		case id == definition:
 			b.define()
@@ -124,10 +141,12 @@ func (b *bitstream) define() {
 }
 
 func (b *bitstream) record(operands []operand) (e entry, found bool) {
-	var values []uint64
+	values := b.values[:0]
 	keep := func(value uint64) {
 		if len(values) <= keptValues {
 			values = append(values, value)
+		} else {
+			e.rest = roll(e.rest, value)
 		}
 	}
 	for i := 0; i < len(operands); i++ {
@@ -139,9 +158,9 @@ func (b *bitstream) record(operands []operand) (e entry, found bool) {
 				keep(b.number(operands[i]))
 			}
 		case o.encoding == rawBytes:
-			length := min(b.variable(6), uint64(len(b.data)))
+			length := b.variable(6)
 			b.align()
-			b.skip(8 * length)
+			e.content = b.bytes(length)
 			b.align()
 		default:
 			keep(b.number(o))
@@ -151,7 +170,9 @@ func (b *bitstream) record(operands []operand) (e entry, found bool) {
 		b.err = errBitstream
 		return e, false
 	}
-	return entry{code: values[0], values: values[1:]}, true
+	b.values = values
+	e.code, e.values = values[0], values[1:]
+	return e, true
 }
 
 func (b *bitstream) number(o operand) uint64 {
@@ -179,7 +200,7 @@ type IRFunction struct {
 
 // IRFunctions reads a module's list of functions, and the length of each body. The bodies are not decoded.
 func IRFunctions(r *io.SectionReader) (functions []IRFunction, err error) {
-	const moduleWidth, functionRecord, functionBlock = 3, 8, 12
+	const functionRecord, functionBlock = 8, 12
 	blocks, err := topBlocks(r)
 	if err != nil {
 		return nil, err
@@ -194,7 +215,7 @@ func IRFunctions(r *io.SectionReader) (functions []IRFunction, err error) {
 	var bodies int
 	for e, found := stream.next(); found; e, found = stream.next() {
 		if e.isBlock && e.code == functionBlock && bodies < len(functions) {
-			functions[bodies].Bytes = e.bytes
+			functions[bodies].Bytes = int64(len(e.content))
 			bodies++
 		} else if !e.isBlock && e.code == functionRecord {
 			if f, hasBody := functionOf(e.values, names); hasBody {

@@ -22,7 +22,7 @@ func (o *Object) addSection(f *elf.File, s *elf.Section) error {
 	case strings.HasPrefix(s.Name, ".gnu.lto_"):
 		o.IR += size
 		return o.addGCCSection(f, s)
-	case s.Name == ".llvm.lto":
+	case s.Name == fatBitcode:
 		o.IR += size
 		o.Fat = LLVM
 		return nil
