@@ -36,8 +36,10 @@ func TestContentKnowsAConstantAndNotTheFolderOrTheTime(t *testing.T) {
 		"machine code": {"g++", "g++ -c -g $PWD/host.cc", "g++ a.o", anyLength},
 		"optimised":    {"g++", "g++ -c -O2 -g -gz -gsplit-dwarf $PWD/host.cc", "g++ a.o", anyLength},
 		// GCC's IR refers to its strings by their offsets.
-		"GCC's IR":  {"g++", "g++ -c -O2 -g -flto $PWD/host.cc", "g++ -flto a.o", sameLength},
-		"LLVM's IR": {"ld.lld", "clang++ -c -O2 -g -flto=thin $PWD/host.cc", "clang++ -flto -fuse-ld=lld a.o", anyLength},
+		"GCC's IR": {"g++", "g++ -c -O2 -g -flto $PWD/host.cc", "g++ -flto a.o", sameLength},
+		"LLVM's IR": {
+			"ld.lld", "clang++ -c -O2 -g -flto=thin $PWD/host.cc", "clang++ -flto -fuse-ld=lld a.o", anyLength,
+		},
 		"cubin":     {"nvcc", nvcc + "-arch=sm_80", "nvcc -arch=sm_80 a.o", anyLength},
 		"IR by PTX": {"nvcc", nvcc + "-arch=sm_80 -dlto", "nvcc -arch=sm_80 -dlto -dlink a.o", anyLength},
 		"IR alone":  {"nvcc", nvcc + "-arch=lto_80", "nvcc -arch=sm_80 -dlto -dlink a.o", anyLength},

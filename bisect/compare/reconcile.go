@@ -33,9 +33,10 @@ const (
 // A component is one normal distribution of a mixture.
 type component struct{ weight, mean, deviation float64 }
 
-// Reconcile gives the one estimate into which both enter: the posterior under a spike-and-slab prior on the hidden cost.
-// Where the two agree it is nearly as precise as the parts, and where they do not it follows the full links. Its interval
-// always holds the full links' value, so no verdict is reached against them.
+// Reconcile gives the one estimate into which both enter: the posterior under a spike-and-slab prior on the hidden
+// cost.
+// Where the two agree it is nearly as precise as the parts, and where they do not it follows the full links. Its
+// interval always reaches up to the full links' value, so no change passes against them.
 func (e Evidence) Reconcile() bisect.Estimate {
 	partsError, fullError := e.Parts.HalfWidth()/normalMargin, e.Full.HalfWidth()/normalMargin
 	partsError = math.Hypot(partsError, companyError*e.Parts.Value)
@@ -56,7 +57,7 @@ func (e Evidence) Reconcile() bisect.Estimate {
 	}
 	return bisect.Estimate{
 		Value: mean,
-		Low:   min(mixtureQuantile(posterior, bisect.Tail), mean, e.Full.Value),
+		Low:   min(mixtureQuantile(posterior, bisect.Tail), mean),
 		High:  max(mixtureQuantile(posterior, 1-bisect.Tail), mean, e.Full.Value),
 	}
 }

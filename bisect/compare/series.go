@@ -22,7 +22,7 @@ type Series struct {
 }
 
 // assumedNoiseInRound is assumedNoise without the drift.
-const assumedNoiseInRound = 0.06
+const assumedNoiseInRound = 0.07
 
 type timing struct {
 	name  string

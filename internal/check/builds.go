@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -13,7 +12,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
-	"github.com/linkbisect/linkbisect/toolchain/recipe"
 )
 
 // A Record is a base that can no longer be linked.
@@ -102,56 +100,14 @@ func (c *Check) broken(target string, failure *toolchain.LinkFailure) *Findings 
 }
 
 // survey gives each version a scratch folder of its own.
-func (c *Check) survey(ctx context.Context, l *link.Link, what string, o toolchain.Options) (_ *run.Surveyed, err error) {
+func (c *Check) survey(
+	ctx context.Context,
+	l *link.Link,
+	what string,
+	o toolchain.Options,
+) (_ *run.Surveyed, err error) {
 	if o.Scratch, err = os.MkdirTemp(o.Scratch, "side-"); err != nil {
 		return nil, err
 	}
 	return run.Survey(ctx, l, o, "the "+what, c.Console)
-}
-
-// restore surveys the head's inputs under a saved base's command and scripts, where those differ. If that does not
-// link, the check goes without.
-func (c *Check) restore(ctx context.Context, l Links, record *Record, links surveyedLinks) error {
-	for _, order := range []recipe.Order{recipe.EarlierOrder, recipe.TodaysOrder} {
-		restored, differs, err := c.restored(l, record, order)
-		if err != nil || !differs {
-			return err
-		}
-		surveyed, err := c.survey(ctx, restored, "change, with the saved run's command and scripts", l.Options)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		hasFailed := func(p rundir.SurveyedPhase) bool { return p.Observation.Failure != "" }
-		if err == nil && !slices.ContainsFunc(surveyed.Facts.Phases, hasFailed) {
-			links[Restored], c.Restored = surveyed, surveyed.Facts
-			return nil
-		}
-	}
-	return nil
-}
-
-// restored is the head's link by the saved base's recipe. differs is false where that is the head's own.
-func (c *Check) restored(l Links, record *Record, order recipe.Order) (_ *link.Link, differs bool, err error) {
-	restored := l.Head
-	for _, s := range l.Head.Stages() {
-		now, then := c.Head.Phase(s.Phase), record.Survey.Phase(s.Phase)
-		if now == nil || then == nil || record.Commands[s.Phase] == nil || now.Observation.Failure != "" {
-			continue
-		}
-		dir, err := os.MkdirTemp(l.Options.Scratch, "scripts-")
-		if err != nil {
-			return nil, false, err
-		}
-		today := recipe.Phase{Commands: s.Commands, Description: now.Description}
-		earlier := recipe.Phase{Commands: record.Commands[s.Phase], Description: then.Description}
-		if s.Commands, err = recipe.Restore(today, earlier, order, dir); err != nil {
-			return nil, false, err
-		}
-		isRearranged := order == recipe.EarlierOrder &&
-			!slices.Equal(recipe.Command(s.Commands).Words, now.Description.Command.Words)
-		if isRearranged || len(now.Description.SetupChanges(then.Description)) > 0 {
-			restored, differs = restored.WithStage(s), true
-		}
-	}
-	return restored, differs, nil
 }

@@ -23,12 +23,16 @@ import (
 // builds is the Linker of two simulated builds.
 type builds struct{ head, base simulated.Build }
 
+// restored is the head under the base's flags.
+func (b builds) restored() simulated.Build {
+	build := b.head
+	build.Flags = b.base.Flags
+	return build
+}
+
 func (b builds) Link(ctx context.Context, orders []Order, done func(int, bisect.Trial) error) error {
 	for i, o := range orders {
-		build := b.head
-		if o.Of == Base {
-			build = b.base
-		}
+		build := map[Version]simulated.Build{Head: b.head, Base: b.base, Restored: b.restored()}[o.Of]
 		report := func(t bisect.Trial) error { return done(i, t) }
 		if err := build.Link(ctx, []bisect.Request{o.Request}, report); err != nil {
 			return err
@@ -70,6 +74,9 @@ func (b builds) decide(t *testing.T, edit func(c *Check)) *Findings {
 
 const seeds = 200
 
+// letThrough stands for the verdicts with exit status 0.
+const letThrough = "let through"
+
 func TestStatisticsVerdictsKeepTheirErrorRates(t *testing.T) {
 	testenv.Slow(t)
 	for name, c := range map[string]struct {
@@ -77,7 +84,10 @@ func TestStatisticsVerdictsKeepTheirErrorRates(t *testing.T) {
 		verdict          string
 		low, high        float64
 	}{
-		"a harmless change passes":             {alone: 0.005, verdict: Pass, low: 0.9, high: 1},
+		"a harmless change passes":             {alone: 0.005, verdict: Pass, low: 0.85, high: 1},
+		"a harmless change is let through":     {alone: 0.005, verdict: letThrough, low: 0.95, high: 1},
+		"a costly change is not let through":   {alone: 0.15, verdict: letThrough},
+		"nor one that is slow with the rest":   {alone: 0.001, inCompany: 1, verdict: letThrough, high: 0.03},
 		"a harmless change does not fail":      {alone: 0.005, verdict: Fail, high: 0.01},
 		"a change at the limit seldom fails":   {alone: 0.05, verdict: Fail, high: 0.1},
 		"a costly change fails":                {alone: 0.15, verdict: Fail, low: 0.97, high: 1},
@@ -90,7 +100,7 @@ func TestStatisticsVerdictsKeepTheirErrorRates(t *testing.T) {
 			b, changed := project(seed)
 			b.head.Added, b.head.Pair = map[int]float64{changed: c.alone}, c.inCompany
 			f := b.decide(t, nil)
-			if f.Verdict == c.verdict {
+			if f.Verdict == c.verdict || (c.verdict == letThrough && f.Verdict != Fail && !f.LacksEvidence) {
 				count++
 			}
 			if len(f.Changes) != 1 || f.Changes[0].Library != simulated.Name(changed) {
@@ -140,8 +150,15 @@ func TestTooSmallABudgetIsKeptAndAsksForMore(t *testing.T) {
 		b, _ := project(seed)
 		b.head.Flags = []string{"-s"} // only full links can time it
 		f := b.decide(t, func(c *Check) { c.Budget.Links = budget })
-		if f.Verdict == Undecided && f.BudgetToDecide > budget {
+		if f.Verdict == Undecided {
 			undecided++
+		}
+		if (f.Verdict == Undecided) != (f.BudgetToDecide > budget) {
+			t.Errorf("seed %d: the verdict is %s, and it asks for %gx", seed, f.Verdict, f.BudgetToDecide)
+		}
+		if l := f.Limits[0]; f.Verdict == Undecided &&
+			f.LacksEvidence != (l.Unmeasured || l.Increase.Value > l.Allowed) {
+			t.Errorf("seed %d: with %+v, LacksEvidence is %t", seed, f.Limits[0], f.LacksEvidence)
 		}
 		if f.Timed > budget-2 {
 			t.Errorf("seed %d: %d full links were timed beyond the two surveys", seed, f.Timed)
@@ -175,7 +192,13 @@ func TestStatisticsASavedRunIsRelatedToASlowerMachine(t *testing.T) {
 		b.head.Added, b.head.Flags = map[int]float64{changed: c.added}, c.flags
 		var failed int
 		for range seeds {
-			if b.decide(t, func(c *Check) { c.Saved, c.Base = CostsOf(saved.Result), saved.Survey }).Verdict == Fail {
+			f := b.decide(t, func(c *Check) {
+				c.Saved, c.Base = CostsOf(saved.Result), saved.Survey
+				if b.head.Flags != nil {
+					c.Restored = b.restored().Survey()
+				}
+			})
+			if f.Verdict == Fail {
 				failed++
 			}
 		}
@@ -229,5 +252,65 @@ func TestWhatAnOlderRunCouldNotRecordIsNoChangeAndIsInEveryLink(t *testing.T) {
 	}
 	if links == 0 || without > 0 || !strings.Contains(strings.Join(f.Warnings, " "), "were not compared") {
 		t.Errorf("%d of %d links lack the library, and the warnings are %q", without, links, f.Warnings)
+	}
+}
+
+// quiet is a project on a machine with next to no noise.
+func quiet() (b builds, changed int) {
+	b, changed = project(1)
+	b.head.Linker.Noise, b.head.Linker.Drift, b.head.Linker.Outliers = 0.005, 0, 0
+	return b, changed
+}
+
+func TestFullLinksCountHoweverSmallTheCostInCompany(t *testing.T) {
+	b, changed := quiet()
+	b.head.Added, b.head.Pair = map[int]float64{changed: 0.001}, 0.12
+	if f := b.decide(t, nil); f.Verdict != Fail || !f.Increase.Holds(0.12*f.Base) {
+		t.Errorf("the verdict is %s, with %v of %.0fs", f.Verdict, f.Increase, f.Base)
+	}
+}
+
+// stalling is a Linker whose first full link of one version takes three times as long.
+type stalling struct {
+	Linker
+	of         Version
+	hasStalled bool
+}
+
+func (s *stalling) Link(ctx context.Context, orders []Order, done func(int, bisect.Trial) error) error {
+	return s.Linker.Link(ctx, orders, func(i int, t bisect.Trial) error {
+		if orders[i].Of == s.of && t.Purpose == bisect.Real && !s.hasStalled {
+			t.Seconds *= 3
+			s.hasStalled = true
+		}
+		return done(i, t)
+	})
+}
+
+func TestOneStalledLinkGivesNoWrongVerdict(t *testing.T) {
+	for _, c := range []struct {
+		of    Version
+		added float64
+		wrong string
+	}{{Head, 0, Fail}, {Base, 0.3, Pass}} {
+		b, changed := quiet()
+		b.head.Added, b.head.Flags = map[int]float64{changed: c.added}, []string{"-s"}
+		f := b.decide(t, func(check *Check) { check.Linker = &stalling{Linker: b, of: c.of} })
+		if f.Verdict == c.wrong {
+			t.Errorf("with %g added, the verdict is %s after %d links", c.added, f.Verdict, f.Timed)
+		}
+	}
+}
+
+func TestASavedBaseThatCannotBeRestoredHasNoEstimate(t *testing.T) {
+	b, _ := quiet()
+	saved, err := b.base.Run(t.Context(), 4)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b.head.Flags = []string{"-s"}
+	f := b.decide(t, func(c *Check) { c.Saved, c.Base = CostsOf(saved.Result), saved.Survey })
+	if f.Verdict != Undecided || !f.LacksEvidence || !f.Limits[0].Unmeasured || !strings.Contains(f.Reason, "--base") {
+		t.Errorf("the findings are %+v", f)
 	}
 }

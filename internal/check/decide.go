@@ -53,14 +53,23 @@ func (c *Check) limit(b bound) Limit {
 		return unmeasured
 	}
 	var increase bisect.Estimate
+	var confirmed float64
 	for _, p := range b.phases {
 		own, isKnown := p.increase()
 		if !isKnown {
 			return unmeasured
 		}
 		increase = increase.Plus(own)
+		confirmed += p.secondOpinion(own)
 	}
-	return timeLimit(b.scope, increase, base)
+	limit := timeLimit(b.scope, increase, base)
+	// Any link may stall, so no verdict rests on one timing of each full link alone.
+	isFailureDoubted := limit.Verdict == Fail && confirmed < increase.Value/2
+	isPassDoubted := limit.Verdict == Pass && confirmed > limit.Allowed
+	if isFailureDoubted || isPassDoubted {
+		limit.Verdict = Undecided
+	}
+	return limit
 }
 
 // decide sets the verdict, and leaves it undecided if the budget ends first.
@@ -118,7 +127,8 @@ func (c *Check) nextRound() (names []string) {
 				names = lists.AppendNew(names, p.informative(limit.Allowed)...)
 			}
 			// Until the base's real link has run, the allowed increase rests on a survey.
-			if !limit.Unmeasured && b.Time.Fraction*p.baseSeconds().HalfWidth() > nearWidest*limit.Increase.HalfWidth() {
+			if !limit.Unmeasured &&
+				b.Time.Fraction*p.baseSeconds().HalfWidth() > nearWidest*limit.Increase.HalfWidth() {
 				names = lists.AppendNew(names, p.unmeasured(p.baseTime())...)
 			}
 		}
@@ -134,7 +144,7 @@ func (c *comparison) informative(allowed float64) (names []string) {
 		return random > systematic/2
 	}
 	full, parts := c.full(), c.parts(c.counted())
-	if isNoisy(full) {
+	if isNoisy(full) || !c.isRepeated(full) {
 		names = full.Links()
 	}
 	_, random, _ := c.times.Errors(parts)

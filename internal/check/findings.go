@@ -80,4 +80,6 @@ type Change struct {
 	Waived string `json:"waived"`
 	// Links counts, under --all, those in which it differs.
 	Links int `json:"links,omitempty"`
+	// IsOfCommand marks, under --all, a row that stands for changes of commands and scripts.
+	IsOfCommand bool `json:"-"`
 }

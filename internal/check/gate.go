@@ -1,8 +1,8 @@
 // Package check decides whether a change adds too much to one link (Check), or to all links of a build (WholeCheck).
 //
-// Every time that it compares was taken here and now. The differences are linked by themselves, which is precise, and in
-// full links, which show what they cost only in company. Both enter one estimate, in a sequential test that goes on until
-// the verdict is firm.
+// Every time that it compares was taken here and now. The differences are linked by themselves, which is precise, and
+// in full links, which show what they cost only in company. Both enter one estimate, in a sequential test that goes on
+// until the verdict is firm.
 //
 // This file has the rules that both kinds share: which limits and waivers apply, and how a verdict follows.
 package check

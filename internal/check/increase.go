@@ -37,6 +37,19 @@ func (c *comparison) increase() (_ bisect.Estimate, isKnown bool) {
 	return e.Reconcile(), true
 }
 
+// secondOpinion is the increase by other links than the full ones, as long as those have not been repeated.
+func (c *comparison) secondOpinion(increase bisect.Estimate) float64 {
+	switch {
+	case c.isRepeated(c.full()) || !c.head.exists() || !c.base.exists():
+		return increase.Value
+	case c.hasParts():
+		return c.estimateParts(c.counted()).Value
+	case c.base.isLive():
+		return c.head.observation.QuietSeconds() - c.base.observation.QuietSeconds()
+	}
+	return increase.Value
+}
+
 // hasParts holds where small links say something of the increase, if only that no library adds to it.
 func (c *comparison) hasParts() bool {
 	return !c.isWholesale() && len(c.full()) > 0 && (c.base.isLive() || len(c.counted()) > 0)

@@ -49,8 +49,8 @@ func (c *comparison) disagreements() (found []string) {
 // The rough seconds of searching one symbol of an archive, and of reading past one byte.
 const symbolSearch, byteSearch = 0.3e-6, 0.5e-9
 
-// searchGrowth names the archives whose search takes noticeably longer: they are named more often, or more of them is not
-// loaded. It also gives the part of all the head's search that is due to that.
+// searchGrowth names the archives whose search takes noticeably longer: they are named more often, or more of them is
+// not loaded. It also gives the part of all the head's search that is due to that.
 func (c *comparison) searchGrowth() (grown []survey.Library, part float64) {
 	const minPartOfLink, minPartOfArchive = 0.002, 0.05
 	var all, growth float64

@@ -25,6 +25,10 @@ func (c *Check) unmeasured(sum compare.Sum) []string {
 	return lists.Where(sum.Links(), func(name string) bool { return c.times.Count(name) == 0 })
 }
 
+func (c *Check) isRepeated(sum compare.Sum) bool {
+	return !slices.ContainsFunc(sum.Links(), func(name string) bool { return c.times.Count(name) < 2 })
+}
+
 // seconds is what the named links are expected to take, once each.
 func (c *Check) seconds(names []string) float64 {
 	return lists.Sum(names, func(name string) float64 { return cmp.Or(c.times.Mean(name), c.probes[name].guess) })

@@ -29,8 +29,8 @@ type WholeLinker interface {
 	Check(ctx context.Context, c *Check, l diff.Link) (*Findings, error)
 }
 
-// A WholeCheck holds the sum over all links of a build to the limits on time, and each link to all else. Its budget is in
-// the time of linking every target once; if that is zero, the build's size decides.
+// A WholeCheck holds the sum over all links of a build to the limits on time, and each link to all else. Its budget is
+// in the time of linking every target once; if that is zero, the build's size decides.
 //
 // The two forecasts show which libraries differ in which links, with no link run. A few links that between them have
 // those libraries each get a Check, and what a library adds there is extrapolated to its other links. So does any link
@@ -153,7 +153,10 @@ func (c *WholeCheck) noteLeftOut() map[string]bool {
 		leftOut[l.Target] = true
 		c.leaveOut(l.Target, l.Reason)
 		isOfHead := i < len(c.Head.Forecast.LeftOut)
-		isInHead := slices.ContainsFunc(c.Head.Forecast.Links, func(h forecast.Link) bool { return h.Target == l.Target })
+		isInHead := slices.ContainsFunc(
+			c.Head.Forecast.Links,
+			func(h forecast.Link) bool { return h.Target == l.Target },
+		)
 		if sides[l.Target] == 1 && (isOfHead || isInHead) {
 			c.obstacles = append(c.obstacles, l.Target+" can be read on one side only; build it on both")
 		}

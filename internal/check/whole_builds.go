@@ -82,7 +82,8 @@ func (b *Builds) recall(l diff.Link, today, head *rundir.Survey) *Record {
 	return r
 }
 
-// giveSetup replaces in a description what the two forecasts show to differ. It keeps the scripts that only a survey sees.
+// giveSetup replaces in a description what the two forecasts show to differ. It keeps the scripts that only a survey
+// sees.
 func (b *Builds) giveSetup(d *survey.Description, l diff.Link, phase string, then *survey.Description) {
 	step := b.Record.Forecast.StepOf(l.Head, phase)
 	if step == nil || then.Command == nil {

@@ -35,7 +35,10 @@ func (c *WholeCheck) describeSetups() {
 		c.findings.Setup = append(c.findings.Setup, "for "+show.List(targets[change])+", "+change)
 	}
 	if more := len(changes) - maxListed; more > 0 {
-		c.findings.Setup = append(c.findings.Setup, fmt.Sprintf("fewer links have %s", show.Count(more, "other change")))
+		c.findings.Setup = append(
+			c.findings.Setup,
+			fmt.Sprintf("fewer links have %s", show.Count(more, "other change")),
+		)
 	}
 }
 
@@ -60,11 +63,12 @@ func (c *WholeCheck) changes() (changes []Change) {
 			change = *d.reported
 		}
 		change.Library, change.Seconds, change.Links, change.Waived = d.name(), c.estimate(d), d.links, d.waiver
+		change.IsOfCommand = d.Library == diff.Setup
 		if change.Basis == Unmeasured {
 			change.Basis = result.Modelled
 		}
 		// Sizes and counts say nothing of a change of setup.
-		if d.waiver != "" || (d.Library == diff.Setup && len(d.observations) == 0) {
+		if d.waiver != "" || (change.IsOfCommand && len(d.observations) == 0) {
 			change.Seconds, change.Basis = bisect.Estimate{}, Unmeasured
 		}
 		changes = append(changes, change)
@@ -145,8 +149,9 @@ func (c *WholeCheck) conclude() {
 	if f.Verdict != Fail && gap != "" {
 		f.Verdict, f.Reason = Undecided, gap
 	}
+	// A link that fails has no time, and leaves the sum open.
 	for i, l := range limits {
-		if l.Quantity == ofTime && l.Verdict != Fail && gap != "" {
+		if l.Quantity == ofTime && l.Verdict != Fail && (gap != "" || f.Reason != "") {
 			limits[i].Verdict, limits[i].Unmeasured, limits[i].Increase = Undecided, true, bisect.Estimate{}
 		}
 	}
@@ -155,7 +160,9 @@ func (c *WholeCheck) conclude() {
 	}
 	f.conclude(limits, changes)
 	if bySize := c.judgedBySize(); f.Verdict != Fail && gap == "" && len(bySize) > 0 {
-		f.warn("No checked link has " + show.List(bySize) + ", whose machine code has next to the same sizes and counts.")
+		f.warn(
+			"No checked link has " + show.List(bySize) + ", whose machine code has next to the same sizes and counts.",
+		)
 	}
 }
 

@@ -84,7 +84,8 @@ func (d *summedDifference) add(one diff.Load) {
 	}
 }
 
-// isNamed reports whether a link's check has this library under a name. That tells apart only the libraries of its link.
+// isNamed reports whether a link's check has this library under a name. That tells apart only the libraries of its
+// link.
 func (p part) isNamed(name string) bool {
 	return p.Library != diff.Setup && (p.Library == name || strings.HasSuffix(p.Library, "/"+name))
 }

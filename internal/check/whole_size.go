@@ -41,8 +41,8 @@ func (c *WholeCheck) classOf(l *changedLink) [2]int {
 	return [2]int{steps[len(steps)-1].Family, steps[len(steps)-1].Class}
 }
 
-// partsOfSizeLimits gives the largest part of a limit on size that a link's growth takes: among the sizes that both builds'
-// outputs show, and among those that must be forecast.
+// partsOfSizeLimits gives the largest part of a limit on size that a link's growth takes: among the sizes that both
+// builds' outputs show, and among those that must be forecast.
 func (c *WholeCheck) partsOfSizeLimits(l *changedLink) (exact, forecast float64) {
 	head, base := c.Head.Forecast.Links[l.Head], c.Base.Links[l.Base]
 	for _, s := range c.scopes() {
@@ -69,8 +69,8 @@ func (c *WholeCheck) partsOfSizeLimits(l *changedLink) (exact, forecast float64)
 	return exact, forecast
 }
 
-// sizeOf is a size of the head's link. isBuilt says that it is that of the build's own output. Where the link has not run,
-// the least of those that have stands in.
+// sizeOf is a size of the head's link. isBuilt says that it is that of the build's own output. Where the link has not
+// run, the least of those that have stands in.
 func (c *WholeCheck) sizeOf(l *changedLink, s scope, q size) (bytes float64, isBuilt bool) {
 	link := c.Head.Forecast.Links[l.Head]
 	phaseOf := func(link, step int) string {

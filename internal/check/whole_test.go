@@ -49,7 +49,10 @@ func (c *change) forecast(reach int) *forecast.Forecast {
 		if l < reach {
 			step.Loads = append(step.Loads, 1)
 		}
-		p.Links = append(p.Links, forecast.Link{Target: fmt.Sprint("test", l), Steps: []forecast.Step{step}, OutputBytes: 1})
+		p.Links = append(
+			p.Links,
+			forecast.Link{Target: fmt.Sprint("test", l), Steps: []forecast.Step{step}, OutputBytes: 1},
+		)
 	}
 	return p
 }

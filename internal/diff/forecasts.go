@@ -33,7 +33,8 @@ type Load struct {
 	// does not name the library. Head and Base give their features.
 	Now, Then  survey.Library
 	Head, Base *survey.Description
-	// Setup lists the changes of flags, scripts, architectures and tools, and Rearranged the other changes of the command.
+	// Setup lists the changes of flags, scripts, architectures and tools, and Rearranged the other changes of the
+	// command.
 	Setup, Rearranged []string
 }
 
@@ -108,7 +109,8 @@ func (s *step) weight() float64 {
 	return seconds
 }
 
-// compareSetups has no change in it where the two steps are run alike. namesOthers says that they differ in some library.
+// compareSetups has no change in it where the two steps are run alike. namesOthers says that they differ in some
+// library.
 func compareSetups(now, then *step, namesOthers bool) Load {
 	head, base := now.forecast.SetupOf(now.Step), then.forecast.SetupOf(then.Step)
 	d := Load{Phase: now.family.Phase, Family: now.Family, Kind: Changed, Head: head, Base: base}

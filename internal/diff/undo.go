@@ -7,9 +7,10 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// Undo gives what a survey of the base's link would have shown: the head's survey, with the loads of one phase taken back.
-// A forecast alone would not do, since it lacks what the driver adds. names maps the forecast's name of each library that
-// differs to the one that it has in the result.
+// Undo gives what a survey of the base's link would have shown: the head's survey, with the loads of one phase taken
+// back.
+// A forecast alone would not do, since it lacks what the driver adds. names maps the forecast's name of each library
+// that differs to the one that it has in the result.
 func Undo(head *survey.Description, loads []Load) (base *survey.Description, names map[string]string) {
 	base, names = new(*head), map[string]string{}
 	base.Libraries = slices.Clone(head.Libraries)

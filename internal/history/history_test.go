@@ -18,10 +18,13 @@ type week struct {
 	sections [10]float64
 	// slowness is the machine's, and noise the error of each figure.
 	slowness, noise float64
+	// hidden multiplies the first library's time, and content is its hash.
+	hidden  float64
+	content string
 }
 
 func usual(noise float64) week {
-	return week{[10]float64{9000, 5000, 3000, 2000, 1000, 1000, 1000, 1000, 1000, 1000}, 1, noise}
+	return week{[10]float64{9000, 5000, 3000, 2000, 1000, 1000, 1000, 1000, 1000, 1000}, 1, noise, 1, "a"}
 }
 
 func (w week) run(rng *rand.Rand) keptRun {
@@ -33,11 +36,16 @@ func (w week) run(rng *rand.Rand) keptRun {
 	p := result.Phase{Phase: link.Host, Fixed: measure(1)}
 	total := 1.0
 	for i, sections := range w.sections {
-		name, share := fmt.Sprintf("lib%d.a", i), measure(sections/1000)
 		member := survey.Member{Fingerprint: fmt.Sprint(i, sections), Values: []float64{sections}}
+		seconds := sections / 1000
+		if i == 0 {
+			member.Content = w.content
+			seconds *= w.hidden
+		}
+		name, share := fmt.Sprintf("lib%d.a", i), measure(seconds)
 		d.Libraries = append(d.Libraries, survey.Library{Name: name, Members: []survey.Member{member}})
 		p.Libraries = append(p.Libraries, result.Library{Name: name, Seconds: share, Alone: share})
-		total += sections / 1000
+		total += seconds
 	}
 	p.Seconds = measure(total)
 	survey := &rundir.Survey{Phases: []rundir.SurveyedPhase{{Name: link.Host, Description: d}}}
@@ -103,6 +111,21 @@ func TestAGrowingLibraryIsToldFromASlowerMachine(t *testing.T) {
 	for i, r := range h.Runs {
 		if (len(r.Marks) > 0) != (i == 6) {
 			t.Errorf("run %d has the marks %q", i, r.Marks)
+		}
+	}
+}
+
+func TestASlowdownThatNoCountShowsIsNotTheMachine(t *testing.T) {
+	for name, content := range map[string]string{"other content": "b", "the same content": "a"} {
+		rng, w := rand.New(rand.NewPCG(1, 1)), usual(0.05)
+		runs := []keptRun{w.run(rng), w.run(rng)}
+		w.hidden, w.content = 20, content
+		h := ofRuns(append(runs, w.run(rng)))
+		if found := h.Regressions(0); len(found) != 1 || found[0].Library != "lib0.a" || found[0].Run != 2 {
+			t.Errorf("%s: the regressions are %+v", name, found)
+		}
+		if last := h.Series[0].Seconds[2]; !last.Holds(26 + 19*9) {
+			t.Errorf("%s: the last run is charted as %v", name, last)
 		}
 	}
 }

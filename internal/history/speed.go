@@ -17,8 +17,8 @@ func ratioOf(now, before bisect.Estimate) ratio {
 	return ratio{math.Log(now.Value / before.Value), math.Hypot(now.RelativeError(), before.RelativeError())}
 }
 
-// crossCheck holds the speed that the unchanged libraries show against the empty link's. A slower machine slows both. Where
-// they disagree, whichever has moved further has changed in a way that no survey shows, and sets no speed.
+// crossCheck holds the speed that the unchanged libraries show against the empty link's. A slower machine slows both.
+// Where they disagree, whichever has moved further has changed in a way that no survey shows, and sets no speed.
 func (h *History) crossCheck(p, before *point, now, then bisect.Estimate) {
 	if p.empty == nil || min(now.Value, then.Value, p.result.Fixed.Value, before.result.Fixed.Value) <= 0 {
 		return
@@ -30,8 +30,8 @@ func (h *History) crossCheck(p, before *point, now, then bisect.Estimate) {
 	if gap < min(math.Log(maxDisagreement)+2*math.Hypot(libraries.logError, empty.logError), math.Log(gross)) {
 		return
 	}
-	const mark = "the unchanged libraries of the %s link take %.1f times as long as in the run before, and an empty link " +
-		"%.1f times, so that is not the machine alone"
+	const mark = "the unchanged libraries of the %s link take %.1f times as long as in the run before, " +
+		"and an empty link %.1f times, so that is not the machine alone"
 	h.mark(p.run, fmt.Sprintf(mark, p.result.Phase, math.Exp(libraries.log), math.Exp(empty.log)))
 	if math.Abs(libraries.log) < math.Abs(empty.log) {
 		p.empty = nil

@@ -64,12 +64,17 @@ func (l Limit) Of(base float64) float64 { return l.Fraction*base + l.Amount }
 var (
 	numbers = regexp.MustCompile(`[\d.,]+(?: +[\d.,]+)*`)
 	// One comma alone may be a decimal one. Another, or a point after it, shows that it parts thousands.
-	plainNumber = regexp.MustCompile(`^(?:\d*\.?\d*|\d{1,3}(?:(?: \d{3})+|(?:,\d{3}){2,})(?:\.\d*)?|\d{1,3},\d{3}\.\d*)$`)
+	plainNumber = regexp.MustCompile(
+		`^(?:\d*\.?\d*|\d{1,3}(?:(?: \d{3})+|(?:,\d{3}){2,})(?:\.\d*)?|\d{1,3},\d{3}\.\d*)$`,
+	)
 )
 
 // isAmbiguous reports whether a text has a number that people read in different ways.
 func isAmbiguous(text string) bool {
-	return slices.ContainsFunc(numbers.FindAllString(text, -1), func(n string) bool { return !plainNumber.MatchString(n) })
+	return slices.ContainsFunc(
+		numbers.FindAllString(text, -1),
+		func(n string) bool { return !plainNumber.MatchString(n) },
+	)
 }
 
 // read takes a percentage, or an amount with its unit.

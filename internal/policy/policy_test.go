@@ -51,6 +51,15 @@ max_output_increase = "1KiB"
 	}
 }
 
+func TestThousandsThatCanBeReadOneWayAreTaken(t *testing.T) {
+	const want = 1.5e6
+	for _, text := range []string{"1,500,000 B", "1 500 kB", "1,500.0kB", "1.5MB"} {
+		if p, err := read(t, "max_output_increase = '"+text+"'"); err != nil || p.Output.Amount != want {
+			t.Errorf("%q gives %+v, %v", text, p, err)
+		}
+	}
+}
+
 func TestAWaiverHoldsThroughItsLastDay(t *testing.T) {
 	p, err := read(t, "[[waiver]]\nlibrary = 'libfoo.a'\nreason = 'a rewrite'\nuntil = 2030-01-31\n")
 	if err != nil {
@@ -69,6 +78,12 @@ func TestAnErrorHasItsLineAndWhatToDo(t *testing.T) {
 		{"max_increase = 5", "1", "5 is not a limit", "in quotes"},
 		{"\nmax_increase = '5'", "2", "not a limit", `"30s"`},
 		{"max_increase = '-5%'", "1", "not a limit", `"5%"`},
+		{"max_output_increase = '1,5 MB'", "1", `"1,5 MB" is ambiguous`, "1.5"},
+		{"max_output_increase = '1,500MB'", "1", "ambiguous", "1500"},
+		{"max_output_increase = '1 5 MB'", "1", "ambiguous", "1.5"},
+		{"max_peak_increase = '1.500,5 MB'", "1", "ambiguous", "1.5"},
+		{"max_increase = '2,5%'", "1", "ambiguous", "1.5"},
+		{"max_increase = '1 5s'", "1", "ambiguous", "1.5"},
 		{"max_increase = 'NaN%'", "1", "not a limit", `"5%"`},
 		{"max_peak_increase = '30s'", "1", "not a limit", `"200MB"`},
 		{"[host]\nmax_time = '5%'", "2", "no key host.max_time", "The keys are"},

@@ -46,14 +46,7 @@ func Check(f *check.Findings) *Document {
 		}
 	}
 	if c := blamed(f); c != nil {
-		d.Heading("About " + c.Library)
-		for _, other := range f.Changes {
-			if n := len(other.PulledInBy); other.Library == c.Library && n > 0 {
-				last := other.PulledInBy[n-1]
-				d.Say("It is pulled in by %s in %s, which needs %s.", last.Member, last.Library, shorten(last.Needs))
-			}
-		}
-		d.advice(c.Advice)
+		d.aboutChange(f, c)
 	}
 	isMeasured := slices.ContainsFunc(f.Limits, func(l check.Limit) bool { return !l.Unmeasured })
 	if len(f.Changes)+len(f.Setup) > 0 || (f.Verdict != check.Pass && isMeasured) {
@@ -80,9 +73,27 @@ func Check(f *check.Findings) *Document {
 	return d
 }
 
-// blamed is the costliest change of a failed check, or nil.
+// aboutChange says what pulls a library in, and what to do about it.
+func (d *Document) aboutChange(f *check.Findings, c *check.Change) {
+	pulledIn := lists.Where(f.Changes, func(other check.Change) bool {
+		return other.Library == c.Library && len(other.PulledInBy) > 0
+	})
+	if len(pulledIn) == 0 && c.Advice == nil {
+		return
+	}
+	d.Heading("About " + c.Library)
+	for _, other := range pulledIn {
+		last := other.PulledInBy[len(other.PulledInBy)-1]
+		d.Say("It is pulled in by %s in %s, which needs %s.", last.Member, last.Library, shorten(last.Needs))
+	}
+	d.advice(c.Advice)
+}
+
+// blamed is the costliest library of a failed check, or nil.
 func blamed(f *check.Findings) *check.Change {
-	i := slices.IndexFunc(f.Changes, func(c check.Change) bool { return c.Waived == "" && c.Kind != diff.Gone })
+	i := slices.IndexFunc(f.Changes, func(c check.Change) bool {
+		return c.Waived == "" && c.Kind != diff.Gone && !c.IsOfCommand
+	})
 	if f.Verdict != check.Fail || i < 0 || (len(f.Setup) > 0 && f.Changes[i].Seconds.Value < f.Increase.Value/4) {
 		return nil
 	}
@@ -166,7 +177,8 @@ func changeRow(c check.Change) []string {
 	if c.Links > 1 {
 		kind += " in " + show.Count(c.Links, "link")
 	}
-	if c.Seconds.HalfWidth() > 0 {
+	const shownAsZero = 0.0005
+	if half := c.Seconds.HalfWidth(); half > 0 && (c.Basis == result.Measured || half > shownAsZero) {
 		adds, margin = show.Seconds(c.Seconds.Value), show.Margin(c.Seconds)
 		if c.Basis == result.Modelled && cause != "" {
 			cause += " (modelled)"

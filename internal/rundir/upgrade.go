@@ -53,8 +53,8 @@ func upgradeForecast(f *Forecast) {
 	}
 }
 
-// markUnknownCode makes each member that the link compiles, and whose content was not recorded, unlike that of any other
-// run. Its symbols and sizes say too little of its cost.
+// markUnknownCode makes each member that the link compiles, and whose content was not recorded, unlike that of any
+// other run. Its symbols and sizes say too little of its cost.
 func markUnknownCode(d *survey.Description, created time.Time) {
 	for _, lib := range d.Libraries {
 		for i, m := range lib.Members {

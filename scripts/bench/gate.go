@@ -114,7 +114,8 @@ func (b *bench) checkChange(dir string, c gateChange, w way, isBusy bool) (gateO
 		args = append(args, base+"/links.txt", "--base-directory", base)
 	} else {
 		name := "gate-" + c.project + "-" + w.links
-		if _, err := b.shell(`bin/linkbisect run -q --out "$1" "$2/links.txt" -C "$2" "$3"`, runDir(name), base, scope); err != nil {
+		const save = `bin/linkbisect run -q --out "$1" "$2/links.txt" -C "$2" "$3"`
+		if _, err := b.shell(save, runDir(name), base, scope); err != nil {
 			return gateOutcome{}, err
 		}
 		args = append(args, runDir(name))

@@ -55,7 +55,12 @@ func (p *packer) pack(f *Forecast, s *Step, commands []link.Command) {
 func (p *Forecast) CommandsOf(s Step) []link.Command {
 	word := func(number int32) string { return string(p.Words[number]) }
 	return lists.Map(s.Commands, func(c PackedCommand) link.Command {
-		return link.Command{Args: lists.Map(c.Args, word), Dir: word(c.Dir), Env: lists.Map(c.Env, word), ActsAs: c.ActsAs}
+		return link.Command{
+			Args:   lists.Map(c.Args, word),
+			Dir:    word(c.Dir),
+			Env:    lists.Map(c.Env, word),
+			ActsAs: c.ActsAs,
+		}
 	})
 }
 

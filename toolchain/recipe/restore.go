@@ -28,8 +28,8 @@ const (
 	TodaysOrder  Order = false
 )
 
-// Restore gives the commands that link today's inputs with an earlier link's program, flags and scripts. It writes those
-// scripts into dir. Where the two do not have as many commands, it returns today's.
+// Restore gives the commands that link today's inputs with an earlier link's program, flags and scripts. It writes
+// those scripts into dir. Where the two do not have as many commands, it returns today's.
 //
 // The result may not link, and its tools may have been upgraded. Only its survey can show that it is set up as the
 // earlier link was.

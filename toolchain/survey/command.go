@@ -70,7 +70,10 @@ func (c *Command) Rearrangements(earlier *Command) (changes []string) {
 	}
 	const maxRepeats = 3
 	if more := len(changes) - maxRepeats; more > 1 {
-		changes = append(changes[:maxRepeats], fmt.Sprintf("%d more inputs or flags are named more or less often", more))
+		changes = append(
+			changes[:maxRepeats],
+			fmt.Sprintf("%d more inputs or flags are named more or less often", more),
+		)
 	}
 	if len(placements) > 0 {
 		changes = append(changes, "the options "+show.List(placements)+" changed")

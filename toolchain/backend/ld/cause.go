@@ -33,7 +33,8 @@ func (Backend) Related(d *survey.Description, lib survey.Library, source string)
 		return survey.Bytes
 	case (source == survey.Bytes || source == survey.Members) && total(survey.EmbeddedCode) > total(survey.Bytes):
 		return survey.EmbeddedCode
-	case source == survey.Relocations && total(survey.Debug) > 2*total(survey.Bytes) && total(source) < total(survey.Debug):
+	case source == survey.Relocations && total(survey.Debug) > 2*total(survey.Bytes) &&
+		total(source) < total(survey.Debug):
 		return survey.Debug // most relocations are then in the debug sections
 	case source == survey.Inflated:
 		return survey.Debug

@@ -165,5 +165,9 @@ func (c command) facts(m *inventory.Member, own *code, archs []string, first boo
 	if first && c.driver.Kind == bundler {
 		q.unbundled = 1
 	}
-	return survey.Member{Values: features.Values(q), Fingerprint: own.fingerprint(), Content: stage.Fingerprint(own.content)}
+	return survey.Member{
+		Values:      features.Values(q),
+		Fingerprint: own.fingerprint(),
+		Content:     stage.Fingerprint(own.content),
+	}
 }

@@ -5,10 +5,11 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 )
 
 const (
@@ -20,20 +21,8 @@ const (
 	addressTakenPart, indirectCallPart = -2, -3
 )
 
-// standardVersion reads a cubin as if it had ELF's version. CUDA 12 puts its own release there.
-type standardVersion struct{ io.ReaderAt }
-
-func (r standardVersion) ReadAt(data []byte, offset int64) (int, error) {
-	const versionAt = 20
-	n, err := r.ReaderAt.ReadAt(data, offset)
-	if offset == 0 && n >= versionAt+4 {
-		binary.LittleEndian.PutUint32(data[versionAt:], uint32(elf.EV_CURRENT))
-	}
-	return n, err
-}
-
 func openCubin(code []byte) (*elf.File, []elf.Symbol, error) {
-	f, err := elf.NewFile(standardVersion{bytes.NewReader(code)})
+	f, err := elf.NewFile(object.StandardVersion{ReaderAt: bytes.NewReader(code)})
 	if err != nil {
 		return nil, nil, fmt.Errorf("cubin: %w", err)
 	}

@@ -42,7 +42,7 @@ func ContentOf(data []byte) uint64 {
 
 // elfContent adds up its sections' hashes, so that their order does not count.
 func elfContent(r *io.SectionReader) (sum uint64) {
-	f, err := elf.NewFile(r)
+	f, err := elf.NewFile(StandardVersion{r})
 	if err != nil {
 		return hashAll(io.NewSectionReader(r, 0, r.Size()))
 	}

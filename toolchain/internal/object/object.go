@@ -4,6 +4,7 @@ package object
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"strings"
@@ -87,6 +88,19 @@ type Object struct {
 // Is reports whether a file that begins with these bytes is a relocatable object.
 func Is(head []byte) bool {
 	return isBitcode(head) || typeOf(head) == elf.ET_REL
+}
+
+// StandardVersion reads a file as if it had ELF's version. CUDA 12 puts its own release there in a cubin.
+type StandardVersion struct{ io.ReaderAt }
+
+// ReadAt implements io.ReaderAt.
+func (r StandardVersion) ReadAt(data []byte, offset int64) (int, error) {
+	const versionAt = 20
+	n, err := r.ReaderAt.ReadAt(data, offset)
+	if offset == 0 && n >= versionAt+4 {
+		binary.LittleEndian.PutUint32(data[versionAt:], uint32(elf.EV_CURRENT))
+	}
+	return n, err
 }
 
 // Read parses an object.

@@ -17,7 +17,8 @@ var NameMarks = []string{
 	".lto_priv", "$", ".c.", ".cc.", ".cpp.",
 }
 
-// marks adds paths, the sections of GCC's IR, more of nvcc's names, and further kinds of source. It leaves out "$", which most labels have.
+// marks adds paths, the sections of GCC's IR, more of nvcc's names, and further kinds of source. It leaves out "$",
+// which most labels have.
 var marks = append(slices.DeleteFunc(slices.Clone(NameMarks), func(mark string) bool { return mark == "$" }),
 	"/", "_lto_", ".lto_", "module_id_str", "_ptx_txt.", ".cxx.", ".cu.", ".f90.", ".F90.")
 
