@@ -29,6 +29,25 @@ func (c *WholeCheck) next() *changedLink {
 	return c.mostUnlike(candidates)
 }
 
+// startOver prepares to check the links again, each against half its earlier part of the limit. That is for where each
+// check has stopped at a verdict of its own, their sum has none, and most of the budget is left.
+func (c *WholeCheck) startOver() bool {
+	const maxRestarts, costRatio = 3, 4
+	isOpen := c.verdict() == Undecided && c.gap() == ""
+	if !isOpen || c.restarts == maxRestarts || c.left() < costRatio*c.checked.QuietSeconds() {
+		return false
+	}
+	c.restarts++
+	c.sizeLimits, c.findings.Checked = nil, nil
+	for _, l := range c.paired {
+		l.checked = false
+	}
+	for _, d := range c.differences {
+		d.observations = nil
+	}
+	return true
+}
+
 // candidates lists the links that have had no check, and for which the budget covers one.
 func (c *WholeCheck) candidates() []*changedLink {
 	// A check of one link needs two surveys, a pair of full links, and small ones.

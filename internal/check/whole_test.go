@@ -30,6 +30,8 @@ type change struct {
 	noBase bool
 	// waited is the seconds for which a check of one link waits for a core.
 	waited float64
+	// stopsAtLimit says that a check's interval is a little wider than the limit that it is given.
+	stopsAtLimit bool
 
 	rng *rand.Rand
 }
@@ -77,6 +79,9 @@ func (c *change) Check(_ context.Context, one *Check, _ diff.Link) (*Findings, e
 	}
 	one.ledger.Add(bisect.Measurement{Seconds: 4 + c.waited, WaitedSeconds: c.waited})
 	increase := bisect.Estimate{Value: 1, Low: 0.8, High: 1.25}.Times(c.noisy(c.seconds))
+	if margin := 1.2 * one.Policy.Time.Amount; c.stopsAtLimit {
+		increase = bisect.Estimate{Low: -margin, High: margin}
+	}
 	return &Findings{
 		Verdict: Undecided, Increase: increase, Limits: []Limit{{Quantity: ofTime, Increase: increase}},
 		Changes: []Change{{Phase: link.Host, Library: added, Kind: diff.New, Seconds: increase}},
@@ -99,6 +104,13 @@ func TestWaitingForACoreIsNotSpent(t *testing.T) {
 	c := change{reach: 4, seconds: 0.5, guessed: 0.5, waited: 10 * links}
 	if f := c.check(t, 0); len(f.Checked) == 0 || f.Spent.Seconds < c.waited || f.Spent.FullLinks > 0.5 {
 		t.Errorf("it spent %+v, and checked %q", f.Spent, f.Checked)
+	}
+}
+
+func TestLinksAreCheckedMoreCloselyWhileTheSumIsOpenAndBudgetIsLeft(t *testing.T) {
+	c := change{reach: 1, guessed: 0.5, stopsAtLimit: true}
+	if f := c.check(t, 0); f.Verdict != Pass || len(f.Checked) != 1 {
+		t.Errorf("%s with %v, after checks of %q", f.Verdict, f.Increase, f.Checked)
 	}
 }
 

@@ -178,7 +178,7 @@ func changeRow(c check.Change) []string {
 		kind += " in " + show.Count(c.Links, "link")
 	}
 	const shownAsZero = 0.0005
-	if half := c.Seconds.HalfWidth(); half > 0 && (c.Basis == result.Measured || half > shownAsZero) {
+	if c.Seconds.HalfWidth() > shownAsZero {
 		adds, margin = show.Seconds(c.Seconds.Value), show.Margin(c.Seconds)
 		if c.Basis == result.Modelled && cause != "" {
 			cause += " (modelled)"
