@@ -33,7 +33,7 @@ func (*manualCommand) Run(a *app, parsed *kong.Context) error {
 		"and divides their time among those.\nA source is a build folder, a Bazel label, a file of commands, " +
 		"a verbose build log or a saved capture; or, after --, a link command."
 	const statuses = "* 0: done\n* 1: a regression was found\n* 2: bad usage or input\n* 3: a tool failed\n" +
-		"* 130: interrupted"
+		"* 4: check is undecided, and has no estimate within its limits\n* 130: interrupted"
 	page := mangokong.NewManPage(1, parsed.Model).WithLongDescription(description).WithSection("Exit status", statuses).
 		WithSection("See also", "The manual is in /usr/share/doc/linkbisect, or in the docs folder of an archive.")
 	_, err := io.WriteString(a.stdout, page.Build(roff.NewDocument())+"\n")

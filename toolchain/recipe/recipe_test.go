@@ -94,3 +94,30 @@ func TestRestoreLinksTodaysInputsByTheEarlierRecipe(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingIsRestoredThatCouldRunAProgram(t *testing.T) {
+	today := phase(t, "gcc main.o -specs=own.specs -o app", map[string]string{"own.specs": "*link: now"})
+	for command, restored := range map[string]string{
+		"./tripwire main.o":                        "",
+		"reboot main.o":                            "",
+		"/elsewhere/gcc main.o":                    "",
+		"gcc main.o -Btripwire":                    "",
+		"gcc main.o -B tripwire":                   "",
+		"gcc main.o -wrapper tripwire":             "",
+		"gcc main.o -Wl,-plugin,tripwire":          "",
+		"gcc main.o -fuse-ld=/tripwire":            "",
+		"gcc main.o --ld-path=tripwire":            "",
+		"gcc main.o -Wl,--error-handling-script=x": "",
+		"gcc main.o -fuse-ld=gold":                 " -fuse-ld=gold",
+		"gcc main.o -Wl,-Bsymbolic":                " -Wl,-Bsymbolic",
+	} {
+		earlier := phase(t, command+" -specs=own.specs -o app", map[string]string{"own.specs": "*linker: tripwire"})
+		commands, err := recipe.Restore(today, earlier, recipe.EarlierOrder, t.TempDir())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(commands[0].Args, " "); got != "gcc main.o"+restored+" -specs=own.specs -o app" {
+			t.Errorf("%s is restored as %s", command, got)
+		}
+	}
+}

@@ -102,18 +102,24 @@ func (r *restorer) withEarlierScripts(item cmdline.Item) cmdline.Item {
 		return item
 	}
 	for _, part := range cmdline.Parts(item.Value) {
-		if script := r.scripts[text.Spell(filepath.Base(part))]; script != "" {
+		if script := r.scripts[text.Spell(filepath.Base(part))]; script != "" && mayRestore(item, part) {
 			return item.With(strings.Replace(item.Value, part, script, 1))
 		}
 	}
 	return item
 }
 
-// onlyEarlier gives an item of the earlier command that today's lacks. It is empty for an input, whose file is gone.
+// onlyEarlier gives an item of the earlier command that today's lacks. It is empty for an input, whose file is gone, and
+// for a flag that could run a program.
 func (r *restorer) onlyEarlier(i int) []cmdline.Item {
 	item := r.earlier.Items[i]
-	isScript := item.Role == cmdline.Path && r.scripts[text.Spell(filepath.Base(item.Value))] != ""
-	if !survey.IsFlag(r.earlier.words[i]) && !isScript {
+	isScript := func(path string) bool { return r.scripts[text.Spell(filepath.Base(path))] != "" }
+	paths := lists.Where(cmdline.Parts(item.Value), isScript)
+	if item.Role == cmdline.SideOutput || item.Name == "-L" || strings.HasPrefix(item.Name, "-rpath") {
+		paths = []string{item.Value}
+	}
+	isInput := !survey.IsFlag(r.earlier.words[i]) && (item.Role != cmdline.Path || len(paths) == 0)
+	if isInput || !mayRestore(item, paths...) {
 		return nil
 	}
 	return []cmdline.Item{item.With(r.moved(item.Value))}
@@ -200,21 +206,21 @@ func (r *restorer) isNeeded(i int) bool {
 	return word == "" || (r.earlier.places[word] == nil && !isUnused && !isScript && !isRepeat)
 }
 
-// program is the earlier one where that is still installed. A build's own wrapper is taken from today's build.
+// program is today's, unless the earlier one has another name and is a compiler or linker on PATH.
 func (r *restorer) program() string {
-	today, earlier := r.today.Command, r.earlier.Command
-	name := r.moved(earlier.Args[0])
-	if _, missing := today.With(name).Program(); missing == nil {
+	today := r.today.Command
+	name, isInstalled := installed(r.earlier.Command.Args[0], today)
+	if isInstalled && name != filepath.Base(today.Args[0]) {
 		return name
 	}
-	if filepath.Base(name) == filepath.Base(today.Args[0]) {
-		return today.Args[0]
-	}
-	return filepath.Base(name)
+	return today.Args[0]
 }
 
 // environment is today's, with the earlier variables that hold flags.
 func (r *restorer) environment() []string {
-	others := slices.DeleteFunc(slices.Clone(r.today.Command.Env), holdsFlags)
-	return append(others, lists.Map(lists.Where(r.earlier.Command.Env, holdsFlags), r.moved)...)
+	today := r.today.Command.Env
+	earlier := lists.Where(lists.Map(link.Needed(r.earlier.Command.Env), r.moved), func(setting string) bool {
+		return holdsFlags(setting) && (isHarmless(setting) || slices.Contains(today, setting))
+	})
+	return append(slices.DeleteFunc(slices.Clone(today), holdsFlags), earlier...)
 }
