@@ -7,6 +7,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/secret"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/bundle"
 )
@@ -30,7 +31,7 @@ func (p *Phase) Export(r bisect.Request, dir string) (string, error) {
 	}
 	script = append(script, quote.Command(append([]string{"ls", "-l"}, staged.Outputs...)...), "")
 	path := filepath.Join(dir, "link.sh")
-	return path, os.WriteFile(path, []byte(strings.Join(script, "\n")), 0o755)
+	return path, os.WriteFile(path, []byte(secret.Redact(strings.Join(script, "\n"))), 0o755)
 }
 
 // stageAlone stages a trial in one folder, with the commands that prepare what it would share with others.
@@ -63,6 +64,7 @@ func (p *Phase) Bundle(r bisect.Request, temp string) (*bundle.Bundle, error) {
 	trial := bundle.Trial{Staged: staged, Dir: dir, Spare: temp, Tree: w.Link.Tree, Inventory: w.inventory}
 	if opened := p.Observation.Opened; opened != nil {
 		for _, f := range opened.Files {
+			trial.Opened = append(trial.Opened, string(f.Path))
 			if !f.Direct {
 				trial.Needed = append(trial.Needed, string(f.Path))
 			}

@@ -64,6 +64,15 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 			continue
 		}
+		if name == "bazel -s" {
+			equal(
+				t,
+				"the environment under env -",
+				got.Host.Env,
+				[]string{"LANG=", "LC_ALL=", "LC_CTYPE=", "LC_COLLATE="},
+			)
+			got.Host.Env = nil
+		}
 		equal(t, name, got, clean)
 	}
 }

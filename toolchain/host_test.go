@@ -298,7 +298,7 @@ func TestDamagedInputsAreRefused(t *testing.T) {
 	testenv.Need(t, "gcc")
 	for damage, saying := range map[string]string{
 		"truncate -s -700 libb.a":                                           "cut short",
-		"truncate -s 0 libb.a":                                              "neither an archive",
+		"head -c 99 /dev/zero >libb.a":                                      "neither an archive",
 		"printf xxxxxxxx | dd of=libb.a bs=1 seek=58 conv=notrunc":          "header",
 		"truncate -s 300 b.o && rm libb.a && ar qcS libb.a b.o 2>/dev/null": "member b.o",
 		"rm libb.a && ar rcsT libb.a b.o && rm b.o":                         "member b.o",

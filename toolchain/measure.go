@@ -58,7 +58,6 @@ func (w *Workbench) unchanged() error {
 // measure gives an error for a result that says nothing of the link itself.
 func (w *Workbench) measure(r proc.Result, staged stage.Staged) (bisect.Measurement, error) {
 	m := measurementOf(r)
-	w.guard.lapsed = w.guard.lapsed || !r.Confined
 	if began := time.Now(); m.Failure != "" || began.After(w.nextCheck) {
 		if err := w.unchanged(); err != nil {
 			return m, err

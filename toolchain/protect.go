@@ -1,10 +1,7 @@
 package toolchain
 
 import (
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,23 +15,24 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
-// A guard keeps links from writing the build's folders. Where the kernel will not help, it notices if they have.
+// A guard has what keeps a link's jobs from writing the build's folders.
 type guard struct {
 	writable []text.Path
-	folders  []string
-	before   map[string]fs.FileInfo
-	// lapsed says that some link could have written the folders.
-	lapsed bool
+	// unknownWriter is as a proc.Job has it.
+	unknownWriter string
 }
 
 func newGuard(tree string, commands []link.Command) *guard {
-	g := &guard{folders: buildFolders(tree, commands)}
-	g.writable, g.before = proc.Writable(g.folders...), g.files()
-	for _, granted := range proc.Granted() {
-		isGranted := func(dir string) bool { return proc.Within(dir, granted) }
-		g.lapsed = g.lapsed || slices.ContainsFunc(g.folders, isGranted)
-	}
+	g := &guard{writable: proc.Writable(buildFolders(tree, commands)...)}
+	g.vet(commands...)
 	return g
+}
+
+// vet notes a command that may write where it is not known to.
+func (g *guard) vet(commands ...link.Command) {
+	for i := 0; i < len(commands) && g.unknownWriter == ""; i++ {
+		g.unknownWriter = cmdline.UnknownWriter(commands[i])
+	}
 }
 
 // buildFolders lists those in which the commands run, and those of each path that they name.
@@ -52,69 +50,17 @@ func buildFolders(tree string, commands []link.Command) []string {
 	return slices.Sorted(maps.Keys(folders))
 }
 
-// files leaves out where this program's own output goes.
-func (g *guard) files() map[string]fs.FileInfo {
-	stdout, _ := os.Stdout.Stat() // a stream that is closed is no file
-	stderr, _ := os.Stderr.Stat()
-	files := map[string]fs.FileInfo{}
-	for _, dir := range g.folders {
-		entries, _ := os.ReadDir(dir) // an option's value need not be a path
-		for _, entry := range entries {
-			info, err := entry.Info()
-			if err == nil && info.Mode().IsRegular() && !os.SameFile(info, stdout) && !os.SameFile(info, stderr) {
-				files[filepath.Join(dir, entry.Name())] = info
-			}
-		}
-	}
-	return files
-}
-
-// changed lists the files that have been made, written or removed.
-func (g *guard) changed() (paths []string) {
-	now := g.files()
-	for path, info := range now {
-		if old := g.before[path]; old == nil || old.Size() != info.Size() || !old.ModTime().Equal(info.ModTime()) {
-			paths = append(paths, path)
-		}
-	}
-	for path := range g.before {
-		if now[path] == nil {
-			paths = append(paths, path)
-		}
-	}
-	slices.Sort(paths)
-	return paths
-}
-
-// Writes returns warnings of the files in the build's folders that links may have written since Open.
-func (w *Workbench) Writes() (warnings []string) {
-	const maxNamed = 5
-	if !w.guard.lapsed {
-		return nil
-	}
-	isKept := func(path string) bool { return filepath.Dir(path) == w.options.Keep }
-	paths := slices.DeleteFunc(w.guard.changed(), isKept)
-	if len(paths) == 0 {
-		return nil
-	}
-	named := strings.Join(text.Each(text.Spell, paths[:min(len(paths), maxNamed)]), ", ")
-	if len(paths) > maxNamed {
-		named += fmt.Sprintf(" and %d more", len(paths)-maxNamed)
-	}
-	return []string{"Files of the build changed while its " +
-		"links ran: " + named + ". The links could write there, since the kernel has no Landlock or " +
-		proc.WritableVariable + " allows it. If no other program did it, take the flag that writes them off the link."}
-}
-
 var (
 	// nvlink and ptxas give no reason.
-	deniedLine = regexp.MustCompile(`(?i)permission denied|(?:could not|cannot|unable to) open (?:output|dot) file`)
+	deniedLine = regexp.MustCompile(
+		`(?i)permission denied|read-only file system|(?:could not|cannot|unable to) open (?:output|dot) file`,
+	)
 	quotedPath = regexp.MustCompile("['\"`‘]([^'\"’]+)['\"’]")
 	// These options write files with names of their own.
 	besideInputs = regexp.MustCompile(`save-temps|thinlto-index-only`)
 	ltoFile      = regexp.MustCompile(`\.(?:bc|o|s|imports|txt)$`)
 	// GNU's tools put the path just before the reason.
-	barePath = regexp.MustCompile(`(?i)([^\s:]+):? +(?:for writing: )?permission denied`)
+	barePath = regexp.MustCompile(`(?i)([^\s:]+):? +(?:for writing: )?(?:permission denied|read-only file system)`)
 )
 
 // deniedWrite explains a link that failed because it was kept from writing, or returns nil.
@@ -162,7 +108,7 @@ func writingFlag(commands []link.Command, path string) (flag string) {
 			for _, word := range item.Words {
 				words = append(words, word.Text)
 			}
-			spelt := quote.Command(link.Redact(words...)...)
+			spelt := quote.Command(words...)
 			// A linker may write its output under a longer name first.
 			value := item.Value[strings.LastIndexAny(item.Value, "=,")+1:]
 			isNamed := c.Abs(path) == c.Abs(value) || strings.HasPrefix(c.Abs(path), c.Abs(value)+".tmp")

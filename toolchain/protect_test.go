@@ -1,7 +1,6 @@
 package toolchain_test
 
 import (
-	"strings"
 	"testing"
 
 	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -11,8 +10,8 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-// surveyHost returns the error of a survey, and the bench's warnings of writes.
-func surveyHost(t *testing.T, dir, command string) (warnings string, err error) {
+// surveyHost returns the error of a survey.
+func surveyHost(t *testing.T, dir, command string) error {
 	t.Helper()
 	l, err := capture(t, dir, command)
 	if err != nil {
@@ -23,7 +22,7 @@ func surveyHost(t *testing.T, dir, command string) (warnings string, err error) 
 		t.Fatal(err)
 	}
 	_, err = bench.Survey(t.Context(), link.Host)
-	return strings.Join(bench.Writes(), "\n"), err
+	return err
 }
 
 func needLandlock(t *testing.T) {
@@ -47,21 +46,9 @@ func TestAWriteIntoTheBuildTreeIsRefusedWithItsFlag(t *testing.T) {
 		"clang -flto=thin -fuse-ld=lld thin.o -Wl,--plugin-opt=save-temps": {"thin.o", "save-temps"},
 	} {
 		t.Run(command, func(t *testing.T) {
-			_, err := surveyHost(t, dir, command+" main.o liba.a libb.a -o app")
+			err := surveyHost(t, dir, command+" main.o liba.a libb.a -o app")
 			refuses(t, err, append(saying, "LINKBISECT_WRITABLE")...)
 		})
 	}
 	equal(t, "the build tree", testenv.Snapshot(t, dir), before)
-}
-
-func TestAWriteThatNothingPreventsIsNamed(t *testing.T) {
-	t.Setenv("LINKBISECT_WRITABLE", "/")
-	dir := hostProject(t)
-	if warnings, err := surveyHost(t, dir, wantedLink); err != nil || warnings != "" {
-		t.Errorf("a link that writes nothing: %v, %q", err, warnings)
-	}
-	warnings, err := surveyHost(t, dir, wantedLink+" -Wl,--Ma=x.map")
-	if err != nil || !strings.Contains(warnings, dir+"/x.map") {
-		t.Errorf("a link that writes a map: %v, %q", err, warnings)
-	}
 }

@@ -39,11 +39,11 @@ type rawBatch struct {
 
 // TimeRawLinks runs each with nothing beside it, and with its outputs in scratch. One may read another's output
 // that the build lacks: it then runs after that one, and not at all if that fails. known holds the inputs, which
-// must not change meanwhile. It returns a warning if the links may have written the build's folders.
+// must not change meanwhile.
 func TimeRawLinks(ctx context.Context, rawLinks []RawLink, tree string, known *inventory.Inventory, options Options,
-	done func(raw int, m bisect.Measurement) error) (warnings []string, err error) {
+	done func(raw int, m bisect.Measurement) error) (err error) {
 	if options.Scratch, err = os.MkdirTemp(options.Scratch, "plain-"); err != nil {
-		return nil, err
+		return err
 	}
 	defer os.RemoveAll(options.Scratch)
 	var commands []link.Command
@@ -61,10 +61,9 @@ func TimeRawLinks(ctx context.Context, rawLinks []RawLink, tree string, known *i
 		}
 	}
 	if err := b.run(ctx, makers); err != nil {
-		return nil, err
+		return err
 	}
-	err = b.run(ctx, slices.DeleteFunc(others, b.lacksInput))
-	return w.Writes(), err
+	return b.run(ctx, slices.DeleteFunc(others, b.lacksInput))
 }
 
 // missingInputs has a key for each file that one command makes and another reads, and that does not exist.

@@ -7,17 +7,19 @@ import (
 	"os"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/footprint"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
-// Size works out what fills the output of the link's last stage, and does not run that. An earlier stage is run if
-// the build lacks its output and that could matter; notify is told first. built is the image of the output that
-// the build has made, or 0.
+// Size works out what fills the output of the link's last stage. That is run only if the count cannot tell whether it
+// fits. An earlier stage is run if the build lacks its output and that could matter. notify is told of either first.
+// built is the image of the output that the build has made, or 0.
 func (w *Workbench) Size(ctx context.Context, notify func(string)) (_ *footprint.Account, built int64, err error) {
 	last := w.stages[len(w.stages)-1]
 	pending := slices.Collect(maps.Values(w.keptObjects()))
@@ -37,8 +39,87 @@ func (w *Workbench) Size(ctx context.Context, notify func(string)) (_ *footprint
 	if err != nil {
 		return nil, 0, err
 	}
+	output := cmdline.Parse(last.Commands[0]).Output()
+	isCurrent := w.isCurrent(output, last.Commands[0], libraries)
+	if !tally.IsLarge() && tally.IsPartial() && isCurrent && tally.Measure(output, footprint.Links, w.inventory) {
+		tally.Settle(footprint.Links)
+	} else if tally.IsLarge() || tally.IsPartial() {
+		if err := w.askLinker(ctx, tally, len(pending) > 0, notify); err != nil {
+			return nil, 0, err
+		}
+	} else if info, err := os.Stat(output); err == nil && isCurrent {
+		tally.FileBytes = info.Size()
+	}
 	account, err := tally.Finish(ctx)
-	return account, object.ReadOutput(cmdline.Parse(last.Commands[0]).Output()).ImageBytes, err
+	return account, object.ReadOutput(output).ImageBytes, err
+}
+
+// isCurrent reports whether the build's output is there, and no older than what it is made of.
+func (w *Workbench) isCurrent(output string, c link.Command, libraries []stage.PredictedLibrary) bool {
+	inputs := w.scripts.Paths(c)
+	for _, lib := range libraries {
+		inputs = append(inputs, lib.Files()...)
+	}
+	made := w.inventory.Modified(output)
+	isNewer := func(path string) bool { return w.inventory.Modified(path).After(made) }
+	return !made.IsZero() && !slices.ContainsFunc(inputs, isNewer)
+}
+
+// askLinker runs the last stage, and settles a tally by what comes of it.
+func (w *Workbench) askLinker(ctx context.Context, t *footprint.Tally, isPending bool, notify func(string)) error {
+	if isPending {
+		if unmade, _, err := w.makeAllKept(ctx, notify); err != nil || len(unmade) > 0 {
+			t.Settle(footprint.Fails)
+			return err
+		}
+	}
+	linker, err := w.reopen(w.stages[len(w.stages)-1])
+	imager, makesImage := linker.(footprint.Imager)
+	if err != nil || !makesImage {
+		return err
+	}
+	notify("Only the linker can say whether the output fits, so the link is run")
+	outcome := footprint.Links
+	err = w.runOnce(ctx, linker.StageReal, func(m bisect.Measurement, staged stage.Staged) error {
+		switch m.Failure {
+		case "":
+			t.Measure(staged.Outputs[0], outcome, w.inventory)
+		case bisect.Overflow:
+			outcome = footprint.Overflows
+		default:
+			outcome = footprint.Fails
+			t.Warnings = append(t.Warnings, "The link fails: "+cmp.Or(m.Output, string(m.Failure)))
+		}
+		return nil
+	})
+	// Where the count does not explain an overflow, the addresses in the output may.
+	if err == nil && outcome == footprint.Overflows && (!t.Overflows() || t.IsPartial()) {
+		err = w.runOnce(ctx, imager.StageDespiteErrors, func(_ bisect.Measurement, staged stage.Staged) error {
+			t.Measure(staged.Outputs[0], outcome, w.inventory)
+			return nil
+		})
+	}
+	t.Settle(outcome)
+	return err
+}
+
+// runOnce runs a link on this machine, and calls done while its outputs exist.
+func (w *Workbench) runOnce(ctx context.Context, write func(dir string) (stage.Staged, error),
+	done func(bisect.Measurement, stage.Staged) error) error {
+	dir, err := w.folder()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	staged, err := write(dir)
+	if err != nil {
+		return err
+	}
+	r, err := proc.Run(ctx, w.job(staged, dir))
+	if err != nil {
+		return err
+	}
+	return done(measurementOf(r), staged)
 }
 
 // relinksMuch reports whether what a device link makes of some members could be a hundredth of their device code.
@@ -82,27 +163,18 @@ func (w *Workbench) makeAllKept(ctx context.Context, notify func(string)) (pendi
 
 // makeKept runs a stage as it is, and keeps the outputs that a later one needs. failure is its output if it fails.
 func (w *Workbench) makeKept(ctx context.Context, s *openStage) (failure string, err error) {
-	dir, err := w.folder()
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(dir)
 	linker, err := w.reopen(s)
 	if err != nil {
 		return "", err
 	}
-	staged, err := linker.StageReal(dir)
-	if err != nil {
-		return "", err
-	}
-	r, err := proc.Run(ctx, w.job(staged, dir))
-	if err != nil {
-		return "", err
-	}
-	if m := measurementOf(r); m.Failure != "" {
-		return cmp.Or(m.Output, string(m.Failure)), nil
-	}
-	return "", s.keep(staged)
+	err = w.runOnce(ctx, linker.StageReal, func(m bisect.Measurement, staged stage.Staged) error {
+		if m.Failure != "" {
+			failure = cmp.Or(m.Output, string(m.Failure))
+			return nil
+		}
+		return s.keep(staged)
+	})
+	return failure, err
 }
 
 func (w *Workbench) predict(ctx context.Context, s *openStage,
@@ -133,8 +205,20 @@ func (p *Phase) Tally(ctx context.Context) (*footprint.Tally, error) {
 	if !makesImage {
 		return nil, nil
 	}
-
-	return footprint.Count(ctx, p.workbench.Link, p.pinned.All(), imager.Layout())
+	tally, err := footprint.Count(ctx, p.workbench.Link, p.pinned.All(), imager.Layout())
+	if err != nil {
+		return nil, err
+	}
+	switch p.Observation.Failure {
+	case "":
+		tally.FileBytes = p.Observation.OutputBytes
+		tally.Settle(footprint.Links)
+	case bisect.Overflow:
+		tally.Settle(footprint.Overflows)
+	default:
+		tally.Settle(footprint.Fails)
+	}
+	return tally, nil
 }
 
 // SizeRemedies lists the changes to try on a phase that overflows, with the account from which they come. That

@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/secret"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/change"
@@ -32,12 +33,15 @@ func (p *Phase) Without(library int) stage.Remedy {
 
 // Try is the remedy of adding the user's flags, which it reads as the phase's command would.
 func (p *Phase) Try(flags string) stage.Remedy {
+	first := p.stage.Commands[0]
+	secret.LearnFrom(cmdline.SplitResponse(flags, true))
+	p.workbench.guard.vet(first.With(append(first.Args[:1:1], cmdline.SplitResponse(flags, true)...)...))
 	add := func(command int, items []cmdline.Item) []cmdline.Item {
 		c := p.stage.Commands[command]
 		args := append([]string{c.Args[0]}, cmdline.SplitResponse(flags, true)...)
 		return append(items, cmdline.Parse(c.With(args...)).Items...)
 	}
-	return stage.Remedy{Change: change.Change{ID: change.UserFlags, Flags: link.Redact(flags)[0]}, Edit: add}
+	return stage.Remedy{Change: change.Change{ID: change.UserFlags, Flags: secret.Redact(flags)}, Edit: add}
 }
 
 // Compare links the variants in turn, with nothing beside them, and all on one machine unless

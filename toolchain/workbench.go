@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -86,15 +87,20 @@ func Open(ctx context.Context, l *link.Link, options Options) (*Workbench, error
 	if err := w.openStages(); err != nil {
 		return nil, err
 	}
-	w.Digest = w.digest()
+	w.Digest = w.digest(l.ForSaving())
 	return w, nil
 }
 
-func (w *Workbench) digest() string {
+// HasDigest reports whether a saved digest is this link's. A run that saved its macros' values has them in its digest.
+func (w *Workbench) HasDigest(saved string) bool {
+	return saved == w.Digest || saved == w.digest(w.Link)
+}
+
+func (w *Workbench) digest(l *link.Link) string {
 	hash := xxhash.New()
-	for i, c := range w.Link.Redacted().Commands() {
+	for i, c := range l.Commands() {
 		p := w.Probes[i]
-		fmt.Fprintf(hash, "%q %q %s %s %q\n", c.Args, c.Dir, p.Linker, p.Version, p.Archs)
+		fmt.Fprintf(hash, "%q %q %s %s %q\n", link.Redact(c.Args...), c.Dir, p.Linker, p.Version, p.Archs)
 		// Scripts and lists change a link as much as its objects do.
 		for _, path := range w.scripts.Paths(c) {
 			w.inventory.Watch(path)
@@ -146,8 +152,21 @@ func (w *Workbench) job(staged stage.Staged, dir string) proc.Job {
 	writable := append([]text.Path{text.Path(w.options.Scratch)}, w.guard.writable...)
 	return proc.Job{
 		Commands: staged.Commands, Temp: text.Path(dir), Stdout: text.Path(staged.Stdout), Log: staged.Log,
-		Watch: staged.Watch, Timeout: w.options.Timeout, Writable: writable,
+		Watch: staged.Watch, Timeout: w.options.Timeout, Writable: writable, UnknownWriter: w.guard.unknownWriter,
+		Threads: w.threads(staged.Commands),
 	}
+}
+
+// threads is the most that some commands start on this machine.
+func (w *Workbench) threads(commands []link.Command) (threads int) {
+	var linker string
+	if len(w.Probes) > 0 {
+		linker = w.Probes[len(w.Probes)-1].Linker
+	}
+	for _, c := range commands {
+		threads = max(threads, cmdline.Parse(c).Threads(linker, runtime.NumCPU()))
+	}
+	return threads
 }
 
 // job is for a link of a surveyed phase.

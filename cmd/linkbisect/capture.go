@@ -35,7 +35,7 @@ func (c *captureCommand) Run(a *app) error {
 		if err != nil {
 			return err
 		}
-		return c.save(a, jsonOf(l.Redacted()))
+		return c.save(a, jsonOf(l.ForSaving()))
 	}
 	if c.Source != "" || len(a.command) == 0 {
 		return usage("--watch needs a build command after --, and no SOURCE",
@@ -46,7 +46,7 @@ func (c *captureCommand) Run(a *app) error {
 		return err
 	}
 	// What a failed build did is still worth having: its last link may be the one to study.
-	if err := errors.Join(c.save(a, jsonOf(build.Redacted())), err); err != nil {
+	if err := errors.Join(c.save(a, jsonOf(build.ForSaving())), err); err != nil {
 		return err
 	}
 	links := len(lists.Where(build.Steps, func(s link.Step) bool { return s.IsLink() }))

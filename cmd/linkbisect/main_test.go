@@ -55,6 +55,9 @@ func TestScripts(t *testing.T) {
 		},
 		// [!have:TOOL] lets a script skip, except in CI.
 		Condition: func(condition string) (bool, error) {
+			if condition == "namespaces" {
+				return exec.Command("unshare", "-Urm", "true").Run() == nil, nil
+			}
 			isRequired := os.Getenv("CI") != "" && !testing.Short()
 			return isRequired || testenv.Has(strings.TrimPrefix(condition, "have:")), nil
 		},

@@ -93,7 +93,7 @@ func reopen(a *app, dir rundir.Dir, surveyed *rundir.Survey, phase string) (*too
 	if err != nil {
 		return nil, err
 	}
-	if bench.Digest != surveyed.Identity.Digest || bench.Changed(surveyed.Phase(phase).Observation) != "" {
+	if !bench.HasDigest(surveyed.Identity.Digest) || bench.Changed(surveyed.Phase(phase).Observation) != "" {
 		return nil, usage("the link's inputs have changed since this run, so its trials cannot be made again",
 			"Run 'linkbisect run' on the build as it is now.")
 	}

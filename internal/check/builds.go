@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain"
@@ -80,14 +79,7 @@ func (c *Check) SurveyAndDo(ctx context.Context, l Links) (*Findings, error) {
 		}
 		c.Base, c.Saved = record.Survey, record.Costs
 	}
-	f, err := c.Do(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range links {
-		f.Warnings = lists.AppendNew(f.Warnings, s.Bench.Writes()...)
-	}
-	return f, nil
+	return c.Do(ctx)
 }
 
 // broken gives the findings for a change that does not link at all.

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"io"
 	"math"
+
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 // The kinds of event that are written: one that lasts, and one that names a process or a thread.
@@ -55,4 +57,10 @@ func (t *Trace) label(event string, process, thread int, name string) {
 	t.Events = append(t.Events, Event{Name: event, Kind: Label, Process: process, Thread: thread, Args: args})
 }
 
-func (t *Trace) Write(w io.Writer) error { return json.NewEncoder(w).Encode(t) }
+func (t *Trace) Write(w io.Writer) error {
+	data, err := json.Marshal(t)
+	if err == nil {
+		_, err = w.Write(append(show.JSON(data), '\n'))
+	}
+	return err
+}

@@ -14,8 +14,10 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// An image gets a warning once it has over nearPart of its limit. Messages call that limit span.
-const nearPart, span = 0.75, "the 2 GiB that relocations can span"
+// An image gets a warning once it has over nearPart of its limit.
+const nearPart = 0.75
+
+func span(limit int64) string { return fmt.Sprintf("the %d GiB that relocations can span", limit>>30) }
 
 // NearLimit reports whether an account is near a limit, or past it.
 func NearLimit(f *footprint.Account) bool {
@@ -25,7 +27,9 @@ func NearLimit(f *footprint.Account) bool {
 // nearLimit is the warning for a link that works, and may not for long. It goes by the real output.
 func (e Evidence) nearLimit() string {
 	image, fills := e.Observation.ImageBytes, "'linkbisect size' shows what fills it"
+	limit := int64(footprint.Limit)
 	if s := e.Size; s != nil && len(s.Libraries) > 0 {
+		limit = s.LimitBytes
 		image -= s.FarBytes
 		top := s.Libraries[0]
 		fills = top.Name + " has " + show.Bytes(top.ImageBytes) + " of it, and 'linkbisect size' shows the rest"
@@ -33,11 +37,12 @@ func (e Evidence) nearLimit() string {
 		// A large image has no Size only where much of it lies beyond the span, and so does not count.
 		return ""
 	}
-	if float64(image) <= nearPart*footprint.Limit {
+	// A link that works past the limit has no reference that spans it.
+	if float64(image) <= nearPart*float64(limit) || image > limit {
 		return ""
 	}
 	const format = "The program's image is %s, %s of %s. Past that the link is apt to fail; %s."
-	return fmt.Sprintf(format, show.Bytes(image), show.Percent(float64(image), footprint.Limit), span, fills)
+	return fmt.Sprintf(format, show.Bytes(image), show.Percent(float64(image), float64(limit)), span(limit), fills)
 }
 
 // countedImage adds up the bytes that the survey counted for each library.
@@ -79,15 +84,22 @@ func Standing(s *result.Size) string {
 	if float64(s.FarBytes) > sizeTolerance*float64(s.ImageBytes) {
 		image += ", of which " + show.Bytes(s.ImageBytes-s.FarBytes) + " counts"
 	}
+	limit := span(s.LimitBytes)
 	switch {
 	case s.RoomBytes < 0:
-		return fmt.Sprintf("%s, %s past %s", image, show.Bytes(-s.RoomBytes), span)
+		return fmt.Sprintf("%s, %s past %s", image, show.Bytes(-s.RoomBytes), limit)
 	case s.Overflows():
 		debug := s.LargestDebug
 		return fmt.Sprintf("%s is %s, past the 4 GiB that its offsets can reach", debug.Name, show.Bytes(debug.Bytes))
+	case s.RoomBytes > 0:
+		part := show.Percent(float64(s.LimitBytes-s.RoomBytes), float64(s.LimitBytes))
+		return fmt.Sprintf("%s, %s of %s; %s is left", image, part, limit, show.Bytes(s.RoomBytes))
+	case s.Linker == footprint.Links:
+		return image + ", and it links; how much more would fit is not known"
+	case s.Linker == footprint.Overflows:
+		return image + " as far as it can be counted, and the link overflows"
 	}
-	part := show.Percent(float64(s.LimitBytes-s.RoomBytes), float64(s.LimitBytes))
-	return fmt.Sprintf("%s, %s of %s; %s is left", image, part, span, show.Bytes(s.RoomBytes))
+	return image + "; the link fails for another reason, so whether that fits is not known"
 }
 
 // Filling names what takes an output past its limit.

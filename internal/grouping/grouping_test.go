@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain/capture"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -55,8 +56,7 @@ const codeOwners = `# The last rule that matches counts.
 /cpp/vendor/
 /cpp/old/    nobody-in-particular
 
-^[Solvers][2] @acme/numerics
-/cpp/src/solver/
+/cpp/src/solver/ @acme/numerics
 /cpp/src/solver/sparse/ @acme/sparse
 `
 
@@ -87,5 +87,44 @@ func TestWhoOwnsAFile(t *testing.T) {
 		if len(o.warnings) != 1 || !strings.HasSuffix(o.warnings[0], "passed over: 6.") {
 			t.Errorf("%s: warnings %q", form, o.warnings)
 		}
+	}
+}
+
+func TestEachHostsOwnRules(t *testing.T) {
+	const teams = "[Teams]\n/solver/ @numerics\n/mesh/ @geometry\n"
+	for _, c := range []struct{ folder, rules, path, want string }{
+		{".gitlab", teams + "[Audit]\n* @auditors", "solver/lu.c", "@auditors @numerics"},
+		{".", teams + "[Audit]\n* @auditors\n[teams]\n/solver/ @later", "solver/lu.c", "@auditors @later"},
+		{".gitlab", "^[Solvers][2] @numerics\n/solver/\n/solver/sparse/ @sparse", "solver/lu.c", "@numerics"},
+		{".gitlab", "* @all\nsolver/core/ @numerics", "engine/solver/core/f.c", "@numerics"},
+		{".github", "* @all\nsolver/core/ @numerics", "engine/solver/core/f.c", "@all"},
+		{".gitlab", "* @all\n/solver @numerics", "solver/lu.c", "@all"},
+		{".github", "* @all\n/solver @numerics", "solver/lu.c", "@numerics"},
+		{".github", "* @all\n/solver/* @numerics", "solver/sparse/lu.c", "@all"},
+		{".gitlab", "* @all\n/mesh[0-9]/ @geometry", "mesh2/f.c", "@geometry"},
+		{".github", "* @all\n/mesh[0-9]/ @geometry", "mesh2/f.c", "@all"},
+		{".gitlab", "* @all\n!/vendor/\n/vendor/zip/ @zip", "vendor/zip/f.c", nobody},
+		{".github", "* @all\n!/vendor/", "vendor/f.c", "@all"},
+		{".gitlab", "* @all\n/render/ @graphics until spring", "render/f.c", "@graphics"},
+		{".github", "* @all\n/render/ @graphics until spring", "render/f.c", "@all"},
+		{".github", "* @all\n/größe+{x}\\ y/ @sizes", "größe+{x} y/f.c", "@sizes"},
+		{".gitlab", "* @all\n/größe+{x}\\ y/ @sizes", "größe+{x} y/f.c", "@sizes"},
+	} {
+		repository := t.TempDir()
+		testenv.Sh(t, repository, "mkdir -p .git "+c.folder)
+		testenv.Write(t, repository, map[string]string{filepath.Join(c.folder, "CODEOWNERS"): c.rules})
+		o, err := readOwners("", repository)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := o.of(c.path); got != c.want {
+			t.Errorf("by %q in %s, %s belongs to %s, want %s", c.rules, c.folder, c.path, got, c.want)
+		}
+	}
+}
+
+func TestAnEndlessFileOfOwnersIsRefused(t *testing.T) {
+	if _, err := readOwners("/dev/zero", t.TempDir()); err == nil || !strings.Contains(err.Error(), "over 16 MiB") {
+		t.Errorf("the error is %v", err)
 	}
 }

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/hmarr/codeowners"
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -23,15 +21,43 @@ const (
 	outside = "(outside the repository)"
 )
 
-// ownersFolders are where GitHub and GitLab look, from a repository's top.
-var ownersFolders = []string{".github", ".", "docs", ".gitlab"}
-
 // owners is a CODEOWNERS file.
 type owners struct {
-	rules codeowners.Ruleset
+	sections []section
 	// sources is the top of the sources, from the repository's.
 	sources  string
 	warnings []string
+}
+
+// A section is rules of which the last that matches counts. GitHub's files have one.
+type section struct {
+	name  string
+	rules []rule
+}
+
+// A rule gives owners to the paths, from the repository's top, that one of its globs matches.
+type rule struct {
+	globs  []string
+	owners []string
+	// excludes takes those paths out of the whole section.
+	excludes bool
+}
+
+func (r rule) matches(path string) bool {
+	return slices.ContainsFunc(r.globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) })
+}
+
+func (s section) ownersOf(path string) (names []string) {
+	for _, r := range s.rules {
+		switch {
+		case !r.matches(path):
+		case r.excludes:
+			return nil
+		default:
+			names = r.owners
+		}
+	}
+	return names
 }
 
 func readOwners(file, root string) (*owners, error) {
@@ -44,7 +70,7 @@ func readOwners(file, root string) (*owners, error) {
 		const remedy = "Name one with --owners FILE, or use --group-by folder."
 		return nil, fault.Input("", "there is no CODEOWNERS file in or above "+root, remedy)
 	}
-	data, err := text.Read(file)
+	data, err := text.ReadSmall(file)
 	if err != nil {
 		return nil, err
 	}
@@ -52,11 +78,19 @@ func readOwners(file, root string) (*owners, error) {
 	if sources, inside := within(repositoryOf(file, here), root); inside {
 		o.sources = sources
 	}
-	if unread := o.parse(string(data)); len(unread) > 0 {
+	parse := parseGitHub
+	if isGitLabs(file, repositoryOf(file, here), string(data)) {
+		parse = parseGitLab
+	}
+	var unread []string
+	if o.sections, unread = parse(string(data)); len(unread) > 0 {
 		const format = "In %s, these lines are not understood and were passed over: %s."
 		o.warnings = append(o.warnings, fmt.Sprintf(format, file, show.List(unread)))
 	}
-	if !slices.ContainsFunc(o.rules, func(r codeowners.Rule) bool { return len(r.Owners) > 0 }) {
+	hasOwner := func(s section) bool {
+		return slices.ContainsFunc(s.rules, func(r rule) bool { return r.owners != nil })
+	}
+	if !slices.ContainsFunc(o.sections, hasOwner) {
 		const remedy = "Each line is a pattern and its owners, as in: /src/solver/ @acme/numerics"
 		return nil, fault.Input(file, "the file names no owner", remedy)
 	}
@@ -66,7 +100,11 @@ func readOwners(file, root string) (*owners, error) {
 // findOwners looks in a folder and above it, as far as the top of its repository.
 func findOwners(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
-		for _, folder := range ownersFolders {
+		folders := gitHubFolders
+		if isOnGitLab(dir) {
+			folders = gitLabFolders
+		}
+		for _, folder := range folders {
 			if file := filepath.Join(dir, folder, "CODEOWNERS"); text.Exists(file) {
 				return file
 			}
@@ -83,47 +121,10 @@ func repositoryOf(file, here string) string {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(here, dir)
 	}
-	if slices.Contains(ownersFolders, filepath.Base(dir)) {
+	if slices.Contains(gitHubFolders, filepath.Base(dir)) {
 		return filepath.Dir(dir)
 	}
 	return dir
-}
-
-// section is GitLab's heading of some rules, with the owners of those that name none.
-var section = regexp.MustCompile(`^\s*\^?\[[^\]]+\](?:\[\d+\])?(\s.*)?$`)
-
-// anyOwner takes GitLab's nested groups too. It keeps the name as it is written.
-func anyOwner(name string) (codeowners.Owner, error) {
-	if !strings.Contains(name, "@") {
-		return codeowners.Owner{}, codeowners.ErrNoMatch
-	}
-	return codeowners.Owner{Value: name}, nil
-}
-
-// parse adds the rules, and returns the numbers of the lines that are none. GitHub passes over those too.
-func (o *owners) parse(content string) (unread []string) {
-	matchers := codeowners.WithOwnerMatchers([]codeowners.OwnerMatcher{codeowners.OwnerMatchFunc(anyOwner)})
-	var defaults []codeowners.Owner
-	for i, line := range strings.Split(content, "\n") {
-		heading := section.FindStringSubmatch(line)
-		if heading != nil {
-			line = "*" + heading[1]
-		}
-		rules, err := codeowners.ParseFile(strings.NewReader(line), matchers)
-		switch {
-		case err != nil:
-			unread = append(unread, strconv.Itoa(i+1))
-		case len(rules) == 0:
-		case heading != nil:
-			defaults = rules[0].Owners
-		default:
-			if len(rules[0].Owners) == 0 {
-				rules[0].Owners = defaults
-			}
-			o.rules = append(o.rules, rules[0])
-		}
-	}
-	return unread
 }
 
 // of names all owners of a path from the top of the sources.
@@ -132,11 +133,9 @@ func (o *owners) of(path string) string {
 	if filepath.IsAbs(path) || !filepath.IsLocal(inRepository) {
 		return outside
 	}
-	rule, err := o.rules.Match(inRepository)
-	if err != nil || rule == nil {
-		return nobody
+	var names []string
+	for _, s := range o.sections {
+		names = append(names, s.ownersOf(inRepository)...)
 	}
-	names := lists.Map(rule.Owners, func(owner codeowners.Owner) string { return owner.Value })
-	slices.Sort(names)
-	return cmp.Or(strings.Join(names, " "), nobody)
+	return cmp.Or(strings.Join(lists.SortedSet(names), " "), nobody)
 }

@@ -133,7 +133,7 @@ var (
 
 // Read reads a policy file.
 func Read(path string) (*Policy, error) {
-	data, err := text.Read(path)
+	data, err := text.ReadSmall(path)
 	if err != nil {
 		return nil, err
 	}

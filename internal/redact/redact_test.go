@@ -13,9 +13,11 @@ import (
 const secret = "secret.a"
 
 // harmless lists the fields whose text is linkbisect's or a tool's, and never the build's.
-var harmless = strings.Fields(`Machine Budget Phase Tool Mode Kind Basis CauseKind CauseBasis GroupedBy Ablated
+var harmless = strings.Fields(
+	`Account.Linker Machine Budget Phase Tool Mode Kind Basis CauseKind CauseBasis GroupedBy Ablated
 	Model In Purpose Phases.key DeviceBytes.key Confirmation.Verdict Interactions.Cause Passes.Name
-	Wall.Parallel Wall.Failure Architectures.Name Embedded.Name LargestDebug.Name Fixes.Architectures`)
+	Wall.Parallel Wall.Failure Architectures.Name Embedded.Name LargestDebug.Name Fixes.Architectures`,
+)
 
 // visit calls a function with every string that a report can show, and with the last two names of its path. If it is
 // to fill, it first gives every list, map and pointer one element.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"io"
@@ -49,8 +50,13 @@ func integer[T int | int64](n T) string { return strconv.FormatInt(int64(n), 10)
 
 // JSON writes any of the commands' documents.
 func JSON[T any](w io.Writer, value *T) error {
-	out := json.NewEncoder(w)
+	var data bytes.Buffer
+	out := json.NewEncoder(&data)
 	out.SetIndent("", "  ")
 	out.SetEscapeHTML(false)
-	return out.Encode(value)
+	if err := out.Encode(value); err != nil {
+		return err
+	}
+	_, err := w.Write(show.JSON(data.Bytes()))
+	return err
 }

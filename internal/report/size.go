@@ -20,13 +20,16 @@ const listedSize = 0.005
 func Size(s *result.Size) *Document {
 	d := &Document{}
 	d.Title(s.Target + ": " + diagnose.Standing(s) + ".")
+	if s.FileBytes > 0 {
+		d.Say(
+			"The file, with its symbols and debug information and without .bss, is about %s.",
+			show.Bytes(s.FileBytes),
+		)
+	}
 	if s.Overflows() {
 		d.Say("%s", diagnose.Filling(s))
 		d.Say("A linker's message names the object whose reference first falls short. " +
 			"That is seldom the cause, and is often a small one.")
-		if s.BuiltImageBytes-s.FarBytes > s.LimitBytes {
-			d.Say("The build's output shows that it has linked so far: no reference has had to span all of it.")
-		}
 	}
 	d.difference(s.Difference)
 	d.fixes(s)
@@ -39,6 +42,9 @@ func Size(s *result.Size) *Document {
 	d.Warnings(s.Warnings)
 	d.Heading("")
 	basis := "Counted from the link's inputs."
+	if s.Linker != "" {
+		basis = "Counted from the link's inputs, and held to what the linker makes of them."
+	}
 	if s.BuiltImageBytes > 0 {
 		basis += " The build's own output has an image of " + show.Bytes(s.BuiltImageBytes) + "."
 	}
@@ -273,8 +279,9 @@ func overflow(p *result.Phase) *Document {
 		return d
 	}
 	if p.Failure.Kind == bisect.Overflow && !p.Size.Overflows() {
-		d.Say("Its size does not explain that: %s. "+
-			"The cause may be a linker script, a fixed address or the code model.", diagnose.Standing(p.Size))
+		d.Say("The count does not explain that: %s. "+
+			"The cause may be LTO, a linker script, a fixed address or the code model; "+
+			"'linkbisect size' looks further.", diagnose.Standing(p.Size))
 	}
 	if victims := p.Failure.Victims; len(victims) > 0 {
 		const format = "The linker's message names %s. That is only where a reference falls short, and no cause."

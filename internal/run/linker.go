@@ -20,7 +20,6 @@ type Linker interface {
 	Changed(o *survey.Observation) string
 	Survey(ctx context.Context, phase string) (Phase, rundir.SurveyedPhase, error)
 	Pin(phase string, o *survey.Observation) (Phase, error)
-	Writes() []string
 }
 
 // A Phase runs the trials of one. The real one is a *toolchain.Phase.

@@ -31,7 +31,7 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 	if old != nil && obstacle == "" {
 		r.survey = old
 		r.warnOfLatePasses()
-		return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.Redacted())
+		return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.ForSaving())
 	}
 	r.Options.Leftovers.Discard(ctx)
 	// A start that failed in its first survey has left nothing to keep.
@@ -44,13 +44,13 @@ func (r *Run) resumeOrStart(ctx context.Context) error {
 	}
 	r.survey = &rundir.Survey{
 		Format: rundir.Format, Created: time.Now().UTC(), Identity: identity, Probes: probes,
-		Target: r.Link.Target, Warnings: r.Link.Redacted().Notes,
+		Target: r.Link.Target, Warnings: r.Link.Notes,
 		Budget: r.Budget.String(), Machine: Machine(r.Options.Executor),
 	}
 	if err := rundir.Save(r.Dir, rundir.SurveyFile, r.survey); err != nil {
 		return err
 	}
-	return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.Redacted())
+	return rundir.Save(r.Dir, rundir.CaptureFile, r.Link.ForSaving())
 }
 
 // warnOfLatePasses tells a user who adds --passes to a run that it comes too late: a survey is made once.

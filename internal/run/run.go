@@ -91,7 +91,6 @@ func (r *Run) Do(ctx context.Context) (*result.Result, error) {
 		return nil, err
 	}
 	ending := r.ending(fits, err == nil)
-	ending.Warnings = append(ending.Warnings, r.Linker.Writes()...)
 	answer := record{dir: r.Dir, survey: r.survey, trials: r.log.Records}.result(fits, ending)
 	if ending.Complete {
 		err = r.log.End(ending)

@@ -102,26 +102,26 @@ func (p *project) Holdings(context.Context, int, int, []link.Command) ([]forecas
 
 // Time runs the commands in order.
 func (p *project) Time(ctx context.Context, rawLinks []toolchain.RawLink, _ toolchain.Options,
-	done func(rawLink int, m bisect.Measurement) error) ([]string, error) {
+	done func(rawLink int, m bisect.Measurement) error) error {
 	for i, raw := range rawLinks {
 		number, err := strconv.Atoi(raw.Commands[0].Args[0])
 		if err != nil {
-			return nil, err
+			return err
 		}
 		m, err := p.Measure(ctx, p.variants[number].request)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if slices.Contains(p.Broken, p.variants[number].link) {
 			m.Failure, m.Output = bisect.Failed, "undefined reference to main"
 		}
 		p.Timed++
 		if err := done(i, m); err != nil {
-			return nil, err
+			return err
 		}
 		if p.AfterLink != nil {
 			p.AfterLink()
 		}
 	}
-	return nil, nil
+	return nil
 }

@@ -88,8 +88,13 @@ func (s *sample) match(predicted map[string]*member, d *survey.Description, top 
 		if row.Library == nil {
 			continue
 		}
-		for _, loaded := range lib.Members {
-			if m, isPredicted := predicted[absolute(top, loaded.Key)]; isPredicted {
+		for i, loaded := range lib.Members {
+			m, isPredicted := predicted[absolute(top, loaded.Key)]
+			// A shared library's further members are the libraries that it needs. Its time and its cause are not
+			// theirs.
+			if isPredicted && lib.Kind == inventory.KindShared && i > 0 {
+				s.agreed += f.Weigh(*m.Member)
+			} else if isPredicted {
 				row.members = append(row.members, m)
 				m.sampled = m.sampled || s.saved.Budget >= minSampleBudget
 				s.agreed += f.Weigh(*m.Member)

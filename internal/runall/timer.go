@@ -2,7 +2,6 @@ package runall
 
 import (
 	"context"
-	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/console"
@@ -22,7 +21,7 @@ type Linker interface {
 	Prelink(ctx context.Context, l, step int, libraries []int) (once, consumer []link.Command, err error)
 	Holdings(ctx context.Context, l, step int, once []link.Command) ([]forecast.Load, error)
 	Time(ctx context.Context, rawLinks []toolchain.RawLink, options toolchain.Options,
-		done func(rawLink int, m bisect.Measurement) error) (warnings []string, err error)
+		done func(rawLink int, m bisect.Measurement) error) error
 }
 
 // A Timer runs a build's links as they are, or under a remedy, and adds their times to a record.
@@ -82,7 +81,7 @@ func (t *Timer) run(ctx context.Context, orders []order) error {
 	timings := t.Record.Timings
 	batch := len(timings.Links)
 	rawLinks := lists.Map(orders, func(o order) toolchain.RawLink { return o.RawLink })
-	warnings, err := t.Linker.Time(ctx, rawLinks, t.Options, func(i int, m bisect.Measurement) error {
+	return t.Linker.Time(ctx, rawLinks, t.Options, func(i int, m bisect.Measurement) error {
 		timing := orders[i].Timing
 		timing.Batch, timing.Measurement = batch, m
 		timings.Links = append(timings.Links, timing)
@@ -93,6 +92,4 @@ func (t *Timer) run(ctx context.Context, orders []order) error {
 		}
 		return t.Saved()
 	})
-	timings.Warnings = slices.Compact(append(timings.Warnings, warnings...))
-	return err
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/secret"
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -22,6 +24,7 @@ func readJSON[T document](path string, newest int) (*T, error) {
 	if err != nil {
 		return nil, err
 	}
+	data, _ = secret.RevealJSON(data) // a run opens without its credentials too
 	var head struct {
 		Format int `json:"format"`
 	}
@@ -56,7 +59,7 @@ func Save[T document](d Dir, name string, value *T) error {
 	if err != nil {
 		return err
 	}
-	return WriteFile(d.File(name), append(data, '\n'))
+	return WriteFile(d.File(name), append(show.JSON(data), '\n'))
 }
 
 // WriteFile replaces a file atomically.

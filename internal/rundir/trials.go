@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/show"
 )
 
 // A Record is one line of the trials file.
@@ -133,9 +134,11 @@ func (l *Log) Append(phase string, trials ...bisect.Trial) error {
 	for _, t := range trials {
 		lastLine = l.size + int64(lines.Len())
 		records = append(records, Record{Number: len(records) + 1, Phase: phase, Ended: time.Now().UTC(), Trial: t})
-		if err := json.NewEncoder(&lines).Encode(records[len(records)-1]); err != nil {
+		line, err := json.Marshal(records[len(records)-1])
+		if err != nil {
 			return err
 		}
+		lines.Write(append(show.JSON(line), '\n'))
 	}
 	if _, err := l.file.Write(lines.Bytes()); err != nil {
 		// Another worker's trial may follow, and must not bury half a line in the file.
@@ -163,7 +166,7 @@ func (l *Log) End(ending Ending) error {
 		return err
 	}
 	earlier := lines[:min(l.lastLine, int64(len(lines)))]
-	return WriteFile(l.file.Name(), slices.Concat(earlier, line, []byte("\n")))
+	return WriteFile(l.file.Name(), slices.Concat(earlier, show.JSON(line), []byte("\n")))
 }
 
 // Close closes the file.

@@ -34,10 +34,11 @@ type Forecast struct {
 type Timings struct {
 	Format int `json:"format"`
 	// Budget, Thorough and Machine are those of the last start. Complete says that it finished.
-	Budget   string   `json:"budget"`
-	Thorough bool     `json:"thorough,omitempty"`
-	Machine  string   `json:"machine"`
-	Complete bool     `json:"complete"`
+	Budget   string `json:"budget"`
+	Thorough bool   `json:"thorough,omitempty"`
+	Machine  string `json:"machine"`
+	Complete bool   `json:"complete"`
+	// Warnings are only in older runs, where links could write the build.
 	Warnings []string `json:"warnings,omitempty"`
 	Samples  []Sample `json:"samples"`
 	Links    []Timing `json:"links"`

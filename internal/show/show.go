@@ -2,6 +2,7 @@
 package show
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/secret"
 	"github.com/linkbisect/linkbisect/internal/text"
 )
 
@@ -103,13 +105,14 @@ func List(names []string) string {
 	return strings.Join(names, "")
 }
 
-// Text makes a name safe for a terminal: control codes and marks that reorder text are
+// Text makes a name safe to print: credentials are taken out, and control codes and marks that reorder text are
 // written as escapes.
 func Text(s string) string {
+	s = secret.Redact(s)
 	var b strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
-		if (r == utf8.RuneError && size == 1) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		if (r == utf8.RuneError && size == 1) || isUnsafe(r) {
 			quoted := strconv.QuoteToASCII(s[:size])
 			b.WriteString(quoted[1 : len(quoted)-1])
 		} else {
@@ -122,6 +125,21 @@ func Text(s string) string {
 
 // Lines is Text for a message of several lines.
 func Lines(s string) string {
-	lines := strings.Split(strings.ReplaceAll(s, "\t", " "), "\n")
+	lines := strings.Split(strings.ReplaceAll(secret.Redact(s), "\t", " "), "\n")
 	return strings.Join(text.Each(Text, lines), "\n")
+}
+
+func isUnsafe(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+// JSON is Text for an encoded document, and for all that is saved. The encoder has escaped only ASCII's control codes.
+func JSON(data []byte) []byte {
+	data = secret.ConcealJSON(data)
+	isLeft := func(r rune) bool { return r > '~' && isUnsafe(r) }
+	var safe []byte
+	for at := bytes.IndexFunc(data, isLeft); at >= 0; at = bytes.IndexFunc(data, isLeft) {
+		r, size := utf8.DecodeRune(data[at:])
+		safe = fmt.Appendf(append(safe, data[:at]...), `\u%04x`, r)
+		data = data[at+size:]
+	}
+	return append(safe, data...)
 }

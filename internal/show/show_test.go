@@ -13,3 +13,9 @@ func TestEverySizeCanBeWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONHasNoRawControlCode(t *testing.T) {
+	if got := string(JSON([]byte("\"é\u009b\u202e\x7f\"\n"))); got != `"é\u009b\u202e\u007f"`+"\n" {
+		t.Errorf("it is %q", got)
+	}
+}

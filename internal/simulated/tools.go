@@ -94,6 +94,3 @@ func (t *Tools) Link(ctx context.Context, batch []bisect.Request, done func(bise
 
 // Recover finds nothing, as no link outlives its run.
 func (t *Tools) Recover(context.Context, []bisect.Trial, func(bisect.Trial) error) error { return nil }
-
-// Writes warns of nothing.
-func (t *Tools) Writes() []string { return nil }

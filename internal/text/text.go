@@ -76,6 +76,25 @@ func Read(path string) ([]byte, error) {
 	return data, nil
 }
 
+// ReadSmall is Read for a file that people write by hand.
+func ReadSmall(path string) ([]byte, error) {
+	const maxSmallBytes = 16 << 20
+	file, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	rest := &io.LimitedReader{R: file, N: maxSmallBytes + 1}
+	data, err := All(rest)
+	if rest.N == 0 {
+		err = fmt.Errorf("it is over %d MiB", maxSmallBytes>>20)
+	}
+	if err != nil {
+		return nil, Unreadable(path, err)
+	}
+	return data, nil
+}
+
 func decoder(r io.Reader) (io.Reader, error) {
 	content := bufio.NewReader(r)
 	if head, _ := content.Peek(2); string(head) == "\x1f\x8b" {

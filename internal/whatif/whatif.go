@@ -87,7 +87,6 @@ func (s *Study) Do(ctx context.Context) (*Findings, error) {
 // conclude completes the findings, which err may have cut short.
 func (s *Study) conclude(f *Findings, err error) (*Findings, error) {
 	rank(f.Remedies)
-	f.Warnings = append(f.Warnings, s.Link.Bench.Writes()...)
 	f.Complete = err == nil
 	return f, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/scratch"
+	"github.com/linkbisect/linkbisect/internal/secret"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
@@ -181,6 +182,7 @@ func (f *found) addCommand(ctx context.Context, l *link.Link, c link.Command) er
 			return err
 		}
 	}
+	secret.LearnFrom(c.Args)
 	// The capture must name the same tools, and find the same libraries, in another shell.
 	if path, err := c.Program(); err == nil {
 		c = c.With(append([]string{path}, c.Args[1:]...)...)

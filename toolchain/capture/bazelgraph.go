@@ -105,7 +105,7 @@ func (f *found) expandTrees(c *link.Command, trees map[string]bool) {
 }
 
 func (a action) command(root string) link.Command {
-	c := link.Command{Args: a.Arguments, Dir: root}
+	c := link.Command{Args: a.Arguments, Dir: root, Env: link.NoLocale()}
 	for _, v := range a.Env {
 		c.Env = append(c.Env, v.Key+"="+v.Value)
 	}

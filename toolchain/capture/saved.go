@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/secret"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -21,6 +22,7 @@ func IsJSON(data []byte) bool { return jsonStart.Match(data[:min(len(data), 256)
 // ReadSaved reads a saved capture: one link, or a watched build. One of the two is nil.
 func ReadSaved(path string, data []byte) (*link.Link, *link.Build, error) {
 	const remedy = "Save it again with 'linkbisect capture'."
+	data, _ = secret.RevealJSON(data) // a link that needs a missing credential says so when it runs
 	var l link.Link
 	var b link.Build
 	if err := errors.Join(json.Unmarshal(data, &l), json.Unmarshal(data, &b)); err != nil && l.Format <= link.Format {

@@ -1,10 +1,11 @@
-// Package footprint says what fills a link's output, and runs no link. It does on paper what a linker does:
+// Package footprint says what fills a link's output. It does on paper what a linker does:
 //
 //  1. Read the sections of each loaded member, and keep the first of each COMDAT group.
 //  2. Under --gc-sections, keep only what the roots reach.
 //  3. Merge equal strings, and add the tables that the linker makes for each section.
 //  4. Take the device code that is left apart, by architecture and by kernel.
-//  5. If the image passes the limit, name the causes and work out the changes that would fit.
+//  5. Where that cannot tell whether the image fits, take what the linker says and has made.
+//  6. If the image passes the limit, name the causes and work out the changes that would fit.
 package footprint
 
 import (
@@ -15,8 +16,8 @@ import (
 )
 
 const (
-	// Limit is what a 32-bit PC-relative relocation can reach.
-	Limit = 2 << 30
+	// Limit is what a 32-bit PC-relative relocation can reach, and limitOnArm64 what ADRP can.
+	Limit, limitOnArm64 = 2 << 30, 4 << 30
 	// DebugLimit is what an offset of 32-bit DWARF can reach.
 	DebugLimit = 4 << 30
 )
@@ -26,6 +27,8 @@ type Imager interface {
 	Layout() Layout
 	// Predict lists what the link will load, with what its driver adds. temp is a folder for questions to that.
 	Predict(ctx context.Context, temp string) ([]stage.PredictedLibrary, error)
+	// StageDespiteErrors stages the real link so that it keeps its output though a relocation overflows.
+	StageDespiteErrors(dir string) (stage.Staged, error)
 	// SizeRemedies lists the changes to try on a pinned link that overflows. They may write into shared.
 	SizeRemedies(a *Account, shared string) ([]stage.Remedy, error)
 }
@@ -36,8 +39,14 @@ type Layout struct {
 	Collects, Exports bool
 	Roots             []string
 	// Relocated says that the loader may move the image, and so needs a table of its pointers.
-	Relocated   bool
-	StripsDebug bool
+	Relocated bool
+	// Fixed says that code may hold 32-bit addresses, which span all from address 0.
+	Fixed                      bool
+	StripsDebug, StripsSymbols bool
+	// Discards holds patterns for the names of the sections that a script drops.
+	Discards []string
+	// Unfollowed says that a script or an option places sections in a way that the count does not know.
+	Unfollowed bool
 	// ReadOnlyFirst says that the code lies between the read-only data and the writable, and so spans only one of them.
 	ReadOnlyFirst bool
 	// TakesScript says that a script could put the device code after everything else, and DeviceCodeLast that one does.
@@ -52,8 +61,12 @@ type Account struct {
 	ImageBytes int64 `json:"image_bytes"`
 	FarBytes   int64 `json:"far_bytes"`
 	LimitBytes int64 `json:"limit_bytes"`
-	// RoomBytes is the distance to the limit. It is negative past it.
-	RoomBytes     int64          `json:"room_bytes"`
+	// RoomBytes is the distance to the limit. It is negative past it, and 0 where it has not been established.
+	RoomBytes int64 `json:"room_bytes,omitempty"`
+	// FileBytes is the size of the output's file. It is counted unless a linker has made one.
+	FileBytes int64 `json:"file_bytes,omitempty"`
+	// Linker is what came of the link, or empty where the count leaves no doubt.
+	Linker        Outcome        `json:"linker,omitempty"`
 	Kinds         Kinds          `json:"kinds"`
 	Architectures []Architecture `json:"architectures"`
 	// Embedded is device code that a library keeps among its data, and loads by itself. No CUDA tool sees it.
@@ -197,12 +210,16 @@ func (f Fix) ID() change.ID {
 }
 
 // Overflows reports whether the image or the debug information passes its limit.
-func (a *Account) Overflows() bool { return a.RoomBytes < 0 || a.LargestDebug.Bytes > DebugLimit }
+func (a *Account) Overflows() bool { return a.RoomBytes < 0 || a.debugOverflows() }
+
+func (a *Account) debugOverflows() bool {
+	return a.LargestDebug.Bytes > DebugLimit && a.Linker != Links
+}
 
 // Load is the part of the limit that a library takes: of the image's, unless only the debug information passes its own.
 func (a *Account) Load(l Library) float64 {
 	if a.RoomBytes >= 0 && a.Overflows() {
 		return float64(l.Kinds.Debug) / float64(a.Kinds.Debug) * float64(a.LargestDebug.Bytes) / DebugLimit
 	}
-	return float64(l.ImageBytes-l.FarBytes) / Limit
+	return float64(l.ImageBytes-l.FarBytes) / float64(a.LimitBytes)
 }

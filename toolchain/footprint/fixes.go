@@ -218,7 +218,7 @@ func (a *Account) split(program string) []Fix {
 		shared := change.Change{ID: change.MakeShared, Target: target, Program: change.NewTarget(program)}
 		advice.Changes = append(advice.Changes, shared)
 		switch {
-		case near > Limit-spare:
+		case near > a.LimitBytes-spare:
 			tooLarge = append(tooLarge, l.Name)
 		case l.Prebuilt:
 			prebuilt = append(prebuilt, l.Name)
@@ -249,7 +249,7 @@ func (a *Account) split(program string) []Fix {
 }
 
 func (a *Account) splitDebug() []Fix {
-	if a.LargestDebug.Bytes <= DebugLimit {
+	if !a.debugOverflows() {
 		return nil
 	}
 	f := newFix(change.Change{ID: change.SplitDebug}, a.LargestDebug.Bytes)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ type graph struct {
 	variables []variable
 	// debug sums the sections of debug information by name.
 	debug map[string]int64
+	// symbolBytes is the size of the output's own table of symbols, with their names.
+	symbolBytes int64
 }
 
 // A section is one of a member's, or one COMMON symbol.
@@ -104,7 +107,13 @@ func (r *reading) describe(index int, s *elf.Section) section {
 	alignment := min(max(s.Addralign, 1), maxAlignment)
 	size := int64((min(s.Size, maxBytes) + alignment - 1) / alignment * alignment)
 	isDebug := strings.HasPrefix(s.Name, ".debug") && !strings.HasSuffix(s.Name, ".dwo")
+	isMatch := func(pattern string) bool {
+		matches, _ := path.Match(pattern, s.Name) // a faulty pattern matches nothing
+		return matches
+	}
 	switch isMapped := s.Flags&elf.SHF_ALLOC != 0; {
+	case slices.ContainsFunc(r.layout.Discards, isMatch):
+		out.dropped = true
 	case !isMapped && isDebug && !r.layout.StripsDebug:
 		out.kinds.Debug, out.name = size, s.Name
 	case !isMapped, s.Type == elf.SHT_NOTE:

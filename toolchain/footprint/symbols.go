@@ -84,6 +84,9 @@ func (r *reading) define() {
 		if kinds := r.sections[place].kinds; size >= largeVariable && kinds.Data+kinds.Zeroed > 0 {
 			r.variables = append(r.variables, variable{s.Name, place, size})
 		}
+		if s.Name != "" && !r.layout.StripsSymbols {
+			r.symbolBytes += elf.Sym64Size + int64(len(s.Name)) + 1
+		}
 		if !s.isLocal() {
 			r.resolve(s, place)
 		}

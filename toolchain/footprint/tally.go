@@ -39,7 +39,12 @@ type holder struct {
 type Tally struct {
 	Account
 	link    *link.Link
+	layout  Layout
 	holders []*holder
+	// compiled lists the members of which the link makes the code.
+	compiled []*holder
+	// isMeasured says that the figures of the whole come from an output.
+	isMeasured bool
 	// named lists every library of the link, and rows has those that add something.
 	named []*inventory.Library
 	rows  map[*inventory.Library]*Library
@@ -47,13 +52,12 @@ type Tally struct {
 
 // Count adds up what a link loads.
 func Count(ctx context.Context, l *link.Link, libraries []stage.PredictedLibrary, layout Layout) (*Tally, error) {
-	t := &Tally{link: l, rows: map[*inventory.Library]*Library{}, Account: Account{
+	t := &Tally{link: l, layout: layout, rows: map[*inventory.Library]*Library{}, Account: Account{
 		takesScript: layout.TakesScript, LimitBytes: Limit, Libraries: make([]Library, 0, len(libraries)),
 		Architectures: []Architecture{}, Embedded: []Architecture{},
 		Causes: []string{}, Fixes: []Fix{}, Warnings: append([]string{}, layout.Warnings...),
 	}}
 	g := &graph{layout: layout, numbers: map[string]int32{}, groups: map[string]bool{}, debug: map[string]int64{}}
-	var compiled []string
 	for _, lib := range libraries {
 		t.named = append(t.named, lib.Library)
 		if len(lib.Loaded) == 0 || lib.Kind() == inventory.KindShared {
@@ -65,12 +69,15 @@ func Count(ctx context.Context, l *link.Link, libraries []stage.PredictedLibrary
 				return nil, err
 			}
 			if m.IR > 0 && m.Fat == object.NotFat {
-				compiled = append(compiled, library.Name)
+				t.compiled = append(t.compiled, &holder{Member: m, library: library})
 				continue
 			}
 			// An archive under --whole-archive may hold what is no object.
 			if m.Machine.Machine == elf.EM_NONE {
 				continue
+			}
+			if m.Machine.Machine == elf.EM_AARCH64 {
+				t.LimitBytes = limitOnArm64
 			}
 			h := &holder{Member: m, library: library}
 			if err := g.read(h); err != nil {
@@ -80,13 +87,9 @@ func Count(ctx context.Context, l *link.Link, libraries []stage.PredictedLibrary
 			t.holders = append(t.holders, h)
 		}
 	}
-	if len(compiled) > 0 {
-		t.warn("The link compiles the LTO IR of %s. That code's size is not known beforehand, "+
-			"and is in no figure here.", show.List(slices.Compact(compiled)))
-	}
 	g.markLive()
 	g.mergeStrings()
-	g.spareShorterSide()
+	g.spareShorterSide(t.LimitBytes)
 	g.bill()
 	t.sum(g)
 	return t, nil
@@ -141,8 +144,8 @@ func (g *graph) mergeStrings() {
 
 // spareShorterSide marks the data on one side of the code as far, where there is data on both: no reference spans
 // more than the longer side. If the shorter is too long as well, both count.
-func (g *graph) spareShorterSide() {
-	if !g.layout.ReadOnlyFirst {
+func (g *graph) spareShorterSide(limit int64) {
+	if !g.layout.ReadOnlyFirst || g.layout.Fixed {
 		return
 	}
 	var code int64
@@ -155,7 +158,7 @@ func (g *graph) spareShorterSide() {
 	}
 	shorter := sides[true] < sides[false]
 	for i, s := range g.sections {
-		if s.writable == shorter && s.kinds.Code == 0 && code+sides[shorter] < Limit {
+		if s.writable == shorter && s.kinds.Code == 0 && code+sides[shorter] < limit {
 			g.sections[i].far = true
 		}
 	}
@@ -184,25 +187,31 @@ func (g *graph) bill() {
 	}
 }
 
+// addUp adds a member to its library, and to the whole.
+func (t *Tally) addUp(h *holder) {
+	// The linker's tables come first, and no code refers to them.
+	h.far += h.kinds.Tables
+	l := h.library
+	l.Kinds.add(h.kinds)
+	l.ImageBytes = l.Kinds.Image()
+	l.FarBytes += h.far
+	h.place = len(l.Members)
+	l.Members = append(l.Members, MemberAmount{text.Spell(h.Name), h.kinds.Image(), h.kinds})
+	t.Kinds.add(h.kinds)
+	t.FarBytes += h.far
+}
+
 // sum adds the members up.
 func (t *Tally) sum(g *graph) {
 	for _, h := range t.holders {
-		// The linker's tables come first, and no code refers to them.
-		h.far += h.kinds.Tables
-		l := h.library
-		l.Kinds.add(h.kinds)
-		l.ImageBytes = l.Kinds.Image()
-		l.FarBytes += h.far
-		h.place = len(l.Members)
-		l.Members = append(l.Members, MemberAmount{text.Spell(h.Name), h.kinds.Image(), h.kinds})
-		t.Kinds.add(h.kinds)
-		t.FarBytes += h.far
+		t.addUp(h)
 	}
 	t.deviceIsFar = slices.ContainsFunc(g.sections, func(s section) bool { return s.far && s.kinds.Device > 0 })
 	isClangs := func(s section) bool { return s.live && gpuimage.InSection(s.name) }
 	t.hasClangsCode = slices.ContainsFunc(g.sections, isClangs)
 	t.ImageBytes = t.Kinds.Image()
-	t.RoomBytes = Limit - (t.ImageBytes - t.FarBytes)
+	t.RoomBytes = t.LimitBytes - (t.ImageBytes - t.FarBytes)
+	t.FileBytes = t.ImageBytes - t.Kinds.Zeroed + t.Kinds.Debug + g.symbolBytes
 	for name, size := range g.debug {
 		if cmp.Or(cmp.Compare(size, t.LargestDebug.Bytes), cmp.Compare(name, t.LargestDebug.Name)) > 0 {
 			t.LargestDebug = Section{name, size}
@@ -222,6 +231,11 @@ func (t *Tally) Finish(ctx context.Context) (*Account, error) {
 		return nil, err
 	}
 	a := &t.Account
+	if len(t.compiled) > 0 {
+		names := lists.Map(t.compiled, func(h *holder) string { return h.library.Name })
+		a.warn("The link compiles the LTO IR of %s. A library's figures hold that code "+
+			"only where an output has its symbols under their own names.", show.List(slices.Compact(names)))
+	}
 	lists.SortLargestFirst(a.Libraries, func(l Library) int64 { return l.ImageBytes })
 	lists.SortLargestFirst(a.Architectures, func(arch Architecture) int64 { return arch.Bytes })
 	lists.SortLargestFirst(a.Embedded, func(arch Architecture) int64 { return arch.Bytes })

@@ -40,6 +40,8 @@ type Build struct {
 	probes    map[string]survey.Probe
 	hash      *xxhash.Digest
 	recipes   packer
+	// unmade maps each output that a later stage reads, and that does not exist, to its command.
+	unmade map[string]link.Command
 }
 
 // Options say which links of a build to forecast.
@@ -70,6 +72,7 @@ func Read(ctx context.Context, s toolchain.Source, o Options) (*Build, error) {
 	p := &Build{
 		Forecast: &Forecast{LeftOut: slices.Clone(c.LeftOut), Notes: c.Notes}, catalogue: c,
 		inventory: inventory.New(), scratch: o.Scratch, probes: map[string]survey.Probe{}, hash: xxhash.New(),
+		unmade: map[string]link.Command{},
 	}
 	if len(c.Entries) > 0 {
 		p.Relinks = c.Entries[0].Link.Tree != ""
@@ -130,8 +133,8 @@ func (p *Build) addLink(ctx context.Context, entry capture.Entry) (Link, error) 
 		predicted.Steps = append(predicted.Steps, step)
 		fmt.Fprintln(p.hash, l.Target, s.family.key, step.Directives)
 	}
-	for _, c := range l.Redacted().Commands() {
-		fmt.Fprintln(p.hash, c.Args, c.Dir)
+	for _, c := range l.ForSaving().Commands() {
+		fmt.Fprintln(p.hash, link.Redact(c.Args...), c.Dir)
 	}
 	return predicted, nil
 }
@@ -158,13 +161,19 @@ func (p *Build) builtBytes(stages []predictedStage) int64 {
 
 func (p *Build) predict(ctx context.Context, l *link.Link) (stages []predictedStage, err error) {
 	var pending []string
-	for _, one := range l.Stages() {
+	all := l.Stages()
+	for i, one := range all {
 		s, err := p.predictStage(ctx, one, pending)
 		if err != nil {
 			return nil, err
 		}
 		stages = append(stages, s)
 		pending = append(pending, s.unmade...)
+		for _, c := range one.Commands {
+			if i < len(all)-1 && slices.Contains(s.unmade, cmdline.Parse(c).Output()) {
+				p.unmade[cmdline.Parse(c).Output()] = c
+			}
+		}
 	}
 	return stages, nil
 }

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -56,7 +57,7 @@ func identity(lib *inventory.Library) string {
 	case lib.DeviceLink:
 		return inventory.DeviceLinkName
 	case lib.Target != "":
-		return "target " + lib.Target
+		return "target " + lib.Folder + lib.Target
 	}
 	return lib.Members[0].Path
 }
@@ -71,7 +72,7 @@ func (f *family) place(lib *inventory.Library, l *link.Link) int {
 		})
 		saved := stage.Describe(lib)
 		saved.Prebuilt = stage.IsPrebuilt(lib, l)
-		isProgramsOwn := lib.File == nil && lib.Target == l.Target
+		isProgramsOwn := lib.File == nil && (lib.Target == l.Target || lib.Target == filepath.Base(l.Target))
 		saved.Permanent = isProgramsOwn || lib.DeviceLink || lib.AddedBy == inventory.ByDriver
 		f.Libraries = append(f.Libraries, saved)
 	}

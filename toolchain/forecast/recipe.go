@@ -38,7 +38,8 @@ func (p *packer) pack(f *Forecast, s *Step, commands []link.Command) {
 		return p.words[word]
 	}
 	for _, c := range commands {
-		args, env := lists.Map(link.Redact(c.Args...), number), lists.Map(link.Redact(c.Env...), number)
+		c = c.WithoutDefinitions()
+		args, env := lists.Map(c.Args, number), lists.Map(c.Env, number)
 		s.Commands = append(s.Commands, PackedCommand{Args: args, Dir: number(c.Dir), Env: env, ActsAs: c.ActsAs})
 	}
 	for _, d := range p.scripts.Directives(commands, nil) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
@@ -20,8 +21,34 @@ func (p *Build) Commands(l, step int) []link.Command {
 
 // Time runs some commands of the build, or variants of them. See toolchain.TimeRawLinks.
 func (p *Build) Time(ctx context.Context, rawLinks []toolchain.RawLink, options toolchain.Options,
-	done func(raw int, m bisect.Measurement) error) (warnings []string, err error) {
-	return toolchain.TimeRawLinks(ctx, rawLinks, p.Forecast.Top, p.inventory, options, done)
+	done func(raw int, m bisect.Measurement) error) error {
+	all := append(slices.Clone(rawLinks), p.prerequisites(rawLinks)...)
+	ofWanted := func(raw int, m bisect.Measurement) error {
+		if raw >= len(rawLinks) {
+			return nil
+		}
+		return done(raw, m)
+	}
+	return toolchain.TimeRawLinks(ctx, all, p.Forecast.Top, p.inventory, options, ofWanted)
+}
+
+// prerequisites lists the device links whose outputs some commands read, and that neither they nor the build have made.
+func (p *Build) prerequisites(rawLinks []toolchain.RawLink) (makers []toolchain.RawLink) {
+	isRead, isMade := map[string]bool{}, map[string]bool{}
+	for _, raw := range rawLinks {
+		for _, line := range lists.Map(raw.Commands, cmdline.Parse) {
+			isMade[line.Output()] = true
+			for _, input := range line.Inputs() {
+				isRead[input] = true
+			}
+		}
+	}
+	for output, c := range p.unmade {
+		if isRead[output] && !isMade[output] {
+			makers = append(makers, toolchain.RawLink{Commands: []link.Command{c}})
+		}
+	}
+	return makers
 }
 
 // A markedLine is one command, with the owner of each of its items.

@@ -21,7 +21,9 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/toolchain/internal/archive"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/ldscript"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 )
 
@@ -162,11 +164,14 @@ func (v *Inventory) Load(path string) (*File, error) {
 	if _, isExplained := errors.AsType[*fault.Error](err); isExplained {
 		return nil, err
 	} else if err != nil {
-		cause := fmt.Sprintf("%s is damaged or unreadable: %v", path, err)
-		return nil, fault.Input("", cause, "Rebuild it, then run again.")
+		return nil, unreadable(path, err)
 	}
 	v.files[real] = f
 	return f, nil
+}
+
+func unreadable(path string, err error) error {
+	return fault.Input("", fmt.Sprintf("%s is damaged or unreadable: %v", path, err), "Rebuild it, then run again.")
 }
 
 func (v *Inventory) open(path string) (*os.File, int64, error) {
@@ -212,13 +217,7 @@ func (v *Inventory) read(f *File, given string) error {
 		f.Kind = SharedLibrary
 		return nil
 	case !archive.Is(head):
-		if ext := filepath.Ext(given); (ext == ".a" || ext == ".o") && (size == 0 || slices.Contains(head, 0)) {
-			return errors.New("it is neither an archive, an object nor a linker script")
-		}
-		if !slices.Contains(head, 0) {
-			f.Kind = Text
-		}
-		return nil
+		return f.readOther(file, given)
 	}
 	a, err := archive.Read(file, size)
 	if err != nil {
@@ -238,6 +237,24 @@ func (v *Inventory) read(f *File, given string) error {
 		}
 		f.Kind, f.Thin = Archive, a.Thin
 		f.Members = append(f.Members, m)
+	}
+	return nil
+}
+
+// readOther tells a linker script from what no linker takes. An empty file is an empty script.
+func (f *File) readOther(file io.ReaderAt, given string) error {
+	start := make([]byte, 64<<10)
+	n, _ := file.ReadAt(start, 0)
+	text := string(start[:n])
+	if strings.HasPrefix(text, "version https://git-lfs.") {
+		return fault.Input("", given+" is a Git LFS pointer, and not the file itself", "Run 'git lfs pull'.")
+	}
+	isText := !strings.Contains(text[:min(n, 20)], "\x00")
+	if isText {
+		f.Kind = Text
+	}
+	if cmdline.IsNamedLikeInput(given) && (!isText || !ldscript.MayBe(text)) {
+		return errors.New("it is neither an archive, an object nor a linker script")
 	}
 	return nil
 }
@@ -410,7 +427,7 @@ func (v *Inventory) ReadShared(f *File, given string) error {
 	defer file.Close()
 	shared, err := object.ReadShared(file)
 	if err != nil {
-		return err
+		return unreadable(given, err)
 	}
 	m := &Member{Name: filepath.Base(given), Path: f.Path, Size: f.Bytes, Machine: shared.Machine, IsShared: true}
 	m.Symbols = int64(len(shared.Globals))

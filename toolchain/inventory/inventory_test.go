@@ -67,9 +67,9 @@ func TestEveryFormOfArchiveHasTheSameMembers(t *testing.T) {
 
 func TestAnUnusableInputIsExplained(t *testing.T) {
 	t.Parallel()
-	in := build(t, "ar rcS full.a a.o; head -c 200 full.a >cut.a; : >empty.o")
+	in := build(t, "ar rcS full.a a.o; head -c 200 full.a >cut.a; echo '<html>' >page.o")
 	for name, want := range map[string]string{
-		"absent.a": "does not exist", "cut.a": "is damaged", "empty.o": "neither an archive, an object nor",
+		"absent.a": "does not exist", "cut.a": "is damaged", "page.o": "neither an archive, an object nor",
 	} {
 		if _, err := inventory.New().Load(in(name)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want an error with %q", name, err, want)

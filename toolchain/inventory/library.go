@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"fmt"
 	"math/bits"
 	"path/filepath"
@@ -21,6 +20,8 @@ import (
 type Library struct {
 	// Path is as the command has it, and Target is the build's name for the library.
 	Name, Path, Target string
+	// Folder tells apart the loose objects of targets that have one name. It may be empty.
+	Folder string
 	// File is nil unless the library is an archive or a shared library.
 	File    *File
 	Members []*Member
@@ -155,12 +156,19 @@ func (s *LibrarySet) place(item cmdline.Item, path string, f *File) *Library {
 		key = DeviceLinkName
 		lib.Name, lib.Target, lib.DeviceLink = DeviceLinkName, "", true
 	} else {
+		if lib.Target != "" {
+			key = "target " + lib.Target
+		}
 		if m := findObjectFolder(item.Value); m != nil {
-			key, lib.Path = m[1], m[1]
-			lib.Target = cmp.Or(lib.Target, m[2]+m[3]+m[4])
+			lib.Path = m[1]
+			// Meson and Bazel may have targets of one name in several folders.
+			if lib.Target == "" {
+				lib.Target, lib.Folder = m[2]+m[3]+m[4], path[:strings.LastIndex(path, filepath.Base(m[1])+"/")+1]
+				key = "target " + lib.Folder + lib.Target
+			}
 		}
 		if lib.Target != "" {
-			key, lib.Name = "target "+lib.Target, lib.Target+" (objects)"
+			lib.Name = lib.Target + " (objects)"
 		}
 		if b := s.bundles[item.Value]; b != nil && lib.Target == "" && item.Block == 0 {
 			key, lib.Name, lib.Path = "bundle "+b.path, b.name, b.path
@@ -196,6 +204,8 @@ func Disambiguate(libraries []*Library) {
 			lib.Name = fmt.Sprintf("%s (%d)", name, i+1)
 			if names != nil && filepath.Base(lib.Path) == name {
 				lib.Name = names[i]
+			} else if names != nil && lib.Folder != "" {
+				lib.Name = filepath.Join(filepath.Dir(names[i]), name)
 			}
 		}
 	}

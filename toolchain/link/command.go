@@ -21,7 +21,12 @@ var needed = []string{
 	"ROCM_PATH", "HIP_PATH", "HIP_PLATFORM", "HIP_CLANG_PATH", "HIP_DEVICE_LIB_PATH", "HCC_AMDGPU_TARGET",
 	"HIPCC_LINK_FLAGS_APPEND", "OMPI_CC", "OMPI_CXX", "OMPI_FC", "OMPI_LDFLAGS", "OMPI_LIBS",
 	"MPICH_CC", "MPICH_CXX", "MPICH_FC", "I_MPI_CC", "I_MPI_CXX",
+	// These change only how long it takes.
+	"LANG", "LC_ALL", "LC_CTYPE", "LC_COLLATE", "LD_PRELOAD", "MOLD_PATH", "GLIBC_TUNABLES", "MALLOC_ARENA_MAX",
 }
+
+// NoLocale is the settings of a command that is run with an empty environment.
+func NoLocale() []string { return []string{"LANG=", "LC_ALL=", "LC_CTYPE=", "LC_COLLATE="} }
 
 // Variables lists the names of the variables that Needed keeps, sorted.
 func Variables() []string { return slices.Sorted(slices.Values(needed)) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -44,30 +45,18 @@ func TestPathsAreResolvedAsTheKernelDoes(t *testing.T) {
 	}
 }
 
-func TestOnlyCredentialsAreRedacted(t *testing.T) {
-	for _, c := range []struct{ name, value, want string }{
-		{"CI_TOKEN", "abc123def456", "[redacted]"},
-		{"MIRROR", "https://me:pw@example.org", "[redacted]"},
-		{"SHORT_TOKEN", "a1", "a1"},
-		{"KEY_FOLDER", "/etc/keys/", "/etc/keys/"},
-		{"KEYBOARD", "layout-1234", "layout-1234"},
+func TestTheValuesOfMacrosAreNotSaved(t *testing.T) {
+	for given, want := range map[string]string{
+		`-DBUILT_BY="a b"`:             "-DBUILT_BY=[redacted]",
+		"-D|ANY=x":                     "-D|ANY=[redacted]",
+		"-Xcompiler=-DA=x,-fPIC,-DB=y": "-Xcompiler=-DA=[redacted],-fPIC,-DB=[redacted]",
+		"--define-macro=A=x":           "--define-macro=A=[redacted]",
+		"-DNDEBUG|-D_FORTIFY_SOURCE=2": "-DNDEBUG|-D_FORTIFY_SOURCE=2",
+		"-Wl,--defsym=a=b|lib-Dx=y.a":  "-Wl,--defsym=a=b|lib-Dx=y.a",
 	} {
-		t.Setenv(c.name, c.value)
-		l := &Link{Host: &Command{Args: []string{"-D" + c.value}}}
-		if got := l.Redacted().Host.Args[0]; got != "-D"+c.want || l.Host.Args[0] != "-D"+c.value {
-			t.Errorf("%s is saved as %s, and the link itself has %s", c.name, got, l.Host.Args[0])
+		l := &Link{Host: &Command{Args: strings.Split(given, "|")}}
+		if got := strings.Join(l.ForSaving().Host.Args, "|"); got != want || strings.Join(l.Host.Args, "|") != given {
+			t.Errorf("%s is saved as %s, and the link itself has %q", given, got, l.Host.Args)
 		}
-	}
-}
-
-func TestAConcealedCredentialIsRevealedFromTheEnvironment(t *testing.T) {
-	t.Setenv("CI_TOKEN", "abc123def456")
-	hidden := Command{Args: []string{"-Dabc123def456"}}.Concealed()
-	revealed, err := hidden.Revealed()
-	if err != nil || hidden.Args[0] != "-D[redacted:CI_TOKEN]" || revealed.Args[0] != "-Dabc123def456" {
-		t.Errorf("%q is revealed as %q, %v", hidden.Args, revealed.Args, err)
-	}
-	if _, err := (Command{Args: []string{"[redacted:NO_SUCH_TOKEN]"}}).Revealed(); err == nil {
-		t.Error("a variable that is not set was revealed")
 	}
 }

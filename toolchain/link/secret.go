@@ -1,117 +1,89 @@
 package link
 
 import (
-	"cmp"
-	"fmt"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/secret"
+	"github.com/linkbisect/linkbisect/internal/text"
 )
 
-const (
-	redacted = "[redacted]"
-	// A shorter value is more likely a switch than a secret, and would match by chance.
-	minSecretLength = 8
-)
+// Redact takes the credentials out of words that are to be compared, so that a new token is no change.
+func Redact(words ...string) []string { return text.Each(secret.Redact, words) }
+
+// RedactOutput is for what a tool printed, before that is cut short. A failing wrapper may list the whole environment.
+func RedactOutput(output string) string {
+	// A shorter value would match by chance.
+	const minLength = 8
+	for _, setting := range os.Environ() {
+		name, value, _ := strings.Cut(setting, "=")
+		if len(value) >= minLength && !slices.Contains(needed, name) {
+			output = strings.ReplaceAll(output, setting, name+"="+secret.Mark)
+		}
+	}
+	return secret.Redact(printedDefinition.ReplaceAllStringFunc(output, withoutValue))
+}
+
+const definitionStart = `(?:-D|--?define-macro=)\w+(?:\([\w, .]*\))?=`
 
 var (
-	secretName = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|JWT|APIKEY|` +
-		`(?:^|_)(?:KEY|PASS|PAT|AUTH)(?:_|$)`)
-	signedURL = regexp.MustCompile(`://[^/@\s]*:[^/@\s]+@`)
-	// A path or a short lower-case word may well be part of a link, whichever variable holds it.
-	ordinary = regexp.MustCompile(`^(?:/\S*/|[a-z]{1,15}$)`)
+	// A definition is all of a word, or one of those that an option hands on.
+	definition        = regexp.MustCompile(`(?s)^` + definitionStart + `.*|[=, ]` + definitionStart + `[^, ]*`)
+	printedDefinition = regexp.MustCompile(`[\s'"]` + definitionStart + `[^\s']*`)
+	// System headers test such values, and nvcc's device link compiles a stub that includes them.
+	smallNumber = regexp.MustCompile(`^\d{0,6}[LU]*$`)
+	definedName = regexp.MustCompile(definitionStart)
 )
 
-// secrets names the variables that look like credentials, the longest value first.
-func secrets() (names []string) {
-	for _, setting := range os.Environ() {
-		name, value, _ := strings.Cut(setting, "=")
-		looksSecret := secretName.MatchString(name) || signedURL.MatchString(value)
-		if looksSecret && len(value) >= minSecretLength && !ordinary.MatchString(value) {
-			names = append(names, name)
-		}
+func withoutValue(definition string) string {
+	end := definedName.FindStringIndex(definition)[1]
+	if smallNumber.MatchString(definition[end:]) {
+		return definition
 	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(len(os.Getenv(b)), len(os.Getenv(a))) })
-	return names
+	return definition[:end] + secret.Mark
 }
 
-// Redact removes the environment's credentials from words that are to be saved. A command holds
-// one where its script spelt a variable out.
-func Redact(words ...string) []string {
-	words = slices.Clone(words)
-	for _, name := range secrets() {
-		for i := range words {
-			words[i] = strings.ReplaceAll(words[i], os.Getenv(name), redacted)
+// WithoutDefinitions returns a link command without the values of its macros. It needs none, and builds put
+// credentials there under any name.
+func (c Command) WithoutDefinitions() Command {
+	drop := func(word string) string {
+		if !strings.Contains(word, "=") {
+			return word
+		}
+		return definition.ReplaceAllStringFunc(word, withoutValue)
+	}
+	args := text.Each(drop, c.Args)
+	for i := 1; i < len(args); i++ {
+		if args[i-1] == "-D" || args[i-1] == "--define-macro" {
+			args[i] = strings.TrimPrefix(drop("-D"+args[i]), "-D")
 		}
 	}
-	return words
-}
-
-var concealed = regexp.MustCompile(`\[redacted:([^\]]+)\]`)
-
-// Concealed returns the command with each credential's name for its value, so that it can pass
-// through a file to a process with the same environment.
-func (c Command) Concealed() Command {
-	for _, name := range secrets() {
-		c = c.Each(func(word string) string { return strings.ReplaceAll(word, os.Getenv(name), "[redacted:"+name+"]") })
-	}
+	c.Args, c.Env = args, text.Each(drop, c.Env)
 	return c
 }
 
-// Revealed undoes Concealed.
-func (c Command) Revealed() (Command, error) {
-	var err error
-	reveal := func(mark string) string {
-		name := concealed.FindStringSubmatch(mark)[1]
-		value, set := os.LookupEnv(name)
-		if !set {
-			const unset = "the link holds the value of %s, which is not set here; pass it on with --sbatch --export=ALL"
-			err = fmt.Errorf(unset, name)
-		}
-		return value
-	}
-	c = c.Each(func(word string) string { return concealed.ReplaceAllStringFunc(word, reveal) })
-	return c, err
-}
-
-// RedactOutput is Redact for what a tool printed. A failing wrapper may list the whole environment.
-func RedactOutput(text string) string {
-	for _, setting := range os.Environ() {
-		name, value, _ := strings.Cut(setting, "=")
-		if len(value) >= minSecretLength && !slices.Contains(needed, name) {
-			text = strings.ReplaceAll(text, setting, name+"="+redacted)
-		}
-	}
-	return Redact(text)[0]
-}
-
-func (c Command) redacted() Command {
-	c.Args, c.Env = Redact(c.Args...), Redact(c.Env...)
-	return c
-}
-
-// Redacted returns the link as it may be saved.
-func (l *Link) Redacted() *Link {
+// ForSaving returns the link without what it does not need, and what may be a credential.
+func (l *Link) ForSaving() *Link {
 	saved := *l
 	saved.Device = slices.Clone(l.Device)
-	saved.Build, saved.Notes = Redact(l.Build)[0], Redact(l.Notes...)
 	for i, c := range l.Device {
-		saved.Device[i] = c.redacted()
+		saved.Device[i] = c.WithoutDefinitions()
 	}
 	if l.Host != nil {
-		saved.Host = new(l.Host.redacted())
+		saved.Host = new(l.Host.WithoutDefinitions())
 	}
 	return &saved
 }
 
-// Redacted returns the build as it may be saved.
-func (b *Build) Redacted() *Build {
+// ForSaving does the same for each command of a build.
+func (b *Build) ForSaving() *Build {
 	saved := *b
 	saved.Steps = slices.Clone(b.Steps)
 	for i, step := range b.Steps {
 		if step.Command != nil {
-			saved.Steps[i].Command = new(step.Command.redacted())
+			saved.Steps[i].Command = new(step.Command.WithoutDefinitions())
 		}
 	}
 	return &saved

@@ -4,10 +4,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
 
+	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/text"
 )
 
@@ -60,18 +62,63 @@ func Within(path, dir string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-// confine takes from this process, and from all that it starts, the right to write anywhere but in the
-// paths. It reports false where the kernel cannot do that.
-func confine(paths []text.Path) bool {
+// isGuarded holds for a job that must not write everywhere.
+func (job Job) isGuarded() bool { return job.Writable != nil && !slices.Contains(job.Writable, "/") }
+
+// Landlock has these rights from these versions on.
+const movesFrom, truncationFrom = 2, 3
+
+// landlockVersion is 0 where the kernel has none.
+func landlockVersion() int {
 	version, err := kernel.LandlockGetABIVersion()
-	if err != nil || slices.Contains(paths, "/") {
-		return false
+	if err != nil {
+		return 0
 	}
+	return version
+}
+
+// guard chooses how a job is kept from writing: by Landlock, or by read-only mounts where that falls short. With
+// neither it must be known to write nowhere else. It returns the attributes for the job's supervisor.
+func guard(job *Job) (*syscall.SysProcAttr, error) {
+	if !job.isGuarded() || landlockVersion() >= truncationFrom {
+		return &syscall.SysProcAttr{}, nil
+	}
+	if attributes := namespace(); attributes != nil {
+		job.InNamespace = true
+		return new(*attributes), nil
+	}
+	if landlockVersion() > 0 || job.UnknownWriter == "" {
+		return &syscall.SysProcAttr{}, nil
+	}
+	cause := job.UnknownWriter + " may write into the build, and nothing here can prevent that: " +
+		"the kernel has no Landlock, and allows no user namespace"
+	remedy := "Run where it has either, or on a copy of the build. If the link writes nothing but its output, set " +
+		WritableVariable + "=/ to run it unguarded."
+	return nil, fault.Input("", cause, remedy)
+}
+
+// confine takes from this process, and from all that it starts, the right to write anywhere but where the job may.
+// It reports whether it has.
+func confine(job Job) (isConfined bool, err error) {
+	if !job.isGuarded() {
+		return false, nil
+	}
+	paths := append(job.Writable, job.Temp)
+	if job.InNamespace {
+		return true, mountReadOnlyBut(paths)
+	}
+	if landlockVersion() == 0 {
+		return false, nil
+	}
+	return true, restrict(paths)
+}
+
+func restrict(paths []text.Path) error {
+	version := landlockVersion()
 	onFiles := landlock.AccessFSSet(kernel.AccessFSWriteFile)
 	onFolders := landlock.AccessFSSet(kernel.AccessFSRemoveDir | kernel.AccessFSRemoveFile |
 		kernel.AccessFSMakeChar | kernel.AccessFSMakeDir | kernel.AccessFSMakeReg | kernel.AccessFSMakeSock |
 		kernel.AccessFSMakeFifo | kernel.AccessFSMakeBlock | kernel.AccessFSMakeSym)
-	const movesFrom, truncationFrom = 2, 3
 	if version >= movesFrom {
 		onFolders |= kernel.AccessFSRefer
 	}
@@ -86,5 +133,5 @@ func confine(paths []text.Path) bool {
 			rules = append(rules, landlock.PathAccess(onFiles, string(path)))
 		}
 	}
-	return landlock.Config{HandledAccessFS: onFiles | onFolders}.RestrictPaths(rules...) == nil
+	return landlock.Config{HandledAccessFS: onFiles | onFolders}.RestrictPaths(rules...)
 }

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
@@ -38,6 +40,12 @@ type Job struct {
 	Watch *Watch `json:"watch,omitempty"`
 	// Writable, unless nil, lists all that the commands may write beside Temp.
 	Writable []text.Path `json:"writable,omitempty"`
+	// UnknownWriter names a program or a flag of the commands that may write elsewhere, or is empty.
+	UnknownWriter string `json:"unknown_writer,omitempty"`
+	// InNamespace tells the supervisor that it has mounts of its own. Run sets it.
+	InNamespace bool `json:"in_namespace,omitempty"`
+	// Threads is the most that the commands start on a machine like this one, or 0 if that is not known.
+	Threads int `json:"threads,omitempty"`
 	// Note says what the job is for, to a later process that finds it finished.
 	Note json.RawMessage `json:"note,omitempty"`
 }
@@ -88,35 +96,48 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	var out, stderr bytes.Buffer
-	// A group of its own keeps Ctrl-C from ending the supervisor before its children.
-	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{supervisorName}, Stdout: &out, Stderr: &stderr}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
+	attributes, err := guard(&job)
 	if err != nil {
-		return Result{}, fmt.Errorf("starting a supervisor: %w", err)
+		return Result{}, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = lifeline.Close() })()
-	_ = json.NewEncoder(lifeline).Encode(job) // a supervisor that missed it fails below
-	err = cmd.Wait()
-	var r Result
-	if err == nil {
-		err = json.Unmarshal(out.Bytes(), &r)
-	}
+	r, stderr, err := start(ctx, job, attributes)
 	switch {
 	case ctx.Err() != nil && (err != nil || r.Stopped):
 		return r, ctx.Err()
+	case errors.Is(err, errNoSupervisor):
+		return r, err
 	case err != nil || r.Stopped:
 		cause := job.Commands[0].Args[0] + " was stopped from outside"
-		return r, fault.Tool(cause, stderr.String(), "Run the same command again to resume.")
+		return r, fault.Tool(cause, stderr, "Run the same command again to resume.")
 	case r.Error != "":
 		const remedy = "Install the program, or run where the build does."
 		return r, fault.Tool("a command could not be started", r.Error, remedy)
 	}
 	return r, nil
+}
+
+var errNoSupervisor = errors.New("starting a supervisor")
+
+// start runs a job under a new supervisor, and also returns what that printed.
+func start(ctx context.Context, job Job, attributes *syscall.SysProcAttr) (r Result, _ string, _ error) {
+	var out, stderr bytes.Buffer
+	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{supervisorName}, Stdout: &out, Stderr: &stderr}
+	// A group of its own keeps Ctrl-C from ending the supervisor before its children.
+	cmd.SysProcAttr = attributes
+	cmd.SysProcAttr.Setpgid = true
+	lifeline, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return r, "", fmt.Errorf("%w: %w", errNoSupervisor, err)
+	}
+	defer context.AfterFunc(ctx, func() { _ = lifeline.Close() })()
+	_ = json.NewEncoder(lifeline).Encode(job) // a supervisor that missed it fails below
+	if err = cmd.Wait(); err == nil {
+		err = json.Unmarshal(out.Bytes(), &r)
+	}
+	return r, stderr.String(), err
 }
 
 // Ask runs a quick query, such as a version, and returns all that it printed. With a folder for its
@@ -135,6 +156,7 @@ func Ask(ctx context.Context, c link.Command, temp string) (Result, error) {
 	defer os.Remove(all.Name())
 	defer all.Close()
 	job.Writable, job.Log = Writable(c.Dir), &Log{Path: text.Path(all.Name())}
+	job.UnknownWriter = cmdline.UnknownProgram(c)
 	r, err := Run(ctx, job)
 	output, readErr := io.ReadAll(all)
 	r.Output = string(output) + r.Output

@@ -74,7 +74,9 @@ func (s *supervisor) runJob() (err error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("becoming the reaper of the linker's children: %w", err)
 	}
-	s.Confined = s.job.Writable != nil && confine(append(s.job.Writable, s.job.Temp))
+	if s.Confined, err = confine(s.job); err != nil {
+		return err
+	}
 	if s.job.Timeout > 0 {
 		s.limit = time.After(s.job.Timeout)
 	}
@@ -150,13 +152,19 @@ func (s *supervisor) run(c link.Command) error {
 	return nil
 }
 
+// environment is the command's own, but for the cache, the temporary folder and the language of messages.
 func environment(job Job, c link.Command) []string {
-	// A cache must not answer a trial, and the tools' messages are matched in English.
-	env := append(os.Environ(), "PWD="+c.Dir, "CCACHE_DISABLE=1", "SCCACHE_RECACHE=1", "LC_ALL=C")
+	// A cache must not answer a trial.
+	env := append(os.Environ(), "PWD="+c.Dir, "CCACHE_DISABLE=1", "SCCACHE_RECACHE=1")
 	if job.Temp != "" {
 		env = append(env, "TMPDIR="+string(job.Temp))
 	}
-	return append(env, c.Env...)
+	env = append(env, c.Env...)
+	// How fast a linker matches patterns depends on these two. LC_ALL would overrule LC_MESSAGES.
+	if all := c.Getenv("LC_ALL"); all != "" {
+		env = append(env, "LC_CTYPE="+all, "LC_COLLATE="+all)
+	}
+	return append(env, "LC_ALL=", "LC_MESSAGES=C", "LC_NUMERIC=C")
 }
 
 func reapAll() {

@@ -116,7 +116,10 @@ func TestNothingIsRestoredThatCouldRunAProgram(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := strings.Join(commands[0].Args, " "); got != "gcc main.o"+restored+" -specs=own.specs -o app" {
+		if got := strings.Join(commands[0].Args, " "); !strings.HasPrefix(
+			got,
+			"gcc main.o"+restored+" -specs=own.specs -o ",
+		) {
 			t.Errorf("%s is restored as %s", command, got)
 		}
 	}

@@ -64,7 +64,7 @@ type spelling struct {
 
 func newSpelling(c link.Command) spelling {
 	s := spelling{Line: cmdline.Parse(c), places: map[string][]int{}}
-	s.words = words(s.Line)
+	s.words = words(cmdline.Parse(c.WithoutDefinitions()))
 	for i, word := range s.words {
 		s.places[word] = append(s.places[word], i)
 	}
@@ -109,8 +109,8 @@ func (r *restorer) withEarlierScripts(item cmdline.Item) cmdline.Item {
 	return item
 }
 
-// onlyEarlier gives an item of the earlier command that today's lacks. It is empty for an input, whose file is gone, and
-// for a flag that could run a program.
+// onlyEarlier gives an item of the earlier command that today's lacks. It is empty for an input, whose file is gone,
+// and for a flag that could run a program.
 func (r *restorer) onlyEarlier(i int) []cmdline.Item {
 	item := r.earlier.Items[i]
 	isScript := func(path string) bool { return r.scripts[text.Spell(filepath.Base(path))] != "" }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/linkbisect/linkbisect/internal/secret"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
@@ -133,7 +134,7 @@ func read(path string, binary bool, c link.Command) *script {
 		s.includes = append(s.includes, found)
 		return string(included), ok
 	})
-	whole = link.Redact(whole)[0]
+	whole = secret.Redact(whole)
 	s.Reads = hash([]byte(ldscript.Tokens(whole)))
 	if len(whole) <= maxSavedText {
 		s.Text = text.Path(whole)

@@ -21,14 +21,16 @@ func Command(commands []link.Command) *survey.Command {
 	c := &survey.Command{Program: text.Spell(filepath.Base(commands[0].Args[0]))}
 	for _, one := range commands {
 		c.Words = append(c.Words, settings(one)...)
-		c.Words = append(c.Words, lists.Where(words(cmdline.Parse(one)), func(w string) bool { return w != "" })...)
+		c.Words = append(
+			c.Words,
+			lists.Where(words(cmdline.Parse(one.WithoutDefinitions())), func(w string) bool { return w != "" })...)
 	}
 	return c
 }
 
 // settings spells the variables that hold flags, as flags.
 func settings(c link.Command) (flags []string) {
-	for _, setting := range link.Redact(lists.Where(c.Env, holdsFlags)...) {
+	for _, setting := range link.Redact(lists.Where(c.WithoutDefinitions().Env, holdsFlags)...) {
 		flags = append(flags, "-env="+text.Spell(strings.ReplaceAll(setting, c.Dir, ".")))
 	}
 	return flags

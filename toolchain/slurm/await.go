@@ -93,6 +93,9 @@ func (w *watcher) poll(ctx context.Context) error {
 	w.answered = w.polled
 	maps.DeleteFunc(w.since, func(e element, _ time.Time) bool { return !slices.Contains(elements, e) })
 	for _, e := range elements {
+		if e.isHeld() {
+			_, _ = client(ctx, "scancel", e.id) // if this fails, the next poll tries again
+		}
 		switch {
 		case !e.live():
 			if e.state != "COMPLETED" && e.state != "COMPLETING" && !slices.Contains(w.states, e.state) {

@@ -4,13 +4,16 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/secret"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
@@ -31,6 +34,7 @@ type entry struct {
 
 	seconds float64
 	memory  int64
+	cores   int
 }
 
 // A batch is one job array, and the folder through which it is given work and returns results.
@@ -47,15 +51,14 @@ type batch struct {
 	read map[int]bool
 }
 
-func newBatch(start string, entries []entry) (*batch, error) {
+// newBatch puts several lanes into one job where there are more than maxJobs.
+func newBatch(start string, entries []entry, maxJobs int) (*batch, error) {
 	b := &batch{dir: filepath.Join(start, batchPrefix+strings.ToLower(rand.Text()[:12])), read: map[int]bool{}}
-	for _, e := range entries {
-		i := slices.IndexFunc(b.Lanes, func(lane []entry) bool { return lane[0].Lane == e.Lane })
-		if i < 0 {
-			b.Lanes = append(b.Lanes, []entry{e})
-		} else {
-			b.Lanes[i] = append(b.Lanes[i], e)
-		}
+	lanes := lists.SortedSet(lists.Map(entries, func(e entry) int { return e.Lane }))
+	b.Lanes = make([][]entry, min(len(lanes), maxJobs))
+	for i, lane := range lanes {
+		job := i % len(b.Lanes)
+		b.Lanes[job] = append(b.Lanes[job], lists.Where(entries, func(e entry) bool { return e.Lane == lane })...)
 	}
 	if err := os.Mkdir(b.dir, 0o755); err != nil {
 		return nil, err
@@ -119,7 +122,7 @@ type message interface{ batch | proc.Result }
 func writeJSON[T message](path string, value *T) error {
 	data, err := json.Marshal(value)
 	if err == nil {
-		err = os.WriteFile(path+".partial", data, 0o644)
+		err = os.WriteFile(path+".partial", secret.ConcealJSON(data), 0o644)
 	}
 	if err != nil {
 		return err
@@ -131,6 +134,11 @@ func readJSON[T message](path string, into *T) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
+	}
+	data, missing := secret.RevealJSON(data)
+	if len(missing) > 0 {
+		const unset = "the link holds the value of %s, which is not set here; pass it on with --sbatch --export=ALL"
+		return fmt.Errorf(unset, missing[0])
 	}
 	return json.Unmarshal(data, into)
 }

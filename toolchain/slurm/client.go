@@ -29,53 +29,6 @@ func client(ctx context.Context, args ...string) (proc.Result, error) {
 	return proc.Ask(context.WithoutCancel(ctx), link.Command{Args: append(command, args...), Dir: dir}, "")
 }
 
-var (
-	tooMuchMemory = regexp.MustCompile(`Memory specification can ?not be satisfied`)
-	unanswered    = regexp.MustCompile(`Unable to contact slurm controller|Socket timed out|` +
-		`temporarily unavailable|Zero Bytes were transmitted`)
-	badOption = regexp.MustCompile(`(?i)invalid|unrecognized option|requires an argument|` +
-		`not available|can ?not be satisfied`)
-)
-
-// sbatch waits for a controller that is away.
-func sbatch(ctx context.Context, b *batch, ask request) (proc.Result, error) {
-	const pause = 10 * time.Second
-	for end := time.Now().Add(outage); ; {
-		r, err := client(ctx, slices.Concat([]string{"sbatch"}, ask.options(b), []string{b.file(scriptFile)})...)
-		if err != nil || r.OK() || !unanswered.MatchString(r.Output) || time.Now().After(end) {
-			return r, err
-		}
-		ask.Notify("Slurm's controller does not answer; waiting for it")
-		select {
-		case <-ctx.Done():
-			return r, ctx.Err()
-		case <-time.After(pause):
-		}
-		// It may have taken the jobs, and only failed to say so.
-		if elements, _ := queue(ctx, b.name()); len(elements) > 0 {
-			return proc.Result{}, nil
-		}
-	}
-}
-
-func submit(ctx context.Context, b *batch, ask request) error {
-	r, err := sbatch(ctx, b, ask)
-	switch {
-	case err != nil || r.OK():
-		return err
-	case tooMuchMemory.MatchString(r.Output) && ask.limitsMemory(b.entries()):
-		// The margins have passed what any node has; the link itself fitted in the survey.
-		ask.allMemory = true
-		return submit(ctx, b, ask)
-	}
-	const remedy = "Check that the cluster is up and takes your jobs; the same command resumes."
-	refusal := fault.Tool("sbatch refused the jobs", r.Output, remedy)
-	if badOption.MatchString(r.Output) {
-		refusal.Tool, refusal.Remedy = false, "Check --partition, --account and --sbatch."
-	}
-	return refusal
-}
-
 // The states of a job that call for a larger request.
 const (
 	timedOut    = "TIMEOUT"
@@ -89,7 +42,12 @@ type element struct{ id, state, reason string }
 // and stays so for long if its node has died.
 func (e element) live() bool { return slices.Contains(liveStates, e.state) }
 
-var liveStates = strings.Fields("PENDING CONFIGURING RUNNING SUSPENDED STOPPED RESIZING SIGNALING REQUEUED")
+// isHeld reports whether Slurm keeps the job in the queue, and will not start it until someone releases it.
+func (e element) isHeld() bool {
+	return strings.HasSuffix(e.state, "_HOLD") || e.state == "SPECIAL_EXIT"
+}
+
+var liveStates = strings.Fields("PENDING CONFIGURING RUNNING SUSPENDED STOPPED RESIZING SIGNALING REQUEUED REQUEUE_FED")
 
 var (
 	// Slurm holds a job whose launch has failed until someone releases it.
@@ -127,7 +85,7 @@ func cancel(ctx context.Context, name string) {
 		elements, err := queue(ctx, name)
 		var ids []string
 		for _, e := range elements {
-			if e.live() {
+			if e.live() || e.isHeld() {
 				ids = append(ids, e.id)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,6 +50,8 @@ type Cluster struct {
 	node string
 	// unread says that a batch holds results which nobody has taken.
 	unread bool
+	// maxJobs and maxCores are what the cluster has been found to take in one array, and for one job.
+	maxJobs, maxCores int
 }
 
 // Open readies a folder in the spool, which it makes if need be.
@@ -59,7 +62,7 @@ func Open(spool string, s Settings) (*Cluster, error) {
 			return nil, fault.Tool("--executor slurm needs "+tool+", which is not on PATH", "", remedy)
 		}
 	}
-	c := &Cluster{settings: s}
+	c := &Cluster{settings: s, maxJobs: math.MaxInt, maxCores: math.MaxInt}
 	spool, err := filepath.Abs(spool)
 	if err == nil {
 		err = os.MkdirAll(spool, 0o755)
@@ -95,7 +98,7 @@ func removeStart(dir string) {
 }
 
 // Lanes implements proc.Executor.
-func (c *Cluster) Lanes() int { return cmp.Or(c.settings.Jobs, usualLanes) }
+func (c *Cluster) Lanes() int { return min(cmp.Or(c.settings.Jobs, usualLanes), c.maxJobs) }
 
 // Run submits the tasks, and again those that are left when an array ends.
 func (c *Cluster) Run(ctx context.Context, tasks []proc.Task, done func(task int, r proc.Result) error) error {
@@ -105,11 +108,8 @@ func (c *Cluster) Run(ctx context.Context, tasks []proc.Task, done func(task int
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		job.Commands = slices.Clone(job.Commands)
-		for k, command := range job.Commands {
-			job.Commands[k] = command.Concealed()
-		}
 		waiting[i] = entry{Task: i, Lane: task.Lane, Job: job, seconds: task.Seconds, memory: task.Memory}
+		waiting[i].cores = max(task.Cores, job.Threads)
 	}
 	ask := request{Settings: c.settings, node: c.node, timeFactor: 1}
 	for fruitless := 1; len(waiting) > 0; fruitless++ {
@@ -140,12 +140,8 @@ func (c *Cluster) Run(ctx context.Context, tasks []proc.Task, done func(task int
 // attempt runs one array, and returns the entries that it leaves undone.
 func (c *Cluster) attempt(ctx context.Context, entries []entry, ask request,
 	done func(int, proc.Result) error) (left []entry, end ending, err error) {
-	b, err := newBatch(c.dir, entries)
+	b, err := c.submit(ctx, entries, ask)
 	if err != nil {
-		return nil, end, err
-	}
-	b.pinned = ask.node != ""
-	if err := submit(ctx, b, ask); err != nil {
 		return nil, end, err
 	}
 	left = slices.Clone(entries)

@@ -25,6 +25,8 @@ type request struct {
 	// timeFactor multiplies the time, and allMemory asks for all of a node's memory.
 	timeFactor float64
 	allMemory  bool
+	// cores is what each job gets.
+	cores int
 }
 
 // raise asks for more of what the last array ran out of.
@@ -93,6 +95,9 @@ func (r request) options(b *batch) []string {
 	}
 	if !r.userSetsMemory() {
 		options = append(options, fmt.Sprint("--mem=", r.mebibytes(b.entries())))
+	}
+	if r.cores > 1 {
+		options = append(options, fmt.Sprint("--cpus-per-task=", r.cores))
 	}
 	options = append(options, r.Options...)
 	for _, option := range []string{"--partition=" + r.Partition, "--account=" + r.Account, "--nodelist=" + r.node} {

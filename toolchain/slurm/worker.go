@@ -65,11 +65,6 @@ func work(dir string) error {
 		}
 	}()
 	for _, e := range b.Lanes[element] {
-		for k, command := range e.Job.Commands {
-			if e.Job.Commands[k], err = command.Revealed(); err != nil {
-				return err
-			}
-		}
 		r, err := runUnbroken(ctx, e.Job)
 		if err != nil {
 			return err

@@ -91,10 +91,11 @@ func (d *Description) scriptChanges(earlier *Description) (changes []string) {
 	return changes
 }
 
-// comparableFlags drops those that only rename folders in the output.
+// comparableFlags drops those that only rename folders in the output, and macros, whose values are not saved.
 func comparableFlags(flags []string) []string {
-	isMap := func(flag string) bool { return strings.Contains(flag, "-prefix-map=") }
-	return slices.DeleteFunc(slices.Clone(flags), isMap)
+	return slices.DeleteFunc(slices.Clone(flags), func(flag string) bool {
+		return strings.Contains(flag, "-prefix-map=") || strings.HasPrefix(flag, "-D")
+	})
 }
 
 // deciding lists the flags that the other link has too, each at its last place, which is where it wins.

@@ -70,9 +70,9 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 	t.weigh(s.Kinds)
 	compiles := s.Kinds[0].Steps
 	switch {
-	case compiles == 0:
+	case compiles == 0 && s.Kinds[1].Steps+s.Kinds[2].Steps > 0:
 		s.Scope = "relink"
-	case t.compiles == 0:
+	case compiles == 0 || t.compiles == 0:
 		s.Scope = "build"
 	case 10*compiles >= 9*t.compiles:
 		s.Scope = "full rebuild"
@@ -91,6 +91,11 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 		if step.BothLinks {
 			both++
 		}
+	}
+	if s.Kinds[1].Steps > 0 && s.Kinds[2].Steps == 0 {
+		const warning = "No host link is recorded. " +
+			"If the build failed or was stopped, linking takes longer than is shown."
+		s.Warnings = append(s.Warnings, warning)
 	}
 	if lto > 0 {
 		const warning = "LTO moves compile work into the link: %d of the links optimise and generate code."
@@ -175,6 +180,11 @@ func (s *Summary) verdict() string {
 	part := func(seconds float64) float64 { return 100 * seconds / max(s.Seconds, 1e-9) }
 	compile, linking, other := s.Kinds[0].Wall, s.Kinds[1].Wall+s.Kinds[2].Wall, s.Kinds[3].Wall
 	switch {
+	case s.Kinds[1].Steps+s.Kinds[2].Steps == 0:
+		const verdict = "No link is recorded in this %s, so it says nothing of linking: " +
+			"the build failed or was stopped before its link ended, or had nothing to link. " +
+			"Compiling took %.0f%% of its time."
+		return fmt.Sprintf(verdict, s.Scope, part(compile))
 	case compile >= linking && compile >= other:
 		const verdict = "Compiling dominates this %s: %.0f%% of its time, against %.0f%% for linking. " +
 			"The levers are in the compiler: nvcc --threads compiles several architectures at once, " +

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
@@ -91,6 +92,9 @@ func (c *forecast) addNamed() error {
 		// What a guess cannot read may be for another machine, and is then not the linker's choice.
 		if err := c.add(item, path, []stage.Place{{Item: i}}); err != nil && item.Role == cmdline.Path {
 			return err
+		} else if err != nil {
+			c.link.unread = append(c.link.unread, show.Capital(strings.ReplaceAll(err.Error(), "\n", ". "))+
+				" It is in no figure here.")
 		}
 	}
 	return nil

@@ -12,11 +12,21 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/footprint"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
+	"github.com/linkbisect/linkbisect/toolchain/internal/ldscript"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
+
+// addressOptions put a section at an address of the user's.
+var addressOptions = []string{"-Ttext", "-Tdata", "-Tbss", "-Ttext-segment", "-section-start", "-image-base"}
+
+// StageDespiteErrors implements footprint.Imager.
+func (l *Stage) StageDespiteErrors(dir string) (stage.Staged, error) {
+	// GNU ld gives up whatever it is told, if a reference that it has shortened falls short.
+	return l.staged(append(slices.Clone(l.line.Items), toLinker("--noinhibit-exec", "--no-relax")), dir)
+}
 
 // Layout implements footprint.Imager.
 func (l *Stage) Layout() footprint.Layout {
@@ -29,6 +39,9 @@ func (l *Stage) Layout() footprint.Layout {
 	fixedByDefault := l.line.Program == cmdline.Linker && !l.line.Has("-pie")
 	fixed := fixedByDefault || l.line.Has("-no-pie", "-static") || l.line.Partial()
 	layout.Relocated = (shared || !fixed) && !slices.Contains(l.line.Values("-z"), "pack-relative-relocs")
+	layout.Fixed, layout.StripsSymbols = fixed && !shared, l.line.Has("-s", "-strip-all")
+	layout.Unfollowed = l.line.Has(addressOptions...) || slices.Contains(l.line.Values("-mcmodel"), "tiny")
+	layout.Warnings = slices.Clone(l.unread)
 	for _, n := range l.entryPoints() {
 		layout.Roots = append(layout.Roots, l.inventory.Names[n])
 	}
@@ -42,7 +55,8 @@ func (l *Stage) Layout() footprint.Layout {
 		if namesDeviceCode && strings.Contains(script, "INSERT AFTER .bss") {
 			layout.DeviceCodeLast = true
 		} else {
-			warn("The linker script " + item.Value + " is not followed. It may drop sections, or put them elsewhere.")
+			layout.Unfollowed = true
+			layout.Discards = append(layout.Discards, ldscript.Discards(string(data))...)
 		}
 	}
 	if layout.Exports && !l.exports() {

@@ -17,8 +17,10 @@ import (
 // A Stage is one host link. It implements stage.Linker.
 type Stage struct {
 	// dialect is that of its linker, and known lists all that it could change to.
-	dialect   Dialect
-	known     []Dialect
+	dialect Dialect
+	known   []Dialect
+	// unread has a warning for each file that a forecast found by -l, and could not read.
+	unread    []string
 	line      *cmdline.Line
 	probe     survey.Probe
 	inventory *inventory.Inventory

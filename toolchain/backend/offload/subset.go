@@ -225,7 +225,7 @@ func writeImages(dir string, members []*inventory.Member, archs []string) (cmdli
 		}
 		for _, image := range images {
 			if suitsAny(image.Arch, archs) {
-				_, _ = out.Write(image.Record) // Flush reports it
+				_, _ = out.Write(image.Record()) // Flush reports it
 			}
 		}
 	}

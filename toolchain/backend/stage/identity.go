@@ -42,6 +42,7 @@ func Fingerprint(hash uint64) string { return fmt.Sprintf("%016x", hash) }
 func Flags(l *cmdline.Line) []string {
 	var flags []string
 	for _, item := range l.Items {
+		item = item.WithoutDefinitions()
 		if item.Role != cmdline.Flag || slices.Contains(survey.Placement, item.Name) || item.Name == "" {
 			continue
 		}

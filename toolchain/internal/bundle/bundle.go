@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
@@ -29,7 +30,9 @@ type Trial struct {
 	// if one is known.
 	Dir, Spare, Tree string
 	// Needed lists the shared libraries that the linker opens for other ones.
-	Needed    []string
+	Needed []string
+	// Opened lists all files that the real link's linker opened.
+	Opened    []string
 	Inventory *inventory.Inventory
 }
 
@@ -63,6 +66,7 @@ func New(t Trial) (*Bundle, error) {
 		if c, err = b.findNeeded(c); err != nil {
 			return nil, err
 		}
+		c = b.nameDriversFolders(c)
 		if err := b.gather(c); err != nil {
 			return nil, err
 		}
@@ -99,6 +103,31 @@ func (b *Bundle) findNeeded(c link.Command) (link.Command, error) {
 	}
 	items := append([]cmdline.Item{cmdline.Pass(cmdline.ToLinker, "-rpath-link", dir)}, line.Items...)
 	return line.Render(items, filepath.Dir(line.Output()), filepath.Base(line.Output())), os.MkdirAll(dir, 0o755)
+}
+
+// nameDriversFolders puts on a command the folders in which its driver looks, by -B and LIBRARY_PATH. What it finds
+// there then goes into the bundle like all else.
+func (b *Bundle) nameDriversFolders(c link.Command) link.Command {
+	prefixes := cmdline.Parse(c).Values("-B", "-prefix")
+	folders := append(slices.Clone(prefixes), filepath.SplitList(c.Getenv("LIBRARY_PATH"))...)
+	var more []string
+	for i, folder := range folders {
+		folder = c.Abs(folder)
+		inside := lists.Where(b.trial.Opened, func(path string) bool { return filepath.Dir(path) == folder })
+		if len(inside) > 0 && cmdline.ProgramOf(c) != cmdline.Linker {
+			more = append(more, "-L"+folder)
+			b.folders[folder] = true
+		}
+		// Under -B the driver also finds its start-up files. The -B itself stays, for the programs there.
+		startUp := lists.Where(inside, func(path string) bool { return filepath.Ext(path) == ".o" })
+		if i < len(prefixes) && len(startUp) > 0 {
+			more = append(more, "--prefix="+folder)
+			for _, path := range startUp {
+				b.files[path] = path
+			}
+		}
+	}
+	return c.With(append(slices.Clone(c.Args), more...)...)
 }
 
 // gather adds the files that a command names.

@@ -76,3 +76,27 @@ func TestAShellReadsQuotedWordsBack(t *testing.T) {
 		}
 	})
 }
+
+func TestThreadsFollowTheLinkerAndItsOptions(t *testing.T) {
+	for command, want := range map[string]int{
+		"gcc a.o": 1, "gcc -flto a.o": 1, "gcc -flto=auto a.o": 16, "gcc -flto=3 a.o": 3, "gcc -fuse-ld=lld a.o": 16,
+		"gcc -fuse-ld=lld -Wl,--threads=4 a.o": 4, "ld.lld a.o": 16, "mold --no-threads a.o": 1,
+		"nvcc -dlink a.o": 1, "nvcc -dlink --threads 2 a.o": 2, "nvcc -dlink -t 0 a.o": 16,
+	} {
+		if got := Parse(link.Command{Args: strings.Fields(command)}).Threads("", 16); got != want {
+			t.Errorf("%s starts %d threads, want %d", command, got, want)
+		}
+	}
+}
+
+func TestOnlyPlainLinksAreKnownToWriteNothingElse(t *testing.T) {
+	for flags, want := range map[string]string{
+		"-O2 -g -DX=keep -std=c++17 -flto=auto -Wl,--gc-sections,-z,now,-rpath,/x -Wl,-Map=x.map -fuse-ld=gold": "",
+		"-Wl,--Ma=x.map": "--Ma=x.map", "-save-temps": "-save-temps", "-Wa,-al=x.lst": "-Wa,-al=x.lst",
+		"-fdump-ipa-all": "-fdump-ipa-all", "-specs=own": "-specs=own",
+	} {
+		if got := UnknownWriter(link.Command{Args: strings.Fields("gcc a.o -o app " + flags)}); got != want {
+			t.Errorf("of %s it names %q, want %q", flags, got, want)
+		}
+	}
+}

@@ -221,6 +221,17 @@ func (item Item) With(value string) Item {
 
 var sideFolders = set("-keep-dir -odir -output-directory")
 
+// WithoutDefinitions returns a flag without the values of its macros, in its Value alone.
+func (item Item) WithoutDefinitions() Item {
+	joint := "="
+	if item.Name == "-D" {
+		joint = ""
+	}
+	spelt := link.Command{Args: []string{item.Name + joint + item.Value}}.WithoutDefinitions().Args[0]
+	item.Value = strings.TrimPrefix(spelt, item.Name+joint)
+	return item
+}
+
 func oneDash(option string) string {
 	if strings.HasPrefix(option, "--") {
 		return option[1:]

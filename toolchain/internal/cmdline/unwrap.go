@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/secret"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
@@ -22,6 +23,8 @@ var (
 // set, it keeps those that a link needs.
 func Unwrap(c link.Command) link.Command {
 	c = c.With(c.Args...)
+	secret.LearnFrom(c.Env)
+	secret.LearnFrom(c.Args)
 	for len(c.Args) > 1 {
 		inner := peel(&c)
 		if len(inner) == 0 {
@@ -87,6 +90,9 @@ func skipOptions(args []string, c *link.Command) []string {
 	for len(args) > 1 && strings.HasPrefix(args[0], "-") {
 		if dir, ok := strings.CutPrefix(args[0], "--chdir="); ok {
 			c.Dir = c.Abs(dir)
+		}
+		if args[0] == "-" || args[0] == "-i" || args[0] == "--ignore-environment" {
+			c.Env = link.NoLocale()
 		}
 		if args[0] == "-C" {
 			c.Dir = c.Abs(args[1])

@@ -35,11 +35,10 @@ const (
 	lz4Flag, zstdFlag = 0x2000, 0x8000
 	// These mark code for one architecture alone, as sm_90a is, and for one family, as sm_100f is.
 	specificFlag, familyFlag = 0x100000, 0x200000
-	// maxInflated is twice the size at which a cubin's own offsets overflow.
-	maxInflated = 4 << 30
-	// Beyond freelyInflated bytes, code may grow by maxRatio, which is all that LZ4 can. Real code
-	// grows by ten or twenty.
-	freelyInflated, maxRatio = 64 << 20, 256
+	// maxInflated is the size at which a cubin's own offsets overflow.
+	maxInflated = 2 << 30
+	// maxRatio is all that LZ4 can do. zstd packs a table of zeros far better.
+	maxRatio = 256
 )
 
 // An Entry is a module's code in one form, for one architecture.
@@ -136,7 +135,7 @@ func readEntry(b []byte) (e Entry, length uint64, err error) {
 	}
 	if e.Packed() {
 		packed, inflated := uint64(le.Uint32(b[16:])), le.Uint64(b[56:])
-		if packed > padded || inflated > min(maxInflated, max(freelyInflated, maxRatio*packed)) {
+		if packed > padded || inflated > maxInflated {
 			return e, 0, fmt.Errorf("a fatbin entry claims to inflate from %d to %d bytes", packed, inflated)
 		}
 		e.payload, e.Size = e.payload[:packed], int64(inflated)

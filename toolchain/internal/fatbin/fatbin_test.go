@@ -133,10 +133,21 @@ func TestFalseClaimsAreRefused(t *testing.T) {
 	for name, section := range map[string][]byte{
 		"a container of terabytes": container,
 		"an entry of terabytes":    pack(Cubin, 80, zstdFlag, []byte("small"), 5<<40),
-		"a bomb":                   compressed(Cubin, 80, zstdFlag, make([]byte, 2*freelyInflated)),
+		"a bomb":                   pack(Cubin, 80, zstdFlag, []byte("packed"), maxInflated+1),
 	} {
 		if _, err := Read(section); err == nil || !strings.Contains(err.Error(), "claims") {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestATableOfZerosIsReadHoweverWellItPacks(t *testing.T) {
+	const size = 66 << 20
+	entries, err := Read(compressed(Cubin, 80, zstdFlag, make([]byte, size)))
+	if err != nil || len(entries) != 1 {
+		t.Fatalf("the entries are %v, with %v", entries, err)
+	}
+	if code, err := entries[0].Code(); err != nil || len(code) != size {
+		t.Errorf("it inflates to %d bytes, with %v", len(code), err)
 	}
 }

@@ -63,6 +63,9 @@ func readPacked(data []byte) (images []Image, length uint64, err error) {
 	}
 	var inflated, header uint64
 	switch order := binary.LittleEndian; order.Uint16(data[versionAt:]) {
+	case 1:
+		length, inflated = untilNextBundle(data), uint64(order.Uint32(data[sizesAt:]))
+		header = sizesAt + 4 + hashBytes
 	case 2:
 		length, inflated = uint64(order.Uint32(data[sizesAt:])), uint64(order.Uint32(data[sizesAt+4:]))
 		header = sizesAt + 8 + hashBytes
@@ -90,86 +93,38 @@ func readPacked(data []byte) (images []Image, length uint64, err error) {
 	return images, length, err
 }
 
-func inflate(packed []byte, byZstd bool, size uint64) ([]byte, error) {
-	// No real code compresses better than this.
-	const maxRatio = 1000
-	limit := int64(min(size, maxRatio*uint64(len(packed))))
-	if !byZstd {
-		r, err := zlib.NewReader(bytes.NewReader(packed))
+var nextBundle = regexp.MustCompile(packedMagic + `[\x01-\x03]\x00[\x00\x01]\x00|` + object.BundlePrefix + `.\x00{7}`)
+
+// untilNextBundle is the length of a packed one that does not give its own.
+func untilNextBundle(data []byte) uint64 {
+	if at := nextBundle.FindIndex(data[1:]); at != nil {
+		return uint64(at[0] + 1)
+	}
+	return uint64(len(data))
+}
+
+// inflate takes memory for what really comes out, and not for what a header claims. It does not read the padding after
+// that.
+func inflate(packed []byte, byZstd bool, size uint64) (_ []byte, err error) {
+	const maxInflated, usualWindow = 2 << 30, 128 << 20
+	if size > maxInflated {
+		return nil, errFormat
+	}
+	var r io.Reader
+	if byZstd {
+		var decoder *zstd.Decoder
+		window := zstd.WithDecoderMaxWindow(max(size, usualWindow))
+		decoder, err = zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1), window)
 		if err != nil {
 			return nil, err
 		}
-		return io.ReadAll(io.LimitReader(r, limit))
+		defer decoder.Close()
+		r = decoder
+	} else {
+		r, err = zlib.NewReader(bytes.NewReader(packed))
 	}
-	r, err := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(uint64(max(limit, 1))), zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return nil, err
 	}
-	defer r.Close()
-	return r.DecodeAll(packed, nil)
-}
-
-const recordMagic = "\x10\xff\x10\xad"
-
-type recordHeader struct {
-	Magic, Version           uint32
-	Size, EntryAt, EntrySize uint64
-}
-
-type recordEntry struct {
-	Kind, Language         uint16
-	Flags                  uint32
-	StringsAt, StringCount uint64
-	ImageAt, ImageSize     uint64
-}
-
-// languages numbers HIP 3 up to clang 20, and 4 after it.
-var languages = map[uint16]string{1: OpenMP, 2: CUDA, 3: HIP, 4: HIP, 8: SYCL}
-
-// embeddedRecords finds the records in an object whose host code is bitcode too. They are a constant there, which is
-// written byte after byte, from any bit on.
-func embeddedRecords(bitcode []byte) (images []Image) {
-	for shift := range 8 {
-		rest := make([]byte, max(len(bitcode)-1, 0))
-		for i := range rest {
-			rest[i] = bitcode[i]>>shift | bitcode[i+1]<<(8-shift)
-		}
-		for at := bytes.Index(rest, []byte(recordMagic)); at >= 0; at = bytes.Index(rest, []byte(recordMagic)) {
-			found, length, _ := readRecord(rest[at:]) // the magic number may stand there by chance
-			images = append(images, found...)
-			rest = rest[at+max(int(length), 1):]
-		}
-	}
-	return images
-}
-
-// readRecord reads the one at the start of data, and gives its length.
-func readRecord(data []byte) ([]Image, uint64, error) {
-	var header recordHeader
-	read, err := binary.Decode(data, binary.LittleEndian, &header)
-	record, complete := within(data, 0, header.Size)
-	isRecord := header.Version == 1 && bytes.HasPrefix(record, []byte(recordMagic))
-	if err != nil || !complete || len(record) < read || !isRecord {
-		return nil, 0, errFormat
-	}
-	const pairBytes, maxStrings = 16, 64
-	var entry recordEntry
-	encoded, _ := within(record, header.EntryAt, header.EntrySize)
-	_, err = binary.Decode(encoded, binary.LittleEndian, &entry)
-	code, hasCode := within(record, entry.ImageAt, entry.ImageSize)
-	pairs, hasStrings := within(record, entry.StringsAt, pairBytes*min(entry.StringCount, maxStrings))
-	if err != nil || !hasCode || !hasStrings {
-		return nil, 0, errFormat
-	}
-	stringAt := func(offset []byte) string {
-		text, _, _ := bytes.Cut(record[min(binary.LittleEndian.Uint64(offset), uint64(len(record))):], []byte{0})
-		return string(text)
-	}
-	image := Image{Language: languages[entry.Language], Code: code, Stored: int64(len(record)), Record: record}
-	for ; len(pairs) > 0; pairs = pairs[pairBytes:] {
-		if value := stringAt(pairs[pairBytes/2:]); stringAt(pairs) == "arch" && value != "generic" {
-			image.Arch = value
-		}
-	}
-	return []Image{image}, header.Size, nil
+	return io.ReadAll(io.LimitReader(r, int64(size)))
 }

@@ -23,8 +23,10 @@ type Image struct {
 	// Stored is the bytes that it takes in its section. Packed says that it is compressed there.
 	Stored int64
 	Packed bool
-	// Record is the image as the new driver packs it, or nil.
-	Record []byte
+
+	// record is the new driver's that holds it, or nil, and entryAt its place there.
+	record  []byte
+	entryAt uint64
 }
 
 const (

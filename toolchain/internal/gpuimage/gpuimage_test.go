@@ -2,7 +2,9 @@ package gpuimage
 
 import (
 	"bytes"
+	"compress/zlib"
 	"encoding/binary"
+	"io"
 	"os"
 	"slices"
 	"testing"
@@ -138,4 +140,43 @@ func FuzzImages(f *testing.F) {
 			}
 		})
 	})
+}
+
+func TestPackedBundlesOfVersion1FollowEachOther(t *testing.T) {
+	var section []byte
+	for method, arch := range []string{"gfx90a", "gfx942"} {
+		unpacked := bundle("hipv4-amdgcn-amd-amdhsa--"+arch, make([]byte, 1<<20))
+		var body bytes.Buffer
+		var w io.WriteCloser = zlib.NewWriter(&body)
+		if method == 1 {
+			w, _ = zstd.NewWriter(&body)
+		}
+		if _, err := w.Write(unpacked); err != nil || w.Close() != nil {
+			t.Fatal(err)
+		}
+		header := binary.LittleEndian.AppendUint32(
+			[]byte{'C', 'C', 'O', 'B', 1, 0, byte(method), 0},
+			uint32(len(unpacked)),
+		)
+		section = slices.Concat(section, header, make([]byte, 8), body.Bytes(), make([]byte, 100))
+	}
+	images, err := Read(object.HIPFatbin, section)
+	if err != nil || len(images) != 2 || images[0].Arch != "gfx90a" || images[1].Arch != "gfx942" {
+		t.Errorf("there are %d images, with %v", len(images), err)
+	}
+}
+
+func TestARecordOfVersion2HoldsSeveralImages(t *testing.T) {
+	const entriesAt, stringsAt, wordsAt, codeAt, words = 32, 112, 160, 177, "arch\x00gfx90agfx942"
+	entry := func(i uint64) []byte { return encode(1|4<<16, stringsAt+24*i, 1, codeAt+4*i, 4) }
+	record := slices.Concat([]byte(recordMagic), []byte{2, 0, 0, 0}, encode(codeAt+8, entriesAt, 2), entry(0), entry(1),
+		encode(wordsAt, wordsAt+5, 6, wordsAt, wordsAt+11, 6), []byte(words), []byte("one.two."))
+	images, err := Read(object.OffloadRecords, record)
+	if err != nil || len(images) != 2 || images[0].Arch != "gfx90a" || images[0].Stored+images[1].Stored != codeAt+8 {
+		t.Fatalf("the images are %+v, with %v", images, err)
+	}
+	alone, err := Read(object.OffloadRecords, images[1].Record())
+	if err != nil || len(alone) != 1 || alone[0].Arch != "gfx942" || string(alone[0].Code) != "two." {
+		t.Errorf("the second alone is %+v, with %v", alone, err)
+	}
 }

@@ -164,3 +164,31 @@ func Tokens(text string) string {
 	}
 	return all.String()
 }
+
+// statement matches how a script's first one begins: with a command, or an assignment.
+var statement = regexp.MustCompile(`^(?:[A-Z_]{4,} |; |"?[\w.$]+"? ?[-+|&]?=|$)`)
+
+// MayBe reports whether the start of a text could be that of a script.
+func MayBe(start string) bool {
+	isInComment := strings.Count(start, "/*") > strings.Count(start, "*/")
+	return isInComment || statement.MatchString(Tokens(start))
+}
+
+var (
+	discardRule = regexp.MustCompile(`DISCARD ?/? ?: ?\{([^}]*)\}`)
+	ofEveryFile = regexp.MustCompile(`(?:^| )\* \( ([^()]*)\)`)
+)
+
+// Discards lists the patterns of the sections that a script drops, whichever file they are in.
+func Discards(text string) (patterns []string) {
+	var spaced strings.Builder
+	for _, s := range tokens(text) {
+		spaced.WriteString(s.text + " ")
+	}
+	for _, rule := range discardRule.FindAllStringSubmatch(spaced.String(), -1) {
+		for _, sections := range ofEveryFile.FindAllStringSubmatch(rule[1], -1) {
+			patterns = append(patterns, strings.Fields(sections[1])...)
+		}
+	}
+	return patterns
+}

@@ -101,6 +101,7 @@ func lastBuild(runs []Run) []Run {
 	}
 	stamped := slices.ContainsFunc(runs, func(r Run) bool { return r.written != runs[0].written })
 	belongs := func(r Run) bool { return r.written-r.Start >= began-slack }
+	isOfAnother := func(r Run) bool { return !belongs(r) && r.written != 0 }
 	if began < plausibleStamp || !stamped {
 		return runs[first:]
 	}
@@ -111,9 +112,20 @@ func lastBuild(runs []Run) []Run {
 		}
 	}
 	if last != nil || !slices.ContainsFunc(runs[first:], belongs) {
-		return append(last, slices.DeleteFunc(slices.Clone(runs[first:]), func(r Run) bool { return !belongs(r) })...)
+		return append(last, slices.DeleteFunc(slices.Clone(runs[first:]), isOfAnother)...)
 	}
-	return runs[first+slices.IndexFunc(runs[first:], belongs):]
+	// The stamps say nothing of the first steps if those wrote no file. Up to Ninja 1.11 they have a stamp of 0, or
+	// that of an old file; a later step has then waited for them.
+	from := first + slices.IndexFunc(runs[first:], belongs)
+	for i := from - 1; i >= first; i-- {
+		// Ninja starts a step within milliseconds of the one that it waits for.
+		const handOver = 0.005
+		waited := func(later Run) bool { return runs[i].End > slack && math.Abs(later.Start-runs[i].End) <= handOver }
+		if slices.ContainsFunc(runs[from:], waited) || (runs[i].written == 0 && i == from-1) {
+			from = i
+		}
+	}
+	return runs[from:]
 }
 
 // onePerEdge keeps the first line of an edge that has one for each of several outputs.

@@ -86,3 +86,13 @@ func TestEndlessGraphsAreRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFirstStepThatWroteNothingIsPartOfTheBuild(t *testing.T) {
+	const rest = "3008\t3074\t1798699590515310158\tmain.o\tb\n3074\t3131\t1798699590568516303\tapp\tc\n"
+	for _, stamp := range []string{"0", "1790000000000000000"} {
+		runs, err := ReadLog("log", []byte("# ninja log v5\n1\t3008\t"+stamp+"\tgenerate\ta\n"+rest))
+		if err != nil || len(runs) != 3 {
+			t.Errorf("with the stamp %s the build is %+v, with %v", stamp, runs, err)
+		}
+	}
+}

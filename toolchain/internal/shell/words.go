@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/secret"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -107,6 +108,7 @@ func (w *walker) assign(a *syntax.Assign) (err error) {
 
 // set gives a variable a value, and the guesses behind it.
 func (w *walker) set(name string, v expand.Variable) {
+	secret.Learn(name, v.Str)
 	w.shell.values[name], w.shell.guesses[name] = v, joined(w.within, w.relied)
 }
 
