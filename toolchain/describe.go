@@ -48,6 +48,7 @@ func (w *Workbench) describeUsed(used stage.Library, keys stage.KeyMaker) survey
 	lib.Indivisible = used.Kind() == inventory.KindShared || len(used.Companions) > 0
 	lib.ExclusiveDeps, lib.SmallExclusiveDeps = splitExclusiveDeps(used.ExclusiveDeps)
 	lib.Permanent, lib.Prebuilt = w.permanent(used), stage.IsPrebuilt(used.Library, w.Link)
+	lib.CompiledBy = w.Link.Compilers[w.Link.Commands()[0].Abs(used.Path)]
 	lib.Members = slices.Clone(used.Facts)
 	held := keys.Of(used.Library)
 	for i, m := range used.Loaded {

@@ -161,7 +161,7 @@ func expectRemedies(t *testing.T, device, host *toolchain.Phase) {
 		}
 	}
 	variants := []toolchain.Variant{{device.Without(0)}, {device.Without(2)}}
-	err := device.Compare(t.Context(), variants, func(_ int, m bisect.Measurement) error {
+	err := device.Compare(t.Context(), variants, func(_ int, m bisect.Measurement, _ []string) error {
 		isSmaller := m.OutputBytes < device.Observation.OutputBytes && m.OutputBytes >= device.Observation.OutputBytes/3
 		if m.Failure != "" || !isSmaller {
 			t.Errorf("without a library the link wrote %d of %d bytes: %s",

@@ -28,7 +28,8 @@ func linkUnder(t *testing.T, p *toolchain.Phase, name string) (bytes int64) {
 	if i < 0 {
 		t.Fatalf("there is no remedy %q among %q", name, remedyNames(p))
 	}
-	err := p.Compare(t.Context(), []toolchain.Variant{{p.Remedies()[i]}}, func(_ int, m bisect.Measurement) error {
+	variants := []toolchain.Variant{{p.Remedies()[i]}}
+	err := p.Compare(t.Context(), variants, func(_ int, m bisect.Measurement, _ []string) error {
 		if bytes = m.OutputBytes; m.Failure != "" {
 			return fmt.Errorf("%s: %s", name, m.Output)
 		}

@@ -45,9 +45,10 @@ func (p *Phase) Try(flags string) stage.Remedy {
 }
 
 // Compare links the variants in turn, with nothing beside them, and all on one machine unless
-// that fails meanwhile. done gets each one's index and measurement.
-func (p *Phase) Compare(ctx context.Context, variants []Variant, done func(int, bisect.Measurement) error) error {
-	measured := func(i int, m bisect.Measurement, _ stage.Staged) error { return done(i, m) }
+// that fails meanwhile. done gets each one's index and measurement, while its outputs exist.
+func (p *Phase) Compare(ctx context.Context, variants []Variant,
+	done func(variant int, m bisect.Measurement, outputs []string) error) error {
+	measured := func(i int, m bisect.Measurement, staged stage.Staged) error { return done(i, m, staged.Outputs) }
 	return p.linkVariants(ctx, variants, measured)
 }
 

@@ -57,6 +57,12 @@ var deviceAilments = map[string]ailment{
 		inFolder: "set_property(TARGET NAME PROPERTY CUDA_ARCHITECTURES 80-virtual)",
 		cost:     feature(survey.AssembledPTX),
 	},
+	"objects": {
+		cause: cause.Kernels, cost: feature(survey.Kernels),
+		sources: kernel,
+		inFolder: "add_library(NAME_parts OBJECT ../" + kernel + ")\n" +
+			"set_property(TARGET NAME PROPERTY SOURCES $<TARGET_OBJECTS:NAME_parts>)",
+	},
 	"ir": {
 		cause:    cause.IR,
 		sources:  kernel,
@@ -124,6 +130,22 @@ var hostAilments = map[string]ailment{
 		sources:  "plain.c",
 		inFolder: "target_compile_options(NAME PRIVATE -ffunction-sections)",
 		cost:     feature(survey.Sections),
+	},
+	"inherited": {
+		cause:   cause.Sections,
+		sources: "plain.c",
+		inFolder: "add_library(NAME_flags INTERFACE)\n" +
+			"target_compile_options(NAME_flags INTERFACE -ffunction-sections)\n" +
+			"target_link_libraries(NAME PRIVATE NAME_flags)",
+		cost: feature(survey.Sections),
+	},
+	"hidden": {
+		cause: cause.Size, sources: "plain.c", cost: feature(survey.Bytes),
+		inFolder: "set_property(TARGET NAME PROPERTY C_VISIBILITY_PRESET hidden)",
+	},
+	"installed": {
+		cause: cause.Size, sources: "plain.c", cost: feature(survey.Bytes),
+		inFolder: "install(TARGETS NAME EXPORT parts)\ninstall(EXPORT parts DESTINATION lib/cmake)",
 	},
 	"exported": {
 		cause: cause.Symbols, sources: "plain.c", atTop: "set_property(TARGET NAME_app PROPERTY ENABLE_EXPORTS ON)",

@@ -70,6 +70,9 @@ func Add(r *result.Result, e Evidence) {
 		p.Libraries = append(p.Libraries, e.library(u))
 		if lib.DeviceDeps.Free() && !lib.Permanent {
 			p.CouldLeave = append(p.CouldLeave, lib.Name)
+			if lib.DeviceDeps.Inside {
+				p.NeedOwnLink = append(p.NeedOwnLink, lib.Name)
+			}
 		}
 	}
 	lists.SortLargestFirst(p.Libraries, func(l result.Library) float64 { return l.Seconds.Value })

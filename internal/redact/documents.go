@@ -50,7 +50,7 @@ func warnings(list []string, complete bool) []string {
 
 func (k *Key) phase(p *result.Phase) {
 	p.Kept = k.all(library, p.Kept)
-	p.CouldLeave = k.all(library, p.CouldLeave)
+	p.CouldLeave, p.NeedOwnLink = k.all(library, p.CouldLeave), k.all(library, p.NeedOwnLink)
 	if p.Verdict != nil {
 		k.rewrite(&p.Verdict.Text)
 	}

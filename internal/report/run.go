@@ -238,9 +238,14 @@ func findings(p *result.Phase, mark string) []string {
 		})
 		lines = append(lines, "By architecture, from one link: "+strings.Join(parts, ", ")+".")
 	}
-	if len(p.CouldLeave) > 0 {
+	needsNoLink := func(name string) bool { return !slices.Contains(p.NeedOwnLink, name) }
+	if free := lists.Where(p.CouldLeave, needsNoLink); len(free) > 0 {
 		const format = "No device call crosses the border of these, so they could leave the device link, by %s: %s."
-		lines = append(lines, fmt.Sprintf(format, backend.Of(p.Tool).Phrases().Leaving, show.List(p.CouldLeave)))
+		lines = append(lines, fmt.Sprintf(format, backend.Of(p.Tool).Phrases().Leaving, show.List(free)))
+	}
+	if len(p.NeedOwnLink) > 0 && len(p.Used()) > 1 {
+		const format = "Device calls stay among the members of each of these, so each could be device-linked alone: %s."
+		lines = append(lines, fmt.Sprintf(format, show.List(p.NeedOwnLink)))
 	}
 	if len(p.Culprits()) > 0 {
 		lines = append(lines, confirmation(p, mark))

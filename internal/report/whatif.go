@@ -101,7 +101,7 @@ func (d *Document) remedies(remedies []whatif.Remedy) {
 	}
 	t := d.Table("lrrrrrll", "remedy", "saving", "", "", "peak", "output", "verdict", "how")
 	for _, r := range remedies {
-		if r.Verdict == whatif.Fails || r.Verdict == whatif.NotTimed {
+		if r.Verdict == whatif.Fails || r.Verdict == whatif.Breaks || r.Verdict == whatif.NotTimed {
 			t.Row(r.Name, "", "", "", "", "", r.Verdict, r.How)
 		} else {
 			t.Row(r.Name, show.Seconds(r.Saving.Value), show.Margin(r.Saving), show.Percent(1-r.Ratio.Value, 1),
@@ -114,7 +114,7 @@ func (d *Document) remedies(remedies []whatif.Remedy) {
 func (d *Document) caveats(remedies []whatif.Remedy) {
 	for _, r := range remedies {
 		helps := r.Verdict == whatif.Saves || r.Verdict == whatif.MovesWork || r.Verdict == whatif.Links
-		if helps && r.Changes != "" && !strings.HasPrefix(r.Name, whatif.Together) {
+		if (helps || r.Verdict == whatif.Breaks) && r.Changes != "" && !strings.HasPrefix(r.Name, whatif.Together) {
 			d.Item("%s: %s.", r.Name, r.Changes)
 		}
 		if r.Output != "" {

@@ -114,7 +114,9 @@ func (d *Document) deviceDeps(p why.Part) {
 	if p.DevicePointers {
 		text += " Calls through pointers may cross between it and other libraries."
 	}
-	if p.CouldLeave {
+	if p.NeedsOwnLink {
+		text += " Its members call each other, so it could leave the device link only for one of its own."
+	} else if p.CouldLeave {
 		text += " It could leave the device link, by " + backend.Of(p.Tool).Phrases().Leaving + "."
 	}
 	d.Say("%s", text)

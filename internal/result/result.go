@@ -78,6 +78,8 @@ type Phase struct {
 	Sampling bisect.Sampling `json:"sampling,omitzero"`
 	// CouldLeave names the libraries that could leave the device link with no change to their source.
 	CouldLeave []string `json:"could_leave,omitempty"`
+	// NeedOwnLink names those of them whose members call each other, and so need a device link of their own.
+	NeedOwnLink []string `json:"need_own_link,omitempty"`
 	// Firm says that the phase ended before its budget did.
 	Firm bool `json:"firm"`
 	// StoppedEarly says that it left out the trials which only narrow intervals, since its verdict was firm.

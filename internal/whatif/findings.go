@@ -45,6 +45,7 @@ const (
 	NoChange  = "no clear change"
 	Loses     = "loses"
 	Fails     = "fails to link"
+	Breaks    = "breaks the output"
 	NotTimed  = "not timed"
 	// These two are only for a link that fails as it is.
 	Links    = "links"
@@ -109,7 +110,7 @@ func (p *phaseStudy) findings() (Baseline, []Remedy) {
 		ratio := ratios[i+1]
 		r := p.remedy(a, a.verdict(ratio))
 		r.Ratio, r.Links = ratio, len(p.times.Times(i+1))
-		if ratio.Value > 0 && !a.failed {
+		if ratio.Value > 0 && !a.failed && !a.isBroken() {
 			saved := bisect.Estimate{Value: 1 - ratio.Value, Low: 1 - ratio.High, High: 1 - ratio.Low}
 			r.Saving = saved.Times(phase.Seconds.Value)
 		}
@@ -128,7 +129,7 @@ func (p *phaseStudy) baseline(m bisect.Measurement) Baseline {
 func (p *phaseStudy) remedy(a *arm, verdict string) Remedy {
 	return Remedy{
 		Name: a.name, Phase: p.phase.Name, Verdict: verdict,
-		How: a.join(stage.Remedy.How), Changes: a.join(stage.Remedy.Caveat),
+		How: a.join(stage.Remedy.How), Changes: a.changes(),
 		Verify: a.verify, Output: a.output, PeakBytes: a.last.PeakBytes, OutputBytes: a.last.OutputBytes,
 	}
 }
@@ -138,6 +139,8 @@ func (a *arm) verdict(ratio bisect.Estimate) string {
 	switch {
 	case a.failed:
 		return Fails
+	case a.isBroken():
+		return Breaks
 	case ratio.Value == 0:
 		return NotTimed
 	case saves && a.movesWork():
@@ -169,7 +172,7 @@ func (f *Findings) Best() (safe, changing *Remedy) {
 }
 
 func rank(remedies []Remedy) {
-	untimed := func(r Remedy) int { return slices.Index([]string{NotTimed, NotTried, Fails}, r.Verdict) }
+	untimed := func(r Remedy) int { return slices.Index([]string{NotTimed, NotTried, Breaks, Fails}, r.Verdict) }
 	slices.SortStableFunc(remedies, func(a, b Remedy) int {
 		return cmp.Or(untimed(a)-untimed(b), cmp.Compare(b.Saving.Value, a.Saving.Value))
 	})

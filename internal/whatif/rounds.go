@@ -14,6 +14,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/output"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -27,6 +28,9 @@ type arm struct {
 	cold bool
 	// verify is the outcome of the user's command, and output what that or the link printed when it failed.
 	verify, output string
+	// facts is nil until it has linked. difference is the worst of its checks against the unchanged link's.
+	facts      *output.Facts
+	difference *output.Check
 }
 
 // movesWork reports whether its saving is paid again each time the program starts.
@@ -39,13 +43,16 @@ func (a *arm) join(of func(stage.Remedy) string) string {
 	return strings.Join(parts, "; ")
 }
 
+// linked is told of each variant that has run.
+type linked = func(variant int, m bisect.Measurement, outputs []string) error
+
 // A phaseStudy is the arms of one phase. The first is the control: the unchanged link.
 type phaseStudy struct {
 	*Study
 	phase       *toolchain.Phase
 	description *survey.Description
 	// link is the phase's Compare.
-	link  func(ctx context.Context, variants []toolchain.Variant, done func(int, bisect.Measurement) error) error
+	link  func(ctx context.Context, variants []toolchain.Variant, done linked) error
 	rng   *rand.Rand
 	arms  []*arm
 	times compare.Paired
@@ -109,7 +116,7 @@ func (p *phaseStudy) nextRound() []int {
 	const overrun = 1.2
 	var working []int
 	for i, a := range p.arms {
-		if i != compare.Control && !a.failed {
+		if i != compare.Control && !a.failed && !a.isBroken() {
 			working = append(working, i)
 		}
 	}
@@ -120,8 +127,13 @@ func (p *phaseStudy) nextRound() []int {
 func (p *phaseStudy) round(ctx context.Context, order []int) error {
 	variants := lists.Map(order, func(arm int) toolchain.Variant { return p.arms[arm].variant })
 	p.begun++
-	return p.link(ctx, variants, func(i int, m bisect.Measurement) error {
+	return p.link(ctx, variants, func(i int, m bisect.Measurement, outputs []string) error {
 		a := p.arms[order[i]]
+		if m.Failure == "" && a.facts == nil {
+			if err := p.inspect(a, outputs); err != nil {
+				return err
+			}
+		}
 		p.ledger.Add(m)
 		p.Console.Progress(p.phase.Name+" link", p.ledger.QuietSeconds(), p.allowed())
 		switch {
@@ -158,7 +170,7 @@ func (p *phaseStudy) combine() {
 		}
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(ratios[a].Value, ratios[b].Value) })
-	changesProgram := func(i int) bool { return p.arms[i].join(stage.Remedy.Caveat) != "" }
+	changesProgram := func(i int) bool { return p.arms[i].changes() != "" }
 	p.addTogether(slices.DeleteFunc(slices.Clone(order), changesProgram))
 	p.addTogether(order)
 }

@@ -36,7 +36,7 @@ func timeRemedies(t *testing.T, budget float64, ids []change.ID, factors map[cha
 	for _, id := range ids {
 		p.add(stage.Remedy{Change: change.Change{ID: id}})
 	}
-	p.link = func(_ context.Context, variants []toolchain.Variant, done func(int, bisect.Measurement) error) error {
+	p.link = func(_ context.Context, variants []toolchain.Variant, done linked) error {
 		drift := 0.1 * rng.NormFloat64()
 		for i, variant := range variants {
 			m := bisect.Measurement{Seconds: linkSeconds * math.Exp(drift+0.03*rng.NormFloat64())}
@@ -46,7 +46,7 @@ func timeRemedies(t *testing.T, budget float64, ids []change.ID, factors map[cha
 			if m.Seconds == 0 {
 				m.Failure = bisect.Failed
 			}
-			if err := done(i, m); err != nil {
+			if err := done(i, m, nil); err != nil {
 				return err
 			}
 		}

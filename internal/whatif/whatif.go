@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect/compare"
@@ -75,7 +77,7 @@ func (s *Study) Do(ctx context.Context) (*Findings, error) {
 				"the build runs it in %s, side by side."
 			f.Warnings = append(f.Warnings, fmt.Sprintf(warning, p.phase.Name, parallel.How))
 		}
-		hasFewLinks := func(r Remedy) bool { return r.Verdict != Fails && r.Links < fewLinks }
+		hasFewLinks := func(r Remedy) bool { return r.Verdict != Fails && r.Verdict != Breaks && r.Links < fewLinks }
 		if err == nil && slices.ContainsFunc(remedies, hasFewLinks) {
 			f.Warnings = append(f.Warnings, fmt.Sprintf("The budget covers few links of each remedy for the %s link. "+
 				"--budget %dx would give each three.", p.phase.Name, enoughBudget(phases)))
@@ -90,6 +92,11 @@ func (s *Study) conclude(f *Findings, err error) (*Findings, error) {
 	f.Complete = err == nil
 	return f, err
 }
+
+// compileFlag matches the flags that a link takes and passes over, unless it compiles IR.
+var compileFlag = regexp.MustCompile(`(?:^|\s)(?:-g(?:[0-3]|split-dwarf|line-tables-only|dwarf-\d)|-G|-lineinfo|` +
+	`-f(?:no-)?(?:function-sections|data-sections|debug-types-section|rtti|exceptions)|-fvisibility\S*|` +
+	`-rdc\S*)(?:\s|$)`)
 
 // prepare gives each phase the user's own remedies.
 func (s *Study) prepare() ([]*phaseStudy, error) {
@@ -121,6 +128,14 @@ func (s *Study) prepare() ([]*phaseStudy, error) {
 	}
 	for _, flags := range s.Try {
 		p := firstOrLast(phases, func(b backend.Backend) bool { return b.Claims(flags) })
+		if flag := compileFlag.FindString(flags); flag != "" && p.description.Mode == "" {
+			cause := strings.TrimSpace(flag) + " acts only when compiling, and --try only links"
+			return nil, fault.Input(
+				"",
+				cause,
+				"Build with it in another folder, and compare the two with 'linkbisect check'.",
+			)
+		}
 		p.add(p.phase.Try(flags))
 	}
 	return phases, nil

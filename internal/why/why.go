@@ -48,6 +48,8 @@ type Part struct {
 	DeviceUses     []string `json:"device_uses,omitempty"`
 	DevicePointers bool     `json:"device_pointers,omitempty"`
 	CouldLeave     bool     `json:"could_leave,omitempty"`
+	// NeedsOwnLink says that its members call each other.
+	NeedsOwnLink bool `json:"needs_own_link,omitempty"`
 	// Trial is the number of a trial that links it alone, or 0.
 	Trial int `json:"trial"`
 }
@@ -142,7 +144,7 @@ func (r reader) account(name string) *Account {
 			continue
 		}
 		part := Part{Phase: p.Phase, Tool: p.Tool, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank]}
-		part.CouldLeave = slices.Contains(p.CouldLeave, name)
+		part.CouldLeave, part.NeedsOwnLink = slices.Contains(p.CouldLeave, name), slices.Contains(p.NeedOwnLink, name)
 		if u, surveyed := r.places[inPhase{p.Phase, name}]; surveyed {
 			r.addSurvey(&part, u)
 		}

@@ -69,10 +69,14 @@ func (b *bench) tracingCost(w workbench, name string) (ratio bisect.Estimate, er
 		if err != nil {
 			return ratio, err
 		}
-		err = phase.Compare(b.ctx, []toolchain.Variant{nil}, func(_ int, untraced bisect.Measurement) error {
-			rounds[i] = compare.Round{0: {untraced.QuietSeconds()}, 1: {traced.QuietSeconds()}}
-			return nil
-		})
+		err = phase.Compare(
+			b.ctx,
+			[]toolchain.Variant{nil},
+			func(_ int, untraced bisect.Measurement, _ []string) error {
+				rounds[i] = compare.Round{0: {untraced.QuietSeconds()}, 1: {traced.QuietSeconds()}}
+				return nil
+			},
+		)
 		if err != nil {
 			return ratio, err
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/scratch"
 	"github.com/linkbisect/linkbisect/internal/secret"
@@ -60,6 +61,7 @@ func (f *found) assemble(ctx context.Context, target string) (*link.Link, error)
 	for _, i := range chosen {
 		nameInputs(l, fl.inputsOf(i), f.targets)
 	}
+	f.nameCompilers(l)
 	// The notes say how the chosen links may differ from what the user has in mind.
 	l.Notes = slices.Concat(l.Notes, f.launcherNotes(chosen), f.guessNotes(chosen),
 		f.otherDeviceLinks(fl, chosen), f.problemNotes())
@@ -74,6 +76,25 @@ func nameInputs(l *link.Link, inputs []string, targets map[string]string) {
 				l.Targets = map[string]string{}
 			}
 			l.Targets[input] = name
+		}
+	}
+}
+
+// nameCompilers fills in l.Compilers, from the folders of the objects that go into each of its archives.
+func (f *found) nameCompilers(l *link.Link) {
+	for _, s := range f.steps {
+		if l.Targets[s.Output] == "" || isLink(s) {
+			continue
+		}
+		objects, _ := cmdline.Flow(*s.Command)
+		for _, target := range lists.Map(objects, TargetInPath) {
+			if target == "" {
+				continue
+			}
+			if l.Compilers == nil {
+				l.Compilers = map[string][]string{}
+			}
+			l.Compilers[s.Output] = lists.AppendNew(l.Compilers[s.Output], target)
 		}
 	}
 }

@@ -3,12 +3,11 @@ package change
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 )
 
 // Bazel is the advice as lines to paste, after comments that say where they go. It is empty if there are none.
-func (a Advice) Bazel() string { return spell(bazelForms, a.Changes) }
+func (a Advice) Bazel() string { return spell(bazelForms, a.Changes, Target.isOfCMake) }
 
 // bazelForms are for rules_cc and rules_cuda. Bazel has no rules for HIP that most builds share.
 var bazelForms = map[ID]form{
@@ -48,13 +47,9 @@ additional_linker_inputs = ["%[1]s"],
 linkopts = ["-Wl,-T,$(location %[1]s)"],`, deviceLastScript, c.Value, c.Target.label)
 }
 
+// bazelHostOptions uses the rule's own options, which come last. --per_file_copt cannot name a rule.
 func bazelHostOptions(options ...string) form {
-	return func(c Change) string {
-		// Bazel reads a comma or an @ as a separator, so any repository's name is left out.
-		_, label, _ := strings.Cut(c.Target.label, "//")
-		pattern := regexp.QuoteMeta(cmp.Or(label, c.Target.label))
-		return inBazelrc(fmt.Sprintf("'--per_file_copt=%s$@%s'", pattern, strings.Join(options, ",")))
-	}
+	return func(c Change) string { return inRule(c.Target, `copts = ["`+strings.Join(options, `", "`)+`"]`) }
 }
 
 // bazelArchitectures lists no lto_ form, which is how rules_cuda turns device LTO on.

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -109,12 +110,13 @@ func Hint(text, next string) Advice { return Advice{Text: text, Next: next} }
 // A form is the lines that make a change in one build system, or "" if no few lines do.
 type form func(Change) string
 
-// spell joins the forms of some changes. A build system that cannot spell all of them gets none.
-func spell(forms map[ID]form, changes []Change) string {
+// spell joins the forms of some changes. A build system gets none if it cannot spell all of them, or if the build is
+// another's.
+func spell(forms map[ID]form, changes []Change, isAnothers func(Target) bool) string {
 	var parts []string
 	for _, c := range changes {
 		var lines string
-		if form := forms[c.ID]; form != nil && c.Target != (Target{}) {
+		if form := forms[c.ID]; form != nil && c.Target != (Target{}) && !isAnothers(c.Target) {
 			lines = form(c)
 		}
 		if lines == "" {
@@ -127,7 +129,22 @@ func spell(forms map[ID]form, changes []Change) string {
 
 // A Target is a library or a program as a build names it. It is zero if the name could be no target's, which keeps
 // a user's odd file name out of the lines that are to be pasted.
-type Target struct{ name, label string }
+type Target struct {
+	name, label string
+	// compilers lists, with spaces between, the CMake targets that compile its members. It is empty where that is not
+	// known.
+	compilers string
+}
+
+// isOfBazel and isOfCMake hold where the build is known to be of that system.
+func (t Target) isOfBazel() bool { return strings.Contains(t.label, "//") }
+
+func (t Target) isOfCMake() bool { return t.compilers != "" }
+
+// withCompilers lists the target itself, and those that compile for it.
+func (t Target) withCompilers() string {
+	return strings.Join(lists.AppendNew([]string{t.name}, strings.Fields(t.compilers)...), " ")
+}
 
 var (
 	plainName  = regexp.MustCompile(`^[\w.+-]+$`)
@@ -153,7 +170,11 @@ func LibraryTarget(lib survey.Library) Target {
 		return Target{}
 	}
 	if lib.Target != "" {
-		return NewTarget(lib.Target)
+		t := NewTarget(lib.Target)
+		if t != (Target{}) {
+			t.compilers = strings.Join(lists.Where(lib.CompiledBy, plainName.MatchString), " ")
+		}
+		return t
 	}
 	file := filepath.Base(lib.Path)
 	return NewTarget(strings.TrimPrefix(strings.TrimSuffix(file, filepath.Ext(file)), "lib"))

@@ -11,12 +11,13 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/internal/golden"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // example has every argument that a row may read.
 func example(id ID) Change {
 	return Change{
-		ID: id, Target: NewTarget("//src:core"), Program: NewTarget("app"),
+		ID: id, Target: NewTarget("core"), Program: NewTarget("app"),
 		Libraries: []string{"libcore.a"}, Archs: []string{"sm_80", "sm_90"}, Value: "VALUE", Flags: "FLAGS",
 	}
 }
@@ -142,5 +143,17 @@ func TestOnlyChangesOfOneGroupExcludeEachOther(t *testing.T) {
 		if got := example(c.a).Excludes(example(c.b)); got != c.want {
 			t.Errorf("%s excludes %s: %v", c.a, c.b, got)
 		}
+	}
+}
+
+func TestABuildGetsOnlyItsOwnSystemsLines(t *testing.T) {
+	ofCMake, ofBazel := example(NoRDC), example(NoRDC)
+	ofCMake.Target = LibraryTarget(survey.Library{Target: "core", CompiledBy: []string{"parts"}})
+	ofBazel.Target = NewTarget("//src:core")
+	if a := ofCMake.Advice(""); !strings.Contains(a.CMake(), "(core parts ") || a.Bazel() != "" {
+		t.Errorf("CMake's library gets %q and %q", a.CMake(), a.Bazel())
+	}
+	if a := ofBazel.Advice(""); !strings.Contains(a.Bazel(), "//src:core") || a.CMake() != "" {
+		t.Errorf("Bazel's library gets %q and %q", a.CMake(), a.Bazel())
 	}
 }

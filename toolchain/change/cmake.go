@@ -1,13 +1,14 @@
 package change
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
 
 // CMake is the advice as lines to paste, after a comment that says where they go. It is empty if there are none.
 func (a Advice) CMake() string {
-	lines := spell(cmakeForms, a.Changes)
+	lines := spell(cmakeForms, a.Changes, Target.isOfBazel)
 	if lines == "" || strings.HasPrefix(lines, "#") {
 		return lines
 	}
@@ -20,9 +21,9 @@ var cmakeForms = map[ID]form{
 	ExcludeLibs:        cmakeExcludeLibs,
 	DropDriverFlag:     cmakeWithoutDriverFlag,
 	MoveDeviceCode:     cmakeLinkerScript,
-	NoLTO:              cmakeHostOptions("-fno-lto"),
-	SplitDebug:         cmakeHostOptions("-gsplit-dwarf"),
-	NoFunctionSections: cmakeHostOptions("-fno-function-sections", "-fno-data-sections"),
+	NoLTO:              cmakeHostOptions("no_lto", "-fno-lto"),
+	SplitDebug:         cmakeHostOptions("split_dwarf", "-gsplit-dwarf"),
+	NoFunctionSections: cmakeHostOptions("no_sections", "-fno-function-sections", "-fno-data-sections"),
 	NoDeviceLTO:        cmakeWithoutDeviceLTO,
 	NoDeviceDebug:      cmakeWithoutDeviceDebug,
 	NoRDC:              cmakeWithoutRDC,
@@ -35,6 +36,11 @@ var cmakeForms = map[ID]form{
 
 func cmakeProperty(t Target, property string) string {
 	return "set_target_properties(" + t.name + " PROPERTIES " + property + ")"
+}
+
+// cmakeCompileProperty sets one on the OBJECT libraries too that compile the target's members.
+func cmakeCompileProperty(t Target, property string) string {
+	return "set_target_properties(" + t.withCompilers() + " PROPERTIES " + property + ")"
 }
 
 func cmakeLinkOption(c Change, option string) string {
@@ -56,13 +62,17 @@ func cmakeLinkerScript(c Change) string {
 	return `file(WRITE ` + path + ` "` + c.Value + `\n")` + "\n" + cmakeLinkOption(c, "LINKER:-T,"+path)
 }
 
-// cmakeHostOptions adds options for the host compiler, which nvcc must be told to pass on.
-func cmakeHostOptions(options ...string) form {
-	const lines = `target_compile_options(%s PRIVATE
-  "$<$<COMPILE_LANGUAGE:C,CXX,HIP>:%s>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=%s>")`
+// cmakeHostOptions adds options for the host compiler, which nvcc must be told to pass on. What a target inherits comes
+// after its own options, so these are inherited too, and last. name tells their library from others.
+func cmakeHostOptions(name string, options ...string) form {
+	const lines = `add_library(%[1]s INTERFACE IMPORTED GLOBAL)
+target_compile_options(%[1]s INTERFACE
+  "$<$<COMPILE_LANGUAGE:C,CXX,HIP>:%[3]s>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=%[4]s>")
+set_property(TARGET %[2]s APPEND PROPERTY LINK_LIBRARIES %[1]s)`
 	return func(c Change) string {
-		return fmt.Sprintf(lines, c.Target.name, strings.Join(options, ";"), strings.Join(options, "$<COMMA>"))
+		forHost, forNvcc := strings.Join(options, ";"), strings.Join(options, "$<COMMA>")
+		return fmt.Sprintf(lines, c.Target.name+"_"+name, c.Target.withCompilers(), forHost, forNvcc)
 	}
 }
 
@@ -84,6 +94,10 @@ func cmakeWithoutDriverFlag(c Change) string {
 }
 
 func cmakeWithoutDeviceDebug(c Change) string {
+	// The lines must go where the compiling target is defined, and there may be several such places.
+	if c.Target.withCompilers() != c.Target.name {
+		return ""
+	}
 	const pattern = "-lineinfo|--generate-line-info|-G|--device-debug"
 	return cmakeWithout(c.Target, pattern, "COMPILE_OPTIONS", "CMAKE_CUDA_FLAGS")
 }
@@ -92,12 +106,12 @@ func cmakeWithoutDeviceDebug(c Change) string {
 func cmakeWithoutDeviceLTO(c Change) string {
 	return fmt.Sprintf(`foreach(suffix "" _DEBUG _RELEASE _RELWITHDEBINFO _MINSIZEREL)
   set_property(TARGET %s PROPERTY INTERPROCEDURAL_OPTIMIZATION${suffix} OFF)
-endforeach()`, c.Target.name)
+endforeach()`, c.Target.withCompilers())
 }
 
 func cmakeWithoutRDC(c Change) string {
 	if !c.HIP {
-		return cmakeProperty(c.Target, "CUDA_SEPARABLE_COMPILATION OFF")
+		return cmakeCompileProperty(c.Target, "CUDA_SEPARABLE_COMPILATION OFF")
 	}
 	// The sources' options come after all that a target inherits.
 	return fmt.Sprintf(`# at the end of the CMakeLists.txt that defines %[1]s
@@ -117,15 +131,21 @@ func cmakeArchitectures(c Change) string {
 	for _, arch := range c.Archs {
 		list = append(list, strings.TrimPrefix(arch, "sm_")+"-real")
 	}
-	return cmakeProperty(c.Target, `CUDA_ARCHITECTURES "`+strings.Join(list, ";")+`"`)
+	return cmakeCompileProperty(c.Target, `CUDA_ARCHITECTURES "`+strings.Join(list, ";")+`"`)
 }
 
-// cmakeShared puts a shared library of the same objects before the archive, on every link that has it.
-// Nothing is then taken from the archive. It needs CMake 3.24.
+// cmakeShared puts a shared library of the same objects before the archive, on every link of this build that has it.
+// Nothing is then taken from the archive, provided that no symbol is hidden. It needs CMake 3.24.
 func cmakeShared(c Change) string {
-	return fmt.Sprintf(`set_target_properties(%[1]s PROPERTIES POSITION_INDEPENDENT_CODE ON)
-add_library(%[1]s_shared SHARED $<TARGET_OBJECTS:%[1]s>)
-set_property(TARGET %[1]s APPEND PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT %[1]s_shared)`, c.Target.name)
+	const lines = `set_target_properties(%[2]s PROPERTIES POSITION_INDEPENDENT_CODE ON
+  C_VISIBILITY_PRESET default CXX_VISIBILITY_PRESET default CUDA_VISIBILITY_PRESET default)
+add_library(%[1]s_shared SHARED%[3]s)
+set_property(TARGET %[1]s APPEND PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT $<BUILD_INTERFACE:%[1]s_shared>)`
+	var objects string
+	for target := range strings.FieldsSeq(cmp.Or(c.Target.compilers, c.Target.name)) {
+		objects += " $<TARGET_OBJECTS:" + target + ">"
+	}
+	return fmt.Sprintf(lines, c.Target.name, c.Target.withCompilers(), objects)
 }
 
 func cmakeDeviceLinkOnce(c Change) string {
@@ -137,9 +157,10 @@ func cmakeDeviceLinkOnce(c Change) string {
 target_link_options(%s PRIVATE -fgpu-rdc --hip-link)`, c.Target.name)
 }
 
-// cmakeLoadAsNeeded undoes $<LINK_LIBRARY:WHOLE_ARCHIVE,...>. It needs CMake 3.24.
+// cmakeLoadAsNeeded undoes $<LINK_LIBRARY:WHOLE_ARCHIVE,...>, which the change's Flags show. It needs CMake 3.24. Flags
+// that the build spells itself may stand in any target, and no few lines undo them.
 func cmakeLoadAsNeeded(c Change) string {
-	if c.Program == (Target{}) {
+	if c.Program == (Target{}) || c.Flags == "" {
 		return ""
 	}
 	return cmakeProperty(c.Program, "LINK_LIBRARY_OVERRIDE_"+c.Target.name+" DEFAULT")

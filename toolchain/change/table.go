@@ -185,7 +185,7 @@ var rows = map[ID]row{
 	CompressZstd: {
 		appliesTo: nvccLink, alters: linkFlags, price: GPUs, group: "compression",
 		name: "fatbin compression by zstd",
-		how:  "-Xfatbin -compress-all --compress-mode=balance; needs a driver of CUDA 12.4",
+		how:  "-Xfatbin -compress-all --compress-mode=balance", caveat: "the program needs a driver of CUDA 12.4",
 	},
 	PtxasLevel: {
 		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "level",
@@ -203,6 +203,7 @@ var rows = map[ID]row{
 	SplitCompile: {
 		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "lto",
 		name: "-split-compile", how: "-split-compile=0",
+		caveat: "the optimiser no longer sees the whole program, so " + slowerKernels,
 	},
 	PartialDeviceLTO: {
 		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "lto",

@@ -15,6 +15,8 @@ type Link struct {
 	Host   *Command  `json:"host"`
 	// Targets maps the absolute path of an input to the build's name for it.
 	Targets map[string]string `json:"targets,omitempty"`
+	// Compilers maps the path of an archive that CMake makes to the targets that compile its members.
+	Compilers map[string][]string `json:"compilers,omitempty"`
 	// Tree is the build folder, where one is known, and Build the command that
 	// would make missing inputs.
 	Tree  string `json:"tree,omitempty"`

@@ -95,6 +95,8 @@ type Library struct {
 	// Permanent marks what no user could take out of the link: the program's own objects, the device
 	// link's output, and what the driver adds.
 	Permanent bool `json:"permanent,omitempty"`
+	// CompiledBy names the CMake targets that compile its members: its own, or OBJECT libraries.
+	CompiledBy []string `json:"compiled_by,omitempty"`
 	// Prebuilt marks a library that comes from outside the build.
 	Prebuilt bool `json:"prebuilt,omitempty"`
 	Traits

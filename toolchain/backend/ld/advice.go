@@ -47,7 +47,7 @@ func (s subject) forCause(q cause.Question) change.Advice {
 		return s.Change(change.SplitDebug).Advice(debugSizes)
 	case cause.WholeArchive:
 		forced := show.Count(s.Forced(), "member is|members are")
-		return s.Change(change.NoWholeArchive).With(forced).Advice(timePasses)
+		return s.loadAsNeeded().With(forced).Advice(timePasses)
 	case cause.DeviceLink:
 		const hint = "The device link pulls every module with relocatable device code into the program, used or not. " +
 			"Split off what the program needs."
@@ -70,6 +70,13 @@ func (s subject) forCause(q cause.Question) change.Advice {
 	return s.orShared(explain.ProfileAlone, explain.LoneTrial)
 }
 
+// loadAsNeeded has the flags that load the library whole. CMake's own feature pushes the linker's state around them.
+func (s subject) loadAsNeeded() change.Change {
+	c := s.Change(change.NoWholeArchive)
+	c.Flags = s.flag("-push-state")
+	return c
+}
+
 func (s subject) forDeviceLinkOutput() change.Advice {
 	const shrinks = "It is the device link's output, which shrinks with fewer architectures or"
 	hasOffloadCode := func(l survey.Library) bool { return l.OffloadBytes > 0 }
@@ -81,7 +88,9 @@ func (s subject) forDeviceLinkOutput() change.Advice {
 }
 
 func (s subject) forSections() change.Advice {
-	if 2*float64(s.SplitSections) > s.Total(survey.Sections) {
+	// A function's section may bring others, such as that of its patchable entry.
+	const minPart = 0.3
+	if float64(s.SplitSections) > minPart*s.Total(survey.Sections) {
 		return s.Change(change.NoFunctionSections).Advice(timePasses)
 	}
 	const hint = "Emit fewer sections: each instance of a template or inline function has its own, " +
@@ -126,7 +135,7 @@ func (s subject) orShared(hint, next string) change.Advice {
 	shared := s.Change(change.MakeShared)
 	changes = append(changes, shared)
 	if s.WholeArchive {
-		changes = append(changes, s.Change(change.NoWholeArchive))
+		changes = append(changes, s.loadAsNeeded())
 	}
 	return change.Advice{Text: hint + " " + shared.Text(), Changes: changes, Next: next}
 }

@@ -1,6 +1,8 @@
 package ld
 
 import (
+	"slices"
+
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
@@ -57,7 +59,8 @@ func (Backend) Cause(d *survey.Description, lib survey.Library, f cause.Finding)
 	case lib.DeviceLink:
 		text := show.Bytes(lib.Bytes) + " of linked device code and its registration"
 		return cause.Cause{Kind: cause.DeviceLink, Text: text}
-	case !f.MostlyForced:
+	// A partial link's output is its members, so none of them is needless.
+	case !f.MostlyForced || slices.Contains(d.Flags, "-r") || slices.Contains(d.Flags, "-relocatable"):
 		return c
 	}
 	kind, by := cause.DeviceLink, "the device link"

@@ -1,0 +1,191 @@
+package output
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
+	"github.com/linkbisect/linkbisect/internal/show"
+)
+
+// A Severity says how much a difference matters.
+type Severity int
+
+// The severities, from the least.
+const (
+	// Same is that of a check that has passed.
+	Same Severity = iota
+	// Slower says that a kernel needs more of the GPU.
+	Slower
+	// Altered says that the program is whole, and may behave otherwise.
+	Altered
+	// Broken says that something is missing.
+	Broken
+)
+
+// A Check is one way in which two outputs have been compared.
+type Check struct {
+	Name     string
+	Severity Severity
+	// Detail says what differs, or else how much was compared.
+	Detail string
+}
+
+// Compare holds a changed link's outputs against the unchanged one's. isRecompiled says that their code may rightly
+// differ, as it does under other compile flags, or where the link compiles it.
+func Compare(before, after *Facts, isRecompiled bool) []Check {
+	checks := []Check{compareExports(before, after), compareNeeded(before, after)}
+	if !isRecompiled {
+		checks = append(checks, compareDefinitions(before, after))
+	}
+	checks = append(checks, compareConstructors(before, after))
+	if len(before.kernels) > 0 {
+		checks = append(checks, compareKernels(before, after), compareUsage(before, after))
+	}
+	return checks
+}
+
+// Worst is the first of the checks with the highest severity.
+func Worst(checks []Check) Check {
+	return slices.MaxFunc(checks, func(a, b Check) int { return int(a.Severity - b.Severity) })
+}
+
+// some names a few of many symbols.
+func some(symbols []string) string {
+	const maxNames = 3
+	names := lists.Map(lists.First(slices.Sorted(slices.Values(symbols)), maxNames), func(symbol string) string {
+		return demangle.Filter(symbol, demangle.NoParams)
+	})
+	if more := len(symbols) - len(names); more > 0 {
+		names = append(names, fmt.Sprint(more, " more"))
+	}
+	return show.List(names)
+}
+
+func compareExports(before, after *Facts) Check {
+	// An inline function is exported only while some caller has not inlined it, so a few weak symbols may go.
+	const maxPartOfWeak = 0.1
+	var lost []string
+	var losesStrong bool
+	for name, isWeak := range before.exports {
+		if _, isKept := after.exports[name]; !isKept {
+			lost = append(lost, name)
+			losesStrong = losesStrong || !isWeak
+		}
+	}
+	all := show.Count(len(before.exports), "export")
+	if losesStrong || float64(len(lost)) > maxPartOfWeak*float64(len(before.exports)) {
+		return Check{"exports", Broken, fmt.Sprintf("it lacks %d of its %s: %s", len(lost), all, some(lost))}
+	}
+	return Check{"exports", Same, all}
+}
+
+func compareNeeded(before, after *Facts) Check {
+	const name = "needed libraries"
+	notIn := func(names, others []string) []string {
+		return lists.Where(names, func(name string) bool { return !slices.Contains(others, name) })
+	}
+	if lost := notIn(before.needed, after.needed); len(lost) > 0 {
+		return Check{name, Altered, "it no longer loads " + show.List(lost)}
+	}
+	if more := notIn(after.needed, before.needed); len(more) > 0 {
+		return Check{name, Altered, "it now loads " + show.List(more)}
+	}
+	return Check{name, Same, show.Libraries(len(before.needed))}
+}
+
+// compareDefinitions finds the symbols that several inputs define, and of which the linker has taken another.
+func compareDefinitions(before, after *Facts) Check {
+	const name = "chosen definitions"
+	var others []string
+	for symbol, size := range before.sizes {
+		if now, isDefined := after.sizes[symbol]; isDefined && now != size {
+			others = append(others, symbol)
+		}
+	}
+	if len(others) > 0 {
+		return Check{name, Altered, "it takes another definition of " + some(others)}
+	}
+	return Check{name, Same, show.Count(len(before.sizes), "symbol")}
+}
+
+// compareConstructors passes over those that only register device code, and the one that GCC's start-up file has.
+func compareConstructors(before, after *Facts) Check {
+	const name = "constructors"
+	own := func(f *Facts) []string {
+		return lists.Where(f.constructors, func(name string) bool {
+			return name != "frame_dummy" && !strings.Contains(name, "cudaRegister")
+		})
+	}
+	then, now := own(before), own(after)
+	// GCC's LTO joins all constructors of one priority into one.
+	isJoined := func(name string) bool { return strings.HasPrefix(name, "_sub_I_") }
+	if slices.ContainsFunc(then, isJoined) != slices.ContainsFunc(now, isJoined) && len(now) > 0 {
+		return Check{name, Same, "not compared, since LTO joins them"}
+	}
+	switch {
+	case len(now) < len(then):
+		return Check{name, Broken, fmt.Sprintf("it runs %d of its %s", len(now), show.Count(len(then), "constructor"))}
+	case len(now) > len(then):
+		return Check{name, Altered, fmt.Sprintf("it runs %d constructors, not %d", len(now), len(then))}
+	}
+	for i := range then {
+		if then[i] != now[i] && then[i] != "" && now[i] != "" {
+			return Check{
+				name,
+				Altered,
+				"it runs the constructor " + some(now[i:i+1]) + " in place of " + some(then[i:i+1]),
+			}
+		}
+	}
+	return Check{name, Same, show.Count(len(then), "constructor") + ", in order"}
+}
+
+func compareKernels(before, after *Facts) Check {
+	const name = "kernels"
+	var lost []string
+	lostByArch := map[string][]string{}
+	for symbol, then := range before.kernels {
+		now := after.kernels[symbol]
+		if now == nil {
+			lost = append(lost, symbol)
+			continue
+		}
+		for arch := range then.byArch {
+			if _, isKept := now.byArch[arch]; !isKept {
+				lostByArch[arch] = append(lostByArch[arch], symbol)
+			}
+		}
+		if then.hasPTX && !now.hasPTX {
+			lostByArch["later GPUs"] = append(lostByArch["later GPUs"], symbol)
+		}
+	}
+	all := show.Count(len(before.kernels), "kernel")
+	if len(lost) > 0 {
+		return Check{name, Broken, fmt.Sprintf("it lacks %d of its %s: %s", len(lost), all, some(lost))}
+	}
+	if archs := slices.Sorted(maps.Keys(lostByArch)); len(archs) > 0 {
+		return Check{name, Altered, "it no longer has the code for " + archs[0] + " of " + some(lostByArch[archs[0]])}
+	}
+	return Check{name, Same, all}
+}
+
+func compareUsage(before, after *Facts) Check {
+	const name = "registers and stack"
+	var greedier []string
+	for symbol, then := range before.kernels {
+		for arch, usage := range then.byArch {
+			if now := after.kernels[symbol]; now != nil && usage.Max(now.byArch[arch]) != usage {
+				greedier = lists.AppendNew(greedier, symbol)
+			}
+		}
+	}
+	if len(greedier) > 0 {
+		return Check{name, Slower, "more registers or stack are needed by " + some(greedier)}
+	}
+	return Check{name, Same, "no kernel needs more"}
+}

@@ -1,0 +1,191 @@
+// Package output tells whether a changed link still makes the same program. It runs nothing, and needs no GPU.
+//
+// The fastest link is the one that drops everything, so no saving counts until Compare has passed its output.
+package output
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
+	"github.com/linkbisect/linkbisect/toolchain/internal/object"
+)
+
+// Facts is what the checks compare of a link's outputs.
+type Facts struct {
+	// exports says of each dynamic symbol that the outputs define whether it is weak.
+	exports map[string]bool
+	needed  []string
+	// sizes has that of each function and variable that is not local. It is empty for a stripped output.
+	sizes map[string]uint64
+	// constructors names them in the order in which they run. One without a symbol has an empty name.
+	constructors []string
+	kernels      map[string]*kernel
+}
+
+// A kernel is its code in each form.
+type kernel struct {
+	hasPTX bool
+	// byArch has its machine code.
+	byArch map[string]fatbin.Usage
+}
+
+// Read takes the facts of one link's outputs: programs, shared libraries or objects. What is no ELF file has none.
+func Read(paths ...string) (*Facts, error) {
+	f := &Facts{exports: map[string]bool{}, sizes: map[string]uint64{}, kernels: map[string]*kernel{}}
+	for _, path := range paths {
+		file, err := elf.Open(path)
+		if err != nil {
+			continue
+		}
+		f.readDynamic(file)
+		symbols, _ := file.Symbols() // a stripped output has none
+		f.readSizes(symbols)
+		f.readConstructors(file, symbols)
+		err = f.readKernels(file)
+		_ = file.Close()
+		if err != nil {
+			return nil, fmt.Errorf("reading the device code of %s: %w", path, err)
+		}
+	}
+	return f, nil
+}
+
+var (
+	// Linkers differ in which of their own symbols they export, and in which of the compiler's runtime they need.
+	linkersOwn = regexp.MustCompile(`^(?:_*(?:bss_start|bss_end|edata|end|etext|data_start|init|fini|start)_*|` +
+		`_IO_stdin_used|__(?:start|stop)_\w+|__cudaRegisterLinkedBinary\w+|__fatbinwrap\w+)$`)
+	runtimeLibrary = regexp.MustCompile(`^(?:ld-linux|lib(?:c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so)`)
+)
+
+func (f *Facts) readDynamic(file *elf.File) {
+	symbols, _ := file.DynamicSymbols() // a static program has none
+	for _, s := range symbols {
+		// One with a library is that library's variable, copied into a program.
+		isDefined := s.Section != elf.SHN_UNDEF && s.Section != elf.SHN_ABS && s.Library == ""
+		if isDefined && elf.ST_BIND(s.Info) != elf.STB_LOCAL && !linkersOwn.MatchString(s.Name) {
+			f.exports[strings.TrimSuffix(s.Name+"@"+s.Version, "@")] = elf.ST_BIND(s.Info) != elf.STB_GLOBAL
+		}
+	}
+	needed, _ := file.ImportedLibraries()
+	f.needed = append(f.needed, slices.DeleteFunc(needed, runtimeLibrary.MatchString)...)
+}
+
+func (f *Facts) readSizes(symbols []elf.Symbol) {
+	for _, s := range symbols {
+		isNamed := elf.ST_BIND(s.Info) != elf.STB_LOCAL && !linkersOwn.MatchString(s.Name)
+		if isNamed && s.Section != elf.SHN_UNDEF && s.Size > 0 {
+			f.sizes[s.Name] = s.Size
+		}
+	}
+}
+
+const pointerBytes = 8
+
+func (f *Facts) readConstructors(file *elf.File, symbols []elf.Symbol) {
+	table := file.SectionByType(elf.SHT_INIT_ARRAY)
+	if table == nil || file.Type == elf.ET_REL {
+		return
+	}
+	names := map[uint64]string{}
+	for _, s := range symbols {
+		// Linkers order the names of one function differently.
+		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Name > names[s.Value] {
+			names[s.Value] = s.Name
+		}
+	}
+	data, _ := table.Data() // what cannot be read has no constructors, and so differs from what can
+	relocated := addendsIn(file, table)
+	for at := 0; at+pointerBytes <= len(data); at += pointerBytes {
+		address, isRelocated := relocated[table.Addr+uint64(at)]
+		if !isRelocated {
+			address = binary.LittleEndian.Uint64(data[at:])
+		}
+		f.constructors = append(f.constructors, names[address])
+	}
+}
+
+// addendsIn maps the addresses in a section to what the loader puts there, for an output that it leaves at address 0.
+func addendsIn(file *elf.File, target *elf.Section) map[uint64]uint64 {
+	const entryBytes = 3 * pointerBytes
+	addends := map[uint64]uint64{}
+	symbols, _ := file.DynamicSymbols() // a static program has none
+	for _, s := range file.Sections {
+		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 {
+			continue
+		}
+		data, _ := s.Data()
+		for ; len(data) >= entryBytes; data = data[entryBytes:] {
+			at, addend := binary.LittleEndian.Uint64(data), binary.LittleEndian.Uint64(data[2*pointerBytes:])
+			if at < target.Addr || at >= target.Addr+target.Size {
+				continue
+			}
+			if n := int(elf.R_SYM64(binary.LittleEndian.Uint64(data[pointerBytes:]))); n > 0 && n <= len(symbols) {
+				addend += symbols[n-1].Value
+			}
+			addends[at] = addend
+		}
+	}
+	return addends
+}
+
+func (f *Facts) readKernels(file *elf.File) error {
+	section := file.Section(object.LinkedFatbin)
+	if section == nil {
+		return nil
+	}
+	data, err := section.Data()
+	if err != nil {
+		return err
+	}
+	entries, err := fatbin.Read(data)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if e.Kind == fatbin.IR {
+			continue
+		}
+		usages, err := e.Usages()
+		if err != nil {
+			return err
+		}
+		for name, usage := range usages {
+			name = kernelName(name)
+			if f.kernels[name] == nil {
+				f.kernels[name] = &kernel{byArch: map[string]fatbin.Usage{}}
+			}
+			if k := f.kernels[name]; e.Kind == fatbin.PTX {
+				k.hasPTX = true
+			} else {
+				k.byArch[e.Target()] = usage.Max(k.byArch[e.Target()])
+			}
+		}
+	}
+	return nil
+}
+
+var (
+	// Under -rdc, nvcc puts its module's name before that of a static kernel. Both patterns give that name's length.
+	staticPrefix = regexp.MustCompile(`^__nv_static_(\d+)_`)
+	// An anonymous namespace has the module's name too, which holds a hash of the source's path.
+	anonymous = regexp.MustCompile(`(\d+)_GLOBAL__N_`)
+)
+
+// kernelName is the same with and without -rdc, and in any folder.
+func kernelName(symbol string) string {
+	if m := staticPrefix.FindStringSubmatch(symbol); m != nil {
+		length, _ := strconv.Atoi(m[1]) // it is all digits
+		symbol = symbol[min(len(m[0])+length+1, len(symbol)):]
+	}
+	if at := anonymous.FindStringSubmatchIndex(symbol); at != nil {
+		length, _ := strconv.Atoi(symbol[at[2]:at[3]])
+		symbol = symbol[:at[2]] + "12_GLOBAL__N_1" + symbol[min(at[3]+length, len(symbol)):]
+	}
+	return symbol
+}

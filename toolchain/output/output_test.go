@@ -1,0 +1,99 @@
+package output_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/linkbisect/linkbisect/internal/testenv"
+	"github.com/linkbisect/linkbisect/toolchain/output"
+)
+
+// A trap makes the files "before" and "after".
+type trap struct {
+	script       string
+	isRecompiled bool
+	severity     output.Severity
+	saying       string
+}
+
+func expectCaught(t *testing.T, sources map[string]string, prepare string, traps map[string]trap) {
+	t.Helper()
+	dir := t.TempDir()
+	testenv.Write(t, dir, sources)
+	testenv.Sh(t, dir, prepare)
+	for name, c := range traps {
+		testenv.Sh(t, dir, c.script)
+		before, err := output.Read(filepath.Join(dir, "before"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		after, err := output.Read(filepath.Join(dir, "after"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		worst := output.Worst(output.Compare(before, after, c.isRecompiled))
+		if worst.Severity != c.severity || !strings.Contains(worst.Detail, c.saying) {
+			t.Errorf("%s: the worst check is %+v", name, worst)
+		}
+	}
+}
+
+func TestAChangedHostLinkIsCaught(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "g++", "ld.gold", "ld.lld", "ld.mold")
+	sources := map[string]string{
+		"main.cc":  "#include <iostream>\nextern \"C\" int pick();\nint main() { std::cout << pick(); }",
+		"first.c":  "__attribute__((constructor)) void first(void) {}",
+		"second.c": "__attribute__((constructor)) void second(void) {}",
+		"one.c":    "int pick(void) { return 1; }",
+		"two.c":    "int pick(void) { volatile int x = 2; return x; }",
+	}
+	const prepare = "gcc -fPIC -c *.c *.cc; ar rcs libplugin.a second.o; gcc -flto -fPIC -c one.c -o lto.o"
+	const plain = "g++ main.o first.o second.o one.o -rdynamic"
+	both := func(before, after string) string { return before + " -o before; " + after + " -o after" }
+	expectCaught(t, sources, prepare, map[string]trap{
+		"gold": {script: both(plain, plain+" -fuse-ld=gold")},
+		"lld":  {script: both(plain, plain+" -fuse-ld=lld")},
+		"mold": {script: both(plain, plain+" -fuse-ld=mold")},
+		"GCC's LTO under lld": {
+			script: both("gcc -flto -shared lto.o", "gcc -flto -shared lto.o -fuse-ld=lld"), isRecompiled: true,
+			severity: output.Broken, saying: "pick",
+		},
+		"a library reached only by its constructor": {
+			script: both("g++ main.o one.o -Wl,--whole-archive libplugin.a -Wl,--no-whole-archive",
+				"g++ main.o one.o libplugin.a"),
+			severity: output.Broken, saying: "1 of its 2 constructors",
+		},
+		"another order": {
+			script:   both(plain, "g++ main.o second.o first.o one.o -rdynamic"),
+			severity: output.Altered, saying: "second in place of first",
+		},
+		"another definition": {
+			script: both(
+				"g++ main.o one.o",
+				"g++ main.o two.o",
+			), severity: output.Altered, saying: "definition of pick",
+		},
+	})
+}
+
+func TestAChangedKernelIsCaught(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "nvcc")
+	sources := map[string]string{"k.cu": `
+		static __global__ void hidden(int *p) { *p = 1; }
+		namespace { __global__ void nameless(int *p) { *p = 2; } }
+		#ifndef FEWER
+		__global__ void sum(float *p) { float all[8]; for (int i = 0; i < 8; i++) all[i] = p[i]; *p = all[1] * all[7]; }
+		void launch() { sum<<<1, 1>>>(0); }
+		#endif
+		int main() { hidden<<<1, 1>>>(0); nameless<<<1, 1>>>(0); }`}
+	after := func(flags string) string { return "nvcc k.cu -o after " + flags }
+	expectCaught(t, sources, "nvcc -rdc=true -arch=sm_80 k.cu -o before", map[string]trap{
+		"no -rdc":   {script: after("-arch=sm_80"), isRecompiled: true},
+		"PTX alone": {after("-arch=compute_80"), true, output.Altered, "code for sm_80"},
+		"one fewer": {after("-arch=sm_80 -DFEWER"), true, output.Broken, "1 of its 3 kernels: sum"},
+		"-G":        {after("-arch=sm_80 -G"), true, output.Slower, "sum"},
+	})
+}
