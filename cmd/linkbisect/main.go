@@ -29,6 +29,7 @@ import (
 
 type cli struct {
 	Run     runCommand     `cmd:"" help:"Measure a link, and name the libraries that make it slow."`
+	Fix     fixCommand     `cmd:"" help:"Write a patch for a CMake build that makes a link faster: built, timed and checked."`
 	Report  reportCommand  `cmd:"" help:"Print a run in another format, or write one of its trials as a test target."`
 	Why     whyCommand     `cmd:"" help:"Explain one library of a run: its cause, its members, what pulls it in, its saving."`
 	Whatif  whatifCommand  `cmd:"" help:"Time the real link under each remedy that applies to it."`

@@ -39,6 +39,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("SAMPLE", inRepository(t, "fixtures/samples"))
 			env.Setenv("SCRIPTS", inRepository(t, "scripts"))
+			env.Setenv("OLD_KERNEL", inRepository(t, "cmd/linkbisect/testdata/old-kernel/old.c"))
 			env.Setenv("TABLES", filepath.Join(tables, "tables.o"))
 			for _, name := range testenv.Variables {
 				env.Setenv(name, os.Getenv(name))

@@ -133,7 +133,7 @@ func (s *Study) prepare() ([]*phaseStudy, error) {
 			return nil, fault.Input(
 				"",
 				cause,
-				"Build with it in another folder, and compare the two with 'linkbisect check'.",
+				"'linkbisect fix' builds and times such changes, in a CMake build.",
 			)
 		}
 		p.add(p.phase.Try(flags))

@@ -72,6 +72,9 @@ func (c Change) Text() string {
 // IsToLibrary reports whether the change is made to a library's target. Any other is made to the program's.
 func (c Change) IsToLibrary() bool { return rows[c.ID].appliesTo == oneLibrary }
 
+// Recompiles reports whether the change alters how something is compiled.
+func (c Change) Recompiles() bool { return rows[c.ID].alters == compileFlags }
+
 // With gives the change its Value.
 func (c Change) With(value string) Change {
 	c.Value = value
@@ -178,4 +181,14 @@ func LibraryTarget(lib survey.Library) Target {
 	}
 	file := filepath.Base(lib.Path)
 	return NewTarget(strings.TrimPrefix(strings.TrimSuffix(file, filepath.Ext(file)), "lib"))
+}
+
+// Several stands for some CMake targets that are all changed alike. It is zero if one has an odd name.
+func Several(names []string) Target {
+	if len(lists.Where(names, plainName.MatchString)) < len(names) {
+		return Target{}
+	}
+	t := NewTarget(names[0])
+	t.compilers = strings.Join(names, " ")
+	return t
 }

@@ -94,9 +94,9 @@ func TestGoldenManual(t *testing.T) {
 	golden.Check(t, page, introduction+header+list.String())
 }
 
-func TestBazelsPatternLeavesOutTheRepository(t *testing.T) {
+func TestBazelsCompileOptionsGoIntoTheRule(t *testing.T) {
 	got := Change{ID: NoLTO, Target: NewTarget("@dep//c++:core")}.Advice("").Bazel()
-	if want := "# in .bazelrc\n" + `build '--per_file_copt=c\+\+:core$@-fno-lto'`; got != want {
+	if want := "# in the rule @dep//c++:core\ncopts = [\"-fno-lto\"],"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

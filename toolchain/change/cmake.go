@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // CMake is the advice as lines to paste, after a comment that says where they go. It is empty if there are none.
@@ -15,6 +17,20 @@ func (a Advice) CMake() string {
 	return "# at the end of the top CMakeLists.txt\n" + lines
 }
 
+// CMakePatch is the change as lines for the end of the top CMakeLists.txt. They do nothing in a build that lacks their
+// targets, or their linker. language is that of the program's link.
+func (c Change) CMakePatch(language string) string {
+	var probe string
+	condition := "TARGET " + strings.ReplaceAll(c.Target.withCompilers(), " ", " AND TARGET ")
+	if c.ID == UseLinker {
+		variable := "CAN_LINK_WITH_" + strings.ToUpper(strings.TrimPrefix(c.Flags, "-fuse-ld="))
+		probe = fmt.Sprintf("include(CheckLinkerFlag)\ncheck_linker_flag(%s %s %s)\n", language, c.Flags, variable)
+		condition += " AND " + variable
+	}
+	body := strings.ReplaceAll(spell(cmakeForms, []Change{c}, Target.isOfBazel), "\n", "\n  ")
+	return probe + "if(" + condition + ")\n  " + body + "\nendif()\n"
+}
+
 var cmakeForms = map[ID]form{
 	UseLinker:          func(c Change) string { return cmakeLinkOption(c, c.Flags) },
 	NoDebugCompression: func(c Change) string { return cmakeLinkOption(c, "LINKER:--compress-debug-sections=none") },
@@ -24,6 +40,13 @@ var cmakeForms = map[ID]form{
 	NoLTO:              cmakeHostOptions("no_lto", "-fno-lto"),
 	SplitDebug:         cmakeHostOptions("split_dwarf", "-gsplit-dwarf"),
 	NoFunctionSections: cmakeHostOptions("no_sections", "-fno-function-sections", "-fno-data-sections"),
+	LessDebug:          cmakeHostOptions("less_debug", "-g1"),
+	DeviceThreads:      cmakeDeviceLinkOptions("--threads=0"),
+	CompressFatbin:     cmakeDeviceLinkOptions("-Xfatbin=-compress-all"),
+	CompressZstd:       cmakeDeviceLinkOptions("-Xfatbin=-compress-all", "--compress-mode=balance"),
+	SplitCompile:       cmakeDeviceLinkOptions("-split-compile=0"),
+	PtxasLevel:         func(c Change) string { return cmakeDeviceLinkOptions("-Xnvlink=-Xptxas=-O" + c.Value)(c) },
+	AddMachineCode:     cmakeMoreArchitectures,
 	NoDeviceLTO:        cmakeWithoutDeviceLTO,
 	NoDeviceDebug:      cmakeWithoutDeviceDebug,
 	NoRDC:              cmakeWithoutRDC,
@@ -45,6 +68,27 @@ func cmakeCompileProperty(t Target, property string) string {
 
 func cmakeLinkOption(c Change, option string) string {
 	return fmt.Sprintf(`target_link_options(%s PRIVATE "$<HOST_LINK:%s>")`, c.Target.name, option)
+}
+
+// cmakeDeviceLinkOptions are for nvcc itself. Under the policy CMP0105, CMake hands it those of $<DEVICE_LINK> as they
+// are.
+func cmakeDeviceLinkOptions(options ...string) form {
+	return func(c Change) string {
+		return fmt.Sprintf(
+			`target_link_options(%s PRIVATE "$<DEVICE_LINK:%s>")`,
+			c.Target.name,
+			strings.Join(options, ";"),
+		)
+	}
+}
+
+func cmakeMoreArchitectures(c Change) string {
+	return "set_property(TARGET " + c.Target.withCompilers() + " APPEND PROPERTY CUDA_ARCHITECTURES " +
+		strings.Join(realArchitectures(c), " ") + ")"
+}
+
+func realArchitectures(c Change) []string {
+	return lists.Map(c.Archs, func(arch string) string { return strings.TrimPrefix(arch, "sm_") + "-real" })
 }
 
 func cmakeExcludeLibs(c Change) string {
@@ -127,11 +171,7 @@ func cmakeArchitectures(c Change) string {
 		const place = "# before project() in the top CMakeLists.txt\n"
 		return place + `set(CMAKE_HIP_ARCHITECTURES "` + strings.Join(c.Archs, ";") + `")`
 	}
-	var list []string
-	for _, arch := range c.Archs {
-		list = append(list, strings.TrimPrefix(arch, "sm_")+"-real")
-	}
-	return cmakeCompileProperty(c.Target, `CUDA_ARCHITECTURES "`+strings.Join(list, ";")+`"`)
+	return cmakeCompileProperty(c.Target, `CUDA_ARCHITECTURES "`+strings.Join(realArchitectures(c), ";")+`"`)
 }
 
 // cmakeShared puts a shared library of the same objects before the archive, on every link of this build that has it.

@@ -35,6 +35,8 @@ const (
 
 	NoLTO              ID = "no-lto"
 	SplitDebug         ID = "split-debug"
+	LessDebug          ID = "less-debug"
+	AddMachineCode     ID = "add-machine-code"
 	NoFunctionSections ID = "no-function-sections"
 	NoDeviceLTO        ID = "no-device-lto"
 	NoDeviceDebug      ID = "no-device-debug"
@@ -240,6 +242,16 @@ var rows = map[ID]row{
 		appliesTo: oneLibrary, alters: compileFlags, price: Packaging,
 		name: "keep the debug information out of the link",
 		text: "Keep its debug information out of the link, in .dwo files beside the objects.",
+	},
+	LessDebug: {
+		appliesTo: oneLibrary, alters: compileFlags, price: Debugging,
+		name: "-g1",
+		text: "Compile it with -g1, which keeps lines and functions, and no types or variables.",
+	},
+	AddMachineCode: {
+		appliesTo: oneLibrary, alters: compileFlags, price: None,
+		name: "machine code for {archs} too",
+		text: "Compile it to machine code for {archs}, beside what it has.",
 	},
 	NoFunctionSections: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Contents,

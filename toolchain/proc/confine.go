@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -80,12 +81,16 @@ func landlockVersion() int {
 // guard chooses how a job is kept from writing: by Landlock, or by read-only mounts where that falls short. With
 // neither it must be known to write nowhere else. It returns the attributes for the job's supervisor.
 func guard(job *Job) (*syscall.SysProcAttr, error) {
-	if !job.isGuarded() || landlockVersion() >= truncationFrom {
+	hasOverlays := len(job.Overlays) > 0
+	if !hasOverlays && (!job.isGuarded() || landlockVersion() >= truncationFrom) {
 		return &syscall.SysProcAttr{}, nil
 	}
 	if attributes := namespace(); attributes != nil {
 		job.InNamespace = true
 		return new(*attributes), nil
+	}
+	if hasOverlays {
+		return nil, errors.New("the kernel allows no namespace for an overlay")
 	}
 	if landlockVersion() > 0 || job.UnknownWriter == "" {
 		return &syscall.SysProcAttr{}, nil
@@ -100,6 +105,11 @@ func guard(job *Job) (*syscall.SysProcAttr, error) {
 // confine takes from this process, and from all that it starts, the right to write anywhere but where the job may.
 // It reports whether it has.
 func confine(job Job) (isConfined bool, err error) {
+	if job.InNamespace {
+		if err := mountOverlays(job.Overlays); err != nil {
+			return false, err
+		}
+	}
 	if !job.isGuarded() {
 		return false, nil
 	}

@@ -45,11 +45,34 @@ var keptFlags = map[string]uintptr{
 	"noatime": unix.MS_NOATIME, "nodiratime": unix.MS_NODIRATIME, "relatime": unix.MS_RELATIME,
 }
 
-// mountReadOnlyBut makes every file system read-only in this mount namespace, but for some paths.
-func mountReadOnlyBut(paths []text.Path) error {
+// An Overlay shows a folder with some layers over it, the top one first. All that is written goes to Upper.
+type Overlay struct {
+	Folder text.Path   `json:"folder"`
+	Lower  []text.Path `json:"lower,omitempty"`
+	Upper  text.Path   `json:"upper"`
+	// Work is an empty folder beside Upper, for the kernel.
+	Work text.Path `json:"work"`
+}
+
+// mountOverlays first keeps this namespace's mounts from reaching any other.
+func mountOverlays(overlays []Overlay) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("making the mounts private: %w", err)
 	}
+	escaper := strings.NewReplacer(`\`, `\\`, ",", `\,`, ":", `\:`)
+	escape := func(path text.Path) string { return escaper.Replace(string(path)) }
+	for _, o := range overlays {
+		lower := strings.Join(lists.Map(append(o.Lower, o.Folder), escape), ":")
+		options := "userxattr,lowerdir=" + lower + ",upperdir=" + escape(o.Upper) + ",workdir=" + escape(o.Work)
+		if err := unix.Mount("overlay", string(o.Folder), "overlay", 0, options); err != nil {
+			return fmt.Errorf("mounting an overlay on %s: %w", o.Folder, err)
+		}
+	}
+	return nil
+}
+
+// mountReadOnlyBut makes every file system read-only in this mount namespace, but for some paths.
+func mountReadOnlyBut(paths []text.Path) error {
 	writable := []string{"/proc"}
 	isWritable := func(path string) bool {
 		return slices.ContainsFunc(writable, func(dir string) bool { return Within(path, dir) })

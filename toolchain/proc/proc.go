@@ -42,6 +42,8 @@ type Job struct {
 	Writable []text.Path `json:"writable,omitempty"`
 	// UnknownWriter names a program or a flag of the commands that may write elsewhere, or is empty.
 	UnknownWriter string `json:"unknown_writer,omitempty"`
+	// Overlays are mounted for the job alone. Run fails where the kernel allows none.
+	Overlays []Overlay `json:"overlays,omitempty"`
 	// InNamespace tells the supervisor that it has mounts of its own. Run sets it.
 	InNamespace bool `json:"in_namespace,omitempty"`
 	// Threads is the most that the commands start on a machine like this one, or 0 if that is not known.

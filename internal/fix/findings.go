@@ -1,0 +1,65 @@
+package fix
+
+import (
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/toolchain/change"
+)
+
+// Findings is the document that fix produces. Times are in seconds.
+type Findings struct {
+	Format   int    `json:"format"`
+	Target   string `json:"target"`
+	Complete bool   `json:"complete"`
+	// Patch names the file beside the document, and is nil if nothing is gained.
+	Patch   *string     `json:"patch"`
+	Sources string      `json:"sources"`
+	Relink  BeforeAfter `json:"relink"`
+	// Rebuild is all compiles and the link, one after another. It is nil where the build keeps no times.
+	Rebuild *BeforeAfter `json:"rebuild"`
+	// RunTime is nil without --bench.
+	RunTime  *BeforeAfter `json:"run_time"`
+	Changes  []Change     `json:"changes"`
+	Checks   []Check      `json:"checks"`
+	Warnings []string     `json:"warnings"`
+	// Spent counts the links that were timed.
+	Spent bisect.Spent `json:"spent"`
+
+	// Diff is the text of the patch.
+	Diff string `json:"-"`
+}
+
+// BeforeAfter is one time without the patch, and with it.
+type BeforeAfter struct {
+	Before bisect.Estimate `json:"before"`
+	After  bisect.Estimate `json:"after"`
+}
+
+// The outcomes of a change.
+const (
+	Kept     = "kept"
+	Offered  = "offered"
+	NoGain   = "no gain"
+	Rejected = "rejected"
+	NotTried = "not tried"
+)
+
+// A Change is one that could apply, with what came of it.
+type Change struct {
+	ID        change.ID    `json:"id"`
+	Text      string       `json:"text"`
+	Libraries []string     `json:"libraries"`
+	Price     change.Price `json:"price"`
+	Outcome   string       `json:"outcome"`
+	Reason    string       `json:"reason"`
+	// Saves is of the relink, beyond the changes that were kept before it. It is nil where that was not timed.
+	Saves *bisect.Estimate `json:"saves"`
+	// CompileAdds is nil where nothing is compiled again, or the build keeps no times.
+	CompileAdds *bisect.Estimate `json:"compile_adds"`
+}
+
+// A Check is of the whole patch. One can have failed only at a price that is allowed.
+type Check struct {
+	Name   string `json:"name"`
+	Passed bool   `json:"passed"`
+	Detail string `json:"detail"`
+}
