@@ -157,6 +157,9 @@ func (f *Fix) try(ctx context.Context, c candidate) error {
 		return err
 	case !isSaving(ratio):
 		row.Outcome, row.Reason = NoGain, "the link is not clearly faster"
+		if f.best != f.original {
+			row.Reason += " than with the changes kept before it"
+		}
 	case row.Price != change.None && !slices.Contains(f.Allow, row.Price):
 		row.Outcome, row.Reason = Offered, fmt.Sprint("--allow ", row.Price, " keeps it")
 	default:
