@@ -71,6 +71,22 @@ func TestOnlyThinLTOIsOfferedACache(t *testing.T) {
 	equal(t, "modules in the caches", len(cached), 2)
 }
 
+func TestOnlyGCCsSerialLTOIsOfferedJobs(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "clang", "ld.lld")
+	const name = "-flto=auto"
+	for driver, isOffered := range map[string]bool{
+		"gcc -flto": true, "gcc -flto=2": false, "gcc": false, "clang -flto -fuse-ld=lld": false,
+	} {
+		command := driver + " main.o -Wl,--whole-archive libbig.a -Wl,--no-whole-archive -o app"
+		host := surveyText(t, ltoProject(t, driver+" -w"), command)["host"]
+		equal(t, driver, slices.Contains(remedyNames(host), name), isOffered)
+		if isOffered {
+			linkUnder(t, host, name)
+		}
+	}
+}
+
 func TestFatbinCompressionShrinksTheDeviceLinksOutput(t *testing.T) {
 	t.Parallel()
 	dir := deviceProject(t, "-arch=sm_80")

@@ -32,7 +32,7 @@ type state struct {
 	times []float64
 }
 
-var errNoEffect = errors.New("the build's own settings overrule it, so no command changes")
+var errNoEffect = errors.New("no command changes, since the build's own settings overrule it or do not work with it")
 
 // build makes the state of the best one with a further change, which replaces any that it excludes.
 func (f *Fix) build(ctx context.Context, c candidate) (*state, error) {

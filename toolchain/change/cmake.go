@@ -34,6 +34,7 @@ func (c Change) CMakePatch(language string) string {
 var cmakeForms = map[ID]form{
 	UseLinker:          func(c Change) string { return cmakeLinkOption(c, c.Flags) },
 	NoDebugCompression: func(c Change) string { return cmakeLinkOption(c, "LINKER:--compress-debug-sections=none") },
+	ParallelLTO:        cmakeParallelLTO,
 	ExcludeLibs:        cmakeExcludeLibs,
 	DropDriverFlag:     cmakeWithoutDriverFlag,
 	MoveDeviceCode:     cmakeLinkerScript,
@@ -68,6 +69,11 @@ func cmakeCompileProperty(t Target, property string) string {
 
 func cmakeLinkOption(c Change, option string) string {
 	return fmt.Sprintf(`target_link_options(%s PRIVATE "$<HOST_LINK:%s>")`, c.Target.name, option)
+}
+
+// cmakeParallelLTO is for GCC alone. To clang the same flag means full LTO, in place of ThinLTO.
+func cmakeParallelLTO(c Change) string {
+	return cmakeLinkOption(c, "$<$<OR:$<C_COMPILER_ID:GNU>,$<CXX_COMPILER_ID:GNU>>:-flto=auto>")
 }
 
 // cmakeDeviceLinkOptions are for nvcc itself. Under the policy CMP0105, CMake hands it those of $<DEVICE_LINK> as they

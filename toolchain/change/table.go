@@ -7,6 +7,7 @@ type ID string
 const (
 	UseLinker          ID = "use-linker"
 	ThinLTOCache       ID = "thinlto-cache"
+	ParallelLTO        ID = "parallel-lto"
 	StripDebug         ID = "strip-debug"
 	DebugCompression   ID = "debug-compression"
 	NoDebugCompression ID = "no-debug-compression"
@@ -121,6 +122,10 @@ var rows = map[ID]row{
 	ThinLTOCache: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker", fillsCache: true,
 		name: "warm ThinLTO cache", how: "-Wl,{flags}DIR; a changed module is still compiled",
+	},
+	ParallelLTO: {
+		appliesTo: hostLink, alters: linkFlags, price: None,
+		name: "-flto=auto", how: "-flto=auto; GCC needs make for that",
 	},
 	StripDebug: {
 		appliesTo: hostLink, alters: linkFlags, price: Debugging, group: "debug",

@@ -87,6 +87,10 @@ func (f *Facts) readSizes(symbols []elf.Symbol) {
 
 const pointerBytes = 8
 
+// ofOneCompile matches what differs in a local name from one compile to the next: nvcc's process id, and LTO's
+// suffixes.
+var ofOneCompile = regexp.MustCompile(`tmpxft_[0-9a-f]+_[0-9a-f]+_\d+_|\.(?:lto_priv|llvm)\.\d+$`)
+
 func (f *Facts) readConstructors(file *elf.File, symbols []elf.Symbol) {
 	table := file.SectionByType(elf.SHT_INIT_ARRAY)
 	if table == nil || file.Type == elf.ET_REL {
@@ -106,7 +110,7 @@ func (f *Facts) readConstructors(file *elf.File, symbols []elf.Symbol) {
 		if !isRelocated {
 			address = binary.LittleEndian.Uint64(data[at:])
 		}
-		f.constructors = append(f.constructors, names[address])
+		f.constructors = append(f.constructors, ofOneCompile.ReplaceAllString(names[address], ""))
 	}
 }
 

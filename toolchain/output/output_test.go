@@ -97,3 +97,14 @@ func TestAChangedKernelIsCaught(t *testing.T) {
 		"-G":        {after("-arch=sm_80 -G"), true, output.Slower, "sum"},
 	})
 }
+
+// nvcc names the constructor of a file that defines no strong symbol after its own process.
+func TestACompileOfTheSameFileIsNoChange(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "nvcc")
+	sources := map[string]string{"k.cu": "#include <cstdio>\nstatic int said = puts(\"\");", "main.c": "int main() {}"}
+	const build = "nvcc main.c k.cu -o "
+	expectCaught(t, sources, build+"before; nm before | grep -q _GLOBAL__sub_I_tmpxft_", map[string]trap{
+		"again": {script: build + "after", isRecompiled: true},
+	})
+}

@@ -80,7 +80,13 @@ func (f *Failure) FirstError() string {
 }
 
 func (v *View) cmake(ctx context.Context, step string, args ...string) (output string, err error) {
-	r, err := v.run(ctx, append([]string{v.cache["CMAKE_COMMAND"].value}, args...)...)
+	// A project may write the time into a header. With the same in every view, that compiles nothing again.
+	epoch := cmp.Or(os.Getenv("SOURCE_DATE_EPOCH"), strconv.FormatInt(v.opened.Unix(), 10))
+	r, err := v.Run(ctx, v.job(link.Command{
+		Args: append([]string{v.cache["CMAKE_COMMAND"].value}, args...),
+		Dir:  v.build,
+		Env:  []string{"SOURCE_DATE_EPOCH=" + epoch},
+	}))
 	if err == nil && !r.OK() {
 		return "", &Failure{step, link.RedactOutput(r.Output)}
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/text"
@@ -25,8 +26,9 @@ type workspace struct {
 	// sources and build are where commands find them in every view.
 	sources, build string
 	// roots lists the folders that are overlaid. It is nil where views are copies.
-	roots []string
-	views int
+	roots  []string
+	views  int
+	opened time.Time
 	// inPlace is the copy that lies where commands find it.
 	inPlace *View
 }
@@ -41,7 +43,7 @@ type View struct {
 
 // Open makes the first view, in which nothing has changed. scratch is an empty folder outside the project.
 func Open(ctx context.Context, p *Project, scratch string) (*View, error) {
-	w := &workspace{Project: p, scratch: scratch, sources: p.Sources, build: p.Build}
+	w := &workspace{Project: p, scratch: scratch, sources: p.Sources, build: p.Build, opened: time.Now()}
 	w.roots = slices.Compact([]string{p.Sources, p.Build})
 	if proc.Within(p.Build, p.Sources) {
 		w.roots = []string{p.Sources}

@@ -2,6 +2,7 @@ package explain_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -48,6 +49,9 @@ func TestSnippetsNameTheLibrarysTarget(t *testing.T) {
 		if c.target != "" {
 			cmake = top + "set_target_properties(" + c.target + " PROPERTIES CUDA_SEPARABLE_COMPILATION OFF)"
 			bazel = "# in the rule " + c.label + "\nrdc = False,"
+		}
+		if strings.HasPrefix(c.label, "//") {
+			cmake = "" // the build is Bazel's
 		}
 		equal(t, c.name+": CMake", cmake, got.CMake())
 		equal(t, c.name+": Bazel", bazel, got.Bazel())

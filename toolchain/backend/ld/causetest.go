@@ -72,7 +72,7 @@ func (l *Stage) withoutLTO(members []*inventory.Member) []cmdline.Item {
 		return nil
 	}
 	switch m := members[first]; {
-	case m.Fat == object.LLVM || m.Machine.Machine == elf.EM_NONE:
+	case isBitcode(m):
 		return []cmdline.Item{toLinker("--plugin-opt=emit-llvm")}
 	case l.line.Program != cmdline.Driver:
 		return nil
@@ -83,6 +83,11 @@ func (l *Stage) withoutLTO(members []*inventory.Member) []cmdline.Item {
 		return []cmdline.Item{cmdline.Option("-fno-lto"), toLinker("--noinhibit-exec")}
 	}
 	return nil
+}
+
+// isBitcode tells a member with LLVM's IR from one with GCC's.
+func isBitcode(m *inventory.Member) bool {
+	return m.Fat == object.LLVM || m.Machine.Machine == elf.EM_NONE
 }
 
 // exports reports whether the output's dynamic symbol table takes every global symbol of an archive.

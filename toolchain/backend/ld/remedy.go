@@ -25,7 +25,13 @@ var (
 
 // Remedies lists those that apply to this link.
 func (l *Stage) Remedies(shared string) []stage.Remedy {
-	remedies := slices.Concat(l.otherLinkers(shared), l.cacheRemedies(shared), l.debugRemedies(), l.inputRemedies())
+	remedies := slices.Concat(
+		l.otherLinkers(shared),
+		l.cacheRemedies(shared),
+		l.parallelRemedies(),
+		l.debugRemedies(),
+		l.inputRemedies(),
+	)
 	if l.collects() {
 		remedies = append(remedies, stage.NewRemedy(change.NoGCSections, stage.Removing([]string{"-gc-sections"})))
 	} else {
@@ -49,6 +55,17 @@ func (l *Stage) cacheRemedies(shared string) []stage.Remedy {
 		Change: change.Change{ID: change.ThinLTOCache, Flags: option},
 		Edit:   stage.Removing([]string{"-thinlto-cache-dir", "-plugin-opt=cache-dir"}, cache),
 	}}
+}
+
+// parallelRemedies lets GCC compile the partitions of its LTO side by side, unless the command says how many.
+func (l *Stage) parallelRemedies() []stage.Remedy {
+	hasGCCsIR := func(n node) bool { return l.hasIR(n.Member) && !isBitcode(n.Member) }
+	hasJobs := slices.ContainsFunc(l.line.Values("-flto"), func(jobs string) bool { return jobs != "" && jobs != "1" })
+	if hasJobs || l.line.Program != cmdline.Driver || !slices.ContainsFunc(l.graph.nodes, hasGCCsIR) {
+		return nil
+	}
+	edit := stage.Removing([]string{"-flto"}, cmdline.Option("-flto=auto"))
+	return []stage.Remedy{stage.NewRemedy(change.ParallelLTO, edit)}
 }
 
 func (l *Stage) debugRemedies() []stage.Remedy {
