@@ -24,7 +24,7 @@ type candidate struct {
 	found int
 }
 
-// candidates lists the changes that could apply: first those with no price, and of each kind the link flags first.
+// candidates lists the changes that could apply: first those that may be kept, and of each kind the link flags first.
 func (f *Fix) candidates() (all []candidate) {
 	for _, phase := range f.Link.Phases {
 		for _, r := range phase.Remedies() {
@@ -42,9 +42,38 @@ func (f *Fix) candidates() (all []candidate) {
 			all = append(all, f.forDeviceCode(p.Description)...)
 		}
 	}
+	// With no device link, its flags would be dead lines of the patch. So that is tried before them.
+	all = append(f.withoutDeviceLink(), all...)
 	return slices.Concat(
-		lists.Where(all, func(c candidate) bool { return c.price == change.None }),
-		lists.Where(all, func(c candidate) bool { return c.price != change.None }))
+		lists.Where(all, func(c candidate) bool { return f.allows(c.price) }),
+		lists.Where(all, func(c candidate) bool { return !f.allows(c.price) }))
+}
+
+func (f *Fix) allows(price change.Price) bool {
+	return price == change.None || slices.Contains(f.Allow, price)
+}
+
+func needsNoDeviceLink(lib survey.Library) bool {
+	return lib.DeviceDeps.Free() && !lib.DeviceDeps.Inside
+}
+
+// isInstalled holds for a library whose device code another project may call.
+func (f *Fix) isInstalled(lib survey.Library) bool {
+	return lib.Target != f.target && f.model.Named(lib.Target).Install != nil
+}
+
+// withoutDeviceLink is the end state, for a device link in which nothing calls across and nothing is compiled.
+func (f *Fix) withoutDeviceLink() []candidate {
+	d := f.Link.Facts.Phases[0].Description
+	free := f.own(d, needsNoDeviceLink)
+	if len(d.Archs) == 0 || d.Mode != "" || len(free) < d.Used() || len(f.having(d, survey.AssembledPTX)) > 0 {
+		return nil
+	}
+	all := f.forLibraries(change.NoDeviceLink, "compile %s without -rdc, and drop the device link", free, f.target)
+	if len(all) > 0 && slices.ContainsFunc(free, f.isInstalled) {
+		all[0].price = change.Packaging
+	}
+	return all
 }
 
 // own lists the loaded libraries that this project compiles, and for which a condition holds.
@@ -88,7 +117,6 @@ func (f *Fix) forHostCode(d *survey.Description) []candidate {
 }
 
 func (f *Fix) forDeviceCode(d *survey.Description) []candidate {
-	isFree := func(lib survey.Library) bool { return lib.DeviceDeps.Free() && !lib.DeviceDeps.Inside }
 	// Machine code must come first: without -rdc, PTX alone would be left to the program's start.
 	machineCode := f.forLibraries(
 		change.AddMachineCode,
@@ -103,16 +131,11 @@ func (f *Fix) forDeviceCode(d *survey.Description) []candidate {
 		const text = "compile %s without device LTO"
 		return append(all, f.forLibraries(change.NoDeviceLTO, text, f.having(d, survey.IR), f.target)...)
 	}
-	// Where nothing calls across, the device link can go altogether.
-	free := f.own(d, isFree)
-	isInstalled := func(lib survey.Library) bool {
-		return lib.Target != f.target && f.model.Named(lib.Target).Install != nil
-	}
-	private := lists.Where(free, func(lib survey.Library) bool { return !isInstalled(lib) })
-	for _, libraries := range [][]survey.Library{private, lists.Where(free, isInstalled)} {
+	free := f.own(d, needsNoDeviceLink)
+	private := lists.Where(free, func(lib survey.Library) bool { return !f.isInstalled(lib) })
+	for _, libraries := range [][]survey.Library{private, lists.Where(free, f.isInstalled)} {
 		for _, c := range f.forLibraries(change.NoRDC, "compile %s without -rdc", libraries) {
-			// Another project may call the device code of an installed library.
-			if isInstalled(libraries[0]) {
+			if f.isInstalled(libraries[0]) {
 				c.price = change.Packaging
 			}
 			all = append(all, c)

@@ -160,7 +160,7 @@ func (f *Fix) try(ctx context.Context, c candidate) error {
 		if f.best != f.original {
 			row.Reason += " than with the changes kept before it"
 		}
-	case row.Price != change.None && !slices.Contains(f.Allow, row.Price):
+	case !f.allows(row.Price):
 		row.Outcome, row.Reason = Offered, fmt.Sprint("--allow ", row.Price, " keeps it")
 	default:
 		f.keep(s, row)

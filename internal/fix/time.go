@@ -66,10 +66,11 @@ func (f *Fix) relink(ctx context.Context, s *state) (bisect.Measurement, error) 
 
 // timeAgainstBest stops as soon as it can tell, which favours lucky changes. So confirm times the whole patch afresh.
 func (f *Fix) timeAgainstBest(ctx context.Context, s *state, row *Change) (bisect.Estimate, error) {
-	const pairs = 3
+	// Each look at the ratio is a further chance to mistake noise for a saving, so only a large one ends it early.
+	const pairs, largeSaving = 3, 0.15
 	p := &pairing{states: [2]*state{f.best, s}, measure: f.relink}
 	isClear := func() bool {
-		return isSaving(p.ratio()) || p.ratio().Low > 1-minSaving || p.ratio().Value > 1 && p.pairs > 1
+		return p.ratio().High < 1-largeSaving || p.ratio().Low > 1-minSaving || p.ratio().Value > 1 && p.pairs > 1
 	}
 	if err := p.fill(ctx, pairs, isClear); err != nil {
 		return bisect.Estimate{}, err

@@ -55,6 +55,7 @@ var cmakeForms = map[ID]form{
 	OneArchitecture:    cmakeArchitectures,
 	MakeShared:         cmakeShared,
 	DeviceLinkOnce:     cmakeDeviceLinkOnce,
+	NoDeviceLink:       cmakeWithoutDeviceLink,
 	NoWholeArchive:     cmakeLoadAsNeeded,
 }
 
@@ -168,6 +169,12 @@ func cmakeWithoutRDC(c Change) string {
 get_target_property(sources %[1]s SOURCES)
 set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:HIP>:-fno-gpu-rdc>")`,
 		c.Target.name)
+}
+
+// cmakeWithoutDeviceLink is for the program and its libraries together. Without the second property, CMake would
+// device-link each of them that uses a library which has the first, even one without device code.
+func cmakeWithoutDeviceLink(c Change) string {
+	return cmakeCompileProperty(c.Target, "CUDA_SEPARABLE_COMPILATION OFF CUDA_RESOLVE_DEVICE_SYMBOLS OFF")
 }
 
 // cmakeArchitectures gives machine code for each architecture, and nothing else.

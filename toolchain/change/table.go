@@ -50,6 +50,7 @@ const (
 
 	MakeShared     ID = "make-shared"
 	DeviceLinkOnce ID = "device-link-once"
+	NoDeviceLink   ID = "no-device-link"
 	NoWholeArchive ID = "no-whole-archive"
 	DropUnused     ID = "drop-unused"
 
@@ -325,6 +326,11 @@ var rows = map[ID]row{
 		name:    "device-link {libraries} once",
 		text:    "No device call crosses its border, so it can be device-linked once, by itself.",
 		hipText: "No device call crosses its border, so as a shared library it would be device-linked once, by itself.",
+	},
+	NoDeviceLink: {
+		appliesTo: allTargets, alters: structure, price: None,
+		name: "no device link",
+		text: "No device code needs linking, so compile all of it without -rdc, and do without the device link.",
 	},
 	NoWholeArchive: {
 		appliesTo: oneLibrary, alters: structure, price: Contents,
