@@ -40,9 +40,14 @@ func (v *View) Relink(ctx context.Context, l *link.Link) (m bisect.Measurement, 
 			return m, err
 		}
 	}
-	r, err := v.Run(ctx, v.job(staged.Commands...))
+	return v.measure(ctx, v.job(staged.Commands...), "it does not link again")
+}
+
+// measure times a job. step is that of the Failure which it gives if the job does not succeed.
+func (v *View) measure(ctx context.Context, job proc.Job, step string) (bisect.Measurement, error) {
+	r, err := v.Run(ctx, job)
 	if err == nil && !r.OK() {
-		err = &Failure{"it does not link again", link.RedactOutput(r.Output)}
+		err = &Failure{step, link.RedactOutput(r.Output)}
 	}
 	return bisect.Measurement{Seconds: r.Seconds, WaitedSeconds: r.WaitedSeconds, CPUSeconds: r.CPUSeconds}, err
 }
@@ -64,10 +69,7 @@ func (v *View) Facts(ctx context.Context, l *link.Link) (*output.Facts, error) {
 }
 
 // Shell runs a command of the user's in the view's build folder. It is not kept from writing elsewhere.
-func (v *View) Shell(ctx context.Context, command string) (m bisect.Measurement, err error) {
-	r, err := v.Run(ctx, proc.Job{Commands: []link.Command{{Args: []string{"/bin/sh", "-c", command}, Dir: v.build}}})
-	if err == nil && !r.OK() {
-		err = &Failure{"your command fails", link.RedactOutput(r.Output)}
-	}
-	return bisect.Measurement{Seconds: r.Seconds, WaitedSeconds: r.WaitedSeconds, CPUSeconds: r.CPUSeconds}, err
+func (v *View) Shell(ctx context.Context, command string) (bisect.Measurement, error) {
+	job := proc.Job{Commands: []link.Command{{Args: []string{"/bin/sh", "-c", command}, Dir: v.build}}}
+	return v.measure(ctx, job, "your command fails")
 }

@@ -15,7 +15,6 @@ const apiFolder = ".cmake/api/v1"
 // A Target is one of CMake's, as its file API describes it.
 type Target struct {
 	Name, ID, Type string
-	Artifacts      []struct{ Path string }
 	Dependencies   []struct{ ID string }
 	Link           struct{ Language string }
 	// Install is nil for a target that is not installed.

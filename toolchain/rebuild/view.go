@@ -66,9 +66,6 @@ func Open(ctx context.Context, p *Project, scratch string) (*View, error) {
 // IsCopy reports whether the view began with no build, because the kernel allows no overlay.
 func (v *View) IsCopy() bool { return v.roots == nil }
 
-// BuildFolder is where commands find the build in any view.
-func (v *View) BuildFolder() string { return v.build }
-
 func (w *workspace) newView(parent *View) (*View, error) {
 	w.views++
 	v := &View{workspace: w, parent: parent, dir: filepath.Join(w.scratch, "view-"+strconv.Itoa(w.views))}
