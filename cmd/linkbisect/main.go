@@ -40,6 +40,7 @@ type cli struct {
 	History historyCommand `cmd:"" help:"Show trends and regressions over the runs kept in a folder."`
 	Demo    demoCommand    `cmd:"" help:"Generate a project with planted culprits, and run on it."`
 
+	Diagnose   diagnoseCommand   `cmd:"" hidden:""`
 	Completion completionCommand `cmd:"" help:"Print the script that completes commands and flags in a shell."`
 	Manual     manualCommand     `cmd:"" help:"Print the manual page, for man."`
 

@@ -8,158 +8,266 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
 	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 // A candidate is a change of the table, for some targets.
 type candidate struct {
 	change.Change
-	text string
-	// price may be higher than the table's, for what this project installs or the checks find.
+	// key is the same wherever it is listed, though its libraries may differ after other changes.
+	key, text string
+	// price may be higher than the table's, for what this project installs.
 	price change.Price
-	// recompiled names the targets that it compiles again, and objects counts their members in the link.
-	recompiled []string
-	objects    int
-	// found is its row in the findings.
-	found int
+	// phase is the one that it shortens, and share the part of that which it addresses.
+	phase string
+	share float64
+	// targets names those whose code it changes.
+	targets []string
+	// parts are tried if it is rejected.
+	parts []candidate
 }
 
-// candidates lists the changes that could apply: first those that may be kept, and of each kind the link flags first.
-func (f *Fix) candidates() (all []candidate) {
-	for _, phase := range f.Link.Phases {
-		for _, r := range phase.Remedies() {
-			c := r.Change
-			c.Target = change.NewTarget(f.target)
-			if !c.Recompiles() && c.Advice("").CMake() != "" {
-				all = append(all, candidate{Change: c, text: "link with " + c.Name(), price: c.Price()})
-			}
+// A lister finds the candidates of one phase.
+type lister struct {
+	Phase
+	program string
+	model   rebuild.Model
+	// device is the link's device phase, which may be empty.
+	device Phase
+}
+
+// candidates lists the changes that could apply to a link.
+func candidates(d *Diagnosis, model rebuild.Model) (all []candidate) {
+	for _, p := range d.Phases {
+		l := lister{p, d.Target, model, d.phase(link.Device)}
+		all = append(all, l.linkFlags()...)
+		if p.Name == link.Host {
+			all = slices.Concat(all, l.hostCompiles(), l.hostStructure())
+		} else if !explain.IsHIP(p.Mode) {
+			all = slices.Concat(all, l.deviceCompiles(), l.deviceStructure())
 		}
-	}
-	for _, p := range f.Link.Facts.Phases {
-		if len(p.Description.Archs) == 0 {
-			all = append(all, f.forHostCode(p.Description)...)
-		} else if !explain.IsHIP(p.Description.Mode) {
-			all = append(all, f.forDeviceCode(p.Description)...)
-		}
-	}
-	// With no device link, its flags would be dead lines of the patch. So that is tried before them.
-	all = append(f.withoutDeviceLink(), all...)
-	return slices.Concat(
-		lists.Where(all, func(c candidate) bool { return f.allows(c.price) }),
-		lists.Where(all, func(c candidate) bool { return !f.allows(c.price) }))
-}
-
-func (f *Fix) allows(price change.Price) bool {
-	return price == change.None || slices.Contains(f.Allow, price)
-}
-
-func needsNoDeviceLink(lib survey.Library) bool {
-	return lib.DeviceDeps.Free() && !lib.DeviceDeps.Inside
-}
-
-// isInstalled holds for a library whose device code another project may call.
-func (f *Fix) isInstalled(lib survey.Library) bool {
-	return lib.Target != f.target && f.model.Named(lib.Target).Install != nil
-}
-
-// withoutDeviceLink is the end state, for a device link in which nothing calls across and nothing is compiled.
-func (f *Fix) withoutDeviceLink() []candidate {
-	d := f.Link.Facts.Phases[0].Description
-	free := f.own(d, needsNoDeviceLink)
-	if len(d.Archs) == 0 || d.Mode != "" || len(free) < d.Used() || len(f.having(d, survey.AssembledPTX)) > 0 {
-		return nil
-	}
-	all := f.forLibraries(change.NoDeviceLink, "compile %s without -rdc, and drop the device link", free, f.target)
-	if len(all) > 0 && slices.ContainsFunc(free, f.isInstalled) {
-		all[0].price = change.Packaging
 	}
 	return all
 }
 
-// own lists the loaded libraries that this project compiles, and for which a condition holds.
-func (f *Fix) own(d *survey.Description, holds func(survey.Library) bool) []survey.Library {
-	return lists.Where(d.Libraries[:d.Used()], func(lib survey.Library) bool {
-		t := f.model.Named(lib.Target)
-		return t.Name != "" && (!t.IsLinked() || t.Name == f.target) && holds(lib)
-	})
-}
-
-// having lists those with something of a feature.
-func (f *Fix) having(d *survey.Description, feature string) []survey.Library {
-	return f.own(d, func(lib survey.Library) bool { return d.Total(lib, feature) > 0 })
-}
-
-// forLibraries makes one change to all of some libraries, and to further targets. text has a place for their names.
-func (f *Fix) forLibraries(id change.ID, text string, libraries []survey.Library, further ...string) []candidate {
-	if len(libraries) == 0 {
-		return nil
-	}
-	c := candidate{Change: change.Change{ID: id}}
-	var names []string
-	for _, lib := range libraries {
-		c.Libraries, names = append(c.Libraries, lib.Name), append(names, lib.Target)
-		c.recompiled = lists.AppendNew(lists.AppendNew(c.recompiled, lib.Target), lib.CompiledBy...)
-		c.objects += lib.Held
-	}
-	c.Target = change.Several(lists.AppendNew(slices.Clone(c.recompiled), further...))
-	if c.Target == (change.Target{}) {
-		return nil
-	}
-	c.text, c.price = fmt.Sprintf(text, show.List(names)), c.Price()
-	return []candidate{c}
-}
-
-func (f *Fix) forHostCode(d *survey.Description) []candidate {
-	return slices.Concat(
-		f.forLibraries(change.NoLTO, "compile %s without LTO", f.having(d, survey.IR)),
-		f.forLibraries(change.SplitDebug, "split DWARF in %s", f.having(d, survey.Debug)),
-		f.forLibraries(change.LessDebug, "compile %s with -g1", f.having(d, survey.Debug)))
-}
-
-func (f *Fix) forDeviceCode(d *survey.Description) []candidate {
-	// Machine code must come first: without -rdc, PTX alone would be left to the program's start.
-	machineCode := f.forLibraries(
-		change.AddMachineCode,
-		"compile %s to machine code too",
-		f.having(d, survey.AssembledPTX),
-	)
-	for i := range machineCode {
-		machineCode[i].Archs = d.Archs
-	}
-	all := machineCode
-	if d.Mode != "" {
-		const text = "compile %s without device LTO"
-		return append(all, f.forLibraries(change.NoDeviceLTO, text, f.having(d, survey.IR), f.target)...)
-	}
-	free := f.own(d, needsNoDeviceLink)
-	private := lists.Where(free, func(lib survey.Library) bool { return !f.isInstalled(lib) })
-	for _, libraries := range [][]survey.Library{private, lists.Where(free, f.isInstalled)} {
-		for _, c := range f.forLibraries(change.NoRDC, "compile %s without -rdc", libraries) {
-			if f.isInstalled(libraries[0]) {
-				c.price = change.Packaging
+func (l lister) linkFlags() (all []candidate) {
+	compiled := l.shareOf(l.loaded(), survey.IR, survey.AssembledPTX)
+	for _, c := range l.Remedies {
+		c.Target = change.NewTarget(l.program)
+		if !c.IsLinkFlag() || c.Advice("").CMake() == "" {
+			continue
+		}
+		share := 1.0
+		switch c.ID {
+		case change.UseLinker:
+			// LTO takes the same time under any linker. gold is the least likely to be the fastest.
+			share = max(1-compiled, 0.1)
+			if c.Value == "gold" {
+				share /= 2
 			}
+		case change.CompressFatbin, change.CompressZstd:
+			share = 1 - compiled
+		case change.ParallelLTO, change.ThinLTOCache, change.LTOPartitions:
+			share = compiled
+		}
+		all = append(all, candidate{
+			Change: c, key: string(c.ID) + " " + c.Value, text: "link with " + c.Name(),
+			price: c.Price(), phase: l.Name, share: share,
+		})
+	}
+	return all
+}
+
+var debugFeatures = []string{survey.Debug, survey.Inflated, survey.Strings}
+
+func (l lister) hostCompiles() []candidate {
+	withIR, withDebug := l.having(survey.IR), l.costliest(l.having(survey.Debug, survey.Inflated), debugFeatures...)
+	withFullLTO := lists.Where(withIR, func(lib survey.Library) bool { return lib.FullLTO })
+	withSections := l.costliest(l.own(func(lib survey.Library) bool { return lib.SplitSections > 0 }), survey.Sections)
+	return slices.Concat(
+		l.change(change.NoLTO, "compile %s without LTO", withIR, survey.IR),
+		l.change(change.ThinLTO, "compile %s for ThinLTO", withFullLTO, survey.IR),
+		l.change(change.SplitDebug, "split DWARF in %s", withDebug, debugFeatures...),
+		l.change(change.LessDebug, "compile %s with -g1", withDebug, debugFeatures...),
+		l.change(change.NoFunctionSections, "compile %s without function sections", withSections, survey.Sections))
+}
+
+func (l lister) hostStructure() []candidate {
+	isStatic := slices.Contains(l.Flags, "-static") || slices.Contains(l.Flags, "-static-pie")
+	// A shared library would keep relocatable device code to itself.
+	mayBeShared := l.own(func(lib survey.Library) bool {
+		linked := l.device.Named(lib.Name)
+		return !isStatic && lib.Kind == inventory.KindArchive && !lib.WholeArchive &&
+			(linked == nil || len(linked.Members) == 0)
+	})
+	isLoadedWhole := func(lib survey.Library) bool {
+		return lib.WholeArchive && lib.Forced() > 0 && slices.Contains(l.Flags, pushState)
+	}
+	return slices.Concat(
+		l.each(change.MakeShared, "make %s a shared library", mayBeShared),
+		l.each(change.NoWholeArchive, "load only the needed members of %s", l.own(isLoadedWhole)))
+}
+
+// pushState is the flag that shows CMake's own way to load a library whole.
+const pushState = "-push-state"
+
+func (l lister) deviceCompiles() []candidate {
+	withPTX := l.having(survey.AssembledPTX)
+	debug := []string{survey.DeviceDebug, survey.DeviceLines}
+	all := slices.Concat(
+		l.change(change.AddMachineCode, "compile %s to machine code too", withPTX, survey.AssembledPTX),
+		l.change(change.NoDeviceDebug, "compile %s without -G and -lineinfo", l.having(debug...), debug...))
+	if l.Mode != "" {
+		all = append(all, l.withProgram(change.NoDeviceLTO, "compile %s without device LTO", l.having(survey.IR))...)
+	}
+	if n := len(l.Archs); n > 1 {
+		l.Description = new(*l.Description)
+		l.Archs = []string{slices.MaxFunc(l.Archs, compareArchs)}
+		everyLibrary := l.own(func(survey.Library) bool { return true })
+		for _, c := range l.withProgram(change.OneArchitecture, "compile %s only for "+l.Archs[0], everyLibrary) {
+			c.share = 1 - 1/float64(n)
 			all = append(all, c)
 		}
 	}
 	return all
 }
 
-// alone gives a candidate for each of its libraries, where it has several and was rejected.
-func (f *Fix) alone(c candidate) (parts []candidate) {
-	const maxParts = 8
-	if c.ID != change.NoRDC || len(c.Libraries) < 2 {
-		return nil
+// compareArchs puts sm_100 after sm_90.
+func compareArchs(a, b string) int {
+	var numberA, numberB int
+	_, _ = fmt.Sscanf(a, "sm_%d", &numberA) // any other name counts as the oldest
+	_, _ = fmt.Sscanf(b, "sm_%d", &numberB)
+	return numberA - numberB
+}
+
+// deviceStructure takes libraries out of the device link. Under LTO or with PTX alone, their code would not be compiled
+// before the program starts, so those come only after the changes that end that.
+func (l lister) deviceStructure() (all []candidate) {
+	isFree := func(lib survey.Library) bool {
+		return l.Mode == "" && lib.DeviceDeps.Free() && l.Total(lib, survey.AssembledPTX) == 0
 	}
-	d := f.Link.Facts.Phases[0].Description
-	libraries := f.own(d, func(lib survey.Library) bool { return slices.Contains(c.Libraries, lib.Name) })
-	lists.SortLargestFirst(libraries, func(lib survey.Library) float64 {
-		return lists.Sum(lib.Members, func(m survey.Member) float64 { return d.Weigh(m, d.Rates) })
-	})
-	for _, lib := range lists.First(libraries, maxParts) {
-		for _, part := range f.forLibraries(c.ID, "compile %s without -rdc", []survey.Library{lib}) {
-			part.price = c.price
-			parts = append(parts, part)
+	free := l.own(func(lib survey.Library) bool { return isFree(lib) && !lib.DeviceDeps.Inside })
+	if len(free) == l.Used() {
+		all = l.withProgram(change.NoDeviceLink, "compile %s without -rdc, and drop the device link", free)
+	}
+	// The program's own objects have another form, and an installed library has a price.
+	isOwn := func(lib survey.Library) bool { return lib.Target == l.program }
+	groups := map[string]func(survey.Library) bool{
+		"own":       isOwn,
+		"installed": l.isInstalled,
+		"private":   func(lib survey.Library) bool { return !isOwn(lib) && !l.isInstalled(lib) },
+	}
+	const text = "compile %s without -rdc"
+	for _, group := range []string{"private", "own", "installed"} {
+		libraries := l.costliest(lists.Where(free, groups[group]))
+		for _, c := range l.change(change.NoRDC, text, libraries) {
+			c.key += " " + group
+			if len(libraries) > 1 {
+				c.parts = l.each(change.NoRDC, text, libraries)
+			}
+			all = append(all, c)
 		}
 	}
-	return parts
+	selfContained := l.own(func(lib survey.Library) bool {
+		return isFree(lib) && lib.DeviceDeps.Inside && lib.Kind == inventory.KindArchive
+	})
+	return append(all, l.each(change.DeviceLinkOnce, "device-link %s by itself", selfContained)...)
+}
+
+// isInstalled holds for a library whose device code another project may call.
+func (l lister) isInstalled(lib survey.Library) bool {
+	return lib.Target != l.program && l.model.Named(lib.Target).Install != nil
+}
+
+// own lists the loaded libraries that this project compiles, and for which a condition holds.
+func (l lister) own(holds func(survey.Library) bool) []survey.Library {
+	return lists.Where(l.loaded(), func(lib survey.Library) bool {
+		t := l.model.Named(lib.Target)
+		return t.Name != "" && (!t.IsLinked() || t.Name == l.program) && !lib.DeviceLink && holds(lib)
+	})
+}
+
+// having lists those with something of any of some features.
+func (l lister) having(features ...string) []survey.Library {
+	return l.own(func(lib survey.Library) bool {
+		return slices.ContainsFunc(features, func(feature string) bool { return l.Total(lib, feature) > 0 })
+	})
+}
+
+func (l lister) shareOf(libraries []survey.Library, features ...string) float64 {
+	shares := l.shares(features...)
+	return lists.Sum(libraries, func(lib survey.Library) float64 { return shares[lib.Name] })
+}
+
+// costliest sorts some libraries, and leaves out the last few, which would only lengthen the patch and the rebuild.
+func (l lister) costliest(libraries []survey.Library, features ...string) []survey.Library {
+	const covered = 0.97
+	shares := l.shares(features...)
+	lists.SortLargestFirst(libraries, func(lib survey.Library) float64 { return shares[lib.Name] })
+	left := covered * l.shareOf(libraries, features...)
+	for i, lib := range libraries {
+		if left -= shares[lib.Name]; left <= 0 {
+			return libraries[:i+1]
+		}
+	}
+	return libraries
+}
+
+// change is made to all of some libraries, and addresses some of their features, or all. text has a place for them.
+func (l lister) change(id change.ID, text string, libraries []survey.Library, features ...string) []candidate {
+	c := candidate{key: string(id), phase: l.Name, share: l.shareOf(libraries, features...)}
+	c.Change = change.Change{ID: id, Program: change.NewTarget(l.program), Archs: l.Archs, Flags: pushState}
+	var names []string
+	for _, lib := range libraries {
+		c.Libraries, names = append(c.Libraries, lib.Name), lists.AppendNew(names, lib.Target)
+		c.targets = lists.AppendNew(lists.AppendNew(c.targets, lib.Target), lib.CompiledBy...)
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	c.Target = change.Several(c.targets)
+	if len(libraries) == 1 && c.Target != (change.Target{}) && !c.Recompiles() {
+		c.Target = change.LibraryTarget(libraries[0])
+	}
+	c.text, c.price = fmt.Sprintf(text, briefly(names)), c.Price()
+	leavesDeviceLink := id == change.NoRDC || id == change.NoDeviceLink || id == change.DeviceLinkOnce
+	// What a program holds is what is shipped.
+	if c.price == change.Contents || leavesDeviceLink && slices.ContainsFunc(libraries, l.isInstalled) {
+		c.price = change.Packaging
+	}
+	return []candidate{c}
+}
+
+// withProgram is a change that must be made to the program too, and addresses all of the phase.
+func (l lister) withProgram(id change.ID, text string, libraries []survey.Library) []candidate {
+	all := l.change(id, text, libraries)
+	for i := range all {
+		all[i].targets = lists.AppendNew(all[i].targets, l.program)
+		all[i].Target, all[i].share = change.Several(all[i].targets), 1
+	}
+	return all
+}
+
+// each makes a change to the costliest few libraries, one at a time.
+func (l lister) each(id change.ID, text string, libraries []survey.Library) (all []candidate) {
+	const maxLibraries = 8
+	for _, lib := range lists.First(l.costliest(libraries), maxLibraries) {
+		for _, c := range l.change(id, text, []survey.Library{lib}) {
+			c.key += " " + lib.Name
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+// briefly names some targets, or the first of them, within a table's cell.
+func briefly(names []string) string {
+	const maxWidth = 36
+	if all := show.List(names); len(all) <= maxWidth || len(names) == 1 {
+		return all
+	}
+	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
 }

@@ -14,14 +14,16 @@ type Findings struct {
 	Patch   *string     `json:"patch"`
 	Sources string      `json:"sources"`
 	Relink  BeforeAfter `json:"relink"`
-	// Rebuild is all compiles and the link, one after another. It is nil where the build keeps no times.
+	// Rebuild is the target's compiles and the link, one after another. It is nil where the build keeps no times.
 	Rebuild *BeforeAfter `json:"rebuild"`
 	// RunTime is nil without --bench.
 	RunTime  *BeforeAfter `json:"run_time"`
 	Changes  []Change     `json:"changes"`
 	Checks   []Check      `json:"checks"`
 	Warnings []string     `json:"warnings"`
-	// Spent counts the links that were timed.
+	// Identity is a hash of all that the outcomes depend on. A stopped command is resumed only under the same.
+	Identity string `json:"identity"`
+	// Spent counts the links that were run after the diagnosis.
 	Spent bisect.Spent `json:"spent"`
 
 	// Diff is the text of the patch.
@@ -51,9 +53,11 @@ type Change struct {
 	Price     change.Price `json:"price"`
 	Outcome   string       `json:"outcome"`
 	Reason    string       `json:"reason"`
+	// Option, unless empty, is the project's own switch that gives the same flags, as an option for CMake.
+	Option string `json:"option,omitempty"`
 	// Saves is of the relink, beyond the changes that were kept before it. It is nil where that was not timed.
 	Saves *bisect.Estimate `json:"saves"`
-	// CompileAdds is nil where nothing is compiled again, or the build keeps no times.
+	// CompileAdds is nil where nothing is compiled again.
 	CompileAdds *bisect.Estimate `json:"compile_adds"`
 }
 

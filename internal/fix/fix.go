@@ -6,47 +6,56 @@ package fix
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
-	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/lists"
+	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
 // A Fix is one fix command.
 type Fix struct {
 	Project *rebuild.Project
-	// Link is the survey of the target's link, as the user has built it.
-	Link *run.Surveyed
+	// Diagnosis is of the target's link, as the user has built it. Prior, unless nil, is a run that has measured that.
+	Diagnosis *Diagnosis
+	Prior     *result.Result
 	// Allow lists the prices at which a change is kept too.
 	Allow []change.Price
 	// Verify and Bench are shell commands, in which {} stands for the program. Either may be empty.
 	Verify, Bench string
-	// Budget limits the links that are timed, or the time of all. It may be zero, for no limit.
+	// Budget limits the links that are run, or the time of all. It may be zero, for the default.
 	Budget  run.Budget
 	Began   time.Time
 	Scratch string
 	Console *console.Console
+	// Save is given the findings after each change. Earlier, unless nil, is what it was last given by an earlier start.
+	Save    func(*Findings) error
+	Earlier *Findings
 
 	target string
 	model  rebuild.Model
-	// top is the top build file, as the user has it.
-	top []byte
+	// sources has the build files that have been read, as the user has them.
+	sources map[string][]byte
 	// original has no change, and best those that are kept.
 	original, best *state
-	findings       *Findings
-	ledger         bisect.Ledger
+	// rows has what came of each change, by its key, and order those keys as they were tried.
+	rows  map[string]*Change
+	order []string
+	// isBroken marks the targets that do not build even unchanged.
+	isBroken map[string]bool
+	findings *Findings
+	timer    timer
 }
 
 // Do tries each change in turn. With an error it may still return the findings so far.
@@ -58,46 +67,45 @@ func (f *Fix) Do(ctx context.Context) (*Findings, error) {
 		}
 		return nil, err
 	}
-	waiting := f.enter(f.candidates())
-	objects := lists.Sum(waiting, func(c candidate) int { return c.objects })
-	f.Console.Log.Info().Msgf("Trying %s; Ctrl-C gives the patch so far", show.Count(len(waiting), "change"))
-	if objects > 0 {
-		f.Console.Log.Info().Msgf("Between them they compile about %s again", show.Count(objects, "object"))
-	}
+	f.Console.Log.Info().Msgf("%s could apply; Ctrl-C gives the patch so far", show.Count(len(f.waiting()), "change"))
 	var err error
-	for len(waiting) > 0 && err == nil && f.hasBudget() {
-		c := waiting[0]
-		f.Console.Log.Info().Msg("Trying to " + c.text)
-		err = f.try(ctx, c)
-		waiting = waiting[1:]
-		if f.findings.Changes[c.found].Outcome == Rejected {
-			waiting = append(f.enter(f.alone(c)), waiting...)
+	for c := f.next(); c != nil && err == nil; c = f.next() {
+		if err = f.try(ctx, *c); err == nil {
+			err = f.Save(f.conclude(false))
 		}
 	}
-	if err == nil {
+	notTried := f.notTried(err == nil)
+	if err == nil && f.best != f.original {
 		err = f.confirm(ctx)
 	}
-	f.conclude(err == nil)
-	return f.findings, err
+	found := f.conclude(err == nil)
+	found.Changes = append(found.Changes, notTried...)
+	return found, err
 }
 
 func (f *Fix) prepare(ctx context.Context) (err error) {
-	f.target = f.Link.Bench.Link.Target
-	f.findings = &Findings{
-		Format: 1, Target: f.target, Sources: f.Project.Sources,
-		Changes: []Change{}, Checks: []Check{}, Warnings: append([]string{}, f.Link.Facts.Warnings...),
-	}
-	if f.top, err = os.ReadFile(filepath.Join(f.Project.Sources, rebuild.TopFile)); err != nil {
+	f.target, f.rows, f.isBroken = f.Diagnosis.Target, map[string]*Change{}, map[string]bool{}
+	f.timer = timer{now: time.Now, hasRoom: f.hasRoom}
+	top, err := os.ReadFile(f.source(rebuild.BuildFile))
+	if err != nil {
 		return err
+	}
+	f.sources = map[string][]byte{rebuild.BuildFile: top}
+	identity := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", f.Diagnosis.Digest, f.Allow, f.Verify, top))
+	f.findings = &Findings{
+		Format: 1, Target: f.target, Sources: f.Project.Sources, Identity: hex.EncodeToString(identity[:]),
+		Warnings: []string{},
+	}
+	for i := 0; f.Prior != nil && i < len(f.Diagnosis.Phases); i++ {
+		f.Diagnosis.Phases[i].measured = f.Prior.Phase(f.Diagnosis.Phases[i].Name)
 	}
 	view, err := rebuild.Open(ctx, f.Project, f.Scratch)
 	if err != nil {
 		return err
 	}
 	if view.IsCopy() {
-		f.Console.Log.Warn().
-			Msg("This machine allows no overlay of the build, so a copy of the sources is configured, " +
-				"and all of " + f.target + " is built there first")
+		f.Console.Log.Warn().Msgf("This machine allows no overlay of the build, "+
+			"so a copy of the sources is configured, and all of %s is built there first", f.target)
 	}
 	if err := view.Prepare(ctx, f.target); err != nil {
 		return err
@@ -105,101 +113,85 @@ func (f *Fix) prepare(ctx context.Context) (err error) {
 	if f.model, err = view.Model(ctx); err != nil {
 		return err
 	}
-	f.original = &state{view: view}
+	f.original = &state{view: view, diagnosis: f.Diagnosis}
 	f.best = f.original
-	if err := f.read(ctx, f.original); err != nil {
+	if f.original.compiles, err = view.Compiles(ctx); err != nil {
 		return err
 	}
-	f.findings.Relink.Before = compare.Typical([]float64{f.Link.Facts.Seconds()})
+	if err := f.capture(ctx, f.original); err != nil {
+		return err
+	}
+	if err := readFacts(ctx, f.original); err != nil {
+		return err
+	}
 	return f.verify(ctx, f.original)
 }
 
-// enter gives each candidate its row in the findings.
-func (f *Fix) enter(candidates []candidate) []candidate {
-	for i, c := range candidates {
-		candidates[i].found = len(f.findings.Changes)
-		f.findings.Changes = append(f.findings.Changes, Change{
-			ID: c.ID, Text: c.text, Libraries: append([]string{}, c.Libraries...), Price: c.price,
-			Outcome: NotTried, Reason: "the budget ended, or the command was stopped",
-		})
+func newRow(c candidate) *Change {
+	return &Change{
+		ID: c.ID, Text: c.text, Libraries: append([]string{}, c.Libraries...), Price: c.price,
+		Outcome: NotTried, Reason: stopped,
 	}
-	return candidates
 }
 
-func (f *Fix) hasBudget() bool {
-	if f.Budget.Wall > 0 {
-		return time.Now().Before(f.Budget.Deadline(f.Began))
+const stopped = "the command was stopped"
+
+// notTried lists the changes that still apply. hasEnded is false where the command was stopped.
+func (f *Fix) notTried(hasEnded bool) (rows []Change) {
+	for _, c := range f.waiting() {
+		row := newRow(c)
+		if hasEnded {
+			row.Reason = f.obstacle(c)
+		}
+		rows = append(rows, *row)
 	}
-	return f.Budget.IsZero() || f.ledger.QuietSeconds() < f.Budget.Links*f.findings.Relink.Before.Value
+	return rows
 }
 
-// try builds, checks and times one change, and keeps it if it has earned that.
-func (f *Fix) try(ctx context.Context, c candidate) error {
-	row := &f.findings.Changes[c.found]
-	s, err := f.build(ctx, c)
-	if s != nil {
-		defer f.discardUnlessBest(s)
-	}
-	var ratio bisect.Estimate
-	if err == nil {
-		err = f.check(ctx, s, row)
-	}
-	if err == nil {
-		ratio, err = f.timeAgainstBest(ctx, s, row)
-	}
-	failure, isRejected := errors.AsType[*rebuild.Failure](err)
-	switch {
-	case errors.Is(err, errNoEffect):
-		row.Outcome, row.Reason = NoGain, err.Error()
-	case isRejected:
-		row.Outcome, row.Reason = Rejected, failure.Error()
-	case err != nil:
+// confirm drops a patch that does not hold up when it is timed afresh.
+func (f *Fix) confirm(ctx context.Context) error {
+	f.Console.Log.Info().Msg("Timing the whole patch")
+	times, holds, err := f.timer.confirm(ctx, &f.original.stopwatch, &f.best.stopwatch)
+	if err != nil {
 		return err
-	case !isSaving(ratio):
-		row.Outcome, row.Reason = NoGain, "the link is not clearly faster"
-		if f.best != f.original {
-			row.Reason += " than with the changes kept before it"
+	}
+	if !holds {
+		for _, c := range f.best.changes {
+			row := f.rows[c.key]
+			row.Outcome, row.Reason = NoGain, "its saving did not hold when the whole patch was timed"
 		}
-	case !f.allows(row.Price):
-		row.Outcome, row.Reason = Offered, fmt.Sprint("--allow ", row.Price, " keeps it")
-	default:
-		f.keep(s, row)
+		f.best = f.original
+		return nil
 	}
-	return nil
+	f.findings.Relink = times
+	// The rows' savings were chosen for being large, so they are scaled to the one that was not.
+	chosen := lists.Sum(f.best.changes, func(c made) float64 { return f.rows[c.key].Saves.Value })
+	for _, c := range f.best.changes {
+		row := f.rows[c.key]
+		row.Saves = new(row.Saves.Times((times.Before.Value - times.After.Value) / chosen))
+	}
+	if f.Bench == "" {
+		return nil
+	}
+	return f.bench(ctx)
 }
 
-func (f *Fix) keep(s *state, row *Change) {
-	row.Outcome, row.Reason = Kept, ""
-	for _, earlier := range f.best.changes {
-		if slices.ContainsFunc(s.changes, func(c candidate) bool { return c.found == earlier.found }) {
-			continue
+// conclude gives the findings so far. Unless they are complete, the times are those by which the changes were chosen.
+func (f *Fix) conclude(isComplete bool) *Findings {
+	found := *f.findings
+	found.Complete, found.Changes, found.Checks = isComplete, []Change{}, []Check{}
+	for _, key := range f.order {
+		if row := f.rows[key]; row != nil {
+			found.Changes = append(found.Changes, *row)
 		}
-		// It was timed against a change that it replaces, and so saves that one's time too.
-		replaced := &f.findings.Changes[earlier.found]
-		replaced.Outcome, replaced.Reason = NoGain, "another saves more: "+row.Text
-		row.Saves = new(row.Saves.Plus(*replaced.Saves))
 	}
-	f.best = s
-}
-
-func (f *Fix) discardUnlessBest(s *state) {
-	if s != f.best {
-		s.view.Discard()
+	if found.Relink == (BeforeAfter{}) {
+		found.Relink = BeforeAfter{f.original.estimate(link.Phases()...), f.best.estimate(link.Phases()...)}
 	}
-}
-
-// conclude completes the findings. Unless they are confirmed, the times are those by which the changes were chosen.
-func (f *Fix) conclude(isConfirmed bool) {
-	found := f.findings
-	found.Complete = isConfirmed
-	found.Spent = f.ledger.Spent(found.Relink.Before.Value)
-	if f.best == f.original {
-		found.Relink.After = found.Relink.Before
-		return
+	found.Spent = f.timer.ledger.Spent(found.Relink.Before.Value)
+	if f.best != f.original {
+		found.Patch, found.Diff, found.Checks = new(PatchFile), f.diff(), f.best.checks
+		found.Rebuild = f.rebuildTimes(found.Relink)
 	}
-	if !isConfirmed {
-		found.Relink.After = compare.Typical(f.best.times)
-	}
-	found.Patch, found.Diff, found.Checks = new(PatchFile), f.diff(), f.best.checks
-	found.Rebuild = f.rebuildTimes()
+	return &found
 }

@@ -2,60 +2,110 @@ package fix
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/mitchellh/go-wordwrap"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
 // PatchFile is the name of the patch.
 const PatchFile = "fix.patch"
 
-// patched is the top build file with some changes at its end, where every target has been defined.
-func (f *Fix) patched(changes []candidate) []byte {
-	var lines strings.Builder
-	if !bytes.HasSuffix(f.top, []byte("\n")) {
-		lines.WriteString("\n")
-	}
+// source is the path of a file or folder that is given from the top of the sources.
+func (f *Fix) source(name string) string { return filepath.Join(f.Project.Sources, name) }
+
+// patched gives the text of each build file that has been read so far, under some changes.
+func (f *Fix) patched(changes []made) (map[string][]byte, error) {
+	files := maps.Clone(f.sources)
 	for _, c := range changes {
-		reason := show.Capital(c.text)
-		if saves := f.findings.Changes[c.found].Saves; saves != nil {
-			reason += fmt.Sprintf(": %s links %s sooner", f.target, show.Seconds(saves.Value))
+		for _, in := range c.form {
+			name := filepath.Join(in.Folder, rebuild.BuildFile)
+			if _, isRead := files[name]; !isRead {
+				text, err := os.ReadFile(f.source(name))
+				if err != nil {
+					return nil, err
+				}
+				f.sources[name], files[name] = text, text
+			}
+			files[name] = insert(files[name], in, f.reasonFor(c))
 		}
-		lines.WriteString("\n# " + show.Text(reason) + ".\n" + c.CMakePatch(f.model.Named(f.target).Link.Language))
 	}
-	added := lines.String()
-	if bytes.Contains(f.top, []byte("\r\n")) {
+	return files, nil
+}
+
+// reasonFor is the comment of a change.
+func (f *Fix) reasonFor(c made) string {
+	reason := show.Capital(c.text)
+	if saves := f.rows[c.key].Saves; saves != nil {
+		reason += fmt.Sprintf(": %s links %s sooner", f.target, show.Seconds(saves.Value))
+	}
+	if caveat := c.Caveat(); caveat != "" {
+		reason += ". In return, " + caveat
+	}
+	return show.Text(reason) + "."
+}
+
+// projectCall matches the first call of project(), to the end of its line.
+var projectCall = regexp.MustCompile(`(?im)^[ \t]*project[ \t]*\((?:"[^"]*"|#.*\n|[^)"#])*\).*\n`)
+
+// insert adds lines with their comment, in the file's own line endings.
+func insert(text []byte, in change.Insertion, comment string) []byte {
+	const width = 78
+	at := len(text)
+	if call := projectCall.FindIndex(text); in.AfterProject && call != nil {
+		at = call[1]
+	}
+	added := "\n# " + strings.ReplaceAll(wordwrap.WrapString(comment, width), "\n", "\n# ") + "\n" + in.Lines
+	if at > 0 && text[at-1] != '\n' {
+		added = "\n" + added
+	}
+	if bytes.Contains(text, []byte("\r\n")) {
 		added = strings.ReplaceAll(added, "\n", "\r\n")
 	}
-	return append(bytes.Clone(f.top), added...)
+	return slices.Concat(text[:at], []byte(added), text[at:])
 }
 
-func (f *Fix) diff() string {
-	return udiff.Unified("a/"+rebuild.TopFile, "b/"+rebuild.TopFile, string(f.top), string(f.patched(f.best.changes)))
+// edited gives the files that the patch changes.
+func (f *Fix) edited() map[string][]byte {
+	files, _ := f.patched(f.best.changes) // each was read when its change was tried
+	maps.DeleteFunc(files, func(name string, text []byte) bool { return bytes.Equal(text, f.sources[name]) })
+	return files
 }
 
-// Apply writes the patch that Do has found into the sources, unless those have changed since it began.
+func (f *Fix) diff() (diff string) {
+	files := f.edited()
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		// A tab ends a name that has a space.
+		end := strings.Repeat("\t", min(strings.Count(name, " "), 1))
+		diff += udiff.Unified("a/"+name+end, "b/"+name+end, string(f.sources[name]), string(files[name]))
+	}
+	return diff
+}
+
+// Apply writes the patch that Do has found into the sources, unless one of its files has changed since it was read.
 func (f *Fix) Apply() error {
-	path := filepath.Join(f.Project.Sources, rebuild.TopFile)
-	now, err := os.ReadFile(path)
-	if err != nil {
-		return err
+	files := f.edited()
+	for name := range files {
+		if now, err := os.ReadFile(f.source(name)); err != nil || !bytes.Equal(now, f.sources[name]) {
+			const cause = "it has changed since fix began, so the patch was not applied"
+			return fault.Input(f.source(name), cause, "Apply it by hand.")
+		}
 	}
-	if !bytes.Equal(now, f.top) {
-		return fault.Input(path, "it has changed since fix began, so the patch was not applied", "Apply it by hand.")
+	for name, text := range files {
+		if err := os.WriteFile(f.source(name), text, 0o644); err != nil {
+			return err
+		}
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(f.patched(f.best.changes)[len(f.top):])
-	return errors.Join(err, file.Close())
+	return nil
 }

@@ -1,128 +1,224 @@
 package fix
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/output"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
-	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
-// A state is the project as it is built under some changes.
+// A made is a candidate in the form that has worked.
+type made struct {
+	candidate
+	form change.Form
+}
+
+// A state is the project under some changes.
 type state struct {
 	view    *rebuild.View
-	changes []candidate
-	// link and compiles are the commands that the build system has made of those.
+	changes []made
+	// files has the text of each build file that has been written in its view.
+	files map[string][]byte
+	// compiles and link are the commands that the build system has made of those. link is nil until its inputs exist.
+	compiles rebuild.Compiles
 	link     *link.Link
-	compiles string
-	// compileSeconds has the time of each object, where the build keeps it.
-	compileSeconds map[string]float64
-	facts          *output.Facts
-	checks         []Check
-	// times holds all its relinks.
-	times []float64
+	// recompiles lists the compiles that differ from those of the state before it.
+	recompiles []rebuild.Compile
+	// stepSeconds has the time of each compile, where the build keeps it.
+	stepSeconds map[string]float64
+	diagnosis   *Diagnosis
+	facts       *output.Facts
+	checks      []Check
+	// users names the other programs and shared libraries that have been built with its changes.
+	users []string
+	stopwatch
 }
+
+// last is the change that made it of the state before.
+func (s *state) last() made { return s.changes[len(s.changes)-1] }
+
+// hasNewInputs reports whether something must be built before it can be linked.
+func (s *state) hasNewInputs() bool { return len(s.recompiles) > 0 || !s.last().IsLinkFlag() }
 
 var errNoEffect = errors.New("no command changes, since the build's own settings overrule it or do not work with it")
 
-// build makes the state of the best one with a further change, which replaces any that it excludes.
-func (f *Fix) build(ctx context.Context, c candidate) (*state, error) {
+// generate adds a change to the best state, in the first of its forms under which the commands come out as meant.
+// Failing that, it takes the form that comes nearest. It builds nothing.
+func (f *Fix) generate(ctx context.Context, c candidate) (*state, error) {
+	var nearest *state
+	var firstFailure error
+	for _, form := range c.CMakeForms(f.forForms()) {
+		s, err := f.withForm(ctx, made{c, form})
+		_, isFailure := errors.AsType[*rebuild.Failure](err)
+		switch {
+		case err != nil && !isFailure:
+			return nil, err
+		case isFailure:
+			firstFailure = cmp.Or(firstFailure, err)
+			s.view.Discard()
+		case c.Recompiles() && len(s.recompiles) == 0, nearest != nil && unmade(c, s) >= unmade(c, nearest):
+			s.view.Discard()
+		default:
+			if nearest != nil {
+				nearest.view.Discard()
+			}
+			nearest = s
+		}
+		if nearest != nil && unmade(c, nearest) == 0 {
+			break
+		}
+	}
+	if nearest == nil {
+		return nil, cmp.Or(firstFailure, errNoEffect)
+	}
+	return nearest, nil
+}
+
+func (f *Fix) forForms() change.Project {
+	p := change.Project{Language: f.model.Named(f.target).Link.Language, Folders: map[string]string{}}
+	for _, t := range f.model {
+		folder := t.Paths.Source
+		isGenerated := f.Project.Build != f.Project.Sources && proc.Within(f.Project.Build, f.Project.Sources) &&
+			proc.Within(f.source(folder), f.Project.Build)
+		if filepath.IsLocal(folder) && !isGenerated {
+			p.Folders[t.Name] = folder
+		}
+	}
+	return p
+}
+
+// unmade counts the commands of a state that a change was meant to alter, and that lack it.
+func unmade(c candidate, s *state) int {
+	var commands []string
+	for _, compile := range s.compiles {
+		isOfDevice := strings.Contains(compile.Command, " -x cu ")
+		if slices.Contains(c.targets, compile.Target) && (isOfDevice || c.phase == link.Host) {
+			commands = append(commands, compile.Command)
+		}
+	}
+	if c.IsLinkFlag() && s.link != nil {
+		commands = append(commands, quote.Command(s.link.Host.Args...))
+	}
+	return c.Unmade(commands)
+}
+
+// withForm generates the best state with a further change, and without those that this replaces.
+func (f *Fix) withForm(ctx context.Context, c made) (*state, error) {
 	view, err := f.best.view.Fork(ctx)
 	if err != nil {
 		return nil, err
 	}
-	stays := func(kept candidate) bool { return !c.Excludes(kept.Change) }
-	s := &state{view: view, changes: append(lists.Where(f.best.changes, stays), c)}
-	if err := view.WriteSource(ctx, rebuild.TopFile, f.patched(s.changes)); err != nil {
+	s := &state{view: view, diagnosis: f.best.diagnosis, users: f.best.users}
+	s.changes = append(lists.Where(f.best.changes, func(kept made) bool { return !c.Replaces(kept.Change) }), c)
+	if s.files, err = f.patched(s.changes); err != nil {
 		return s, err
 	}
-	if err := view.Configure(ctx); err != nil {
+	for name, text := range s.files {
+		was, isWritten := f.best.files[name]
+		if !isWritten {
+			was = f.sources[name]
+		}
+		if !bytes.Equal(text, was) {
+			err = cmp.Or(err, view.WriteSource(ctx, name, text))
+		}
+	}
+	if err := cmp.Or(err, view.Configure(ctx)); err != nil {
 		return s, err
 	}
-	if _, err := view.Make(ctx, f.target); err != nil {
-		return s, err
-	}
-	if err := f.read(ctx, s); err != nil {
-		return s, err
-	}
-	if s.compiles == f.best.compiles && reflect.DeepEqual(s.link.Commands(), f.best.link.Commands()) {
-		return s, errNoEffect
-	}
-	return s, nil
+	s.compiles, err = view.Compiles(ctx)
+	s.recompiles = s.compiles.ChangedSince(f.best.compiles)
+	return s, err
 }
 
-// read fills in a state that has been built.
-func (f *Fix) read(ctx context.Context, s *state) (err error) {
+// build makes all inputs of a state's link, and reads that link. A change of link flags needs nothing built.
+func (f *Fix) build(ctx context.Context, s *state) error {
+	if s.hasNewInputs() {
+		f.announce(s)
+		if _, err := s.view.Make(ctx, f.target); err != nil {
+			return err
+		}
+	}
+	if err := f.capture(ctx, s); err != nil {
+		return err
+	}
+	if len(s.recompiles) == 0 && reflect.DeepEqual(s.link.Commands(), f.best.link.Commands()) {
+		return errNoEffect
+	}
+	if !slices.Contains(f.touchedPhases(s), link.Device) && s.phases[link.Device] != nil {
+		s.phases[link.Device] = f.best.phases[link.Device]
+	}
+	return nil
+}
+
+// touchedPhases leaves out a device link that is as it was.
+func (f *Fix) touchedPhases(s *state) []string {
+	if len(s.recompiles) == 0 && reflect.DeepEqual(s.link.Device, f.best.link.Device) {
+		return []string{link.Host}
+	}
+	return link.Phases()
+}
+
+// announce says what a rebuild will cost.
+func (f *Fix) announce(s *state) {
+	needed := f.ofTarget(s.recompiles)
+	seconds := f.best.compileSeconds(needed)
+	if objects := show.Count(len(needed), "object"); seconds > 0 {
+		f.Console.Log.Info().Msgf("That compiles %s again, which took %s in all", objects, show.Seconds(seconds))
+	} else if len(needed) > 0 {
+		f.Console.Log.Info().Msgf("That compiles %s again", objects)
+	}
+}
+
+// capture reads the link of a state whose inputs are built, and readies its stopwatch.
+func (f *Fix) capture(ctx context.Context, s *state) (err error) {
 	if s.link, err = s.view.Capture(ctx, f.target); err != nil {
 		return err
 	}
-	if s.compiles, err = s.view.CompileCommands(ctx); err != nil {
-		return err
+	s.stepSeconds = s.view.StepSeconds(ctx, f.target, s.link)
+	commands := map[string][]link.Command{link.Device: s.link.Device, link.Host: {*s.link.Host}}
+	device, host := s.diagnosis.phase(link.Device).Seconds, s.diagnosis.phase(link.Host).Seconds
+	s.phases = map[string]*phaseTimes{link.Device: {guess: device}, link.Host: {guess: host}}
+	if len(s.link.Device) == 0 {
+		// Any device link runs inside the host's command.
+		s.phases = map[string]*phaseTimes{link.Host: {guess: device + host}}
 	}
-	s.compileSeconds = s.view.CompileSeconds(ctx)
-	s.facts, err = s.view.Facts(ctx, s.link)
-	return err
-}
-
-// check gives a Failure for a state whose program is not the original's. A kernel that needs more raises the price.
-func (f *Fix) check(ctx context.Context, s *state, row *Change) error {
-	var recompiled []string
-	for _, c := range s.changes {
-		recompiled = lists.AppendNew(recompiled, c.recompiled...)
+	s.relink = func(ctx context.Context, phase string, limit time.Duration, keeps bool) (bisect.Measurement, error) {
+		return s.view.Relink(ctx, rebuild.Relink{Commands: commands[phase], Limit: limit, Keeps: keeps})
 	}
-	hasLTO := slices.ContainsFunc(f.Link.Facts.Descriptions(), func(d *survey.Description) bool { return d.Mode != "" })
-	hasFailed := func(c Check) bool { return !c.Passed }
-	checks := output.Compare(f.original.facts, s.facts, len(recompiled) > 0 || hasLTO)
-	switch worst := output.Worst(checks); {
-	case worst.Severity > output.Slower:
-		return &rebuild.Failure{Step: "it changes the program", Output: worst.Detail}
-	case worst.Severity == output.Slower && row.Price == change.None && !slices.ContainsFunc(f.best.checks, hasFailed):
-		row.Price = change.Speed
-	}
-	for _, c := range checks {
-		s.checks = append(s.checks, Check{c.Name, c.Severity == output.Same, c.Detail})
-	}
-	if err := f.buildUsers(ctx, s, recompiled); err != nil {
-		return err
-	}
-	return f.verify(ctx, s)
-}
-
-// buildUsers builds all else that holds the code of the targets which were compiled again.
-func (f *Fix) buildUsers(ctx context.Context, s *state, recompiled []string) error {
-	users := slices.DeleteFunc(f.model.Users(recompiled), func(name string) bool { return name == f.target })
-	if len(users) == 0 {
-		return nil
-	}
-	f.Console.Log.Info().Msgf("Building %s of those libraries", show.Count(len(users), "other user"))
-	if _, err := s.view.Make(ctx, users...); err != nil {
-		return err
-	}
-	s.checks = append(s.checks, Check{"other users", true, show.List(users) + " still built"})
 	return nil
 }
 
-func (f *Fix) verify(ctx context.Context, s *state) error {
-	if f.Verify == "" {
-		return nil
-	}
-	if _, err := s.view.Shell(ctx, withProgram(f.Verify, s)); err != nil {
+// diagnoseAgain surveys a state whose inputs are new, since other changes may apply to those.
+func (f *Fix) diagnoseAgain(ctx context.Context, s *state) error {
+	data, err := s.view.Self(ctx, "diagnose", f.target)
+	if err != nil {
 		return err
 	}
-	s.checks = append(s.checks, Check{"your command", true, "it succeeds"})
+	s.diagnosis = &Diagnosis{}
+	if err := json.Unmarshal(data, s.diagnosis); err != nil {
+		return err
+	}
+	for _, p := range s.diagnosis.Phases {
+		f.timer.ledger.Add(bisect.Measurement{Seconds: p.Seconds})
+		if times := s.phases[p.Name]; times != nil {
+			times.guess = p.Seconds
+		}
+	}
 	return nil
-}
-
-func withProgram(command string, s *state) string {
-	quoted := quote.Command(rebuild.OutputOf(s.link))
-	return strings.NewReplacer(`"{}"`, quoted, "'{}'", quoted, "{}", quoted).Replace(command)
 }

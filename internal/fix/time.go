@@ -2,156 +2,238 @@ package fix
 
 import (
 	"context"
-	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
+
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-// minSaving is the least part of a link for which a build file is worth changing.
-const minSaving = 0.03
+const (
+	// minSaving is the least part of a link for which a build file is worth changing.
+	minSaving = 0.03
+	// promising is the least part of a slow link that a few pairs can tell from noise.
+	promising = 0.1
+	// freeSeconds of timing cost no one's patience, so short links get up to maxPairs.
+	freeSeconds, maxPairs = 2, 20
+)
 
-func isSaving(ratio bisect.Estimate) bool { return ratio.High < 1 && ratio.Value < 1-minSaving }
+// A stopwatch times the link of one state, and keeps the times by phase.
+type stopwatch struct {
+	// relink runs a phase once. It gives up after a limit, unless that is 0, and may keep the output.
+	relink func(ctx context.Context, phase string, limit time.Duration, keeps bool) (bisect.Measurement, error)
+	phases map[string]*phaseTimes
+}
 
-// A pairing is two states, timed against each other.
+type phaseTimes struct {
+	// guess stands until there are samples.
+	guess   float64
+	samples []float64
+	// latest is the last of those, which ended then.
+	latest bisect.Measurement
+	ended  time.Time
+}
+
+// estimate is the typical time of some phases. One that the link does not have takes none.
+func (w *stopwatch) estimate(phases ...string) (sum bisect.Estimate) {
+	for _, phase := range phases {
+		if t := w.phases[phase]; t != nil && len(t.samples) > 0 {
+			sum = sum.Plus(compare.Typical(t.samples))
+		} else if t != nil {
+			sum = sum.Plus(compare.Typical([]float64{t.guess}))
+		}
+	}
+	return sum
+}
+
+func (w *stopwatch) seconds(phases ...string) float64 { return w.estimate(phases...).Value }
+
+func (w *stopwatch) total() float64 { return w.seconds(link.Phases()...) }
+
+// latest adds up the last samples of some phases, and gives the end of the oldest.
+func (w *stopwatch) latest(phases []string) (sum bisect.Measurement, oldest time.Time) {
+	for _, phase := range slices.Backward(phases) {
+		if t := w.phases[phase]; t != nil {
+			sum.Seconds += t.latest.Seconds
+			sum.WaitedSeconds += t.latest.WaitedSeconds
+			oldest = t.ended
+		}
+	}
+	return sum, oldest
+}
+
+// A timer compares states, and counts what that costs.
+type timer struct {
+	ledger bisect.Ledger
+	now    func() time.Time
+	// hasRoom reports whether the budget has so many seconds of links left.
+	hasRoom func(seconds float64) bool
+}
+
+// link runs some phases once, in their order.
+func (t *timer) link(ctx context.Context, w *stopwatch, phases []string, limit time.Duration,
+	keeps bool) (bisect.Measurement, error) {
+	for _, phase := range phases {
+		times := w.phases[phase]
+		if times == nil {
+			continue
+		}
+		m, err := w.relink(ctx, phase, limit, keeps)
+		t.ledger.Add(m)
+		if err != nil {
+			return m, err
+		}
+		times.samples = append(times.samples, m.QuietSeconds())
+		times.latest, times.ended = m, t.now()
+	}
+	sum, _ := w.latest(phases)
+	return sum, nil
+}
+
+// control times the state that a change is held against, unless its last link is recent enough to serve again.
+func (t *timer) control(ctx context.Context, w *stopwatch, phases []string) (bisect.Measurement, error) {
+	const freshForLinks = 2
+	m, ended := w.latest(phases)
+	if t.now().Sub(ended).Seconds() < freshForLinks*m.Seconds {
+		return m, nil
+	}
+	return t.link(ctx, w, phases, 0, false)
+}
+
+// A pairing is two things, timed against each other.
 type pairing struct {
 	compare.Paired
-	states [2]*state
-	// measure runs one of them once.
-	measure func(context.Context, *state) (bisect.Measurement, error)
+	// measure runs the control or the changed one once.
+	measure func(arm int) (bisect.Measurement, error)
 	pairs   int
 	seconds float64
 }
 
 const changed = compare.Control + 1
 
-func (p *pairing) ratio() bisect.Estimate { return p.Ratios(len(p.states))[changed] }
+func (p *pairing) ratio() bisect.Estimate { return p.Ratios(changed + 1)[changed] }
 
-func (p *pairing) add(ctx context.Context) error {
-	for _, arm := range compare.Counterbalance(p.pairs, compare.Control, changed) {
-		m, err := p.measure(ctx, p.states[arm])
-		if err != nil {
-			return err
+// fill adds pairs, at least one, while more are wanted. isFree says that those so far have taken next to no time.
+func (p *pairing) fill(wantsMore func(isFree bool) bool) error {
+	for p.pairs == 0 || p.pairs < maxPairs && wantsMore(p.seconds < freeSeconds) {
+		for _, arm := range compare.Counterbalance(p.pairs+1, compare.Control, changed) {
+			m, err := p.measure(arm)
+			if err != nil {
+				return err
+			}
+			p.Add(p.pairs, arm, m)
+			p.seconds += m.Seconds
 		}
-		p.Add(p.pairs, arm, m)
-		p.seconds += m.Seconds
-	}
-	p.pairs++
-	return nil
-}
-
-// fill times some pairs, and more while they are so short that waiting for them costs nothing.
-func (p *pairing) fill(ctx context.Context, pairs int, isEnough func() bool) error {
-	const maxPairs, freeSeconds = 20, 3
-	for p.pairs == 0 || ((p.pairs < pairs || (p.pairs < maxPairs && p.seconds < freeSeconds)) && !isEnough()) {
-		if err := p.add(ctx); err != nil {
-			return err
-		}
+		p.pairs++
 	}
 	return nil
 }
+
+func (p *pairing) pairSeconds() float64 { return p.seconds / float64(p.pairs) }
 
 func (p *pairing) beforeAfter() BeforeAfter {
 	return BeforeAfter{compare.Typical(p.Times(compare.Control)), compare.Typical(p.Times(changed))}
 }
 
-func (f *Fix) relink(ctx context.Context, s *state) (bisect.Measurement, error) {
-	m, err := s.view.Relink(ctx, s.link)
-	f.ledger.Add(m)
-	if err == nil {
-		s.times = append(s.times, m.QuietSeconds())
-	}
-	return m, err
+// A trial is the timing of one change.
+type trial struct {
+	best, changed *stopwatch
+	// phases lists those that the change can touch.
+	phases []string
+	// inspect, unless nil, is called when the changed link has first run, and its output has been kept.
+	inspect func() error
+	// warmsUp says that this first link is no sample.
+	warmsUp bool
+	// reserve is the seconds that its further pairs must leave of the budget.
+	reserve float64
 }
 
-// timeAgainstBest stops as soon as it can tell, which favours lucky changes. So confirm times the whole patch afresh.
-func (f *Fix) timeAgainstBest(ctx context.Context, s *state, row *Change) (bisect.Estimate, error) {
-	// Each look at the ratio is a further chance to mistake noise for a saving, so only a large one ends it early.
-	const pairs, largeSaving = 3, 0.15
-	p := &pairing{states: [2]*state{f.best, s}, measure: f.relink}
-	isClear := func() bool {
-		return p.ratio().High < 1-largeSaving || p.ratio().Low > 1-minSaving || p.ratio().Value > 1 && p.pairs > 1
+// saving stops as soon as it can tell, which favours lucky changes. So confirm times the whole patch afresh.
+func (t *timer) saving(ctx context.Context, of trial) (bisect.Estimate, error) {
+	p := &pairing{}
+	p.measure = func(arm int) (bisect.Measurement, error) {
+		switch {
+		case p.pairs == 0 && arm == compare.Control:
+			return t.control(ctx, of.best, of.phases)
+		case p.pairs == 0:
+			return t.firstLink(ctx, of)
+		}
+		return t.link(ctx, []*stopwatch{of.best, of.changed}[arm], of.phases, 0, false)
 	}
-	if err := p.fill(ctx, pairs, isClear); err != nil {
+	saving := func() bisect.Estimate {
+		ratio := p.ratio()
+		part := bisect.Estimate{Value: 1 - ratio.Value, Low: 1 - ratio.High, High: 1 - ratio.Low}
+		return part.Times(of.best.seconds(of.phases...))
+	}
+	err := p.fill(func(isFree bool) bool {
+		// Each look is a further chance to mistake noise for a saving, so only one that is sure to count ends it.
+		const maxCostlyPairs = 5
+		s, least := saving(), minSaving*of.best.total()
+		if s.Low > least || s.High < least {
+			return false
+		}
+		// Only a saving that a few more pairs could make firm is worth them.
+		isPromising := s.Value > max(least, promising*of.best.seconds(of.phases...))
+		return isFree || isPromising && p.pairs < maxCostlyPairs && t.hasRoom(p.pairSeconds()+of.reserve)
+	})
+	if err != nil {
 		return bisect.Estimate{}, err
 	}
-	ratio := p.ratio()
-	saved := bisect.Estimate{Value: 1 - ratio.Value, Low: 1 - ratio.High, High: 1 - ratio.Low}
-	row.Saves = new(saved.Times(compare.Typical(f.best.times).Value))
-	row.CompileAdds = compileAdds(f.best, s)
-	f.findings.Relink.Before = compare.Typical(f.original.times)
-	return ratio, nil
+	return saving(), nil
 }
 
-// confirm times the whole patch against no change, and drops a patch that does not hold up.
-func (f *Fix) confirm(ctx context.Context) error {
-	const pairs, benchPairs = 2, 5
-	if f.best == f.original {
-		return nil
+// firstLink is ended where it takes far longer than the control just has.
+func (t *timer) firstLink(ctx context.Context, of trial) (bisect.Measurement, error) {
+	const maxRatio, slack = 2, 2 * time.Second
+	control, _ := of.best.latest(of.phases)
+	limit := time.Duration(maxRatio*control.Seconds*float64(time.Second)) + slack
+	m, err := t.link(ctx, of.changed, of.phases, limit, of.inspect != nil)
+	if err == nil && of.inspect != nil {
+		err = of.inspect()
 	}
-	f.Console.Log.Info().Msg("Timing the whole patch")
-	never := func() bool { return false }
-	p := &pairing{states: [2]*state{f.original, f.best}, measure: f.relink}
-	if err := p.fill(ctx, pairs, never); err != nil {
-		return err
+	if err != nil || !of.warmsUp {
+		return m, err
 	}
-	if err := p.fill(ctx, 2*pairs, func() bool { return isSaving(p.ratio()) }); err != nil {
-		return err
-	}
-	f.findings.Relink = p.beforeAfter()
-	if !isSaving(p.ratio()) {
-		for _, c := range f.best.changes {
-			row := &f.findings.Changes[c.found]
-			row.Outcome, row.Reason = NoGain, "its saving did not hold when the whole patch was timed"
-		}
-		f.best = f.original
-		return nil
-	}
-	if f.Bench == "" {
-		return nil
-	}
-	bench := &pairing{states: p.states, measure: func(ctx context.Context, s *state) (bisect.Measurement, error) {
-		return s.view.Shell(ctx, withProgram(f.Bench, s))
+	of.changed.phases[link.Host].samples = nil
+	return t.link(ctx, of.changed, of.phases, 0, false)
+}
+
+// isWorthwhile reports whether a saving is firm, and counts in a link of so many seconds.
+func isWorthwhile(saving bisect.Estimate, total float64) bool {
+	return saving.Low > 0 && saving.Value > minSaving*total
+}
+
+// confirmingPairs is the least by which the whole patch is timed.
+const confirmingPairs = 2
+
+// confirm times the whole patch against no change. Each of its changes has been firm by itself, so where the budget
+// ends before this is firm too, it need only agree.
+func (t *timer) confirm(ctx context.Context, original, patched *stopwatch) (times BeforeAfter, holds bool, err error) {
+	const maxCostlyPairs = 4
+	p := &pairing{measure: func(arm int) (bisect.Measurement, error) {
+		return t.link(ctx, []*stopwatch{original, patched}[arm], link.Phases(), 0, false)
 	}}
-	if err := bench.fill(ctx, benchPairs, never); err != nil {
-		return err
-	}
-	f.findings.RunTime = new(bench.beforeAfter())
-	return nil
-}
-
-// logError is the relative margin of a time from a build's log, whose steps ran beside others and perhaps on another
-// day.
-// That alone can double it.
-const logError = 0.5
-
-// compileAdds is nil where the logs show no object that both states have and that was compiled again.
-func compileAdds(before, after *state) *bisect.Estimate {
-	var then, now float64
-	for object, seconds := range after.compileSeconds {
-		if earlier, isKnown := before.compileSeconds[object]; isKnown && earlier != seconds {
-			then += earlier
-			now += seconds
+	isFirm := func() bool { return p.ratio().High < 1 }
+	var isCutShort bool
+	err = p.fill(func(isFree bool) bool {
+		if isFree || p.pairs < confirmingPairs {
+			return true
 		}
+		isCutShort = p.pairs < maxCostlyPairs && !t.hasRoom(p.pairSeconds())
+		return !isFirm() && p.pairs < maxCostlyPairs && !isCutShort
+	})
+	// The time that users will hold us to is often far the shorter, and so cheap to know better.
+	for err == nil && len(p.Times(changed)) < maxPairs && floats.Sum(p.Times(changed))+patched.total() < freeSeconds {
+		var m bisect.Measurement
+		m, err = p.measure(changed)
+		p.Add(maxPairs, changed, m)
 	}
-	if now == 0 {
-		return nil
+	if err != nil {
+		return times, false, err
 	}
-	margin := logError * math.Hypot(then, now)
-	return &bisect.Estimate{Value: now - then, Low: now - then - margin, High: now - then + margin}
-}
-
-// rebuildTimes adds up all that the build's log has of compiles, with the link.
-func (f *Fix) rebuildTimes() *BeforeAfter {
-	var before, after float64
-	for object, seconds := range f.original.compileSeconds {
-		before += seconds
-		after += f.best.compileSeconds[object]
-	}
-	if before == 0 {
-		return nil
-	}
-	rough := bisect.Estimate{Value: 1, Low: 1 - logError, High: 1 + logError}
-	relink := f.findings.Relink
-	return &BeforeAfter{rough.Times(before).Plus(relink.Before), rough.Times(after).Plus(relink.After)}
+	return p.beforeAfter(), p.ratio().Value < 1-minSaving && (isFirm() || isCutShort), nil
 }

@@ -12,4 +12,6 @@ var gold = ld.Dialect{
 	UseLD:   "gold",
 	Trace:   &ld.Trace{Options: []string{"--trace"}, OmitsIR: true},
 	SkipsIR: true,
+
+	OptionalThreads: true,
 }

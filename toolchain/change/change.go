@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -29,6 +30,8 @@ type Change struct {
 	Value string
 	// Flags is the change as this link's tools spell it, where the table cannot know.
 	Flags string
+	// Linker is the flag by which the link chooses its linker, where the change works only with that one.
+	Linker string
 	// Title, unless empty, replaces the table's name.
 	Title string
 	// Detail continues the text of How.
@@ -90,6 +93,17 @@ func (c Change) Excludes(other Change) bool {
 	return group != "" && group == rows[other.ID].group
 }
 
+// Replaces reports whether an earlier change must go when this one is made: it is excluded, or has nothing left to do.
+func (c Change) Replaces(earlier Change) bool {
+	return c.Excludes(earlier) || slices.Contains(rows[c.ID].ends, earlier.ID)
+}
+
+// Gain is a first guess of the part that the change saves of the cost that it addresses.
+func (c Change) Gain() float64 { return rows[c.ID].gain }
+
+// IsLinkFlag reports whether the change leaves all inputs of the link as they are.
+func (c Change) IsLinkFlag() bool { return rows[c.ID].alters == linkFlags }
+
 // FillsCache reports whether the first link under the change only fills a cache, and so is no sample.
 func (c Change) FillsCache() bool { return rows[c.ID].fillsCache }
 
@@ -137,6 +151,8 @@ type Target struct {
 	// compilers lists, with spaces between, the CMake targets that compile its members. It is empty where that is not
 	// known.
 	compilers string
+	// inLoop says that a form is the body of a loop over those.
+	inLoop bool
 }
 
 // isOfBazel and isOfCMake hold where the build is known to be of that system.
@@ -146,6 +162,9 @@ func (t Target) isOfCMake() bool { return t.compilers != "" }
 
 // withCompilers lists the target itself, and those that compile for it.
 func (t Target) withCompilers() string {
+	if t.inLoop {
+		return loopVariable
+	}
 	return strings.Join(lists.AppendNew([]string{t.name}, strings.Fields(t.compilers)...), " ")
 }
 

@@ -17,31 +17,25 @@ func (a Advice) CMake() string {
 	return "# at the end of the top CMakeLists.txt\n" + lines
 }
 
-// CMakePatch is the change as lines for the end of the top CMakeLists.txt. They do nothing in a build that lacks their
-// targets, or their linker. language is that of the program's link.
-func (c Change) CMakePatch(language string) string {
-	var probe string
-	condition := "TARGET " + strings.ReplaceAll(c.Target.withCompilers(), " ", " AND TARGET ")
-	if c.ID == UseLinker {
-		variable := "CAN_LINK_WITH_" + strings.ToUpper(strings.TrimPrefix(c.Flags, "-fuse-ld="))
-		probe = fmt.Sprintf("include(CheckLinkerFlag)\ncheck_linker_flag(%s %s %s)\n", language, c.Flags, variable)
-		condition += " AND " + variable
-	}
-	body := strings.ReplaceAll(spell(cmakeForms, []Change{c}, Target.isOfBazel), "\n", "\n  ")
-	return probe + "if(" + condition + ")\n  " + body + "\nendif()\n"
-}
-
 var cmakeForms = map[ID]form{
 	UseLinker:          func(c Change) string { return cmakeLinkOption(c, c.Flags) },
 	NoDebugCompression: func(c Change) string { return cmakeLinkOption(c, "LINKER:--compress-debug-sections=none") },
 	ParallelLTO:        cmakeParallelLTO,
+	ThinLTOCache:       cmakeForOneLinker,
+	LTOPartitions:      cmakeForOneLinker,
+	HostThreads:        cmakeForOneLinker,
+	NoAsNeeded:         func(c Change) string { return cmakeLinkOption(c, "LINKER:--no-as-needed") },
+	DropRepeats:        cmakeWithoutRepeats,
 	ExcludeLibs:        cmakeExcludeLibs,
 	DropDriverFlag:     cmakeWithoutDriverFlag,
 	MoveDeviceCode:     cmakeLinkerScript,
-	NoLTO:              cmakeHostOptions("no_lto", "-fno-lto"),
-	SplitDebug:         cmakeHostOptions("split_dwarf", "-gsplit-dwarf"),
-	NoFunctionSections: cmakeHostOptions("no_sections", "-fno-function-sections", "-fno-data-sections"),
-	LessDebug:          cmakeHostOptions("less_debug", "-g1"),
+	NoLTO:              cmakeHostOptions,
+	ThinLTO:            cmakeHostOptions,
+	SplitDebug:         cmakeHostOptions,
+	NoFunctionSections: cmakeHostOptions,
+	LessDebug:          cmakeHostOptions,
+	FastCompile:        func(c Change) string { return cmakeDeviceLinkOptions("-Xnvlink=-Ofc=" + c.Value)(c) },
+	PartialDeviceLTO:   cmakePartialDeviceLTO,
 	DeviceThreads:      cmakeDeviceLinkOptions("--threads=0"),
 	CompressFatbin:     cmakeDeviceLinkOptions("-Xfatbin=-compress-all"),
 	CompressZstd:       cmakeDeviceLinkOptions("-Xfatbin=-compress-all", "--compress-mode=balance"),
@@ -70,6 +64,34 @@ func cmakeCompileProperty(t Target, property string) string {
 
 func cmakeLinkOption(c Change, option string) string {
 	return fmt.Sprintf(`target_link_options(%s PRIVATE "$<HOST_LINK:%s>")`, c.Target.name, option)
+}
+
+// linkerOptions gives those of a change that only one linker takes, after the flag that chooses that linker.
+func linkerOptions(c Change) string {
+	option := "LINKER:" + c.Flags
+	if c.FillsCache() {
+		option += "${CMAKE_BINARY_DIR}/thinlto-cache"
+	}
+	return strings.TrimPrefix(c.Linker+";"+option, ";")
+}
+
+func cmakeForOneLinker(c Change) string { return cmakeLinkOption(c, linkerOptions(c)) }
+
+// cmakePartialDeviceLTO links one more object, which is empty and has no IR.
+func cmakePartialDeviceLTO(c Change) string {
+	return fmt.Sprintf(`file(CONFIGURE OUTPUT %[1]s_no_ir.cu CONTENT "// It has no IR, so device LTO is partial.")
+add_library(%[1]s_no_ir OBJECT ${CMAKE_CURRENT_BINARY_DIR}/%[1]s_no_ir.cu)
+get_property(architectures TARGET %[1]s PROPERTY CUDA_ARCHITECTURES)
+set_target_properties(%[1]s_no_ir PROPERTIES CUDA_ARCHITECTURES "${architectures}"
+  CUDA_SEPARABLE_COMPILATION ON POSITION_INDEPENDENT_CODE ON)
+%[2]s
+target_sources(%[1]s PRIVATE $<TARGET_OBJECTS:%[1]s_no_ir>)`,
+		c.Target.name, cmakeWithoutDeviceLTO(Change{Target: Target{name: c.Target.name + "_no_ir"}}))
+}
+
+// cmakeWithoutRepeats does nothing before CMake 3.31.
+func cmakeWithoutRepeats(c Change) string {
+	return cmakeProperty(c.Target, "LINK_LIBRARIES_STRATEGY REORDER_FREELY")
 }
 
 // cmakeParallelLTO is for GCC alone. To clang the same flag means full LTO, in place of ThinLTO.
@@ -113,30 +135,63 @@ func cmakeLinkerScript(c Change) string {
 	return `file(WRITE ` + path + ` "` + c.Value + `\n")` + "\n" + cmakeLinkOption(c, "LINKER:-T,"+path)
 }
 
-// cmakeHostOptions adds options for the host compiler, which nvcc must be told to pass on. What a target inherits comes
-// after its own options, so these are inherited too, and last. name tells their library from others.
-func cmakeHostOptions(name string, options ...string) form {
+// hostOptions has those of each change that is made by options for the host compiler.
+var hostOptions = map[ID][]string{
+	NoLTO:              {"-fno-lto"},
+	ThinLTO:            {"-flto=thin"},
+	SplitDebug:         {"-gsplit-dwarf"},
+	NoFunctionSections: {"-fno-function-sections", "-fno-data-sections"},
+	LessDebug:          {"-g1"},
+}
+
+// forHostCompiler gives a change's options by language, since nvcc must be told to pass them on.
+func forHostCompiler(c Change) []string {
+	options := hostOptions[c.ID]
+	if c.ID == ThinLTO {
+		return []string{"$<$<OR:$<COMPILE_LANG_AND_ID:C,Clang>,$<COMPILE_LANG_AND_ID:CXX,Clang>>:" + options[0] + ">"}
+	}
+	return []string{
+		"$<$<COMPILE_LANGUAGE:C,CXX,HIP>:" + strings.Join(options, ";") + ">",
+		"$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=" + strings.Join(options, "$<COMMA>") + ">",
+	}
+}
+
+func cmakeHostOptions(c Change) string { return cmakeLastOptions(c, forHostCompiler(c)...) }
+
+// cmakeLastOptions adds compile options that win. What a target inherits comes after its own options, so these are
+// inherited too, and last.
+func cmakeLastOptions(c Change, options ...string) string {
 	const lines = `add_library(%[1]s INTERFACE IMPORTED GLOBAL)
 target_compile_options(%[1]s INTERFACE
-  "$<$<COMPILE_LANGUAGE:C,CXX,HIP>:%[3]s>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=%[4]s>")
+  "%[3]s")
 set_property(TARGET %[2]s APPEND PROPERTY LINK_LIBRARIES %[1]s)`
-	return func(c Change) string {
-		forHost, forNvcc := strings.Join(options, ";"), strings.Join(options, "$<COMMA>")
-		return fmt.Sprintf(lines, c.Target.name+"_"+name, c.Target.withCompilers(), forHost, forNvcc)
-	}
+	name := c.Target.name + "_" + strings.ReplaceAll(string(c.ID), "-", "_")
+	return fmt.Sprintf(lines, name, c.Target.withCompilers(), strings.Join(options, "\"\n  \""))
 }
 
 // cmakeWithout takes the flags that match a pattern out of one of the target's properties, and out of a
 // variable of flags and its form for the build type. Each folder has its own copy of those.
 func cmakeWithout(t Target, pattern, property, variable string) string {
-	return fmt.Sprintf(`# at the end of the CMakeLists.txt that defines %[4]s
-get_property(options TARGET %[4]s PROPERTY %[2]s)
-string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
-foreach(flags options %[3]s %[3]s_${type})
-  string(REGEX REPLACE "(^|[ ;:])(%[1]s)([ ;>]|$)" "\\1\\3" ${flags} "${${flags}}")
-endforeach()
-set_property(TARGET %[4]s PROPERTY %[2]s "${options}")`, pattern, property, variable, t.name)
+	return "# at the end of the CMakeLists.txt that defines " + t.name + "\n" +
+		cmakeWithoutInVariable(pattern, variable) + "\n" + cmakeWithoutInProperty(t, pattern, property)
+}
+
+// withoutFlag is the start of a command that takes whole flags out of a text, a list or a generator expression.
+func withoutFlag(pattern string) string {
+	return `string(REGEX REPLACE "(^|[ ;:])(` + pattern + `)([ ;>]|$)" "\\1\\3"`
+}
+
+func cmakeWithoutInVariable(pattern, variable string) string {
+	return fmt.Sprintf(`string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+foreach(flags %[2]s %[2]s_${type})
+  %[1]s ${flags} "${${flags}}")
+endforeach()`, withoutFlag(pattern), variable)
+}
+
+func cmakeWithoutInProperty(t Target, pattern, property string) string {
+	return fmt.Sprintf(`get_property(options TARGET %[2]s PROPERTY %[3]s)
+%[1]s options "${options}")
+set_property(TARGET %[2]s PROPERTY %[3]s "${options}")`, withoutFlag(pattern), t.withCompilers(), property)
 }
 
 func cmakeWithoutDriverFlag(c Change) string {
@@ -149,8 +204,7 @@ func cmakeWithoutDeviceDebug(c Change) string {
 	if c.Target.withCompilers() != c.Target.name {
 		return ""
 	}
-	const pattern = "-lineinfo|--generate-line-info|-G|--device-debug"
-	return cmakeWithout(c.Target, pattern, "COMPILE_OPTIONS", "CMAKE_CUDA_FLAGS")
+	return cmakeWithout(c.Target, deviceDebugFlags, "COMPILE_OPTIONS", "CMAKE_CUDA_FLAGS")
 }
 
 // cmakeWithoutDeviceLTO sets the property for each configuration too, since those win over the plain one.
@@ -161,8 +215,11 @@ endforeach()`, c.Target.withCompilers())
 }
 
 func cmakeWithoutRDC(c Change) string {
-	if !c.HIP {
+	switch {
+	case !c.HIP && c.Target.name == c.Program.name:
 		return cmakeCompileProperty(c.Target, "CUDA_SEPARABLE_COMPILATION OFF")
+	case !c.HIP:
+		return cmakeWithoutDeviceLink(c)
 	}
 	// The sources' options come after all that a target inherits.
 	return fmt.Sprintf(`# at the end of the CMakeLists.txt that defines %[1]s
@@ -171,8 +228,8 @@ set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANG
 		c.Target.name)
 }
 
-// cmakeWithoutDeviceLink is for the program and its libraries together. Without the second property, CMake would
-// device-link each of them that uses a library which has the first, even one without device code.
+// cmakeWithoutDeviceLink needs the second property, since CMake would otherwise device-link a target that uses a
+// library which has the first, even one without device code.
 func cmakeWithoutDeviceLink(c Change) string {
 	return cmakeCompileProperty(c.Target, "CUDA_SEPARABLE_COMPILATION OFF CUDA_RESOLVE_DEVICE_SYMBOLS OFF")
 }

@@ -8,6 +8,9 @@ const (
 	UseLinker          ID = "use-linker"
 	ThinLTOCache       ID = "thinlto-cache"
 	ParallelLTO        ID = "parallel-lto"
+	LTOPartitions      ID = "lto-partitions"
+	HostThreads        ID = "host-threads"
+	NoAsNeeded         ID = "no-as-needed"
 	StripDebug         ID = "strip-debug"
 	DebugCompression   ID = "debug-compression"
 	NoDebugCompression ID = "no-debug-compression"
@@ -35,6 +38,7 @@ const (
 	OffloadLevel      ID = "offload-level"
 
 	NoLTO              ID = "no-lto"
+	ThinLTO            ID = "thin-lto"
 	SplitDebug         ID = "split-debug"
 	LessDebug          ID = "less-debug"
 	AddMachineCode     ID = "add-machine-code"
@@ -102,6 +106,12 @@ type row struct {
 	// group is shared by the changes that exclude each other.
 	group      string
 	fillsCache bool
+	// ends lists the changes that this one leaves with nothing to do.
+	ends []ID
+	// gain is a first guess of the part that it saves of the cost that it addresses. It only orders what is tried.
+	gain float64
+	// setting shows it in a command. It is zero where no flag does.
+	setting setting
 
 	// name labels it. nameForAll, unless empty, does so under --all.
 	name, nameForAll string
@@ -111,6 +121,12 @@ type row struct {
 	text, hipText string
 }
 
+// ofDeviceLTO and ofDeviceLink list the changes that need device LTO, and a device link.
+var (
+	ofDeviceLTO  = []ID{SplitCompile, PartialDeviceLTO, FastCompile, PtxasLevel}
+	ofDeviceLink = append([]ID{DeviceThreads, CompressFatbin, CompressZstd, NoRDC, DeviceLinkOnce}, ofDeviceLTO...)
+)
+
 const slowerKernels = "kernels may run slower"
 
 // rows is the table. docs/architecture.md says how to add a change.
@@ -118,15 +134,34 @@ var rows = map[ID]row{
 	// The host link's flags.
 	UseLinker: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker",
+		gain: 0.8, setting: linkerSetting,
 		name: "{value}", how: "{flags}",
 	},
 	ThinLTOCache: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker", fillsCache: true,
+		gain: 0.9,
 		name: "warm ThinLTO cache", how: "-Wl,{flags}DIR; a changed module is still compiled",
 	},
 	ParallelLTO: {
 		appliesTo: hostLink, alters: linkFlags, price: None,
+		gain: 0.5,
 		name: "-flto=auto", how: "-flto=auto; GCC needs make for that",
+	},
+	LTOPartitions: {
+		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker",
+		gain: 0.3,
+		name: "{value} LTO partitions", how: "-Wl,--lto-partitions={value}",
+	},
+	HostThreads: {
+		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker",
+		gain: 0.2,
+		name: "the linker's threads", how: "-Wl,--threads",
+	},
+	NoAsNeeded: {
+		appliesTo: hostLink, alters: linkFlags, price: Packaging,
+		gain: 0.2,
+		name: "no --as-needed", how: "remove --as-needed",
+		caveat: "the program loads shared libraries that it does not use",
 	},
 	StripDebug: {
 		appliesTo: hostLink, alters: linkFlags, price: Debugging, group: "debug",
@@ -139,6 +174,7 @@ var rows = map[ID]row{
 	},
 	NoDebugCompression: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "debug",
+		gain: 0.5,
 		name: "no debug compression", how: "-Wl,--compress-debug-sections=none",
 		text: "Do not compress the output's debug information in builds that are relinked often. The output grows.",
 	},
@@ -167,6 +203,7 @@ var rows = map[ID]row{
 	},
 	DropRepeats: {
 		appliesTo: hostLink, alters: linkFlags, price: None,
+		gain: 0.1,
 		name: "repeats removed", how: "name each archive once, all in one --start-group",
 	},
 	MoveDeviceCode: {
@@ -184,23 +221,28 @@ var rows = map[ID]row{
 	},
 	DeviceThreads: {
 		appliesTo: nvccLink, alters: linkFlags, price: None,
+		gain: 0.4,
 		name: "--threads", how: "--threads=0",
 	},
 	CompressFatbin: {
 		appliesTo: nvccLink, alters: linkFlags, price: None, group: "compression",
+		gain: 0.3,
 		name: "fatbin compression", how: "-Xfatbin -compress-all",
 	},
 	CompressZstd: {
 		appliesTo: nvccLink, alters: linkFlags, price: GPUs, group: "compression",
+		gain: 0.5,
 		name: "fatbin compression by zstd",
 		how:  "-Xfatbin -compress-all --compress-mode=balance", caveat: "the program needs a driver of CUDA 12.4",
 	},
 	PtxasLevel: {
 		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "level",
+		gain: 0.3,
 		name: "ptxas -O{value}", how: "-Xnvlink -Xptxas=-O{value}", caveat: slowerKernels,
 	},
 	FastCompile: {
 		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "level",
+		gain: 0.5,
 		name: "nvlink -Ofc={value}", how: "-Xnvlink -Ofc={value}", caveat: slowerKernels,
 	},
 	HostInfoPruning: {
@@ -210,11 +252,13 @@ var rows = map[ID]row{
 	},
 	SplitCompile: {
 		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "lto",
+		gain: 0.4,
 		name: "-split-compile", how: "-split-compile=0",
 		caveat: "the optimiser no longer sees the whole program, so " + slowerKernels,
 	},
 	PartialDeviceLTO: {
 		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "lto",
+		gain: 0.6,
 		name: "partial LTO", how: "link one more object, compiled without -dlto", caveat: slowerKernels,
 	},
 	OffloadJobs: {
@@ -241,41 +285,55 @@ var rows = map[ID]row{
 	// Compile flags.
 	NoLTO: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Speed,
-		name: "no host LTO",
+		gain: 1, setting: noLTOSetting, ends: []ID{ParallelLTO, ThinLTOCache, LTOPartitions, ThinLTO},
+		name: "no host LTO", caveat: "the program may run slower",
 		text: "Compile it without LTO in builds that are relinked often.",
+	},
+	ThinLTO: {
+		appliesTo: oneLibrary, alters: compileFlags, price: Speed,
+		gain: 0.6, setting: thinLTOSetting, ends: []ID{LTOPartitions},
+		name: "ThinLTO", caveat: "the program may run slower",
+		text: "Compile it with -flto=thin, whose modules the link compiles side by side, and can keep in a cache.",
 	},
 	SplitDebug: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Packaging,
+		gain: 0.5, setting: splitDebugSetting, caveat: "a debugger needs the .dwo files",
 		name: "keep the debug information out of the link",
 		text: "Keep its debug information out of the link, in .dwo files beside the objects.",
 	},
 	LessDebug: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Debugging,
+		gain: 0.7, setting: lessDebugSetting, caveat: "a debugger sees no types or variables",
 		name: "-g1",
 		text: "Compile it with -g1, which keeps lines and functions, and no types or variables.",
 	},
 	AddMachineCode: {
 		appliesTo: oneLibrary, alters: compileFlags, price: None,
+		gain: 1,
 		name: "machine code for {archs} too",
 		text: "Compile it to machine code for {archs}, beside what it has.",
 	},
 	NoFunctionSections: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Contents,
+		gain: 0.5, setting: noSectionsSetting, caveat: "--gc-sections drops less",
 		name: "no function sections",
 		text: "Compile it without -ffunction-sections and -fdata-sections. --gc-sections then drops less of it.",
 	},
 	NoDeviceLTO: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Speed, group: "lto",
+		gain: 1, setting: noDeviceLTOSetting, ends: ofDeviceLTO,
 		name: "no LTO", how: "remove -dlto", caveat: slowerKernels,
 		text: "Compile it without device LTO in builds that are relinked often.",
 	},
 	NoDeviceDebug: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Debugging,
+		gain: 0.8, setting: noDeviceDebugSetting, caveat: "device code has no source lines",
 		name: "no {value}",
 		text: "Compile it without {value} in builds that are relinked often.",
 	},
 	NoRDC: {
 		appliesTo: oneLibrary, alters: compileFlags, price: None,
+		gain: 0.9, setting: noRDCSetting,
 		name:    "no relocatable device code",
 		text:    "None of its device code needs linking, so it can leave the device link.",
 		hipText: "None of its device code needs linking, so it can be compiled without -fgpu-rdc.",
@@ -294,6 +352,7 @@ var rows = map[ID]row{
 	},
 	OneArchitecture: {
 		appliesTo: allTargets, alters: compileFlags, price: GPUs, group: "arch",
+		gain: 0.9, ends: []ID{DeviceThreads}, caveat: "the program has code for no other GPU",
 		name:    "only {archs}",
 		text:    "While developing, link for one architecture, such as {archs}.",
 		hipText: "While developing, build for one architecture, such as {archs}.",
@@ -317,23 +376,27 @@ var rows = map[ID]row{
 	// The build's structure.
 	MakeShared: {
 		appliesTo: oneLibrary, alters: structure, price: Packaging,
+		gain: 0.5,
 		name: "make {libraries} shared", how: "link each whole with -shared",
-		caveat: "the program needs more shared libraries",
+		caveat: "the program needs more shared libraries, and binds them as it starts",
 		text:   "As a shared library it would be linked only when it changes.",
 	},
 	DeviceLinkOnce: {
 		appliesTo: oneLibrary, alters: structure, price: None,
+		gain:    0.8,
 		name:    "device-link {libraries} once",
 		text:    "No device call crosses its border, so it can be device-linked once, by itself.",
 		hipText: "No device call crosses its border, so as a shared library it would be device-linked once, by itself.",
 	},
 	NoDeviceLink: {
 		appliesTo: allTargets, alters: structure, price: None,
+		gain: 1, setting: noRDCSetting, ends: ofDeviceLink,
 		name: "no device link",
 		text: "No device code needs linking, so compile all of it without -rdc, and do without the device link.",
 	},
 	NoWholeArchive: {
 		appliesTo: oneLibrary, alters: structure, price: Contents,
+		gain: 0.6, caveat: "the members that nothing needs are left out",
 		name: "no --whole-archive",
 		text: "Load only the members that are needed: {value} not. " +
 			"Name with -u any that registers itself, or that is only exported.",

@@ -27,6 +27,12 @@ const (
 	Broken
 )
 
+// The checks that a change may fail as its price.
+const (
+	NeededLibraries = "needed libraries"
+	Kernels         = "kernels"
+)
+
 // A Check is one way in which two outputs have been compared.
 type Check struct {
 	Name     string
@@ -43,6 +49,9 @@ func Compare(before, after *Facts, isRecompiled bool) []Check {
 		checks = append(checks, compareDefinitions(before, after))
 	}
 	checks = append(checks, compareConstructors(before, after))
+	if len(before.registries) > 0 {
+		checks = append(checks, compareRegistries(before, after))
+	}
 	if len(before.kernels) > 0 {
 		checks = append(checks, compareKernels(before, after), compareUsage(before, after))
 	}
@@ -58,7 +67,7 @@ func Worst(checks []Check) Check {
 func some(symbols []string) string {
 	const maxNames = 3
 	names := lists.Map(lists.First(slices.Sorted(slices.Values(symbols)), maxNames), func(symbol string) string {
-		return demangle.Filter(symbol, demangle.NoParams)
+		return demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams)
 	})
 	if more := len(symbols) - len(names); more > 0 {
 		names = append(names, fmt.Sprint(more, " more"))
@@ -85,7 +94,7 @@ func compareExports(before, after *Facts) Check {
 }
 
 func compareNeeded(before, after *Facts) Check {
-	const name = "needed libraries"
+	const name = NeededLibraries
 	notIn := func(names, others []string) []string {
 		return lists.Where(names, func(name string) bool { return !slices.Contains(others, name) })
 	}
@@ -125,7 +134,7 @@ func compareConstructors(before, after *Facts) Check {
 	// GCC's LTO joins all constructors of one priority into one.
 	isJoined := func(name string) bool { return strings.HasPrefix(name, "_sub_I_") }
 	if slices.ContainsFunc(then, isJoined) != slices.ContainsFunc(now, isJoined) && len(now) > 0 {
-		return Check{name, Same, "not compared, since LTO joins them"}
+		return Check{name, Same, "constructors were not compared, since LTO joins them"}
 	}
 	switch {
 	case len(now) < len(then):
@@ -145,8 +154,19 @@ func compareConstructors(before, after *Facts) Check {
 	return Check{name, Same, show.Count(len(then), "constructor") + ", in order"}
 }
 
+// compareRegistries finds entries that are gone from a table which the linker gathers.
+func compareRegistries(before, after *Facts) Check {
+	const name = "registration sections"
+	for _, section := range slices.Sorted(maps.Keys(before.registries)) {
+		if then, now := before.registries[section], after.registries[section]; now < then {
+			return Check{name, Broken, fmt.Sprintf("its section %s has %d of its %d bytes", section, now, then)}
+		}
+	}
+	return Check{name, Same, show.Count(len(before.registries), "section")}
+}
+
 func compareKernels(before, after *Facts) Check {
-	const name = "kernels"
+	const name = Kernels
 	var lost []string
 	lostByArch := map[string][]string{}
 	for symbol, then := range before.kernels {
@@ -169,7 +189,12 @@ func compareKernels(before, after *Facts) Check {
 		return Check{name, Broken, fmt.Sprintf("it lacks %d of its %s: %s", len(lost), all, some(lost))}
 	}
 	if archs := slices.Sorted(maps.Keys(lostByArch)); len(archs) > 0 {
-		return Check{name, Altered, "it no longer has the code for " + archs[0] + " of " + some(lostByArch[archs[0]])}
+		symbols := lostByArch[archs[0]]
+		detail := "it no longer has the code for " + archs[0] + " of " + some(symbols)
+		if now := after.kernels[slices.Min(symbols)]; now.hasPTX && len(now.byArch) == 0 {
+			detail += ", so the time to assemble that moves to the program's start"
+		}
+		return Check{name, Altered, detail}
 	}
 	return Check{name, Same, all}
 }
@@ -187,5 +212,5 @@ func compareUsage(before, after *Facts) Check {
 	if len(greedier) > 0 {
 		return Check{name, Slower, "more registers or stack are needed by " + some(greedier)}
 	}
-	return Check{name, Same, "no kernel needs more"}
+	return Check{name, Same, "no kernel needs more registers or stack"}
 }

@@ -25,7 +25,9 @@ type Facts struct {
 	sizes map[string]uint64
 	// constructors names them in the order in which they run. One without a symbol has an empty name.
 	constructors []string
-	kernels      map[string]*kernel
+	// registries has the size of each section that the program can walk, from __start_NAME to __stop_NAME.
+	registries map[string]uint64
+	kernels    map[string]*kernel
 }
 
 // A kernel is its code in each form.
@@ -37,7 +39,10 @@ type kernel struct {
 
 // Read takes the facts of one link's outputs: programs, shared libraries or objects. What is no ELF file has none.
 func Read(paths ...string) (*Facts, error) {
-	f := &Facts{exports: map[string]bool{}, sizes: map[string]uint64{}, kernels: map[string]*kernel{}}
+	f := &Facts{
+		exports: map[string]bool{}, sizes: map[string]uint64{},
+		registries: map[string]uint64{}, kernels: map[string]*kernel{},
+	}
 	for _, path := range paths {
 		file, err := elf.Open(path)
 		if err != nil {
@@ -47,6 +52,7 @@ func Read(paths ...string) (*Facts, error) {
 		symbols, _ := file.Symbols() // a stripped output has none
 		f.readSizes(symbols)
 		f.readConstructors(file, symbols)
+		f.readRegistries(file)
 		err = f.readKernels(file)
 		_ = file.Close()
 		if err != nil {
@@ -84,6 +90,21 @@ func (f *Facts) readSizes(symbols []elf.Symbol) {
 		}
 	}
 }
+
+func (f *Facts) readRegistries(file *elf.File) {
+	for _, s := range file.Sections {
+		isData := s.Flags&(elf.SHF_ALLOC|elf.SHF_EXECINSTR) == elf.SHF_ALLOC
+		if isData && registryName.MatchString(s.Name) && !toolchainsOwn.MatchString(s.Name) {
+			f.registries[s.Name] += s.Size
+		}
+	}
+}
+
+var (
+	// A program finds the bounds of a section only if its name is one of C's.
+	registryName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	toolchainsOwn = regexp.MustCompile(`^(?:__nv|__libc|__llvm|__patchable|__sancov|asan_|hip_|omp_|cuda_|llvm_)`)
+)
 
 const pointerBytes = 8
 

@@ -15,12 +15,11 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/text"
-	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-// TopFile is the build file at the top of the sources.
-const TopFile = "CMakeLists.txt"
+// BuildFile is the name of each folder's.
+const BuildFile = "CMakeLists.txt"
 
 // A Project is a CMake build of one configuration, with its sources.
 type Project struct {
@@ -53,12 +52,23 @@ func ReadProject(build string) (*Project, error) {
 	given, _ := os.Stat(build) // it holds the cache
 	made, _ := os.Stat(p.Build)
 	switch generator := p.cache["CMAKE_GENERATOR"].value; {
-	case !os.SameFile(given, made) || !text.Exists(filepath.Join(p.Sources, TopFile)):
+	case !os.SameFile(given, made) || !text.Exists(filepath.Join(p.Sources, BuildFile)):
 		return nil, fault.Input(build, "the build or its sources have moved", "Configure and build it where it is now.")
 	case generator != "Ninja" && generator != "Unix Makefiles":
 		return nil, fault.Input(build, "the generator is "+generator, "Configure a build with Ninja or Unix Makefiles.")
 	}
 	return p, nil
+}
+
+// Variables maps the name of each cache variable that a user can set to its value.
+func (p *Project) Variables() map[string]string {
+	values := map[string]string{}
+	for name, s := range p.cache {
+		if s.kind == "BOOL" || s.kind == "STRING" || s.kind == "UNINITIALIZED" {
+			values[name] = s.value
+		}
+	}
+	return values
 }
 
 // A Failure is a step of the build that does not succeed.
@@ -93,9 +103,9 @@ func (v *View) cmake(ctx context.Context, step string, args ...string) (output s
 	return r.Output, err
 }
 
-// Configure generates the build again.
-func (v *View) Configure(ctx context.Context) error {
-	_, err := v.cmake(ctx, "CMake does not generate the build", v.build)
+// Configure generates the build again, with further options for CMake.
+func (v *View) Configure(ctx context.Context, options ...string) error {
+	_, err := v.cmake(ctx, "CMake does not generate the build", append(options, v.build)...)
 	return err
 }
 
@@ -147,22 +157,4 @@ func (v *View) settings() []string {
 		}
 	}
 	return options
-}
-
-// CompileCommands is the text of all, which is the same in two views if they compile alike.
-func (v *View) CompileCommands(ctx context.Context) (string, error) {
-	commands, err := v.Output(ctx, "cat", "compile_commands.json")
-	return string(commands), err
-}
-
-// CompileSeconds maps each object to the time of its last compile. It is empty for Makefiles, which keep no log.
-func (v *View) CompileSeconds(ctx context.Context) map[string]float64 {
-	log, _ := v.Output(ctx, "cat", ".ninja_log")
-	seconds := map[string]float64{}
-	for _, run := range ninja.AllRuns(log) {
-		if filepath.Ext(run.Output) == ".o" && !strings.Contains(run.Output, "device_link") {
-			seconds[run.Output] = run.End - run.Start
-		}
-	}
-	return seconds
 }

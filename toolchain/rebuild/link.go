@@ -2,9 +2,11 @@ package rebuild
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
@@ -15,13 +17,19 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
-// Capture reads a target's link. Only a process inside the view sees its files, so this program is started again there.
-func (v *View) Capture(ctx context.Context, target string) (*link.Link, error) {
+// Self runs a command of this program on a target, and returns what it prints. Only a process inside the view sees
+// its files.
+func (v *View) Self(ctx context.Context, command, target string) ([]byte, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	data, err := v.Output(ctx, self, "capture", v.build, "--target", target)
+	return v.Output(ctx, self, command, v.build, "--target", target)
+}
+
+// Capture reads a target's link.
+func (v *View) Capture(ctx context.Context, target string) (*link.Link, error) {
+	data, err := v.Self(ctx, "capture", target)
 	if err != nil {
 		return nil, err
 	}
@@ -29,24 +37,48 @@ func (v *View) Capture(ctx context.Context, target string) (*link.Link, error) {
 	return l, err
 }
 
-// Relink times all phases of a link that the view has built, with their outputs in scratch.
-func (v *View) Relink(ctx context.Context, l *link.Link) (m bisect.Measurement, err error) {
+// ErrTooSlow says that a link was ended at its limit.
+var ErrTooSlow = errors.New("the link is far slower")
+
+// A Relink is one phase's commands, to be timed with their outputs in scratch.
+type Relink struct {
+	Commands []link.Command
+	// Limit is 0 for none.
+	Limit time.Duration
+	// Keeps moves the outputs into the view afterwards. They are dated back, so that the build makes them again.
+	Keeps bool
+}
+
+// Relink times commands whose inputs the view has built.
+func (v *View) Relink(ctx context.Context, r Relink) (m bisect.Measurement, err error) {
 	dir := filepath.Join(v.scratch, "relink")
 	defer os.RemoveAll(dir)
 	var staged stage.Staged
-	for i, c := range l.Commands() {
+	var moves []link.Command
+	for i, c := range r.Commands {
 		line, out := cmdline.Parse(c), filepath.Join(dir, strconv.Itoa(i))
-		if err := staged.Add(line, line.Items, out, filepath.Base(line.Output()), out+".rsp"); err != nil {
+		name := filepath.Base(line.Output())
+		if err := staged.Add(line, line.Items, out, name, out+".rsp"); err != nil {
 			return m, err
 		}
+		moves = append(moves,
+			link.Command{Args: []string{"mv", filepath.Join(out, name), line.Output()}, Dir: c.Dir},
+			link.Command{Args: []string{"touch", "-d", "@1", line.Output()}, Dir: c.Dir})
 	}
-	return v.measure(ctx, v.job(staged.Commands...), "it does not link again")
+	job := v.job(staged.Commands...)
+	job.Timeout = r.Limit
+	if m, err = v.measure(ctx, job, "it does not link"); err == nil && r.Keeps {
+		_, err = v.measure(ctx, v.job(moves...), "its output cannot be kept")
+	}
+	return m, err
 }
 
 // measure times a job. step is that of the Failure which it gives if the job does not succeed.
 func (v *View) measure(ctx context.Context, job proc.Job, step string) (bisect.Measurement, error) {
 	r, err := v.Run(ctx, job)
-	if err == nil && !r.OK() {
+	if err == nil && r.TimedOut {
+		err = ErrTooSlow
+	} else if err == nil && !r.OK() {
 		err = &Failure{step, link.RedactOutput(r.Output)}
 	}
 	return bisect.Measurement{Seconds: r.Seconds, WaitedSeconds: r.WaitedSeconds, CPUSeconds: r.CPUSeconds}, err
@@ -58,14 +90,18 @@ func OutputOf(l *link.Link) string {
 	return cmdline.Parse(commands[len(commands)-1]).Output()
 }
 
-// Facts reads what the view has built of a link.
-func (v *View) Facts(ctx context.Context, l *link.Link) (*output.Facts, error) {
-	copied := filepath.Join(v.scratch, "output")
-	defer os.Remove(copied)
-	if _, err := v.Output(ctx, "cp", "--reflink=auto", OutputOf(l), copied); err != nil {
-		return nil, err
+// Facts reads outputs that the view has built, in the order in which they are loaded.
+func (v *View) Facts(ctx context.Context, paths ...string) (*output.Facts, error) {
+	var copies []string
+	for i, path := range paths {
+		copied := filepath.Join(v.scratch, "output-"+strconv.Itoa(i))
+		defer os.Remove(copied)
+		if _, err := v.Output(ctx, "cp", "--reflink=auto", path, copied); err != nil {
+			return nil, err
+		}
+		copies = append(copies, copied)
 	}
-	return output.Read(copied)
+	return output.Read(copies...)
 }
 
 // Shell runs a command of the user's in the view's build folder. It is not kept from writing elsewhere.

@@ -13,6 +13,8 @@ const (
 type Traits struct {
 	// SplitSections counts the sections that -ffunction-sections and -fdata-sections made.
 	SplitSections int64 `json:"split_sections,omitempty"`
+	// FullLTO says that it holds LLVM bitcode which was not compiled for ThinLTO.
+	FullLTO bool `json:"full_lto,omitempty"`
 	// UnloadedBytes is what the linker reads of its archive and takes nothing from, where that is much.
 	UnloadedBytes int64 `json:"unloaded_bytes,omitempty"`
 	// DeviceDeps is nil outside a device link, and where its device code cannot be read.

@@ -37,6 +37,8 @@ type Dialect struct {
 	ReadOnlyFirst, Inserts bool
 	// CompilesIR says that it needs no plugin for LTO.
 	CompilesIR bool
+	// OptionalThreads says that it uses several cores only when given --threads.
+	OptionalThreads bool
 	// SkipsIR says that with no plugin and --noinhibit-exec it passes over an object that has only IR.
 	SkipsIR bool
 	// ThinLTOCache is its option for the cache's folder, where that is not the plugin's.

@@ -150,6 +150,7 @@ func (l *Stage) describe(library *stage.Library, hashes *nameHashes, bringers ma
 		}
 		addDeviceBytes(library, m)
 		library.SplitSections += l.counts(m).SplitSections
+		library.FullLTO = library.FullLTO || l.hasFullLTO(m)
 		library.Facts = append(library.Facts, l.facts(m, hashes, len(bringers[m.Path]) == 1))
 	}
 	library.Largest = stage.Largest(sized)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
@@ -29,6 +30,7 @@ func (l *Stage) Remedies(shared string) []stage.Remedy {
 		l.otherLinkers(shared),
 		l.cacheRemedies(shared),
 		l.parallelRemedies(),
+		l.threadRemedies(),
 		l.debugRemedies(),
 		l.inputRemedies(),
 	)
@@ -37,9 +39,52 @@ func (l *Stage) Remedies(shared string) []stage.Remedy {
 	} else {
 		remedies = append(remedies, collecting)
 	}
+	if l.line.Has("-as-needed") {
+		remedies = append(remedies, stage.NewRemedy(change.NoAsNeeded, loadingAll))
+	}
 	if l.line.Has("-version-script") {
 		edit := stage.Removing([]string{"-version-script"})
 		remedies = append(remedies, stage.NewRemedy(change.NoVersionScript, edit))
+	}
+	return remedies
+}
+
+// loadingAll turns each --as-needed into its opposite, since the driver may have put one before them all.
+func loadingAll(_ int, items []cmdline.Item) []cmdline.Item {
+	for i, item := range items {
+		if item.Name == "-as-needed" {
+			items[i] = toLinker("--no-as-needed")
+		}
+	}
+	return items
+}
+
+// onlyHere is a change whose flag only this link's linker takes.
+func (l *Stage) onlyHere(id change.ID, flag string) change.Change {
+	c := change.Change{ID: id, Flags: flag}
+	if l.line.Has("-fuse-ld") && l.dialect.UseLD != "" {
+		c.Linker = "-fuse-ld=" + l.dialect.UseLD
+	}
+	return c
+}
+
+func (l *Stage) hasFullLTO(m *inventory.Member) bool { return l.hasIR(m) && isBitcode(m) && !m.Thin }
+
+// threadRemedies lets a link use the cores that it leaves idle.
+func (l *Stage) threadRemedies() (remedies []stage.Remedy) {
+	if runtime.GOMAXPROCS(0) == 1 {
+		return nil
+	}
+	if l.dialect.OptionalThreads && !l.line.Has("-threads") {
+		edit := stage.Removing([]string{"-no-threads"}, toLinker("--threads"))
+		remedies = append(remedies, stage.Remedy{Change: l.onlyHere(change.HostThreads, "--threads"), Edit: edit})
+	}
+	hasFullLTO := slices.ContainsFunc(l.graph.nodes, func(n node) bool { return l.hasFullLTO(n.Member) })
+	if l.dialect.CompilesIR && hasFullLTO && !l.line.Has("-lto-partitions") {
+		// The number decides the output, so it is the same on every machine.
+		const partitions = "8"
+		c := l.onlyHere(change.LTOPartitions, "--lto-partitions="+partitions).With(partitions)
+		remedies = append(remedies, stage.Remedy{Change: c, Edit: stage.Adding(toLinker(c.Flags))})
 	}
 	return remedies
 }
@@ -52,7 +97,7 @@ func (l *Stage) cacheRemedies(shared string) []stage.Remedy {
 	option := cmp.Or(l.dialect.ThinLTOCache, "--plugin-opt=cache-dir=")
 	cache := toLinker(option + filepath.Join(shared, "thinlto-cache"))
 	return []stage.Remedy{{
-		Change: change.Change{ID: change.ThinLTOCache, Flags: option},
+		Change: l.onlyHere(change.ThinLTOCache, option),
 		Edit:   stage.Removing([]string{"-thinlto-cache-dir", "-plugin-opt=cache-dir"}, cache),
 	}}
 }

@@ -1,0 +1,88 @@
+package fix
+
+import (
+	"context"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/internal/lists"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/run"
+	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// A Diagnosis is what one traced link shows: which changes apply, and where its time is likely to go.
+type Diagnosis struct {
+	Target string
+	// Digest changes with any byte of the link's commands and inputs.
+	Digest string
+	Phases []Phase
+}
+
+// A Phase is the device link or the host link.
+type Phase struct {
+	Name    string
+	Seconds float64
+	*survey.Description
+	// Remedies lists the changes to its flags that apply.
+	Remedies []change.Change
+	// measured is this phase in an earlier run. It may be nil.
+	measured *result.Phase
+}
+
+// Diagnose surveys a link.
+func Diagnose(ctx context.Context, l *link.Link, scratch string, c *console.Console) (*Diagnosis, error) {
+	s, err := run.Survey(ctx, l, toolchain.Options{Scratch: scratch, Executor: toolchain.Pool{}}, l.Target, c)
+	if err != nil {
+		return nil, err
+	}
+	d := &Diagnosis{Target: l.Target, Digest: s.Bench.Digest}
+	for i, p := range s.Facts.Phases {
+		remedies := lists.Map(s.Phases[i].Remedies(), func(r stage.Remedy) change.Change { return r.Change })
+		d.Phases = append(d.Phases, Phase{
+			Name: p.Name, Seconds: p.Observation.QuietSeconds(), Description: p.Description, Remedies: remedies,
+		})
+	}
+	return d, nil
+}
+
+// phase is zero if the link has none of that name.
+func (d *Diagnosis) phase(name string) Phase {
+	if p := lists.Find(d.Phases, func(p Phase) bool { return p.Name == name }); p != nil {
+		return *p
+	}
+	return Phase{Description: &survey.Description{}}
+}
+
+func (p Phase) loaded() []survey.Library { return p.Libraries[:p.Used()] }
+
+// weight is the seconds that the model gives to some features of a library, or to all if none is named.
+func (p Phase) weight(lib survey.Library, features ...string) float64 {
+	rates := lists.Where(p.Rates, func(f survey.Feature) bool {
+		return len(features) == 0 || slices.Contains(features, f.Name)
+	})
+	return lists.Sum(lib.Members, func(m survey.Member) float64 { return p.Weigh(m, rates) })
+}
+
+// shares gives, by name, the part of the phase that goes on some features of each library, or on all of it. A library's
+// own part is measured where an earlier run has it, and else modelled.
+func (p Phase) shares(features ...string) map[string]float64 {
+	total := lists.Sum(p.loaded(), func(lib survey.Library) float64 { return p.weight(lib) })
+	shares := map[string]float64{}
+	for _, lib := range p.loaded() {
+		weight := p.weight(lib)
+		if weight == 0 {
+			continue
+		}
+		part := weight / total
+		if p.measured != nil && p.measured.Library(lib.Name) != nil {
+			part = p.measured.Library(lib.Name).Seconds.Value / p.measured.Seconds.Value
+		}
+		shares[lib.Name] = part * p.weight(lib, features...) / weight
+	}
+	return shares
+}

@@ -1,0 +1,121 @@
+package fix
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
+	"github.com/linkbisect/linkbisect/toolchain/rebuild"
+)
+
+const (
+	// logError is the relative margin of a time from a build's log. Its steps ran beside others, and perhaps on
+	// another day; that alone can double them.
+	logError = 0.5
+	// sampleError is the margin of the ratio of all compiles' times, where it is taken from one.
+	sampleError = 0.25
+)
+
+// compileAdds is the time that a change moves into building the link's inputs. It is nil where that is not known, or
+// nothing is built.
+//
+// Two logs differ by more than most changes do. So a few compiles are timed both ways, and the log only scales that.
+func (f *Fix) compileAdds(ctx context.Context, s *state) (*bisect.Estimate, error) {
+	wasCompiled := func(c rebuild.Compile) bool { return f.best.compiles[c.Object].Command != "" }
+	all := lists.Where(f.ofTarget(s.recompiles), wasCompiled)
+	adds, margin := newSteps(f.best, s), 0.0
+	if len(all) == 0 && adds == 0 {
+		return nil, nil
+	}
+	if len(all) > 0 {
+		sample := f.best.sample(all)
+		then, now, err := f.timeBothWays(ctx, s, sample)
+		if _, isFailure := errors.AsType[*rebuild.Failure](err); isFailure {
+			return nil, nil // a compile may work only within the build
+		} else if err != nil {
+			return nil, err
+		}
+		total := cmp.Or(f.best.compileSeconds(all), then*float64(len(all))/float64(len(sample)))
+		adds += total * (now/then - 1)
+		margin = total * sampleError / math.Sqrt(float64(len(sample)))
+	}
+	margin += logError * math.Abs(adds)
+	return &bisect.Estimate{Value: adds, Low: adds - margin, High: adds + margin}, nil
+}
+
+// newSteps is the logged time of what only the later state makes: a library's own link, or a further object.
+func newSteps(before, after *state) (seconds float64) {
+	for output, took := range after.stepSeconds {
+		if _, isLogged := before.stepSeconds[output]; !isLogged && before.compiles[output].Command == "" {
+			seconds += took
+		}
+	}
+	return seconds
+}
+
+// sample takes a few compiles, from the middle of the slower half.
+func (s *state) sample(compiles []rebuild.Compile) []rebuild.Compile {
+	const perSample, maxSize = 20, 3
+	sorted := slices.Clone(compiles)
+	lists.SortLargestFirst(sorted, func(c rebuild.Compile) float64 { return s.stepSeconds[c.Object] })
+	return lists.First(sorted[len(sorted)/4:], min(1+len(sorted)/perSample, maxSize))
+}
+
+func (f *Fix) timeBothWays(ctx context.Context, s *state, sample []rebuild.Compile) (then, now float64, err error) {
+	for _, c := range sample {
+		before, errBefore := f.best.view.TimeCompile(ctx, f.best.compiles[c.Object])
+		after, errAfter := s.view.TimeCompile(ctx, c)
+		if err := cmp.Or(errBefore, errAfter); err != nil {
+			return 0, 0, err
+		}
+		then += before.QuietSeconds()
+		now += after.QuietSeconds()
+	}
+	return then, now, nil
+}
+
+// ofTarget leaves out the compiles that only other targets need.
+func (f *Fix) ofTarget(compiles []rebuild.Compile) []rebuild.Compile {
+	inputs := f.model.Inputs(f.target)
+	return lists.Where(compiles, func(c rebuild.Compile) bool { return slices.Contains(inputs, c.Target) })
+}
+
+func (s *state) compileSeconds(compiles []rebuild.Compile) float64 {
+	return lists.Sum(compiles, func(c rebuild.Compile) float64 { return s.stepSeconds[c.Object] })
+}
+
+// rebuildTimes adds up the target's compiles and its link. It is nil where the build keeps no log.
+func (f *Fix) rebuildTimes(relink BeforeAfter) *BeforeAfter {
+	all := f.ofTarget(f.original.compiles.ChangedSince(nil))
+	before := f.original.compileSeconds(all)
+	if before == 0 {
+		return nil
+	}
+	after := before
+	for _, c := range f.best.changes {
+		if adds := f.rows[c.key].CompileAdds; adds != nil {
+			after += adds.Value
+		}
+	}
+	rough := bisect.Estimate{Value: 1, Low: 1 - logError, High: 1 + logError}
+	return &BeforeAfter{rough.Times(before).Plus(relink.Before), rough.Times(max(after, 0)).Plus(relink.After)}
+}
+
+// bench times the user's benchmark without the patch and with it.
+func (f *Fix) bench(ctx context.Context) error {
+	const pairs = 5
+	f.Console.Log.Info().Msg("Timing your benchmark")
+	p := &pairing{measure: func(arm int) (bisect.Measurement, error) {
+		s := []*state{f.original, f.best}[arm]
+		return s.view.Shell(ctx, withProgram(f.Bench, s))
+	}}
+	if err := p.fill(func(isFree bool) bool { return isFree || p.pairs < pairs }); err != nil {
+		return err
+	}
+	f.findings.RunTime = new(p.beforeAfter())
+	return nil
+}

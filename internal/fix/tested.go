@@ -1,0 +1,63 @@
+package fix
+
+import (
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// An ablation is a change that takes away one cause of cost, and nothing else.
+type ablation struct{ phase, cause, ablated string }
+
+var ablations = map[change.ID]ablation{
+	change.NoLTO:              {link.Host, cause.IR, survey.AblateLTO},
+	change.SplitDebug:         {link.Host, cause.Debug, survey.AblateDebug},
+	change.LessDebug:          {link.Host, cause.Debug, survey.AblateDebug},
+	change.NoFunctionSections: {link.Host, cause.Sections, "function sections"},
+	change.NoWholeArchive:     {link.Host, cause.WholeArchive, "--whole-archive"},
+	change.NoDeviceLTO:        {link.Device, cause.IR, survey.AblateLTO},
+	change.NoDeviceDebug:      {link.Device, cause.Debug, survey.AblateDebug},
+	change.AddMachineCode:     {link.Device, cause.PTX, "PTX to assemble"},
+}
+
+// MarkTested turns the causes of a run of the same link into tested ones, where a change has shown them. It reports
+// whether there were any.
+//
+// A change to several libraries shows one's cause only by what it saves beyond all that the others cost.
+func (found *Findings) MarkTested(r *result.Result) (isChanged bool) {
+	for _, c := range found.Changes {
+		a := ablations[c.ID]
+		p := r.Phase(a.phase)
+		if p == nil || c.Saves == nil || c.Outcome != Kept && c.Outcome != Offered {
+			continue
+		}
+		// The run had a machine of another speed.
+		saves := c.Saves.Times(r.Seconds().Value / found.Relink.Before.Value)
+		var all float64
+		for _, lib := range p.Libraries {
+			if slices.Contains(c.Libraries, lib.Name) {
+				all += lib.Seconds.Value
+			}
+		}
+		for i, lib := range p.Libraries {
+			if !slices.Contains(c.Libraries, lib.Name) || lib.CauseKind != a.cause || lib.CauseBasis == result.Tested {
+				continue
+			}
+			gone := func(saved float64) float64 { return min(1-(all-saved)/lib.Seconds.Value, 1) }
+			test := bisect.TestedCause{
+				Ablated: a.ablated,
+				Gone:    bisect.Estimate{Value: gone(saves.Value), Low: gone(saves.Low), High: gone(saves.High)},
+			}
+			if test.Explains() {
+				p.Libraries[i].CauseBasis, p.Libraries[i].CauseTests = result.Tested, append(lib.CauseTests, test)
+				isChanged = true
+			}
+		}
+	}
+	return isChanged
+}
