@@ -71,8 +71,10 @@ func (c *demoCommand) Run(a *app) error {
 	if c.Format != "text" {
 		out = os.Stderr
 	}
-	_, err = fmt.Fprint(out, reveal(project, r))
-	return err
+	if _, err := fmt.Fprintln(out, reveal(project, r)); err != nil || c.Format != "text" {
+		return err
+	}
+	return (&fixCommand{Source: project.Build, Out: rundir.Dir(c.Out), Format: c.Format}).Run(a)
 }
 
 // claim marks the folder as the demo's, unless it holds someone else's files.

@@ -38,7 +38,7 @@ type cli struct {
 	Capture captureCommand `cmd:"" help:"Save a link as JSON, or record any build with --watch."`
 	Check   checkCommand   `cmd:"" help:"Before a merge: decide whether a change adds too much to the link."`
 	History historyCommand `cmd:"" help:"Show trends and regressions over the runs kept in a folder."`
-	Demo    demoCommand    `cmd:"" help:"Generate a project with planted culprits, and run on it."`
+	Demo    demoCommand    `cmd:"" help:"Generate a project with planted culprits, run on it, and fix it."`
 
 	Diagnose   diagnoseCommand   `cmd:"" hidden:""`
 	Completion completionCommand `cmd:"" help:"Print the script that completes commands and flags in a shell."`

@@ -35,14 +35,20 @@ type lister struct {
 	Phase
 	program string
 	model   rebuild.Model
+	// compiles marks the targets that compile something, and do not only gather objects that are given.
+	compiles map[string]bool
 	// device is the link's device phase, which may be empty.
 	device Phase
 }
 
 // candidates lists the changes that could apply to a link.
-func candidates(d *Diagnosis, model rebuild.Model) (all []candidate) {
+func candidates(d *Diagnosis, model rebuild.Model, compiles rebuild.Compiles) (all []candidate) {
+	compilers := map[string]bool{}
+	for _, c := range compiles {
+		compilers[c.Target] = true
+	}
 	for _, p := range d.Phases {
-		l := lister{p, d.Target, model, d.phase(link.Device)}
+		l := lister{p, d.Target, model, compilers, d.phase(link.Device)}
 		all = append(all, l.linkFlags()...)
 		if p.Name == link.Host {
 			all = slices.Concat(all, l.hostCompiles(), l.hostStructure())
@@ -184,9 +190,11 @@ func (l lister) isInstalled(lib survey.Library) bool {
 
 // own lists the loaded libraries that this project compiles, and for which a condition holds.
 func (l lister) own(holds func(survey.Library) bool) []survey.Library {
+	compiles := func(target string) bool { return l.compiles[target] }
 	return lists.Where(l.loaded(), func(lib survey.Library) bool {
 		t := l.model.Named(lib.Target)
-		return t.Name != "" && (!t.IsLinked() || t.Name == l.program) && !lib.DeviceLink && holds(lib)
+		isCompiled := compiles(t.Name) || slices.ContainsFunc(lib.CompiledBy, compiles)
+		return isCompiled && (!t.IsLinked() || t.Name == l.program) && !lib.DeviceLink && holds(lib)
 	})
 }
 

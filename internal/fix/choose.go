@@ -26,7 +26,7 @@ func (f *Fix) expected(c candidate) float64 { return c.Gain() * f.addressed(c) }
 // each kind the likeliest to save much.
 func (f *Fix) waiting() []candidate {
 	var all []candidate
-	for _, c := range candidates(f.best.diagnosis, f.model) {
+	for _, c := range candidates(f.best.diagnosis, f.model, f.best.compiles) {
 		if row := f.rows[c.key]; row != nil && row.Outcome == Rejected {
 			all = append(all, c.parts...)
 		}

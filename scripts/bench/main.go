@@ -56,6 +56,8 @@ var parts = map[string]part{
 	"tests": {(*bench).tests,
 		"library | rank | time | links | predicted saving of device-linking it once | relinking saves"},
 	"gate-all": {(*bench).gateAll, "change | relinking takes | verdict | increase | named | spent"},
+	"fix": {(*bench).fix, "project | view | full link | with the patch | kept | offered | full links spent | " +
+		"elapsed ÷ full link"},
 	"planning": {(*bench).planning, "links | libraries | planned in | own memory, over the whole run"},
 }
 

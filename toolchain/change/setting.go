@@ -33,6 +33,8 @@ var (
 	noDeviceLTOSetting   = setting{deviceLTOFlags + `|lto_\d+\w?`, ``, ltoOptions}
 	noDeviceDebugSetting = setting{deviceDebugFlags, ``, `LINE_?INFO|LINE_NUMBERS|(CUDA|DEVICE)_DEBUG`}
 	noRDCSetting         = setting{`-dc|--device-c|(-rdc|--relocatable-device-code)=\w+`, `|.*=false`, `RDC|SEPARABLE`}
+	// Where a project spells its architectures itself, CMake takes the property's OFF for the name of one.
+	machineCodeSetting = setting{`.*compute_[A-Za-z]+`, ``, ``}
 )
 
 func whole(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) }

@@ -309,7 +309,7 @@ var rows = map[ID]row{
 	},
 	AddMachineCode: {
 		appliesTo: oneLibrary, alters: compileFlags, price: None,
-		gain: 1,
+		gain: 1, setting: machineCodeSetting,
 		name: "machine code for {archs} too",
 		text: "Compile it to machine code for {archs}, beside what it has.",
 	},

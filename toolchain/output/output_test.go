@@ -46,6 +46,7 @@ func TestAChangedHostLinkIsCaught(t *testing.T) {
 		"main.cc":  "#include <iostream>\nextern \"C\" int pick();\nint main() { std::cout << pick(); }",
 		"first.c":  "__attribute__((constructor)) void first(void) {}",
 		"second.c": "__attribute__((constructor)) void second(void) {}",
+		"entry.c":  `__attribute__((section("plugins"))) int entry = 1;`,
 		"one.c":    "int pick(void) { return 1; }",
 		"two.c":    "int pick(void) { volatile int x = 2; return x; }",
 	}
@@ -64,6 +65,10 @@ func TestAChangedHostLinkIsCaught(t *testing.T) {
 			script: both("g++ main.o one.o -Wl,--whole-archive libplugin.a -Wl,--no-whole-archive",
 				"g++ main.o one.o libplugin.a"),
 			severity: output.Broken, saying: "1 of its 2 constructors",
+		},
+		"a member reached only through a section": {
+			script:   both("g++ main.o one.o entry.o", "g++ main.o one.o"),
+			severity: output.Broken, saying: "section plugins",
 		},
 		"another order": {
 			script:   both(plain, "g++ main.o second.o first.o one.o -rdynamic"),
