@@ -12,6 +12,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/output"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
@@ -42,22 +43,29 @@ func (f *Fix) checkOutput(ctx context.Context, s *state, row *Change) error {
 	if err := readFacts(ctx, s); err != nil {
 		return err
 	}
-	isRecompiled := len(s.compiles.ChangedSince(f.original.compiles)) > 0 ||
-		slices.ContainsFunc(f.original.diagnosis.Phases, func(p Phase) bool { return p.Mode != "" })
 	// A row has one price, which must be one that is not allowed, if it has any such.
 	mayStand := row.Price != change.None && (f.allows(change.Speed) || !f.allows(row.Price))
-	for _, check := range output.Compare(f.original.facts, s.facts, isRecompiled) {
+	// The state before shows what this change does, and more can be compared with it than with the original.
+	step, whole := compareOutputs(f.best, s), compareOutputs(f.original, s)
+	for _, check := range slices.Concat(step, whole) {
 		isItsPrice := slices.ContainsFunc(s.changes, func(c made) bool { return failsAsItsPrice[c.ID] == check.Name })
-		hadFailed := slices.ContainsFunc(f.best.checks, func(c Check) bool { return c.Name == check.Name && !c.Passed })
-		switch {
-		case check.Severity == output.Broken, check.Severity == output.Altered && !isItsPrice:
+		if check.Severity == output.Broken || check.Severity == output.Altered && !isItsPrice {
 			return &rebuild.Failure{Step: "it changes the program", Output: check.Detail}
-		case check.Severity == output.Slower && !hadFailed && !mayStand:
-			row.Price, row.Reason = change.Speed, check.Detail
 		}
-		s.checks = append(s.checks, Check{check.Name, check.Severity == output.Same, check.Detail})
+	}
+	isSlower := func(c output.Check) bool { return c.Severity == output.Slower }
+	if slower := lists.Find(step, isSlower); slower != nil && !mayStand {
+		row.Price, row.Reason = change.Speed, slower.Detail
+	}
+	for _, c := range whole {
+		s.checks = append(s.checks, Check{c.Name, c.Severity == output.Same, c.Detail})
 	}
 	return nil
+}
+
+func compareOutputs(before, after *state) []output.Check {
+	hasLTO := before.diagnosis.phase(link.Host).Mode != ""
+	return output.Compare(before.facts, after.facts, hasLTO || len(after.compiles.ChangedSince(before.compiles)) > 0)
 }
 
 // checkBuild has the build system make the target and the other users of what has changed, and runs the user's command.

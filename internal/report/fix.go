@@ -102,7 +102,12 @@ func (d *Document) notInPatch(f *fix.Findings) {
 	}
 	d.headingFor(len(reasons), "Not in the patch")
 	for _, reason := range reasons {
-		d.Item("%s: %s.", show.Capital(strings.Join(texts[reason], "; ")), reason)
+		const maxNamed = 3
+		named := strings.Join(lists.First(texts[reason], maxNamed), "; ")
+		if more := len(texts[reason]) - maxNamed; more > 0 {
+			named += "; and " + show.Count(more, "more change")
+		}
+		d.Item("%s: %s.", show.Capital(named), reason)
 	}
 }
 

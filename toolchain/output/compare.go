@@ -66,10 +66,11 @@ func Worst(checks []Check) Check {
 // some names a few of many symbols.
 func some(symbols []string) string {
 	const maxNames = 3
-	names := lists.Map(lists.First(slices.Sorted(slices.Values(symbols)), maxNames), func(symbol string) string {
+	all := lists.SortedSet(lists.Map(symbols, func(symbol string) string {
 		return demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams)
-	})
-	if more := len(symbols) - len(names); more > 0 {
+	}))
+	names := slices.Clip(lists.First(all, maxNames))
+	if more := len(all) - len(names); more > 0 {
 		names = append(names, fmt.Sprint(more, " more"))
 	}
 	return show.List(names)
@@ -131,10 +132,8 @@ func compareConstructors(before, after *Facts) Check {
 		})
 	}
 	then, now := own(before), own(after)
-	// GCC's LTO joins all constructors of one priority into one.
-	isJoined := func(name string) bool { return strings.HasPrefix(name, "_sub_I_") }
-	if slices.ContainsFunc(then, isJoined) != slices.ContainsFunc(now, isJoined) && len(now) > 0 {
-		return Check{name, Same, "constructors were not compared, since LTO joins them"}
+	if slices.ContainsFunc(then, isJoined) && !slices.Equal(then, now) && keepsUnjoined(then, now) {
+		return Check{name, Same, "the constructors that LTO joins were not compared"}
 	}
 	switch {
 	case len(now) < len(then):
@@ -152,6 +151,25 @@ func compareConstructors(before, after *Facts) Check {
 		}
 	}
 	return Check{name, Same, show.Count(len(then), "constructor") + ", in order"}
+}
+
+// isJoined holds for the one constructor that GCC's LTO makes of all that have one priority.
+func isJoined(constructor string) bool { return strings.HasPrefix(constructor, "_sub_I_") }
+
+// keepsUnjoined reports whether the constructors differ only as they do when objects leave LTO: those that were apart
+// run in the same order, and others have come for any joined one that is gone.
+func keepsUnjoined(then, now []string) bool {
+	wereApart := slices.DeleteFunc(slices.Clone(then), isJoined)
+	areApart := slices.DeleteFunc(slices.Clone(now), isJoined)
+	if len(areApart) == len(wereApart) && len(now) < len(then) {
+		return false
+	}
+	for _, constructor := range areApart {
+		if len(wereApart) > 0 && wereApart[0] == constructor {
+			wereApart = wereApart[1:]
+		}
+	}
+	return len(wereApart) == 0
 }
 
 // compareRegistries finds entries that are gone from a table which the linker gathers.

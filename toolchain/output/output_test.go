@@ -66,6 +66,16 @@ func TestAChangedHostLinkIsCaught(t *testing.T) {
 				"g++ main.o one.o libplugin.a"),
 			severity: output.Broken, saying: "1 of its 2 constructors",
 		},
+		"an object leaves LTO": {
+			script: "gcc -flto -c first.c -o first.lto; gcc -flto -c second.c -o second.lto; " +
+				both("g++ -flto main.o first.lto second.lto one.o", "g++ -flto main.o first.o second.lto one.o"),
+			isRecompiled: true,
+		},
+		"constructors in GCC's IR under lld": {
+			script: "gcc -flto -c first.c -o first.lto; " +
+				both("g++ -flto main.o first.lto one.o", "g++ -flto main.o first.lto one.o -fuse-ld=lld"),
+			isRecompiled: true, severity: output.Broken, saying: "1 of its 2 constructors",
+		},
 		"a member reached only through a section": {
 			script:   both("g++ main.o one.o entry.o", "g++ main.o one.o"),
 			severity: output.Broken, saying: "section plugins",

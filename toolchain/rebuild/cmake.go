@@ -78,8 +78,14 @@ func (f *Failure) Error() string { return strings.TrimSuffix(f.Step+": "+f.First
 
 var errorLine = regexp.MustCompile(`(?im)^.*(?:\berror\b|\bfatal\b|undefined).*$`)
 
+// cmakeError matches the first paragraph of one, which follows the line with its place.
+var cmakeError = regexp.MustCompile(`(?m)^CMake Error.*:\n((?:  .+\n)+)`)
+
 // FirstError is the line that most likely says why.
 func (f *Failure) FirstError() string {
+	if m := cmakeError.FindStringSubmatch(f.Output); m != nil {
+		return fault.Excerpt(strings.TrimSuffix(strings.Join(strings.Fields(m[1]), " "), "."))
+	}
 	for _, line := range errorLine.FindAllString(f.Output, -1) {
 		// A build system prints the failing command, whose flags may hold such words.
 		if !strings.Contains(line, " -o ") {

@@ -43,3 +43,10 @@ func TestATimeInAHeaderCompilesNothingAgain(t *testing.T) {
 		t.Errorf("%d objects were compiled again", compiled)
 	}
 }
+
+func TestAFailureSaysWhyAndNotOnlyWhere(t *testing.T) {
+	output := "-- Done\nCMake Error in lib/CMakeLists.txt:\n  No rule\n  for x.\n\n  More.\n"
+	if got := (&rebuild.Failure{Step: "no", Output: output}).Error(); got != "no: No rule for x" {
+		t.Errorf("got %q", got)
+	}
+}
