@@ -38,13 +38,11 @@ func readFacts(ctx context.Context, s *state) (err error) {
 	return err
 }
 
-// checkOutput gives a Failure for a state whose program is not the original's. A greedier kernel raises the price.
-func (f *Fix) checkOutput(ctx context.Context, s *state, row *Change) error {
+// checkOutput gives a Failure for a state whose program is not the original's.
+func (f *Fix) checkOutput(ctx context.Context, s *state) error {
 	if err := readFacts(ctx, s); err != nil {
 		return err
 	}
-	// A row has one price, which must be one that is not allowed, if it has any such.
-	mayStand := row.Price != change.None && (f.allows(change.Speed) || !f.allows(row.Price))
 	// The state before shows what this change does, and more can be compared with it than with the original.
 	step, whole := compareOutputs(f.best, s), compareOutputs(f.original, s)
 	for _, check := range slices.Concat(step, whole) {
@@ -54,8 +52,8 @@ func (f *Fix) checkOutput(ctx context.Context, s *state, row *Change) error {
 		}
 	}
 	isSlower := func(c output.Check) bool { return c.Severity == output.Slower }
-	if slower := lists.Find(step, isSlower); slower != nil && !mayStand {
-		row.Price, row.Reason = change.Speed, slower.Detail
+	if slower := lists.Find(step, isSlower); slower != nil {
+		s.slower = slower.Detail
 	}
 	for _, c := range whole {
 		s.checks = append(s.checks, Check{c.Name, c.Severity == output.Same, c.Detail})

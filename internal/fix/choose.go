@@ -57,7 +57,7 @@ func (f *Fix) obstacle(c candidate) string {
 	switch {
 	case f.earlier(c) != nil:
 		return ""
-	case likely < minSaving*f.best.total():
+	case likely < leastSaving(f.best.total()):
 		return "it could save too little"
 	case len(f.rows) > 0 && !f.hasRoom(f.cost(c)+f.reserve(c)):
 		return fmt.Sprintf("the budget of %s has ended", f.budget())
@@ -92,11 +92,11 @@ func (f *Fix) reserve(c candidate) (seconds float64) {
 
 // budget is the user's, or else ten full links. Links so short that ten take no time are given half a minute.
 func (f *Fix) budget() run.Budget {
-	const links, minSeconds = 10, 30
+	const links, leastSeconds = 10, 30
 	if !f.Budget.IsZero() {
 		return f.Budget
 	}
-	return run.Budget{Links: max(links, math.Ceil(minSeconds/f.original.total()))}
+	return run.Budget{Links: max(links, math.Ceil(leastSeconds/f.original.total()))}
 }
 
 // hasRoom reports whether the budget has so many seconds of links left.
@@ -113,6 +113,6 @@ func (f *Fix) earlier(c candidate) *Change {
 		return nil
 	}
 	return lists.Find(f.Earlier.Changes, func(row Change) bool {
-		return row.ID == c.ID && row.Text == c.text && row.Outcome != NotTried
+		return row.ID == c.ID && strings.TrimSuffix(row.Text, forWholeProject) == c.text && row.Outcome != NotTried
 	})
 }

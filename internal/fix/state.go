@@ -45,6 +45,8 @@ type state struct {
 	diagnosis   *Diagnosis
 	facts       *output.Facts
 	checks      []Check
+	// slower, unless empty, names the kernels that need more of the GPU than in the state before.
+	slower string
 	// users names the other programs and shared libraries that have been built with its changes.
 	users []string
 	stopwatch
@@ -64,6 +66,9 @@ func (f *Fix) generate(ctx context.Context, c candidate) (*state, error) {
 	var nearest *state
 	var firstFailure error
 	for _, form := range c.CMakeForms(f.forForms()) {
+		if len(form) == 0 {
+			continue
+		}
 		s, err := f.withForm(ctx, made{c, form})
 		_, isFailure := errors.AsType[*rebuild.Failure](err)
 		switch {
@@ -118,11 +123,16 @@ func unmade(c candidate, s *state) int {
 	return c.Unmade(commands)
 }
 
+const forWholeProject = " (whole project)"
+
 // withForm generates the best state with a further change, and without those that this replaces.
 func (f *Fix) withForm(ctx context.Context, c made) (*state, error) {
 	view, err := f.best.view.Fork(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if c.form[0].AfterProject {
+		c.text += forWholeProject
 	}
 	s := &state{view: view, diagnosis: f.best.diagnosis, users: f.best.users}
 	s.changes = append(lists.Where(f.best.changes, func(kept made) bool { return !c.Replaces(kept.Change) }), c)

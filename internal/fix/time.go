@@ -16,6 +16,8 @@ import (
 const (
 	// minSaving is the least part of a link for which a build file is worth changing.
 	minSaving = 0.03
+	// minSeconds is the least time for which it is.
+	minSeconds = 0.005
 	// promising is the least part of a slow link that a few pairs can tell from noise.
 	promising = 0.1
 	// freeSeconds of timing cost no one's patience, so short links get up to maxPairs.
@@ -172,7 +174,7 @@ func (t *timer) saving(ctx context.Context, of trial) (bisect.Estimate, error) {
 	err := p.fill(func(isFree bool) bool {
 		// Each look is a further chance to mistake noise for a saving, so only one that is sure to count ends it.
 		const maxCostlyPairs = 5
-		s, least := saving(), minSaving*of.best.total()
+		s, least := saving(), leastSaving(of.best.total())
 		if s.Low > least || s.High < least {
 			return false
 		}
@@ -202,9 +204,11 @@ func (t *timer) firstLink(ctx context.Context, of trial) (bisect.Measurement, er
 	return t.link(ctx, of.changed, of.phases, 0, false)
 }
 
+func leastSaving(total float64) float64 { return max(minSaving*total, minSeconds) }
+
 // isWorthwhile reports whether a saving is firm, and counts in a link of so many seconds.
 func isWorthwhile(saving bisect.Estimate, total float64) bool {
-	return saving.Low > 0 && saving.Value > minSaving*total
+	return saving.Low > 0 && saving.Value > leastSaving(total)
 }
 
 // confirmingPairs is the least by which the whole patch is timed.

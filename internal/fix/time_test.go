@@ -60,7 +60,7 @@ func TestOnlyARealSavingEndsInThePatch(t *testing.T) {
 		{full: 0.05, ratio: 1, budget: 600, most: 10},
 		{full: 60, ratio: 0.5, budget: 10, least: 990, most: seeds},
 		{full: 60, ratio: 0.7, budget: 10, least: 850, most: seeds},
-		{full: 0.05, ratio: 0.85, budget: 600, least: 950, most: seeds},
+		{full: 0.06, ratio: 0.85, budget: 600, least: 950, most: seeds},
 	} {
 		var patched int
 		for seed := range uint64(seeds) {

@@ -1,9 +1,9 @@
 package fix
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"strings"
 
@@ -48,15 +48,13 @@ func (f *Fix) judge(ctx context.Context, s *state, row, earlier *Change) (err er
 	if err := f.build(ctx, s); err != nil {
 		return err
 	}
-	row.Reason = s.last().Caveat()
+	row.Text = s.last().text
 	if earlier != nil {
 		row.Saves, row.CompileAdds = earlier.Saves, earlier.CompileAdds
-		err = f.checkKnown(ctx, s, row)
+		err = f.checkKnown(ctx, s)
 	} else {
 		err = f.checkAndTime(ctx, s, row)
 	}
-	price := row.Reason
-	row.Reason = stopped
 	if err != nil {
 		return err
 	}
@@ -64,7 +62,11 @@ func (f *Fix) judge(ctx context.Context, s *state, row, earlier *Change) (err er
 		row.Outcome, row.Reason = NoGain, f.noGain(*row.Saves)
 		return nil
 	}
-	if err := f.checkBuild(ctx, s, f.allows(row.Price)); err != nil {
+	if s.slower != "" && row.Price == change.None {
+		row.Price = change.Speed
+	}
+	offer := f.offer(s)
+	if err := f.checkBuild(ctx, s, offer == ""); err != nil {
 		return err
 	}
 	if earlier == nil {
@@ -75,22 +77,39 @@ func (f *Fix) judge(ctx context.Context, s *state, row, earlier *Change) (err er
 	if row.Option, err = f.ownOption(ctx, s.last().candidate); err != nil {
 		return err
 	}
-	if !f.allows(row.Price) {
-		row.Outcome, row.Reason = Offered, strings.TrimPrefix(fmt.Sprint(price, ": --allow ", row.Price), ": ")
+	if offer != "" {
+		row.Outcome, row.Reason = Offered, offer
 		return nil
 	}
 	return f.keep(ctx, s, row, earlier == nil)
+}
+
+// offer says what a state's last change gives up, and how to allow that. It is empty if all of that is allowed.
+func (f *Fix) offer(s *state) string {
+	c := s.last()
+	var losses, prices []string
+	if !f.allows(c.price) {
+		losses = append(losses, cmp.Or(c.Caveat(), "other projects can no longer call the library's device code"))
+		prices = append(prices, string(c.price))
+	}
+	if s.slower != "" && c.price != change.Speed && !f.allows(change.Speed) {
+		losses, prices = append(losses, s.slower), append(prices, string(change.Speed))
+	}
+	if len(prices) == 0 {
+		return ""
+	}
+	return strings.Join(losses, "; ") + ": --allow " + strings.Join(prices, ",")
 }
 
 func (f *Fix) checkAndTime(ctx context.Context, s *state, row *Change) error {
 	t := trial{best: &f.best.stopwatch, changed: &s.stopwatch, phases: f.touchedPhases(s)}
 	t.warmsUp, t.reserve = s.last().FillsCache(), f.reserve(s.last().candidate)
 	if !s.hasNewInputs() {
-		t.inspect = func() error { return f.checkOutput(ctx, s, row) }
+		t.inspect = func() error { return f.checkOutput(ctx, s) }
 	} else {
 		// The build has linked it once.
 		defer func() { f.timer.ledger.Add(bisect.Measurement{Seconds: s.seconds(t.phases...)}) }()
-		if err := f.checkOutput(ctx, s, row); err != nil {
+		if err := f.checkOutput(ctx, s); err != nil {
 			return err
 		}
 	}
@@ -102,11 +121,11 @@ func (f *Fix) checkAndTime(ctx context.Context, s *state, row *Change) error {
 }
 
 // checkKnown links a state once, whose saving an earlier start has timed.
-func (f *Fix) checkKnown(ctx context.Context, s *state, row *Change) error {
+func (f *Fix) checkKnown(ctx context.Context, s *state) error {
 	if _, err := f.timer.link(ctx, &s.stopwatch, f.touchedPhases(s), 0, !s.hasNewInputs()); err != nil {
 		return err
 	}
-	return f.checkOutput(ctx, s, row)
+	return f.checkOutput(ctx, s)
 }
 
 func (f *Fix) noGain(saves bisect.Estimate) string {

@@ -247,10 +247,21 @@ func cmakeArchitectures(c Change) string {
 // cmakeShared puts a shared library of the same objects before the archive, on every link of this build that has it.
 // Nothing is then taken from the archive, provided that no symbol is hidden. It needs CMake 3.24.
 func cmakeShared(c Change) string {
+	return cmakeSharedTwin(c) + "set_property(TARGET " + c.Target.name +
+		" APPEND PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT $<BUILD_INTERFACE:" + c.Target.name + "_shared>)"
+}
+
+// cmakeSharedForProgram does so on one link, and so leaves alone what the project exports.
+func cmakeSharedForProgram(c Change) string {
+	return cmakeSharedTwin(c) + fmt.Sprintf(`get_property(libraries TARGET %[2]s PROPERTY LINK_LIBRARIES)
+set_property(TARGET %[2]s PROPERTY LINK_LIBRARIES %[1]s_shared ${libraries})`, c.Target.name, c.Program.name)
+}
+
+func cmakeSharedTwin(c Change) string {
 	const lines = `set_target_properties(%[2]s PROPERTIES POSITION_INDEPENDENT_CODE ON
   C_VISIBILITY_PRESET default CXX_VISIBILITY_PRESET default CUDA_VISIBILITY_PRESET default)
 add_library(%[1]s_shared SHARED%[3]s)
-set_property(TARGET %[1]s APPEND PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT $<BUILD_INTERFACE:%[1]s_shared>)`
+`
 	var objects string
 	for target := range strings.FieldsSeq(cmp.Or(c.Target.compilers, c.Target.name)) {
 		objects += " $<TARGET_OBJECTS:" + target + ">"

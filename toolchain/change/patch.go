@@ -52,6 +52,9 @@ func (c Change) CMakeForms(p Project) (forms []Form) {
 	if c.ID == NoDeviceDebug {
 		return []Form{c.withoutCUDAFlags(p, deviceDebugFlags, "COMPILE_OPTIONS")}
 	}
+	if c.ID == MakeShared {
+		return []Form{atEnd(c.guarded(p, cmakeSharedForProgram))}
+	}
 	if form := cmakeForms[c.ID]; form == nil || form(c) == "" {
 		return nil
 	}
@@ -105,8 +108,8 @@ func (c Change) guarded(p Project, body form) string {
 	if len(names) > 1 && c.ID != MakeShared && c.ID != DeviceLinkOnce && c.ID != NoWholeArchive {
 		return c.forEach(names, body)
 	}
-	if c.ID == NoWholeArchive {
-		names = []string{c.Program.name}
+	if c.ID == NoWholeArchive || c.ID == MakeShared {
+		names = append(names, c.Program.name)
 	}
 	var probe string
 	condition := "TARGET " + strings.Join(names, " AND TARGET ")
