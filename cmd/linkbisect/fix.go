@@ -47,7 +47,7 @@ func (c *fixCommand) Run(a *app) (err error) {
 	if f.Project, err = rebuild.ReadProject(c.Source); err != nil {
 		return err
 	}
-	f.Project.Jobs = c.Jobs
+	f.Project.Jobs = cmp.Or(max(c.Jobs, 0), f.Project.Jobs)
 	l, err := toolchain.Capture(a.ctx, toolchain.Source{Name: c.Source, Dir: ".", Target: c.Target})
 	if err != nil {
 		return err

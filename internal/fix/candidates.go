@@ -26,7 +26,7 @@ type candidate struct {
 	share float64
 	// targets names those whose code it changes.
 	targets []string
-	// parts are tried if it is rejected.
+	// parts are tried if it cannot be kept.
 	parts []candidate
 }
 

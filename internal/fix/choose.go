@@ -11,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
 func (f *Fix) allows(price change.Price) bool {
@@ -25,9 +26,14 @@ func (f *Fix) expected(c candidate) float64 { return c.Gain() * f.addressed(c) }
 // waiting lists the changes that apply to the best state and have not been tried: first those that may be kept, and of
 // each kind the likeliest to save much.
 func (f *Fix) waiting() []candidate {
+	if f.best.candidates == nil {
+		f.best.candidates = candidates(f.best.diagnosis, f.model, f.best.compiles)
+	}
 	var all []candidate
-	for _, c := range candidates(f.best.diagnosis, f.model, f.best.compiles) {
-		if row := f.rows[c.key]; row != nil && row.Outcome == Rejected {
+	for _, c := range f.best.candidates {
+		// One library may have been what broke it, or what gave it a price.
+		row := f.rows[c.key]
+		if row != nil && (row.Outcome == Rejected || row.Outcome == Offered && f.allows(c.price)) {
 			all = append(all, c.parts...)
 		}
 		all = append(all, c)
@@ -59,19 +65,24 @@ func (f *Fix) obstacle(c candidate) string {
 		return ""
 	case likely < leastSaving(f.best.total()):
 		return "it could save too little"
-	case len(f.rows) > 0 && !f.hasRoom(f.cost(c)+f.reserve(c)):
+	case (len(f.rows) > 0 || f.Budget.Wall > 0) && !f.hasRoom(f.cost(c)+f.reserve(c)):
 		return fmt.Sprintf("the budget of %s has ended", f.budget())
 	}
 	return ""
 }
 
-// cost is the least seconds of links that trying a change is likely to take: a control, and a link of its own.
+// cost is the least seconds that trying a change is likely to take: a control, and a link of its own. Compiles count
+// only against a time.
 func (f *Fix) cost(c candidate) float64 {
 	seconds := f.best.total()
 	if c.phase == link.Host && c.IsLinkFlag() {
 		seconds = f.best.seconds(link.Host)
 	}
-	return 2 * seconds
+	if f.Budget.Wall == 0 || !c.Recompiles() {
+		return 2 * seconds
+	}
+	compiles := f.best.compiles.Where(func(of rebuild.Compile) bool { return slices.Contains(c.targets, of.Target) })
+	return 2*seconds + f.best.compileSeconds(compiles)/float64(min(f.Project.Jobs, max(len(compiles), 1)))
 }
 
 // reserve is the seconds that must be left after a change: to time the whole patch, and to try a change with a price

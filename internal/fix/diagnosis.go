@@ -30,8 +30,8 @@ type Phase struct {
 	*survey.Description
 	// Remedies lists the changes to its flags that apply.
 	Remedies []change.Change
-	// measured is this phase in an earlier run. It may be nil.
-	measured *result.Phase
+	// measured has each library's part of this phase in an earlier run, by its name.
+	measured map[string]float64
 }
 
 // Diagnose surveys a link.
@@ -48,6 +48,18 @@ func Diagnose(ctx context.Context, l *link.Link, scratch string, c *console.Cons
 		})
 	}
 	return d, nil
+}
+
+// adopt takes the libraries' parts from a run.
+func (d *Diagnosis) adopt(r *result.Result) {
+	for i, p := range d.Phases {
+		if then := r.Phase(p.Name); then != nil {
+			d.Phases[i].measured = map[string]float64{}
+			for _, lib := range then.Libraries {
+				d.Phases[i].measured[lib.Name] = lib.Seconds.Value / then.Seconds.Value
+			}
+		}
+	}
 }
 
 // phase is zero if the link has none of that name.
@@ -78,9 +90,9 @@ func (p Phase) shares(features ...string) map[string]float64 {
 		if weight == 0 {
 			continue
 		}
-		part := weight / total
-		if p.measured != nil && p.measured.Library(lib.Name) != nil {
-			part = p.measured.Library(lib.Name).Seconds.Value / p.measured.Seconds.Value
+		part, isMeasured := p.measured[lib.Name]
+		if !isMeasured {
+			part = weight / total
 		}
 		shares[lib.Name] = part * p.weight(lib, features...) / weight
 	}

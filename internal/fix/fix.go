@@ -96,8 +96,8 @@ func (f *Fix) prepare(ctx context.Context) (err error) {
 		Format: 1, Target: f.target, Sources: f.Project.Sources, Identity: hex.EncodeToString(identity[:]),
 		Warnings: []string{},
 	}
-	for i := 0; f.Prior != nil && i < len(f.Diagnosis.Phases); i++ {
-		f.Diagnosis.Phases[i].measured = f.Prior.Phase(f.Diagnosis.Phases[i].Name)
+	if f.Prior != nil {
+		f.Diagnosis.adopt(f.Prior)
 	}
 	view, err := rebuild.Open(ctx, f.Project, f.Scratch)
 	if err != nil {
@@ -120,6 +120,11 @@ func (f *Fix) prepare(ctx context.Context) (err error) {
 	}
 	if err := f.capture(ctx, f.original); err != nil {
 		return err
+	}
+	if rebuild.HasCache(f.original.link) {
+		if _, err := f.original.relink(ctx, link.Host, 0, false); err != nil {
+			return err
+		}
 	}
 	if err := readFacts(ctx, f.original); err != nil {
 		return err

@@ -100,6 +100,10 @@ func (f *Fix) rebuildTimes(relink BeforeAfter) *BeforeAfter {
 		if adds := f.rows[c.key].CompileAdds; adds != nil {
 			after += adds.Value
 		}
+		// A full rebuild has all of a cache to fill.
+		if c.FillsCache() {
+			after += f.rows[c.key].Saves.Value
+		}
 	}
 	rough := bisect.Estimate{Value: 1, Low: 1 - logError, High: 1 + logError}
 	return &BeforeAfter{rough.Times(before).Plus(relink.Before), rough.Times(max(after, 0)).Plus(relink.After)}

@@ -43,8 +43,10 @@ type state struct {
 	// stepSeconds has the time of each compile, where the build keeps it.
 	stepSeconds map[string]float64
 	diagnosis   *Diagnosis
-	facts       *output.Facts
-	checks      []Check
+	// candidates lists the changes that apply to it, once they have been asked for.
+	candidates []candidate
+	facts      *output.Facts
+	checks     []Check
 	// slower, unless empty, names the kernels that need more of the GPU than in the state before.
 	slower string
 	// users names the other programs and shared libraries that have been built with its changes.

@@ -11,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
@@ -103,7 +104,7 @@ func (f *Fix) offer(s *state) string {
 
 func (f *Fix) checkAndTime(ctx context.Context, s *state, row *Change) error {
 	t := trial{best: &f.best.stopwatch, changed: &s.stopwatch, phases: f.touchedPhases(s)}
-	t.warmsUp, t.reserve = s.last().FillsCache(), f.reserve(s.last().candidate)
+	t.warmsUp, t.reserve = rebuild.HasCache(s.link), f.reserve(s.last().candidate)
 	if !s.hasNewInputs() {
 		t.inspect = func() error { return f.checkOutput(ctx, s) }
 	} else {
@@ -125,6 +126,9 @@ func (f *Fix) checkKnown(ctx context.Context, s *state) error {
 	if _, err := f.timer.link(ctx, &s.stopwatch, f.touchedPhases(s), 0, !s.hasNewInputs()); err != nil {
 		return err
 	}
+	if rebuild.HasCache(s.link) {
+		s.phases[link.Host].samples = nil
+	}
 	return f.checkOutput(ctx, s)
 }
 
@@ -141,6 +145,9 @@ func (f *Fix) noGain(saves bisect.Estimate) string {
 // keep makes a state the best. isTimedNow is false where its saving holds those of the changes that it replaces.
 func (f *Fix) keep(ctx context.Context, s *state, row *Change, isTimedNow bool) error {
 	row.Outcome, row.Reason = Kept, ""
+	if s.last().FillsCache() {
+		row.Reason = "the cache was timed with every module in it; one that has changed is still compiled"
+	}
 	for _, c := range f.best.changes {
 		if !s.last().Replaces(c.Change) {
 			continue

@@ -24,7 +24,7 @@ const BuildFile = "CMakeLists.txt"
 // A Project is a CMake build of one configuration, with its sources.
 type Project struct {
 	Sources, Build string
-	// Jobs is the number of steps to build at once, or 0 for one on each core.
+	// Jobs is the number of steps to build at once.
 	Jobs  int
 	cache map[string]setting
 }
@@ -44,7 +44,7 @@ func ReadProject(build string) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{cache: map[string]setting{}}
+	p := &Project{Jobs: runtime.GOMAXPROCS(0), cache: map[string]setting{}}
 	for _, m := range cacheLine.FindAllStringSubmatch(string(data), -1) {
 		p.cache[m[1]] = setting{m[2], m[3]}
 	}
@@ -119,7 +119,7 @@ var compiling = regexp.MustCompile(`Building \w+ object `)
 
 // Make builds some targets, and counts the objects that it has compiled, as far as its output shows.
 func (v *View) Make(ctx context.Context, targets ...string) (compiled int, err error) {
-	jobs := strconv.Itoa(cmp.Or(v.Jobs, runtime.GOMAXPROCS(0)))
+	jobs := strconv.Itoa(v.Jobs)
 	args := append([]string{"--build", v.build, "--parallel", jobs, "--target"}, targets...)
 	output, err := v.cmake(ctx, "it does not build", args...)
 	return len(compiling.FindAllString(output, -1)), err

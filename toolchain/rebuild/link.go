@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -49,6 +50,11 @@ type Relink struct {
 	Keeps bool
 }
 
+var cacheOptions = []string{"-thinlto-cache-dir", "-plugin-opt=cache-dir"}
+
+// HasCache reports whether the first Relink of a link may only fill a cache.
+func HasCache(l *link.Link) bool { return cmdline.Parse(*l.Host).Has(cacheOptions...) }
+
 // Relink times commands whose inputs the view has built.
 func (v *View) Relink(ctx context.Context, r Relink) (m bisect.Measurement, err error) {
 	dir := filepath.Join(v.scratch, "relink")
@@ -58,6 +64,13 @@ func (v *View) Relink(ctx context.Context, r Relink) (m bisect.Measurement, err 
 	for i, c := range r.Commands {
 		line, out := cmdline.Parse(c), filepath.Join(dir, strconv.Itoa(i))
 		name := filepath.Base(line.Output())
+		for i, item := range line.Items {
+			// Other side outputs go with each link. All views can share a cache, whose keys are hashes.
+			if slices.Contains(cacheOptions, item.Name) {
+				line.Items[i] = item.With(filepath.Join(v.scratch, "thinlto-cache"))
+				line.Items[i].Role = cmdline.Flag
+			}
+		}
 		if err := staged.Add(line, line.Items, out, name, out+".rsp"); err != nil {
 			return m, err
 		}

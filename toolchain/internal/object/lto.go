@@ -122,8 +122,8 @@ func readBitcode(r *io.SectionReader) (*Object, error) {
 // next word is its length, so the header can be found without decoding the module.
 func endsInSummary(r *io.SectionReader, module extent) bool {
 	// The header holds, from its lowest bit: the code 1 in three bits, the block's id in eight, and
-	// the width 4 in four. After the summary come only the source's hash and the module's end.
-	const header, headerBits, maxAfter = 1 | 20<<3 | 4<<11, 15, 64
+	// the width 4 in four. The summary is followed only by the functions' offsets, a hash and the module's end.
+	const header, offsetsHeader, headerBits, maxAfter = 1 | 20<<3 | 4<<11, 1 | 14<<3 | 4<<11, 15, 64
 	const maxRead = 4 << 20
 	tail := make([]byte, min(module.end-module.start, maxRead))
 	if _, err := r.ReadAt(tail, module.end-int64(len(tail))); err != nil {
@@ -134,7 +134,13 @@ func endsInSummary(r *io.SectionReader, module extent) bool {
 		before := binary.LittleEndian.Uint64(tail[at-8:])
 		// The header's highest set bit is the last but one, and only padding follows it.
 		shift := bits.Len64(before) - (headerBits - 1)
-		if after >= 0 && after <= maxAfter && shift >= 0 && before>>shift == header {
+		if after < 0 || shift < 0 || before>>shift != header {
+			continue
+		}
+		if next := tail[len(tail)-after:]; after >= 8 && binary.LittleEndian.Uint32(next) == offsetsHeader {
+			after -= 8 + 4*int(binary.LittleEndian.Uint32(next[4:]))
+		}
+		if after >= 0 && after <= maxAfter {
 			return true
 		}
 	}

@@ -3,6 +3,7 @@ package object
 import (
 	"bytes"
 	"debug/elf"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain/internal/bounded"
 )
 
@@ -72,4 +74,18 @@ func FuzzSharedLibrary(f *testing.F) {
 			}
 		})
 	})
+}
+
+func TestThinBitcodeIsKnownWhateverItsSize(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "clang")
+	for _, functions := range []int{1, 200} {
+		for mode, want := range map[string]bool{"thin": true, "full": false} {
+			const script = "seq %d | sed 's/.*/int f&(void) { return &; }/' | clang -xc -c -flto=%s - -o -"
+			o, err := read(testenv.Run(t, t.TempDir(), "sh", "-c", fmt.Sprintf(script, functions, mode)))
+			if err != nil || o.Thin != want {
+				t.Errorf("%d functions under %s LTO: %+v, %v", functions, mode, o.Counts, err)
+			}
+		}
+	}
 }
