@@ -30,6 +30,10 @@ type candidate struct {
 	parts []candidate
 }
 
+func (c candidate) leavesDeviceLink() bool {
+	return c.ID == change.NoRDC || c.ID == change.NoDeviceLink || c.ID == change.DeviceLinkOnce
+}
+
 // A lister finds the candidates of one phase.
 type lister struct {
 	Phase
@@ -241,9 +245,8 @@ func (l lister) change(id change.ID, text string, libraries []survey.Library, fe
 		c.Target = change.LibraryTarget(libraries[0])
 	}
 	c.text, c.price = fmt.Sprintf(text, briefly(names)), c.Price()
-	leavesDeviceLink := id == change.NoRDC || id == change.NoDeviceLink || id == change.DeviceLinkOnce
 	// What a program holds is what is shipped.
-	if c.price == change.Contents || leavesDeviceLink && slices.ContainsFunc(libraries, l.isInstalled) {
+	if c.price == change.Contents || c.leavesDeviceLink() && slices.ContainsFunc(libraries, l.isInstalled) {
 		c.price = change.Packaging
 	}
 	return []candidate{c}

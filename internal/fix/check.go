@@ -48,7 +48,7 @@ func (f *Fix) checkOutput(ctx context.Context, s *state) error {
 	for _, check := range slices.Concat(step, whole) {
 		isItsPrice := slices.ContainsFunc(s.changes, func(c made) bool { return failsAsItsPrice[c.ID] == check.Name })
 		if check.Severity == output.Broken || check.Severity == output.Altered && !isItsPrice {
-			return &rebuild.Failure{Step: "it changes the program", Output: check.Detail}
+			return rejection(s, "the program", check)
 		}
 	}
 	isSlower := func(c output.Check) bool { return c.Severity == output.Slower }
@@ -59,6 +59,17 @@ func (f *Fix) checkOutput(ctx context.Context, s *state) error {
 		s.checks = append(s.checks, Check{c.Name, c.Severity == output.Same, c.Detail})
 	}
 	return nil
+}
+
+// errLostMembers marks the rejection of a change after which the device link no longer pulls in some constructors.
+var errLostMembers = errors.New("members are no longer loaded")
+
+func rejection(s *state, program string, failed output.Check) error {
+	failure := &rebuild.Failure{Step: "it changes " + program, Output: failed.Detail}
+	if failed.Name == output.Constructors && s.last().leavesDeviceLink() {
+		return errors.Join(failure, errLostMembers)
+	}
+	return failure
 }
 
 func compareOutputs(before, after *state) []output.Check {
@@ -106,7 +117,31 @@ func (f *Fix) buildUsers(ctx context.Context, s *state) error {
 		users, err = f.blameUser(ctx, s, users)
 	}
 	s.users = lists.AppendNew(slices.Clone(s.users), users...)
-	return err
+	if err != nil || !s.last().leavesDeviceLink() {
+		return err
+	}
+	return f.compareUsers(ctx, s, users)
+}
+
+// compareUsers finds another user that has lost constructors, among those which the user's own build has made.
+func (f *Fix) compareUsers(ctx context.Context, s *state, users []string) error {
+	for _, user := range users {
+		path := f.model.Named(user).Artifacts[0].Path
+		before, _ := f.original.view.Facts(ctx, path)
+		if before == nil {
+			continue
+		}
+		after, err := s.view.Facts(ctx, path)
+		if err != nil {
+			return err
+		}
+		for _, check := range output.Compare(before, after, true) {
+			if check.Name == output.Constructors && check.Severity == output.Broken {
+				return rejection(s, user, check)
+			}
+		}
+	}
+	return ctx.Err()
 }
 
 // blameUser gives a Failure for the first user that builds only without the patch. Otherwise it lists those that build.

@@ -71,7 +71,7 @@ func (f *Fix) generate(ctx context.Context, c candidate) (*state, error) {
 		if len(form) == 0 {
 			continue
 		}
-		s, err := f.withForm(ctx, made{c, form})
+		s, err := f.withForm(ctx, f.best, made{c, form})
 		_, isFailure := errors.AsType[*rebuild.Failure](err)
 		switch {
 		case err != nil && !isFailure:
@@ -127,9 +127,10 @@ func unmade(c candidate, s *state) int {
 
 const forWholeProject = " (whole project)"
 
-// withForm generates the best state with a further change, and without those that this replaces.
-func (f *Fix) withForm(ctx context.Context, c made) (*state, error) {
-	view, err := f.best.view.Fork(ctx)
+// withForm generates the best state with a further change, and without those that this replaces. It begins with what
+// has been built in some state.
+func (f *Fix) withForm(ctx context.Context, built *state, c made) (*state, error) {
+	view, err := built.view.Fork(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +143,7 @@ func (f *Fix) withForm(ctx context.Context, c made) (*state, error) {
 		return s, err
 	}
 	for name, text := range s.files {
-		was, isWritten := f.best.files[name]
+		was, isWritten := built.files[name]
 		if !isWritten {
 			was = f.sources[name]
 		}
@@ -161,7 +162,6 @@ func (f *Fix) withForm(ctx context.Context, c made) (*state, error) {
 // build makes all inputs of a state's link, and reads that link. A change of link flags needs nothing built.
 func (f *Fix) build(ctx context.Context, s *state) error {
 	if s.hasNewInputs() {
-		f.announce(s)
 		if _, err := s.view.Make(ctx, f.target); err != nil {
 			return err
 		}

@@ -27,8 +27,13 @@ func (f *Fix) try(ctx context.Context, c candidate) error {
 	f.Console.Log.Info().Msg("Trying to " + c.text)
 	s, err := f.generate(ctx, c)
 	if err == nil {
+		f.announce(s)
 		err = f.judge(ctx, s, row, earlier)
-		if s != f.best {
+		var whole *state
+		if errors.Is(err, errLostMembers) {
+			whole, err = f.judgeLoadedWhole(ctx, s, row, earlier, err)
+		}
+		if s != f.best && whole != f.best {
 			s.view.Discard()
 		}
 	}
@@ -42,6 +47,29 @@ func (f *Fix) try(ctx context.Context, c candidate) error {
 		return err
 	}
 	return nil
+}
+
+// judgeLoadedWhole tries a change again that has lost members, with its libraries loaded whole. Nothing is compiled
+// again. If that fails too, the first rejection says more.
+func (f *Fix) judgeLoadedWhole(ctx context.Context, s *state, row, earlier *Change, rejection error) (*state, error) {
+	c := s.last()
+	libraries := lists.Where(c.targets, func(name string) bool { return f.model.Named(name).Type == "STATIC_LIBRARY" })
+	programs := lists.AppendNew([]string{f.target}, f.model.Users(libraries)...)
+	if c.form = c.form.LoadingWhole(libraries, programs); c.form == nil {
+		return nil, rejection
+	}
+	f.Console.Log.Info().Msgf("That loses constructors, so trying it with %s loaded whole", briefly(libraries))
+	whole, err := f.withForm(ctx, s, c)
+	if err == nil {
+		err = f.judge(ctx, whole, row, earlier)
+	}
+	if whole != nil && whole != f.best {
+		whole.view.Discard()
+	}
+	if _, isFailure := errors.AsType[*rebuild.Failure](err); isFailure {
+		return nil, rejection
+	}
+	return whole, err
 }
 
 // judge builds, checks and times a state. earlier, unless nil, has its times already.

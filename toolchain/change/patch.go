@@ -76,6 +76,23 @@ func (c Change) CMakeForms(p Project) (forms []Form) {
 	return forms
 }
 
+// LoadingWhole adds to a form that some programs load some libraries whole. A device link pulls in every member that
+// has device code, and without it those that nothing calls would be left out, with their constructors.
+func (f Form) LoadingWhole(libraries, programs []string) Form {
+	c := Change{Target: Several(programs)}
+	if c.Target == (Target{}) || len(f) != 1 {
+		return nil
+	}
+	overrides := c.guarded(Project{}, func(c Change) string {
+		return strings.Join(lists.Map(libraries, func(library string) string {
+			return cmakeCompileProperty(c.Target, "LINK_LIBRARY_OVERRIDE_"+library+" WHOLE_ARCHIVE")
+		}), "\n")
+	})
+	const comment = "# The device link pulled in all members, and some have constructors.\n"
+	lines := block("if", "CMAKE_VERSION VERSION_GREATER_EQUAL 3.24", f[0].Lines+comment+overrides)
+	return Form{{Folder: f[0].Folder, Lines: lines}}
+}
+
 func generateCode(arch string) string {
 	return "--generate-code=arch=" + strings.Replace(arch, "sm_", "compute_", 1) + "$<COMMA>code=" + arch
 }

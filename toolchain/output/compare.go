@@ -27,10 +27,11 @@ const (
 	Broken
 )
 
-// The checks that a change may fail as its price.
+// The names of the checks that callers tell apart.
 const (
 	NeededLibraries = "needed libraries"
 	Kernels         = "kernels"
+	Constructors    = "constructors"
 )
 
 // A Check is one way in which two outputs have been compared.
@@ -125,7 +126,7 @@ func compareDefinitions(before, after *Facts) Check {
 
 // compareConstructors passes over those that only register device code, and the one that GCC's start-up file has.
 func compareConstructors(before, after *Facts) Check {
-	const name = "constructors"
+	const name = Constructors
 	own := func(f *Facts) []string {
 		return lists.Where(f.constructors, func(name string) bool {
 			return name != "frame_dummy" && !strings.Contains(name, "cudaRegister")

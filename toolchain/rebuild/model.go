@@ -21,6 +21,8 @@ type Target struct {
 	Link           struct{ Language string }
 	// Paths has the folder that defines it. That is absolute only outside the sources.
 	Paths struct{ Source string }
+	// Artifacts begins with its output, whose path is given from the top of the build.
+	Artifacts []struct{ Path string }
 	// Install is nil for a target that is not installed.
 	Install *struct{}
 }
