@@ -50,7 +50,7 @@ func (f *Fix) try(ctx context.Context, c candidate) error {
 }
 
 // judgeLoadedWhole tries a change again that has lost members, with its libraries loaded whole. Nothing is compiled
-// again. If that fails too, the first rejection says more.
+// again.
 func (f *Fix) judgeLoadedWhole(ctx context.Context, s *state, row, earlier *Change, rejection error) (*state, error) {
 	c := s.last()
 	libraries := lists.Where(c.targets, func(name string) bool { return f.model.Named(name).Type == "STATIC_LIBRARY" })
@@ -66,8 +66,9 @@ func (f *Fix) judgeLoadedWhole(ctx context.Context, s *state, row, earlier *Chan
 	if whole != nil && whole != f.best {
 		whole.view.Discard()
 	}
-	if _, isFailure := errors.AsType[*rebuild.Failure](err); isFailure {
-		return nil, rejection
+	if second, isFailure := errors.AsType[*rebuild.Failure](err); isFailure {
+		first, _ := errors.AsType[*rebuild.Failure](rejection)
+		return nil, &rebuild.Failure{Step: first.Error() + "; and loaded whole, " + second.Step, Output: second.Output}
 	}
 	return whole, err
 }

@@ -196,21 +196,34 @@ func (f *Facts) readKernels(file *elf.File) error {
 }
 
 var (
-	// Under -rdc, nvcc puts its module's name before that of a static kernel. Both patterns give that name's length.
+	// Under -rdc, nvcc puts its module's name before that of a static kernel. The number is that name's length.
 	staticPrefix = regexp.MustCompile(`^__nv_static_(\d+)_`)
-	// An anonymous namespace has the module's name too, which holds a hash of the source's path.
-	anonymous = regexp.MustCompile(`(\d+)_GLOBAL__N_`)
+	// An anonymous namespace holds the module's name too, as does the one that nvcc makes for static functions.
+	moduleScope = regexp.MustCompile(`(\d{2,3})(_GLOBAL__N_|_INTERNAL_)`)
+	// A module's name ends in a hash, and perhaps a process id.
+	moduleEnd = regexp.MustCompile(`_[0-9a-f]{8}(?:_\d+)?$`)
 )
 
 // kernelName is the same with and without -rdc, and in any folder.
-func kernelName(symbol string) string {
+func kernelName(symbol string) (name string) {
 	if m := staticPrefix.FindStringSubmatch(symbol); m != nil {
 		length, _ := strconv.Atoi(m[1]) // it is all digits
 		symbol = symbol[min(len(m[0])+length+1, len(symbol)):]
 	}
-	if at := anonymous.FindStringSubmatchIndex(symbol); at != nil {
-		length, _ := strconv.Atoi(symbol[at[2]:at[3]])
-		symbol = symbol[:at[2]] + "12_GLOBAL__N_1" + symbol[min(at[3]+length, len(symbol)):]
+	for {
+		at := moduleScope.FindStringSubmatchIndex(symbol)
+		if at == nil {
+			return name + symbol
+		}
+		digits, scope := at[2], at[4]
+		end := func() int {
+			length, _ := strconv.Atoi(symbol[digits:scope])
+			return min(scope+length, len(symbol))
+		}
+		// The first of three digits may end the name before.
+		if scope-digits == 3 && !moduleEnd.MatchString(symbol[scope:end()]) {
+			digits++
+		}
+		name, symbol = name+symbol[:digits]+"12_GLOBAL__N_1", symbol[max(end(), at[1]):]
 	}
-	return symbol
 }

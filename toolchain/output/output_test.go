@@ -99,16 +99,18 @@ func TestAChangedKernelIsCaught(t *testing.T) {
 	sources := map[string]string{"k.cu": `
 		static __global__ void hidden(int *p) { *p = 1; }
 		namespace { __global__ void nameless(int *p) { *p = 2; } }
+		template <class F> __global__ void each(F f) { f(); }
+		namespace v2 { namespace { void inner() { each<<<1, 1>>>([] __device__ () {}); } } }
 		#ifndef FEWER
 		__global__ void sum(float *p) { float all[8]; for (int i = 0; i < 8; i++) all[i] = p[i]; *p = all[1] * all[7]; }
 		void launch() { sum<<<1, 1>>>(0); }
 		#endif
-		int main() { hidden<<<1, 1>>>(0); nameless<<<1, 1>>>(0); }`}
-	after := func(flags string) string { return "nvcc k.cu -o after " + flags }
-	expectCaught(t, sources, "nvcc -rdc=true -arch=sm_80 k.cu -o before", map[string]trap{
+		int main() { hidden<<<1, 1>>>(0); nameless<<<1, 1>>>(0); v2::inner(); }`}
+	after := func(flags string) string { return "nvcc --extended-lambda k.cu -o after " + flags }
+	expectCaught(t, sources, "nvcc --extended-lambda -rdc=true -arch=sm_80 k.cu -o before", map[string]trap{
 		"no -rdc":   {script: after("-arch=sm_80"), isRecompiled: true},
 		"PTX alone": {after("-arch=compute_80"), true, output.Altered, "code for sm_80"},
-		"one fewer": {after("-arch=sm_80 -DFEWER"), true, output.Broken, "1 of its 3 kernels: sum"},
+		"one fewer": {after("-arch=sm_80 -DFEWER"), true, output.Broken, "1 of its 4 kernels: sum"},
 		"-G":        {after("-arch=sm_80 -G"), true, output.Slower, "sum"},
 	})
 }
