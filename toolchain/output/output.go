@@ -131,7 +131,7 @@ func (f *Facts) readConstructors(file *elf.File, symbols []elf.Symbol) {
 		if !isRelocated {
 			address = binary.LittleEndian.Uint64(data[at:])
 		}
-		f.constructors = append(f.constructors, ofOneCompile.ReplaceAllString(names[address], ""))
+		f.constructors = append(f.constructors, stableName(ofOneCompile.ReplaceAllString(names[address], "")))
 	}
 }
 
@@ -181,7 +181,7 @@ func (f *Facts) readKernels(file *elf.File) error {
 			return err
 		}
 		for name, usage := range usages {
-			name = kernelName(name)
+			name = stableName(name)
 			if f.kernels[name] == nil {
 				f.kernels[name] = &kernel{byArch: map[string]fatbin.Usage{}}
 			}
@@ -204,8 +204,8 @@ var (
 	moduleEnd = regexp.MustCompile(`_[0-9a-f]{8}(?:_\d+)?$`)
 )
 
-// kernelName is the same with and without -rdc, and in any folder.
-func kernelName(symbol string) (name string) {
+// stableName is the same with and without -rdc, and in any folder.
+func stableName(symbol string) (name string) {
 	if m := staticPrefix.FindStringSubmatch(symbol); m != nil {
 		length, _ := strconv.Atoi(m[1]) // it is all digits
 		symbol = symbol[min(len(m[0])+length+1, len(symbol)):]

@@ -124,4 +124,9 @@ func TestACompileOfTheSameFileIsNoChange(t *testing.T) {
 	expectCaught(t, sources, build+"before; nm before | grep -q _GLOBAL__sub_I_tmpxft_", map[string]trap{
 		"again": {script: build + "after", isRecompiled: true},
 	})
+	// Or after a variable of an anonymous namespace, whose name holds that of the module.
+	sources["k.cu"] = "#include <cstdio>\nnamespace { int said = puts(\"\"); }"
+	expectCaught(t, sources, build+"before -rdc=true; nm before | grep -q 'sub_I_.*_GLOBAL__N_'", map[string]trap{
+		"no -rdc": {script: build + "after", isRecompiled: true},
+	})
 }
