@@ -180,7 +180,8 @@ func (t *timer) saving(ctx context.Context, of trial) (bisect.Estimate, error) {
 		}
 		// Only a saving that a few more pairs could make firm is worth them.
 		isPromising := s.Value > max(least, promising*of.best.seconds(of.phases...))
-		return isFree || isPromising && p.pairs < maxCostlyPairs && t.hasRoom(p.pairSeconds()+of.reserve)
+		isCheap := p.pairs < maxCostlyPairs || p.pairSeconds() < 1
+		return isFree || isPromising && isCheap && t.hasRoom(p.pairSeconds()+of.reserve)
 	})
 	if err != nil {
 		return bisect.Estimate{}, err

@@ -99,7 +99,7 @@ func (f *Fix) judge(ctx context.Context, s *state, row, earlier *Change) (err er
 	if err := f.checkBuild(ctx, s, offer == ""); err != nil {
 		return err
 	}
-	if earlier == nil {
+	if earlier == nil && s.hasNewInputs() {
 		if row.CompileAdds, err = f.compileAdds(ctx, s); err != nil {
 			return err
 		}
@@ -188,6 +188,8 @@ func (f *Fix) keep(ctx context.Context, s *state, row *Change, isTimedNow bool) 
 			row.Saves = new(row.Saves.Plus(*replaced.Saves))
 		}
 	}
+	// Its other users have been built since the log was read.
+	s.stepSeconds = s.view.StepSeconds(ctx, f.target, s.link)
 	f.best = s
 	if !s.hasNewInputs() {
 		return nil
