@@ -24,7 +24,7 @@ type demoCommand struct {
 	HostOnly bool   `help:"Leave out CUDA, as happens by itself when nvcc is not on PATH."`
 }
 
-// demoArchives keeps the standard demo to about two minutes on two cores.
+// demoArchives keeps the standard demo to a few minutes on two cores.
 const demoArchives = 60
 
 func (c *demoCommand) Run(a *app) error {
