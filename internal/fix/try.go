@@ -194,9 +194,10 @@ func (f *Fix) keep(ctx context.Context, s *state, row *Change, isTimedNow bool) 
 	if !s.hasNewInputs() {
 		return nil
 	}
-	// A linker that LTO had slowed, or that could not read its code, has another chance.
-	if s.last().ID == change.NoLTO {
-		maps.DeleteFunc(f.rows, func(_ string, c *Change) bool { return c.ID == change.UseLinker && c.Outcome != Kept })
-	}
+	// Another linker may be the fastest on these inputs, or now able to read them.
+	maps.DeleteFunc(f.rows, func(_ string, c *Change) bool {
+		mayGain := c.Outcome == NoGain && s.last().phase == link.Host
+		return c.ID == change.UseLinker && (mayGain || c.Outcome == Rejected && s.last().ID == change.NoLTO)
+	})
 	return f.diagnoseAgain(ctx, s)
 }
