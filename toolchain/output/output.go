@@ -23,7 +23,7 @@ type Facts struct {
 	needed  []string
 	// sizes has that of each function and variable that is not local. It is empty for a stripped output.
 	sizes map[string]uint64
-	// constructors names them in the order in which they run. One without a symbol has an empty name.
+	// constructors names them in the order in which they run. It is empty for one that is unnamed, or imported.
 	constructors []string
 	// registries has the size of each section that the program can walk, from __start_NAME to __stop_NAME.
 	registries map[string]uint64
@@ -120,7 +120,7 @@ func (f *Facts) readConstructors(file *elf.File, symbols []elf.Symbol) {
 	names := map[uint64]string{}
 	for _, s := range symbols {
 		// Linkers order the names of one function differently.
-		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Name > names[s.Value] {
+		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Section != elf.SHN_UNDEF && s.Name > names[s.Value] {
 			names[s.Value] = s.Name
 		}
 	}

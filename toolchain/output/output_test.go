@@ -43,12 +43,13 @@ func TestAChangedHostLinkIsCaught(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "g++", "ld.gold", "ld.lld", "ld.mold")
 	sources := map[string]string{
-		"main.cc":  "#include <iostream>\nextern \"C\" int pick();\nint main() { std::cout << pick(); }",
-		"first.c":  "__attribute__((constructor)) void first(void) {}",
-		"second.c": "__attribute__((constructor)) void second(void) {}",
-		"entry.c":  `__attribute__((section("plugins"))) int entry = 1;`,
-		"one.c":    "int pick(void) { return 1; }",
-		"two.c":    "int pick(void) { volatile int x = 2; return x; }",
+		"main.cc":    "#include <iostream>\nextern \"C\" int pick();\nint main() { std::cout << pick(); }",
+		"first.c":    "__attribute__((constructor)) void first(void) {}",
+		"second.c":   "__attribute__((constructor)) void second(void) {}",
+		"imported.c": `void tzset(void); __attribute__((section(".init_array"))) void (*start)(void) = tzset;`,
+		"entry.c":    `__attribute__((section("plugins"))) int entry = 1;`,
+		"one.c":      "int pick(void) { return 1; }",
+		"two.c":      "int pick(void) { volatile int x = 2; return x; }",
 	}
 	const prepare = "gcc -fPIC -c *.c *.cc; ar rcs libplugin.a second.o; gcc -flto -fPIC -c one.c -o lto.o"
 	const plain = "g++ main.o first.o second.o one.o -rdynamic"
@@ -66,6 +67,7 @@ func TestAChangedHostLinkIsCaught(t *testing.T) {
 				"g++ main.o one.o libplugin.a"),
 			severity: output.Broken, saying: "1 of its 2 constructors",
 		},
+		"a constructor that is imported": {script: both(plain+" imported.o", plain+" imported.o -fuse-ld=lld")},
 		"an object leaves LTO": {
 			script: "gcc -flto -c first.c -o first.lto; gcc -flto -c second.c -o second.lto; " +
 				both("g++ -flto main.o first.lto second.lto one.o", "g++ -flto main.o first.o second.lto one.o"),
