@@ -89,7 +89,7 @@ func (f *Fix) cost(c candidate) float64 {
 // that promises far more.
 func (f *Fix) reserve(c candidate) (seconds float64) {
 	if f.best != f.original || f.allows(c.price) {
-		seconds = confirmingPairs * (f.original.total() + f.best.total()/2)
+		seconds = confirmingPairs * (f.original.total() + f.best.total())
 	}
 	const far = 1.5
 	promisesMore := func(other candidate) bool {
@@ -115,7 +115,9 @@ func (f *Fix) hasRoom(seconds float64) bool {
 	if budget := f.budget(); budget.Wall > 0 {
 		return time.Until(budget.Deadline(f.Began)).Seconds() > seconds
 	}
-	return f.timer.ledger.QuietSeconds()+seconds <= f.budget().Links*f.original.total()
+	// Links take longer than expected about as often as not, and a budget is a limit.
+	const planned = 0.9
+	return f.timer.ledger.QuietSeconds()+seconds <= planned*f.budget().Links*f.original.total()
 }
 
 // earlier gives what came of a change before this command was stopped, or nil.
