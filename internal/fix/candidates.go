@@ -9,7 +9,6 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -21,7 +20,7 @@ type candidate struct {
 	key, text string
 	// price may be higher than the table's, for what this project installs.
 	price change.Price
-	// phase is the one that it shortens, and share the part of that which it addresses.
+	// phase is the step that it shortens, and share the part of that which it addresses.
 	phase string
 	share float64
 	// targets names those whose code it changes.
@@ -52,9 +51,9 @@ func candidates(d *Diagnosis, model rebuild.Model, compiles rebuild.Compiles) (a
 		compilers[c.Target] = true
 	}
 	for _, p := range d.Phases {
-		l := lister{p, d.Target, model, compilers, d.phase(link.Device)}
+		l := lister{p, d.Target, model, compilers, d.phase(prelink)}
 		all = append(all, l.linkFlags()...)
-		if p.Name == link.Host {
+		if stepOf(p.Tool) == final {
 			all = slices.Concat(all, l.hostCompiles(), l.hostStructure())
 		} else if !explain.IsHIP(p.Mode) {
 			all = slices.Concat(all, l.deviceCompiles(), l.deviceStructure())
@@ -73,11 +72,8 @@ func (l lister) linkFlags() (all []candidate) {
 		share := 1.0
 		switch c.ID {
 		case change.UseLinker:
-			// LTO takes the same time under any linker. gold is the least likely to be the fastest.
+			// LTO takes the same time under any linker.
 			share = max(1-compiled, 0.1)
-			if c.Value == "gold" {
-				share /= 2
-			}
 		case change.CompressFatbin, change.CompressZstd:
 			share = 1 - compiled
 		case change.ParallelLTO, change.ThinLTOCache, change.LTOPartitions:
@@ -85,7 +81,7 @@ func (l lister) linkFlags() (all []candidate) {
 		}
 		all = append(all, candidate{
 			Change: c, key: string(c.ID) + " " + c.Value, text: "link with " + c.Name(),
-			price: c.Price(), phase: l.Name, share: share,
+			price: c.Price(), phase: stepOf(l.Tool), share: share,
 		})
 	}
 	return all
@@ -230,7 +226,7 @@ func (l lister) costliest(libraries []survey.Library, features ...string) []surv
 
 // change is made to all of some libraries, and addresses some of their features, or all. text has a place for them.
 func (l lister) change(id change.ID, text string, libraries []survey.Library, features ...string) []candidate {
-	c := candidate{key: string(id), phase: l.Name, share: l.shareOf(libraries, features...)}
+	c := candidate{key: string(id), phase: stepOf(l.Tool), share: l.shareOf(libraries, features...)}
 	c.Change = change.Change{ID: id, Program: change.NewTarget(l.program), Archs: l.Archs, Flags: pushState}
 	var names []string
 	for _, lib := range libraries {

@@ -12,7 +12,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/change"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/output"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
@@ -28,9 +27,9 @@ var failsAsItsPrice = map[change.ID]string{
 func readFacts(ctx context.Context, s *state) (err error) {
 	var paths []string
 	for _, c := range s.changes {
-		for _, argument := range s.link.Host.Args {
+		for _, argument := range rebuild.Final(s.link).Args {
 			if c.ID == change.MakeShared && strings.Contains(filepath.Base(argument), c.targets[0]+"_shared") {
-				paths = lists.AppendNew(paths, s.link.Host.Abs(argument))
+				paths = lists.AppendNew(paths, rebuild.Final(s.link).Abs(argument))
 			}
 		}
 	}
@@ -73,7 +72,7 @@ func rejection(s *state, program string, failed output.Check) error {
 }
 
 func compareOutputs(before, after *state) []output.Check {
-	hasLTO := before.diagnosis.phase(link.Host).Mode != ""
+	hasLTO := before.diagnosis.phase(final).Mode != ""
 	return output.Compare(before.facts, after.facts, hasLTO || len(after.compiles.ChangedSince(before.compiles)) > 0)
 }
 

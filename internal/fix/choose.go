@@ -10,7 +10,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/toolchain/change"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
@@ -39,7 +38,7 @@ func (f *Fix) waiting() []candidate {
 		all = append(all, c)
 	}
 	all = slices.DeleteFunc(all, func(c candidate) bool {
-		isOriginal := c.ID == change.UseLinker && strings.HasPrefix(f.original.diagnosis.phase(link.Host).Tool, c.Value)
+		isOriginal := c.ID == change.UseLinker && strings.HasPrefix(f.original.diagnosis.phase(final).Tool, c.Value)
 		return f.rows[c.key] != nil || isOriginal
 	})
 	lists.SortLargestFirst(all, f.expected)
@@ -75,8 +74,8 @@ func (f *Fix) obstacle(c candidate) string {
 // only against a time.
 func (f *Fix) cost(c candidate) float64 {
 	seconds := f.best.total()
-	if c.phase == link.Host && c.IsLinkFlag() {
-		seconds = f.best.seconds(link.Host)
+	if c.phase == final && c.IsLinkFlag() {
+		seconds = f.best.seconds(final)
 	}
 	if f.Budget.Wall == 0 || !c.Recompiles() {
 		return 2 * seconds

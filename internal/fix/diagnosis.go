@@ -9,6 +9,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/backend"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -21,6 +22,19 @@ type Diagnosis struct {
 	// Digest changes with any byte of the link's commands and inputs.
 	Digest string
 	Phases []Phase
+}
+
+// A relink has two steps that can be timed apart: the command that makes the program, and all before it.
+const prelink, final = "prelink", "final"
+
+var bothSteps = []string{prelink, final}
+
+// stepOf gives the step whose phase a linker runs.
+func stepOf(tool string) string {
+	if backend.Of(tool).Can().MakesProgram {
+		return final
+	}
+	return prelink
 }
 
 // A Phase is the device link or the host link.
@@ -62,9 +76,9 @@ func (d *Diagnosis) adopt(r *result.Result) {
 	}
 }
 
-// phase is zero if the link has none of that name.
-func (d *Diagnosis) phase(name string) Phase {
-	if p := lists.Find(d.Phases, func(p Phase) bool { return p.Name == name }); p != nil {
+// phase is zero if the link has none in that step.
+func (d *Diagnosis) phase(step string) Phase {
+	if p := lists.Find(d.Phases, func(p Phase) bool { return stepOf(p.Tool) == step }); p != nil {
 		return *p
 	}
 	return Phase{Description: &survey.Description{}}

@@ -20,7 +20,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/change"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
@@ -122,7 +121,7 @@ func (f *Fix) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if rebuild.HasCache(f.original.link) {
-		if _, err := f.original.relink(ctx, link.Host, 0, false); err != nil {
+		if _, err := f.original.relink(ctx, final, 0, false); err != nil {
 			return err
 		}
 	}
@@ -191,7 +190,7 @@ func (f *Fix) conclude(isComplete bool) *Findings {
 		}
 	}
 	if found.Relink == (BeforeAfter{}) {
-		found.Relink = BeforeAfter{f.original.estimate(link.Phases()...), f.best.estimate(link.Phases()...)}
+		found.Relink = BeforeAfter{f.original.estimate(bothSteps...), f.best.estimate(bothSteps...)}
 	}
 	found.Spent = f.timer.ledger.Spent(found.Relink.Before.Value)
 	if f.best != f.original {

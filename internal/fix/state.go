@@ -115,12 +115,12 @@ func unmade(c candidate, s *state) int {
 	var commands []string
 	for _, compile := range s.compiles {
 		isOfDevice := strings.Contains(compile.Command, " -x cu ")
-		if slices.Contains(c.targets, compile.Target) && (isOfDevice || c.phase == link.Host) {
+		if slices.Contains(c.targets, compile.Target) && (isOfDevice || c.phase == final) {
 			commands = append(commands, compile.Command)
 		}
 	}
 	if c.IsLinkFlag() && s.link != nil {
-		commands = append(commands, quote.Command(s.link.Host.Args...))
+		commands = append(commands, quote.Command(rebuild.Final(s.link).Args...))
 	}
 	return c.Unmade(commands)
 }
@@ -172,18 +172,18 @@ func (f *Fix) build(ctx context.Context, s *state) error {
 	if len(s.recompiles) == 0 && reflect.DeepEqual(s.link.Commands(), f.best.link.Commands()) {
 		return errNoEffect
 	}
-	if !slices.Contains(f.touchedPhases(s), link.Device) && s.phases[link.Device] != nil {
-		s.phases[link.Device] = f.best.phases[link.Device]
+	if !slices.Contains(f.touchedPhases(s), prelink) && s.phases[prelink] != nil {
+		s.phases[prelink] = f.best.phases[prelink]
 	}
 	return nil
 }
 
 // touchedPhases leaves out a device link that is as it was.
 func (f *Fix) touchedPhases(s *state) []string {
-	if len(s.recompiles) == 0 && reflect.DeepEqual(s.link.Device, f.best.link.Device) {
-		return []string{link.Host}
+	if len(s.recompiles) == 0 && reflect.DeepEqual(rebuild.Earlier(s.link), rebuild.Earlier(f.best.link)) {
+		return []string{final}
 	}
-	return link.Phases()
+	return bothSteps
 }
 
 // announce says what a rebuild will cost.
@@ -203,12 +203,12 @@ func (f *Fix) capture(ctx context.Context, s *state) (err error) {
 		return err
 	}
 	s.stepSeconds = s.view.StepSeconds(ctx, f.target, s.link)
-	commands := map[string][]link.Command{link.Device: s.link.Device, link.Host: {*s.link.Host}}
-	device, host := s.diagnosis.phase(link.Device).Seconds, s.diagnosis.phase(link.Host).Seconds
-	s.phases = map[string]*phaseTimes{link.Device: {guess: device}, link.Host: {guess: host}}
-	if len(s.link.Device) == 0 {
+	commands := map[string][]link.Command{prelink: rebuild.Earlier(s.link), final: {rebuild.Final(s.link)}}
+	device, host := s.diagnosis.phase(prelink).Seconds, s.diagnosis.phase(final).Seconds
+	s.phases = map[string]*phaseTimes{prelink: {guess: device}, final: {guess: host}}
+	if len(rebuild.Earlier(s.link)) == 0 {
 		// Any device link runs inside the host's command.
-		s.phases = map[string]*phaseTimes{link.Host: {guess: device + host}}
+		s.phases = map[string]*phaseTimes{final: {guess: device + host}}
 	}
 	s.relink = func(ctx context.Context, phase string, limit time.Duration, keeps bool) (bisect.Measurement, error) {
 		return s.view.Relink(ctx, rebuild.Relink{Commands: commands[phase], Limit: limit, Keeps: keeps})
@@ -228,7 +228,7 @@ func (f *Fix) diagnoseAgain(ctx context.Context, s *state) error {
 	}
 	for _, p := range s.diagnosis.Phases {
 		f.timer.ledger.Add(bisect.Measurement{Seconds: p.Seconds})
-		if times := s.phases[p.Name]; times != nil {
+		if times := s.phases[stepOf(p.Tool)]; times != nil {
 			times.guess = p.Seconds
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/testenv"
 	"github.com/linkbisect/linkbisect/toolchain/change"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
@@ -93,14 +92,14 @@ func TestDeviceChangesFindTheFormThatAProjectNeeds(t *testing.T) {
 			set_property(TARGET lto PROPERTY CUDA_ARCHITECTURES OFF)
 			target_compile_options(lto PRIVATE -arch=sm_80 -rdc=true -dlto)`,
 	})
-	expectForm(t, f, toTargets(change.NoRDC, link.Device, "property"), `SYMBOLS OFF\)\n\+endif\(\)\n$`)
-	expectForm(t, f, toTargets(change.NoRDC, link.Device, "flag"), "-rdc=false")
-	expectForm(t, f, toTargets(change.AddMachineCode, link.Device, "ptx"), "code=sm_80")
-	expectForm(t, f, toTargets(change.NoDeviceDebug, link.Device, "debug"), "^--- a/debug/")
-	expectForm(t, f, toTargets(change.NoDeviceLTO, link.Device, "lto"), "^--- a/lto/")
-	expectForm(t, f, toTargets(change.PartialDeviceLTO, link.Device, "app"), "app_no_ir")
+	expectForm(t, f, toTargets(change.NoRDC, prelink, "property"), `SYMBOLS OFF\)\n\+endif\(\)\n$`)
+	expectForm(t, f, toTargets(change.NoRDC, prelink, "flag"), "-rdc=false")
+	expectForm(t, f, toTargets(change.AddMachineCode, prelink, "ptx"), "code=sm_80")
+	expectForm(t, f, toTargets(change.NoDeviceDebug, prelink, "debug"), "^--- a/debug/")
+	expectForm(t, f, toTargets(change.NoDeviceLTO, prelink, "lto"), "^--- a/lto/")
+	expectForm(t, f, toTargets(change.PartialDeviceLTO, prelink, "app"), "app_no_ir")
 	for target, want := range map[string]string{"property": "-DP_GPU_RDC=OFF", "flag": ""} {
-		got, err := f.ownOption(t.Context(), toTargets(change.NoRDC, link.Device, target))
+		got, err := f.ownOption(t.Context(), toTargets(change.NoRDC, prelink, target))
 		if got != want || err != nil {
 			t.Errorf("the project's own switch for %s is %q, want %q: %v", target, got, want, err)
 		}
@@ -121,8 +120,8 @@ func TestManyTargetsGetOneSwitchUnlessTheyOverruleIt(t *testing.T) {
 			endforeach()
 			add_executable(app main.c)`,
 	})
-	expectForm(t, f, toTargets(change.SplitDebug, link.Host, many), `project\(p C\)\n(\+.*\n)+.*add_compile_options`)
+	expectForm(t, f, toTargets(change.SplitDebug, final, many), `project\(p C\)\n(\+.*\n)+.*add_compile_options`)
 	for _, id := range []change.ID{change.LessDebug, change.NoFunctionSections, change.NoLTO} {
-		expectForm(t, f, toTargets(id, link.Host, many), `foreach\(target a b c`)
+		expectForm(t, f, toTargets(id, final, many), `foreach\(target a b c`)
 	}
 }

@@ -5,9 +5,9 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain/change"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -15,14 +15,14 @@ import (
 type ablation struct{ phase, cause, ablated string }
 
 var ablations = map[change.ID]ablation{
-	change.NoLTO:              {link.Host, cause.IR, survey.AblateLTO},
-	change.SplitDebug:         {link.Host, cause.Debug, survey.AblateDebug},
-	change.LessDebug:          {link.Host, cause.Debug, survey.AblateDebug},
-	change.NoFunctionSections: {link.Host, cause.Sections, "function sections"},
-	change.NoWholeArchive:     {link.Host, cause.WholeArchive, "--whole-archive"},
-	change.NoDeviceLTO:        {link.Device, cause.IR, survey.AblateLTO},
-	change.NoDeviceDebug:      {link.Device, cause.Debug, survey.AblateDebug},
-	change.AddMachineCode:     {link.Device, cause.PTX, "PTX to assemble"},
+	change.NoLTO:              {final, cause.IR, survey.AblateLTO},
+	change.SplitDebug:         {final, cause.Debug, survey.AblateDebug},
+	change.LessDebug:          {final, cause.Debug, survey.AblateDebug},
+	change.NoFunctionSections: {final, cause.Sections, "function sections"},
+	change.NoWholeArchive:     {final, cause.WholeArchive, "--whole-archive"},
+	change.NoDeviceLTO:        {prelink, cause.IR, survey.AblateLTO},
+	change.NoDeviceDebug:      {prelink, cause.Debug, survey.AblateDebug},
+	change.AddMachineCode:     {prelink, cause.PTX, "PTX to assemble"},
 }
 
 // MarkTested turns the causes of a run of the same link into tested ones, where a change has shown them. It reports
@@ -32,7 +32,7 @@ var ablations = map[change.ID]ablation{
 func (found *Findings) MarkTested(r *result.Result) (isChanged bool) {
 	for _, c := range found.Changes {
 		a := ablations[c.ID]
-		p := r.Phase(a.phase)
+		p := lists.Find(r.Phases, func(p result.Phase) bool { return stepOf(p.Tool) == a.phase })
 		if p == nil || c.Saves == nil || c.Outcome != Kept && c.Outcome != Offered {
 			continue
 		}

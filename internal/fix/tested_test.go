@@ -7,7 +7,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/cause"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain/change"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 func TestARecompileShowsOnlyTheCauseThatItsSavingNeeds(t *testing.T) {
@@ -15,7 +14,7 @@ func TestARecompileShowsOnlyTheCauseThatItsSavingNeeds(t *testing.T) {
 	library := func(name, kind string, seconds float64) result.Library {
 		return result.Library{Name: name, CauseKind: kind, CauseBasis: result.Guessed, Seconds: about(seconds)}
 	}
-	r := &result.Result{Phases: []result.Phase{{Phase: link.Host, Seconds: about(100), Libraries: []result.Library{
+	r := &result.Result{Phases: []result.Phase{{Tool: "lld 14", Seconds: about(100), Libraries: []result.Library{
 		library("large", cause.Debug, 60), library("small", cause.Debug, 5), library("other", cause.Debug, 30),
 	}}}}
 	// The fix ran on a machine twice as fast.

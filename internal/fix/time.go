@@ -9,8 +9,6 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
-
-	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 const (
@@ -54,7 +52,7 @@ func (w *stopwatch) estimate(phases ...string) (sum bisect.Estimate) {
 
 func (w *stopwatch) seconds(phases ...string) float64 { return w.estimate(phases...).Value }
 
-func (w *stopwatch) total() float64 { return w.seconds(link.Phases()...) }
+func (w *stopwatch) total() float64 { return w.seconds(bothSteps...) }
 
 // latest adds up the last samples of some phases, and gives the end of the oldest.
 func (w *stopwatch) latest(phases []string) (sum bisect.Measurement, oldest time.Time) {
@@ -201,7 +199,7 @@ func (t *timer) firstLink(ctx context.Context, of trial) (bisect.Measurement, er
 	if err != nil || !of.warmsUp {
 		return m, err
 	}
-	of.changed.phases[link.Host].samples = nil
+	of.changed.phases[final].samples = nil
 	return t.link(ctx, of.changed, of.phases, 0, false)
 }
 
@@ -220,7 +218,7 @@ const confirmingPairs = 2
 func (t *timer) confirm(ctx context.Context, original, patched *stopwatch) (times BeforeAfter, holds bool, err error) {
 	const maxCostlyPairs = 4
 	p := &pairing{measure: func(arm int) (bisect.Measurement, error) {
-		return t.link(ctx, []*stopwatch{original, patched}[arm], link.Phases(), 0, false)
+		return t.link(ctx, []*stopwatch{original, patched}[arm], bothSteps, 0, false)
 	}}
 	isFirm := func() bool { return p.ratio().High < 1 }
 	var isCutShort bool

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 // A machine plays links of known times, with noise of a tenth.
@@ -26,9 +25,9 @@ func newMachine(seed uint64, budget float64) *machine {
 }
 
 func (m *machine) stopwatch(device, host float64) *stopwatch {
-	seconds := map[string]float64{link.Device: device, link.Host: host}
+	seconds := map[string]float64{prelink: device, final: host}
 	return &stopwatch{
-		phases: map[string]*phaseTimes{link.Device: {guess: device}, link.Host: {guess: host}},
+		phases: map[string]*phaseTimes{prelink: {guess: device}, final: {guess: host}},
 		relink: func(_ context.Context, phase string, _ time.Duration, _ bool) (bisect.Measurement, error) {
 			took := seconds[phase] * math.Exp(0.1*m.rng.NormFloat64())
 			m.clock = m.clock.Add(time.Duration(took * float64(time.Second)))
@@ -41,7 +40,7 @@ func (m *machine) stopwatch(device, host float64) *stopwatch {
 func (m *machine) patches(t *testing.T, full, ratio float64) bool {
 	t.Helper()
 	best, changed := m.stopwatch(1e-6, full), m.stopwatch(1e-6, full*ratio)
-	saving, err := m.saving(t.Context(), trial{best: best, changed: changed, phases: link.Phases(), reserve: 3 * full})
+	saving, err := m.saving(t.Context(), trial{best: best, changed: changed, phases: bothSteps, reserve: 3 * full})
 	if err != nil || !isWorthwhile(saving, best.total()) {
 		return false
 	}
@@ -79,19 +78,19 @@ func TestChangesShareAControlAndSkipAnUntouchedPhase(t *testing.T) {
 	best := m.stopwatch(100, 20)
 	for range 3 {
 		quick := m.stopwatch(100, 2)
-		saving, err := m.saving(t.Context(), trial{best: best, changed: quick, phases: []string{link.Host}})
+		saving, err := m.saving(t.Context(), trial{best: best, changed: quick, phases: []string{final}})
 		if err != nil || !isWorthwhile(saving, best.total()) {
 			t.Fatalf("it saves %+v: %v", saving, err)
 		}
 	}
-	host, device := best.phases[link.Host].samples, best.phases[link.Device].samples
+	host, device := best.phases[final].samples, best.phases[prelink].samples
 	if len(host) != 1 || device != nil {
 		t.Errorf("the control's host link ran %d times, and its device link %d", len(host), len(device))
 	}
 	// A rebuild has given the machine time to change.
 	m.clock = m.clock.Add(time.Hour)
-	_, err := m.control(t.Context(), best, []string{link.Host})
-	if err != nil || len(best.phases[link.Host].samples) != 2 {
+	_, err := m.control(t.Context(), best, []string{final})
+	if err != nil || len(best.phases[final].samples) != 2 {
 		t.Errorf("an old control served again: %v", err)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/change"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
@@ -156,7 +155,7 @@ func (f *Fix) checkKnown(ctx context.Context, s *state) error {
 		return err
 	}
 	if rebuild.HasCache(s.link) {
-		s.phases[link.Host].samples = nil
+		s.phases[final].samples = nil
 	}
 	return f.checkOutput(ctx, s)
 }
@@ -196,7 +195,7 @@ func (f *Fix) keep(ctx context.Context, s *state, row *Change, isTimedNow bool) 
 	}
 	// Another linker may be the fastest on these inputs, or now able to read them.
 	maps.DeleteFunc(f.rows, func(_ string, c *Change) bool {
-		mayGain := c.Outcome == NoGain && s.last().phase == link.Host
+		mayGain := c.Outcome == NoGain && s.last().phase == final
 		return c.ID == change.UseLinker && (mayGain || c.Outcome == Rejected && s.last().ID == change.NoLTO)
 	})
 	return f.diagnoseAgain(ctx, s)

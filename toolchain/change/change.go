@@ -36,6 +36,8 @@ type Change struct {
 	Title string
 	// Detail continues the text of How.
 	Detail string
+	// Serial says that the linker which it chooses uses one core.
+	Serial bool
 	// HIP says that the device code is HIP's, and not CUDA's.
 	HIP bool
 }
@@ -99,7 +101,12 @@ func (c Change) Replaces(earlier Change) bool {
 }
 
 // Gain is a first guess of the part that the change saves of the cost that it addresses.
-func (c Change) Gain() float64 { return rows[c.ID].gain }
+func (c Change) Gain() float64 {
+	if c.Serial {
+		return rows[c.ID].gain / 2
+	}
+	return rows[c.ID].gain
+}
 
 // IsLinkFlag reports whether the change leaves all inputs of the link as they are.
 func (c Change) IsLinkFlag() bool { return rows[c.ID].alters == linkFlags }

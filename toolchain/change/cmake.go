@@ -215,11 +215,8 @@ endforeach()`, c.Target.withCompilers())
 }
 
 func cmakeWithoutRDC(c Change) string {
-	switch {
-	case !c.HIP && c.Target.name == c.Program.name:
+	if !c.HIP {
 		return cmakeCompileProperty(c.Target, "CUDA_SEPARABLE_COMPILATION OFF")
-	case !c.HIP:
-		return cmakeWithoutDeviceLink(c)
 	}
 	// The sources' options come after all that a target inherits.
 	return fmt.Sprintf(`# at the end of the CMakeLists.txt that defines %[1]s

@@ -59,6 +59,9 @@ func (c Change) CMakeForms(p Project) (forms []Form) {
 		return nil
 	}
 	first := c.guarded(p, cmakeForms[c.ID])
+	if c.ID == NoRDC && c.Target.name != c.Program.name {
+		first = c.guarded(p, cmakeWithoutDeviceLink)
+	}
 	forms = append(forms, atEnd(first))
 	forNvcc := func(options ...string) string {
 		option := "$<$<COMPILE_LANGUAGE:CUDA>:" + strings.Join(options, ";") + ">"

@@ -53,7 +53,7 @@ type Relink struct {
 var cacheOptions = []string{"-thinlto-cache-dir", "-plugin-opt=cache-dir"}
 
 // HasCache reports whether the first Relink of a link may only fill a cache.
-func HasCache(l *link.Link) bool { return cmdline.Parse(*l.Host).Has(cacheOptions...) }
+func HasCache(l *link.Link) bool { return cmdline.Parse(Final(l)).Has(cacheOptions...) }
 
 // Relink times commands whose inputs the view has built.
 func (v *View) Relink(ctx context.Context, r Relink) (m bisect.Measurement, err error) {
@@ -98,9 +98,18 @@ func (v *View) measure(ctx context.Context, job proc.Job, step string) (bisect.M
 }
 
 // OutputOf is the path of what a link makes, in any view.
-func OutputOf(l *link.Link) string {
+func OutputOf(l *link.Link) string { return cmdline.Parse(Final(l)).Output() }
+
+// Final is the command that makes it.
+func Final(l *link.Link) link.Command {
 	commands := l.Commands()
-	return cmdline.Parse(commands[len(commands)-1]).Output()
+	return commands[len(commands)-1]
+}
+
+// Earlier lists the commands before that.
+func Earlier(l *link.Link) []link.Command {
+	commands := l.Commands()
+	return commands[:len(commands)-1]
 }
 
 // Facts reads outputs that the view has built, in the order in which they are loaded.

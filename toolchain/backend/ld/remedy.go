@@ -236,7 +236,7 @@ func (l *Stage) otherLinkers(shared string) (remedies []stage.Remedy) {
 			continue
 		}
 		if r, found := l.changeTo(other, filepath.Join(shared, "linker-"+other.UseLD)); found {
-			r.ID, r.Value = change.UseLinker, other.Linker
+			r.ID, r.Value, r.Serial = change.UseLinker, other.Linker, other.OptionalThreads
 			remedies = append(remedies, r)
 		}
 	}
