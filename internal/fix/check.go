@@ -112,7 +112,7 @@ func (f *Fix) buildUsers(ctx context.Context, s *state) error {
 	}
 	f.Console.Log.Info().Msgf("Building %s of that code", show.Count(len(users), "other user"))
 	_, err := s.view.Make(ctx, users...)
-	if _, isFailure := errors.AsType[*rebuild.Failure](err); isFailure {
+	if rebuild.IsFailure(err) {
 		users, err = f.blameUser(ctx, s, users)
 	}
 	s.users = lists.AppendNew(slices.Clone(s.users), users...)

@@ -2,7 +2,6 @@ package fix
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -20,7 +19,7 @@ func (f *Fix) ownOption(ctx context.Context, c candidate) (string, error) {
 	for _, name := range lists.First(names, maxTries) {
 		option := "-D" + name + "=" + otherValue(variables[name], c)
 		works, err := f.makes(ctx, option, c)
-		if _, isFailure := errors.AsType[*rebuild.Failure](err); err != nil && !isFailure {
+		if err != nil && !rebuild.IsFailure(err) {
 			return "", err
 		} else if works {
 			return option, nil

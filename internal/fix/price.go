@@ -3,7 +3,6 @@ package fix
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -34,7 +33,7 @@ func (f *Fix) compileAdds(ctx context.Context, s *state) (*bisect.Estimate, erro
 	if len(all) > 0 {
 		sample := f.best.sample(all)
 		then, now, err := f.timeBothWays(ctx, s, sample)
-		if _, isFailure := errors.AsType[*rebuild.Failure](err); isFailure {
+		if rebuild.IsFailure(err) {
 			return nil, nil // a compile may work only within the build
 		} else if err != nil {
 			return nil, err

@@ -72,13 +72,12 @@ func (f *Fix) generate(ctx context.Context, c candidate) (*state, error) {
 			continue
 		}
 		s, err := f.withForm(ctx, f.best, made{c, form})
-		_, isFailure := errors.AsType[*rebuild.Failure](err)
 		switch {
-		case err != nil && !isFailure:
-			return nil, err
-		case isFailure:
+		case rebuild.IsFailure(err):
 			firstFailure = cmp.Or(firstFailure, err)
 			s.view.Discard()
+		case err != nil:
+			return nil, err
 		case c.Recompiles() && len(s.recompiles) == 0, nearest != nil && unmade(c, s) >= unmade(c, nearest):
 			s.view.Discard()
 		default:

@@ -3,6 +3,7 @@ package rebuild
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -73,6 +74,12 @@ func (p *Project) Variables() map[string]string {
 
 // A Failure is a step of the build that does not succeed.
 type Failure struct{ Step, Output string }
+
+// IsFailure tells a step that does not succeed from an error that must end the command.
+func IsFailure(err error) bool {
+	_, is := errors.AsType[*Failure](err)
+	return is
+}
 
 func (f *Failure) Error() string { return strings.TrimSuffix(f.Step+": "+f.FirstError(), ": ") }
 
