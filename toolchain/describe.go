@@ -18,7 +18,7 @@ const maxTraced = 2000
 // Describe gives all that is saved of the phase beside its Observation.
 func (p *Phase) Describe() *survey.Description {
 	d := new(p.pinned.Description)
-	d.Tool = p.stage.probes[0].Tool()
+	d.Tool, d.System = p.stage.probes[0].Tool(), p.workbench.Link.System
 	d.Traced = d.Traced[:min(len(d.Traced), maxTraced)]
 	d.EveryInput = p.Observation.Opened != nil
 	d.Kept = text.Each(text.Spell, d.Kept)

@@ -46,7 +46,36 @@ func (c *checkCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	if len(a.command) > 0 {
+		f.Suggest(c.fixCommand(), append([]string{"--"}, a.command...))
+	} else {
+		f.Suggest(c.fixCommand(), nil)
+	}
 	return c.publish(a, f)
+}
+
+// fixCommand is fix on the same source.
+func (c *checkCommand) fixCommand() []string {
+	args := []string{"linkbisect", "fix"}
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" && (flag != "-C" || value != ".") {
+				args = append(args, flag, value)
+			}
+		}
+	}
+	if c.Source != "" {
+		args = append(args, c.Source)
+	}
+	if c.All {
+		args = append(args, "--all")
+	}
+	add("--target", c.Target...)
+	add("--config", c.Config)
+	add("-C", c.Dir)
+	add("--bazel-flag", c.BazelFlag...)
+	add("--driver", c.Driver...)
+	return args
 }
 
 func (c *checkCommand) checkOne(a *app, gate check.Gate) (_ *check.Findings, err error) {

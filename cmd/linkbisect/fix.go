@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/linkbisect/linkbisect/internal/fix"
@@ -15,47 +17,38 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/scratch"
 	"github.com/linkbisect/linkbisect/internal/text"
-	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/capture"
 	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
+	"github.com/linkbisect/linkbisect/toolchain/timeline"
 )
 
 type fixCommand struct {
-	Source  string         `arg:"" help:"A build folder of CMake, for Ninja or Makefiles."`
-	Target  string         `placeholder:"NAME" help:"The target to take, where there are several."`
-	Allow   []change.Price `enum:"speed,debugging,gpus,packaging" placeholder:"PRICE" help:"Also keep changes at these prices: ${enum}."`
-	Verify  string         `placeholder:"COMMAND" help:"Must succeed in the patched build's folder; {} stands for the program."`
-	Bench   string         `placeholder:"COMMAND" help:"Timed in pairs, before and after, for the price at run time."`
-	Prior   rundir.Dir     `placeholder:"RUN" help:"Take the libraries' shares from this run (default: one in the folder of --out)."`
-	Apply   bool           `help:"Write the patch into the sources."`
-	Budget  run.Budget     `placeholder:"2h" help:"A time, or the full links to run beside the diagnosis and the recompiles (default: 10x, and 30s of links at least)."`
-	Jobs    int            `short:"j" placeholder:"N" help:"Steps to build at once (default: one for each core)."`
-	Out     rundir.Dir     `placeholder:"DIR" help:"Where fix.patch and fix.json go (default: linkbisect-out/TARGET)."`
-	Scratch string         `placeholder:"DIR" help:"Where the changed project is built (default: the temporary folder)."`
-	Format  string         `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
+	sourceFlags
+	All      bool           `help:"One patch for every link of the build, judged by the sum of their times."`
+	Timeline string         `placeholder:"FILE" help:"Under --all: the build's own times, in any form that 'phases' reads."`
+	Allow    []change.Price `enum:"speed,debugging,gpus,packaging" placeholder:"PRICE" help:"Also keep changes at these prices: ${enum}."`
+	Verify   string         `placeholder:"COMMAND" help:"Must succeed in the patched build's folder; {} stands for the program."`
+	Bench    string         `placeholder:"COMMAND" help:"Timed in pairs, before and after, for the price at run time."`
+	Prior    rundir.Dir     `placeholder:"RUN" help:"Take the libraries' shares from this run (default: one in the folder of --out)."`
+	Apply    bool           `help:"Write the patch into the sources."`
+	Budget   run.Budget     `placeholder:"2h" help:"A time, or the full links to run beside the diagnosis and the recompiles (default: 10x, and 30s of links at least; under --all, 2x of all links)."`
+	Jobs     int            `short:"j" placeholder:"N" help:"Steps to build at once (default: one for each core)."`
+	Out      rundir.Dir     `placeholder:"DIR" help:"Where fix.patch, fix.md and fix.json go (default: linkbisect-out/TARGET)."`
+	Scratch  string         `placeholder:"DIR" help:"Where the changed project is built (default: the temporary folder)."`
+	Format   string         `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 }
 
-func (c *fixCommand) Run(a *app) (err error) {
-	f := &fix.Fix{
-		Allow:   c.Allow,
-		Verify:  c.Verify,
-		Bench:   c.Bench,
-		Budget:  c.Budget,
-		Began:   time.Now(),
-		Console: a.console,
-	}
-	if f.Project, err = rebuild.ReadProject(c.Source); err != nil {
-		return err
-	}
-	f.Project.Jobs = cmp.Or(max(c.Jobs, 0), f.Project.Jobs)
-	l, err := toolchain.Capture(a.ctx, toolchain.Source{Name: c.Source, Dir: ".", Target: c.Target})
+func (c *fixCommand) Run(a *app) error {
+	f, err := c.open(a)
 	if err != nil {
 		return err
 	}
-	c.Out = cmp.Or(c.Out, defaultOut(l))
-	saved := c.Out.File("fix.json")
+	c.Out = cmp.Or(c.Out, outFor(strings.TrimSuffix(f.Project.Name(), " links"), f.Project.Source.Name))
+	saved, description := c.Out.File("fix.json"), c.Out.File("fix.md")
 	patch, err := filepath.Abs(c.Out.File(fix.PatchFile))
-	if err := cmp.Or(err, mayReplace([]string{saved, patch}, "relink")); err != nil {
+	if err := cmp.Or(err, mayReplace([]string{saved, patch, description}, "relink")); err != nil {
 		return err
 	}
 	temp, done, err := scratch.Make(c.Scratch)
@@ -72,14 +65,16 @@ func (c *fixCommand) Run(a *app) (err error) {
 			return err
 		}
 	}
-	if f.Diagnosis, err = fix.Diagnose(a.ctx, l, temp, a.console); err != nil {
-		return err
-	}
 	if data, err := text.Read(saved); err == nil {
 		_ = json.Unmarshal(data, &f.Earlier) // what cannot be read is not resumed
 	}
 	f.Save = func(found *fix.Findings) error {
-		return errors.Join(writeTo(saved, jsonOf(found)), savePatch(patch, found))
+		writeDiff := func(w io.Writer) error {
+			_, err := io.WriteString(w, found.Diff)
+			return err
+		}
+		return errors.Join(writeTo(saved, jsonOf(found)), saveIf(found.Patch != nil, patch, writeDiff),
+			saveIf(found.HasFix(), description, func(w io.Writer) error { return report.FixRequest(found).Markdown(w) }))
 	}
 	found, err := f.Do(a.ctx)
 	if found == nil {
@@ -90,15 +85,48 @@ func (c *fixCommand) Run(a *app) (err error) {
 	if isApplied {
 		err = f.Apply()
 	}
-	document := func(found *fix.Findings) *report.Document { return report.Fix(found, patch, isApplied && err == nil) }
+	at := report.FixPlaces{Patch: patch, Build: f.Project.Build, IsApplied: isApplied && err == nil}
+	document := func(found *fix.Findings) *report.Document { return report.Fix(found, at) }
 	return errors.Join(formsOf(found, document, report.FixTable).write(a.stdout, c.Format), err)
+}
+
+// open reads the project, and runs nothing.
+func (c *fixCommand) open(a *app) (*fix.Fix, error) {
+	source, err := c.given(a)
+	if err != nil {
+		return nil, err
+	}
+	p := &rebuild.Project{Source: capture.Source(source), IsWhole: c.All, Jobs: c.Jobs}
+	if c.All {
+		p.Source.Target, p.Patterns = "", c.Target
+	}
+	f := &fix.Fix{
+		Project: p, Allow: c.Allow, Verify: c.Verify, Bench: c.Bench, Budget: c.Budget,
+		Memory: proc.FreeMemory(), Began: time.Now(), Console: a.console,
+	}
+	if err := p.Read(a.ctx); err != nil {
+		return nil, err
+	}
+	if c.Apply && p.System == change.Commands {
+		return nil, usage("--apply needs a build of CMake, Meson or Bazel", "Leave it out, to get the flags to add.")
+	}
+	if c.All && c.Timeline == "" && p.System == change.Commands {
+		if _, err := timeline.Read(p.Source.Name, c.Config); err == nil {
+			f.Timeline = p.Source.Name
+		}
+	} else if c.Timeline != "" {
+		f.Timeline, err = filepath.Abs(c.Timeline)
+	}
+	return f, err
 }
 
 // priorRun is empty if there is none.
 func (c *fixCommand) priorRun() (rundir.Dir, error) {
-	if c.Prior != "" {
+	if c.All && c.Prior != "" {
+		return "", usage("--prior is for one link", "Leave it out: under --all, the shares come from the build's inputs.")
+	} else if c.Prior != "" {
 		return rundir.Find(string(c.Prior))
-	} else if text.Exists(c.Out.File(rundir.ResultFile)) && !c.Out.IsWhole() {
+	} else if !c.All && text.Exists(c.Out.File(rundir.ResultFile)) && !c.Out.IsWhole() {
 		return c.Out, nil
 	}
 	return "", nil
@@ -110,39 +138,25 @@ func markTested(prior rundir.Dir, f *fix.Fix, found *fix.Findings) error {
 		return nil
 	}
 	s, _ := prior.Survey() // a run without one is of no known link
-	if s == nil || s.Identity.Digest != f.Diagnosis.Digest || !found.MarkTested(f.Prior) {
+	if s == nil || s.Identity.Digest != f.Digest() || !found.MarkTested(f.Prior) {
 		return nil
 	}
 	return rundir.Save(prior, rundir.ResultFile, f.Prior)
 }
 
-// diagnoseCommand is what fix runs inside a private view of a build.
-type diagnoseCommand struct {
-	Source string `arg:""`
-	Target string
+// inspectCommand is what fix runs inside a private view of a build.
+type inspectCommand struct {
+	Request string `arg:""`
 }
 
-func (c *diagnoseCommand) Run(a *app) error {
-	l, err := toolchain.Capture(a.ctx, toolchain.Source{Name: c.Source, Dir: ".", Target: c.Target})
-	if err != nil {
-		return err
-	}
-	temp, done, err := scratch.Make("")
-	if err != nil {
-		return err
-	}
-	defer done()
-	d, err := fix.Diagnose(a.ctx, l, temp, a.console)
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(a.stdout).Encode(d)
+func (c *inspectCommand) Run(a *app) error {
+	return fix.Inspect(a.ctx, c.Request, a.stdout, a.console.Inner())
 }
 
-// savePatch leaves no earlier patch beside findings that have none.
-func savePatch(path string, found *fix.Findings) error {
-	if found.Patch != nil {
-		return rundir.WriteFile(path, []byte(found.Diff))
+// saveIf leaves no earlier file beside findings that have none.
+func saveIf(isWanted bool, path string, write func(io.Writer) error) error {
+	if isWanted {
+		return writeTo(path, write)
 	}
 	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -29,7 +29,7 @@ import (
 
 type cli struct {
 	Run     runCommand     `cmd:"" help:"Measure a link, and name the libraries that make it slow."`
-	Fix     fixCommand     `cmd:"" help:"Write a patch for a CMake build that makes a link faster: built, timed and checked."`
+	Fix     fixCommand     `cmd:"" help:"Write a patch that makes a link faster, or all of a build: built, timed and checked."`
 	Report  reportCommand  `cmd:"" help:"Print a run in another format, or write one of its trials as a test target."`
 	Why     whyCommand     `cmd:"" help:"Explain one library of a run: its cause, its members, what pulls it in, its saving."`
 	Whatif  whatifCommand  `cmd:"" help:"Time the real link under each remedy that applies to it."`
@@ -40,7 +40,7 @@ type cli struct {
 	History historyCommand `cmd:"" help:"Show trends and regressions over the runs kept in a folder."`
 	Demo    demoCommand    `cmd:"" help:"Generate a project with planted culprits, run on it, and fix it."`
 
-	Diagnose   diagnoseCommand   `cmd:"" hidden:""`
+	Inspect    inspectCommand    `cmd:"" hidden:""`
 	Completion completionCommand `cmd:"" help:"Print the script that completes commands and flags in a shell."`
 	Manual     manualCommand     `cmd:"" help:"Print the manual page, for man."`
 

@@ -14,6 +14,8 @@ jobs:
       # A folder that outlives the job: GitHub's cache drops what has not been used for a week.
       RUNS: /var/lib/linkbisect/app
       BUDGET: 2h
+      # Ends with a patch and its description, where a change makes the link faster.
+      FIX: 1
     steps:
       - uses: actions/checkout@v7
         with:
@@ -28,4 +30,6 @@ jobs:
         if: always()
         with:
           name: link-history
-          path: ${{ env.RUNS }}/history.*
+          path: |
+            ${{ env.RUNS }}/history.*
+            ${{ env.RUNS }}/fix.*

@@ -35,6 +35,8 @@ type Findings struct {
 	Limits []Limit `json:"limits"`
 	// Changes is sorted by added time, largest first.
 	Changes []Change `json:"changes"`
+	// Fix is nil unless the check has failed for something that a change of the table addresses.
+	Fix *Suggestion `json:"fix,omitempty"`
 	// Setup lists the changes of commands, scripts, architectures and tools.
 	Setup    []string     `json:"setup_changes"`
 	Warnings []string     `json:"warnings"`

@@ -21,8 +21,8 @@ import (
 // Each of the base's links takes a second, nearly all of it for one library.
 const links, added = 200, "libadded.a"
 
-// A change adds a library to the first few links. It implements WholeLinker.
-type change struct {
+// An addition adds a library to the first few links. It implements WholeLinker.
+type addition struct {
 	reach int
 	// seconds is what the library truly adds to a link, and guessed what its size says.
 	seconds, guessed float64
@@ -36,7 +36,7 @@ type change struct {
 	rng *rand.Rand
 }
 
-func (c *change) forecast(reach int) *forecast.Forecast {
+func (c *addition) forecast(reach int) *forecast.Forecast {
 	f := &forecast.Family{Phase: link.Host, Tool: "GNU ld 2.40", Classes: [][]string{{"gcc"}}}
 	f.Features = []survey.Feature{{Name: survey.Bytes, Rate: 1e-8}}
 	for i, name := range []string{"libcore.a", added} {
@@ -59,9 +59,9 @@ func (c *change) forecast(reach int) *forecast.Forecast {
 	return p
 }
 
-func (c *change) noisy(seconds float64) float64 { return seconds * math.Exp(0.1*c.rng.NormFloat64()) }
+func (c *addition) noisy(seconds float64) float64 { return seconds * math.Exp(0.1*c.rng.NormFloat64()) }
 
-func (c *change) Time(_ context.Context, v *runall.View, purpose string, chosen []int) error {
+func (c *addition) Time(_ context.Context, v *runall.View, purpose string, chosen []int) error {
 	for _, l := range chosen {
 		seconds := 1.0
 		if l < c.reach {
@@ -73,7 +73,7 @@ func (c *change) Time(_ context.Context, v *runall.View, purpose string, chosen 
 	return nil
 }
 
-func (c *change) Check(_ context.Context, one *Check, _ diff.Link) (*Findings, error) {
+func (c *addition) Check(_ context.Context, one *Check, _ diff.Link) (*Findings, error) {
 	if c.noBase {
 		return nil, errors.New("the base is gone")
 	}
@@ -88,7 +88,7 @@ func (c *change) Check(_ context.Context, one *Check, _ diff.Link) (*Findings, e
 	}, nil
 }
 
-func (c *change) check(t *testing.T, seed uint64) *Findings {
+func (c *addition) check(t *testing.T, seed uint64) *Findings {
 	t.Helper()
 	c.rng = rand.New(rand.NewPCG(seed, 1))
 	head := runall.NewRecord(&rundir.Forecast{Identity: rundir.Identity{Seed: seed}, Forecast: *c.forecast(c.reach)})
@@ -101,14 +101,14 @@ func (c *change) check(t *testing.T, seed uint64) *Findings {
 }
 
 func TestWaitingForACoreIsNotSpent(t *testing.T) {
-	c := change{reach: 4, seconds: 0.5, guessed: 0.5, waited: 10 * links}
+	c := addition{reach: 4, seconds: 0.5, guessed: 0.5, waited: 10 * links}
 	if f := c.check(t, 0); len(f.Checked) == 0 || f.Spent.Seconds < c.waited || f.Spent.FullLinks > 0.5 {
 		t.Errorf("it spent %+v, and checked %q", f.Spent, f.Checked)
 	}
 }
 
 func TestLinksAreCheckedMoreCloselyWhileTheSumIsOpenAndBudgetIsLeft(t *testing.T) {
-	c := change{reach: 1, guessed: 0.5, stopsAtLimit: true}
+	c := addition{reach: 1, guessed: 0.5, stopsAtLimit: true}
 	if f := c.check(t, 0); f.Verdict != Pass || len(f.Checked) != 1 {
 		t.Errorf("%s with %v, after checks of %q", f.Verdict, f.Increase, f.Checked)
 	}
@@ -120,16 +120,16 @@ func TestStatisticsTheLimitHoldsForTheSum(t *testing.T) {
 		runs = 1
 	}
 	for name, c := range map[string]struct {
-		change
+		addition
 		want string
 	}{
-		"a rebuild":                     {change{}, Pass},
-		"a tenth more in every link":    {change{reach: links, seconds: 0.1, guessed: 0.1}, Fail},
-		"the same, hidden from sizes":   {change{reach: links, seconds: 0.1, guessed: 0.0001}, Fail},
-		"large, but cheap":              {change{reach: links, seconds: 0.005, guessed: 0.3}, Pass},
-		"half as much again in 4 links": {change{reach: 4, seconds: 0.5, guessed: 0.5}, Pass},
-		"one link 30 times as slow":     {change{reach: 1, seconds: 30, guessed: 0.01}, Fail},
-		"hidden, and never linked":      {change{reach: links, seconds: 0.1, guessed: 0.0001, noBase: true}, Undecided},
+		"a rebuild":                     {addition{}, Pass},
+		"a tenth more in every link":    {addition{reach: links, seconds: 0.1, guessed: 0.1}, Fail},
+		"the same, hidden from sizes":   {addition{reach: links, seconds: 0.1, guessed: 0.0001}, Fail},
+		"large, but cheap":              {addition{reach: links, seconds: 0.005, guessed: 0.3}, Pass},
+		"half as much again in 4 links": {addition{reach: 4, seconds: 0.5, guessed: 0.5}, Pass},
+		"one link 30 times as slow":     {addition{reach: 1, seconds: 30, guessed: 0.01}, Fail},
+		"hidden, and never linked":      {addition{reach: links, seconds: 0.1, guessed: 0.0001, noBase: true}, Undecided},
 	} {
 		for seed := range runs {
 			f := c.check(t, seed)

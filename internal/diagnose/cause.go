@@ -199,5 +199,5 @@ func (a Adviser) Advise(library, kind string, tests []bisect.TestedCause) *resul
 		}
 	}
 	advice := backend.Of(a.Description.Tool).Advise(a.Description, a.Earlier, q)
-	return new(result.NewAdvice(advice))
+	return new(result.NewAdvice(advice, a.Description.System))
 }

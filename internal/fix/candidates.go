@@ -1,8 +1,11 @@
 package fix
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -25,6 +28,8 @@ type candidate struct {
 	share float64
 	// targets names those whose code it changes.
 	targets []string
+	// narrowed, unless nil, gives it for those of its libraries that some targets compile.
+	narrowed func(compilers []string) []candidate
 	// parts are tried if it cannot be kept.
 	parts []candidate
 }
@@ -36,7 +41,8 @@ func (c candidate) leavesDeviceLink() bool {
 // A lister finds the candidates of one phase.
 type lister struct {
 	Phase
-	program string
+	// project has the links that are to be faster.
+	project change.Project
 	model   rebuild.Model
 	// compiles marks the targets that compile something, and do not only gather objects that are given.
 	compiles map[string]bool
@@ -44,29 +50,65 @@ type lister struct {
 	device Phase
 }
 
-// candidates lists the changes that could apply to a link.
-func candidates(d *Diagnosis, model rebuild.Model, compiles rebuild.Compiles) (all []candidate) {
+// candidates lists the changes that could apply to a state's links, and that its build system has a form of.
+func (f *Fix) candidates(s *state) (all []candidate) {
 	compilers := map[string]bool{}
-	for _, c := range compiles {
+	for _, c := range s.compiles {
 		compilers[c.Target] = true
 	}
-	for _, p := range d.Phases {
-		l := lister{p, d.Target, model, compilers, d.phase(prelink)}
-		all = append(all, l.linkFlags()...)
+	for _, p := range s.diagnosis.Phases {
+		l := lister{p, f.forms, f.model, compilers, s.diagnosis.phase(prelink)}
 		if stepOf(p.Tool) == final {
-			all = slices.Concat(all, l.hostCompiles(), l.hostStructure())
-		} else if !explain.IsHIP(p.Mode) {
-			all = slices.Concat(all, l.deviceCompiles(), l.deviceStructure())
+			all = slices.Concat(all, l.linkFlags(), l.hostCompiles(), l.hostStructure(), l.withoutUnused(s.diagnosis.Unused))
+			continue
 		}
+		// Only those that run a device link are changed with it.
+		l.project.Links = nil
+		for _, link := range lists.Where(s.all(), func(link *stateLink) bool { return link.Guess[prelink] > 0 }) {
+			l.project.Links = lists.AppendNew(l.project.Links, f.targetOf(link.Target))
+		}
+		all = slices.Concat(all, l.linkFlags(), l.deviceCompiles(), l.oneArchitecture(), l.deviceStructure())
 	}
-	return all
+	return lists.Where(all, func(c candidate) bool { return len(c.Forms(f.forms, c.targets)) > 0 })
+}
+
+// isOfNvcc is false for a device link inside a compiler.
+func (l lister) isOfNvcc() bool { return slices.Contains(l.Features, survey.AssembledPTX) }
+
+// target is the one that makes a library.
+func (l lister) target(lib survey.Library) rebuild.Target { return l.model.Named(lib.Target) }
+
+// isProgram holds for the objects of a link's own target.
+func (l lister) isProgram(lib survey.Library) bool {
+	return l.target(lib).Kind == rebuild.Linked && lib.Kind != inventory.KindShared
+}
+
+// compilers names the targets that may compile a library's members.
+func (l lister) compilers(lib survey.Library) []string {
+	t := l.target(lib)
+	names := lists.AppendNew([]string{t.Name}, lib.CompiledBy...)
+	// What an archive of CMake's needs is not what it holds.
+	if t.Kind == rebuild.Archive && l.project.System != change.CMake {
+		names = lists.AppendNew(names, t.Needs...)
+	}
+	return names
+}
+
+func (l lister) withoutUnused(unused []change.Unused) []candidate {
+	c := candidate{Change: change.Change{ID: change.DropUnused, Unused: unused}, phase: final, share: l.Idle}
+	c.key, c.price = string(c.ID), c.Price()
+	c.text = "drop the unused libraries of " + show.Count(len(unused), "link")
+	for _, u := range unused {
+		c.targets = append(c.targets, u.Link)
+		c.Libraries = lists.AppendNew(c.Libraries, lists.Map(u.Paths, filepath.Base)...)
+	}
+	return lists.First([]candidate{c}, len(unused))
 }
 
 func (l lister) linkFlags() (all []candidate) {
 	compiled := l.shareOf(l.loaded(), survey.IR, survey.AssembledPTX)
 	for _, c := range l.Remedies {
-		c.Target = change.NewTarget(l.program)
-		if !c.IsLinkFlag() || c.Advice("").CMake() == "" {
+		if !c.IsLinkFlag() || c.Gain() == 0 {
 			continue
 		}
 		share := 1.0
@@ -81,7 +123,7 @@ func (l lister) linkFlags() (all []candidate) {
 		}
 		all = append(all, candidate{
 			Change: c, key: string(c.ID) + " " + c.Value, text: "link with " + c.Name(),
-			price: c.Price(), phase: stepOf(l.Tool), share: share,
+			price: c.Price(), phase: stepOf(l.Tool), share: share, targets: l.project.Links,
 		})
 	}
 	return all
@@ -106,11 +148,12 @@ func (l lister) hostStructure() []candidate {
 	// A shared library would keep relocatable device code to itself.
 	mayBeShared := l.own(func(lib survey.Library) bool {
 		linked := l.device.Named(lib.Name)
-		return !isStatic && lib.Kind == inventory.KindArchive && !lib.WholeArchive &&
+		return !isStatic && l.target(lib).Kind == rebuild.Archive && !lib.WholeArchive &&
 			(linked == nil || len(linked.Members) == 0)
 	})
 	isLoadedWhole := func(lib survey.Library) bool {
-		return lib.WholeArchive && lib.Forced() > 0 && slices.Contains(l.Flags, pushState)
+		isUndone := l.project.System != change.CMake || slices.Contains(l.Flags, pushState)
+		return lib.WholeArchive && lib.Forced() > 0 && isUndone
 	}
 	return slices.Concat(
 		l.each(change.MakeShared, "make %s a shared library", mayBeShared),
@@ -121,14 +164,25 @@ func (l lister) hostStructure() []candidate {
 const pushState = "-push-state"
 
 func (l lister) deviceCompiles() []candidate {
+	if !l.isOfNvcc() {
+		return nil
+	}
 	withPTX := l.having(survey.AssembledPTX)
 	debug := []string{survey.DeviceDebug, survey.DeviceLines}
-	all := slices.Concat(
-		l.change(change.AddMachineCode, "compile %s to machine code too", withPTX, survey.AssembledPTX),
-		l.change(change.NoDeviceDebug, "compile %s without -G and -lineinfo", l.having(debug...), debug...))
+	all := l.change(change.AddMachineCode, "compile %s to machine code too", withPTX, survey.AssembledPTX)
+	for _, c := range l.change(change.NoDeviceDebug, "compile %s without -G and -lineinfo", l.having(debug...), debug...) {
+		if len(l.having(survey.DeviceDebug)) == len(c.Libraries) {
+			c.Value = "-G"
+		}
+		all = append(all, c)
+	}
 	if l.Mode != "" {
 		all = append(all, l.withProgram(change.NoDeviceLTO, "compile %s without device LTO", l.having(survey.IR))...)
 	}
+	return all
+}
+
+func (l lister) oneArchitecture() (all []candidate) {
 	if n := len(l.Archs); n > 1 {
 		l.Description = new(*l.Description)
 		l.Archs = []string{slices.MaxFunc(l.Archs, compareArchs)}
@@ -144,29 +198,33 @@ func (l lister) deviceCompiles() []candidate {
 // compareArchs puts sm_100 after sm_90.
 func compareArchs(a, b string) int {
 	var numberA, numberB int
-	_, _ = fmt.Sscanf(a, "sm_%d", &numberA) // any other name counts as the oldest
+	_, _ = fmt.Sscanf(a, "sm_%d", &numberA) // any other name is compared as text
 	_, _ = fmt.Sscanf(b, "sm_%d", &numberB)
-	return numberA - numberB
+	return cmp.Or(numberA-numberB, strings.Compare(a, b))
 }
 
 // deviceStructure takes libraries out of the device link. Under LTO or with PTX alone, their code would not be compiled
 // before the program starts, so those come only after the changes that end that.
 func (l lister) deviceStructure() (all []candidate) {
 	isFree := func(lib survey.Library) bool {
-		return l.Mode == "" && lib.DeviceDeps.Free() && l.Total(lib, survey.AssembledPTX) == 0
+		isCompiled := l.isOfNvcc() && l.Mode == "" && l.Total(lib, survey.AssembledPTX) == 0
+		return lib.DeviceDeps.Free() && (isCompiled || explain.IsHIP(l.Mode))
 	}
 	free := l.own(func(lib survey.Library) bool { return isFree(lib) && !lib.DeviceDeps.Inside })
 	if len(free) == l.Used() {
 		all = l.withProgram(change.NoDeviceLink, "compile %s without -rdc, and drop the device link", free)
 	}
 	// The program's own objects have another form, and an installed library has a price.
-	isOwn := func(lib survey.Library) bool { return lib.Target == l.program }
+	isOwn := l.isProgram
 	groups := map[string]func(survey.Library) bool{
 		"own":       isOwn,
 		"installed": l.isInstalled,
 		"private":   func(lib survey.Library) bool { return !isOwn(lib) && !l.isInstalled(lib) },
 	}
-	const text = "compile %s without -rdc"
+	text := "compile %s without -rdc"
+	if !l.isOfNvcc() {
+		text = "compile %s without -fgpu-rdc"
+	}
 	for _, group := range []string{"private", "own", "installed"} {
 		libraries := l.costliest(lists.Where(free, groups[group]))
 		for _, c := range l.change(change.NoRDC, text, libraries) {
@@ -185,16 +243,15 @@ func (l lister) deviceStructure() (all []candidate) {
 
 // isInstalled holds for a library whose device code another project may call.
 func (l lister) isInstalled(lib survey.Library) bool {
-	return lib.Target != l.program && l.model.Named(lib.Target).Install != nil
+	return !l.isProgram(lib) && l.target(lib).IsInstalled
 }
 
 // own lists the loaded libraries that this project compiles, and for which a condition holds.
 func (l lister) own(holds func(survey.Library) bool) []survey.Library {
 	compiles := func(target string) bool { return l.compiles[target] }
 	return lists.Where(l.loaded(), func(lib survey.Library) bool {
-		t := l.model.Named(lib.Target)
-		isCompiled := compiles(t.Name) || slices.ContainsFunc(lib.CompiledBy, compiles)
-		return isCompiled && (!t.IsLinked() || t.Name == l.program) && !lib.DeviceLink && holds(lib)
+		isCompiled := slices.ContainsFunc(l.compilers(lib), compiles)
+		return isCompiled && lib.Kind != inventory.KindShared && !lib.DeviceLink && holds(lib)
 	})
 }
 
@@ -227,11 +284,12 @@ func (l lister) costliest(libraries []survey.Library, features ...string) []surv
 // change is made to all of some libraries, and addresses some of their features, or all. text has a place for them.
 func (l lister) change(id change.ID, text string, libraries []survey.Library, features ...string) []candidate {
 	c := candidate{key: string(id), phase: stepOf(l.Tool), share: l.shareOf(libraries, features...)}
-	c.Change = change.Change{ID: id, Program: change.NewTarget(l.program), Archs: l.Archs, Flags: pushState}
+	c.Change = change.Change{ID: id, Program: change.Several(l.project.Links), Archs: l.Archs, Flags: pushState}
+	c.HIP = stepOf(l.Tool) == prelink && !l.isOfNvcc()
 	var names []string
 	for _, lib := range libraries {
-		c.Libraries, names = append(c.Libraries, lib.Name), lists.AppendNew(names, lib.Target)
-		c.targets = lists.AppendNew(lists.AppendNew(c.targets, lib.Target), lib.CompiledBy...)
+		c.Libraries, names = append(c.Libraries, lib.Name), lists.AppendNew(names, l.target(lib).Name)
+		c.targets = lists.AppendNew(c.targets, l.compilers(lib)...)
 	}
 	if len(names) == 0 {
 		return nil
@@ -240,19 +298,23 @@ func (l lister) change(id change.ID, text string, libraries []survey.Library, fe
 	if len(libraries) == 1 && c.Target != (change.Target{}) && !c.Recompiles() {
 		c.Target = change.LibraryTarget(libraries[0])
 	}
-	c.text, c.price = fmt.Sprintf(text, briefly(names)), c.Price()
-	// What a program holds is what is shipped.
-	if c.price == change.Contents || c.leavesDeviceLink() && slices.ContainsFunc(libraries, l.isInstalled) {
+	c.narrowed = func(compilers []string) []candidate {
+		return l.change(id, text, lists.Where(libraries, func(lib survey.Library) bool {
+			return slices.ContainsFunc(l.compilers(lib), func(name string) bool { return slices.Contains(compilers, name) })
+		}), features...)
+	}
+	c.text, c.price = fmt.Sprintf(text, briefly(names)), c.PriceToAllow()
+	if c.leavesDeviceLink() && slices.ContainsFunc(libraries, l.isInstalled) {
 		c.price = change.Packaging
 	}
 	return []candidate{c}
 }
 
-// withProgram is a change that must be made to the program too, and addresses all of the phase.
+// withProgram is a change that must be made to the programs too, and addresses all of the phase.
 func (l lister) withProgram(id change.ID, text string, libraries []survey.Library) []candidate {
 	all := l.change(id, text, libraries)
 	for i := range all {
-		all[i].targets = lists.AppendNew(all[i].targets, l.program)
+		all[i].targets = lists.AppendNew(all[i].targets, l.project.Links...)
 		all[i].Target, all[i].share = change.Several(all[i].targets), 1
 	}
 	return all

@@ -1,13 +1,14 @@
 package fix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -23,41 +24,78 @@ var failsAsItsPrice = map[change.ID]string{
 	change.OneArchitecture: output.Kernels,
 }
 
-// readFacts reads a state's output, after the shared libraries that its changes have split off it.
-func readFacts(ctx context.Context, s *state) (err error) {
-	var paths []string
-	for _, c := range s.changes {
-		for _, argument := range rebuild.Final(s.link).Args {
-			if c.ID == change.MakeShared && strings.Contains(filepath.Base(argument), c.targets[0]+"_shared") {
-				paths = lists.AppendNew(paths, rebuild.Final(s.link).Abs(argument))
-			}
-		}
+var sharedLibrary = regexp.MustCompile(`\.so(?:\.\d+)*$`)
+
+// readFacts reads a link's output, after the shared libraries that a state's changes have split off it.
+func (f *Fix) readFacts(ctx context.Context, s *state, l *stateLink) (err error) {
+	if l.facts != nil {
+		return nil
 	}
-	s.facts, err = s.view.Facts(ctx, append(paths, rebuild.OutputOf(s.link))...)
+	var paths []string
+	if original := f.original.links[l.Target]; original != l {
+		wasRead := lists.Map(rebuild.InputsOf(original.final()), filepath.Base)
+		paths = lists.Where(rebuild.InputsOf(l.final()), func(path string) bool {
+			return sharedLibrary.MatchString(path) && !slices.Contains(wasRead, filepath.Base(path))
+		})
+	}
+	l.facts, err = s.view.Facts(ctx, append(lists.AppendNew(nil, paths...), l.output())...)
 	return err
 }
 
-// checkOutput gives a Failure for a state whose program is not the original's.
-func (f *Fix) checkOutput(ctx context.Context, s *state) error {
-	if err := readFacts(ctx, s); err != nil {
+// checkLink makes a link's output, unless the view has it, and checks that.
+func (f *Fix) checkLink(ctx context.Context, s *state, l *stateLink) error {
+	if err := f.ready(ctx, s, l); err != nil {
 		return err
 	}
+	if !l.isMade && l.facts == nil {
+		if _, err := f.timer.link(ctx, &l.stopwatch, bothSteps, 0, true); err != nil {
+			return err
+		}
+		if rebuild.HasCache(l.final()) {
+			l.phases[final].samples = nil
+		}
+	}
+	return f.checkOutput(ctx, s, l)
+}
+
+// checkOutput gives a Failure for a link whose output, which the view has, is not the original's.
+func (f *Fix) checkOutput(ctx context.Context, s *state, l *stateLink) error {
+	original := f.original.links[l.Target]
+	if original == nil || l.facts != nil {
+		return nil // one that is new is checked with each link that reads it
+	}
+	if err := cmp.Or(f.readFacts(ctx, f.original, original), f.readFacts(ctx, s, l)); err != nil {
+		return err
+	}
+	whole := compareOutputs(f.original, s, l.Target)
 	// The state before shows what this change does, and more can be compared with it than with the original.
-	step, whole := compareOutputs(f.best, s), compareOutputs(f.original, s)
+	step := whole
+	if s.before.links[l.Target].facts != nil {
+		step = compareOutputs(s.before, s, l.Target)
+	}
 	for _, check := range slices.Concat(step, whole) {
 		isItsPrice := slices.ContainsFunc(s.changes, func(c made) bool { return failsAsItsPrice[c.ID] == check.Name })
 		if check.Severity == output.Broken || check.Severity == output.Altered && !isItsPrice {
-			return rejection(s, "the program", check)
+			l.facts = nil
+			return rejection(s, map[bool]string{false: "the program", true: l.Target}[f.Project.IsWhole], check)
 		}
 	}
-	isSlower := func(c output.Check) bool { return c.Severity == output.Slower }
-	if slower := lists.Find(step, isSlower); slower != nil {
+	if slower := lists.Find(step, func(c output.Check) bool { return c.Severity == output.Slower }); slower != nil {
 		s.slower = slower.Detail
 	}
 	for _, c := range whole {
-		s.checks = append(s.checks, Check{c.Name, c.Severity == output.Same, c.Detail})
+		s.note(Check{c.Name, c.Severity == output.Same, c.Detail})
 	}
 	return nil
+}
+
+// note keeps one check of each name: the first that has failed, or else the first.
+func (s *state) note(c Check) {
+	if known := lists.Find(s.checks, func(other Check) bool { return other.Name == c.Name }); known == nil {
+		s.checks = append(s.checks, c)
+	} else if known.Passed && !c.Passed {
+		*known = c
+	}
 }
 
 // errLostMembers marks the rejection of a change after which the device link no longer pulls in some constructors.
@@ -71,48 +109,61 @@ func rejection(s *state, program string, failed output.Check) error {
 	return failure
 }
 
-func compareOutputs(before, after *state) []output.Check {
-	hasLTO := before.diagnosis.phase(final).Mode != ""
-	return output.Compare(before.facts, after.facts, hasLTO || len(after.compiles.ChangedSince(before.compiles)) > 0)
+func compareOutputs(before, after *state, name string) []output.Check {
+	isRecompiled := before.diagnosis.phase(final).Mode != "" || len(after.compiles.ChangedSince(before.compiles)) > 0
+	return output.Compare(before.links[name].facts, after.links[name].facts, isRecompiled)
 }
 
 // checkBuild has the build system make the target and the other users of what has changed, and runs the user's command.
 // It is the costly part of the checks, so only a change that saves something gets it.
 func (f *Fix) checkBuild(ctx context.Context, s *state, isToBeKept bool) error {
-	if !s.hasNewInputs() && (isToBeKept || f.Verify != "") {
-		f.timer.ledger.Add(bisect.Measurement{Seconds: s.seconds(f.touchedPhases(s)...)})
-		if _, err := s.view.Make(ctx, f.target); err != nil {
+	if f.Project.IsWhole {
+		if err := f.checkOthers(ctx, s, isToBeKept); err != nil {
 			return err
 		}
 	}
+	// The first link of the sample stands for all, unless the user's command needs them.
+	toMake := lists.First(f.sampled(s.touched()), 1)
+	runsCommand := f.Verify != "" && (isToBeKept || !f.Project.IsWhole)
+	if runsCommand {
+		toMake = s.all()
+	}
+	if toMake = lists.Where(toMake, func(l *stateLink) bool { return !l.isMade }); isToBeKept || runsCommand {
+		if err := f.make(ctx, s, toMake); err != nil {
+			return err
+		}
+	}
+	if runsCommand && f.Project.IsWhole {
+		f.forVerify += estimateOf(toMake, bothSteps...).Value
+	}
 	// Debug information binds nothing, so its users can wait until such a change is asked for.
 	isOfDebugging := s.last().ID == change.SplitDebug || s.last().Price() == change.Debugging
-	if isToBeKept || !isOfDebugging {
+	if isToBeKept || !isOfDebugging && !f.Project.IsWhole {
 		if err := f.buildUsers(ctx, s); err != nil {
 			return err
 		}
 	}
 	if len(s.users) > 0 {
-		detail := "the other users of that code still build: " + briefly(s.users)
-		s.checks = append(s.checks, Check{"other users", true, detail})
+		s.note(Check{"other users", true, "the other users of that code still build: " + briefly(s.users)})
+	}
+	if !runsCommand {
+		return nil
 	}
 	return f.verify(ctx, s)
 }
 
 // buildUsers builds all else that holds the code of the targets which the last change has altered.
 func (f *Fix) buildUsers(ctx context.Context, s *state) error {
-	altered := lists.Map(s.recompiles, func(c rebuild.Compile) string { return c.Target })
-	if s.last().ID != change.NoWholeArchive {
-		altered = append(altered, s.last().targets...)
-	}
-	isToBeBuilt := func(name string) bool { return name != f.target && !f.isBroken[name] }
-	users := lists.Where(f.model.Users(altered), isToBeBuilt)
-	if len(users) == 0 {
-		return nil
+	users, err := s.view.Users(ctx, f.model, s.altered())
+	users = lists.Where(users, func(name string) bool {
+		isTwin := s.last().ID == change.MakeShared && name == s.last().targets[0]+"_shared"
+		return !f.isGoal(name) && !f.isBroken[name] && !isTwin
+	})
+	if err != nil || len(users) == 0 {
+		return err
 	}
 	f.Console.Log.Info().Msgf("Building %s of that code", show.Count(len(users), "other user"))
-	_, err := s.view.Make(ctx, users...)
-	if rebuild.IsFailure(err) {
+	if err = s.view.Make(ctx, users...); rebuild.IsFailure(err) {
 		users, err = f.blameUser(ctx, s, users)
 	}
 	s.users = lists.AppendNew(slices.Clone(s.users), users...)
@@ -125,12 +176,12 @@ func (f *Fix) buildUsers(ctx context.Context, s *state) error {
 // compareUsers finds another user that has lost constructors, among those which the user's own build has made.
 func (f *Fix) compareUsers(ctx context.Context, s *state, users []string) error {
 	for _, user := range users {
-		path := f.model.Named(user).Artifacts[0].Path
-		before, _ := f.original.view.Facts(ctx, path)
+		path := f.model.Named(user).Output
+		before, _ := f.original.view.Facts(ctx, f.original.view.Place(path))
 		if before == nil {
 			continue
 		}
-		after, err := s.view.Facts(ctx, path)
+		after, err := s.view.Facts(ctx, s.view.Place(path))
 		if err != nil {
 			return err
 		}
@@ -151,7 +202,7 @@ func (f *Fix) blameUser(ctx context.Context, s *state, users []string) (built []
 	}
 	defer unchanged.Discard()
 	for _, user := range users {
-		_, err := s.view.Make(ctx, user)
+		err := s.view.Make(ctx, user)
 		failure, isFailure := errors.AsType[*rebuild.Failure](err)
 		if err == nil {
 			built = append(built, user)
@@ -159,7 +210,7 @@ func (f *Fix) blameUser(ctx context.Context, s *state, users []string) (built []
 		} else if !isFailure {
 			return nil, err
 		}
-		if _, err := unchanged.Make(ctx, user); err == nil {
+		if unchanged.Make(ctx, user) == nil {
 			return nil, &rebuild.Failure{Step: user + " no longer builds", Output: failure.Output}
 		}
 		f.isBroken[user] = true
@@ -172,14 +223,14 @@ func (f *Fix) verify(ctx context.Context, s *state) error {
 	if f.Verify == "" {
 		return nil
 	}
-	if _, err := s.view.Shell(ctx, withProgram(f.Verify, s)); err != nil {
+	if _, err := s.view.Shell(ctx, f.withProgram(f.Verify, s)); err != nil {
 		return err
 	}
-	s.checks = append(s.checks, Check{"your command", true, "your command succeeds"})
+	s.note(Check{"your command", true, "your command succeeds"})
 	return nil
 }
 
-func withProgram(command string, s *state) string {
-	quoted := quote.Command(rebuild.OutputOf(s.link))
+func (f *Fix) withProgram(command string, s *state) string {
+	quoted := quote.Command(s.links[f.Project.Goals[0]].output())
 	return strings.NewReplacer(`"{}"`, quoted, "'{}'", quoted, "{}", quoted).Replace(command)
 }

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -26,7 +27,7 @@ func (f *Fix) expected(c candidate) float64 { return c.Gain() * f.addressed(c) }
 // each kind the likeliest to save much.
 func (f *Fix) waiting() []candidate {
 	if f.best.candidates == nil {
-		f.best.candidates = candidates(f.best.diagnosis, f.model, f.best.compiles)
+		f.best.candidates = f.candidates(f.best)
 	}
 	var all []candidate
 	for _, c := range f.best.candidates {
@@ -73,10 +74,11 @@ func (f *Fix) obstacle(c candidate) string {
 // cost is the least seconds that trying a change is likely to take: a control, and a link of its own. Compiles count
 // only against a time.
 func (f *Fix) cost(c candidate) float64 {
-	seconds := f.best.total()
+	phases := bothSteps
 	if c.phase == final && c.IsLinkFlag() {
-		seconds = f.best.seconds(final)
+		phases = []string{final}
 	}
+	seconds := estimateOf(lists.First(f.sampled(f.best.all()), minSampled), phases...).Value
 	if f.Budget.Wall == 0 || !c.Recompiles() {
 		return 2 * seconds
 	}
@@ -89,6 +91,9 @@ func (f *Fix) cost(c candidate) float64 {
 func (f *Fix) reserve(c candidate) (seconds float64) {
 	if f.best != f.original || f.allows(c.price) {
 		seconds = confirmingPairs * (f.original.total() + f.best.total())
+		if f.Project.IsWhole {
+			seconds = min(seconds, confirmingLinks*(f.original.total()+2*f.best.total())/float64(len(f.best.links)))
+		}
 	}
 	const far = 1.5
 	promisesMore := func(other candidate) bool {
@@ -101,12 +106,25 @@ func (f *Fix) reserve(c candidate) (seconds float64) {
 }
 
 // budget is the user's, or else ten full links. Links so short that ten take no time are given half a minute.
+//
+// For a whole build it is two relinks of all, or more where that is few links.
 func (f *Fix) budget() run.Budget {
 	const links, leastSeconds = 10, 30
-	if !f.Budget.IsZero() {
+	const relinks, ofSlowest, ofMean = 2, 8, 30
+	total := f.original.total()
+	switch {
+	case !f.Budget.IsZero():
 		return f.Budget
+	case !f.Project.IsWhole:
+		return run.Budget{Links: max(links, math.Ceil(leastSeconds/total))}
 	}
-	return run.Budget{Links: max(links, math.Ceil(leastSeconds/f.original.total()))}
+	slowest := slices.Max(lists.Map(f.original.all(), func(l *stateLink) float64 { return l.guess() }))
+	guessed := lists.Sum(f.original.all(), func(l *stateLink) float64 { return l.guess() })
+	return run.Budget{Links: math.Ceil(max(relinks, ofSlowest*slowest/guessed, ofMean/float64(len(f.original.links))))}
+}
+
+func (f *Fix) budgetSeconds() float64 {
+	return cmp.Or(f.budget().Wall.Seconds(), f.budget().Links*f.original.total())
 }
 
 // hasRoom reports whether the budget has so many seconds of links left.
@@ -116,7 +134,7 @@ func (f *Fix) hasRoom(seconds float64) bool {
 	}
 	// Links take longer than expected about as often as not, and a budget is a limit.
 	const planned = 0.9
-	return f.timer.ledger.QuietSeconds()+seconds <= planned*f.budget().Links*f.original.total()
+	return f.ledger().QuietSeconds()-f.forVerify+seconds <= planned*f.budgetSeconds()
 }
 
 // earlier gives what came of a change before this command was stopped, or nil.
@@ -125,6 +143,6 @@ func (f *Fix) earlier(c candidate) *Change {
 		return nil
 	}
 	return lists.Find(f.Earlier.Changes, func(row Change) bool {
-		return row.ID == c.ID && strings.TrimSuffix(row.Text, forWholeProject) == c.text && row.Outcome != NotTried
+		return row.Key == c.key && row.Outcome != NotTried
 	})
 }

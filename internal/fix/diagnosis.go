@@ -2,6 +2,7 @@ package fix
 
 import (
 	"context"
+	"os"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/console"
@@ -18,10 +19,24 @@ import (
 
 // A Diagnosis is what one traced link shows: which changes apply, and where its time is likely to go.
 type Diagnosis struct {
-	Target string
 	// Digest changes with any byte of the link's commands and inputs.
 	Digest string
 	Phases []Phase
+	// Surveyed is the seconds that its links took.
+	Surveyed float64
+	// Unused is known only of a whole build.
+	Unused []change.Unused
+}
+
+// identity is the same wherever the same inputs are linked in the same way.
+func (d *Diagnosis) identity() (words []string) {
+	for _, p := range d.Phases {
+		words = append(append(words, p.Tool), p.Flags...)
+		for _, lib := range p.Libraries {
+			words = append(words, lists.Map(lib.Members, func(m survey.Member) string { return m.Content })...)
+		}
+	}
+	return words
 }
 
 // A relink has two steps that can be timed apart: the command that makes the program, and all before it.
@@ -44,22 +59,34 @@ type Phase struct {
 	*survey.Description
 	// Remedies lists the changes to its flags that apply.
 	Remedies []change.Change
-	// measured has each library's part of this phase in an earlier run, by its name.
-	measured map[string]float64
+	// Shares has each library's part of this phase by its name, where an earlier run or a whole build's forecast tells.
+	Shares map[string]float64
+	// Idle is the part of a whole build's that goes on searching unused archives.
+	Idle float64
 }
 
-// Diagnose surveys a link.
-func Diagnose(ctx context.Context, l *link.Link, scratch string, c *console.Console) (*Diagnosis, error) {
-	s, err := run.Survey(ctx, l, toolchain.Options{Scratch: scratch, Executor: toolchain.Pool{}}, l.Target, c)
+// A surveyor runs traced links.
+type surveyor struct {
+	scratch string
+	console *console.Console
+}
+
+func (by surveyor) diagnose(ctx context.Context, l *link.Link) (*Diagnosis, error) {
+	folder, err := os.MkdirTemp(by.scratch, "survey-")
 	if err != nil {
 		return nil, err
 	}
-	d := &Diagnosis{Target: l.Target, Digest: s.Bench.Digest}
+	s, err := run.Survey(ctx, l, toolchain.Options{Scratch: folder, Executor: toolchain.Pool{}}, l.Target, by.console)
+	if err != nil {
+		return nil, err
+	}
+	d := &Diagnosis{Digest: s.Bench.Digest}
 	for i, p := range s.Facts.Phases {
 		remedies := lists.Map(s.Phases[i].Remedies(), func(r stage.Remedy) change.Change { return r.Change })
 		d.Phases = append(d.Phases, Phase{
 			Name: p.Name, Seconds: p.Observation.QuietSeconds(), Description: p.Description, Remedies: remedies,
 		})
+		d.Surveyed += p.Observation.QuietSeconds()
 	}
 	return d, nil
 }
@@ -68,9 +95,9 @@ func Diagnose(ctx context.Context, l *link.Link, scratch string, c *console.Cons
 func (d *Diagnosis) adopt(r *result.Result) {
 	for i, p := range d.Phases {
 		if then := r.Phase(p.Name); then != nil {
-			d.Phases[i].measured = map[string]float64{}
+			d.Phases[i].Shares = map[string]float64{}
 			for _, lib := range then.Libraries {
-				d.Phases[i].measured[lib.Name] = lib.Seconds.Value / then.Seconds.Value
+				d.Phases[i].Shares[lib.Name] = lib.Seconds.Value / then.Seconds.Value
 			}
 		}
 	}
@@ -104,7 +131,7 @@ func (p Phase) shares(features ...string) map[string]float64 {
 		if weight == 0 {
 			continue
 		}
-		part, isMeasured := p.measured[lib.Name]
+		part, isMeasured := p.Shares[lib.Name]
 		if !isMeasured {
 			part = weight / total
 		}

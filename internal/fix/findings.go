@@ -3,6 +3,7 @@ package fix
 import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
 // Findings is the document that fix produces. Times are in seconds.
@@ -10,12 +11,24 @@ type Findings struct {
 	Format   int    `json:"format"`
 	Target   string `json:"target"`
 	Complete bool   `json:"complete"`
+	// System is what the project is built with.
+	System change.System `json:"system"`
 	// Patch names the file beside the document, and is nil if nothing is gained.
-	Patch   *string     `json:"patch"`
-	Sources string      `json:"sources"`
-	Relink  BeforeAfter `json:"relink"`
+	Patch *string `json:"patch"`
+	// Flags stands for the patch where there is no build file to change.
+	Flags []rebuild.Flags `json:"flags,omitempty"`
+	// Options lists those that a build folder which is set up already needs beside the patch.
+	Options []string `json:"options,omitempty"`
+	Sources string   `json:"sources"`
+	// Under --all, Links counts the build's, and each time is a sum over them. Built names those that were built and
+	// checked with the whole patch.
+	Links  int         `json:"links,omitempty"`
+	Built  []string    `json:"built,omitempty"`
+	Relink BeforeAfter `json:"relink"`
 	// Rebuild is the target's compiles and the link, one after another. It is nil where the build keeps no times.
 	Rebuild *BeforeAfter `json:"rebuild"`
+	// Wall is the elapsed time of the build that a timeline has. Only a whole build's findings can have it.
+	Wall *BeforeAfter `json:"wall,omitempty"`
 	// RunTime is nil without --bench.
 	RunTime  *BeforeAfter `json:"run_time"`
 	Changes  []Change     `json:"changes"`
@@ -47,7 +60,9 @@ const (
 
 // A Change is one that could apply, with what came of it.
 type Change struct {
-	ID        change.ID    `json:"id"`
+	ID change.ID `json:"id"`
+	// Key tells apart the changes of one ID, for a command that resumes.
+	Key       string       `json:"key"`
 	Text      string       `json:"text"`
 	Libraries []string     `json:"libraries"`
 	Price     change.Price `json:"price"`
@@ -59,6 +74,8 @@ type Change struct {
 	Saves *bisect.Estimate `json:"saves"`
 	// CompileAdds is nil where nothing is compiled again.
 	CompileAdds *bisect.Estimate `json:"compile_adds"`
+	// DiskSaves is the bytes that the outputs of a whole build lose.
+	DiskSaves int64 `json:"disk_saves,omitempty"`
 }
 
 // A Check is of the whole patch. One can have failed only at a price that is allowed.
@@ -67,3 +84,6 @@ type Check struct {
 	Passed bool   `json:"passed"`
 	Detail string `json:"detail"`
 }
+
+// HasFix reports whether any change is kept.
+func (f *Findings) HasFix() bool { return f.Patch != nil || len(f.Flags) > 0 }

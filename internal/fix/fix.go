@@ -1,18 +1,19 @@
-// Package fix finds a patch that makes one target of a CMake build link faster.
+// Package fix finds a patch that makes one link faster, or all of a build.
 //
 // Nobody can foresee what a line does to someone else's build files. So each change is written into a private view of
 // the project, built there, checked, and timed in pairs against what has been kept so far.
 package fix
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -26,9 +27,11 @@ import (
 // A Fix is one fix command.
 type Fix struct {
 	Project *rebuild.Project
-	// Diagnosis is of the target's link, as the user has built it. Prior, unless nil, is a run that has measured that.
-	Diagnosis *Diagnosis
-	Prior     *result.Result
+	// Prior, unless nil, is a run that has measured the link.
+	Prior *result.Result
+	// Timeline names a whole build's own times, where its source has none. Memory is what its links may use.
+	Timeline string
+	Memory   int64
 	// Allow lists the prices at which a change is kept too.
 	Allow []change.Price
 	// Verify and Bench are shell commands, in which {} stands for the program. Either may be empty.
@@ -42,10 +45,13 @@ type Fix struct {
 	Save    func(*Findings) error
 	Earlier *Findings
 
-	target string
-	model  rebuild.Model
+	model rebuild.Model
+	forms change.Project
+	// known names all links of a whole build, and elapsed is its time in the timeline.
+	known   []string
+	elapsed float64
 	// sources has the build files that have been read, as the user has them.
-	sources map[string][]byte
+	sources map[string]string
 	// original has no change, and best those that are kept.
 	original, best *state
 	// rows has what came of each change, by its key, and order those keys as they were tried.
@@ -55,11 +61,24 @@ type Fix struct {
 	isBroken map[string]bool
 	findings *Findings
 	timer    timer
+	// built lists each link that a build system has run. forVerify is the seconds of those that only the user's
+	// command has needed, which the budget leaves out.
+	built     []*stateLink
+	forVerify float64
+	// suspects names the links that have failed under a kept change, and are now checked under each.
+	suspects []string
 }
 
 // Do tries each change in turn. With an error it may still return the findings so far.
 func (f *Fix) Do(ctx context.Context) (*Findings, error) {
-	if err := f.prepare(ctx); err != nil {
+	view, err := rebuild.Open(ctx, f.Project, f.Scratch)
+	if view != nil {
+		defer view.Close()
+	}
+	if err == nil {
+		err = f.prepare(ctx, view)
+	}
+	if err != nil {
 		if failure, isOfBuild := errors.AsType[*rebuild.Failure](err); isOfBuild {
 			cause := "with no change made, " + failure.Step
 			return nil, &fault.Error{Cause: cause, Output: fault.Excerpt(failure.Output), Remedy: "Mend that first."}
@@ -67,73 +86,116 @@ func (f *Fix) Do(ctx context.Context) (*Findings, error) {
 		return nil, err
 	}
 	f.Console.Log.Info().Msgf("%s could apply; Ctrl-C gives the patch so far", show.Count(len(f.waiting()), "change"))
-	var err error
-	for c := f.next(); c != nil && err == nil; c = f.next() {
-		if err = f.try(ctx, *c); err == nil {
-			err = f.Save(f.conclude(false))
-		}
-	}
+	err = f.search(ctx)
 	notTried := f.notTried(err == nil)
-	if err == nil && f.best != f.original {
-		err = f.confirm(ctx)
+	if err == nil && f.best != f.original && f.Bench != "" {
+		err = f.bench(ctx)
+	}
+	if err == nil && f.Project.IsWhole {
+		err = f.addPool(ctx)
 	}
 	found := f.conclude(err == nil)
 	found.Changes = append(found.Changes, notTried...)
 	return found, err
 }
 
-func (f *Fix) prepare(ctx context.Context) (err error) {
-	f.target, f.rows, f.isBroken = f.Diagnosis.Target, map[string]*Change{}, map[string]bool{}
+// search tries changes, and then times the whole patch. Where a further link fails there, it goes on without the cause.
+func (f *Fix) search(ctx context.Context) error {
+	for {
+		for c := f.next(); c != nil; c = f.next() {
+			if err := cmp.Or(f.try(ctx, *c), f.Save(f.conclude(false))); err != nil {
+				return err
+			}
+		}
+		if f.best == f.original {
+			return nil
+		}
+		err := f.confirm(ctx)
+		failed, isOfLink := errors.AsType[errOfLink](err)
+		if !isOfLink || !rebuild.IsFailure(err) {
+			return err
+		}
+		if err := f.revert(ctx, failed.target, err); err != nil {
+			return err
+		}
+	}
+}
+
+// Digest is that of the link as the user has built it.
+func (f *Fix) Digest() string { return f.original.diagnosis.Digest }
+
+func (f *Fix) prepare(ctx context.Context, view *rebuild.View) (err error) {
+	f.rows, f.isBroken, f.sources = map[string]*Change{}, map[string]bool{}, map[string]string{}
 	f.timer = timer{now: time.Now, hasRoom: f.hasRoom}
-	top, err := os.ReadFile(f.source(rebuild.BuildFile))
-	if err != nil {
+	if why := view.BuildsAfresh; why != "" {
+		f.Console.Log.Warn().Msgf("%s, so everything for %s is built in private first", why, f.Project.Name())
+	}
+	if f.model, err = view.Prepare(ctx); err != nil {
 		return err
 	}
-	f.sources = map[string][]byte{rebuild.BuildFile: top}
-	identity := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", f.Diagnosis.Digest, f.Allow, f.Verify, top))
-	f.findings = &Findings{
-		Format: 1, Target: f.target, Sources: f.Project.Sources, Identity: hex.EncodeToString(identity[:]),
-		Warnings: []string{},
-	}
-	if f.Prior != nil {
-		f.Diagnosis.adopt(f.Prior)
-	}
-	view, err := rebuild.Open(ctx, f.Project, f.Scratch)
-	if err != nil {
-		return err
-	}
-	if view.IsCopy() {
-		f.Console.Log.Warn().Msgf("This machine allows no overlay of the build, "+
-			"so a copy of the sources is configured, and all of %s is built there first", f.target)
-	}
-	if err := view.Prepare(ctx, f.target); err != nil {
-		return err
-	}
-	if f.model, err = view.Model(ctx); err != nil {
-		return err
-	}
-	f.original = &state{view: view, diagnosis: f.Diagnosis}
+	f.describeForForms()
+	f.original = &state{view: view}
 	f.best = f.original
 	if f.original.compiles, err = view.Compiles(ctx); err != nil {
 		return err
 	}
-	if err := f.capture(ctx, f.original); err != nil {
+	if err := f.diagnose(ctx); err != nil {
 		return err
 	}
-	if rebuild.HasCache(f.original.link) {
-		if _, err := f.original.relink(ctx, final, 0, false); err != nil {
-			return err
+	identity := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", f.original.diagnosis.identity(), f.Allow, f.Verify))
+	f.findings = &Findings{
+		Format: 1, Target: f.Project.Name(), System: f.Project.System, Sources: f.Project.Sources,
+		Identity: hex.EncodeToString(identity[:]), Warnings: append([]string{}, f.Project.Notes...),
+	}
+	for _, l := range f.original.links {
+		if !f.Project.IsWhole && rebuild.HasCache(l.final()) {
+			if _, err := l.relink(ctx, final, 0, false); err != nil {
+				return err
+			}
 		}
-	}
-	if err := readFacts(ctx, f.original); err != nil {
-		return err
 	}
 	return f.verify(ctx, f.original)
 }
 
+// diagnose gives the original state its links. It surveys the user's own, where those have the build's names.
+func (f *Fix) diagnose(ctx context.Context) error {
+	s := f.original
+	f.Console.Log.Info().Msg("Surveying " + f.Project.Name())
+	found, err := f.inspect(ctx, s.view, s.view.UsersLinks(), surveys)
+	if err != nil {
+		return err
+	}
+	s.diagnosis, f.known, f.elapsed = found.Diagnosis, found.Known, found.Elapsed
+	if f.Prior != nil {
+		s.diagnosis.adopt(f.Prior)
+	}
+	if f.Project.IsWhole {
+		f.timer.ledger.Add(bisect.Measurement{Seconds: s.diagnosis.Surveyed})
+	}
+	own, err := f.inspect(ctx, s.view, s.view.Links(), commands)
+	if err != nil {
+		return err
+	}
+	var links []linkFacts
+	for _, l := range found.Links {
+		if same := lists.Find(own.Links, func(o linkFacts) bool { return o.Target == l.Target }); same != nil {
+			l.Commands = same.Commands
+			links = append(links, l)
+		}
+	}
+	// One that the forecast has left out has no guess.
+	s.adopt(lists.Where(links, func(l linkFacts) bool { return l.guess() > 0 }), nil)
+	f.Project.Goals = names(s.all())
+	for _, l := range s.links {
+		l.isReady, l.isMade = true, true
+	}
+	s.readSteps(ctx)
+	return nil
+}
+
 func newRow(c candidate) *Change {
 	return &Change{
-		ID: c.ID, Text: c.text, Libraries: append([]string{}, c.Libraries...), Price: c.price,
+		ID: c.ID, Key: c.key, Text: c.text, Libraries: append([]string{}, c.Libraries...), Price: c.price,
 		Outcome: NotTried, Reason: stopped,
 	}
 }
@@ -155,7 +217,13 @@ func (f *Fix) notTried(hasEnded bool) (rows []Change) {
 // confirm drops a patch that does not hold up when it is timed afresh.
 func (f *Fix) confirm(ctx context.Context) error {
 	f.Console.Log.Info().Msg("Timing the whole patch")
-	times, holds, err := f.timer.confirm(ctx, &f.original.stopwatch, &f.best.stopwatch)
+	confirm := f.confirmSum
+	if !f.Project.IsWhole {
+		confirm = func(ctx context.Context) (BeforeAfter, bool, error) {
+			return f.timer.confirm(ctx, &f.original.all()[0].stopwatch, &f.best.all()[0].stopwatch)
+		}
+	}
+	times, holds, err := confirm(ctx)
 	if err != nil {
 		return err
 	}
@@ -173,11 +241,12 @@ func (f *Fix) confirm(ctx context.Context) error {
 	for _, c := range f.best.changes {
 		row := f.rows[c.key]
 		row.Saves = new(row.Saves.Times((times.Before.Value - times.After.Value) / chosen))
+		// Far more links have now been timed than for the change alone.
+		if f.Project.IsWhole && len(f.best.changes) == 1 {
+			row.Saves = new(minus(times.Before, times.After))
+		}
 	}
-	if f.Bench == "" {
-		return nil
-	}
-	return f.bench(ctx)
+	return nil
 }
 
 // conclude gives the findings so far. Unless they are complete, the times are those by which the changes were chosen.
@@ -190,12 +259,24 @@ func (f *Fix) conclude(isComplete bool) *Findings {
 		}
 	}
 	if found.Relink == (BeforeAfter{}) {
-		found.Relink = BeforeAfter{f.original.estimate(bothSteps...), f.best.estimate(bothSteps...)}
+		found.Relink = BeforeAfter{f.original.estimate(), f.best.estimate()}
 	}
-	found.Spent = f.timer.ledger.Spent(found.Relink.Before.Value)
-	if f.best != f.original {
-		found.Patch, found.Diff, found.Checks = new(PatchFile), f.diff(), f.best.checks
-		found.Rebuild = f.rebuildTimes(found.Relink)
+	found.Spent = f.ledger().Spent(found.Relink.Before.Value)
+	if f.Project.IsWhole {
+		found.Links = len(f.original.links)
+	}
+	if f.best == f.original {
+		return &found
+	}
+	found.Checks, found.Rebuild = f.best.checks, f.rebuildTimes(found.Relink)
+	if found.Flags = f.best.view.Flags(); found.Flags == nil {
+		found.Patch, found.Diff = new(PatchFile), f.diff()
+	}
+	for _, c := range f.best.changes {
+		found.Options = append(found.Options, c.form.Options...)
+	}
+	if f.Project.IsWhole {
+		found.Built, found.Wall = f.best.built(), f.wallTimes()
 	}
 	return &found
 }

@@ -46,7 +46,7 @@ func (f *Fix) makes(ctx context.Context, option string, c candidate) (works bool
 		return false, err
 	}
 	defer s.view.Discard()
-	if err := s.view.Configure(ctx, option); err != nil {
+	if err := s.view.Generate(ctx, rebuild.Setup{Options: []string{option}}); err != nil {
 		return false, err
 	}
 	if s.compiles, err = s.view.Compiles(ctx); err != nil {
@@ -54,9 +54,11 @@ func (f *Fix) makes(ctx context.Context, option string, c candidate) (works bool
 	}
 	if c.IsLinkFlag() {
 		// An option may rename or remove the link's inputs, and is then no such switch.
-		if s.link, _ = s.view.Capture(ctx, f.target); s.link == nil {
+		found, _ := f.inspect(ctx, s.view, s.view.Links(), commands)
+		if found == nil || len(found.Links) < len(f.original.links) {
 			return false, ctx.Err()
 		}
+		s.adopt(found.Links, nil)
 	}
 	return len(s.compiles) == len(f.original.compiles) && unmade(c, f.original) > 0 && unmade(c, s) == 0, nil
 }

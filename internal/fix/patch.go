@@ -1,12 +1,12 @@
 package fix
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +15,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
@@ -25,62 +26,69 @@ const PatchFile = "fix.patch"
 // source is the path of a file or folder that is given from the top of the sources.
 func (f *Fix) source(name string) string { return filepath.Join(f.Project.Sources, name) }
 
-// patched gives the text of each build file that has been read so far, under some changes.
-func (f *Fix) patched(changes []made) (map[string][]byte, error) {
-	files := maps.Clone(f.sources)
-	for _, c := range changes {
-		for _, in := range c.form {
-			name := filepath.Join(in.Folder, rebuild.BuildFile)
-			if _, isRead := files[name]; !isRead {
-				text, err := os.ReadFile(f.source(name))
-				if err != nil {
-					return nil, err
-				}
-				f.sources[name], files[name] = text, text
-			}
-			files[name] = insert(files[name], in, f.reasonFor(c))
-		}
+// read takes a file that does not exist for an empty one.
+func (f *Fix) read(name string) (string, error) {
+	text, err := os.ReadFile(f.source(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
 	}
-	return files, nil
+	return string(text), err
 }
 
-// reasonFor is the comment of a change.
-func (f *Fix) reasonFor(c made) string {
+// setup has the text of each build file that has been read so far, under some changes.
+func (f *Fix) setup(changes []made) (s rebuild.Setup, err error) {
+	s.Files = maps.Clone(f.sources)
+	for _, c := range changes {
+		s.Options = append(s.Options, c.form.Options...)
+		s.Changes = append(s.Changes, rebuild.Applied{Change: c.Change, Targets: c.targets})
+		for _, edit := range c.form.Edits {
+			if _, isRead := s.Files[edit.File]; !isRead {
+				if f.sources[edit.File], err = f.read(edit.File); err != nil {
+					return s, err
+				}
+				s.Files[edit.File] = f.sources[edit.File]
+			}
+			s.Files[edit.File] = apply(edit, s.Files[edit.File], f.commentFor(c))
+		}
+	}
+	return s, nil
+}
+
+// apply keeps the file's own line endings.
+func apply(edit change.Edit, text, comment string) string {
+	lines := strings.Count(text, "\n")
+	if lines == 0 || strings.Count(text, "\r\n") < lines {
+		return edit.Apply(text, comment)
+	}
+	return strings.ReplaceAll(edit.Apply(strings.ReplaceAll(text, "\r\n", "\n"), comment), "\n", "\r\n")
+}
+
+// isEdited reports whether the last of some changes has found its place in any file.
+func (f *Fix) isEdited(changes []made) bool {
+	with, _ := f.setup(changes) // their files have been read
+	without, _ := f.setup(changes[:len(changes)-1])
+	return !maps.Equal(with.Files, without.Files)
+}
+
+func (f *Fix) commentFor(c made) string {
+	const width = 76
 	reason := show.Capital(c.text)
-	if saves := f.rows[c.key].Saves; saves != nil {
-		reason += fmt.Sprintf(": %s links %s sooner", f.target, show.Seconds(saves.Value))
+	if saves := f.rows[c.key].Saves; saves != nil && saves.Value > 0 && f.Project.IsWhole {
+		reason += fmt.Sprintf(": all links together take %s less", show.Seconds(saves.Value))
+	} else if saves != nil && saves.Value > 0 {
+		reason += fmt.Sprintf(": %s links %s sooner", f.Project.Goals[0], show.Seconds(saves.Value))
 	}
 	if caveat := c.Caveat(); caveat != "" {
 		reason += ". In return, " + caveat
 	}
-	return show.Text(reason) + "."
-}
-
-// projectCall matches the first call of project(), to the end of its line.
-var projectCall = regexp.MustCompile(`(?im)^[ \t]*project[ \t]*\((?:"[^"]*"|#.*\n|[^)"#])*\).*\n`)
-
-// insert adds lines with their comment, in the file's own line endings.
-func insert(text []byte, in change.Insertion, comment string) []byte {
-	const width = 78
-	at := len(text)
-	if call := projectCall.FindIndex(text); in.AfterProject && call != nil {
-		at = call[1]
-	}
-	added := "\n# " + strings.ReplaceAll(wordwrap.WrapString(comment, width), "\n", "\n# ") + "\n" + in.Lines
-	if at > 0 && text[at-1] != '\n' {
-		added = "\n" + added
-	}
-	if bytes.Contains(text, []byte("\r\n")) {
-		added = strings.ReplaceAll(added, "\n", "\r\n")
-	}
-	return slices.Concat(text[:at], []byte(added), text[at:])
+	return "# " + strings.ReplaceAll(wordwrap.WrapString(show.Text(reason)+".", width), "\n", "\n# ") + "\n"
 }
 
 // edited gives the files that the patch changes.
-func (f *Fix) edited() map[string][]byte {
-	files, _ := f.patched(f.best.changes) // each was read when its change was tried
-	maps.DeleteFunc(files, func(name string, text []byte) bool { return bytes.Equal(text, f.sources[name]) })
-	return files
+func (f *Fix) edited() map[string]string {
+	s, _ := f.setup(f.best.changes) // each was read when its change was tried
+	maps.DeleteFunc(s.Files, func(name, text string) bool { return text == f.sources[name] })
+	return s.Files
 }
 
 func (f *Fix) diff() (diff string) {
@@ -88,7 +96,11 @@ func (f *Fix) diff() (diff string) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		// A tab ends a name that has a space.
 		end := strings.Repeat("\t", min(strings.Count(name, " "), 1))
-		diff += udiff.Unified("a/"+name+end, "b/"+name+end, string(f.sources[name]), string(files[name]))
+		from := "a/" + name + end
+		if !text.Exists(f.source(name)) {
+			from = os.DevNull
+		}
+		diff += udiff.Unified(from, "b/"+name+end, f.sources[name], files[name])
 	}
 	return diff
 }
@@ -97,13 +109,13 @@ func (f *Fix) diff() (diff string) {
 func (f *Fix) Apply() error {
 	files := f.edited()
 	for name := range files {
-		if now, err := os.ReadFile(f.source(name)); err != nil || !bytes.Equal(now, f.sources[name]) {
+		if now, err := f.read(name); err != nil || now != f.sources[name] {
 			const cause = "it has changed since fix began, so the patch was not applied"
 			return fault.Input(f.source(name), cause, "Apply it by hand.")
 		}
 	}
 	for name, text := range files {
-		if err := os.WriteFile(f.source(name), text, 0o644); err != nil {
+		if err := os.WriteFile(f.source(name), []byte(text), 0o644); err != nil {
 			return err
 		}
 	}

@@ -24,15 +24,24 @@ const (
 //
 // Two logs differ by more than most changes do. So a few compiles are timed both ways, and the log only scales that.
 func (f *Fix) compileAdds(ctx context.Context, s *state) (*bisect.Estimate, error) {
-	wasCompiled := func(c rebuild.Compile) bool { return f.best.compiles[c.Object].Command != "" }
-	all := lists.Where(f.ofTarget(s.recompiles), wasCompiled)
+	// all has the compiles as they were, and changed each as it is now. Its object may have another name.
+	var all []rebuild.Compile
+	changed := map[string]rebuild.Compile{}
+	for _, now := range f.ofGoals(s.recompiles) {
+		changed[now.Target+" "+now.Source()] = now
+	}
+	for _, then := range f.best.compiles.ChangedSince(s.compiles) {
+		if changed[then.Target+" "+then.Source()].Args != nil {
+			all = append(all, then)
+		}
+	}
 	adds, margin := newSteps(f.best, s), 0.0
 	if len(all) == 0 && adds == 0 {
 		return nil, nil
 	}
 	if len(all) > 0 {
 		sample := f.best.sample(all)
-		then, now, err := f.timeBothWays(ctx, s, sample)
+		then, now, err := f.timeBothWays(ctx, s, sample, changed)
 		if rebuild.IsFailure(err) {
 			return nil, nil // a compile may work only within the build
 		} else if err != nil {
@@ -49,7 +58,7 @@ func (f *Fix) compileAdds(ctx context.Context, s *state) (*bisect.Estimate, erro
 // newSteps is the logged time of what only the later state makes: a library's own link, or a further object.
 func newSteps(before, after *state) (seconds float64) {
 	for output, took := range after.stepSeconds {
-		if _, isLogged := before.stepSeconds[output]; !isLogged && before.compiles[output].Command == "" {
+		if _, isLogged := before.stepSeconds[output]; !isLogged && before.compiles[output].Args == nil {
 			seconds += took
 		}
 	}
@@ -64,10 +73,11 @@ func (s *state) sample(compiles []rebuild.Compile) []rebuild.Compile {
 	return lists.First(sorted[len(sorted)/4:], min(1+len(sorted)/perSample, maxSize))
 }
 
-func (f *Fix) timeBothWays(ctx context.Context, s *state, sample []rebuild.Compile) (then, now float64, err error) {
+func (f *Fix) timeBothWays(ctx context.Context, s *state, sample []rebuild.Compile,
+	changed map[string]rebuild.Compile) (then, now float64, err error) {
 	for _, c := range sample {
-		before, errBefore := f.best.view.TimeCompile(ctx, f.best.compiles[c.Object])
-		after, errAfter := s.view.TimeCompile(ctx, c)
+		before, errBefore := f.best.view.TimeCompile(ctx, c)
+		after, errAfter := s.view.TimeCompile(ctx, changed[c.Target+" "+c.Source()])
 		if err := cmp.Or(errBefore, errAfter); err != nil {
 			return 0, 0, err
 		}
@@ -77,10 +87,10 @@ func (f *Fix) timeBothWays(ctx context.Context, s *state, sample []rebuild.Compi
 	return then, now, nil
 }
 
-// ofTarget leaves out the compiles that only other targets need.
-func (f *Fix) ofTarget(compiles []rebuild.Compile) []rebuild.Compile {
-	inputs := f.model.Inputs(f.target)
-	return lists.Where(compiles, func(c rebuild.Compile) bool { return slices.Contains(inputs, c.Target) })
+// ofGoals leaves out the compiles that only other targets need.
+func (f *Fix) ofGoals(compiles []rebuild.Compile) []rebuild.Compile {
+	inputs := f.model.Inputs(f.Project.Goals...)
+	return lists.Where(compiles, func(c rebuild.Compile) bool { return inputs[c.Target] })
 }
 
 func (s *state) compileSeconds(compiles []rebuild.Compile) float64 {
@@ -89,32 +99,40 @@ func (s *state) compileSeconds(compiles []rebuild.Compile) float64 {
 
 // rebuildTimes adds up the target's compiles and its link. It is nil where the build keeps no log.
 func (f *Fix) rebuildTimes(relink BeforeAfter) *BeforeAfter {
-	all := f.ofTarget(f.original.compiles.ChangedSince(nil))
+	all := f.ofGoals(f.original.compiles.ChangedSince(nil))
 	before := f.original.compileSeconds(all)
 	if before == 0 {
 		return nil
 	}
-	after := before
+	after := before + f.compilingAdds()
+	rough := bisect.Estimate{Value: 1, Low: 1 - logError, High: 1 + logError}
+	return &BeforeAfter{rough.Times(before).Plus(relink.Before), rough.Times(max(after, 0)).Plus(relink.After)}
+}
+
+// compilingAdds is what the patch adds to a full rebuild, beside its links.
+func (f *Fix) compilingAdds() (seconds float64) {
 	for _, c := range f.best.changes {
 		if adds := f.rows[c.key].CompileAdds; adds != nil {
-			after += adds.Value
+			seconds += adds.Value
 		}
 		// A full rebuild has all of a cache to fill.
 		if c.FillsCache() {
-			after += f.rows[c.key].Saves.Value
+			seconds += f.rows[c.key].Saves.Value
 		}
 	}
-	rough := bisect.Estimate{Value: 1, Low: 1 - logError, High: 1 + logError}
-	return &BeforeAfter{rough.Times(before).Plus(relink.Before), rough.Times(max(after, 0)).Plus(relink.After)}
+	return seconds
 }
 
 // bench times the user's benchmark without the patch and with it.
 func (f *Fix) bench(ctx context.Context) error {
 	const pairs = 5
 	f.Console.Log.Info().Msg("Timing your benchmark")
+	if err := f.make(ctx, f.best, lists.Where(f.best.all(), func(l *stateLink) bool { return !l.isMade })); err != nil {
+		return err
+	}
 	p := &pairing{measure: func(arm int) (bisect.Measurement, error) {
 		s := []*state{f.original, f.best}[arm]
-		return s.view.Shell(ctx, withProgram(f.Bench, s))
+		return s.view.Shell(ctx, f.withProgram(f.Bench, s))
 	}}
 	if err := p.fill(func(isFree bool) bool { return isFree || p.pairs < pairs }); err != nil {
 		return err

@@ -1,16 +1,10 @@
 package fix
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"path/filepath"
-	"reflect"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -18,8 +12,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/link"
-	"github.com/linkbisect/linkbisect/toolchain/output"
-	"github.com/linkbisect/linkbisect/toolchain/proc"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
@@ -33,11 +25,11 @@ type made struct {
 type state struct {
 	view    *rebuild.View
 	changes []made
-	// files has the text of each build file that has been written in its view.
-	files map[string][]byte
-	// compiles and link are the commands that the build system has made of those. link is nil until its inputs exist.
+	// before is the state that its last change was made to.
+	before *state
+	// compiles and links are what the build system has made of those. links is nil until their inputs exist.
 	compiles rebuild.Compiles
-	link     *link.Link
+	links    map[string]*stateLink
 	// recompiles lists the compiles that differ from those of the state before it.
 	recompiles []rebuild.Compile
 	// stepSeconds has the time of each compile, where the build keeps it.
@@ -45,13 +37,13 @@ type state struct {
 	diagnosis   *Diagnosis
 	// candidates lists the changes that apply to it, once they have been asked for.
 	candidates []candidate
-	facts      *output.Facts
 	checks     []Check
 	// slower, unless empty, names the kernels that need more of the GPU than in the state before.
 	slower string
 	// users names the other programs and shared libraries that have been built with its changes.
 	users []string
-	stopwatch
+	// rows is the command's, as they were before this state was kept.
+	rows map[string]Change
 }
 
 // last is the change that made it of the state before.
@@ -67,18 +59,15 @@ var errNoEffect = errors.New("no command changes, since the build's own settings
 func (f *Fix) generate(ctx context.Context, c candidate) (*state, error) {
 	var nearest *state
 	var firstFailure error
-	for _, form := range c.CMakeForms(f.forForms()) {
-		if len(form) == 0 {
-			continue
-		}
+	for _, form := range c.Forms(f.forms, c.targets) {
 		s, err := f.withForm(ctx, f.best, made{c, form})
 		switch {
 		case rebuild.IsFailure(err):
 			firstFailure = cmp.Or(firstFailure, err)
 			s.view.Discard()
-		case err != nil:
+		case err != nil && !errors.Is(err, errNoEffect):
 			return nil, err
-		case c.Recompiles() && len(s.recompiles) == 0, nearest != nil && unmade(c, s) >= unmade(c, nearest):
+		case err != nil, nearest != nil && unmade(c, s) >= unmade(c, nearest):
 			s.view.Discard()
 		default:
 			if nearest != nil {
@@ -93,33 +82,54 @@ func (f *Fix) generate(ctx context.Context, c candidate) (*state, error) {
 	if nearest == nil {
 		return nil, cmp.Or(firstFailure, errNoEffect)
 	}
+	nearest.nameWhatChanged()
 	return nearest, nil
 }
 
-func (f *Fix) forForms() change.Project {
-	p := change.Project{Language: f.model.Named(f.target).Link.Language, Folders: map[string]string{}}
-	for _, t := range f.model {
-		folder := t.Paths.Source
-		isGenerated := f.Project.Build != f.Project.Sources && proc.Within(f.Project.Build, f.Project.Sources) &&
-			proc.Within(f.source(folder), f.Project.Build)
-		if filepath.IsLocal(folder) && !isGenerated {
-			p.Folders[t.Name] = folder
-		}
+// nameWhatChanged takes out of the last change's text the libraries that its form has left as they were.
+func (s *state) nameWhatChanged() {
+	c := &s.changes[len(s.changes)-1]
+	if !c.Recompiles() || c.narrowed == nil || c.form.IsWide {
+		return
 	}
-	return p
+	for _, narrower := range c.narrowed(lists.Map(s.recompiles, func(of rebuild.Compile) string { return of.Target })) {
+		c.text, c.Libraries = narrower.text, narrower.Libraries
+	}
 }
+
+// describeForForms needs the model and the goals.
+func (f *Fix) describeForForms() {
+	p := f.Project
+	f.forms = change.Project{System: p.System, IsWhole: p.IsWhole, Given: p.Given}
+	f.forms.Targets = map[string]change.Definition{}
+	for name, t := range f.model {
+		f.forms.Targets[name] = t.Definition
+	}
+	for _, goal := range p.Goals {
+		f.forms.Links = lists.AppendNew(f.forms.Links, f.targetOf(goal))
+	}
+	f.forms.Users = func(library string) []string {
+		return lists.Where(f.model.Users([]string{library}), f.isGoal)
+	}
+}
+
+// targetOf gives the name that the build files have for a link.
+func (f *Fix) targetOf(link string) string { return cmp.Or(f.model.Named(link).Name, link) }
+
+func (f *Fix) isGoal(target string) bool { return slices.Contains(f.forms.Links, target) }
 
 // unmade counts the commands of a state that a change was meant to alter, and that lack it.
 func unmade(c candidate, s *state) int {
 	var commands []string
 	for _, compile := range s.compiles {
-		isOfDevice := strings.Contains(compile.Command, " -x cu ")
-		if slices.Contains(c.targets, compile.Target) && (isOfDevice || c.phase == final) {
-			commands = append(commands, compile.Command)
+		if !c.IsLinkFlag() && slices.Contains(c.targets, compile.Target) && (c.phase == final || compile.IsOfDevice()) {
+			commands = append(commands, quote.Command(compile.Args...))
 		}
 	}
-	if c.IsLinkFlag() && s.link != nil {
-		commands = append(commands, quote.Command(rebuild.Final(s.link).Args...))
+	for _, l := range s.links {
+		if c.IsLinkFlag() {
+			commands = append(commands, quote.Command(l.final().Args...))
+		}
 	}
 	return c.Unmade(commands)
 }
@@ -127,67 +137,129 @@ func unmade(c candidate, s *state) int {
 const forWholeProject = " (whole project)"
 
 // withForm generates the best state with a further change, and without those that this replaces. It begins with what
-// has been built in some state.
+// has been built in some state. It gives errNoEffect where it can already tell that no command changes.
 func (f *Fix) withForm(ctx context.Context, built *state, c made) (*state, error) {
 	view, err := built.view.Fork(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if c.form[0].AfterProject {
+	if c.form.IsWide && (!f.Project.IsWhole || c.Recompiles()) {
 		c.text += forWholeProject
 	}
-	s := &state{view: view, diagnosis: f.best.diagnosis, users: f.best.users}
+	s := &state{view: view, before: f.best, diagnosis: f.best.diagnosis, users: f.best.users}
 	s.changes = append(lists.Where(f.best.changes, func(kept made) bool { return !c.Replaces(kept.Change) }), c)
-	if s.files, err = f.patched(s.changes); err != nil {
+	setup, err := f.setup(s.changes)
+	if err != nil {
 		return s, err
 	}
-	for name, text := range s.files {
-		was, isWritten := built.files[name]
-		if !isWritten {
-			was = f.sources[name]
-		}
-		if !bytes.Equal(text, was) {
-			err = cmp.Or(err, view.WriteSource(ctx, name, text))
-		}
+	if len(c.form.Edits) > 0 && !f.isEdited(s.changes) {
+		return s, errNoEffect
 	}
-	if err := cmp.Or(err, view.Configure(ctx)); err != nil {
+	if err := view.Generate(ctx, setup); err != nil {
 		return s, err
 	}
-	s.compiles, err = view.Compiles(ctx)
+	if s.compiles, err = view.Compiles(ctx); err != nil {
+		return s, err
+	}
 	s.recompiles = s.compiles.ChangedSince(f.best.compiles)
-	return s, err
+	if c.Recompiles() && len(s.recompiles) == 0 {
+		return s, errNoEffect
+	} else if s.hasNewInputs() {
+		return s, nil
+	}
+	return s, f.capture(ctx, s)
 }
 
-// build makes all inputs of a state's link, and reads that link. A change of link flags needs nothing built.
+// altered names the targets whose code a state's last change alters.
+func (s *state) altered() []string {
+	targets := lists.Map(s.recompiles, func(c rebuild.Compile) string { return c.Target })
+	if s.last().ID != change.NoWholeArchive && !s.last().IsLinkFlag() {
+		targets = append(targets, s.last().targets...)
+	}
+	return lists.SortedSet(targets)
+}
+
+// readers gives a test for the links that hold the code which a state's last change alters.
+func (f *Fix) readers(s *state) func(link string) bool {
+	if !s.hasNewInputs() {
+		return func(string) bool { return false }
+	}
+	targets := append(f.model.Users(s.altered()), s.altered()...)
+	return func(link string) bool {
+		return !f.Project.IsWhole || slices.Contains(targets, f.targetOf(link))
+	}
+}
+
+// build makes the first links of the sample for a state that has new inputs, and then reads all.
 func (f *Fix) build(ctx context.Context, s *state) error {
-	if s.hasNewInputs() {
-		if _, err := s.view.Make(ctx, f.target); err != nil {
-			return err
-		}
+	if !s.hasNewInputs() {
+		return nil
+	}
+	readers := lists.Where(f.best.all(), func(l *stateLink) bool { return f.readers(s)(l.Target) })
+	first := names(lists.First(f.sampled(readers), minSampled))
+	if len(first) == 0 {
+		return errNoEffect
+	}
+	if err := s.view.Make(ctx, first...); err != nil {
+		return err
 	}
 	if err := f.capture(ctx, s); err != nil {
 		return err
 	}
-	if len(s.recompiles) == 0 && reflect.DeepEqual(s.link.Commands(), f.best.link.Commands()) {
-		return errNoEffect
+	f.countBuilt(lists.Where(s.all(), func(l *stateLink) bool { return slices.Contains(first, l.Target) }))
+	return nil
+}
+
+// capture reads the links of a changed state. It gives errNoEffect if they and the compiles are as they were.
+func (f *Fix) capture(ctx context.Context, s *state) error {
+	found, err := f.inspect(ctx, s.view, s.view.Links(), commands)
+	if err != nil {
+		return err
 	}
-	if !slices.Contains(f.touchedPhases(s), prelink) && s.phases[prelink] != nil {
-		s.phases[prelink] = f.best.phases[prelink]
+	if err := found.leftOutOf(s.before); err != nil && !s.hasNewInputs() {
+		return err
+	}
+	// One whose inputs the view has yet to build is taken to be as it was.
+	for _, l := range s.before.all() {
+		if !slices.ContainsFunc(found.Links, func(now linkFacts) bool { return now.Target == l.Target }) {
+			found.Links = append(found.Links, l.linkFacts)
+		}
+	}
+	s.adopt(found.Links, f.readers(s))
+	s.readSteps(ctx)
+	var isOther bool
+	for _, l := range s.links {
+		before := s.before.links[l.Target]
+		isOther = isOther || before == nil || !areAlike(l.Commands, before.Commands)
+		// The first timed link of one target can stand for the build's, if no archive lies between its commands.
+		if !s.hasNewInputs() && !f.Project.IsWhole && l.readsItsDeviceLinks() {
+			l.isReady = true
+		}
+	}
+	if !isOther && len(s.recompiles) == 0 {
+		return errNoEffect
 	}
 	return nil
 }
 
-// touchedPhases leaves out a device link that is as it was.
-func (f *Fix) touchedPhases(s *state) []string {
-	if len(s.recompiles) == 0 && reflect.DeepEqual(rebuild.Earlier(s.link), rebuild.Earlier(f.best.link)) {
-		return []string{final}
+func (l *stateLink) readsItsDeviceLinks() bool {
+	inputs := rebuild.InputsOf(l.final())
+	return !slices.ContainsFunc(l.earlier(), func(c link.Command) bool {
+		return !slices.Contains(inputs, rebuild.OutputOf(c))
+	})
+}
+
+func (s *state) readSteps(ctx context.Context) {
+	var own []link.Command
+	for _, l := range s.links {
+		own = append(own, l.Commands...)
 	}
-	return bothSteps
+	s.stepSeconds = s.view.StepSeconds(ctx, own)
 }
 
 // announce says what a rebuild will cost.
 func (f *Fix) announce(s *state) {
-	needed := f.ofTarget(s.recompiles)
+	needed := f.ofGoals(s.recompiles)
 	seconds := f.best.compileSeconds(needed)
 	if objects := show.Count(len(needed), "object"); seconds > 0 {
 		f.Console.Log.Info().Msgf("That compiles %s again, which took %s in all", objects, show.Seconds(seconds))
@@ -196,39 +268,17 @@ func (f *Fix) announce(s *state) {
 	}
 }
 
-// capture reads the link of a state whose inputs are built, and readies its stopwatch.
-func (f *Fix) capture(ctx context.Context, s *state) (err error) {
-	if s.link, err = s.view.Capture(ctx, f.target); err != nil {
-		return err
-	}
-	s.stepSeconds = s.view.StepSeconds(ctx, f.target, s.link)
-	commands := map[string][]link.Command{prelink: rebuild.Earlier(s.link), final: {rebuild.Final(s.link)}}
-	device, host := s.diagnosis.phase(prelink).Seconds, s.diagnosis.phase(final).Seconds
-	s.phases = map[string]*phaseTimes{prelink: {guess: device}, final: {guess: host}}
-	if len(rebuild.Earlier(s.link)) == 0 {
-		// Any device link runs inside the host's command.
-		s.phases = map[string]*phaseTimes{final: {guess: device + host}}
-	}
-	s.relink = func(ctx context.Context, phase string, limit time.Duration, keeps bool) (bisect.Measurement, error) {
-		return s.view.Relink(ctx, rebuild.Relink{Commands: commands[phase], Limit: limit, Keeps: keeps})
-	}
-	return nil
-}
-
 // diagnoseAgain surveys a state whose inputs are new, since other changes may apply to those.
 func (f *Fix) diagnoseAgain(ctx context.Context, s *state) error {
-	data, err := s.view.Self(ctx, "diagnose", f.target)
+	found, err := f.inspect(ctx, s.view, s.view.Links(), surveys)
 	if err != nil {
 		return err
 	}
-	s.diagnosis = &Diagnosis{}
-	if err := json.Unmarshal(data, s.diagnosis); err != nil {
-		return err
-	}
-	for _, p := range s.diagnosis.Phases {
-		f.timer.ledger.Add(bisect.Measurement{Seconds: p.Seconds})
-		if times := s.phases[stepOf(p.Tool)]; times != nil {
-			times.guess = p.Seconds
+	s.diagnosis = found.Diagnosis
+	f.timer.ledger.Add(bisect.Measurement{Seconds: s.diagnosis.Surveyed})
+	for _, facts := range found.Links {
+		if l := s.links[facts.Target]; l != nil {
+			l.Guess = facts.Guess
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 const (
@@ -20,6 +21,8 @@ const (
 	promising = 0.1
 	// freeSeconds of timing cost no one's patience, so short links get up to maxPairs.
 	freeSeconds, maxPairs = 2, 20
+	// A change is timed on this many links of a whole build, where it alters so many.
+	minSampled, maxSampled = 3, 8
 )
 
 // A stopwatch times the link of one state, and keeps the times by phase.
@@ -29,28 +32,17 @@ type stopwatch struct {
 	phases map[string]*phaseTimes
 }
 
-type phaseTimes struct {
-	// guess stands until there are samples.
-	guess   float64
-	samples []float64
-	// latest is the last of those, which ended then.
-	latest bisect.Measurement
-	ended  time.Time
-}
-
-// estimate is the typical time of some phases. One that the link does not have takes none.
-func (w *stopwatch) estimate(phases ...string) (sum bisect.Estimate) {
+// steps leaves out a phase that the link does not have.
+func (w *stopwatch) steps(phases []string) (steps []*phaseTimes) {
 	for _, phase := range phases {
-		if t := w.phases[phase]; t != nil && len(t.samples) > 0 {
-			sum = sum.Plus(compare.Typical(t.samples))
-		} else if t != nil {
-			sum = sum.Plus(compare.Typical([]float64{t.guess}))
+		if t := w.phases[phase]; t != nil {
+			steps = append(steps, t)
 		}
 	}
-	return sum
+	return steps
 }
 
-func (w *stopwatch) seconds(phases ...string) float64 { return w.estimate(phases...).Value }
+func (w *stopwatch) seconds(phases ...string) float64 { return sumOf(w.steps(phases)).Value }
 
 func (w *stopwatch) total() float64 { return w.seconds(bothSteps...) }
 
@@ -87,8 +79,7 @@ func (t *timer) link(ctx context.Context, w *stopwatch, phases []string, limit t
 		if err != nil {
 			return m, err
 		}
-		times.samples = append(times.samples, m.QuietSeconds())
-		times.latest, times.ended = m, t.now()
+		times.add(m, t.now())
 	}
 	sum, _ := w.latest(phases)
 	return sum, nil
@@ -120,16 +111,23 @@ func (p *pairing) ratio() bisect.Estimate { return p.Ratios(changed + 1)[changed
 // fill adds pairs, at least one, while more are wanted. isFree says that those so far have taken next to no time.
 func (p *pairing) fill(wantsMore func(isFree bool) bool) error {
 	for p.pairs == 0 || p.pairs < maxPairs && wantsMore(p.seconds < freeSeconds) {
-		for _, arm := range compare.Counterbalance(p.pairs+1, compare.Control, changed) {
-			m, err := p.measure(arm)
-			if err != nil {
-				return err
-			}
-			p.Add(p.pairs, arm, m)
-			p.seconds += m.Seconds
+		if err := p.addPair(); err != nil {
+			return err
 		}
-		p.pairs++
 	}
+	return nil
+}
+
+func (p *pairing) addPair() error {
+	for _, arm := range compare.Counterbalance(p.pairs+1, compare.Control, changed) {
+		m, err := p.measure(arm)
+		if err != nil {
+			return err
+		}
+		p.Add(p.pairs, arm, m)
+		p.seconds += m.Seconds
+	}
+	p.pairs++
 	return nil
 }
 
@@ -141,44 +139,79 @@ func (p *pairing) beforeAfter() BeforeAfter {
 
 // A trial is the timing of one change.
 type trial struct {
+	// links lists those that it alters. The first few are timed, a pair of each in turn.
+	links []twins
+	// total gives the time of all links without the change, and adds that of the links which only the change has.
+	total func() float64
+	adds  bisect.Estimate
+	// reserve is the seconds that its further pairs must leave of the budget.
+	reserve float64
+	// limit is the most seconds that it may take, or 0. With a limit no pair is free.
+	limit float64
+}
+
+// twins is one link without a change, and with it.
+type twins struct {
 	best, changed *stopwatch
 	// phases lists those that the change can touch.
 	phases []string
-	// inspect, unless nil, is called when the changed link has first run, and its output has been kept.
+	// prepare is called before its first pair, and reports whether the changed link's output must be kept. inspect is
+	// called when that has first run. Both may be nil.
+	prepare func() (keeps bool, err error)
 	inspect func() error
 	// warmsUp says that this first link is no sample.
 	warmsUp bool
-	// reserve is the seconds that its further pairs must leave of the budget.
-	reserve float64
+}
+
+// addressed is the time that the change can touch.
+func (of trial) addressed() float64 {
+	var steps []*phaseTimes
+	for _, l := range of.links {
+		steps = append(steps, l.best.steps(l.phases)...)
+	}
+	return sumOf(steps).Value
 }
 
 // saving stops as soon as it can tell, which favours lucky changes. So confirm times the whole patch afresh.
 func (t *timer) saving(ctx context.Context, of trial) (bisect.Estimate, error) {
+	sample := lists.First(of.links, maxSampled)
+	var keeps bool
 	p := &pairing{}
-	p.measure = func(arm int) (bisect.Measurement, error) {
-		switch {
-		case p.pairs == 0 && arm == compare.Control:
-			return t.control(ctx, of.best, of.phases)
-		case p.pairs == 0:
-			return t.firstLink(ctx, of)
+	p.measure = func(arm int) (m bisect.Measurement, err error) {
+		l := sample[p.pairs%len(sample)]
+		if p.pairs >= len(sample) {
+			return t.link(ctx, []*stopwatch{l.best, l.changed}[arm], l.phases, 0, false)
 		}
-		return t.link(ctx, []*stopwatch{of.best, of.changed}[arm], of.phases, 0, false)
+		if isFirstOfPair := len(p.Times(1-arm)) == p.pairs; isFirstOfPair && l.prepare != nil {
+			if keeps, err = l.prepare(); err != nil {
+				return m, err
+			}
+		}
+		if arm == compare.Control {
+			return t.control(ctx, l.best, l.phases)
+		}
+		return t.firstLink(ctx, l, keeps)
 	}
 	saving := func() bisect.Estimate {
 		ratio := p.ratio()
 		part := bisect.Estimate{Value: 1 - ratio.Value, Low: 1 - ratio.High, High: 1 - ratio.Low}
-		return part.Times(of.best.seconds(of.phases...))
+		return minus(part.Times(of.addressed()), of.adds)
 	}
 	err := p.fill(func(isFree bool) bool {
 		// Each look is a further chance to mistake noise for a saving, so only one that is sure to count ends it.
 		const maxCostlyPairs = 5
-		s, least := saving(), leastSaving(of.best.total())
-		if s.Low > least || s.High < least {
+		s, least := saving(), leastSaving(of.total())
+		if s.High < least {
 			return false
+		} else if s.Low > least {
+			return p.pairs < min(len(sample), minSampled)
 		}
 		// Only a saving that a few more pairs could make firm is worth them.
-		isPromising := s.Value > max(least, promising*of.best.seconds(of.phases...))
+		isPromising := s.Value > max(least, promising*of.addressed()) || p.pairs < min(len(sample), 2)
 		isCheap := p.pairs < maxCostlyPairs || p.pairSeconds() < 1
+		if of.limit > 0 {
+			isFree, isCheap = false, p.seconds < of.limit
+		}
 		return isFree || isPromising && isCheap && t.hasRoom(p.pairSeconds()+of.reserve)
 	})
 	if err != nil {
@@ -187,12 +220,14 @@ func (t *timer) saving(ctx context.Context, of trial) (bisect.Estimate, error) {
 	return saving(), nil
 }
 
-// firstLink is ended where it takes far longer than the control just has.
-func (t *timer) firstLink(ctx context.Context, of trial) (bisect.Measurement, error) {
+// firstLink is ended where it takes far longer than it did without the change.
+func (t *timer) firstLink(ctx context.Context, of twins, keeps bool) (bisect.Measurement, error) {
 	const maxRatio, slack = 2, 2 * time.Second
-	control, _ := of.best.latest(of.phases)
-	limit := time.Duration(maxRatio*control.Seconds*float64(time.Second)) + slack
-	m, err := t.link(ctx, of.changed, of.phases, limit, of.inspect != nil)
+	var limit time.Duration
+	if control, _ := of.best.latest(of.phases); control.Seconds > 0 {
+		limit = time.Duration(maxRatio*control.Seconds*float64(time.Second)) + slack
+	}
+	m, err := t.link(ctx, of.changed, of.phases, limit, keeps)
 	if err == nil && of.inspect != nil {
 		err = of.inspect()
 	}
@@ -210,8 +245,8 @@ func isWorthwhile(saving bisect.Estimate, total float64) bool {
 	return saving.Low > 0 && saving.Value > leastSaving(total)
 }
 
-// confirmingPairs is the least by which the whole patch is timed.
-const confirmingPairs = 2
+// confirmingPairs is the least by which the whole patch is timed. For a whole build, room is kept for confirmingLinks.
+const confirmingPairs, confirmingLinks = 2, 6
 
 // confirm times the whole patch against no change. Each of its changes has been firm by itself, so where the budget
 // ends before this is firm too, it need only agree.

@@ -36,11 +36,15 @@ func (m *machine) stopwatch(device, host float64) *stopwatch {
 	}
 }
 
+func ofOneLink(best, changed *stopwatch, phases []string, reserve float64) trial {
+	return trial{links: []twins{{best: best, changed: changed, phases: phases}}, total: best.total, reserve: reserve}
+}
+
 // patches reports whether a change ends in the patch.
 func (m *machine) patches(t *testing.T, full, ratio float64) bool {
 	t.Helper()
 	best, changed := m.stopwatch(1e-6, full), m.stopwatch(1e-6, full*ratio)
-	saving, err := m.saving(t.Context(), trial{best: best, changed: changed, phases: bothSteps, reserve: 3 * full})
+	saving, err := m.saving(t.Context(), ofOneLink(best, changed, bothSteps, 3*full))
 	if err != nil || !isWorthwhile(saving, best.total()) {
 		return false
 	}
@@ -78,7 +82,7 @@ func TestChangesShareAControlAndSkipAnUntouchedPhase(t *testing.T) {
 	best := m.stopwatch(100, 20)
 	for range 3 {
 		quick := m.stopwatch(100, 2)
-		saving, err := m.saving(t.Context(), trial{best: best, changed: quick, phases: []string{final}})
+		saving, err := m.saving(t.Context(), ofOneLink(best, quick, []string{final}, 0))
 		if err != nil || !isWorthwhile(saving, best.total()) {
 			t.Fatalf("it saves %+v: %v", saving, err)
 		}

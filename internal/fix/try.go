@@ -36,25 +36,33 @@ func (f *Fix) try(ctx context.Context, c candidate) error {
 			s.view.Discard()
 		}
 	}
-	failure, isRejected := errors.AsType[*rebuild.Failure](err)
 	switch {
 	case errors.Is(err, errNoEffect), errors.Is(err, rebuild.ErrTooSlow):
 		row.Outcome, row.Reason = NoGain, err.Error()
-	case isRejected:
-		row.Outcome, row.Reason = Rejected, failure.Error()
+	case rebuild.IsFailure(err):
+		row.Outcome, row.Reason = Rejected, firstLine(err)
 	default:
 		return err
 	}
 	return nil
 }
 
+// firstLine leaves out the marks that an error has been joined with.
+func firstLine(err error) string {
+	if failure, isFailure := errors.AsType[*rebuild.Failure](err); isFailure {
+		return failure.Error()
+	}
+	return err.Error()
+}
+
 // judgeLoadedWhole tries a change again that has lost members, with its libraries loaded whole. Nothing is compiled
 // again.
 func (f *Fix) judgeLoadedWhole(ctx context.Context, s *state, row, earlier *Change, rejection error) (*state, error) {
 	c := s.last()
-	libraries := lists.Where(c.targets, func(name string) bool { return f.model.Named(name).Type == "STATIC_LIBRARY" })
-	programs := lists.AppendNew([]string{f.target}, f.model.Users(libraries)...)
-	if c.form = c.form.LoadingWhole(libraries, programs); c.form == nil {
+	libraries := lists.Where(c.targets, func(name string) bool { return f.model.Named(name).Kind == rebuild.Archive })
+	programs := f.model.Users(libraries)
+	var exists bool
+	if c.form, exists = c.form.LoadingWhole(libraries, programs); !exists {
 		return nil, rejection
 	}
 	f.Console.Log.Info().Msgf("That loses constructors, so trying it with %s loaded whole", briefly(libraries))
@@ -77,10 +85,10 @@ func (f *Fix) judge(ctx context.Context, s *state, row, earlier *Change) (err er
 	if err := f.build(ctx, s); err != nil {
 		return err
 	}
-	row.Text = s.last().text
+	row.Text, row.Libraries = s.last().text, append([]string{}, s.last().Libraries...)
 	if earlier != nil {
 		row.Saves, row.CompileAdds = earlier.Saves, earlier.CompileAdds
-		err = f.checkKnown(ctx, s)
+		err = f.checkLink(ctx, s, f.sampled(s.touched())[0])
 	} else {
 		err = f.checkAndTime(ctx, s, row)
 	}
@@ -91,12 +99,14 @@ func (f *Fix) judge(ctx context.Context, s *state, row, earlier *Change) (err er
 		row.Outcome, row.Reason = NoGain, f.noGain(*row.Saves)
 		return nil
 	}
+	if err := f.checkBuild(ctx, s, f.offer(s) == ""); err != nil {
+		return err
+	}
 	if s.slower != "" && row.Price == change.None {
 		row.Price = change.Speed
 	}
-	offer := f.offer(s)
-	if err := f.checkBuild(ctx, s, offer == ""); err != nil {
-		return err
+	if saves := diskSaves(s); f.Project.IsWhole && s.hasNewInputs() {
+		row.DiskSaves = saves
 	}
 	if earlier == nil && s.hasNewInputs() {
 		if row.CompileAdds, err = f.compileAdds(ctx, s); err != nil {
@@ -106,7 +116,7 @@ func (f *Fix) judge(ctx context.Context, s *state, row, earlier *Change) (err er
 	if row.Option, err = f.ownOption(ctx, s.last().candidate); err != nil {
 		return err
 	}
-	if offer != "" {
+	if offer := f.offer(s); offer != "" {
 		row.Outcome, row.Reason = Offered, offer
 		return nil
 	}
@@ -131,16 +141,22 @@ func (f *Fix) offer(s *state) string {
 }
 
 func (f *Fix) checkAndTime(ctx context.Context, s *state, row *Change) error {
-	t := trial{best: &f.best.stopwatch, changed: &s.stopwatch, phases: f.touchedPhases(s)}
-	t.warmsUp, t.reserve = rebuild.HasCache(s.link), f.reserve(s.last().candidate)
-	if !s.hasNewInputs() {
-		t.inspect = func() error { return f.checkOutput(ctx, s) }
-	} else {
-		// The build has linked it once.
-		defer func() { f.timer.ledger.Add(bisect.Measurement{Seconds: s.seconds(t.phases...)}) }()
-		if err := f.checkOutput(ctx, s); err != nil {
+	t := trial{total: f.best.total, reserve: f.reserve(s.last().candidate)}
+	if f.Project.IsWhole {
+		const partOfBudget = 0.2
+		t.limit = partOfBudget * f.budgetSeconds()
+	}
+	for _, l := range f.sampled(s.touched()) {
+		if f.best.links[l.Target] != nil {
+			t.links = append(t.links, f.twinsOf(ctx, s, l))
+			continue
+		}
+		// The sample's links read it, so it has been built.
+		l.isReady, l.isMade = true, true
+		if _, err := f.timer.link(ctx, &l.stopwatch, bothSteps, 0, false); err != nil {
 			return err
 		}
+		t.adds = t.adds.Plus(sumOf(l.steps(bothSteps)))
 	}
 	saves, err := f.timer.saving(ctx, t)
 	if err == nil {
@@ -149,15 +165,23 @@ func (f *Fix) checkAndTime(ctx context.Context, s *state, row *Change) error {
 	return err
 }
 
-// checkKnown links a state once, whose saving an earlier start has timed.
-func (f *Fix) checkKnown(ctx context.Context, s *state) error {
-	if _, err := f.timer.link(ctx, &s.stopwatch, f.touchedPhases(s), 0, !s.hasNewInputs()); err != nil {
-		return err
+// twinsOf checks a link's output as soon as there is one, so that a wrong one is not timed.
+func (f *Fix) twinsOf(ctx context.Context, s *state, l *stateLink) twins {
+	best := f.best.links[l.Target]
+	check := func() error { return f.checkOutput(ctx, s, l) }
+	return twins{
+		best: &best.stopwatch, changed: &l.stopwatch, phases: l.touched,
+		warmsUp: rebuild.HasCache(l.final()), inspect: check,
+		prepare: func() (keeps bool, err error) {
+			if err := f.ready(ctx, f.best, best); err != nil {
+				return false, err
+			}
+			if err := f.ready(ctx, s, l); err != nil || !l.isMade {
+				return true, err
+			}
+			return false, check()
+		},
 	}
-	if rebuild.HasCache(s.link) {
-		s.phases[final].samples = nil
-	}
-	return f.checkOutput(ctx, s)
 }
 
 func (f *Fix) noGain(saves bisect.Estimate) string {
@@ -172,7 +196,18 @@ func (f *Fix) noGain(saves bisect.Estimate) string {
 
 // keep makes a state the best. isTimedNow is false where its saving holds those of the changes that it replaces.
 func (f *Fix) keep(ctx context.Context, s *state, row *Change, isTimedNow bool) error {
+	s.rows = map[string]Change{}
+	for key, row := range f.rows {
+		s.rows[key] = *row
+	}
 	row.Outcome, row.Reason = Kept, ""
+	if s.last().ID == change.UseLinker && f.Project.System == change.Bazel {
+		row.Reason = "every machine that builds this then needs " + s.last().Value
+	}
+	if s.last().form.IsWide && s.last().IsLinkFlag() && !f.Project.IsWhole {
+		const wide = "; that reaches the project's other links too, which only 'fix --all' checks"
+		row.Reason = strings.TrimPrefix(row.Reason+wide, "; ")
+	}
 	if s.last().FillsCache() {
 		row.Reason = "the cache was timed with every module in it; one that has changed is still compiled"
 	}
@@ -188,7 +223,7 @@ func (f *Fix) keep(ctx context.Context, s *state, row *Change, isTimedNow bool) 
 		}
 	}
 	// Its other users have been built since the log was read.
-	s.stepSeconds = s.view.StepSeconds(ctx, f.target, s.link)
+	s.readSteps(ctx)
 	f.best = s
 	if !s.hasNewInputs() {
 		return nil

@@ -48,6 +48,7 @@ func Check(f *check.Findings) *Document {
 	if c := blamed(f); c != nil {
 		d.aboutChange(f, c)
 	}
+	d.suggestion(f.Fix)
 	isMeasured := slices.ContainsFunc(f.Limits, func(l check.Limit) bool { return !l.Unmeasured })
 	if len(f.Changes)+len(f.Setup) > 0 || (f.Verdict != check.Pass && isMeasured) {
 		d.Heading("Limits")
@@ -71,6 +72,20 @@ func Check(f *check.Findings) *Document {
 		d.Say("Spent %.1f full links (%s beyond the surveys).", f.Spent.FullLinks, show.Count(f.Timed, "timed link"))
 	}
 	return d
+}
+
+func (d *Document) suggestion(s *check.Suggestion) {
+	if s == nil {
+		return
+	}
+	changes := show.List(lists.Map(s.Changes, func(c check.Suggested) string { return c.Name + " for " + c.Library }))
+	d.Heading("The way back")
+	if s.IsEnough {
+		d.Say("This is likely to bring the link back under the limit: %s. To build, check and time that:", changes)
+	} else {
+		d.Say("This may take back only a part: %s. To build, check and time that, and any other change:", changes)
+	}
+	d.Code(s.Command)
 }
 
 // aboutChange says what pulls a library in, and what to do about it.

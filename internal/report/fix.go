@@ -11,40 +11,135 @@ import (
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/change"
+	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
-// Fix lays out a patch, which lies at a path. isApplied says that it is in the sources already.
-func Fix(f *fix.Findings, path string, isApplied bool) *Document {
+// FixPlaces is where a patch and its build lie. IsApplied says that it is in the sources already.
+type FixPlaces struct {
+	Patch, Build string
+	IsApplied    bool
+}
+
+// Fix lays out a patch, or the flags that stand for one.
+func Fix(f *fix.Findings, at FixPlaces) *Document {
 	d := &Document{}
-	before, after := show.Seconds(f.Relink.Before.Value), show.Seconds(f.Relink.After.Value)
-	if f.Patch == nil {
+	switch before := show.Seconds(f.Relink.Before.Value); {
+	case f.Patch != nil:
+		d.Title("With this patch " + gain(f) + ": " + at.Patch)
+	case f.HasFix():
+		d.Title("With these flags " + gain(f))
+	case f.Links > 0:
+		const none = "No change that was tried and allowed makes the %s of %s shorter, so there is no patch."
+		d.Title(fmt.Sprintf(none, before, show.Count(f.Links, "link")))
+	default:
 		const none = "No change that was tried and allowed makes the %s link of %s faster, so there is no patch."
 		d.Title(fmt.Sprintf(none, before, f.Target))
-	} else {
-		d.Title(fmt.Sprintf("With this patch %s links in %s, not %s: %s", f.Target, after, before, path))
 	}
 	if !f.Complete {
 		d.Say("This is what was found before the command was stopped.")
 	}
-	d.changesOf(f, fix.Kept, "in the patch", "relink saves")
+	d.changesOf(f, fix.Kept, map[bool]string{true: "in the patch", false: "kept"}[f.Patch != nil], "relink saves")
 	d.changesOf(f, fix.Offered, "at a price", "saves another")
 	d.notInPatch(f)
 	d.ownOptions(f)
 	d.Warnings(f.Warnings)
-	if f.Patch == nil {
+	if !f.HasFix() {
 		return d
 	}
-	d.Heading("")
-	d.Say("Checked: %s.", checked(f.Checks))
-	d.beforeAfter("Compiling all of it and linking, one step after another", f.Rebuild)
-	d.beforeAfter("Your benchmark", f.RunTime)
-	if isApplied {
+	d.evidence(f)
+	d.flags(f.Flags)
+	if at.IsApplied {
 		d.Say("It has been applied to %s.", f.Sources)
-	} else {
+	} else if f.Patch != nil {
 		d.Say("Apply it:")
-		d.Code(quote.Command("patch", "-p1", "-d", f.Sources, "-i", path))
+		d.Code(quote.Command("patch", "-p1", "-d", f.Sources, "-i", at.Patch))
 	}
+	d.reconfigure(f, at.Build)
 	return d
+}
+
+// FixRequest describes a patch to those who review it. It has no path of the machine that made it.
+func FixRequest(f *fix.Findings) *Document {
+	d := &Document{}
+	d.Title("Link faster: " + gain(f))
+	d.changesOf(f, fix.Kept, "change", "relink saves")
+	for _, c := range f.Changes {
+		if caveat := (change.Change{ID: c.ID}).Caveat(); c.Outcome == fix.Kept && caveat != "" {
+			d.Item("To %s has a price: %s.", c.Text, caveat)
+		}
+	}
+	d.evidence(f)
+	d.Say("Each change was built, and timed in pairs against the link without it, by linkbisect fix. "+
+		"Before: %s. After: %s. These are 95%% intervals, on one machine.",
+		show.Estimate(f.Relink.Before), show.Estimate(f.Relink.After))
+	d.flags(f.Flags)
+	d.reconfigure(f, "BUILD")
+	d.changesOf(f, fix.Offered, "left out for its price", "saves another")
+	return d
+}
+
+func gain(f *fix.Findings) string {
+	before, after := show.Seconds(f.Relink.Before.Value), show.Seconds(f.Relink.After.Value)
+	switch {
+	case f.Links == 0:
+		return fmt.Sprintf("%s links in %s, not %s", f.Target, after, before)
+	case f.Relink.Before == f.Relink.After:
+		return fmt.Sprintf("the build's %s fit into memory", show.Count(f.Links, "link"))
+	}
+	return fmt.Sprintf("the build's %s %s, not %s", show.Count(f.Links, "link takes|links take"), after, before)
+}
+
+// evidence says what was checked, and what else the patch does.
+func (d *Document) evidence(f *fix.Findings) {
+	d.Heading("")
+	if len(f.Checks) > 0 {
+		d.Say("Checked: %s.", checked(f.Checks))
+	}
+	if f.Links > 0 && len(f.Built) > 0 {
+		const maxNamed = 12
+		built := slices.Clip(lists.First(f.Built, maxNamed))
+		if more := len(f.Built) - len(built); more > 0 {
+			built = append(built, fmt.Sprint(more, " more, which fix.json names"))
+		}
+		d.Say("That is of %d of the %s: %s. The others were not linked with the patch; "+
+			"where it gives them other inputs, their symbols were resolved.",
+			len(f.Built), show.Count(f.Links, "link"), show.List(built))
+	}
+	d.beforeAfter("Compiling all of it and linking, one step after another", f.Rebuild)
+	if f.Wall != nil {
+		d.Say("By the clock, the build that was recorded took %s, and would take about %s.",
+			show.Seconds(f.Wall.Before.Value), show.Estimate(f.Wall.After))
+	}
+	d.beforeAfter("Your benchmark", f.RunTime)
+}
+
+// flags lists together the files whose commands change alike.
+func (d *Document) flags(all []rebuild.Flags) {
+	var edits []string
+	files := map[string][]string{}
+	for _, f := range all {
+		var parts []string
+		if len(f.Add) > 0 {
+			parts = append(parts, "add "+quote.Command(f.Add...))
+		}
+		if len(f.Remove) > 0 {
+			parts = append(parts, "take out "+quote.Command(f.Remove...))
+		}
+		edit := strings.Join(parts, ", and ")
+		edits, files[edit] = lists.AppendNew(edits, edit), append(files[edit], f.File)
+	}
+	for _, edit := range edits {
+		d.Say("At the end of the command for each of these, %s", edit)
+		d.Code(strings.Join(lists.Map(files[edit], show.Text), "\n"))
+	}
+}
+
+func (d *Document) reconfigure(f *fix.Findings, build string) {
+	if len(f.Options) > 0 {
+		d.Say("Meson reads default options only when it sets up a folder. For one that is set up already:")
+		d.Code(quote.Command(append([]string{"meson", "configure", build}, f.Options...)...))
+	}
 }
 
 // checked names together the checks that have only counted what is the same.
@@ -87,6 +182,12 @@ func (d *Document) changesOf(f *fix.Findings, outcome, title, saves string) {
 	}
 	for _, reason := range reasons {
 		d.Item("%s", show.Capital(reason))
+	}
+	const minBytes = 1 << 20
+	for _, c := range changes {
+		if c.DiskSaves >= minBytes {
+			d.Item("To %s also saves about %s of disk.", c.Text, show.Bytes(c.DiskSaves))
+		}
 	}
 }
 

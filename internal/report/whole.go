@@ -13,7 +13,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
-	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -174,28 +173,20 @@ func (d *Document) slowestLinks(w *result.Whole) {
 }
 
 func (d *Document) wholeRemedies(w *result.Whole) {
-	const minPart = 0.005
 	isBazel := slices.ContainsFunc(w.Links, func(l result.WholeLink) bool { return strings.Contains(l.Target, "//") })
-	d.headingFor(len(w.Remedies), "Remedies, each by itself")
-	for _, r := range w.Remedies {
-		name, links := show.Capital(r.Name), show.Count(r.Links, "link")
+	remedies := lists.Where(w.Remedies, func(r result.Remedy) bool { return r.SavesSomethingOf(w.Seconds.Value) })
+	d.headingFor(len(remedies), "Remedies, each by itself")
+	for _, r := range remedies {
 		basis := "modelled, not timed"
 		if r.Basis == result.Measured {
 			basis = "timed on " + show.Count(max(r.Tried, 1), "of them|of them")
 		}
-		saving := fmt.Sprintf("%s (%s) over %s; %s", show.Estimate(r.Saving), partOf(w, r.Saving), links, basis)
-		switch {
-		case r.Failure != "":
-			d.Item("%s: as the libraries are built, that does not link, so it was not timed.", name)
-			d.Code(firstLines(r.Failure))
-		case r.Kind == change.DropUnused && r.Saving.High < minPart*w.Seconds.Value:
-			d.Item("%s: saves next to nothing over %s. %s", name, links, r.Advice.Change)
-		case r.Kind != change.DropUnused && r.Saving.Low <= 0:
-			d.Item("%s: no saving is shown. It comes to %s.", name, saving)
-		default:
-			d.Item("%s: saves %s. %s", name, saving, r.Advice.Change)
-			d.Code(map[bool]string{false: r.Advice.CMake, true: r.Advice.Bazel}[isBazel])
-		}
+		d.Item("%s: saves %s (%s) over %s; %s. %s", show.Capital(r.Name), show.Estimate(r.Saving), partOf(w, r.Saving),
+			show.Count(r.Links, "link"), basis, r.Advice.Change)
+		d.Code(cmp.Or(r.Advice.Meson, map[bool]string{false: r.Advice.CMake, true: r.Advice.Bazel}[isBazel]))
+	}
+	if len(remedies) > 0 {
+		d.Say("'linkbisect fix --all' builds and checks these and other changes, and writes one patch.")
 	}
 }
 

@@ -180,7 +180,7 @@ func (d *Document) advice(a *result.Advice) {
 		return
 	}
 	d.Say("Advice, not measured: %s", a.Change)
-	for _, lines := range []struct{ system, text string }{{"CMake", a.CMake}, {"Bazel", a.Bazel}} {
+	for _, lines := range []struct{ system, text string }{{"CMake", a.CMake}, {"Bazel", a.Bazel}, {"Meson", a.Meson}} {
 		if lines.text != "" {
 			d.Item("%s:", lines.system)
 			d.Code(lines.text)

@@ -222,13 +222,23 @@ type Advice struct {
 	// CMake and Bazel can be pasted as they are. Each is empty where no few lines make the change.
 	CMake string `json:"cmake"`
 	Bazel string `json:"bazel"`
+	// Meson stands for both in a build of Meson's.
+	Meson string `json:"meson,omitempty"`
+	// Changes is not saved.
+	Changes []change.Change `json:"-"`
 	// Next names a tool to look further with, or is empty.
 	Next string `json:"next"`
 }
 
-// NewAdvice spells advice for each build system.
-func NewAdvice(a change.Advice) Advice {
-	return Advice{Change: a.Text, CMake: a.CMake(), Bazel: a.Bazel(), Next: a.Next}
+// NewAdvice spells advice for each build system that a link may be of. system is its description's.
+func NewAdvice(a change.Advice, system string) Advice {
+	advice := Advice{Change: a.Text, Next: a.Next, Changes: a.Changes}
+	if change.System(system) == change.Meson {
+		advice.Meson = a.Meson()
+	} else {
+		advice.CMake, advice.Bazel = a.CMake(), a.Bazel()
+	}
+	return advice
 }
 
 // An Interaction is time that libraries cost only together. It is part of their shares.

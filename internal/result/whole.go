@@ -104,7 +104,7 @@ type WholeLibrary struct {
 
 // A Remedy is a change to the build, with what it saves over all links.
 type Remedy struct {
-	// Kind is device-link-once, make-shared or drop-unused.
+	// Kind is use-linker, device-link-once, make-shared or drop-unused.
 	Kind      change.ID `json:"kind"`
 	Name      string    `json:"name"`
 	Libraries []string  `json:"libraries"`
@@ -116,8 +116,14 @@ type Remedy struct {
 	Once   float64         `json:"once_seconds"`
 	Basis  string          `json:"basis"`
 	Advice Advice          `json:"advice"`
-	// Failure holds the linker's output, if the change did not link. Saving is then zero.
+	// Failure is only in a saved run that lists a change which did not link. It holds the linker's output.
 	Failure string `json:"failure,omitempty"`
+}
+
+// SavesSomethingOf reports whether its saving is firm, and counts in links of so many seconds.
+func (r Remedy) SavesSomethingOf(seconds float64) bool {
+	const minPart = 0.01
+	return r.Saving.Low > 0 && r.Saving.Value >= minPart*seconds
 }
 
 // A Class is the links of one phase that have the same tool and flags.

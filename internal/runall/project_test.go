@@ -9,6 +9,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/simulated"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -88,6 +89,9 @@ func (p *project) Commands(l, _ int) []link.Command { return p.commands(l, bisec
 func (p *project) Without(_ context.Context, l, _ int, _ []int) ([]link.Command, error) {
 	return p.commands(l, "", p.Targets[l]), nil
 }
+
+// WithLinker finds no other linker installed.
+func (*project) WithLinker(int, int, change.Change) []link.Command { return nil }
 
 // Prelink leaves nothing of the libraries' cost to the consumer.
 func (p *project) Prelink(_ context.Context, l, _ int, libraries []int) (once, consumer []link.Command, err error) {

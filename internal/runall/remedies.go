@@ -24,8 +24,8 @@ type remedy struct {
 	// priorError is how far the true saving may be from the predicted one, as a part of that.
 	priorError float64
 	// needsTrial says that the fit cannot tell whether it helps, or even links.
-	needsTrial, isPrebuilt bool
-	changes                []stepChange
+	needsTrial bool
+	changes    []stepChange
 }
 
 // A stepChange is a remedy in one step.
@@ -40,7 +40,7 @@ type stepChange struct {
 // describe names the remedy after the first change of its advice.
 func (r *remedy) describe(advice change.Advice) {
 	first := advice.Changes[0]
-	r.Kind, r.Name, r.Advice = first.ID, first.NameForAll(), result.NewAdvice(advice)
+	r.Kind, r.Name, r.Advice = first.ID, first.NameForAll(), result.NewAdvice(advice, r.family.System)
 }
 
 func (r *remedy) predicted() (saving multilink.Draws) {
@@ -65,7 +65,7 @@ func (v *View) candidates() (all []*remedy) {
 				chosen = append(chosen, r)
 			}
 		}
-		all = append(all, chosen...)
+		all = slices.Concat(all, chosen, v.otherLinkers(f))
 		if r := v.dropUnused(f); r != nil {
 			all = append(all, r)
 		}
@@ -162,7 +162,7 @@ func (v *View) prelinked(f *family, library int) *remedy {
 	}
 	backend := backend.Of(f.Tool)
 	r.describe(backend.AdvisePrelink(f.Describe(libraries...)))
-	r.isPrebuilt, r.needsTrial = libraries[0].Prebuilt, backend.Can().MakesProgram
+	r.needsTrial = backend.Can().MakesProgram
 	// What leaves a device link is just what the fit has priced. A shared library costs something to read instead.
 	const ofRemoval, ofSharing = 0.2, 0.4
 	r.priorError = ofRemoval
@@ -210,6 +210,27 @@ func (v *View) predictPrelink(r *remedy) {
 	}
 }
 
+// otherLinkers leaves alone a family with IR, which another linker may drop without a word.
+func (v *View) otherLinkers(f *family) (all []*remedy) {
+	hasIR := func(lib survey.Library) bool { return f.Describe().Total(lib, survey.IR) > 0 }
+	if f.Mode != "" || slices.ContainsFunc(f.Libraries, hasIR) || len(f.working) == 0 {
+		return nil
+	}
+	for _, c := range backend.FasterLinkers(f.Tool) {
+		const usualSaving = 0.5
+		r := &remedy{family: f, priorError: 1, needsTrial: true}
+		r.Libraries = []string{}
+		r.describe(change.Advice{Text: "That is " + c.Flags + " on each; the outputs were not checked.", Changes: []change.Change{c}})
+		for _, s := range f.working {
+			changed := stepChange{step: s}
+			changed.saving.Add(usualSaving, s.seconds())
+			r.changes = append(r.changes, changed)
+		}
+		all = append(all, r)
+	}
+	return all
+}
+
 // dropUnused takes each archive off the steps of a family, where no step of that link loads anything of it.
 func (v *View) dropUnused(f *family) *remedy {
 	// A toolkit's small archives come with every link, and are no target's to drop.
@@ -237,9 +258,7 @@ func (v *View) dropUnused(f *family) *remedy {
 		return cmp.Or(cmp.Compare(seconds[b], seconds[a]), cmp.Compare(a, b))
 	})
 	r.describe(change.Change{ID: change.DropUnused, Libraries: r.Libraries, Value: f.Phase}.Advice(""))
-	// However little it saves, the last phase lists what the links do not need.
-	isListed := backend.Of(f.Tool).Can().MakesProgram || v.isWorthTrying(r) || len(v.timingsOf(r)) > 0
-	if len(r.changes) == 0 || !isListed {
+	if len(r.changes) == 0 || !v.isWorthTrying(r) && len(v.timingsOf(r)) == 0 {
 		return nil
 	}
 	return r

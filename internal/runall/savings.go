@@ -1,7 +1,6 @@
 package runall
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -21,6 +20,17 @@ func (r *Run) tryRemedies(ctx context.Context) error {
 	seconds := min(forRemedies*r.allowed()-spent, r.left(forTest))
 	untried := slices.DeleteFunc(r.view.candidates(), func(c *remedy) bool {
 		return r.view.isTried(c) || !r.view.isWorthTrying(c)
+	})
+	// One other linker shows whether that is the way, so only the first that is installed is timed.
+	var hasLinker bool
+	untried = lists.Where(untried, func(c *remedy) bool {
+		if c.Kind != change.UseLinker {
+			return true
+		}
+		first := c.changes[0]
+		isWanted := !hasLinker && r.Linker.WithLinker(first.link, first.index, c.Advice.Changes[0]) != nil
+		hasLinker = hasLinker || isWanted
+		return isWanted
 	})
 	promised := lists.Sum(untried, func(c *remedy) float64 { return c.predicted().Mean() })
 	for _, c := range untried {
@@ -96,9 +106,13 @@ func (r *Run) changed(ctx context.Context, c *remedy, ch stepChange, asBuilt ord
 	once, changed = asBuilt, asBuilt
 	once.Purpose, changed.Purpose = rundir.Once, rundir.Changed
 	changed.Seconds -= ch.saving.Mean()
-	if c.Kind == change.DropUnused {
+	switch c.Kind {
+	case change.DropUnused:
 		changed.Commands, err = r.Linker.Without(ctx, ch.link, ch.index, ch.libraries)
 		return order{}, changed, err
+	case change.UseLinker:
+		changed.Commands = r.Linker.WithLinker(ch.link, ch.index, c.Advice.Changes[0])
+		return order{}, changed, nil
 	}
 	once.Commands, changed.Commands, err = r.Linker.Prelink(ctx, ch.link, ch.index, ch.libraries)
 	if once.Commands == nil {
@@ -124,8 +138,7 @@ func (v *View) remedies() []result.Remedy {
 		if c.needsTrial && !v.isTried(c) {
 			continue
 		}
-		// That a vendor's archive cannot be made shared says nothing of the shared form that the vendor has.
-		if judged := v.judge(c); judged.Failure == "" || !c.isPrebuilt {
+		if judged := v.judge(c); judged.SavesSomethingOf(v.Mean()) {
 			remedies = append(remedies, judged)
 		}
 	}
@@ -140,8 +153,7 @@ func (v *View) judge(r *remedy) result.Remedy {
 	if v.isTried(r) {
 		judged.Basis = result.Measured
 	}
-	if i := slices.IndexFunc(timings, func(t rundir.Timing) bool { return t.Failure != "" && !isAsBuilt(t) }); i >= 0 {
-		judged.Failure = cmp.Or(timings[i].Output, string(timings[i].Failure))
+	if slices.ContainsFunc(timings, func(t rundir.Timing) bool { return t.Failure != "" && !isAsBuilt(t) }) {
 		return judged
 	}
 	var scaled, saving multilink.Draws
@@ -211,7 +223,7 @@ func (r *remedy) factor(timings []rundir.Timing) (factor, spread float64, links 
 
 // once is the time of what a remedy links once for all.
 func (r *remedy) once(timings []rundir.Timing, rng *rand.Rand) multilink.Draws {
-	if r.Kind == change.DropUnused {
+	if r.Kind == change.DropUnused || r.Kind == change.UseLinker {
 		return nil
 	}
 	if i := slices.IndexFunc(timings, func(t rundir.Timing) bool { return t.Purpose == rundir.Once }); i >= 0 {

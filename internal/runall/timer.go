@@ -9,6 +9,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
@@ -18,6 +19,7 @@ type Linker interface {
 	Link(l int) *link.Link
 	Commands(l, step int) []link.Command
 	Without(ctx context.Context, l, step int, libraries []int) ([]link.Command, error)
+	WithLinker(l, step int, c change.Change) []link.Command
 	Prelink(ctx context.Context, l, step int, libraries []int) (once, consumer []link.Command, err error)
 	Holdings(ctx context.Context, l, step int, once []link.Command) ([]forecast.Load, error)
 	Time(ctx context.Context, rawLinks []toolchain.RawLink, options toolchain.Options,

@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/backend/nvlink"
 	"github.com/linkbisect/linkbisect/toolchain/backend/offload"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -69,4 +70,14 @@ func Of(tool string) Backend {
 // IsLinker reports whether what a program prints for --version is the banner of a known host linker.
 func IsLinker(output string) bool {
 	return slices.ContainsFunc(dialects, func(d ld.Dialect) bool { return d.Version(output) != "" })
+}
+
+// FasterLinkers lists the changes to a linker that uses every core, for one that does not.
+func FasterLinkers(tool string) (changes []change.Change) {
+	for _, d := range []ld.Dialect{lld, mold} {
+		if name := Of(tool).Name(); name == gnu.Linker || name == gold.Linker {
+			changes = append(changes, change.Change{ID: change.UseLinker, Value: d.Linker, Flags: "-fuse-ld=" + d.UseLD})
+		}
+	}
+	return changes
 }

@@ -83,7 +83,7 @@ func nameInputs(l *link.Link, inputs []string, targets map[string]string) {
 // nameCompilers fills in l.Compilers, from the folders of the objects that go into each of its archives.
 func (f *found) nameCompilers(l *link.Link) {
 	for _, s := range f.steps {
-		if l.Targets[s.Output] == "" || isLink(s) {
+		if l.Targets[s.Output] == "" || isLink(s) || s.Command == nil {
 			continue
 		}
 		objects, _ := cmdline.Flow(*s.Command)
@@ -103,6 +103,7 @@ func (f *found) nameCompilers(l *link.Link) {
 func (f *found) commandsOf(ctx context.Context, steps []int) (*link.Link, error) {
 	last := f.last(steps)
 	l := &link.Link{Format: link.Format, Target: nameOf(last), Device: []link.Command{}, Tree: f.tree}
+	l.System = f.system
 	if f.build != nil {
 		l.Build = f.build(last)
 	}

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,9 +28,18 @@ type actionGraph struct {
 	Sets    []fileSet `json:"depSetOfFiles"`
 	Actions []action  `json:"actions"`
 	Targets []struct {
-		ID    int    `json:"id"`
-		Label string `json:"label"`
+		ID        int    `json:"id"`
+		Label     string `json:"label"`
+		RuleClass int    `json:"ruleClassId"`
 	} `json:"targets"`
+	RuleClasses []struct {
+		ID   int    `json:"id"`
+		Name string `json:"name"`
+	} `json:"ruleClasses"`
+	Configurations []struct {
+		ID     int  `json:"id"`
+		IsTool bool `json:"isTool"`
+	} `json:"configuration"`
 	Fragments []fragment `json:"pathFragments"`
 }
 
@@ -47,12 +56,13 @@ type fragment struct {
 }
 
 type action struct {
-	Target    int      `json:"targetId"`
-	Mnemonic  string   `json:"mnemonic"`
-	Arguments []string `json:"arguments"`
-	Inputs    []int    `json:"inputDepSetIds"`
-	Outputs   []int    `json:"outputIds"`
-	Env       []struct {
+	Target        int      `json:"targetId"`
+	Configuration int      `json:"configurationId"`
+	Mnemonic      string   `json:"mnemonic"`
+	Arguments     []string `json:"arguments"`
+	Inputs        []int    `json:"inputDepSetIds"`
+	Outputs       []int    `json:"outputIds"`
+	Env           []struct {
 		Key   string `json:"key"`
 		Value string `json:"value"`
 	} `json:"environmentVariables"`
@@ -62,8 +72,8 @@ type action struct {
 	} `json:"paramFiles"`
 }
 
-// bazel runs the user's Bazel. Its server is theirs and must stay, so it is not supervised.
-func bazel(ctx context.Context, s Source, command string, args ...string) ([]byte, error) {
+// BazelProgram finds the user's Bazel.
+func BazelProgram() (string, error) {
 	program := os.Getenv("BAZEL")
 	for _, name := range []string{"bazel", "bazelisk"} {
 		if _, err := exec.LookPath(name); err == nil {
@@ -72,7 +82,16 @@ func bazel(ctx context.Context, s Source, command string, args ...string) ([]byt
 	}
 	if program == "" {
 		const remedy = "Install it, or name it in the variable BAZEL."
-		return nil, fault.Tool("a Bazel label needs bazel, which is not on PATH", "", remedy)
+		return "", fault.Tool("a Bazel label needs bazel, which is not on PATH", "", remedy)
+	}
+	return program, nil
+}
+
+// bazel runs that. Its server is theirs and must stay, so it is not supervised.
+func bazel(ctx context.Context, s Source, command string, args ...string) ([]byte, error) {
+	program, err := BazelProgram()
+	if err != nil {
+		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, program, slices.Concat([]string{command}, s.BazelFlags, args)...)
 	var stderr bytes.Buffer
@@ -100,9 +119,9 @@ func fromBazel(ctx context.Context, s Source) (*found, error) {
 	if err != nil {
 		return nil, err
 	}
-	var g actionGraph
-	if err := json.Unmarshal(out, &g); err != nil {
-		return nil, fault.Tool("bazel aquery printed no action graph: "+err.Error(), "", "Bazel 6 or later is needed.")
+	g, err := readActionGraph(out)
+	if err != nil {
+		return nil, err
 	}
 	root := strings.TrimSpace(string(info))
 	f := g.steps(root, s)
@@ -112,4 +131,16 @@ func fromBazel(ctx context.Context, s Source) (*found, error) {
 		return quote.Command(append(args, "--remote_download_outputs=all", s.Name)...)
 	}
 	return f, nil
+}
+
+var actionGraphStart = regexp.MustCompile(`^\s*\{\s*"(?:artifacts|actions|ruleClasses|depSetOfFiles|pathFragments)"`)
+
+// fromActionGraph reads what aquery has printed. The source's folder is the execution root.
+func (s Source) fromActionGraph(data []byte) (*found, error) {
+	g, err := readActionGraph(data)
+	if err != nil {
+		return nil, err
+	}
+	s.Name = cmp.Or(s.Target, s.Name)
+	return g.steps(s.Dir, s), nil
 }

@@ -37,8 +37,8 @@ type found struct {
 	steps []link.Step
 	saved *link.Link
 	// targets maps absolute paths to the build's names for them.
-	targets map[string]string
-	tree    string
+	targets      map[string]string
+	tree, system string
 	// build returns the command that builds a target, where one is known.
 	build func(step link.Step) string
 	// problems are reasons why a link may have been missed.
@@ -51,6 +51,8 @@ type found struct {
 	// were searched for device code.
 	offloadCompilers map[string]bool
 	inputs           *inventory.Inventory
+	// rereadCompiles is nil unless the source is a log.
+	rereadCompiles func() ([]link.Step, error)
 }
 
 // newFound starts on a source. Messages name it as place, and tree is its build folder or "".
@@ -136,6 +138,9 @@ func (s Source) fromFile(path string) (*found, error) {
 		if err != nil {
 			return nil, text.Unreadable(path, err)
 		}
+		if actionGraphStart.Match(data) {
+			return s.fromActionGraph(data)
+		}
 		return s.fromSaved(path, data)
 	case ninja.IsLog(head):
 		const remedy = "Give its build folder, or use 'linkbisect phases'."
@@ -144,7 +149,9 @@ func (s Source) fromFile(path string) (*found, error) {
 		const remedy = "Give the build folder, or the command that links it."
 		return nil, fault.Input(path, "this is a binary file, not a link", remedy)
 	}
-	return s.fromLog(path, content)
+	f, err := s.fromLog(path, content)
+	f.rereadCompiles = func() ([]link.Step, error) { return s.compilesOfLog(path) }
+	return f, err
 }
 
 func (s Source) fromCommand() (*found, error) {

@@ -23,7 +23,9 @@ type Catalogue struct {
 	LeftOut []LeftOut
 	// Targets maps absolute paths to the build's names for them. The entries' links have none of their own.
 	Targets map[string]string
-	Notes   []string
+	// Compilers is a Link's, for every archive.
+	Compilers map[string][]string
+	Notes     []string
 	// MayHaveTimes says that the source is a build folder, or has timed steps.
 	MayHaveTimes bool
 }
@@ -79,7 +81,9 @@ func All(ctx context.Context, s Source, patterns []string) (*Catalogue, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Catalogue{Targets: f.targets, Notes: f.problemNotes()}
+	all := &link.Link{Targets: f.targets}
+	f.nameCompilers(all)
+	c := &Catalogue{Targets: f.targets, Compilers: all.Compilers, Notes: f.problemNotes()}
 	c.MayHaveTimes = f.tree != "" || slices.ContainsFunc(f.steps, func(s link.Step) bool { return s.Seconds > 0 })
 	for _, g := range wanted {
 		entry, err := f.entry(ctx, g)

@@ -40,13 +40,23 @@ type logReader struct {
 	echoed []link.Command
 	// ninja caches the response files of build folders.
 	ninja map[string]map[string][]byte
+	// compiles is nil unless those are wanted.
+	compiles []link.Step
 }
 
 func (s Source) fromLog(path string, content io.Reader) (*found, error) {
-	r := &logReader{
+	r := s.newLogReader(path, content)
+	return r.found, r.readAll()
+}
+
+func (s Source) newLogReader(path string, content io.Reader) *logReader {
+	return &logReader{
 		found: s.newFound(path, ""), lines: &lineReader{scanner: text.Lines(content)}, shell: shell.New(s.Dir),
 		entered: []string{s.Dir}, programs: map[string]cmdline.Program{}, ninja: map[string]map[string][]byte{},
 	}
+}
+
+func (r *logReader) readAll() error {
 	first, _ := r.lines.peek(0)
 	r.isScript = strings.HasPrefix(first.text, "#!")
 	// In a record of a run, a script's exit is not the end.
@@ -56,11 +66,11 @@ func (s Source) fromLog(path string, content io.Reader) (*found, error) {
 			break
 		}
 		if err := r.read(statement); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if err := r.lines.scanner.Err(); err != nil {
-		return nil, text.Unreadable(path, err)
+		return text.Unreadable(r.place, err)
 	}
 	// A script may link only where the program is missing or out of date.
 	if !slices.ContainsFunc(r.steps, isLink) {
@@ -69,7 +79,7 @@ func (s Source) fromLog(path string, content io.Reader) (*found, error) {
 			r.command(call)
 		}
 	}
-	return r.found, nil
+	return nil
 }
 
 func (r *logReader) read(statement line) error {
@@ -106,6 +116,9 @@ func (r *logReader) read(statement line) error {
 
 func (r *logReader) take(call shell.Call) error {
 	const remedy = "Put the command's output in its place, or record the script as it runs:\n" + watchIt
+	if r.compiles != nil {
+		r.noteCompile(call)
+	}
 	where, substituted := call.Substituted()
 	switch c := cmdline.Unwrap(call.Command); {
 	case call.Skipped:

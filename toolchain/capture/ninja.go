@@ -104,6 +104,9 @@ func (s Source) fromNinja(path string) (*found, error) {
 	}
 	f := s.newFound(g.Dir, g.Dir)
 	meson := mesonTargets(g.Dir)
+	if meson != nil {
+		f.system = "meson"
+	}
 	for _, e := range g.Edges {
 		command := e.Value("command")
 		if command == "" || len(e.Outputs) == 0 || onlyCompiles(e, command) {

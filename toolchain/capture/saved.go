@@ -78,6 +78,9 @@ func (s Source) fromSaved(path string, data []byte) (*found, error) {
 			// Only the command keeps a path that is not UTF-8.
 			b.Steps[i].Output = cmdline.Parse(*b.Steps[i].Command).Output()
 		}
+		if target := b.Steps[i].Target; target != "" {
+			f.targets[b.Steps[i].Output] = target
+		}
 	}
 	f.steps = b.Steps
 	return f, nil

@@ -171,7 +171,9 @@ func isProse(text string) bool {
 // sift returns as much of a statement as can bear on a link, which may be nothing.
 func (r *logReader) sift(text string) string {
 	word := firstWord(text)
-	if change, compiles := r.singleCompile(text); compiles && r.isLog {
+	if change, compiles := r.singleCompile(text); compiles && r.compiles != nil {
+		return text
+	} else if compiles && r.isLog {
 		return ""
 	} else if compiles {
 		return change

@@ -4,39 +4,64 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
+// fission is the one way to split DWARF in Bazel, whose sandbox drops a .dwo file that no action has declared.
+const fission = "--fission=yes"
+
 // Bazel is the advice as lines to paste, after comments that say where they go. It is empty if there are none.
-func (a Advice) Bazel() string { return spell(bazelForms, a.Changes, Target.isOfCMake) }
-
-// bazelForms are for rules_cc and rules_cuda. Bazel has no rules for HIP that most builds share.
-var bazelForms = map[ID]form{
-	UseLinker:          func(c Change) string { return inBazelrc("--linkopt=" + c.Flags) },
-	NoDebugCompression: func(Change) string { return inBazelrc("--linkopt=-Wl,--compress-debug-sections=none") },
-	ExcludeLibs:        bazelExcludeLibs,
-	MoveDeviceCode:     bazelLinkerScript,
-	NoLTO:              bazelHostOptions("-fno-lto"),
-	SplitDebug:         bazelHostOptions("-gsplit-dwarf"),
-	NoFunctionSections: bazelHostOptions("-fno-function-sections", "-fno-data-sections"),
-	NoDeviceLTO:        bazelArchitectures,
-	NoRDC:              bazelWithoutRDC,
-	MachineCode:        bazelArchitectures,
-	OneArchitecture:    bazelArchitectures,
-	MakeShared:         bazelShared,
-	NoWholeArchive:     func(c Change) string { return inRule(c.Target, "alwayslink = False") },
+// They are for rules_cc and rules_cuda. Bazel has no rules for HIP that most builds share.
+func (a Advice) Bazel() string {
+	return spell(a.Changes, func(c Change) string {
+		inBazelrc := func(flags ...string) string { return "# in .bazelrc\nbuild " + strings.Join(flags, " ") }
+		inRule := func(attribute string) string { return "# in the rule " + c.Target.label + "\n" + attribute + "," }
+		switch {
+		case c.Target.isOfCMake() || c.HIP && rows[c.ID].hipText != "":
+			return ""
+		case c.ID == SplitDebug:
+			return inBazelrc(fission)
+		case c.ID == ExcludeLibs && plainName.MatchString(c.Value):
+			return inBazelrc("--linkopt=-Wl,--exclude-libs=" + c.Value)
+		case c.ID == MoveDeviceCode:
+			return bazelLinkerScript(c)
+		case c.ID == NoDeviceLTO || c.ID == MachineCode || c.ID == OneArchitecture:
+			return inBazelrc(archsFlag(c.bazelArchs()))
+		case c.ID == NoRDC:
+			return inRule("rdc = False")
+		case c.ID == NoWholeArchive:
+			return inRule("alwayslink = False")
+		case c.ID == MakeShared:
+			const where = "# in the BUILD file of %s; then name it in the dynamic_deps of %s\n"
+			return fmt.Sprintf(where, c.Target.label, cmp.Or(c.Program.label, "each program")) +
+				bazelSharedRule(c.Target.name)
+		case len(c.adds()) == 0 || c.IsOfDevice() || c.FillsCache():
+			return ""
+		case c.IsLinkFlag():
+			return inBazelrc(prefixed("--linkopt=", c.adds())...)
+		}
+		// A rule's own options come after those of --copt.
+		return inRule(`copts = ["` + strings.Join(c.adds(), `", "`) + `"]`)
+	})
 }
 
-func inBazelrc(flag string) string { return "# in .bazelrc\nbuild " + flag }
-
-func inRule(t Target, attribute string) string {
-	return "# in the rule " + t.label + "\n" + attribute + ","
+func prefixed(prefix string, flags []string) []string {
+	return lists.Map(flags, func(flag string) string { return prefix + flag })
 }
 
-func bazelExcludeLibs(c Change) string {
-	if !plainName.MatchString(c.Value) {
-		return ""
+func isOfCUDA(kind string) bool { return strings.HasPrefix(kind, "cuda_") }
+
+// bazelAttribute names the one that takes the change's flags, in a kind of rule.
+func (c Change) bazelAttribute(kind string) string {
+	attribute := "copts"
+	if c.IsLinkFlag() {
+		attribute = "linkopts"
 	}
-	return inBazelrc("--linkopt=-Wl,--exclude-libs=" + c.Value)
+	if isOfCUDA(kind) {
+		return "host_" + attribute
+	}
+	return attribute
 }
 
 func bazelLinkerScript(c Change) string {
@@ -47,32 +72,13 @@ additional_linker_inputs = ["%[1]s"],
 linkopts = ["-Wl,-T,$(location %[1]s)"],`, deviceLastScript, c.Value, c.Target.label)
 }
 
-// bazelHostOptions uses the rule's own options, which come last. --per_file_copt cannot name a rule.
-func bazelHostOptions(options ...string) form {
-	return func(c Change) string { return inRule(c.Target, `copts = ["`+strings.Join(options, `", "`)+`"]`) }
+// bazelArchs lists no lto_ form, which is how rules_cuda turns device LTO on.
+func (c Change) bazelArchs() []string {
+	return lists.Map(c.Archs, func(arch string) string {
+		return strings.Replace(arch, "sm_", "compute_", 1) + ":" + arch
+	})
 }
 
-// bazelArchitectures lists no lto_ form, which is how rules_cuda turns device LTO on.
-func bazelArchitectures(c Change) string {
-	if c.HIP {
-		return ""
-	}
-	var specs []string
-	for _, arch := range c.Archs {
-		specs = append(specs, strings.Replace(arch, "sm_", "compute_", 1)+":"+arch)
-	}
-	return inBazelrc("'--@rules_cuda//cuda:archs=" + strings.Join(specs, ";") + "'")
-}
-
-func bazelWithoutRDC(c Change) string {
-	if c.HIP {
-		return ""
-	}
-	return inRule(c.Target, "rdc = False")
-}
-
-func bazelShared(c Change) string {
-	return fmt.Sprintf(`# in the BUILD file of %[2]s; then name it in the dynamic_deps of %[3]s
-cc_shared_library(name = "%[1]s_shared", deps = [":%[1]s"], visibility = ["//visibility:public"])`,
-		c.Target.name, c.Target.label, cmp.Or(c.Program.label, "each program"))
+func archsFlag(specs []string) string {
+	return "'--@rules_cuda//cuda:archs=" + strings.Join(specs, ";") + "'"
 }

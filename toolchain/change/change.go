@@ -1,12 +1,13 @@
 // Package change is the table of the changes to a build that linkbisect knows.
 //
 // A [Change] is a value: a row of the table, with its arguments. table.go says what each applies to, what it alters and
-// what it costs. cmake.go and bazel.go have its form in those build systems. A back end decides where a change applies,
-// and how a link command is edited to time it.
+// what it costs. Each build system's files have its forms there: as advice, and as a patch. A back end decides where a
+// change applies, and how a link command is edited to time it.
 package change
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -40,7 +41,18 @@ type Change struct {
 	Serial bool
 	// HIP says that the device code is HIP's, and not CUDA's.
 	HIP bool
+	// Unused lists what DropUnused takes off each link.
+	Unused []Unused
 }
+
+// Unused is the archives that one link names, and loads nothing of.
+type Unused struct {
+	Link           string
+	Targets, Paths []string
+}
+
+// IDs lists those of the table.
+func IDs() []ID { return slices.Sorted(maps.Keys(rows)) }
 
 // expand fills in a text of the table.
 func (c Change) expand(text string) string {
@@ -89,6 +101,14 @@ func (c Change) With(value string) Change {
 // Price is what the change gives up.
 func (c Change) Price() Price { return rows[c.ID].price }
 
+// PriceToAllow is Price as fix asks for it. What a program holds is what is shipped.
+func (c Change) PriceToAllow() Price {
+	if c.Price() == Contents {
+		return Packaging
+	}
+	return c.Price()
+}
+
 // Excludes reports whether two changes cannot be made together.
 func (c Change) Excludes(other Change) bool {
 	group := rows[c.ID].group
@@ -134,14 +154,13 @@ func Hint(text, next string) Advice { return Advice{Text: text, Next: next} }
 // A form is the lines that make a change in one build system, or "" if no few lines do.
 type form func(Change) string
 
-// spell joins the forms of some changes. A build system gets none if it cannot spell all of them, or if the build is
-// another's.
-func spell(forms map[ID]form, changes []Change, isAnothers func(Target) bool) string {
+// spell joins the forms of some changes. A build system gets none if it cannot spell all of them.
+func spell(changes []Change, of form) string {
 	var parts []string
 	for _, c := range changes {
 		var lines string
-		if form := forms[c.ID]; form != nil && c.Target != (Target{}) && !isAnothers(c.Target) {
-			lines = form(c)
+		if c.Target != (Target{}) {
+			lines = of(c)
 		}
 		if lines == "" {
 			return ""
@@ -211,7 +230,7 @@ func LibraryTarget(lib survey.Library) Target {
 
 // Several stands for some CMake targets that are all changed alike. It is zero if one has an odd name.
 func Several(names []string) Target {
-	if len(lists.Where(names, plainName.MatchString)) < len(names) {
+	if len(names) == 0 || len(lists.Where(names, plainName.MatchString)) < len(names) {
 		return Target{}
 	}
 	t := NewTarget(names[0])

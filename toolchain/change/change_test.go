@@ -18,7 +18,16 @@ import (
 func example(id ID) Change {
 	return Change{
 		ID: id, Target: NewTarget("core"), Program: NewTarget("app"),
-		Libraries: []string{"libcore.a"}, Archs: []string{"sm_80", "sm_90"}, Value: "VALUE", Flags: "FLAGS",
+		Libraries: []string{"libcore.a"}, Archs: []string{"sm_80", "sm_90"}, Value: "VALUE", Flags: "-FLAGS",
+		Unused: []Unused{{Link: "app", Targets: []string{"core"}}},
+	}
+}
+
+func exampleProject(system System) Project {
+	d := Definition{File: "file", Languages: []string{viaNvcc}, HasDeviceLink: true}
+	return Project{
+		System: system, Targets: map[string]Definition{"core": d, "app": d}, Links: []string{"app"},
+		Users: func(string) []string { return []string{"app"} },
 	}
 }
 
@@ -52,7 +61,7 @@ func TestGoldenForms(t *testing.T) {
 				continue
 			}
 			advice := c.Advice("")
-			if forms := strings.TrimSpace(advice.CMake() + "\n" + advice.Bazel()); forms != "" {
+			if forms := strings.TrimSpace(advice.CMake() + "\n" + advice.Bazel() + "\n" + advice.Meson()); forms != "" {
 				fmt.Fprintf(&out, "== %s, HIP %v\n%s\n\n", id, c.HIP, forms)
 			}
 		}
@@ -64,7 +73,7 @@ func TestGoldenForms(t *testing.T) {
 func TestGoldenManual(t *testing.T) {
 	const (
 		page   = "../../docs/changes.md"
-		header = "| change | name | applies to | alters | price | timed | lines for |\n|---|---|---|---|---|---|---|\n"
+		header = "| change | name | applies to | alters | price | timed | `fix` tries it in |\n|---|---|---|---|---|---|---|\n"
 	)
 	text, err := os.ReadFile(page)
 	if err != nil {
@@ -82,12 +91,13 @@ func TestGoldenManual(t *testing.T) {
 			timed = "yes"
 		}
 		var systems []string
-		if cmakeForms[id] != nil {
-			systems = append(systems, "CMake")
+		for name, system := range map[string]System{"CMake": CMake, "Meson": Meson, "Bazel": Bazel, "any": Commands} {
+			hasPatch := rows[id].gain > 0 || id == LinkPool
+			if hasPatch && len(example(id).Forms(exampleProject(system), []string{"core"})) > 0 {
+				systems = append(systems, name)
+			}
 		}
-		if bazelForms[id] != nil {
-			systems = append(systems, "Bazel")
-		}
+		slices.Sort(systems)
 		fmt.Fprintf(&list, "| `%s` | %s | %s | %s | %s | %s | %s |\n",
 			id, c.Name(), rows[id].appliesTo, rows[id].alters, c.Price(), timed, strings.Join(systems, ", "))
 	}
@@ -116,13 +126,13 @@ func TestAnOddNameStaysText(t *testing.T) {
 	for id := range rows {
 		c := example(id)
 		c.Target = NewTarget(odd)
-		if advice := c.Advice(""); advice.CMake()+advice.Bazel() != "" {
+		if advice := c.Advice(""); advice.CMake()+advice.Bazel()+advice.Meson() != "" {
 			t.Errorf("%s has a form for a target of that name", id)
 		}
 	}
 	c := example(ExcludeLibs)
 	c.Value = odd
-	if advice := c.Advice(""); advice.CMake()+advice.Bazel() != "" {
+	if advice := c.Advice(""); advice.CMake()+advice.Bazel()+advice.Meson() != "" {
 		t.Error("an archive of that name is put into a form")
 	}
 	if got := (Change{ID: Without, Libraries: []string{odd}}).Name(); got != "without "+odd {

@@ -10,47 +10,48 @@ import (
 
 // CMake is the advice as lines to paste, after a comment that says where they go. It is empty if there are none.
 func (a Advice) CMake() string {
-	lines := spell(cmakeForms, a.Changes, Target.isOfBazel)
+	lines := spell(a.Changes, func(c Change) string {
+		if c.Target.isOfBazel() {
+			return ""
+		}
+		return cmakeLines(c)
+	})
 	if lines == "" || strings.HasPrefix(lines, "#") {
 		return lines
 	}
 	return "# at the end of the top CMakeLists.txt\n" + lines
 }
 
+// cmakeLines is empty for a change that has no form.
+func cmakeLines(c Change) string {
+	switch {
+	case cmakeForms[c.ID] != nil:
+		return cmakeForms[c.ID](c)
+	case len(c.adds()) == 0:
+		return ""
+	case c.IsLinkFlag():
+		return "target_link_options(" + c.Target.name + " PRIVATE " + cmakeLinkOptions(c) + ")"
+	}
+	return cmakeLastOptions(c, forHostCompiler(c)...)
+}
+
+// cmakeForms has those that do more than add flags.
 var cmakeForms = map[ID]form{
-	UseLinker:          func(c Change) string { return cmakeLinkOption(c, c.Flags) },
-	NoDebugCompression: func(c Change) string { return cmakeLinkOption(c, "LINKER:--compress-debug-sections=none") },
-	ParallelLTO:        cmakeParallelLTO,
-	ThinLTOCache:       cmakeForOneLinker,
-	LTOPartitions:      cmakeForOneLinker,
-	HostThreads:        cmakeForOneLinker,
-	NoAsNeeded:         func(c Change) string { return cmakeLinkOption(c, "LINKER:--no-as-needed") },
-	DropRepeats:        cmakeWithoutRepeats,
-	ExcludeLibs:        cmakeExcludeLibs,
-	DropDriverFlag:     cmakeWithoutDriverFlag,
-	MoveDeviceCode:     cmakeLinkerScript,
-	NoLTO:              cmakeHostOptions,
-	ThinLTO:            cmakeHostOptions,
-	SplitDebug:         cmakeHostOptions,
-	NoFunctionSections: cmakeHostOptions,
-	LessDebug:          cmakeHostOptions,
-	FastCompile:        func(c Change) string { return cmakeDeviceLinkOptions("-Xnvlink=-Ofc=" + c.Value)(c) },
-	PartialDeviceLTO:   cmakePartialDeviceLTO,
-	DeviceThreads:      cmakeDeviceLinkOptions("--threads=0"),
-	CompressFatbin:     cmakeDeviceLinkOptions("-Xfatbin=-compress-all"),
-	CompressZstd:       cmakeDeviceLinkOptions("-Xfatbin=-compress-all", "--compress-mode=balance"),
-	SplitCompile:       cmakeDeviceLinkOptions("-split-compile=0"),
-	PtxasLevel:         func(c Change) string { return cmakeDeviceLinkOptions("-Xnvlink=-Xptxas=-O" + c.Value)(c) },
-	AddMachineCode:     cmakeMoreArchitectures,
-	NoDeviceLTO:        cmakeWithoutDeviceLTO,
-	NoDeviceDebug:      cmakeWithoutDeviceDebug,
-	NoRDC:              cmakeWithoutRDC,
-	MachineCode:        cmakeArchitectures,
-	OneArchitecture:    cmakeArchitectures,
-	MakeShared:         cmakeShared,
-	DeviceLinkOnce:     cmakeDeviceLinkOnce,
-	NoDeviceLink:       cmakeWithoutDeviceLink,
-	NoWholeArchive:     cmakeLoadAsNeeded,
+	DropRepeats:      cmakeWithoutRepeats,
+	ExcludeLibs:      cmakeExcludeLibs,
+	DropDriverFlag:   cmakeWithoutDriverFlag,
+	MoveDeviceCode:   cmakeLinkerScript,
+	PartialDeviceLTO: cmakePartialDeviceLTO,
+	AddMachineCode:   cmakeMoreArchitectures,
+	NoDeviceLTO:      cmakeWithoutDeviceLTO,
+	NoDeviceDebug:    cmakeWithoutDeviceDebug,
+	NoRDC:            cmakeWithoutRDC,
+	MachineCode:      cmakeArchitectures,
+	OneArchitecture:  cmakeArchitectures,
+	MakeShared:       cmakeShared,
+	DeviceLinkOnce:   cmakeDeviceLinkOnce,
+	NoDeviceLink:     cmakeWithoutDeviceLink,
+	NoWholeArchive:   cmakeLoadAsNeeded,
 }
 
 func cmakeProperty(t Target, property string) string {
@@ -66,16 +67,27 @@ func cmakeLinkOption(c Change, option string) string {
 	return fmt.Sprintf(`target_link_options(%s PRIVATE "$<HOST_LINK:%s>")`, c.Target.name, option)
 }
 
-// linkerOptions gives those of a change that only one linker takes, after the flag that chooses that linker.
-func linkerOptions(c Change) string {
-	option := "LINKER:" + c.Flags
-	if c.FillsCache() {
-		option += "${CMAKE_BINARY_DIR}/thinlto-cache"
-	}
-	return strings.TrimPrefix(c.Linker+";"+option, ";")
+// cmakeFlags is a change's flags as a list.
+func cmakeFlags(c Change) string {
+	spelling := strings.NewReplacer("-Wl,", "LINKER:", "=thinlto-cache", "=${CMAKE_BINARY_DIR}/thinlto-cache")
+	return spelling.Replace(strings.Join(c.adds(), ";"))
 }
 
-func cmakeForOneLinker(c Change) string { return cmakeLinkOption(c, linkerOptions(c)) }
+// cmakeLinkOptions is the argument that gives a link a change's flags.
+func cmakeLinkOptions(c Change) string {
+	switch {
+	case rows[c.ID].appliesTo == nvccLink:
+		// Under the policy CMP0105, CMake hands these to nvcc as they are.
+		return `"$<DEVICE_LINK:` + cmakeFlags(c) + `>"`
+	case rows[c.ID].appliesTo == clangLink:
+		// CMake would take a second -Xoffload-linker for a repeat.
+		return `"SHELL:` + strings.Join(c.adds(), " ") + `"`
+	case c.ID == ParallelLTO:
+		// To clang the same flag means full LTO, in place of ThinLTO.
+		return `"$<HOST_LINK:$<$<OR:$<C_COMPILER_ID:GNU>,$<CXX_COMPILER_ID:GNU>>:` + cmakeFlags(c) + `>>"`
+	}
+	return `"$<HOST_LINK:` + cmakeFlags(c) + `>"`
+}
 
 // cmakePartialDeviceLTO links one more object, which is empty and has no IR.
 func cmakePartialDeviceLTO(c Change) string {
@@ -92,23 +104,6 @@ target_sources(%[1]s PRIVATE $<TARGET_OBJECTS:%[1]s_no_ir>)`,
 // cmakeWithoutRepeats does nothing before CMake 3.31.
 func cmakeWithoutRepeats(c Change) string {
 	return cmakeProperty(c.Target, "LINK_LIBRARIES_STRATEGY REORDER_FREELY")
-}
-
-// cmakeParallelLTO is for GCC alone. To clang the same flag means full LTO, in place of ThinLTO.
-func cmakeParallelLTO(c Change) string {
-	return cmakeLinkOption(c, "$<$<OR:$<C_COMPILER_ID:GNU>,$<CXX_COMPILER_ID:GNU>>:-flto=auto>")
-}
-
-// cmakeDeviceLinkOptions are for nvcc itself. Under the policy CMP0105, CMake hands it those of $<DEVICE_LINK> as they
-// are.
-func cmakeDeviceLinkOptions(options ...string) form {
-	return func(c Change) string {
-		return fmt.Sprintf(
-			`target_link_options(%s PRIVATE "$<DEVICE_LINK:%s>")`,
-			c.Target.name,
-			strings.Join(options, ";"),
-		)
-	}
 }
 
 func cmakeMoreArchitectures(c Change) string {
@@ -135,18 +130,9 @@ func cmakeLinkerScript(c Change) string {
 	return `file(WRITE ` + path + ` "` + c.Value + `\n")` + "\n" + cmakeLinkOption(c, "LINKER:-T,"+path)
 }
 
-// hostOptions has those of each change that is made by options for the host compiler.
-var hostOptions = map[ID][]string{
-	NoLTO:              {"-fno-lto"},
-	ThinLTO:            {"-flto=thin"},
-	SplitDebug:         {"-gsplit-dwarf"},
-	NoFunctionSections: {"-fno-function-sections", "-fno-data-sections"},
-	LessDebug:          {"-g1"},
-}
-
 // forHostCompiler gives a change's options by language, since nvcc must be told to pass them on.
 func forHostCompiler(c Change) []string {
-	options := hostOptions[c.ID]
+	options := c.adds()
 	if c.ID == ThinLTO {
 		return []string{"$<$<OR:$<COMPILE_LANG_AND_ID:C,Clang>,$<COMPILE_LANG_AND_ID:CXX,Clang>>:" + options[0] + ">"}
 	}
@@ -155,8 +141,6 @@ func forHostCompiler(c Change) []string {
 		"$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=" + strings.Join(options, "$<COMMA>") + ">",
 	}
 }
-
-func cmakeHostOptions(c Change) string { return cmakeLastOptions(c, forHostCompiler(c)...) }
 
 // cmakeLastOptions adds compile options that win. What a target inherits comes after its own options, so these are
 // inherited too, and last.
@@ -246,12 +230,6 @@ func cmakeArchitectures(c Change) string {
 func cmakeShared(c Change) string {
 	return cmakeSharedTwin(c) + "set_property(TARGET " + c.Target.name +
 		" APPEND PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT $<BUILD_INTERFACE:" + c.Target.name + "_shared>)"
-}
-
-// cmakeSharedForProgram does so on one link, and so leaves alone what the project exports.
-func cmakeSharedForProgram(c Change) string {
-	return cmakeSharedTwin(c) + fmt.Sprintf(`get_property(libraries TARGET %[2]s PROPERTY LINK_LIBRARIES)
-set_property(TARGET %[2]s PROPERTY LINK_LIBRARIES %[1]s_shared ${libraries})`, c.Target.name, c.Program.name)
 }
 
 func cmakeSharedTwin(c Change) string {

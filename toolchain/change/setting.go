@@ -19,6 +19,8 @@ type setting struct {
 const (
 	deviceDebugFlags = `-lineinfo|-line-info|--generate-line-info|-G|--device-debug`
 	deviceLTOFlags   = `-dlto|--dlink-time-opt`
+	rdcFlags         = `-dc|--device-c|(-rdc|--relocatable-device-code)=\w+|-f(no-)?gpu-rdc`
+	archFlags        = `(-gencode|-arch|-code|--generate-code|--gpu-architecture|--gpu-code|--offload-arch)=.*`
 	ltoFlags         = `-f(no-)?lto(=\w+)?`
 	ltoOptions       = `(^|_)(LTO|IPO)(_|$)|INTERPROCEDURAL`
 )
@@ -32,7 +34,7 @@ var (
 	noSectionsSetting    = setting{`-f(no-)?function-sections`, `|-fno-.*`, `SECTIONS`}
 	noDeviceLTOSetting   = setting{deviceLTOFlags + `|lto_\d+\w?`, ``, ltoOptions}
 	noDeviceDebugSetting = setting{deviceDebugFlags, ``, `LINE_?INFO|LINE_NUMBERS|(CUDA|DEVICE)_DEBUG`}
-	noRDCSetting         = setting{`-dc|--device-c|(-rdc|--relocatable-device-code)=\w+`, `|.*=false`, `RDC|SEPARABLE`}
+	noRDCSetting         = setting{rdcFlags, `|.*=false|-fno-.*`, `RDC|SEPARABLE`}
 	// Where a project spells its architectures itself, CMake takes the property's OFF for the name of one.
 	machineCodeSetting = setting{`.*compute_[A-Za-z]+`, ``, ``}
 )

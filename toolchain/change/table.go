@@ -57,6 +57,7 @@ const (
 	NoDeviceLink   ID = "no-device-link"
 	NoWholeArchive ID = "no-whole-archive"
 	DropUnused     ID = "drop-unused"
+	LinkPool       ID = "link-pool"
 
 	Without   ID = "without"
 	UserFlags ID = "user-flags"
@@ -112,6 +113,10 @@ type row struct {
 	gain float64
 	// setting shows it in a command. It is zero where no flag does.
 	setting setting
+	// adds has the flags that make it, and drops matches those that it takes out.
+	adds, drops string
+	// onDevice marks a compile flag that is for device code.
+	onDevice bool
 
 	// name labels it. nameForAll, unless empty, does so under --all.
 	name, nameForAll string
@@ -134,31 +139,37 @@ var rows = map[ID]row{
 	// The host link's flags.
 	UseLinker: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker",
+		adds: "{flags}", drops: `-fuse-ld=\w+`,
 		gain: 0.8, setting: linkerSetting,
-		name: "{value}", how: "{flags}",
+		name: "{value}", nameForAll: "link with {value}", how: "{flags}",
 	},
 	ThinLTOCache: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker", fillsCache: true,
+		adds: "-Wl,{flags}thinlto-cache",
 		gain: 0.9,
 		name: "warm ThinLTO cache", how: "-Wl,{flags}DIR; a changed module is still compiled",
 	},
 	ParallelLTO: {
 		appliesTo: hostLink, alters: linkFlags, price: None,
+		adds: "-flto=auto",
 		gain: 0.5,
 		name: "-flto=auto", how: "-flto=auto; GCC needs make for that",
 	},
 	LTOPartitions: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker",
+		adds: "-Wl,{flags}",
 		gain: 0.3,
 		name: "{value} LTO partitions", how: "-Wl,--lto-partitions={value}",
 	},
 	HostThreads: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker",
+		adds: "-Wl,{flags}",
 		gain: 0.2,
 		name: "the linker's threads", how: "-Wl,--threads",
 	},
 	NoAsNeeded: {
 		appliesTo: hostLink, alters: linkFlags, price: Packaging,
+		adds: "-Wl,--no-as-needed", drops: `-Wl,--as-needed`,
 		gain: 0.2,
 		name: "no --as-needed", how: "remove --as-needed",
 		caveat: "the program loads shared libraries that it does not use",
@@ -174,6 +185,7 @@ var rows = map[ID]row{
 	},
 	NoDebugCompression: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "debug",
+		adds: "-Wl,--compress-debug-sections=none",
 		gain: 0.5,
 		name: "no debug compression", how: "-Wl,--compress-debug-sections=none",
 		text: "Do not compress the output's debug information in builds that are relinked often. The output grows.",
@@ -221,27 +233,32 @@ var rows = map[ID]row{
 	},
 	DeviceThreads: {
 		appliesTo: nvccLink, alters: linkFlags, price: None,
+		adds: "--threads=0",
 		gain: 0.4,
 		name: "--threads", how: "--threads=0",
 	},
 	CompressFatbin: {
 		appliesTo: nvccLink, alters: linkFlags, price: None, group: "compression",
+		adds: "-Xfatbin=-compress-all",
 		gain: 0.3,
 		name: "fatbin compression", how: "-Xfatbin -compress-all",
 	},
 	CompressZstd: {
 		appliesTo: nvccLink, alters: linkFlags, price: GPUs, group: "compression",
+		adds: "-Xfatbin=-compress-all --compress-mode=balance",
 		gain: 0.5,
 		name: "fatbin compression by zstd",
 		how:  "-Xfatbin -compress-all --compress-mode=balance", caveat: "the program needs a driver of CUDA 12.4",
 	},
 	PtxasLevel: {
 		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "level",
+		adds: "-Xnvlink=-Xptxas=-O{value}",
 		gain: 0.3,
 		name: "ptxas -O{value}", how: "-Xnvlink -Xptxas=-O{value}", caveat: slowerKernels,
 	},
 	FastCompile: {
 		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "level",
+		adds: "-Xnvlink=-Ofc={value}",
 		gain: 0.5,
 		name: "nvlink -Ofc={value}", how: "-Xnvlink -Ofc={value}", caveat: slowerKernels,
 	},
@@ -252,6 +269,7 @@ var rows = map[ID]row{
 	},
 	SplitCompile: {
 		appliesTo: nvccLink, alters: linkFlags, price: Speed, group: "lto",
+		adds: "-split-compile=0",
 		gain: 0.4,
 		name: "-split-compile", how: "-split-compile=0",
 		caveat: "the optimiser no longer sees the whole program, so " + slowerKernels,
@@ -263,76 +281,90 @@ var rows = map[ID]row{
 	},
 	OffloadJobs: {
 		appliesTo: clangLink, alters: linkFlags, price: None,
+		gain: 0.4, adds: "{flags}",
 		name: "--offload-jobs", how: "{flags}",
 	},
 	OffloadPartitions: {
 		appliesTo: clangLink, alters: linkFlags, price: None, group: "partitions",
+		gain: 0.3, adds: "{flags}",
 		name: "{value}", how: "{flags}",
 	},
 	OffloadCodegen: {
 		appliesTo: clangLink, alters: linkFlags, price: Speed, group: "codegen level",
+		gain: 0.3, adds: "-Xoffload-linker --lto-CGO{value}",
 		name: "--lto-CGO{value}", how: "-Xoffload-linker --lto-CGO{value}", caveat: slowerKernels,
 	},
 	OffloadOptimiser: {
 		appliesTo: clangLink, alters: linkFlags, price: Speed, group: "optimiser level",
+		gain: 0.3, adds: "-Xoffload-linker --lto-O{value}",
 		name: "--lto-O{value}", how: "-Xoffload-linker --lto-O{value}", caveat: slowerKernels,
 	},
 	OffloadLevel: {
 		appliesTo: clangLink, alters: linkFlags, price: Speed, group: "level",
+		gain: 0.3, adds: "-O{value}",
 		name: "-O{value}", how: "-O{value} on the link", caveat: slowerKernels,
 	},
 
 	// Compile flags.
 	NoLTO: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Speed,
+		adds: "-fno-lto",
 		gain: 1, setting: noLTOSetting, ends: []ID{ParallelLTO, ThinLTOCache, LTOPartitions, ThinLTO},
 		name: "no host LTO", caveat: "the program may run slower",
 		text: "Compile it without LTO in builds that are relinked often.",
 	},
 	ThinLTO: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Speed,
+		adds: "-flto=thin",
 		gain: 0.6, setting: thinLTOSetting, ends: []ID{LTOPartitions},
 		name: "ThinLTO", caveat: "the program may run slower",
 		text: "Compile it with -flto=thin, whose modules the link compiles side by side, and can keep in a cache.",
 	},
 	SplitDebug: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Packaging,
+		adds: "-gsplit-dwarf",
 		gain: 0.5, setting: splitDebugSetting, caveat: "a debugger needs the .dwo files",
 		name: "keep the debug information out of the link",
 		text: "Keep its debug information out of the link, in .dwo files beside the objects.",
 	},
 	LessDebug: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Debugging,
+		adds: "-g1",
 		gain: 0.7, setting: lessDebugSetting, caveat: "a debugger sees no types or variables",
 		name: "-g1",
 		text: "Compile it with -g1, which keeps lines and functions, and no types or variables.",
 	},
 	AddMachineCode: {
 		appliesTo: oneLibrary, alters: compileFlags, price: None,
-		gain: 1, setting: machineCodeSetting,
+		onDevice: true,
+		gain:     1, setting: machineCodeSetting,
 		name: "machine code for {archs} too",
 		text: "Compile it to machine code for {archs}, beside what it has.",
 	},
 	NoFunctionSections: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Contents,
+		adds: "-fno-function-sections -fno-data-sections",
 		gain: 0.5, setting: noSectionsSetting, caveat: "--gc-sections drops less",
 		name: "no function sections",
 		text: "Compile it without -ffunction-sections and -fdata-sections. --gc-sections then drops less of it.",
 	},
 	NoDeviceLTO: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Speed, group: "lto",
+		onDevice: true, drops: deviceLTOFlags,
 		gain: 1, setting: noDeviceLTOSetting, ends: ofDeviceLTO,
 		name: "no LTO", how: "remove -dlto", caveat: slowerKernels,
 		text: "Compile it without device LTO in builds that are relinked often.",
 	},
 	NoDeviceDebug: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Debugging,
+		onDevice: true, drops: deviceDebugFlags,
 		gain: 0.8, setting: noDeviceDebugSetting, caveat: "device code has no source lines",
 		name: "no {value}",
 		text: "Compile it without {value} in builds that are relinked often.",
 	},
 	NoRDC: {
 		appliesTo: oneLibrary, alters: compileFlags, price: None,
+		onDevice: true, drops: rdcFlags,
 		gain: 0.9, setting: noRDCSetting,
 		name:    "no relocatable device code",
 		text:    "None of its device code needs linking, so it can leave the device link.",
@@ -352,6 +384,7 @@ var rows = map[ID]row{
 	},
 	OneArchitecture: {
 		appliesTo: allTargets, alters: compileFlags, price: GPUs, group: "arch",
+		onDevice: true, drops: archFlags,
 		gain: 0.9, ends: []ID{DeviceThreads}, caveat: "the program has code for no other GPU",
 		name:    "only {archs}",
 		text:    "While developing, link for one architecture, such as {archs}.",
@@ -383,14 +416,16 @@ var rows = map[ID]row{
 	},
 	DeviceLinkOnce: {
 		appliesTo: oneLibrary, alters: structure, price: None,
-		gain:    0.8,
-		name:    "device-link {libraries} once",
-		text:    "No device call crosses its border, so it can be device-linked once, by itself.",
-		hipText: "No device call crosses its border, so as a shared library it would be device-linked once, by itself.",
+		onDevice: true,
+		gain:     0.8,
+		name:     "device-link {libraries} once",
+		text:     "No device call crosses its border, so it can be device-linked once, by itself.",
+		hipText:  "No device call crosses its border, so as a shared library it would be device-linked once, by itself.",
 	},
 	NoDeviceLink: {
 		appliesTo: allTargets, alters: structure, price: None,
-		gain: 1, setting: noRDCSetting, ends: ofDeviceLink,
+		onDevice: true,
+		gain:     1, setting: noRDCSetting, ends: ofDeviceLink,
 		name: "no device link",
 		text: "No device code needs linking, so compile all of it without -rdc, and do without the device link.",
 	},
@@ -403,9 +438,15 @@ var rows = map[ID]row{
 	},
 	DropUnused: {
 		appliesTo: anyLink, alters: structure, price: None,
+		gain: 1,
 		name: "unused archives removed", nameForAll: "drop unused libraries from the {value} links",
 		how:  "remove those that 'run' lists as unused",
 		text: "They name {libraries}, and load nothing of that.",
+	},
+	LinkPool: {
+		appliesTo: allTargets, alters: structure, price: None,
+		name: "a job pool for links",
+		text: "Run no more links at once than the memory holds.",
 	},
 
 	// The user's own experiments.

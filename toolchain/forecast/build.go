@@ -234,7 +234,8 @@ func (p *Build) familyOf(phase string, in stage.Inputs) *family {
 	forecaster := backend.Of(in.Probes[0].Linker).Forecaster(in)
 	saved := &Family{
 		Phase: phase, Tool: in.Probes[0].Tool(), Archs: survey.Archs(in.Probes),
-		Mode: forecaster.Mode(), Features: forecaster.Features(), Parallel: in.Probes[0].Offload.Parallel(),
+		System: p.catalogue.Entries[0].Link.System,
+		Mode:   forecaster.Mode(), Features: forecaster.Features(), Parallel: in.Probes[0].Offload.Parallel(),
 	}
 	key := fmt.Sprint(saved.Phase, saved.Tool, saved.Archs, saved.Mode)
 	if i := slices.IndexFunc(p.families, func(f *family) bool { return f.key == key }); i >= 0 {
@@ -302,7 +303,7 @@ func (p *Build) addRecords(t *timeline.Timeline) {
 func find(recorded map[string][]timeline.Weighed, s link.Step) (timeline.Weighed, bool) {
 	var best timeline.Weighed
 	for _, w := range recorded[filepath.Base(s.Output)] {
-		if (s.Output == w.Output || strings.HasSuffix(s.Output, "/"+w.Output)) && len(w.Output) >= len(best.Output) {
+		if (s.Output == w.Output || strings.HasSuffix(s.Output, "/"+strings.TrimPrefix(w.Output, "/"))) && len(w.Output) >= len(best.Output) {
 			best = w
 		}
 	}

@@ -34,6 +34,8 @@ type Family struct {
 	Archs    []string         `json:"archs,omitempty"`
 	Mode     string           `json:"mode,omitempty"`
 	Features []survey.Feature `json:"features"`
+	// System is that of its links.
+	System string `json:"system,omitempty"`
 	// Parallel is nil unless its first step works side by side in the build, and is timed one piece after another.
 	Parallel *survey.Parallel `json:"parallel,omitempty"`
 	// Classes holds the flags of each class: the steps that have the same ones.
@@ -127,7 +129,7 @@ func (f *Family) Weigh(m survey.Member) (seconds float64) {
 // Describe gives some of the family's libraries the form that a survey has.
 func (f *Family) Describe(libraries ...survey.Library) *survey.Description {
 	return &survey.Description{
-		Tool: f.Tool, Archs: f.Archs, Mode: f.Mode, Libraries: libraries,
+		Tool: f.Tool, Archs: f.Archs, Mode: f.Mode, Libraries: libraries, System: f.System,
 		Rates: f.Features, Features: survey.FeatureNames(f.Features),
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -101,6 +103,18 @@ func (p *Build) Without(ctx context.Context, l, step int, libraries []int) (comm
 		commands = append(commands, line.with(items))
 	}
 	return commands, err
+}
+
+// WithLinker gives a step's commands under a change of the linker. They are nil unless a driver can find that one.
+func (p *Build) WithLinker(l, step int, c change.Change) (commands []link.Command) {
+	for _, command := range p.Commands(l, step) {
+		_, missing := command.With("ld." + strings.TrimPrefix(c.Flags, "-fuse-ld=")).Program()
+		if missing != nil || cmdline.ProgramOf(command) != cmdline.Driver {
+			return nil
+		}
+		commands = append(commands, command.With(c.Edited(command.Args, false)...))
+	}
+	return commands
 }
 
 // Prelink cuts a step in two: the commands that link some libraries once, and those left for the consumer.

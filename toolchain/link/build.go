@@ -28,6 +28,8 @@ type Step struct {
 	// Command is kept for links, and for the steps through which a device link's output
 	// reaches the host link.
 	Command *Command `json:"command,omitempty"`
+	// Compile is the command of a step that only compiles.
+	Compile *Command `json:"compile,omitempty"`
 	// Unreadable says why the command's response files could not be read.
 	Unreadable string `json:"unreadable,omitempty"`
 	// LTO marks a link that optimises.

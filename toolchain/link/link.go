@@ -21,6 +21,8 @@ type Link struct {
 	// would make missing inputs.
 	Tree  string `json:"tree,omitempty"`
 	Build string `json:"build,omitempty"`
+	// System is "meson" for a build of Meson's. The others show in their targets' names.
+	System string `json:"system,omitempty"`
 	// Notes are warnings that every run of this link repeats.
 	Notes []string `json:"notes,omitempty"`
 }

@@ -85,6 +85,9 @@ func (b *Build) ForSaving() *Build {
 		if step.Command != nil {
 			saved.Steps[i].Command = new(step.Command.WithoutDefinitions())
 		}
+		if step.Compile != nil {
+			saved.Steps[i].Compile = new(step.Compile.WithoutDefinitions())
+		}
 	}
 	return &saved
 }

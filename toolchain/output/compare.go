@@ -46,6 +46,10 @@ type Check struct {
 // differ, as it does under other compile flags, or where the link compiles it.
 func Compare(before, after *Facts, isRecompiled bool) []Check {
 	checks := []Check{compareExports(before, after), compareNeeded(before, after)}
+	// mold 1.10 takes -S for -s.
+	if before.hasSymbols() && !after.hasSymbols() {
+		return append(checks, Check{"symbol table", Altered, "it has lost its symbol table"})
+	}
 	if !isRecompiled {
 		checks = append(checks, compareDefinitions(before, after))
 	}
@@ -54,7 +58,10 @@ func Compare(before, after *Facts, isRecompiled bool) []Check {
 		checks = append(checks, compareRegistries(before, after))
 	}
 	if len(before.kernels) > 0 {
-		checks = append(checks, compareKernels(before, after), compareUsage(before, after))
+		checks = append(checks, compareKernels(before, after))
+	}
+	if before.hasUsage {
+		checks = append(checks, compareUsage(before, after))
 	}
 	return checks
 }
@@ -114,7 +121,12 @@ func compareDefinitions(before, after *Facts) Check {
 	const name = "chosen definitions"
 	var others []string
 	for symbol, size := range before.sizes {
-		if now, isDefined := after.sizes[symbol]; isDefined && now != size {
+		if now := after.sizesOf(symbol); now != nil && !slices.Contains(now, size) {
+			others = append(others, symbol)
+		}
+	}
+	for symbol, size := range after.sizes {
+		if then := before.sizesOf(symbol); then != nil && !slices.Contains(then, size) {
 			others = append(others, symbol)
 		}
 	}

@@ -6,13 +6,16 @@ package output
 import (
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/toolchain/internal/fatbin"
+	"github.com/linkbisect/linkbisect/toolchain/internal/gpuimage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
 )
 
@@ -23,11 +26,15 @@ type Facts struct {
 	needed  []string
 	// sizes has that of each function and variable that is not local. It is empty for a stripped output.
 	sizes map[string]uint64
+	// localSizes has each size that a local one of some name has. mold makes local all that a program does not export.
+	localSizes map[string][]uint64
 	// constructors names them in the order in which they run. It is empty for one that is unnamed, or imported.
 	constructors []string
 	// registries has the size of each section that the program can walk, from __start_NAME to __stop_NAME.
 	registries map[string]uint64
 	kernels    map[string]*kernel
+	// hasUsage says that it is known what those need of the GPU.
+	hasUsage bool
 }
 
 // A kernel is its code in each form.
@@ -40,7 +47,7 @@ type kernel struct {
 // Read takes the facts of one link's outputs: programs, shared libraries or objects. What is no ELF file has none.
 func Read(paths ...string) (*Facts, error) {
 	f := &Facts{
-		exports: map[string]bool{}, sizes: map[string]uint64{},
+		exports: map[string]bool{}, sizes: map[string]uint64{}, localSizes: map[string][]uint64{},
 		registries: map[string]uint64{}, kernels: map[string]*kernel{},
 	}
 	for _, path := range paths {
@@ -53,7 +60,7 @@ func Read(paths ...string) (*Facts, error) {
 		f.readSizes(symbols)
 		f.readConstructors(file, symbols)
 		f.readRegistries(file)
-		err = f.readKernels(file)
+		err = errors.Join(f.readKernels(file), f.readOffloadKernels(path))
 		_ = file.Close()
 		if err != nil {
 			return nil, fmt.Errorf("reading the device code of %s: %w", path, err)
@@ -84,11 +91,24 @@ func (f *Facts) readDynamic(file *elf.File) {
 
 func (f *Facts) readSizes(symbols []elf.Symbol) {
 	for _, s := range symbols {
-		isNamed := elf.ST_BIND(s.Info) != elf.STB_LOCAL && !linkersOwn.MatchString(s.Name)
-		if isNamed && s.Section != elf.SHN_UNDEF && s.Size > 0 {
+		switch {
+		case s.Section == elf.SHN_UNDEF || s.Size == 0 || linkersOwn.MatchString(s.Name):
+		case elf.ST_BIND(s.Info) == elf.STB_LOCAL:
+			f.localSizes[s.Name] = append(f.localSizes[s.Name], s.Size)
+		default:
 			f.sizes[s.Name] = s.Size
 		}
 	}
+}
+
+func (f *Facts) hasSymbols() bool { return len(f.sizes)+len(f.localSizes) > 0 }
+
+// sizesOf lists those of the symbols that a name may stand for.
+func (f *Facts) sizesOf(symbol string) []uint64 {
+	if size, isGlobal := f.sizes[symbol]; isGlobal {
+		return []uint64{size}
+	}
+	return f.localSizes[symbol]
 }
 
 func (f *Facts) readRegistries(file *elf.File) {
@@ -181,7 +201,7 @@ func (f *Facts) readKernels(file *elf.File) error {
 			return err
 		}
 		for name, usage := range usages {
-			name = stableName(name)
+			name, f.hasUsage = stableName(name), true
 			if f.kernels[name] == nil {
 				f.kernels[name] = &kernel{byArch: map[string]fatbin.Usage{}}
 			}
@@ -195,7 +215,36 @@ func (f *Facts) readKernels(file *elf.File) error {
 	return nil
 }
 
+// readOffloadKernels names those of HIP and OpenMP. It does not read what they need of the GPU.
+func (f *Facts) readOffloadKernels(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	images, err := gpuimage.Linked(file)
+	for _, image := range images {
+		module, unreadable := image.Module()
+		// nvcc's images are read with their usage.
+		if unreadable != nil || module.IsIR || image.Language == gpuimage.CUDA {
+			continue
+		}
+		for _, function := range module.Functions {
+			name := ofOneUnit.ReplaceAllString(function.Name, "")
+			if function.Kernel && f.kernels[name] == nil {
+				f.kernels[name] = &kernel{byArch: map[string]fatbin.Usage{}}
+			}
+			if function.Kernel {
+				f.kernels[name].byArch[image.Arch] = fatbin.Usage{}
+			}
+		}
+	}
+	return err
+}
+
 var (
+	// Under -fgpu-rdc, clang puts a hash of the command after the name of a static kernel.
+	ofOneUnit = regexp.MustCompile(`(?:\.|__)(?:intern|static|anon)(?:\.|__)\w+$`)
 	// Under -rdc, nvcc puts its module's name before that of a static kernel. The number is that name's length.
 	staticPrefix = regexp.MustCompile(`^__nv_static_(\d+)_`)
 	// An anonymous namespace holds the module's name too, as does the one that nvcc makes for static functions.

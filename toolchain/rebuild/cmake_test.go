@@ -2,10 +2,12 @@ package rebuild_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/linkbisect/linkbisect/internal/testenv"
+	"github.com/linkbisect/linkbisect/toolchain/capture"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
@@ -28,19 +30,20 @@ func TestATimeInAHeaderCompilesNothingAgain(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	project, err := rebuild.ReadProject(filepath.Join(dir, "build"))
-	must(err)
+	project := &rebuild.Project{Source: capture.Source{Name: filepath.Join(dir, "build"), Dir: dir}}
+	must(project.Read(t.Context()))
 	view, err := rebuild.Open(t.Context(), project, t.TempDir())
 	must(err)
-	must(view.Prepare(t.Context(), "app"))
+	_, err = view.Prepare(t.Context())
+	must(err)
 	time.Sleep(time.Second) // the stamp counts seconds
 	fork, err := view.Fork(t.Context())
 	must(err)
-	must(fork.Configure(t.Context()))
-	compiled, err := fork.Make(t.Context(), "app")
+	must(fork.Generate(t.Context(), rebuild.Setup{}))
+	work, err := fork.Output(t.Context(), "ninja", "-n")
 	must(err)
-	if compiled > 0 {
-		t.Errorf("%d objects were compiled again", compiled)
+	if !strings.Contains(string(work), "no work to do") {
+		t.Errorf("Ninja would do this:\n%s", work)
 	}
 }
 

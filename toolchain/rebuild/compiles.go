@@ -2,8 +2,6 @@ package rebuild
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -12,44 +10,23 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
-	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-// A Compile is the shell command that makes one object.
+// A Compile is the command that makes one object.
 type Compile struct {
-	Directory, Command string
-	// Object is given from the top of the build.
+	link.Command
+	// Object is the same in every view.
 	Object, Target string
 }
 
 // Compiles has all of a build, by their objects.
 type Compiles map[string]Compile
 
-var objectOption = regexp.MustCompile(` -o "?((?:[^"]*?/)?CMakeFiles/([^/]+)\.dir/.*?\.o)"?(?: |$)`)
-
 // Compiles reads those that the view has generated.
-func (v *View) Compiles(ctx context.Context) (Compiles, error) {
-	// A project that compiles nothing has no such file.
-	data, err := v.Output(ctx, "sh", "-c", "cat compile_commands.json || echo []")
-	if err != nil {
-		return nil, err
-	}
-	var list []Compile
-	if err := json.Unmarshal(data, &list); err != nil {
-		return nil, fmt.Errorf("reading compile_commands.json: %w", err)
-	}
-	compiles := Compiles{}
-	for _, c := range list {
-		if m := objectOption.FindStringSubmatch(c.Command); m != nil {
-			c.Object, _ = filepath.Rel(v.build, filepath.Join(c.Directory, m[1])) // both are absolute
-			c.Target = m[2]
-			compiles[c.Object] = c
-		}
-	}
-	return compiles, nil
-}
+func (v *View) Compiles(ctx context.Context) (Compiles, error) { return v.system.compiles(ctx, v) }
 
 // Where lists the compiles for which a condition holds, by their objects' names.
 func (all Compiles) Where(holds func(Compile) bool) []Compile {
@@ -59,30 +36,49 @@ func (all Compiles) Where(holds func(Compile) bool) []Compile {
 
 // ChangedSince lists the compiles that are new, or other than they were.
 func (all Compiles) ChangedSince(earlier Compiles) []Compile {
-	return all.Where(func(c Compile) bool { return c != earlier[c.Object] })
+	return all.Where(func(c Compile) bool { return !slices.Equal(c.Args, earlier[c.Object].Args) })
+}
+
+var ofDevice = regexp.MustCompile(`(?:^| )(?:-x ?(?:cu|cuda|hip)|\S+\.(?:cu|hip)|--offload-arch=\S+)(?: |$)`)
+
+// IsOfDevice reports whether it may compile device code.
+func (c Compile) IsOfDevice() bool { return ofDevice.MatchString(strings.Join(c.Args[1:], " ")) }
+
+// Source is the file that it compiles, as the command has it.
+func (c Compile) Source() (path string) {
+	for _, item := range cmdline.Parse(c.Command).Items {
+		if item.Role == cmdline.Path {
+			path = item.Value
+		}
+	}
+	return path
+}
+
+// into gives the command with another object. It writes nothing outside that one's folder.
+func (c Compile) into(object string) link.Command {
+	// Kbuild names its list of dependencies in this way.
+	args := slices.DeleteFunc(slices.Clone(c.Args), func(arg string) bool { return strings.HasPrefix(arg, "-Wp,-M") })
+	line := cmdline.Parse(c.With(args...))
+	return line.Render(line.Items, filepath.Dir(object), filepath.Base(object))
 }
 
 // TimeCompile runs a compile again, with its object in scratch.
 func (v *View) TimeCompile(ctx context.Context, c Compile) (bisect.Measurement, error) {
-	option := " -o " + quote.Command(filepath.Join(v.scratch, "compiled.o")) + " "
-	command := objectOption.ReplaceAllLiteralString(c.Command, option)
-	// A compiler cache would answer from its store.
-	uncached := []string{"CCACHE_DISABLE=1", "SCCACHE_RECACHE=1"}
-	job := v.job(link.Command{Args: []string{"/bin/sh", "-c", command}, Dir: c.Directory, Env: uncached})
-	return v.measure(ctx, job, "it does not compile again")
+	return v.measure(ctx, v.job(c.into(filepath.Join(v.scratch, "compiled.o"))), "it does not compile again")
 }
 
-// StepSeconds maps each object and shared library to the time of the step that last made it, but for a target's own
-// link. It is empty for Makefiles, which keep no log.
-func (v *View) StepSeconds(ctx context.Context, target string, l *link.Link) map[string]float64 {
+// StepSeconds maps each object and shared library to the time of the step that last made it, but for what some
+// commands make. It is empty but for Ninja, which alone keeps a log.
+func (v *View) StepSeconds(ctx context.Context, but []link.Command) map[string]float64 {
 	log, _ := v.Output(ctx, "cat", ".ninja_log")
 	seconds := map[string]float64{}
 	for _, run := range ninja.AllRuns(log) {
-		isOwnLink := filepath.Join(v.build, run.Output) == OutputOf(l) ||
-			strings.Contains(run.Output, "CMakeFiles/"+target+".dir/") && strings.Contains(run.Output, "device_link")
-		if kind := filepath.Ext(run.Output); !isOwnLink && (kind == ".o" || kind == ".so") {
+		if kind := filepath.Ext(run.Output); kind == ".o" || kind == ".so" {
 			seconds[run.Output] = run.End - run.Start
 		}
+	}
+	for _, c := range but {
+		delete(seconds, strings.TrimPrefix(OutputOf(c), v.build+"/"))
 	}
 	return seconds
 }

@@ -21,6 +21,7 @@ func (w *workspace) openCopy(ctx context.Context) (*View, error) {
 		return nil, fault.Input(w.Build, cause, "Build in a folder of its own.")
 	}
 	w.roots, w.sources, w.build = nil, filepath.Join(w.site(), "sources"), filepath.Join(w.site(), "build")
+	w.isCopy, w.BuildsAfresh = true, "This machine allows no overlay of the build"
 	v, err := w.newView(nil)
 	if err != nil {
 		return nil, err
@@ -31,7 +32,7 @@ func (w *workspace) openCopy(ctx context.Context) (*View, error) {
 
 // place moves a copy to where commands find it.
 func (v *View) place() error {
-	if !v.IsCopy() || v.inPlace == v {
+	if !v.isCopy || v.inPlace == v {
 		return nil
 	}
 	if v.inPlace != nil {

@@ -1,6 +1,7 @@
 package rebuild
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -10,32 +11,23 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
-	"github.com/linkbisect/linkbisect/toolchain/capture"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/output"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
-// Self runs a command of this program on a target, and returns what it prints. Only a process inside the view sees
-// its files.
-func (v *View) Self(ctx context.Context, command, target string) ([]byte, error) {
+// Self runs a command of this program on a file with some content, and returns what it prints. Only a process inside
+// the view sees its files.
+func (v *View) Self(ctx context.Context, command string, content []byte) ([]byte, error) {
 	self, err := os.Executable()
-	if err != nil {
+	file := filepath.Join(v.scratch, "request")
+	if err := cmp.Or(err, replaceFile(file, string(content))); err != nil {
 		return nil, err
 	}
-	return v.Output(ctx, self, command, v.build, "--target", target)
-}
-
-// Capture reads a target's link.
-func (v *View) Capture(ctx context.Context, target string) (*link.Link, error) {
-	data, err := v.Self(ctx, "capture", target)
-	if err != nil {
-		return nil, err
-	}
-	l, _, err := capture.ReadSaved(v.build, data)
-	return l, err
+	return v.Output(ctx, self, command, file)
 }
 
 // ErrTooSlow says that a link was ended at its limit.
@@ -53,7 +45,7 @@ type Relink struct {
 var cacheOptions = []string{"-thinlto-cache-dir", "-plugin-opt=cache-dir"}
 
 // HasCache reports whether the first Relink of a link may only fill a cache.
-func HasCache(l *link.Link) bool { return cmdline.Parse(Final(l)).Has(cacheOptions...) }
+func HasCache(c link.Command) bool { return cmdline.Parse(c).Has(cacheOptions...) }
 
 // Relink times commands whose inputs the view has built.
 func (v *View) Relink(ctx context.Context, r Relink) (m bisect.Measurement, err error) {
@@ -75,12 +67,16 @@ func (v *View) Relink(ctx context.Context, r Relink) (m bisect.Measurement, err 
 			return m, err
 		}
 		moves = append(moves,
-			link.Command{Args: []string{"mv", filepath.Join(out, name), line.Output()}, Dir: c.Dir},
+			link.Command{Args: []string{"mv", "-f", filepath.Join(out, name), line.Output()}, Dir: c.Dir},
 			link.Command{Args: []string{"touch", "-d", "@1", line.Output()}, Dir: c.Dir})
 	}
 	job := v.job(staged.Commands...)
 	job.Timeout = r.Limit
-	if m, err = v.measure(ctx, job, "it does not link"); err == nil && r.Keeps {
+	m, err = v.measure(ctx, job, "it does not link")
+	if info, missing := os.Stat(staged.Outputs[len(staged.Outputs)-1]); missing == nil {
+		m.OutputBytes = info.Size()
+	}
+	if err == nil && r.Keeps {
 		_, err = v.measure(ctx, v.job(moves...), "its output cannot be kept")
 	}
 	return m, err
@@ -94,22 +90,29 @@ func (v *View) measure(ctx context.Context, job proc.Job, step string) (bisect.M
 	} else if err == nil && !r.OK() {
 		err = &Failure{step, link.RedactOutput(r.Output)}
 	}
-	return bisect.Measurement{Seconds: r.Seconds, WaitedSeconds: r.WaitedSeconds, CPUSeconds: r.CPUSeconds}, err
+	return bisect.Measurement{
+		Seconds: r.Seconds, WaitedSeconds: r.WaitedSeconds, CPUSeconds: r.CPUSeconds, PeakBytes: r.PeakBytes,
+	}, err
 }
 
-// OutputOf is the path of what a link makes, in any view.
-func OutputOf(l *link.Link) string { return cmdline.Parse(Final(l)).Output() }
+// OutputOf is the path of what a command links.
+func OutputOf(c link.Command) string { return cmdline.Parse(c).Output() }
 
-// Final is the command that makes it.
-func Final(l *link.Link) link.Command {
-	commands := l.Commands()
-	return commands[len(commands)-1]
+// inputOf is the path of the file that an item names, or "".
+func inputOf(line *cmdline.Line, item cmdline.Item) string {
+	if item.Role == cmdline.Search {
+		return cmdline.Find(item, line.Command, line.Values("-L", "-library-path"))
+	} else if item.Role == cmdline.Path {
+		return line.Command.Abs(item.Value)
+	}
+	return ""
 }
 
-// Earlier lists the commands before that.
-func Earlier(l *link.Link) []link.Command {
-	commands := l.Commands()
-	return commands[:len(commands)-1]
+// InputsOf lists the files that a link command names, but for those in the system's folders.
+func InputsOf(c link.Command) []string {
+	line := cmdline.Parse(c)
+	paths := lists.Map(line.Items, func(item cmdline.Item) string { return inputOf(line, item) })
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }
 
 // Facts reads outputs that the view has built, in the order in which they are loaded.

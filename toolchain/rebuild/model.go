@@ -1,105 +1,92 @@
 package rebuild
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
-	"fmt"
+	"cmp"
+	"maps"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/lists"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 )
 
-// apiFolder is where CMake takes questions and leaves its answers.
-const apiFolder = ".cmake/api/v1"
+// A Kind is what a target makes.
+type Kind int
 
-// A Target is one of CMake's, as its file API describes it.
+// The kinds. Linked is that of programs and shared libraries.
+const (
+	Other Kind = iota
+	Archive
+	Linked
+)
+
+// A Target is one of the build's.
 type Target struct {
-	Name, ID, Type string
-	Dependencies   []Dependency
-	Link           struct{ Language string }
-	// Paths has the folder that defines it. That is absolute only outside the sources.
-	Paths struct{ Source string }
-	// Artifacts begins with its output, whose path is given from the top of the build.
-	Artifacts []struct{ Path string }
-	// Install is nil for a target that is not installed.
-	Install *struct{}
+	// Alias, unless empty, is a name that it shares with others.
+	Name, Alias string
+	Kind        Kind
+	change.Definition
+	// Needs names the targets that must be built before it.
+	Needs []string
+	// SharesWith names the programs of whose own objects it links some too.
+	SharesWith []string
+	// Output is given from the top of the build, or is absolute.
+	Output      string
+	IsInstalled bool
 }
 
-// A Dependency is a target that must be built before another.
-type Dependency struct{ ID string }
+// A Model is all targets of a project, by their names.
+type Model map[string]Target
 
-// A Model is all targets of a project.
-type Model []Target
-
-// Model reads the targets of a view that has been prepared.
-func (v *View) Model(ctx context.Context) (m Model, err error) {
-	data, err := v.Output(ctx, "find", apiFolder+"/reply", "-name", "target-*.json", "-exec", "cat", "{}", "+")
-	for replies := json.NewDecoder(bytes.NewReader(data)); err == nil && replies.More(); {
-		var t Target
-		if err := replies.Decode(&t); err != nil {
-			return nil, fmt.Errorf("reading CMake's description of a target: %w", err)
-		}
-		m = append(m, t)
+// Named also finds a target by its output, and then by its alias. It is zero if there is no such target.
+func (m Model) Named(name string) (found Target) {
+	if t, isKnown := m[name]; isKnown || name == "" {
+		return t
 	}
-	slices.SortFunc(m, func(a, b Target) int { return strings.Compare(a.Name, b.Name) })
-	return m, err
-}
-
-// Named is zero if there is no such target.
-func (m Model) Named(name string) Target {
-	if i := slices.IndexFunc(m, func(t Target) bool { return t.Name == name }); i >= 0 {
-		return m[i]
-	}
-	return Target{}
-}
-
-// IsLinked holds for a program or a shared library.
-func (t Target) IsLinked() bool {
-	return t.Type == "EXECUTABLE" || t.Type == "SHARED_LIBRARY" || t.Type == "MODULE_LIBRARY"
-}
-
-// Inputs names a target, and all that it depends on.
-func (m Model) Inputs(name string) []string {
-	isNeeded := map[Dependency]bool{}
-	byID := map[Dependency]Target{}
 	for _, t := range m {
-		byID[Dependency{t.ID}] = t
-	}
-	needed := []Target{m.Named(name)}
-	for i := 0; i < len(needed); i++ {
-		for _, d := range needed[i].Dependencies {
-			if !isNeeded[d] {
-				isNeeded[d], needed = true, append(needed, byID[d])
-			}
+		if t.Output == name || filepath.Base(t.Output) == name {
+			return t
+		}
+		// A link reads the archive's members, and not those of a shared library of that name.
+		if t.Alias == name && found.Kind != Archive {
+			found = t
 		}
 	}
-	return lists.Map(needed, func(t Target) string { return t.Name })
+	return found
+}
+
+func (m Model) outputs(names []string) []string {
+	return lists.Map(names, func(name string) string { return cmp.Or(m.Named(name).Output, name) })
+}
+
+// Inputs names some targets, and all that they depend on.
+func (m Model) Inputs(names ...string) map[string]bool {
+	isNeeded := map[string]bool{}
+	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
+		if t := m.Named(queue[0]); !isNeeded[t.Name] {
+			isNeeded[t.Name], queue = true, slices.Concat(queue, t.Needs, t.SharesWith)
+		}
+	}
+	return isNeeded
 }
 
 // Users names the programs and shared libraries that hold the code of some targets, or are among those.
-func (m Model) Users(names []string) (users []string) {
-	isChanged := map[string]bool{}
-	for _, name := range lists.SortedSet(names) {
-		if t := m.Named(name); t.IsLinked() {
-			users = append(users, name)
-		} else {
-			isChanged[t.ID] = true
+func (m Model) Users(names []string) []string {
+	neededBy, isSeen, isUser := map[string][]string{}, map[string]bool{}, map[string]bool{}
+	for _, t := range m {
+		for _, name := range t.Needs {
+			neededBy[name] = append(neededBy[name], t.Name)
+		}
+		if slices.ContainsFunc(t.SharesWith, func(other string) bool { return slices.Contains(names, other) }) {
+			isUser[t.Name] = true
 		}
 	}
-	for hasGrown := true; hasGrown; {
-		hasGrown = false
-		for _, t := range m {
-			needsChanged := slices.ContainsFunc(t.Dependencies, func(d Dependency) bool { return isChanged[d.ID] })
-			switch {
-			case isChanged[t.ID] || slices.Contains(users, t.Name) || !needsChanged:
-			case t.IsLinked():
-				users = append(users, t.Name)
-			default:
-				isChanged[t.ID], hasGrown = true, true
-			}
+	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
+		if t := m.Named(queue[0]); t.Kind == Linked {
+			isUser[t.Name] = true
+		} else if !isSeen[t.Name] {
+			isSeen[t.Name], queue = true, append(queue, neededBy[t.Name]...)
 		}
 	}
-	return users
+	return slices.Sorted(maps.Keys(isUser))
 }

@@ -1,20 +1,23 @@
-// Package rebuild changes and builds a CMake project in private, and writes neither its sources nor its build.
+// Package rebuild changes and builds a project in private, and writes neither its sources nor its build.
 //
-// A View is one state of both. Where the kernel allows, it is a stack of overlays at the same paths, so that only what
-// changes is built again. Otherwise it is a copy, which is moved into one place whenever something runs in it.
+// A View is one state of both. For CMake and Meson it is a stack of overlays at the same paths, so that only what
+// changes is built again; where the kernel allows none, it is a copy, which is moved into one place whenever something
+// runs in it. For Bazel, and for a build of which only the commands are known, it is a folder of outputs.
 package rebuild
 
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/text"
+	"github.com/linkbisect/linkbisect/toolchain/capture"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
@@ -25,8 +28,13 @@ type workspace struct {
 	scratch string
 	// sources and build are where commands find them in every view.
 	sources, build string
-	// roots lists the folders that are overlaid. It is nil where views are copies.
+	// roots lists the folders that are overlaid. It is nil where views are of another kind.
 	roots  []string
+	isCopy bool
+	// BuildsAfresh, unless empty, says why the first view cannot begin with the user's build.
+	BuildsAfresh string
+	// close, unless nil, ends what the system has started.
+	close  func()
 	views  int
 	opened time.Time
 	// inPlace is the copy that lies where commands find it.
@@ -37,39 +45,106 @@ type workspace struct {
 type View struct {
 	*workspace
 	parent *View
-	// dir has its layers, or is its copy while that is not in place.
+	// dir has its layers or its outputs, or is its copy while that is not in place.
 	dir string
+	// files and changes are those of its Setup.
+	files   map[string]string
+	changes []Applied
+	// made has the command by which a replay has last made each file.
+	made map[string][]string
 }
 
-// Open makes the first view, in which nothing has changed. scratch is an empty folder outside the project.
+// A Setup is how a view differs from the user's project.
+type Setup struct {
+	// Files has the text of some build files, which are given from the top of the sources.
+	Files map[string]string
+	// Options are for configuring.
+	Options []string
+	Changes []Applied
+}
+
+// Applied is a change with the targets whose compiles or links it is for.
+type Applied struct {
+	change.Change
+	Targets []string
+}
+
+// Open makes the first view, in which nothing has changed. scratch is an empty folder outside the project. Unless the
+// view is nil, it must be closed.
 func Open(ctx context.Context, p *Project, scratch string) (*View, error) {
-	w := &workspace{Project: p, scratch: scratch, sources: p.Sources, build: p.Build, opened: time.Now()}
-	w.roots = slices.Compact([]string{p.Sources, p.Build})
-	if proc.Within(p.Build, p.Sources) {
-		w.roots = []string{p.Sources}
-	} else if proc.Within(p.Sources, p.Build) {
-		w.roots = []string{p.Build}
-	}
-	if slices.ContainsFunc(w.roots, func(root string) bool { return proc.Within(scratch, root) }) {
+	if p.System != change.Commands && (proc.Within(scratch, p.Sources) || proc.Within(scratch, p.Build)) {
 		return nil, fault.Input("", "the scratch folder lies inside the project", "Choose another with --scratch.")
 	}
-	v, err := w.newView(nil)
-	if err != nil {
-		return nil, err
-	}
-	if r, err := v.run(ctx, "true"); err == nil && r.OK() {
-		return v, nil
-	}
-	return w.openCopy(ctx)
+	w := &workspace{Project: p, scratch: scratch, sources: p.Sources, build: p.Build, opened: time.Now()}
+	return p.system.open(ctx, w)
 }
 
-// IsCopy reports whether the view began with no build, because the kernel allows no overlay.
-func (v *View) IsCopy() bool { return v.roots == nil }
+// Close ends all views of the project.
+func (v *View) Close() {
+	if v.close != nil {
+		v.close()
+	}
+}
+
+// Prepare builds the goals in the first view. It gives an error if the user's build folder is out of date.
+func (v *View) Prepare(ctx context.Context) (Model, error) { return v.system.prepare(ctx, v) }
+
+// Generate has the build system work out a view's commands.
+func (v *View) Generate(ctx context.Context, s Setup) error {
+	defer func() { v.files = s.Files }()
+	return v.system.generate(ctx, v, s)
+}
+
+// Make builds some targets.
+func (v *View) Make(ctx context.Context, targets ...string) error {
+	if len(targets) == 0 {
+		return nil
+	}
+	_, err := v.system.build(ctx, v, targets, false)
+	return err
+}
+
+// MakeInputs builds what the links of some targets read. It reports whether it has had to link them too.
+func (v *View) MakeInputs(ctx context.Context, targets ...string) (hasLinked bool, err error) {
+	return v.system.build(ctx, v, targets, true)
+}
+
+// Links is where capture finds the view's links, from inside it.
+func (v *View) Links() capture.Source { return v.system.source(v) }
+
+// UsersLinks is where capture finds the first view's links as the user has built them.
+func (v *View) UsersLinks() capture.Source {
+	s := v.Links()
+	if v.isCopy {
+		s.Name, s.Dir = v.Build, v.Build
+	}
+	return s
+}
+
+// Place gives the path that a target's output has in the view.
+func (v *View) Place(output string) string {
+	if v.System == change.Commands {
+		return v.own(output)
+	}
+	return link.Command{Dir: v.Links().Dir}.Abs(output)
+}
+
+// Users is that of the model, with those that the model of a Bazel label lacks.
+func (v *View) Users(ctx context.Context, m Model, targets []string) ([]string, error) {
+	if b, isBazel := v.system.(*bazel); isBazel && len(targets) > 0 {
+		return b.otherUsers(ctx, v, targets)
+	}
+	return m.Users(targets), nil
+}
 
 func (w *workspace) newView(parent *View) (*View, error) {
 	w.views++
 	v := &View{workspace: w, parent: parent, dir: filepath.Join(w.scratch, "view-"+strconv.Itoa(w.views))}
-	var err error
+	v.made = map[string][]string{}
+	if w.isCopy {
+		return v, nil
+	}
+	err := os.MkdirAll(v.dir, 0o755)
 	for i := range w.roots {
 		err = errors.Join(err, os.MkdirAll(v.layer(i), 0o755), os.MkdirAll(v.layer(i)+".work", 0o755))
 	}
@@ -78,11 +153,17 @@ func (w *workspace) newView(parent *View) (*View, error) {
 
 func (v *View) layer(root int) string { return filepath.Join(v.dir, strconv.Itoa(root)) }
 
-// Fork makes a view that begins as this one is. This one must not be built in afterwards.
+// Fork makes a view that begins as this one is. What this one links afterwards, the fork must link for itself.
 func (v *View) Fork(ctx context.Context) (*View, error) {
 	fork, err := v.newView(v)
-	if err != nil || !v.IsCopy() {
-		return fork, err
+	if err != nil {
+		return nil, err
+	}
+	fork.files, fork.made = v.files, maps.Clone(v.made)
+	if v.roots != nil {
+		return fork, nil
+	} else if !v.isCopy {
+		return fork, linkTree(v.dir, fork.dir)
 	}
 	if err := v.place(); err != nil {
 		return nil, err
@@ -123,11 +204,6 @@ func (v *View) job(commands ...link.Command) proc.Job {
 	return proc.Job{Commands: commands, Temp: text.Path(v.scratch), Writable: writable}
 }
 
-// run runs a program in the view's build folder.
-func (v *View) run(ctx context.Context, args ...string) (proc.Result, error) {
-	return v.Run(ctx, v.job(link.Command{Args: args, Dir: v.build}))
-}
-
 // Output runs a program in the view's build folder, which must succeed, and returns its standard output.
 func (v *View) Output(ctx context.Context, args ...string) ([]byte, error) {
 	job := v.job(link.Command{Args: args, Dir: v.build})
@@ -139,15 +215,4 @@ func (v *View) Output(ctx context.Context, args ...string) ([]byte, error) {
 		return nil, fault.Tool(filepath.Base(args[0])+" fails in the private view of the build", r.Output, "")
 	}
 	return os.ReadFile(string(job.Stdout))
-}
-
-// WriteSource replaces a file, given from the top of the sources.
-func (v *View) WriteSource(ctx context.Context, name string, content []byte) error {
-	staged := filepath.Join(v.scratch, "source")
-	if err := os.WriteFile(staged, content, 0o644); err != nil {
-		return err
-	}
-	// A symbolic link may lead out of the view.
-	_, err := v.Output(ctx, "cp", "--remove-destination", staged, filepath.Join(v.sources, name))
-	return err
 }

@@ -6,6 +6,7 @@
 package watch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -145,8 +146,8 @@ func (t *tracer) started(pid int, p *process) {
 	}
 	p.command = link.Command{Args: args, Dir: dir}
 	step := cmdline.Describe(p.command, cmdline.FromDisk)
-	if step.Command != nil {
-		step.Command.Env = link.Needed(append(readList(folder+"/environ"), step.Command.Env...))
+	if c := cmp.Or(step.Command, step.Compile); c != nil {
+		c.Env = link.Needed(append(readList(folder+"/environ"), c.Env...))
 	} else if step.Kind == link.Other {
 		p.command.Env = link.Needed(readList(folder + "/environ"))
 	}

@@ -2,6 +2,7 @@ package ld
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -55,6 +56,31 @@ func (f *forecaster) Facts(m *inventory.Member) survey.Member {
 
 // DeviceDeps is nil: a shared library may leave any symbol to its program.
 func (*forecaster) DeviceDeps([][]*inventory.Member) [][]int { return nil }
+
+// Undefined passes over the device link's output, which may be older than its inputs, and what that defines.
+func (f *forecaster) Undefined(libraries []stage.PredictedLibrary) (symbols []string) {
+	isDefined := map[int32]bool{}
+	var needs []inventory.Symbol
+	for _, lib := range libraries {
+		for _, m := range lib.Loaded {
+			for _, s := range m.Defines {
+				isDefined[s.Number] = true
+			}
+			if !m.DeviceLink {
+				needs = append(needs, m.Needs...)
+			}
+		}
+	}
+	for _, s := range needs {
+		name := f.first.inventory.Names[s.Number]
+		if !s.Weak && !isDefined[s.Number] && !ofDeviceLink.MatchString(name) {
+			symbols, isDefined[s.Number] = append(symbols, name), true
+		}
+	}
+	return symbols
+}
+
+var ofDeviceLink = regexp.MustCompile(`^(?:__cudaRegisterLinkedBinary|__hip_(?:fatbin|gpubin_handle))`)
 
 // A forecast is one link's libraries, as they are found.
 type forecast struct {

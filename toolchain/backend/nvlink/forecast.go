@@ -73,8 +73,15 @@ func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibra
 }
 
 func (f *forecaster) DeviceDeps(libraries [][]*inventory.Member) [][]int {
-	symbolsOf := func(m *inventory.Member) *stage.DeviceSymbols { return deviceSymbols(f.codes[m]) }
-	return stage.NewDeviceGraph(libraries, f.inventory.Names, symbolsOf).Reach()
+	return stage.NewDeviceGraph(libraries, f.inventory.Names, f.symbolsOf).Reach()
+}
+
+func (f *forecaster) Undefined(libraries []stage.PredictedLibrary) []string {
+	return stage.UndefinedOnDevice(libraries, f.inventory.Names, f.symbolsOf)
+}
+
+func (f *forecaster) symbolsOf(m *inventory.Member) *stage.DeviceSymbols {
+	return deviceSymbols(f.codes[m])
 }
 
 func (*forecaster) Prelink(line *cmdline.Line, owners []stage.Owner, _ string) (stage.Prelink, bool) {

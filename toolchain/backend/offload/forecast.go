@@ -66,12 +66,18 @@ func (f *forecaster) Forecast(in stage.Inputs) (libraries []stage.PredictedLibra
 
 // DeviceDeps knows nothing of calls through pointers. The advice says so.
 func (f *forecaster) DeviceDeps(libraries [][]*inventory.Member) [][]int {
-	return stage.NewDeviceGraph(libraries, f.inventory.Names, func(m *inventory.Member) *stage.DeviceSymbols {
-		if _, loaded := f.firsts[m]; !loaded {
-			return nil
-		}
-		return f.codes[m].deviceSymbols()
-	}).Reach()
+	return stage.NewDeviceGraph(libraries, f.inventory.Names, f.symbolsOf).Reach()
+}
+
+func (f *forecaster) Undefined(libraries []stage.PredictedLibrary) []string {
+	return stage.UndefinedOnDevice(libraries, f.inventory.Names, f.symbolsOf)
+}
+
+func (f *forecaster) symbolsOf(m *inventory.Member) *stage.DeviceSymbols {
+	if _, loaded := f.firsts[m]; !loaded {
+		return nil
+	}
+	return f.codes[m].deviceSymbols()
 }
 
 // Prelink loads the libraries as a shared library would.

@@ -143,3 +143,13 @@ func has(sorted []int, u int) bool {
 	_, found := slices.BinarySearch(sorted, u)
 	return found
 }
+
+// UndefinedOnDevice lists the device symbols that some libraries need, and that none of them defines.
+func UndefinedOnDevice(libraries []PredictedLibrary, names []string,
+	symbolsOf func(*inventory.Member) *DeviceSymbols) (symbols []string) {
+	loaded := lists.Map(libraries, func(lib PredictedLibrary) []*inventory.Member { return lib.Loaded })
+	for _, node := range NewDeviceGraph(loaded, names, symbolsOf) {
+		symbols = append(symbols, node.Undefined...)
+	}
+	return symbols
+}

@@ -21,6 +21,8 @@ type Forecaster interface {
 	// DeviceDeps takes all members that the family's stages name, by library. It lists for each library the others
 	// whose device code it may use, and is nil for a host link.
 	DeviceDeps(libraries [][]*inventory.Member) [][]int
+	// Undefined lists the symbols that what a forecast has loaded needs, and does not define.
+	Undefined(libraries []PredictedLibrary) []string
 	// Prelink rewrites a command so that some of its libraries are linked once, by a command of their own.
 	// owners has one for each item. It reports false where the linker has no way to do that.
 	Prelink(line *cmdline.Line, owners []Owner, dir string) (Prelink, bool)

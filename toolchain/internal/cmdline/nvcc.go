@@ -1,6 +1,7 @@
 package cmdline
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,9 +112,9 @@ func IsNvccOption(words []string) bool {
 
 // DryRun turns the items of an nvcc command into those of its dry run.
 func DryRun(items []Item) []Item {
-	// nvcc refuses to trace a dry run.
-	isTrace := func(item Item) bool { return item.Name == "-fdevice-time-trace" }
-	return append(slices.DeleteFunc(slices.Clone(items), isTrace), Option("--dryrun"))
+	// nvcc refuses to trace a dry run, and with threads it shows each step with redirections.
+	hinders := func(item Item) bool { return notInDryRun.MatchString(item.Name) }
+	return append(slices.DeleteFunc(slices.Clone(items), hinders), Option("--dryrun"))
 }
 
 // DryRunSteps returns the commands and the variables that nvcc --dryrun printed.
@@ -158,3 +159,5 @@ func ParseTimeRow(line string) (TimeRow, bool) {
 	}
 	return row, err == nil
 }
+
+var notInDryRun = regexp.MustCompile(`^-(?:fdevice-time-trace|threads|t\d*)$`)

@@ -95,6 +95,9 @@ func Describe(c link.Command, read Reader) link.Step {
 		source := filepath.Base(line.Inputs()[0])
 		step.Output = c.Abs(strings.TrimSuffix(source, filepath.Ext(source)) + ".o")
 	}
+	if kind == Compile {
+		step.Compile = &c
+	}
 	if line.Program == Nvcc {
 		for _, path := range line.Values("-time") {
 			step.Times = c.Abs(path)

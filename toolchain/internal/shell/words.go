@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkbisect/linkbisect/internal/secret"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/linkbisect/linkbisect/internal/secret"
 )
 
 // config expands words without running anything.

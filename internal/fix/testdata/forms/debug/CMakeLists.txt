@@ -1,0 +1,2 @@
+string(APPEND CMAKE_CUDA_FLAGS " -G")
+add_library(debug ../k.cu)

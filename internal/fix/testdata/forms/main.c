@@ -1,0 +1,2 @@
+int used(void);
+int main(void) { return used(); }
