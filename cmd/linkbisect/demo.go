@@ -74,7 +74,8 @@ func (c *demoCommand) Run(a *app) error {
 	if _, err := fmt.Fprintln(out, reveal(project, r)); err != nil || c.Format != "text" {
 		return err
 	}
-	return (&fixCommand{sourceFlags: sourceFlags{Source: project.Build, Dir: "."}, Out: rundir.Dir(c.Out), Format: c.Format}).Run(a)
+	source := sourceFlags{Source: project.Build, Dir: "."}
+	return (&fixCommand{sourceFlags: source, Out: rundir.Dir(c.Out), Format: c.Format}).Run(a)
 }
 
 // claim marks the folder as the demo's, unless it holds someone else's files.

@@ -73,8 +73,11 @@ func (c *fixCommand) Run(a *app) error {
 			_, err := io.WriteString(w, found.Diff)
 			return err
 		}
-		return errors.Join(writeTo(saved, jsonOf(found)), saveIf(found.Patch != nil, patch, writeDiff),
-			saveIf(found.HasFix(), description, func(w io.Writer) error { return report.FixRequest(found).Markdown(w) }))
+		describe := func(w io.Writer) error { return report.FixRequest(found).Markdown(w) }
+		return errors.Join(
+			writeTo(saved, jsonOf(found)),
+			saveIf(found.Patch != nil, patch, writeDiff),
+			saveIf(found.HasFix(), description, describe))
 	}
 	found, err := f.Do(a.ctx)
 	if found == nil {
@@ -123,7 +126,7 @@ func (c *fixCommand) open(a *app) (*fix.Fix, error) {
 // priorRun is empty if there is none.
 func (c *fixCommand) priorRun() (rundir.Dir, error) {
 	if c.All && c.Prior != "" {
-		return "", usage("--prior is for one link", "Leave it out: under --all, the shares come from the build's inputs.")
+		return "", usage("--prior is for one link", "Leave it out under --all.")
 	} else if c.Prior != "" {
 		return rundir.Find(string(c.Prior))
 	} else if !c.All && text.Exists(c.Out.File(rundir.ResultFile)) && !c.Out.IsWhole() {

@@ -129,7 +129,9 @@ func TestStatisticsTheLimitHoldsForTheSum(t *testing.T) {
 		"large, but cheap":              {addition{reach: links, seconds: 0.005, guessed: 0.3}, Pass},
 		"half as much again in 4 links": {addition{reach: 4, seconds: 0.5, guessed: 0.5}, Pass},
 		"one link 30 times as slow":     {addition{reach: 1, seconds: 30, guessed: 0.01}, Fail},
-		"hidden, and never linked":      {addition{reach: links, seconds: 0.1, guessed: 0.0001, noBase: true}, Undecided},
+		"hidden, and never linked": {
+			addition{reach: links, seconds: 0.1, guessed: 0.0001, noBase: true}, Undecided,
+		},
 	} {
 		for seed := range runs {
 			f := c.check(t, seed)

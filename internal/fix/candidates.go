@@ -59,7 +59,8 @@ func (f *Fix) candidates(s *state) (all []candidate) {
 	for _, p := range s.diagnosis.Phases {
 		l := lister{p, f.forms, f.model, compilers, s.diagnosis.phase(prelink)}
 		if stepOf(p.Tool) == final {
-			all = slices.Concat(all, l.linkFlags(), l.hostCompiles(), l.hostStructure(), l.withoutUnused(s.diagnosis.Unused))
+			all = slices.Concat(all, l.linkFlags(), l.hostCompiles(), l.hostStructure())
+			all = append(all, l.withoutUnused(s.diagnosis.Unused)...)
 			continue
 		}
 		// Only those that run a device link are changed with it.
@@ -170,7 +171,8 @@ func (l lister) deviceCompiles() []candidate {
 	withPTX := l.having(survey.AssembledPTX)
 	debug := []string{survey.DeviceDebug, survey.DeviceLines}
 	all := l.change(change.AddMachineCode, "compile %s to machine code too", withPTX, survey.AssembledPTX)
-	for _, c := range l.change(change.NoDeviceDebug, "compile %s without -G and -lineinfo", l.having(debug...), debug...) {
+	withDebug := l.having(debug...)
+	for _, c := range l.change(change.NoDeviceDebug, "compile %s without -G and -lineinfo", withDebug, debug...) {
 		if len(l.having(survey.DeviceDebug)) == len(c.Libraries) {
 			c.Value = "-G"
 		}
@@ -299,9 +301,9 @@ func (l lister) change(id change.ID, text string, libraries []survey.Library, fe
 		c.Target = change.LibraryTarget(libraries[0])
 	}
 	c.narrowed = func(compilers []string) []candidate {
-		return l.change(id, text, lists.Where(libraries, func(lib survey.Library) bool {
-			return slices.ContainsFunc(l.compilers(lib), func(name string) bool { return slices.Contains(compilers, name) })
-		}), features...)
+		isOne := func(name string) bool { return slices.Contains(compilers, name) }
+		isOfThem := func(lib survey.Library) bool { return slices.ContainsFunc(l.compilers(lib), isOne) }
+		return l.change(id, text, lists.Where(libraries, isOfThem), features...)
 	}
 	c.text, c.price = fmt.Sprintf(text, briefly(names)), c.PriceToAllow()
 	if c.leavesDeviceLink() && slices.ContainsFunc(libraries, l.isInstalled) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -143,7 +144,10 @@ func (f *Fix) checkBuild(ctx context.Context, s *state, isToBeKept bool) error {
 			return err
 		}
 	}
-	if len(s.users) > 0 {
+	if len(s.users) > 0 && s.unbuiltUsers > 0 {
+		const some = "of the other users of that code, %s still build, and %d that you have not built were not tried"
+		s.note(Check{"other users", true, fmt.Sprintf(some, briefly(s.users), s.unbuiltUsers)})
+	} else if len(s.users) > 0 {
 		s.note(Check{"other users", true, "the other users of that code still build: " + briefly(s.users)})
 	}
 	if !runsCommand {
@@ -154,7 +158,8 @@ func (f *Fix) checkBuild(ctx context.Context, s *state, isToBeKept bool) error {
 
 // buildUsers builds all else that holds the code of the targets which the last change has altered.
 func (f *Fix) buildUsers(ctx context.Context, s *state) error {
-	users, err := s.view.Users(ctx, f.model, s.altered())
+	users, leftOut, err := s.view.Users(ctx, f.model, s.altered())
+	s.unbuiltUsers = max(s.unbuiltUsers, leftOut)
 	users = lists.Where(users, func(name string) bool {
 		isTwin := s.last().ID == change.MakeShared && name == s.last().targets[0]+"_shared"
 		return !f.isGoal(name) && !f.isBroken[name] && !isTwin

@@ -268,7 +268,7 @@ func (f *Fix) conclude(isComplete bool) *Findings {
 	if f.best == f.original {
 		return &found
 	}
-	found.Checks, found.Rebuild = f.best.checks, f.rebuildTimes(found.Relink)
+	found.Checks, found.Rebuild = append(found.Checks, f.best.checks...), f.rebuildTimes(found.Relink)
 	if found.Flags = f.best.view.Flags(); found.Flags == nil {
 		found.Patch, found.Diff = new(PatchFile), f.diff()
 	}

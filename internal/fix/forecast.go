@@ -187,8 +187,9 @@ func (w whole) library(l int, f *forecast.Family, u int, surveyed Phase) *survey
 // bind notes which libraries of one step use each other's device code.
 func (w whole) bind(f *forecast.Family, s forecast.Step, libraries map[string]*survey.Library) {
 	named := lists.Map(s.Loads, func(number int32) int { return f.Loads[number].Library })
+	isNamed := func(library int) bool { return slices.Contains(named, library) }
 	for i := 0; f.DeviceDeps != nil && i < len(named); i++ {
-		for _, used := range lists.Where(f.DeviceDeps[named[i]], func(u int) bool { return slices.Contains(named, u) }) {
+		for _, used := range lists.Where(f.DeviceDeps[named[i]], isNamed) {
 			userName, usedName := f.Libraries[named[i]].Name, f.Libraries[used].Name
 			if lib := libraries[userName]; lib != nil {
 				lib.DeviceDeps.Uses = lists.AppendNew(lib.DeviceDeps.Uses, usedName)

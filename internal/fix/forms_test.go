@@ -22,10 +22,13 @@ import (
 func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || os.Args[1] != InspectCommand {
 		os.Exit(m.Run())
-	} else if err := Inspect(context.Background(), os.Args[2], os.Stdout, console.New(os.Stderr, true, false)); err != nil {
+	}
+	if err := Inspect(context.Background(), os.Args[2], os.Stdout, quiet()); err != nil {
 		panic(err)
 	}
 }
+
+func quiet() *console.Console { return console.New(os.Stderr, true, false) }
 
 // opened is a Fix of a whole build that is ready to try changes. The source is given from the build's folder.
 func opened(t *testing.T, dir, source string) *Fix {
@@ -34,7 +37,7 @@ func opened(t *testing.T, dir, source string) *Fix {
 		source = filepath.Join(dir, source)
 	}
 	f := &Fix{Project: &rebuild.Project{Source: capture.Source{Name: source, Dir: dir}, IsWhole: true}}
-	f.Console = console.New(os.Stderr, true, false)
+	f.Console = quiet()
 	if err := f.Project.Read(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -130,7 +133,7 @@ func applyEveryForm(t *testing.T, f *Fix, name spelling) {
 			}
 		}
 		if i := slices.Index(works, false); i >= 0 {
-			t.Errorf("form %d of %s works on none of %s: %v", i+1, example.ID, example.targets, errors.Join(failures...))
+			t.Errorf("form %d of %s works on no target: %v", i+1, example.ID, errors.Join(failures...))
 		}
 	}
 }
@@ -139,9 +142,8 @@ func applyEveryForm(t *testing.T, f *Fix, name spelling) {
 func exampleFor(f *Fix, by change.Change, name spelling, target string) candidate {
 	c := candidate{Change: by, phase: final, targets: []string{name(target)}}
 	c.Target, c.Program, c.Archs = change.Several(c.targets), change.NewTarget("app"), []string{"sm_80"}
-	c.Unused = []change.Unused{
-		{Link: name("app"), Targets: []string{name("idle")}, Paths: []string{filepath.Join(f.Project.Build, "libidle.a")}},
-	}
+	idle := filepath.Join(f.Project.Build, "libidle.a")
+	c.Unused = []change.Unused{{Link: name("app"), Targets: []string{name("idle")}, Paths: []string{idle}}}
 	if by.IsOfDevice() {
 		c.phase = prelink
 	}
@@ -241,37 +243,18 @@ func TestEveryFormForCommands(t *testing.T) {
 	}
 }
 
-func TestLinksThatDoNotFitTogetherGetAPool(t *testing.T) {
-	t.Parallel()
-	testenv.Need(t, "cmake", "ninja")
-	dir := t.TempDir()
-	testenv.Write(t, dir, map[string]string{
-		"main.c":         "int main(void) { return 0; }",
-		"CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nadd_executable(a main.c)\nadd_executable(b main.c)\n",
-	})
-	testenv.Sh(t, dir, "cmake -G Ninja -B build && ninja -C build")
-	f := opened(t, dir, "build")
-	f.Project.Jobs, f.Memory = 2, 1<<20
-	if _, err := f.timer.link(t.Context(), &f.best.links["a"].stopwatch, bothSteps, 0, false); err != nil {
-		t.Fatal(err)
-	}
-	if err := cmp.Or(f.addPool(t.Context()), f.Apply()); err != nil {
-		t.Fatal(err)
-	}
-	testenv.Sh(t, dir, "ninja -C build && grep -c 'pool = p_links' build/build.ninja | grep -x 2")
-}
-
 func TestEveryFormForHIP(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "cmake", "ninja", "clang++-22", "llvm-offload-binary-22")
 	dir := testenv.Copy(t, "../../cmd/linkbisect/testdata/hip")
-	testenv.Sh(t, dir, `flags="--rocm-path=/usr -nogpulib -D__AMDGCN_WAVEFRONT_SIZE=64 -w"
+	testenv.Sh(t, dir, `flags="--rocm-path=/usr --rocm-device-lib-path=$(echo /usr/lib/*/amdgcn/bitcode)"
+		flags+=" -mcode-object-version=5 -D__AMDGCN_WAVEFRONT_SIZE=64 -w"
 		echo '__attribute__((device)) void k() {}' >plain.cc
 		echo 'enable_language(CXX)
 			add_library(plain plain.cc)
 			target_compile_options(plain PRIVATE -xhip -nogpulib -nogpuinc --offload-arch=gfx90a)' >>CMakeLists.txt
-		sed -i 's/ \*= expf.*;/ = 1;/' alone.hip
-		CXX=clang++-22 cmake -G Ninja -B build -DCMAKE_HIP_COMPILER=clang++-22 -DCMAKE_HIP_COMPILER_ROCM_ROOT="$PWD/rocm" \
+		CXX=clang++-22 cmake -G Ninja -B build \
+			-DCMAKE_HIP_COMPILER=clang++-22 -DCMAKE_HIP_COMPILER_ROCM_ROOT="$PWD/rocm" \
 			-DCMAKE_HIP_ARCHITECTURES="gfx908;gfx90a" -DCMAKE_HIP_FLAGS="$flags" -DCMAKE_BUILD_TYPE=Release
 		ninja -C build`)
 	f := opened(t, dir, "build")

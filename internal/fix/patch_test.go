@@ -44,7 +44,8 @@ func TestThePatchAppliesToFilesAsPeopleSaveThem(t *testing.T) {
 	const added = "\r\n# Do it.\r\nadd_link_options(\"$<DEVICE_LINK:--threads=0>\")\r\nrest"
 	want := strings.Replace(files["CMakeLists.txt"], "rest", added, 1) + "last() # caf\xe9\nlate()\nnew\n"
 	for _, command := range []string{"git apply fix.patch", "patch -p1 -i fix.patch"} {
-		f := withPatch(t, files, early, appending("my libs/CMakeLists.txt", "\nlate()\n"), appending(".bazelrc", "new\n"))
+		late := appending("my libs/CMakeLists.txt", "\nlate()\n")
+		f := withPatch(t, files, early, late, appending(".bazelrc", "new\n"))
 		testenv.Write(t, f.Project.Sources, map[string]string{PatchFile: f.diff()})
 		testenv.Sh(t, f.Project.Sources, command)
 		if got := testenv.Sh(t, f.Project.Sources, "cat CMakeLists.txt */CMakeLists.txt .bazelrc"); got != want {

@@ -3,8 +3,11 @@ package fix
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -57,8 +60,15 @@ func (f *Fix) compileAdds(ctx context.Context, s *state) (*bisect.Estimate, erro
 
 // newSteps is the logged time of what only the later state makes: a library's own link, or a further object.
 func newSteps(before, after *state) (seconds float64) {
+	// A library that is made shared may have the same objects in another folder.
+	wasMade := map[string]bool{}
+	for _, output := range slices.AppendSeq(slices.Collect(maps.Keys(before.stepSeconds)), maps.Keys(before.compiles)) {
+		wasMade[filepath.Base(output)] = true
+	}
 	for output, took := range after.stepSeconds {
-		if _, isLogged := before.stepSeconds[output]; !isLogged && before.compiles[output].Args == nil {
+		// A library's own device link has the name of the program's.
+		_, isLogged := before.stepSeconds[output]
+		if !wasMade[filepath.Base(output)] || !isLogged && strings.Contains(output, "device_link") {
 			seconds += took
 		}
 	}

@@ -40,8 +40,10 @@ type state struct {
 	checks     []Check
 	// slower, unless empty, names the kernels that need more of the GPU than in the state before.
 	slower string
-	// users names the other programs and shared libraries that have been built with its changes.
-	users []string
+	// users names the other programs and shared libraries that have been built with its changes. unbuiltUsers counts
+	// those that have not.
+	users        []string
+	unbuiltUsers int
 	// rows is the command's, as they were before this state was kept.
 	rows map[string]Change
 }
@@ -147,6 +149,7 @@ func (f *Fix) withForm(ctx context.Context, built *state, c made) (*state, error
 		c.text += forWholeProject
 	}
 	s := &state{view: view, before: f.best, diagnosis: f.best.diagnosis, users: f.best.users}
+	s.unbuiltUsers = f.best.unbuiltUsers
 	s.changes = append(lists.Where(f.best.changes, func(kept made) bool { return !c.Replaces(kept.Change) }), c)
 	setup, err := f.setup(s.changes)
 	if err != nil {
@@ -195,7 +198,8 @@ func (f *Fix) build(ctx context.Context, s *state) error {
 	if !s.hasNewInputs() {
 		return nil
 	}
-	readers := lists.Where(f.best.all(), func(l *stateLink) bool { return f.readers(s)(l.Target) })
+	isReader := f.readers(s)
+	readers := lists.Where(f.best.all(), func(l *stateLink) bool { return isReader(l.Target) })
 	first := names(lists.First(f.sampled(readers), minSampled))
 	if len(first) == 0 {
 		return errNoEffect

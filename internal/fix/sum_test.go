@@ -63,7 +63,8 @@ func TestTheSumsOfASampleHoldTheTrueOnes(t *testing.T) {
 			}
 		}
 		if held < 2*seeds*92/100 || near < 2*seeds*95/100 || overspent > seeds/50 {
-			t.Errorf("%d links: of %d sums %d were held and %d near; %d runs overspent", links, 2*seeds, held, near, overspent)
+			t.Errorf("%d links: of %d sums %d were held and %d near; %d runs overspent",
+				links, 2*seeds, held, near, overspent)
 		}
 	}
 }
@@ -76,7 +77,8 @@ func TestAChangeThatSavesNothingInAWholeBuildIsSeldomKept(t *testing.T) {
 		f, _, _ := simulated(m, 30, 1)
 		of := trial{total: f.original.total, limit: 0.4 * f.original.total()}
 		for _, l := range f.sampled(f.best.all()) {
-			of.links = append(of.links, twins{best: &f.original.links[l.Target].stopwatch, changed: &l.stopwatch, phases: bothSteps})
+			best := f.original.links[l.Target]
+			of.links = append(of.links, twins{best: &best.stopwatch, changed: &l.stopwatch, phases: bothSteps})
 		}
 		saving, _ := m.saving(t.Context(), of)
 		if _, holds, _ := f.confirmSum(t.Context()); holds && isWorthwhile(saving, f.original.total()) {

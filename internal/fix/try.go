@@ -105,13 +105,17 @@ func (f *Fix) judge(ctx context.Context, s *state, row, earlier *Change) (err er
 	if s.slower != "" && row.Price == change.None {
 		row.Price = change.Speed
 	}
-	if saves := diskSaves(s); f.Project.IsWhole && s.hasNewInputs() {
+	if saves := diskSaves(s); f.Project.IsWhole && s.hasNewInputs() && !s.last().Recompiles() {
 		row.DiskSaves = saves
 	}
 	if earlier == nil && s.hasNewInputs() {
 		if row.CompileAdds, err = f.compileAdds(ctx, s); err != nil {
 			return err
 		}
+	}
+	if f.slowsTheBuild(row) {
+		row.Outcome, row.Reason = NoGain, "by the clock, it adds more to compiling the build than it saves in linking"
+		return nil
 	}
 	if row.Option, err = f.ownOption(ctx, s.last().candidate); err != nil {
 		return err

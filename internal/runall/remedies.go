@@ -220,7 +220,8 @@ func (v *View) otherLinkers(f *family) (all []*remedy) {
 		const usualSaving = 0.5
 		r := &remedy{family: f, priorError: 1, needsTrial: true}
 		r.Libraries = []string{}
-		r.describe(change.Advice{Text: "That is " + c.Flags + " on each; the outputs were not checked.", Changes: []change.Change{c}})
+		text := "That is " + c.Flags + " on each; the outputs were not checked."
+		r.describe(change.Advice{Text: text, Changes: []change.Change{c}})
 		for _, s := range f.working {
 			changed := stepChange{step: s}
 			changed.saving.Add(usualSaving, s.seconds())

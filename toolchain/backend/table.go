@@ -74,10 +74,11 @@ func IsLinker(output string) bool {
 
 // FasterLinkers lists the changes to a linker that uses every core, for one that does not.
 func FasterLinkers(tool string) (changes []change.Change) {
+	if name := Of(tool).Name(); name != gnu.Linker && name != gold.Linker {
+		return nil
+	}
 	for _, d := range []ld.Dialect{lld, mold} {
-		if name := Of(tool).Name(); name == gnu.Linker || name == gold.Linker {
-			changes = append(changes, change.Change{ID: change.UseLinker, Value: d.Linker, Flags: "-fuse-ld=" + d.UseLD})
-		}
+		changes = append(changes, change.Change{ID: change.UseLinker, Value: d.Linker, Flags: "-fuse-ld=" + d.UseLD})
 	}
 	return changes
 }

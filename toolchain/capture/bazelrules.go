@@ -2,6 +2,7 @@ package capture
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
@@ -58,12 +59,15 @@ func BazelRules(data []byte, root string) ([]Rule, error) {
 		for _, a := range byTarget[t.ID] {
 			switch a.Mnemonic {
 			case "CppCompile", "CudaCompile":
-				if step, isCompile := asCompile(a.command(root)); isCompile {
+				// Some only parse a header.
+				if step, isCompile := asCompile(a.command(root)); isCompile && filepath.Ext(step.Output) == ".o" {
 					r.Compiles = append(r.Compiles, step)
 				}
 			case "CppLink", "CppArchive", "CudaDeviceLink":
 				r.HasDeviceLink = r.HasDeviceLink || a.Mnemonic == "CudaDeviceLink"
-				r.Needs = append(r.Needs, lists.Map(filesIn(a.Inputs, sets), func(id int) string { return makers[id] })...)
+				for _, input := range filesIn(a.Inputs, sets) {
+					r.Needs = append(r.Needs, makers[input])
+				}
 				if a.Mnemonic == "CppLink" {
 					r.Linked = append(r.Linked, paths[a.Outputs[0]])
 				}

@@ -155,6 +155,9 @@ func (p Project) bazelShared(library string) Form {
 		}
 		return insert(text, len(text), comment, lines)
 	})
+	if len(form.Edits) == 0 {
+		return form // it is another repository's
+	}
 	users := p.inBazelRules(p.Users(library), func(r *build.Rule) {
 		addStrings(r, "dynamic_deps", []string{library + "_shared"})
 	})

@@ -73,7 +73,8 @@ func TestGoldenForms(t *testing.T) {
 func TestGoldenManual(t *testing.T) {
 	const (
 		page   = "../../docs/changes.md"
-		header = "| change | name | applies to | alters | price | timed | `fix` tries it in |\n|---|---|---|---|---|---|---|\n"
+		header = "| change | name | applies to | alters | price | timed | `fix` tries it in |\n" +
+			"|---|---|---|---|---|---|---|\n"
 	)
 	text, err := os.ReadFile(page)
 	if err != nil {

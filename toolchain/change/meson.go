@@ -158,11 +158,12 @@ func (c Change) mesonArguments(in call, d Definition, language string) string {
 func (p Project) inMesonCalls(targets []string, edits []callEdit) Form {
 	return p.inEachFile(targets, func(names []string, text, comment string) string {
 		calls := mesonCalls(text, mesonTargets...)
+		defines := func(in call, name string) bool { return in.literalName() == p.Targets[name].Literal }
 		computed := lists.Find(names, func(name string) bool {
-			return !slices.ContainsFunc(calls, func(in call) bool { return in.literalName() == p.Targets[name].Literal })
+			return !slices.ContainsFunc(calls, func(in call) bool { return defines(in, name) })
 		})
 		for i, original := range slices.Backward(calls) {
-			name := lists.Find(names, func(name string) bool { return original.literalName() == p.Targets[name].Literal })
+			name := lists.Find(names, func(name string) bool { return defines(original, name) })
 			if original.literalName() == "" {
 				name = computed
 			}

@@ -22,7 +22,10 @@ func TestAMesonCallIsEditedAndNothingThatLooksLikeOne(t *testing.T) {
 	}{
 		{more, "library('k', 'a)b.cu')", "library('k', 'a)b.cu', cuda_args: [" + flag + "])"},
 		{more, "library('k', cuda_args: a + ['b'])", "library('k', cuda_args: [a + ['b'], " + flag + "])"},
-		{more, "library('k',\n  cuda_args: [\n    'a', # (\n  ],\n)", "library('k',\n  cuda_args: [\n    'a',\n    " + flag + ", # (\n  ],\n)"},
+		{
+			more, "library('k',\n  cuda_args: [\n    'a', # (\n  ],\n)",
+			"library('k',\n  cuda_args: [\n    'a',\n    " + flag + ", # (\n  ],\n)",
+		},
 		{Change{ID: NoRDC}, "library('k', cuda_args: ['a', '-dc'])", "library('k', cuda_args: ['a'])"},
 		{Change{ID: NoRDC}, "library('k', cuda_args: '-rdc=true', b: 1)", "library('k', cuda_args: [], b: 1)"},
 	} {

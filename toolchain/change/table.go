@@ -420,7 +420,8 @@ var rows = map[ID]row{
 		gain:     0.8,
 		name:     "device-link {libraries} once",
 		text:     "No device call crosses its border, so it can be device-linked once, by itself.",
-		hipText:  "No device call crosses its border, so as a shared library it would be device-linked once, by itself.",
+		hipText: "No device call crosses its border, so as a shared library " +
+			"it would be device-linked once, by itself.",
 	},
 	NoDeviceLink: {
 		appliesTo: allTargets, alters: structure, price: None,

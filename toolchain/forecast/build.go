@@ -303,7 +303,7 @@ func (p *Build) addRecords(t *timeline.Timeline) {
 func find(recorded map[string][]timeline.Weighed, s link.Step) (timeline.Weighed, bool) {
 	var best timeline.Weighed
 	for _, w := range recorded[filepath.Base(s.Output)] {
-		if (s.Output == w.Output || strings.HasSuffix(s.Output, "/"+strings.TrimPrefix(w.Output, "/"))) && len(w.Output) >= len(best.Output) {
+		if strings.HasSuffix("/"+s.Output, "/"+strings.TrimPrefix(w.Output, "/")) && len(w.Output) >= len(best.Output) {
 			best = w
 		}
 	}

@@ -58,6 +58,11 @@ func TestAChangedHostLinkIsCaught(t *testing.T) {
 		"gold": {script: both(plain, plain+" -fuse-ld=gold")},
 		"lld":  {script: both(plain, plain+" -fuse-ld=lld")},
 		"mold": {script: both(plain, plain+" -fuse-ld=mold")},
+		"another definition, which mold makes local": {
+			script:   both("g++ main.o one.o", "g++ main.o two.o -fuse-ld=mold"),
+			severity: output.Altered, saying: "another definition of pick",
+		},
+		"no symbol table": {script: both(plain, plain+" -s"), severity: output.Altered, saying: "its symbol table"},
 		"GCC's LTO under lld": {
 			script: both("gcc -flto -shared lto.o", "gcc -flto -shared lto.o -fuse-ld=lld"), isRecompiled: true,
 			severity: output.Broken, saying: "pick",

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,6 +27,8 @@ import (
 type bazel struct {
 	privateBazel
 	model Model
+	// unbuilt names the few users that are built though the user has not.
+	unbuilt []string
 }
 
 func (p *Project) readBazel() (err error) {
@@ -169,20 +174,35 @@ func (b *bazel) build(ctx context.Context, v *View, targets []string, onlyInputs
 	return !onlyInputs, errors.Join(os.RemoveAll(b.root(v)), linkTree(b.executionRoot, b.root(v)))
 }
 
-// otherUsers asks for those outside the label's own graph.
-func (b *bazel) otherUsers(ctx context.Context, v *View, targets []string) ([]string, error) {
+// users asks for those outside the label's own graph too. A workspace may have thousands that nobody builds here, so
+// it takes those that have been built, and a few more.
+func (b *bazel) users(ctx context.Context, v *View, targets []string) (users []string, leftOut int, _ error) {
 	if err := b.show(v.files); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	file := filepath.Join(v.scratch, "query")
-	query := `kind("^(` + strings.Join(linkedRules, "|") + `) ", rdeps(//..., set("` + strings.Join(targets, `" "`) + `")))`
+	const linkedUsers = `kind("^(%s) ", rdeps(//..., set("%s")))`
+	query := fmt.Sprintf(linkedUsers, strings.Join(linkedRules, "|"), strings.Join(targets, `" "`))
 	if err := replaceFile(file, query); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	// Part of a workspace may not load here, which makes the query fail after it has printed the rest.
 	labels, err := b.run(ctx, "", "query", "--keep_going", "--repository_cache="+b.downloads, "--query_file="+file)
 	if IsFailure(err) {
 		err = nil
 	}
-	return strings.Fields(labels), err
+	isBuilt := func(label string) bool {
+		pattern := path.Join("bazel-out/*/bin", strings.ReplaceAll(label, ":", "/"))
+		outputs, _ := fs.Glob(os.DirFS(b.executionRoot), pattern) // an odd name is taken as not built
+		return outputs != nil
+	}
+	const maxUnbuilt = 3
+	all := strings.Fields(labels)
+	users = lists.Where(all, isBuilt)
+	if b.unbuilt == nil {
+		b.unbuilt = lists.First(slices.DeleteFunc(slices.Clone(all), isBuilt), maxUnbuilt)
+	}
+	isUser := func(label string) bool { return slices.Contains(all, label) }
+	users = lists.AppendNew(users, lists.Where(b.unbuilt, isUser)...)
+	return users, len(all) - len(users), err
 }

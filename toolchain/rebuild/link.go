@@ -13,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/output"
@@ -100,12 +101,14 @@ func OutputOf(c link.Command) string { return cmdline.Parse(c).Output() }
 
 // inputOf is the path of the file that an item names, or "".
 func inputOf(line *cmdline.Line, item cmdline.Item) string {
-	if item.Role == cmdline.Search {
+	switch item.Role {
+	case cmdline.Search:
 		return cmdline.Find(item, line.Command, line.Values("-L", "-library-path"))
-	} else if item.Role == cmdline.Path {
+	case cmdline.Path:
 		return line.Command.Abs(item.Value)
+	default:
+		return ""
 	}
-	return ""
 }
 
 // InputsOf lists the files that a link command names, but for those in the system's folders.
@@ -131,6 +134,12 @@ func (v *View) Facts(ctx context.Context, paths ...string) (*output.Facts, error
 
 // Shell runs a command of the user's in the view's build folder. It is not kept from writing elsewhere.
 func (v *View) Shell(ctx context.Context, command string) (bisect.Measurement, error) {
+	// Bazel's workspace and bazel-bin are those of the view that it has built last.
+	if v.System == change.Bazel {
+		if err := v.Make(ctx, v.Goals...); err != nil {
+			return bisect.Measurement{}, err
+		}
+	}
 	job := proc.Job{Commands: []link.Command{{Args: []string{"/bin/sh", "-c", command}, Dir: v.build}}}
 	return v.measure(ctx, job, "your command fails")
 }

@@ -199,7 +199,8 @@ func (m *meson) generate(ctx context.Context, v *View, s Setup) error {
 	}
 	// Older versions pass over an option that comes with --reconfigure.
 	if len(s.Options) > 0 {
-		if _, err := v.step(ctx, mesonFails, slices.Concat(m.program, []string{"configure", v.build}, s.Options)...); err != nil {
+		configure := slices.Concat(m.program, []string{"configure", v.build}, s.Options)
+		if _, err := v.step(ctx, mesonFails, configure...); err != nil {
 			return err
 		}
 	}

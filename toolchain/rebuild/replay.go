@@ -126,13 +126,9 @@ func (r replay) flagged(v *View, name string) []link.Command {
 	commands := slices.Clone(r.links[name])
 	for _, a := range v.changes {
 		for i, c := range commands {
-			isLast := i == len(commands)-1
-			switch {
-			case a.ID == change.DropUnused:
+			if a.ID == change.DropUnused {
 				commands[i] = withoutUnused(c, name, a.Unused)
-			case a.IsLinkFlag() && !slices.Contains(a.Targets, name):
-			case a.IsOfDevice() && a.IsForNvcc() != (cmdline.ProgramOf(c) == cmdline.Nvcc):
-			case a.IsOfDevice() && a.ReachesLink() && (!isLast || len(commands) == 1), !a.IsOfDevice() && isLast && a.IsLinkFlag():
+			} else if a.reaches(name, commands, i) {
 				commands[i] = edited(c, a.Change)
 			}
 		}
@@ -140,14 +136,30 @@ func (r replay) flagged(v *View, name string) []link.Command {
 	return commands
 }
 
+// reaches reports whether the change's flags are for one of a link's commands.
+func (a Applied) reaches(name string, commands []link.Command, i int) bool {
+	isLast := i == len(commands)-1
+	switch {
+	case !a.ReachesLink() || a.IsLinkFlag() && !slices.Contains(a.Targets, name):
+		return false
+	case !a.IsOfDevice():
+		return isLast
+	}
+	// A device link has commands of its own, or runs inside the only one.
+	return (!isLast || len(commands) == 1) && a.IsForNvcc() == (cmdline.ProgramOf(commands[i]) == cmdline.Nvcc)
+}
+
+// withoutUnused leaves all other words as they are, since the user is told how they differ.
 func withoutUnused(c link.Command, name string, unused []change.Unused) link.Command {
 	u := lists.Find(unused, func(u change.Unused) bool { return u.Link == name })
-	if u == nil {
-		return c
+	line, args := cmdline.Parse(c), slices.Clone(c.Args)
+	for _, item := range line.Items {
+		isOneWord := len(item.Words) == 1 && item.Words[0].Via == ""
+		if u != nil && isOneWord && slices.Contains(u.Paths, inputOf(line, item)) {
+			args = slices.DeleteFunc(args, func(arg string) bool { return arg == item.Words[0].Text })
+		}
 	}
-	line := cmdline.Parse(c)
-	isUsed := func(item cmdline.Item) bool { return !slices.Contains(u.Paths, inputOf(line, item)) }
-	return line.Spell(lists.Where(line.Items, isUsed), line.Output())
+	return c.With(args...)
 }
 
 // commands gives a link's commands as a view runs them.

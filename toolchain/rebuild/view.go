@@ -129,12 +129,12 @@ func (v *View) Place(output string) string {
 	return link.Command{Dir: v.Links().Dir}.Abs(output)
 }
 
-// Users is that of the model, with those that the model of a Bazel label lacks.
-func (v *View) Users(ctx context.Context, m Model, targets []string) ([]string, error) {
+// Users is that of the model, with those that the model of a Bazel label lacks. It counts the ones that it leaves out.
+func (v *View) Users(ctx context.Context, m Model, targets []string) (users []string, leftOut int, _ error) {
 	if b, isBazel := v.system.(*bazel); isBazel && len(targets) > 0 {
-		return b.otherUsers(ctx, v, targets)
+		return b.users(ctx, v, targets)
 	}
-	return m.Users(targets), nil
+	return m.Users(targets), 0, nil
 }
 
 func (w *workspace) newView(parent *View) (*View, error) {

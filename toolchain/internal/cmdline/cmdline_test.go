@@ -100,3 +100,13 @@ func TestOnlyPlainLinksAreKnownToWriteNothingElse(t *testing.T) {
 		}
 	}
 }
+
+func TestADryRunHasNoThreads(t *testing.T) {
+	for _, option := range []string{"-t0", "-t4", "-t 2", "--threads=0", "--threads 2"} {
+		line := Parse(link.Command{Args: strings.Fields("nvcc a.o " + option), Dir: "/"})
+		got := line.Spell(DryRun(line.Items), "/out").Args
+		if slices.ContainsFunc(got, func(arg string) bool { return strings.Contains(arg, "-t") || arg == "2" }) {
+			t.Errorf("with %s the dry run is %q", option, got)
+		}
+	}
+}
