@@ -13,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 type checkCommand struct {
@@ -47,7 +48,8 @@ func (c *checkCommand) Run(a *app) error {
 		return err
 	}
 	if len(a.command) > 0 {
-		f.Suggest(c.fixCommand(), append([]string{"--"}, a.command...))
+		args := link.Command{Args: a.command}.WithoutDefinitions().Args
+		f.Suggest(c.fixCommand(), append([]string{"--"}, args...))
 	} else {
 		f.Suggest(c.fixCommand(), nil)
 	}

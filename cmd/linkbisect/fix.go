@@ -110,8 +110,8 @@ func (c *fixCommand) open(a *app) (*fix.Fix, error) {
 	if err := p.Read(a.ctx); err != nil {
 		return nil, err
 	}
-	if c.Apply && p.System == change.Commands {
-		return nil, usage("--apply needs a build of CMake, Meson or Bazel", "Leave it out, to get the flags to add.")
+	if err := c.suits(p.System); err != nil {
+		return nil, err
 	}
 	if c.All && c.Timeline == "" && p.System == change.Commands {
 		if _, err := timeline.Read(p.Source.Name, c.Config); err == nil {
@@ -121,6 +121,23 @@ func (c *fixCommand) open(a *app) (*fix.Fix, error) {
 		f.Timeline, err = filepath.Abs(c.Timeline)
 	}
 	return f, err
+}
+
+// suits gives an error for flags that cannot do what they say, in some kind of build.
+func (c *fixCommand) suits(system change.System) error {
+	lacksProgram := func(command string) bool { return command != "" && !strings.Contains(command, fix.Program) }
+	switch {
+	case c.All && strings.Contains(c.Bench, fix.Program):
+		return usage("under --all, {} in --bench stands for no one program", "Name the program, or leave out --all.")
+	case system != change.Commands:
+		return nil
+	case c.Apply:
+		return usage("--apply needs a build of CMake, Meson or Bazel", "Leave it out, to get the flags to add.")
+	case lacksProgram(c.Verify) || lacksProgram(c.Bench):
+		return usage("in this build, a command without {} would run your own program, and not the changed one",
+			"Write {} for the program in --verify and --bench.")
+	}
+	return nil
 }
 
 // priorRun is empty if there is none.

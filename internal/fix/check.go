@@ -13,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain/capture"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/output"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
@@ -228,14 +229,31 @@ func (f *Fix) verify(ctx context.Context, s *state) error {
 	if f.Verify == "" {
 		return nil
 	}
-	if _, err := s.view.Shell(ctx, f.withProgram(f.Verify, s)); err != nil {
-		return err
+	links := s.all()
+	if !strings.Contains(f.Verify, Program) {
+		links = links[:1]
+	} else if f.Project.IsWhole {
+		links = lists.Where(links, func(l *stateLink) bool { return l.Kind == capture.Program })
 	}
-	s.note(Check{"your command", true, "your command succeeds"})
+	for _, l := range links {
+		if _, err := s.view.Shell(ctx, withProgram(f.Verify, l)); err != nil {
+			return err
+		}
+	}
+	detail := "your command succeeds"
+	if f.Project.System == change.Commands {
+		detail += ", though with any shared library as you have built it"
+	}
+	if len(links) > 0 {
+		s.note(Check{"your command", true, detail})
+	}
 	return nil
 }
 
-func (f *Fix) withProgram(command string, s *state) string {
-	quoted := quote.Command(s.links[f.Project.Goals[0]].output())
-	return strings.NewReplacer(`"{}"`, quoted, "'{}'", quoted, "{}", quoted).Replace(command)
+// Program stands for a link's output in the user's commands.
+const Program = "{}"
+
+func withProgram(command string, l *stateLink) string {
+	quoted := quote.Command(l.output())
+	return strings.NewReplacer(`"{}"`, quoted, "'{}'", quoted, Program, quoted).Replace(command)
 }

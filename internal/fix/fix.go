@@ -148,6 +148,12 @@ func (f *Fix) prepare(ctx context.Context, view *rebuild.View) (err error) {
 		Identity: hex.EncodeToString(identity[:]), Warnings: append([]string{}, f.Project.Notes...),
 	}
 	for _, l := range f.original.links {
+		// The user's command may change the program.
+		if f.Verify != "" {
+			if err := f.readFacts(ctx, f.original, l); err != nil {
+				return err
+			}
+		}
 		if !f.Project.IsWhole && rebuild.HasCache(l.final()) {
 			if _, err := l.relink(ctx, final, 0, false); err != nil {
 				return err

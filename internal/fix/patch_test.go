@@ -39,7 +39,7 @@ func TestThePatchAppliesToFilesAsPeopleSaveThem(t *testing.T) {
 		"my libs/CMakeLists.txt": "last() # caf\xe9",
 	}
 	early := change.Change{ID: change.DeviceThreads}.Forms(change.Project{
-		System: change.CMake, Links: []string{"app"}, IsWhole: true,
+		System: change.CMake, Links: []string{"app"}, HasAll: true,
 	}, []string{"app"})[0]
 	const added = "\r\n# Do it.\r\nadd_link_options(\"$<DEVICE_LINK:--threads=0>\")\r\nrest"
 	want := strings.Replace(files["CMakeLists.txt"], "rest", added, 1) + "last() # caf\xe9\nlate()\nnew\n"

@@ -142,7 +142,7 @@ func (f *Fix) bench(ctx context.Context) error {
 	}
 	p := &pairing{measure: func(arm int) (bisect.Measurement, error) {
 		s := []*state{f.original, f.best}[arm]
-		return s.view.Shell(ctx, f.withProgram(f.Bench, s))
+		return s.view.Shell(ctx, withProgram(f.Bench, s.all()[0]))
 	}}
 	if err := p.fill(func(isFree bool) bool { return isFree || p.pairs < pairs }); err != nil {
 		return err

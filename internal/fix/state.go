@@ -103,6 +103,7 @@ func (s *state) nameWhatChanged() {
 func (f *Fix) describeForForms() {
 	p := f.Project
 	f.forms = change.Project{System: p.System, IsWhole: p.IsWhole, Given: p.Given}
+	f.forms.HasAll = p.IsWhole && len(p.Patterns) == 0
 	f.forms.Targets = map[string]change.Definition{}
 	for name, t := range f.model {
 		f.forms.Targets[name] = t.Definition
@@ -145,7 +146,7 @@ func (f *Fix) withForm(ctx context.Context, built *state, c made) (*state, error
 	if err != nil {
 		return nil, err
 	}
-	if c.form.IsWide && (!f.Project.IsWhole || c.Recompiles()) {
+	if c.form.IsWide && (!f.forms.HasAll || c.Recompiles()) {
 		c.text += forWholeProject
 	}
 	s := &state{view: view, before: f.best, diagnosis: f.best.diagnosis, users: f.best.users}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -198,23 +199,35 @@ func (f *Fix) noGain(saves bisect.Estimate) string {
 	return "the link is not clearly faster"
 }
 
+// reservations says what a change that is kept needs, and what of it has not been shown.
+func (f *Fix) reservations(c made) string {
+	var all []string
+	if c.ID == change.UseLinker && f.Project.System == change.Bazel {
+		all = append(all, "every machine that builds this then needs "+c.Value)
+	}
+	if c.FillsCache() {
+		all = append(all, "the cache was timed with every module in it; one that has changed is still compiled")
+	}
+	if c.form.IsWide && c.IsLinkFlag() {
+		others := lists.Where(slices.Sorted(maps.Keys(f.model)), func(name string) bool {
+			return f.model[name].Kind == rebuild.Linked && !f.isGoal(name)
+		})
+		if len(others) > 0 {
+			all = append(all, "that also reaches "+briefly(others)+", which was not linked with it")
+		} else if f.Project.System == change.Bazel {
+			all = append(all, "that also reaches all links outside "+f.Project.Source.Name+", which were not tried")
+		}
+	}
+	return strings.Join(all, "; ")
+}
+
 // keep makes a state the best. isTimedNow is false where its saving holds those of the changes that it replaces.
 func (f *Fix) keep(ctx context.Context, s *state, row *Change, isTimedNow bool) error {
 	s.rows = map[string]Change{}
 	for key, row := range f.rows {
 		s.rows[key] = *row
 	}
-	row.Outcome, row.Reason = Kept, ""
-	if s.last().ID == change.UseLinker && f.Project.System == change.Bazel {
-		row.Reason = "every machine that builds this then needs " + s.last().Value
-	}
-	if s.last().form.IsWide && s.last().IsLinkFlag() && !f.Project.IsWhole {
-		const wide = "; that reaches the project's other links too, which only 'fix --all' checks"
-		row.Reason = strings.TrimPrefix(row.Reason+wide, "; ")
-	}
-	if s.last().FillsCache() {
-		row.Reason = "the cache was timed with every module in it; one that has changed is still compiled"
-	}
+	row.Outcome, row.Reason = Kept, f.reservations(s.last())
 	for _, c := range f.best.changes {
 		if !s.last().Replaces(c.Change) {
 			continue

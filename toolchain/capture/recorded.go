@@ -65,8 +65,8 @@ func asCompile(c link.Command) (step link.Step, isCompile bool) {
 	return step, step.Compile != nil
 }
 
-// Compiles lists those that a log or a watched build holds, and then those of a compile_commands.json in the source
-// or in any of some folders.
+// Compiles lists those that a log or a watched build holds, the latest first, and then those of a compile_commands.json
+// in the source or in any of some folders.
 func Compiles(ctx context.Context, s Source, folders ...string) (steps []link.Step, err error) {
 	f, err := s.open(ctx)
 	if err != nil {
@@ -78,6 +78,7 @@ func Compiles(ctx context.Context, s Source, folders ...string) (steps []link.St
 			return nil, err
 		}
 	}
+	slices.Reverse(steps)
 	for _, folder := range append(folders, cmp.Or(s.Name, s.Dir), s.Dir) {
 		if path := filepath.Join(folder, CompileDatabase); text.Exists(path) {
 			data, err := text.Read(path)

@@ -20,14 +20,18 @@ const (
 type Project struct {
 	System  System
 	Targets map[string]Definition
-	// Links names the targets whose links are to be faster. IsWhole says that they stand for all of the build.
-	Links   []string
-	IsWhole bool
+	// Links names the targets whose links are to be faster. IsWhole says that they are judged together, and HasAll that
+	// they are all which the build has made.
+	Links           []string
+	IsWhole, HasAll bool
 	// Given names the options that the user sets in configuring, which overrule the project's defaults.
 	Given []string
 	// Users names those of Links that hold a library's code.
 	Users func(library string) []string
 }
+
+// AnyOption is among those of Given where it is not known which they are.
+const AnyOption = "*"
 
 // A Definition is one target's.
 type Definition struct {
@@ -85,7 +89,7 @@ func (c Change) Forms(p Project, targets []string) []Form {
 // inOrder puts the form for the whole project first where it is the shorter, or all links are meant.
 func (c Change) inOrder(p Project, targets []string, wide Form, each ...Form) []Form {
 	wide.IsWide = true
-	if len(targets) > maxListed || p.IsWhole && c.IsLinkFlag() {
+	if c.IsLinkFlag() && p.HasAll || c.Recompiles() && len(targets) > maxListed {
 		return append([]Form{wide}, each...)
 	}
 	return append(each, wide)

@@ -73,7 +73,8 @@ func (c Change) mesonPatches(p Project, targets []string) (forms []Form) {
 	}
 	dropping := func(in call, _ Definition) string { return in.without(c.drops) }
 	option := c.expand(mesonOptions[c.ID])
-	if name, _, _ := strings.Cut(option, "="); option != "" && !slices.Contains(p.Given, name) {
+	name, _, _ := strings.Cut(option, "=")
+	if option != "" && !slices.Contains(p.Given, name) && !slices.Contains(p.Given, AnyOption) {
 		forms = append(forms, mesonDefault(option))
 	}
 	switch {

@@ -115,7 +115,17 @@ func (c call) adding(keyword, items string) string {
 
 // setting gives an option its value, in a keyword argument that lists options.
 func (c call) setting(keyword, option string) string {
-	name, _, _ := strings.Cut(option, "=")
+	name, value, _ := strings.Cut(option, "=")
+	if given := c.valueOf(keyword); given != nil && given[0].text == "{" {
+		entry := "'" + name + "': '" + value + "'"
+		entries, closing := bracketed(given)
+		if same := lists.Find(entries, func(e []token) bool { return e[0].text == "'"+name+"'" }); same != nil {
+			return c.replaced((*same)[0].start, lastOf(*same).end, entry)
+		} else if len(entries) == 0 {
+			return c.replaced(closing.start, closing.start, entry)
+		}
+		return c.after(entries[len(entries)-1], entry)
+	}
 	for _, t := range c.valueOf(keyword) {
 		if strings.HasPrefix(t.text, "'"+name+"=") {
 			return c.replaced(t.start, t.end, "'"+option+"'")

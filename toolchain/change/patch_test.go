@@ -1,6 +1,9 @@
 package change
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // patched applies a change's first form to the one file of a project.
 func patched(c Change, system System, target, text string) string {
@@ -41,5 +44,28 @@ func TestOnlyTheChangedRuleOfABuildFileIsFormatted(t *testing.T) {
 	const rule = "# Why.\ncuda_binary(\n    name = \"k\",\n    host_copts = COPTS + [\"-fno-lto\"],\n)"
 	if got != before+rule+after {
 		t.Errorf("the file becomes\n%s", got)
+	}
+}
+
+func TestMesonsDefaultsAreSetInAListOrADictionary(t *testing.T) {
+	for before, after := range map[string]string{
+		"['a=b', 'b_lto=true']":   "['a=b', 'b_lto=false']",
+		"{'b_lto': true, 'a': 1}": "{'b_lto': 'false', 'a': 1}",
+		"{'a': 1}":                "{'a': 1, 'b_lto': 'false'}",
+	} {
+		got := patched(Change{ID: NoLTO}, Meson, "k", "project('p', default_options: "+before+")")
+		if want := "# Why.\nproject('p', default_options: " + after + ")"; got != want {
+			t.Errorf("%s becomes %s", before, got)
+		}
+	}
+}
+
+func TestALinkFlagIsForTheWholeProjectOnlyIfAllLinksAreMeant(t *testing.T) {
+	links := strings.Fields("a b c d e f g h i j k l m n")
+	for _, hasAll := range []bool{false, true} {
+		p := Project{System: CMake, Links: links, IsWhole: true, HasAll: hasAll}
+		if first := (Change{ID: NoAsNeeded}).Forms(p, links)[0]; first.IsWide != hasAll {
+			t.Errorf("with all links %v, the first form is wide: %v", hasAll, first.IsWide)
+		}
 	}
 }

@@ -134,6 +134,11 @@ func (v *View) Facts(ctx context.Context, paths ...string) (*output.Facts, error
 
 // Shell runs a command of the user's in the view's build folder. It is not kept from writing elsewhere.
 func (v *View) Shell(ctx context.Context, command string) (bisect.Measurement, error) {
+	if r, isReplayed := v.system.(replay); isReplayed {
+		if err := r.copyBorrowed(v); err != nil {
+			return bisect.Measurement{}, err
+		}
+	}
 	// Bazel's workspace and bazel-bin are those of the view that it has built last.
 	if v.System == change.Bazel {
 		if err := v.Make(ctx, v.Goals...); err != nil {

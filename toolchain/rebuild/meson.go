@@ -13,6 +13,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
+	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/ninja"
 	"github.com/linkbisect/linkbisect/toolchain/internal/shell"
@@ -37,7 +38,7 @@ func introspect[T any](build, name string, into *T) error {
 	return nil
 }
 
-var givenOption = regexp.MustCompile(`(?m)^(\S+) = (.*)$`)
+var givenOption = regexp.MustCompile(`(?m)^[ \t]*([^\s=]+) *= *(.*)$`)
 
 func (p *Project) readMeson() error {
 	var info struct {
@@ -62,6 +63,7 @@ func (p *Project) readMeson() error {
 	commandLine, _ := os.ReadFile(filepath.Join(p.Build, "meson-private", "cmd_line.txt")) // it may have had none
 	for _, option := range givenOption.FindAllStringSubmatch(string(commandLine), -1) {
 		p.Given, m.given = append(p.Given, option[1]), append(m.given, mesonOptions(option[1], option[2])...)
+		p.Given = append(p.Given, optionsInFiles(machineFiles(option[1], option[2]))...)
 	}
 	p.System, p.system = change.Meson, m
 	m.targetOf = func(object string) string {
@@ -72,13 +74,35 @@ func (p *Project) readMeson() error {
 	return err
 }
 
-// mesonOptions spells a line of cmd_line.txt as it was given. That has files as a list in Python's syntax.
-func mesonOptions(name, value string) []string {
+// machineFiles lists those of a line of cmd_line.txt, which has them in Python's syntax. It is nil for any other line.
+func machineFiles(name, value string) []string {
 	if name != "cross_file" && name != "native_file" {
-		return []string{"-D" + name + "=" + value}
+		return nil
 	}
-	flag := "--" + strings.ReplaceAll(name, "_", "-") + "="
-	return lists.Map(strings.Split(strings.Trim(value, "[']"), "', '"), func(file string) string { return flag + file })
+	return strings.Split(strings.Trim(value, "[']"), "', '")
+}
+
+// mesonOptions spells such a line as it was given.
+func mesonOptions(name, value string) []string {
+	if files := machineFiles(name, value); files != nil {
+		flag := "--" + strings.ReplaceAll(name, "_", "-") + "="
+		return lists.Map(files, func(file string) string { return flag + file })
+	}
+	return []string{"-D" + name + "=" + value}
+}
+
+// optionsInFiles names all that some machine files set. One that cannot be found may set any.
+func optionsInFiles(paths []string) (names []string) {
+	for _, path := range paths {
+		data, err := text.Read(path)
+		if err != nil {
+			return []string{change.AnyOption}
+		}
+		for _, option := range givenOption.FindAllStringSubmatch(string(data), -1) {
+			names = append(names, option[1])
+		}
+	}
+	return names
 }
 
 type mesonTarget struct {

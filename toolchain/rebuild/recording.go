@@ -120,9 +120,12 @@ func (p *Project) readCommands(ctx context.Context) error {
 func (r *recording) addCompiles(steps []link.Step) (lacking int) {
 	known, isLacking := map[string]link.Command{}, map[string]bool{}
 	for _, s := range steps {
-		if !strings.Contains(strings.Join(s.Compile.Args, " "), secret.Mark) {
+		// The first is what has run. A list of compiles comes later, and may be stale.
+		if known[s.Output].Args != nil {
+			continue
+		} else if !strings.Contains(strings.Join(s.Compile.Args, " "), secret.Mark) {
 			known[s.Output], isLacking[s.Output] = *s.Compile, false
-		} else if known[s.Output].Args == nil {
+		} else {
 			isLacking[s.Output] = true
 		}
 	}

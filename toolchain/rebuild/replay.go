@@ -1,6 +1,7 @@
 package rebuild
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,23 +40,46 @@ func (r replay) prepare(ctx context.Context, v *View) (Model, error) {
 	}
 	var unmade []string
 	for name, commands := range r.links {
-		for _, output := range lists.Map(commands, OutputOf) {
-			if err := os.MkdirAll(filepath.Dir(v.own(output)), 0o755); err != nil {
-				return nil, err
-			}
-			// Until a view makes its own, it has the user's.
-			if !text.Exists(output) && slices.Contains(v.Goals, name) {
-				unmade = lists.AppendNew(unmade, name)
-			} else if err := os.Symlink(output, v.own(output)); err != nil && !errors.Is(err, os.ErrExist) {
-				return nil, err
-			}
+		if err := r.borrowOutputs(v, commands); err != nil {
+			return nil, err
+		}
+		isMissing := func(c link.Command) bool { return !text.Exists(OutputOf(c)) }
+		if slices.Contains(v.Goals, name) && slices.ContainsFunc(commands, isMissing) {
+			unmade = append(unmade, name)
 		}
 	}
 	return model, v.Make(ctx, unmade...)
 }
 
-// own is a view's path for a file of the user's build.
+// borrowOutputs gives a view the user's outputs of a link, until it makes its own.
+func (replay) borrowOutputs(v *View, commands []link.Command) error {
+	last := len(commands) - 1
+	err := openUp(v.linked(""), filepath.Dir(OutputOf(commands[last])))
+	for _, output := range lists.Map(commands[:last], OutputOf) {
+		if _, missing := os.Lstat(v.own(output)); missing != nil {
+			err = cmp.Or(err, os.MkdirAll(filepath.Dir(v.own(output)), 0o755), os.Symlink(output, v.own(output)))
+		}
+	}
+	return err
+}
+
+// own is a view's path for an input of the user's build.
 func (v *View) own(path string) string { return filepath.Join(v.dir, "files", path) }
+
+// linked is its path for a program or a shared library. That lies among symbolic links to the user's other files, so
+// that $ORIGIN finds what it did.
+func (v *View) linked(path string) string { return filepath.Join(v.dir, "linked", path) }
+
+// copyBorrowed keeps a command of the user's from changing their own program through a link.
+func (r replay) copyBorrowed(v *View) (err error) {
+	for _, name := range v.Goals {
+		output := OutputOf(r.links[name][len(r.links[name])-1])
+		if target, _ := os.Readlink(v.linked(output)); target != "" {
+			err = cmp.Or(err, os.Remove(v.linked(output)), copyFile(output, v.linked(output)))
+		}
+	}
+	return err
+}
 
 // generate writes the steps as a watched build has them.
 func (r replay) generate(ctx context.Context, v *View, s Setup) error {
@@ -171,7 +195,10 @@ func (r replay) commands(v *View, name string) []link.Command {
 				line.Items[i] = cmdline.Input(v.own(path))
 			}
 		}
-		output := v.own(line.Output())
+		output := v.linked(line.Output())
+		if r.isDeviceOutput[line.Output()] {
+			output = v.own(line.Output())
+		}
 		return line.Render(line.Items, filepath.Dir(output), filepath.Base(output))
 	})
 }
@@ -250,7 +277,11 @@ func (v *View) makeFile(ctx context.Context, path string, c link.Command) error 
 	if err := errors.Join(os.RemoveAll(path), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
 		return err
 	}
-	c, err := cmdline.Shorten(c, path+".rsp")
+	// Compiles run side by side.
+	temp, err := os.MkdirTemp(v.scratch, "arguments-")
+	if err == nil {
+		c, err = cmdline.Shorten(c, filepath.Join(temp, "all.rsp"))
+	}
 	if err == nil {
 		_, err = v.measure(ctx, v.job(c), doesNotBuild)
 	}

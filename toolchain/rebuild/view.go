@@ -124,7 +124,7 @@ func (v *View) UsersLinks() capture.Source {
 // Place gives the path that a target's output has in the view.
 func (v *View) Place(output string) string {
 	if v.System == change.Commands {
-		return v.own(output)
+		return v.linked(output)
 	}
 	return link.Command{Dir: v.Links().Dir}.Abs(output)
 }
