@@ -77,7 +77,7 @@ func FasterLinkers(tool string) (changes []change.Change) {
 	if name := Of(tool).Name(); name != gnu.Linker && name != gold.Linker {
 		return nil
 	}
-	for _, d := range []ld.Dialect{lld, mold} {
+	for _, d := range []ld.Dialect{mold, lld} {
 		changes = append(changes, change.Change{ID: change.UseLinker, Value: d.Linker, Flags: "-fuse-ld=" + d.UseLD})
 	}
 	return changes
