@@ -147,6 +147,10 @@ func (f *Fix) prepare(ctx context.Context, view *rebuild.View) (err error) {
 		Format: 1, Target: f.Project.Name(), System: f.Project.System, Sources: f.Project.Sources,
 		Identity: hex.EncodeToString(identity[:]), Warnings: append([]string{}, f.Project.Notes...),
 	}
+	if leftOut := len(f.known) - len(f.original.links); f.forms.HasAll && leftOut > 0 {
+		const unknown = " not been made by the build, or cannot be read. That is in no sum, and was not checked."
+		f.findings.Warnings = append(f.findings.Warnings, show.Count(leftOut, "link has|links have")+unknown)
+	}
 	for _, l := range f.original.links {
 		// The user's command may change the program.
 		if f.Verify != "" {

@@ -28,6 +28,8 @@ type stateLink struct {
 	touched []string
 	// isReady says that the view has all that it reads, and isMade that the build system has made its output there.
 	isReady, isMade bool
+	// isUnread says that its commands are still those of the state before, since its inputs did not exist.
+	isUnread bool
 	// facts is nil until its output has passed the checks.
 	facts *output.Facts
 }
@@ -174,7 +176,32 @@ func (f *Fix) make(ctx context.Context, s *state, links []*stateLink) error {
 		return err
 	}
 	f.countBuilt(links)
+	if !slices.ContainsFunc(links, func(l *stateLink) bool { return l.isUnread }) {
+		return nil
+	}
+	found, err := f.inspect(ctx, s.view, s.view.Links(), commands)
+	if err != nil {
+		return err
+	}
+	s.readAgain(found.Links)
+	if unread := lists.Find(links, func(l *stateLink) bool { return l.isUnread }); unread != nil {
+		return &rebuild.Failure{Step: "the link of " + (*unread).Target + " can no longer be read"}
+	}
 	return nil
+}
+
+// readAgain gives the links that were unread their own commands.
+func (s *state) readAgain(found []linkFacts) {
+	for _, now := range found {
+		l := s.links[now.Target]
+		if l == nil || !l.isUnread {
+			continue
+		}
+		l.Commands, l.isUnread = now.Commands, false
+		if len(l.earlier()) == 0 {
+			delete(l.phases, prelink)
+		}
+	}
 }
 
 // countBuilt notes that the build system has linked some. Their time is counted once it is better known.

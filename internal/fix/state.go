@@ -224,13 +224,17 @@ func (f *Fix) capture(ctx context.Context, s *state) error {
 	if err := found.leftOutOf(s.before); err != nil && !s.hasNewInputs() {
 		return err
 	}
-	// One whose inputs the view has yet to build is taken to be as it was.
-	for _, l := range s.before.all() {
-		if !slices.ContainsFunc(found.Links, func(now linkFacts) bool { return now.Target == l.Target }) {
-			found.Links = append(found.Links, l.linkFacts)
-		}
+	unread := lists.Where(s.before.all(), func(l *stateLink) bool {
+		return !slices.ContainsFunc(found.Links, func(now linkFacts) bool { return now.Target == l.Target })
+	})
+	for _, l := range unread {
+		found.Links = append(found.Links, l.linkFacts)
 	}
-	s.adopt(found.Links, f.readers(s))
+	isReader := f.readers(s)
+	s.adopt(found.Links, func(name string) bool { return isReader(name) || slices.Contains(names(unread), name) })
+	for _, l := range unread {
+		s.links[l.Target].isUnread = true
+	}
 	s.readSteps(ctx)
 	var isOther bool
 	for _, l := range s.links {

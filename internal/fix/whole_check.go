@@ -67,13 +67,13 @@ func (f *Fix) resolve(ctx context.Context, s *state) (doubts map[*stateLink][]st
 			wasUndefined[symbol] = true
 		}
 	}
+	s.readAgain(found.Links)
 	doubts = map[*stateLink][]string{}
 	for _, now := range found.Links {
 		l, before := s.links[now.Target], f.original.links[now.Target]
 		if l == nil {
 			continue
 		}
-		l.Commands = now.Commands
 		doubts[l] = lists.Where(now.Undefined, func(symbol string) bool { return !wasUndefined[symbol] })
 		for library, count := range now.Loaded {
 			if s.last().leavesDeviceLink() && before != nil && count < before.Loaded[library] {

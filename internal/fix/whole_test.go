@@ -2,6 +2,7 @@ package fix
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -107,5 +108,25 @@ func TestAChangeThatSlowsTheBuildByTheClockIsNotKept(t *testing.T) {
 		if got := f.slowsTheBuild(&Change{Saves: exactly(40), CompileAdds: exactly(adds)}); got != want {
 			t.Errorf("with %g seconds more of compiling: %v", adds, got)
 		}
+	}
+}
+
+func TestALinkWhoseNewInputsAreNotYetBuiltIsReadOnceTheyAre(t *testing.T) {
+	t.Parallel()
+	f, _ := twoPrograms(t)
+	c := candidate{Change: change.Change{ID: change.NoWholeArchive}}
+	form := appending("CMakeLists.txt", "\ntarget_sources(odd PRIVATE first.c)\n")
+	s, err := f.withForm(t.Context(), f.original, made{c, form})
+	if err == nil {
+		err = f.capture(t.Context(), s)
+	}
+	if err == nil {
+		err = f.ready(t.Context(), s, s.links["odd"])
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if args := s.links["odd"].final().Args; !slices.Contains(args, "CMakeFiles/odd.dir/first.c.o") {
+		t.Errorf("it would be timed as %q", args)
 	}
 }
