@@ -182,9 +182,12 @@ func (f *Fix) diagnose(ctx context.Context) error {
 	if f.Project.IsWhole {
 		f.timer.ledger.Add(bisect.Measurement{Seconds: s.diagnosis.Surveyed})
 	}
-	own, err := f.inspect(ctx, s.view, s.view.Links(), commands)
-	if err != nil {
-		return err
+	// Only a copy has other commands than the user's build.
+	own := found
+	if s.view.Links().Name != s.view.UsersLinks().Name {
+		if own, err = f.inspect(ctx, s.view, s.view.Links(), commands); err != nil {
+			return err
+		}
 	}
 	var links []linkFacts
 	for _, l := range found.Links {

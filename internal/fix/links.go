@@ -163,9 +163,12 @@ func areAlike(a, b []link.Command) bool {
 	return slices.EqualFunc(a, b, func(a, b link.Command) bool { return slices.EqualFunc(a.Args, b.Args, isAlike) })
 }
 
-// ready has the build system make those of some links whose inputs the view may lack.
-func (f *Fix) ready(ctx context.Context, s *state, links ...*stateLink) error {
-	return f.make(ctx, s, lists.Where(links, func(l *stateLink) bool { return !l.isReady }))
+// ready has the build system make a link whose inputs the view may lack.
+func (f *Fix) ready(ctx context.Context, s *state, l *stateLink) error {
+	if l.isReady {
+		return nil
+	}
+	return f.make(ctx, s, []*stateLink{l})
 }
 
 func (f *Fix) make(ctx context.Context, s *state, links []*stateLink) error {

@@ -63,13 +63,6 @@ func apply(edit change.Edit, text, comment string) string {
 	return strings.ReplaceAll(edit.Apply(strings.ReplaceAll(text, "\r\n", "\n"), comment), "\n", "\r\n")
 }
 
-// isEdited reports whether the last of some changes has found its place in any file.
-func (f *Fix) isEdited(changes []made) bool {
-	with, _ := f.setup(changes) // their files have been read
-	without, _ := f.setup(changes[:len(changes)-1])
-	return !maps.Equal(with.Files, without.Files)
-}
-
 func (f *Fix) commentFor(c made) string {
 	const width = 76
 	reason := show.Capital(c.text)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
@@ -123,15 +124,13 @@ func (f *Fix) isGoal(target string) bool { return slices.Contains(f.forms.Links,
 
 // unmade counts the commands of a state that a change was meant to alter, and that lack it.
 func unmade(c candidate, s *state) int {
+	if c.IsLinkFlag() {
+		return c.Unmade(lists.Map(s.all(), func(l *stateLink) string { return quote.Command(l.final().Args...) }))
+	}
 	var commands []string
 	for _, compile := range s.compiles {
-		if !c.IsLinkFlag() && slices.Contains(c.targets, compile.Target) && (c.phase == final || compile.IsOfDevice()) {
+		if slices.Contains(c.targets, compile.Target) && (c.phase == final || compile.IsOfDevice()) {
 			commands = append(commands, quote.Command(compile.Args...))
-		}
-	}
-	for _, l := range s.links {
-		if c.IsLinkFlag() {
-			commands = append(commands, quote.Command(l.final().Args...))
 		}
 	}
 	return c.Unmade(commands)
@@ -156,7 +155,8 @@ func (f *Fix) withForm(ctx context.Context, built *state, c made) (*state, error
 	if err != nil {
 		return s, err
 	}
-	if len(c.form.Edits) > 0 && !f.isEdited(s.changes) {
+	without, _ := f.setup(s.changes[:len(s.changes)-1]) // their files have just been read
+	if len(c.form.Edits) > 0 && maps.Equal(setup.Files, without.Files) {
 		return s, errNoEffect
 	}
 	if err := view.Generate(ctx, setup); err != nil {
@@ -230,8 +230,8 @@ func (f *Fix) capture(ctx context.Context, s *state) error {
 	for _, l := range unread {
 		found.Links = append(found.Links, l.linkFacts)
 	}
-	isReader := f.readers(s)
-	s.adopt(found.Links, func(name string) bool { return isReader(name) || slices.Contains(names(unread), name) })
+	isReader, unreadNames := f.readers(s), names(unread)
+	s.adopt(found.Links, func(name string) bool { return isReader(name) || slices.Contains(unreadNames, name) })
 	for _, l := range unread {
 		s.links[l.Target].isUnread = true
 	}

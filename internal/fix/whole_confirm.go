@@ -26,7 +26,8 @@ func (f *Fix) confirmSum(ctx context.Context) (times BeforeAfter, holds bool, er
 		before := f.original.links[l.Target]
 		return before == nil || len(before.phases[final].samples) == 0
 	}
-	order = slices.Concat(lists.Where(order, isFresh), slices.DeleteFunc(order[:len(order):len(order)], isFresh))
+	isTimed := func(l *stateLink) bool { return !isFresh(l) }
+	order = slices.Concat(lists.Where(order, isFresh), lists.Where(order, isTimed))
 	p := &pairing{}
 	for n := range max(len(order), confirmingLinks) {
 		after := order[n%len(order)]

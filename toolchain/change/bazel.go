@@ -15,19 +15,19 @@ const fission = "--fission=yes"
 // They are for rules_cc and rules_cuda. Bazel has no rules for HIP that most builds share.
 func (a Advice) Bazel() string {
 	return spell(a.Changes, func(c Change) string {
-		inBazelrc := func(flags ...string) string { return "# in .bazelrc\nbuild " + strings.Join(flags, " ") }
+		forBazelrc := func(flags ...string) string { return "# in .bazelrc\n" + bazelrcLine(flags) }
 		inRule := func(attribute string) string { return "# in the rule " + c.Target.label + "\n" + attribute + "," }
 		switch {
 		case c.Target.isOfCMake() || c.HIP && rows[c.ID].hipText != "":
 			return ""
 		case c.ID == SplitDebug:
-			return inBazelrc(fission)
+			return forBazelrc(fission)
 		case c.ID == ExcludeLibs && plainName.MatchString(c.Value):
-			return inBazelrc("--linkopt=-Wl,--exclude-libs=" + c.Value)
+			return forBazelrc("--linkopt=-Wl,--exclude-libs=" + c.Value)
 		case c.ID == MoveDeviceCode:
 			return bazelLinkerScript(c)
 		case c.ID == NoDeviceLTO || c.ID == MachineCode || c.ID == OneArchitecture:
-			return inBazelrc(archsFlag(c.bazelArchs()))
+			return forBazelrc(archsFlag(c.bazelArchs()))
 		case c.ID == NoRDC:
 			return inRule("rdc = False")
 		case c.ID == NoWholeArchive:
@@ -39,12 +39,14 @@ func (a Advice) Bazel() string {
 		case len(c.adds()) == 0 || c.IsOfDevice() || c.FillsCache():
 			return ""
 		case c.IsLinkFlag():
-			return inBazelrc(prefixed("--linkopt=", c.adds())...)
+			return forBazelrc(prefixed("--linkopt=", c.adds())...)
 		}
 		// A rule's own options come after those of --copt.
 		return inRule(`copts = ["` + strings.Join(c.adds(), `", "`) + `"]`)
 	})
 }
+
+func bazelrcLine(flags []string) string { return "build " + strings.Join(flags, " ") }
 
 func prefixed(prefix string, flags []string) []string {
 	return lists.Map(flags, func(flag string) string { return prefix + flag })

@@ -23,8 +23,10 @@ func (c Change) bazelPatches(p Project, targets []string) []Form {
 		return nil
 	case c.ID == SplitDebug:
 		return []Form{inBazelrc(fission)}
-	case c.ID == NoRDC || c.ID == NoDeviceLink:
-		return []Form{p.inBazelRules(lists.AppendNew(p.deviceLinks(c.ID == NoDeviceLink), targets...), unset("rdc"))}
+	case c.ID == NoRDC:
+		return []Form{inRules(unset("rdc"))}
+	case c.ID == NoDeviceLink:
+		return []Form{p.inBazelRules(p.withDeviceLinks(targets), unset("rdc"))}
 	case c.ID == NoWholeArchive:
 		return []Form{inRules(unset("alwayslink"))}
 	case c.ID == NoDeviceDebug:
@@ -40,7 +42,7 @@ func (c Change) bazelPatches(p Project, targets []string) []Form {
 				addStrings(r, "archs", specs)
 			}
 		}
-		each := p.inBazelRules(lists.AppendNew(p.deviceLinks(true), targets...), own)
+		each := p.inBazelRules(p.withDeviceLinks(targets), own)
 		return []Form{inBazelrc(archsFlag(specs)), each}
 	case c.ID == MakeShared:
 		return []Form{p.bazelShared(targets[0])}
@@ -57,15 +59,16 @@ func (c Change) bazelPatches(p Project, targets []string) []Form {
 }
 
 func inBazelrc(flags ...string) Form {
-	form := appending(".bazelrc", "build "+strings.Join(flags, " ")+"\n")
+	form := appending(".bazelrc", bazelrcLine(flags)+"\n")
 	form.IsWide = true
 	return form
 }
 
-// deviceLinks names the libraries that run one, if they are wanted.
-func (p Project) deviceLinks(areWanted bool) (labels []string) {
+// withDeviceLinks adds to some targets the libraries that run one.
+func (p Project) withDeviceLinks(targets []string) []string {
+	labels := slices.Clone(targets)
 	for label, d := range p.Targets {
-		if d.HasDeviceLink && areWanted {
+		if d.HasDeviceLink {
 			labels = append(labels, label)
 		}
 	}

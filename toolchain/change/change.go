@@ -201,7 +201,7 @@ var (
 
 // NewTarget reads a target's name, an output's path or a Bazel label.
 func NewTarget(name string) Target {
-	short := name[strings.LastIndexAny(name, ":/")+1:]
+	short := nameInLabel(name)
 	switch {
 	case !plainName.MatchString(short):
 		return Target{}

@@ -75,6 +75,13 @@ func (b *bazel) source(v *View) capture.Source {
 	return s
 }
 
+// beforeShell builds, since the workspace and bazel-bin are those of the view that Bazel has built last.
+func (*bazel) beforeShell(ctx context.Context, v *View) error { return v.Make(ctx, v.Goals...) }
+
+func (b *bazel) placeOf(v *View, output string) string {
+	return link.Command{Dir: b.root(v)}.Abs(output)
+}
+
 func (b *bazel) prepare(ctx context.Context, v *View) (Model, error) {
 	if err := b.generate(ctx, v, Setup{}); err != nil {
 		return nil, err

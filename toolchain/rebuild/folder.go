@@ -53,6 +53,12 @@ func (*buildFolder) source(v *View) capture.Source {
 	return s
 }
 
+func (*buildFolder) beforeShell(context.Context, *View) error { return nil }
+
+func (*buildFolder) placeOf(v *View, output string) string {
+	return link.Command{Dir: v.build}.Abs(output)
+}
+
 // step runs a program of the build system. what is the Step of the Failure that it gives if that does not succeed.
 func (v *View) step(ctx context.Context, what string, args ...string) (output string, err error) {
 	// A project may write the time into a header. With the same in every view, that compiles nothing again.

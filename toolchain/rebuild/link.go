@@ -13,7 +13,6 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
-	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/output"
@@ -134,16 +133,8 @@ func (v *View) Facts(ctx context.Context, paths ...string) (*output.Facts, error
 
 // Shell runs a command of the user's in the view's build folder. It is not kept from writing elsewhere.
 func (v *View) Shell(ctx context.Context, command string) (bisect.Measurement, error) {
-	if r, isReplayed := v.system.(replay); isReplayed {
-		if err := r.copyBorrowed(v); err != nil {
-			return bisect.Measurement{}, err
-		}
-	}
-	// Bazel's workspace and bazel-bin are those of the view that it has built last.
-	if v.System == change.Bazel {
-		if err := v.Make(ctx, v.Goals...); err != nil {
-			return bisect.Measurement{}, err
-		}
+	if err := v.system.beforeShell(ctx, v); err != nil {
+		return bisect.Measurement{}, err
 	}
 	job := proc.Job{Commands: []link.Command{{Args: []string{"/bin/sh", "-c", command}, Dir: v.build}}}
 	return v.measure(ctx, job, "your command fails")

@@ -46,6 +46,9 @@ type system interface {
 	build(ctx context.Context, v *View, targets []string, onlyInputs bool) (hasLinked bool, err error)
 	// source is where capture finds a view's links.
 	source(v *View) capture.Source
+	// beforeShell readies a view for a command of the user's, and placeOf gives the path that an output has in it.
+	beforeShell(ctx context.Context, v *View) error
+	placeOf(v *View, output string) string
 }
 
 // Read finds out how a project is built, from its Source.

@@ -70,8 +70,10 @@ func (v *View) own(path string) string { return filepath.Join(v.dir, "files", pa
 // that $ORIGIN finds what it did.
 func (v *View) linked(path string) string { return filepath.Join(v.dir, "linked", path) }
 
-// copyBorrowed keeps a command of the user's from changing their own program through a link.
-func (r replay) copyBorrowed(v *View) (err error) {
+func (replay) placeOf(v *View, output string) string { return v.linked(output) }
+
+// beforeShell copies what is borrowed, so that the user's command cannot change their own program through a link.
+func (r replay) beforeShell(_ context.Context, v *View) (err error) {
 	for _, name := range v.Goals {
 		output := OutputOf(r.links[name][len(r.links[name])-1])
 		if target, _ := os.Readlink(v.linked(output)); target != "" {

@@ -122,12 +122,7 @@ func (v *View) UsersLinks() capture.Source {
 }
 
 // Place gives the path that a target's output has in the view.
-func (v *View) Place(output string) string {
-	if v.System == change.Commands {
-		return v.linked(output)
-	}
-	return link.Command{Dir: v.Links().Dir}.Abs(output)
-}
+func (v *View) Place(output string) string { return v.system.placeOf(v, output) }
 
 // Users is that of the model, with those that the model of a Bazel label lacks. It counts the ones that it leaves out.
 func (v *View) Users(ctx context.Context, m Model, targets []string) (users []string, leftOut int, _ error) {
