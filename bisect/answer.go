@@ -19,6 +19,9 @@ type Answer struct {
 	Confirmation Confirmation
 	// Wall is nil unless the problem is Serial, and its link was timed as the build runs it.
 	Wall *WallTime
+	// Alternatives and Ablations have those of the problem that were timed, and Flags the smallest sets of its flags
+	// that cost much.
+	Alternatives, Flags, Ablations []VariantTime
 	// Rates holds the fitted seconds for one of each feature.
 	Rates []float64
 	// Noise is the relative spread of one trial.

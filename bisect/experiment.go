@@ -107,7 +107,7 @@ func (e *Experiment) retryFailed(earlier int) {
 
 // isFault reports whether a trial failed in a way that says nothing of the link's size.
 func isFault(t Trial) bool {
-	return t.Failure != "" && t.Purpose != Cause && t.Purpose != Wall && (!t.Failure.OfSize() || len(t.Units) == 0)
+	return t.Failure != "" && !t.isChanged() && (!t.Failure.OfSize() || len(t.Units) == 0)
 }
 
 // spend runs batches until none is wanted, and then answers.

@@ -85,6 +85,11 @@ var goldenCases = []goldenCase{
 	},
 	{name: "overflow", experiment: bisect.Experiment{Budget: 15}, link: overflowOfTwo},
 	{name: "prior", experiment: bisect.Experiment{Budget: 10, UntilFirm: true}, earlier: 6},
+	{
+		name: "variants", experiment: bisect.Experiment{Budget: 15, UntilFirm: true},
+		spec: func(s *sim.Spec) { s.Saves = map[string]float64{"mold": 0.8, "--icf": 0.5, "debug information": 0.6} },
+		link: func(l *sim.Linker) { l.Problem.Variants = someVariants },
+	},
 }
 
 func TestGoldenTrials(t *testing.T) {

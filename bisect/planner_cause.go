@@ -1,10 +1,8 @@
 package bisect
 
 import (
-	"math"
 	"slices"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/drift"
 	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
@@ -72,8 +70,7 @@ func readTest(post *posterior, table *shareTable, test CauseTest, tries []Trial)
 	if len(tries) == 0 {
 		return outcome, false
 	}
-	// The fit does not know the machine's speed at the moment of the test.
-	ablated := geometricMean(tries, math.Hypot(post.Noise()/math.Sqrt(float64(len(tries))), drift.MomentSpread))
+	ablated := timeOutsideFit(post, tries)
 	built := post.Estimate(post.Time(tries[0].Units))
 	cost := built.Value - post.MeanTime(nil)
 	if test.Together {

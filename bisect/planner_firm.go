@@ -53,7 +53,8 @@ func shareIsOpen(s Share, namesSome bool) bool {
 	return undecided && (!namesSome || s.Fraction.Value > smallShare)
 }
 
-// restIsOpen reports whether much of the link is no unit's, and is not firmly the search either.
+// restIsOpen reports whether much of the link is no unit's, and is not firmly the search's or a flag's either.
 func restIsOpen(a *Answer) bool {
-	return a.Search.Value+a.Unattributed.Value-max(a.Search.Low, 0) > largeRest*a.Seconds.Value
+	open := a.Search.Value + a.Unattributed.Value - max(a.Search.Low, 0)
+	return open > largeRest*a.Seconds.Value && !flagsExplain(a.Flags, open)
 }

@@ -31,7 +31,7 @@ func (v *view) searchInteraction() []Request {
 	if len(evidence(v.trials)) < len(v.trials) {
 		minGap = searchUntil
 	}
-	if v.problem.Broken || !v.linkedAll() || gap < minGap*v.full {
+	if v.problem.Broken || !v.linkedAll() || gap < minGap*v.full || v.isOfFlags(gap) {
 		return nil
 	}
 	slow := v.problem.All()

@@ -37,7 +37,7 @@ func (v *view) notables() []int {
 
 func (v *view) failsAlone(u int) bool {
 	return slices.ContainsFunc(v.trials, func(t Trial) bool {
-		return t.Failure != "" && t.Ablated == "" && slices.Equal(t.Asked(), []int{u})
+		return t.Failure != "" && t.Ablated == "" && t.Changes == nil && slices.Equal(t.Asked(), []int{u})
 	})
 }
 

@@ -29,7 +29,11 @@ func (v *view) realLink() []Request {
 	if first >= 0 && (!suspect || v.budget < confirmFrom) {
 		return nil
 	}
-	return v.afford([]Request{v.request(Real, v.problem.All())}, 0)
+	var reserve float64
+	if first < 0 {
+		reserve = -v.margin
+	}
+	return v.afford([]Request{v.request(Real, v.problem.All())}, reserve)
 }
 
 // realAfterFull times the real link as soon as any trial of all units has shown that the survey cannot stand

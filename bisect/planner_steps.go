@@ -57,6 +57,8 @@ func (v *view) steps() []step {
 		{v.realAfterFull, lean, realFrom},
 		// Split each group that cost more than its features predict (adaptive group testing).
 		{v.follow, always, 0},
+		// Find the flags without which the link is much quicker, by halving.
+		{v.tryFlags, libraries, realFrom},
 		// Where the real link fails for its size, find the smallest set that does.
 		{v.shrinkFailure, libraries, 0},
 		// Link each likely culprit alone, beyond the link that drew attention to it.
@@ -80,6 +82,9 @@ func (v *view) steps() []step {
 		{v.searchInteraction, libraries, 0},
 		// Link each probable culprit without the things that may be why it is slow.
 		{v.testCauses, libraries, 7},
+		// Time the real link by a quicker linker, and without what many units have in common.
+		{v.tryAlternatives, libraries, realFrom},
+		{v.tryAblations, libraries, 7},
 		// Group the units afresh, in case noise hid a culprit.
 		{v.repartition, thorough, 10},
 		// Divide each culprit among its members, by this table in one of the members' modes.

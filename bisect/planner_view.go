@@ -42,6 +42,9 @@ type view struct {
 	// budget is in full links. full and fixed are the seconds of a full link and of an empty one.
 	budget, full, fixed float64
 	left                Allowance
+	// margin is how many more seconds the budget has in the best estimate of a full link than in the low one. Only a
+	// link that decides what most of the time is may use it.
+	margin float64
 	// reused says that an earlier run's trials stand in for most of this one's.
 	reused bool
 	// lean says that only the trials which a verdict needs are wanted.
@@ -92,6 +95,8 @@ func newView(
 		fullLink = brokenLink(p, v.full)
 	}
 	v.left = ledgerOf(counted).Left(budget*fullLink, deadline, overrun)
+	atBest := ledgerOf(counted).Left(budget*math.Min(v.full, p.Scale), deadline, overrun)
+	v.margin = math.Max(atBest.seconds-v.left.seconds, 0)
 	return v
 }
 

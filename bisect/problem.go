@@ -27,6 +27,8 @@ type Problem struct {
 	ExclusiveDeps [][]Part
 	// Tests lists what the Linker can take away from a link, to see whether a unit's cost goes with it.
 	Tests []CauseTest
+	// Variants may be empty.
+	Variants Variants
 	// Scale is a rough time of the full link, in seconds. It centres the priors
 	// and is the unit of the budget until the link has been timed.
 	Scale float64

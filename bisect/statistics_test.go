@@ -275,3 +275,32 @@ func TestStatisticsAContradictedRunIsDroppedOnAClusterToo(t *testing.T) {
 	t.Parallel()
 	expectContradictedRunDropped(t, []float64{1, 2, 0.6, 1.4})
 }
+
+func TestStatisticsAFlagIsNamedOnlyIfItCosts(t *testing.T) {
+	t.Parallel()
+	var found, held, innocent, cheap int
+	for seed := range *runs {
+		spec := small()
+		spec.Units, spec.Saves = 12, map[string]float64{"mold": 0.8}
+		variants := bisect.Variants{Alternatives: someVariants.Alternatives, Flags: someVariants.Flags}
+		link := sim.New(spec, uint64(seed))
+		e, a := runVariants(t, picky{Linker: link}, variants, seed)
+		count(&innocent, a.Flags == nil)
+		count(&held, a.Alternatives != nil && a.Alternatives[0].Saving.Holds(0.8*link.FullLink()))
+		var more float64
+		for _, trial := range e.Trials {
+			if trial.Purpose == bisect.Variant || trial.Ablated == bisect.AllFlags {
+				more += trial.Seconds / link.FullLink()
+			}
+		}
+		count(&cheap, more < 1)
+
+		spec.Saves = map[string]float64{"--icf": 0.6}
+		_, a = runVariants(t, picky{Linker: sim.New(spec, uint64(seed))}, variants, seed)
+		count(&found, slices.Equal(namesOf(a.Flags), []string{"--icf"}))
+	}
+	atLeast(t, "runs that blamed no innocent flag", innocent, *runs, 0.95)
+	atLeast(t, "runs that spent under a link on innocent flags and another linker", cheap, *runs, 0.75)
+	atLeast(t, "savings of another linker that were held", held, *runs, 0.9)
+	atLeast(t, "runs that named the costly flag alone", found, *runs, 0.85)
+}

@@ -24,6 +24,7 @@ const (
 	Recheck   Purpose = "recheck"   // one half of a small pair: a few units with the culprits, and without
 	Cause     Purpose = "cause"     // a link without a suspected cause: never a sample of the model
 	Wall      Purpose = "wall"      // a Serial problem's link as the build runs it: never a sample of the model
+	Variant   Purpose = "variant"   // the real link under some changes: never a sample of the model
 )
 
 // A Request asks for one link.
@@ -36,6 +37,8 @@ type Request struct {
 	Batch int `json:"batch"`
 	// Ablated is set for the test of a cause. It names the thing that the link is to do without.
 	Ablated string `json:"lacking,omitempty"`
+	// Changes is set for a Variant, and names some of the problem's Variants.
+	Changes []string `json:"changes,omitempty"`
 	// Repairs lists what the Linker had to do for the subset to link. The planner never sets it.
 	Repairs []string `json:"repairs,omitempty"`
 	// Lane is equal for the requests of a batch that must run on one machine, in order.
@@ -85,6 +88,8 @@ type Measurement struct {
 	// Failure is empty when the link worked. Otherwise Output holds the linker's messages.
 	Failure Failure `json:"failure,omitempty"`
 	Output  string  `json:"words,omitempty"`
+	// Differs says how a Variant's output differs from the real link's. It is empty if it does not.
+	Differs string `json:"differs,omitempty"`
 }
 
 // QuietSeconds is the link's time, had a core always been free for it.
@@ -114,8 +119,12 @@ type Trial struct {
 // Timed reports whether the trial's time is a sample.
 func (t Trial) Timed() bool { return t.Failure == "" && t.AsBuilt() }
 
-// AsBuilt reports whether the trial was an ordinary link of its units: not traced, ablated or timed on the clock.
-func (t Trial) AsBuilt() bool { return t.Purpose != Survey && t.Purpose != Cause && t.Purpose != Wall }
+// AsBuilt reports whether the trial was an ordinary link of its units: not traced, changed or timed on the clock.
+func (t Trial) AsBuilt() bool { return t.Purpose != Survey && !t.isChanged() }
+
+func (t Trial) isChanged() bool {
+	return t.Purpose == Cause || t.Purpose == Wall || t.Purpose == Variant
+}
 
 // Asked lists the units that the planner asked for.
 func (t Trial) Asked() []int {

@@ -32,7 +32,7 @@ func (d *demand) ofTrial(r bisect.Request) proc.Task {
 	const memoryFloor, memorySlope, memoryMargin = 0.15, 2, 1.3
 	// A link that only now and then uses a further core can do without it.
 	const spareCore = 0.25
-	if r.Purpose == bisect.Wall {
+	if r.Purpose == bisect.Wall || r.Purpose == bisect.Variant {
 		task := d.ofRealLink()
 		task.Lane = r.Lane
 		return task

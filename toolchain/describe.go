@@ -7,6 +7,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/internal/contents"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/recipe"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
@@ -36,6 +37,14 @@ func (p *Phase) Describe() *survey.Description {
 		d.Libraries = append(d.Libraries, stage.Describe(unused))
 	}
 	return d
+}
+
+// DescribeInDepth adds to a description of the phase what only a run needs, and what takes some time to find.
+func (p *Phase) DescribeInDepth(d *survey.Description) {
+	contents.Add(d, p.linker, p.pinned, !p.stage.backend.Can().MakesProgram)
+	if p.workbench.options.Varies {
+		d.Variants = lists.Map(p.variantsIn(p.shared), func(v stage.Variant) survey.Variant { return v.Saved })
+	}
 }
 
 func (w *Workbench) describeUsed(used stage.Library, keys stage.KeyMaker) survey.Library {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
@@ -33,6 +34,9 @@ type Phase struct {
 	// shared holds what several trials use, and prepared the scopes and repairs that it is ready for.
 	shared   string
 	prepared map[string]bool
+	// variants is by the folder that they share. varying guards it.
+	variants map[string][]stage.Variant
+	varying  sync.Mutex
 }
 
 // Pin readies a phase from its survey. It runs nothing.
@@ -52,6 +56,7 @@ func (w *Workbench) Pin(name string, o *survey.Observation) (*Phase, error) {
 	p := &Phase{
 		Name: name, Observation: o, workbench: w, stage: s, demand: newDemand(o, pinned.Parallel),
 		linker: linker, pinned: pinned, shared: filepath.Join(w.options.Scratch, name), prepared: map[string]bool{},
+		variants: map[string][]stage.Variant{},
 	}
 	p.description = p.Describe()
 	p.units = units.Libraries(p.description)
@@ -100,6 +105,9 @@ func (p *Phase) picks(selected units.Division) (picks []stage.Pick) {
 
 // write stages one trial in dir, and in shared what other trials can use too.
 func (p *Phase) write(r bisect.Request, subset stage.Subset, dir, shared string) (stage.Staged, error) {
+	if r.Changes != nil {
+		return p.stageChanges(r.Changes, dir, shared)
+	}
 	// A failed trial and a rehearsal have the purpose Survey too. The first has a batch, and the second no units.
 	isSurvey := r.Purpose == bisect.Survey && r.Batch == 0 && len(r.Units) > 0
 	if r.Purpose == bisect.Real || isSurvey {

@@ -25,8 +25,9 @@ type openStage struct {
 	// place under Keep.
 	kept map[string]string
 	// linker is nil once it has been pinned. observed is the survey that it has made, if any.
-	linker   stage.Linker
-	observed *survey.Observation
+	linker    stage.Linker
+	observed  *survey.Observation
+	reference reference
 }
 
 // openStages gives each stage its probes and its back end, and reads its inputs.

@@ -88,7 +88,7 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 		explained := fault.Tool("the "+s.Phase+" link fails as the build runs it", m.Output, remedy)
 		return &LinkFailure{Phase: s.Phase, Output: m.Output, error: explained}
 	}
-	*o = survey.Observation{Measurement: m, Uncounted: r.UnwatchedSeconds}
+	*o = survey.Observation{Measurement: m, Uncounted: r.UnwatchedSeconds, Printed: r.Output}
 	if r.Seen != nil && s.backend.Can().MakesProgram {
 		o.Hidden = &survey.Hidden{Seconds: r.Seen.Seconds, Tools: r.Seen.Tools}
 	}
@@ -103,7 +103,10 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 	if o.Failure != "" {
 		return nil
 	}
-	return s.keep(staged)
+	if err := s.keep(staged); err != nil {
+		return err
+	}
+	return w.keepReference(s, staged)
 }
 
 // probeRunner runs a survey's further commands on this machine, and adds their times to o.Asked.

@@ -41,6 +41,7 @@ func newAttempt(o Order) (*attempt, error) {
 // Link runs a batch of trials. One that fails is repaired and run again where that can help;
 // the failed link is then reported as spent, not as a sample.
 func (p *Phase) Link(ctx context.Context, batch []bisect.Request, done func(bisect.Trial) error) error {
+	batch = p.withReference(batch)
 	orders := make([]Order, len(batch))
 	for i, r := range batch {
 		orders[i] = Order{p, r}
@@ -95,7 +96,7 @@ func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err er
 		if err != nil {
 			return err
 		}
-		if m.Failure == bisect.Failed && a.Request.Purpose != bisect.Real {
+		if m.Failure == bisect.Failed && a.Request.Purpose != bisect.Real && a.Request.Changes == nil {
 			a.output, a.failed = r.Output, m
 			failed = append(failed, a)
 			return nil
@@ -119,12 +120,18 @@ func (a *attempt) job() (_ proc.Job, err error) {
 	return p.workbench.annotate(p.job(a.Staged, a.Dir), n)
 }
 
-// measure also checks that a subset did its work, unless it was meant to leave some out.
+// measure also checks that a subset did its work, unless it was meant to leave some out, and a variant's output.
 func (a *attempt) measure(r proc.Result) (bisect.Measurement, error) {
 	p := a.Phase
 	m, err := p.workbench.measure(r, a.Staged)
 	p.demand.note(m)
-	if err == nil && m.Failure == "" && a.Request.Purpose != bisect.Real && a.Ablated == "" {
+	switch {
+	case err != nil || m.Failure != "":
+	case a.Request.Purpose == bisect.Real:
+		err = p.workbench.keepReference(p.stage, a.Staged)
+	case a.Request.Changes != nil:
+		m.Differs, err = p.difference(a.Staged)
+	case a.Ablated == "":
 		if err := a.verify(r); err != nil {
 			m.Failure, m.Output = bisect.Failed, err.Error()
 		}

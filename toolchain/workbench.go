@@ -40,6 +40,8 @@ type Options struct {
 	Timeout time.Duration
 	// Passes, if set, makes the survey link again under lld, to time the passes that its own linker does not report.
 	Passes bool
+	// Varies, if set, keeps the real link's output in Scratch, so that trials of its Variants can be checked.
+	Varies bool
 	// Probes, if not nil, are those of an earlier Workbench; then Open runs nothing.
 	Probes []survey.Probe
 }

@@ -57,6 +57,8 @@ type Spec struct {
 	Members int
 	// Removable gives, for each thing that can be ablated, the part of a culprit's cost that goes with it.
 	Removable map[string]float64
+	// Saves gives, for each of the problem's Variants, the part of any link's time that goes with it.
+	Saves map[string]float64
 	// Waiting is how long a link waits for a core, for each second of work, while the machine is busy.
 	Waiting float64
 }

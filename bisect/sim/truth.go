@@ -43,8 +43,15 @@ func (l *Linker) work(r bisect.Request) float64 {
 		}
 	}
 	time := l.exact(parts, 1-l.Removable[r.Ablated])
-	if r.Purpose == bisect.Real {
+	if r.Purpose == bisect.Real || r.Purpose == bisect.Variant {
 		time += l.Search
+	}
+	changes := r.Changes
+	if r.Ablated == bisect.AllFlags {
+		changes = l.Problem.Variants.Flags
+	}
+	for _, name := range changes {
+		time *= 1 - l.Saves[name]
 	}
 	return time
 }

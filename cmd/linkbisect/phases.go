@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"path/filepath"
 	"runtime/debug"
 
 	"github.com/linkbisect/linkbisect/internal/report"
@@ -25,6 +26,7 @@ func (c *phasesCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	t.SetPeaks(measuredPeaks(c.Source))
 	s, err := t.Summarize(c.NvccTime)
 	if err != nil {
 		return err
@@ -51,4 +53,24 @@ func (c *phasesCommand) timeline(a *app) (*timeline.Timeline, error) {
 	}
 	const note = "To measure one of these links, save the build:\nlinkbisect capture --watch --out build.json -- BUILD"
 	return &timeline.Timeline{Build: *build, Notes: []string{note}}, nil
+}
+
+// measuredPeaks gives the links' memory by target, where 'run --all' has been run on a build folder with no --out.
+func measuredPeaks(source string) map[string]int64 {
+	build, err := filepath.Abs(source)
+	if err != nil || source == "" {
+		return nil
+	}
+	dir := outFor("all", build)
+	forecast, unplanned := dir.Forecast()
+	w, unfinished := dir.WholeResult()
+	real, _ := filepath.EvalSymlinks(build) // the timeline has been read from it
+	if unplanned != nil || unfinished != nil || forecast.Top != real {
+		return nil
+	}
+	peaks := map[string]int64{}
+	for _, l := range w.Links {
+		peaks[l.Target] = l.PeakBytes
+	}
+	return peaks
 }

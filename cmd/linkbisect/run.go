@@ -31,6 +31,9 @@ type runFlags struct {
 	Passes   bool       `help:"Where the host linker tells nothing of its passes, link once under lld to see its own."`
 	Trace    string     `placeholder:"FILE" help:"Also write the inside of the links as a Chrome trace, for Perfetto."`
 	Format   string     `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
+
+	// isSample marks a run within that of a whole build, which times other linkers itself.
+	isSample bool
 }
 
 func (c *runCommand) Run(a *app) error {
@@ -72,7 +75,7 @@ func (f *runFlags) measure(a *app, l *link.Link, dir, prior rundir.Dir) (*result
 		return nil, err
 	}
 	defer done()
-	options.Passes = f.Passes
+	options.Passes, options.Varies = f.Passes, !f.isSample
 	writePage := func(s report.Shown) error { return savePage(dir, runForms(s)) }
 	measuring := run.Run{
 		Link: l, Dir: dir, Options: options, Budget: budget, Thorough: f.Thorough, Seed: f.Seed, Prior: prior,

@@ -92,6 +92,7 @@ func (c *runCommand) sampler(a *app) func(l *link.Link, dir, prior rundir.Dir, b
 		}
 		defer unlock()
 		flags := runFlags{trialFlags: c.trialFlags, Budget: budget, Thorough: c.Thorough, Passes: c.Passes}
+		flags.isSample = true
 		_, err = flags.measure(inner, l, dir, prior)
 		return err
 	}

@@ -53,6 +53,8 @@ type Question struct {
 	Kind             string
 	// Shown lists the things whose absence took most of its cost away.
 	Shown []string
+	// ForAll says that many other libraries have the same cause.
+	ForAll bool
 }
 
 // Phrases are what the reports say differently for each linker.

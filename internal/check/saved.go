@@ -24,7 +24,8 @@ type LibraryCost struct{ InCompany, Alone bisect.Estimate }
 func CostsOf(r *result.Result) map[string]Costs {
 	phases := map[string]Costs{}
 	for _, p := range r.Phases {
-		costs := Costs{Total: p.Seconds, Search: p.Search, Fixed: p.Fixed, Libraries: map[string]LibraryCost{}}
+		costs := Costs{Total: p.Seconds, Search: p.OnlyInRealLink(), Fixed: p.Fixed}
+		costs.Libraries = map[string]LibraryCost{}
 		for _, lib := range p.Libraries {
 			cost := LibraryCost{InCompany: lib.Saving, Alone: lib.Alone}
 			if lib.Permanent {

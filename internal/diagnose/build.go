@@ -13,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -83,12 +84,27 @@ func Add(r *result.Result, e Evidence) {
 		}
 	}
 	lists.SortLargestFirst(p.CouldLeave, func(name string) float64 { return p.Library(name).Seconds.Value })
+	// The fit knows only that the real link takes longer than its parts.
+	if p.Search.Value > largePart*p.Seconds.Value && !e.hasInputsToSearch() {
+		p.Search, p.Unattributed = bisect.Estimate{}, p.Unattributed.Plus(p.Search)
+	}
+	e.addVariants(&p, r.Target)
+	p.Copies = e.copies()
+	p.Common = e.common(&p, adviser)
 	if e.Grouping != nil {
 		p.GroupedBy, p.Groups = e.Grouping.By, e.groups()
 	}
 	p.Verdict = new(Judge(&p))
 	r.Phases = append(r.Phases, p)
 	r.Warnings = append(r.Warnings, slices.Concat(d.Notes, e.warnings(&p))...)
+}
+
+// hasInputsToSearch reports whether the command names an archive, or an input of which it takes nothing.
+func (e Evidence) hasInputsToSearch() bool {
+	return slices.ContainsFunc(e.Description.Libraries, func(l survey.Library) bool {
+		isWhole := len(l.Members) > 0 && (l.Kind == inventory.KindObjects || l.Kind == inventory.KindShared)
+		return !isWhole && l.AddedBy != inventory.ByDriver
+	})
 }
 
 func (e Evidence) names(units []int) []string {

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/backend/explain"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
@@ -25,6 +27,10 @@ func (e Evidence) related(u int, source string) string {
 
 // cause has the back end phrase what the tests, or else the fit, say of a library.
 func (e Evidence) cause(u int, members []result.Member) cause.Cause {
+	return backend.Of(e.Description.Tool).Cause(e.Description, e.Description.Libraries[u], e.finding(u, members))
+}
+
+func (e Evidence) finding(u int, members []result.Member) cause.Finding {
 	f := cause.Finding{Source: e.testedSource(u), Partners: e.partners(u), MostlyForced: e.mostlyForced(u)}
 	f.Tested = f.Source != ""
 	if !f.Tested {
@@ -34,7 +40,7 @@ func (e Evidence) cause(u int, members []result.Member) cause.Cause {
 	if len(members) > 1 && members[0].Basis == result.Measured && members[0].Seconds.Value > half {
 		f.CostlyMember = members[0].Name
 	}
-	return backend.Of(e.Description.Tool).Cause(e.Description, e.Description.Libraries[u], f)
+	return f
 }
 
 // partners names the libraries that are in an interaction with one.
@@ -200,4 +206,15 @@ func (a Adviser) Advise(library, kind string, tests []bisect.TestedCause) *resul
 	}
 	advice := backend.Of(a.Description.Tool).Advise(a.Description, a.Earlier, q)
 	return new(result.NewAdvice(advice, a.Description.System))
+}
+
+// AdviseAll returns the advice for a cause that many libraries have, of which one is named.
+func (a Adviser) AdviseAll(library, kind string) result.Advice {
+	q := cause.Question{Program: a.Program, Library: library, Kind: kind, ForAll: true}
+	advice := backend.Of(a.Description.Tool).Advise(a.Description, a.Earlier, q)
+	forAll := advice.ForAll()
+	if kind == cause.Templates {
+		forAll = explain.InstantiateOnce
+	}
+	return result.Advice{Change: cmp.Or(forAll, "For "+library+", the costliest: "+advice.Text), Next: fixWritesPatch}
 }

@@ -34,6 +34,8 @@ func Judge(p *result.Phase) result.Verdict {
 		return verdictf(result.Fixed, format, p.Phase)
 	case !timedSubsets(p) && len(culprits) == 0:
 		return verdictf(result.Undecided, "No subset was timed, so no culprit is named.")
+	case len(p.Flags) > 0 && p.Flags[0].Saving.Value > max(searchFrom*total, sum(culprits)):
+		return result.Verdict{Kind: result.ByFlag, Text: FlagText(p, p.Flags[0])}
 	case p.Search.Value > searchFrom*total && p.Search.Low > firmSearch*total && p.Search.Value > sum(culprits):
 		return result.Verdict{Kind: result.Search, Text: searchText(p)}
 	case len(culprits) == 1:
@@ -140,7 +142,10 @@ func unplacedText(p *result.Phase) string {
 }
 
 func spreadVerdict(p *result.Phase, used []result.Library) result.Verdict {
-	const remedies = " 'linkbisect whatif' times the remedies that apply to the whole link."
+	remedies := " 'linkbisect whatif' times the remedies that apply to the whole link."
+	if p.Common != nil {
+		remedies = ""
+	}
 	if largest := p.Part(used[0]).Value; largest < fewFrom {
 		const format = "No library stands out: the cost is spread, and the largest has %s."
 		return verdictf(result.Spread, format+remedies, show.Percent(largest, 1))

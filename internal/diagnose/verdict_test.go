@@ -2,12 +2,15 @@ package diagnose
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 func about(value float64) bisect.Estimate {
@@ -83,8 +86,53 @@ func TestTheLeadNamesWhatToChange(t *testing.T) {
 		"a small object of its own":  {[]result.Phase{permanent(0.04)}, "lib0.a takes 4% of the host link"},
 		"a culprit of a tiny phase":  {[]result.Phase{device(table(1, 0.9)), searching}, "searching archives"},
 	} {
-		if lead := Lead(&result.Result{Phases: c.phases}); !strings.Contains(lead, c.says) {
+		if lead := Lead(&result.Result{Phases: c.phases})[0]; !strings.Contains(lead, c.says) {
 			t.Errorf("%s: %q does not say %q", name, lead, c.says)
+		}
+	}
+}
+
+func TestWhatSavesMostLeads(t *testing.T) {
+	linker := func(saving float64, differs string) func(*result.Phase) {
+		return func(p *result.Phase) {
+			p.Alternatives = []result.Variant{{Name: "mold", Saving: about(saving), Saves: true, Differs: differs}}
+		}
+	}
+	flag := func(p *result.Phase) {
+		p.Flags = []result.Flag{{Variant: result.Variant{Name: "--icf=all", Saving: about(0.6), Saves: true}}}
+	}
+	common := func(p *result.Phase) {
+		p.Common = &result.Common{Libraries: []string{"a", "b"}, Basis: result.Guessed, Seconds: about(0.9)}
+	}
+	search := func(p *result.Phase) { p.Search = about(0.8) }
+	for name, c := range map[string]struct {
+		result.Phase
+		starts []string
+	}{
+		"a linker":          {edited(table(1, 0.33), linker(0.66, "")), []string{"With mold", "Among the libraries"}},
+		"a library":         {edited(table(1, 0.66), linker(0.33, "")), []string{"lib0.a is", "With mold"}},
+		"another output":    {edited(table(1, 0.33), linker(0.66, "it lacks f")), []string{"lib0.a is"}},
+		"a flag":            {edited(table(0, 0.1, 0.1), flag), []string{"--icf=all takes 60%"}},
+		"a common cause":    {edited(table(0, 0.1, 0.1), common), []string{"2 libraries have one cause"}},
+		"a guess is second": {edited(edited(table(0, 0.1), common), flag), []string{"--icf", "2 libraries"}},
+		"the search":        {edited(edited(table(0, 0.1), search), linker(0.6, "")), []string{"80% of", "With mold"}},
+	} {
+		lead := Lead(&result.Result{Phases: []result.Phase{c.Phase}})
+		if !slices.EqualFunc(lead, c.starts, strings.HasPrefix) {
+			t.Errorf("%s: the lead is %q", name, lead)
+		}
+	}
+}
+
+func TestAFlagsShareIsOnlyWhatNoLibraryCanHold(t *testing.T) {
+	for flag, want := range map[string]float64{survey.AsNeeded: 0.5, "--icf": 0.1} {
+		p := edited(table(1, 0.4), func(p *result.Phase) { p.Search, p.Unattributed = about(0.3), about(0.3) })
+		e := Evidence{Description: &survey.Description{}, Answer: &bisect.Answer{}}
+		e.Answer.Flags = []bisect.VariantTime{{Changes: []string{flag}, Saving: about(0.5), Saves: true}}
+		e.addVariants(&p, "app")
+		share, rest := p.Flags[0].Share.Value, p.Search.Value+p.Unattributed.Value
+		if math.Abs(share-want)+math.Abs(share+rest-0.6)+math.Abs(p.OnlyInRealLink().Value-0.3) > 1e-9 {
+			t.Errorf("%s has %g, and leaves %v and %v", flag, share, p.Search, p.Unattributed)
 		}
 	}
 }

@@ -53,7 +53,7 @@ func (e Evidence) warnings(p *result.Phase) []string {
 			"A budget of 4x or more measures it.", p.Phase)
 		return warnings
 	}
-	if unplaced(p) && p.Verdict.Kind != result.Undecided {
+	if unplaced(p) && p.Verdict.Kind != result.Undecided && p.Verdict.Kind != result.ByFlag {
 		warn("%s", unplacedText(p))
 	}
 	if p.Search.Low > 0 && p.Search.Value > largePart*p.Seconds.Value && p.Verdict.Kind != result.Search {

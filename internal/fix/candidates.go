@@ -122,9 +122,10 @@ func (l lister) linkFlags() (all []candidate) {
 		case change.ParallelLTO, change.ThinLTOCache, change.LTOPartitions:
 			share = compiled
 		}
+		text := strings.Replace("link with "+c.Name(), "with no ", "without ", 1)
 		all = append(all, candidate{
-			Change: c, key: string(c.ID) + " " + c.Value, text: "link with " + c.Name(),
-			price: c.Price(), phase: stepOf(l.Tool), share: share, targets: l.project.Links,
+			Change: c, key: string(c.ID) + " " + c.Value, text: text,
+			price: c.PriceToAllow(), phase: stepOf(l.Tool), share: share, targets: l.project.Links,
 		})
 	}
 	return all

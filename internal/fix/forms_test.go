@@ -67,6 +67,8 @@ var examples = []example{
 	{change.Change{ID: change.ThinLTOCache, Flags: "--thinlto-cache-dir=", Linker: "-fuse-ld=lld"}, "app"},
 	{change.Change{ID: change.ParallelLTO}, "app"},
 	{change.Change{ID: change.LTOPartitions, Flags: "--lto-partitions=8", Linker: "-fuse-ld=lld"}, "app"},
+	{change.Change{ID: change.NoStringMerging, Flags: "-O0", Linker: "-fuse-ld=lld"}, "app"},
+	{change.Change{ID: change.DropFlag, Value: "--gc-sections", Flags: "-Wl,--no-gc-sections"}, "app"},
 	{change.Change{ID: change.HostThreads, Flags: "--threads", Linker: "-fuse-ld=gold"}, "app"},
 	{change.Change{ID: change.NoAsNeeded}, "app"},
 	{change.Change{ID: change.NoDebugCompression}, "app"},

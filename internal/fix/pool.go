@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/jobpool"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/change"
@@ -36,16 +37,13 @@ func peaks(links []*stateLink) (bytes []int64) {
 
 // poolFor gives the job pool for links that need so much memory, or false if any that can run at once fit.
 func poolFor(peaks []int64, jobs int, memory int64) (c candidate, isNeeded bool) {
-	// Links grow, and compiles run beside them.
-	const headroom = 1.25
 	atOnce := lists.Sum(lists.First(peaks, jobs), func(n int64) int64 { return n })
-	each := int64(headroom * float64(peaks[0]))
-	size := max(memory/max(each, 1), 1)
-	c.Change = change.Change{ID: change.LinkPool, Value: strconv.FormatInt(size, 10)}
+	size, each := jobpool.Size(peaks[0], memory)
+	c.Change = change.Change{ID: change.LinkPool, Value: strconv.Itoa(size)}
 	c.Flags = strconv.FormatInt(each>>20+1, 10)
 	c.key, c.price = string(c.ID), c.Price()
 	c.text = fmt.Sprintf("run one link at a time for each %s of memory", show.Bytes(each))
-	return c, headroom*float64(atOnce) > float64(memory) && min(jobs, len(peaks)) > 1
+	return c, jobpool.Headroom*float64(atOnce) > float64(memory) && min(jobs, len(peaks)) > 1
 }
 
 // addPool saves no time by itself, so it is kept for the memory alone.

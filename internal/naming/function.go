@@ -16,7 +16,6 @@ type Function struct {
 	// Name is demangled, without its parameters. Template also lacks its template arguments.
 	Name, Template string
 	// Types lists the template arguments, at any depth, that are neither built in nor a well-known library's.
-	// Among the instances of a template, they are mostly what differs.
 	Types []string
 }
 
@@ -35,16 +34,26 @@ var (
 		"__int128 __half __nv_bfloat16 wchar_t decltype nullptr lambda operator auto")
 )
 
-// withoutParameters demangles a symbol, and drops the noise.
-func withoutParameters(symbol string, options ...demangle.Option) string {
-	const maxLengthLog2 = 14
+// Names are cut at two to this power of bytes.
+const maxLengthLog2 = 14
+
+// withoutModule takes nvcc's prefix off the name of a static function.
+func withoutModule(symbol string) string {
+	if !strings.HasPrefix(symbol, "__nv_static_") {
+		return symbol
+	}
 	if m := staticPrefix.FindStringSubmatch(symbol); m != nil {
 		if length, err := strconv.Atoi(m[1]); err == nil && length < len(symbol)-len(m[0]) {
-			symbol = symbol[len(m[0])+length+1:]
+			return symbol[len(m[0])+length+1:]
 		}
 	}
+	return symbol
+}
+
+// withoutParameters demangles a symbol, and drops the noise.
+func withoutParameters(symbol string, options ...demangle.Option) string {
 	options = append(options, demangle.NoParams, demangle.NoClones, demangle.MaxLength(maxLengthLog2))
-	return noise.ReplaceAllString(Demangle(symbol, options...), "")
+	return noise.ReplaceAllString(Demangle(withoutModule(symbol), options...), "")
 }
 
 // Demangle gives the name that a symbol has in its source.
@@ -73,7 +82,7 @@ func ReadFunction(symbol string) Function {
 	return f
 }
 
-// Label is a short name for some instances of one template, the costliest first.
+// Label is a short name for some instances of one template. It has only the arguments that all of them have.
 func Label(instances []Function) string {
 	const shortEnough, maxTypes = 60, 3
 	first := instances[0]
@@ -81,9 +90,9 @@ func Label(instances []Function) string {
 	if alike && (len(first.Name) <= shortEnough || first.Name == first.Template) {
 		return first.Name
 	}
-	var types []string
+	types := first.Types
 	for _, f := range instances {
-		types = lists.AppendNew(types, f.Types...)
+		types = lists.Where(types, func(name string) bool { return slices.Contains(f.Types, name) })
 	}
 	if len(types) == 0 {
 		return first.Template + "<…>"

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestALabelKeepsWhatDiffers(t *testing.T) {
+func TestALabelHasOnlyWhatAllInstancesHave(t *testing.T) {
 	const reduce = "_ZN3cub17CUB_200802_SM_8006detail6reduce18DeviceReduceKernelINS2_10policy_hubIdjN6thrust" +
 		"4plusIdEEE10Policy1000ENS5_18transform_iteratorIN3fit%sEPdEEjEEvT0_"
 	const region = "__omp_offloading_fe00_51a90b__Z5scaleIfEvPT__l12"
@@ -16,10 +16,10 @@ func TestALabelKeepsWhatDiffers(t *testing.T) {
 		"loc":          {"__nv_static_23__35063d4f_4_a_cu__Z2gov__Z3locPf"},
 		"scale<float>": {"_Z5scaleIfEvPT_"},
 		"scale<…>":     {"_Z5scaleIfEvPT_", "_Z5scaleIdEvPT_"},
-		"cub::reduce::DeviceReduceKernel<…, Metric, …>":         {metric},
-		"cub::reduce::DeviceReduceKernel<…, Metric, Weight, …>": {metric, weight},
-		"target region at line 12 of scale<float>":              {region, region + "_omp_outlined"},
-		"__nv_static_99_cut": {"__nv_static_99_cut"},
+		"cub::reduce::DeviceReduceKernel<…, Metric, …>": {metric},
+		"cub::reduce::DeviceReduceKernel<…>":            {metric, weight},
+		"target region at line 12 of scale<float>":      {region, region + "_omp_outlined"},
+		"__nv_static_99_cut":                            {"__nv_static_99_cut"},
 	} {
 		var instances []Function
 		for _, symbol := range symbols {

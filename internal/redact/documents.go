@@ -68,10 +68,38 @@ func (k *Key) phase(p *result.Phase) {
 	for i, interaction := range p.Interactions {
 		p.Interactions[i].Libraries = k.all(library, interaction.Libraries)
 	}
+	for i := range p.Alternatives {
+		k.variant(&p.Alternatives[i])
+	}
+	for i := range p.Flags {
+		k.variant(&p.Flags[i].Variant)
+	}
+	if c := p.Common; c != nil {
+		c.Libraries, c.Advice = k.all(library, c.Libraries), k.advice(c.Advice)
+		k.rewrite(&c.Cause)
+	}
+	k.copies(p.Copies)
 	k.groups(p.Groups)
 	k.timing(p.Traced)
 	k.timing(p.LLDPasses)
 	k.size(p.Size)
+}
+
+// variant keeps its name, which is a linker's or an option's, with no value that could be private.
+func (k *Key) variant(v *result.Variant) {
+	v.Advice = k.advice(v.Advice)
+	if v.Differs != "" {
+		v.Differs = "how it differs is " + leftOut
+	}
+}
+
+func (k *Key) copies(all []result.Copies) {
+	for i := range all {
+		c := &all[i]
+		k.replace(symbol, &c.Name)
+		c.Libraries = k.all(library, c.Libraries)
+		c.Declarations, c.More, c.Header = []string{}, 0, ""
+	}
 }
 
 // library writes to none of the lists and pointers of l, which its copy in an account shares.
@@ -181,6 +209,12 @@ func (k *Key) Libraries(libraries []why.Library) {
 func (k *Key) part(p *why.Part) {
 	k.library(&p.Library)
 	k.templates(p.Templates)
+	k.copies(p.Copies)
+	for i := range p.Code {
+		c := &p.Code[i]
+		k.replace(symbol, &c.Name)
+		c.Members, c.Source = k.all(member, c.Members), ""
+	}
 	p.DeviceUses = k.all(library, p.DeviceUses)
 	for i := range p.Largest {
 		k.replace(symbol, &p.Largest[i].Name)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -57,6 +58,20 @@ func (t *Table) Row(cells ...string) { t.Rows = append(t.Rows, cells) }
 
 // IsNumeric reports whether a column holds numbers, which are aligned right.
 func (t *Table) IsNumeric(column int) bool { return t.Align[column] == 'r' }
+
+// dropIfEmpty takes out those of some columns in which no row has anything.
+func (t *Table) dropIfEmpty(headers ...string) {
+	for _, header := range headers {
+		column := slices.Index(t.Header, header)
+		if slices.ContainsFunc(t.Rows, func(row []string) bool { return row[column] != "" }) {
+			continue
+		}
+		t.Align, t.Header = t.Align[:column]+t.Align[column+1:], slices.Delete(t.Header, column, column+1)
+		for i, row := range t.Rows {
+			t.Rows[i] = slices.Delete(row, column, column+1)
+		}
+	}
+}
 
 func (t *Table) headerAndRows() [][]string { return append([][]string{t.Header}, t.Rows...) }
 

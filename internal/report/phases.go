@@ -32,10 +32,17 @@ func Phases(s *timeline.Summary) *Document {
 	}
 	if len(s.Links) > 0 {
 		d.Heading("Slowest links")
-		t = d.Table("rlll", "time", "kind", "output", "to see why")
+		t = d.Table("rrlll", "time", "peak memory", "kind", "output", "to see why")
 		for _, l := range s.Links {
-			t.Row(show.Seconds(l.Seconds), l.Kind, l.Output, l.Run)
+			t.Row(show.Seconds(l.Seconds), peakCell(l.PeakBytes, false), l.Kind, l.Output, l.Run)
 		}
+		t.dropIfEmpty("peak memory")
+	}
+	if m := s.Memory; m != nil && m.LargestBytes > 0 {
+		d.Say("%s", memoryText(m))
+	} else if m != nil && m.AtOnce > 1 {
+		const measure = "The build has not recorded their memory: 'linkbisect run --all' measures it, for a job pool."
+		d.Say("%s %s", memoryText(m), measure)
 	}
 	d.Warnings(s.Warnings)
 	return d

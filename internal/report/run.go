@@ -26,9 +26,12 @@ const (
 func Run(r *result.Result, dir string) *Document {
 	d := &Document{}
 	d.Title(headline(r))
-	d.Say("%s", diagnose.Lead(r))
+	lead := diagnose.Lead(r)
+	for _, text := range lead {
+		d.Say("%s", text)
+	}
 	for _, p := range r.Phases {
-		d.phase(&p)
+		d.phase(&p, lead)
 	}
 	links := lists.Map(r.Phases, func(p result.Phase) string {
 		return fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase)
@@ -90,7 +93,8 @@ func growth(g *bisect.GrowthLaw) string {
 	return fmt.Sprintf("grows as %s^%.1f %s", g.In, g.Exponent.Value, span)
 }
 
-func (d *Document) phase(p *result.Phase) {
+// phase does not repeat what the lead has said of a linker, a flag or a common cause.
+func (d *Document) phase(p *result.Phase, lead []string) {
 	peak := show.Bytes(p.PeakBytes)
 	d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s", phaseTitle(p.Phase), setup(p), growth(p.Growth), peak))
 	if p.Failure != nil {
@@ -102,12 +106,16 @@ func (d *Document) phase(p *result.Phase) {
 		}
 	}
 	d.shares(p)
-	for _, line := range findings(p, " (*)") {
-		d.Say("%s", line)
+	for i, line := range findings(p, " (*)") {
+		isSaid := slices.ContainsFunc(lead, func(said string) bool { return strings.HasPrefix(said, line) })
+		if isLibraries := i == 0 && len(p.Flags) == 0; isLibraries || !isSaid {
+			d.Say("%s", line)
+		}
 	}
 	if t := phaseGroups(p); t != nil {
 		d.Table(t.Align, t.Header...).Rows = t.Rows
 	}
+	d.copies(p.Copies, p.Seconds.Value)
 	d.inside(p)
 }
 
@@ -162,6 +170,18 @@ func (d *Document) shares(p *result.Phase) {
 	}
 	if unused := len(p.Libraries) - len(p.Used()) - deviceOnly; unused > 0 {
 		t.Row(fmt.Sprintf("%d unused", unused), "", "", "", "", "", "nothing is taken from them")
+	}
+	for _, f := range p.Flags {
+		saves, why := show.Seconds(f.Saving.Value), "tested: a flag"
+		if f.Share.Value < f.Saving.Value/2 {
+			why += ", whose cost lies mostly within the other rows"
+		}
+		if f.Share.Value == 0 {
+			t.Row(f.Name, "", "", "", "", saves, why)
+		} else {
+			part := show.Percent(f.Share.Value, p.Seconds.Value)
+			t.Row(f.Name, show.Seconds(f.Share.Value), show.Margin(f.Share), part, "", saves, why)
+		}
 	}
 	empty := "an empty link"
 	if len(p.Kept) > 0 {
@@ -228,6 +248,12 @@ func causeText(l result.Library) string {
 // findings is what is said under a phase's table. mark points to how that shows the culprits.
 func findings(p *result.Phase, mark string) []string {
 	lines := []string{diagnose.Judge(p).Text}
+	for _, v := range p.Alternatives {
+		lines = append(lines, diagnose.AlternativeText(p, v))
+	}
+	if p.Common != nil {
+		lines = append(lines, diagnose.CommonText(p)+" "+p.Common.Advice.Change)
+	}
 	for _, i := range p.Interactions {
 		const format = "%s cost %s only together; their shares include it."
 		lines = append(lines, fmt.Sprintf(format, show.List(i.Libraries), show.Estimate(i.Seconds)))

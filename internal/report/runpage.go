@@ -24,8 +24,10 @@ type Shown struct {
 
 type runPage struct {
 	*result.Result
-	Headline, Lead string
-	Try            diagnose.Try
+	Headline string
+	// Lead has a paragraph at least.
+	Lead []string
+	Try  diagnose.Try
 	// Top lists the costliest libraries over all phases, and Views the phases, the slowest first.
 	Top   []topLibrary
 	Views []phaseView
@@ -46,7 +48,8 @@ type phaseView struct {
 	Curve  chart
 	Causes []result.Library
 	// Overflow is empty unless the phase has passed a limit.
-	Overflow []block
+	Overflow  []block
+	Discarded []block
 }
 
 // A bar is one row of a ranking. Its lengths are percentages of the longest.
@@ -69,6 +72,9 @@ func RunPage(w io.Writer, s Shown) error {
 			Phase: &p, Width: percent(p.Seconds.Value, r.Seconds().Value), Bars: bars(&p), Curve: growthChart(&p),
 			Causes: p.Culprits(), Overflow: overflow(&p).pageBlocks(),
 		}
+		var copies Document
+		copies.copies(p.Copies, p.Seconds.Value)
+		view.Discarded = copies.pageBlocks()
 		if len(view.Causes) == 0 {
 			advised := lists.Where(p.Libraries, func(l result.Library) bool { return l.Advice != nil })
 			view.Causes = lists.First(advised, minListed)
@@ -132,6 +138,11 @@ func bars(p *result.Phase) []bar {
 	}
 	if len(unlisted) > 0 {
 		list = append(list, bar{Name: show.Count(len(unlisted), "other"), Seconds: others, Class: "others"})
+	}
+	for _, f := range p.Flags {
+		if f.Share.Value > 0 {
+			list = append(list, bar{Name: f.Name, Seconds: f.Share, Class: "culprit"})
+		}
 	}
 	list = append(list, bar{Name: "fixed", Seconds: p.Fixed, Class: "rest"})
 	list = append(list, bar{Name: "search", Seconds: p.Search, Class: "rest"})

@@ -8,7 +8,6 @@ import (
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
-	"github.com/linkbisect/linkbisect/internal/why"
 )
 
 // A pass or a template is listed if it has listedPart of its link. At most maxInside of each are.
@@ -62,17 +61,5 @@ func (d *Document) inside(p *result.Phase) {
 	table := d.Table("lrrl", "compiled in that link", "count", "time", "in")
 	for _, t := range templates {
 		table.Row(shorten(t.Name), integer(t.Count), show.Seconds(t.Seconds), holders(t))
-	}
-}
-
-// compiled lists a library's own costliest functions.
-func (d *Document) compiled(p why.Part) {
-	if len(p.Templates) == 0 || p.TracedSeconds == nil {
-		return
-	}
-	d.Heading(fmt.Sprintf("What the survey's %s link compiled of it (%s)", p.Phase, show.Seconds(*p.TracedSeconds)))
-	table := d.Table("rrl", "time", "count", "name")
-	for _, t := range lists.First(p.Templates, maxInside) {
-		table.Row(show.Seconds(t.Seconds), integer(t.Count), shorten(t.Name))
 	}
 }

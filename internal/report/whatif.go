@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -58,9 +57,13 @@ func (d *Document) recompiles(f *whatif.Findings) {
 func rescues(f *whatif.Findings) *Document {
 	d, failing := &Document{}, f.Failing()
 	outcome := "No remedy that was tried makes it link."
-	works := func(r whatif.Remedy) bool { return r.Verdict == whatif.Links && r.Verify != whatif.Failed }
-	if i := slices.IndexFunc(f.Remedies, works); i >= 0 {
-		outcome = fmt.Sprintf("With \"%s\" it links.", f.Remedies[i].Name)
+	switch r := f.Rescue(); {
+	case r == nil:
+	case r.EndsDebugging:
+		outcome = "Its debug information is the cause. To keep it debuggable, compile with -gsplit-dwarf or -g1; " +
+			fmt.Sprintf("of the remedies that need no compiling, only \"%s\" makes it link.", r.Name)
+	default:
+		outcome = fmt.Sprintf("With \"%s\" it links.", r.Name)
 	}
 	d.Title(fmt.Sprintf("%s: the %s link does not finish (%s). %s", f.Target, failing.Phase, failing.Failure, outcome))
 	if len(f.Remedies) > 0 {

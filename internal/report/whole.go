@@ -161,14 +161,19 @@ func mainPhase(l result.WholeLibrary) (main string) {
 func (d *Document) slowestLinks(w *result.Whole) {
 	const maxRows = 8
 	d.Heading("Slowest links")
-	row := d.wallTable(w, 3, "lrrll", "link", "time", "", "basis", "largest share")
+	row := d.wallTable(w, 3, "lrrrll", "link", "time", "", "peak memory", "basis", "largest share")
 	for _, l := range lists.First(w.Links, maxRows) {
 		var largest string
 		if names := slices.Sorted(maps.Keys(l.Libraries)); len(names) > 0 {
 			name := slices.MaxFunc(names, func(a, b string) int { return cmp.Compare(l.Libraries[a], l.Libraries[b]) })
 			largest = name + ", " + show.Percent(l.Libraries[name], l.Seconds.Value)
 		}
-		row(l.Wall, l.Target, show.Seconds(l.Seconds.Value), show.Margin(l.Seconds), l.Basis, largest)
+		peak := peakCell(l.PeakBytes, l.PeakBasis == result.Modelled)
+		row(l.Wall, l.Target, show.Seconds(l.Seconds.Value), show.Margin(l.Seconds), peak, l.Basis, largest)
+	}
+	d.blocks[len(d.blocks)-1].Table.dropIfEmpty("peak memory")
+	if text := memoryText(w.Memory); text != "" {
+		d.Say("%s", text)
 	}
 }
 

@@ -20,7 +20,6 @@ import (
 func Why(a *why.Account, dir string) *Document {
 	d := &Document{}
 	d.Title(a.Library)
-	const maxMembers = 8
 	for i, p := range a.Phases {
 		if p.DeviceOnly {
 			d.Heading(phaseTitle(p.Phase) + ": only its device code is linked")
@@ -49,19 +48,7 @@ func Why(a *why.Account, dir string) *Document {
 			d.Say("To link it alone, by hand:")
 			d.Code(quote.Command("linkbisect", "report", dir, "--trial", fmt.Sprint(p.Trial)))
 		}
-		d.compiled(p)
-		d.Heading(fmt.Sprintf("Its costliest members in the %s link (%d loaded of %d)", p.Phase, p.Loaded, p.Held))
-		t := d.Table("rrll", "share", "", "basis", "member")
-		for _, m := range lists.First(p.Members, maxMembers) {
-			t.Row(show.Seconds(m.Seconds.Value), show.Margin(m.Seconds), m.Basis, m.Name)
-		}
-		if len(p.Largest) > 0 {
-			d.Heading("Its largest " + backend.Of(p.Tool).Phrases().Symbols)
-			t = d.Table("rl", "size", "name")
-			for _, s := range p.Largest {
-				t.Row(show.Bytes(s.Bytes), shorten(s.Name))
-			}
-		}
+		d.contents(p)
 	}
 	return d
 }

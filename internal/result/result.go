@@ -27,7 +27,7 @@ type Result struct {
 	Phases   []Phase  `json:"phases"`
 }
 
-// A Phase is the device link or the host link. The libraries' Seconds, Fixed, Search and
+// A Phase is the device link or the host link. The libraries' Seconds, the Flags' Shares, Fixed, Search and
 // Unattributed add up to Seconds.
 type Phase struct {
 	Phase string `json:"phase"`
@@ -65,6 +65,13 @@ type Phase struct {
 	Interactions []Interaction       `json:"interactions"`
 	Confirmation bisect.Confirmation `json:"confirmation"`
 	Spent        bisect.Spent        `json:"spent"`
+	// Alternatives lists the other ways to link that were timed, and Flags those of the command that cost much.
+	Alternatives []Variant `json:"alternatives,omitempty"`
+	Flags        []Flag    `json:"flags,omitempty"`
+	// Common is nil unless several libraries are slow for one reason.
+	Common *Common `json:"common,omitempty"`
+	// Copies lists the templates that several members hold, the costliest first.
+	Copies []Copies `json:"copies,omitempty"`
 	// Groups adds up the libraries' shares by what GroupedBy names. Both are empty without --group-by.
 	GroupedBy string  `json:"grouped_by,omitempty"`
 	Groups    []Group `json:"groups,omitzero"`
@@ -96,6 +103,7 @@ const (
 	Spread    = "spread"
 	Search    = "search"
 	Fixed     = "fixed"
+	ByFlag    = "flag"
 	Undecided = "undecided"
 )
 

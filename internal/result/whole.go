@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/jobpool"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 )
@@ -27,8 +28,10 @@ type Whole struct {
 	// Spent counts one link of every target as one full link.
 	Spent bisect.Spent `json:"spent"`
 	// Timeline is nil where the build recorded none.
-	Timeline *Timeline    `json:"timeline,omitempty"`
-	Phases   []WholePhase `json:"phases"`
+	Timeline *Timeline `json:"timeline,omitempty"`
+	// Memory is nil where no link has a peak.
+	Memory *jobpool.Memory `json:"memory,omitempty"`
+	Phases []WholePhase    `json:"phases"`
 	// Links, Libraries, Groups and Remedies are each sorted, largest first.
 	Links     []WholeLink    `json:"links"`
 	Libraries []WholeLibrary `json:"libraries"`
@@ -71,6 +74,10 @@ type WholeLink struct {
 	Seconds bisect.Estimate `json:"seconds"`
 	// Basis is measured, recorded or modelled.
 	Basis string `json:"basis"`
+	// PeakBytes is that of its larger phase, and PeakBasis is measured or modelled. Both are left out where no link
+	// like it has run.
+	PeakBytes int64  `json:"peak_bytes,omitempty"`
+	PeakBasis string `json:"peak_basis,omitempty"`
 	// Phases divides Seconds. Libraries gives the shares of its largest few, and of the build's.
 	Phases    map[string]float64 `json:"phases"`
 	Libraries map[string]float64 `json:"libraries"`

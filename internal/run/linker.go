@@ -50,6 +50,7 @@ func (t *tools) Survey(ctx context.Context, name string) (Phase, rundir.Surveyed
 		return nil, rundir.SurveyedPhase{}, err
 	}
 	surveyed := factsOf(phase)
+	phase.DescribeInDepth(surveyed.Description)
 	err = addSize(ctx, t.Link.Target, phase, &surveyed)
 	return phase, surveyed, err
 }

@@ -1,6 +1,7 @@
 package runall
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -142,12 +143,19 @@ func (s *librarySet) addStep(f *family, st *step) {
 func (s *step) shares() map[string]float64 {
 	f := s.family
 	shares := map[string]float64{}
-	scale := s.each((*multilink.Draw).Scale).Mean()
+	var load float64
 	for _, number := range f.problem.Links[s.row].Parts {
 		part := f.problem.Parts[number]
-		shares[f.Libraries[f.units[part.Unit].library].Name] += scale * f.means()[part.Unit].rate * part.Weight
+		own := f.means()[part.Unit].rate * part.Weight
+		shares[f.Libraries[f.units[part.Unit].library].Name] += own
+		load += own
 	}
+	// The rates and the link's scale trade off in the fit, so the product of their means would be too large.
 	fixed := s.fixed().Mean()
+	work := s.seconds().Mean() - fixed - s.searching(f.problem.Links[s.row].Search).Mean()
+	for name := range shares {
+		shares[name] *= work / cmp.Or(load, 1)
+	}
 	for _, lib := range s.added() {
 		shares[lib.Name] += lib.part * fixed
 	}

@@ -34,7 +34,8 @@ func (v *View) Result(groups *grouping.Grouping) *result.Whole {
 	set := v.sumLibraries()
 	w.Libraries = set.rows(total)
 	w.Phases = v.phases(set)
-	w.Links = v.links(w.Libraries)
+	peaks := v.peaks()
+	w.Links, w.Memory = v.links(w.Libraries, peaks), v.memory(peaks)
 	w.Timeline = v.timeline(w.Links)
 	w.Warnings = v.warnings(w)
 	if groups != nil {
@@ -64,7 +65,7 @@ func (v *View) phases(set *librarySet) (phases []result.WholePhase) {
 // A link lists its shares of the largestOfBuild costliest libraries of the build, and of its own largestOfLink.
 const largestOfBuild, largestOfLink = 20, 3
 
-func (v *View) links(libraries []result.WholeLibrary) []result.WholeLink {
+func (v *View) links(libraries []result.WholeLibrary, peaks map[*step]peak) []result.WholeLink {
 	leading := map[string]bool{}
 	for _, lib := range lists.First(libraries, largestOfBuild) {
 		leading[lib.Name] = true
@@ -81,6 +82,9 @@ func (v *View) links(libraries []result.WholeLibrary) []result.WholeLink {
 		for _, s := range v.steps[l] {
 			link.Phases[s.family.Phase] = s.seconds().Mean()
 			link.Wall += s.wall()
+			if p := peaks[s]; p.bytes > link.PeakBytes {
+				link.PeakBytes, link.PeakBasis = p.bytes, p.basis
+			}
 			for name, seconds := range s.shares() {
 				link.Libraries[name] += seconds
 			}

@@ -32,6 +32,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
 // A Run is one command's measuring of a build.
@@ -75,6 +76,7 @@ func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 	timings := r.Record.Timings
 	timings.Budget, timings.Thorough = r.budgetText(), r.Thorough
 	timings.Machine = run.Machine(r.Options.Executor)
+	timings.FreeBytes = proc.FreeMemory()
 	timings.Complete = false
 	r.Saved = r.save
 	r.refit()

@@ -38,6 +38,8 @@ type Timings struct {
 	Thorough bool   `json:"thorough,omitempty"`
 	Machine  string `json:"machine"`
 	Complete bool   `json:"complete"`
+	// FreeBytes is the memory that was free then, or 0 if that was not recorded.
+	FreeBytes int64 `json:"free_bytes,omitempty"`
 	// Warnings are only in older runs, where links could write the build.
 	Warnings []string `json:"warnings,omitempty"`
 	Samples  []Sample `json:"samples"`

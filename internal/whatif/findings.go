@@ -78,6 +78,8 @@ type Remedy struct {
 	OutputBytes int64   `json:"output_bytes"`
 	// Changes says how it changes what the program does or holds; it is empty if it does not.
 	Changes string `json:"changes"`
+	// EndsDebugging marks one that makes a failing link work only by leaving out its debug information.
+	EndsDebugging bool `json:"ends_debugging,omitempty"`
 	// Verify is empty where the user's check was not run. Output holds what a failed link or
 	// check printed.
 	Verify string `json:"verify"`
@@ -178,28 +180,33 @@ func rank(remedies []Remedy) {
 	})
 }
 
-// advise lists the recompiles that the survey suggests.
-func advise(phase string, adviser diagnose.Adviser) []Advice {
-	d := adviser.Description
-	var advice []Advice
-	for _, c := range []struct {
-		feature, kind, cause string
-		minTotal             float64
-	}{
-		{survey.AssembledPTX, cause.PTX, "PTX is assembled in the link", 1},
-		{survey.IR, cause.IR, "LTO IR is compiled in the link", 1},
-		{survey.Debug, cause.Debug, "debug information is copied in the link", 10 << 20},
-	} {
-		var total, maxAmount float64
-		var largest survey.Library
-		for _, l := range d.Libraries {
-			amount := d.Total(l, c.feature)
-			total += amount
-			if amount > maxAmount {
-				maxAmount, largest = amount, l
-			}
+// recompiles lists the causes that only compiling again can end, each from some total of a feature.
+var recompiles = []struct {
+	feature, kind, cause string
+	minTotal             float64
+}{
+	{survey.AssembledPTX, cause.PTX, "PTX is assembled in the link", 1},
+	{survey.IR, cause.IR, "LTO IR is compiled in the link", 1},
+	{survey.Debug, cause.Debug, "debug information is copied in the link", 10 << 20},
+}
+
+// most gives a feature's total, and the library that has most of it.
+func most(d *survey.Description, feature string) (total float64, largest survey.Library) {
+	var maxAmount float64
+	for _, l := range d.Libraries {
+		amount := d.Total(l, feature)
+		total += amount
+		if amount > maxAmount {
+			maxAmount, largest = amount, l
 		}
-		if total >= c.minTotal {
+	}
+	return total, largest
+}
+
+// advise lists the recompiles that the survey suggests.
+func advise(phase string, adviser diagnose.Adviser) (advice []Advice) {
+	for _, c := range recompiles {
+		if total, largest := most(adviser.Description, c.feature); total >= c.minTotal {
 			reason := c.cause + ", most of all for " + largest.Name
 			advice = append(advice, Advice{phase, reason, *adviser.Advise(largest.Name, c.kind, nil)})
 		}

@@ -2,12 +2,16 @@ package whatif
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/bisect/compare"
+	"github.com/linkbisect/linkbisect/internal/diagnose"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 )
 
 func (p *phaseStudy) fails() bool { return p.phase.Observation.Failure != "" }
@@ -48,7 +52,7 @@ func (s *Study) rescue(ctx context.Context, phases []*phaseStudy, f *Findings) (
 // offerRescues adds the remedies for an overflow, or the usual ones for a link that runs out of time or memory.
 func (p *phaseStudy) offerRescues(ctx context.Context, f *Findings) error {
 	if p.phase.Observation.Failure != bisect.Overflow {
-		p.offer(p.phase.Remedies())
+		p.offerForMemory(f)
 		return nil
 	}
 	remedies, footprint, err := p.phase.SizeRemedies(ctx)
@@ -63,6 +67,22 @@ func (p *phaseStudy) offerRescues(ctx context.Context, f *Findings) error {
 		}
 	}
 	return err
+}
+
+// offerForMemory puts last the remedies that give up debugging. Before those come the recompiles that keep it.
+func (p *phaseStudy) offerForMemory(f *Findings) {
+	remedies := p.phase.Remedies()
+	endsDebugging := func(r stage.Remedy) bool { return r.Price() == change.Debugging }
+	p.offer(slices.DeleteFunc(slices.Clone(remedies), endsDebugging))
+	p.offer(lists.Where(remedies, endsDebugging))
+	d, adviser := p.description, diagnose.NewAdviser(f.Target, p.Link.Facts, p.phase.Name)
+	for _, c := range recompiles {
+		if total, largest := most(d, c.feature); total >= min(c.minTotal, 1<<20) {
+			advice := adviser.AdviseAll(largest.Name, c.kind)
+			advice.Next = "'linkbisect run' names the fewest libraries with which it fails"
+			f.Advice = append(f.Advice, Advice{p.phase.Name, c.cause, advice})
+		}
+	}
 }
 
 // attempt links under a remedy, as far as the failing phase.
@@ -87,8 +107,14 @@ func (p *phaseStudy) attempt(ctx context.Context, remedy stage.Remedy, failing *
 		return nil
 	}
 	r.Verdict, r.Seconds = Links, last.QuietSeconds()
+	r.EndsDebugging = remedy.Price() == change.Debugging
 	r.PeakBytes, r.OutputBytes = last.PeakBytes, last.OutputBytes
 	return nil
+}
+
+// Rescue returns the first remedy under which a failing link works, or nil.
+func (f *Findings) Rescue() *Remedy {
+	return lists.Find(f.Remedies, func(r Remedy) bool { return r.Verdict == Links && r.Verify != Failed })
 }
 
 // Failing returns the phase that does not finish as it is, or nil.

@@ -36,6 +36,10 @@ type Part struct {
 	Largest []Symbol `json:"largest"`
 	// Templates lists what the survey took longest to compile of it.
 	Templates []result.Template `json:"templates"`
+	// Code lists its costliest kernels and functions, with their members and sources.
+	Code []survey.Code `json:"code,omitempty"`
+	// Copies lists the templates of which the linker discards its copies.
+	Copies []result.Copies `json:"copies,omitempty"`
 	// Chain is the shortest chain of references from the command to the library. It is empty
 	// where the library is loaded whether or not anything refers to it, and nil where the survey was not read.
 	Chain []Reference `json:"chain"`
@@ -166,6 +170,8 @@ func (r reader) addSurvey(part *Part, u int) {
 		part.Advice = adviser.Advise(library.Name, part.CauseKind, part.CauseTests)
 	}
 	part.Templates = diagnose.Templates(d, func(library int) bool { return library == u })
+	part.Code = slices.Clone(library.Code)
+	part.Copies = diagnose.Copies(d, map[int]float64{u: part.Seconds.Value})
 	part.WholeArchive = library.WholeArchive
 	if deps := library.DeviceDeps; deps != nil {
 		part.DeviceUses, part.DevicePointers = deps.Uses, deps.Pointers

@@ -19,5 +19,6 @@ var gnu = ld.Dialect{
 		Text:   "Link with lld or mold, which read a shared library far sooner, and do not open those that it needs.",
 		Change: change.Change{ID: change.UseLinker, Value: "lld", Flags: "-fuse-ld=lld"},
 	},
-	Inserts: true,
+	Inserts:      true,
+	SparesMemory: []string{"--no-keep-memory", "--reduce-memory-overheads"},
 }

@@ -14,4 +14,5 @@ var gold = ld.Dialect{
 	SkipsIR: true,
 
 	OptionalThreads: true,
+	SparesMemory:    []string{"--no-keep-memory", "--no-map-whole-files", "--no-keep-files-mapped"},
 }

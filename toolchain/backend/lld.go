@@ -23,5 +23,7 @@ var lld = ld.Dialect{
 	ReadOnlyFirst:   true,
 	Inserts:         true,
 	CompilesIR:      true,
+	SparesMemory:    []string{"--threads=1"},
+	SkipsMerging:    "-O0",
 	ThinLTOCache:    "--thinlto-cache-dir=",
 }

@@ -20,4 +20,5 @@ var mold = ld.Dialect{
 	Timer:         &ld.Timer{Options: []string{"--perf"}, Read: timers.Mold},
 	PrefersStrong: true,
 	ReadOnlyFirst: true,
+	SparesMemory:  []string{"--no-threads"},
 }

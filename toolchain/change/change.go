@@ -31,6 +31,8 @@ type Change struct {
 	Value string
 	// Flags is the change as this link's tools spell it, where the table cannot know.
 	Flags string
+	// Loss says what the program gives up, where the table cannot know.
+	Loss string
 	// Linker is the flag by which the link chooses its linker, where the change works only with that one.
 	Linker string
 	// Title, unless empty, replaces the table's name.
@@ -59,6 +61,7 @@ func (c Change) expand(text string) string {
 	return strings.NewReplacer(
 		"{value}", c.Value,
 		"{flags}", c.Flags,
+		"{loss}", cmp.Or(c.Loss, "the output may differ"),
 		"{libraries}", show.List(c.Libraries),
 		"{archs}", show.List(c.Archs),
 		"{archs,}", strings.Join(c.Archs, ", "),
@@ -146,6 +149,12 @@ type Advice struct {
 // Advice advises the change, in the table's words.
 func (c Change) Advice(next string) Advice {
 	return Advice{Text: c.Text(), Changes: []Change{c}, Next: next}
+}
+
+// ForAll names the switches for a whole project, for a cause that many libraries have. It is empty if there are none.
+func (a Advice) ForAll() string {
+	texts := lists.Map(a.Changes, func(c Change) string { return c.expand(rows[c.ID].textForAll) })
+	return strings.TrimSpace(strings.Join(texts, " "))
 }
 
 // Hint is advice that no change of the table carries out.

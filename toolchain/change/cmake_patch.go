@@ -94,11 +94,17 @@ func (c Change) cmakeSharedPatches(p Project) []Form {
 			"set_property(TARGET %[2]s PROPERTY LINK_LIBRARIES %[1]s_shared ${libraries})"
 		return fmt.Sprintf(lines, c.Target.name, user.Target.withCompilers())
 	}
-	each := atEndOfTop(c.guarded(p, func(c Change) string { return cmakeSharedTwin(c) + users.guarded(p, useTwin) }))
-	if !p.IsWhole {
-		return []Form{each}
+	// CMake has no rule to link assembly alone, and then makes no file.
+	var language string
+	if languages := p.Targets[c.Target.name].Languages; len(languages) > 0 && strings.HasPrefix(languages[0], "ASM") {
+		language = "\n" + cmakeProperty(Target{name: c.Target.name + "_shared"}, "LINKER_LANGUAGE "+p.linkLanguage())
 	}
-	return []Form{atEndOfTop(c.guarded(p, cmakeShared)), each}
+	forEachUser := func(c Change) string { return cmakeSharedTwin(c) + users.guarded(p, useTwin) + language }
+	forAllUsers := func(c Change) string { return cmakeShared(c) + language }
+	if !p.IsWhole {
+		return []Form{atEndOfTop(c.guarded(p, forEachUser))}
+	}
+	return []Form{atEndOfTop(c.guarded(p, forAllUsers)), atEndOfTop(c.guarded(p, forEachUser))}
 }
 
 // forLanguage adds options that win, to the compiles for which a generator expression holds.
@@ -225,10 +231,17 @@ func (c Change) linkerProbe(p Project) (lines, variable string) {
 		flags, name = c.Flags, strings.TrimPrefix(c.Flags, "-fuse-ld=")
 	case ThinLTOCache:
 		flags = `"-flto=thin;` + flags[1:]
-	case LTOPartitions, HostThreads:
+	case LTOPartitions, HostThreads, NoStringMerging:
 	default:
 		return "", ""
 	}
+	variable = "CAN_LINK_WITH_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	const check = "include(CheckLinkerFlag)\ncheck_linker_flag(%s %s %s)\n"
+	return fmt.Sprintf(check, p.linkLanguage(), flags, variable), variable
+}
+
+// linkLanguage is that of one of the links.
+func (p Project) linkLanguage() string {
 	language := "CXX"
 	for _, link := range p.Links {
 		// C and C++ are the likeliest to be enabled at the top.
@@ -236,8 +249,7 @@ func (c Change) linkerProbe(p Project) (lines, variable string) {
 			break
 		}
 	}
-	variable = "CAN_LINK_WITH_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	return fmt.Sprintf("include(CheckLinkerFlag)\ncheck_linker_flag(%s %s %s)\n", language, flags, variable), variable
+	return language
 }
 
 // forEach loops over some targets. A library of options is defined once, before the loop.

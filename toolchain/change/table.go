@@ -10,13 +10,14 @@ const (
 	ParallelLTO        ID = "parallel-lto"
 	LTOPartitions      ID = "lto-partitions"
 	HostThreads        ID = "host-threads"
+	NoStringMerging    ID = "no-string-merging"
+	LessMemory         ID = "less-memory"
 	NoAsNeeded         ID = "no-as-needed"
 	StripDebug         ID = "strip-debug"
 	DebugCompression   ID = "debug-compression"
 	NoDebugCompression ID = "no-debug-compression"
 	GCSections         ID = "gc-sections"
-	NoGCSections       ID = "no-gc-sections"
-	NoVersionScript    ID = "no-version-script"
+	DropFlag           ID = "drop-flag"
 	ExcludeLibs        ID = "exclude-libs"
 	DropDriverFlag     ID = "drop-driver-flag"
 	DropRepeats        ID = "drop-repeats"
@@ -98,8 +99,8 @@ const (
 	structure    aspect = "structure"
 )
 
-// A row is one change. In its texts, {value}, {flags}, {libraries} and {archs} stand for the fields of a Change, and
-// {archs,} for the last with only commas between.
+// A row is one change. In its texts, {value}, {flags}, {loss}, {libraries} and {archs} stand for the fields of a
+// Change, and {archs,} for the last with only commas between.
 type row struct {
 	appliesTo scope
 	alters    aspect
@@ -124,6 +125,8 @@ type row struct {
 	how, caveat string
 	// text is its sentence of advice. hipText, unless empty, stands for that in a HIP build.
 	text, hipText string
+	// textForAll, unless empty, is that sentence where the change is made to all libraries.
+	textForAll string
 }
 
 // ofDeviceLTO and ofDeviceLink list the changes that need device LTO, and a device link.
@@ -142,6 +145,7 @@ var rows = map[ID]row{
 		adds: "{flags}", drops: `-fuse-ld=\w+`,
 		gain: 0.8, setting: linkerSetting,
 		name: "{value}", nameForAll: "link with {value}", how: "{flags}",
+		text: "Link with {value}: {flags}.",
 	},
 	ThinLTOCache: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker", fillsCache: true,
@@ -154,6 +158,7 @@ var rows = map[ID]row{
 		adds: "-flto=auto",
 		gain: 0.5,
 		name: "-flto=auto", how: "-flto=auto; GCC needs make for that",
+		text: "Link with -flto=auto, under which GCC compiles on every core.",
 	},
 	LTOPartitions: {
 		appliesTo: hostLink, alters: linkFlags, price: None, group: "linker",
@@ -167,12 +172,23 @@ var rows = map[ID]row{
 		gain: 0.2,
 		name: "the linker's threads", how: "-Wl,--threads",
 	},
+	NoStringMerging: {
+		appliesTo: hostLink, alters: linkFlags, price: None,
+		adds: "-Wl,{flags}",
+		gain: 0.3,
+		name: "no merging of strings", how: "-Wl,{flags}; the output grows",
+	},
+	LessMemory: {
+		appliesTo: hostLink, alters: linkFlags, price: None,
+		name: "less memory, by {value}", how: "{flags}; the link is slower",
+	},
 	NoAsNeeded: {
 		appliesTo: hostLink, alters: linkFlags, price: Packaging,
 		adds: "-Wl,--no-as-needed", drops: `-Wl,--as-needed`,
 		gain: 0.2,
 		name: "no --as-needed", how: "remove --as-needed",
 		caveat: "the program loads shared libraries that it does not use",
+		text:   "Take the shared libraries that nothing uses off the link, or link with -Wl,--no-as-needed.",
 	},
 	StripDebug: {
 		appliesTo: hostLink, alters: linkFlags, price: Debugging, group: "debug",
@@ -191,17 +207,15 @@ var rows = map[ID]row{
 		text: "Do not compress the output's debug information in builds that are relinked often. The output grows.",
 	},
 	GCSections: {
-		appliesTo: hostLink, alters: linkFlags, price: Contents, group: "gc",
+		appliesTo: hostLink, alters: linkFlags, price: Contents,
 		name: "--gc-sections", how: "-Wl,--gc-sections", caveat: "drops code and data that nothing refers to",
 	},
-	NoGCSections: {
-		appliesTo: hostLink, alters: linkFlags, price: Contents, group: "gc",
-		name: "no --gc-sections", how: "remove --gc-sections", caveat: "keeps code and data that nothing refers to",
-	},
-	NoVersionScript: {
-		appliesTo: hostLink, alters: linkFlags, price: Packaging,
-		name: "no version script", how: "remove --version-script",
-		caveat: "exports other symbols; naming them without wildcards keeps the exports and most of the saving",
+	DropFlag: {
+		appliesTo: hostLink, alters: linkFlags, price: Contents,
+		adds: "{flags}",
+		gain: 0.2,
+		name: "no {value}", how: "remove {value}", caveat: "{loss}",
+		text: "Link without {value} in builds that are relinked often.",
 	},
 	ExcludeLibs: {
 		appliesTo: hostLink, alters: linkFlags, price: Packaging,
@@ -312,13 +326,16 @@ var rows = map[ID]row{
 		gain: 1, setting: noLTOSetting, ends: []ID{ParallelLTO, ThinLTOCache, LTOPartitions, ThinLTO},
 		name: "no host LTO", caveat: "the program may run slower",
 		text: "Compile it without LTO in builds that are relinked often.",
+		textForAll: "In builds that are relinked often, turn LTO off for the whole project: " +
+			"no -flto, CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF, or Meson's b_lto=false.",
 	},
 	ThinLTO: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Speed,
 		adds: "-flto=thin",
 		gain: 0.6, setting: thinLTOSetting, ends: []ID{LTOPartitions},
 		name: "ThinLTO", caveat: "the program may run slower",
-		text: "Compile it with -flto=thin, whose modules the link compiles side by side, and can keep in a cache.",
+		text:       "Compile it with -flto=thin, whose modules the link compiles side by side, and can cache.",
+		textForAll: "Compile and link the whole project with -flto=thin, which uses every core and can keep a cache.",
 	},
 	SplitDebug: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Packaging,
@@ -326,6 +343,8 @@ var rows = map[ID]row{
 		gain: 0.5, setting: splitDebugSetting, caveat: "a debugger needs the .dwo files",
 		name: "keep the debug information out of the link",
 		text: "Keep its debug information out of the link, in .dwo files beside the objects.",
+		textForAll: "Compile the whole project with -gsplit-dwarf (Bazel's --fission=yes), " +
+			"which keeps most of it out of the link; or with -g1, which keeps only lines and functions.",
 	},
 	LessDebug: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Debugging,
@@ -347,6 +366,8 @@ var rows = map[ID]row{
 		gain: 0.5, setting: noSectionsSetting, caveat: "--gc-sections drops less",
 		name: "no function sections",
 		text: "Compile it without -ffunction-sections and -fdata-sections. --gc-sections then drops less of it.",
+		textForAll: "Compile the whole project without -ffunction-sections and -fdata-sections. " +
+			"--gc-sections then drops less.",
 	},
 	NoDeviceLTO: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Speed, group: "lto",
@@ -354,13 +375,16 @@ var rows = map[ID]row{
 		gain: 1, setting: noDeviceLTOSetting, ends: ofDeviceLTO,
 		name: "no LTO", how: "remove -dlto", caveat: slowerKernels,
 		text: "Compile it without device LTO in builds that are relinked often.",
+		textForAll: "In builds that are relinked often, turn device LTO off for the whole project: " +
+			"no -dlto or lto_ code, or CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF.",
 	},
 	NoDeviceDebug: {
 		appliesTo: oneLibrary, alters: compileFlags, price: Debugging,
 		onDevice: true, drops: deviceDebugFlags,
 		gain: 0.8, setting: noDeviceDebugSetting, caveat: "device code has no source lines",
-		name: "no {value}",
-		text: "Compile it without {value} in builds that are relinked often.",
+		name:       "no {value}",
+		text:       "Compile it without {value} in builds that are relinked often.",
+		textForAll: "Compile the whole project without {value} in builds that are relinked often.",
 	},
 	NoRDC: {
 		appliesTo: oneLibrary, alters: compileFlags, price: None,
@@ -369,11 +393,14 @@ var rows = map[ID]row{
 		name:    "no relocatable device code",
 		text:    "None of its device code needs linking, so it can leave the device link.",
 		hipText: "None of its device code needs linking, so it can be compiled without -fgpu-rdc.",
+		textForAll: "Compile without relocatable device code all that no device call leaves or enters: " +
+			"no -rdc or -fgpu-rdc, or CMAKE_CUDA_SEPARABLE_COMPILATION=OFF.",
 	},
 	MachineCode: {
 		appliesTo: oneLibrary, alters: compileFlags, price: GPUs,
-		name: "machine code for {archs}",
-		text: "Compile it to machine code for {archs}.",
+		name:       "machine code for {archs}",
+		text:       "Compile it to machine code for {archs}.",
+		textForAll: "Compile the whole project to machine code for {archs}, as by CMAKE_CUDA_ARCHITECTURES.",
 	},
 	DropArchitectures: {
 		appliesTo: allTargets, alters: compileFlags, price: GPUs, group: "arch",
@@ -386,9 +413,10 @@ var rows = map[ID]row{
 		appliesTo: allTargets, alters: compileFlags, price: GPUs, group: "arch",
 		onDevice: true, drops: archFlags,
 		gain: 0.9, ends: []ID{DeviceThreads}, caveat: "the program has code for no other GPU",
-		name:    "only {archs}",
-		text:    "While developing, link for one architecture, such as {archs}.",
-		hipText: "While developing, build for one architecture, such as {archs}.",
+		name:       "only {archs}",
+		text:       "While developing, link for one architecture, such as {archs}.",
+		textForAll: "While developing, build the whole project for one architecture, such as {archs}.",
+		hipText:    "While developing, build for one architecture, such as {archs}.",
 	},
 	Compress: {
 		appliesTo: allTargets, alters: compileFlags, price: GPUs,
@@ -413,6 +441,8 @@ var rows = map[ID]row{
 		name: "make {libraries} shared", how: "link each whole with -shared",
 		caveat: "the program needs more shared libraries, and binds them as it starts",
 		text:   "As a shared library it would be linked only when it changes.",
+		textForAll: "In builds that are relinked often, make the libraries shared: BUILD_SHARED_LIBS=ON, " +
+			"Meson's default_library=shared, or Bazel's --dynamic_mode=fully.",
 	},
 	DeviceLinkOnce: {
 		appliesTo: oneLibrary, alters: structure, price: None,
@@ -436,6 +466,8 @@ var rows = map[ID]row{
 		name: "no --whole-archive",
 		text: "Load only the members that are needed: {value} not. " +
 			"Name with -u any that registers itself, or that is only exported.",
+		textForAll: "Load only the members that are needed, without --whole-archive. " +
+			"Name with -u any that registers itself.",
 	},
 	DropUnused: {
 		appliesTo: anyLink, alters: structure, price: None,

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -288,7 +289,7 @@ func (p *Build) addRecords(t *timeline.Timeline) {
 		for _, s := range p.catalogue.Entries[p.entries[i]].Steps {
 			r := Recorded{Seconds: s.Seconds, Crowding: unknownCrowding}
 			if w, found := find(recorded, s); found {
-				r = Recorded{Seconds: w.Seconds, Wall: w.Wall, Crowding: w.Crowding}
+				r = Recorded{Seconds: w.Seconds, Wall: w.Wall, Crowding: w.Crowding, Start: &w.Start}
 				p.Forecast.Elapsed = t.Seconds
 			}
 			// The time of one command that is both links is that of neither.
@@ -329,6 +330,7 @@ func (p *Build) record(l *Link, kind string, r Recorded) {
 	if step.Recorded != nil {
 		r.Seconds += step.Recorded.Seconds
 		r.Wall += step.Recorded.Wall
+		r.Start = cmp.Or(step.Recorded.Start, r.Start)
 	}
 	step.Recorded = &r
 }

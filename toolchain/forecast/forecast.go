@@ -111,6 +111,8 @@ type Recorded struct {
 	// Wall and Crowding are those of the last build's timeline. Wall is 0 for a step of an earlier build.
 	Wall     float64 `json:"wall,omitempty"`
 	Crowding float64 `json:"crowding"`
+	// Start is nil but for a step of that timeline.
+	Start *float64 `json:"start,omitempty"`
 }
 
 // StepOf finds one phase of a link, or is nil.

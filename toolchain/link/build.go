@@ -25,6 +25,8 @@ type Step struct {
 	Target  string  `json:"target,omitempty"`
 	Start   float64 `json:"start"`
 	Seconds float64 `json:"seconds"`
+	// PeakBytes is the most memory that one of its processes had, where the build was watched.
+	PeakBytes int64 `json:"peak_bytes,omitempty"`
 	// Command is kept for links, and for the steps through which a device link's output
 	// reaches the host link.
 	Command *Command `json:"command,omitempty"`

@@ -101,6 +101,13 @@ func (f *Facts) readSizes(symbols []elf.Symbol) {
 	}
 }
 
+// Strip forgets what only a symbol table tells.
+func (f *Facts) Strip() {
+	clear(f.sizes)
+	clear(f.localSizes)
+	clear(f.constructors)
+}
+
 func (f *Facts) hasSymbols() bool { return len(f.sizes)+len(f.localSizes) > 0 }
 
 // sizesOf lists those of the symbols that a name may stand for.

@@ -36,6 +36,10 @@ type Description struct {
 	// Suspects lists the libraries that seem to interact with others, where it is not known with which.
 	Suspects []int  `json:"suspects,omitempty"`
 	Tests    []Test `json:"tests,omitempty"`
+	// Variants is empty but in a run of one link.
+	Variants []Variant `json:"variants,omitempty"`
+	// Copies lists the templates of which the linker discards most. Only a run has any.
+	Copies []Copies `json:"copies,omitempty"`
 	// Traced lists the functions that took longest to compile, costliest first. TracedRate is a first guess of
 	// the seconds that each of a member's Traced stands for; it is 0 if no member has any.
 	Traced     []TracedFunction `json:"traced,omitempty"`
@@ -88,6 +92,12 @@ type Library struct {
 	DeviceLink   bool             `json:"device_link,omitempty"`
 	Largest      []Sized          `json:"largest,omitempty"`
 	DeviceBytes  map[string]int64 `json:"device_bytes,omitempty"`
+	// Code lists its costliest kernels and functions, where the link compiles or links them one by one. Only a run has
+	// any.
+	Code []Code `json:"code,omitempty"`
+	// Copies counts the definitions that the linker discards, and CopiedPart is their part of its predicted time.
+	Copies     int     `json:"copies,omitempty"`
+	CopiedPart float64 `json:"copied_part,omitempty"`
 	// ExclusiveDeps lists the parts of other libraries that only this one pulls in, largest first.
 	ExclusiveDeps []ExclusiveDep `json:"drags,omitempty"`
 	// SmallExclusiveDeps holds the fraction of each further such library, by its index.
@@ -235,6 +245,11 @@ func (d *Description) libraryIndexes() []int {
 	for _, term := range d.Terms {
 		for _, g := range term.Groups {
 			indexes = append(indexes, g.Libraries...)
+		}
+	}
+	for _, c := range d.Copies {
+		for _, h := range c.Holdings {
+			indexes = append(indexes, h.Library)
 		}
 	}
 	for _, test := range d.Tests {

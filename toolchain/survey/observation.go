@@ -91,6 +91,10 @@ type Observation struct {
 	// Timing is nil where the linker tells nothing of its time. LLDPasses is nil unless it was asked for.
 	Timing    *Timing    `json:"timing,omitempty"`
 	LLDPasses *LLDPasses `json:"borrowed,omitempty"`
+	// Printed is all that the link printed. It is not saved.
+	Printed string `json:"-"`
+	// SerialPartitions counts those that GCC's LTO has warned of compiling one after another.
+	SerialPartitions int `json:"serial_partitions,omitempty"`
 	// ImageBytes is the size of what the loader maps: what relocations must span.
 	ImageBytes int64 `json:"image_bytes,omitempty"`
 }

@@ -44,7 +44,7 @@ func (t *DeviceDeps) Free() bool {
 }
 
 // Cloning is a library's part in the copies of address-taken functions that whole-program LTO makes
-// for each kernel that calls through a pointer.
+// for each kernel that uses any function's address.
 type Cloning struct {
 	// Kernels of its own hold copies of Functions, whoever defines those.
 	Kernels   int `json:"kernels"`

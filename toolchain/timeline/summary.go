@@ -7,10 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/internal/jobpool"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/link"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
 // A Summary is where a build's time went.
@@ -24,6 +27,8 @@ type Summary struct {
 	Kinds []Kind `json:"kinds"`
 	// Links lists the slowest links.
 	Links []SlowLink `json:"links"`
+	// Memory is nil for a build with no link.
+	Memory *jobpool.Memory `json:"memory,omitempty"`
 	// Nvcc splits the time of the compiles that nvcc timed.
 	Nvcc     *NvccTimes `json:"nvcc"`
 	Verdict  string     `json:"verdict"`
@@ -47,6 +52,8 @@ type SlowLink struct {
 	Output  string  `json:"output"`
 	Kind    string  `json:"kind"`
 	Seconds float64 `json:"seconds"`
+	// PeakBytes is left out where it is not known.
+	PeakBytes int64 `json:"peak_bytes,omitempty"`
 	// Run is the command that measures it, where that is known.
 	Run string `json:"run"`
 }
@@ -68,6 +75,7 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 		s.Kinds = append(s.Kinds, Kind{Kind: kind})
 	}
 	t.weigh(s.Kinds)
+	s.Memory = t.memory()
 	compiles := s.Kinds[0].Steps
 	switch {
 	case compiles == 0 && s.Kinds[1].Steps+s.Kinds[2].Steps > 0:
@@ -118,15 +126,39 @@ func (t *Timeline) Summarize(nvccTimes []string) (*Summary, error) {
 	return s, err
 }
 
-func (t *Timeline) slowest() []SlowLink {
-	const maxShown = 10
-	steps := slices.DeleteFunc(slices.Clone(t.Steps), func(s link.Step) bool {
+// linkSteps leaves out the steps that only pass a device link's output on.
+func (t *Timeline) linkSteps() []link.Step {
+	return slices.DeleteFunc(slices.Clone(t.Steps), func(s link.Step) bool {
 		return !s.IsLink() || (s.Command != nil && !cmdline.Classify(*s.Command).IsLink())
 	})
+}
+
+// SetPeaks gives the steps that have none the peak memory of their targets' links.
+func (t *Timeline) SetPeaks(byTarget map[string]int64) {
+	for i, s := range t.Steps {
+		if s.IsLink() && s.PeakBytes == 0 {
+			t.Steps[i].PeakBytes = cmp.Or(byTarget[s.Target], byTarget[s.Output])
+		}
+	}
+}
+
+func (t *Timeline) memory() *jobpool.Memory {
+	links := lists.Map(t.linkSteps(), func(s link.Step) jobpool.Link {
+		return jobpool.Link{Start: s.Start, Seconds: s.Seconds, PeakBytes: s.PeakBytes}
+	})
+	if links == nil {
+		return nil
+	}
+	return new(jobpool.Of(links, proc.FreeMemory()))
+}
+
+func (t *Timeline) slowest() []SlowLink {
+	const maxShown = 10
+	steps := t.linkSteps()
 	slices.SortStableFunc(steps, func(a, b link.Step) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	links := []SlowLink{}
 	for _, s := range steps[:min(len(steps), maxShown)] {
-		slow := SlowLink{Output: s.Output, Kind: s.Kind, Seconds: s.Seconds}
+		slow := SlowLink{Output: s.Output, Kind: s.Kind, Seconds: s.Seconds, PeakBytes: s.PeakBytes}
 		if t.source != nil {
 			target := []string{"--target", targetFor(s, steps)}
 			slow.Run = quote.Command(slices.Concat([]string{"linkbisect", "run"}, t.source, target)...)

@@ -88,7 +88,8 @@ func (t *tracer) run(args []string, dir string, out *os.File) error {
 	root := cmd.Process.Pid
 	for {
 		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD, nil)
+		var usage unix.Rusage
+		pid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD, &usage)
 		if errors.Is(err, unix.EINTR) {
 			continue
 		} else if err != nil {
@@ -101,7 +102,7 @@ func (t *tracer) run(args []string, dir string, out *os.File) error {
 			t.resume(pid, status, pid == root)
 			continue
 		}
-		t.ended(pid)
+		t.ended(pid, usage.Maxrss<<10)
 		if pid == root {
 			t.exit = status.ExitStatus()
 			if status.Signaled() {
@@ -190,13 +191,19 @@ func (p *process) claim(step link.Step) bool {
 	return false
 }
 
-func (t *tracer) ended(pid int) {
+func (t *tracer) ended(pid int, peakBytes int64) {
 	if p := t.processes[pid]; p.step != nil && (!p.parent || p.step.Command != nil) {
 		p.step.Seconds = time.Since(t.began).Seconds() - p.step.Start
+		// mold leaves its work to a child for which nobody waits.
+		if p.step.IsLink() && !slices.ContainsFunc(p.command.Args, namesMold) {
+			p.step.PeakBytes = peakBytes
+		}
 		t.build.Steps = append(t.build.Steps, *p.step)
 	}
 	delete(t.processes, pid)
 }
+
+func namesMold(arg string) bool { return strings.HasSuffix(arg, "mold") }
 
 func readList(path string) []string {
 	data, err := os.ReadFile(path)

@@ -48,6 +48,17 @@ func (l Library) CodeCount(orSymbols bool) string {
 	return show.Count(int(count)/max(len(l.Description.Archs), 1), noun) + " in " + show.Count(len(l.Members), "module")
 }
 
+// IsMostlyCopies reports whether its cost follows the definitions that the linker discards.
+func (l Library) IsMostlyCopies() bool {
+	const minPart = 0.4
+	return l.CopiedPart > minPart
+}
+
+// CopiesCause counts those. noun says what they are.
+func (l Library) CopiesCause(noun string) (kind, text string) {
+	return cause.Templates, show.Count(l.Copies, "copy|copies") + " of " + noun + ", which the linker discards"
+}
+
 // NotRelocatable says why a device link takes nothing from a library whose device code is linked already.
 func NotRelocatable(lib survey.Library) string {
 	size := show.Bytes(lib.LinkedDeviceBytes)

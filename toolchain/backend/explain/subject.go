@@ -14,7 +14,7 @@ import (
 
 // What more than one back end advises.
 const (
-	InstantiateOnce = "Instantiate the common templates in one library, and declare them extern template in the others."
+	InstantiateOnce = "Instantiate the common templates in one source, and declare them extern template for the others."
 	ProfileAlone    = "Profile the link of this library alone."
 
 	DeviceUsage = "cuobjdump -res-usage lists each kernel of the archive"

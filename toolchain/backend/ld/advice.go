@@ -39,7 +39,13 @@ func (s subject) forCause(q cause.Question) change.Advice {
 	switch q.Kind {
 	case cause.IR:
 		const next = "'linkbisect whatif' times the other linkers and, under ThinLTO, a warm cache"
-		return s.Change(change.NoLTO).Advice(next)
+		advice := s.Change(change.NoLTO).Advice(next)
+		if q.ForAll && s.FullLTO {
+			advice.Changes = slices.Insert(advice.Changes, 0, s.Change(change.ThinLTO))
+		} else if s.FullLTO {
+			advice.Text += " Or compile it with -flto=thin, whose modules the link can keep in a cache."
+		}
+		return advice
 	case cause.Debug:
 		if slices.Contains(q.Shown, survey.AblateCompression) {
 			return s.Change(change.NoDebugCompression).Advice(debugSizes)

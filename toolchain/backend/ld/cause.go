@@ -74,7 +74,15 @@ func (Backend) Cause(d *survey.Description, lib survey.Library, f cause.Finding)
 	return c
 }
 
+// ofSections lists the sources that rise with the number of a library's sections.
+var ofSections = []string{
+	survey.Sections, survey.Symbols, survey.Relocations, survey.Bytes, survey.Members, survey.SharedCopies,
+}
+
 func describe(l explain.Library, f cause.Finding) (kind, text string) {
+	if slices.Contains(ofSections, f.Source) && l.IsMostlyCopies() {
+		return l.CopiesCause("templates' functions")
+	}
 	switch f.Source {
 	case compressingDebug:
 		size := l.Size(survey.Debug, survey.Strings)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/internal/object"
@@ -57,9 +58,11 @@ func (l *Stage) ablate(subset stage.Subset, items []cmdline.Item) []cmdline.Item
 	case survey.AblateDebug:
 		return append(items, toLinker("--strip-debug"))
 	case survey.AblateCompression:
-		return stage.Replace(items, compressionOptions, toLinker("--compress-debug-sections=none"))
+		return withoutCompression.Edit(0, items)
 	case survey.AblateLTO:
 		return append(items, l.withoutLTO(subset.Picks[0].Members)...)
+	case bisect.AllFlags:
+		return stage.Apply(l.withoutEachFlag(), 0, items)
 	}
 	return items
 }

@@ -43,6 +43,10 @@ type Dialect struct {
 	SkipsIR bool
 	// ThinLTOCache is its option for the cache's folder, where that is not the plugin's.
 	ThinLTOCache string
+	// SparesMemory lists the options under which it needs less.
+	SparesMemory []string
+	// SkipsMerging, unless empty, is the option under which it copies strings, and does not merge them.
+	SkipsMerging string
 	// SharedAdvice, unless nil, is what helps where it is slow to read a shared library.
 	SharedAdvice *SharedAdvice
 }

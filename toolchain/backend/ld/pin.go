@@ -35,6 +35,7 @@ func (l *Stage) Pin(o *survey.Observation) (*stage.Pinned, error) {
 	p.PlaceTimes(o, l.holders(o.Timing))
 	p.Tests, p.Exports = l.causeTests(p.Used), l.exports()
 	g.findExclusiveDeps()
+	p.Notes = append(p.Notes, l.serialNote()...)
 	if l.dialect.Trace == nil {
 		p.Notes = append(p.Notes, "The host linker, "+l.probe.Tool()+", is not one that linkbisect knows. "+
 			"It takes GNU ld's options, so the members that it loads were found by resolving symbols. "+
@@ -80,7 +81,7 @@ func (l *Stage) link(o *survey.Observation) (bringers map[string][]int, err erro
 			g.definition[n].Kind = object.ThreadLocal
 		}
 	}
-	l.graph = g
+	l.graph, l.observed = g, o
 	return bringers, nil
 }
 

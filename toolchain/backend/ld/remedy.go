@@ -9,11 +9,15 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
+	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 func toLinker(options ...string) cmdline.Item { return cmdline.Pass(cmdline.ToLinker, options...) }
@@ -21,42 +25,32 @@ func toLinker(options ...string) cmdline.Item { return cmdline.Pass(cmdline.ToLi
 var (
 	collecting = stage.NewRemedy(change.GCSections,
 		stage.Removing([]string{"-no-gc-sections"}, toLinker("--gc-sections")))
-	withoutDebug = stage.NewRemedy(change.StripDebug, stage.Adding(toLinker("--strip-debug")))
+	withoutDebug       = stage.NewRemedy(change.StripDebug, stage.Adding(toLinker("--strip-debug")))
+	withoutCompression = stage.NewRemedy(change.NoDebugCompression, compressingBy("none"))
 )
+
+func compressingBy(codec string) stage.Edit {
+	return stage.Removing(compressionOptions, toLinker("--compress-debug-sections="+codec))
+}
 
 // Remedies lists those that apply to this link.
 func (l *Stage) Remedies(shared string) []stage.Remedy {
 	remedies := slices.Concat(
-		l.otherLinkers(shared),
+		l.memoryRemedies(),
+		l.otherLinkers(l.known, shared),
 		l.cacheRemedies(shared),
 		l.parallelRemedies(),
 		l.threadRemedies(),
+		l.mergingRemedies(),
 		l.debugRemedies(),
 		l.inputRemedies(),
 	)
-	if l.collects() {
-		remedies = append(remedies, stage.NewRemedy(change.NoGCSections, stage.Removing([]string{"-gc-sections"})))
-	} else {
+	if !l.collects() {
 		remedies = append(remedies, collecting)
 	}
-	if l.line.Has("-as-needed") {
-		remedies = append(remedies, stage.NewRemedy(change.NoAsNeeded, loadingAll))
-	}
-	if l.line.Has("-version-script") {
-		edit := stage.Removing([]string{"-version-script"})
-		remedies = append(remedies, stage.NewRemedy(change.NoVersionScript, edit))
-	}
-	return remedies
-}
-
-// loadingAll turns each --as-needed into its opposite, since the driver may have put one before them all.
-func loadingAll(_ int, items []cmdline.Item) []cmdline.Item {
-	for i, item := range items {
-		if item.Name == "-as-needed" {
-			items[i] = toLinker("--no-as-needed")
-		}
-	}
-	return items
+	// Those for debug information have that one already.
+	isNew := func(r stage.Remedy) bool { return r.ID != change.NoDebugCompression }
+	return append(remedies, lists.Where(l.withoutEachFlag(), isNew)...)
 }
 
 // onlyHere is a change whose flag only this link's linker takes.
@@ -70,9 +64,15 @@ func (l *Stage) onlyHere(id change.ID, flag string) change.Change {
 
 func (l *Stage) hasFullLTO(m *inventory.Member) bool { return l.hasIR(m) && isBitcode(m) && !m.Thin }
 
+func hasCoresToSpare() bool { return runtime.GOMAXPROCS(0) > 1 }
+
+func (l *Stage) hasGCCsIR() bool {
+	return slices.ContainsFunc(l.graph.nodes, func(n node) bool { return l.hasIR(n.Member) && !isBitcode(n.Member) })
+}
+
 // threadRemedies lets a link use the cores that it leaves idle.
 func (l *Stage) threadRemedies() (remedies []stage.Remedy) {
-	if runtime.GOMAXPROCS(0) == 1 {
+	if !hasCoresToSpare() {
 		return nil
 	}
 	if l.dialect.OptionalThreads && !l.line.Has("-threads") {
@@ -87,6 +87,27 @@ func (l *Stage) threadRemedies() (remedies []stage.Remedy) {
 		remedies = append(remedies, stage.Remedy{Change: c, Edit: stage.Adding(toLinker(c.Flags))})
 	}
 	return remedies
+}
+
+// memoryRemedies trades time for memory, in a link that has run out of that.
+func (l *Stage) memoryRemedies() []stage.Remedy {
+	options := l.dialect.SparesMemory
+	if l.observed.Failure != bisect.OutOfMemory || options == nil {
+		return nil
+	}
+	c := change.Change{ID: change.LessMemory, Value: options[0], Flags: "-Wl," + strings.Join(options, ",")}
+	return []stage.Remedy{{Change: c, Edit: stage.Adding(toLinker(options...))}}
+}
+
+// mergingRemedies is for a link with many strings, which are mostly those of debug information.
+func (l *Stage) mergingRemedies() []stage.Remedy {
+	const minPart = 0.2
+	option := l.dialect.SkipsMerging
+	isGiven := func(item cmdline.Item) bool { return item.Name == option && item.Words[0].Via == cmdline.ToLinker }
+	if option == "" || slices.ContainsFunc(l.line.Items, isGiven) || l.predictedPart(survey.Strings) < minPart {
+		return nil
+	}
+	return []stage.Remedy{{Change: l.onlyHere(change.NoStringMerging, option), Edit: stage.Adding(toLinker(option))}}
 }
 
 // cacheRemedies times a relink in which ThinLTO finds every module compiled already.
@@ -104,9 +125,8 @@ func (l *Stage) cacheRemedies(shared string) []stage.Remedy {
 
 // parallelRemedies lets GCC compile the partitions of its LTO side by side, unless the command says how many.
 func (l *Stage) parallelRemedies() []stage.Remedy {
-	hasGCCsIR := func(n node) bool { return l.hasIR(n.Member) && !isBitcode(n.Member) }
 	hasJobs := slices.ContainsFunc(l.line.Values("-flto"), func(jobs string) bool { return jobs != "" && jobs != "1" })
-	if hasJobs || l.line.Program != cmdline.Driver || !slices.ContainsFunc(l.graph.nodes, hasGCCsIR) {
+	if hasJobs || l.line.Program != cmdline.Driver || !l.hasGCCsIR() {
 		return nil
 	}
 	edit := stage.Removing([]string{"-flto"}, cmdline.Option("-flto=auto"))
@@ -123,13 +143,10 @@ func (l *Stage) debugRemedies() []stage.Remedy {
 	if current == "none" {
 		return remedies
 	}
-	using := func(codec string) stage.Edit {
-		return stage.Removing(compressionOptions, toLinker("--compress-debug-sections="+codec))
-	}
-	remedies = append(remedies, stage.NewRemedy(change.NoDebugCompression, using("none")))
+	remedies = append(remedies, withoutCompression)
 	for _, codec := range []string{"zlib", "zstd"} {
 		if codec != current {
-			remedies = append(remedies, stage.NewRemedy(change.DebugCompression, using(codec)).With(codec))
+			remedies = append(remedies, stage.NewRemedy(change.DebugCompression, compressingBy(codec)).With(codec))
 		}
 	}
 	return remedies
@@ -229,9 +246,9 @@ func (l *Stage) without(dir, shared string, absent map[*inventory.Library]bool) 
 	return append(s.items, l.leniency(stage.Subset{})...), s.err
 }
 
-// otherLinkers offers each other known linker that the command can be made to run.
-func (l *Stage) otherLinkers(shared string) (remedies []stage.Remedy) {
-	for _, other := range l.known {
+// otherLinkers offers each of some linkers that the command can be made to run, but for its own.
+func (l *Stage) otherLinkers(linkers []Dialect, shared string) (remedies []stage.Remedy) {
+	for _, other := range linkers {
 		if other.Linker == l.dialect.Linker || other.UseLD == "" {
 			continue
 		}

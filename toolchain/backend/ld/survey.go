@@ -50,6 +50,8 @@ type Stage struct {
 	unneeded map[*inventory.File]bool
 
 	graph *graph
+	// observed is nil until the link has been pinned or forecast.
+	observed *survey.Observation
 	// kept marks the members that are in every trial, and so in no library's share.
 	kept    map[*inventory.Member]bool
 	machine object.Machine
@@ -189,6 +191,7 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, runner stage
 		output = new(object.ReadOutput(staged.Outputs[0]))
 		o.ImageBytes = output.ImageBytes
 	}
+	readWarnings(o)
 	o.Timing = readTiming(l.timer(), staged, o.Seconds)
 	if o.Timing == nil && runner.Passes {
 		var err error

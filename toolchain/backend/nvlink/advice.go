@@ -20,7 +20,10 @@ func (Backend) Advise(d, _ *survey.Description, q cause.Question) change.Advice 
 		return s.Change(change.NoDeviceLTO).Advice(ltoTimes)
 	case cause.Clones:
 		advice := s.Change(change.NoDeviceLTO).Advice(ltoTimes)
-		advice.Text = "Call the functions directly, or compile this library without device LTO: " +
+		advice.Text = "A kernel gets a copy of every virtual or address-taken function of the link " +
+			"once it constructs an object that has one, takes or looks up a function's address, " +
+			"or makes an indirect call. " +
+			"Do those things in fewer kernels. Or compile this library without device LTO: " +
 			"one plain object makes the LTO partial, and ends the cloning. 'linkbisect whatif' times that."
 		return advice
 	case cause.Architectures:

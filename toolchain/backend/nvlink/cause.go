@@ -61,6 +61,9 @@ func (Backend) Cause(d *survey.Description, lib survey.Library, f cause.Finding)
 }
 
 func describe(l explain.Library, f cause.Finding) (kind, text string) {
+	if (f.Source == survey.Kernels || f.Source == survey.SharedCopies) && l.IsMostlyCopies() {
+		return l.CopiesCause("kernel and function templates")
+	}
 	switch f.Source {
 	case survey.AssembledPTX:
 		return cause.PTX, "no machine code for a target: " + l.Size(f.Source) + " of PTX is assembled in every link"
@@ -94,11 +97,12 @@ func describeKernels(l explain.Library) (kind, text string) {
 func describeCloning(c *survey.Cloning, partners []string) string {
 	switch {
 	case c == nil:
-		return "LTO clones address-taken functions into each kernel that calls indirectly" + explain.With(partners)
+		const text = "LTO clones all virtual and address-taken functions into each kernel that uses any"
+		return text + explain.With(partners)
 	case c.Kernels > 0:
-		kernels := show.Count(c.Kernels, "kernel that calls|kernels that call")
-		functions := show.Count(c.Functions, "function")
-		return fmt.Sprintf("LTO clones %s into each of its %s through pointers", functions, kernels)
+		const format = "LTO clones %s, virtual or address-taken, into each of its %s any"
+		kernels := show.Count(c.Kernels, "kernel that uses|kernels that use")
+		return fmt.Sprintf(format, show.Count(c.Functions, "function"), kernels)
 	}
 	return fmt.Sprintf("LTO clones %d of its functions into the kernels of %s", c.Lent, show.List(c.Into))
 }

@@ -12,7 +12,7 @@ import (
 const suspectFrom = 0.2
 
 // interactions predicts what device LTO costs for pairs of libraries. Whole-program LTO
-// clones each address-taken function into every kernel that calls through a pointer, with
+// clones each address-taken function into every kernel that uses any function's address, with
 // no reference between the two; and it compiles a called function again in each caller.
 // Where opaque IR hides whose the functions are, the libraries with most clones are only suspects.
 func (l *Stage) interactions(placeInUsed map[int]int) (terms []survey.Term, suspects []int) {

@@ -81,6 +81,16 @@ func (l *Stage) describe(library *stage.Library, first int) {
 	library.Largest = stage.Largest(sized)
 }
 
+// Definitions lists a member's kernels and device functions. The link compiles one copy of each.
+func (l *Stage) Definitions(m *inventory.Member) []stage.Definition {
+	return lists.Map(l.codes[m].Functions, func(f object.IRFunction) stage.Definition {
+		return stage.Definition{Symbol: f.Name, Bytes: f.Bytes, Kernel: f.Kernel}
+	})
+}
+
+// Sources reads the debug information of the member's host code.
+func (l *Stage) Sources(m *inventory.Member) map[string]string { return stage.HostSources(m) }
+
 // sharedCopies weighs the kernels that several libraries instantiate. The link compiles each once.
 func (l *Stage) sharedCopies() []survey.Term {
 	holders := map[string][]int{}

@@ -61,6 +61,9 @@ type Linker interface {
 	// under some. Both may write into shared.
 	Remedies(shared string) []Remedy
 	StageVariant(dir, shared string, remedies []Remedy) (Staged, error)
+	// Definitions lists those of a loaded member. Sources gives the file and line of those that it can, by symbol.
+	Definitions(m *inventory.Member) []Definition
+	Sources(m *inventory.Member) map[string]string
 	// RepairTrial returns what to try in place of a subset that failed with this output, or false.
 	// It changes no other trial.
 	RepairTrial(failed Subset, output string) (Subset, bool)

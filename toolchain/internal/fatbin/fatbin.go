@@ -208,6 +208,8 @@ type Symbol struct {
 	AddressTaken, CallsIndirectly bool
 	// Managed marks a variable that the host shares.
 	Managed bool `json:",omitempty"`
+	// Source is the file and line of a function in PTX that has line information.
+	Source string `json:",omitempty"`
 }
 
 // A Value is a result or parameter as the device ABI passes it.

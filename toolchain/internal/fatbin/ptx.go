@@ -14,11 +14,12 @@ var (
 		`\.[a-z]+(\d+)\s+([\w$]+)\s*(?:\[(\d*)\])?\s*(?:=|;|$)`)
 	ptxParameter = regexp.MustCompile(`(?:\.align\s+(\d+)\s+)?\.[bsuf](\d+)\b[^\[]*(?:\[(\d+)\])?`)
 	ptxName      = regexp.MustCompile(`[A-Za-z_$][\w$]*`)
+	ptxFile      = regexp.MustCompile(`^\.file\s+(\d+)\s+"([^"]*)"`)
 )
 
 // ReadPTX reads the declarations of PTX text. A function's size is its text's.
 func ReadPTX(text []byte) *Module {
-	p := ptxReader{index: map[string]int{}, taken: map[string]bool{}}
+	p := ptxReader{index: map[string]int{}, taken: map[string]bool{}, files: map[string]string{}}
 	for line := range bytes.Lines(bytes.TrimRight(text, "\x00")) {
 		line, _, _ = bytes.Cut(line, []byte("//"))
 		if line = bytes.TrimSpace(line); len(line) > 0 {
@@ -28,6 +29,10 @@ func ReadPTX(text []byte) *Module {
 	m := &Module{Entries: len(p.symbols)}
 	for _, s := range p.symbols {
 		s.AddressTaken = s.Class == Function && p.taken[s.Name]
+		// The files are listed last, so a function has only its file's number until now.
+		if file, line, has := strings.Cut(s.Source, ":"); has {
+			s.Source = p.files[file] + ":" + line
+		}
 		m.add(s)
 	}
 	return m
@@ -37,6 +42,8 @@ type ptxReader struct {
 	symbols []Symbol
 	index   map[string]int
 	taken   map[string]bool
+	// files has the name of each source by its number.
+	files map[string]string
 	// header gathers a function's declaration, which spans lines.
 	header []byte
 	// depth counts open braces; inside is the function that they belong to, or -1.
@@ -48,6 +55,10 @@ func (p *ptxReader) read(line []byte) {
 	switch {
 	case p.depth > 0:
 		p.readBody(line)
+	case bytes.HasPrefix(line, []byte(".file")):
+		if m := ptxFile.FindSubmatch(line); m != nil {
+			p.files[string(m[1])] = string(m[2])
+		}
 	case p.header != nil || (line[0] == '.' && (has(".func") || has(".entry"))):
 		p.header = append(append(p.header, line...), ' ')
 		if opens := has("{"); opens || bytes.HasSuffix(line, []byte(";")) {
@@ -69,6 +80,11 @@ func (p *ptxReader) readBody(line []byte) {
 	}
 	s := &p.symbols[p.inside]
 	s.Size += int64(len(line))
+	if s.Source == "" && bytes.HasPrefix(line, []byte(".loc")) {
+		if fields := strings.Fields(string(line)); len(fields) > 2 && fields[0] == ".loc" {
+			s.Source = fields[1] + ":" + fields[2]
+		}
+	}
 	if bytes.Contains(line, []byte(".callprototype")) {
 		s.CallsIndirectly = true
 	}

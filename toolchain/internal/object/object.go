@@ -36,6 +36,8 @@ type Counts struct {
 	Sections, Symbols, Relocations int64
 	// SplitSections counts those that the compiler made for one function or variable, and need not have.
 	SplitSections int64
+	// GroupedSections counts those in groups, such as a template's, of which the linker keeps one copy.
+	GroupedSections int64
 	// Bytes goes into the program image. Strings is merged, and Debug copied;
 	// Inflated is the part of those two that must be decompressed first.
 	Bytes, Strings, Debug, Inflated int64

@@ -39,6 +39,9 @@ func (o *Object) addSection(f *elf.File, s *elf.Section) error {
 		o.Bytes += size
 	}
 	o.Sections++
+	if s.Flags&elf.SHF_GROUP != 0 {
+		o.GroupedSections++
+	}
 	if s.Flags&elf.SHF_COMPRESSED != 0 {
 		o.Inflated += size
 	}

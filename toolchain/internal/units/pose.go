@@ -21,6 +21,11 @@ func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.
 	problem.Terms = p.terms()
 	problem.ExclusiveDeps = p.exclusiveDeps()
 	problem.Tests = p.tests()
+	problem.Variants = bisect.Variants{
+		Alternatives: d.VariantsOf(survey.Alternative),
+		Flags:        d.VariantsOf(survey.Flag),
+		Ablations:    d.VariantsOf(survey.Ablation),
+	}
 	problem.Suspects = p.holding(d.Suspects)
 	problem.Background = p.background()
 	problem.Loads = p.loads()

@@ -1,0 +1,120 @@
+package bisect
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/drift"
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/internal/lists"
+)
+
+// Variants names the changes that the Linker can make to the real link as a whole. They test the causes that are no one
+// unit's. All names differ.
+type Variants struct {
+	// Alternatives are other ways to make the same output, the likeliest to be quickest first.
+	Alternatives []string
+	// Flags are those that the link can do without.
+	Flags []string
+	// Ablations are things that many units have, and that may be why all of them are slow.
+	Ablations []string
+}
+
+// AllFlags is what a subset's Request has as Ablated, to be linked without any of the problem's Flags.
+const AllFlags = "optional flags"
+
+// A VariantTime is the real link under some changes.
+type VariantTime struct {
+	Changes         []string
+	Seconds, Saving Estimate
+	// Saves says that the saving is firm, and large enough to name.
+	Saves bool
+	// Differs is that of its Measurement.
+	Differs string
+}
+
+// A saving is named from minSaving of the link, if its interval lies above firmSaving.
+const minSaving, firmSaving = 0.15, 0.03
+
+// variantTries lists the links under exactly these changes, failed ones too.
+func variantTries(trials []Trial, changes []string) []Trial {
+	isUnder := func(t Trial) bool { return t.Purpose == Variant && slices.Equal(t.Changes, changes) }
+	return lists.Where(Level(trials), isUnder)
+}
+
+// readVariant compares the links under some changes with the fitted real link. It is nil if none of them worked.
+func readVariant(post *posterior, trials []Trial, changes []string) *VariantTime {
+	tries := lists.Where(variantTries(trials, changes), func(t Trial) bool { return t.Failure == "" })
+	if len(tries) == 0 {
+		return nil
+	}
+	full := post.Estimate((*model.Draw).Seconds)
+	found := &VariantTime{Changes: changes, Seconds: timeOutsideFit(post, tries), Differs: tries[0].Differs}
+	found.Saving = full.Plus(found.Seconds.Times(-1))
+	// The two times err by factors, and independently.
+	unchanged := unchangedTime(post, trials, full)
+	ratio := found.Seconds.Value / unchanged.Value
+	margin := math.Hypot(math.Log(found.Seconds.High/found.Seconds.Value), math.Log(unchanged.Value/unchanged.Low))
+	found.Saves = found.Saving.Value > minSaving*full.Value && ratio*math.Exp(margin) < 1-firmSaving
+	return found
+}
+
+// unchangedTime is the fitted one, unless the real link's own trials are more precise. Where the units explain little
+// of them, the fit allows that they were all outliers.
+func unchangedTime(post *posterior, trials []Trial, fitted Estimate) Estimate {
+	direct := lists.Where(Level(trials), func(t Trial) bool { return t.Purpose == Real && t.Timed() })
+	if len(direct) == 0 {
+		direct = lists.Where(Level(trials), post.problem.isFullLink)
+	}
+	if len(direct) == 0 {
+		return fitted
+	}
+	if own := timeOutsideFit(post, direct); own.Low/own.Value > fitted.Low/fitted.Value {
+		return own
+	}
+	return fitted
+}
+
+// timeOutsideFit is the time of repeats of a link that is no sample. The fit does not know the machine's speed at their
+// moment.
+func timeOutsideFit(post *posterior, tries []Trial) Estimate {
+	return geometricMean(tries, math.Hypot(post.Noise()/math.Sqrt(float64(len(tries))), drift.MomentSpread))
+}
+
+// readEach gives the time of each change that was tried by itself.
+func readEach(post *posterior, trials []Trial, changes []string) (times []VariantTime) {
+	for _, name := range changes {
+		if found := readVariant(post, trials, []string{name}); found != nil {
+			times = append(times, *found)
+		}
+	}
+	return times
+}
+
+func halves(flags []string) (first, second []string) {
+	middle := (len(flags) + 1) / 2
+	return flags[:middle], flags[middle:]
+}
+
+// costlyFlags gives the smallest sets, among some flags and their halves, without which the link was firmly quicker.
+func costlyFlags(post *posterior, trials []Trial, flags []string) (found []VariantTime) {
+	if len(flags) > 1 {
+		first, second := halves(flags)
+		found = append(costlyFlags(post, trials, first), costlyFlags(post, trials, second)...)
+	}
+	all := readVariant(post, trials, flags)
+	if found != nil || all == nil || !all.Saves {
+		return found
+	}
+	// Flags that cost only together are rarer than a lucky link, so they must cost much.
+	if len(flags) > 1 && all.Saving.Value < all.Seconds.Value/2 {
+		return nil
+	}
+	return []VariantTime{*all}
+}
+
+// flagsExplain reports whether some flags' savings cover most of a cost.
+func flagsExplain(found []VariantTime, seconds float64) bool {
+	const most = 0.7
+	return lists.Sum(found, func(t VariantTime) float64 { return t.Saving.Value }) > most*seconds
+}

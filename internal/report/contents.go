@@ -1,0 +1,96 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/lists"
+	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/why"
+	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
+)
+
+// These list the causes that count kernels and functions, and those that go by symbols' sizes.
+var (
+	ofCode  = []string{cause.Kernels, cause.Architectures, cause.PTX, cause.IR, cause.Clones}
+	ofSizes = []string{cause.Size, cause.Unexplained}
+)
+
+// contents adds what lies inside a library, as far as it bears on its cause.
+func (d *Document) contents(p why.Part) {
+	copies := &Document{}
+	copies.copies(p.Copies, p.Seconds.Value)
+	d.headingFor(len(copies.blocks), "The templates of which other members hold the same instances")
+	d.blocks = append(d.blocks, copies.blocks...)
+	code := codeOf(p)
+	d.code(p, code)
+	d.members(p)
+	sizesBear := slices.Contains(ofSizes, p.CauseKind) || code == nil && slices.Contains(ofCode, p.CauseKind)
+	if sizesBear && len(p.Largest) > 0 {
+		d.Heading("Its largest " + backend.Of(p.Tool).Phrases().Symbols)
+		t := d.Table("rl", "size", "name")
+		for _, s := range p.Largest {
+			t.Row(show.Bytes(s.Bytes), shorten(s.Name))
+		}
+	}
+}
+
+// codeOf lists the functions that bear on a library's cause. An older survey has only those that it traced.
+func codeOf(p why.Part) []survey.Code {
+	isCompiled := p.TracedSeconds != nil && *p.TracedSeconds > listedPart*p.Seconds.Value
+	isDeviceDebug := p.CauseKind == cause.Debug && !backend.Of(p.Tool).Can().MakesProgram
+	switch {
+	case !isCompiled && !isDeviceDebug && !slices.Contains(ofCode, p.CauseKind):
+		return nil
+	case p.Code != nil:
+		return p.Code
+	}
+	return lists.Map(lists.First(p.Templates, maxInside), func(t result.Template) survey.Code {
+		return survey.Code{Name: t.Name, Count: t.Count, Seconds: t.Seconds}
+	})
+}
+
+func (d *Document) code(p why.Part, code []survey.Code) {
+	if len(code) == 0 {
+		return
+	}
+	heading, measure := "Its largest "+backend.Of(p.Tool).Phrases().Symbols, "size"
+	amount := func(c survey.Code) string { return show.Bytes(c.Bytes) }
+	if code[0].Seconds > 0 && p.TracedSeconds != nil {
+		heading = fmt.Sprintf("What the survey's %s link compiled of it (%s)", p.Phase, show.Seconds(*p.TracedSeconds))
+		measure, amount = "time", func(c survey.Code) string { return show.Seconds(c.Seconds) }
+		code = lists.Where(code, func(c survey.Code) bool { return c.Seconds > 0 })
+	}
+	d.Heading(heading)
+	t := d.Table("rrlll", measure, "count", "name", "in", "source")
+	for _, c := range code {
+		holders := show.List(c.Members)
+		if c.Holders > 2 {
+			holders = fmt.Sprintf("%s and %d more", c.Members[0], c.Holders-1)
+		}
+		t.Row(amount(c), integer(c.Count), shorten(c.Name), holders, shortSource(c.Source))
+	}
+	t.dropIfEmpty("in", "source")
+}
+
+// members lists the costliest, unless all cost about the same.
+func (d *Document) members(p why.Part) {
+	const maxMembers, standsOut = 8, 1.5
+	if len(p.Members) < 2 {
+		return
+	}
+	if p.Members[0].Seconds.Value < standsOut*p.Seconds.Value/float64(p.Loaded) {
+		d.Heading(fmt.Sprintf("Its members in the %s link (%d loaded of %d)", p.Phase, p.Loaded, p.Held))
+		d.Say("None stands out: the costliest, %s, has %s (%s).", p.Members[0].Name,
+			show.Percent(p.Members[0].Seconds.Value, p.Seconds.Value), p.Members[0].Basis)
+		return
+	}
+	d.Heading(fmt.Sprintf("Its costliest members in the %s link (%d loaded of %d)", p.Phase, p.Loaded, p.Held))
+	t := d.Table("rrll", "share", "", "basis", "member")
+	for _, m := range lists.First(p.Members, maxMembers) {
+		t.Row(show.Seconds(m.Seconds.Value), show.Margin(m.Seconds), m.Basis, m.Name)
+	}
+}
