@@ -56,8 +56,11 @@ func (v *view) tryAblations() []Request {
 // once. Otherwise they can only cost for what the units bring, which a small link shows too.
 func (v *view) tryFlags() []Request {
 	flags := v.problem.Variants.Flags
-	if len(flags) == 0 || !v.canVary() {
+	if len(flags) == 0 || v.problem.Serial {
 		return nil
+	}
+	if !v.canVary() {
+		return v.realIfUnexplained()
 	}
 	// A full link is dear, so the rest must probably be large, or the small link much quicker: beyond its noise.
 	const probably, quicker = 0.75, 0.75
@@ -79,6 +82,15 @@ func (v *view) tryFlags() []Request {
 		return nil
 	}
 	return v.afford(v.halveFlags(flags), v.reserve())
+}
+
+// realIfUnexplained times the real link before more is spent on the units, if those are a small part of the survey.
+func (v *view) realIfUnexplained() []Request {
+	const smallPart = 0.5
+	if v.post.Mean(v.post.Additive(v.problem.All())) > smallPart*v.problem.Scale {
+		return nil
+	}
+	return v.realLink()
 }
 
 // screenFlags asks for the costliest units, without the flags.

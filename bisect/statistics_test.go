@@ -281,7 +281,7 @@ func TestStatisticsAFlagIsNamedOnlyIfItCosts(t *testing.T) {
 	var found, held, innocent, cheap int
 	for seed := range *runs {
 		spec := small()
-		spec.Units, spec.Saves = 12, map[string]float64{"mold": 0.8}
+		spec.Units, spec.Saves = 8, map[string]float64{"mold": 0.8}
 		variants := bisect.Variants{Alternatives: someVariants.Alternatives, Flags: someVariants.Flags}
 		link := sim.New(spec, uint64(seed))
 		e, a := runVariants(t, picky{Linker: link}, variants, seed)

@@ -76,13 +76,13 @@ func (d *Document) code(p why.Part, code []survey.Code) {
 	t.dropIfEmpty("in", "source")
 }
 
-// members lists the costliest, unless all cost about the same.
+// members lists the costliest, unless there are many that cost about the same.
 func (d *Document) members(p why.Part) {
-	const maxMembers, standsOut = 8, 1.5
+	const maxMembers, few, standsOut = 8, 3, 1.5
 	if len(p.Members) < 2 {
 		return
 	}
-	if p.Members[0].Seconds.Value < standsOut*p.Seconds.Value/float64(p.Loaded) {
+	if p.Loaded > few && p.Members[0].Seconds.Value < standsOut*p.Seconds.Value/float64(p.Loaded) {
 		d.Heading(fmt.Sprintf("Its members in the %s link (%d loaded of %d)", p.Phase, p.Loaded, p.Held))
 		d.Say("None stands out: the costliest, %s, has %s (%s).", p.Members[0].Name,
 			show.Percent(p.Members[0].Seconds.Value, p.Seconds.Value), p.Members[0].Basis)

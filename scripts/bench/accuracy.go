@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/fixtures"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
@@ -40,15 +42,30 @@ func (b *bench) headlineRun(seed uint64, budget string) (plantedRun, error) {
 func (b *bench) headline() error {
 	return eachStep(b, headlineSeeds, func(seed uint64) error {
 		r, err := b.headlineRun(seed, defaultBudget)
+		if err != nil {
+			return err
+		}
+		trials, err := readTrials(fmt.Sprint("headline-", seed, "-", defaultBudget))
 		for _, p := range r.Phases {
 			names := planted(r.Culprits, p.Phase)
 			_, first := ranks(namesOf(p.Libraries), names)
-			b.addRow("%d | %s | %.1fs | %.0f | %s | %d of %d | %.1f | %s",
+			b.addRow("%d | %s | %.1fs | %.0f | %s | %d of %d | %.1f | %.2f | %s",
 				seed, p.Phase, p.Seconds.Value, p.Seconds.Value/p.Fixed.Value, shares(p, names),
-				first, len(names), p.Spent.FullLinks, p.Confirmation.Verdict)
+				first, len(names), p.Spent.FullLinks,
+				onVariants(trials, p.Phase)/p.Seconds.Value, p.Confirmation.Verdict)
 		}
 		return err
 	})
+}
+
+// onVariants is the seconds that a phase spent on other linkers, on its flags and on what all its libraries have.
+func onVariants(records []rundir.Record, phase string) (seconds float64) {
+	for _, t := range rundir.Trials(records, phase) {
+		if t.Purpose == bisect.Variant || t.Ablated == bisect.AllFlags {
+			seconds += t.QuietSeconds()
+		}
+	}
+	return seconds
 }
 
 // minBudget looks for the smallest budget that still ranks right.

@@ -28,7 +28,8 @@ type part struct {
 
 var parts = map[string]part{
 	"headline": {(*bench).headline,
-		"seed | phase | full link | ÷ empty | culprits' shares | ranked first | full links | confirmation"},
+		"seed | phase | full link | ÷ empty | culprits' shares | ranked first | full links | of those, variants | " +
+			"confirmation"},
 	"baselines": {(*bench).baselines, "link | phase | method | culprits found | their ranks | full links"},
 	"early": {(*bench).early, "link | phase | full links | confirmation | culprits | full links with --thorough | " +
 		"named by only one of the two"},
