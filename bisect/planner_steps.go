@@ -124,6 +124,12 @@ func (v *view) next() []Request {
 			return batch
 		}
 	}
+	// A step that this budget is too small for may want trials, which a larger one would then run.
+	for _, s := range v.steps() {
+		if s.modes&v.mode() != 0 && v.budget < s.minBudget && v.budget < confirmFrom && len(s.batch()) > 0 {
+			v.outOfBudget = true
+		}
+	}
 	return nil
 }
 

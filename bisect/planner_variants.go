@@ -12,6 +12,15 @@ func (v *view) canVary() bool {
 	return isKnown && !v.problem.Broken && !v.problem.Serial
 }
 
+// variantReserve is 0 in a run that reuses trials: it stays cheap by those, and an earlier run's variants say nothing
+// of a link that has changed.
+func (v *view) variantReserve() float64 {
+	if v.reused {
+		return 0
+	}
+	return v.reserve()
+}
+
 // variant asks for the real link under some changes, which are expected to leave a part of its time.
 func (v *view) variant(changes []string, part float64) []Request {
 	r := v.request(Variant, v.problem.All())
@@ -28,7 +37,7 @@ func (v *view) tryAlternatives() []Request {
 	for _, name := range lists.First(v.problem.Variants.Alternatives, maxTried) {
 		changes := []string{name}
 		if len(variantTries(v.trials, changes)) == 0 {
-			return v.afford(v.variant(changes, likelyPart), v.reserve())
+			return v.afford(v.variant(changes, likelyPart), v.variantReserve())
 		}
 		if found := readVariant(v.post, v.trials, changes); found != nil && found.Differs == "" {
 			break
@@ -46,7 +55,7 @@ func (v *view) tryAblations() []Request {
 	}
 	for _, name := range v.problem.Variants.Ablations {
 		if changes := []string{name}; len(variantTries(v.trials, changes)) == 0 {
-			return v.afford(v.variant(changes, likelyPart), v.reserve())
+			return v.afford(v.variant(changes, likelyPart), v.variantReserve())
 		}
 	}
 	return nil
@@ -71,17 +80,17 @@ func (v *view) tryFlags() []Request {
 		return 0
 	}
 	if v.post.Mean(isLarge) > probably {
-		return v.afford(v.halveFlags(flags), -v.margin)
+		return v.afford(v.halveFlags(flags, nil), -v.margin)
 	}
 	screens := lists.Where(Level(v.trials), func(t Trial) bool { return t.Ablated == AllFlags })
 	switch {
 	case len(variantTries(v.trials, flags)) > 0:
 	case len(screens) == 0:
-		return v.afford(v.screenFlags(), v.reserve())
+		return v.afford(v.screenFlags(), v.variantReserve())
 	case screens[0].Failure == "" && screens[0].Seconds > quicker*v.post.MeanTime(screens[0].Units):
 		return nil
 	}
-	return v.afford(v.halveFlags(flags), v.reserve())
+	return v.afford(v.halveFlags(flags, nil), v.variantReserve())
 }
 
 // realIfUnexplained times the real link before more is spent on the units, if those are a small part of the survey.
@@ -108,8 +117,8 @@ func (v *view) screenFlags() []Request {
 
 // halveFlags gives the next link in the search among some flags. It splits a set that saves or that the link cannot do
 // without, and leaves the second half alone if the first accounts for the saving.
-func (v *view) halveFlags(flags []string) []Request {
-	tries, all := variantTries(v.trials, flags), readVariant(v.post, v.trials, flags)
+func (v *view) halveFlags(flags []string, parent *VariantTime) []Request {
+	tries, all := variantTries(v.trials, flags), readFlags(v.post, v.trials, flags, parent)
 	isOpen := all != nil && !all.Saves && all.Saving.Value > minSaving*v.full
 	if len(tries) == 0 || isOpen && len(tries) < maxTries {
 		return v.variant(flags, 1)
@@ -118,16 +127,16 @@ func (v *view) halveFlags(flags []string) []Request {
 		return nil
 	}
 	first, second := halves(flags)
-	if batch := v.halveFlags(first); batch != nil {
+	if batch := v.halveFlags(first, all); batch != nil {
 		return batch
 	}
-	if all != nil && flagsExplain(costlyFlags(v.post, v.trials, first), all.Saving.Value) {
+	if all != nil && flagsExplain(costlyFlags(v.post, v.trials, first, all), all.Saving.Value) {
 		return nil
 	}
-	return v.halveFlags(second)
+	return v.halveFlags(second, all)
 }
 
 // isOfFlags reports whether flags have been found that cost most of so many seconds.
 func (v *view) isOfFlags(seconds float64) bool {
-	return flagsExplain(costlyFlags(v.post, v.trials, v.problem.Variants.Flags), seconds)
+	return flagsExplain(costlyFlags(v.post, v.trials, v.problem.Variants.Flags, nil), seconds)
 }

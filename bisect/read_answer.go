@@ -26,7 +26,7 @@ func answer(p *Problem, history []Trial, seed uint64, fit fitter) *Answer {
 		Slowdown:     slowdown(post, trials),
 		Wall:         wallTime(post, trials),
 		Alternatives: readEach(post, trials, p.Variants.Alternatives),
-		Flags:        costlyFlags(post, trials, p.Variants.Flags),
+		Flags:        costlyFlags(post, trials, p.Variants.Flags, nil),
 		Ablations:    readEach(post, trials, p.Variants.Ablations),
 		Shares:       readShares(post, table, trials),
 		Rest:         table.Sum(p.Without(culprits)...),

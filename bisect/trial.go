@@ -88,8 +88,10 @@ type Measurement struct {
 	// Failure is empty when the link worked. Otherwise Output holds the linker's messages.
 	Failure Failure `json:"failure,omitempty"`
 	Output  string  `json:"words,omitempty"`
-	// Differs says how a Variant's output differs from the real link's. It is empty if it does not.
+	// Differs says how a Variant's output differs from the real link's. It is empty if it does not. Breaks says that
+	// it lacks something.
 	Differs string `json:"differs,omitempty"`
+	Breaks  bool   `json:"breaks,omitempty"`
 }
 
 // QuietSeconds is the link's time, had a core always been free for it.

@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -29,8 +30,11 @@ type VariantTime struct {
 	Seconds, Saving Estimate
 	// Saves says that the saving is firm, and large enough to name.
 	Saves bool
-	// Differs is that of its Measurement.
+	// Differs and Breaks are those of its Measurement.
 	Differs string
+	Breaks  bool
+	// Failure, unless empty, is what the linker said instead of linking. There are then no times.
+	Failure string
 }
 
 // A saving is named from minSaving of the link, if its interval lies above firmSaving.
@@ -49,7 +53,8 @@ func readVariant(post *posterior, trials []Trial, changes []string) *VariantTime
 		return nil
 	}
 	full := post.Estimate((*model.Draw).Seconds)
-	found := &VariantTime{Changes: changes, Seconds: timeOutsideFit(post, tries), Differs: tries[0].Differs}
+	found := &VariantTime{Changes: changes, Seconds: timeOutsideFit(post, tries)}
+	found.Differs, found.Breaks = tries[0].Differs, tries[0].Breaks
 	found.Saving = full.Plus(found.Seconds.Times(-1))
 	// The two times err by factors, and independently.
 	unchanged := unchangedTime(post, trials, full)
@@ -86,6 +91,9 @@ func readEach(post *posterior, trials []Trial, changes []string) (times []Varian
 	for _, name := range changes {
 		if found := readVariant(post, trials, []string{name}); found != nil {
 			times = append(times, *found)
+		} else if tries := variantTries(trials, []string{name}); len(tries) > 0 {
+			failure := cmp.Or(tries[0].Output, string(tries[0].Failure))
+			times = append(times, VariantTime{Changes: []string{name}, Failure: failure})
 		}
 	}
 	return times
@@ -96,13 +104,23 @@ func halves(flags []string) (first, second []string) {
 	return flags[:middle], flags[middle:]
 }
 
+// readFlags is readVariant for some flags, which may be half of a parent's. A half saves too if it has most of a firm
+// saving.
+func readFlags(post *posterior, trials []Trial, flags []string, parent *VariantTime) *VariantTime {
+	half := readVariant(post, trials, flags)
+	if half != nil && parent != nil && parent.Saves && flagsExplain([]VariantTime{*half}, parent.Saving.Value) {
+		half.Saves = true
+	}
+	return half
+}
+
 // costlyFlags gives the smallest sets, among some flags and their halves, without which the link was firmly quicker.
-func costlyFlags(post *posterior, trials []Trial, flags []string) (found []VariantTime) {
+func costlyFlags(post *posterior, trials []Trial, flags []string, parent *VariantTime) (found []VariantTime) {
+	all := readFlags(post, trials, flags, parent)
 	if len(flags) > 1 {
 		first, second := halves(flags)
-		found = append(costlyFlags(post, trials, first), costlyFlags(post, trials, second)...)
+		found = append(costlyFlags(post, trials, first, all), costlyFlags(post, trials, second, all)...)
 	}
-	all := readVariant(post, trials, flags)
 	if found != nil || all == nil || !all.Saves {
 		return found
 	}

@@ -83,15 +83,52 @@ func TestTheNextLinkerIsTriedOnlyIfTheFirstWillNotDo(t *testing.T) {
 	}{
 		{picky{}, []string{"mold"}},
 		{picky{differs: "mold"}, []string{"mold", "lld"}},
-		{picky{fails: "mold"}, []string{"lld"}},
+		{picky{fails: "mold"}, []string{"mold", "lld"}},
 	} {
 		c.link.Linker = sim.New(spec, 1)
 		_, a := runVariants(t, c.link, bisect.Variants{Alternatives: someVariants.Alternatives}, 1)
 		if got := namesOf(a.Alternatives); !slices.Equal(got, c.want) {
 			t.Fatalf("timed %q, want %q", got, c.want)
 		}
+		if failed := a.Alternatives[0].Failure != ""; failed != (c.link.fails != "") {
+			t.Errorf("the first is %+v", a.Alternatives[0])
+		}
 		if last := a.Alternatives[len(c.want)-1]; !last.Saves || last.Differs != "" {
 			t.Errorf("the last is %+v", last)
 		}
+	}
+}
+
+func TestARunThatWasTooSmallForItsVariantsIsNotFirm(t *testing.T) {
+	t.Parallel()
+	link := sim.New(sim.Spec{Units: 12, Law: sim.Linear, Fixed: 0.01, Noise: 0.03, Workers: 1}, 1)
+	link.Problem.Variants = someVariants
+	e := surveyed(link, 4)
+	e.UntilFirm = true
+	if a, err := e.Run(t.Context()); err != nil || a.Firm {
+		t.Errorf("it is firm, or failed: %v", err)
+	}
+}
+
+func TestARunThatReusesTrialsTimesItsVariantsAgain(t *testing.T) {
+	t.Parallel()
+	spec := sim.Spec{Units: 12, Law: sim.Linear, Fixed: 0.01, Noise: 0.03, Workers: 1}
+	spec.Saves = map[string]float64{"mold": 0.9, "--icf": 0.6}
+	link := sim.New(spec, 1)
+	first, _ := runVariants(t, picky{Linker: link}, someVariants, 1)
+	e := surveyed(link, 15)
+	for _, trial := range first.Trials {
+		if trial.Timed() && trial.Purpose != bisect.Real {
+			trial.Imported, trial.Run = true, "first"
+			e.Trials = append(e.Trials, trial)
+		}
+	}
+	a, err := e.Run(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	found := namesOf(slices.Concat(a.Alternatives, a.Flags))
+	if a.Reused == 0 || !slices.Equal(found, []string{"mold", "--icf"}) {
+		t.Errorf("it reused %d trials, and found %q", a.Reused, found)
 	}
 }

@@ -20,6 +20,7 @@ const maxTraced = 2000
 func (p *Phase) Describe() *survey.Description {
 	d := new(p.pinned.Description)
 	d.Tool, d.System = p.stage.probes[0].Tool(), p.workbench.Link.System
+	d.ByNvcc = p.workbench.Link.ByNvcc
 	d.Traced = d.Traced[:min(len(d.Traced), maxTraced)]
 	d.EveryInput = p.Observation.Opened != nil
 	d.Kept = text.Each(text.Spell, d.Kept)

@@ -9,6 +9,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/output"
 )
 
@@ -71,16 +72,15 @@ func (p *Phase) withReference(batch []bisect.Request) []bisect.Request {
 	return slices.Insert(slices.Clone(batch), i, real)
 }
 
-// difference says how a variant's output differs from the real link's, or is empty.
-func (p *Phase) difference(staged stage.Staged) (string, error) {
+// check holds a variant's output against the real link's, and gives the worst that it finds.
+func (p *Phase) check(changes []string, staged stage.Staged) (worst output.Check, err error) {
 	r := &p.stage.reference
 	if r.path == "" {
-		return "it was not compared with the real link's", nil
+		return output.Check{Severity: output.Broken, Detail: "it was not compared with the real link's"}, nil
 	}
-	var err error
 	if r.facts == nil {
 		if r.facts, err = output.Read(r.path); err != nil {
-			return "", err
+			return worst, err
 		}
 		// The survey may have kept the symbols that the command strips.
 		if slices.Contains(p.description.Flags, "-s") || slices.Contains(p.description.Flags, "-strip-all") {
@@ -89,10 +89,12 @@ func (p *Phase) difference(staged stage.Staged) (string, error) {
 	}
 	facts, err := output.Read(staged.Outputs...)
 	if err != nil {
-		return "", err
+		return worst, err
 	}
-	if worst := output.Worst(output.Compare(r.facts, facts, p.description.Mode != "")); worst.Severity != output.Same {
-		return worst.Detail, nil
+	checks := output.Compare(r.facts, facts, p.description.Mode != "")
+	isLinker := func(v stage.Variant) bool { return v.Saved.Name == changes[0] && v.Remedy.ID == change.UseLinker }
+	if slices.ContainsFunc(p.variantsIn(p.shared), isLinker) {
+		return output.WorstOfLinker(checks), nil
 	}
-	return "", nil
+	return output.Worst(checks), nil
 }

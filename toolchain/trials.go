@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
+	"github.com/linkbisect/linkbisect/toolchain/output"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
@@ -130,7 +131,10 @@ func (a *attempt) measure(r proc.Result) (bisect.Measurement, error) {
 	case a.Request.Purpose == bisect.Real:
 		err = p.workbench.keepReference(p.stage, a.Staged)
 	case a.Request.Changes != nil:
-		m.Differs, err = p.difference(a.Staged)
+		var worst output.Check
+		if worst, err = p.check(a.Request.Changes, a.Staged); worst.Severity != output.Same {
+			m.Differs, m.Breaks = worst.Detail, worst.Severity == output.Broken
+		}
 	case a.Ablated == "":
 		if err := a.verify(r); err != nil {
 			m.Failure, m.Output = bisect.Failed, err.Error()

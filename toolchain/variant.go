@@ -22,7 +22,13 @@ import (
 type Variant []stage.Remedy
 
 // Remedies lists the remedies that apply to the phase.
-func (p *Phase) Remedies() []stage.Remedy { return p.linker.Remedies(p.shared) }
+func (p *Phase) Remedies() []stage.Remedy {
+	remedies := p.linker.Remedies(p.shared)
+	for i := range remedies {
+		remedies[i].ByNvcc = p.workbench.Link.ByNvcc
+	}
+	return remedies
+}
 
 // Without is the remedy of leaving one library out. It is given by its place in Describe.
 func (p *Phase) Without(library int) stage.Remedy {

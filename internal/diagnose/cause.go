@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -208,13 +207,16 @@ func (a Adviser) Advise(library, kind string, tests []bisect.TestedCause) *resul
 	return new(result.NewAdvice(advice, a.Description.System))
 }
 
-// AdviseAll returns the advice for a cause that many libraries have, of which one is named.
-func (a Adviser) AdviseAll(library, kind string) result.Advice {
+// AdviseAll returns the advice for a cause that many libraries have, of which the costliest is named. Where no change
+// addresses them all, it is the advice for that one.
+func (a Adviser) AdviseAll(library, kind string) (_ result.Advice, isForAll bool) {
 	q := cause.Question{Program: a.Program, Library: library, Kind: kind, ForAll: true}
 	advice := backend.Of(a.Description.Tool).Advise(a.Description, a.Earlier, q)
-	forAll := advice.ForAll()
-	if kind == cause.Templates {
-		forAll = explain.InstantiateOnce
+	switch forAll := advice.ForAll(); {
+	case kind == cause.Templates:
+		return result.Advice{Change: explain.InstantiateOnce, Next: "'linkbisect why' has the declarations"}, true
+	case forAll != "":
+		return result.Advice{Change: forAll, Next: fixWritesPatch}, true
 	}
-	return result.Advice{Change: cmp.Or(forAll, "For "+library+", the costliest: "+advice.Text), Next: fixWritesPatch}
+	return result.Advice{Change: "For " + library + ", the costliest: " + advice.Text, Next: advice.Next}, false
 }

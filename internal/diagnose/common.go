@@ -27,7 +27,9 @@ func (e Evidence) common(p *result.Phase, adviser Adviser) *result.Common {
 		return nil
 	}
 	units, finding, seconds := e.testedCommon()
-	if units == nil {
+	// Where a flag's cost lies within the shares, their sizes and counts are not why they are large.
+	isWithinShares := func(f result.Flag) bool { return f.Share.Value < f.Saving.Value/2 }
+	if units == nil && !slices.ContainsFunc(p.Flags, isWithinShares) {
 		units, finding, seconds = e.guessedCommon(p)
 	}
 	if units == nil {
@@ -39,7 +41,11 @@ func (e Evidence) common(p *result.Phase, adviser Adviser) *result.Common {
 	if !finding.Tested {
 		common.Basis = weakestBasis(p, common.Libraries)
 	}
-	common.Advice = adviser.AdviseAll(common.Libraries[0], c.Kind)
+	var isForAll bool
+	// Culprits have their own advice, to which this would add nothing.
+	if common.Advice, isForAll = adviser.AdviseAll(common.Libraries[0], c.Kind); !isForAll && len(p.Culprits()) > 0 {
+		return nil
+	}
 	return common
 }
 
@@ -107,7 +113,9 @@ func (e Evidence) guessedCommon(p *result.Phase) (units []int, f cause.Finding, 
 		}
 		finding := e.finding(having[0], nil)
 		finding.Tested = false
-		wasTried := func(t bisect.VariantTime) bool { return e.sourceOf(t) == finding.Source && !t.Saves }
+		wasTried := func(t bisect.VariantTime) bool {
+			return e.sourceOf(t) == finding.Source && !t.Saves && t.Failure == ""
+		}
 		if !slices.ContainsFunc(e.Answer.Ablations, wasTried) {
 			units, f, seconds = having, finding, sum
 		}

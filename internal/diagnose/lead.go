@@ -94,10 +94,8 @@ func ofWholeLink(p *result.Phase, least float64) (found []point) {
 			found = append(found, point{text, Try{Text: v.Advice.Change, Measured: true}, v.Saving.Value})
 		}
 	}
-	for _, v := range p.Alternatives {
-		if v.Differs == "" {
-			add(AlternativeText(p, v), v)
-		}
+	if v := bestAlternative(p); v != nil {
+		add(AlternativeText(p, *v), *v)
 	}
 	for _, f := range p.Flags {
 		add(FlagText(p, f), f.Variant)

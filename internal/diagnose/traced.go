@@ -56,32 +56,32 @@ func (e Evidence) lldPasses() *result.Timing {
 func Templates(d *survey.Description, wanted func(library int) bool) []result.Template {
 	templates := []result.Template{}
 	// These are by a template's name: its index in templates, and its distinct instances.
-	places, instances := map[string]int{}, map[string][]naming.Function{}
-	counted := map[string]bool{}
+	places, instances := map[string]int{}, map[string][]string{}
+	seconds := map[string]float64{}
 	for _, f := range d.Traced {
 		if !wanted(f.Library) {
 			continue
 		}
-		name := naming.ReadFunction(f.Symbol)
-		i, known := places[name.Template]
+		name := naming.TemplateOf(f.Symbol)
+		i, known := places[name]
 		if !known {
 			i = len(templates)
-			places[name.Template] = i
+			places[name] = i
 			templates = append(templates, result.Template{Libraries: []string{}})
 		}
 		t := &templates[i]
 		t.Seconds += f.Seconds
-		if !counted[f.Symbol] {
-			counted[f.Symbol] = true
+		if _, isCounted := seconds[f.Symbol]; !isCounted {
 			t.Count++
-			instances[name.Template] = append(instances[name.Template], name)
+			instances[name] = append(instances[name], f.Symbol)
 		}
+		seconds[f.Symbol] += f.Seconds
 		if f.Library >= 0 {
 			t.Libraries = lists.AppendNew(t.Libraries, d.Libraries[f.Library].Name)
 		}
 	}
 	for name, i := range places {
-		templates[i].Name = naming.Label(instances[name])
+		templates[i].Name = naming.Label(lists.Map(naming.Costliest(instances[name], seconds), naming.ReadFunction))
 	}
 	lists.SortLargestFirst(templates, func(t result.Template) float64 { return t.Seconds })
 	return lists.First(templates, maxTemplates)

@@ -96,6 +96,7 @@ func TestWhatSavesMostLeads(t *testing.T) {
 	linker := func(saving float64, differs string) func(*result.Phase) {
 		return func(p *result.Phase) {
 			p.Alternatives = []result.Variant{{Name: "mold", Saving: about(saving), Saves: true, Differs: differs}}
+			p.Alternatives[0].Breaks = strings.Contains(differs, "lacks")
 		}
 	}
 	flag := func(p *result.Phase) {
@@ -112,6 +113,7 @@ func TestWhatSavesMostLeads(t *testing.T) {
 		"a linker":          {edited(table(1, 0.33), linker(0.66, "")), []string{"With mold", "Among the libraries"}},
 		"a library":         {edited(table(1, 0.66), linker(0.33, "")), []string{"lib0.a is", "With mold"}},
 		"another output":    {edited(table(1, 0.33), linker(0.66, "it lacks f")), []string{"lib0.a is"}},
+		"another order":     {edited(table(0, 0.1), linker(0.66, "it runs f first")), []string{"With mold"}},
 		"a flag":            {edited(table(0, 0.1, 0.1), flag), []string{"--icf=all takes 60%"}},
 		"a common cause":    {edited(table(0, 0.1, 0.1), common), []string{"2 libraries have one cause"}},
 		"a guess is second": {edited(edited(table(0, 0.1), common), flag), []string{"--icf", "2 libraries"}},

@@ -53,6 +53,12 @@ func (e Evidence) warnings(p *result.Phase) []string {
 			"A budget of 4x or more measures it.", p.Phase)
 		return warnings
 	}
+	isOfFlags := func(t bisect.Trial) bool { return t.Ablated == bisect.AllFlags || t.Purpose == bisect.Variant }
+	flags := e.Problem.Variants.Flags
+	if flags != nil && p.Failure == nil && !slices.ContainsFunc(e.Trials, isOfFlags) {
+		warn("The %s link was not timed without %s, so a flag may be the cause.%s",
+			p.Phase, show.List(flags), ifBudgetHelps(p, " A --budget of 8x or more tests that."))
+	}
 	if unplaced(p) && p.Verdict.Kind != result.Undecided && p.Verdict.Kind != result.ByFlag {
 		warn("%s", unplacedText(p))
 	}

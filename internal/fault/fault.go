@@ -4,6 +4,7 @@ package fault
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -57,4 +58,22 @@ func Excerpt(output string) string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+var (
+	folders   = regexp.MustCompile(`/\S*/`)
+	complaint = regexp.MustCompile(`(?i)error|undefined|fatal|cannot|signal`)
+)
+
+// Gist is the line of a tool's output that most likely gives the cause, without folders.
+func Gist(output string) string {
+	const longest = 200
+	lines := strings.Split(output, "\n")
+	isCause := func(line string) bool { return complaint.MatchString(line) && !strings.HasPrefix(line, "collect2:") }
+	line := lines[max(slices.IndexFunc(lines, isCause), 0)]
+	short := []rune(folders.ReplaceAllString(line, ""))
+	if len(short) > longest {
+		return string(short[:longest]) + "…"
+	}
+	return string(short)
 }

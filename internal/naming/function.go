@@ -99,3 +99,20 @@ func Label(instances []Function) string {
 	}
 	return first.Template + "<…, " + strings.Join(lists.First(types, maxTypes), ", ") + ", …>"
 }
+
+// Costliest lists those of some symbols that have nearly all of their time, so that a label may speak for those alone.
+// It lists all if none has a time.
+func Costliest(symbols []string, seconds map[string]float64) []string {
+	const nearlyAll = 0.95
+	timeOf := func(symbol string) float64 { return seconds[symbol] }
+	symbols = slices.Clone(symbols)
+	lists.SortLargestFirst(symbols, timeOf)
+	left := nearlyAll * lists.Sum(symbols, timeOf)
+	for i := 0; i < len(symbols) && left > 0; i++ {
+		// Two at least, or a row of many would bear one's name.
+		if left -= seconds[symbols[i]]; left <= 0 {
+			return lists.First(symbols, max(i+1, 2))
+		}
+	}
+	return symbols
+}

@@ -30,3 +30,17 @@ func TestALabelHasOnlyWhatAllInstancesHave(t *testing.T) {
 		}
 	}
 }
+
+func TestALabelSpeaksForNearlyAllOfTheTime(t *testing.T) {
+	symbols := []string{"a", "b", "c", "d"}
+	for want, seconds := range map[string]map[string]float64{
+		"[a b c d]": nil,
+		"[b c a d]": {"a": 1, "b": 1.2, "c": 1.1, "d": 0.9},
+		"[d c b]":   {"a": 0.1, "b": 8, "c": 9, "d": 10},
+		"[c a]":     {"a": 0.1, "c": 9},
+	} {
+		if got := fmt.Sprint(Costliest(symbols, seconds)); got != want {
+			t.Errorf("of %v, the costliest are %s", seconds, got)
+		}
+	}
+}

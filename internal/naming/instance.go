@@ -56,12 +56,15 @@ func beforeArguments(name string, at int) string {
 type Instance struct {
 	// Template lacks the arguments, and Name has them.
 	Template, Name string
-	// Declaration keeps other sources from instantiating it. It is empty where its arguments have no name.
+	// Declaration keeps other sources from instantiating it. It is empty where no line is sure to compile.
 	Declaration string
 }
 
 var (
-	abiTag = regexp.MustCompile(`\[abi:\w+\]`)
+	abiTag    = regexp.MustCompile(`\[abi:\w+\]`)
+	emptyPack = regexp.MustCompile(`, ([>,)])`)
+	// reserved matches the standard library's templates, to whose headers nobody can add.
+	reserved = regexp.MustCompile(`^(?:std::|__)`)
 	// unnamed matches what the demangler prints for a lambda, a local type, or a parameter within a type.
 	unnamed = regexp.MustCompile(`[{']|\(anonymous|\)::|__nv_\w*wrapper|_INTERNAL_`)
 )
@@ -81,17 +84,31 @@ func ReadInstance(symbol string, isKernel bool) (instance Instance) {
 	declared := "class " + print(template)
 	// A class's declaration does not cover the members that are templates themselves.
 	if function, isTyped := tree.(*demangle.Typed); isTyped && isTemplate(function.Name) {
-		declared = print(tree)
+		if declared = print(tree); isConstructor(function.Name) {
+			return instance // compilers disagree on how to declare one
+		}
 	} else if isTemplate(tree) || strings.HasPrefix(symbol, "_ZZ") || strings.HasPrefix(symbol, "_ZGVZ") {
 		return instance // a variable, which goes with its function where it has one
 	}
 	if isKernel {
 		declared = "__global__ " + declared
 	}
-	if !unnamed.MatchString(declared) && len(declared) < 1<<maxLengthLog2 {
-		instance.Declaration = "extern template " + declared + ";"
+	if !unnamed.MatchString(declared) && !reserved.MatchString(instance.Template) && len(declared) < 1<<maxLengthLog2 {
+		// An empty pack leaves its comma behind.
+		instance.Declaration = "extern template " + emptyPack.ReplaceAllString(declared, "$1") + ";"
 	}
 	return instance
+}
+
+func isConstructor(a demangle.AST) bool {
+	switch a := a.(type) {
+	case *demangle.Template:
+		return isConstructor(a.Name)
+	case *demangle.Qualified:
+		return isConstructor(a.Name)
+	}
+	_, is := a.(*demangle.Constructor)
+	return is
 }
 
 func isTemplate(a demangle.AST) bool {

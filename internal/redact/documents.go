@@ -88,6 +88,9 @@ func (k *Key) phase(p *result.Phase) {
 // variant keeps its name, which is a linker's or an option's, with no value that could be private.
 func (k *Key) variant(v *result.Variant) {
 	v.Advice = k.advice(v.Advice)
+	if v.Failure != "" {
+		v.Failure = "its message is " + leftOut
+	}
 	if v.Differs != "" {
 		v.Differs = "how it differs is " + leftOut
 	}

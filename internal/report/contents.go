@@ -28,8 +28,9 @@ func (d *Document) contents(p why.Part) {
 	code := codeOf(p)
 	d.code(p, code)
 	d.members(p)
-	sizesBear := slices.Contains(ofSizes, p.CauseKind) || code == nil && slices.Contains(ofCode, p.CauseKind)
-	if sizesBear && len(p.Largest) > 0 {
+	// An older survey has only these of a device link's kernels.
+	standsForCode := code == nil && slices.Contains(ofCode, p.CauseKind) && !backend.Of(p.Tool).Can().MakesProgram
+	if (standsForCode || slices.Contains(ofSizes, p.CauseKind)) && len(p.Largest) > 0 {
 		d.Heading("Its largest " + backend.Of(p.Tool).Phrases().Symbols)
 		t := d.Table("rl", "size", "name")
 		for _, s := range p.Largest {

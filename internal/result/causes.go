@@ -13,8 +13,12 @@ type Variant struct {
 	Saving  bisect.Estimate `json:"saving"`
 	// Saves says that the saving is firm, and large enough to name.
 	Saves bool `json:"saves"`
-	// Differs says how its output differs from the real link's. It is empty if the checks found nothing.
+	// Differs says how its output differs from the real link's. It is empty if the checks found nothing. Breaks
+	// says that it lacks something.
 	Differs string `json:"differs"`
+	Breaks  bool   `json:"breaks"`
+	// Failure, unless empty, is the gist of what the linker said instead of linking. The times are then 0.
+	Failure string `json:"failure,omitempty"`
 	Advice  Advice `json:"advice"`
 }
 

@@ -3,9 +3,6 @@ package run
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
@@ -30,29 +27,11 @@ func (r record) failedTrials(f fit) (warnings []string) {
 	first := failed[0]
 	const warning = "%s of the %s link failed (%s) and gave no time. The first said: %s\nTo link it by hand:\n%s"
 	count, command := show.Count(len(failed), "trial"), reportTrial(r.dir, first.Number)
-	return []string{fmt.Sprintf(warning, count, f.Name, first.Failure, gist(first.Output), command)}
+	return []string{fmt.Sprintf(warning, count, f.Name, first.Failure, fault.Gist(first.Output), command)}
 }
 
 func reportTrial(dir rundir.Dir, number int) string {
 	return quote.Command("linkbisect", "report", string(dir), "--trial", fmt.Sprint(number))
-}
-
-var (
-	folders   = regexp.MustCompile(`/\S*/`)
-	complaint = regexp.MustCompile(`(?i)error|undefined|fatal|cannot|signal`)
-)
-
-// gist is the line of a tool's output that most likely gives the cause, without folders.
-func gist(output string) string {
-	const longest = 200
-	lines := strings.Split(output, "\n")
-	isCause := func(line string) bool { return complaint.MatchString(line) && !strings.HasPrefix(line, "collect2:") }
-	line := lines[max(slices.IndexFunc(lines, isCause), 0)]
-	short := []rune(folders.ReplaceAllString(line, ""))
-	if len(short) > longest {
-		return string(short[:longest]) + "…"
-	}
-	return string(short)
 }
 
 func explain(err error, phase string, dir rundir.Dir, records []rundir.Record) error {

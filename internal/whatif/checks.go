@@ -3,6 +3,7 @@ package whatif
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect/compare"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
@@ -18,10 +19,18 @@ func (p *phaseStudy) inspect(inspected *arm, outputs []string) (err error) {
 	unchanged := p.arms[compare.Control].facts
 	for _, a := range p.arms[compare.Control+1:] {
 		if unchanged != nil && a.facts != nil && a.difference == nil && !a.givesSomethingUp() {
-			a.difference = new(output.Worst(output.Compare(unchanged, a.facts, p.description.Mode != "")))
+			worst := output.Worst
+			if slices.ContainsFunc(a.variant, changesLinker) {
+				worst = output.WorstOfLinker
+			}
+			a.difference = new(worst(output.Compare(unchanged, a.facts, p.description.Mode != "")))
 		}
 	}
 	return nil
+}
+
+func changesLinker(r stage.Remedy) bool {
+	return r.ID == change.UseLinker || r.ID == change.UserFlags && strings.Contains(r.Flags, "-fuse-ld")
 }
 
 // givesSomethingUp holds for an arm whose remedy says itself that the output will lack something.

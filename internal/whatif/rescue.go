@@ -78,7 +78,7 @@ func (p *phaseStudy) offerForMemory(f *Findings) {
 	d, adviser := p.description, diagnose.NewAdviser(f.Target, p.Link.Facts, p.phase.Name)
 	for _, c := range recompiles {
 		if total, largest := most(d, c.feature); total >= min(c.minTotal, 1<<20) {
-			advice := adviser.AdviseAll(largest.Name, c.kind)
+			advice, _ := adviser.AdviseAll(largest.Name, c.kind)
 			advice.Next = "'linkbisect run' names the fewest libraries with which it fails"
 			f.Advice = append(f.Advice, Advice{p.phase.Name, c.cause, advice})
 		}

@@ -81,7 +81,7 @@ func splitNvcc(ctx context.Context, l *link.Link, c link.Command) error {
 	if host, err = cmdline.Expand(host, cmdline.FromDisk); err != nil {
 		return err
 	}
-	l.Host = &host
+	l.Host, l.ByNvcc = &host, true
 	if linked {
 		l.Device = append(l.Device, deviceLinkOf(line, object))
 	}

@@ -41,6 +41,8 @@ type Change struct {
 	Detail string
 	// Serial says that the linker which it chooses uses one core.
 	Serial bool
+	// ByNvcc says that the host link runs through nvcc, which must be told to pass its flags on.
+	ByNvcc bool
 	// HIP says that the device code is HIP's, and not CUDA's.
 	HIP bool
 	// Unused lists what DropUnused takes off each link.
@@ -75,7 +77,18 @@ func (c Change) Name() string { return cmp.Or(c.Title, c.expand(rows[c.ID].name)
 func (c Change) NameForAll() string { return cmp.Or(c.expand(rows[c.ID].nameForAll), c.Name()) }
 
 // How says what the change does to a link command.
-func (c Change) How() string { return c.expand(rows[c.ID].how) + c.Detail }
+func (c Change) How() string { return c.asGiven(c.expand(rows[c.ID].how)) + c.Detail }
+
+// hostFlag matches the start of a flag for the host's driver, within a text.
+var hostFlag = regexp.MustCompile(`(^|\s)(-f[a-z])`)
+
+// asGiven spells the host link's flags in a text as the build must give them.
+func (c Change) asGiven(text string) string {
+	if !c.ByNvcc || rows[c.ID].appliesTo != hostLink {
+		return text
+	}
+	return hostFlag.ReplaceAllString(strings.ReplaceAll(text, "-Wl,", "-Xlinker="), "$1-Xcompiler=$2")
+}
 
 // Caveat says how the program changes. It is empty if the program holds and does the same.
 func (c Change) Caveat() string { return c.expand(rows[c.ID].caveat) }
@@ -86,7 +99,7 @@ func (c Change) Text() string {
 	if c.HIP && row.hipText != "" {
 		return c.expand(row.hipText)
 	}
-	return c.expand(row.text)
+	return c.asGiven(c.expand(row.text))
 }
 
 // IsToLibrary reports whether the change is made to a library's target. Any other is made to the program's.

@@ -168,3 +168,13 @@ func TestABuildGetsOnlyItsOwnSystemsLines(t *testing.T) {
 		t.Errorf("Bazel's library gets %q and %q", a.CMake(), a.Bazel())
 	}
 }
+
+func TestFlagsForALinkThroughNvccArePassedOn(t *testing.T) {
+	linker := Change{ID: UseLinker, Value: "mold", Flags: "-fuse-ld=mold", ByNvcc: true}
+	stripping, compressing := Change{ID: StripDebug, ByNvcc: true}, Change{ID: CompressFatbin, ByNvcc: true}
+	got := []string{linker.Text(), stripping.How(), compressing.How()}
+	want := []string{"Link with mold: -Xcompiler=-fuse-ld=mold.", "-Xlinker=--strip-debug", "-Xfatbin -compress-all"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -25,6 +25,8 @@ type Link struct {
 	System string `json:"system,omitempty"`
 	// Notes are warnings that every run of this link repeats.
 	Notes []string `json:"notes,omitempty"`
+	// ByNvcc says that the build runs the host link through nvcc, of whose steps Host is one.
+	ByNvcc bool `json:"by_nvcc,omitempty"`
 }
 
 // A Command is one program run, with wrappers removed and response files read.

@@ -32,6 +32,8 @@ const (
 	NeededLibraries = "needed libraries"
 	Kernels         = "kernels"
 	Constructors    = "constructors"
+	// ConstructorCount stands for Constructors where those have no names.
+	ConstructorCount = "number of constructors"
 )
 
 // A Check is one way in which two outputs have been compared.
@@ -69,6 +71,16 @@ func Compare(before, after *Facts, isRecompiled bool) []Check {
 // Worst is the first of the checks with the highest severity.
 func Worst(checks []Check) Check {
 	return slices.MaxFunc(checks, func(a, b Check) int { return int(a.Severity - b.Severity) })
+}
+
+// WorstOfLinker is Worst where the linker has changed. That often reorders constructors, so it counts as a difference
+// if their order cannot be seen.
+func WorstOfLinker(checks []Check) Check {
+	checks = slices.Clone(checks)
+	if count := lists.Find(checks, func(c Check) bool { return c.Name == ConstructorCount }); count != nil {
+		count.Severity = Altered
+	}
+	return Worst(checks)
 }
 
 // some names a few of many symbols.
@@ -162,6 +174,10 @@ func compareConstructors(before, after *Facts) Check {
 				"it runs the constructor " + some(now[i:i+1]) + " in place of " + some(then[i:i+1]),
 			}
 		}
+	}
+	// Without a symbol table, that of the start-up file is among them.
+	if !before.hasSymbols() && len(then) > 2 {
+		return Check{ConstructorCount, Same, "the order of its constructors cannot be seen, since it is stripped"}
 	}
 	return Check{name, Same, show.Count(len(then), "constructor") + ", in order"}
 }

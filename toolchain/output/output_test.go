@@ -100,6 +100,25 @@ func TestAChangedHostLinkIsCaught(t *testing.T) {
 	})
 }
 
+func TestAStrippedOutputDoesNotPassForTheOrderOfItsConstructors(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testenv.Sh(t, dir, `for n in one two; do
+			echo "__attribute__((constructor)) void $n(void) {}" | gcc -fPIC -c -xc - -o $n.o
+		done
+		gcc -s -shared one.o two.o -o both; gcc -s -shared one.o -o single`)
+	for name, want := range map[string]output.Severity{"both": output.Altered, "single": output.Same} {
+		facts, err := output.Read(filepath.Join(dir, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		checks := output.Compare(facts, facts, false)
+		if output.WorstOfLinker(checks).Severity != want || output.Worst(checks).Severity != output.Same {
+			t.Errorf("%s: the checks are %+v", name, checks)
+		}
+	}
+}
+
 func TestAChangedKernelIsCaught(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "nvcc")

@@ -20,8 +20,9 @@ type Description struct {
 	// Mode names the kind of link-time optimisation, if any.
 	Mode  string   `json:"mode,omitempty"`
 	Flags []string `json:"flags"`
-	// System is the link's.
+	// System and ByNvcc are the link's.
 	System string `json:"system,omitempty"`
+	ByNvcc bool   `json:"by_nvcc,omitempty"`
 	// Command is nil in a run that did not record it.
 	Command *Command `json:"command,omitempty"`
 	// Parallel is nil unless the build's link compiles side by side, and the trials do not.

@@ -20,7 +20,7 @@ type knownFlag struct {
 	loss string
 }
 
-const exportsMore = "exports other symbols; naming them without wildcards keeps the exports and most of the saving"
+const exportsMore = "other symbols are exported; a list without wildcards keeps those and most of the saving"
 
 var (
 	exporting = knownFlag{"-Wl,--no-export-dynamic", "plugins and backtraces do not see the program's symbols"}
@@ -32,8 +32,8 @@ var (
 
 // knownFlags is by an item's name.
 var knownFlags = map[string]knownFlag{
-	"-gc-sections":    {"-Wl,--no-gc-sections", "keeps code and data that nothing refers to"},
-	"-icf":            {"-Wl,--icf=none", "keeps each copy of identical code"},
+	"-gc-sections":    {"-Wl,--no-gc-sections", "the output keeps code and data that nothing refers to"},
+	"-icf":            {"-Wl,--icf=none", "the output keeps each copy of identical code"},
 	"-build-id":       {"-Wl,--build-id=none", "the output has no build ID"},
 	"-gdb-index":      {"-Wl,--no-gdb-index", "a debugger starts more slowly"},
 	"-version-script": {loss: exportsMore}, "-dynamic-list": {loss: exportsMore},

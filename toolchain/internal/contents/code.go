@@ -15,6 +15,7 @@ import (
 type group struct {
 	survey.Code
 	symbols []string
+	seconds map[string]float64
 	// held has the symbols of each member, by its index.
 	held map[int][]string
 }
@@ -30,7 +31,7 @@ type grouping struct {
 func (g *grouping) add(symbol string, member int) *group {
 	key := cmp.Or(naming.TemplateKey(symbol), symbol)
 	if g.byKey[key] == nil {
-		g.byKey[key] = &group{held: map[int][]string{}}
+		g.byKey[key] = &group{held: map[int][]string{}, seconds: map[string]float64{}}
 		g.groups = append(g.groups, g.byKey[key])
 	}
 	found := g.byKey[key]
@@ -43,7 +44,7 @@ func (g *grouping) add(symbol string, member int) *group {
 }
 
 // addCode lists each library's costliest functions. The costliest libraries are the first to get their sources.
-func (r *reader) addCode(linksFunctions bool) {
+func (r *reader) addCode() {
 	const maxGroups = 6
 	traced := map[int][]survey.TracedFunction{}
 	for _, f := range r.pinned.Traced {
@@ -56,11 +57,13 @@ func (r *reader) addCode(linksFunctions bool) {
 	lists.SortLargestFirst(order, func(u int) float64 { return r.predicted[u] })
 	for _, u := range order {
 		g := &grouping{byKey: map[string]*group{}, known: map[string]bool{}}
-		if linksFunctions {
+		if r.linksFunctions {
 			r.addDefinitions(g, u)
 		}
 		for _, f := range traced[u] {
-			g.add(f.Symbol, f.Member).Seconds += f.Seconds
+			found := g.add(f.Symbol, f.Member)
+			found.Seconds += f.Seconds
+			found.seconds[f.Symbol] += f.Seconds
 		}
 		lists.SortLargestFirst(g.groups, func(g *group) int64 { return g.Bytes })
 		lists.SortLargestFirst(g.groups, func(g *group) float64 { return g.Seconds })
@@ -90,7 +93,8 @@ func (r *reader) describeCode(library int, g *group) survey.Code {
 	const maxRead, maxMembers = 32, 20
 	code := g.Code
 	code.Count = len(g.symbols)
-	code.Name = naming.Label(lists.Map(sample(g.symbols, maxRead), naming.ReadFunction))
+	costliest := naming.Costliest(g.symbols, g.seconds)
+	code.Name = naming.Label(lists.Map(sample(costliest, maxRead), naming.ReadFunction))
 	members := slices.Sorted(maps.Keys(g.held))
 	lists.SortLargestFirst(members, func(i int) int { return len(g.held[i]) })
 	code.Holders = len(members)

@@ -14,6 +14,8 @@ type reader struct {
 	*survey.Description
 	linker stage.Linker
 	pinned *stage.Pinned
+	// linksFunctions is as for Add.
+	linksFunctions bool
 	// predicted has a first guess of each used library's seconds.
 	predicted []float64
 	// sources holds those of the members that have been read, and left is how many more bytes may be.
@@ -27,13 +29,13 @@ const maxSourceBytes = 100 << 20
 // Add completes the description of a pinned phase. linksFunctions says that its time goes by kernels and functions, as
 // that of a device link does. Otherwise only those are listed that the link has compiled.
 func Add(d *survey.Description, linker stage.Linker, pinned *stage.Pinned, linksFunctions bool) {
-	r := &reader{Description: d, linker: linker, pinned: pinned, left: maxSourceBytes}
+	r := &reader{Description: d, linker: linker, pinned: pinned, linksFunctions: linksFunctions, left: maxSourceBytes}
 	r.sources = map[*inventory.Member]map[string]string{}
 	for _, lib := range d.Libraries[:d.Used()] {
 		r.predicted = append(r.predicted, lists.Sum(lib.Members, r.weigh))
 	}
 	r.addCopies()
-	r.addCode(linksFunctions)
+	r.addCode()
 }
 
 func (r *reader) weigh(m survey.Member) float64 { return r.Weigh(m, r.Rates) }

@@ -2,6 +2,9 @@ package contents
 
 import (
 	"math"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/naming"
@@ -114,6 +117,16 @@ func (c *copied) add(library int, m *inventory.Member, def stage.Definition, par
 	h.Part += def.CopyPart * partOfLibrary
 }
 
+// canDeclare is false for a function that may need __device__ or __global__, where it is not known which. The host
+// has a function of each kernel's name.
+func (r *reader) canDeclare(s *copied, instance naming.Instance) bool {
+	if s.Kernel || strings.HasPrefix(instance.Declaration, "extern template class ") {
+		return true
+	}
+	mayBeKernel := s.holder.DeviceCode > 0 && strings.HasPrefix(instance.Declaration, "extern template void ")
+	return !r.linksFunctions && !mayBeKernel
+}
+
 // describe names a template and its commonest instances. It is zero for one whose name cannot be read.
 func (r *reader) describe(t *template) (copies survey.Copies) {
 	// Names are slow to read, and a header is worth looking for only where the copies matter.
@@ -123,6 +136,9 @@ func (r *reader) describe(t *template) (copies survey.Copies) {
 	symbols := sample(t.symbols, maxRead)
 	for _, s := range symbols {
 		instance := naming.ReadInstance(s.Symbol, s.Kernel)
+		if !r.canDeclare(s, instance) {
+			instance.Declaration = ""
+		}
 		if instance.Name != "" && counts[instance] == 0 {
 			instances = append(instances, instance)
 		}
@@ -145,7 +161,7 @@ func (r *reader) describe(t *template) (copies survey.Copies) {
 		h.Sections = int(math.Round(h.sections))
 		copies.Holdings = append(copies.Holdings, h.Holding)
 	}
-	if t.seconds > minPartForHeader*lists.Sum(r.predicted, func(seconds float64) float64 { return seconds }) {
+	if declarations != nil && t.seconds > minPartForHeader*floats.Sum(r.predicted) {
 		names := lists.Map(symbols, func(s *copied) string { return s.Symbol })
 		copies.Header = text.Spell(r.source(symbols[0].holder, names...))
 	}
