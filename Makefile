@@ -10,7 +10,8 @@ export RAPID_SEED ?= 1
 # Tests run the program as it is shipped, which is static.
 export CGO_ENABLED = 0
 # Many tests wait for a link that sleeps, so more run at once than there are cores. 'make lint' vets.
-TEST := go test -vet=off -parallel 4 -timeout 30m
+# Collecting garbage less often shortens the tests and the compiler.
+TEST := env GOGC=400 go test -vet=off -parallel 4 -timeout 30m
 TOOLS := scripts/with-tools nvcc nvprune cmake ninja ld.lld ld.mold --
 # What 'make test' leaves to 'make test-long': loops over many seeds, and the slowest end-to-end tests of paths that
 # others cover with CMake, Ninja and CUDA.
@@ -58,7 +59,7 @@ golden:
 lint:
 	@! gofmt -l bisect cmd fixtures internal scripts toolchain | sed 's/^/gofmt would change /' | grep .
 	go vet -tags statistics ./...
-	scripts/with-tools golangci-lint -- golangci-lint run --build-tags statistics
+	scripts/with-tools golangci-lint -- env GOGC=400 golangci-lint run --build-tags statistics
 
 fuzz:
 	scripts/fuzz $(TIME)

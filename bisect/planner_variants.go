@@ -28,6 +28,14 @@ func (v *view) variant(changes []string, part float64) []Request {
 	return []Request{r}
 }
 
+// wantsTry holds for changes that have not been timed, or only once and with a large saving that is not firm. found is
+// what is known of them, or nil.
+func (v *view) wantsTry(changes []string, found *VariantTime) bool {
+	tries := len(variantTries(v.trials, changes))
+	isOpen := found != nil && !found.Saves && found.Saving.Value > minSaving*v.full
+	return tries == 0 || isOpen && tries < maxTries
+}
+
 // tryAlternatives goes through them until one makes the same output.
 func (v *view) tryAlternatives() []Request {
 	const maxTried, likelyPart = 2, 0.5
@@ -36,10 +44,11 @@ func (v *view) tryAlternatives() []Request {
 	}
 	for _, name := range lists.First(v.problem.Variants.Alternatives, maxTried) {
 		changes := []string{name}
-		if len(variantTries(v.trials, changes)) == 0 {
+		found := readVariant(v.post, v.trials, changes)
+		if v.wantsTry(changes, found) {
 			return v.afford(v.variant(changes, likelyPart), v.variantReserve())
 		}
-		if found := readVariant(v.post, v.trials, changes); found != nil && found.Differs == "" {
+		if found != nil && found.Differs == "" {
 			break
 		}
 	}
@@ -118,9 +127,8 @@ func (v *view) screenFlags() []Request {
 // halveFlags gives the next link in the search among some flags. It splits a set that saves or that the link cannot do
 // without, and leaves the second half alone if the first accounts for the saving.
 func (v *view) halveFlags(flags []string, parent *VariantTime) []Request {
-	tries, all := variantTries(v.trials, flags), readFlags(v.post, v.trials, flags, parent)
-	isOpen := all != nil && !all.Saves && all.Saving.Value > minSaving*v.full
-	if len(tries) == 0 || isOpen && len(tries) < maxTries {
+	all := readFlags(v.post, v.trials, flags, parent)
+	if v.wantsTry(flags, all) {
 		return v.variant(flags, 1)
 	}
 	if len(flags) == 1 || all != nil && !all.Saves {

@@ -93,6 +93,8 @@ func AlternativeText(p *result.Phase, v result.Variant) string {
 		return fmt.Sprintf("With %s the %s link fails: %s", v.Name, p.Phase, v.Failure)
 	case v.Breaks:
 		return took + ", but its output is not whole: " + v.Differs + "."
+	case !v.Saves && v.Saving.Value > worthLeading*p.Seconds.Value:
+		return against + ". That may be noise; 'linkbisect whatif' times it in pairs."
 	case !v.Saves:
 		return took + ", which is no clear gain."
 	case v.Differs != "":

@@ -96,7 +96,7 @@ func (c Change) cmakeSharedPatches(p Project) []Form {
 	}
 	// CMake has no rule to link assembly alone, and then makes no file.
 	var language string
-	if languages := p.Targets[c.Target.name].Languages; len(languages) > 0 && strings.HasPrefix(languages[0], "ASM") {
+	if slices.Equal(p.Targets[c.Target.name].Languages, []string{"", "ASM"}) {
 		language = "\n" + cmakeProperty(Target{name: c.Target.name + "_shared"}, "LINKER_LANGUAGE "+p.linkLanguage())
 	}
 	forEachUser := func(c Change) string { return cmakeSharedTwin(c) + users.guarded(p, useTwin) + language }

@@ -39,7 +39,7 @@ type Definition struct {
 	File string
 	// Literal is its name there, under Meson, where several targets may have the same.
 	Literal string
-	// Languages begins with that of its link.
+	// Languages begins with that of its link, which CMake leaves empty for an archive.
 	Languages []string
 	// Sources lists the files that it compiles.
 	Sources []string

@@ -146,9 +146,10 @@ func (c *cmake) settings(v *View) []string {
 
 // A cmakeTarget is one as the file API describes it.
 type cmakeTarget struct {
-	Name, Type   string
-	Dependencies []struct{ ID string }
-	Link         struct{ Language string }
+	CompileGroups []struct{ Language string }
+	Name, Type    string
+	Dependencies  []struct{ ID string }
+	Link          struct{ Language string }
 	// Paths has the folder that defines it. That is absolute only outside the sources.
 	Paths     struct{ Source string }
 	Artifacts []struct{ Path string }
@@ -169,6 +170,9 @@ func readCMakeModel(ctx context.Context, v *View) (Model, error) {
 		}
 		t := Target{Name: reply.Name, Kind: cmakeKinds[reply.Type], IsInstalled: reply.Install != nil}
 		t.Languages = []string{reply.Link.Language}
+		for _, group := range reply.CompileGroups {
+			t.Languages = lists.AppendNew(t.Languages, group.Language)
+		}
 		for _, d := range reply.Dependencies {
 			name, _, _ := strings.Cut(d.ID, "::@")
 			t.Needs = append(t.Needs, name)
