@@ -172,7 +172,8 @@ func TestABuildGetsOnlyItsOwnSystemsLines(t *testing.T) {
 func TestASharedTwinOfAssemblyIsLinkedInTheProgramsLanguage(t *testing.T) {
 	for language, want := range map[string]bool{"ASM": true, "CXX": false} {
 		p := Project{System: CMake, Links: []string{"app"}, Users: func(string) []string { return []string{"app"} }}
-		p.Targets = map[string]Definition{"app": {Languages: []string{"C"}}, "core": {Languages: []string{"", language}}}
+		p.Targets = map[string]Definition{"app": {Languages: []string{"C"}}}
+		p.Targets["core"] = Definition{Languages: []string{"", language}}
 		form := Change{ID: MakeShared, Target: NewTarget("core")}.Forms(p, []string{"core"})[0]
 		if lines := form.Edits[0].Apply("", ""); strings.Contains(lines, "LINKER_LANGUAGE C)") != want {
 			t.Errorf("for %s, the lines are\n%s", language, lines)
