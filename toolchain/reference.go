@@ -73,28 +73,22 @@ func (p *Phase) withReference(batch []bisect.Request) []bisect.Request {
 }
 
 // check holds a variant's output against the real link's, and gives the worst that it finds.
-func (p *Phase) check(changes []string, staged stage.Staged) (worst output.Check, err error) {
+func (p *Phase) check(changes []string, staged stage.Staged) output.Check {
 	r := &p.stage.reference
 	if r.path == "" {
-		return output.Check{Severity: output.Broken, Detail: "it was not compared with the real link's"}, nil
+		return output.Check{Severity: output.Broken, Detail: "it was not compared with the real link's"}
 	}
 	if r.facts == nil {
-		if r.facts, err = output.Read(r.path); err != nil {
-			return worst, err
-		}
+		r.facts = output.ReadHost(r.path)
 		// The survey may have kept the symbols that the command strips.
 		if slices.Contains(p.description.Flags, "-s") || slices.Contains(p.description.Flags, "-strip-all") {
 			r.facts.Strip()
 		}
 	}
-	facts, err := output.Read(staged.Outputs...)
-	if err != nil {
-		return worst, err
-	}
-	checks := output.Compare(r.facts, facts, p.description.Mode != "")
+	checks := output.Compare(r.facts, output.ReadHost(staged.Outputs[0]), p.description.Mode != "")
 	isLinker := func(v stage.Variant) bool { return v.Saved.Name == changes[0] && v.Remedy.ID == change.UseLinker }
 	if slices.ContainsFunc(p.variantsIn(p.shared), isLinker) {
-		return output.WorstOfLinker(checks), nil
+		return output.WorstOfLinker(checks)
 	}
-	return output.Worst(checks), nil
+	return output.Worst(checks)
 }

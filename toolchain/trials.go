@@ -131,8 +131,7 @@ func (a *attempt) measure(r proc.Result) (bisect.Measurement, error) {
 	case a.Request.Purpose == bisect.Real:
 		err = p.workbench.keepReference(p.stage, a.Staged)
 	case a.Request.Changes != nil:
-		var worst output.Check
-		if worst, err = p.check(a.Request.Changes, a.Staged); worst.Severity != output.Same {
+		if worst := p.check(a.Request.Changes, a.Staged); worst.Severity != output.Same {
 			m.Differs, m.Breaks = worst.Detail, worst.Severity == output.Broken
 		}
 	case a.Ablated == "":

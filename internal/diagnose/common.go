@@ -15,7 +15,7 @@ import (
 )
 
 // A cause is common if no one library has over maxOfOne of what it costs. With no test of its own, it must have
-// commonFrom of the phase, or commonBesideCulprits where some libraries stand out.
+// commonFrom of the phase, or commonBesideCulprits where some libraries stand out; and firmly half of that.
 const maxOfOne, commonFrom, commonBesideCulprits = 0.6, 0.35, 0.6
 
 // ownKinds lists the causes that are one library's or one pair's, however many have them.
@@ -108,7 +108,7 @@ func (e Evidence) guessedCommon(p *result.Phase) (units []int, f cause.Finding, 
 	for _, kind := range kinds {
 		having := e.ranked(func(u int) bool { return kindOf[e.Description.Libraries[u].Name] == kind })
 		sum := bisect.Total(lists.Map(having, func(u int) bisect.Share { return e.Answer.Shares[u] }))
-		if having == nil || sum.Value < max(least, seconds.Value) {
+		if having == nil || sum.Value < max(least, seconds.Value) || sum.Low < least/2 {
 			continue
 		}
 		finding := e.finding(having[0], nil)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/cause"
@@ -35,8 +34,9 @@ type point struct {
 func Lead(r *result.Result) []string {
 	texts := lists.Map(points(r), func(p point) string { return p.text })
 	for i := range r.Phases {
-		last := &texts[len(texts)-1]
-		*last = strings.TrimSpace(*last + " " + WorkAndWall(&r.Phases[i]))
+		if text := WorkAndWall(&r.Phases[i]); text != "" {
+			texts = append(texts, text)
+		}
 	}
 	return texts
 }

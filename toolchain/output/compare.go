@@ -62,6 +62,9 @@ func Compare(before, after *Facts, isRecompiled bool) []Check {
 	if len(before.kernels) > 0 {
 		checks = append(checks, compareKernels(before, after))
 	}
+	if before.deviceBytes > 0 {
+		checks = append(checks, compareDeviceBytes(before, after))
+	}
 	if before.hasUsage {
 		checks = append(checks, compareUsage(before, after))
 	}
@@ -210,6 +213,15 @@ func compareRegistries(before, after *Facts) Check {
 		}
 	}
 	return Check{name, Same, show.Count(len(before.registries), "section")}
+}
+
+// compareDeviceBytes allows for the padding between modules, which depends on their order.
+func compareDeviceBytes(before, after *Facts) Check {
+	const name, padding = "device code", 256
+	if then, now := before.deviceBytes, after.deviceBytes; now+padding < then {
+		return Check{name, Broken, fmt.Sprintf("it has %d of its %d bytes of device code", now, then)}
+	}
+	return Check{name, Same, show.Bytes(int64(before.deviceBytes))}
 }
 
 func compareKernels(before, after *Facts) Check {

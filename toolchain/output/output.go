@@ -33,6 +33,8 @@ type Facts struct {
 	// registries has the size of each section that the program can walk, from __start_NAME to __stop_NAME.
 	registries map[string]uint64
 	kernels    map[string]*kernel
+	// deviceBytes is the size of their code, where they have not been read.
+	deviceBytes uint64
 	// hasUsage says that it is known what those need of the GPU.
 	hasUsage bool
 }
@@ -45,7 +47,15 @@ type kernel struct {
 }
 
 // Read takes the facts of one link's outputs: programs, shared libraries or objects. What is no ELF file has none.
-func Read(paths ...string) (*Facts, error) {
+func Read(paths ...string) (*Facts, error) { return read(paths, true) }
+
+// ReadHost leaves out the kernels. A host linker only copies those, and they take far longer to read than all else.
+func ReadHost(path string) *Facts {
+	f, _ := read([]string{path}, false) // only device code can be unreadable
+	return f
+}
+
+func read(paths []string, withKernels bool) (*Facts, error) {
 	f := &Facts{
 		exports: map[string]bool{}, sizes: map[string]uint64{}, localSizes: map[string][]uint64{},
 		registries: map[string]uint64{}, kernels: map[string]*kernel{},
@@ -60,7 +70,11 @@ func Read(paths ...string) (*Facts, error) {
 		f.readSizes(symbols)
 		f.readConstructors(file, symbols)
 		f.readRegistries(file)
-		err = errors.Join(f.readKernels(file), f.readOffloadKernels(path))
+		if withKernels {
+			err = errors.Join(f.readKernels(file), f.readOffloadKernels(path))
+		} else {
+			f.readDeviceBytes(file)
+		}
 		_ = file.Close()
 		if err != nil {
 			return nil, fmt.Errorf("reading the device code of %s: %w", path, err)
@@ -184,6 +198,14 @@ func addendsIn(file *elf.File, target *elf.Section) map[uint64]uint64 {
 		}
 	}
 	return addends
+}
+
+func (f *Facts) readDeviceBytes(file *elf.File) {
+	for _, s := range file.Sections {
+		if object.HoldsDeviceCode(s.Name) && s.Name != object.RelocatableFatbin {
+			f.deviceBytes += s.Size
+		}
+	}
 }
 
 func (f *Facts) readKernels(file *elf.File) error {

@@ -119,6 +119,21 @@ func TestAStrippedOutputDoesNotPassForTheOrderOfItsConstructors(t *testing.T) {
 	}
 }
 
+func TestDeviceCodeThatCannotBeReadIsComparedByItsSize(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testenv.Sh(t, dir, `for bytes in 4000 2000; do
+			printf '.section .nv_fatbin,"a"\n.fill %d,1,7\n' $bytes | as --noexecstack -o code.o
+			gcc -shared code.o -o with$bytes
+		done`)
+	all, half := output.ReadHost(filepath.Join(dir, "with4000")), output.ReadHost(filepath.Join(dir, "with2000"))
+	for after, want := range map[*output.Facts]output.Severity{all: output.Same, half: output.Broken} {
+		if worst := output.Worst(output.Compare(all, after, false)); worst.Severity != want {
+			t.Errorf("the worst check is %+v", worst)
+		}
+	}
+}
+
 func TestAChangedKernelIsCaught(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "nvcc")
