@@ -1,8 +1,6 @@
 package bisect
 
 import (
-	"slices"
-
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
 
@@ -35,12 +33,16 @@ func culpritsIn(d *model.Draw, shares []float32, own []int) (culprits []int) {
 			culprits = append(culprits, u)
 		}
 	}
-	typical, second := middleAndSecond(shares, own)
 	for _, u := range own {
 		share := float64(shares[u])
-		matters := share > culpritShare*full && share > lostInEmpty*empty
-		dominates := share > dominantShare*full && share > dominantLead*second
-		if matters && (dominates || share > timesTypical*typical || jointCost(d, u) > dominantJoint*full) {
+		if matters := share > culpritShare*full && share > lostInEmpty*empty; !matters {
+			continue
+		}
+		others := len(own) - 1
+		dominates := share > dominantShare*full && countBelow(shares, own, share/dominantLead) == others
+		// What is typical is the lower median, so that of two libraries one can stand out.
+		standsOut := others == 0 || countBelow(shares, own, share/timesTypical) > others/2
+		if dominates || standsOut || jointCost(d, u) > dominantJoint*full {
 			culprits = append(culprits, u)
 		}
 	}
@@ -57,16 +59,11 @@ func jointCost(d *model.Draw, u int) (seconds float64) {
 	return seconds
 }
 
-// middleAndSecond gives the lower median, so that of two libraries one can stand out, and the second
-// largest share. Both are 0 for a single library.
-func middleAndSecond(shares []float32, own []int) (middle, second float64) {
-	if len(own) < 2 {
-		return 0, 0
+func countBelow(shares []float32, units []int, limit float64) (count int) {
+	for _, u := range units {
+		if float64(shares[u]) < limit {
+			count++
+		}
 	}
-	sorted := make([]float32, len(own))
-	for i, u := range own {
-		sorted[i] = shares[u]
-	}
-	slices.Sort(sorted)
-	return float64(sorted[(len(sorted)-1)/2]), float64(sorted[len(sorted)-2])
+	return count
 }

@@ -42,15 +42,19 @@ type Chain struct {
 
 // scratch holds a proposal's values until it is accepted.
 type scratch struct {
-	linear, extra, target, precision, penalty, unit, own, terms []float64
+	linear, extra, target, precision, penalty, before, after []float64
+	unit, own, predicted, cells, terms, rates                []float64
 }
 
 // minCost keeps the logarithm of a featureless unit's cost finite.
 const minCost = 1e-9
 
 func (c *Chain) sumCosts(cost, linear []float64) {
+	for cell, units := range c.cells {
+		c.spare.cells[cell] = model.Sum(cost, units)
+	}
 	for t := range c.obs {
-		linear[t] = model.Sum(cost, c.obs[t].Units)
+		linear[t] = model.Sum(c.spare.cells, c.obs[t].cells)
 	}
 }
 
@@ -201,13 +205,22 @@ func (c *Chain) Sweep() {
 			c.moveFactor(u)
 			c.moveSurprise(u)
 		}
+		if c.cost[u] > minSurprise {
+			c.explainAnew(u)
+		}
 	}
 	c.passSurprises()
 	for k := range c.logRate {
-		c.moveRate(k)
+		if (k+c.sweeps)%2 == 0 {
+			c.moveRate(k)
+		} else {
+			c.moveRateOfGroups(k)
+		}
 	}
 	c.moveScatter()
 	c.moveCosts()
+	c.moveScale()
+	c.moveGrowthLaws()
 	c.moveGlobals()
 	c.moveSpeeds()
 }

@@ -7,6 +7,7 @@
 package sampler
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -42,6 +43,10 @@ type Evidence struct {
 type observation struct {
 	model.Set
 	logTime float64
+	// cells lists those of Data.cells that make up its units.
+	cells []int
+	// aboveEmpty is roughly its time beyond an empty link's, in units of the scale.
+	aboveEmpty float64
 	// crowding is 0 for a link that ran alone, and 1 for those with the most beside them.
 	crowding float64
 	block    int // -1 for the survey
@@ -74,6 +79,12 @@ type Data struct {
 	singled []bool  // for each unit, whether a small set holds it
 	blocks  []block
 	hosts   []machine
+	// cells groups the units that lie in the same observations.
+	cells [][]int
+	// smallest lists the observations in which some unit has the fewest others, and lone those in which it has none.
+	// roughTotal is what they suggest for the sum of all costs.
+	smallest, lone []int
+	roughTotal     float64
 	// uncovered is the seconds of this run's links that are no samples here.
 	uncovered float64
 	// timedPart is the part of the link that a trace places on its units.
@@ -83,6 +94,7 @@ type Data struct {
 	// logScale and crowdCentre are constants of the priors that every sweep needs.
 	logScale, crowdCentre float64
 	centres               []float64 // prior centre of each feature's log rate, in units of the scale
+	totals                []float64 // of each feature
 	holders               [][]int   // for each feature, the units that have some
 }
 
@@ -123,11 +135,13 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 	}
 	d.crowdCentre = crowdPerDoubling * math.Log2(d.maxConcurrency)
 	d.relateBlocks()
+	d.findSmallest(quickest)
 	if e.SurveyIsSample {
 		d.addSurvey(drift.MomentSpread)
 	} else if !timedReal && !p.Broken {
 		d.addSurvey(roughSpread * (1 - d.timedPart))
 	}
+	d.findCells()
 	return d
 }
 
@@ -136,6 +150,46 @@ func (d *Data) addSurvey(spread float64) {
 	o := observation{Set: d.Set(model.All(d.Problem.Units)), logTime: d.logScale, block: -1, slack: square(spread)}
 	o.Real = true
 	d.add(o)
+}
+
+// findSmallest takes the quickest link for an empty one.
+func (d *Data) findSmallest(quickest float64) {
+	const minPart = 0.1
+	for t, o := range d.obs {
+		seconds := math.Exp(o.logTime)
+		d.obs[t].aboveEmpty = math.Max(seconds-quickest, minPart*seconds) / d.Problem.Scale
+	}
+	for _, holders := range d.of {
+		if len(holders) == 0 {
+			d.roughTotal += linearPart / float64(d.Problem.Units)
+			continue
+		}
+		t := slices.MinFunc(holders, func(a, b int) int { return len(d.obs[a].Units) - len(d.obs[b].Units) })
+		d.roughTotal += d.obs[t].aboveEmpty / float64(len(d.obs[t].Units))
+		if !slices.Contains(d.smallest, t) {
+			d.smallest = append(d.smallest, t)
+		}
+		if len(d.obs[t].Units) == 1 {
+			d.lone = append(d.lone, t)
+		}
+	}
+}
+
+func (d *Data) findCells() {
+	numbers := map[string]int{}
+	for u, holders := range d.of {
+		key := fmt.Sprint(holders)
+		cell, isKnown := numbers[key]
+		if !isKnown {
+			cell = len(d.cells)
+			numbers[key] = cell
+			d.cells = append(d.cells, nil)
+			for _, t := range holders {
+				d.obs[t].cells = append(d.obs[t].cells, cell)
+			}
+		}
+		d.cells[cell] = append(d.cells[cell], u)
+	}
 }
 
 // relateBlocks ties each block to the one before. Its memory follows from the time between their middles.
@@ -174,10 +228,11 @@ func (d *Data) readFeatures(seconds float64) {
 				d.holders[k] = append(d.holders[k], u)
 			}
 		}
+		d.totals = append(d.totals, floats.Sum(f.Values))
 		if f.Timed {
-			timed += floats.Sum(f.Values) * f.Rate
+			timed += d.totals[k] * f.Rate
 		} else {
-			guess += floats.Sum(f.Values) * f.Rate
+			guess += d.totals[k] * f.Rate
 		}
 	}
 	// A trace bills an interaction to one of its sides, unless it has timed that apart.

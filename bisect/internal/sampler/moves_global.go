@@ -123,14 +123,18 @@ func (c *Chain) innovation(b int) float64 {
 	return square(c.drift[b]-memory*c.drift[previous]) / (1 - memory*memory)
 }
 
+func (c *Chain) innovations() (sum float64) {
+	for b := range c.blocks {
+		sum += c.innovation(b)
+	}
+	return sum
+}
+
 func (c *Chain) moveSpeeds() {
 	for b := range c.blocks {
 		c.moveDrift(b)
 	}
-	var squares float64
-	for b := range c.blocks {
-		squares += c.innovation(b)
-	}
+	squares := c.innovations()
 	prior := func(x float64) float64 { return logNormal(x, math.Log(drift.Centre), drift.Spread) }
 	given := func(x float64) float64 { return prior(x) - float64(len(c.blocks))*x - squares*fastmath.Exp(-2*x)/2 }
 	if x := c.logDrift + c.step(1); c.accept(given(x) - given(c.logDrift)) {

@@ -65,7 +65,7 @@ func (c *Chain) moveSurprise(u int) {
 	}
 	switch {
 	case flip && old == 0:
-		size := minSurprise * fastmath.Exp(c.rng.Float64()*fastmath.Log(maxSurprise/minSurprise))
+		size := minSurprise * fastmath.Exp(c.rng.Float64()*surpriseSpan)
 		if c.shift(u, size, c.surpriseOdds) {
 			c.surprise[u] = size
 		}

@@ -64,6 +64,9 @@ const (
 	timedTermSpread = 0.4
 )
 
+// surpriseSpan is the width of a surprise's range, in logarithms.
+var surpriseSpan = math.Log(maxSurprise / minSurprise)
+
 var logFixedCentre, logNoiseCentre = math.Log(fixedCentre), math.Log(noiseCentre)
 
 func spreadOf(term model.Term) float64 {

@@ -25,7 +25,8 @@ func (d *Data) NewChain(rng *rand.Rand) *Chain {
 		linear: zeros(m), extra: zeros(m), target: zeros(m), precision: zeros(m), penalty: zeros(m),
 		spare: scratch{
 			linear: zeros(m), extra: zeros(m), target: zeros(m), precision: zeros(m), penalty: zeros(m),
-			unit: zeros(n), own: zeros(n), terms: zeros(len(d.Problem.Terms)),
+			before: zeros(m), after: zeros(m), unit: zeros(n), own: zeros(n), predicted: zeros(n),
+			cells: zeros(len(d.cells)), terms: zeros(len(d.Problem.Terms)), rates: zeros(len(d.Problem.Features)),
 		},
 	}
 	c.surpriseOdds = math.Log(surpriseChance(n) / (1 - surpriseChance(n)))
