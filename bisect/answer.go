@@ -19,9 +19,9 @@ type Answer struct {
 	Confirmation Confirmation
 	// Wall is nil unless the problem is Serial, and its link was timed as the build runs it.
 	Wall *WallTime
-	// Alternatives and Ablations have those of the problem that were timed, and Flags the smallest sets of its flags
-	// that cost much.
-	Alternatives, Flags, Ablations []VariantTime
+	// Alternatives, Ablations and Shortcuts have those of the problem that were timed, and Flags the smallest sets of
+	// its flags that cost much.
+	Alternatives, Flags, Ablations, Shortcuts []VariantTime
 	// Rates holds the fitted seconds for one of each feature.
 	Rates []float64
 	// Noise is the relative spread of one trial.
@@ -167,7 +167,7 @@ type Confirmation struct {
 	Measured  *Estimate `json:"measured"`
 	Full      *Estimate `json:"whole,omitempty"`
 	Pairs     int       `json:"pairs"`
-	// Recheck is nil unless a small pair followed full ones that could not tell the saving from none.
+	// Recheck is nil unless full pairs could not tell the saving from none, or were not expected to.
 	Recheck *SmallPair `json:"recheck,omitempty"`
 }
 

@@ -1,7 +1,6 @@
 package bisect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,10 +26,33 @@ type Experiment struct {
 	// Lanes is how many machines of unknown speed a batch may spread over. It is 0 where
 	// every link runs on the same one.
 	Lanes int
+	// Workers is how many links the Linker runs at once. Unless that is 0, it is given a batch while others are under
+	// way: as a Queue if it is one, and otherwise from several goroutines.
+	Workers int
+	// Correct, unless nil, says that the real link has yet to be surveyed, and that Problem is an Unfinished forecast.
+	// Run then begins with a request of the purpose Survey, needs Workers, and calls Correct once that has ended.
+	Correct func() (Correction, error)
 	// Trials holds what has been run so far. Run appends to it.
 	Trials []Trial
 	// Record, unless nil, is called with each trial as it ends.
+	// Those of a forecast are recorded once it has been corrected.
 	Record func(Trial) error
+	// Planned, unless nil, is called whenever Run has started some batches. It may call QuickFit and
+	// TrialsSoFar, and change Budget and Deadline.
+	Planned func() error
+
+	// recording guards Trials while Run lasts.
+	recording *sync.Mutex
+	fits      *fitCache
+}
+
+// A Correction replaces a forecast, once the survey has ended.
+type Correction struct {
+	Problem *Problem
+	// Trials are the survey's own. They are not recorded.
+	Trials []Trial
+	// Carry gives a trial of the forecast the units of Problem. It reports false if the trial is no sample of that.
+	Carry func(Trial) (Trial, bool)
 }
 
 // A FailureError says that too many subsets did not link for an answer to be given.
@@ -49,7 +71,7 @@ func (e *Experiment) Run(ctx context.Context) (*Answer, error) {
 	if err := e.check(); err != nil {
 		return nil, err
 	}
-	if e.Problem.Units == 0 {
+	if e.Problem.Units == 0 && e.Correct == nil {
 		return nothingToDivide(e.Problem, e.Trials), nil
 	}
 	if e.Linker == nil {
@@ -58,7 +80,7 @@ func (e *Experiment) Run(ctx context.Context) (*Answer, error) {
 	e.retryFailed(len(e.Trials))
 	found, err := e.spend(ctx, converge)
 	if err != nil {
-		found = answer(e.Problem, e.Trials, e.Seed, converge)
+		found, _ = e.answerWith(converge) // it is nil after a malformed Correction
 	}
 	return found, err
 }
@@ -70,23 +92,34 @@ func (e *Experiment) Refit(began int) (*Answer, error) {
 	return e.answerWith(converge)
 }
 
-// QuickFit gives a rough answer from the trials so far, in a small part of the time that Refit takes. A
-// Linker may call it before it starts a batch.
+// QuickFit gives a rough answer from the trials so far, in a small part of the time that Refit takes.
 func (e *Experiment) QuickFit() (*Answer, error) { return e.answerWith(sketch) }
 
-func (e *Experiment) answerWith(fit fitter) (*Answer, error) {
+func (e *Experiment) answerWith(fit effort) (*Answer, error) {
 	if err := e.check(); err != nil {
 		return nil, err
 	}
 	if e.Problem.Units == 0 {
-		return nothingToDivide(e.Problem, e.Trials), nil
+		return nothingToDivide(e.Problem, e.TrialsSoFar()), nil
 	}
-	return answer(e.Problem, e.Trials, e.Seed, fit), nil
+	return answer(e.Problem, e.TrialsSoFar(), e.Seed, e.fits.remember(fit)), nil
+}
+
+// TrialsSoFar is a copy of Trials, which links that end may be adding to.
+func (e *Experiment) TrialsSoFar() []Trial {
+	if e.recording != nil {
+		e.recording.Lock()
+		defer e.recording.Unlock()
+	}
+	return slices.Clone(e.Trials)
 }
 
 func (e *Experiment) check() error {
-	if err := e.Problem.check(e.Trials); err != nil {
+	if err := e.Problem.check(e.TrialsSoFar()); err != nil {
 		return fmt.Errorf("the experiment is malformed: %w", err)
+	}
+	if e.Correct != nil && e.Workers < 1 {
+		return errors.New("the experiment is malformed: it has Correct, and no Workers")
 	}
 	if math.IsNaN(e.Budget) {
 		return errors.New("the experiment is malformed: its Budget is no number")
@@ -99,7 +132,7 @@ func (e *Experiment) check() error {
 func (e *Experiment) retryFailed(earlier int) {
 	e.Trials = slices.Clone(e.Trials)
 	for i, t := range e.Trials {
-		if i < earlier && isFault(t) {
+		if i < earlier && (isFault(t) || (t.Failure == OutOfTime && t.AsBuilt())) {
 			e.Trials[i].Purpose = Survey
 		}
 	}
@@ -108,70 +141,6 @@ func (e *Experiment) retryFailed(earlier int) {
 // isFault reports whether a trial failed in a way that says nothing of the link's size.
 func isFault(t Trial) bool {
 	return t.Failure != "" && !t.isChanged() && (!t.Failure.OfSize() || len(t.Units) == 0)
-}
-
-// spend runs batches until none is wanted, and then answers.
-func (e *Experiment) spend(ctx context.Context, fit fitter) (*Answer, error) {
-	var v *view
-	for {
-		if err := cmp.Or(ctx.Err(), failing(e.Trials)); err != nil {
-			return nil, err
-		}
-		v = newView(e.Problem, e.Trials, nil, e.Budget, e.Deadline, e.Seed, v)
-		final := sync.OnceValue(func() *Answer { return answer(e.Problem, e.Trials, e.Seed, fit) })
-		var batch []Request
-		if e.UntilFirm && !v.reused {
-			leanView := *v
-			leanView.lean = true
-			batch = leanView.nextOver(e.Lanes)
-			// A sketch rules most open verdicts out cheaply.
-			if len(batch) == 0 && isFirm(answer(e.Problem, e.Trials, e.Seed, sketch)) && isFirm(final()) {
-				found := final()
-				found.Firm = !leanView.outOfBudget
-				found.Early = true
-				return found, nil
-			}
-		}
-		if len(batch) == 0 {
-			batch = v.nextOver(e.Lanes)
-		}
-		if len(batch) == 0 {
-			found := final()
-			found.Firm = !v.outOfBudget
-			return found, nil
-		}
-		if err := e.link(ctx, batch); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// link runs a batch, and adds its trials.
-func (e *Experiment) link(ctx context.Context, batch []Request) error {
-	number := 1
-	for _, t := range e.Trials {
-		if !t.Imported {
-			number = max(number, t.Batch+1)
-		}
-	}
-	for i := range batch {
-		batch[i].Batch = number
-	}
-	before := len(e.Trials)
-	err := e.Linker.Link(ctx, batch, func(t Trial) error {
-		if err := e.Problem.checkTrial(t); err != nil {
-			return fmt.Errorf("the linker's report is malformed: %w", err)
-		}
-		e.Trials = append(e.Trials, t)
-		if e.Record == nil {
-			return nil
-		}
-		return e.Record(t)
-	})
-	if err == nil && len(e.Trials) == before && ctx.Err() == nil {
-		return fmt.Errorf("the linker ran none of %d trials", len(batch))
-	}
-	return err
 }
 
 // failing lets a few subsets fail, but not the empty link or half of all trials.

@@ -14,8 +14,13 @@ type shareTable struct {
 	Mean, Culprit []float64
 }
 
-// Shares computes the table.
+// Shares gives the table.
 func (p *posterior) Shares() *shareTable {
+	p.tabling.Do(func() { p.table = p.tabulate() })
+	return p.table
+}
+
+func (p *posterior) tabulate() *shareTable {
 	n := p.problem.Units
 	t := &shareTable{post: p, Mean: make([]float64, n), Culprit: make([]float64, n)}
 	weight := 1 / float64(len(p.Draws))

@@ -19,19 +19,33 @@ const (
 
 // pairsWanted is the number of confirming pairs that the budget should cover.
 func (v *view) pairsWanted() int {
-	if v.budget < confirmFrom || v.mode()&fresh == 0 || v.problem.Broken || !v.canLeaveOutACulprit() {
+	switch {
+	case !v.canConfirm():
 		return 0
-	}
-	if v.lean {
+	case v.lean && (v.fullPairMayDecide() || v.hasSpareWorkers()):
 		return 1
-	}
+	case v.lean:
+		return 0
 	// One pair is enough for a saving that is twice its margin.
-	spread := v.post.PairSpread()
-	without := v.post.MeanTime(v.problem.Without(v.shares.Culprits()))
-	if math.Log(v.full/without) > 2*verdictErrors*spread {
+	case v.logSaving() > 2*verdictErrors*v.post.PairSpread():
 		return max(1, int(v.budget/referenceBudget))
 	}
 	return max(1, int(v.budget/linksForPair))
+}
+
+func (v *view) canConfirm() bool {
+	return v.budget >= confirmFrom && v.mode()&fresh != 0 && !v.problem.Broken && v.canLeaveOutACulprit()
+}
+
+// logSaving is the log of the full link's time over that without the culprits.
+func (v *view) logSaving() float64 {
+	return math.Log(v.post.MeanTime(v.problem.All()) / v.post.MeanTime(v.problem.Without(v.shares.Culprits())))
+}
+
+// fullPairMayDecide reports whether one will probably tell the saving from none.
+func (v *view) fullPairMayDecide() bool {
+	const caution = 1.5
+	return v.logSaving() > caution*verdictErrors*v.post.FarPairSpread()
 }
 
 // canLeaveOutACulprit is false if there is no culprit, or if trials have shown that the other units need every one of
@@ -61,6 +75,10 @@ func (v *view) pair() []Request {
 		without = pairs[0].without.Asked()
 	}
 	pair := []Request{v.request(Confirm, without), v.request(Confirm, v.problem.All())}
+	// A cluster may give the halves to different machines, unless they are in one batch.
+	if v.lean && v.lanes == 0 && v.count(Confirm) == 0 && (v.count(Full) > 0 || v.isPending(Full)) {
+		return pair[:1]
+	}
 	if isOddPair(v.count(Confirm)) {
 		slices.Reverse(pair)
 	}
@@ -73,7 +91,7 @@ func isOddPair(before int) bool { return before/2%2 == 1 }
 // currentPairs lists the confirming pairs so far. It is nil if a large culprit has since been found among the units
 // that they linked as free of culprits.
 func (v *view) currentPairs() []confirmingPair {
-	pairs := pairsOf(v.trials, Confirm)
+	pairs := pairsOf(v.post, v.trials, Confirm)
 	large := lists.Where(v.shares.Culprits(), func(u int) bool { return v.shares.Mean[u] > smallShare*v.full })
 	if len(pairs) > 0 && containsAny(pairs[0].without.Asked(), large) {
 		return nil
@@ -82,8 +100,12 @@ func (v *view) currentPairs() []confirmingPair {
 }
 
 func (v *view) pairsLeft() int {
+	// One half of a pair may have ended before the other.
+	if v.isPending(Confirm) || (v.isPending(Full) && v.count(Confirm) > 0) {
+		return 0
+	}
 	// Pairs that failed to link count too, or they would be asked for without end.
-	return min(v.pairsWanted()-len(v.currentPairs()), 2*v.pairsWanted()-v.count(Confirm)/2)
+	return min(v.pairsWanted()-len(v.currentPairs()), 2*v.pairsWanted()-(v.count(Confirm)+1)/2)
 }
 
 // reserve is the time, in seconds, that is not for sharpening the answer: what the closing trials
@@ -92,6 +114,10 @@ func (v *view) reserve() float64 {
 	var seconds float64
 	if left := v.pairsLeft(); left > 0 {
 		seconds = (float64(left) + overrun - 1) * expectedSeconds(v.pair()) * reserveMargin
+	}
+	// Where a lean run wants no full pair, it still wants one large link and a small pair.
+	if v.mode() == lean && v.canConfirm() && v.pairsWanted() == 0 && !v.hasLargeLink() {
+		seconds = 2 * v.full
 	}
 	if v.secondReal() {
 		seconds += v.full * overrun
@@ -111,7 +137,7 @@ func (v *view) confirm() []Request {
 		if v.count(Confirm) == 0 {
 			credit = firstPairCredit * v.budget * v.full
 		}
-		if pair := v.afford(v.pair(), -credit); len(pair) == 2 {
+		if pair := v.pair(); len(v.afford(pair, -credit)) == len(pair) {
 			return pair
 		}
 	}
@@ -121,36 +147,60 @@ func (v *view) confirm() []Request {
 	return nil
 }
 
-// recheck follows full pairs that point the right way, but cannot tell the saving from none. It links the
-// culprits with random other units of half their cost, and then those others alone.
+// recheck links the culprits with random other units of a part of their cost, and then those others alone. It follows
+// full pairs that point the right way, but cannot tell the saving from none. A lean run does not wait for that.
 func (v *view) recheck() []Request {
 	// The final fit may find a little more noise than this one.
 	const caution = 1.2
-	const othersPart = 0.5
-	pairs := pairsOf(v.trials, Confirm)
-	if len(pairs) == 0 || v.pairsLeft() > 0 {
-		return nil
+	pairs := pairsOf(v.post, v.trials, Confirm)
+	if len(pairs) == 0 {
+		canWait := v.fullPairMayDecide() && !v.hasSpareWorkers()
+		if !v.lean || !v.canConfirm() || canWait || v.count(Recheck) > 0 {
+			return nil
+		}
+		return v.smallPair(v.shares.Culprits())
 	}
-	saving, margin := measuredSaving(pairs, v.post.PairSpread())
-	culprits := pairs[0].removed()
+	saving, margin := measuredSaving(v.post, pairs)
 	// A pair that failed to link is not asked for again.
 	tried := slices.ContainsFunc(v.trials, func(t Trial) bool {
-		return t.Purpose == Recheck && t.Batch > pairs[len(pairs)-1].with.Batch
+		return t.Purpose == Recheck && (v.lean || t.Batch > pairs[len(pairs)-1].with.Batch)
 	})
-	if tried || saving <= 0 || saving > caution*margin {
+	if v.pairsLeft() > 0 || tried || saving <= 0 || saving > caution*margin {
 		return nil
 	}
+	return v.smallPair(pairs[0].removed())
+}
+
+// smallPair is nil if not even that could tell the saving from none.
+func (v *view) smallPair(culprits []int) []Request {
+	const othersPart = 0.4
 	var others []int
 	room := othersPart*v.shares.Sum(culprits...).Value - v.fixed
 	for _, u := range v.shuffled(v.problem.Without(culprits)) {
-		if v.shares.Mean[u] < room {
+		// Growth may make many cheap units dear.
+		if v.shares.Mean[u] < room && 3*len(others) < v.problem.Units {
 			others = append(others, u)
 			room -= v.shares.Mean[u]
 		}
 	}
 	pair := []Request{v.request(Recheck, others), v.request(Recheck, slices.Concat(others, culprits))}
-	if math.Log(pair[1].Expect/pair[0].Expect) < margin || len(v.afford(pair, 0)) < len(pair) {
+	isInNoise := math.Log(pair[1].Expect/pair[0].Expect) < verdictErrors*v.post.PairSpread()
+	if isInNoise || len(v.afford(pair, 0)) < len(pair) {
 		return nil
 	}
 	return pair
+}
+
+// secondOpinion repeats a small pair that disagrees. One in twenty does by chance, and the thorough steps cost far more.
+func (v *view) secondOpinion(a *Answer) []Request {
+	const maxPairs = 3
+	pairs := pairsOf(v.post, v.trials, Recheck)
+	if a.Confirmation.Verdict != Disagrees || a.Confirmation.Recheck == nil || v.count(Recheck) >= 2*maxPairs {
+		return nil
+	}
+	pair := []Request{v.request(Recheck, pairs[0].with.Asked()), v.request(Recheck, pairs[0].without.Asked())}
+	if len(v.afford(pair, 0)) < len(pair) {
+		return nil
+	}
+	return v.inLanes(pair, v.lanes)
 }

@@ -20,7 +20,7 @@ func smallestFailing(p *Problem, trials []Trial) (failing []int, linked [][]bool
 	failing = blamed(p.All())
 	for _, t := range trials {
 		switch {
-		case t.Imported || t.Purpose == Survey:
+		case t.Imported || t.Purpose == Survey || t.Failure == OutOfTime:
 		case !t.Failure.OfSize():
 			linked = append(linked, p.mark(t.Asked()))
 		case len(blamed(t.Asked())) > 0 && len(blamed(t.Asked())) < len(failing):
@@ -32,7 +32,7 @@ func smallestFailing(p *Problem, trials []Trial) (failing []int, linked [][]bool
 
 // shrinkFailure looks for the smallest set that fails as the real link does.
 func (v *view) shrinkFailure() []Request {
-	if !v.problem.Broken {
+	if !v.problem.Broken || v.problem.Unfinished {
 		return nil
 	}
 	failing, linked := smallestFailing(v.problem, v.trials)

@@ -14,6 +14,9 @@ const (
 	maxCulpritWidth = 0.4
 	// The search and the unplaced time together change the verdict from largeRest of the link.
 	largeRest = 0.25
+	// What patience full links have left in doubt, more seldom decide: a fit that has not settled, or a rest of under
+	// hugeRest.
+	patience, hugeRest = 6.5, 0.4
 )
 
 // relativeWidth is the half-width of the interval as a part of the value.
@@ -22,7 +25,8 @@ func relativeWidth(e Estimate) float64 { return e.HalfWidth() / e.Value }
 // isFirm is the rule for stopping early: more trials would name the same culprits, but for those at the threshold. It
 // reads only the trials so far, so the stopping rule is ignorable: it does not change the posterior.
 func isFirm(a *Answer) bool {
-	if a.Confirmation.Verdict == Disagrees || !a.Sampling.Settled() || restIsOpen(a) {
+	isEarly := a.Spent.FullLinks < patience
+	if a.Confirmation.Verdict == Disagrees || (isEarly && !a.Sampling.Settled()) || restIsOpen(a, isEarly) {
 		return false
 	}
 	namesSome := slices.ContainsFunc(a.Shares, func(s Share) bool { return s.Culprit })
@@ -36,6 +40,15 @@ func isFirm(a *Answer) bool {
 		}
 	}
 	return hidden < maxHidden
+}
+
+// isFirm does not hold against a verdict what a search has given up on. It is for a view in which no step wants a trial.
+func (v *view) isFirm(a *Answer) bool {
+	searched := *a
+	if v.count(Hunt) > 0 && !v.problem.Broken {
+		searched.Unattributed = Estimate{}
+	}
+	return isFirm(&searched)
 }
 
 // shareIsOpen reports whether more trials should decide about a unit. Where no culprit is named, even one
@@ -54,7 +67,11 @@ func shareIsOpen(s Share, namesSome bool) bool {
 }
 
 // restIsOpen reports whether much of the link is no unit's, and is not firmly the search's or a flag's either.
-func restIsOpen(a *Answer) bool {
+func restIsOpen(a *Answer, isEarly bool) bool {
 	open := a.Search.Value + a.Unattributed.Value - max(a.Search.Low, 0)
-	return open > largeRest*a.Seconds.Value && !flagsExplain(a.Flags, open)
+	limit := hugeRest
+	if isEarly {
+		limit = largeRest
+	}
+	return open > limit*a.Seconds.Value && !flagsExplain(a.Flags, open)
 }

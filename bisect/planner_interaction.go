@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 	"github.com/linkbisect/linkbisect/internal/lists"
 )
@@ -17,22 +15,49 @@ const (
 	maxJoint = 6
 )
 
-// searchInteraction looks for the smallest set that still costs what the model cannot place.
-func (v *view) searchInteraction() []Request {
-	gap := v.post.Mean(func(d *model.Draw) float64 { return d.Gap })
-	explained := v.post.Explained
+// unplaced gives the seconds that no unit is known to cost, and the time of a set without them. It is 0 if that is too
+// little to search for.
+func (v *view) unplaced() (gap float64, explained func([]int) func(*model.Draw) float64) {
+	gap, explained = v.post.Mean(func(d *model.Draw) float64 { return d.Gap }), v.post.Explained
 	// Fitted growth may be an interaction in disguise. Where there are signs of that, it counts as unplaced too.
 	if v.erratic() || (len(v.problem.Suspects) > 0 && v.count(Joint) == 0) {
-		gap = v.post.Mean(func(d *model.Draw) float64 { return d.Gap + d.Growth })
-		explained = v.post.Additive
+		gap, explained = v.post.Mean(func(d *model.Draw) float64 { return d.Gap + d.Growth }), v.post.Additive
 	}
-	// Hysteresis: the fit leaves out an open search's trials, so Monte Carlo error alone must not end the search.
+	// Hysteresis: a search that has begun is not ended by a small change in the fit.
 	minGap := searchFrom
 	if len(evidence(v.trials)) < len(v.trials) {
 		minGap = searchUntil
 	}
 	if v.problem.Broken || !v.linkedAll() || gap < minGap*v.full || v.isOfFlags(gap) {
+		return 0, nil
+	}
+	return gap, explained
+}
+
+// searchInteraction looks for the smallest set that still costs what the model cannot place. A search is dear, so the
+// final fit must agree that there is something to find. That leaves the search's own trials out, and so is made once.
+func (v *view) searchInteraction() []Request {
+	if gap, _ := v.unplaced(); gap == 0 {
 		return nil
+	}
+	sure := *v
+	sure.post = v.finalFit(v.post.fitting)
+	sure.shares = sure.post.Shares()
+	batch := sure.narrowDown()
+	v.outOfBudget = sure.outOfBudget
+	return batch
+}
+
+func (v *view) narrowDown() []Request {
+	gap, explained := v.unplaced()
+	if gap == 0 {
+		return nil
+	}
+	// One slow link may have been the machine's doing, and a second costs less than a search.
+	if len(lists.Where(v.trials, v.problem.isFullLink)) < 2 && v.count(Hunt) == 0 && v.count(Real) == 0 {
+		if batch := v.afford([]Request{v.request(Real, v.problem.All())}, gap*overrun); len(batch) > 0 {
+			return batch
+		}
 	}
 	slow := v.problem.All()
 	var quick [][]bool
@@ -46,15 +71,27 @@ func (v *view) searchInteraction() []Request {
 			slow = t.Units
 		}
 	}
-	units := v.likelyPairs(slow, quick, gap)
-	if units == nil {
-		units = deltaDebug(v.bySize(slow), quick, 2)
-	}
 	slowRequest := func(purpose Purpose, units []int) []Request {
 		r := v.request(purpose, units)
 		r.Expect = v.post.Mean(explained(units)) + gap
 		r.Size = math.Min(1, r.Expect/v.full)
 		return []Request{r}
+	}
+	isLarge := v.post.Mean(explained(slow)) > gap || 2*len(slow) > v.problem.Units
+	if isLarge && len(slow) > maxJoint && len(v.problem.Suspects) == 0 {
+		var batch []Request
+		for _, units := range lists.First(v.twoThirds(slow, quick), max(v.workers, 1)) {
+			batch = append(batch, slowRequest(Hunt, units)...)
+		}
+		if len(batch) == 0 && v.lean && gap < hugeRest*v.full {
+			return nil
+		} else if batch = v.afford(batch, gap*overrun); len(batch) > 0 {
+			return batch
+		}
+	}
+	units := v.likelyPairs(slow, quick, gap)
+	if units == nil {
+		units = deltaDebug(v.bySize(slow), quick, 2)
 	}
 	if units != nil {
 		// Time is kept back for the Joint trial, which is what puts the set into the model.
@@ -66,6 +103,24 @@ func (v *view) searchInteraction() []Request {
 		return nil
 	}
 	return v.afford(slowRequest(Joint, slow), 0)
+}
+
+// twoThirds gives those that are still open of three sets, each without a third of a slow one. Every pair lies in one
+// of them, and no cheaper sets can show that no pair is to blame.
+func (v *view) twoThirds(slow []int, quick [][]bool) (sets [][]int) {
+	const thirds = 3
+	for leftOut := range thirds {
+		var units []int
+		for place, u := range v.bySize(slow) {
+			if place%thirds != leftOut {
+				units = append(units, u)
+			}
+		}
+		if slices.Sort(units); !v.tried(Hunt, units) && !isHarmless(units, quick) {
+			sets = append(sets, units)
+		}
+	}
+	return sets
 }
 
 // erratic reports whether one random subset was far slower than another of about its size or
@@ -141,13 +196,7 @@ func entropy(chance float64) float64 {
 
 // bySize sorts units by what their features suggest, largest first. Unlike an order by share it
 // is the same in every round, which delta debugging needs to get past its first cuts.
-func (v *view) bySize(units []int) []int {
-	sizes := make([]float64, v.problem.Units)
-	for _, f := range v.problem.Features {
-		floats.AddScaled(sizes, f.Rate, f.Values)
-	}
-	return ranked(units, sizes)
-}
+func (v *view) bySize(units []int) []int { return ranked(units, v.problem.sizes()) }
 
 // deltaDebug is one step of delta debugging: it cuts the set into ever finer chunks,
 // and returns the first remainder of at least minUnits units that no harmless set

@@ -14,18 +14,21 @@ const (
 	laneOverhead = 0.2
 )
 
-// nextOver is next for a cluster. Each lane may land on a machine that no other trial has
-// seen, so each gets empty links of its own, which tell the fit that machine's speed.
-func (v *view) nextOver(lanes int) []Request {
-	if lanes == 0 {
-		return v.next()
-	}
-	controls := 1.0
+// controlsPerLane is how many empty links each lane of a cluster gets.
+func (v *view) controlsPerLane() float64 {
 	if v.fixed <= cheapControl*v.full {
-		controls = 2
+		return 2
 	}
-	v.left.Take(controls * v.fixed)
-	batch := v.next()
+	return 1
+}
+
+// inLanes deals a batch into up to so many lanes of a cluster. Each may land on a machine that no other trial has seen,
+// so each gets empty links of its own, which tell the fit that machine's speed.
+func (v *view) inLanes(batch []Request, lanes int) []Request {
+	if v.lanes == 0 {
+		return batch
+	}
+	controls := v.controlsPerLane()
 	work := lists.Where(batch, func(r Request) bool { return r.Purpose != Control })
 	if len(work) == 0 {
 		return batch
@@ -49,4 +52,24 @@ func (v *view) nextOver(lanes int) []Request {
 		}
 	}
 	return batch
+}
+
+// joinLanes makes one batch of several, so that they wait in a cluster's queue only once.
+func joinLanes(batches [][]Request) (joined []Request) {
+	for _, batch := range batches {
+		first := lanesOf(joined)
+		for _, r := range batch {
+			r.Lane += first
+			joined = append(joined, r)
+		}
+	}
+	return joined
+}
+
+// lanesOf counts the lanes of a batch.
+func lanesOf(batch []Request) (lanes int) {
+	for _, r := range batch {
+		lanes = max(lanes, r.Lane+1)
+	}
+	return lanes
 }

@@ -3,27 +3,33 @@ package bisect
 import (
 	"math"
 	"slices"
-	"time"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // members takes each culprit apart, by the same steps as the phase itself.
 func (v *view) members() []Request {
-	// usualBudget is counted in lone links of the culprit.
-	const usualBudget, maxTakenApart = 5.0, 4
-	culprits := v.shares.Ranked(v.shares.Culprits())
-	for _, u := range culprits[:min(len(culprits), maxTakenApart)] {
-		inside := memberProblem(v.post, u)
+	const maxTakenApart = 4
+	return v.membersOf(lists.First(v.shares.Ranked(v.shares.Culprits()), maxTakenApart))
+}
+
+// membersOf gives the next batch within any of some units.
+func (v *view) membersOf(units []int) []Request {
+	// usualBudget is counted in lone links of the unit.
+	const usualBudget = 5.0
+	for _, u := range units {
+		inside := memberProblem(v.post, v.history, u)
 		if inside == nil || v.imported(u) {
 			continue
 		}
-		budget := usualBudget * math.Min(v.budget/referenceBudget, 2)
-		sub := newView(inside, v.history, &u, budget, time.Time{}, v.seed, v.memberViews[u])
-		v.memberViews[u] = sub
-		sub.lean = v.lean
+		now := v.situation
+		now.budget = usualBudget * math.Min(v.budget/referenceBudget, 2)
+		sub := newView(inside, &u, now)
+		sub.lean, sub.longest = v.lean, v.longest
 		sub.left.seconds = min(sub.left.seconds, v.left.seconds-v.reserve())
 		if batch := sub.next(); len(batch) > 0 {
 			for i := range batch {
-				batch[i].Size *= sub.full / v.full
+				batch[i].Size *= min(sub.full/v.full, 1)
 			}
 			return batch
 		}
@@ -33,20 +39,32 @@ func (v *view) members() []Request {
 
 // memberProblem returns the problem of a unit's members, or nil when the unit cannot be
 // divided or costs too little alone for its members to be told apart.
-func memberProblem(post *posterior, u int) *Problem {
-	if post.problem.Inside == nil {
-		return nil
-	}
-	alone := post.MeanTime([]int{u})
+func memberProblem(post *posterior, history []Trial, u int) *Problem {
 	const minOverEmpty = 1.5
-	if alone < minOverEmpty*post.MeanTime(nil) {
+	p, inside := post.problem, post.problem.inside(u)
+	switch {
+	case inside == nil:
+		return nil
+	case p.Unfinished && !isTimedAlone(history, u):
+		inside.Unfinished, inside.Broken, inside.Scale = true, p.Broken, p.atLeast
+	case post.MeanTime([]int{u}) < minOverEmpty*post.MeanTime(nil):
+		return nil
+	default:
+		inside.Scale = post.MeanTime([]int{u})
+	}
+	return inside
+}
+
+// inside poses the problem of a unit's members, with the Scale of the whole. It is nil if the unit cannot be divided.
+func (p *Problem) inside(u int) *Problem {
+	if p.Inside == nil {
 		return nil
 	}
-	inside := post.problem.Inside(u)
+	inside := p.Inside(u)
 	if inside == nil {
 		return nil
 	}
-	inside.Scale = alone
+	inside.Scale = p.Scale
 	if inside.Units == 0 || inside.check(nil) != nil {
 		return nil
 	}

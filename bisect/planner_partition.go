@@ -44,7 +44,8 @@ func (v *view) latestSearch() (covers, latest []int) {
 // partition links every unit once, in groups of about equal predicted cost.
 func (v *view) partition() []Request {
 	_, latest := v.latestSearch()
-	uncovered := slices.DeleteFunc(v.problem.All(), func(u int) bool { return latest[u] >= 0 || v.alone[u] > 0 })
+	isCovered := func(u int) bool { return latest[u] >= 0 || v.alone[u] > 0 }
+	uncovered := slices.DeleteFunc(v.problem.Without(v.heldBack()), isCovered)
 	return v.withControls(v.afford(v.split(Partition, uncovered, v.partsFor(len(uncovered))), 0))
 }
 

@@ -94,10 +94,12 @@ func (v *view) settle() []Request {
 	// A unit is linked alone up to so many times before anything costlier is tried.
 	const settlingLinks = 3
 	// This fit is a sketch, so it asks for more than the final one will.
-	const sure, caution = 0.995, 0.75
+	const sure, caution = 0.995, 0.9
 	units := lists.Where(v.notables(), func(u int) bool {
 		chance := v.shares.Culprit[u]
-		settled := chance > sure && relativeWidth(v.shares.Fraction(u)) < caution*maxCulpritWidth
+		// No fraction is precise before the large link has ended.
+		isPrecise := v.awaitsLargeLink() || relativeWidth(v.shares.Fraction(u)) < caution*maxCulpritWidth
+		settled := chance > sure && isPrecise
 		return chance > possibleCulprit && !settled && v.alone[u] < settlingLinks
 	})
 	return v.withControls(v.afford(v.loneLinks(units), v.reserve()))

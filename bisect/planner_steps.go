@@ -28,75 +28,95 @@ type step struct {
 	// batch returns the trials that the step still wants, as far as the budget covers them.
 	batch func() []Request
 	modes mode
+	// after is what must have ended before the step begins.
+	after prerequisite
 	// minBudget is the run's budget, in full links, from which the step is worth its cost.
 	minBudget float64
 }
 
-// steps is the planner's table, in the order of priority. Before each batch the planner goes down it from the top,
-// and takes the first step that wants a trial. The run ends when none does. A step whose priority depends on the
+// steps is the planner's table, in the order of priority. Whenever a batch has ended, the planner goes down it
+// from the top, and starts the steps that want a trial and need not wait, until the workers have enough to do. The run
+// ends when no step wants a trial. A step whose priority depends on the
 // mode has a row at each place.
 //
 // To add a step, write a method of view that builds requests with v.request and returns v.afford(batch, reserve),
 // and give it a row. The reserve is v.reserve() if the step must leave time for the confirmation, and otherwise 0.
-// The method must tell from v.trials alone that it is done, usually by counting those of a Purpose of its own. The
+// The method must tell from v.trials alone that it is done, usually by counting those of a Purpose of its own. It need
+// not look at the pending batches: the planner starts none whose like is under way. The
 // fit takes a new Purpose for an ordinary sample, unless Trial.AsBuilt excludes it.
 func (v *view) steps() []step {
 	return []step{
 		// Time the empty link, against which all else is seen.
-		{v.baseline, always, 0},
+		{v.baseline, always, anyTime, 0},
 		// Time some of the earlier run's subsets again, to see whether its trials still hold.
-		{v.anchors, reusing, 0},
+		{v.anchors, reusing, afterBaseline, 0},
+		// While the real link has not ended, time a few small groups for its scale. Work up from the members of a unit
+		// that may be too slow to link.
+		{v.pilot, always, afterBaseline, 0},
+		{v.dominantMembers, fresh, afterBaseline, 0},
+		// With workers to spare, start the longest links first.
+		{v.fullAhead, fresh, afterBaseline, 7},
+		{v.realAhead, fresh, afterBaseline, 7},
+		{v.alternativesAhead, fresh, afterBaseline, 7},
 		// Time the user's own command.
-		{v.realLink, reusing, 0},
-		{v.realLink, thorough, realFrom},
+		{v.realLink, reusing, afterBaseline, 0},
+		{v.realLink, thorough, afterBaseline, realFrom},
 		// Time a Serial problem's link on the clock, early, where the budget will not cover wallPair.
-		{v.wallOnce, libraries, 4},
+		{v.wallOnce, libraries, afterAll, 4},
 		// Link every unit once, in groups of equal predicted cost.
-		{v.partition, always, 0},
+		{v.partition, always, afterBaseline, 0},
 		// Time the user's own command at once, if a full link shows that it may be nearly all search.
-		{v.realAfterFull, lean, realFrom},
+		{v.realAfterFull, lean, afterSearch, realFrom},
+		// Link ever larger subsets of a link that may not end, and try the changes under which it might.
+		{v.climb, always, afterPartition, 0},
+		{v.tryShortcuts, fresh, afterBaseline, 0},
 		// Split each group that cost more than its features predict (adaptive group testing).
-		{v.follow, always, 0},
+		{v.follow, always, afterSearch, 0},
 		// Find the flags without which the link is much quicker, by halving.
-		{v.tryFlags, libraries, realFrom},
+		{v.tryFlags, libraries, afterSearch, realFrom},
 		// Where the real link fails for its size, find the smallest set that does.
-		{v.shrinkFailure, libraries, 0},
+		{v.shrinkFailure, libraries, afterAll, 0},
 		// Link each likely culprit alone, beyond the link that drew attention to it.
-		{v.replicate, libraries | thoroughMembers, 0},
+		{v.replicate, libraries | thoroughMembers, afterSearch, 0},
 		// Link all units, which separates the linker's search from what the model cannot place.
-		{v.fullLink, thorough, 7},
+		{v.fullLink, thorough, afterBaseline, 7},
 		// Link together the units that the problem expects to interact.
-		{v.predictedInteractions, libraries, 0},
+		{v.predictedInteractions, libraries, afterSearch, 0},
 		// Time a Serial problem's link on the clock, with and without the culprit whose removal saves most.
-		{v.wallPair, libraries, confirmFrom},
+		{v.wallPair, libraries, afterAll, confirmFrom},
 		// Link large random subsets, for the growth law.
-		{v.growth, fresh, 7},
+		{v.growth, fresh, afterPartition, 7},
+		// A lean run times either all units or the user's own command, and the other only if much is then unplaced.
+		{v.largeLink, lean, afterSearch, 7},
+		{v.realLink, lean, afterSearch, realFrom},
+		// Link with and without the culprits, in a pair that the prediction has not seen: of full links where their noise
+		// allows, and otherwise of small ones.
+		{v.confirm, lean, afterSearch, confirmFrom},
+		{v.recheck, lean, afterSearch, confirmFrom},
 		// Repeat the lone links of the units that may or may not be culprits.
-		{v.settle, lean, 0},
-		// Link all units with and without the culprits, in pairs that the prediction has not seen. A lean run does
-		// so early, since its pair often makes the next two steps needless.
-		{v.confirm, lean, confirmFrom},
-		{v.fullLink, lean, 7},
-		{v.realLink, lean, realFrom},
+		{v.settle, lean, afterSearch, 0},
 		// If much of the link is still unplaced, find the smallest set that is still slow.
-		{v.searchInteraction, libraries, 0},
+		{v.searchInteraction, libraries, afterAll, 0},
 		// Link each probable culprit without the things that may be why it is slow.
-		{v.testCauses, libraries, 7},
+		{v.testCauses, libraries, afterSearch, 7},
 		// Time the real link by a quicker linker, and without what many units have in common.
-		{v.tryAlternatives, libraries, realFrom},
-		{v.tryAblations, libraries, 7},
+		{v.tryAlternatives, libraries, afterBaseline, realFrom},
+		{v.tryAblations, libraries, afterSearch, 7},
 		// Group the units afresh, in case noise hid a culprit.
-		{v.repartition, thorough, 10},
+		{v.repartition, thorough, afterSearch, 10},
 		// Divide each culprit among its members, by this table in one of the members' modes.
-		{v.members, libraries, confirmFrom},
+		{v.members, libraries, afterSearch, confirmFrom},
+		// Time a small link alone and beside its like. Where they slow each other much, repeat the decisive links alone.
+		{v.measureCrowding, libraries, afterAll, 4},
+		{v.repeatAlone, libraries, afterAll, 7},
 		// Repeat the lone links whose cost is still imprecise.
-		{v.refine, thorough | reusing | thoroughMembers, 0},
+		{v.refine, thorough | reusing | thoroughMembers, afterSearch, 0},
 		// A thorough run confirms late, when its list of culprits is final.
-		{v.confirm, thorough, confirmFrom},
+		{v.confirm, thorough, afterAll, confirmFrom},
 		// Where the confirming pairs cannot tell the saving from none, repeat one in a small link.
-		{v.recheck, fresh, 0},
+		{v.recheck, thorough, afterAll, 0},
 		// While a culprit's fraction is imprecise, time the largest units beside the real link.
-		{v.sharpen, thorough, thoroughFrom},
+		{v.sharpen, thorough, afterAll, thoroughFrom},
 	}
 }
 
@@ -112,25 +132,6 @@ func (v *view) mode() mode {
 		return lean
 	}
 	return thorough
-}
-
-// next returns the first batch that is both wanted and affordable.
-func (v *view) next() []Request {
-	for _, s := range v.steps() {
-		if s.modes&v.mode() == 0 || v.budget < s.minBudget {
-			continue
-		}
-		if batch := s.batch(); len(batch) > 0 {
-			return batch
-		}
-	}
-	// A step that this budget is too small for may want trials, which a larger one would then run.
-	for _, s := range v.steps() {
-		if s.modes&v.mode() != 0 && v.budget < s.minBudget && v.budget < confirmFrom && len(s.batch()) > 0 {
-			v.outOfBudget = true
-		}
-	}
-	return nil
 }
 
 // wantsPrecision reports whether the run has the budget, and the wish, for trials that only narrow intervals.

@@ -8,9 +8,17 @@ import (
 // canVary reports whether the real link's time is known well enough to compare a variant with it. That of a Serial
 // problem is work, and a variant's would be on the clock.
 func (v *view) canVary() bool {
-	isKnown := v.count(Real) > 0 || surveyIsSample(v.problem, v.trials)
-	return isKnown && !v.problem.Broken && !v.problem.Serial
+	isKnown := v.count(Real) > 0 || v.surveyWillDo()
+	return isKnown && v.hasVariants()
 }
+
+// willVary is canVary once the large links under way have ended.
+func (v *view) willVary() bool {
+	isComing := v.isPending(Real) || v.isPending(Full) || (v.hasSpareWorkers() && v.hasLargeLink())
+	return v.canVary() || (v.workers > 1 && isComing && v.hasVariants())
+}
+
+func (v *view) hasVariants() bool { return !v.problem.Broken && !v.problem.Serial && !v.isSurveying }
 
 // variantReserve is 0 in a run that reuses trials: it stays cheap by those, and an earlier run's variants say nothing
 // of a link that has changed.
@@ -39,7 +47,7 @@ func (v *view) wantsTry(changes []string, found *VariantTime) bool {
 // tryAlternatives goes through them until one makes the same output.
 func (v *view) tryAlternatives() []Request {
 	const maxTried, likelyPart = 2, 0.5
-	if !v.canVary() {
+	if !v.willVary() {
 		return nil
 	}
 	for _, name := range lists.First(v.problem.Variants.Alternatives, maxTried) {
@@ -59,7 +67,7 @@ func (v *view) tryAlternatives() []Request {
 // own tests say as much.
 func (v *view) tryAblations() []Request {
 	const mostOfLink, likelyPart = 0.7, 0.5
-	if !v.canVary() || v.shares.Sum(v.shares.Culprits()...).Value > mostOfLink*v.full {
+	if !v.willVary() || v.shares.Sum(v.shares.Culprits()...).Value > mostOfLink*v.full {
 		return nil
 	}
 	for _, name := range v.problem.Variants.Ablations {
@@ -74,21 +82,15 @@ func (v *view) tryAblations() []Request {
 // once. Otherwise they can only cost for what the units bring, which a small link shows too.
 func (v *view) tryFlags() []Request {
 	flags := v.problem.Variants.Flags
-	if len(flags) == 0 || v.problem.Serial {
+	if len(flags) == 0 || v.problem.Serial || v.isSurveying {
 		return nil
 	}
-	if !v.canVary() {
+	if !v.willVary() {
 		return v.realIfUnexplained()
 	}
 	// A full link is dear, so the rest must probably be large, or the small link much quicker: beyond its noise.
 	const probably, quicker = 0.75, 0.75
-	isLarge := func(d *model.Draw) float64 {
-		if d.Fixed+d.Search+d.Gap > largeRest*d.Seconds() {
-			return 1
-		}
-		return 0
-	}
-	if v.post.Mean(isLarge) > probably {
+	if v.post.Chance(func(d *model.Draw) bool { return d.Fixed+d.Search+d.Gap > largeRest*d.Seconds() }) > probably {
 		return v.afford(v.halveFlags(flags, nil), -v.margin)
 	}
 	screens := lists.Where(Level(v.trials), func(t Trial) bool { return t.Ablated == AllFlags })

@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -22,26 +21,38 @@ const (
 	referenceBudget = 15.0
 )
 
-// fitted is the costly part of a view, which holds until its problem has a new trial.
-type fitted struct {
+// A situation is what the planner is told at one moment.
+type situation struct {
+	// history is every trial of the phase whose batch has ended, and pending the batches that have not.
+	history []Trial
+	pending [][]Request
+	// budget is in full links. secondsLeft is infinite without a deadline.
+	budget, secondsLeft float64
+	seed                uint64
+	workers, lanes      int
+	// isSurveying says that the problem is a forecast, and that the survey has one of the workers.
+	isSurveying bool
+	// fit makes a sketch, and finalFit is for the few decisions that a sketch must not make.
+	fit, finalFit fitter
+}
+
+func (s situation) hasDeadline() bool { return !math.IsInf(s.secondsLeft, 1) }
+
+// A view is all that the planner knows of one problem.
+type view struct {
+	situation
 	problem *Problem
 	post    *posterior
 	shares  *shareTable
-	// memberViews holds the last view within each culprit, so that its fit is reused too.
-	memberViews map[int]*view
-}
-
-// A view is all that the planner knows at one moment.
-type view struct {
-	fitted
-	// history is every trial of the phase, and trials those of this problem.
-	history, trials []Trial
-	within          *int
-	rng             *rand.Rand
-	seed            uint64
-	// budget is in full links. full and fixed are the seconds of a full link and of an empty one.
-	budget, full, fixed float64
-	left                Allowance
+	// trials are those of the history that are of this problem.
+	trials []Trial
+	within *int
+	rng    *rand.Rand
+	// full and fixed are the seconds of a full link and of an empty one.
+	full, fixed float64
+	left        Allowance
+	// longest is the seconds that one more link may take, and still end before the deadline.
+	longest float64
 	// margin is how many more seconds the budget has in the best estimate of a full link than in the low one. Only a
 	// link that decides what most of the time is may use it.
 	margin float64
@@ -55,55 +66,71 @@ type view struct {
 	outOfBudget bool
 }
 
-// newView fits the trials of a problem: the phase's own, or those within one unit. before, unless
-// nil, is the last view of the same problem, whose fit still holds if none of its trials is new.
-func newView(
-	p *Problem, history []Trial, within *int, budget float64, deadline time.Time, seed uint64, before *view,
-) *view {
-	own := scope(history, within)
-	v := &view{history: history, trials: trusted(own), within: within, budget: budget, seed: seed}
-	if before != nil && len(own) == len(scope(before.history, within)) {
-		v.fitted = before.fitted
+// newView fits the trials of a problem: the phase's own, or those within one unit.
+func newView(p *Problem, within *int, now situation) *view {
+	v := &view{situation: now, trials: trusted(scope(now.history, within)), within: within}
+	if within == nil {
+		v.post = fitUnits(p, now.history, v.trials, now.seed, now.fit)
 	} else {
-		v.problem = withInteractions(p, v.trials)
-		v.post = sketch(v.problem, evidence(v.trials), seed+uint64(len(own)))
-		v.shares = v.post.Shares()
-		v.memberViews = map[int]*view{}
+		v.post = now.fit(fittingOf(p, v.trials, nil, 0, now.seed))
 	}
-	v.rng = rand.New(rand.NewPCG(seed, uint64(len(history))))
+	v.problem, v.shares = v.post.problem, v.post.Shares()
+	v.rng = rand.New(rand.NewPCG(now.seed, uint64(len(now.history))))
 	v.reused = slices.ContainsFunc(v.trials, isImported)
 	v.alone = make([]int, p.Units)
 	for _, t := range v.trials {
-		if asked := t.Asked(); len(asked) == 1 && t.AsBuilt() {
+		if asked := t.Asked(); len(asked) == 1 && t.AsBuilt() && t.Purpose != Crowding {
 			v.alone[asked[0]]++
 		}
 	}
-	seconds := v.post.Each((*model.Draw).Seconds)
-	slices.Sort(seconds)
-	v.full = stat.Mean(seconds, nil)
+	v.full = v.post.Mean((*model.Draw).Seconds)
 	v.fixed = v.post.Mean(func(d *model.Draw) float64 { return d.Fixed })
-	counted := v.trials
-	if within == nil {
-		counted = history
-	}
+	v.setAllowance()
+	return v
+}
+
+// setAllowance works out what is left of the budget and of the time, once the pending batches have ended.
+func (v *view) setAllowance() {
+	p := v.problem
+	seconds := slices.Sorted(slices.Values(v.post.Each((*model.Draw).Seconds)))
 	fullLink := stat.Quantile(fullLinkQuantile, stat.Empirical, seconds, nil)
-	if budget < realFrom {
+	if v.budget < realFrom {
 		// The interval stays wide, since the real link is never timed, but it hardly moves either.
 		fullLink = math.Max(fullLink, untimedMargin*v.full)
+	} else if v.awaitsLargeLink() {
+		fullLink = math.Max(fullLink, untimedMargin*p.Scale)
 	}
-	if p.Broken {
+	if p.Broken && !p.Unfinished {
 		fullLink = brokenLink(p, v.full)
 	}
-	v.left = ledgerOf(counted).Left(budget*fullLink, deadline, overrun)
-	atBest := ledgerOf(counted).Left(budget*math.Min(v.full, p.Scale), deadline, overrun)
-	v.margin = math.Max(atBest.seconds-v.left.seconds, 0)
-	return v
+	ledger, pending := ledgerOf(v.trials), 0.0
+	if v.within == nil {
+		ledger, pending = ledgerOf(v.history), expectedSeconds(slices.Concat(v.pending...))
+	}
+	workers, onClock := float64(max(v.workers, 1)), v.secondsLeft*(1-ledger.waitedPart())
+	leftOf := func(fullLink float64) float64 {
+		budget := v.budget*fullLink - ledger.QuietSeconds()
+		if v.isSurveying && v.within == nil {
+			budget -= v.full
+		}
+		return min(budget, onClock*workers) - pending
+	}
+	v.left = Allowance{seconds: leftOf(fullLink), overrun: overrun}
+	if v.workers > 1 && slices.ContainsFunc(v.trials, crowded) {
+		v.left.overrun *= v.post.Slowdown().Value
+	}
+	v.margin = math.Max(leftOf(math.Min(v.full, p.Scale))-v.left.seconds, 0)
+	v.longest = onClock
+	// A pending link delays the next one only where no worker is free.
+	if len(slices.Concat(v.pending...)) >= v.freeWorkers() {
+		v.longest -= pending / workers
+	}
 }
 
 // scope selects the trials within one unit, or those of undivided units, with their quiet times.
 func scope(history []Trial, within *int) []Trial {
 	return subtractWait(lists.Where(history, func(t Trial) bool {
-		return (t.Within == nil) == (within == nil) && (within == nil || *t.Within == *within)
+		return isSameScope(t.Within, within)
 	}))
 }
 
@@ -126,31 +153,37 @@ func (v *view) request(purpose Purpose, units []int) Request {
 		expect = v.full
 	}
 	r := Request{Purpose: purpose, Units: units, Within: v.within, Expect: expect, Size: math.Min(1, expect/v.full)}
-	// What the verdict rests on is timed with nothing beside it.
 	culpritByItself := purpose == Repeat && v.shares.Culprit[units[0]] > likelyCulprit
 	decisive := len(units) == v.problem.Units || confirms(purpose) || purpose == Cause || culpritByItself
-	r.Alone = decisive && v.within == nil
+	r.Alone = decisive && v.within == nil && v.avoidsCrowds()
 	return r
 }
 
-// control is an empty link. One that runs alone, among those that do not, shows how links slow each other.
+// control is an empty link. One that runs alone, among those that do not, shows how links slow each other. But where
+// batches overlap, it would hold all of them up.
 func (v *view) control(alone bool) Request {
 	r := v.request(Control, nil)
-	r.Alone = alone
+	r.Alone = alone && (v.workers == 0 || (len(v.pending) == 0 && !v.isSurveying))
 	return r
 }
 
-// afford keeps the leading requests that fit the budget less a reserve in seconds.
-func (v *view) afford(batch []Request, reserve float64) []Request {
+// afford keeps the leading requests that fit the budget less a reserve in seconds, but for those that would end after
+// the deadline.
+func (v *view) afford(batch []Request, reserve float64) (kept []Request) {
 	left := v.left
 	left.seconds -= reserve
-	for i, r := range batch {
+	for _, r := range batch {
+		if r.Expect*overrun > v.longest {
+			v.outOfBudget = true
+			continue
+		}
 		if !left.Take(r.Expect) {
 			v.outOfBudget = true
-			return batch[:i]
+			break
 		}
+		kept = append(kept, r)
 	}
-	return batch
+	return kept
 }
 
 // withControls shuffles a batch and spreads empty links through it, which tell the fit how
@@ -165,11 +198,15 @@ func (v *view) withControls(batch []Request) []Request {
 	affordable := math.Min(controlPart*cost+minControls*v.full, v.left.seconds-cost*overrun) / v.fixed
 	controls := int(math.Max(0, math.Min(affordable, float64(2+len(batch)/trialsPerControl))))
 	for i := range controls {
-		batch = append(batch, v.control(i == 0))
+		batch = append(batch, v.control(i == 0 && v.workers == 0))
 	}
 	v.rng.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
 	alone := lists.Where(batch, func(r Request) bool { return r.Alone })
-	return append(alone, lists.Where(batch, func(r Request) bool { return !r.Alone })...)
+	others := lists.Where(batch, func(r Request) bool { return !r.Alone })
+	// A long link that began last would keep the other workers waiting.
+	const timesMean = 3
+	isLong := func(r Request) bool { return v.workers > 1 && r.Expect > timesMean*cost/float64(len(batch)) }
+	return slices.Concat(alone, lists.Where(others, isLong), slices.DeleteFunc(slices.Clone(others), isLong))
 }
 
 func expectedSeconds(batch []Request) (sum float64) {

@@ -34,6 +34,9 @@ type Problem struct {
 	Scale float64
 	// Broken says that the full link fails, so only subsets can be timed.
 	Broken bool
+	// Unfinished says that the real link has not been seen to end: it is still running, or it ran out of time and is
+	// Broken too. Scale is then how long it has run.
+	Unfinished bool
 	// Serial says that trials do one after another what the build does side by side. Their times are then of work,
 	// and only a trial with the purpose Wall shows the time on the clock.
 	Serial bool
@@ -42,6 +45,9 @@ type Problem struct {
 	// Inside poses the problem of one unit's members, or returns nil when the unit
 	// cannot be divided. It may be nil. A unit whose problem is malformed is not divided.
 	Inside func(unit int) *Problem
+
+	// atLeast is what Scale was, once withScale has replaced that.
+	atLeast float64
 }
 
 // A Feature is a quantity, known for each unit, that may cost time.

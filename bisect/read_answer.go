@@ -4,16 +4,17 @@ import (
 	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/bisect/internal/sampler"
 	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // answer fits the trials and reads off every figure. The same arguments give the same answer.
 func answer(p *Problem, history []Trial, seed uint64, fit fitter) *Answer {
 	trials := trusted(scope(history, nil))
-	post := fit(withInteractions(p, trials), evidenceFor(p, trials), seed)
+	post := fitUnits(p, history, trials, seed, fit)
 	table := post.Shares()
 	var culprits []int
-	if canConvict(trials) {
+	if post.canConvict() {
 		culprits = table.Culprits()
 	}
 	a := &Answer{
@@ -28,13 +29,14 @@ func answer(p *Problem, history []Trial, seed uint64, fit fitter) *Answer {
 		Alternatives: readEach(post, trials, p.Variants.Alternatives),
 		Flags:        costlyFlags(post, trials, p.Variants.Flags, nil),
 		Ablations:    readEach(post, trials, p.Variants.Ablations),
-		Shares:       readShares(post, table, trials),
+		Shortcuts:    readEach(post, trials, p.Variants.Shortcuts),
+		Shares:       readShares(post, trials),
 		Rest:         table.Sum(p.Without(culprits)...),
 		Interactions: interactions(post),
 		Reused:       len(lists.Where(trials, isImported)),
 		Noise:        post.Noise(),
 	}
-	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, seed, fit)
+	a.Confirmation, a.Sampling = confirmation(post, trials, culprits, fit)
 	a.Sampling = a.Sampling.Worst(post.Sampling)
 	a.Waited = ledgerOf(lists.Where(history, func(t Trial) bool { return !crowded(t) })).waitedPart()
 	unplaced := table.Draws(p.All()...)
@@ -43,43 +45,41 @@ func answer(p *Problem, history []Trial, seed uint64, fit fitter) *Answer {
 		unplaced[i] = d.Pinned() - d.Fixed - unplaced[i]
 	}
 	a.Unattributed = Summarize(unplaced)
-	if p.Broken {
+	if p.Broken && !p.Unfinished {
 		a.Failing, _ = smallestFailing(p, trials)
 	}
 	for u := range a.Shares {
 		a.Shares[u].Tests = readTests(post, table, trials, u)
-		within := scope(history, &u)
-		if len(within) == 0 {
-			continue
-		}
-		if inside := memberProblem(post, u); inside != nil {
-			members := fit(inside, within, seed)
-			a.Shares[u].Members = divide(members, within, table.Draws(u))
-			a.Sampling = a.Sampling.Worst(members.Sampling)
+	}
+	for _, u := range takenApart(history) {
+		if inside := memberProblem(post, history, u); inside != nil {
+			within := scope(history, &u)
+			a.addMembers(u, fit(fittingOf(inside, within, nil, 0, seed)), within, table.Draws(u))
 		}
 	}
 	a.Spent = ledgerOf(history).Spent(a.Seconds.Value)
 	if !slices.ContainsFunc(trials, Trial.Timed) {
 		// The survey is the only full link, and so the only measure of one.
 		a.Spent = ledgerOf(history).Spent(p.Scale)
-	} else if p.Broken {
+	} else if p.Broken && !p.Unfinished {
 		a.Spent = ledgerOf(history).Spent(brokenLink(p, a.Seconds.Value))
 	}
 	return a
 }
 
-// evidenceFor keeps every trial of a link that fails: there the search is for a failure, and those that
-// linked are ordinary samples.
-func evidenceFor(p *Problem, trials []Trial) []Trial {
-	if p.Broken {
-		return trials
+// addMembers takes a unit apart. If that is nearly all of an Unfinished link, its members also give the growth.
+func (a *Answer) addMembers(u int, members *posterior, within []Trial, share []float64) {
+	const nearlyAll = 0.5
+	a.Shares[u].Members = divide(members, within, share)
+	a.Sampling = a.Sampling.Worst(members.Sampling)
+	if members.problem.Unfinished && a.Growth == nil && a.Shares[u].Fraction.Value > nearlyAll {
+		a.Growth, a.Curve = members.Law(within), members.Curve(within)
 	}
-	return evidence(trials)
 }
 
 // canConvict reports whether culprits may be named. With no trial of any unit, the features can only rank.
-func canConvict(trials []Trial) bool {
-	return slices.ContainsFunc(trials, func(t Trial) bool { return t.Timed() && len(t.Units) > 0 })
+func (p *posterior) canConvict() bool {
+	return slices.ContainsFunc(p.evidence.Timings, func(t sampler.Timing) bool { return len(t.Units) > 0 })
 }
 
 func crowded(t Trial) bool { return t.concurrency() > 1 }
@@ -88,21 +88,28 @@ func slowdown(post *posterior, trials []Trial) *Estimate {
 	if !slices.ContainsFunc(trials, crowded) {
 		return nil
 	}
-	return new(post.Estimate(func(d *model.Draw) float64 { return d.Slowdown }))
+	return new(post.Slowdown())
 }
 
-func readShares(post *posterior, table *shareTable, trials []Trial) []Share {
-	p := post.problem
+// readShares reads no trial that is not a sample of the fit.
+func readShares(post *posterior, trials []Trial) []Share {
+	post.reading.Do(func() { post.shares = computeShares(post, evidenceFor(post.problem, trials)) })
+	return slices.Clone(post.shares)
+}
+
+func computeShares(post *posterior, trials []Trial) []Share {
+	p, table := post.problem, post.Shares()
 	sources := table.Sources()
 	peaks := apportion(table.Mean, trials, func(t Trial) int64 { return t.PeakBytes })
 	outputs := apportion(table.Mean, trials, func(t Trial) int64 { return t.OutputBytes })
 	shares := make([]Share, p.Units)
 	full := post.Mean((*model.Draw).Seconds)
 	for u := range shares {
+		draws := table.Draws(u)
 		shares[u] = Share{
-			Seconds: table.Sum(u), Fraction: table.Fraction(u), Saving: Summarize(post.Savings(u)),
+			Seconds: Summarize(draws), Fraction: table.Fraction(u), Saving: Summarize(post.Savings(u)),
 			Sources: sources[u], Alone: alone(post, table, u, full),
-			PeakBytes: peaks[u], OutputBytes: outputs[u], Draws: compact(table.Draws(u)),
+			PeakBytes: peaks[u], OutputBytes: outputs[u], Draws: compact(draws),
 		}
 	}
 	for _, t := range trials {
@@ -112,7 +119,7 @@ func readShares(post *posterior, table *shareTable, trials []Trial) []Share {
 			}
 		}
 	}
-	if canConvict(trials) {
+	if post.canConvict() {
 		for u, chance := range table.Culprit {
 			shares[u].Culprit = isConvincing(chance)
 			shares[u].CulpritChance = min(chance, 1)
@@ -144,7 +151,7 @@ func alone(post *posterior, table *shareTable, u int, full float64) Estimate {
 // independent, so pairing their draws gives each member the uncertainty of both.
 func divide(inside *posterior, trials []Trial, share []float64) []Share {
 	table := inside.Shares()
-	members := readShares(inside, table, trials)
+	members := readShares(inside, trials)
 	totals := table.Draws(inside.problem.All()...)
 	for m := range members {
 		seconds := table.Draws(m)

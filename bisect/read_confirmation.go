@@ -6,7 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/linkbisect/linkbisect/bisect/internal/model"
 	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
@@ -24,18 +23,31 @@ type confirmingPair struct{ without, with Trial }
 // removed lists the units that only the larger link asked for.
 func (p confirmingPair) removed() []int { return difference(p.with.Asked(), p.without.Asked()) }
 
-// pairsOf lists the complete pairs of a purpose that link the same units as the last, latest first.
-func pairsOf(trials []Trial, purpose Purpose) []confirmingPair {
-	trials = lists.Where(trials, func(t Trial) bool { return t.Purpose == purpose && t.Timed() && !t.Imported })
-	var pairs []confirmingPair
-	for i := len(trials) - 1; i > 0; i-- {
-		pair := confirmingPair{trials[i-1], trials[i]}
-		if len(pair.without.Asked()) > len(pair.with.Asked()) {
-			pair.without, pair.with = pair.with, pair.without
+// spread is that of the log ratio of the two times.
+func (p confirmingPair) spread(post *posterior) float64 {
+	spread := post.FarPairSpread()
+	if p.with.Batch == p.without.Batch {
+		spread = post.PairSpread()
+	}
+	return math.Hypot(spread, post.CrowdingSpread(p.with.concurrency(), p.without.concurrency()))
+}
+
+// pairsOf lists the complete pairs of a purpose that link the same units as the last, latest first. Their times are as
+// they would have been alone. A link without the culprits that has a batch to itself pairs with the first Full one.
+func pairsOf(post *posterior, trials []Trial, purpose Purpose) (pairs []confirmingPair) {
+	own := func(purpose Purpose) []Trial {
+		isOne := func(t Trial) bool { return t.Purpose == purpose && t.Timed() && !t.Imported }
+		return post.Uncrowded(lists.Where(trials, isOne))
+	}
+	halves, spare := own(purpose), lists.First(own(Full), 1)
+	for _, without := range slices.Backward(halves) {
+		isLarger := func(t Trial) bool { return t.Host == without.Host && len(t.Asked()) > len(without.Asked()) }
+		with := lists.Find(halves, func(t Trial) bool { return t.Batch == without.Batch && isLarger(t) })
+		if with == nil && purpose == Confirm && len(spare) > 0 && isLarger(spare[0]) {
+			with, spare = &spare[0], nil
 		}
-		together := pair.without.Batch == pair.with.Batch && pair.without.Host == pair.with.Host
-		if together && (len(pairs) == 0 || slices.Equal(pair.without.Units, pairs[0].without.Units)) {
-			pairs = append(pairs, pair)
+		if with != nil && (len(pairs) == 0 || slices.Equal(without.Units, pairs[0].without.Units)) {
+			pairs = append(pairs, confirmingPair{without, *with})
 		}
 	}
 	return pairs
@@ -53,60 +65,59 @@ func geometricMean(trials []Trial, spread float64) Estimate {
 
 // confirmation is a hold-out test: it predicts the link without the culprits from all trials but the confirming ones,
 // and compares the prediction with those. It also gives the diagnostics of the fit behind the prediction.
-func confirmation(
-	post *posterior, trials []Trial, culprits []int, seed uint64, fit fitter,
-) (Confirmation, Sampling) {
+func confirmation(post *posterior, trials []Trial, culprits []int, fit fitter) (Confirmation, Sampling) {
 	p := post.problem
-	pairs := pairsOf(trials, Confirm)
+	pairs, small := pairsOf(post, trials, Confirm), pairsOf(post, trials, Recheck)
 	c := Confirmation{Verdict: Inconclusive, Pairs: len(pairs)}
-	if len(pairs) == 0 {
-		c.Predicted = post.Estimate(post.Time(p.Without(culprits)))
+	c.Predicted = post.Estimate(post.Time(p.Without(culprits)))
+	if len(pairs) == 0 && len(small) == 0 {
 		return c, post.Sampling
 	}
-	var without, full []Trial
-	for _, pair := range pairs {
-		without = append(without, pair.without)
-		full = append(full, pair.with)
+	blind := blindFit(post, trials, slices.Concat(pairs, small), fit)
+	if len(pairs) > 0 {
+		spread := post.Noise() / math.Sqrt(float64(len(pairs)))
+		c.Measured = new(geometricMean(lists.Map(pairs, func(p confirmingPair) Trial { return p.without }), spread))
+		c.Full = new(geometricMean(lists.Map(pairs, func(p confirmingPair) Trial { return p.with }), spread))
+		// The model predicts a ratio, since it cannot know the machine's speed during the pair.
+		ratios := blind.Ratios(pairs[0].without.Units, pairs[0].with.Units)
+		c.Predicted = Summarize(ratios).Times(c.Full.Value)
+		c.Verdict = judge(post, pairs, ratios)
 	}
-	spread := post.Noise() / math.Sqrt(float64(len(pairs)))
-	c.Measured = new(geometricMean(without, spread))
-	c.Full = new(geometricMean(full, spread))
-
-	training := slices.DeleteFunc(evidence(trials), func(t Trial) bool { return confirms(t.Purpose) })
-	blind := fit(p, training, seed)
-	ratios := predictedRatios(blind, pairs[0])
-	c.Predicted = Summarize(ratios).Times(c.Full.Value)
-	c.Verdict = judge(pairs, ratios, post.PairSpread())
-
-	small := pairsOf(trials, Recheck)
-	if c.Verdict != Inconclusive || len(small) == 0 || !slices.Equal(small[0].removed(), pairs[0].removed()) {
+	if c.Verdict != Inconclusive || len(small) == 0 {
 		return c, blind.Sampling
 	}
-	ratios = predictedRatios(blind, small[0])
+	ratios := blind.Ratios(small[0].without.Units, small[0].with.Units)
+	with := geometricMean(lists.Map(small, func(p confirmingPair) Trial { return p.with }), 0).Value
+	without := geometricMean(lists.Map(small, func(p confirmingPair) Trial { return p.without }), 0).Value
 	c.Recheck = &SmallPair{
-		Units: len(small[0].without.Asked()), With: small[0].with.Seconds, Without: small[0].without.Seconds,
-		Predicted: Summarize(ratios).Times(small[0].with.Seconds),
+		Units: len(small[0].without.Asked()), With: with, Without: without, Predicted: Summarize(ratios).Times(with),
 	}
 	// No small pair can vouch for a saving of which the full ones show nothing.
-	if c.Measured.Value < c.Full.Value {
-		c.Verdict = judge(small[:1], ratios, post.PairSpread())
+	if c.Measured == nil || c.Measured.Value < c.Full.Value {
+		c.Verdict = judge(post, small, ratios)
 	}
 	return c, blind.Sampling
 }
 
-// predictedRatios gives a pair's shorter time over its longer, in each draw. The model predicts a ratio,
-// since it cannot know the machine's speed during the pair.
-func predictedRatios(blind *posterior, pair confirmingPair) []float64 {
-	without, with := blind.Time(pair.without.Units), blind.Time(pair.with.Units)
-	return blind.Each(func(d *model.Draw) float64 { return without(d) / with(d) })
+// blindFit has seen no link of any pair.
+func blindFit(post *posterior, trials []Trial, pairs []confirmingPair, fit fitter) *posterior {
+	isHeldOut := func(t Trial) bool {
+		isItsHalf := func(p confirmingPair) bool { return p.with.Batch == t.Batch && p.with.Purpose == t.Purpose }
+		return confirms(t.Purpose) || (!t.Imported && slices.ContainsFunc(pairs, isItsHalf))
+	}
+	training := fittingOf(post.problem, slices.DeleteFunc(evidence(trials), isHeldOut), nil, 0, post.seed)
+	training.watch = [][]int{pairs[0].without.Units, pairs[0].with.Units}
+	return fit(training)
 }
 
 // measuredSaving is the mean log of the pairs' longer time over their shorter, with the margin of its 95%
-// interval. spread is that of one pair.
-func measuredSaving(pairs []confirmingPair, spread float64) (saving, margin float64) {
+// interval.
+func measuredSaving(post *posterior, pairs []confirmingPair) (saving, margin float64) {
+	var spread float64
 	logRatios := make([]float64, len(pairs))
 	for i, pair := range pairs {
 		logRatios[i] = math.Log(pair.with.Seconds / pair.without.Seconds)
+		spread = math.Max(spread, pair.spread(post))
 	}
 	if len(pairs) > 1 {
 		spread = math.Max(spread, stat.StdDev(logRatios, nil))
@@ -115,8 +126,8 @@ func measuredSaving(pairs []confirmingPair, spread float64) (saving, margin floa
 }
 
 // judge compares some pairs with their predicted ratios, by a z-test on the log scale.
-func judge(pairs []confirmingPair, ratios []float64, spread float64) string {
-	saving, margin := measuredSaving(pairs, spread)
+func judge(post *posterior, pairs []confirmingPair, ratios []float64) string {
+	saving, margin := measuredSaving(post, pairs)
 	logs := make([]float64, len(ratios))
 	for i, ratio := range ratios {
 		logs[i] = -math.Log(ratio)

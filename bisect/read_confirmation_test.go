@@ -28,7 +28,7 @@ func TestASmallPairDecidesOnlyWhatTheFullPairAllows(t *testing.T) {
 		trials := append(known[:len(known):len(known)],
 			trial(Confirm, 2, c.fullWithout, p.Without([]int{0})...), trial(Confirm, 2, 12.1, p.All()...),
 			trial(Recheck, 3, c.smallWithout, 1, 2), trial(Recheck, 3, 4.1, 0, 1, 2))
-		got, _ := confirmation(sketch(p, trials, 1), trials, []int{0}, 1, sketch)
+		got, _ := confirmation(fitUnits(p, trials, trials, 1, sketch.fit), trials, []int{0}, sketch.fit)
 		if got.Verdict != c.want || got.Recheck == nil || !got.Recheck.Predicted.Holds(2.1) {
 			t.Errorf("%s: %s with %+v, want %s", name, got.Verdict, got.Recheck, c.want)
 		}

@@ -60,12 +60,17 @@ func (p *posterior) Driver() int {
 // Law names the growth, or returns nil where the trials cannot tell.
 func (p *posterior) Law(trials []Trial) *GrowthLaw {
 	exponent, driver := p.Exponent(), p.Driver()
+	// A trial is large from a half of the units, or from a fifth where no larger one may end.
+	largeFrom := 2
+	if p.problem.Unfinished {
+		largeFrom = 5
+	}
 	var small, large bool
 	for _, t := range trials {
 		if t.Timed() && len(t.Units) > 0 {
-			half := 2*len(t.Units) >= p.problem.Units
-			small = small || !half
-			large = large || half
+			isLarge := largeFrom*len(t.Units) >= p.problem.Units
+			small = small || !isLarge
+			large = large || isLarge
 		}
 	}
 	if !small || !large || driver < 0 || p.problem.Units < minForGrowth || exponent.HalfWidth() > maxExponentWidth {

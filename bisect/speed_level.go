@@ -10,6 +10,7 @@ func subtractWait(trials []Trial) []Trial {
 	quiet := slices.Clone(trials)
 	for i, t := range trials {
 		quiet[i].Seconds, quiet[i].WaitedSeconds = t.QuietSeconds(), 0
+		quiet[i].waited += t.WaitedSeconds
 	}
 	return quiet
 }

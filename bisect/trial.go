@@ -22,6 +22,7 @@ const (
 	Anchor    Purpose = "anchor"    // a subset that an earlier run also timed
 	Confirm   Purpose = "confirm"   // one half of a pair: with the culprits, and without
 	Recheck   Purpose = "recheck"   // one half of a small pair: a few units with the culprits, and without
+	Crowding  Purpose = "crowding"  // a small link, alone or beside its like: how links slow each other
 	Cause     Purpose = "cause"     // a link without a suspected cause: never a sample of the model
 	Wall      Purpose = "wall"      // a Serial problem's link as the build runs it: never a sample of the model
 	Variant   Purpose = "variant"   // the real link under some changes: never a sample of the model
@@ -50,22 +51,27 @@ type Request struct {
 	// Expect is the predicted time in seconds, and Size its fraction of the full link.
 	Expect float64 `json:"-"`
 	Size   float64 `json:"-"`
+	// OfForecast says that the units are those of a forecast, which may have been corrected by now.
+	OfForecast bool `json:"-"`
+	// Limit, unless 0, is the seconds after which the link is to end as OutOfTime.
+	Limit float64 `json:"-"`
 }
 
 // A Failure is the way in which a link failed.
 type Failure string
 
-// The failures that a link can end in. All but Failed depend on what is linked,
-// so the smallest set that causes them can be searched for.
+// The failures that a link can end in. All but Failed depend on what is linked. OutOfTime is no fault of the link: the
+// budget has ended it. For the others, the smallest set that causes them can be searched for.
 const (
 	Failed      Failure = "error"
 	Overflow    Failure = "relocation overflow"
 	OutOfMemory Failure = "killed for memory"
 	TimedOut    Failure = "timeout"
+	OutOfTime   Failure = "out of time"
 )
 
 // OfSize reports whether a smaller link may escape the failure.
-func (f Failure) OfSize() bool { return f == Overflow || f == OutOfMemory || f == TimedOut }
+func (f Failure) OfSize() bool { return f != "" && f != Failed }
 
 // A Measurement is what one link cost.
 type Measurement struct {
@@ -116,16 +122,21 @@ type Trial struct {
 	Imported bool `json:"imported,omitempty"`
 	// Run tells the earlier runs apart, each of which had speeds of its own.
 	Run string `json:"run,omitempty"`
+	// At is when it ended, in seconds since its phase began. It is 0 where batches did not overlap.
+	At float64 `json:"at,omitempty"`
+
+	// waited is what subtractWait has taken out of Seconds.
+	waited float64
 }
 
 // Timed reports whether the trial's time is a sample.
 func (t Trial) Timed() bool { return t.Failure == "" && t.AsBuilt() }
 
-// AsBuilt reports whether the trial was an ordinary link of its units: not traced, changed or timed on the clock.
-func (t Trial) AsBuilt() bool { return t.Purpose != Survey && !t.isChanged() }
+// AsBuilt reports whether it is for an ordinary link of its units: not traced, changed or timed on the clock.
+func (r Request) AsBuilt() bool { return r.Purpose != Survey && !r.isChanged() }
 
-func (t Trial) isChanged() bool {
-	return t.Purpose == Cause || t.Purpose == Wall || t.Purpose == Variant
+func (r Request) isChanged() bool {
+	return r.Purpose == Cause || r.Purpose == Wall || r.Purpose == Variant
 }
 
 // Asked lists the units that the planner asked for.

@@ -19,6 +19,8 @@ type Variants struct {
 	Flags []string
 	// Ablations are things that many units have, and that may be why all of them are slow.
 	Ablations []string
+	// Shortcuts give something up, and may end an Unfinished link. No other link is timed under them.
+	Shortcuts []string
 }
 
 // AllFlags is what a subset's Request has as Ablated, to be linked without any of the problem's Flags.
@@ -33,7 +35,8 @@ type VariantTime struct {
 	// Differs and Breaks are those of its Measurement.
 	Differs string
 	Breaks  bool
-	// Failure, unless empty, is what the linker said instead of linking. There are then no times.
+	// Failure, unless empty, is what the linker said instead of linking. There are then no times, but for how
+	// long one ran that was OutOfTime.
 	Failure string
 }
 
@@ -83,7 +86,8 @@ func unchangedTime(post *posterior, trials []Trial, fitted Estimate) Estimate {
 // timeOutsideFit is the time of repeats of a link that is no sample. The fit does not know the machine's speed at their
 // moment.
 func timeOutsideFit(post *posterior, tries []Trial) Estimate {
-	return geometricMean(tries, math.Hypot(post.Noise()/math.Sqrt(float64(len(tries))), drift.MomentSpread))
+	spread := math.Hypot(post.Noise()/math.Sqrt(float64(len(tries))), drift.MomentSpread)
+	return geometricMean(post.Uncrowded(tries), math.Hypot(spread, post.CrowdingSpread(tries[0].concurrency(), 1)))
 }
 
 // readEach gives the time of each change that was tried by itself.
@@ -93,7 +97,14 @@ func readEach(post *posterior, trials []Trial, changes []string) (times []Varian
 			times = append(times, *found)
 		} else if tries := variantTries(trials, []string{name}); len(tries) > 0 {
 			failure := cmp.Or(tries[0].Output, string(tries[0].Failure))
-			times = append(times, VariantTime{Changes: []string{name}, Failure: failure})
+			if tries[0].Failure == OutOfTime && !post.problem.Unfinished {
+				continue
+			}
+			found := VariantTime{Changes: []string{name}, Failure: failure}
+			if ran := tries[0].Seconds; tries[0].Failure == OutOfTime {
+				found.Seconds = Estimate{ran, ran, ran}
+			}
+			times = append(times, found)
 		}
 	}
 	return times

@@ -2,7 +2,12 @@ package toolchain
 
 import (
 	"math"
+	"sync"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
@@ -11,44 +16,97 @@ import (
 
 // A demand is what one phase's links need of a machine.
 type demand struct {
-	// surveyed is the real link's time. peak and cores are the most that any link has used.
-	surveyed float64
-	peak     int64
-	cores    float64
+	// surveyed is the real link's time, and cores how many it kept busy.
+	surveyed, cores float64
 	// parallel is nil unless the build's own link uses more threads than the trials do.
 	parallel *survey.Parallel
+
+	sync.Mutex
+	// peak is the most memory that any link has used.
+	peak int64
+	// alone and crowded hold the times of the links of all libraries, by whether others ran beside them.
+	alone, crowded []float64
 }
 
 func newDemand(o *survey.Observation, parallel *survey.Parallel) *demand {
-	cores := o.CPUSeconds / o.QuietSeconds()
-	return &demand{surveyed: o.Seconds + o.Uncounted, peak: o.PeakBytes, cores: cores, parallel: parallel}
+	d := &demand{surveyed: o.Seconds + o.Uncounted, cores: o.CPUSeconds / o.QuietSeconds(), parallel: parallel}
+	d.note(o.Measurement, true)
+	return d
 }
 
-func (d *demand) note(m bisect.Measurement) { d.peak = max(d.peak, m.PeakBytes) }
+// foreseenDemand is a guess from the inputs' size and the command's threads.
+func (p *Phase) foreseenDemand() *demand {
+	const timesInputs, minPeak, maxCores = 2, 256 << 20, 8
+	inputs := lists.Sum(p.description.Libraries[:p.description.Used()], func(l survey.Library) int64 { return l.Bytes })
+	cores := min(p.workbench.threads(p.stage.Commands), maxCores)
+	return &demand{surveyed: p.Observation.Seconds, cores: float64(cores), peak: max(timesInputs*inputs, minPeak)}
+}
+
+func (d *demand) note(m bisect.Measurement, isOfAll bool) {
+	// A link that had others beside it only for a moment counts as alone.
+	const crowdedFrom = 1.5
+	d.Lock()
+	defer d.Unlock()
+	d.peak = max(d.peak, m.PeakBytes)
+	switch {
+	case !isOfAll || m.Failure != "":
+	case m.AtOnce < crowdedFrom:
+		d.alone = append(d.alone, m.QuietSeconds())
+	default:
+		d.crowded = append(d.crowded, m.QuietSeconds())
+	}
+}
+
+// mayShare reports whether links that are compared may run side by side: they are long enough for that to shorten the
+// wait, and have not proved much slower so.
+func (p *Phase) mayShare() bool {
+	const minSeconds, maxSlowdown = 2, 1.15
+	d := p.demand
+	if d.surveyed < minSeconds || d.parallel != nil || p.Workers() < 2 {
+		return false
+	}
+	d.Lock()
+	defer d.Unlock()
+	if len(d.alone) == 0 {
+		return false
+	}
+	return d.crowded == nil || stat.GeometricMean(d.crowded, nil) < maxSlowdown*stat.GeometricMean(d.alone, nil)
+}
+
+// wholeCores allows that a link which only now and then uses a further core can do without it.
+func (d *demand) wholeCores() int {
+	const spareCore = 0.25
+	return max(int(math.Ceil(d.cores-spareCore)), 1)
+}
 
 // ofTrial takes a request with no prediction to be as large as the real link.
 func (d *demand) ofTrial(r bisect.Request) proc.Task {
 	// A small link needs more than its part of the real one's memory.
 	const memoryFloor, memorySlope, memoryMargin = 0.15, 2, 1.3
-	// A link that only now and then uses a further core can do without it.
-	const spareCore = 0.25
 	if r.Purpose == bisect.Wall || r.Purpose == bisect.Variant {
-		task := d.ofRealLink()
+		task := d.ofRealLink(r.Alone || r.Purpose == bisect.Wall)
 		task.Lane = r.Lane
 		return task
 	}
 	if r.Expect == 0 {
 		r.Expect, r.Size = d.surveyed, 1
 	}
+	d.Lock()
+	defer d.Unlock()
 	return proc.Task{
-		Lane: r.Lane, Alone: r.Alone, Seconds: r.Expect, Cores: int(math.Ceil(d.cores - spareCore)),
+		Lane: r.Lane, Alone: r.Alone, Seconds: r.Expect, Cores: d.wholeCores(),
 		Memory: int64(float64(d.peak) * min(memoryMargin, memoryFloor+memorySlope*r.Size)),
 	}
 }
 
-// ofRealLink is for a link that runs with nothing beside it.
-func (d *demand) ofRealLink() proc.Task {
-	task := proc.Task{Alone: true, Seconds: d.surveyed, Cores: int(math.Ceil(d.cores)), Memory: d.peak}
+// ofRealLink is for that, or a variant of it. Beside others, its cores are left to its command's threads.
+func (d *demand) ofRealLink(isAlone bool) proc.Task {
+	d.Lock()
+	defer d.Unlock()
+	task := proc.Task{Alone: isAlone, Seconds: d.surveyed, Memory: d.peak}
+	if isAlone {
+		task.Cores = int(math.Ceil(d.cores))
+	}
 	if d.parallel != nil {
 		// Partitions hold a second copy of the code.
 		task.Cores = max(task.Cores, d.parallel.Threads)

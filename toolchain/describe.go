@@ -18,6 +18,12 @@ const maxTraced = 2000
 
 // Describe gives all that is saved of the phase beside its Observation.
 func (p *Phase) Describe() *survey.Description {
+	d := *p.description
+	d.Libraries = slices.Clone(d.Libraries)
+	return &d
+}
+
+func (p *Phase) describe() *survey.Description {
 	d := new(p.pinned.Description)
 	d.Tool, d.System = p.stage.probes[0].Tool(), p.workbench.Link.System
 	d.ByNvcc = p.workbench.Link.ByNvcc
@@ -42,7 +48,16 @@ func (p *Phase) Describe() *survey.Description {
 
 // DescribeInDepth adds to a description of the phase what only a run needs, and what takes some time to find.
 func (p *Phase) DescribeInDepth(d *survey.Description) {
+	p.workbench.reading.RLock()
 	contents.Add(d, p.linker, p.pinned, !p.stage.backend.Can().MakesProgram)
+	p.workbench.reading.RUnlock()
+	p.DescribeVariants(d)
+}
+
+// DescribeVariants adds only the variants.
+func (p *Phase) DescribeVariants(d *survey.Description) {
+	p.workbench.reading.RLock()
+	defer p.workbench.reading.RUnlock()
 	if p.workbench.options.Varies {
 		d.Variants = lists.Map(p.variantsIn(p.shared), func(v stage.Variant) survey.Variant { return v.Saved })
 	}

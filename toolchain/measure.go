@@ -27,6 +27,9 @@ func measurementOf(r proc.Result) bisect.Measurement {
 	switch {
 	case r.OK():
 		return m
+	case r.OutOfTime:
+		m.Failure = bisect.OutOfTime
+		return m
 	case r.TimedOut:
 		m.Failure = bisect.TimedOut
 	case overflow.MatchString(r.Output):
@@ -58,14 +61,14 @@ func (w *Workbench) unchanged() error {
 // measure gives an error for a result that says nothing of the link itself.
 func (w *Workbench) measure(r proc.Result, staged stage.Staged) (bisect.Measurement, error) {
 	m := measurementOf(r)
-	if began := time.Now(); m.Failure != "" || began.After(w.nextCheck) {
+	if began := time.Now(); m.Failure != "" || began.UnixNano() > w.nextCheck.Load() {
 		if err := w.unchanged(); err != nil {
 			return m, err
 		}
-		// Among tens of thousands of files this check takes longer than a trial, so it is made less often.
-		const manyFiles, pauseFactor = 10_000, 50
+		// Among thousands of files this check takes longer than a trial, so it is made less often.
+		const manyFiles, pauseFactor = 2000, 50
 		if w.inventory.Files() > manyFiles {
-			w.nextCheck = time.Now().Add(pauseFactor * time.Since(began))
+			w.nextCheck.Store(time.Now().Add(pauseFactor * time.Since(began)).UnixNano())
 		}
 	}
 	if m.Failure != "" {

@@ -31,9 +31,10 @@ type Phase struct {
 
 	linker stage.Linker
 	pinned *stage.Pinned
-	// shared holds what several trials use, and prepared the scopes and repairs that it is ready for.
-	shared   string
-	prepared map[string]bool
+	// shared holds what several trials use. prepared readies it, once for each scope and repairs.
+	shared    string
+	prepared  map[string]func() error
+	preparing sync.Mutex
 	// variants is by the folder that they share. varying guards it.
 	variants map[string][]stage.Variant
 	varying  sync.Mutex
@@ -41,6 +42,8 @@ type Phase struct {
 
 // Pin readies a phase from its survey. It runs nothing.
 func (w *Workbench) Pin(name string, o *survey.Observation) (*Phase, error) {
+	w.reading.Lock()
+	defer w.reading.Unlock()
 	s, err := w.stage(name)
 	if err != nil {
 		return nil, err
@@ -49,22 +52,30 @@ func (w *Workbench) Pin(name string, o *survey.Observation) (*Phase, error) {
 	if err != nil {
 		return nil, err
 	}
+	return w.pin(s, linker, o, name)
+}
+
+// pin keeps what the trials share in a folder of the given name.
+func (w *Workbench) pin(s *openStage, linker stage.Linker, o *survey.Observation, folder string) (*Phase, error) {
 	pinned, err := linker.Pin(o)
 	if err != nil {
 		return nil, err
 	}
 	p := &Phase{
-		Name: name, Observation: o, workbench: w, stage: s, demand: newDemand(o, pinned.Parallel),
-		linker: linker, pinned: pinned, shared: filepath.Join(w.options.Scratch, name), prepared: map[string]bool{},
-		variants: map[string][]stage.Variant{},
+		Name: s.Phase, Observation: o, workbench: w, stage: s, demand: newDemand(o, pinned.Parallel),
+		linker: linker, pinned: pinned, shared: filepath.Join(w.options.Scratch, folder),
+		prepared: map[string]func() error{}, variants: map[string][]stage.Variant{},
 	}
-	p.description = p.Describe()
+	p.description = p.describe()
 	p.units = units.Libraries(p.description)
 	return p, nil
 }
 
 // Problem poses the phase to the experiment. Its units are the first libraries of Describe.
 func (p *Phase) Problem() *bisect.Problem { return p.units.Problem(p.description, p.Observation) }
+
+// Workers is how many of its links can run at once, or 0 where its batches must not overlap.
+func (p *Phase) Workers() int { return p.workbench.workers(p.demand.wholeCores()) }
 
 // subset is what a request links: what it asks for, and what that cannot link without. asked counts
 // the picks of the first kind.
@@ -132,14 +143,22 @@ func (p *Phase) leftOut(subset stage.Subset) (libraries []int) {
 // prepare makes what all trials of one scope and the same repairs use, unless it has been made.
 func (p *Phase) prepare(ctx context.Context, scope int, repairs survey.Repairs) error {
 	key := fmt.Sprintf("%d %q", scope, repairs)
-	if p.prepared[key] {
-		return nil
+	p.preparing.Lock()
+	if p.prepared[key] == nil {
+		p.prepared[key] = sync.OnceValue(func() error { return p.makeShared(ctx, scope, repairs) })
 	}
-	p.prepared[key] = true
+	prepare := p.prepared[key]
+	p.preparing.Unlock()
+	return prepare()
+}
+
+func (p *Phase) makeShared(ctx context.Context, scope int, repairs survey.Repairs) error {
 	if err := os.MkdirAll(p.shared, 0o755); err != nil {
 		return err
 	}
+	p.workbench.reading.RLock()
 	preparation, err := p.linker.Prepare(p.shared, scope, repairs)
+	p.workbench.reading.RUnlock()
 	if err != nil || len(preparation.Commands) == 0 {
 		return err
 	}

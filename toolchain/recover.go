@@ -50,7 +50,7 @@ func (p *Phase) Recover(ctx context.Context, known []bisect.Trial, done func(bis
 		if slices.ContainsFunc(known, func(k bisect.Trial) bool { return k.Job == r.Job && k.Seconds == r.Seconds }) {
 			return nil
 		}
-		a, err := newAttempt(Order{p, t.Request})
+		a, err := newAttempt(Order{Phase: p, Request: t.Request})
 		if err != nil {
 			return err
 		}

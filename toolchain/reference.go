@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
@@ -15,6 +16,7 @@ import (
 
 // A reference is the output of a stage's real link, against which those of its variants are checked.
 type reference struct {
+	sync.Mutex
 	// path is empty until a real link has run in this process, and facts nil until a check has needed them.
 	path  string
 	facts *output.Facts
@@ -22,6 +24,8 @@ type reference struct {
 
 // keepReference moves a real link's output aside, unless one is there or no variant will need it.
 func (w *Workbench) keepReference(s *openStage, staged stage.Staged) error {
+	s.reference.Lock()
+	defer s.reference.Unlock()
 	if !s.backend.Can().MakesProgram || !w.options.Varies || s.reference.path != "" {
 		return nil
 	}
@@ -47,6 +51,21 @@ func (p *Phase) variantsIn(shared string) []stage.Variant {
 	return p.variants[shared]
 }
 
+// remediesOf gives those of the named variants that can be run.
+func (p *Phase) remediesOf(changes []string) (remedies []stage.Remedy) {
+	if changes == nil {
+		return nil
+	}
+	p.workbench.reading.RLock()
+	defer p.workbench.reading.RUnlock()
+	for _, v := range p.variantsIn(p.shared) {
+		if slices.Contains(changes, v.Saved.Name) {
+			remedies = append(remedies, v.Remedy)
+		}
+	}
+	return remedies
+}
+
 // stageChanges stages the real link under the named variants.
 func (p *Phase) stageChanges(changes []string, dir, shared string) (stage.Staged, error) {
 	var remedies []stage.Remedy
@@ -64,17 +83,22 @@ func (p *Phase) stageChanges(changes []string, dir, shared string) (stage.Staged
 // withReference puts a real link before a batch that has a variant, where an earlier start ran all that there were.
 func (p *Phase) withReference(batch []bisect.Request) []bisect.Request {
 	i := slices.IndexFunc(batch, func(r bisect.Request) bool { return r.Purpose == bisect.Variant })
-	if i < 0 || p.stage.reference.path != "" {
+	p.stage.reference.Lock()
+	defer p.stage.reference.Unlock()
+	if i < 0 || p.stage.reference.path != "" || p.Observation.Failure != "" {
 		return batch
 	}
 	real := batch[i]
 	real.Purpose, real.Changes, real.Expect = bisect.Real, nil, p.Observation.Seconds
+	real.Alone = true
 	return slices.Insert(slices.Clone(batch), i, real)
 }
 
 // check holds a variant's output against the real link's, and gives the worst that it finds.
 func (p *Phase) check(changes []string, staged stage.Staged) output.Check {
 	r := &p.stage.reference
+	r.Lock()
+	defer r.Unlock()
 	if r.path == "" {
 		return output.Check{Severity: output.Broken, Detail: "it was not compared with the real link's"}
 	}

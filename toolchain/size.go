@@ -205,6 +205,8 @@ func (p *Phase) Tally(ctx context.Context) (*footprint.Tally, error) {
 	if !makesImage {
 		return nil, nil
 	}
+	p.workbench.reading.RLock()
+	defer p.workbench.reading.RUnlock()
 	tally, err := footprint.Count(ctx, p.workbench.Link, p.pinned.All(), imager.Layout())
 	if err != nil {
 		return nil, err

@@ -28,6 +28,9 @@ type openStage struct {
 	linker    stage.Linker
 	observed  *survey.Observation
 	reference reference
+	running   runningSurvey
+	// foreseen is nil unless the tools have been asked about it before its survey ended.
+	foreseen *survey.Observation
 }
 
 // openStages gives each stage its probes and its back end, and reads its inputs.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
@@ -29,7 +31,9 @@ func (w *Workbench) Survey(ctx context.Context, name string) (*survey.Observatio
 		return nil, err
 	}
 	o := &survey.Observation{}
+	w.reading.Lock()
 	linker, err := w.linkerToSurvey(s, o)
+	w.reading.Unlock()
 	if err != nil {
 		return nil, err
 	}
@@ -48,34 +52,65 @@ func (w *Workbench) Survey(ctx context.Context, name string) (*survey.Observatio
 	return o, nil
 }
 
-// trace runs the traced link, and observes it.
+// trace runs the traced link, and observes it. One that ran out of memory beside others gets the machine to itself.
 func (w *Workbench) trace(ctx context.Context, s *openStage, linker stage.Linker, o *survey.Observation) error {
-	dir, err := w.folder()
-	if err != nil {
-		return err
+	for isAlone := w.workers(1) == 0; ; isAlone = true {
+		dir, err := w.folder()
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		staged, r, err := w.runTraced(ctx, s, linker, dir, isAlone)
+		if err != nil {
+			return err
+		}
+		if !r.Starved() || !r.Crowded {
+			return w.observe(ctx, s, staged, r, o)
+		}
 	}
-	defer os.RemoveAll(dir)
-	staged, err := linker.StageTraced(dir)
+}
+
+func (w *Workbench) runTraced(ctx context.Context, s *openStage, linker stage.Linker, dir string,
+	isAlone bool) (staged stage.Staged, r proc.Result, err error) {
+	w.reading.Lock()
+	staged, err = linker.StageTraced(dir)
+	w.reading.Unlock()
 	if err != nil {
-		return err
+		return staged, r, err
 	}
-	task := proc.Task{Alone: true, Stage: func() (proc.Job, error) {
-		return w.annotate(w.job(staged, dir), note{Phase: s.Phase, Outputs: staged.Outputs})
-	}}
-	var r proc.Result
+	task := proc.Task{Alone: isAlone, Began: func() { s.running.start(linker, staged) }}
+	task.Stopped = func(r proc.Result) { s.running.end(measurementOf(r)) }
+	task.Stage = func() (proc.Job, error) {
+		job := w.job(staged, dir)
+		job.Deadline = w.surveyDeadline()
+		return w.annotate(job, note{Phase: s.Phase, Outputs: staged.Outputs})
+	}
 	err = w.options.Executor.Run(ctx, []proc.Task{task}, func(_ int, result proc.Result) error {
 		r = result
+		s.running.end(measurementOf(r))
 		return nil
 	})
-	if err != nil {
-		return err
+	return staged, r, err
+}
+
+// surveyDeadline leaves a part of the time to subsets. They need less where they have had workers beside the survey.
+func (w *Workbench) surveyDeadline() time.Time {
+	const ofFew, ofMany, many = 0.6, 0.85, 3
+	if w.options.Deadline.IsZero() {
+		return time.Time{}
 	}
-	return w.observe(ctx, s, staged, r, o)
+	part := ofFew
+	if w.options.Varies && w.workers(1) >= many {
+		part = ofMany
+	}
+	return time.Now().Add(time.Duration(part * float64(time.Until(w.options.Deadline))))
 }
 
 // observe fills in o from a traced link that has ended.
 func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Staged, r proc.Result,
 	o *survey.Observation) error {
+	w.reading.Lock()
+	defer w.reading.Unlock()
 	m, err := w.measure(r, staged)
 	if err != nil {
 		return err
@@ -97,7 +132,11 @@ func (w *Workbench) observe(ctx context.Context, s *openStage, staged stage.Stag
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := s.linker.Observe(staged, o, w.probeRunner(ctx, dir, o)); err != nil {
+	runner := w.probeRunner(ctx, dir, o)
+	if runner.Foreseen = s.foreseen; s.foreseen != nil {
+		o.Asked = slices.Clone(s.foreseen.Asked)
+	}
+	if err := s.linker.Observe(staged, o, runner); err != nil {
 		return fmt.Errorf("reading what the %s link did: %w", s.Phase, err)
 	}
 	if o.Failure != "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/backend/stage"
@@ -17,6 +18,8 @@ import (
 type Order struct {
 	Phase   *Phase
 	Request bisect.Request
+	// MayShare lets a long link run beside others though it asks to be Alone, until they prove to slow each other.
+	MayShare bool
 }
 
 // An attempt is an order on its way through staging, running and perhaps repair.
@@ -45,7 +48,7 @@ func (p *Phase) Link(ctx context.Context, batch []bisect.Request, done func(bise
 	batch = p.withReference(batch)
 	orders := make([]Order, len(batch))
 	for i, r := range batch {
-		orders[i] = Order{p, r}
+		orders[i] = Order{Phase: p, Request: r}
 	}
 	return Interleave(ctx, orders, func(_ int, t bisect.Trial) error { return done(t) })
 }
@@ -85,10 +88,14 @@ func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err er
 		if err := a.Phase.prepare(ctx, a.Scope(), a.Repairs); err != nil {
 			return nil, err
 		}
+		if err := a.Phase.prepareFor(ctx, a.Phase.remediesOf(a.Request.Changes)); err != nil {
+			return nil, err
+		}
 		if a.Dir, err = a.Phase.workbench.folder(); err != nil {
 			return nil, err
 		}
 		tasks[i] = a.Phase.demand.ofTrial(a.Request)
+		tasks[i].Alone = tasks[i].Alone && !(a.MayShare && a.Phase.mayShare())
 		tasks[i].Stage = a.job
 	}
 	err = attempts[0].Phase.workbench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
@@ -113,23 +120,31 @@ func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err er
 // job writes the attempt's files, just before it runs.
 func (a *attempt) job() (_ proc.Job, err error) {
 	p := a.Phase
+	p.workbench.reading.RLock()
+	defer p.workbench.reading.RUnlock()
 	a.Staged, err = p.write(a.Request, a.Subset, a.Dir, p.shared)
 	if err != nil {
 		return proc.Job{}, errors.Join(p.workbench.unchanged(), err)
 	}
 	n := note{Phase: p.Name, Trial: new(a.trial(bisect.Measurement{})), Outputs: a.Staged.Outputs}
-	return p.workbench.annotate(p.job(a.Staged, a.Dir), n)
+	job := p.job(a.Staged, a.Dir)
+	job.Allowed = time.Duration(a.Request.Limit * float64(time.Second))
+	return p.workbench.annotate(job, n)
 }
 
 // measure also checks that a subset did its work, unless it was meant to leave some out, and a variant's output.
 func (a *attempt) measure(r proc.Result) (bisect.Measurement, error) {
 	p := a.Phase
+	p.workbench.reading.RLock()
+	defer p.workbench.reading.RUnlock()
 	m, err := p.workbench.measure(r, a.Staged)
-	p.demand.note(m)
+	p.demand.note(m, a.Request.Purpose == bisect.Real || a.Request.Purpose == bisect.Full)
 	switch {
 	case err != nil || m.Failure != "":
 	case a.Request.Purpose == bisect.Real:
 		err = p.workbench.keepReference(p.stage, a.Staged)
+	case a.Request.Changes != nil && p.Observation.Failure != "":
+		// There is no output to compare it with.
 	case a.Request.Changes != nil:
 		if worst := p.check(a.Request.Changes, a.Staged); worst.Severity != output.Same {
 			m.Differs, m.Breaks = worst.Detail, worst.Severity == output.Broken
@@ -152,6 +167,10 @@ func (a *attempt) verify(r proc.Result) error {
 func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
 	t := bisect.Trial{Request: a.Request, Measurement: m}
 	t.Repairs = a.Repairs
+	// A subset that the budget has ended is spent, and may be asked for again.
+	if m.Failure == bisect.OutOfTime && t.Changes == nil {
+		t.Purpose = bisect.Survey
+	}
 	if t.Within != nil {
 		return t
 	}
@@ -169,7 +188,9 @@ func (a *attempt) trial(m bisect.Measurement) bisect.Trial {
 func (a *attempt) repair(ctx context.Context) (again bool, err error) {
 	const maxRounds = 4
 	spent := a.trial(a.failed)
+	a.Phase.workbench.reading.RLock()
 	repaired, again := a.Phase.linker.RepairTrial(a.Subset, a.output)
+	a.Phase.workbench.reading.RUnlock()
 	// Members of one unit are only comparable with nothing added to them.
 	again = again && a.rounds < maxRounds && (a.Request.Within == nil || len(repaired.Picks) == a.asked)
 	if again {

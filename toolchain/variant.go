@@ -50,7 +50,7 @@ func (p *Phase) Try(flags string) stage.Remedy {
 	return stage.Remedy{Change: change.Change{ID: change.UserFlags, Flags: secret.Redact(flags)}, Edit: add}
 }
 
-// Compare links the variants in turn, with nothing beside them, and all on one machine unless
+// Compare links the variants, side by side if they are long and do not slow each other. All run on one machine, unless
 // that fails meanwhile. done gets each one's index and measurement, while its outputs exist.
 func (p *Phase) Compare(ctx context.Context, variants []Variant,
 	done func(variant int, m bisect.Measurement, outputs []string) error) error {
@@ -61,8 +61,34 @@ func (p *Phase) Compare(ctx context.Context, variants []Variant,
 // linkVariants calls done while the variant's outputs still exist.
 func (p *Phase) linkVariants(ctx context.Context, variants []Variant,
 	done func(int, bisect.Measurement, stage.Staged) error) error {
-	for _, r := range slices.Concat(variants...) {
+	if err := p.prepareFor(ctx, slices.Concat(variants...)); err != nil {
+		return err
+	}
+	tasks, runs := make([]proc.Task, len(variants)), make([]stagedRun, len(variants))
+	for i, v := range variants {
 		var err error
+		if runs[i].dir, err = p.workbench.folder(); err != nil {
+			return err
+		}
+		tasks[i] = p.demand.ofRealLink(len(variants) == 1 || !p.mayShare())
+		tasks[i].Stage = func() (job proc.Job, err error) {
+			runs[i].Staged, err = p.linker.StageVariant(runs[i].dir, p.shared, v)
+			return p.job(runs[i].Staged, runs[i].dir), err
+		}
+	}
+	return p.workbench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
+		m, err := p.workbench.measure(r, runs[i].Staged)
+		p.demand.note(m, len(variants[i]) == 0)
+		if err == nil {
+			err = done(i, m, runs[i].Staged)
+		}
+		return errors.Join(err, os.RemoveAll(runs[i].dir))
+	})
+}
+
+// prepareFor makes the stubs that some remedies need.
+func (p *Phase) prepareFor(ctx context.Context, remedies []stage.Remedy) (err error) {
+	for _, r := range remedies {
 		if len(r.Without) > 0 {
 			err = p.prepare(ctx, stage.AllLibraries, nil)
 		} else if r.ID == change.PartialDeviceLTO {
@@ -72,26 +98,7 @@ func (p *Phase) linkVariants(ctx context.Context, variants []Variant,
 			return err
 		}
 	}
-	tasks, runs := make([]proc.Task, len(variants)), make([]stagedRun, len(variants))
-	for i, v := range variants {
-		var err error
-		if runs[i].dir, err = p.workbench.folder(); err != nil {
-			return err
-		}
-		tasks[i] = p.demand.ofRealLink()
-		tasks[i].Stage = func() (job proc.Job, err error) {
-			runs[i].Staged, err = p.linker.StageVariant(runs[i].dir, p.shared, v)
-			return p.job(runs[i].Staged, runs[i].dir), err
-		}
-	}
-	return p.workbench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {
-		m, err := p.workbench.measure(r, runs[i].Staged)
-		p.demand.note(m)
-		if err == nil {
-			err = done(i, m, runs[i].Staged)
-		}
-		return errors.Join(err, os.RemoveAll(runs[i].dir))
-	})
+	return nil
 }
 
 // Program links the whole program under a variant of this phase, and calls use with its path.

@@ -7,10 +7,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/text"
@@ -38,6 +41,8 @@ type Options struct {
 	Leftovers slurm.Leftovers
 	// Timeout, if positive, ends any link that takes longer.
 	Timeout time.Duration
+	// Deadline, unless zero, ends any link as OutOfTime. A survey's ends sooner, which leaves time for subsets.
+	Deadline time.Time
 	// Passes, if set, makes the survey link again under lld, to time the passes that its own linker does not report.
 	Passes bool
 	// Varies, if set, keeps the real link's output in Scratch, so that trials of its Variants can be checked.
@@ -46,7 +51,8 @@ type Options struct {
 	Probes []survey.Probe
 }
 
-// A Workbench is a link whose inputs have been read. For each of its Phases, call Survey and then Pin.
+// A Workbench is a link whose inputs have been read. For each of its Phases, call Survey and then Pin. Trials
+// may run meanwhile, and in several batches at once.
 type Workbench struct {
 	Link *link.Link
 	// Probes has one entry for each of the link's commands.
@@ -58,10 +64,12 @@ type Workbench struct {
 	inventory *inventory.Inventory
 	scripts   recipe.Reader
 	stages    []*openStage
-	folders   int
+	folders   atomic.Int64
 	guard     *guard
 	// nextCheck is the earliest time at which a link that worked has the inputs checked for changes again.
-	nextCheck time.Time
+	nextCheck atomic.Int64
+	// reading is held by what reads further inputs or changes a stage, and shared by what stages or checks a link.
+	reading sync.RWMutex
 }
 
 // Open probes the tools and reads every input.
@@ -145,8 +153,7 @@ func (w *Workbench) Changed(o *survey.Observation) string {
 
 // folder makes a new folder under Scratch.
 func (w *Workbench) folder() (string, error) {
-	w.folders++
-	dir := filepath.Join(w.options.Scratch, strconv.Itoa(w.folders))
+	dir := filepath.Join(w.options.Scratch, strconv.FormatInt(w.folders.Add(1), 10))
 	return dir, os.MkdirAll(dir, 0o755)
 }
 
@@ -173,7 +180,21 @@ func (w *Workbench) threads(commands []link.Command) (threads int) {
 
 // job is for a link of a surveyed phase.
 func (p *Phase) job(staged stage.Staged, dir string) proc.Job {
-	return limited(p.workbench.job(staged, dir), p.Observation.Seconds+p.Observation.Uncounted)
+	job := p.workbench.job(staged, dir)
+	job.Deadline = p.workbench.options.Deadline
+	// Nothing tells how long a link may take while the real one has not ended.
+	if p.Observation.Failure == bisect.OutOfTime {
+		return job
+	}
+	return limited(job, p.Observation.Seconds+p.Observation.Uncounted)
+}
+
+// workers is how many links of so many cores can run at once, or 0 where batches must not overlap.
+func (w *Workbench) workers(cores int) int {
+	if pool, isLocal := w.options.Executor.(Pool); isLocal {
+		return pool.Workers(cores)
+	}
+	return 0
 }
 
 // A stagedRun is one link's commands, with the folder that holds its files.

@@ -4,6 +4,7 @@
 package sim
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -74,9 +75,13 @@ func Noisy(law Law) Spec {
 // fullSeconds is the time of every simulated link.
 const fullSeconds = 100.0
 
-// A Linker is a simulated phase. It implements bisect.Linker.
+// tracing is how many times longer a survey takes than the real link.
+const tracing = 1.05
+
+// A Linker is a simulated phase. It implements bisect.Linker and bisect.Queue.
 type Linker struct {
 	Spec
+	machine
 	Problem *bisect.Problem
 	// Culprits lists the planted units: seen, hidden, then the pair.
 	Culprits []int
@@ -88,9 +93,7 @@ type Linker struct {
 	rng                 *rand.Rand
 	filler, planted     []float64
 	pair                []int
-	node                int
-	wander              float64
-	logSpeeds, weights  float64
+	surveyed            bisect.Trial
 	fillerSum, plantSum float64
 	terms               []term
 }
@@ -151,12 +154,28 @@ func New(spec Spec, seed uint64) *Linker {
 
 // Survey runs the first link, which sets the problem's scale.
 func (l *Linker) Survey() bisect.Trial {
-	t := l.run(bisect.Request{Purpose: bisect.Real, Units: l.Problem.All()}, 1)
-	t.Purpose = bisect.Survey
-	t.Seconds *= 1.05
+	survey := []bisect.Request{{Purpose: bisect.Survey, Units: l.Problem.All()}}
+	_ = l.Link(context.Background(), survey, func(bisect.Trial) error { return nil }) // neither can fail
+	return l.correction().Trials[0]
+}
+
+// Forecast readies an experiment that begins beside the survey. isRight says whether its early trials will hold.
+func (l *Linker) Forecast(e *bisect.Experiment, isRight bool) {
+	forecast := *l.Problem
+	forecast.Scale, forecast.Unfinished = fullSeconds/100, true
+	e.Problem, e.Linker, e.Workers = &forecast, l, l.Workers
+	e.Correct = func() (bisect.Correction, error) {
+		c := l.correction()
+		c.Carry = func(t bisect.Trial) (bisect.Trial, bool) { return t, isRight }
+		return c, nil
+	}
+}
+
+func (l *Linker) correction() bisect.Correction {
+	t := l.surveyed
 	l.Problem.Scale = t.QuietSeconds()
-	l.Problem.Broken = t.Failure != ""
-	return t
+	l.Problem.Broken, l.Problem.Unfinished = t.Failure != "", t.Failure == bisect.OutOfTime
+	return bisect.Correction{Problem: l.Problem, Trials: []bisect.Trial{t}}
 }
 
 // Plant adds a cost to a unit, as a change to its source would.

@@ -43,7 +43,7 @@ func (l *Linker) work(r bisect.Request) float64 {
 		}
 	}
 	time := l.exact(parts, 1-l.Removable[r.Ablated])
-	if r.Purpose == bisect.Real || r.Purpose == bisect.Variant {
+	if r.Purpose == bisect.Real || r.Purpose == bisect.Variant || r.Purpose == bisect.Survey {
 		time += l.Search
 	}
 	changes := r.Changes

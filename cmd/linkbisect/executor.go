@@ -90,7 +90,7 @@ func (f *trialFlags) forLink(a *app, l *link.Link, oneNode bool) (o toolchain.Op
 }
 
 func (f *trialFlags) local() (o toolchain.Options, done func(), err error) {
-	o = toolchain.Options{Executor: toolchain.Pool{Jobs: f.Jobs}, Timeout: f.Timeout}
+	o = toolchain.Options{Executor: toolchain.NewPool(f.Jobs), Timeout: f.Timeout}
 	o.Scratch, done, err = scratch.Make(f.Scratch)
 	return o, done, err
 }

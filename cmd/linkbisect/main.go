@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
@@ -54,6 +55,7 @@ type app struct {
 	ctx     context.Context
 	stdout  io.Writer
 	console *console.Console
+	began   time.Time
 	// command is what followed "--".
 	command []string
 }
@@ -90,7 +92,7 @@ func execute(args []string, stdout io.Writer) int {
 	context.AfterFunc(ctx, stop)
 	// A reader that has gone, as head does, must cost neither the work nor the exit status.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	a := &app{ctx: ctx, stdout: pipe{stdout}}
+	a := &app{ctx: ctx, stdout: pipe{stdout}, began: time.Now()}
 	if i := slices.Index(args, "--"); i >= 0 {
 		args, a.command = args[:i], args[i+1:]
 	}
@@ -106,7 +108,12 @@ func execute(args []string, stdout io.Writer) int {
 		return exitBadInput
 	}
 	a.console = console.New(os.Stderr, c.Quiet, c.Verbose)
-	return a.status(parsed.Run(a))
+	watching, stopWatching := context.WithCancel(ctx)
+	go a.console.Watch(watching)
+	err = parsed.Run(a)
+	stopWatching()
+	a.console.Done()
+	return a.status(err)
 }
 
 func newParser(c *cli) *kong.Kong {

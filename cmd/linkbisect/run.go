@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/linkbisect/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/internal/result"
@@ -34,6 +35,8 @@ type runFlags struct {
 
 	// isSample marks a run within that of a whole build, which times other linkers itself.
 	isSample bool
+	// began is zero for a run that is only a part of its command.
+	began time.Time
 }
 
 func (c *runCommand) Run(a *app) error {
@@ -50,7 +53,7 @@ func (c *runCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	c.Out = cmp.Or(c.Out, defaultOut(l))
+	c.Out, c.began = cmp.Or(c.Out, defaultOut(l)), a.began
 	unlock, err := c.Out.Lock()
 	if err != nil {
 		return err
@@ -79,7 +82,7 @@ func (f *runFlags) measure(a *app, l *link.Link, dir, prior rundir.Dir) (*result
 	writePage := func(s report.Shown) error { return savePage(dir, runForms(s)) }
 	measuring := run.Run{
 		Link: l, Dir: dir, Options: options, Budget: budget, Thorough: f.Thorough, Seed: f.Seed, Prior: prior,
-		Console: a.console,
+		Console: a.console, Began: f.began,
 		// Reading the survey again would hold the trials up, so a page so far lacks what only that has.
 		Interim: func(r *result.Result) error { return writePage(shown(&rundir.Saved{Result: r}, dir)) },
 	}
@@ -111,7 +114,8 @@ func savePage(dir rundir.Dir, answer forms) error {
 // withRecord adds a run's survey and trials to its result, if they can be read.
 func withRecord(r *result.Result, dir rundir.Dir) *rundir.Saved {
 	saved := &rundir.Saved{Result: r}
-	if survey, err := dir.Survey(); err == nil {
+	// A result whose last phase was only foreseen has no survey that fits it.
+	if survey, err := dir.Survey(); err == nil && len(survey.Phases) >= len(r.Phases) {
 		saved.Survey = survey
 		saved.Records, _ = dir.Records(survey) // they only give the numbers of trials
 	}

@@ -89,6 +89,7 @@ func Add(r *result.Result, e Evidence) {
 		p.Search, p.Unattributed = bisect.Estimate{}, p.Unattributed.Plus(p.Search)
 	}
 	e.addVariants(&p, r.Target)
+	e.addUnfinished(&p, r.Target)
 	p.Copies = e.copies()
 	p.Common = e.common(&p, adviser)
 	if e.Grouping != nil {

@@ -49,6 +49,9 @@ func points(r *result.Result) []point {
 		return []point{{}}
 	}
 	if p := lists.Find(r.Phases, func(p result.Phase) bool { return p.Failure != nil }); p != nil {
+		if IsUnfinished(p) {
+			return ofUnfinished(p)
+		}
 		return []point{ofFailure(p)}
 	}
 	var all []point

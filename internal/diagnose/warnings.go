@@ -48,7 +48,9 @@ func (e Evidence) warnings(p *result.Phase) []string {
 			p.Phase, show.Percent(p.Waited, 1))
 	}
 	timesSubset := func(t bisect.Trial) bool { return t.Timed() && len(t.Units) > 0 }
-	if !slices.ContainsFunc(e.Trials, timesSubset) && e.Description.Used() > 0 {
+	if IsUnfinished(p) && !slices.ContainsFunc(e.Trials, timesSubset) {
+		return warnings
+	} else if !slices.ContainsFunc(e.Trials, timesSubset) && e.Description.Used() > 0 {
 		warn("No subset of the %s link was timed: its ranking is modelled from the survey alone. "+
 			"A budget of 4x or more measures it.", p.Phase)
 		return warnings

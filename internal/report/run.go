@@ -39,7 +39,8 @@ func Run(r *result.Result, dir string) *Document {
 	trials := lists.Sum(r.Phases, func(p result.Phase) int { return p.Spent.Trials })
 	d.Warnings(r.Warnings)
 	d.Heading("")
-	d.Say("Spent %s links (%s). Each ± is a 95%% interval.", strings.Join(links, " and "), show.Count(trials, "trial"))
+	d.Say("Spent %s links (%s)%s. Each ± is a 95%% interval.",
+		strings.Join(links, " and "), show.Count(trials, "trial"), byTheClock(r.ElapsedSeconds))
 	if slices.ContainsFunc(r.Phases, func(p result.Phase) bool { return p.WantsThorough() }) {
 		d.Say("It stopped when the verdict was firm; --thorough goes on, for narrower intervals.")
 	}
@@ -47,6 +48,14 @@ func Run(r *result.Result, dir string) *Document {
 		d.Say("Report: %s/report.html", dir)
 	}
 	return d
+}
+
+// byTheClock follows what was spent. It is empty for a document that does not hold its elapsed time.
+func byTheClock(seconds float64) string {
+	if seconds == 0 {
+		return ""
+	}
+	return ", in " + show.Seconds(seconds) + " by the clock"
 }
 
 // headline is the first line of a run's findings.
@@ -59,11 +68,17 @@ func headline(r *result.Result) string {
 		if p.Wall != nil {
 			took += " of work"
 		}
+		if diagnose.IsUnfinished(&p) {
+			took = "over " + show.Seconds(p.Failure.AtLeast)
+		}
 		parts = append(parts, fmt.Sprintf("%s %s (%s)", p.Phase, took, show.Percent(p.Seconds.Value, total)))
 		libraries = max(libraries, len(p.Libraries))
 	}
 	line := fmt.Sprintf("%s: %s. ", r.Target, show.Libraries(libraries))
-	if len(r.Phases) == 1 {
+	if len(r.Phases) == 1 && diagnose.IsUnfinished(&r.Phases[0]) {
+		p := r.Phases[0]
+		return line + fmt.Sprintf("%s over %s.", phaseTitle(p.Phase), show.Seconds(p.Failure.AtLeast))
+	} else if len(r.Phases) == 1 {
 		return line + fmt.Sprintf("%s %s.", phaseTitle(r.Phases[0].Phase), show.Estimate(r.Phases[0].Seconds))
 	}
 	return line + fmt.Sprintf("Link %s = %s.", show.Seconds(total), strings.Join(parts, " + "))
@@ -97,7 +112,9 @@ func growth(g *bisect.GrowthLaw) string {
 func (d *Document) phase(p *result.Phase, lead []string) {
 	peak := show.Bytes(p.PeakBytes)
 	d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s", phaseTitle(p.Phase), setup(p), growth(p.Growth), peak))
-	if p.Failure != nil {
+	if diagnose.IsUnfinished(p) {
+		d.Say("%s", failure(p))
+	} else if p.Failure != nil {
 		d.Say("%s", failure(p))
 		d.Code(p.Failure.Output)
 		if size := overflow(p).blocks; len(size) > 0 {
@@ -120,6 +137,9 @@ func (d *Document) phase(p *result.Phase, lead []string) {
 }
 
 func failure(p *result.Phase) string {
+	if diagnose.IsUnfinished(p) {
+		return diagnose.UnfinishedText(p)
+	}
 	failing := p.Failure.Libraries
 	isSpared := func(l result.Library) bool { return !slices.Contains(failing, l.Name) }
 	found := "No smaller set was found to fail that way"

@@ -22,9 +22,11 @@ type Result struct {
 	Budget  string `json:"budget"`
 	Seed    uint64 `json:"seed"`
 	// Complete is false for the answer so far of an interrupted run.
-	Complete bool     `json:"complete"`
-	Warnings []string `json:"warnings"`
-	Phases   []Phase  `json:"phases"`
+	Complete bool `json:"complete"`
+	// ElapsedSeconds is how long the run took by the clock, or 0 if that is not known.
+	ElapsedSeconds float64  `json:"elapsed_seconds,omitempty"`
+	Warnings       []string `json:"warnings"`
+	Phases         []Phase  `json:"phases"`
 }
 
 // A Phase is the device link or the host link. The libraries' Seconds, the Flags' Shares, Fixed, Search and
@@ -138,6 +140,10 @@ type Architecture struct {
 type Failure struct {
 	Kind   bisect.Failure `json:"kind"`
 	Output string         `json:"words"`
+	// AtLeast is set for a link that ran out of time, and is how long it had run.
+	AtLeast float64 `json:"at_least_seconds,omitempty"`
+	// Shortcuts lists the changes, each at some price, under which such a link was tried.
+	Shortcuts []Variant `json:"shortcuts,omitempty"`
 	// Libraries is the smallest set found that fails in the same way.
 	Libraries []string `json:"libraries"`
 	// Victims names the libraries in the linker's message about an overflow that are not among its causes.

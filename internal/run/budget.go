@@ -50,14 +50,15 @@ func (b Budget) String() string {
 	return strconv.FormatFloat(b.Links, 'f', -1, 64) + "x"
 }
 
+// A time is a ceiling. Beyond usefulLinks the intervals hardly narrow, as drift sets their width.
+const usefulLinks = 60
+
 // FullLinks is the budget for each phase, where one link of all phases takes the given seconds.
 func (b Budget) FullLinks(seconds float64) float64 {
 	// The rest of a time budget is for reading inputs, writing trials and fitting.
 	const linking = 0.85
-	// A time is a ceiling. Beyond this many links the intervals hardly narrow, as drift sets their width.
-	const useful = 60
 	if b.Wall > 0 {
-		return math.Max(1, math.Min(useful, linking*b.Wall.Seconds()/seconds))
+		return math.Max(1, math.Min(usefulLinks, linking*b.Wall.Seconds()/seconds))
 	}
 	return b.Links
 }
@@ -68,4 +69,14 @@ func (b Budget) Deadline(began time.Time) time.Time {
 		return time.Time{}
 	}
 	return began.Add(b.Wall)
+}
+
+// LastLink is when every link must have ended, or zero. The final fit and the report come after that.
+func (b Budget) LastLink(began time.Time) time.Time {
+	const usual, minPart, maxPart = 3 * time.Second, 0.02, 0.2
+	if b.Wall == 0 {
+		return time.Time{}
+	}
+	margin := min(max(float64(usual), minPart*float64(b.Wall)), maxPart*float64(b.Wall))
+	return began.Add(b.Wall - time.Duration(margin))
 }

@@ -20,12 +20,40 @@ type Linker interface {
 	Changed(o *survey.Observation) string
 	Survey(ctx context.Context, phase string) (Phase, rundir.SurveyedPhase, error)
 	Pin(phase string, o *survey.Observation) (Phase, error)
+	// These three may be called while Survey runs.
+	Surveying(phase string) (seconds float64, _ *survey.Timing)
+	Guess(phase string) (Forecast, error)
+	Foresee(ctx context.Context, phase string) (Forecast, error)
 }
 
 // A Phase runs the trials of one. The real one is a *toolchain.Phase.
 type Phase interface {
 	bisect.Linker
+	Workers() int
 	Recover(ctx context.Context, known []bisect.Trial, done func(bisect.Trial) error) error
+}
+
+// A Forecast is a phase whose survey has not ended.
+type Forecast interface {
+	Phase
+	// SoFar stands in for what will be saved of it.
+	SoFar() rundir.SurveyedPhase
+	// CarryTo renumbers its trials for the surveyed phase, where they hold.
+	CarryTo(surveyed Phase) func(bisect.Trial) (bisect.Trial, bool)
+}
+
+// forecast is the real Forecast.
+type forecast struct {
+	*toolchain.Phase
+	description *survey.Description
+}
+
+func (f forecast) SoFar() rundir.SurveyedPhase {
+	return rundir.SurveyedPhase{Name: f.Name, Observation: f.Phase.SoFar(), Description: f.description}
+}
+
+func (f forecast) CarryTo(surveyed Phase) func(bisect.Trial) (bisect.Trial, bool) {
+	return surveyed.(*toolchain.Phase).Carry(f.Phase)
 }
 
 // tools is the real Linker.
@@ -40,8 +68,30 @@ func (t *tools) Open(ctx context.Context, l *link.Link, o toolchain.Options) (st
 	return bench.Digest, bench.Probes, nil
 }
 
-func (t *tools) Pin(phase string, o *survey.Observation) (Phase, error) {
-	return t.Workbench.Pin(phase, o)
+func (t *tools) Pin(name string, o *survey.Observation) (Phase, error) {
+	phase, err := t.Workbench.Pin(name, o)
+	if err != nil {
+		return nil, err
+	}
+	return phase, nil
+}
+
+func (t *tools) Guess(name string) (Forecast, error) {
+	phase, err := t.Workbench.Guess(name)
+	if err != nil {
+		return nil, err
+	}
+	return forecast{phase, phase.Describe()}, nil
+}
+
+func (t *tools) Foresee(ctx context.Context, name string) (Forecast, error) {
+	phase, err := t.Workbench.Foresee(ctx, name)
+	if phase == nil {
+		return nil, err
+	}
+	d := phase.Describe()
+	phase.DescribeVariants(d)
+	return forecast{phase, d}, nil
 }
 
 func (t *tools) Survey(ctx context.Context, name string) (Phase, rundir.SurveyedPhase, error) {

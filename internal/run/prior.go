@@ -8,6 +8,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/toolchain"
 )
 
 // maxRuns bounds how many earlier runs a chain of priors carries along. What only an older
@@ -70,7 +71,7 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 		if len(runs) > maxRuns {
 			break
 		}
-		if t, ok := Renumber(t, renumbered); ok {
+		if t, ok := toolchain.Renumber(t, renumbered); ok {
 			trials = append(trials, t)
 		}
 	}
@@ -79,19 +80,4 @@ func (p *prior) trialsFor(now *rundir.SurveyedPhase) (trials []bisect.Trial, not
 		return nil, fmt.Sprintf(note, now.Name)
 	}
 	return trials, ""
-}
-
-// Renumber gives a trial the numbers that a Match has found for its libraries. It reports whether all are there.
-func Renumber(t bisect.Trial, to []int) (bisect.Trial, bool) {
-	if t.Within != nil {
-		t.Within = new(to[*t.Within])
-		return t, *t.Within >= 0
-	}
-	units := make([]int, len(t.Units))
-	for i, u := range t.Units {
-		units[i] = to[u]
-	}
-	slices.Sort(units)
-	t.Units = units
-	return t, len(units) == 0 || units[0] >= 0
 }

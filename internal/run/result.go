@@ -29,6 +29,8 @@ type fit struct {
 	rundir.PhaseEnding
 	*bisect.Experiment
 	answer *bisect.Answer
+	// forecast is nil once the phase has been surveyed.
+	forecast Forecast
 }
 
 // result diagnoses each phase from its fit.
@@ -37,7 +39,7 @@ func (r record) result(fits []fit, ending rundir.Ending) *result.Result {
 	out := &result.Result{
 		Format: result.Format, Target: s.Target, Created: s.Created, Seed: s.Identity.Seed,
 		Machine: ending.Machine, Budget: ending.Budget, Complete: ending.Complete,
-		Warnings: append([]string{}, s.Warnings...), Phases: []result.Phase{},
+		ElapsedSeconds: ending.ElapsedSeconds, Warnings: append([]string{}, s.Warnings...), Phases: []result.Phase{},
 	}
 	for _, p := range s.Phases {
 		out.Warnings = append(out.Warnings, p.Warnings...)
@@ -103,7 +105,7 @@ func (r record) refit() (*result.Result, error) {
 			return nil, r.dir.Damaged(err)
 		}
 		answer.Firm, answer.Early = ended.Firm, ended.Early
-		fits = append(fits, fit{ended, e, answer})
+		fits = append(fits, fit{PhaseEnding: ended, Experiment: e, answer: answer})
 	}
 	return r.result(fits, ending), nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -71,7 +72,13 @@ func (r *Run) obstacle(old *rundir.Survey, identity rundir.Identity) string {
 	if old.Identity != identity {
 		return "The inputs, --seed or --timeout have changed"
 	}
+	var before Budget
+	_ = before.UnmarshalText([]byte(old.Budget)) // any time is more than one that was not saved
+	hasMoreTime := r.Budget.Wall == 0 || r.Budget.Wall > before.Wall
 	for _, p := range old.Phases {
+		if p.Observation.Failure == bisect.OutOfTime && hasMoreTime {
+			return "The " + p.Name + " link here did not end within a smaller budget"
+		}
 		if path := r.Linker.Changed(p.Observation); path != "" {
 			return path + " has changed"
 		}

@@ -31,6 +31,8 @@ type Ending struct {
 	Budget   string `json:"budget"`
 	Machine  string `json:"machine"`
 	Complete bool   `json:"complete"`
+	// ElapsedSeconds is the time of all starts so far, by the clock.
+	ElapsedSeconds float64 `json:"elapsed_seconds,omitempty"`
 	// Phases lists those that it fitted.
 	Phases   []PhaseEnding `json:"phases"`
 	Warnings []string      `json:"warnings,omitempty"`

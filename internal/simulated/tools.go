@@ -94,3 +94,15 @@ func (t *Tools) Link(ctx context.Context, batch []bisect.Request, done func(bise
 
 // Recover finds nothing, as no link outlives its run.
 func (t *Tools) Recover(context.Context, []bisect.Trial, func(bisect.Trial) error) error { return nil }
+
+// Workers is 0, since a simulated build links one batch at a time.
+func (*Tools) Workers() int { return 0 }
+
+// Surveying is 0: a simulated survey is over at once.
+func (*Tools) Surveying(string) (float64, *survey.Timing) { return 0, nil }
+
+// Guess has no forecast to give.
+func (*Tools) Guess(string) (run.Forecast, error) { return nil, nil }
+
+// Foresee has none either.
+func (*Tools) Foresee(context.Context, string) (run.Forecast, error) { return nil, nil }

@@ -42,6 +42,8 @@ var parts = map[string]part{
 		"unattributed | failed trials | full links | predicted saving | from 10 pairs"},
 	"prior": {(*bench).prior, "phase | trials reused | changed library named | earlier culprits named | full links"},
 	"scale": {(*bench).scale, "link | libraries | run | own time | own memory"},
+	"clock": {(*bench).clock, "link | workers | elapsed | ÷ full link | times as quick as one worker | " +
+		"full links spent | culprits named | others named"},
 	"gate": {(*bench).gate, "changes | links | base | checks | pass | undecided, 0 | undecided, 4 | fail | " +
 		"median links spent | most | median seconds | wrong"},
 	"real": {(*bench).real, "link | phase | libraries | full link | first row | its share | predicted saving | " +

@@ -11,14 +11,14 @@ import (
 	"time"
 )
 
-// FreeCores is the number of cores that this process may use and nothing else does.
+// FreeCores is the number of cores that this process may use and no other program does.
 func FreeCores() int {
 	// The minimum of a few quick samples ignores a process that only woke for a moment.
 	const samples, interval = 5, 3 * time.Millisecond
 	others := make([]int, samples)
 	for i := range others {
 		time.Sleep(interval)
-		others[i] = int(field("/proc/stat", "procs_running")) - 1
+		others[i] = int(field("/proc/stat", "procs_running")) - max(ownRunning(), 1)
 	}
 	// GOMAXPROCS follows both the affinity mask and a container's CPU limit.
 	online := strings.Count(readText("/proc/stat"), "\ncpu")

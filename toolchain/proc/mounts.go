@@ -32,7 +32,7 @@ var namespace = sync.OnceValue(func() *syscall.SysProcAttr {
 	} {
 		// Some systems grant the namespace, and then refuse each mount in it.
 		trial := Job{Writable: []text.Path{os.DevNull}, InNamespace: true}
-		if r, _, err := start(context.Background(), trial, new(attributes)); err == nil && r.OK() {
+		if r, _, err := start(context.Background(), trial, new(attributes), atOnce); err == nil && r.OK() {
 			return &attributes
 		}
 	}

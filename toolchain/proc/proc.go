@@ -34,6 +34,9 @@ type Job struct {
 	// Stdout, if set, is a file for standard output, which otherwise joins the result's Output.
 	Stdout  text.Path     `json:"stdout,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Deadline, unless zero, and Allowed, unless 0, are when a budget ends the job: at a time, and after one.
+	Deadline time.Time     `json:"deadline,omitzero"`
+	Allowed  time.Duration `json:"allowed,omitempty"`
 	// Log, unless nil, takes some lines out of the result's Output.
 	Log *Log `json:"log,omitempty"`
 	// Watch may be nil.
@@ -63,6 +66,8 @@ type Result struct {
 	Exit          int     `json:"exit"`
 	Signal        int     `json:"signal,omitempty"`
 	TimedOut      bool    `json:"timed_out,omitempty"`
+	// OutOfTime says that it was the budget which ended a job that TimedOut.
+	OutOfTime bool `json:"out_of_time,omitempty"`
 	// Confined says that the kernel held the commands to the job's Writable.
 	Confined bool `json:"confined,omitempty"`
 	// Stopped says that the job was ended from outside, so it shows nothing.
@@ -94,7 +99,12 @@ func (r Result) Starved() bool {
 }
 
 // Run runs a job on this machine. The error is nil if the commands ran at all.
-func Run(ctx context.Context, job Job) (Result, error) {
+func Run(ctx context.Context, job Job) (Result, error) { return RunWhen(ctx, job, atOnce) }
+
+func atOnce() error { return nil }
+
+// RunWhen starts the supervisor at once, and the job when ready has returned.
+func RunWhen(ctx context.Context, job Job, ready func() error) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
@@ -102,7 +112,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	r, stderr, err := start(ctx, job, attributes)
+	r, stderr, err := start(ctx, job, attributes, ready)
 	switch {
 	case ctx.Err() != nil && (err != nil || r.Stopped):
 		return r, ctx.Err()
@@ -121,7 +131,9 @@ func Run(ctx context.Context, job Job) (Result, error) {
 var errNoSupervisor = errors.New("starting a supervisor")
 
 // start runs a job under a new supervisor, and also returns what that printed.
-func start(ctx context.Context, job Job, attributes *syscall.SysProcAttr) (r Result, _ string, _ error) {
+func start(
+	ctx context.Context, job Job, attributes *syscall.SysProcAttr, ready func() error,
+) (r Result, _ string, _ error) {
 	var out, stderr bytes.Buffer
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{supervisorName}, Stdout: &out, Stderr: &stderr}
 	// A group of its own keeps Ctrl-C from ending the supervisor before its children.
@@ -135,6 +147,9 @@ func start(ctx context.Context, job Job, attributes *syscall.SysProcAttr) (r Res
 		return r, "", fmt.Errorf("%w: %w", errNoSupervisor, err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = lifeline.Close() })()
+	if err := ready(); err != nil {
+		return r, "", errors.Join(err, lifeline.Close(), cmd.Wait())
+	}
 	_ = json.NewEncoder(lifeline).Encode(job) // a supervisor that missed it fails below
 	if err = cmd.Wait(); err == nil {
 		err = json.Unmarshal(out.Bytes(), &r)
@@ -178,6 +193,10 @@ type Task struct {
 	Seconds float64
 	Cores   int
 	Memory  int64
+	// An Executor may call these two, unless they are nil: as the job begins, and with what it had used when its context
+	// ended it.
+	Began   func()
+	Stopped func(Result)
 }
 
 // An Executor runs batches of tasks, on this machine or on others.

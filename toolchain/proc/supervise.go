@@ -56,8 +56,8 @@ type supervisor struct {
 	meter   *waitMeter
 	tools   *poller
 	stop    <-chan struct{}
-	// limit is nil for a job with no timeout.
-	limit <-chan time.Time
+	// limit is nil for a job with no timeout, and deadline and allowed for one with no budget.
+	limit, deadline, allowed <-chan time.Time
 }
 
 func supervise(job Job, stop <-chan struct{}) Result {
@@ -79,6 +79,12 @@ func (s *supervisor) runJob() (err error) {
 	}
 	if s.job.Timeout > 0 {
 		s.limit = time.After(s.job.Timeout)
+	}
+	if !s.job.Deadline.IsZero() {
+		s.deadline = time.After(time.Until(s.job.Deadline))
+	}
+	if s.job.Allowed > 0 {
+		s.allowed = time.After(s.job.Allowed)
 	}
 	if s.tools, err = newPoller(s.job.Watch); err != nil {
 		return err

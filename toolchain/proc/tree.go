@@ -101,6 +101,10 @@ func (s *supervisor) watch(ended <-chan struct{}) {
 			polled = s.tools.due()
 		case <-s.limit:
 			s.TimedOut = true
+		case <-s.deadline:
+			s.TimedOut, s.OutOfTime = true, true
+		case <-s.allowed:
+			s.TimedOut, s.OutOfTime = true, true
 		case <-s.stop:
 			s.Stopped = true
 			s.stop = nil

@@ -5,6 +5,7 @@ const (
 	Alternative = "alternative"
 	Flag        = "flag"
 	Ablation    = "ablation"
+	Shortcut    = "shortcut"
 )
 
 // AsNeeded names a Flag whose cost is no one library's: for each shared library that it drops, GNU ld saves and

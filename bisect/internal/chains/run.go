@@ -10,8 +10,9 @@ import (
 // Count is the number of chains that Run starts.
 const Count = 4
 
-// Run goes on until it is well inside what counts as Settled.
-const wantedRHat, wantedEffective = 1.03, 200
+// Run goes on until it is well inside what counts as Settled. Once the chains are patience times their first length,
+// Settled will do.
+const wantedRHat, wantedEffective, patience = 1.03, 200, 4
 
 // A Chain is a Markov chain whose draws are of the type D.
 type Chain[D any] interface {
@@ -54,7 +55,8 @@ func Run[D any, C Chain[D]](
 		for _, values := range watch(draws) {
 			worst = worst.Worst(diagnose(values, Count))
 		}
-		if agree := worst.RHat < wantedRHat && worst.Effective >= wantedEffective; agree || thin >= s.MaxThin {
+		agree := worst.RHat < wantedRHat && worst.Effective >= wantedEffective
+		if agree || (worst.Settled() && thin >= patience*s.Thin) || thin >= s.MaxThin {
 			return draws, worst
 		}
 	}

@@ -15,8 +15,7 @@ type Draw struct {
 	Rates []float64
 	// Noise is the relative spread of one long trial, and Drift that of the machine's speed.
 	Noise, Drift float64
-	// Slowdown is how many times longer a link takes with the most links beside it.
-	Slowdown float64
+	Crowding     Crowding
 }
 
 func (d *Draw) fullLoad() Load {

@@ -11,6 +11,9 @@ type Problem struct {
 	ExclusiveDeps [][]Part
 	Scale         float64
 	Broken        bool
+	// Unfinished says that Scale is an extrapolation. The real link is then known to take AtLeast some seconds.
+	Unfinished bool
+	AtLeast    float64
 }
 
 // A Feature is a quantity, known for each unit, that may cost time.

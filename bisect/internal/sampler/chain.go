@@ -103,15 +103,12 @@ func (c *Chain) unitGrowth(g *globals) []float64 {
 
 // fillTargets writes each observation's log time at the reference speed.
 func (c *Chain) fillTargets(g *globals, target []float64) {
-	shape := fastmath.Exp(g.logCrowdShape)
+	crowding := g.crowding(c.Data)
 	for t := range c.obs {
 		o := &c.obs[t]
-		target[t] = o.logTime - c.logScale
+		target[t] = o.logTime - c.logScale - crowding.LogAt(o.atOnce)
 		if o.block >= 0 {
 			target[t] -= c.drift[o.block] + c.level[c.blocks[o.block].host]
-		}
-		if o.crowding > 0 {
-			target[t] -= g.crowd * fastmath.Pow(o.crowding, shape)
 		}
 	}
 }

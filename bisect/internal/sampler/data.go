@@ -15,6 +15,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect/internal/drift"
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
 // A Timing is one link that worked.
@@ -23,6 +24,12 @@ type Timing struct {
 	Seconds float64
 	// AtOnce is how many links ran while this one did, itself included.
 	AtOnce float64
+	// Spread is an error in the logarithm of Seconds, beyond any link's noise.
+	Spread float64
+	// At is when it ended, or 0 if that is not known.
+	At float64
+	// Extrapolated says that the link was never run.
+	Extrapolated bool
 	// Run and Host name the machine. Its links of one Batch share a speed.
 	Run, Host string
 	Batch     int
@@ -37,6 +44,8 @@ type Evidence struct {
 	Uncovered float64
 	// SurveyIsSample says that the problem's Scale counts as a timing of the real link.
 	SurveyIsSample bool
+	// SurveyAtOnce is the AtOnce of that link, or 0 for 1.
+	SurveyAtOnce float64
 }
 
 // An observation is a timed trial in the form that the sampler needs.
@@ -47,9 +56,8 @@ type observation struct {
 	cells []int
 	// aboveEmpty is roughly its time beyond an empty link's, in units of the scale.
 	aboveEmpty float64
-	// crowding is 0 for a link that ran alone, and 1 for those with the most beside them.
-	crowding float64
-	block    int // -1 for the survey
+	atOnce     float64
+	block      int // -1 for the survey
 	// short is near 1 for the quickest links, whose noise is not the same.
 	short float64
 	// slack is a variance that is added to the noise, for what the model omits.
@@ -65,6 +73,23 @@ type block struct {
 	trials      []int
 	// length is its time on the clock, and memory the correlation of its speed with the previous block's.
 	length, memory float64
+	// middle is the mean moment of its work, or 0 if that is not known. work is the seconds of that.
+	middle, work float64
+}
+
+func (b *block) add(t Timing) {
+	seconds := math.Max(t.Seconds, 1e-6)
+	if t.Extrapolated {
+		seconds = 1e-6
+	}
+	b.length += seconds / t.AtOnce
+	b.work += seconds
+	if t.At > 0 {
+		b.middle += (t.At - seconds/2 - b.middle) * seconds / b.work
+	}
+	if !t.Imported {
+		b.weight += seconds
+	}
 }
 
 // A machine is one host during one run.
@@ -91,6 +116,7 @@ type Data struct {
 	timedPart float64
 	// maxConcurrency is the most links that ran at once, and at least 2.
 	maxConcurrency float64
+	maxPower       float64
 	// logScale and crowdCentre are constants of the priors that every sweep needs.
 	logScale, crowdCentre float64
 	centres               []float64 // prior centre of each feature's log rate, in units of the scale
@@ -103,6 +129,11 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 	d := &Data{Shape: model.NewShape(p), of: make([][]int, p.Units), singled: make([]bool, p.Units), maxConcurrency: 2}
 	d.uncovered = e.Uncovered
 	d.logScale = math.Log(p.Scale)
+	d.maxConcurrency = math.Max(d.maxConcurrency, e.SurveyAtOnce)
+	d.maxPower = maxPower
+	if p.Unfinished {
+		d.maxPower = maxUnfinishedPower
+	}
 	d.readFeatures(unitsPart(p, e.Timings))
 	quickest := math.Inf(1)
 	var timedReal bool
@@ -120,16 +151,13 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 			o := observation{Set: d.Set(t.Units)}
 			o.logTime = math.Log(math.Max(t.Seconds, 1e-6))
 			o.Real = t.Real
-			o.crowding = (t.AtOnce - 1) / (d.maxConcurrency - 1)
+			o.atOnce = t.AtOnce
 			o.short = quickest / math.Max(t.Seconds, 1e-6)
 			o.slack = square(misfitFloor) + square(misfitFull*math.Min(1, t.Seconds/p.Scale))
-			o.slack += square(misfitCrowded * math.Log2(t.AtOnce))
+			o.slack += square(model.CrowdingMisfit(t.AtOnce)) + square(t.Spread)
 			o.block = d.blockOf(t)
 			d.blocks[o.block].trials = append(d.blocks[o.block].trials, len(d.obs))
-			d.blocks[o.block].length += t.Seconds / t.AtOnce
-			if !imported {
-				d.blocks[o.block].weight += t.Seconds
-			}
+			d.blocks[o.block].add(t)
 			d.add(o)
 		}
 	}
@@ -137,18 +165,18 @@ func Prepare(p *model.Problem, e Evidence) *Data {
 	d.relateBlocks()
 	d.findSmallest(quickest)
 	if e.SurveyIsSample {
-		d.addSurvey(drift.MomentSpread)
-	} else if !timedReal && !p.Broken {
-		d.addSurvey(roughSpread * (1 - d.timedPart))
+		d.addSurvey(drift.MomentSpread, e.SurveyAtOnce)
+	} else if !timedReal && !p.Broken && !p.Unfinished {
+		d.addSurvey(roughSpread*(1-d.timedPart), e.SurveyAtOnce)
 	}
 	d.findCells()
 	return d
 }
 
 // addSurvey lets the survey stand in for the real link, with a spread beyond the noise of any link.
-func (d *Data) addSurvey(spread float64) {
+func (d *Data) addSurvey(spread, atOnce float64) {
 	o := observation{Set: d.Set(model.All(d.Problem.Units)), logTime: d.logScale, block: -1, slack: square(spread)}
-	o.Real = true
+	o.Real, o.atOnce = true, atOnce
 	d.add(o)
 }
 
@@ -192,13 +220,22 @@ func (d *Data) findCells() {
 	}
 }
 
-// relateBlocks ties each block to the one before. Its memory follows from the time between their middles.
+// relateBlocks ties each block to its host's one before. Its memory follows from the time between their middles. Where
+// those are not known, the blocks ran one after another.
 func (d *Data) relateBlocks() {
-	for b, block := range d.blocks {
-		if block.previous >= 0 {
-			d.blocks[block.previous].next = b
-			apart := (d.blocks[block.previous].length + block.length) / 2
-			d.blocks[b].memory = drift.Memory(apart / d.Problem.Scale)
+	for host := range d.hosts {
+		order := lists.Where(model.All(len(d.blocks)), func(b int) bool { return d.blocks[b].host == host })
+		isTimed := !slices.ContainsFunc(order, func(b int) bool { return d.blocks[b].middle == 0 })
+		if isTimed {
+			lists.SortLargestFirst(order, func(b int) float64 { return -d.blocks[b].middle })
+		}
+		for i := 1; i < len(order); i++ {
+			before, b := &d.blocks[order[i-1]], &d.blocks[order[i]]
+			before.next, b.previous = order[i], order[i-1]
+			b.memory = drift.Memory((before.length + b.length) / 2 / d.Problem.Scale)
+			if isTimed {
+				b.memory = drift.MemoryOfOverlapping((b.middle - before.middle) / d.Problem.Scale)
+			}
 		}
 	}
 }
@@ -271,18 +308,12 @@ func (d *Data) blockOf(t Timing) int {
 		host = len(d.hosts)
 		d.hosts = append(d.hosts, machine{t.Run, t.Host})
 	}
-	previous := -1
-	for b, block := range d.blocks {
-		if block.host != host {
-			continue
-		}
-		if block.batch == t.Batch {
-			return b
-		}
-		previous = b
+	b := slices.IndexFunc(d.blocks, func(b block) bool { return b.host == host && b.batch == t.Batch })
+	if b < 0 {
+		b = len(d.blocks)
+		d.blocks = append(d.blocks, block{host: host, batch: t.Batch, previous: -1, next: -1})
 	}
-	d.blocks = append(d.blocks, block{host: host, batch: t.Batch, previous: previous, next: -1})
-	return len(d.blocks) - 1
+	return b
 }
 
 func square(x float64) float64 { return x * x }

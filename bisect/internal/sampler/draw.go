@@ -25,6 +25,22 @@ func (c *Chain) averageSpeed() float64 {
 // Draw gives the present state, in seconds.
 func (c *Chain) Draw() model.Draw {
 	unit := c.Problem.Scale * math.Exp(c.averageSpeed())
+	d := c.drawIn(unit)
+	if d.Seconds() >= c.Problem.AtLeast {
+		return d
+	}
+	// The real link has run for longer than this state allows. How much longer it would run has Pareto's law.
+	const tail = 3
+	seconds := c.Problem.AtLeast * math.Exp(c.rng.ExpFloat64()/tail)
+	if len(c.smallest) == 0 {
+		return c.drawIn(unit * seconds / d.Seconds())
+	}
+	d.Gap = seconds - d.Seconds()
+	return d
+}
+
+// drawIn takes the problem's scale to be so many seconds.
+func (c *Chain) drawIn(unit float64) model.Draw {
 	d := model.Draw{
 		Shape: c.Shape,
 		Costs: model.Costs{
@@ -41,9 +57,9 @@ func (c *Chain) Draw() model.Draw {
 		// The standard deviation of Student's t is its scale times √(ν/(ν−2)).
 		Noise:    math.Sqrt(math.Exp(2*c.logNoise)*noiseFreedom/(noiseFreedom-2) + square(misfitFloor)),
 		Drift:    math.Exp(c.logDrift),
-		Slowdown: math.Exp(c.crowd),
+		Crowding: c.crowding(c.Data),
 	}
-	if c.Problem.Broken {
+	if c.Problem.Broken || c.Problem.Unfinished {
 		d.Gap, d.Search = 0, 0
 	}
 	for u, cost := range c.cost {

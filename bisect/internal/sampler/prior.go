@@ -27,8 +27,6 @@ const (
 	crowdPerDoubling, crowdSpread, minCrowd = 0.09, 0.3, -0.05
 	// The slowdown goes as a power of the number of links: it may set in early, or only near the most.
 	crowdShapeSpread = 0.6
-	// Links do not all suffer alike from running side by side. This much spread comes with each doubling.
-	misfitCrowded = 0.03
 
 	// The features' first guesses are scaled to make up this much of the link, and
 	// each may be off by a factor of ten or more.
@@ -50,6 +48,8 @@ const (
 	// Linkers grow at worst about quadratically. A higher power would let the
 	// curve swallow an interaction between two libraries.
 	minPower, maxPower = 1.3, 2.2
+	// A link that does not end has often met something steeper.
+	maxUnfinishedPower = 3.2
 	// Growth, gap and search are usually small and sometimes most of the link,
 	// hence Cauchy laws with these widths.
 	growthWidth, gapWidth, searchWidth = 0.15, 0.015, 0.04
@@ -103,8 +103,12 @@ type globals struct {
 	logShort float64
 }
 
+func (g *globals) crowding(d *Data) model.Crowding {
+	return model.Crowding{Log: g.crowd, Shape: fastmath.Exp(g.logCrowdShape), Most: d.maxConcurrency}
+}
+
 func (g *globals) logPrior(d *Data) float64 {
-	if g.power < minPower || g.power > maxPower || g.crowd < minCrowd {
+	if g.power < minPower || g.power > d.maxPower || g.crowd < minCrowd {
 		return math.Inf(-1)
 	}
 	p := logNormal(g.logFixed, logFixedCentre, fixedSpread) +

@@ -63,7 +63,7 @@ func (c *Chain) Disperse() {
 	c.gap = 3 * gapWidth * c.rng.Float64()
 	c.search = 3 * searchWidth * c.rng.Float64()
 	c.crowd = 2 * crowdSpread * c.rng.Float64()
-	c.power = minPower + (maxPower-minPower)*c.rng.Float64()
+	c.power = minPower + (c.maxPower-minPower)*c.rng.Float64()
 	c.driver = c.rng.IntN(c.ByCost() + 1)
 	c.derive()
 }

@@ -26,6 +26,10 @@ func (l *Stage) list(runner stage.ProbeRunner, o *survey.Observation) error {
 	run := func(c link.Command) (proc.Result, error) {
 		return runner.Run(stage.Staged{Commands: []link.Command{c}})
 	}
+	if runner.Foreseen != nil {
+		o.Listed, o.ListedContent = runner.Foreseen.Listed, runner.Foreseen.ListedContent
+		return nil
+	}
 	o.Listed, o.ListedContent = map[string][]fatbin.Symbol{}, map[string]string{}
 	for _, s := range l.steps {
 		onlyIR := slices.DeleteFunc(slices.Clone(s.members), func(m *inventory.Member) bool {

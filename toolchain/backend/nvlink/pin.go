@@ -133,6 +133,7 @@ func (l *Stage) describe(library *stage.Library) {
 			for _, symbol := range c.Symbols {
 				if symbol.Defined {
 					sized = append(sized, survey.Sized{Name: symbol.Name, Bytes: symbol.Size})
+					library.HasDeadCode = library.HasDeadCode || l.dead[symbol.Name]
 				}
 			}
 			kernels := c.kernels(m, l.dead)

@@ -11,6 +11,7 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/internal/cmdline"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
+	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
 
 var archOptions = []string{"-arch", "-gpu-architecture", "-code", "-gpu-code", "-gencode", "-generate-code"}
@@ -30,6 +31,16 @@ func (l *Stage) Remedies(string) []stage.Remedy {
 	}
 	return slices.Concat(
 		l.archRemedies(), l.ltoRemedies(), l.compressionRemedies(), l.pruningRemedies(), l.levelRemedies())
+}
+
+// Variants lists the ways out of an LTO link that does not end.
+func (l *Stage) Variants(shared string) (variants []stage.Variant) {
+	for _, r := range l.Remedies(shared) {
+		if l.observed.Failure != "" && (r.ID == change.PartialDeviceLTO || r.ID == change.NoDeviceLTO) {
+			variants = append(variants, stage.NewVariant(survey.Shortcut, r.Name(), r))
+		}
+	}
+	return variants
 }
 
 func (l *Stage) anyStep(holds func(s *step) bool) bool { return slices.ContainsFunc(l.steps, holds) }

@@ -173,6 +173,21 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, runner stage
 	return err
 }
 
+// Foresee takes every member, and lets all code live.
+func (l *Stage) Foresee(o *survey.Observation, runner *stage.ProbeRunner) (mayHold bool, err error) {
+	if runner != nil {
+		err = l.list(*runner, o)
+	}
+	loaded := map[*inventory.Member]bool{}
+	for _, s := range l.steps {
+		for _, m := range s.members {
+			loaded[m] = true
+		}
+	}
+	o.Loaded = stage.Record(l.libraries, loaded)
+	return err == nil, err
+}
+
 // noteSurvivors records whether each kernel, and each function that another module calls,
 // is in the output. LTO inlines live functions away, so there only kernels are judged.
 func (s *step) noteSurvivors(out output, survived map[string]bool) {

@@ -69,6 +69,14 @@ func readTiming(staged stage.Staged, o *survey.Observation) (*survey.Timing, err
 	return t, err
 }
 
+// TimingSoFar implements stage.LiveTracer.
+func (*Stage) TimingSoFar(traced stage.Staged, seconds float64) *survey.Timing {
+	o := &survey.Observation{}
+	o.Seconds = seconds
+	t, _ := readTiming(traced, o) // the log may not have been begun
+	return t
+}
+
 // isOfNvlink tells a row of nvlink's own steps from one of nvcc's, which includes them.
 func isOfNvlink(row cmdline.TimeRow) bool { return row.Step == "cicc" || row.Step == "ptxas" }
 

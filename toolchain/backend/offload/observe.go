@@ -50,6 +50,17 @@ func (l *Stage) Observe(staged stage.Staged, o *survey.Observation, _ stage.Prob
 	return l.readTrace(staged, o, members, out)
 }
 
+// Foresee takes every member. That is good only for a ranking: the output must show what lives.
+func (l *Stage) Foresee(o *survey.Observation, _ *stage.ProbeRunner) (mayHold bool, err error) {
+	o.Offload = &survey.Offloaded{Archs: l.predictedArchs()}
+	loaded := map[*inventory.Member]bool{}
+	for m, c := range l.codes {
+		loaded[m] = c != nil && c.linked(o.Offload.Archs) > 0
+	}
+	o.Loaded = stage.Record(l.libraries, loaded)
+	return false, nil
+}
+
 // holds reports whether a link took a member. One with no kernel leaves no sure sign, and is always offered.
 func (out output) holds(c *code) bool {
 	kernels := c.kernels()

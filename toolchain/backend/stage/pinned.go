@@ -98,6 +98,8 @@ type Library struct {
 	Companions []int
 	// Unneeded marks a shared library that the linker reads and then drops.
 	Unneeded bool
+	// HasDeadCode says that the real link dropped some of its code, which its trials therefore do not keep alive.
+	HasDeadCode bool
 	survey.Traits
 }
 

@@ -49,6 +49,9 @@ type Linker interface {
 	StageTraced(dir string) (Staged, error)
 	// Observe reads what a traced link has left, even if it failed, and asks the tools the rest.
 	Observe(staged Staged, o *survey.Observation, runner ProbeRunner) error
+	// Foresee is Observe for a link that has not ended, of which o has only the time so far. With no runner it asks the
+	// tools nothing. It reports whether trials that are pinned from o may stand for those of the survey.
+	Foresee(o *survey.Observation, runner *ProbeRunner) (mayHold bool, err error)
 	// Pin fixes the members and roots of all later trials. It keeps the observation.
 	Pin(o *survey.Observation) (*Pinned, error)
 	// Prepare writes into shared what all trials of one scope and the same repairs use.
@@ -69,12 +72,20 @@ type Linker interface {
 	RepairTrial(failed Subset, output string) (Subset, bool)
 }
 
+// A LiveTracer is a Linker whose trace can be read while its link runs.
+type LiveTracer interface {
+	// TimingSoFar is nil if there is nothing yet. It may be called at any time.
+	TimingSoFar(traced Staged, seconds float64) *survey.Timing
+}
+
 // A ProbeRunner runs the further commands that a survey needs. Their time counts as spent, and is no sample.
 type ProbeRunner struct {
 	// Dir is a folder for their files.
 	Dir string
 	// Passes asks a linker that tells nothing of its passes for those of another one.
 	Passes bool
+	// Foreseen is nil, or has what the tools have been asked already.
+	Foreseen *survey.Observation
 	// Run may be called from several goroutines.
 	Run func(Staged) (proc.Result, error)
 }

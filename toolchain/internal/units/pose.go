@@ -16,6 +16,7 @@ const maxSplitMembers = 5000
 func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.Problem {
 	problem := v.withFeatures(d)
 	problem.Scale, problem.Broken = o.QuietSeconds(), o.Failure != ""
+	problem.Unfinished = o.Failure == bisect.OutOfTime
 	// What the survey knows of a library holds for a unit only if that has all of it.
 	p := translation{Division: v, Description: d, holders: v.Holders(d)}
 	problem.Terms = p.terms()
@@ -25,6 +26,7 @@ func (v Division) Problem(d *survey.Description, o *survey.Observation) *bisect.
 		Alternatives: d.VariantsOf(survey.Alternative),
 		Flags:        d.VariantsOf(survey.Flag),
 		Ablations:    d.VariantsOf(survey.Ablation),
+		Shortcuts:    d.VariantsOf(survey.Shortcut),
 	}
 	problem.Suspects = p.holding(d.Suspects)
 	problem.Background = p.background()

@@ -1,0 +1,102 @@
+package bisect
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
+	"github.com/linkbisect/linkbisect/bisect/internal/sampler"
+	"github.com/linkbisect/linkbisect/internal/lists"
+)
+
+// The fit of a link that has not been seen to end.
+
+// sizes gives what its features suggest for each unit, as a fraction of all.
+func (p *Problem) sizes() []float64 {
+	sizes := slices.Repeat([]float64{1e-12}, p.Units)
+	for _, f := range p.Features {
+		floats.AddScaled(sizes, f.Rate, f.Values)
+	}
+	floats.Scale(1/floats.Sum(sizes), sizes)
+	return sizes
+}
+
+// withScale gives an Unfinished problem a Scale from its timings, which centres the priors: the line through the small
+// ones, or the power that also meets the largest. atLeast is 0 where the old Scale was a guess.
+func withScale(p *Problem, timings []sampler.Timing, atLeast float64) *Problem {
+	const minSpan, maxPower = 4, 3
+	if !p.Unfinished {
+		return p
+	}
+	scaled := *p
+	scaled.atLeast = atLeast
+	subsets := lists.Where(timings, func(t sampler.Timing) bool { return len(t.Units) > 0 })
+	if len(subsets) == 0 {
+		return &scaled
+	}
+	empty := slices.Min(lists.Map(timings, func(t sampler.Timing) float64 { return t.Seconds }))
+	// A link that seems no slower than the empty one is taken to add this much.
+	const minPart = 0.05
+	above := func(t sampler.Timing) float64 { return max(t.Seconds-empty, minPart*t.Seconds) }
+	sizes := p.sizes()
+	size := func(t sampler.Timing) float64 { return model.Sum(sizes, t.Units) }
+	line := lists.Sum(subsets, above) / lists.Sum(subsets, size)
+	// The units' number measures the large subsets, which are random. One odd unit can make a small one seem large.
+	part := func(t sampler.Timing) float64 { return float64(len(t.Units)) / float64(p.Units) }
+	largest := slices.MaxFunc(subsets, func(a, b sampler.Timing) int { return len(a.Units) - len(b.Units) })
+	total := line
+	if span := part(largest) / median(lists.Map(subsets, part)); span > minSpan || part(largest) == 1 {
+		power := math.Log(above(largest)/median(lists.Map(subsets, above))) / math.Log(max(span, minSpan))
+		total = max(line, above(largest)/math.Pow(part(largest), min(max(power, 1), maxPower)))
+	}
+	scaled.Scale = max(atLeast, empty+total)
+	return &scaled
+}
+
+// extrapolated stands in for the lone link of each unit that only its members' trials have shown.
+func extrapolated(p *Problem, history []Trial, seed uint64, fit fitter) (timings []sampler.Timing) {
+	// No law holds exactly beyond the sizes that were timed.
+	const minSpread = 0.15
+	if !p.Unfinished {
+		return nil
+	}
+	for _, u := range takenApart(history) {
+		within := scope(history, &u)
+		inside := p.inside(u)
+		if inside == nil || isTimedAlone(history, u) || !slices.ContainsFunc(within, hasUnits) {
+			continue
+		}
+		inside.Unfinished, inside.Broken = true, p.Broken
+		logs := fit(fittingOf(inside, within, nil, 0, seed)).Each(func(d *model.Draw) float64 {
+			return math.Log(d.Pinned())
+		})
+		mean, spread := stat.MeanStdDev(logs, nil)
+		last := within[len(within)-1]
+		timings = append(timings, sampler.Timing{
+			Units: []int{u}, Seconds: math.Exp(mean), Spread: math.Hypot(spread, minSpread), AtOnce: 1,
+			Host: last.Host, Batch: last.Batch, At: last.At, Extrapolated: true,
+		})
+	}
+	return timings
+}
+
+// takenApart lists the units that have trials within them.
+func takenApart(history []Trial) (units []int) {
+	for _, t := range history {
+		if t.Within != nil {
+			units = lists.AppendNew(units, *t.Within)
+		}
+	}
+	return units
+}
+
+func isTimedAlone(history []Trial, u int) bool {
+	return slices.ContainsFunc(history, func(t Trial) bool {
+		return t.Within == nil && t.Timed() && slices.Equal(t.Asked(), []int{u})
+	})
+}
+
+func hasUnits(t Trial) bool { return t.Timed() && len(t.Units) > 0 }

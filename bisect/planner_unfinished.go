@@ -1,0 +1,128 @@
+package bisect
+
+import (
+	"math"
+	"slices"
+
+	"github.com/linkbisect/linkbisect/internal/lists"
+)
+
+// The steps for a link that has not been seen to end: beside its survey, or once that has run out of time.
+
+// knowsScale reports whether any trial has shown what units cost.
+func (v *view) knowsScale() bool { return !v.problem.Unfinished || v.post.canConvict() }
+
+// canRunLargeLinks is false while a link of all units might keep a worker until the deadline.
+func (v *view) canRunLargeLinks() bool {
+	isRisky := v.problem.Unfinished && v.hasDeadline() && (v.count(Growth) < 2 || v.isTooLong())
+	return !v.problem.Broken && !isRisky
+}
+
+// isTooLong reports whether the real link will probably not end in time.
+func (v *view) isTooLong() bool {
+	return v.problem.Unfinished && (v.problem.Broken || v.full > v.problem.atLeast+v.secondsLeft)
+}
+
+// pilot links the cheapest few groups of a partition.
+func (v *view) pilot() []Request {
+	const minGroups, maxGroups = 2, 4
+	if !v.problem.Unfinished || v.count(Partition) > 0 {
+		return nil
+	}
+	groups := v.split(Partition, v.problem.Without(v.dominant()), maxParts)
+	count := min(max(v.freeWorkers(), minGroups), maxGroups, len(groups))
+	return v.afford(groups[len(groups)-count:], 0)
+}
+
+// dominant lists the units of an Unfinished link that may each be most of it, and that can be taken apart.
+func (v *view) dominant() []int {
+	const minSize = 0.35
+	if !v.problem.Unfinished || v.within != nil {
+		return nil
+	}
+	sizes := v.problem.sizes()
+	return lists.Where(v.problem.All(), func(u int) bool {
+		return sizes[u] > minSize && v.alone[u] == 0 && v.problem.inside(u) != nil
+	})
+}
+
+// dominantMembers takes those apart.
+func (v *view) dominantMembers() []Request { return v.membersOf(v.dominant()) }
+
+// heldBack lists the dominant units whose members have yet to show whether they can be linked. With workers to spare
+// and no deadline, nothing is lost by trying.
+func (v *view) heldBack() []int {
+	if v.hasSpareWorkers() && !v.hasDeadline() {
+		return nil
+	}
+	return lists.Where(v.dominant(), func(u int) bool {
+		isWithin := func(batch []Request) bool { return isSameScope(batch[0].Within, &u) }
+		return slices.ContainsFunc(v.pending, isWithin) || len(v.membersOf([]int{u})) > 0
+	})
+}
+
+// climbs reports whether random subsets must grow step by step, since a large one might never end.
+func (v *view) climbs() bool {
+	return v.problem.Unfinished && (v.problem.Broken || v.hasDeadline() || v.within != nil)
+}
+
+// climb links a random subset of twice the size of the last, or else the largest that the time allows.
+func (v *view) climb() []Request {
+	const first, last, maxSubsets, shrink = 1.0 / 8, 0.5, 8, 0.8
+	// Below this exponent, a larger subset would tell nothing new.
+	const nearlyLinear = 1.3
+	if !v.climbs() || v.problem.Units < minForGrowth || v.count(Growth) >= maxSubsets || v.count(Partition) == 0 {
+		return nil
+	}
+	var reached float64
+	for _, t := range v.trials {
+		if t.Purpose == Growth && t.Timed() {
+			reached = max(reached, float64(len(t.Asked()))/float64(v.problem.Units))
+		}
+	}
+	isLinear := reached >= 2*first && v.post.Exponent().Value < nearlyLinear
+	if !v.problem.Broken && (reached >= last || (isLinear && !v.isTooLong())) {
+		return nil
+	}
+	order := v.shuffled(v.problem.Without(v.dominant()))
+	for fraction := min(max(2*reached, first), (1+reached)/2); fraction > reached/2; fraction *= shrink {
+		units := order[:min(int(math.Ceil(fraction*float64(v.problem.Units))), len(order))]
+		if len(units) < 2 {
+			break
+		}
+		// An extrapolation errs by a factor, so the time must cover more than its mean.
+		r := v.request(Growth, units)
+		r.Expect = math.Sqrt(r.Expect * v.post.Estimate(v.post.Time(units)).High)
+		if batch := v.afford([]Request{r}, 0); len(batch) > 0 {
+			return v.withControls(batch)
+		}
+	}
+	return nil
+}
+
+// tryShortcuts links once under each change that might let the real link end.
+func (v *view) tryShortcuts() []Request {
+	// With less time than this part of what the real link has had, none is begun.
+	const minTime = 0.05
+	if !v.isTooLong() || v.secondsLeft < minTime*v.problem.atLeast {
+		return nil
+	}
+	// The subsets come first, and keep half of the workers.
+	running := lists.Where(v.pending, func(batch []Request) bool { return batch[0].Purpose == Variant })
+	if len(running) >= max(v.freeWorkers()/2, 1) {
+		return nil
+	}
+	variants := v.problem.Variants
+	for _, name := range slices.Concat(variants.Shortcuts, variants.Alternatives, variants.Ablations) {
+		batch := v.variant([]string{name}, 0)
+		isRunning := slices.ContainsFunc(running, func(other []Request) bool { return areAlike(other, batch) })
+		if isRunning || len(variantTries(v.trials, batch[0].Changes)) > 0 {
+			continue
+		}
+		if v.workers < 2 && v.hasDeadline() {
+			batch[0].Limit = v.secondsLeft / 2
+		}
+		return batch
+	}
+	return nil
+}
