@@ -38,6 +38,10 @@ func (e effort) fit(f fitting) *posterior {
 	// Each new trial gives a sketch other errors, so that none misleads the planner twice.
 	if e == sketch {
 		schedule := chains.Schedule{WarmUp: 150, Draws: 80, Thin: 2}
+		// With no trial of any unit, the chain starts where it belongs.
+		if !of(nil).canConvict() {
+			schedule.WarmUp = 20
+		}
 		return of(chains.Single(data.NewChain, f.seed+uint64(len(f.evidence.Timings)), schedule))
 	}
 	schedule := chains.Schedule{WarmUp: 200, Draws: 160, Thin: 2, MaxThin: maxThin(f.problem.Units)}

@@ -154,7 +154,8 @@ func (v *view) recheck() []Request {
 	const caution = 1.2
 	pairs := pairsOf(v.post, v.trials, Confirm)
 	if len(pairs) == 0 {
-		canWait := v.fullPairMayDecide() && !v.hasSpareWorkers()
+		isComing := v.fullPairMayDecide() || v.isPending(Confirm) || (v.count(Confirm) > 0 && v.isPending(Full))
+		canWait := isComing && !v.hasSpareWorkers()
 		if !v.lean || !v.canConfirm() || canWait || v.count(Recheck) > 0 {
 			return nil
 		}
@@ -191,14 +192,17 @@ func (v *view) smallPair(culprits []int) []Request {
 	return pair
 }
 
-// secondOpinion repeats a small pair that disagrees. One in twenty does by chance, and the thorough steps cost far more.
+// secondOpinion repeats a pair that disagrees. One in twenty does by chance, and the thorough steps cost far more.
 func (v *view) secondOpinion(a *Answer) []Request {
-	const maxPairs = 3
-	pairs := pairsOf(v.post, v.trials, Recheck)
-	if a.Confirmation.Verdict != Disagrees || a.Confirmation.Recheck == nil || v.count(Recheck) >= 2*maxPairs {
+	purpose, maxLinks := Recheck, 6
+	if a.Confirmation.Recheck == nil {
+		purpose, maxLinks = Confirm, 3
+	}
+	pairs := pairsOf(v.post, v.trials, purpose)
+	if a.Confirmation.Verdict != Disagrees || v.count(purpose) >= maxLinks {
 		return nil
 	}
-	pair := []Request{v.request(Recheck, pairs[0].with.Asked()), v.request(Recheck, pairs[0].without.Asked())}
+	pair := []Request{v.request(purpose, pairs[0].with.Asked()), v.request(purpose, pairs[0].without.Asked())}
 	if len(v.afford(pair, 0)) < len(pair) {
 		return nil
 	}

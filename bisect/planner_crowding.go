@@ -17,8 +17,8 @@ func (v *view) avoidsCrowds() bool {
 	return v.workers == 0 || (v.count(Crowding) > 0 && v.post.Slowdown().Value > largeSlowdown)
 }
 
-// measureCrowding times one small link alone, then beside as many of its like as there have been at once, and then alone
-// again. An empty link would be cheaper, but need not suffer as one that works does.
+// measureCrowding times one small link alone, then beside as many of its like as there have been at once, and then
+// alone again. An empty link would be cheaper, but need not suffer as one that works does.
 func (v *view) measureCrowding() []Request {
 	const loneLinks, minCrowdedLinks, crowdedFrom = 2, 4, 1.2
 	// The link should take this part of a full one.

@@ -42,7 +42,7 @@ func isFirm(a *Answer) bool {
 	return hidden < maxHidden
 }
 
-// isFirm does not hold against a verdict what a search has given up on. It is for a view in which no step wants a trial.
+// isFirm does not hold against a verdict what a search has given up on. It is for a view that wants no trial.
 func (v *view) isFirm(a *Answer) bool {
 	searched := *a
 	if v.count(Hunt) > 0 && !v.problem.Broken {

@@ -25,7 +25,7 @@ func (v *view) membersOf(units []int) []Request {
 		now := v.situation
 		now.budget = usualBudget * math.Min(v.budget/referenceBudget, 2)
 		sub := newView(inside, &u, now)
-		sub.lean, sub.longest = v.lean, v.longest
+		sub.lean, sub.longest = v.lean || v.forVerdict, v.longest
 		sub.left.seconds = min(sub.left.seconds, v.left.seconds-v.reserve())
 		if batch := sub.next(); len(batch) > 0 {
 			for i := range batch {

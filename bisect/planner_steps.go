@@ -42,8 +42,8 @@ type step struct {
 // To add a step, write a method of view that builds requests with v.request and returns v.afford(batch, reserve),
 // and give it a row. The reserve is v.reserve() if the step must leave time for the confirmation, and otherwise 0.
 // The method must tell from v.trials alone that it is done, usually by counting those of a Purpose of its own. It need
-// not look at the pending batches: the planner starts none whose like is under way. The
-// fit takes a new Purpose for an ordinary sample, unless Trial.AsBuilt excludes it.
+// not look at the pending batches: the planner starts none whose like is under way. The fit takes a new Purpose for an
+// ordinary sample, unless Request.AsBuilt excludes it.
 func (v *view) steps() []step {
 	return []step{
 		// Time the empty link, against which all else is seen.
@@ -89,8 +89,8 @@ func (v *view) steps() []step {
 		// A lean run times either all units or the user's own command, and the other only if much is then unplaced.
 		{v.largeLink, lean, afterSearch, 7},
 		{v.realLink, lean, afterSearch, realFrom},
-		// Link with and without the culprits, in a pair that the prediction has not seen: of full links where their noise
-		// allows, and otherwise of small ones.
+		// Link with and without the culprits, in a pair that the prediction has not seen: of full links where their
+		// noise allows, and otherwise of small ones.
 		{v.confirm, lean, afterSearch, confirmFrom},
 		{v.recheck, lean, afterSearch, confirmFrom},
 		// Repeat the lone links of the units that may or may not be culprits.
@@ -106,7 +106,7 @@ func (v *view) steps() []step {
 		{v.repartition, thorough, afterSearch, 10},
 		// Divide each culprit among its members, by this table in one of the members' modes.
 		{v.members, libraries, afterSearch, confirmFrom},
-		// Time a small link alone and beside its like. Where they slow each other much, repeat the decisive links alone.
+		// Time a small link alone and beside its like. If they slow each other much, repeat the decisive ones alone.
 		{v.measureCrowding, libraries, afterAll, 4},
 		{v.repeatAlone, libraries, afterAll, 7},
 		// Repeat the lone links whose cost is still imprecise.

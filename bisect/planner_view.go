@@ -60,6 +60,8 @@ type view struct {
 	reused bool
 	// lean says that only the trials which a verdict needs are wanted.
 	lean bool
+	// forVerdict says that the thorough steps are asked only because that is still open.
+	forVerdict bool
 	// alone counts, for each unit, the trials that asked for it alone.
 	alone []int
 	// outOfBudget is set once a wanted trial has not fitted the budget.

@@ -25,6 +25,8 @@ type schedule struct {
 	lastNumber int
 	// began is when the phase did, as if it had not been interrupted.
 	began time.Time
+	// wasOpen says that the lean steps have once left the verdict open.
+	wasOpen bool
 	// background counts the fits that run while links do.
 	background sync.WaitGroup
 	isFitting  sync.Mutex
@@ -109,9 +111,9 @@ func (s *schedule) plan(final effort) ([][]Request, *Answer) {
 		if batches := lean.plan(now.maxPending()); len(batches) > 0 || len(s.pending) > 0 {
 			return batches, nil
 		}
-		// A sketch rules most open verdicts out. But its errors cost links, so it is trusted only where those are short.
+		// A sketch rules most open verdicts out. But its error would cost links, so a long link's first is not trusted.
 		var found *Answer
-		if v.full < longLink {
+		if v.full < longLink || s.wasOpen {
 			found = answerWith(sketch)
 		}
 		if found == nil || lean.isFirm(found) {
@@ -120,6 +122,7 @@ func (s *schedule) plan(final effort) ([][]Request, *Answer) {
 				return nil, found
 			}
 		}
+		s.wasOpen, v.forVerdict = true, true
 		if batch := lean.secondOpinion(found); len(batch) > 0 {
 			return [][]Request{batch}, nil
 		}

@@ -15,8 +15,8 @@ func surveyIsSample(p *Problem, trials []Trial) bool {
 	return minRatio < ratio && ratio < maxRatio
 }
 
-// surveyRatio is the survey's time over that of the trials of all units. It is 0 if there is none to compare with, or if
-// the real link has been timed.
+// surveyRatio is the survey's time over that of the trials of all units. It is 0 if there is none to compare with, or
+// if the real link has been timed.
 func surveyRatio(p *Problem, trials []Trial) float64 {
 	first := firstSurvey(trials)
 	if first == nil || p.Broken || p.Unfinished {

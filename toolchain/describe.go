@@ -46,15 +46,14 @@ func (p *Phase) describe() *survey.Description {
 	return d
 }
 
-// DescribeInDepth adds to a description of the phase what only a run needs, and what takes some time to find.
+// DescribeInDepth adds to a description of the phase what only a run's report needs, and what takes some time to find.
 func (p *Phase) DescribeInDepth(d *survey.Description) {
 	p.workbench.reading.RLock()
+	defer p.workbench.reading.RUnlock()
 	contents.Add(d, p.linker, p.pinned, !p.stage.backend.Can().MakesProgram)
-	p.workbench.reading.RUnlock()
-	p.DescribeVariants(d)
 }
 
-// DescribeVariants adds only the variants.
+// DescribeVariants adds those that a run may time.
 func (p *Phase) DescribeVariants(d *survey.Description) {
 	p.workbench.reading.RLock()
 	defer p.workbench.reading.RUnlock()

@@ -83,9 +83,12 @@ func (p *Phase) stageChanges(changes []string, dir, shared string) (stage.Staged
 // withReference puts a real link before a batch that has a variant, where an earlier start ran all that there were.
 func (p *Phase) withReference(batch []bisect.Request) []bisect.Request {
 	i := slices.IndexFunc(batch, func(r bisect.Request) bool { return r.Purpose == bisect.Variant })
+	if i < 0 || p.Observation.Failure != "" {
+		return batch
+	}
 	p.stage.reference.Lock()
 	defer p.stage.reference.Unlock()
-	if i < 0 || p.stage.reference.path != "" || p.Observation.Failure != "" {
+	if p.stage.reference.path != "" {
 		return batch
 	}
 	real := batch[i]

@@ -37,7 +37,7 @@ type job struct {
 	bisect.Request
 	batch *batch
 	node  int
-	// left is its work that remains, in full links. Each of that takes it so many seconds, alone and at the usual speed.
+	// left is its work that remains, in full links. Each takes it so many seconds, alone and at the usual speed.
 	left, seconds float64
 	// suffers is its part of the usual slowdown.
 	suffers float64

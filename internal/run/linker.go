@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"slices"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/diagnose"
@@ -20,6 +21,8 @@ type Linker interface {
 	Changed(o *survey.Observation) string
 	Survey(ctx context.Context, phase string) (Phase, rundir.SurveyedPhase, error)
 	Pin(phase string, o *survey.Observation) (Phase, error)
+	// Deepen completes what a Survey has left Shallow.
+	Deepen(ctx context.Context, p Phase, shallow rundir.SurveyedPhase) (rundir.SurveyedPhase, error)
 	// These three may be called while Survey runs.
 	Surveying(phase string) (seconds float64, _ *survey.Timing)
 	Guess(phase string) (Forecast, error)
@@ -100,9 +103,22 @@ func (t *tools) Survey(ctx context.Context, name string) (Phase, rundir.Surveyed
 		return nil, rundir.SurveyedPhase{}, err
 	}
 	surveyed := factsOf(phase)
-	phase.DescribeInDepth(surveyed.Description)
-	err = addSize(ctx, t.Link.Target, phase, &surveyed)
+	phase.DescribeVariants(surveyed.Description)
+	surveyed.Shallow = true
+	// The trials of a link that fails need its size. Those of a short one gain little by a head start.
+	if o := phase.Observation; o.Failure != "" || o.Seconds < longSurvey.Seconds() || phase.Workers() == 0 {
+		surveyed, err = t.Deepen(ctx, phase, surveyed)
+	}
 	return phase, surveyed, err
+}
+
+func (t *tools) Deepen(ctx context.Context, p Phase, shallow rundir.SurveyedPhase) (rundir.SurveyedPhase, error) {
+	phase, deep, d := p.(*toolchain.Phase), shallow, *shallow.Description
+	d.Libraries = slices.Clone(d.Libraries)
+	deep.Description, deep.Shallow = &d, false
+	phase.DescribeInDepth(deep.Description)
+	err := addSize(ctx, t.Link.Target, phase, &deep)
+	return deep, err
 }
 
 // addSize gives a survey each library's part of the image. If that is near its limit, it adds the full account.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -32,8 +34,9 @@ func (p *phase) isReady() bool {
 	}
 }
 
-// surveyPhases readies each phase for its trials, as far as they can be surveyed.
-func (r *Run) surveyPhases(ctx context.Context, prior *prior) {
+// surveyPhases readies each phase for its trials, as far as they can be surveyed. Each keeps the error of that.
+func (r *Run) surveyPhases(ctx context.Context, prior *prior) error {
+	var deepening errgroup.Group
 	var err error
 	for i, p := range r.phases {
 		switch earlier := r.Linker.WaitsFor(p.name); {
@@ -52,14 +55,32 @@ func (r *Run) surveyPhases(ctx context.Context, prior *prior) {
 			r.announce(ctx)
 		}
 		close(p.ready)
+		if p.linker != nil && p.surveyed.Shallow {
+			deepening.Go(func() error { return r.deepen(ctx, p) })
+		}
 	}
+	return deepening.Wait()
+}
+
+// deepen completes a survey while its trials run.
+func (r *Run) deepen(ctx context.Context, p *phase) error {
+	deep, err := r.Linker.Deepen(ctx, p.linker, p.surveyed)
+	if err != nil {
+		return err
+	}
+	r.recording.Lock()
+	defer r.recording.Unlock()
+	*r.survey.Phase(p.name) = deep
+	return rundir.Save(r.Dir, rundir.SurveyFile, r.survey)
 }
 
 // surveyPhase takes up a saved survey, or else makes and saves one.
 func (r *Run) surveyPhase(ctx context.Context, p *phase, prior *prior) (err error) {
 	var linker Phase
-	// Only this goroutine changes the survey.
-	if saved := r.survey.Phase(p.name); saved != nil {
+	r.recording.Lock()
+	saved := r.survey.Phase(p.name)
+	r.recording.Unlock()
+	if saved != nil {
 		p.surveyed = *saved
 		linker, err = r.Linker.Pin(p.name, saved.Observation)
 	} else {

@@ -3,11 +3,14 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/linkbisect/linkbisect/internal/console"
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -127,7 +130,8 @@ func (r *Run) measure(ctx context.Context, prior *prior) (fits []fit, err error)
 	r.phases = lists.Map(r.Linker.Phases(), newPhase)
 	working, stop := context.WithCancel(ctx)
 	defer stop()
-	go r.surveyPhases(working, prior)
+	var surveying errgroup.Group
+	surveying.Go(func() error { return r.surveyPhases(working, prior) })
 	r.Console.Describe(r.traceSoFar)
 	for _, p := range r.phases {
 		f, failed := r.measurePhase(working, p, prior, current)
@@ -139,8 +143,8 @@ func (r *Run) measure(ctx context.Context, prior *prior) (fits []fit, err error)
 			err = failed
 			stop()
 		}
-		<-p.ready
 	}
+	err = cmp.Or(err, surveying.Wait())
 	// A survey that fails leaves no answer.
 	hasFailed := func(p *phase) bool { return p.err != nil && !errors.Is(p.err, context.Canceled) }
 	if ctx.Err() == nil && slices.ContainsFunc(r.phases, hasFailed) {

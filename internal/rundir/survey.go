@@ -15,7 +15,7 @@ import (
 const Format = 1
 
 // A Survey is what was learned before the trials. With them, it is the run's record. It gains each phase
-// as that is surveyed, and nothing in it is ever changed.
+// as that is surveyed, and nothing that a trial rests on is ever changed.
 type Survey struct {
 	Format  int       `json:"format"`
 	Created time.Time `json:"created"`
@@ -43,6 +43,8 @@ type SurveyedPhase struct {
 	Name        string              `json:"name"`
 	Observation *survey.Observation `json:"observation"`
 	Description *survey.Description `json:"description"`
+	// Shallow says that it still lacks what no trial needs: Size, and its libraries' image bytes, templates and code.
+	Shallow bool `json:"shallow,omitempty"`
 	// Size is set where the image is near its limit, or past it.
 	Size *result.Size `json:"size,omitempty"`
 	// Warnings are those that arose when it was surveyed.

@@ -106,3 +106,8 @@ func (*Tools) Guess(string) (run.Forecast, error) { return nil, nil }
 
 // Foresee has none either.
 func (*Tools) Foresee(context.Context, string) (run.Forecast, error) { return nil, nil }
+
+// Deepen has nothing to add.
+func (*Tools) Deepen(_ context.Context, _ run.Phase, p rundir.SurveyedPhase) (rundir.SurveyedPhase, error) {
+	return p, nil
+}

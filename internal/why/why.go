@@ -208,7 +208,10 @@ func (r reader) members(name string) (names []string) {
 // ChainTo is the shortest chain of references that pulls in any of some members of a library.
 func ChainTo(d *survey.Description, library int, wanted []int) []Reference {
 	// No chain is longer than the link has members, unless a damaged survey has a cycle.
-	members := lists.Sum(d.Libraries, func(l survey.Library) int { return len(l.Members) })
+	var members int
+	for u := range d.Libraries {
+		members += len(d.Libraries[u].Members)
+	}
 	shortest := []Reference{}
 	for _, i := range wanted {
 		m := d.Libraries[library].Members[i]

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -95,6 +96,9 @@ type Member struct {
 	DeviceLink bool
 	// IsShared marks the one member of a shared library.
 	IsShared bool
+
+	// content is 0 until Content has hashed it.
+	content uint64
 }
 
 // Device is the host side of a member's device code.
@@ -318,15 +322,17 @@ func (m *Member) Open() (*Bytes, error) {
 // Content hashes what a host linker works on in the member, without paths and time stamps. It is 0 for a shared
 // library, of which a linker reads only the symbols.
 func (m *Member) Content() uint64 {
-	if m.IsShared {
-		return 0
+	if content := atomic.LoadUint64(&m.content); m.IsShared || content != 0 {
+		return content
 	}
 	r, err := m.Open()
 	if err != nil {
 		return rand.Uint64() // what cannot be read is like nothing else
 	}
 	defer r.Close()
-	return object.Content(r.SectionReader)
+	content := object.Content(r.SectionReader)
+	atomic.StoreUint64(&m.content, content)
+	return content
 }
 
 // Images returns its device code for a link that the compiler driver runs. It is empty if that cannot be parsed.

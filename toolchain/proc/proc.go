@@ -193,8 +193,8 @@ type Task struct {
 	Seconds float64
 	Cores   int
 	Memory  int64
-	// An Executor may call these two, unless they are nil: as the job begins, and with what it had used when its context
-	// ended it.
+	// An Executor may call these two, unless they are nil: as the job begins, and with what it had used when its
+	// context ended it.
 	Began   func()
 	Stopped func(Result)
 }

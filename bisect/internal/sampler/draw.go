@@ -3,6 +3,8 @@ package sampler
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/linkbisect/linkbisect/bisect/internal/drift"
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 )
@@ -62,7 +64,13 @@ func (c *Chain) drawIn(unit float64) model.Draw {
 	if c.Problem.Broken || c.Problem.Unfinished {
 		d.Gap, d.Search = 0, 0
 	}
+	// Before any trial, a surprise is as likely in any of many units. Drawing it would only blur their order.
+	const many = 40
+	isEven, each := len(c.smallest) == 0 && len(c.cost) > many, floats.Sum(c.surprise)/float64(len(c.cost))
 	for u, cost := range c.cost {
+		if isEven {
+			cost += each - c.surprise[u]
+		}
 		d.Cost[u] = float32(unit * cost)
 		d.Excess[u] = float32(unit * (cost - c.predicted[u]))
 	}
