@@ -55,8 +55,9 @@ func (e effort) fit(f fitting) *posterior {
 
 // fitUnits fits a phase's own units. trials are those of its history that are undivided and trusted.
 func fitUnits(p *Problem, history, trials []Trial, seed uint64, fit fitter) *posterior {
+	p = withBound(p)
 	further := extrapolated(p, history, seed, fit)
-	return fit(fittingOf(withInteractions(p, trials), evidenceFor(p, trials), further, p.Scale, seed))
+	return fit(fittingOf(withInteractions(p, trials), evidenceFor(p, trials), further, seed))
 }
 
 // evidenceFor keeps every trial of a link that fails: there the search is for a failure, and those that
@@ -96,8 +97,8 @@ func watched(post *posterior) [][]float64 {
 	return figures
 }
 
-// fittingOf puts a problem and its trials in the sampler's terms. The rest of its arguments are for an Unfinished one.
-func fittingOf(p *Problem, trials []Trial, further []sampler.Timing, atLeast float64, seed uint64) fitting {
+// fittingOf puts a problem and its trials in the sampler's terms. further has what was extrapolated, not timed.
+func fittingOf(p *Problem, trials []Trial, further []sampler.Timing, seed uint64) fitting {
 	// The time that a link waited for a core is known to this part of itself.
 	const waitingError = 0.15
 	e := sampler.Evidence{SurveyIsSample: surveyIsSample(p, trials)}
@@ -121,7 +122,7 @@ func fittingOf(p *Problem, trials []Trial, further []sampler.Timing, atLeast flo
 		}
 	}
 	e.Timings = append(e.Timings, further...)
-	return fitting{problem: withScale(p, e.Timings, atLeast), evidence: e, seed: seed}
+	return fitting{problem: withScale(p, e.Timings), evidence: e, seed: seed}
 }
 
 func (p *Problem) forModel() *model.Problem {

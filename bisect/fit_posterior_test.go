@@ -9,7 +9,7 @@ import (
 func TestNoLinkIsPredictedQuickerThanTheEmptyOne(t *testing.T) {
 	size := Feature{Name: "size", Values: []float64{1, 1, 1, 1}, Rate: 1}
 	problem := &Problem{Units: 4, Scale: 1, Features: []Feature{size}}
-	post := sketch.fit(fittingOf(problem, nil, nil, 0, 1))
+	post := sketch.fit(fittingOf(problem, nil, nil, 1))
 	// The last unit is nearly all of the link, and the gap takes back more than the others cost.
 	draw := post.Draws[0]
 	draw.Costs = model.Costs{Fixed: 0.01, Gap: -0.4}

@@ -24,15 +24,42 @@ func (p *Problem) sizes() []float64 {
 	return sizes
 }
 
+// withBound notes that the real link of an Unfinished problem takes at least its Scale.
+func withBound(p *Problem) *Problem {
+	if !p.Unfinished {
+		return p
+	}
+	bounded := *p
+	bounded.atLeast = p.Scale
+	return &bounded
+}
+
+// unfinishedInside poses the problem of a unit's members, if it can be divided. The bound holds for them too if the
+// other units are next to nothing, by their size and by their trials.
+func unfinishedInside(p *Problem, history []Trial, u int) *Problem {
+	const nearlyAll = 0.9
+	inside := p.inside(u)
+	if inside == nil {
+		return nil
+	}
+	inside.Unfinished, inside.Broken, inside.Scale = true, p.Broken, p.atLeast
+	others := lists.Where(scope(history, nil), func(t Trial) bool {
+		return t.Purpose == Partition && !slices.Contains(t.Units, u)
+	})
+	if p.sizes()[u] > nearlyAll && ledgerOf(others).QuietSeconds() < (1-nearlyAll)*p.atLeast {
+		inside.atLeast = p.atLeast * p.sizes()[u]
+	}
+	return inside
+}
+
 // withScale gives an Unfinished problem a Scale from its timings, which centres the priors: the line through the small
-// ones, or the power that also meets the largest. atLeast is 0 where the old Scale was a guess.
-func withScale(p *Problem, timings []sampler.Timing, atLeast float64) *Problem {
+// ones, or the power that also meets the largest.
+func withScale(p *Problem, timings []sampler.Timing) *Problem {
 	const minSpan, maxPower = 4, 3
 	if !p.Unfinished {
 		return p
 	}
 	scaled := *p
-	scaled.atLeast = atLeast
 	subsets := lists.Where(timings, func(t sampler.Timing) bool { return len(t.Units) > 0 })
 	if len(subsets) == 0 {
 		return &scaled
@@ -52,7 +79,7 @@ func withScale(p *Problem, timings []sampler.Timing, atLeast float64) *Problem {
 		power := math.Log(above(largest)/median(lists.Map(subsets, above))) / math.Log(max(span, minSpan))
 		total = max(line, above(largest)/math.Pow(part(largest), min(max(power, 1), maxPower)))
 	}
-	scaled.Scale = max(atLeast, empty+total)
+	scaled.Scale = max(p.atLeast, empty+total)
 	return &scaled
 }
 
@@ -64,13 +91,11 @@ func extrapolated(p *Problem, history []Trial, seed uint64, fit fitter) (timings
 		return nil
 	}
 	for _, u := range takenApart(history) {
-		within := scope(history, &u)
-		inside := p.inside(u)
+		within, inside := scope(history, &u), unfinishedInside(p, history, u)
 		if inside == nil || isTimedAlone(history, u) || !slices.ContainsFunc(within, hasUnits) {
 			continue
 		}
-		inside.Unfinished, inside.Broken = true, p.Broken
-		logs := fit(fittingOf(inside, within, nil, 0, seed)).Each(func(d *model.Draw) float64 {
+		logs := fit(fittingOf(inside, within, nil, seed)).Each(func(d *model.Draw) float64 {
 			return math.Log(d.Pinned())
 		})
 		mean, spread := stat.MeanStdDev(logs, nil)

@@ -24,6 +24,9 @@ func (v *view) membersOf(units []int) []Request {
 		}
 		now := v.situation
 		now.budget = usualBudget * math.Min(v.budget/referenceBudget, 2)
+		if inside.Unfinished && v.hasDeadline() {
+			now.budget = v.budget
+		}
 		sub := newView(inside, &u, now)
 		sub.lean, sub.longest = v.lean || v.forVerdict, v.longest
 		sub.left.seconds = min(sub.left.seconds, v.left.seconds-v.reserve())
@@ -46,7 +49,7 @@ func memberProblem(post *posterior, history []Trial, u int) *Problem {
 	case inside == nil:
 		return nil
 	case p.Unfinished && !isTimedAlone(history, u):
-		inside.Unfinished, inside.Broken, inside.Scale = true, p.Broken, p.atLeast
+		return unfinishedInside(p, history, u)
 	case post.MeanTime([]int{u}) < minOverEmpty*post.MeanTime(nil):
 		return nil
 	default:

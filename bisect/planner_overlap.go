@@ -102,7 +102,7 @@ func (v *view) met() prerequisite {
 	switch {
 	case slices.ContainsFunc(v.pending, isBaseline) || v.isPending(Anchor) || v.isPending(Hunt):
 		return anyTime
-	case v.isPending(Partition):
+	case v.isPending(Partition) || len(v.heldBack()) > 0:
 		return afterBaseline
 	case v.isPending(Follow):
 		return afterPartition

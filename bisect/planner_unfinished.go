@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/bisect/internal/model"
 	"github.com/linkbisect/linkbisect/internal/lists"
 )
 
@@ -49,11 +50,14 @@ func (v *view) dominant() []int {
 // dominantMembers takes those apart.
 func (v *view) dominantMembers() []Request { return v.membersOf(v.dominant()) }
 
-// heldBack lists the dominant units whose members have yet to show whether they can be linked. With workers to spare
-// and no deadline, nothing is lost by trying.
+// heldBack lists the dominant units of which it is not yet known whether they can be linked. Their members show that,
+// and so may the survey. With workers to spare and no deadline, nothing is lost by trying.
 func (v *view) heldBack() []int {
-	if v.hasSpareWorkers() && !v.hasDeadline() {
+	switch {
+	case v.hasSpareWorkers() && !v.hasDeadline():
 		return nil
+	case v.isSurveying && v.hasDeadline():
+		return v.dominant()
 	}
 	return lists.Where(v.dominant(), func(u int) bool {
 		isWithin := func(batch []Request) bool { return isSameScope(batch[0].Within, &u) }
@@ -84,7 +88,7 @@ func (v *view) climb() []Request {
 	if !v.problem.Broken && (reached >= last || (isLinear && !v.isTooLong())) {
 		return nil
 	}
-	order := v.shuffled(v.problem.Without(v.dominant()))
+	order := v.shuffled(v.problem.Without(slices.Concat(v.dominant(), v.outsized())))
 	for fraction := min(max(2*reached, first), (1+reached)/2); fraction > reached/2; fraction *= shrink {
 		units := order[:min(int(math.Ceil(fraction*float64(v.problem.Units))), len(order))]
 		if len(units) < 2 {
@@ -98,6 +102,13 @@ func (v *view) climb() []Request {
 		}
 	}
 	return nil
+}
+
+// outsized lists the units that would take most of a subset's time by themselves, and so hide its growth.
+func (v *view) outsized() []int {
+	const minPart = 0.25
+	all := model.Sum(v.shares.Mean, v.problem.All())
+	return lists.Where(v.problem.All(), func(u int) bool { return v.shares.Mean[u] > minPart*all })
 }
 
 // tryShortcuts links once under each change that might let the real link end.

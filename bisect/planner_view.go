@@ -74,7 +74,7 @@ func newView(p *Problem, within *int, now situation) *view {
 	if within == nil {
 		v.post = fitUnits(p, now.history, v.trials, now.seed, now.fit)
 	} else {
-		v.post = now.fit(fittingOf(p, v.trials, nil, 0, now.seed))
+		v.post = now.fit(fittingOf(p, v.trials, nil, now.seed))
 	}
 	v.problem, v.shares = v.post.problem, v.post.Shares()
 	v.rng = rand.New(rand.NewPCG(now.seed, uint64(len(now.history))))

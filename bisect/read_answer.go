@@ -54,7 +54,7 @@ func answer(p *Problem, history []Trial, seed uint64, fit fitter) *Answer {
 	for _, u := range takenApart(history) {
 		if inside := memberProblem(post, history, u); inside != nil {
 			within := scope(history, &u)
-			a.addMembers(u, fit(fittingOf(inside, within, nil, 0, seed)), within, table.Draws(u))
+			a.addMembers(u, fit(fittingOf(inside, within, nil, seed)), within, table.Draws(u))
 		}
 	}
 	a.Spent = ledgerOf(history).Spent(a.Seconds.Value)

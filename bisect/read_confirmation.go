@@ -105,7 +105,7 @@ func blindFit(post *posterior, trials []Trial, pairs []confirmingPair, fit fitte
 		isItsHalf := func(p confirmingPair) bool { return p.with.Batch == t.Batch && p.with.Purpose == t.Purpose }
 		return confirms(t.Purpose) || (!t.Imported && slices.ContainsFunc(pairs, isItsHalf))
 	}
-	training := fittingOf(post.problem, slices.DeleteFunc(evidence(trials), isHeldOut), nil, 0, post.seed)
+	training := fittingOf(post.problem, slices.DeleteFunc(evidence(trials), isHeldOut), nil, post.seed)
 	training.watch = [][]int{pairs[0].without.Units, pairs[0].with.Units}
 	return fit(training)
 }

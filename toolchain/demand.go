@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"math"
 	"sync"
 	"time"
@@ -115,13 +116,14 @@ func (d *demand) ofRealLink(isAlone bool) proc.Task {
 	return task
 }
 
-// A link of the phase that takes hungTimes as long as the survey, and hungAfter more, has hung.
-const hungTimes, hungAfter = 20, 10 * time.Minute
+// HungAfter is when a link that should take so many seconds is taken to hang.
+func HungAfter(expected float64) time.Duration {
+	const times, more = 20, 10 * time.Minute
+	return more + time.Duration(times*expected*float64(time.Second))
+}
 
 // limited gives a job a timeout if the user has given none, so that an unattended run cannot hang.
 func limited(job proc.Job, expected float64) proc.Job {
-	if job.Timeout == 0 {
-		job.Timeout = hungAfter + time.Duration(hungTimes*expected*float64(time.Second))
-	}
+	job.Timeout = cmp.Or(job.Timeout, HungAfter(expected))
 	return job
 }

@@ -47,6 +47,7 @@ func (c *checkCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	f.ElapsedSeconds = a.elapsed()
 	if len(a.command) > 0 {
 		args := link.Command{Args: a.command}.WithoutDefinitions().Args
 		f.Suggest(c.fixCommand(), append([]string{"--"}, args...))

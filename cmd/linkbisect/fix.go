@@ -83,6 +83,7 @@ func (c *fixCommand) Run(a *app) error {
 	if found == nil {
 		return err
 	}
+	found.ElapsedSeconds = a.elapsed()
 	err = errors.Join(err, f.Save(found), markTested(prior, f, found))
 	isApplied := c.Apply && found.Patch != nil && err == nil
 	if isApplied {

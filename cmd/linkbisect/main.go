@@ -60,6 +60,9 @@ type app struct {
 	command []string
 }
 
+// elapsed is the command's seconds so far, by the clock.
+func (a *app) elapsed() float64 { return time.Since(a.began).Seconds() }
+
 // tell reports progress.
 func (a *app) tell(message string) { a.console.Log.Info().Msg(message) }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"os"
-	"time"
 
 	"github.com/linkbisect/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/internal/run"
@@ -35,7 +34,7 @@ func (c *whatifCommand) Run(a *app) error {
 		return err
 	}
 	study := whatif.Study{
-		Budget: c.Budget, Began: time.Now(), Seed: c.Seed, Console: a.console,
+		Budget: c.Budget, Began: a.began, Seed: c.Seed, Console: a.console,
 		Without: c.Without, Try: c.Try, Only: c.Only, Verify: c.Verify,
 	}
 	l, err := c.capture(a)
@@ -47,6 +46,7 @@ func (c *whatifCommand) Run(a *app) error {
 		return err
 	}
 	defer done()
+	options.Deadline = c.Budget.LastLink(a.began)
 	if study.Dir, err = os.Getwd(); err != nil {
 		return err
 	}
@@ -57,6 +57,7 @@ func (c *whatifCommand) Run(a *app) error {
 	if f == nil {
 		return err
 	}
+	f.ElapsedSeconds = a.elapsed()
 	if c.Out != "" {
 		err = errors.Join(err, writeTo(saved, jsonOf(f)))
 	}

@@ -68,7 +68,7 @@ func (c *runCommand) runAll(a *app) error {
 	run := runall.Run{
 		Timer:    runall.Timer{Linker: build, Options: options, Console: a.console},
 		Forecast: build.Forecast, Digest: build.Digest,
-		Dir: c.Out, Budget: c.Budget, Thorough: c.Thorough, Seed: c.Seed, Prior: c.Prior,
+		Dir: c.Out, Budget: c.Budget, Thorough: c.Thorough, Seed: c.Seed, Prior: c.Prior, Began: a.began,
 		Sample: c.sampler(a), Interim: func(w *result.Whole) error { return savePage(c.Out, wholeForms(w, c.Out)) },
 	}
 	w, err := run.Do(a.ctx)

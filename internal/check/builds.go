@@ -46,7 +46,7 @@ type surveyedLinks map[Version]*run.Surveyed
 func (s surveyedLinks) Link(ctx context.Context, orders []Order, done func(order int, t bisect.Trial) error) error {
 	batch := make([]toolchain.Order, len(orders))
 	for i, o := range orders {
-		batch[i] = toolchain.Order{Phase: s[o.Of].Phase(o.Phase), Request: o.Request}
+		batch[i] = toolchain.Order{Phase: s[o.Of].Phase(o.Phase), Request: o.Request, MayShare: o.MayShare}
 	}
 	return toolchain.Interleave(ctx, batch, done)
 }

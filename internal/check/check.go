@@ -29,6 +29,8 @@ type Order struct {
 	Of      Version
 	Phase   string
 	Request bisect.Request
+	// MayShare is that of a toolchain.Order.
+	MayShare bool
 }
 
 // A Version is one of the states of a link that a check compares.

@@ -41,6 +41,8 @@ type Findings struct {
 	Setup    []string     `json:"setup_changes"`
 	Warnings []string     `json:"warnings"`
 	Spent    bisect.Spent `json:"spent"`
+	// ElapsedSeconds is how long the command took by the clock, or 0 if that is not known.
+	ElapsedSeconds float64 `json:"elapsed_seconds,omitempty"`
 	// Timed counts the links that were run beyond the surveys.
 	Timed int `json:"timed_links"`
 	// Under --all, Links counts the build's, and every time is a sum over them. Checked names those that were compared.

@@ -28,7 +28,10 @@ func (c *comparison) probe(s side, r bisect.Request) compare.Sum {
 	r.Units = slices.Compact(r.Units)
 	name := fmt.Sprint(c.name, s.version, r.Purpose == bisect.Real, r.Units, r.Only)
 	part := float64(len(r.Units)) / float64(max(s.description.Used(), 1))
-	c.probes[name] = probe{Order{Of: s.version, Phase: c.name, Request: r}, part * s.observation.QuietSeconds()}
+	// Crowding touches links of about one length alike, and small ones are soon over anyway.
+	const largePart = 0.5
+	order := Order{Of: s.version, Phase: c.name, Request: r, MayShare: part > largePart}
+	c.probes[name] = probe{order, part * s.observation.QuietSeconds()}
 	return compare.Sum{{Name: name, Weight: 1}}
 }
 

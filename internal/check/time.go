@@ -83,30 +83,45 @@ func (c *Check) link(ctx context.Context, names []string, rounds int) error {
 		} else {
 			slices.Reverse(names)
 		}
+		// The long links stand together, so that they can run side by side.
+		isLong := func(name string) bool { return c.probes[name].MayShare }
+		names = slices.Concat(lists.Where(names, isLong), slices.DeleteFunc(slices.Clone(names), isLong))
 		all = append(all, names...)
 	}
 	orders := lists.Map(all, func(name string) Order { return c.probes[name].Order })
-	round := -1
-	return c.Linker.Link(ctx, orders, func(i int, t bisect.Trial) error {
-		if i/len(names) > round {
-			round = i / len(names)
+	// Links that ran side by side may end in any order, and are recorded in that of their rounds.
+	trials := make([][]bisect.Trial, len(all))
+	err := c.Linker.Link(ctx, orders, func(i int, t bisect.Trial) error {
+		trials[i] = append(trials[i], t)
+		return c.unusable(all[i], t)
+	})
+	for i, name := range all {
+		if i%len(names) == 0 && trials[i] != nil {
 			c.times.NextRound()
 		}
-		return c.record(all[i], t)
-	})
+		for _, t := range trials[i] {
+			c.record(name, t)
+		}
+	}
+	return err
 }
 
-func (c *Check) record(name string, t bisect.Trial) error {
+func (c *Check) unusable(name string, t bisect.Trial) error {
+	if t.Purpose == bisect.Survey || t.Timed() {
+		return nil
+	}
+	return &fault.Error{
+		Tool: true, Cause: fmt.Sprintf("a subset of the %s link failed (%s)", c.probes[name].Phase, t.Failure),
+		Output: t.Output, Remedy: "'linkbisect run' on the same build shows more.",
+	}
+}
+
+func (c *Check) record(name string, t bisect.Trial) {
 	c.ledger.Add(t.Measurement)
 	c.findings.Timed++
 	hasMoved := t.Host != c.host && c.host != ""
 	switch {
-	case t.Purpose == bisect.Survey:
 	case !t.Timed():
-		return &fault.Error{
-			Tool: true, Cause: fmt.Sprintf("a subset of the %s link failed (%s)", c.probes[name].Phase, t.Failure),
-			Output: t.Output, Remedy: "'linkbisect run' on the same build shows more.",
-		}
 	case hasMoved && c.findings.Verdict == Fail:
 		// These only tell the differences apart, and must not undo the times behind the verdict.
 	default:
@@ -118,5 +133,4 @@ func (c *Check) record(name string, t bisect.Trial) error {
 		c.last[name] = t.Measurement
 		c.times.Add(name, t.QuietSeconds())
 	}
-	return nil
 }

@@ -43,21 +43,8 @@ func (e Evidence) addUnfinished(p *result.Phase, program string) {
 // ofUnfinished gives the bound, the growth and who drives it, and then the quickest change under which the link ends.
 func ofUnfinished(p *result.Phase) []point {
 	const more = "A larger --budget lets it end, or shows more of it."
-	text := fmt.Sprintf("The %s link had not ended after %s.", p.Phase, show.Seconds(p.Failure.AtLeast))
-	if !timedSubsets(p) {
-		return []point{{text: text + " The ranking is modelled from its inputs.", try: Try{Text: more}}}
-	}
-	const extrapolated = " Smaller links put it at %s to %s."
-	text += fmt.Sprintf(extrapolated, show.Seconds(p.Seconds.Low), show.Seconds(p.Seconds.High))
-	if g := p.Growth; g != nil && g.Model == "power" {
-		const format = " %s grows as %s^%.1f: twice as much takes %.1f times as long."
-		subject := "It"
-		if p.Mode != "" {
-			subject = "Under " + p.Mode + " it"
-		}
-		text += fmt.Sprintf(format, subject, g.In, g.Exponent.Value, math.Pow(2, g.Exponent.Value))
-	}
-	found := []point{{text: text + drivers(p), try: Try{Text: more}}}
+	text := fmt.Sprintf("The %s link had not ended after %s. ", p.Phase, show.Seconds(p.Failure.AtLeast))
+	found := []point{{text: text + extrapolation(p), try: Try{Text: more}}}
 	ended := lists.Where(p.Failure.Shortcuts, func(v result.Variant) bool { return v.Failure == "" })
 	lists.SortLargestFirst(ended, func(v result.Variant) float64 { return -v.Seconds.Value })
 	for i, v := range ended {
@@ -68,6 +55,23 @@ func ofUnfinished(p *result.Phase) []point {
 		found = append(found, point{text: strings.TrimSpace(text)})
 	}
 	return found
+}
+
+// extrapolation says what smaller links have shown.
+func extrapolation(p *result.Phase) string {
+	if !timedSubsets(p) {
+		return "The ranking is modelled from its inputs."
+	}
+	text := fmt.Sprintf("Smaller links put it at %s to %s.", show.Seconds(p.Seconds.Low), show.Seconds(p.Seconds.High))
+	if g := p.Growth; g != nil && g.Model == "power" {
+		const format = " %s grows as %s^%.1f: twice as much takes %.1f times as long."
+		subject := "It"
+		if p.Mode != "" {
+			subject = "Under " + p.Mode + " it"
+		}
+		text += fmt.Sprintf(format, subject, g.In, g.Exponent.Value, math.Pow(2, g.Exponent.Value))
+	}
+	return text + drivers(p)
 }
 
 // drivers names, after a space, the costliest libraries, or the members of one that has most of the link.

@@ -76,8 +76,9 @@ func undecided(p *result.Phase, l result.Library) bool {
 }
 
 func timedSubsets(p *result.Phase) bool {
+	isTimed := func(l result.Library) bool { return l.Basis == result.Measured || l.Culprit }
 	return slices.ContainsFunc(p.Curve.Trials, func(t bisect.TrialPoint) bool { return t.Fraction > 0 }) ||
-		slices.ContainsFunc(p.Libraries, func(l result.Library) bool { return l.Basis == result.Measured })
+		slices.ContainsFunc(p.Libraries, isTimed)
 }
 
 func sum(libraries []result.Library) float64 {

@@ -38,6 +38,8 @@ type Findings struct {
 	Identity string `json:"identity"`
 	// Spent counts the links that were run after the diagnosis.
 	Spent bisect.Spent `json:"spent"`
+	// ElapsedSeconds is how long the command took by the clock, or 0 if that is not known.
+	ElapsedSeconds float64 `json:"elapsed_seconds,omitempty"`
 
 	// Diff is the text of the patch.
 	Diff string `json:"-"`

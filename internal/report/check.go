@@ -64,12 +64,13 @@ func Check(f *check.Findings) *Document {
 	d.Warnings(f.Warnings)
 	d.Heading("")
 	if f.Links > 0 {
-		d.Say("Spent %.2fx the time of linking each once.", f.Spent.FullLinks)
+		d.Say("Spent %.2fx the time of linking each once%s.", f.Spent.FullLinks, byTheClock(f.ElapsedSeconds))
 		if len(f.Checked) > 0 {
 			d.Say("Timed against the base: %s.", show.List(f.Checked))
 		}
 	} else if f.Spent.Trials > 0 {
-		d.Say("Spent %.1f full links (%s beyond the surveys).", f.Spent.FullLinks, show.Count(f.Timed, "timed link"))
+		d.Say("Spent %.1f full links (%s beyond the surveys)%s.",
+			f.Spent.FullLinks, show.Count(f.Timed, "timed link"), byTheClock(f.ElapsedSeconds))
 	}
 	return d
 }

@@ -40,7 +40,7 @@ func Whatif(f *whatif.Findings) *Document {
 	}
 	d.recompiles(f)
 	d.Heading("")
-	d.Say("Spent %s links. Each ± is a 95%% interval.", strings.Join(spent, " and "))
+	d.Say("Spent %s links%s. Each ± is a 95%% interval.", strings.Join(spent, " and "), byTheClock(f.ElapsedSeconds))
 	return d
 }
 

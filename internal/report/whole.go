@@ -38,8 +38,9 @@ func Whole(w *result.Whole, dir string) *Document {
 	d.leftOut(w.LeftOut)
 	d.Warnings(w.Warnings)
 	d.Heading("")
-	d.Say("Spent %s, which is %.2fx the time of linking each once (%s). Each ± is a 95%% interval.",
-		show.Seconds(w.Spent.Seconds), w.Spent.FullLinks, show.Count(w.Spent.Trials, "trial"))
+	d.Say("Spent %s, which is %.2fx the time of linking each once (%s)%s. Each ± is a 95%% interval.",
+		show.Seconds(w.Spent.Seconds), w.Spent.FullLinks, show.Count(w.Spent.Trials, "trial"),
+		byTheClock(w.ElapsedSeconds))
 	if dir != "" {
 		d.Say("Report: %s", filepath.Join(dir, "report.html"))
 	}

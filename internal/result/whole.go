@@ -27,6 +27,8 @@ type Whole struct {
 	Seconds bisect.Estimate `json:"seconds"`
 	// Spent counts one link of every target as one full link.
 	Spent bisect.Spent `json:"spent"`
+	// ElapsedSeconds is how long the run took by the clock, or 0 if that is not known.
+	ElapsedSeconds float64 `json:"elapsed_seconds,omitempty"`
 	// Timeline is nil where the build recorded none.
 	Timeline *Timeline `json:"timeline,omitempty"`
 	// Memory is nil where no link has a peak.

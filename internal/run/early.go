@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
 	"github.com/linkbisect/linkbisect/toolchain/survey"
 )
@@ -133,7 +134,7 @@ func (l *earlyLinker) Link(ctx context.Context, batch []bisect.Request, done fun
 	}
 	guarded, stop := context.WithCancel(ctx)
 	defer stop()
-	go l.guardMemory(guarded, stop)
+	go l.guard(guarded, stop)
 	var notRecorded error
 	err := l.foreseen.Link(guarded, batch, func(t bisect.Trial) error {
 		notRecorded = done(t)
@@ -147,19 +148,22 @@ func (l *earlyLinker) Link(ctx context.Context, batch []bisect.Request, done fun
 	return ctx.Err()
 }
 
-// guardMemory stops a batch if memory runs short beside the survey, whose need was not known.
-func (l *earlyLinker) guardMemory(ctx context.Context, stop func()) {
+// guard stops a batch if memory runs short beside the survey, whose need was not known. Once that has ended, it stops
+// one that hangs.
+func (l *earlyLinker) guard(ctx context.Context, stop func()) {
 	const pause, minPart = 250 * time.Millisecond, 0.1
-	for {
+	for !l.isReady() && float64(proc.FreeMemory()) > minPart*float64(l.freeAtFirst) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-l.ready:
-			return
 		case <-time.After(pause):
 		}
-		if float64(proc.FreeMemory()) < minPart*float64(l.freeAtFirst) {
-			stop()
+	}
+	if l.isReady() && l.linker != nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(toolchain.HungAfter(l.surveyed.Observation.Seconds)):
 		}
 	}
+	stop()
 }

@@ -30,7 +30,7 @@ func (r *Run) allowed() float64 { return r.view.Allowed(r.Budget) }
 
 // left keeps a part of the budget back for later steps.
 func (r *Run) left(keptBack float64) float64 {
-	return Spending(r.Record).Left(r.allowed(), r.Budget.Deadline(r.began), 1).Seconds() - keptBack*r.allowed()
+	return Spending(r.Record).Left(r.allowed(), r.Budget.Deadline(r.Began), 1).Seconds() - keptBack*r.allowed()
 }
 
 // Spending counts every link that a run has started.

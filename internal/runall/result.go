@@ -26,7 +26,7 @@ func (v *View) Result(groups *grouping.Grouping) *result.Whole {
 	w := &result.Whole{
 		Format: result.Format, Created: v.Forecast.Created, Seed: v.Forecast.Identity.Seed,
 		Machine: v.Timings.Machine, Budget: v.Timings.Budget,
-		Thorough: v.Timings.Thorough, Complete: v.Timings.Complete,
+		Thorough: v.Timings.Thorough, Complete: v.Timings.Complete, ElapsedSeconds: v.Timings.ElapsedSeconds,
 		Seconds: total.Estimate(), Classes: v.classes(), Samples: v.samples(), LeftOut: v.leftOut(),
 		Remedies: v.remedies(), Predictions: v.predictions(),
 	}

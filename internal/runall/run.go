@@ -54,15 +54,18 @@ type Run struct {
 	Sample func(l *link.Link, dir, prior rundir.Dir, budget run.Budget) error
 	// Interim is given each answer so far, once that has been saved.
 	Interim func(*result.Whole) error
+	// Began is when the command did, before its forecast. It may be zero.
+	Began time.Time
 
-	began time.Time
 	prior *rundir.WholeRecord
 	view  *View
 }
 
 // Do measures, or goes on measuring. With an error it may still return the answer so far.
 func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
-	r.began = time.Now()
+	if r.Began.IsZero() {
+		r.Began = time.Now()
+	}
 	defer r.Console.Done()
 	if err := r.resumeOrStart(); err != nil {
 		return nil, err
@@ -96,6 +99,7 @@ func (r *Run) Do(ctx context.Context) (*result.Whole, error) {
 		return nil, fault.Tool("no link works. Of "+links[0].Target+": "+r.view.failed[0], "", "")
 	}
 	timings.Complete = err == nil
+	timings.ElapsedSeconds += time.Since(r.Began).Seconds()
 	answer := r.view.Result(nil)
 	return answer, errors.Join(err, r.save(), rundir.Save(r.Dir, rundir.ResultFile, answer))
 }

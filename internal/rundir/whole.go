@@ -38,6 +38,8 @@ type Timings struct {
 	Thorough bool   `json:"thorough,omitempty"`
 	Machine  string `json:"machine"`
 	Complete bool   `json:"complete"`
+	// ElapsedSeconds is the time of all starts, by the clock.
+	ElapsedSeconds float64 `json:"elapsed_seconds,omitempty"`
 	// FreeBytes is the memory that was free then, or 0 if that was not recorded.
 	FreeBytes int64 `json:"free_bytes,omitempty"`
 	// Warnings are only in older runs, where links could write the build.

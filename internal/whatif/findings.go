@@ -24,6 +24,8 @@ type Findings struct {
 	Remedies []Remedy `json:"remedies"`
 	// Advice needs recompiling, and so has not been measured.
 	Advice []Advice `json:"advice"`
+	// ElapsedSeconds is how long the command took by the clock, or 0 if that is not known.
+	ElapsedSeconds float64 `json:"elapsed_seconds,omitempty"`
 }
 
 // A Baseline is one phase of the unchanged link.

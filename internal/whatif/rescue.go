@@ -72,6 +72,10 @@ func (p *phaseStudy) offerRescues(ctx context.Context, f *Findings) error {
 // offerForMemory puts last the remedies that give up debugging. Before those come the recompiles that keep it.
 func (p *phaseStudy) offerForMemory(f *Findings) {
 	remedies := p.phase.Remedies()
+	// There may be time for only the first.
+	if p.phase.Observation.Failure == bisect.OutOfTime {
+		lists.SortLargestFirst(remedies, stage.Remedy.Gain)
+	}
 	endsDebugging := func(r stage.Remedy) bool { return r.Price() == change.Debugging }
 	p.offer(slices.DeleteFunc(slices.Clone(remedies), endsDebugging))
 	p.offer(lists.Where(remedies, endsDebugging))

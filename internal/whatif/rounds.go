@@ -142,6 +142,7 @@ func (p *phaseStudy) round(ctx context.Context, order []int) error {
 		case m.Failure == "":
 			a.last = m
 			p.times.Add(p.begun, order[i], m)
+		case m.Failure == bisect.OutOfTime:
 		case order[i] == compare.Control:
 			return &fault.Error{
 				Tool: true, Cause: "the unchanged " + p.phase.Name + " link failed when it was run again",
