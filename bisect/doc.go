@@ -2,10 +2,11 @@
 //
 // Describe the units in a [Problem], supply a [Linker] that can link any subset, and run an [Experiment]. Before each
 // batch of trials it fits a Bayesian cost model to all trials so far, and its planner chooses the next batch from
-// that fit. The [Answer] divides the link's time among the units, with intervals.
+// that fit. Given Workers, it keeps several batches under way, and may begin while the survey still runs. The [Answer]
+// divides the link's time among the units, with intervals.
 //
-// The planner has no state of its own. Each batch is a function of the trials before it and the seed, so a run that
-// is given its own trials back goes on where it stopped.
+// The planner has no state of its own. Each batch is a function of the trials before it, the batches under way and the
+// seed, so a run that is given its own trials back goes on where it stopped.
 //
 // The files, by prefix:
 //
@@ -13,5 +14,5 @@
 //	fit        fitting the cost model, with the numerical core in internal/
 //	read_      reading an Answer off the fit
 //	speed_     comparing times across machines and runs
-//	(none)     the exported types; lists.go filters, ranks and deals for all the others
+//	(none)     the exported types; schedule.go starts the batches; lists.go filters, ranks and deals for all the others
 package bisect

@@ -122,13 +122,16 @@ func fittingOf(p *Problem, trials []Trial, further []sampler.Timing, seed uint64
 		}
 	}
 	e.Timings = append(e.Timings, further...)
-	return fitting{problem: withScale(p, e.Timings), evidence: e, seed: seed}
+	return fitting{problem: withScale(p, e.Timings, steepLadder(p, trials)), evidence: e, seed: seed}
 }
 
 func (p *Problem) forModel() *model.Problem {
 	m := &model.Problem{
 		Units: p.Units, Background: p.Background, Scale: p.Scale, Broken: p.Broken,
 		Unfinished: p.Unfinished, AtLeast: p.atLeast,
+	}
+	if p.ladder != nil {
+		m.AtLeast, m.Apart = max(p.atLeast, p.ladder.atLeast(p.Units)), p.ladder.apart
 	}
 	for _, f := range p.Features {
 		m.Features = append(m.Features, model.Feature(f))

@@ -54,12 +54,13 @@ func unfinishedInside(p *Problem, history []Trial, u int) *Problem {
 
 // withScale gives an Unfinished problem a Scale from its timings, which centres the priors: the line through the small
 // ones, or the power that also meets the largest.
-func withScale(p *Problem, timings []sampler.Timing) *Problem {
+func withScale(p *Problem, timings []sampler.Timing, steep *ladder) *Problem {
 	const minSpan, maxPower = 4, 3
 	if !p.Unfinished {
 		return p
 	}
 	scaled := *p
+	scaled.ladder = steep
 	subsets := lists.Where(timings, func(t sampler.Timing) bool { return len(t.Units) > 0 })
 	if len(subsets) == 0 {
 		return &scaled
@@ -80,6 +81,9 @@ func withScale(p *Problem, timings []sampler.Timing) *Problem {
 		total = max(line, above(largest)/math.Pow(part(largest), min(max(power, 1), maxPower)))
 	}
 	scaled.Scale = max(p.atLeast, empty+total)
+	if steep != nil {
+		scaled.Scale = max(p.atLeast, steep.secondsOf(p.Units))
+	}
 	return &scaled
 }
 
@@ -95,10 +99,7 @@ func extrapolated(p *Problem, history []Trial, seed uint64, fit fitter) (timings
 		if inside == nil || isTimedAlone(history, u) || !slices.ContainsFunc(within, hasUnits) {
 			continue
 		}
-		logs := fit(fittingOf(inside, within, nil, seed)).Each(func(d *model.Draw) float64 {
-			return math.Log(d.Pinned())
-		})
-		mean, spread := stat.MeanStdDev(logs, nil)
+		mean, spread := logTimeOfAll(fittingOf(inside, within, nil, seed), fit)
 		last := within[len(within)-1]
 		timings = append(timings, sampler.Timing{
 			Units: []int{u}, Seconds: math.Exp(mean), Spread: math.Hypot(spread, minSpread), AtOnce: 1,
@@ -106,6 +107,15 @@ func extrapolated(p *Problem, history []Trial, seed uint64, fit fitter) (timings
 		})
 	}
 	return timings
+}
+
+// logTimeOfAll estimates the logarithm of the seconds that all of an Unfinished problem's units take.
+func logTimeOfAll(f fitting, fit fitter) (mean, spread float64) {
+	if p := f.problem; p.ladder != nil && p.ladder.atLeast(p.Units) > p.atLeast {
+		mean = math.Log(p.ladder.secondsOf(p.Units))
+		return mean, (mean - math.Log(p.ladder.atLeast(p.Units))) / 2
+	}
+	return stat.MeanStdDev(fit(f).Each(func(d *model.Draw) float64 { return math.Log(d.Pinned()) }), nil)
 }
 
 // takenApart lists the units that have trials within them.

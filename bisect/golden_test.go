@@ -48,6 +48,8 @@ type goldenCase struct {
 	link func(*sim.Linker)
 	// earlier is the budget of a run whose trials this one reuses, or 0.
 	earlier float64
+	// isForecast has the trials begin beside the survey.
+	isForecast bool
 }
 
 func withStructure(s *sim.Spec) {
@@ -90,6 +92,15 @@ var goldenCases = []goldenCase{
 		spec: func(s *sim.Spec) { s.Saves = map[string]float64{"mold": 0.8, "--icf": 0.5, "debug information": 0.6} },
 		link: func(l *sim.Linker) { l.Problem.Variants = someVariants },
 	},
+	{
+		name: "crowded-workers", experiment: bisect.Experiment{Budget: 15, UntilFirm: true}, isForecast: true,
+		spec: func(s *sim.Spec) { s.Workers, s.Slowdown = 8, 2 },
+	},
+	{
+		name: "too-long", experiment: bisect.Experiment{Budget: 60, UntilFirm: true, Deadline: sim.At(80)},
+		isForecast: true, spec: func(s *sim.Spec) { s.Law, s.Fixed = sim.Quadratic, 0.001 },
+		link: func(l *sim.Linker) { l.SurveyDeadline, l.Deadline = 48, 80 },
+	},
 }
 
 func TestGoldenTrials(t *testing.T) {
@@ -108,7 +119,11 @@ func TestGoldenTrials(t *testing.T) {
 			}
 			e := c.experiment
 			e.Problem, e.Linker, e.Seed = link.Problem, link, uint64(seed)
-			e.Trials = []bisect.Trial{link.Survey()}
+			if c.isForecast {
+				link.Forecast(&e, true)
+			} else {
+				e.Trials = []bisect.Trial{link.Survey()}
+			}
 			if c.earlier > 0 {
 				e.Trials = append(e.Trials, importedTrials(t, e, c.earlier)...)
 			}

@@ -34,7 +34,7 @@ func (v *view) pairsWanted() int {
 }
 
 func (v *view) canConfirm() bool {
-	return v.budget >= confirmFrom && v.mode()&fresh != 0 && !v.problem.Broken && v.canLeaveOutACulprit()
+	return v.budget >= confirmFrom && v.mode()&fresh != 0 && v.canRunLargeLinks() && v.canLeaveOutACulprit()
 }
 
 // logSaving is the log of the full link's time over that without the culprits.

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 	"github.com/linkbisect/linkbisect/internal/lists"
 )
@@ -21,18 +23,19 @@ func (v *view) canRunLargeLinks() bool {
 
 // isTooLong reports whether the real link will probably not end in time.
 func (v *view) isTooLong() bool {
-	return v.problem.Unfinished && (v.problem.Broken || v.full > v.problem.atLeast+v.secondsLeft)
+	isLate := v.knowsScale() && v.full > v.problem.atLeast+v.secondsLeft
+	return v.problem.Unfinished && (v.problem.Broken || isLate)
 }
 
-// pilot links the cheapest few groups of a partition.
+// pilot links the cheapest few groups of a partition. Until then, no guess of their cost is worth heeding.
 func (v *view) pilot() []Request {
 	const minGroups, maxGroups = 2, 4
-	if !v.problem.Unfinished || v.count(Partition) > 0 {
+	if !v.problem.Unfinished || v.count(Partition) > 0 || v.secondsLeft <= 0 {
 		return nil
 	}
 	groups := v.split(Partition, v.problem.Without(v.dominant()), maxParts)
 	count := min(max(v.freeWorkers(), minGroups), maxGroups, len(groups))
-	return v.afford(groups[len(groups)-count:], 0)
+	return groups[len(groups)-count:]
 }
 
 // dominant lists the units of an Unfinished link that may each be most of it, and that can be taken apart.
@@ -84,7 +87,7 @@ func (v *view) climb() []Request {
 			reached = max(reached, float64(len(t.Asked()))/float64(v.problem.Units))
 		}
 	}
-	isLinear := reached >= 2*first && v.post.Exponent().Value < nearlyLinear
+	isLinear := reached >= 2*first && v.problem.ladder == nil && v.post.Exponent().Value < nearlyLinear
 	if !v.problem.Broken && (reached >= last || (isLinear && !v.isTooLong())) {
 		return nil
 	}
@@ -97,6 +100,9 @@ func (v *view) climb() []Request {
 		// An extrapolation errs by a factor, so the time must cover more than its mean.
 		r := v.request(Growth, units)
 		r.Expect = math.Sqrt(r.Expect * v.post.Estimate(v.post.Time(units)).High)
+		if steep := v.problem.ladder; steep != nil {
+			r.Expect = max(r.Expect, steep.secondsOf(len(units)))
+		}
 		if batch := v.afford([]Request{r}, 0); len(batch) > 0 {
 			return v.withControls(batch)
 		}
@@ -107,8 +113,11 @@ func (v *view) climb() []Request {
 // outsized lists the units that would take most of a subset's time by themselves, and so hide its growth.
 func (v *view) outsized() []int {
 	const minPart = 0.25
-	all := model.Sum(v.shares.Mean, v.problem.All())
-	return lists.Where(v.problem.All(), func(u int) bool { return v.shares.Mean[u] > minPart*all })
+	alone := lists.Map(v.problem.All(), func(u int) float64 {
+		return v.post.Mean(func(d *model.Draw) float64 { return float64(d.Cost[u]) })
+	})
+	all := floats.Sum(alone)
+	return lists.Where(v.problem.All(), func(u int) bool { return alone[u] > minPart*all })
 }
 
 // tryShortcuts links once under each change that might let the real link end.

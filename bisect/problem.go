@@ -48,6 +48,8 @@ type Problem struct {
 
 	// atLeast is what Scale was, once withScale has replaced that.
 	atLeast float64
+	// ladder is set beside it, where the subsets have grown steeply.
+	ladder *ladder
 }
 
 // A Feature is a quantity, known for each unit, that may cost time.

@@ -3,6 +3,8 @@ package bisect
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/linkbisect/linkbisect/bisect/internal/model"
 	"github.com/linkbisect/linkbisect/bisect/internal/sampler"
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -153,6 +155,10 @@ func divide(inside *posterior, trials []Trial, share []float64) []Share {
 	table := inside.Shares()
 	members := readShares(inside, trials)
 	totals := table.Draws(inside.problem.All()...)
+	// What an Unfinished link takes beyond its members' trials is no one member's.
+	if inside.problem.Unfinished {
+		floats.Add(totals, inside.Each(func(d *model.Draw) float64 { return d.Gap }))
+	}
 	for m := range members {
 		seconds := table.Draws(m)
 		for i := range seconds {

@@ -59,6 +59,14 @@ func (p *posterior) Driver() int {
 
 // Law names the growth, or returns nil where the trials cannot tell.
 func (p *posterior) Law(trials []Trial) *GrowthLaw {
+	law := p.fittedLaw(trials)
+	if steep := p.problem.ladder; steep != nil && (law == nil || !steep.exponent.Holds(law.Exponent.Value)) {
+		return &GrowthLaw{Model: "power", In: p.Curve(nil).In, Exponent: steep.exponent}
+	}
+	return law
+}
+
+func (p *posterior) fittedLaw(trials []Trial) *GrowthLaw {
 	exponent, driver := p.Exponent(), p.Driver()
 	// A trial is large from a half of the units, or from a fifth where no larger one may end.
 	largeFrom := 2

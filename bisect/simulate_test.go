@@ -42,6 +42,9 @@ func simulateWith(
 	link := sim.New(spec, uint64(seed))
 	e.Trials = []bisect.Trial{link.Survey()}
 	e.Problem, e.Linker, e.Seed, e.Lanes = link.Problem, link, uint64(seed), len(spec.Nodes)
+	if spec.Nodes == nil {
+		e.Workers = spec.Workers
+	}
 	answer, err := e.Run(t.Context())
 	if err != nil {
 		t.Fatalf("seed %d: %v", seed, err)

@@ -96,13 +96,16 @@ func intervalsHold(t *testing.T, untilFirm bool, seeds int) {
 		c.note("totals", bisect.Total(group).Holds(ofGroup))
 		c.note("fits that settle", a.Sampling.Settled())
 	})
-	// The figures of one run err together, so a few runs cannot show 93%.
-	const manyRuns = 300
-	wanted := 0.85
-	if seeds >= manyRuns {
-		wanted = 0.93
-	}
 	for _, claim := range []string{"shares", "fractions", "savings", "members", "totals", "fits that settle"} {
-		c.atLeast(t, claim, wanted)
+		c.atLeast(t, claim, wantedToHold(seeds))
 	}
+}
+
+// wantedToHold allows for the figures of one run to err together, so that a few runs cannot show 93%.
+func wantedToHold(seeds int) float64 {
+	const manyRuns = 300
+	if seeds >= manyRuns {
+		return 0.93
+	}
+	return 0.85
 }

@@ -116,6 +116,8 @@ func TestAConfirmationGivesTheTimesOfItsLinks(t *testing.T) {
 	spec := small()
 	// No trial pays for the search, which a time must therefore not include.
 	spec.Units, spec.Seen, spec.Hidden, spec.Search = 5, nil, []float64{0.55}, 0.4
+	// With more, the times would be corrected for crowding.
+	spec.Workers = 1
 	_, e, a := simulate(t, spec, 1, 15)
 	var without, full []float64
 	for _, trial := range e.Trials {

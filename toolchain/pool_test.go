@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 	"github.com/linkbisect/linkbisect/toolchain/proc"
@@ -65,5 +67,34 @@ func TestThePoolRunsTasksTogether(t *testing.T) {
 	})
 	if err != nil || met != 2 {
 		t.Errorf("%d of 2 tasks met (%v)", met, err)
+	}
+}
+
+func TestBatchesOfOnePoolShareItsWorkers(t *testing.T) {
+	for _, c := range []struct {
+		jobs int
+		text string
+	}{
+		// Neither task can end until the other has begun.
+		{2, "mktemp -p .; until [ $(ls | wc -l) = 2 ]; do sleep 0.01; done"},
+		// Each fails if the other holds the folder.
+		{1, "mkdir busy && sleep 0.1 && rmdir busy"},
+	} {
+		pool, job := toolchain.NewPool(c.jobs), bashJob(t.TempDir(), c.text)
+		job.Timeout = time.Minute
+		batch := []proc.Task{{Stage: func() (proc.Job, error) { return job, nil }}}
+		check := func(_ int, r proc.Result) error {
+			if !r.OK() || r.Crowded != (c.jobs > 1) {
+				t.Errorf("with %d jobs, a task ended as %+v", c.jobs, r)
+			}
+			return nil
+		}
+		var batches errgroup.Group
+		for range 2 {
+			batches.Go(func() error { return pool.Run(t.Context(), batch, check) })
+		}
+		if err := batches.Wait(); err != nil {
+			t.Error(err)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/linkbisect/linkbisect/internal/console"
+	"github.com/linkbisect/linkbisect/toolchain/proc"
 )
 
 // logged returns the lines that a console writes to a file, without their times.
@@ -75,6 +76,19 @@ func TestProgressInAFileIsALineForEachNewTenth(t *testing.T) {
 func TestControlCodesDoNotReachTheTerminal(t *testing.T) {
 	got := logged(t, false, false, func(c *console.Console) { c.Log.Warn().Msg("lib\x1b[2J.a") })
 	if want := []string{`WRN lib\x1b[2J.a`}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAStatusTellsOfTheOldestLink(t *testing.T) {
+	running := []proc.Activity{{Step: "nvlink", Seconds: 95, Bytes: 4.8e9}, {Step: "ld", Seconds: 2}}
+	got := logged(t, false, false, func(c *console.Console) {
+		c.ShowStatus(nil)
+		c.Describe(func() string { return "optimiser 28s" })
+		c.ShowStatus(running)
+	})
+	want := []string{"INF nvlink has run for 1m35s, with 4.8 GB (and 1 more beside it); optimiser 28s"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -81,17 +81,17 @@ func drivers(p *result.Phase) string {
 	if len(used) == 0 {
 		return ""
 	}
-	withPart := func(name string, seconds bisect.Estimate) string {
-		return fmt.Sprintf("%s (%s)", name, show.Percent(seconds.Value, p.Seconds.Value))
+	withTime := func(name string, seconds bisect.Estimate) string {
+		return fmt.Sprintf("%s (%s)", name, show.Seconds(seconds.Value))
 	}
 	if top := used[0]; top.Seconds.Value > most*sum(used) && len(top.Members) > 1 {
 		members := lists.Map(lists.First(top.Members, maxNamed), func(m result.Member) string {
-			return withPart(m.Name, m.Seconds)
+			return withTime(m.Name, m.Seconds)
 		})
 		return fmt.Sprintf(" Most of it is %s, led by %s.", top.Name, show.List(members))
 	}
 	libraries := lists.Map(lists.First(used, maxNamed), func(l result.Library) string {
-		return withPart(l.Name, l.Seconds)
+		return withTime(l.Name, l.Seconds)
 	})
 	return " It is led by " + show.List(libraries) + "."
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/why"
@@ -61,6 +62,9 @@ func (k *Key) phase(p *result.Phase) {
 		f.Output = ""
 		f.Libraries = k.all(library, f.Libraries)
 		f.Victims = k.all(library, f.Victims)
+		for i := range f.Shortcuts {
+			k.variant(&f.Shortcuts[i])
+		}
 	}
 	for i := range p.Libraries {
 		k.library(&p.Libraries[i])
@@ -88,7 +92,7 @@ func (k *Key) phase(p *result.Phase) {
 // variant keeps its name, which is a linker's or an option's, with no value that could be private.
 func (k *Key) variant(v *result.Variant) {
 	v.Advice = k.advice(v.Advice)
-	if v.Failure != "" {
+	if v.Failure != "" && v.Failure != string(bisect.OutOfTime) {
 		v.Failure = "its message is " + leftOut
 	}
 	if v.Differs != "" {

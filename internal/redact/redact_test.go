@@ -17,7 +17,7 @@ var harmless = strings.Fields(
 	`Account.Linker Machine Budget Phase Tool Mode Kind Basis CauseKind CauseBasis GroupedBy Ablated
 	Model In Purpose Phases.key DeviceBytes.key Confirmation.Verdict Interactions.Cause Passes.Name
 	Wall.Parallel Wall.Failure Architectures.Name Embedded.Name LargestDebug.Name Fixes.Architectures
-	Alternatives.Name Variant.Name Flags.Loss PeakBasis`,
+	Alternatives.Name Shortcuts.Name Variant.Name Flags.Loss PeakBasis`,
 )
 
 // visit calls a function with every string that a report can show, and with the last two names of its path. If it is

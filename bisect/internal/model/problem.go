@@ -14,6 +14,8 @@ type Problem struct {
 	// Unfinished says that Scale is an extrapolation. The real link is then known to take AtLeast some seconds.
 	Unfinished bool
 	AtLeast    float64
+	// Apart, unless 0, is what the units of such a link take in small groups. That may be a small part of it.
+	Apart float64
 }
 
 // A Feature is a quantity, known for each unit, that may cost time.

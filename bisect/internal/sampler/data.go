@@ -283,8 +283,13 @@ func (d *Data) readFeatures(seconds float64) {
 	}
 	explained := min(timed, maxTimed*seconds)
 	d.timedPart = explained / p.Scale
+	linear := linearPart * (seconds - explained)
+	if p.Apart > 0 {
+		// Even the smallest links pay for some of the growth.
+		linear = min(linear, p.Apart/4)
+	}
 	for _, f := range p.Features {
-		rate := f.Rate * linearPart * (seconds - explained) / math.Max(guess, 1e-12)
+		rate := f.Rate * linear / math.Max(guess, 1e-12)
 		if f.Timed {
 			rate = f.Rate * alone * explained / math.Max(timed, 1e-12)
 		}

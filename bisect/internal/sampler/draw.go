@@ -41,6 +41,15 @@ func (c *Chain) Draw() model.Draw {
 	return d
 }
 
+// unseen is the logarithm of how many times more units there are than any trial has had.
+func (d *Data) unseen() float64 {
+	most := 1
+	for _, o := range d.obs {
+		most = max(most, len(o.Units))
+	}
+	return math.Log(float64(d.Problem.Units) / float64(most))
+}
+
 // drawIn takes the problem's scale to be so many seconds.
 func (c *Chain) drawIn(unit float64) model.Draw {
 	d := model.Draw{
@@ -63,6 +72,9 @@ func (c *Chain) drawIn(unit float64) model.Draw {
 	}
 	if c.Problem.Broken || c.Problem.Unfinished {
 		d.Gap, d.Search = 0, 0
+	}
+	if c.Problem.Unfinished {
+		d.Growth *= math.Exp(lawError * c.unseen() * c.rng.NormFloat64())
 	}
 	// Before any trial, a surprise is as likely in any of many units. Drawing it would only blur their order.
 	const many = 40

@@ -50,6 +50,8 @@ const (
 	minPower, maxPower = 1.3, 2.2
 	// A link that does not end has often met something steeper.
 	maxUnfinishedPower = 3.2
+	// Beyond the sizes that were timed, the power may be off by this much.
+	lawError = 0.17
 	// Growth, gap and search are usually small and sometimes most of the link,
 	// hence Cauchy laws with these widths.
 	growthWidth, gapWidth, searchWidth = 0.15, 0.015, 0.04
