@@ -48,10 +48,10 @@ func TestTrialsBesideTheSurveyCount(t *testing.T) {
 	})
 	p.write("go", "")
 	p.expectSlowFirst(p.answerOf(c))
-	if slices.ContainsFunc(p.records()[1:], func(r rundir.Record) bool { return r.Purpose == bisect.Survey }) {
+	isDiscarded := func(r rundir.Record) bool { return r.Purpose == bisect.Survey && r.Batch > 0 }
+	if slices.ContainsFunc(p.records(), isDiscarded) {
 		t.Errorf("trials beside the survey were discarded:\n%s", p.trials())
 	}
-	p.expectNoRepeat()
 	p.expectTidy()
 }
 

@@ -67,7 +67,7 @@ func TestTheFirstAnswerComesBeforeTheTrials(t *testing.T) {
 	p.write("go", "")
 	p.answerOf(c)
 	said := c.stderr.String()
-	if !strings.Contains(said, "First answer for the host link (a guess from sizes and counts): ") {
+	if !strings.Contains(said, "First answer for the host link (modelled from sizes and counts): ") {
 		t.Errorf("the progress was:\n%s", said)
 	}
 }

@@ -33,10 +33,11 @@ func (b *bench) plantedRun(project string, spec fixtures.Spec, name string, args
 	return plantedRun{p, r}, err
 }
 
+// headlineRun has one worker. More would spend links in order to save time, which the part 'clock' measures.
 func (b *bench) headlineRun(seed uint64, budget string) (plantedRun, error) {
 	name := fmt.Sprint("headline-", seed)
 	spec := fixtures.Spec{Scenario: "headline", Seed: seed}
-	return b.plantedRun(name, spec, name+"-"+budget, "--budget", budget, "--seed", fmt.Sprint(seed))
+	return b.plantedRun(name, spec, name+"-"+budget, "--budget", budget, "--seed", fmt.Sprint(seed), "--jobs=1")
 }
 
 func (b *bench) headline() error {
