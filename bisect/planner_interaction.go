@@ -124,12 +124,15 @@ func (v *view) twoThirds(slow []int, quick [][]bool) (sets [][]int) {
 }
 
 // erratic reports whether one random subset was far slower than another of about its size or
-// larger. Growth cannot do that, so what the fit took for growth is an interaction.
+// larger, or than any stall would make it. Growth cannot do that, so what the fit took for growth is an interaction.
 func (v *view) erratic() bool {
-	const similarSize, apart = 1.25, 0.4
+	const similarSize, apart, maxStall = 1.25, 0.4, 2
 	random := lists.Where(v.trials, func(t Trial) bool { return t.Purpose == Growth && t.Timed() && !t.Imported })
 	excess := func(t Trial) float64 { return t.Seconds - v.post.Mean(v.post.Additive(t.Units)) }
 	return slices.ContainsFunc(random, func(slow Trial) bool {
+		if expected := v.post.MeanTime(slow.Units); slow.Seconds > max(maxStall*expected, expected+apart*v.full) {
+			return true
+		}
 		return slices.ContainsFunc(random, func(quick Trial) bool {
 			noLarger := float64(len(slow.Units)) <= similarSize*float64(len(quick.Units))
 			return noLarger && excess(slow)-excess(quick) > apart*v.full

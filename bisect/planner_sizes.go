@@ -117,9 +117,14 @@ func (v *view) linkedAll() bool {
 // imprecise, ones with them.
 func (v *view) growth() []Request {
 	// A subset is linked for every linksForSubset of the budget, at most.
-	const linksForSubset, sharpExponent = 4, 0.12
+	const linksForSubset, sharpExponent, vagueExponent = 4, 0.12, 0.2
 	have := v.count(Growth)
-	if v.climbs() || !v.knowsScale() || v.problem.Units < minForGrowth || float64(have) >= v.budget/linksForSubset {
+	// One more than that tells growth from a cost that only the full link has.
+	isExtra := float64(have) >= v.budget/linksForSubset
+	if v.climbs() || !v.knowsScale() || v.problem.Units < minForGrowth {
+		return nil
+	}
+	if isExtra && (!v.wantsPrecision() || have%2 == 1 || v.post.Exponent().HalfWidth() < vagueExponent) {
 		return nil
 	}
 	if have > 0 && (v.lean || v.post.Exponent().HalfWidth() < sharpExponent) {
@@ -132,6 +137,9 @@ func (v *view) growth() []Request {
 	if isOddPair(have) {
 		batch[0] = v.request(Growth, slices.Concat(part(0.4), culprits))
 		batch[1] = v.request(Growth, part(0.6))
+	}
+	if isExtra {
+		batch = []Request{v.request(Growth, part(0.8))}
 	}
 	// A lean run has its small pair in place of the smaller subset.
 	if v.lean && len(culprits) > 0 {

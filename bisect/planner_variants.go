@@ -90,7 +90,12 @@ func (v *view) tryFlags() []Request {
 	}
 	// A full link is dear, so the rest must probably be large, or the small link much quicker: beyond its noise.
 	const probably, quicker = 0.75, 0.75
-	if v.post.Chance(func(d *model.Draw) bool { return d.Fixed+d.Search+d.Gap > largeRest*d.Seconds() }) > probably {
+	// The survey must show that rest too, or else the real link may only have stalled.
+	hasLargeRest := func(d *model.Draw) bool {
+		ofUnits := d.Seconds() - d.Fixed - d.Search - d.Gap
+		return ofUnits < (1-largeRest)*min(d.Seconds(), v.problem.Scale)
+	}
+	if v.post.Chance(hasLargeRest) > probably {
 		return v.afford(v.halveFlags(flags, nil), -v.margin)
 	}
 	screens := lists.Where(Level(v.trials), func(t Trial) bool { return t.Ablated == AllFlags })

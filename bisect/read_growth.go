@@ -16,6 +16,8 @@ const (
 	maxExponentWidth = 0.4
 	// Below maxNLogN, n log n and a power look alike over any real range of sizes.
 	maxNLogN = 1.2
+	// A link whose exponent may be over maxLinear is not called linear.
+	maxLinear = 1.5
 	// An exponent this close to 1 is linear for every practical purpose.
 	linearWithin = 0.07
 	// minForGrowth units are needed before "a quarter of them" means anything.
@@ -86,6 +88,8 @@ func (p *posterior) fittedLaw(trials []Trial) *GrowthLaw {
 	}
 	law := &GrowthLaw{Model: "power", In: p.problem.Features[driver].Name, Exponent: exponent}
 	switch {
+	case exponent.Holds(1) && exponent.High > maxLinear:
+		return nil
 	case exponent.Holds(1) || math.Abs(exponent.Value-1) < linearWithin:
 		law.Model = "linear"
 	case exponent.Value > 1 && exponent.Value < maxNLogN:

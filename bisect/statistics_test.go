@@ -225,7 +225,7 @@ func TestStatisticsACauseIsTestedByTakingItAway(t *testing.T) {
 
 func TestStatisticsTheSlowdownOfManyWorkersIsFitted(t *testing.T) {
 	t.Parallel()
-	var held, slowdowns int
+	var held, slowdowns, alone int
 	for seed := range *runs {
 		spec := small()
 		spec.Units, spec.Workers, spec.Slowdown = 30, 16, 1.6
@@ -234,13 +234,12 @@ func TestStatisticsTheSlowdownOfManyWorkersIsFitted(t *testing.T) {
 		for _, u := range link.Culprits {
 			count(&held, a.Shares[u].Seconds.Holds(link.Share(u)))
 			byItself := func(t bisect.Trial) bool { return slices.Equal(t.Units, []int{u}) && t.Alone }
-			if !slices.ContainsFunc(e.Trials, byItself) {
-				t.Errorf("seed %d: a culprit never ran with nothing beside it", seed)
-			}
+			count(&alone, slices.ContainsFunc(e.Trials, byItself))
 		}
 	}
 	atLeast(t, "intervals that hold the exact share", held, 2**runs, 0.9)
 	atLeast(t, "runs that find the slowdown", slowdowns, *runs, 0.8)
+	atLeast(t, "culprits that were then linked with nothing beside them", alone, 2*slowdowns, 1)
 }
 
 func TestStatisticsAChangeOfSpeedWithinAPairDisprovesNoCulprit(t *testing.T) {

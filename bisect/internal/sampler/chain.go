@@ -151,7 +151,7 @@ func (c *Chain) tryAll(g *globals, linear, extra, target, precision []float64) f
 		if time <= 0 {
 			return math.Inf(-1)
 		}
-		penalty := 1 + square(target[t]-fastmath.Log(time))*precision[t]
+		penalty := penaltyFor(target[t]-fastmath.Log(time), precision[t])
 		proposed[t] = penalty
 		p = p.times(penalty / old)
 	}
@@ -166,7 +166,18 @@ func (c *Chain) penaltyOf(g *globals, linear, extra, target, precision float64) 
 	if time <= 0 {
 		return math.Inf(1)
 	}
-	return 1 + square(target-fastmath.Log(time))*precision
+	return penaltyFor(target-fastmath.Log(time), precision)
+}
+
+// penaltyFor is that of Student's t, but for a link that is several times quicker than expected. A stall explains any
+// slow link, and nothing explains that one.
+func penaltyFor(logRatio, precision float64) float64 {
+	penalty := 1 + logRatio*logRatio*precision
+	if logRatio < -tooQuick {
+		beyond := 1 + 8*(logRatio+tooQuick)*(logRatio+tooQuick)
+		penalty *= beyond * beyond * beyond
+	}
+	return penalty
 }
 
 // gain is the change in log likelihood that a product of new over old penalties means.

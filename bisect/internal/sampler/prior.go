@@ -13,6 +13,8 @@ const (
 	// Student's t with four degrees of freedom lets one stalled link pass as an
 	// outlier, where a normal law would blame a library for it.
 	noiseFreedom = 4.0
+	// No noise makes a link three times as quick, of which this is the logarithm.
+	tooQuick = 1.1
 	// One link varies by 10–20% on a shared machine, and by 2% on a quiet one.
 	noiseCentre, noiseSpread = 0.09, 0.6
 	// No link is predicted better than misfitFloor, and a large one, where cache
