@@ -22,7 +22,10 @@ func (v *view) pairsWanted() int {
 	switch {
 	case !v.canConfirm():
 		return 0
-	case v.lean && (v.fullPairMayDecide() || v.hasSpareWorkers()):
+	case v.lean && v.hasSpareWorkers():
+		return 1
+	// A small pair that has been linked is not followed by a full one.
+	case v.lean && v.fullPairMayDecide() && (v.count(Confirm) > 0 || (v.count(Recheck) == 0 && !v.isPending(Recheck))):
 		return 1
 	case v.lean:
 		return 0

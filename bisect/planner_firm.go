@@ -16,7 +16,7 @@ const (
 	largeRest = 0.25
 	// What patience full links have left in doubt, more seldom decide: a fit that has not settled, or a rest of under
 	// hugeRest.
-	patience, hugeRest = 6.5, 0.4
+	patience, hugeRest = 6, 0.4
 )
 
 // relativeWidth is the half-width of the interval as a part of the value.

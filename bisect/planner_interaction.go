@@ -54,7 +54,8 @@ func (v *view) narrowDown() []Request {
 		return nil
 	}
 	// One slow link may have been the machine's doing, and a second costs less than a search.
-	if len(lists.Where(v.trials, v.problem.isFullLink)) < 2 && v.count(Hunt) == 0 && v.count(Real) == 0 {
+	isRepeated := len(lists.Where(v.trials, v.problem.isFullLink)) > 1 || v.count(Real) > 0 || v.surveyWillDo()
+	if !isRepeated && v.count(Hunt) == 0 {
 		if batch := v.afford([]Request{v.request(Real, v.problem.All())}, gap*overrun); len(batch) > 0 {
 			return batch
 		}
@@ -70,6 +71,11 @@ func (v *view) narrowDown() []Request {
 		} else if len(t.Units) < len(slow) {
 			slow = t.Units
 		}
+	}
+	// Cost that builds up over many units looks the same at first, and no search for it ends.
+	isPatient := ledgerOf(v.history).QuietSeconds() < patience*v.full || 2*len(slow) <= v.problem.Units
+	if (v.lean || v.forVerdict) && gap < hugeRest*v.full && !isPatient {
+		return nil
 	}
 	slowRequest := func(purpose Purpose, units []int) []Request {
 		r := v.request(purpose, units)

@@ -133,8 +133,10 @@ func judge(post *posterior, pairs []confirmingPair, ratios []float64) string {
 		logs[i] = -math.Log(ratio)
 	}
 	predicted, predictionError := stat.MeanStdDev(logs, nil)
+	// In a small pair, a miss by this part of the logarithm is one of a tenth of the saving.
+	const tolerance = 0.2
 	switch {
-	case math.Abs(saving-predicted) > math.Hypot(margin, verdictErrors*predictionError):
+	case math.Abs(saving-predicted) > max(math.Hypot(margin, verdictErrors*predictionError), tolerance*predicted):
 		return Disagrees
 	case saving > margin:
 		// Agreement counts only when the pairs could tell the saving from none.
