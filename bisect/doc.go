@@ -14,5 +14,6 @@
 //	fit        fitting the cost model, with the numerical core in internal/
 //	read_      reading an Answer off the fit
 //	speed_     comparing times across machines and runs
-//	(none)     the exported types; schedule.go starts the batches; lists.go filters, ranks and deals for all the others
+//	schedule   starting batches, and waiting for them
+//	(none)     the exported types; lists.go filters, ranks and deals for all the others
 package bisect

@@ -95,7 +95,7 @@ func runAll(ctx context.Context, attempts []*attempt) (failed []*attempt, err er
 			return nil, err
 		}
 		tasks[i] = a.Phase.demand.ofTrial(a.Request)
-		tasks[i].Alone = tasks[i].Alone && !(a.MayShare && a.Phase.mayShare())
+		tasks[i].Alone = tasks[i].Alone && (!a.MayShare || !a.Phase.mayShare())
 		tasks[i].Stage = a.job
 	}
 	err = attempts[0].Phase.workbench.options.Executor.Run(ctx, tasks, func(i int, r proc.Result) error {

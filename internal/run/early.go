@@ -27,7 +27,7 @@ const (
 // beginEarly tells a first ranking, if the survey proves long. Where trials can run beside that, it readies the
 // experiment for them. What cannot be foreseen is left to the survey, which gives the error if there is one.
 func (r *Run) beginEarly(ctx context.Context, p *phase, f *fit, prior *prior, current *interim) error {
-	if !r.provesLong(p) || ctx.Err() != nil {
+	if !r.provesLong(ctx, p) {
 		return nil
 	}
 	guess, _ := r.Linker.Guess(p.name)
@@ -61,11 +61,13 @@ func (f *fit) takeUpForecast(forecast Forecast) {
 }
 
 // provesLong waits until a phase's survey has ended, or has linked for longSurvey.
-func (r *Run) provesLong(p *phase) bool {
+func (r *Run) provesLong(ctx context.Context, p *phase) bool {
 	const pause = 50 * time.Millisecond
 	for began := time.Now(); ; {
 		select {
 		case <-p.ready:
+			return false
+		case <-ctx.Done():
 			return false
 		case <-time.After(pause):
 		}

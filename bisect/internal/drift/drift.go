@@ -24,8 +24,8 @@ const (
 // Memory is the correlation of a machine's speeds at two moments, some full links apart.
 func Memory(fullLinks float64) float64 { return min(math.Pow(linkMemory, fullLinks), maxMemory) }
 
-// MemoryOfOverlapping is Memory for batches that may have run at the same time. Several of those lie in the time of one,
-// so each forgets less.
+// MemoryOfOverlapping is Memory for batches that may have run at the same time. Several of those lie in the time of
+// one, so each forgets less.
 func MemoryOfOverlapping(fullLinks float64) float64 {
 	const maxOverlapping = 0.96
 	return min(math.Pow(linkMemory, fullLinks), maxOverlapping)
