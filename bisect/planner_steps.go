@@ -1,5 +1,17 @@
 package bisect
 
+// To add a step:
+//
+//  1. Give its trials a Purpose in bisect/trial.go. The step must tell from the trials alone that it is done.
+//  2. Write a method of view (planner_view.go). It returns nil once v.count(purpose) says that it is done, and
+//     otherwise v.afford(requests, v.reserve()), with each request from v.request. planner_sizes.go has short
+//     examples.
+//  3. Give it a row in the table, at its priority, with its modes, what it must wait for, and the budget from which it
+//     is worth its cost.
+//  4. Run make golden, and look for your purpose in the difference of bisect/testdata/trials. All later batches change
+//     too, since the planner's random choices depend on the trials before them. Then run make test-long, for the
+//     intervals.
+
 // A mode is a set of the ways in which the planner works. It is in exactly one of them at any moment.
 type mode uint8
 

@@ -226,7 +226,9 @@ func TestStatisticsACauseIsTestedByTakingItAway(t *testing.T) {
 func TestStatisticsTheSlowdownOfManyWorkersIsFitted(t *testing.T) {
 	t.Parallel()
 	var held, slowdowns, alone int
-	for seed := range *runs {
+	// Of ten honest intervals, three miss too often for this test.
+	seeds := 2 * *runs
+	for seed := range seeds {
 		spec := small()
 		spec.Units, spec.Workers, spec.Slowdown = 30, 16, 1.6
 		link, e, a := simulate(t, spec, seed, 15)
@@ -237,8 +239,8 @@ func TestStatisticsTheSlowdownOfManyWorkersIsFitted(t *testing.T) {
 			count(&alone, slices.ContainsFunc(e.Trials, byItself))
 		}
 	}
-	atLeast(t, "intervals that hold the exact share", held, 2**runs, 0.9)
-	atLeast(t, "runs that find the slowdown", slowdowns, *runs, 0.8)
+	atLeast(t, "intervals that hold the exact share", held, 2*seeds, 0.9)
+	atLeast(t, "runs that find the slowdown", slowdowns, seeds, 0.8)
 	atLeast(t, "culprits that were then linked with nothing beside them", alone, 2*slowdowns, 1)
 }
 

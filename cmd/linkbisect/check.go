@@ -13,12 +13,12 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
-	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
 type checkCommand struct {
 	sourceFlags
 	trialFlags
+	detailsFlag
 	All           bool              `help:"Limit what the change adds to the sum over every link of the build."`
 	Base          string            `required:"" placeholder:"SOURCE|RUN" help:"The build to compare with, or a saved run of it."`
 	BaseDirectory string            `placeholder:"DIR" help:"What -C is to SOURCE, for the base (default: the same folder)."`
@@ -48,37 +48,12 @@ func (c *checkCommand) Run(a *app) error {
 		return err
 	}
 	f.ElapsedSeconds = a.elapsed()
-	if len(a.command) > 0 {
-		args := link.Command{Args: a.command}.WithoutDefinitions().Args
-		f.Suggest(c.fixCommand(), append([]string{"--"}, args...))
-	} else {
-		f.Suggest(c.fixCommand(), nil)
-	}
-	return c.publish(a, f)
-}
-
-// fixCommand is fix on the same source.
-func (c *checkCommand) fixCommand() []string {
-	args := []string{"linkbisect", "fix"}
-	add := func(flag string, values ...string) {
-		for _, value := range values {
-			if value != "" && (flag != "-C" || value != ".") {
-				args = append(args, flag, value)
-			}
-		}
-	}
-	if c.Source != "" {
-		args = append(args, c.Source)
-	}
+	source, last := c.again(a)
 	if c.All {
-		args = append(args, "--all")
+		source = append(source, "--all")
 	}
-	add("--target", c.Target...)
-	add("--config", c.Config)
-	add("-C", c.Dir)
-	add("--bazel-flag", c.BazelFlag...)
-	add("--driver", c.Driver...)
-	return args
+	f.Suggest(append([]string{"linkbisect", "fix"}, source...), last)
+	return c.publish(a, f)
 }
 
 func (c *checkCommand) checkOne(a *app, gate check.Gate) (_ *check.Findings, err error) {
@@ -186,7 +161,7 @@ func (c *checkCommand) publish(a *app, f *check.Findings) error {
 	for i, path := range c.files() {
 		err = errors.Join(err, writeTo(path, func(w io.Writer) error { return findings.write(w, savedFormats[i]) }))
 	}
-	err = errors.Join(err, findings.write(a.stdout, c.Format))
+	err = errors.Join(err, findings.write(a.stdout, c.form(c.Format)))
 	switch {
 	case err != nil:
 		return err

@@ -63,6 +63,8 @@ func (c *demoCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	source := sourceFlags{Source: project.Build, Dir: "."}
+	c.origin = source.anywhere()
 	r, err := c.measure(a, l, rundir.Dir(c.Out), "")
 	if err != nil {
 		return err
@@ -74,8 +76,8 @@ func (c *demoCommand) Run(a *app) error {
 	if _, err := fmt.Fprintln(out, reveal(project, r)); err != nil || c.Format != "text" {
 		return err
 	}
-	source := sourceFlags{Source: project.Build, Dir: "."}
-	return (&fixCommand{sourceFlags: source, Out: rundir.Dir(c.Out), Format: c.Format}).Run(a)
+	fix := fixCommand{sourceFlags: source, detailsFlag: c.detailsFlag, Out: rundir.Dir(c.Out), Format: c.Format}
+	return fix.Run(a)
 }
 
 // claim marks the folder as the demo's, unless it holds someone else's files.

@@ -26,6 +26,7 @@ import (
 
 type fixCommand struct {
 	sourceFlags
+	detailsFlag
 	All      bool           `help:"One patch for every link of the build, judged by the sum of their times."`
 	Timeline string         `placeholder:"FILE" help:"Under --all: the build's own times, in any form that 'phases' reads."`
 	Allow    []change.Price `enum:"speed,debugging,gpus,packaging" placeholder:"PRICE" help:"Also keep changes at these prices: ${enum}."`
@@ -35,7 +36,7 @@ type fixCommand struct {
 	Apply    bool           `help:"Write the patch into the sources."`
 	Budget   run.Budget     `placeholder:"2h" help:"A time, or the full links to run beside the diagnosis and the recompiles (default: 10x, and 30s of links at least; under --all, 2x of all links)."`
 	Jobs     int            `short:"j" placeholder:"N" help:"Steps to build at once (default: one for each core)."`
-	Out      rundir.Dir     `placeholder:"DIR" help:"Where fix.patch, fix.md and fix.json go (default: linkbisect-out/TARGET)."`
+	Out      rundir.Dir     `placeholder:"DIR" help:"Where fix.patch, fix.html, fix.md and fix.json go (default: linkbisect-out/TARGET)."`
 	Scratch  string         `placeholder:"DIR" help:"Where the changed project is built (default: the temporary folder)."`
 	Format   string         `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 }
@@ -46,9 +47,10 @@ func (c *fixCommand) Run(a *app) error {
 		return err
 	}
 	c.Out = cmp.Or(c.Out, outFor(strings.TrimSuffix(f.Project.Name(), " links"), f.Project.Source.Name))
+	c.Out = absolute(c.Out)
 	saved, description := c.Out.File("fix.json"), c.Out.File("fix.md")
-	patch, err := filepath.Abs(c.Out.File(fix.PatchFile))
-	if err := cmp.Or(err, mayReplace([]string{saved, patch, description}, "relink")); err != nil {
+	at := report.FixPlaces{Patch: c.Out.File(fix.PatchFile), Page: c.Out.File("fix.html"), Build: f.Project.Build}
+	if err := mayReplace([]string{saved, at.Patch, at.Page, description}, "relink"); err != nil {
 		return err
 	}
 	temp, done, err := scratch.Make(c.Scratch)
@@ -76,7 +78,8 @@ func (c *fixCommand) Run(a *app) error {
 		describe := func(w io.Writer) error { return report.FixRequest(found).Markdown(w) }
 		return errors.Join(
 			writeTo(saved, jsonOf(found)),
-			saveIf(found.Patch != nil, patch, writeDiff),
+			writeTo(at.Page, report.Fix(found, at).Page),
+			saveIf(found.Patch != nil, at.Patch, writeDiff),
 			saveIf(found.HasFix(), description, describe))
 	}
 	found, err := f.Do(a.ctx)
@@ -85,13 +88,13 @@ func (c *fixCommand) Run(a *app) error {
 	}
 	found.ElapsedSeconds = a.elapsed()
 	err = errors.Join(err, f.Save(found), markTested(prior, f, found))
-	isApplied := c.Apply && found.Patch != nil && err == nil
-	if isApplied {
+	if c.Apply && found.Patch != nil && err == nil {
 		err = f.Apply()
+		at.IsApplied = err == nil
+		err = errors.Join(err, f.Save(found))
 	}
-	at := report.FixPlaces{Patch: patch, Build: f.Project.Build, IsApplied: isApplied && err == nil}
 	document := func(found *fix.Findings) *report.Document { return report.Fix(found, at) }
-	return errors.Join(formsOf(found, document, report.FixTable).write(a.stdout, c.Format), err)
+	return errors.Join(formsOf(found, document, report.FixTable).write(a.stdout, c.form(c.Format)), err)
 }
 
 // open reads the project, and runs nothing.

@@ -10,6 +10,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
+	"github.com/linkbisect/linkbisect/toolchain/capture"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
@@ -48,6 +49,50 @@ func (f *sourceFlags) given(a *app) (toolchain.Source, error) {
 			"a saved capture, or -- and a link command.")
 	}
 	return s, nil
+}
+
+// anywhere gives the source as a command takes it in any folder. It has no flags for a command after --.
+func (f *sourceFlags) anywhere() rundir.Source {
+	s := rundir.Source{Format: rundir.Format, Targets: f.Target}
+	if f.Source == "" {
+		return s
+	}
+	s.Flags = []string{f.Source}
+	if !capture.IsLabel(f.Source) {
+		s.Flags[0] = absolute(f.Source)
+	}
+	// A build folder says itself where its commands run.
+	if info, err := os.Stat(f.Source); err != nil || !info.IsDir() {
+		s.Flags = append(s.Flags, "-C", absolute(f.Dir))
+	}
+	if f.Config != "" {
+		s.Flags = append(s.Flags, "--config", f.Config)
+	}
+	for _, flag := range f.BazelFlag {
+		s.Flags = append(s.Flags, "--bazel-flag", flag)
+	}
+	for _, driver := range f.Driver {
+		s.Flags = append(s.Flags, "--driver", driver)
+	}
+	return s
+}
+
+// again is anywhere for a command that keeps no run. A link command must end the line, so it is returned apart.
+func (f *sourceFlags) again(a *app) (args, last []string) {
+	if len(a.command) == 0 {
+		return f.anywhere().Args(), nil
+	}
+	command := link.Command{Args: a.command}.WithoutDefinitions().Args
+	return []string{"-C", absolute(f.Dir)}, append([]string{"--"}, command...)
+}
+
+// absolute makes a path work in a command that is printed, wherever that is pasted.
+func absolute[Path ~string](path Path) Path {
+	whole, err := filepath.Abs(string(path))
+	if err != nil {
+		return path // there is no working folder, as opening the path will say
+	}
+	return Path(whole)
 }
 
 func (f *sourceFlags) capture(a *app) (*link.Link, error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -31,6 +32,9 @@ func printed(t *testing.T, args ...string) string {
 
 func expectGolden(t *testing.T, name, format, got string) {
 	t.Helper()
+	// Commands hold the checkout's path, on which it depends where they are folded.
+	got = regexp.MustCompile(` \\\n +`).ReplaceAllString(got, " ")
+	got = regexp.MustCompile(`/\S*/testdata/saved/`).ReplaceAllString(got, "/saved/")
 	golden.Check(t, filepath.Join("testdata/golden", name+goldenExtensions[format]), got)
 }
 
@@ -71,7 +75,7 @@ func TestGoldenRefitsOfSavedRuns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			expectGolden(t, name, "text", printed(t, "report", dir, "--refit"))
+			expectGolden(t, name, "text", printed(t, "report", dir, "--refit", "--details"))
 		})
 	}
 }
@@ -87,14 +91,14 @@ func savedDocument[T any](t *testing.T, name string) *T {
 func TestGoldenReportsOfSavedDocuments(t *testing.T) {
 	t.Parallel()
 	for name, document := range map[string]forms{
-		"whatif":    whatifForms(savedDocument[whatif.Findings](t, "whatif")),
+		"whatif":    whatifForms(savedDocument[whatif.Findings](t, "whatif"), "linkbisect fix /src/app/build"),
 		"size":      sizeForms(savedDocument[result.Size](t, "size")),
 		"check":     checkForms(savedDocument[check.Findings](t, "check"), false),
 		"check-all": checkForms(savedDocument[check.Findings](t, "check-all"), false),
 	} {
 		for format := range goldenExtensions {
 			var out strings.Builder
-			if err := document.write(&out, format); err != nil {
+			if err := document.write(&out, detailsFlag{Details: name == "size"}.form(format)); err != nil {
 				t.Fatal(err)
 			}
 			if format == "json" {

@@ -39,6 +39,22 @@ func jsonOf[T any](value *T) func(io.Writer) error {
 	return func(w io.Writer) error { return report.JSON(w, value) }
 }
 
+// firstScreen is the format of text without --details.
+const firstScreen = "first screen"
+
+// detailsFlag is of the commands whose text has a first screen.
+type detailsFlag struct {
+	Details bool `help:"As text, print all of the findings, and not only the first screen."`
+}
+
+// form is what to write for a --format.
+func (f detailsFlag) form(format string) string {
+	if format == "text" && !f.Details {
+		return firstScreen
+	}
+	return format
+}
+
 // write prints one form. Each command's --format admits only those that it has.
 func (f forms) write(w io.Writer, format string) error {
 	switch format {
@@ -50,6 +66,8 @@ func (f forms) write(w io.Writer, format string) error {
 		return f.junit(w)
 	case "csv":
 		return f.table().CSV(w)
+	case firstScreen:
+		return f.document().FirstScreen(w)
 	case "markdown":
 		return f.document().Markdown(w)
 	}

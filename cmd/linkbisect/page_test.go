@@ -2,157 +2,141 @@ package main
 
 import (
 	"fmt"
-	"io"
+	"image/png"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
-
-	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/browser"
+	"github.com/linkbisect/linkbisect/internal/fix"
 	"github.com/linkbisect/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/testenv"
 )
 
-const hostileName = `</script><img src="http://127.0.0.1:1/x" onerror="document.title='run'">.a`
+// The widths of a laptop and of a phone, and the height of either.
+const laptop, phone, screenHeight = 1280, 390, 800
 
-func around(x float64) bisect.Estimate { return bisect.Estimate{Value: x, Low: 0.8 * x, High: 1.2 * x} }
-
-func largeResult() *result.Result {
-	p := result.Phase{Phase: "host", Seconds: around(500), Fixed: around(20)}
-	for i := range 4000 {
-		l := result.Library{
-			Name:    fmt.Sprintf("lib%04d.a", i),
-			Seconds: around(0.1 - float64(i)/1e5),
-			Bytes:   int64(i),
-			Basis:   result.Modelled,
-		}
-		if i == 0 {
-			l.Name, l.Seconds, l.Culprit, l.Cause = hostileName, around(160), true, hostileName
-		}
-		l.Members = []result.Member{
-			{Name: "first.o", Seconds: l.Seconds.Times(0.7)}, {Name: "second.o", Seconds: l.Seconds.Times(0.3)},
-		}
-		p.Libraries = append(p.Libraries, l)
-	}
-	return &result.Result{Target: hostileName, Warnings: []string{hostileName}, Phases: []result.Phase{p}}
-}
-
-func pageOf(r *result.Result) func(io.Writer) error {
-	return runForms(shown(&rundir.Saved{Result: r}, "out")).html
-}
-
-func TestThePageWorksInChromium(t *testing.T) {
+// TestPages starts each browser once, since that takes longer than most of these.
+func TestPages(t *testing.T) {
 	t.Parallel()
-	page := openPage(t, 360, 740, pageOf(largeResult()))
-	const firstRow = `$("#libraries tbody td").textContent`
-	page.expect(`$("h1").textContent`, hostileName+" takes 32%")
-	page.expect(`document.images.length === 0 && document.documentElement.scrollWidth <= innerWidth`, "true")
-	page.expect(firstRow, hostileName)
+	for _, engine := range browser.Engines() {
+		t.Run(engine.Name, func(t *testing.T) {
+			t.Parallel()
+			session := engine.Start(t)
+			for name, test := range map[string]func(*testing.T, browser.Session){
+				"first screen": testFirstScreen, "library": testLibraryView, "members": testMembers,
+				"treemap": testTreemap, "thousands": testThousands, "long names": testLongNames,
+				"charts": testChartsOnAPhone, "commands": testCommands, "print": testPrint,
+				"whole build": testWholeBuild, "grid": testGrid, "fix": testFixPage,
+			} {
+				t.Run(name, func(t *testing.T) { test(t, session) })
+			}
+		})
+	}
+}
 
-	page.do(chromedp.Focus("#filter"), chromedp.KeyEvent("lib123"))
-	page.expect(`$("#shown").textContent`, "10 of 10")
-	page.do(chromedp.Focus("#libraries th:nth-child(9) button"), chromedp.KeyEvent(kb.Enter))
-	page.expect(firstRow, "lib1239.a")
-
-	page.follow(`$(".bars a").click()`)
-	page.expect(`$("#account h1").textContent + document.images.length`, hostileName+"0")
+func openRun(t *testing.T, s browser.Session, r *result.Result, width int) browser.Page {
+	t.Helper()
+	return s.Open(t, inFormat(t, runForms(shownOf(r)), "html"), "", width, screenHeight)
 }
 
 const (
-	longName = "libacme_perception_inference_engine_runtime_kernels_"
-	fp16Name = longName + "fp16.a"
-	int8Name = longName + "int8.a"
+	title    = `$("h1").textContent`
+	viewText = `$("h1").parentNode.innerText`
+	// isPlain says that no name has become markup, and that the page needs no scrolling sideways.
+	isPlain = `document.images.length === 0 && document.documentElement.scrollWidth <= innerWidth`
 )
 
-// twoPhases has a quick device link before a slow host link, a third of which is in 57 small libraries.
-func twoPhases() *result.Result {
-	library := func(name string, seconds float64) result.Library {
-		l := result.Library{
-			Name:    name,
-			Seconds: around(seconds),
-			Saving:  around(seconds),
-			Basis:   result.Measured,
-			Cause:   "many sections",
-		}
-		for i := range 12 {
-			l.Members = append(l.Members, result.Member{
-				Name: fmt.Sprintf("part%d_of_%s.o", i, name), Seconds: around(seconds / float64(int(2)<<i)),
-			})
-		}
-		return l
-	}
-	device := result.Phase{
-		Phase:     "device",
-		Seconds:   around(20),
-		Libraries: []result.Library{library("libgpu.a", 15), library("libcore.a", 5)},
-	}
-	host := result.Phase{
-		Phase:     "host",
-		Seconds:   around(90),
-		Others:    around(50),
-		Libraries: []result.Library{library("libcore.a", 40)},
-	}
-	host.Libraries[0].Culprit, host.Libraries[0].Advice = true, &result.Advice{
-		Change: "Compile it without -ffunction-sections.",
-	}
-	for i, name := range []string{fp16Name, int8Name, "a", "b", "c", "d", "e", "f", "g"} {
-		host.Libraries = append(host.Libraries, library(name, []float64{3, 3, 2}[min(i, 2)]))
-	}
-	for i := range 57 {
-		host.Libraries = append(host.Libraries, library(fmt.Sprintf("libsmall%d.a", i), 30.0/57))
-	}
-	return &result.Result{Target: "app", Phases: []result.Phase{device, host}}
-}
-
-func TestTheFirstScreenHasTheAnswer(t *testing.T) {
-	t.Parallel()
-	for _, screen := range [][2]int64{{1280, 800}, {390, 844}} {
-		page := openPage(t, screen[0], screen[1], pageOf(twoPhases()))
-		const firstScreen = `$$("h1, #try, #top tbody tr")
-			.filter((e) => e.getBoundingClientRect().bottom < innerHeight)
-			.map((e) => e.innerText).join("|").replace(/\s+/g, " ")`
-		page.expect(firstScreen,
-			"libcore.a is the one to change", "Try first, in libcore.a: Compile it without",
-			"|libcore.a 45.0s", "45.0s ±8.06s", "|libgpu.a 15.0s")
-		page.expect(`$$("section").map((e) => e.id)`, "host,device")
+func testFirstScreen(t *testing.T, s browser.Session) {
+	for _, width := range []int{laptop, phone} {
+		page := openRun(t, s, twoPhases(), width)
+		page.Expect(`$$("h1, .field, tbody tr").filter(inSight).map((e) => e.innerText).join("|")`,
+			"app takes 1m50s", "|libcore.a 41%", "|libgpu.a 14%", "For libcore.a: Compile it without",
+			"linkbisect fix /build --out /out")
+		page.Expect(`$$("[data-part]").map((e) => e.dataset.part)`, "Host link,Device link")
+		page.Expect(isPlain, "true")
 	}
 }
 
-func TestEachLibraryHasAViewWithAnAddress(t *testing.T) {
-	t.Parallel()
-	page := openPage(t, 1280, 800, pageOf(twoPhases()))
-	for _, way := range []string{
-		"#host .bars .track",
-		"#host article p",
-		"#libraries tbody td:nth-child(3)",
-		"#top tbody td:nth-child(2)",
-	} {
-		page.value(`$("` + way + `").scrollIntoView()`)
-		left := page.value("scrollY")
-		page.follow(`$("` + way + `").click()`)
-		page.expect(`location.hash + " " + $("main").innerText`,
-			"#library=libcore.a", "Host link: 40.0s", "Device link: 5.00s", "many sections",
-			"20.0s\t±4.00s", "part0_of_libcore.a.o", "linkbisect why out libcore.a",
-			"linkbisect whatif out/capture.json --only --without=libcore.a")
-		page.follow(`history.back()`)
-		page.expect(`[$("#overview").hidden, $("#library").hidden, scrollY] + "."`, "false,true,"+left+".")
+func testLibraryView(t *testing.T, s browser.Session) {
+	page := openRun(t, s, twoPhases(), laptop)
+	for _, way := range []string{`$("td.number")`, `$(".field a")`, `$("tr.host .track")`, `$(".listing td.number")`} {
+		page.Value(way + `.scrollIntoView({block: "center"})`)
+		left := page.Value("scrollY")
+		page.Follow(way)
+		page.Expect(`location.hash + " " + `+viewText,
+			"#library=libcore.a", "Host link: 40.0s", "Device link: 5.00s", "many sections", "part0_of_libcore.a.o 22.5s",
+			"linkbisect why /out libcore.a", "linkbisect whatif /build --only --without=libcore.a")
+		page.Back()
+		page.Expect(title+`+ scrollY + "."`, "app takes", "."+left+".")
 	}
-	page.do(chromedp.Navigate("about:blank"), chromedp.Navigate(page.url+"#library=libgpu.a"))
-	page.expect(`$("main").innerText`, "Device link: 15.0s")
-	page.follow(`location.hash = "library=constructor"`)
-	page.expect(`$("main").innerText`, "no library constructor")
+	page.Follow(`named("a", "others")`)
+	page.Expect(`inSight($(".controls"))`, "true")
+	page = s.Open(t, inFormat(t, runForms(shownOf(twoPhases())), "html"), "#library=libgpu.a", laptop, screenHeight)
+	page.Expect(viewText, "Device link: 15.0s")
+	page.Follow(`$(".back a")`)
+	page.Expect(title, "app takes")
+	page.Move(func() { page.Value(`location.hash = "library=constructor"`) })
+	page.Expect(title, "no library constructor")
 }
 
-func TestTheBarsAndTheFilterMissNothing(t *testing.T) {
-	t.Parallel()
-	page := openPage(t, 1280, 800, pageOf(twoPhases()))
-	page.expect(`$("#host .bars .others").innerText`, "57 others", "30.0s")
-	page.follow(`$("#host .bars .others").click()`)
-	page.expect(`location.hash + $("#phase").value`, "#allhost")
-	page.do(chromedp.Focus("#filter"), chromedp.KeyEvent("  PART11_of_libsmall56 "))
-	page.expect(`$("#shown").textContent + $("#libraries tbody").innerText`, "1 of 1", "has part11_of_libsmall56.a.o")
+func testMembers(t *testing.T, s browser.Session) {
+	run := shownOf(twoPhases())
+	for i := range 110 {
+		run.Libraries[0].Members = append(run.Libraries[0].Members, fmt.Sprintf("cheap%d.o", i))
+	}
+	page := s.Open(t, inFormat(t, runForms(run), "html"), "", phone, screenHeight)
+	page.Type(`$(".controls input")`, "  CHEAP109 ")
+	page.Expect(`$(".shown").textContent + $(".listing").innerText`, "1 of 1", "libgpu.a has cheap109.o")
+	page.Follow(`$(".listing tr:not([hidden]) a")`)
+	page.Expect(title+`+ inSight(named(".listing td", "cheap109.o"))`, "libgpu.a takes", "true")
+	page.Back()
+	page.Expect(`$(".shown").textContent`, "1 of 1")
+
+	page = s.Open(t, inFormat(t, runForms(run), "html"), "#library=libgpu.a", laptop, screenHeight)
+	page.Click(`$(".more")`)
+	page.Click(`$(".more")`)
+	page.Expect(`$(".shown").textContent + $(".listing").innerText`, "122 of 122", "part0_of_libgpu.a.o", "cheap109.o")
+}
+
+func testTreemap(t *testing.T, s browser.Session) {
+	for _, width := range []int{laptop, phone} {
+		page := openRun(t, s, twoPhases(), width)
+		page.Follow(`named(".treemap a", "libgpu.a")`)
+		page.Expect(`$$(".treemap div a").filter(inSight).map((e) => e.title)`, "part0_of_libgpu", "part11_of_libgpu")
+		page.Follow(`named(".treemap a", "part0")`)
+		page.Expect(title+`+ $(".shown").textContent`, "libgpu.a takes", "1 of 1")
+		page.Back()
+		page.Expect(`$(".trail").textContent`, "libgpu.a: open its view")
+		page.Back()
+		page.Expect(`$(".trail").textContent + "." + inSight(named(".treemap a", "libgpu.a"))`, "whole link.true")
+	}
+}
+
+func testThousands(t *testing.T, s browser.Session) {
+	page := openRun(t, s, largeResult(), laptop)
+	const firstRow = `$(".listing tr:not([hidden]) td").textContent`
+	page.Expect(title, hostileName+" takes")
+	page.Expect(firstRow, hostileName)
+	page.Type(`$(".controls input")`, "lib123")
+	page.Expect(`$(".shown").textContent`, "10 of 10")
+	page.Type(`named(".listing th button", "on disk")`, browser.Enter)
+	page.Expect(firstRow, "lib1239.a")
+
+	page.Type(`$(".tiles a")`, browser.Tab)
+	page.Expect(`$(".tiles").contains(document.activeElement)`, "false")
+	page.Move(func() { page.Type(`$(".tiles .culprit")`, browser.Enter) })
+	page.Type(`document.activeElement`, browser.Right)
+	page.Expect(`document.activeElement.title`, "second.o")
+	page.Move(func() { page.Type(`document.activeElement`, browser.Escape) })
+	page.Follow(`named(".tiles a", "3,988 others")`)
+	page.Expect(`$$(".tiles a").length`, "3988")
+
+	page.Follow(`$("tbody a")`)
+	page.Expect(title, hostileName+" takes 32%")
+	page.Expect(isPlain, "true")
 }
 
 // shownText is the part of an element's text that no edge cuts off.
@@ -166,88 +150,162 @@ const shownText = `((e) => {
 	}).join("");
 })`
 
-func TestLongNamesCanBeToldApartOnAnyScreen(t *testing.T) {
-	t.Parallel()
-	for _, width := range []int64{1280, 390} {
-		page := openPage(t, width, 800, pageOf(twoPhases()))
-		page.expect(`$$("#host .bars .name").map(`+shownText+`)`, fp16Name, int8Name)
-		page.expect(`$$("#tiles button").map(`+shownText+`)`, "fp16", "int8")
-		if width > 600 {
-			continue
+func testLongNames(t *testing.T, s browser.Session) {
+	for _, width := range []int{laptop, phone} {
+		page := openRun(t, s, twoPhases(), width)
+		page.Expect(`$$("tr.host td:first-child").map(`+shownText+`)`, fp16Name, int8Name)
+		page.Expect(`$$(".treemap div a").map(`+shownText+`)`, "fp16", "int8")
+		page.Value(`$(".listing").scrollLeft = 9999`)
+		page.Expect(shownText+`($(".listing td"))`, "libcore.a")
+	}
+}
+
+func testChartsOnAPhone(t *testing.T, s browser.Session) {
+	// A label is whole if it lies within its figure, has its size, and touches no other.
+	const unreadable = `$$(".chart text, figcaption").filter((e) => {
+		const box = e.getBoundingClientRect(), figure = e.closest("figure"), edge = figure.getBoundingClientRect();
+		const touches = [...figure.querySelectorAll("text")].some((other) => {
+			const b = other.getBoundingClientRect();
+			return other !== e && b.left < box.right && box.left < b.right && b.top < box.bottom - 2 && box.top < b.bottom - 2;
+		});
+		return box.left < edge.left || box.right > Math.min(edge.right, innerWidth) || box.height < 12 || touches;
+	}).map((e) => e.textContent)`
+	for command, labels := range map[string][]string{
+		"report " + lastRelease + "/runs/week-1": {"600ms", "100%"},
+		"history " + lastRelease + "/runs":       {"600ms", "2026-12-31", "Red is a regression"},
+	} {
+		page := s.Open(t, printed(t, append(strings.Fields(command), "--format=html")...), "", phone, screenHeight)
+		page.Expect(`$$("figure").map((e) => e.textContent)`, labels...)
+		if cut := page.Value(unreadable); cut != "" {
+			t.Errorf("%s: these labels cannot be read: %s", command, cut)
 		}
-		page.value(`$("#tiles .culprit").click()`)
-		page.expect(`$$("#tiles button").map(`+shownText+`)`, "part0_of_libcore.a.o", "part11_of_libcore.a.o")
-		page.expect(`parseFloat(getComputedStyle($(".chart text")).fontSize) * $(".chart text").getScreenCTM().a >= 12`,
-			"true")
-		page.expect(`($("#libraries").parentNode.scrollLeft = 9999, $("#libraries").parentNode.scrollLeft > 100)`,
-			"true")
-		page.expect(shownText+`($("#libraries tbody td"))`, "libcore.a")
+		page.Expect(isPlain, "true")
 	}
 }
 
-func TestATreemapOfThousandsCanBeCrossed(t *testing.T) {
-	t.Parallel()
-	page := openPage(t, 1280, 800, pageOf(largeResult()))
-	page.do(chromedp.Focus("#tiles button"), chromedp.KeyEvent(kb.Tab))
-	page.expect(`$("#map").contains(document.activeElement)`, "false")
-
-	page.do(chromedp.Focus("#tiles .culprit"), chromedp.KeyEvent(kb.Enter), chromedp.KeyEvent(kb.ArrowRight))
-	page.expect(`document.activeElement.title + $("#trail a").hash`, "second.o", "#library=")
-	page.do(chromedp.KeyEvent(kb.Escape))
-	page.expect(`$("#tiles").textContent`, "3,988 others")
-	page.value(`$$("#tiles button").find((e) => e.title.includes("others")).click()`)
-	page.expect(`$$("#tiles button").length`, "3988")
+func testCommands(t *testing.T, s browser.Session) {
+	page := openRun(t, s, twoPhases(), laptop)
+	page.Type(`$(".field a")`, browser.Tab)
+	page.Expect(`document.activeElement.textContent`, "linkbisect fix /build")
+	page.Type(`document.activeElement`, browser.Tab)
+	page.Type(`document.activeElement`, browser.Enter)
+	page.Expect(`$(".copy").textContent`, "Copied")
+	page.Type(`$(".controls input")`, browser.Paste)
+	page.Expect(`$(".controls input").value`, "linkbisect fix /build --out /out")
 }
 
-func TestAWholeBuildsPageSetsLibrariesAgainstLinks(t *testing.T) {
-	t.Parallel()
-	seconds := bisect.Estimate{Value: 2, Low: 1, High: 3}
-	w := &result.Whole{
-		Seconds: seconds, LeftOut: []result.LeftOut{{Target: hostileName, Reason: hostileName + "\n" + hostileName}},
+func testPrint(t *testing.T, s browser.Session) {
+	testenv.Need(t, "pdftotext", "pdftoppm")
+	dir := t.TempDir()
+	testenv.Write(t, dir, map[string]string{"page.pdf": string(openRun(t, s, twoPhases(), laptop).Print())})
+	pages := strings.Split(testenv.Sh(t, dir, "pdftotext page.pdf -"), "\f")
+	text := strings.Join(strings.Fields(strings.Join(pages, " ")), " ")
+	for _, want := range []string{"libsmall0.a", "libsmall56.a", "Compile it without -ffunction-sections", "on disk basis why"} {
+		if !strings.Contains(strings.ReplaceAll(text, " ", ""), strings.ReplaceAll(want, " ", "")) {
+			t.Errorf("the print lacks %q", want)
+		}
 	}
+	for i, page := range pages {
+		// A culprit's bar is on the first page, and its tile is far larger.
+		least := 0
+		if strings.Contains(page, "host link: 1m30s") {
+			least = 5000
+		} else if i == 0 {
+			least = 100
+		}
+		if least > 0 && culpritPixels(t, dir, i+1) < least {
+			t.Errorf("page %d has no bars or tiles", i+1)
+		}
+	}
+	if !strings.Contains(text, "host link: 1m30s") {
+		t.Error("the print lacks the treemap")
+	}
+}
+
+// culpritPixels counts those of one page of the PDF that lie inside an area of the host link's colour.
+func culpritPixels(t *testing.T, dir string, page int) (count int) {
+	t.Helper()
+	testenv.Sh(t, dir, fmt.Sprintf("pdftoppm -png -r 60 -f %d -singlefile page.pdf image", page))
+	file, err := os.Open(filepath.Join(dir, "image.png"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	image, err := png.Decode(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for y := range image.Bounds().Dy() {
+		for x := range image.Bounds().Dx() {
+			if r, g, b, _ := image.At(x, y).RGBA(); r>>12 == 0x2 && g>>12 == 0x5 && b>>12 == 0xc {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func testWholeBuild(t *testing.T, s browser.Session) {
+	page := s.Open(t, printed(t, "report", lastRelease+"/whole", "--format=html"), "", laptop, screenHeight)
+	page.Expect(`$$(".field").filter(inSight).map((e) => e.innerText)`, "Make libtables.a shared", "linkbisect fix")
+	page.Follow(`named("td a", "tool")`)
+	page.Expect(viewText, "tool takes 1.28s", "libtables.a", "It loads nothing of")
+	page.Follow(`named("a", "its own run")`)
+	page.Expect(viewText, "tool takes", "Treemap", "Host link")
+	page.Follow(`named("td a", "libsolver.a")`)
+	page.Expect(viewText, "libsolver.a takes", "relax<")
+	page.Follow(`named(".back a", "the run of tool")`)
+	page.Follow(`named(".back a", "the whole build")`)
+	page.Expect(title, "The build's 5 links")
+	for range 5 {
+		page.Back()
+	}
+	page.Expect(title+`+ "." + location.hash + "."`, "The build's 5 links", "...")
+
+	page.Type(`$$(".controls input")[1]`, "legacy")
+	page.Follow(`named(".listing tr:not([hidden]) a", "liblegacy.a")`)
+	page.Expect(viewText, "No link loads anything of liblegacy.a", "test_c")
+	page.Back()
+	page.Follow(`named(".matrix th a", "libtables.a")`)
+	page.Follow(`named("a", "Open it in the run of")`)
+	page.Expect(viewText, "libtables.a takes", "90,007 sections")
+}
+
+func testGrid(t *testing.T, s browser.Session) {
+	seconds := around(200)
+	w := &result.Whole{Seconds: seconds, LeftOut: []result.LeftOut{{Target: hostileName, Reason: "a\n" + hostileName}}}
+	shares := map[string]float64{}
 	for i := range 30 {
 		name := fmt.Sprint(hostileName, i)
-		w.Libraries = append(w.Libraries, result.WholeLibrary{
-			Name:     name,
-			Seconds:  seconds,
-			Fraction: seconds,
-			Basis:    result.Measured,
-		})
-		w.Links = append(w.Links, result.WholeLink{
-			Target: name, Seconds: seconds, Libraries: map[string]float64{name: 1.5},
-		})
+		shares[name] = float64(i + 1)
+		w.Libraries = append(w.Libraries, result.WholeLibrary{Name: name, Seconds: seconds, Fraction: around(0.03)})
+		w.Links = append(w.Links, result.WholeLink{Target: name, Seconds: seconds, Libraries: shares})
 	}
-	page := openPage(t, 360, 740, wholeForms(w, "").html)
-	page.expect(`document.images.length === 0 && document.documentElement.scrollWidth <= innerWidth`, "true")
-	page.expect(`$("#matrix thead th:nth-child(4)").textContent + "."`, hostileName+"1.")
-	// The second link's row follows that of the sums and the first link's, and has its share under the second library.
-	page.expect(`$$("#matrix tbody tr:nth-child(3) > *").slice(0, 5).map((cell) => cell.textContent).join("|") + "."`,
-		hostileName+"1|2.00s||1.50s|.")
+	for _, width := range []int{laptop, phone} {
+		page := s.Open(t, inFormat(t, wholeForms(report.ShownWhole{Whole: w}), "html"), "", width, screenHeight)
+		page.Expect(isPlain, "true")
+		page.Value(`$(".matrix").scrollIntoView()`)
+		page.Expect(`inSight(named(".matrix th", "all else"))`, "true")
+		page.Expect(`$$(".matrix th")[3].textContent + "|" + $$(".matrix td")[3].textContent`, hostileName+"1|2.00s")
+		page.Expect(`$(".matrix td:last-child").textContent`, "2m02s")
+	}
 }
 
-func TestNamesStayText(t *testing.T) {
-	t.Parallel()
-	r := largeResult()
-	r.Target, r.Warnings, r.Phases[0].Libraries = "app", nil, r.Phases[0].Libraries[:1]
-	for _, c := range []struct{ format, name, want string }{
-		{"text", "a\x1b[2Jb\nc\u202e", `a\x1b[2Jb\nc\u202e`},
-		{"markdown", "a|<b>*c*[d](e)", `| a\|\<b\>\*c\*\[d\](e) \* |`},
-		{"markdown", "@team//x:y", "| ` @team//x:y ` "},
-		{"csv", "=cmd|'/c calc'!A1", `host,'=cmd|'/c calc'!A1,`},
-		{"csv", "a,\"b\"", `host,"a,""b""",`},
-	} {
-		r.Phases[0].Libraries[0].Name = c.name
-		var out strings.Builder
-		err := runForms(shown(&rundir.Saved{Result: r}, "")).write(&out, c.format)
-		if err != nil || !strings.Contains(out.String(), c.want) {
-			t.Errorf("%q in %s (%v): want %s in\n%s", c.name, c.format, err, c.want, &out)
-		}
+func testFixPage(t *testing.T, s browser.Session) {
+	found := &fix.Findings{
+		Target: "app", Complete: true, Patch: new("fix.patch"), Sources: "/src", Diff: "+link_with(" + hostileName + ")\n",
+		Relink: fix.BeforeAfter{Before: around(40), After: around(10)},
+		Changes: []fix.Change{
+			{Text: "link with lld", Price: "none", Outcome: fix.Kept, Saves: new(around(30))},
+			{Text: "split DWARF", Price: "packaging", Outcome: fix.Offered, Saves: new(around(3))},
+			{Text: "link with mold", Outcome: fix.Rejected, Reason: "constructors run in another order"},
+		},
+		Checks: []fix.Check{{Name: "exports", Passed: true, Detail: "14 exports"}},
 	}
-	var page strings.Builder
-	d := &report.Document{}
-	d.Table("l", "name").Row(hostileName)
-	err := d.Page(&page)
-	if err != nil || !strings.Contains(page.String(), "&lt;img") || strings.Contains(page.String(), "<img") {
-		t.Errorf("a name is markup in a page (%v)", err)
-	}
+	page := s.Open(t, inFormat(t, forms{html: report.Fix(found, report.FixPlaces{Patch: "/fix.patch"}).Page}, "html"), "",
+		phone, screenHeight)
+	page.Expect(viewText, "before 40.0s ±8.00s after 10.0s", "link with lld 30.0s ±6.00s none", "3.00s ±600ms packaging",
+		"exports passed 14 exports", "another order", "patch -p1 -d /src -i /fix.patch", "+link_with("+hostileName)
+	page.Expect(`Math.round($(".pair .rest .fill").offsetWidth / $(".pair .culprit .fill").offsetWidth)`, "4")
+	page.Expect(isPlain, "true")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/redact"
@@ -18,6 +19,7 @@ import (
 
 type reportCommand struct {
 	groupFlags
+	detailsFlag
 	Folder string `arg:"" name:"run" help:"A run's folder."`
 	Format string `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 	Refit  bool   `xor:"refit" help:"Derive the result again from the survey and the trials, and leave the saved one as it is."`
@@ -43,7 +45,7 @@ func (c *reportCommand) Validate() error {
 }
 
 func (c *reportCommand) Run(a *app) error {
-	dir, err := rundir.Find(c.Folder)
+	dir, err := rundir.Find(absolute(c.Folder))
 	if err != nil {
 		return err
 	}
@@ -51,28 +53,28 @@ func (c *reportCommand) Run(a *app) error {
 		return c.export(a, dir, *c.Trial)
 	}
 	if dir.IsWhole() {
-		w, err := c.wholeResult(dir)
+		w, err := c.shownWhole(dir)
 		if err != nil {
 			return err
 		}
 		if c.Redact {
 			return c.redactWhole(a, dir, w)
 		}
-		return wholeForms(w, dir).write(a.stdout, c.Format)
+		return wholeForms(w).write(a.stdout, c.form(c.Format))
 	}
 	r, err := c.result(dir)
 	if err != nil {
 		return err
 	}
-	s := report.Shown{Result: r, Dir: string(dir)}
+	s := report.Shown{Result: r, Place: placeOf(dir)}
 	// Only the page has each library's view, which takes reading the survey.
 	if c.Format == "html" {
-		s = shown(withRecord(r, dir), dir)
+		s = shown(withRecord(r, dir), s.Place)
 	}
 	if c.Redact {
 		return c.redactRun(a, dir, s)
 	}
-	return runForms(s).write(a.stdout, c.Format)
+	return runForms(s).write(a.stdout, c.form(c.Format))
 }
 
 func (c *reportCommand) result(dir rundir.Dir) (*result.Result, error) {
@@ -101,25 +103,27 @@ func (c *reportCommand) printRedacted(a *app, dir rundir.Dir, apply func(*redact
 	if err != nil {
 		return err
 	}
-	redacted := apply(key)
+	findings := apply(key)
 	if err := writeTo(path, jsonOf(key)); err != nil {
 		return err
 	}
 	a.tell("What the aliases stand for is in " + path + ". Keep that to yourself")
-	return redacted.write(a.stdout, c.Format)
+	return findings.write(a.stdout, c.form(c.Format))
+}
+
+func redacted(key *redact.Key, s report.Shown) report.Shown {
+	key.Learn(s.Result)
+	key.Libraries(s.Libraries)
+	key.Run(s.Result)
+	s.Place = report.Place{}
+	return s
 }
 
 func (c *reportCommand) redactRun(a *app, dir rundir.Dir, s report.Shown) error {
-	return c.printRedacted(a, dir, func(key *redact.Key) forms {
-		key.Learn(s.Result)
-		key.Libraries(s.Libraries)
-		key.Run(s.Result)
-		s.Dir = ""
-		return runForms(s)
-	})
+	return c.printRedacted(a, dir, func(key *redact.Key) forms { return runForms(redacted(key, s)) })
 }
 
-func (c *reportCommand) redactWhole(a *app, dir rundir.Dir, w *result.Whole) error {
+func (c *reportCommand) redactWhole(a *app, dir rundir.Dir, w report.ShownWhole) error {
 	var samples []*result.Result
 	for _, s := range w.Samples {
 		r, err := rundir.Dir(dir.File(s.Folder)).Result()
@@ -132,8 +136,15 @@ func (c *reportCommand) redactWhole(a *app, dir rundir.Dir, w *result.Whole) err
 		for _, r := range samples {
 			key.Learn(r)
 		}
-		key.Whole(w)
-		return wholeForms(w, "")
+		own := slices.Clone(w.Samples)
+		key.Whole(w.Whole)
+		runs := map[string]report.Shown{}
+		for i, s := range own {
+			if run, isRead := w.Runs[s.Target]; isRead {
+				runs[w.Samples[i].Target] = redacted(key, run)
+			}
+		}
+		return wholeForms(report.ShownWhole{Whole: w.Whole, Uses: key.Uses(w.Uses), Runs: runs})
 	})
 }
 

@@ -27,6 +27,7 @@ type runCommand struct {
 type runFlags struct {
 	trialFlags
 	groupFlags
+	detailsFlag
 	Budget   run.Budget `placeholder:"15x" help:"The most to spend: full links for each phase (default: 15x), or time for the whole run, as in 2h. Under --all, 1x is linking every target once."`
 	Thorough bool       `help:"Go on after the verdict is firm, and spend the budget on narrower intervals."`
 	Passes   bool       `help:"Where the host linker tells nothing of its passes, link once under lld to see its own."`
@@ -37,9 +38,12 @@ type runFlags struct {
 	isSample bool
 	// began is zero for a run that is only a part of its command.
 	began time.Time
+	// origin is where the link was found, for the commands that the report prints.
+	origin rundir.Source
 }
 
 func (c *runCommand) Run(a *app) error {
+	c.origin = c.anywhere()
 	if c.All {
 		return c.runAll(a)
 	}
@@ -65,6 +69,7 @@ func (c *runCommand) Run(a *app) error {
 
 // measure runs on a link, in a locked folder, and prints the answer, even one that an error cut short.
 func (f *runFlags) measure(a *app, l *link.Link, dir, prior rundir.Dir) (*result.Result, error) {
+	dir = absolute(dir)
 	budget, err := ofOneLink(f.Budget)
 	if err != nil {
 		return nil, err
@@ -79,12 +84,13 @@ func (f *runFlags) measure(a *app, l *link.Link, dir, prior rundir.Dir) (*result
 	}
 	defer done()
 	options.Passes, options.Varies = f.Passes, !f.isSample
-	writePage := func(s report.Shown) error { return savePage(dir, runForms(s)) }
+	at := f.placeIn(dir)
+	writePage := func(s report.Shown) error { return savePage(at, runForms(s)) }
 	measuring := run.Run{
 		Link: l, Dir: dir, Options: options, Budget: budget, Thorough: f.Thorough, Seed: f.Seed, Prior: prior,
 		Console: a.console, Began: f.began,
 		// Reading the survey again would hold the trials up, so a page so far lacks what only that has.
-		Interim: func(r *result.Result) error { return writePage(shown(&rundir.Saved{Result: r}, dir)) },
+		Interim: func(r *result.Result) error { return writePage(shown(&rundir.Saved{Result: r}, at)) },
 	}
 	r, err := measuring.Do(a.ctx)
 	if r == nil {
@@ -99,16 +105,32 @@ func (f *runFlags) measure(a *app, l *link.Link, dir, prior rundir.Dir) (*result
 	if f.Trace != "" {
 		err = errors.Join(err, writeTo(f.Trace, func(w io.Writer) error { return report.Perfetto(w, r) }))
 	}
-	s := shown(withRecord(r, dir), dir)
-	return r, errors.Join(err, writePage(s), runForms(s).write(a.stdout, f.Format))
+	s := shown(withRecord(r, dir), at)
+	return r, errors.Join(err, writePage(s), runForms(s).write(a.stdout, f.form(f.Format)))
 }
 
-func savePage(dir rundir.Dir, answer forms) error {
+// placeIn is that of a run that is being made. Its capture stands for a link command.
+func (f *runFlags) placeIn(dir rundir.Dir) report.Place {
+	at := report.Place{Dir: string(dir), Source: f.origin}
+	if len(at.Source.Flags) == 0 {
+		at.Source = dir.Capture()
+	}
+	return at
+}
+
+// placeOf is that of a saved run.
+func placeOf(dir rundir.Dir) report.Place {
+	return report.Place{Dir: string(dir), Source: dir.Source()}
+}
+
+// savePage also saves the source, so that a later report prints the same commands.
+func savePage(at report.Place, answer forms) error {
 	var page bytes.Buffer
 	if err := answer.html(&page); err != nil {
 		return err
 	}
-	return rundir.WriteFile(dir.File(rundir.ReportFile), page.Bytes())
+	dir := rundir.Dir(at.Dir)
+	return errors.Join(dir.SaveSource(at.Source), rundir.WriteFile(dir.File(rundir.ReportFile), page.Bytes()))
 }
 
 // withRecord adds a run's survey and trials to its result, if they can be read.
@@ -122,13 +144,13 @@ func withRecord(r *result.Result, dir rundir.Dir) *rundir.Saved {
 	return saved
 }
 
-func shown(saved *rundir.Saved, dir rundir.Dir) report.Shown {
-	return report.Shown{Result: saved.Result, Dir: string(dir), Libraries: why.All(saved)}
+func shown(saved *rundir.Saved, at report.Place) report.Shown {
+	return report.Shown{Result: saved.Result, Place: at, Libraries: why.All(saved)}
 }
 
 func runForms(s report.Shown) forms {
 	return forms{
-		document: func() *report.Document { return report.Run(s.Result, s.Dir) },
+		document: func() *report.Document { return report.Run(s.Result, s.Place) },
 		table:    func() *report.Table { return report.RunTable(s.Result) },
 		json:     jsonOf(s.Result),
 		html:     func(w io.Writer) error { return report.RunPage(w, s) },

@@ -2,13 +2,13 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/linkbisect/linkbisect/bisect"
+	"github.com/linkbisect/linkbisect/internal/browser"
 	"github.com/linkbisect/linkbisect/internal/redact"
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/testenv"
@@ -42,14 +42,6 @@ const secretBuild = `
 	done >../../links.txt
 	sh -e ../../links.txt`
 
-// verbatim writes a page as it is.
-func verbatim(page []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := w.Write(page)
-		return err
-	}
-}
-
 func TestWhatIsPassedOn(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "nvcc", "g++")
@@ -62,7 +54,7 @@ func TestWhatIsPassedOn(t *testing.T) {
 	t.Run("a redacted report has no name", func(t *testing.T) {
 		for _, report := range []string{"zqrun", "zqrun --group-by=folder", "zqall", "zqall --group-by=folder"} {
 			for _, format := range []string{"text", "json", "markdown", "csv", "html"} {
-				command := "linkbisect report " + report + " --format=" + format
+				command := "linkbisect report --details " + report + " --format=" + format
 				leak := regexp.MustCompile(`(?i).{0,60}(zq|` + regexp.QuoteMeta(dir) + `|cudart|libc\.so).{0,60}`)
 				if !leak.MatchString(testenv.Sh(t, dir, command)) {
 					t.Errorf("%s has no name to redact", command)
@@ -82,16 +74,16 @@ func TestWhatIsPassedOn(t *testing.T) {
 		}
 	})
 
-	t.Run("why gives the page's view", func(t *testing.T) {
-		const text = `.innerText.replace(/\s+/g, " ").replace(/^linkbisect /, "").trim()`
+	t.Run("why gives the page's view, whose commands work anywhere", func(t *testing.T) {
+		const text = `$("h1").parentNode.innerText.slice($(".back").innerText.length)`
+		session := browser.Engines()[0].Start(t)
 		alone := testenv.Sh(t, dir, "linkbisect why zqrun zqcaller --format=html")
-		want := openPage(t, 1280, 800, verbatim([]byte(alone))).value(`$("main")` + text)
-		page := openPage(t, 1280, 800, verbatim(read(t, dir, "zqrun/report.html")))
-		page.follow(`location.hash = "library=libzqcaller.a"`)
-		page.expect(`$("#account")`+text, want, "zq_kernel<ZqType>")
-		page.follow(`location.hash = "library=libzqfound.a"`)
-		page.expect(`$("#account")`+text, "zqmain.o needs zqfound")
-		testenv.Sh(t, dir, page.value(`$$("#account pre").at(-1).textContent`)+" --budget=3x")
+		want := session.Open(t, alone, "", laptop, screenHeight).Value(text)
+		page := session.Open(t, string(read(t, dir, "zqrun/report.html")), "#library=libzqcaller.a", laptop, screenHeight)
+		page.Expect(text, want, "zq_kernel<ZqType>")
+		page.Move(func() { page.Value(`location.hash = "library=libzqfound.a"`) })
+		page.Expect(text, "zqmain.o needs zqfound")
+		testenv.Sh(t, t.TempDir(), page.Value(`named("pre", "whatif").textContent`)+" --budget=3x")
 	})
 
 	t.Run("a bundle links with the build gone", func(t *testing.T) {

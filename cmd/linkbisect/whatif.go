@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"os"
+	"slices"
 
+	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/report"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
@@ -13,6 +15,7 @@ import (
 type whatifCommand struct {
 	sourceFlags
 	trialFlags
+	detailsFlag
 	Without []string   `sep:"none" placeholder:"LIBRARY" help:"Also time the link without this library; repeatable."`
 	Try     []string   `sep:"none" placeholder:"FLAGS" help:"Also time the link with these flags; repeatable. nvcc's own, and those for offloading, go to the device link, all others to the host link."`
 	Only    bool       `help:"Time only --without and --try."`
@@ -61,7 +64,11 @@ func (c *whatifCommand) Run(a *app) error {
 	if c.Out != "" {
 		err = errors.Join(err, writeTo(saved, jsonOf(f)))
 	}
-	return errors.Join(err, whatifForms(f).write(a.stdout, c.Format))
+	source, last := c.again(a)
+	fix := quote.Command(slices.Concat([]string{"linkbisect", "fix"}, source, last)...)
+	return errors.Join(err, whatifForms(f, fix).write(a.stdout, c.form(c.Format)))
 }
 
-func whatifForms(f *whatif.Findings) forms { return formsOf(f, report.Whatif, report.WhatifTable) }
+func whatifForms(f *whatif.Findings, fix string) forms {
+	return formsOf(f, func(f *whatif.Findings) *report.Document { return report.Whatif(f, fix) }, report.WhatifTable)
+}

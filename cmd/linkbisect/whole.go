@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"path/filepath"
 	"time"
 
 	"github.com/linkbisect/linkbisect/internal/report"
@@ -13,6 +14,7 @@ import (
 	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/scratch"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/why"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/forecast"
 	"github.com/linkbisect/linkbisect/toolchain/link"
@@ -54,7 +56,7 @@ func (c *runCommand) runAll(a *app) error {
 	if err != nil {
 		return err
 	}
-	c.Out = cmp.Or(c.Out, outFor("all", build.Link(0).Tree))
+	c.Out = absolute(cmp.Or(c.Out, outFor("all", build.Link(0).Tree)))
 	unlock, err := c.Out.LockWhole()
 	if err != nil {
 		return err
@@ -65,11 +67,17 @@ func (c *runCommand) runAll(a *app) error {
 		return err
 	}
 	defer done()
+	at := report.Place{Dir: string(c.Out), Source: c.origin}
+	soFar := report.ShownWhole{Place: at, Uses: why.Uses(build.Forecast)}
+	interim := func(w *result.Whole) error {
+		soFar.Whole = w
+		return savePage(at, wholeForms(soFar))
+	}
 	run := runall.Run{
 		Timer:    runall.Timer{Linker: build, Options: options, Console: a.console},
 		Forecast: build.Forecast, Digest: build.Digest,
 		Dir: c.Out, Budget: c.Budget, Thorough: c.Thorough, Seed: c.Seed, Prior: c.Prior, Began: a.began,
-		Sample: c.sampler(a), Interim: func(w *result.Whole) error { return savePage(c.Out, wholeForms(w, c.Out)) },
+		Sample: c.sampler(a), Interim: interim,
 	}
 	w, err := run.Do(a.ctx)
 	if w == nil {
@@ -78,8 +86,8 @@ func (c *runCommand) runAll(a *app) error {
 	if groups != nil {
 		w = runall.Fit(run.Record).Result(groups)
 	}
-	answer := wholeForms(w, c.Out)
-	return errors.Join(err, savePage(c.Out, answer), answer.write(a.stdout, c.Format))
+	answer := wholeForms(report.ShownWhole{Whole: w, Place: at, Uses: soFar.Uses, Runs: runsOf(w, at)})
+	return errors.Join(err, savePage(at, answer), answer.write(a.stdout, c.form(c.Format)))
 }
 
 // sampler runs on one of the build's links, with the command's flags, and prints nothing of it.
@@ -92,19 +100,48 @@ func (c *runCommand) sampler(a *app) func(l *link.Link, dir, prior rundir.Dir, b
 		}
 		defer unlock()
 		flags := runFlags{trialFlags: c.trialFlags, Budget: budget, Thorough: c.Thorough, Passes: c.Passes}
-		flags.isSample = true
+		flags.isSample, flags.origin = true, c.origin.Only(l.Target)
 		_, err = flags.measure(inner, l, dir, prior)
 		return err
 	}
 }
 
-func wholeForms(w *result.Whole, dir rundir.Dir) forms {
+// runsOf reads the runs of a whole build's samples, by their targets. It passes over one that cannot be read.
+func runsOf(w *result.Whole, at report.Place) map[string]report.Shown {
+	runs := map[string]report.Shown{}
+	for _, s := range w.Samples {
+		dir := rundir.Dir(filepath.Join(at.Dir, s.Folder))
+		if r, err := dir.Result(); err == nil {
+			runs[s.Target] = shown(withRecord(r, dir), placeOf(dir))
+		}
+	}
+	return runs
+}
+
+func wholeForms(w report.ShownWhole) forms {
 	return forms{
-		document: func() *report.Document { return report.Whole(w, string(dir)) },
-		table:    func() *report.Table { return report.WholeTable(w) },
-		json:     jsonOf(w),
+		document: func() *report.Document { return report.Whole(w) },
+		table:    func() *report.Table { return report.WholeTable(w.Whole) },
+		json:     jsonOf(w.Whole),
 		html:     func(out io.Writer) error { return report.WholePage(out, w) },
 	}
+}
+
+// shownWhole reads beside the result what the format needs.
+func (c *reportCommand) shownWhole(dir rundir.Dir) (report.ShownWhole, error) {
+	w, err := c.wholeResult(dir)
+	if err != nil {
+		return report.ShownWhole{}, err
+	}
+	s := report.ShownWhole{Whole: w, Place: placeOf(dir)}
+	// The result can be read without the plan, which only says which link names which library.
+	if f, err := dir.Forecast(); err == nil {
+		s.Uses = why.Uses(&f.Forecast)
+	}
+	if c.Format == "html" {
+		s.Runs = runsOf(w, s.Place)
+	}
+	return s, nil
 }
 
 // wholeResult is the saved one, unless the command asks for what only the fit has.

@@ -9,13 +9,14 @@ import (
 )
 
 type whyCommand struct {
+	detailsFlag
 	Folder  string `arg:"" name:"run" help:"A run's folder."`
 	Library string `arg:"" help:"A library's name, path or target."`
 	Format  string `default:"text" enum:"text,json,markdown,csv,html" help:"One of ${enum}."`
 }
 
 func (c *whyCommand) Run(a *app) error {
-	dir, err := rundir.Find(c.Folder)
+	dir, err := rundir.Find(absolute(c.Folder))
 	if err != nil {
 		return err
 	}
@@ -25,14 +26,15 @@ func (c *whyCommand) Run(a *app) error {
 		}
 		a.tell("This is of one link that has it, whose run is " + string(dir))
 	}
-	account, err := why.Explain(dir, c.Library)
+	library, err := why.Explain(dir, c.Library)
 	if err != nil {
 		return err
 	}
+	at := placeOf(dir)
 	return forms{
-		document: func() *report.Document { return report.Why(account, string(dir)) },
-		table:    func() *report.Table { return report.WhyTable(account) },
-		json:     jsonOf(account),
-		html:     func(w io.Writer) error { return report.WhyWithCommands(account, string(dir)).Page(w) },
-	}.write(a.stdout, c.Format)
+		document: func() *report.Document { return report.Why(library.Account, at) },
+		table:    func() *report.Table { return report.WhyTable(library.Account) },
+		json:     jsonOf(library.Account),
+		html:     func(w io.Writer) error { return report.WhyPage(w, *library, at) },
+	}.write(a.stdout, c.form(c.Format))
 }

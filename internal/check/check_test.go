@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -181,21 +182,25 @@ func TestStatisticsASavedRunIsRelatedToASlowerMachine(t *testing.T) {
 	for _, c := range []struct {
 		name      string
 		added     float64
+		limit     float64
 		flags     []string
 		low, high int
 	}{
 		{name: "a harmless change", added: 0.002, high: 0.02 * seeds},
 		{name: "a costly change", added: 0.3, low: 0.95 * seeds, high: seeds},
-		{name: "a harmless flag", flags: []string{"-s"}, high: 0.01 * seeds},
+		// Only full links can time a flag. The usual limit is within their noise, so there a check errs as it is allowed to.
+		{name: "a harmless flag", flags: []string{"-s"}, high: 0.05 * seeds},
+		{name: "the same, under a limit above the noise", flags: []string{"-s"}, limit: 0.2, high: 0.01 * seeds},
 		{name: "a flag and a cost", flags: []string{"-s"}, added: 4, low: 0.9 * seeds, high: seeds},
 	} {
 		b.head.Added, b.head.Flags = map[int]float64{changed: c.added}, c.flags
 		var failed int
 		for range seeds {
-			f := b.decide(t, func(c *Check) {
-				c.Saved, c.Base = CostsOf(saved.Result), saved.Survey
+			f := b.decide(t, func(gate *Check) {
+				gate.Saved, gate.Base = CostsOf(saved.Result), saved.Survey
+				gate.Policy.Time.Fraction = cmp.Or(c.limit, gate.Policy.Time.Fraction)
 				if b.head.Flags != nil {
-					c.Restored = b.restored().Survey()
+					gate.Restored = b.restored().Survey()
 				}
 			})
 			if f.Verdict == Fail {

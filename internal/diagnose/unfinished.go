@@ -40,21 +40,16 @@ func (e Evidence) addUnfinished(p *result.Phase, program string) {
 	}
 }
 
-// ofUnfinished gives the bound, the growth and who drives it, and then the quickest change under which the link ends.
-func ofUnfinished(p *result.Phase) []point {
-	const more = "A larger --budget lets it end, or shows more of it."
-	text := fmt.Sprintf("The %s link had not ended after %s. ", p.Phase, show.Seconds(p.Failure.AtLeast))
-	found := []point{{text: text + extrapolation(p), try: Try{Text: more}}}
+// ofUnfinished gives the growth and who drives it, and the changes under which the link ends, the quickest first.
+func ofUnfinished(p *result.Phase) Lead {
+	lead := Lead{Findings: []string{extrapolation(p)}}
 	ended := lists.Where(p.Failure.Shortcuts, func(v result.Variant) bool { return v.Failure == "" })
 	lists.SortLargestFirst(ended, func(v result.Variant) float64 { return -v.Seconds.Value })
-	for i, v := range ended {
-		if i == 0 && v.Advice.Change != "" {
-			found[0].try = Try{Text: v.Advice.Change, Measured: true}
-		}
+	for _, v := range ended {
 		text := fmt.Sprintf("With %s it ends, in %s. %s", v.Name, show.Seconds(v.Seconds.Value), v.Advice.Change)
-		found = append(found, point{text: strings.TrimSpace(text)})
+		lead.Measured = append(lead.Measured, strings.TrimSpace(text))
 	}
-	return found
+	return lead
 }
 
 // extrapolation says what smaller links have shown.
@@ -74,7 +69,7 @@ func extrapolation(p *result.Phase) string {
 	return text + drivers(p)
 }
 
-// drivers names, after a space, the costliest libraries, or the members of one that has most of the link.
+// drivers names, after a space, the costliest members of a library that has most of the link.
 func drivers(p *result.Phase) string {
 	const maxNamed, most = 5, 0.5
 	used := p.Used()
@@ -90,10 +85,7 @@ func drivers(p *result.Phase) string {
 		})
 		return fmt.Sprintf(" Most of it is %s, led by %s.", top.Name, show.List(members))
 	}
-	libraries := lists.Map(lists.First(used, maxNamed), func(l result.Library) string {
-		return withTime(l.Name, l.Seconds)
-	})
-	return " It is led by " + show.List(libraries) + "."
+	return ""
 }
 
 // UnfinishedText stands above such a phase's table, and tells of the shortcuts that did not help.

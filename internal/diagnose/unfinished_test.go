@@ -24,10 +24,11 @@ func TestTheLeadOfALinkThatDidNotEnd(t *testing.T) {
 		result.Phase
 		says []string
 	}{
-		"no subset": {cutOff, []string{"had not ended after 500ms", "modelled", "With partial LTO it ends, in 100ms"}},
+		"no subset": {cutOff, []string{"modelled", "With partial LTO it ends, in 100ms"}},
 		"members":   {inParts, []string{"Under device LTO it grows as members^2.0", "led by a.o (600ms)"}},
 	} {
-		lead := strings.Join(Lead(&result.Result{Phases: []result.Phase{c.Phase}}), "\n")
+		all := LeadOf(&result.Result{Phases: []result.Phase{c.Phase}})
+		lead := strings.Join(append(all.Findings, all.Measured...), "\n")
 		for _, part := range c.says {
 			if !strings.Contains(lead, part) {
 				t.Errorf("%s: %q does not say %q", name, lead, part)

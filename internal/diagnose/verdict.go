@@ -143,13 +143,8 @@ func unplacedText(p *result.Phase) string {
 }
 
 func spreadVerdict(p *result.Phase, used []result.Library) result.Verdict {
-	remedies := " 'linkbisect whatif' times the remedies that apply to the whole link."
-	if p.Common != nil {
-		remedies = ""
-	}
-	if largest := p.Part(used[0]).Value; largest < fewFrom {
-		const format = "No library stands out: the cost is spread, and the largest has %s."
-		return verdictf(result.Spread, format+remedies, show.Percent(largest, 1))
+	if p.Part(used[0]).Value < fewFrom {
+		return verdictf(result.Spread, "No library stands out in the %s link: the cost is spread.", p.Phase)
 	}
 	var parts []string
 	for _, l := range used {
@@ -161,5 +156,5 @@ func spreadVerdict(p *result.Phase, used []result.Library) result.Verdict {
 	if len(parts) == 1 {
 		format = "No library dominates the %s link. The largest is %s."
 	}
-	return verdictf(result.Spread, format+remedies, p.Phase, show.List(parts))
+	return verdictf(result.Spread, format, p.Phase, show.List(parts))
 }

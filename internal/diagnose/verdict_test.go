@@ -65,34 +65,29 @@ func TestAVerdictAgreesWithItsTable(t *testing.T) {
 	}
 }
 
-func TestTheLeadNamesWhatToChange(t *testing.T) {
-	device := func(p result.Phase) result.Phase {
-		return edited(p, func(p *result.Phase) { p.Phase = link.Device })
+func TestTheHintIsForTheCulpritThatCostsMostOverAllPhases(t *testing.T) {
+	advised := func(phase string, seconds float64, p result.Phase) result.Phase {
+		p.Phase, p.Seconds = phase, about(seconds)
+		for i, l := range p.Libraries {
+			p.Libraries[i].Advice = &result.Advice{Change: "Change it in the " + phase + " link."}
+			p.Libraries[i].Seconds = l.Seconds.Times(seconds)
+		}
+		return p
 	}
-	permanent := func(share float64) result.Phase {
-		return edited(table(1, share), func(p *result.Phase) { p.Libraries[0].Permanent = true })
-	}
-	pullsIn := edited(table(2, 0.3, 0.09), func(p *result.Phase) { p.Libraries[1].Saving = about(0.79) })
-	searching := edited(table(0, 0.1), func(p *result.Phase) { p.Seconds, p.Search = about(100), about(90) })
-	for name, c := range map[string]struct {
-		phases []result.Phase
-		says   string
-	}{
-		"the saving decides, not the share": {
-			[]result.Phase{pullsIn}, "lib1.a is the one to change: without it the link would save 790ms",
+	for want, phases := range map[string][]result.Phase{
+		"For lib0.a: Change it in the host link.": {advised(link.Host, 1, table(2, 0.5, 0.3))},
+		"For lib1.a: Change it in the device link.": {
+			advised(link.Device, 2, table(2, 0.5, 0.45)), advised(link.Host, 1, table(0, 0.01, 0.4)),
 		},
-		"savings add up over phases": {[]result.Phase{device(table(1, 0.8)), table(0, 0.2, 0.2)}, "(50%)"},
-		"the program's own object":   {[]result.Phase{permanent(0.9)}, "cannot be removed"},
-		"a small object of its own":  {[]result.Phase{permanent(0.04)}, "lib0.a takes 4% of the host link"},
-		"a culprit of a tiny phase":  {[]result.Phase{device(table(1, 0.9)), searching}, "searching archives"},
+		"": {advised(link.Device, 1, table(1, 0.9)), advised(link.Host, 100, table(0, 0.01))},
 	} {
-		if lead := Lead(&result.Result{Phases: c.phases})[0]; !strings.Contains(lead, c.says) {
-			t.Errorf("%s: %q does not say %q", name, lead, c.says)
+		if got := LeadOf(&result.Result{Phases: phases}).Hint; got != want {
+			t.Errorf("the hint is %q, want %q", got, want)
 		}
 	}
 }
 
-func TestWhatSavesMostLeads(t *testing.T) {
+func TestTheLeadSaysWhatItsTableCannot(t *testing.T) {
 	linker := func(saving float64, differs string) func(*result.Phase) {
 		return func(p *result.Phase) {
 			p.Alternatives = []result.Variant{{Name: "mold", Saving: about(saving), Saves: true, Differs: differs}}
@@ -110,17 +105,18 @@ func TestWhatSavesMostLeads(t *testing.T) {
 		result.Phase
 		starts []string
 	}{
-		"a linker":          {edited(table(1, 0.33), linker(0.66, "")), []string{"With mold", "Among the libraries"}},
-		"a library":         {edited(table(1, 0.66), linker(0.33, "")), []string{"lib0.a is", "With mold"}},
-		"another output":    {edited(table(1, 0.33), linker(0.66, "it lacks f")), []string{"lib0.a is"}},
-		"another order":     {edited(table(0, 0.1), linker(0.66, "it runs f first")), []string{"With mold"}},
-		"a flag":            {edited(table(0, 0.1, 0.1), flag), []string{"--icf=all takes 60%"}},
-		"a common cause":    {edited(table(0, 0.1, 0.1), common), []string{"2 libraries have one cause"}},
-		"a guess is second": {edited(edited(table(0, 0.1), common), flag), []string{"--icf", "2 libraries"}},
-		"the search":        {edited(edited(table(0, 0.1), search), linker(0.6, "")), []string{"80% of", "With mold"}},
+		"a library":      {table(1, 0.66), nil},
+		"a linker":       {edited(table(1, 0.33), linker(0.66, "")), []string{"With mold"}},
+		"a small gain":   {edited(table(1, 0.66), linker(0.05, "")), nil},
+		"another output": {edited(table(1, 0.33), linker(0.66, "it lacks f")), nil},
+		"another order":  {edited(table(0, 0.1), linker(0.66, "it runs f first")), []string{"No library", "With mold"}},
+		"a flag":         {edited(table(0, 0.1, 0.1), flag), []string{"--icf=all takes 60%"}},
+		"a common cause": {edited(table(0, 0.1, 0.1), common), []string{"2 libraries have one cause"}},
+		"the larger one": {edited(edited(table(0, 0.1), linker(0.4, "")), flag), []string{"--icf", "With mold"}},
+		"the search":     {edited(edited(table(0, 0.1), search), linker(0.6, "")), []string{"80% of", "With mold"}},
 	} {
-		lead := Lead(&result.Result{Phases: []result.Phase{c.Phase}})
-		if !slices.EqualFunc(lead, c.starts, strings.HasPrefix) {
+		all := LeadOf(&result.Result{Phases: []result.Phase{c.Phase}})
+		if lead := append(all.Findings, all.Measured...); !slices.EqualFunc(lead, c.starts, strings.HasPrefix) {
 			t.Errorf("%s: the lead is %q", name, lead)
 		}
 	}

@@ -24,3 +24,35 @@ func Command(args ...string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// Fold continues a command on further lines of some width, between its words. A shell reads them as the same command.
+// One that would take many lines stays on one.
+func Fold(command string, width int) []string {
+	const continued, indent, maxLines = " \\", "  ", 4
+	var lines []string
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(command)) {
+		if err != nil {
+			return []string{command}
+		}
+		text, last := command[word.Pos().Offset():word.End().Offset()], len(lines)-1
+		switch {
+		case last < 0:
+			lines = []string{text}
+		case len(lines[last]+" "+text+continued) <= width:
+			lines[last] += " " + text
+		default:
+			// A flag goes to the next line with its value.
+			before, flag := lines[last], ""
+			if at := strings.LastIndex(before, " --"); at > len(indent) && isWord(before[at+1:]) && text[0] != '-' {
+				before, flag = before[:at], before[at+1:]+" "
+			}
+			lines = append(lines[:last], before+continued, indent+flag+text)
+		}
+	}
+	if len(lines) > maxLines {
+		return []string{command}
+	}
+	return lines
+}
+
+func isWord(text string) bool { return strings.Trim(text, literal) == "" }

@@ -1,6 +1,10 @@
 package quote
 
-import "testing"
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
 
 func TestOnlyWhatNeedsQuotesGetsThem(t *testing.T) {
 	for want, args := range map[string][]string{
@@ -13,5 +17,17 @@ func TestOnlyWhatNeedsQuotesGetsThem(t *testing.T) {
 		if got := Command(args...); got != want {
 			t.Errorf("%q is written %s, want %s", args, got, want)
 		}
+	}
+}
+
+func TestAFoldedCommandKeepsItsWords(t *testing.T) {
+	command := Command("printf", "%s|", "a name with spaces", "--target", "app", "--out", "/it's here")
+	lines := Fold(command, 44)
+	out, err := exec.Command("sh", "-c", strings.Join(lines, "\n")).Output()
+	if err != nil || string(out) != "a name with spaces|--target|app|--out|/it's here|" {
+		t.Errorf("%q gives %q (%v)", lines, out, err)
+	}
+	if len(lines) != 2 || !strings.HasPrefix(lines[1], "  --target app") {
+		t.Errorf("a flag is parted from its value: %q", lines)
 	}
 }

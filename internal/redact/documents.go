@@ -286,3 +286,14 @@ func (k *Key) Whole(w *result.Whole) {
 		w.LeftOut[i].Reason = leftOut
 	}
 }
+
+// Uses gives what each link of a whole build names, under the aliases.
+func (k *Key) Uses(uses map[string]why.Use) map[string]why.Use {
+	redacted := map[string]why.Use{}
+	for _, name := range slices.Sorted(maps.Keys(uses)) {
+		redacted[k.alias(target, name)] = why.Use{
+			Loaded: k.all(library, uses[name].Loaded), Unused: k.all(library, uses[name].Unused),
+		}
+	}
+	return redacted
+}

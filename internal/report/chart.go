@@ -6,107 +6,110 @@ import (
 	"slices"
 	"strings"
 
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
+
 	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/lists"
-	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
-// A chart is a line with its band and some points, in the coordinates of chart.html.
+// A chart is a time against anything else: a line with its band, and some dots. Each at is a fraction of its width.
 type chart struct {
-	Title, XLabel, Class string
-	Line, Band           string
-	Dots                 []dot
-	XTicks, YTicks       []tick
-	top                  float64
+	title, caption, class string
+	line                  []point
+	dots                  []dot
+	ticks                 []tick
 }
 
-type dot struct {
-	X, Y         float64
-	Class, Title string
-}
-
-type tick struct {
-	At    float64
-	Label string
-}
-
-// A point is an estimate at a fraction of the chart's width.
 type point struct {
 	at float64
 	bisect.Estimate
 }
 
-const chartLeft, chartRight, chartTop, chartBottom = 56.0, 468.0, 12.0, 228.0
-
-func (c *chart) x(fraction float64) float64 {
-	return math.Round(10*(chartLeft+fraction*(chartRight-chartLeft))) / 10
+type dot struct {
+	at, seconds    float64
+	class, tooltip string
 }
 
-func (c *chart) y(seconds float64) float64 {
-	return math.Round(10*(chartBottom-math.Max(seconds, 0)/c.top*(chartBottom-chartTop))) / 10
+type tick struct {
+	at    float64
+	label string
 }
 
-// scale sets the time axis to round steps that reach the highest value.
-func (c *chart) scale(highest float64) {
-	highest = math.Max(highest, 1e-3)
+// timeAxis gives round steps that reach the highest value.
+func (c chart) timeAxis() (step float64, steps int) {
+	const maxSteps = 5
+	highest := 5e-3
+	for _, p := range c.line {
+		highest = max(highest, p.High)
+	}
+	for _, d := range c.dots {
+		highest = max(highest, d.seconds)
+	}
 	unit := 1.0
 	if highest > 240 {
 		unit = 60
 	}
-	step := unit * math.Pow(10, math.Floor(math.Log10(highest/unit/5)))
+	step = unit * math.Pow(10, math.Floor(math.Log10(highest/unit/maxSteps)))
 	for _, by := range []float64{1, 2, 5, 10} {
-		if highest/(step*by) <= 5 {
+		if highest/(step*by) <= maxSteps {
 			step *= by
 			break
 		}
 	}
-	steps := int(math.Ceil(highest / step))
-	c.top = step * float64(steps)
-	trimZeros := strings.NewReplacer(".00s", "s", ".0s", "s", "m00s", "m", ".50s", ".5s")
-	c.YTicks = []tick{{c.y(0), "0"}}
-	for i := 1; i <= steps; i++ {
-		seconds := step * float64(i)
-		c.YTicks = append(c.YTicks, tick{c.y(seconds), trimZeros.Replace(show.Seconds(seconds))})
-	}
+	return step, int(math.Ceil(highest / step))
 }
 
-// plot draws the line and its band, on a time axis that reaches both the band and highest.
-func (c *chart) plot(points []point, highest float64) {
-	for _, p := range points {
-		highest = max(highest, p.High)
+// svg makes an element from the names and values of its attributes.
+func svg(name string, content g.Node, attributes ...string) g.Node {
+	var nodes g.Group
+	for pair := range slices.Chunk(attributes, 2) {
+		nodes = append(nodes, g.Attr(pair[0], pair[1]))
 	}
-	c.scale(highest)
+	return g.El(name, nodes, content)
+}
+
+// html places everything by percentages, so that the labels keep their size on any screen.
+func (c chart) html() g.Node {
+	step, steps := c.timeAxis()
+	top := step * float64(steps)
+	y := func(seconds float64) string { return percent(top-seconds, top) }
+	trimZeros := strings.NewReplacer(".00s", "s", ".0s", "s", "m00s", "m", ".50s", ".5s")
+	var marks g.Group
+	for i := range steps + 1 {
+		seconds := step * float64(i)
+		label := g.Text(trimZeros.Replace(show.Seconds(seconds)))
+		marks = append(marks,
+			svg("line", nil, "class", "grid", "x2", "100%", "y1", y(seconds), "y2", y(seconds)),
+			svg("text", label, "x", "-7", "y", y(seconds), "dy", "4", "text-anchor", "end"))
+	}
+	for _, t := range c.ticks {
+		label := g.Text(t.label)
+		marks = append(marks, svg("text", label, "x", percent(t.at, 1), "y", "100%", "dy", "22", "text-anchor", "middle"))
+	}
+	marks = append(marks, c.curve(top))
+	for _, d := range c.dots {
+		tooltip := svg("title", g.Text(show.Text(d.tooltip)))
+		marks = append(marks, svg("circle", tooltip, "class", d.class, "cx", percent(d.at, 1), "cy", y(d.seconds), "r", "4"))
+	}
+	plot := svg("svg", marks, "role", "img", "aria-label", show.Text(c.title))
+	return h.Figure(h.Class(c.class),
+		h.H3(g.Text(show.Text(c.title))), h.Div(h.Class("chart"), plot), h.FigCaption(g.Text(show.Text(c.caption))))
+}
+
+// curve draws the line and its band in a square, which is stretched to fit.
+func (c chart) curve(top float64) g.Node {
 	var line, upper, lower []string
-	for _, p := range points {
-		xy := func(seconds float64) string { return fmt.Sprintf("%g,%g", c.x(p.at), c.y(seconds)) }
+	for _, p := range c.line {
+		xy := func(seconds float64) string { return fmt.Sprintf("%.3f,%.3f", p.at, 1-max(seconds, 0)/top) }
 		line = append(line, xy(p.Value))
 		upper = append(upper, xy(p.High))
 		lower = append(lower, xy(p.Low))
 	}
 	slices.Reverse(lower)
-	c.Line = strings.Join(line, " ")
-	c.Band = strings.Join(append(upper, lower...), " ")
-}
-
-func growthChart(p *result.Phase) chart {
-	c := chart{Title: "Time of a subset against its size", XLabel: "part of the link's " + p.Curve.In, Class: p.Phase}
-	points := lists.Map(p.Curve.Band, func(b bisect.CurvePoint) point { return point{b.Fraction, b.Seconds} })
-	var slowest float64
-	for _, t := range p.Curve.Trials {
-		slowest = max(slowest, t.Seconds)
+	shapes := g.Group{
+		svg("polygon", nil, "class", "band", "points", strings.Join(append(upper, lower...), " ")),
+		svg("polyline", nil, "class", "line", "points", strings.Join(line, " ")),
 	}
-	c.plot(points, slowest)
-	for quarter := range 5 {
-		c.XTicks = append(c.XTicks, tick{c.x(float64(quarter) / 4), fmt.Sprintf("%d%%", 25*quarter)})
-	}
-	for _, t := range p.Curve.Trials {
-		class := "trial"
-		if t.Purpose == bisect.Real {
-			class = "real"
-		}
-		tooltip := fmt.Sprintf("%s trial: %s", t.Purpose, show.Seconds(t.Seconds))
-		c.Dots = append(c.Dots, dot{c.x(t.Fraction), c.y(t.Seconds), class, tooltip})
-	}
-	return c
+	return svg("svg", shapes, "viewBox", "0 0 1 1", "preserveAspectRatio", "none")
 }

@@ -28,41 +28,27 @@ func Check(f *check.Findings) *Document {
 	if f.Verdict == check.Undecided && !f.Limits[0].Unmeasured {
 		d.Say("So far the change adds %s.", increaseAndLimit(f, baseOf(f)))
 	}
-	if f.Output != "" {
-		d.Code(f.Output)
-	}
+	d.Output(f.Output)
 	d.headingFor(len(f.Setup), "The link itself changed")
-	for _, change := range f.Setup {
-		d.Item("%s.", show.Capital(change))
+	d.list(len(f.Setup), minLeading, func(i int) { d.Item("%s.", show.Capital(f.Setup[i])) })
+	d.changedLibraries(f.Changes)
+	culprit := blamed(f)
+	if culprit != nil {
+		d.whatPullsIn(f, culprit)
 	}
-	if len(f.Changes) > 0 {
-		d.Heading("Libraries that differ")
-		t := d.Table("lllrrl", "library", "phase", "change", "adds", "", "why")
-		for _, c := range lists.First(f.Changes, maxChanges) {
-			t.Row(changeRow(c)...)
-		}
-		if more := len(f.Changes) - maxChanges; more > 0 {
-			d.Say("%d more are in the JSON and CSV forms.", more)
-		}
-	}
-	if c := blamed(f); c != nil {
-		d.aboutChange(f, c)
+	d.limits(f)
+	d.Warnings(f.Warnings)
+	d.gap()
+	if culprit != nil && culprit.Advice != nil {
+		d.hint("For " + culprit.Library + ": " + culprit.Advice.Change)
 	}
 	d.suggestion(f.Fix)
-	isMeasured := slices.ContainsFunc(f.Limits, func(l check.Limit) bool { return !l.Unmeasured })
-	if len(f.Changes)+len(f.Setup) > 0 || (f.Verdict != check.Pass && isMeasured) {
-		d.Heading("Limits")
-		t := d.Table("lrrl", "limit on", "allows", "increase", "verdict")
-		for _, l := range f.Limits {
-			name, allowed, increase := limitCells(l)
-			if l.Target != "" {
-				name += " of " + l.Target
-			}
-			t.Row(name, allowed, increase, l.Verdict)
-		}
+	d.endFirstScreen()
+	if culprit != nil && culprit.Advice != nil {
+		d.Heading("By hand")
+		d.snippets(culprit.Advice)
 	}
-	d.Warnings(f.Warnings)
-	d.Heading("")
+	d.gap()
 	if f.Links > 0 {
 		d.Say("Spent %.2fx the time of linking each once%s.", f.Spent.FullLinks, byTheClock(f.ElapsedSeconds))
 		if len(f.Checked) > 0 {
@@ -75,34 +61,66 @@ func Check(f *check.Findings) *Document {
 	return d
 }
 
+func (d *Document) changedLibraries(changes []check.Change) {
+	if len(changes) == 0 {
+		return
+	}
+	d.Heading("Libraries that differ")
+	t := d.Table("lllrl", "library", "phase", "change", "adds", "why")
+	t.few = maxLeading - 1
+	for _, c := range lists.First(changes, maxChanges) {
+		t.Row(changeRow(c)...)
+	}
+	if more := len(changes) - maxChanges; more > 0 {
+		d.Say("%d more are only in the JSON and CSV forms.", more)
+	}
+}
+
+// limits leaves off the first screen those that were kept, and one alone, which the headline has.
+func (d *Document) limits(f *check.Findings) {
+	isMeasured := slices.ContainsFunc(f.Limits, func(l check.Limit) bool { return !l.Unmeasured })
+	if len(f.Changes)+len(f.Setup) == 0 && (f.Verdict == check.Pass || !isMeasured) {
+		return
+	}
+	tabulate := func(limits []check.Limit) {
+		d.Heading("Limits")
+		t := d.Table("lrrl", "limit on", "allows", "increase", "verdict")
+		t.few = minLeading
+		for _, l := range limits {
+			name, allowed, increase := limitCells(l)
+			if l.Target != "" {
+				name += " of " + l.Target
+			}
+			t.Row(name, allowed, increase, l.Verdict)
+		}
+	}
+	notKept := lists.Where(f.Limits, func(l check.Limit) bool { return l.Verdict != check.Pass })
+	if len(notKept) > 1 || (len(notKept) == 1 && f.Limits[0].Verdict == check.Pass && f.Verdict != check.Fail) {
+		d.except(fullText|onPage, func() { tabulate(notKept) })
+	}
+	d.except(firstScreen, func() { tabulate(f.Limits) })
+}
+
 func (d *Document) suggestion(s *check.Suggestion) {
 	if s == nil {
 		return
 	}
 	changes := show.List(lists.Map(s.Changes, func(c check.Suggested) string { return c.Name + " for " + c.Library }))
-	d.Heading("The way back")
+	outcome := "That may take back only a part."
 	if s.IsEnough {
-		d.Say("This is likely to bring the link back under the limit: %s. To build, check and time that:", changes)
-	} else {
-		d.Say("This may take back only a part: %s. To build, check and time that, and any other change:", changes)
+		outcome = "That is likely to bring the link back under the limit."
 	}
-	d.Code(s.Command)
+	d.Next(s.Command, "It builds, checks and times "+changes+", among others. "+outcome)
 }
 
-// aboutChange says what pulls a library in, and what to do about it.
-func (d *Document) aboutChange(f *check.Findings, c *check.Change) {
-	pulledIn := lists.Where(f.Changes, func(other check.Change) bool {
-		return other.Library == c.Library && len(other.PulledInBy) > 0
-	})
-	if len(pulledIn) == 0 && c.Advice == nil {
-		return
+func (d *Document) whatPullsIn(f *check.Findings, c *check.Change) {
+	for _, other := range f.Changes {
+		if other.Library == c.Library && len(other.PulledInBy) > 0 {
+			d.Heading("About " + c.Library)
+			d.pulledInBy(other.PulledInBy)
+			return
+		}
 	}
-	d.Heading("About " + c.Library)
-	for _, other := range pulledIn {
-		last := other.PulledInBy[len(other.PulledInBy)-1]
-		d.Say("It is pulled in by %s in %s, which needs %s.", last.Member, last.Library, shorten(last.Needs))
-	}
-	d.advice(c.Advice)
 }
 
 // blamed is the costliest library of a failed check, or nil.
@@ -182,10 +200,10 @@ func limitCells(l check.Limit) (name, allowed, increase string) {
 }
 
 func changeRow(c check.Change) []string {
-	kind, adds, margin, cause := c.Kind, "", "", c.Cause
+	kind, adds, cause := c.Kind, "", c.Cause
 	// A check tests no cause.
 	if cause != "" {
-		cause = "guess: " + cause
+		cause += " (a guess)"
 	}
 	if c.Kind == diff.PulledIn {
 		kind = show.Count(c.Members, "more member")
@@ -195,15 +213,15 @@ func changeRow(c check.Change) []string {
 	}
 	const shownAsZero = 0.0005
 	if c.Seconds.HalfWidth() > shownAsZero {
-		adds, margin = show.Seconds(c.Seconds.Value), show.Margin(c.Seconds)
-		if c.Basis == result.Modelled && cause != "" {
-			cause += " (modelled)"
+		adds = timeOf(c.Seconds)
+		if c.Basis == result.Modelled {
+			adds += ", modelled"
 		}
 	}
 	if c.Waived != "" {
 		cause = "waived: " + c.Waived
 	}
-	return []string{label(c.Library, c.Target), c.Phase, kind, adds, margin, cause}
+	return []string{label(c.Library, c.Target), c.Phase, kind, adds, cause}
 }
 
 // CheckTable lists every change.

@@ -19,20 +19,23 @@ var (
 	ofSizes = []string{cause.Size, cause.Unexplained}
 )
 
+// A first screen has fewInside rows of each table of a library's contents.
+const fewInside = 3
+
 // contents adds what lies inside a library, as far as it bears on its cause.
 func (d *Document) contents(p why.Part) {
-	copies := &Document{}
-	copies.copies(p.Copies, p.Seconds.Value)
-	d.headingFor(len(copies.blocks), "The templates of which other members hold the same instances")
-	d.blocks = append(d.blocks, copies.blocks...)
+	d.headingFor(len(costlyCopies(p.Copies, p.Seconds.Value)), "Templates of which other members hold the same instances")
+	d.copies(p.Copies, p.Seconds.Value)
 	code := codeOf(p)
 	d.code(p, code)
-	d.members(p)
+	// A page lists every member.
+	d.except(onPage, func() { d.members(p) })
 	// An older survey has only these of a device link's kernels.
 	standsForCode := code == nil && slices.Contains(ofCode, p.CauseKind) && !backend.Of(p.Tool).Can().MakesProgram
 	if (standsForCode || slices.Contains(ofSizes, p.CauseKind)) && len(p.Largest) > 0 {
 		d.Heading("Its largest " + backend.Of(p.Tool).Phrases().Symbols)
 		t := d.Table("rl", "size", "name")
+		t.few = fewInside
 		for _, s := range p.Largest {
 			t.Row(show.Bytes(s.Bytes), shorten(s.Name))
 		}
@@ -61,12 +64,13 @@ func (d *Document) code(p why.Part, code []survey.Code) {
 	heading, measure := "Its largest "+backend.Of(p.Tool).Phrases().Symbols, "size"
 	amount := func(c survey.Code) string { return show.Bytes(c.Bytes) }
 	if code[0].Seconds > 0 && p.TracedSeconds != nil {
-		heading = fmt.Sprintf("What the survey's %s link compiled of it (%s)", p.Phase, show.Seconds(*p.TracedSeconds))
-		measure, amount = "time", func(c survey.Code) string { return show.Seconds(c.Seconds) }
+		heading = fmt.Sprintf("What the %s link compiles of it", p.Phase)
+		measure, amount = "of that", func(c survey.Code) string { return show.Percent(c.Seconds, *p.TracedSeconds) }
 		code = lists.Where(code, func(c survey.Code) bool { return c.Seconds > 0 })
 	}
 	d.Heading(heading)
 	t := d.Table("rrlll", measure, "count", "name", "in", "source")
+	t.few = fewInside
 	for _, c := range code {
 		holders := show.List(c.Members)
 		if c.Holders > 2 {
@@ -90,8 +94,9 @@ func (d *Document) members(p why.Part) {
 		return
 	}
 	d.Heading(fmt.Sprintf("Its costliest members in the %s link (%d loaded of %d)", p.Phase, p.Loaded, p.Held))
-	t := d.Table("rrll", "share", "", "basis", "member")
+	t := d.Table("rll", "share", "basis", "member")
+	t.few = fewInside
 	for _, m := range lists.First(p.Members, maxMembers) {
-		t.Row(show.Seconds(m.Seconds.Value), show.Margin(m.Seconds), m.Basis, m.Name)
+		t.Row(timeOf(m.Seconds), m.Basis, m.Name)
 	}
 }

@@ -12,11 +12,16 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
-// copies adds the templates whose discarded copies have a part worth listing of so many seconds. Those with a large
-// part get their declarations.
+// costlyCopies lists the templates whose discarded copies have a part worth listing of so many seconds.
+func costlyCopies(all []result.Copies, of float64) []result.Copies {
+	const maxRows, minPart = 4, 0.04
+	return lists.Where(lists.First(all, maxRows), func(c result.Copies) bool { return c.Seconds >= minPart*of })
+}
+
+// copies tabulates those. The ones with a large part get their declarations.
 func (d *Document) copies(all []result.Copies, of float64) {
-	const maxRows, minPart, minPartToDeclare = 4, 0.04, 0.1
-	listed := lists.Where(lists.First(all, maxRows), func(c result.Copies) bool { return c.Seconds >= minPart*of })
+	const minPartToDeclare = 0.1
+	listed := costlyCopies(all, of)
 	if len(listed) == 0 {
 		return
 	}
@@ -33,7 +38,7 @@ func (d *Document) copies(all []result.Copies, of float64) {
 	t.dropIfEmpty("sections")
 	for _, c := range listed {
 		if c.Seconds >= minPartToDeclare*of && len(c.Declarations) > 0 {
-			d.declarations(c)
+			d.except(firstScreen, func() { d.declarations(c) })
 		}
 	}
 }

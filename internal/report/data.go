@@ -11,6 +11,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
+	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
@@ -28,10 +29,10 @@ func (t *Table) estimateRow(first []string, e bisect.Estimate, rest ...string) {
 // apostrophe; numbers, which are in the right-aligned columns, are left alone.
 func (t *Table) CSV(w io.Writer) error {
 	rows := [][]string{t.Header}
-	for _, row := range t.Rows {
+	for _, row := range t.texts()[1:] {
 		cells := lists.Map(row, show.Text)
 		for i, cell := range row {
-			if !t.IsNumeric(i) && strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@") == 0 {
+			if !t.isNumeric(i) && strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@") == 0 {
 				cells[i] = "'" + cells[i]
 			}
 		}
@@ -59,4 +60,27 @@ func JSON[T any](w io.Writer, value *T) error {
 	}
 	_, err := w.Write(show.JSON(data.Bytes()))
 	return err
+}
+
+// RunTable lists every library of every phase, or every group where there are groups.
+func RunTable(r *result.Result) *Table {
+	if isGrouped(r) {
+		return groupTable(r)
+	}
+	t := csvTable("llllrrrrrrllllrrrlrrrlr", `phase name path target seconds seconds_low seconds_high
+		saving saving_low saving_high basis culprit cause_kind cause bytes peak_bytes output_bytes kind
+		fraction fraction_low fraction_high cause_basis image_bytes`)
+	for _, p := range r.Phases {
+		for _, l := range p.Libraries {
+			var image string
+			if l.ImageBytes != nil {
+				image = integer(*l.ImageBytes)
+			}
+			row := slices.Concat([]string{p.Phase, l.Name, l.Path, l.Target}, interval(l.Seconds), interval(l.Saving))
+			row = append(row, l.Basis, strconv.FormatBool(l.Culprit), l.CauseKind, l.Cause)
+			row = append(row, integer(l.Bytes), integer(l.PeakBytes), integer(l.OutputBytes), l.Kind)
+			t.estimateRow(row, p.Part(l), l.CauseBasis, image)
+		}
+	}
+	return t
 }

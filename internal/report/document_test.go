@@ -48,7 +48,7 @@ func TestATableIsAlignedAndKeepsItsNumbers(t *testing.T) {
 	table := d.Table("lr", "name", "time")
 	table.Row("é|\t", "-1")
 	for _, form := range []struct{ got, want string }{
-		{written(t, d.Text), "name  time\né|\\t    -1\n"},
+		{written(t, d.Text), "  name  time\n  é|\\t    -1\n"},
 		{written(t, d.Markdown), "| name | time |\n|---|--:|\n" + `| é\|\\t | \-1 |` + "\n"},
 		{written(t, table.CSV), "name,time\né|\\t,-1\n"},
 	} {
@@ -62,7 +62,7 @@ func TestAWarningIsFoldedAndItsCommandIsNot(t *testing.T) {
 	long := strings.TrimSpace(strings.Repeat("word ", 30))
 	d := &Document{}
 	d.Warnings([]string{long + ":\nrun " + long})
-	want := "\nWarnings\n  -" + strings.Repeat(" word", 22) + "\n   " + strings.Repeat(" word", 8) + ":\n" +
+	want := "\nWarnings\n  -" + strings.Repeat(" word", 19) + "\n   " + strings.Repeat(" word", 11) + ":\n" +
 		"      run " + long + "\n"
 	if got := written(t, d.Text); got != want {
 		t.Errorf("got %q, want %q", got, want)

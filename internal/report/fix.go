@@ -15,10 +15,10 @@ import (
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
 )
 
-// FixPlaces is where a patch and its build lie. IsApplied says that it is in the sources already.
+// FixPlaces is where a patch, its page and its build lie. IsApplied says that it is in the sources already.
 type FixPlaces struct {
-	Patch, Build string
-	IsApplied    bool
+	Patch, Page, Build string
+	IsApplied          bool
 }
 
 // Fix lays out a patch, or the flags that stand for one.
@@ -26,9 +26,9 @@ func Fix(f *fix.Findings, at FixPlaces) *Document {
 	d := &Document{}
 	switch before := show.Seconds(f.Relink.Before.Value); {
 	case f.Patch != nil:
-		d.Title("With this patch " + gain(f) + ": " + at.Patch)
+		d.Title("With this patch " + gain(f) + ".")
 	case f.HasFix():
-		d.Title("With these flags " + gain(f))
+		d.Title("With these flags " + gain(f) + ".")
 	case f.Links > 0:
 		const none = "No change that was tried and allowed makes the %s of %s shorter, so there is no patch."
 		d.Title(fmt.Sprintf(none, before, show.Count(f.Links, "link")))
@@ -39,24 +39,84 @@ func Fix(f *fix.Findings, at FixPlaces) *Document {
 	if !f.Complete {
 		d.Say("This is what was found before the command was stopped.")
 	}
+	if f.HasFix() {
+		d.except(allText, func() { d.beforeAndAfter(f) })
+	}
 	d.changesOf(f, fix.Kept, map[bool]string{true: "in the patch", false: "kept"}[f.Patch != nil], "relink saves")
 	d.changesOf(f, fix.Offered, "at a price", "saves another")
-	d.notInPatch(f)
-	d.ownOptions(f)
-	d.Warnings(f.Warnings)
 	if !f.HasFix() {
-		return d
+		d.notInPatch(f)
 	}
-	d.evidence(f)
-	d.flags(f.Flags)
+	d.Warnings(f.Warnings)
+	d.gap()
+	if f.HasFix() {
+		d.except(onPage, func() { d.evidence(f) })
+	}
+	d.nextAfterFix(f, at)
+	d.except(fullText|onPage, func() { d.flags(f.Flags) })
+	d.pageAt(at.Page)
+	d.except(firstScreen, func() { d.flags(f.Flags) })
+	d.endFirstScreen()
+	if f.HasFix() {
+		d.except(allText, func() { d.checks(f) })
+		d.linksBuilt(f)
+		d.notInPatch(f)
+	}
+	d.ownOptions(f)
+	if f.Patch != nil {
+		d.except(allText, func() {
+			d.Heading("The patch")
+			d.add(block{kind: patch, text: f.Diff})
+		})
+	}
+	return d
+}
+
+func (d *Document) nextAfterFix(f *fix.Findings, at FixPlaces) {
 	if at.IsApplied {
-		d.Say("It has been applied to %s.", f.Sources)
+		d.Field("Applied", "It is in "+f.Sources+" now.")
 	} else if f.Patch != nil {
-		d.Say("Apply it:")
-		d.Code(quote.Command("patch", "-p1", "-d", f.Sources, "-i", at.Patch))
+		d.Next(quote.Command("patch", "-p1", "-d", f.Sources, "-i", at.Patch), "")
 	}
 	d.reconfigure(f, at.Build)
-	return d
+	var prices []string
+	for _, c := range f.Changes {
+		if c.Outcome == fix.Offered {
+			prices = lists.AppendNew(prices, string(c.Price))
+		}
+	}
+	if prices != nil {
+		d.Field("Offered", "To keep a change at its price, repeat your command with --allow "+strings.Join(prices, ",")+".")
+	}
+}
+
+// beforeAndAfter sets each time with the patch under that without it.
+func (d *Document) beforeAndAfter(f *fix.Findings) {
+	for _, pair := range []struct {
+		name  string
+		times *fix.BeforeAfter
+	}{
+		{"relink", &f.Relink}, {"compiling and linking, one step after another", f.Rebuild},
+		{"the recorded build, by the clock", f.Wall}, {"your benchmark", f.RunTime},
+	} {
+		if pair.times == nil {
+			continue
+		}
+		t := d.Table("lr", pair.name, "")
+		t.class = "pair"
+		before := t.add(plain("before"), plain(timeOf(pair.times.Before)))
+		before.bar, before.class = &pair.times.Before, "rest"
+		after := t.add(plain("after"), plain(timeOf(pair.times.After)))
+		after.bar, after.class = &pair.times.After, "culprit"
+	}
+}
+
+func (d *Document) checks(f *fix.Findings) {
+	d.Heading("Checks")
+	t := d.Table("lll", "check", "outcome", "detail")
+	for _, c := range f.Checks {
+		t.Row(c.Name, map[bool]string{true: "passed", false: "differs, at a price that you allowed"}[c.Passed], c.Detail)
+	}
 }
 
 // FixRequest describes a patch to those who review it. It has no path of the machine that made it.
@@ -70,6 +130,7 @@ func FixRequest(f *fix.Findings) *Document {
 		}
 	}
 	d.evidence(f)
+	d.linksBuilt(f)
 	d.Say("Each change was built, and timed in pairs against the link without it, by linkbisect fix. "+
 		"Before: %s. After: %s. These are 95%% intervals, on one machine.",
 		show.Estimate(f.Relink.Before), show.Estimate(f.Relink.After))
@@ -92,26 +153,35 @@ func gain(f *fix.Findings) string {
 
 // evidence says what was checked, and what else the patch does.
 func (d *Document) evidence(f *fix.Findings) {
-	d.Heading("")
 	if len(f.Checks) > 0 {
-		d.Say("Checked: %s.", checked(f.Checks))
-	}
-	if f.Links > 0 && len(f.Built) > 0 {
-		const maxNamed = 12
-		built := slices.Clip(lists.First(f.Built, maxNamed))
-		if more := len(f.Built) - len(built); more > 0 {
-			built = append(built, fmt.Sprint(more, " more, which fix.json names"))
+		text := show.Capital(checked(f.Checks)) + "."
+		if f.Links > 0 && len(f.Built) > 0 {
+			text += fmt.Sprintf(" That is of %d of the %s.", len(f.Built), show.Count(f.Links, "link"))
 		}
-		d.Say("That is of %d of the %s: %s. The others were not linked with the patch; "+
-			"where it gives them other inputs, their symbols were resolved.",
-			len(f.Built), show.Count(f.Links, "link"), show.List(built))
+		d.Field("Checked", text)
 	}
-	d.beforeAfter("Compiling all of it and linking, one step after another", f.Rebuild)
-	if f.Wall != nil {
-		d.Say("By the clock, the build that was recorded took %s, and would take about %s.",
-			show.Seconds(f.Wall.Before.Value), show.Estimate(f.Wall.After))
+	times := func(label, of string, t *fix.BeforeAfter) {
+		if t != nil {
+			d.Field(label, fmt.Sprintf("%s before, %s after, %s.", timeOf(t.Before), timeOf(t.After), of))
+		}
 	}
-	d.beforeAfter("Your benchmark", f.RunTime)
+	times("Rebuild", "one step after another", f.Rebuild)
+	times("Rebuild", "by the clock of the recorded build", f.Wall)
+	times("Run time", "by your benchmark", f.RunTime)
+}
+
+func (d *Document) linksBuilt(f *fix.Findings) {
+	const maxNamed = 12
+	if f.Links == 0 || len(f.Built) == 0 {
+		return
+	}
+	built := slices.Clip(lists.First(f.Built, maxNamed))
+	if more := len(f.Built) - len(built); more > 0 {
+		built = append(built, fmt.Sprint(more, " more, which fix.json names"))
+	}
+	d.gap()
+	d.Say("The links that were built and checked: %s. The others were not linked with the patch; "+
+		"where it gives them other inputs, their symbols were resolved.", strings.Join(built, ", "))
 }
 
 // flags lists together the files whose commands change alike.
@@ -130,15 +200,19 @@ func (d *Document) flags(all []rebuild.Flags) {
 		edits, files[edit] = lists.AppendNew(edits, edit), append(files[edit], f.File)
 	}
 	for _, edit := range edits {
-		d.Say("At the end of the command for each of these, %s", edit)
-		d.Code(strings.Join(lists.Map(files[edit], show.Text), "\n"))
+		d.except(fullText|onPage, func() { d.Field("Next", "For "+firstFew(files[edit])+": "+edit) })
+		d.except(firstScreen, func() {
+			d.gap()
+			d.Say("At the end of the command for each of these, %s", edit)
+			d.Code(strings.Join(lists.Map(files[edit], show.Text), "\n"))
+		})
 	}
 }
 
 func (d *Document) reconfigure(f *fix.Findings, build string) {
 	if len(f.Options) > 0 {
-		d.Say("Meson reads default options only when it sets up a folder. For one that is set up already:")
-		d.Code(quote.Command(append([]string{"meson", "configure", build}, f.Options...)...))
+		d.Next(quote.Command(append([]string{"meson", "configure", build}, f.Options...)...),
+			"Meson reads default options only when it sets up a folder, so one that is set up already needs this.")
 	}
 }
 
@@ -171,22 +245,23 @@ func (d *Document) changesOf(f *fix.Findings, outcome, title, saves string) {
 	if len(changes) == 0 {
 		return
 	}
-	d.Heading("")
+	d.gap()
 	t := d.Table("lrrl", title, saves, "compiling adds", "price")
+	t.few = maxLeading - 1
 	var reasons []string
 	for _, c := range changes {
-		t.Row(c.Text, show.Estimate(*c.Saves), compileAdds(c.CompileAdds), string(c.Price))
+		t.Row(c.Text, timeOf(*c.Saves), compileAdds(c.CompileAdds), string(c.Price))
 		if c.Reason != "" {
 			reasons = lists.AppendNew(reasons, c.Reason)
 		}
 	}
-	for _, reason := range reasons {
-		d.Item("%s", show.Capital(reason))
-	}
+	t.dropIfEmpty("compiling adds")
+	const fewReasons = 2
+	d.list(len(reasons), fewReasons, func(i int) { d.Item("%s", show.Capital(reasons[i])) })
 	const minBytes = 1 << 20
 	for _, c := range changes {
 		if c.DiskSaves >= minBytes {
-			d.Item("To %s also saves about %s of disk.", c.Text, show.Bytes(c.DiskSaves))
+			d.except(firstScreen, func() { d.Item("To %s also saves about %s of disk.", c.Text, show.Bytes(c.DiskSaves)) })
 		}
 	}
 }
@@ -202,14 +277,15 @@ func (d *Document) notInPatch(f *fix.Findings) {
 		}
 	}
 	d.headingFor(len(reasons), "Not in the patch")
-	for _, reason := range reasons {
+	d.list(len(reasons), maxLeading, func(i int) {
 		const maxNamed = 3
+		reason := reasons[i]
 		named := strings.Join(lists.First(texts[reason], maxNamed), "; ")
 		if more := len(texts[reason]) - maxNamed; more > 0 {
 			named += "; and " + show.Count(more, "more change")
 		}
 		d.Item("%s: %s.", show.Capital(named), reason)
-	}
+	})
 }
 
 func (d *Document) ownOptions(f *fix.Findings) {
@@ -219,12 +295,6 @@ func (d *Document) ownOptions(f *fix.Findings) {
 	d.headingFor(len(switches), "The project's own switches give the same flags, perhaps to more targets")
 	for _, c := range switches {
 		d.Item("cmake %s, to %s. That was generated, and not built.", quote.Command(c.Option), c.Text)
-	}
-}
-
-func (d *Document) beforeAfter(what string, times *fix.BeforeAfter) {
-	if times != nil {
-		d.Say("%s: %s before, %s after.", what, show.Estimate(times.Before), show.Estimate(times.After))
 	}
 }
 

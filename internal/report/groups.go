@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/lists"
@@ -8,25 +9,32 @@ import (
 	"github.com/linkbisect/linkbisect/internal/show"
 )
 
-// groupRows lays out the largest groups, and one row for the rest. It is nil where nothing was grouped.
-func groupRows(by string, groups []result.Group, total float64) *Table {
-	const maxGroups = 15
-	if len(groups) == 0 {
-		return nil
+func isGrouped(r *result.Result) bool {
+	return slices.ContainsFunc(r.Phases, func(p result.Phase) bool { return p.GroupedBy != "" })
+}
+
+// leadingGroups stands for the libraries on the first screen of a run whose shares were grouped.
+func (d *Document) leadingGroups(r *result.Result) {
+	for _, p := range slowestFirst(r) {
+		d.Heading(phaseTitle(p.Phase) + ", by " + p.GroupedBy)
+		d.groups(p.GroupedBy, p.Groups, p.Seconds.Value)
 	}
-	t := &Table{Align: "lrrrl", Header: []string{by, "share", "", "part", "libraries"}}
+}
+
+// groups lays out the largest, and one row for the rest.
+func (d *Document) groups(by string, groups []result.Group, total float64) {
+	const maxGroups = 15
+	t := d.Table("lrrl", by, "share", "part", "libraries")
+	t.few = maxLeading - 1
 	for _, g := range lists.First(groups, maxGroups) {
-		e := g.Seconds
-		t.Row(g.Name, show.Seconds(e.Value), show.Margin(e), show.Percent(e.Value, total), firstFew(g.Libraries))
+		part := show.Percent(g.Seconds.Value, total)
+		t.add(plain(g.Name), plain(timeOf(g.Seconds)), plain(part), plain(firstFew(g.Libraries))).bar = &g.Seconds
 	}
 	if len(groups) > maxGroups {
 		rest := lists.Sum(groups[maxGroups:], func(g result.Group) float64 { return g.Seconds.Value })
-		t.Row(show.Count(len(groups)-maxGroups, "other"), show.Seconds(rest), "", show.Percent(rest, total), "")
+		t.Row(show.Count(len(groups)-maxGroups, "other"), show.Seconds(rest), show.Percent(rest, total))
 	}
-	return t
 }
-
-func phaseGroups(p *result.Phase) *Table { return groupRows(p.GroupedBy, p.Groups, p.Seconds.Value) }
 
 func firstFew(names []string) string {
 	const few = 2

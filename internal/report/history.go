@@ -16,7 +16,7 @@ import (
 
 const (
 	// A table holds runsInTable runs, and more follow in further tables, up to maxRuns.
-	runsInTable, maxRuns = 8, 24
+	runsInTable, maxRuns = 6, 24
 	// The costliest shownLibraries are shown, if they ever have shownShare of their phase.
 	shownLibraries, shownShare = 5, 0.01
 	// anyRun stands for the number of a run, and matches all.
@@ -33,14 +33,15 @@ func History(h *history.History) *Document {
 		d.Item("From %s (%s), %s adds %s to the %s link: %s.",
 			labels[e.Run], h.Runs[e.Run].Name, e.Library, show.Estimate(e.Seconds), e.Phase, e.What)
 	}
+	figures := lists.Map(shownSeries(h), func(s history.Series) chart { return trendChart(h, s) })
+	d.add(block{kind: charts, charts: figures, omit: allText})
 	d.trends(h, labels)
 	d.Heading("Runs")
 	t := d.Table("lll", "date", "folder", "what changed")
 	for i, r := range h.Runs {
-		t.Row(labels[i], r.Name, strings.Join(slices.Concat(r.Marks, arrivals(h, i)), "; "))
+		t.Row(labels[i], r.Name, strings.Join(slices.Concat(slowdowns(h, i), r.Marks, arrivals(h, i)), "; "))
 	}
 	d.Warnings(h.Warnings)
-	d.charts = lists.Map(shownSeries(h), func(s history.Series) chart { return trendChart(h, s) })
 	return d
 }
 
@@ -99,6 +100,15 @@ func trendCell(e *bisect.Estimate) string {
 	return show.Seconds(e.Value)
 }
 
+func slowdowns(h *history.History, run int) (notes []string) {
+	for _, e := range h.Regressions(0) {
+		if e.Run == run {
+			notes = append(notes, fmt.Sprintf("%s adds %s (%s)", e.Library, show.Seconds(e.Seconds.Value), e.What))
+		}
+	}
+	return notes
+}
+
 func arrivals(h *history.History, run int) (notes []string) {
 	for _, kind := range []string{history.New, history.Departed} {
 		var names []string
@@ -149,16 +159,10 @@ func everMatters(library, phase history.Series) bool {
 }
 
 func trendChart(h *history.History, s history.Series) chart {
-	const maxTicks, legend = 4, "rescaled to the first run's machine; red: a regression; ring: a marked run"
-	c := chart{Title: phaseTitle(s.Phase) + ": " + cmp.Or(s.Library, "the whole phase"), XLabel: legend, Class: s.Phase}
+	const maxTicks = 3
+	c := chart{title: phaseTitle(s.Phase) + ": " + cmp.Or(s.Library, "the whole phase"), class: s.Phase}
+	c.caption = "Rescaled to the first run's machine. Red is a regression, and a ring a change of machine or tools."
 	at := func(run int) float64 { return (float64(run) + 0.5) / float64(len(h.Runs)) }
-	var points []point
-	for run, e := range s.Seconds {
-		if e != nil {
-			points = append(points, point{at(run), *e})
-		}
-	}
-	c.plot(points, 0)
 	labels := runLabels(h)
 	for run, e := range s.Seconds {
 		if e == nil {
@@ -171,10 +175,11 @@ func trendChart(h *history.History, s history.Series) chart {
 			class = "marked"
 		}
 		tooltip := labels[run] + ", " + h.Runs[run].Name + ": " + show.Estimate(*e)
-		c.Dots = append(c.Dots, dot{c.x(at(run)), c.y(e.Value), class, tooltip})
+		c.line = append(c.line, point{at(run), *e})
+		c.dots = append(c.dots, dot{at(run), e.Value, class, tooltip})
 	}
 	for run := 0; run < len(h.Runs); run += 1 + (len(h.Runs)-1)/maxTicks {
-		c.XTicks = append(c.XTicks, tick{c.x(at(run)), h.Runs[run].Created.Format(time.DateOnly)})
+		c.ticks = append(c.ticks, tick{at(run), h.Runs[run].Created.Format(time.DateOnly)})
 	}
 	return c
 }

@@ -19,10 +19,6 @@ func Phases(s *timeline.Summary) *Document {
 		t.Row(k.Kind, integer(k.Steps), show.Seconds(k.Summed), show.Seconds(k.Wall), show.Percent(k.Wall, s.Seconds))
 	}
 	d.Say("%s", s.Verdict)
-	if s.RunAll != "" {
-		d.Say("The time of the links is spread over many. To see what each library costs over all of them:")
-		d.Code(s.RunAll)
-	}
 	if n := s.Nvcc; n != nil {
 		d.Heading(fmt.Sprintf("Inside nvcc: host %s, device %s", show.Seconds(n.Host), show.Seconds(n.Device)))
 		t = d.Table("llr", "step", "side", "summed")
@@ -32,9 +28,9 @@ func Phases(s *timeline.Summary) *Document {
 	}
 	if len(s.Links) > 0 {
 		d.Heading("Slowest links")
-		t = d.Table("rrlll", "time", "peak memory", "kind", "output", "to see why")
+		t = d.Table("rrll", "time", "peak memory", "kind", "output")
 		for _, l := range s.Links {
-			t.Row(show.Seconds(l.Seconds), peakCell(l.PeakBytes, false), l.Kind, l.Output, l.Run)
+			t.Row(show.Seconds(l.Seconds), peakCell(l.PeakBytes, false), l.Kind, l.Output)
 		}
 		t.dropIfEmpty("peak memory")
 	}
@@ -45,6 +41,12 @@ func Phases(s *timeline.Summary) *Document {
 		d.Say("%s %s", memoryText(m), measure)
 	}
 	d.Warnings(s.Warnings)
+	d.gap()
+	if s.RunAll != "" {
+		d.Next(s.RunAll, "The links' time is spread over many. This adds up what each library costs over all of them.")
+	} else if len(s.Links) > 0 && s.Links[0].Run != "" {
+		d.Next(s.Links[0].Run, "It names the libraries that make the slowest link slow.")
+	}
 	return d
 }
 

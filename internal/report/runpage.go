@@ -1,13 +1,10 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
+	"time"
 
-	"github.com/linkbisect/linkbisect/bisect"
-	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/show"
@@ -17,232 +14,169 @@ import (
 // A Shown is a run as its page has it.
 type Shown struct {
 	*result.Result
-	// Dir is the run's folder, for the commands to copy. It is empty in a redacted report.
-	Dir       string
+	Place
 	Libraries []why.Library
 }
 
-type runPage struct {
-	*result.Result
-	Headline string
-	// Lead has a paragraph at least.
-	Lead []string
-	Try  diagnose.Try
-	// Top lists the costliest libraries over all phases, and Views the phases, the slowest first.
-	Top   []topLibrary
-	Views []phaseView
-	// Data feeds the treemap, the table and each library's view, which the page's script draws.
-	Data pageData
-}
+// allLibraries labels the part of a view that lists them.
+const allLibraries = "All libraries"
 
-type topLibrary struct {
-	Name, Label, Part, Saving, Cause string
-	Seconds                          bisect.Estimate
-	Culprit                          bool
-}
-
-type phaseView struct {
-	*result.Phase
-	Width  string
-	Bars   []bar
-	Curve  chart
-	Causes []result.Library
-	// Overflow is empty unless the phase has passed a limit.
-	Overflow  []block
-	Discarded []block
-}
-
-// A bar is one row of a ranking. Its lengths are percentages of the longest.
-type bar struct {
-	// Library is empty for a row that is no one library's.
-	Name, Library    string
-	Seconds          bisect.Estimate
-	Class            string
-	Value, Low, Span string
-}
-
-// RunPage writes a run as one HTML file that needs nothing else.
+// RunPage writes a run as one HTML file, with a view for each library.
 func RunPage(w io.Writer, s Shown) error {
-	r := s.Result
-	page := runPage{Result: r, Headline: headline(r), Lead: diagnose.Lead(r), Try: diagnose.FirstTry(r)}
-	page.Top = topLibraries(s, page.Try.Library)
-	page.Data = dataOf(s)
-	for _, p := range r.Phases {
-		view := phaseView{
-			Phase: &p, Width: percent(p.Seconds.Value, r.Seconds().Value), Bars: bars(&p), Curve: growthChart(&p),
-			Causes: p.Culprits(), Overflow: overflow(&p).pageBlocks(),
-		}
-		var copies Document
-		copies.copies(p.Copies, p.Seconds.Value)
-		view.Discarded = copies.pageBlocks()
-		if len(view.Causes) == 0 {
-			advised := lists.Where(p.Libraries, func(l result.Library) bool { return l.Advice != nil })
-			view.Causes = lists.First(advised, minListed)
-		}
-		page.Views = append(page.Views, view)
-	}
-	// A phase that fails comes first.
-	slices.SortStableFunc(page.Views, func(a, b phaseView) int {
-		if (a.Failure == nil) != (b.Failure == nil) {
-			return map[bool]int{true: 1, false: -1}[a.Failure == nil]
-		}
-		return cmp.Compare(b.Seconds.Value, a.Seconds.Value)
-	})
-	return pages.ExecuteTemplate(w, "run.html", page)
+	p := &page{note: dated(s.Created)}
+	p.addRun("", s)
+	return p.write(w, s.Target)
 }
 
-// topLibraries adds up each library's phases, and keeps the first few and the one to change. It is empty for a link
-// that fails, whose times are not the matter.
-func topLibraries(s Shown, toChange string) (top []topLibrary) {
-	const maxTop = 5
-	if slices.ContainsFunc(s.Phases, func(p result.Phase) bool { return p.Failure != nil }) {
-		return nil
-	}
+func dated(created time.Time) string { return created.Format(" · 2 January 2006, 15:04 UTC") }
+
+// addRun adds a run's views. Its name is empty unless it is part of a whole build's.
+func (p *page) addRun(name string, s Shown) {
+	d := Run(s.Result, s.Place)
+	d.part("Treemap", "Treemap")
+	d.Say("Size is time. Choose a library to see its members. The arrow keys move, and Back goes up.")
+	d.add(block{kind: treemap, tree: treeOf(s.Result)})
+	d.libraryListing(s)
+	d.method(s.Result)
+	p.add(address{run: name}, d)
 	for _, l := range s.Libraries {
-		first := l.Phases[0].Library
-		row := topLibrary{Name: l.Library, Label: label(first.Name, first.Target), Cause: causeText(first)}
-		var saving bisect.Estimate
-		for _, p := range l.Phases {
-			row.Seconds = row.Seconds.Plus(p.Seconds)
-			row.Culprit = row.Culprit || p.Culprit
-			saving = saving.Plus(p.Saving)
+		p.add(address{run: name, library: l.Library}, libraryView(l, s.Place))
+	}
+}
+
+func treeOf(r *result.Result) *treeNode {
+	root := &treeNode{Name: "whole link"}
+	for _, p := range slowestFirst(r) {
+		phase := treeNode{Name: p.Phase + " link", Seconds: float32(p.Seconds.Value), Class: p.Phase}
+		for _, l := range p.Used() {
+			tile := treeNode{Name: show.Text(label(l.Name, l.Target)), Seconds: float32(l.Seconds.Value)}
+			tile.Class, tile.Library = culpritClass(l.Culprit), show.Text(l.Name)
+			tile.Children = lists.Map(l.Members, func(m result.Member) treeNode {
+				return treeNode{Name: show.Text(m.Name), Seconds: float32(m.Seconds.Value)}
+			})
+			phase.Children = append(phase.Children, tile)
 		}
-		row.Part = show.Percent(row.Seconds.Value, s.Seconds().Value)
-		row.Saving = show.Estimate(saving)
-		if slices.ContainsFunc(l.Phases, func(p why.Part) bool { return p.Permanent }) {
-			row.Saving = "cannot go"
-		}
-		if row.Seconds.Value > 0 {
-			top = append(top, row)
-		}
+		root.Children = append(root.Children, phase)
 	}
-	lists.SortLargestFirst(top, func(t topLibrary) float64 { return t.Seconds.Value })
-	if rank := slices.IndexFunc(top, func(l topLibrary) bool { return l.Name == toChange }); rank >= maxTop {
-		top[maxTop-1] = top[rank]
-	}
-	return lists.First(top, maxTop)
+	return root
 }
 
-func percent(part, total float64) string { return fmt.Sprintf("%.2f", 100*min(max(part/total, 0), 1)) }
-
-// bars ranks a phase's libraries. Its rows add up to the phase.
-func bars(p *result.Phase) []bar {
-	var list []bar
-	listed, unlisted, others := rank(p, func(int) bool { return true })
-	for _, l := range listed {
-		b := bar{Name: label(l.Name, l.Target), Library: l.Name, Seconds: l.Seconds, Class: l.Basis}
-		if l.Culprit {
-			b.Class = "culprit"
-		}
-		list = append(list, b)
-	}
-	if len(unlisted) > 0 {
-		list = append(list, bar{Name: show.Count(len(unlisted), "other"), Seconds: others, Class: "others"})
-	}
-	for _, f := range p.Flags {
-		if f.Share.Value > 0 {
-			list = append(list, bar{Name: f.Name, Seconds: f.Share, Class: "culprit"})
-		}
-	}
-	list = append(list, bar{Name: "fixed", Seconds: p.Fixed, Class: "rest"})
-	list = append(list, bar{Name: "search", Seconds: p.Search, Class: "rest"})
-	list = append(list, bar{Name: "unattributed", Seconds: p.Unattributed, Class: "rest"})
-	longest := 1e-9
-	for _, b := range list {
-		longest = max(longest, b.Seconds.High)
-	}
-	for i, b := range list {
-		list[i].Value = percent(b.Seconds.Value, longest)
-		list[i].Low = percent(b.Seconds.Low, longest)
-		list[i].Span = percent(b.Seconds.High-max(b.Seconds.Low, 0), longest)
-	}
-	return list
-}
-
-// pageData is what the script of a run's page reads. It has short keys: a page may hold thousands of libraries.
-type pageData struct {
-	Phases []phaseData `json:"phases"`
-	// Views is by a library's name, as addresses have it.
-	Views map[string]viewData `json:"views"`
-}
-
-type phaseData struct {
-	Phase     string        `json:"phase"`
-	Seconds   float64       `json:"seconds"`
-	Libraries []libraryData `json:"libraries"`
-}
-
-type libraryData struct {
-	Key       string       `json:"i"`
-	Name      string       `json:"n"`
-	Path      string       `json:"p"`
-	Seconds   float32      `json:"s"`
-	Margin    float32      `json:"e"`
-	Saving    float32      `json:"g"`
-	Bytes     int64        `json:"b"`
-	Peak      int64        `json:"k"`
-	Output    int64        `json:"o"`
-	Basis     string       `json:"a"`
-	Culprit   bool         `json:"c,omitempty"`
-	Permanent bool         `json:"x,omitempty"`
-	Cause     string       `json:"w"`
-	Members   []memberData `json:"m,omitempty"`
-}
-
-type memberData struct {
-	Name    string  `json:"n"`
-	Seconds float32 `json:"s"`
-}
-
-// A viewData is one library's own view, and the members by which the filter finds it.
-type viewData struct {
-	Blocks  []blockData `json:"b"`
-	Members []string    `json:"m,omitempty"`
-}
-
-// A blockData is one block of a Document. A table's first row is its header.
-type blockData struct {
-	Kind  blockKind  `json:"k"`
-	Text  string     `json:"t,omitempty"`
-	Align string     `json:"a,omitempty"`
-	Rows  [][]string `json:"r,omitempty"`
-}
-
-func dataOf(s Shown) pageData {
-	data := pageData{Views: map[string]viewData{}}
-	for _, p := range s.Phases {
-		phase := phaseData{Phase: p.Phase, Seconds: p.Seconds.Value, Libraries: []libraryData{}}
-		for _, l := range p.Libraries {
-			d := libraryData{
-				Key: show.Text(l.Name), Name: show.Text(label(l.Name, l.Target)), Path: show.Text(l.Path),
-				Seconds: float32(l.Seconds.Value), Margin: float32(l.Seconds.HalfWidth()),
-				Saving: float32(l.Saving.Value), Bytes: l.Bytes, Peak: l.PeakBytes, Output: l.OutputBytes,
-				Basis: l.Basis, Culprit: l.Culprit, Permanent: l.Permanent, Cause: show.Text(causeText(l)),
-			}
-			for _, m := range l.Members {
-				d.Members = append(d.Members, memberData{show.Text(m.Name), float32(m.Seconds.Value)})
-			}
-			phase.Libraries = append(phase.Libraries, d)
-		}
-		data.Phases = append(data.Phases, phase)
-	}
+func (d *Document) libraryListing(s Shown) {
+	members := map[string][]string{}
 	for _, l := range s.Libraries {
-		account := WhyWithCommands(l.Account, cmp.Or(s.Dir, "RUN"))
-		data.Views[show.Text(l.Library)] = viewData{account.data(), lists.Map(l.Members, show.Text)}
+		members[l.Library] = l.Members
 	}
-	return data
+	d.part(allLibraries, allLibraries)
+	t := d.Table("lrr", "library", "share", "of the link")
+	t.class = listing
+	phases := s.Phases
+	if len(phases) == 1 {
+		phases = nil
+	}
+	for _, p := range phases {
+		t.Align, t.Header = t.Align+"r", append(t.Header, p.Phase)
+	}
+	t.Align, t.Header = t.Align+"rrrll", append(t.Header, "saving", "memory", "on disk", "basis", "why")
+	for _, total := range s.Totals() {
+		l := total.Costliest
+		cells := []cell{libraryCell(l.Name, l.Target), {}, {}}
+		if l.Basis != result.Unused {
+			cells[1] = cell{text: timeOf(total.Seconds), value: total.Seconds.Value}
+			cells[2] = cell{text: show.Percent(total.Part.Value, 1), value: total.Part.Value}
+		}
+		for _, p := range phases {
+			cells = append(cells, timeCell(total.In[p.Phase].Seconds.Value))
+		}
+		cells = append(cells, timeCell(total.Saving.Value), memoryCell(l.PeakBytes), sizeCell(l.Bytes))
+		r := t.add(append(cells, plain(l.Basis), plain(causeText(l)))...)
+		r.class, r.members = culpritClass(total.Culprit), members[l.Name]
+	}
 }
 
-func (d *Document) data() (blocks []blockData) {
-	for _, b := range d.blocks {
-		out := blockData{Kind: b.Kind, Text: show.Lines(b.Text)}
-		if b.Kind == table {
-			out.Align, out.Rows = b.Table.Align, [][]string{b.Table.Header}
-			for _, row := range b.Table.Rows {
-				out.Rows = append(out.Rows, lists.Map(row, show.Text))
+// A part of a link's memory under minMemory is no more than its noise.
+const minMemory = 1 << 20
+
+func memoryCell(bytes int64) cell {
+	if bytes < minMemory {
+		return cell{}
+	}
+	return sizeCell(bytes)
+}
+
+func (d *Document) method(r *result.Result) {
+	d.part("How it was measured", "How it was measured")
+	d.Say("The real link ran once to learn which members it loads. Subsets of the libraries were then linked with " +
+		"the real flags, with generated stubs for what was absent, and one cost model was fitted to all those trials.")
+	d.Item("A share is what a library adds, averaged over all orders of adding libraries. Each ± is a 95%% interval.")
+	d.Item("A saving is what the link gains if the library goes, with all that only it pulls in. Savings do not add up.")
+	d.Item("A measured library was linked by itself, and a modelled one only in groups.")
+	d.Item("A culprit, in bold, firmly dominates its phase, or is firmly above 2%% of it and the typical library.")
+	d.Item("A cause is tested if the cost went when a link did without it, traced if the linker timed its " +
+		"functions, and a guess from sizes and counts otherwise.")
+	t := d.Table("lrrrrl", "phase", "trials", "linker time", "full links", "noise of one link", "ended because")
+	for _, p := range slowestFirst(r) {
+		links := fmt.Sprintf("%.1f", p.Spent.FullLinks)
+		t.Row(p.Phase, integer(p.Spent.Trials), show.Seconds(p.Spent.Seconds), links, show.Percent(p.Noise, 1), ending(r, &p))
+	}
+	d.Say("%s · budget %s · seed %d%s", r.Machine, r.Budget, r.Seed, byTheClock(r.ElapsedSeconds))
+}
+
+func ending(r *result.Result, p *result.Phase) string {
+	switch {
+	case p.WantsThorough():
+		return "the verdict was firm; --thorough narrows the intervals"
+	case p.Firm:
+		return "the answer was firm"
+	case r.Complete:
+		return "the budget was spent"
+	}
+	return "the run was stopped"
+}
+
+// libraryView is a library's account, with every member that the link loads and the commands that go further.
+func libraryView(l why.Library, at Place) *Document {
+	d := Why(l.Account, at)
+	if len(l.Members) > 0 {
+		d.memberListing(l)
+	}
+	d.Heading("Commands")
+	d.Say("This account, in a terminal:")
+	d.Code(at.onRun("why", l.Library))
+	if p := l.Phases[0]; p.Basis != result.Unused && !p.Permanent {
+		d.Say("To time the real link without it:")
+		d.Code(at.onSource("whatif", "--only", "--without="+l.Library))
+	}
+	return d
+}
+
+// WhyPage writes one library's view by itself.
+func WhyPage(w io.Writer, l why.Library, at Place) error { return libraryView(l, at).Page(w) }
+
+func (d *Document) memberListing(l why.Library) {
+	var costliest []result.Member
+	places := map[string]int{}
+	for _, p := range l.Phases {
+		for _, m := range p.Members {
+			if i, isKnown := places[m.Name]; isKnown {
+				costliest[i].Seconds = costliest[i].Seconds.Plus(m.Seconds)
+			} else {
+				places[m.Name], costliest = len(costliest), append(costliest, m)
 			}
 		}
-		blocks = append(blocks, out)
 	}
-	return blocks
+	lists.SortLargestFirst(costliest, func(m result.Member) float64 { return m.Seconds.Value })
+	d.Heading("Its " + show.Count(len(l.Members), "loaded member"))
+	if len(costliest) < len(l.Members) {
+		d.Say("Only the costliest have a share of their own.")
+	}
+	t := d.Table("lrl", "member", "share", "basis")
+	t.class = listing
+	for _, m := range costliest {
+		t.add(plain(m.Name), cell{text: timeOf(m.Seconds), value: m.Seconds.Value}, plain(m.Basis))
+	}
+	for _, name := range l.Members {
+		if _, isListed := places[name]; !isListed {
+			t.Row(name)
+		}
+	}
 }

@@ -32,7 +32,7 @@ func Size(s *result.Size) *Document {
 			"That is seldom the cause, and is often a small one.")
 	}
 	d.difference(s.Difference)
-	d.fixes(s)
+	d.fixes(s.Fixes)
 	d.sizedLibraries(s)
 	d.sizedMembers(s)
 	d.sizedVariables(s)
@@ -40,7 +40,7 @@ func Size(s *result.Size) *Document {
 	d.embedded(s)
 	d.sizedKernels(s)
 	d.Warnings(s.Warnings)
-	d.Heading("")
+	d.gap()
 	basis := "Counted from the link's inputs."
 	if s.Linker != "" {
 		basis = "Counted from the link's inputs, and held to what the linker makes of them."
@@ -52,10 +52,9 @@ func Size(s *result.Size) *Document {
 	return d
 }
 
-func (d *Document) fixes(s *result.Size) {
-	const text = "Changes for the overflow (worked out; 'linkbisect whatif' tries those that need no recompiling)"
-	d.headingFor(len(s.Fixes), text)
-	for _, f := range s.Fixes {
+func (d *Document) fixes(fixes []footprint.Fix) {
+	d.headingFor(len(fixes), "Changes for the overflow, worked out and not tried")
+	for _, f := range fixes {
 		outcome := "That fits"
 		if !f.Fits {
 			outcome = "That is not enough by itself"
@@ -63,7 +62,7 @@ func (d *Document) fixes(s *result.Size) {
 		saved := map[bool]string{true: "at least "}[f.AnyOne] + show.Bytes(f.SavedBytes)
 		d.Item("%s. %s: it takes off %s. %s", show.Capital(f.Name), outcome, saved, f.Change)
 		if f.Fits {
-			d.Code(f.CMake)
+			d.except(firstScreen, func() { d.Code(f.CMake) })
 		}
 	}
 }
@@ -272,12 +271,8 @@ func SizeTable(s *result.Size) *Table {
 	return t
 }
 
-// overflow is what a run says of a phase that has passed a limit.
-func overflow(p *result.Phase) *Document {
-	d := &Document{}
-	if p.Failure == nil || p.Size == nil {
-		return d
-	}
+// overflow is what a run says of a phase that fails, and has a Size.
+func (d *Document) overflow(p *result.Phase) {
 	if p.Failure.Kind == bisect.Overflow && !p.Size.Overflows() {
 		d.Say("The count does not explain that: %s. "+
 			"The cause may be LTO, a linker script, a fixed address or the code model; "+
@@ -287,11 +282,10 @@ func overflow(p *result.Phase) *Document {
 		const format = "The linker's message names %s. That is only where a reference falls short, and no cause."
 		d.Say(format, show.List(victims))
 	}
-	d.fixes(p.Size)
+	d.fixes(p.Size.Fixes)
 	d.sizedLibraries(p.Size)
 	d.sizedVariables(p.Size)
 	d.architectures(p.Size)
 	d.embedded(p.Size)
 	d.Warnings(p.Size.Warnings)
-	return d
 }

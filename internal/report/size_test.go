@@ -16,7 +16,9 @@ func TestOnlyAnOverflowThatFitsIsPutDownToTheLayout(t *testing.T) {
 	blamesLayout := map[bisect.Failure]bool{bisect.Overflow: true, bisect.TimedOut: false, bisect.OutOfMemory: false}
 	for kind, want := range blamesLayout {
 		var text strings.Builder
-		if err := overflow(&result.Phase{Failure: &result.Failure{Kind: kind}, Size: fits}).Text(&text); err != nil {
+		d := &Document{}
+		d.overflow(&result.Phase{Failure: &result.Failure{Kind: kind}, Size: fits})
+		if err := d.Text(&text); err != nil {
 			t.Fatal(err)
 		}
 		if said := strings.Contains(text.String(), "does not explain"); said != want {

@@ -13,30 +13,36 @@ import (
 // A pass or a template is listed if it has listedPart of its link. At most maxInside of each are.
 const listedPart, maxInside = 0.02, 6
 
-// insideLines says where the passes' time went, by the linker's own trace and by lld's.
-func insideLines(p *result.Phase) (lines []string) {
+// inside says where the passes' time went, by the linker's own trace and by lld's. It gives parts and no times,
+// since the link that was traced is only one of those that were timed.
+func (d *Document) inside(p *result.Phase) {
 	if t := p.Traced; t != nil {
-		lines = append(lines, "Inside the survey's link of "+passTimes(t)+".")
+		d.Say("Inside the link: %s.", passParts(t))
 	} else if p.Mode != "" && p.LLDPasses == nil {
-		const untraced = " tells nothing of which functions it compiles, so the shares come from subsets alone."
-		lines = append(lines, p.Tool+untraced)
+		d.Say("%s tells nothing of which functions it compiles, so the shares come from subsets alone.", p.Tool)
 	}
 	if t := p.LLDPasses; t != nil {
-		const format = "Under %[1]s the same link took %[2]s. That is how %[1]s behaves, not %[3]s."
-		lines = append(lines, fmt.Sprintf(format, t.Tool, passTimes(t), p.Tool))
+		const format = "Under %[1]s the same link took %[2]s: %[3]s. That is how %[1]s behaves, not %[4]s."
+		d.Say(format, t.Tool, show.Seconds(t.Seconds), passParts(t), p.Tool)
 	}
-	return lines
+	templates := costlyTemplates(p)
+	if len(templates) == 0 {
+		return
+	}
+	table := d.Table("lrrl", "compiled in the link", "count", "part", "in")
+	for _, t := range templates {
+		table.Row(shorten(t.Name), integer(t.Count), show.Percent(t.Seconds, p.Traced.Seconds), holders(t))
+	}
 }
 
-// passTimes gives a link's time, and after a colon its costliest passes.
-func passTimes(t *result.Timing) string {
+func passParts(t *result.Timing) string {
 	var parts []string
 	for i, pass := range t.Passes {
 		if i == 0 || (i < maxInside && pass.Seconds >= listedPart*t.Seconds) {
-			parts = append(parts, pass.Name+" "+show.Seconds(pass.Seconds))
+			parts = append(parts, pass.Name+" "+show.Percent(pass.Seconds, t.Seconds))
 		}
 	}
-	return show.Seconds(t.Seconds) + ": " + strings.Join(parts, ", ")
+	return strings.Join(parts, ", ")
 }
 
 // costlyTemplates lists those that are worth a row.
@@ -50,16 +56,19 @@ func costlyTemplates(p *result.Phase) []result.Template {
 
 func holders(t result.Template) string { return cmp.Or(show.List(t.Libraries), "not known") }
 
-func (d *Document) inside(p *result.Phase) {
-	for _, line := range insideLines(p) {
-		d.Say("%s", line)
+// costliestCode names each phase's kernel, function or template that is much of the whole link.
+func costliestCode(r *result.Result) (lines []string) {
+	const much = 0.15
+	for _, p := range r.Phases {
+		for _, t := range lists.First(costlyTemplates(&p), 1) {
+			name, part := shorten(t.Name), t.Seconds/p.Traced.Seconds
+			if t.Count > 1 {
+				name += " (" + show.Count(t.Count, "instance") + ")"
+			}
+			if part*p.Seconds.Value >= much*r.Seconds().Value {
+				lines = append(lines, fmt.Sprintf("Compiling %s is %s of the %s link.", name, show.Percent(part, 1), p.Phase))
+			}
+		}
 	}
-	templates := costlyTemplates(p)
-	if len(templates) == 0 {
-		return
-	}
-	table := d.Table("lrrl", "compiled in that link", "count", "time", "in")
-	for _, t := range templates {
-		table.Row(shorten(t.Name), integer(t.Count), show.Seconds(t.Seconds), holders(t))
-	}
+	return lines
 }

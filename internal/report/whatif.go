@@ -9,8 +9,8 @@ import (
 	"github.com/linkbisect/linkbisect/internal/whatif"
 )
 
-// Whatif lays out the remedies of each phase.
-func Whatif(f *whatif.Findings) *Document {
+// Whatif lays out the remedies of each phase. fix is that command, for the same link.
+func Whatif(f *whatif.Findings, fix string) *Document {
 	if f.Failing() != nil {
 		return rescues(f)
 	}
@@ -31,26 +31,37 @@ func Whatif(f *whatif.Findings) *Document {
 	if changing != nil {
 		d.Say("If the program may change, there is %s: %s.", saves(changing), changing.Changes)
 	}
-	var spent []string
 	for _, p := range f.Phases {
-		d.Heading(fmt.Sprintf("%s (%s)   %s   peak %s   output %s",
-			phaseTitle(p.Phase), p.Tool, show.Estimate(p.Seconds), show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes)))
-		d.remedies(lists.Where(f.Remedies, func(r whatif.Remedy) bool { return r.Phase == p.Phase }))
-		spent = append(spent, fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase))
+		d.Heading(fmt.Sprintf("%s (%s): %s", phaseTitle(p.Phase), p.Tool, timeOf(p.Seconds)))
+		d.remedies(p, lists.Where(f.Remedies, func(r whatif.Remedy) bool { return r.Phase == p.Phase }))
+	}
+	d.Warnings(f.Warnings)
+	d.hints(f)
+	if safe != nil || changing != nil || len(f.Advice) > 0 {
+		d.Next(fix, fixDoes)
 	}
 	d.recompiles(f)
-	d.Heading("")
+	spent := lists.Map(f.Phases, func(p whatif.Baseline) string { return fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase) })
+	d.gap()
 	d.Say("Spent %s links%s. Each ± is a 95%% interval.", strings.Join(spent, " and "), byTheClock(f.ElapsedSeconds))
 	return d
 }
 
-// recompiles ends the findings with what could not be timed, and the warnings.
+// hints tells of what needs recompiling, and so could not be timed.
+func (d *Document) hints(f *whatif.Findings) {
+	d.gap()
+	for _, a := range f.Advice {
+		d.hint(show.Capital(a.Cause) + ". " + a.Change)
+	}
+}
+
+// recompiles ends the first screen, and gives the lines for those hints.
 func (d *Document) recompiles(f *whatif.Findings) {
+	d.endFirstScreen()
 	for _, a := range f.Advice {
 		d.Heading("Needs recompiling: " + a.Cause)
-		d.advice(&a.Advice)
+		d.snippets(&a.Advice)
 	}
-	d.Warnings(f.Warnings)
 }
 
 // rescues lays out the remedies of a link that fails as it is.
@@ -69,6 +80,7 @@ func rescues(f *whatif.Findings) *Document {
 	if len(f.Remedies) > 0 {
 		d.Heading("Each remedy, linked once")
 		t := d.Table("llrrrl", "remedy", "outcome", "time", "peak", "output", "how")
+		t.few = maxLeading
 		for _, r := range f.Remedies {
 			if r.Phase != failing.Phase {
 				r.Name += ", in the " + r.Phase + " link"
@@ -82,6 +94,8 @@ func rescues(f *whatif.Findings) *Document {
 		}
 		d.caveats(f.Remedies)
 	}
+	d.Warnings(f.Warnings)
+	d.hints(f)
 	d.recompiles(f)
 	return d
 }
@@ -97,34 +111,69 @@ func outcomeOf(r whatif.Remedy) string {
 	return verdict
 }
 
-func (d *Document) remedies(remedies []whatif.Remedy) {
+// remedies gives the first screen a row for each with a clear outcome, and names the others.
+func (d *Document) remedies(p whatif.Baseline, remedies []whatif.Remedy) {
 	if len(remedies) == 0 {
 		d.Say("No remedy applies that needs no recompiling.")
 		return
 	}
-	t := d.Table("lrrrrrll", "remedy", "saving", "", "", "peak", "output", "verdict", "how")
+	var clear []whatif.Remedy
+	var unclear []string
 	for _, r := range remedies {
-		if r.Verdict == whatif.Fails || r.Verdict == whatif.Breaks || r.Verdict == whatif.NotTimed {
-			t.Row(r.Name, "", "", "", "", "", r.Verdict, r.How)
+		if r.Verdict == whatif.NoChange && r.Verify != whatif.Failed && r.Verify != whatif.Differs {
+			unclear = append(unclear, r.Name)
 		} else {
-			t.Row(r.Name, show.Seconds(r.Saving.Value), show.Margin(r.Saving), show.Percent(1-r.Ratio.Value, 1),
-				show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), outcomeOf(r), r.How)
+			clear = append(clear, r)
 		}
 	}
+	d.except(fullText|onPage, func() {
+		if clear != nil {
+			t := d.remedyTable(clear)
+			t.few = maxLeading
+			t.drop("peak")
+			t.drop("output")
+		}
+		if unclear != nil {
+			d.Say("No clear change: %s.", strings.Join(unclear, "; "))
+		}
+	})
+	d.except(firstScreen, func() {
+		d.Say("As it is: peak %s, output %s.", show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes))
+		d.remedyTable(remedies)
+	})
 	d.caveats(remedies)
 }
 
+func (d *Document) remedyTable(remedies []whatif.Remedy) *Table {
+	t := d.Table("lrrrrll", "remedy", "saving", "part", "peak", "output", "verdict", "how")
+	for _, r := range remedies {
+		saving, part := timeOf(r.Saving), show.Percent(1-r.Ratio.Value, 1)
+		if isVague(r.Saving) {
+			saving, part = "under "+show.Seconds(r.Saving.High), ""
+		}
+		if r.Verdict == whatif.Fails || r.Verdict == whatif.Breaks || r.Verdict == whatif.NotTimed {
+			t.Row(r.Name, "", "", "", "", r.Verdict, r.How)
+		} else {
+			t.Row(r.Name, saving, part, show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes), outcomeOf(r), r.How)
+		}
+	}
+	return t
+}
+
 func (d *Document) caveats(remedies []whatif.Remedy) {
+	const few = 3
+	var lines []string
 	for _, r := range remedies {
 		helps := r.Verdict == whatif.Saves || r.Verdict == whatif.MovesWork || r.Verdict == whatif.Links
 		if (helps || r.Verdict == whatif.Breaks) && r.Changes != "" && !strings.HasPrefix(r.Name, whatif.Together) {
-			d.Item("%s: %s.", r.Name, r.Changes)
+			lines = append(lines, r.Name+": "+r.Changes+".")
 		}
 		if r.Output != "" {
 			first, _, _ := strings.Cut(r.Output, "\n")
-			d.Item("%s: %s", r.Name, shorten(first))
+			lines = append(lines, r.Name+": "+shorten(first))
 		}
 	}
+	d.list(len(lines), few, func(i int) { d.Item("%s", lines[i]) })
 }
 
 // WhatifTable lists every remedy.

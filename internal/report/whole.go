@@ -4,96 +4,141 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/lists"
-	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/result"
+	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
+	"github.com/linkbisect/linkbisect/internal/why"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
-// Whole lays out a whole build's run, which is kept in dir.
-func Whole(w *result.Whole, dir string) *Document {
+// A ShownWhole is a whole build's run as its report has it.
+type ShownWhole struct {
+	*result.Whole
+	Place
+	// Uses and Runs are by a link's target. Only a page needs the runs, which are those of the samples.
+	Uses map[string]why.Use
+	Runs map[string]Shown
+}
+
+// Whole lays out a whole build's run.
+func Whole(w ShownWhole) *Document {
+	const fewLinks, fewRemedies = 3, 2
 	d := &Document{}
-	d.Title(wholeHeadline(w))
-	d.Say("%s", wholeLead(w))
-	if t := w.Timeline; t != nil {
-		links := show.Count(t.Links, "of them|of them")
-		d.Say("In the last build, which took %s, %s accounted for %s (%s). The wall column divides that.",
-			show.Seconds(t.Elapsed), links, show.Seconds(t.Wall), show.Percent(t.Wall, t.Elapsed))
+	d.Title(wholeHeadline(w.Whole))
+	d.gap()
+	if w.GroupedBy != "" {
+		d.groups(w.GroupedBy, w.Groups, w.Seconds.Value)
+	} else {
+		d.leadingOverAll(w.Whole)
 	}
-	d.wholeLibraries(w)
-	if t := groupRows(w.GroupedBy, w.Groups, w.Seconds.Value); t != nil {
-		d.Heading("By " + w.GroupedBy)
-		d.Table(t.Align, t.Header...).Rows = t.Rows
+	d.gap()
+	d.except(fullText, func() {
+		t := d.wholeLinks(lists.First(w.Links, fewLinks))
+		t.Header[0] = "slowest link"
+		t.drop("wall")
+	})
+	d.gap()
+	for _, text := range wholeFindings(w.Whole) {
+		d.Say("%s", text)
 	}
-	d.slowestLinks(w)
-	d.wholeRemedies(w)
-	d.wholeMethod(w, dir)
-	d.leftOut(w.LeftOut)
 	d.Warnings(w.Warnings)
-	d.Heading("")
-	d.Say("Spent %s, which is %.2fx the time of linking each once (%s)%s. Each ± is a 95%% interval.",
-		show.Seconds(w.Spent.Seconds), w.Spent.FullLinks, show.Count(w.Spent.Trials, "trial"),
-		byTheClock(w.ElapsedSeconds))
-	if dir != "" {
-		d.Say("Report: %s", filepath.Join(dir, "report.html"))
+	d.gap()
+	for _, r := range lists.First(worthwhile(w.Whole), fewRemedies) {
+		d.Field(basisOf(r), remedyText(w, r))
 	}
+	if w.Complete {
+		d.Next(w.fix("--all"), fixDoes)
+	} else {
+		d.Field("Next", soFar)
+	}
+	d.pageAt(w.file(rundir.ReportFile))
+	d.endFirstScreen()
+	d.except(onPage, func() {
+		const maxLinks = 8
+		d.wholeLibraries(w.Whole)
+		d.Heading("Slowest links")
+		d.wholeLinks(lists.First(w.Links, maxLinks))
+	})
+	d.wholeRemedies(w)
+	d.wholeMethod(w)
+	d.leftOut(w.LeftOut)
 	return d
 }
 
 func wholeHeadline(w *result.Whole) string {
-	line := fmt.Sprintf("%s of %s. One after another they take %s",
-		show.Count(len(w.Links), "link"), show.Libraries(len(w.Libraries)), show.Estimate(w.Seconds))
-	var parts []string
-	for _, p := range w.Phases {
-		parts = append(parts, fmt.Sprintf("%s %s (%s)", p.Phase, show.Seconds(p.Seconds.Value), partOf(w, p.Seconds)))
-	}
+	line := fmt.Sprintf("The build's %s %s, one after another", show.Count(len(w.Links), "link takes|links take"),
+		timeOf(w.Seconds))
+	parts := lists.Map(w.Phases, func(p result.WholePhase) string { return p.Phase + " " + show.Seconds(p.Seconds.Value) })
 	if len(parts) > 1 {
-		line += " = " + strings.Join(parts, " + ")
+		line += ": " + strings.Join(parts, ", ")
 	}
 	return line + "."
 }
 
-func partOf(w *result.Whole, e bisect.Estimate) string { return show.Percent(e.Value, w.Seconds.Value) }
+func (d *Document) leadingOverAll(w *result.Whole) {
+	used := w.Used()
+	listed := leading(used, func(l result.WholeLibrary) bool {
+		return l.Fraction.Value >= leadingPart && !isVague(l.Fraction)
+	})
+	listed = lists.First(listed, maxLeading-1)
+	t := d.Table("lrrl", "library", "of the time", "links", "why")
+	for _, l := range listed {
+		r := t.add(libraryCell(l.Name, l.Target), plain(partOf(l.Fraction)), countCell(l.Links), plain(whyOverAll(w, l)))
+		r.bar = &l.Fraction
+	}
+	part := func(l result.WholeLibrary) float64 { return l.Fraction.Value }
+	if others := len(used) - len(listed); others > 0 {
+		name := cell{text: show.Count(others, "other"), to: &address{part: allLibraries}}
+		t.restRow(name, lists.Sum(used, part)-lists.Sum(listed, part))
+	}
+	t.restRow(plain("no library"), 1-lists.Sum(used, part), cell{}, plain("empty links, and looking through archives"))
+}
 
-// wholeLead names the first library only as firmly as its interval allows. It passes over those that the driver adds,
-// which the build cannot change.
-func wholeLead(w *result.Whole) string {
-	const minPart = 0.03
-	own := lists.Where(w.Libraries, func(l result.WholeLibrary) bool { return l.AddedBy != inventory.ByDriver })
-	if len(own) == 0 {
-		return "The links name no library."
-	}
-	first, name := own[0], label(own[0].Name, own[0].Target)
-	if !slices.ContainsFunc(own, func(l result.WholeLibrary) bool { return l.Basis == result.Measured }) {
-		return "No link was taken apart, so only sizes and counts rank the libraries. By those, " + name + " is first."
-	}
-	// Two are near if their difference is within its own margin.
-	isNear := func(l result.WholeLibrary) bool {
-		return l.Name == first.Name || first.Fraction.Plus(l.Fraction.Times(-1)).Low <= 0
-	}
-	near := lists.Map(lists.Where(own, isNear), func(l result.WholeLibrary) string { return l.Name })
-	part := show.Percent(first.Fraction.Value, 1)
-	lead := name + " costs most: " + show.Estimate(first.Seconds) + " over " + show.Count(first.Links, "link") + "."
+// whyOverAll gives the cause that a sample has found of a library, where that is enough of the build to have one.
+func whyOverAll(w *result.Whole, l result.WholeLibrary) string {
+	const minPart = 0.01
 	switch {
-	case first.Fraction.High < minPart:
-		lead = fmt.Sprintf("No library stands out: none that the links name has more than about %s.", part)
-	case len(near) > 1:
-		lead = fmt.Sprintf("No one library is firmly first: %s lead, with up to %s each.", show.List(near), part)
-	case first.Basis != result.Measured:
-		lead += " No trial has taken a link with it apart."
+	case l.AddedBy == inventory.ByDriver:
+		return "added by " + l.AddedBy
+	case l.Basis == result.Modelled:
+		return "modelled from its sizes and counts"
+	case l.Cause == "" || l.Fraction.Value < minPart:
+		return ""
+	case len(w.Phases) > 1 && l.AddedBy == "":
+		return mainPhase(l) + " link: " + causeOf(l.Cause, l.CauseKind, l.CauseBasis)
+	}
+	return causeOf(l.Cause, l.CauseKind, l.CauseBasis)
+}
+
+// wholeFindings is what the tables cannot say. It passes over the libraries that the driver adds, which the build
+// cannot change.
+func wholeFindings(w *result.Whole) (lines []string) {
+	own := lists.Where(w.Libraries, func(l result.WholeLibrary) bool { return l.AddedBy != inventory.ByDriver })
+	switch {
+	case len(own) == 0:
+		lines = append(lines, "The links name no library.")
+	case !slices.ContainsFunc(own, func(l result.WholeLibrary) bool { return l.Basis == result.Measured }):
+		lines = append(lines, "No link was taken apart, so only sizes and counts rank the libraries.")
+	case own[0].Fraction.High < leadingPart:
+		lines = append(lines, "No library stands out.")
 	}
 	if fixed, search := overheads(w); fixed.Value+search.Value > w.Seconds.Value/2 {
-		lead += " But " + partOf(w, fixed.Plus(search)) +
-			" goes on starting linkers and looking through archives, which only fewer links or libraries would save."
+		lines = append(lines, "Most of the time is no library's: only fewer links or libraries would save it.")
 	}
-	return lead
+	if t := w.Timeline; t != nil {
+		const format = "By the clock, links were %s of the last build, which took %s."
+		lines = append(lines, fmt.Sprintf(format, show.Percent(t.Wall, t.Elapsed), show.Seconds(t.Elapsed)))
+	}
+	if n := len(w.LeftOut); n > 0 {
+		lines = append(lines, show.Count(n, "link is|links are")+" left out, as the details say.")
+	}
+	return lines
 }
 
 // overheads adds up, over the phases, the time that is no library's.
@@ -104,50 +149,25 @@ func overheads(w *result.Whole) (fixed, search bisect.Estimate) {
 	return fixed, search
 }
 
-// wallTable adds a table that has a wall column, at the given place, only if the build has a timeline.
-func (d *Document) wallTable(w *result.Whole, at int, align string, header ...string) (row func(float64, ...string)) {
-	if w.Timeline == nil {
-		t := d.Table(align, header...)
-		return func(_ float64, cells ...string) { t.Row(cells...) }
-	}
-	t := d.Table(align[:at]+"r"+align[at:], slices.Insert(header, at, "wall")...)
-	return func(wall float64, cells ...string) {
-		var cell string
-		if wall > 0 {
-			cell = show.Seconds(wall)
-		}
-		t.Row(slices.Insert(cells, at, cell)...)
-	}
-}
-
 func (d *Document) wholeLibraries(w *result.Whole) {
-	const maxRows, minPartForCause = 12, 0.03
+	const maxRows = 12
 	d.Heading("Libraries, over all links")
-	row := d.wallTable(w, 4, "lrrrrl", "library", "time", "", "part", "links", "why")
+	t := d.Table("lrrrrl", "library", "time", "part", "wall", "links", "why")
+	row := func(name cell, e bisect.Estimate, rest ...cell) {
+		t.add(append([]cell{name, plain(timeOf(e)), plain(show.Percent(e.Value, w.Seconds.Value))}, rest...)...)
+	}
 	used := w.Used()
 	for _, l := range lists.First(used, maxRows) {
-		var why string
-		if l.AddedBy == inventory.ByDriver {
-			why = "added by " + l.AddedBy
-		} else if l.Basis == result.Modelled {
-			why = "(modelled)"
-		} else if l.Cause != "" && l.Fraction.Value >= minPartForCause {
-			why = causeText(result.Library{Cause: l.Cause, CauseKind: l.CauseKind, CauseBasis: l.CauseBasis})
-		}
-		if why != "" && l.AddedBy == "" && len(w.Phases) > 1 {
-			why = mainPhase(l) + " link; " + why
-		}
-		e := l.Seconds
-		row(l.Wall, label(l.Name, l.Target), show.Seconds(e.Value), show.Margin(e), partOf(w, e), integer(l.Links), why)
+		row(libraryCell(l.Name, l.Target), l.Seconds, timeCell(l.Wall), countCell(l.Links), plain(whyOverAll(w, l)))
 	}
 	if len(used) > maxRows {
 		rest := lists.Sum(used[maxRows:], func(l result.WholeLibrary) float64 { return l.Seconds.Value })
-		name := show.Count(len(used)-maxRows, "other")
-		row(0, name, show.Seconds(rest), "", show.Percent(rest, w.Seconds.Value), "", "")
+		row(plain(show.Count(len(used)-maxRows, "other")), *exactly(rest))
 	}
 	fixed, search := overheads(w)
-	row(0, "fixed", show.Seconds(fixed.Value), show.Margin(fixed), partOf(w, fixed), "", "")
-	row(0, "search", show.Seconds(search.Value), show.Margin(search), partOf(w, search), "", "")
+	row(plain("fixed"), fixed)
+	row(plain("search"), search)
+	t.dropIfEmpty("wall")
 }
 
 func mainPhase(l result.WholeLibrary) (main string) {
@@ -159,41 +179,20 @@ func mainPhase(l result.WholeLibrary) (main string) {
 	return main
 }
 
-func (d *Document) slowestLinks(w *result.Whole) {
-	const maxRows = 8
-	d.Heading("Slowest links")
-	row := d.wallTable(w, 3, "lrrrll", "link", "time", "", "peak memory", "basis", "largest share")
-	for _, l := range lists.First(w.Links, maxRows) {
+func (d *Document) wholeLinks(links []result.WholeLink) *Table {
+	t := d.Table("lrrrll", "link", "time", "wall", "peak memory", "basis", "largest share")
+	for _, l := range links {
 		var largest string
 		if names := slices.Sorted(maps.Keys(l.Libraries)); len(names) > 0 {
 			name := slices.MaxFunc(names, func(a, b string) int { return cmp.Compare(l.Libraries[a], l.Libraries[b]) })
 			largest = name + ", " + show.Percent(l.Libraries[name], l.Seconds.Value)
 		}
-		peak := peakCell(l.PeakBytes, l.PeakBasis == result.Modelled)
-		row(l.Wall, l.Target, show.Seconds(l.Seconds.Value), show.Margin(l.Seconds), peak, l.Basis, largest)
+		time := cell{text: timeOf(l.Seconds), value: l.Seconds.Value}
+		peak := cell{text: peakCell(l.PeakBytes, l.PeakBasis == result.Modelled), value: float64(l.PeakBytes)}
+		t.add(linkCell(l.Target), time, timeCell(l.Wall), peak, plain(l.Basis), plain(largest))
 	}
-	d.blocks[len(d.blocks)-1].Table.dropIfEmpty("peak memory")
-	if text := memoryText(w.Memory); text != "" {
-		d.Say("%s", text)
-	}
-}
-
-func (d *Document) wholeRemedies(w *result.Whole) {
-	isBazel := slices.ContainsFunc(w.Links, func(l result.WholeLink) bool { return strings.Contains(l.Target, "//") })
-	remedies := lists.Where(w.Remedies, func(r result.Remedy) bool { return r.SavesSomethingOf(w.Seconds.Value) })
-	d.headingFor(len(remedies), "Remedies, each by itself")
-	for _, r := range remedies {
-		basis := "modelled, not timed"
-		if r.Basis == result.Measured {
-			basis = "timed on " + show.Count(max(r.Tried, 1), "of them|of them")
-		}
-		d.Item("%s: saves %s (%s) over %s; %s. %s", show.Capital(r.Name), show.Estimate(r.Saving), partOf(w, r.Saving),
-			show.Count(r.Links, "link"), basis, r.Advice.Change)
-		d.Code(cmp.Or(r.Advice.Meson, map[bool]string{false: r.Advice.CMake, true: r.Advice.Bazel}[isBazel]))
-	}
-	if len(remedies) > 0 {
-		d.Say("'linkbisect fix --all' builds and checks these and other changes, and writes one patch.")
-	}
+	t.dropIfEmpty("wall", "peak memory")
+	return t
 }
 
 func firstLines(output string) string {
@@ -201,8 +200,8 @@ func firstLines(output string) string {
 	return strings.Join(lists.First(strings.Split(output, "\n"), maxLines), "\n")
 }
 
-func (d *Document) wholeMethod(w *result.Whole, dir string) {
-	d.Heading("How far to trust it")
+func (d *Document) wholeMethod(w ShownWhole) {
+	d.part("How far to trust it", "How far to trust it")
 	measured := len(lists.Where(w.Links, func(l result.WholeLink) bool { return l.Basis == result.Measured }))
 	d.Say("%d of the %s were run. They fall into %s by phase, tool and flags.",
 		measured, show.Count(len(w.Links), "link"), show.Count(len(w.Classes), "class|classes"))
@@ -221,13 +220,20 @@ func (d *Document) wholeMethod(w *result.Whole, dir string) {
 		d.Say("The budget left no link to test the predictions on.")
 	}
 	for _, s := range w.Samples {
-		var ownRun string
-		// A redacted result names no folder.
-		if s.Folder != "" {
-			ownRun = " Its own run: " + quote.Command(filepath.Join(dir, s.Folder))
+		const format = "%s was taken apart; its linker loaded %s of what was foreseen."
+		d.Say(format, s.Target, show.Percent(s.Predicted, 1))
+		d.except(onPage, func() { d.Field("Its run", w.file(s.Folder)) })
+		if _, hasRun := w.Runs[s.Target]; hasRun {
+			text := "Open the run of " + s.Target + "."
+			d.add(block{kind: field, label: "Its run", text: text, to: &address{run: s.Target}, omit: allText})
 		}
-		d.Say("%s was taken apart; its linker loaded %s of what was foreseen.%s",
-			s.Target, show.Percent(s.Predicted, 1), ownRun)
+	}
+	d.Say("Spent %s, which is %.2fx the time of linking each once (%s)%s. Each ± is a 95%% interval.",
+		show.Seconds(w.Spent.Seconds), w.Spent.FullLinks, show.Count(w.Spent.Trials, "trial"),
+		byTheClock(w.ElapsedSeconds))
+	if text := memoryText(w.Memory); text != "" {
+		d.Heading("Memory")
+		d.Say("%s", text)
 	}
 }
 
@@ -237,7 +243,7 @@ func (d *Document) leftOut(links []result.LeftOut) {
 	for _, l := range lists.First(links, maxItems) {
 		cause, output, _ := strings.Cut(l.Reason, "\n")
 		d.Item("%s: %s.", l.Target, cause)
-		d.Code(firstLines(output))
+		d.Output(firstLines(output))
 	}
 	if len(links) > maxItems {
 		d.Say("%d more are in the JSON form.", len(links)-maxItems)

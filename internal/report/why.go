@@ -2,72 +2,125 @@ package report
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/diagnose"
 	"github.com/linkbisect/linkbisect/internal/lists"
-	"github.com/linkbisect/linkbisect/internal/quote"
 	"github.com/linkbisect/linkbisect/internal/result"
-	"github.com/linkbisect/linkbisect/internal/rundir"
 	"github.com/linkbisect/linkbisect/internal/show"
 	"github.com/linkbisect/linkbisect/internal/why"
 	"github.com/linkbisect/linkbisect/toolchain/backend"
+	"github.com/linkbisect/linkbisect/toolchain/footprint"
 	"github.com/linkbisect/linkbisect/toolchain/inventory"
 )
 
-// Why lays out the account of one library. dir is the run's folder.
-func Why(a *why.Account, dir string) *Document {
+// Why lays out the account of one library. Its first screen is of the phase in which that costs most.
+func Why(a *why.Account, at Place) *Document {
 	d := &Document{}
-	d.Title(a.Library)
-	for i, p := range a.Phases {
-		if p.DeviceOnly {
-			d.Heading(phaseTitle(p.Phase) + ": only its device code is linked")
+	main := a.Phases[0]
+	overflowing := lists.Find(a.Phases, func(p why.Part) bool { return p.Overflow != nil })
+	if overflowing != nil && slices.Contains(overflowing.Overflow.Causes, a.Library) {
+		d.ofOverflow(a.Library, overflowing, at)
+	} else {
+		d.Title(whyHeadline(a.Library, main))
+		if overflowing != nil {
+			d.Say("The %s link overflows, and this library is not among the causes.", overflowing.Phase)
+		}
+	}
+	d.account(main)
+	d.contents(main)
+	for _, p := range a.Phases[1:] {
+		if p.Seconds.Value >= listedShare*p.Of.Value {
+			d.except(fullText|onPage, func() { d.standing(p) })
+		}
+	}
+	if main.Advice != nil && overflowing == nil {
+		d.gap()
+		d.hint(main.Advice.Change)
+		d.Next(at.fix(), fixDoes)
+	}
+	d.endFirstScreen()
+	d.lookFurther(main, at)
+	for _, p := range a.Phases[1:] {
+		if p.Seconds.Value < listedShare*p.Of.Value {
+			d.standing(p)
 			continue
 		}
-		if p.Basis == result.Unused {
-			d.Heading(phaseTitle(p.Phase) + ": unused")
-			d.Say("%s.", show.Capital(p.Cause))
-			continue
-		}
-		standing := fmt.Sprintf("rank %d, %s", p.Rank, p.Basis)
-		if p.Culprit {
-			standing += ", a culprit"
-		}
-		d.Heading(fmt.Sprintf("%s: %s of %s (%s; %s)", phaseTitle(p.Phase), show.Estimate(p.Seconds),
-			show.Seconds(p.Of.Value), show.Percent(p.Seconds.Value, p.Of.Value), standing))
-		d.cause(p.Library)
-		d.deviceDeps(p)
-		if i > 0 && p.Seconds.Value < listedShare*p.Of.Value {
-			continue
-		}
-		d.saving(p)
-		d.pulledIn(p)
-		d.advice(p.Advice)
-		if p.Trial > 0 {
-			d.Say("To link it alone, by hand:")
-			d.Code(quote.Command("linkbisect", "report", dir, "--trial", fmt.Sprint(p.Trial)))
-		}
+		d.account(p)
 		d.contents(p)
+		if p.Advice != nil {
+			d.gap()
+			d.hint(p.Advice.Change)
+		}
+		d.lookFurther(p, at)
 	}
 	return d
 }
 
-// WhyWithCommands is the account as pages have it, with the commands that go further.
-func WhyWithCommands(a *why.Account, dir string) *Document {
-	d := Why(a, dir)
-	d.Heading("Commands")
-	d.Say("This account, in a terminal:")
-	d.Code(quote.Command("linkbisect", "why", dir, a.Library))
-	whatif := []string{"linkbisect", "whatif", filepath.Join(dir, rundir.CaptureFile)}
-	if slices.ContainsFunc(a.Phases, func(p why.Part) bool { return p.Basis != result.Unused && !p.Permanent }) {
-		d.Say("To time the real link without it:")
-		whatif = append(whatif, "--only", "--without="+a.Library)
-	} else {
-		d.Say("To time the remedies that apply to the link:")
+func whyHeadline(library string, p why.Part) string {
+	if p.Basis == result.Unused {
+		return "Nothing is taken from " + library + "."
 	}
-	d.Code(quote.Command(whatif...))
-	return d
+	part := p.Seconds.Value / p.Of.Value
+	if p.Fraction != nil {
+		part = p.Fraction.Value
+	}
+	return fmt.Sprintf("%s takes %s of the %s link.", library, show.Percent(part, 1), p.Phase)
+}
+
+// ofOverflow is the first screen of a library that is a cause of one. Its time is then not the matter.
+func (d *Document) ofOverflow(library string, p *why.Part, at Place) {
+	d.Title(fmt.Sprintf("%s is a cause of the %s link's overflow: %s.", library, p.Phase, diagnose.Standing(p.Overflow)))
+	d.Say("%s", diagnose.Filling(p.Overflow))
+	d.fixes(lists.Where(p.Overflow.Fixes, func(f footprint.Fix) bool {
+		return len(f.Libraries) == 0 || slices.Contains(f.Libraries, library)
+	}))
+	d.gap()
+	d.Next(at.onSource("size"), "It shows the members, variables and kernels that fill the output.")
+	d.endFirstScreen()
+}
+
+// standing gives a library's share of one phase, and its cause.
+func (d *Document) standing(p why.Part) {
+	switch {
+	case p.DeviceOnly:
+		d.Heading(phaseTitle(p.Phase) + ": unused")
+		d.Say("Only its device code is linked.")
+		return
+	case p.Basis == result.Unused:
+		d.Heading(phaseTitle(p.Phase) + ": unused")
+		d.Say("%s.", show.Capital(p.Cause))
+		return
+	}
+	standing := fmt.Sprintf("rank %d, %s", p.Rank, p.Basis)
+	if p.Culprit {
+		standing += ", a culprit"
+	}
+	d.Heading(fmt.Sprintf("%s: %s of %s (%s)", phaseTitle(p.Phase), timeOf(p.Seconds), show.Seconds(p.Of.Value), standing))
+	d.cause(p.Library)
+}
+
+// account goes on from the standing to what ties the library into the link.
+func (d *Document) account(p why.Part) {
+	d.standing(p)
+	if p.Basis != result.Unused {
+		d.deviceDeps(p)
+		d.saving(p)
+		d.pulledIn(p)
+	}
+}
+
+func (d *Document) lookFurther(p why.Part, at Place) {
+	if p.Advice == nil && p.Trial == 0 {
+		return
+	}
+	d.Heading("By hand, for the " + p.Phase + " link")
+	d.snippets(p.Advice)
+	if p.Trial > 0 {
+		d.Say("To link it alone:")
+		d.Code(at.onRun("report", "--trial", fmt.Sprint(p.Trial)))
+	}
 }
 
 func (d *Document) cause(l result.Library) {
@@ -82,8 +135,11 @@ func (d *Document) cause(l result.Library) {
 		d.Say("Likely cause, a guess from its sizes and counts: %s.", l.Cause)
 	}
 	for _, t := range l.CauseTests {
-		d.Item("without %s, %s of its cost went (%s to %s)",
-			t.Ablated, show.Percent(t.Gone.Value, 1), show.Percent(t.Gone.Low, 1), show.Percent(t.Gone.High, 1))
+		if t.Explains() || t.RulesOut() {
+			d.Item("without %s, %s of its cost went", t.Ablated, partOf(t.Gone))
+		} else {
+			d.except(firstScreen, func() { d.Item("a test without %s showed nothing clear", t.Ablated) })
+		}
 	}
 }
 
@@ -110,20 +166,29 @@ func (d *Document) deviceDeps(p why.Part) {
 }
 
 func (d *Document) saving(p why.Part) {
-	const maxExclusiveDeps = 5
-	peak, output := show.Bytes(p.PeakBytes), show.Bytes(p.OutputBytes)
-	adds := fmt.Sprintf("It adds about %s to the peak memory and %s to the output.", peak, output)
-	if p.ImageBytes != nil && *p.ImageBytes > 0 {
-		adds += " Its part of the image is " + show.Bytes(*p.ImageBytes) + "."
+	const maxExclusiveDeps, few, minBytes = 5, 2, 10_000
+	var adds []string
+	if p.PeakBytes >= minMemory {
+		adds = append(adds, show.Bytes(p.PeakBytes)+" to the peak memory")
+	}
+	if p.OutputBytes >= minBytes {
+		adds = append(adds, show.Bytes(p.OutputBytes)+" to the output")
+	}
+	if p.ImageBytes != nil && *p.ImageBytes >= minBytes {
+		adds = append(adds, show.Bytes(*p.ImageBytes)+" to the image")
+	}
+	if adds != nil {
+		d.except(firstScreen, func() { d.Say("It adds about %s.", show.List(adds)) })
 	}
 	if p.Permanent {
-		d.Say("It cannot be removed, so it has no saving. %s", adds)
+		d.Say("It cannot be removed, so it has no saving.")
 		return
 	}
-	d.Say("Saving if it goes: %s. %s", show.Estimate(p.Saving), adds)
-	for _, dep := range lists.First(p.ExclusiveDeps, maxExclusiveDeps) {
-		d.Item("%s of %s would go with it: %s", show.Percent(dep.Fraction, 1), dep.Library, show.List(dep.Members))
-	}
+	d.Say("Saving if it goes: %s.", timeOf(p.Saving))
+	d.list(min(len(p.ExclusiveDeps), maxExclusiveDeps), few, func(i int) {
+		dep := p.ExclusiveDeps[i]
+		d.Item("%s of %s would go with it: %s", show.Percent(dep.Fraction, 1), dep.Library, firstFew(dep.Members))
+	})
 }
 
 func shorten(name string) string {
@@ -151,29 +216,40 @@ func (d *Document) pulledIn(p why.Part) {
 	case len(p.Chain) == 0:
 		d.Say("It is loaded directly: as objects, by --whole-archive, or for main or a symbol named with -u.")
 	default:
-		d.Say("It is pulled in by this chain of references:")
+		d.except(fullText|onPage, func() { d.pulledInBy(p.Chain) })
+		d.except(firstScreen, func() { d.Say("It is pulled in by this chain of references:") })
 	}
-	for i, step := range p.Chain {
-		if i < shown/2 || i >= len(p.Chain)-shown/2 {
-			d.Item("%s in %s needs %s", step.Member, step.Library, shorten(step.Needs))
-		} else if i == shown/2 {
-			d.Item("(%d more)", len(p.Chain)-shown)
+	d.except(firstScreen, func() {
+		for i, step := range p.Chain {
+			if i < shown/2 || i >= len(p.Chain)-shown/2 {
+				d.Item("%s in %s needs %s", step.Member, step.Library, shorten(step.Needs))
+			} else if i == shown/2 {
+				d.Item("(%d more)", len(p.Chain)-shown)
+			}
 		}
-	}
+	})
 }
 
-func (d *Document) advice(a *result.Advice) {
+// pulledInBy gives the last reference of a chain.
+func (d *Document) pulledInBy(chain []why.Reference) {
+	last := chain[len(chain)-1]
+	d.Say("It is pulled in by %s in %s, which needs %s.", last.Member, last.Library, shorten(last.Needs))
+}
+
+// snippets gives the lines that would make a change, and where to look further.
+func (d *Document) snippets(a *result.Advice) {
 	if a == nil {
 		return
 	}
-	d.Say("Advice, not measured: %s", a.Change)
 	for _, lines := range []struct{ system, text string }{{"CMake", a.CMake}, {"Bazel", a.Bazel}, {"Meson", a.Meson}} {
 		if lines.text != "" {
-			d.Item("%s:", lines.system)
+			d.Say("The hint, for %s:", lines.system)
 			d.Code(lines.text)
 		}
 	}
-	d.Item("To look further: %s", a.Next)
+	if a.Next != "" {
+		d.Say("To look further: %s.", a.Next)
+	}
 }
 
 // WhyTable lists the library's costliest members.

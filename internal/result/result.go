@@ -270,6 +270,11 @@ func (r *Result) Seconds() (sum bisect.Estimate) {
 	return sum
 }
 
+// Failing returns the first phase whose real link does not finish, or nil.
+func (r *Result) Failing() *Phase {
+	return lists.Find(r.Phases, func(p Phase) bool { return p.Failure != nil })
+}
+
 // Phase returns the named phase, or nil.
 func (r *Result) Phase(name string) *Phase {
 	return lists.Find(r.Phases, func(p Phase) bool { return p.Phase == name })
@@ -294,6 +299,8 @@ func (p *Phase) Library(name string) *Library {
 func (p *Phase) Part(l Library) bisect.Estimate {
 	if l.Fraction != nil {
 		return *l.Fraction
+	} else if p.Seconds.Value <= 0 {
+		return bisect.Estimate{}
 	}
 	return l.Seconds.Times(1 / p.Seconds.Value)
 }

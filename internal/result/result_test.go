@@ -77,3 +77,18 @@ func TestTheMedianErrorIgnoresSignAndOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestALibrarysPartOfTheLinkHoldsTheErrorsOfBothPhases(t *testing.T) {
+	exact := func(x float64) bisect.Estimate { return bisect.Estimate{Value: x, Low: x, High: x} }
+	all := result.Library{Name: "libgpu.a", Seconds: exact(30), Fraction: new(exact(1))}
+	device := result.Phase{Phase: "device", Seconds: exact(30), Libraries: []result.Library{all}}
+	r := result.Result{Phases: []result.Phase{device, {Phase: "host", Seconds: exact(10)}}}
+	if got := r.Totals()[0].Part; got != exact(0.75) {
+		t.Errorf("of two exact phases, the part is %v", got)
+	}
+	// The part is 30/39 with the quickest host link, and 30/41 with the slowest.
+	r.Phases[1].Seconds = bisect.Estimate{Value: 10, Low: 9, High: 11}
+	if got := r.Totals()[0].Part; math.Abs(got.Low-30.0/41)+math.Abs(got.High-30.0/39) > 0.002 {
+		t.Errorf("beside a host link of 9 to 11 seconds, the part is %v", got)
+	}
+}

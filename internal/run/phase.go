@@ -172,7 +172,7 @@ func (r *Run) announce(ctx context.Context) {
 	case failsBy(bisect.Overflow):
 		r.Console.Log.Info().Msg("The link overflows. 'linkbisect size' says why with no trial; " + onInterrupt)
 	default:
-		const message = "One link takes about %s. The trials will take up to %s, and less if the answer is firm sooner"
-		r.Console.Log.Info().Msgf(message+"; "+onInterrupt, show.Seconds(seconds), limit)
+		const message = "The trials will take up to %s, and less if the answer is firm sooner"
+		r.Console.Log.Info().Msgf(message+"; "+onInterrupt, limit)
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 type document interface {
-	Survey | result.Result | link.Link | Forecast | Timings | result.Whole
+	Survey | result.Result | link.Link | Forecast | Timings | result.Whole | Source
 }
 
 func readJSON[T document](path string, newest int) (*T, error) {

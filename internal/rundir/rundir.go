@@ -130,7 +130,7 @@ func (d Dir) hasNone(names []string) error {
 // derived lists the files that a run writes after its survey.
 func (d Dir) derived() []string {
 	names, _ := fs.Glob(os.DirFS(string(d)), objects) // the pattern is valid
-	return append(names, ResultFile, ReportFile, TrialsFile, CaptureFile)
+	return append(names, ResultFile, ReportFile, TrialsFile, CaptureFile, SourceFile)
 }
 
 // Retire moves the run into a folder of its own under EarlierDir, and returns that folder.

@@ -20,7 +20,7 @@ const (
 	SamplesDir = "samples"
 )
 
-var wholeDerived = []string{ResultFile, ReportFile, TimingsFile, SamplesDir}
+var wholeDerived = []string{ResultFile, ReportFile, TimingsFile, SamplesDir, SourceFile}
 
 // A Forecast is what was known of a whole build before any link ran. It is written once.
 type Forecast struct {

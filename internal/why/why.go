@@ -56,6 +56,8 @@ type Part struct {
 	NeedsOwnLink bool `json:"needs_own_link,omitempty"`
 	// Trial is the number of a trial that links it alone, or 0.
 	Trial int `json:"trial"`
+	// Overflow is nil unless the phase's output is past its limit.
+	Overflow *result.Size `json:"-"`
 }
 
 // A Symbol is a kernel, function or variable, demangled.
@@ -79,7 +81,7 @@ type ExclusiveDep struct {
 }
 
 // Explain reads a run for the library that the user named.
-func Explain(dir rundir.Dir, typed string) (*Account, error) {
+func Explain(dir rundir.Dir, typed string) (*Library, error) {
 	saved, err := dir.Load()
 	if err != nil {
 		return nil, err
@@ -88,7 +90,8 @@ func Explain(dir rundir.Dir, typed string) (*Account, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newReader(saved, true).account(name), nil
+	r := newReader(saved, true)
+	return &Library{r.account(name), r.members(name)}, nil
 }
 
 // A Library is an account with the names of all its loaded members, by which a page finds it.
@@ -149,6 +152,9 @@ func (r reader) account(name string) *Account {
 		}
 		part := Part{Phase: p.Phase, Tool: p.Tool, Of: p.Seconds, Rank: rank + 1, Library: p.Libraries[rank]}
 		part.CouldLeave, part.NeedsOwnLink = slices.Contains(p.CouldLeave, name), slices.Contains(p.NeedOwnLink, name)
+		if p.Failure != nil && p.Size != nil && p.Size.Overflows() {
+			part.Overflow = p.Size
+		}
 		if u, surveyed := r.places[inPhase{p.Phase, name}]; surveyed {
 			r.addSurvey(&part, u)
 		}
@@ -259,6 +265,6 @@ func SampleOf(dir rundir.Dir, typed string) (sample rundir.Dir, name string, err
 			break
 		}
 	}
-	command := quote.Command("linkbisect", "run", "SOURCE", "--target", target)
+	command := quote.Command(append([]string{"linkbisect", "run"}, dir.Source().Only(target).Args()...)...)
 	return "", "", fault.Input("", "no link that was taken apart loads "+name, "Measure one that does: "+command)
 }

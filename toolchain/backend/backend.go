@@ -1,7 +1,3 @@
-// Package backend is the interface of a linker's back end, and the table of those that there are.
-//
-// A back end owns all that is particular to its linker: its probe, its trace, its repairs, its remedies,
-// its causes and its advice. The runner and the commands ask it what it can do, never what it is called.
 package backend
 
 import (

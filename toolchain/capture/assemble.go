@@ -64,7 +64,7 @@ func (f *found) assemble(ctx context.Context, target string) (*link.Link, error)
 	f.nameCompilers(l)
 	// The notes say how the chosen links may differ from what the user has in mind.
 	l.Notes = slices.Concat(l.Notes, f.launcherNotes(chosen), f.guessNotes(chosen),
-		f.otherDeviceLinks(fl, chosen), f.problemNotes())
+		f.otherDeviceLinks(fl, chosen, target != "" || f.wanted != nil), f.problemNotes())
 	return l, nil
 }
 

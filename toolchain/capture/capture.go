@@ -1,5 +1,3 @@
-// Package capture finds a link in whatever the user points at. Each kind of source is
-// read into the steps of a build, and one path leads from those to a Link.
 package capture
 
 import (

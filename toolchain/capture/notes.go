@@ -9,7 +9,6 @@ import (
 
 	"github.com/linkbisect/linkbisect/internal/fault"
 	"github.com/linkbisect/linkbisect/internal/quote"
-	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain/link"
 )
 
@@ -58,15 +57,14 @@ func (f *found) problemNotes() []string {
 	return notes
 }
 
-// otherDeviceLinks tells of the build's device links that are not among the chosen.
-func (f *found) otherDeviceLinks(fl *flow, chosen []int) (notes []string) {
+// otherDeviceLinks tells of the build's device links that are not among the chosen. A user who has named the link
+// hears only of those behind its shared libraries.
+func (f *found) otherDeviceLinks(fl *flow, chosen []int, isNamed bool) (notes []string) {
 	final := chosen[len(chosen)-1]
 	others := map[int]bool{}
 	for _, i := range slices.Concat(fl.links(link.DeviceLink), fl.links(link.HostLink)) {
 		s := f.steps[i]
-		// Bazel declares device links that nothing asks for, and never builds them.
-		idle := f.wanted != nil && !text.Exists(s.Output)
-		if (s.Kind == link.DeviceLink || s.BothLinks) && !slices.Contains(chosen, i) && !idle {
+		if (s.Kind == link.DeviceLink || s.BothLinks) && !slices.Contains(chosen, i) {
 			others[i] = true
 		}
 	}
@@ -89,7 +87,7 @@ func (f *found) otherDeviceLinks(fl *flow, chosen []int) (notes []string) {
 		outputs := f.firstFew(behind, func(s link.Step) string { return filepath.Base(s.Output) })
 		notes = append(notes, fmt.Sprintf(note, nameOf(f.steps[final]), outputs, f.howToMeasure(behind[0])))
 	}
-	if rest := slices.Sorted(maps.Keys(others)); len(rest) > 0 {
+	if rest := slices.Sorted(maps.Keys(others)); len(rest) > 0 && !isNamed {
 		notes = append(notes, fmt.Sprintf("The build has other device links, which %s does not include: %s. %s",
 			nameOf(f.steps[final]), f.firstFew(rest, nameOf), f.howToMeasure(rest[0])))
 	}

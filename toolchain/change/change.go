@@ -1,8 +1,3 @@
-// Package change is the table of the changes to a build that linkbisect knows.
-//
-// A [Change] is a value: a row of the table, with its arguments. table.go says what each applies to, what it alters and
-// what it costs. Each build system's files have its forms there: as advice, and as a patch. A back end decides where a
-// change applies, and how a link command is edited to time it.
 package change
 
 import (

@@ -137,7 +137,7 @@ var (
 
 const slowerKernels = "kernels may run slower"
 
-// rows is the table. docs/architecture.md says how to add a change.
+// rows is the table. The package comment says how to add a change.
 var rows = map[ID]row{
 	// The host link's flags.
 	UseLinker: {

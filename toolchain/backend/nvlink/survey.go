@@ -1,4 +1,3 @@
-// Package nvlink is the back end of CUDA's device link, whether nvcc runs it or the build does.
 package nvlink
 
 import (

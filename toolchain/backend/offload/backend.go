@@ -1,8 +1,3 @@
-// Package offload is the back end of the device links that a compiler driver runs inside its link command: HIP's,
-// OpenMP's and CUDA's under clang, and those of GCC and SYCL. docs/offload.md says what those drivers do.
-//
-// Its stage is the user's own command. Under clang, a script stands in for the host linker and keeps the object
-// that holds the linked device code. The other drivers link the program too, and only their device tools are timed.
 package offload
 
 import (

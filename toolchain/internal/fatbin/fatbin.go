@@ -1,7 +1,3 @@
-// Package fatbin reads the device code inside CUDA objects: the container, the cubins
-// and the PTX. NVIDIA does not document these layouts; docs/device.md records what is
-// relied on. Anything else is an error, from which callers fall back to what nvlink
-// itself reports.
 package fatbin
 
 import (

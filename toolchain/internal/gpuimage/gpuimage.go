@@ -1,5 +1,3 @@
-// Package gpuimage reads the device code that clang puts into host objects, for HIP, OpenMP, CUDA and SYCL.
-// docs/offload.md has the formats.
 package gpuimage
 
 import (
