@@ -15,7 +15,7 @@ TEST := env GOGC=400 go test -vet=off -parallel 4 -timeout 30m
 TOOLS := scripts/with-tools nvcc nvprune cmake ninja ld.lld ld.mold --
 # What 'make test' leaves to 'make test-long': loops over many seeds, and the slowest end-to-end tests of paths that
 # others cover with CMake, Ninja and CUDA.
-LONG := ^TestStatistics|^TestBazel$$|^TestEveryFormFor|^TestMeson$$|^TestCMakeWithMakefiles|HIPLinkNames|HIPLanguage|^TestScripts$$/^(offload|check-costs|fix-(all|bazel|commands|device|lto|meson|structure))$$
+LONG := ^TestStatistics|^TestBazel$$|^TestEveryFormFor|^TestMeson$$|^TestTheWalkThrough|^TestCMakeWithMakefiles|HIPLinkNames|HIPLanguage|^TestScripts$$/^(offload|check-costs|fix-(all|bazel|commands|device|lto|meson|structure))$$
 IMPORTS := go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}'
 
 .PHONY: build install dist demo test-short test test-long smoke golden lint fuzz bench

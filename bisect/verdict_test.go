@@ -95,6 +95,8 @@ func TestWaitingForACoreChangesNoAnswer(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
 	spec := small()
+	// The two runs take different courses, and would otherwise meet different speeds of the machine.
+	spec.Drift = 0
 	_, _, quiet := simulate(t, spec, 1, 15)
 	spec.Waiting = 3
 	link, _, busy := simulate(t, spec, 1, 15)

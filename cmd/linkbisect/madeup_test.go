@@ -87,7 +87,7 @@ var somewhere = report.Place{Dir: "/out", Source: rundir.Source{Flags: []string{
 
 func shownOf(r *result.Result) report.Shown { return shown(&rundir.Saved{Result: r}, somewhere) }
 
-func inFormat(t *testing.T, findings forms, format string) string {
+func inFormat(t testing.TB, findings forms, format string) string {
 	t.Helper()
 	var out strings.Builder
 	if err := findings.write(&out, format); err != nil {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,6 +48,13 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// says PATTERN is stdout for a sentence, which may be folded anywhere.
+			"says": func(ts *testscript.TestScript, isUnwanted bool, args []string) {
+				text := strings.Join(strings.Fields(ts.ReadFile("stdout")), " ")
+				if regexp.MustCompile(args[0]).MatchString(text) == isUnwanted {
+					ts.Fatalf("a match for %#q is %t in the output", args[0], isUnwanted)
+				}
+			},
 			// status N COMMAND... runs a command, and checks its exit status.
 			"status": func(ts *testscript.TestScript, _ bool, args []string) {
 				if got := strconv.Itoa(exitStatus(ts.Exec(args[1], args[2:]...))); got != args[0] {

@@ -5,6 +5,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -200,10 +201,13 @@ func testPrint(t *testing.T, s browser.Session) {
 	testenv.Write(t, dir, map[string]string{"page.pdf": string(openRun(t, s, twoPhases(), laptop).Print())})
 	pages := strings.Split(testenv.Sh(t, dir, "pdftotext page.pdf -"), "\f")
 	text := strings.Join(strings.Fields(strings.Join(pages, " ")), " ")
-	for _, want := range []string{"libsmall0.a", "libsmall56.a", "Compile it without -ffunction-sections", "on disk basis why"} {
-		if !strings.Contains(strings.ReplaceAll(text, " ", ""), strings.ReplaceAll(want, " ", "")) {
+	for _, want := range []string{"libsmall0.a", "libsmall56.a", "For libcore.a, not tried: Compile it without"} {
+		if !strings.Contains(text, want) {
 			t.Errorf("the print lacks %q", want)
 		}
+	}
+	if causes := strings.Count(text, "guess: many sections"); causes < 68 {
+		t.Errorf("the print has the last column of %d libraries of 68", causes)
 	}
 	for i, page := range pages {
 		// A culprit's bar is on the first page, and its tile is far larger.
@@ -262,6 +266,10 @@ func testWholeBuild(t *testing.T, s browser.Session) {
 	}
 	page.Expect(title+`+ "." + location.hash + "."`, "The build's 5 links", "...")
 
+	page.Follow(`named("td a", "open it")`)
+	page.Expect(viewText, "tool takes", "Treemap")
+	page.Back()
+
 	page.Type(`$$(".controls input")[1]`, "legacy")
 	page.Follow(`named(".listing tr:not([hidden]) a", "liblegacy.a")`)
 	page.Expect(viewText, "No link loads anything of liblegacy.a", "test_c")
@@ -308,4 +316,32 @@ func testFixPage(t *testing.T, s browser.Session) {
 		"exports passed 14 exports", "another order", "patch -p1 -d /src -i /fix.patch", "+link_with("+hostileName)
 	page.Expect(`Math.round($(".pair .rest .fill").offsetWidth / $(".pair .culprit .fill").offsetWidth)`, "4")
 	page.Expect(isPlain, "true")
+}
+
+// BenchmarkPages times, inside each browser, opening a page and each letter that is typed into its filter, until the
+// next frame is laid out.
+func BenchmarkPages(b *testing.B) {
+	const opening = `performance.getEntriesByType("navigation")[0].domContentLoadedEventEnd`
+	const slowestLetter = `Math.max(...["l", "li", "lib", "lib1", "lib12", "second", "nothing", ""].map((text) => {
+		const began = performance.now(), filter = $(".controls input");
+		filter.value = text, filter.dispatchEvent(new Event("input")), document.body.offsetHeight;
+		return performance.now() - began;
+	}))`
+	for _, engine := range browser.Engines() {
+		session := engine.Start(b)
+		for _, libraries := range []int{40, 4000} {
+			r := largeResult()
+			r.Phases[0].Libraries = r.Phases[0].Libraries[:libraries]
+			b.Run(fmt.Sprint(engine.Name, "/", libraries), func(b *testing.B) {
+				page := session.Open(b, inFormat(b, runForms(shownOf(r)), "html"), "", laptop, screenHeight)
+				for unit, script := range map[string]string{"ms-to-open": opening, "ms-a-letter": slowestLetter} {
+					took, err := strconv.ParseFloat(page.Value(script), 64)
+					if err != nil {
+						b.Fatal(err)
+					}
+					b.ReportMetric(took, unit)
+				}
+			})
+		}
+	}
 }

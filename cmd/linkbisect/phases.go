@@ -22,6 +22,10 @@ type phasesCommand struct {
 func (c *phasesCommand) Run(a *app) error {
 	// Nearly all that is read stays in use, so collecting often would only cost time.
 	debug.SetGCPercent(800)
+	// The command that is printed must work from any folder. JSON keeps the path as it was given.
+	if c.Source != "" && c.Format != "json" {
+		c.Source = absolute(c.Source)
+	}
 	t, err := c.timeline(a)
 	if err != nil {
 		return err

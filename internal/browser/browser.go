@@ -42,7 +42,7 @@ func Engines() []Engine {
 type Session struct{ url string }
 
 // Start opens a browser, which ends with the test.
-func (e Engine) Start(t *testing.T) Session {
+func (e Engine) Start(t testing.TB) Session {
 	t.Helper()
 	testenv.Need(t, e.Name, e.driver)
 	type settings struct {
@@ -59,7 +59,7 @@ func (e Engine) Start(t *testing.T) Session {
 }
 
 // startDriver returns the port, which the driver chooses and tells. Either listens on loopback only.
-func (e Engine) startDriver(t *testing.T) string {
+func (e Engine) startDriver(t testing.TB) string {
 	t.Helper()
 	driver := exec.Command(e.driver, append(e.driverArgs, "--port=0")...)
 	out, err := driver.StdoutPipe()
@@ -84,7 +84,7 @@ func (e Engine) startDriver(t *testing.T) string {
 	return ""
 }
 
-func call[Answer, Request any](t *testing.T, s Session, method, path string, request Request) Answer {
+func call[Answer, Request any](t testing.TB, s Session, method, path string, request Request) Answer {
 	t.Helper()
 	var answer struct{ Value Answer }
 	data, err := exchange(method, s.url+path, request)
@@ -118,7 +118,7 @@ func exchange[Request any](method, url string, request Request) ([]byte, error) 
 	return data, err
 }
 
-func post[Request any](t *testing.T, s Session, path string, request Request) {
+func post[Request any](t testing.TB, s Session, path string, request Request) {
 	t.Helper()
 	call[json.RawMessage](t, s, http.MethodPost, path, request)
 }

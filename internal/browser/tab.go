@@ -24,7 +24,7 @@ const (
 
 // A Page is an open HTML file. The test fails if that asks for anything else, or if its script throws.
 type Page struct {
-	*testing.T
+	testing.TB
 	session Session
 	// Path is the file's.
 	Path string
@@ -36,7 +36,7 @@ addEventListener("error", (e) => trouble.push(e.message));
 addEventListener("securitypolicyviolation", (e) => trouble.push("request for " + e.blockedURI));</script>`
 
 // Open shows a page on a screen of some size. That is a frame, since no window can be as narrow as a phone.
-func (s Session) Open(t *testing.T, html, address string, width, height int) Page {
+func (s Session) Open(t testing.TB, html, address string, width, height int) Page {
 	t.Helper()
 	const frame = `<body style="margin:0"><iframe src="page.html%s" width=%d height=%d style="border:0"></iframe>`
 	dir := t.TempDir()
@@ -71,7 +71,7 @@ func evaluate[Answer any](p Page, expression string) Answer {
 		Script string   `json:"script"`
 		Args   []string `json:"args"`
 	}
-	return call[Answer](p.T, p.session, http.MethodPost, "/execute/sync", script{helpers + "return " + expression, []string{}})
+	return call[Answer](p.TB, p.session, http.MethodPost, "/execute/sync", script{helpers + "return " + expression, []string{}})
 }
 
 // Value evaluates some script, and gives its value as text with single spaces.
@@ -104,13 +104,13 @@ func (p Page) find(expression string) string {
 // Click clicks an element with the mouse.
 func (p Page) Click(element string) {
 	p.Helper()
-	post(p.T, p.session, p.find(element)+"/click", struct{}{})
+	post(p.TB, p.session, p.find(element)+"/click", struct{}{})
 }
 
 // Type gives an element the focus, and presses some keys.
 func (p Page) Type(element, keys string) {
 	p.Helper()
-	post(p.T, p.session, p.find(element)+"/value", map[string]string{"text": keys})
+	post(p.TB, p.session, p.find(element)+"/value", map[string]string{"text": keys})
 }
 
 // Move does something that changes the address, and waits until the page has seen that.
@@ -140,7 +140,7 @@ func (p Page) Back() {
 // Print gives a PDF of the page on A4, with a browser's default of no backgrounds. It leaves the frame.
 func (p Page) Print() []byte {
 	p.Helper()
-	post(p.T, p.session, "/url", map[string]string{"url": "file://" + p.Path})
+	post(p.TB, p.session, "/url", map[string]string{"url": "file://" + p.Path})
 	a4 := json.RawMessage(`{"page": {"width": 21.0, "height": 29.7}, "background": false, "shrinkToFit": false}`)
-	return call[[]byte](p.T, p.session, http.MethodPost, "/print", a4)
+	return call[[]byte](p.TB, p.session, http.MethodPost, "/print", a4)
 }

@@ -1,6 +1,8 @@
 package fix
 
 import (
+	"strings"
+
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/toolchain/change"
 	"github.com/linkbisect/linkbisect/toolchain/rebuild"
@@ -78,6 +80,17 @@ type Change struct {
 	CompileAdds *bisect.Estimate `json:"compile_adds"`
 	// DiskSaves is the bytes that the outputs of a whole build lose.
 	DiskSaves int64 `json:"disk_saves,omitempty"`
+}
+
+// beforePrices begins the end of an offered change's reason.
+const beforePrices = ": --allow "
+
+// ToAllow lists the prices that must be allowed for an offered change to be kept. There may be one beside its own.
+func (c Change) ToAllow() []string {
+	if at := strings.LastIndex(c.Reason, beforePrices); at >= 0 {
+		return strings.Split(c.Reason[at+len(beforePrices):], ",")
+	}
+	return []string{string(c.Price)}
 }
 
 // A Check is of the whole patch. One can have failed only at a price that is allowed.

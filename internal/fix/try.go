@@ -142,7 +142,7 @@ func (f *Fix) offer(s *state) string {
 	if len(prices) == 0 {
 		return ""
 	}
-	return strings.Join(losses, "; ") + ": --allow " + strings.Join(prices, ",")
+	return strings.Join(losses, "; ") + beforePrices + strings.Join(prices, ",")
 }
 
 func (f *Fix) checkAndTime(ctx context.Context, s *state, row *Change) error {

@@ -25,6 +25,11 @@ func Command(args ...string) string {
 	return strings.Join(quoted, " ")
 }
 
+// Args is Command for words that are no command by themselves, such as flags.
+func Args(args ...string) string {
+	return strings.TrimPrefix(Command(append([]string{"x"}, args...)...), "x ")
+}
+
 // Fold continues a command on further lines of some width, between its words. A shell reads them as the same command.
 // One that would take many lines stays on one.
 func Fold(command string, width int) []string {
@@ -43,7 +48,7 @@ func Fold(command string, width int) []string {
 		default:
 			// A flag goes to the next line with its value.
 			before, flag := lines[last], ""
-			if at := strings.LastIndex(before, " --"); at > len(indent) && isWord(before[at+1:]) && text[0] != '-' {
+			if at := strings.LastIndex(before, " -"); at > len(indent) && isWord(before[at+1:]) && text[0] != '-' {
 				before, flag = before[:at], before[at+1:]+" "
 			}
 			lines = append(lines[:last], before+continued, indent+flag+text)

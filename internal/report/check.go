@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -26,7 +27,7 @@ func Check(f *check.Findings) *Document {
 		d.Say("A --budget of about %.0fx should decide it.", f.BudgetToDecide)
 	}
 	if f.Verdict == check.Undecided && !f.Limits[0].Unmeasured {
-		d.Say("So far the change adds %s.", increaseAndLimit(f, baseOf(f)))
+		d.Say("So far the change %s.", increaseAndLimit(f, baseOf(f)))
 	}
 	d.Output(f.Output)
 	d.headingFor(len(f.Setup), "The link itself changed")
@@ -148,7 +149,7 @@ func checkHeadline(f *check.Findings) string {
 	case f.Verdict == check.Pass && f.Increase == bisect.Estimate{}:
 		return start + "nothing that counts against the limits has changed in the " + what + "."
 	}
-	line := start + "the change adds " + increaseAndLimit(f, baseOf(f))
+	line := start + "the change " + increaseAndLimit(f, baseOf(f))
 	if c := blamed(f); c != nil {
 		lead := ". The change that adds most time is "
 		if f.Limits[0].Verdict == check.Fail && c.Seconds.Value > f.Increase.Value/2 {
@@ -175,13 +176,18 @@ func increaseAndLimit(f *check.Findings, base string) string {
 	limit := f.Limits[max(i, 0)]
 	name, allowed, increase := limitCells(limit)
 	if i > 0 {
-		return increase + " to the " + name + " of " + cmp.Or(limit.Target, f.Target) + "; the limit is " + allowed
+		return "adds " + increase + " to the " + name + " of " + cmp.Or(limit.Target, f.Target) + "; the limit is " + allowed
 	}
 	if i < 0 {
 		allowed = show.Seconds(limit.Allowed)
 	}
+	if saving := f.Increase.Times(-1); saving.Low > 0 {
+		return fmt.Sprintf("takes %s (%s) off the %s", show.Estimate(saving), show.Percent(saving.Value, f.Base), base)
+	} else if isVague(f.Increase) && f.Verdict == check.Pass {
+		return fmt.Sprintf("adds at most %s to the %s; the limit is %s", show.Seconds(f.Increase.High), base, allowed)
+	}
 	part := show.Percent(f.Increase.Value, f.Base)
-	return fmt.Sprintf("%s (%s) to the %s; the limit is %s", show.Estimate(f.Increase), part, base, allowed)
+	return fmt.Sprintf("adds %s (%s) to the %s; the limit is %s", show.Estimate(f.Increase), part, base, allowed)
 }
 
 func limitCells(l check.Limit) (name, allowed, increase string) {
@@ -217,6 +223,9 @@ func changeRow(c check.Change) []string {
 		if c.Basis == result.Modelled {
 			adds += ", modelled"
 		}
+	}
+	if isVague(c.Seconds) && math.Abs(c.Seconds.Value) < shownAsZero {
+		adds, cause = "", ""
 	}
 	if c.Waived != "" {
 		cause = "waived: " + c.Waived

@@ -82,11 +82,11 @@ func (d *Document) nextAfterFix(f *fix.Findings, at FixPlaces) {
 	var prices []string
 	for _, c := range f.Changes {
 		if c.Outcome == fix.Offered {
-			prices = lists.AppendNew(prices, string(c.Price))
+			prices = lists.AppendNew(prices, c.ToAllow()...)
 		}
 	}
 	if prices != nil {
-		d.Field("Offered", "To keep a change at its price, repeat your command with --allow "+strings.Join(prices, ",")+".")
+		d.Field("Offered", "To keep those at a price too, repeat your command with --allow "+strings.Join(prices, ",")+".")
 	}
 }
 
@@ -96,8 +96,8 @@ func (d *Document) beforeAndAfter(f *fix.Findings) {
 		name  string
 		times *fix.BeforeAfter
 	}{
-		{"relink", &f.Relink}, {"compiling and linking, one step after another", f.Rebuild},
-		{"the recorded build, by the clock", f.Wall}, {"your benchmark", f.RunTime},
+		{"relink", &f.Relink}, {"serial rebuild", f.Rebuild},
+		{"rebuild by the clock", f.Wall}, {"your benchmark", f.RunTime},
 	} {
 		if pair.times == nil {
 			continue
@@ -191,10 +191,10 @@ func (d *Document) flags(all []rebuild.Flags) {
 	for _, f := range all {
 		var parts []string
 		if len(f.Add) > 0 {
-			parts = append(parts, "add "+quote.Command(f.Add...))
+			parts = append(parts, "add "+quote.Args(f.Add...))
 		}
 		if len(f.Remove) > 0 {
-			parts = append(parts, "take out "+quote.Command(f.Remove...))
+			parts = append(parts, "take out "+quote.Args(f.Remove...))
 		}
 		edit := strings.Join(parts, ", and ")
 		edits, files[edit] = lists.AppendNew(edits, edit), append(files[edit], f.File)
@@ -247,10 +247,14 @@ func (d *Document) changesOf(f *fix.Findings, outcome, title, saves string) {
 	}
 	d.gap()
 	t := d.Table("lrrl", title, saves, "compiling adds", "price")
-	t.few = maxLeading - 1
+	t.few, t.class = maxLeading-1, "changes"
 	var reasons []string
 	for _, c := range changes {
-		t.Row(c.Text, timeOf(*c.Saves), compileAdds(c.CompileAdds), string(c.Price))
+		price := string(c.Price)
+		if outcome == fix.Offered {
+			price = strings.Join(c.ToAllow(), ",")
+		}
+		t.Row(c.Text, timeOf(*c.Saves), compileAdds(c.CompileAdds), price)
 		if c.Reason != "" {
 			reasons = lists.AppendNew(reasons, c.Reason)
 		}
@@ -294,7 +298,7 @@ func (d *Document) ownOptions(f *fix.Findings) {
 	})
 	d.headingFor(len(switches), "The project's own switches give the same flags, perhaps to more targets")
 	for _, c := range switches {
-		d.Item("cmake %s, to %s. That was generated, and not built.", quote.Command(c.Option), c.Text)
+		d.Item("cmake %s, to %s. That was generated, and not built.", quote.Args(c.Option), c.Text)
 	}
 }
 

@@ -156,7 +156,7 @@ func (d *Document) leadingLibraries(r *result.Result) {
 	d.gap()
 	t := d.Table("lrl", "library", "of the link", "why")
 	for _, l := range listed {
-		row := t.add(libraryCell(l.Costliest.Name, l.Costliest.Target), plain(partOf(l.Part)), plain(whyLeading(l)))
+		row := t.add(libraryCell(l.Costliest.Name, ""), plain(partOf(l.Part)), plain(whyLeading(l)))
 		row.bar, row.class = &l.Part, culpritClass(l.Culprit)
 	}
 	part := func(l result.Total) float64 { return l.Part.Value }
@@ -179,7 +179,7 @@ func whyLeading(l result.Total) string {
 	const farMore = 2
 	text := causeOf(l.Costliest.Cause, l.Costliest.CauseKind, l.Costliest.CauseBasis)
 	if !l.Permanent && l.Saving.Low > farMore*l.Seconds.Value {
-		text += "; leaving it out would save " + show.Seconds(l.Saving.Value)
+		return "leaving it out would save " + show.Seconds(l.Saving.Value) + "; " + text
 	}
 	return text
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -102,7 +103,7 @@ func (l layout) lines(blocks []block) (lines []string) {
 		case title, paragraph:
 			lines = append(lines, l.paragraph(indent, b.text)...)
 		case item:
-			lines = append(lines, l.paragraph(indent+"- ", b.text)...)
+			lines = append(lines, l.paragraph("  - ", b.text)...)
 		case field:
 			isContinued := i > 0 && blocks[i-1].kind == field && blocks[i-1].label == b.label
 			lines = append(lines, l.field(indent, b, isContinued)...)
@@ -150,9 +151,13 @@ func (l layout) fold(text string, columns, most int) []string {
 	if most == 0 || len(lines) <= most {
 		return lines
 	}
-	last := []rune(lines[most-1])
-	return append(lines[:most-1], string(lists.First(last, columns-1))+"…")
+	// A closing remark, such as that it is a guess, stays.
+	end := "…" + closingRemark.FindString(text)
+	last := lists.First([]rune(lines[most-1]), max(columns-width(end), 0))
+	return append(lines[:most-1], l.shortened(string(last)+end, columns))
 }
+
+var closingRemark = regexp.MustCompile(` \([^()]{1,12}\)$`)
 
 // hanging puts a prefix before the first line, and as many spaces before the others.
 func hanging(prefix string, lines []string) []string {
@@ -240,6 +245,7 @@ func (l layout) columnWidths(t *Table, rows [][]string) []int {
 	}
 	const maxKeptWord, minShortened = 48, 8
 	narrow(func(column int) int { return max(min(least[column], maxKeptWord), 2*minFolded) })
+	narrow(func(column int) int { return min(least[column], maxKeptWord) })
 	narrow(func(int) int { return minShortened })
 	return widths
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/linkbisect/linkbisect/bisect"
 	"github.com/linkbisect/linkbisect/internal/cause"
+	"github.com/linkbisect/linkbisect/internal/fix"
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
 	"github.com/linkbisect/linkbisect/internal/rundir"
@@ -94,4 +95,19 @@ func TestTheCauseOfAnOverflowIsToldOfThat(t *testing.T) {
 	expectText(t, Run(r, somewhere).FirstScreen, "the host link overflows", fits, advice)
 	expectText(t, libraryView(libraries[0], somewhere).Page, "libbig.a is a cause of the host link", fits, advice)
 	expectText(t, Why(libraries[1].Account, somewhere).FirstScreen, "is not among the causes", advice)
+}
+
+func TestAGuessThatIsCutShortIsStillAGuess(t *testing.T) {
+	d := &Document{}
+	d.Title("app")
+	d.Table("ll", "library", "why").Row("liba.a", strings.Repeat("very ", 100)+"slow (a guess)")
+	expectText(t, d.FirstScreen, "… (a guess)", "More: --details", "!slow")
+	expectText(t, d.Text, "very slow (a guess)", "!…")
+}
+
+func TestAnOfferNamesEveryPriceThatItNeeds(t *testing.T) {
+	offer := fix.Change{Text: "drop -rdc", Price: "packaging", Outcome: fix.Offered, Saves: new(around(1))}
+	offer.Reason = "a kernel needs more registers: --allow packaging,speed"
+	found := &fix.Findings{Changes: []fix.Change{offer}}
+	expectText(t, Fix(found, FixPlaces{}).FirstScreen, "your command with --allow packaging,speed.")
 }

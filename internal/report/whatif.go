@@ -79,17 +79,16 @@ func rescues(f *whatif.Findings) *Document {
 	d.Title(fmt.Sprintf("%s: the %s link does not finish (%s). %s", f.Target, failing.Phase, failing.Failure, outcome))
 	if len(f.Remedies) > 0 {
 		d.Heading("Each remedy, linked once")
-		t := d.Table("llrrrl", "remedy", "outcome", "time", "peak", "output", "how")
+		t := d.Table("llrrl", "remedy", "outcome", "time", "peak", "how")
 		t.few = maxLeading
 		for _, r := range f.Remedies {
 			if r.Phase != failing.Phase {
 				r.Name += ", in the " + r.Phase + " link"
 			}
 			if r.Verdict == whatif.Links {
-				peak, output := show.Bytes(r.PeakBytes), show.Bytes(r.OutputBytes)
-				t.Row(r.Name, outcomeOf(r), show.Seconds(r.Seconds), peak, output, r.How)
+				t.Row(r.Name, outcomeOf(r), show.Seconds(r.Seconds), show.Bytes(r.PeakBytes), r.How)
 			} else {
-				t.Row(r.Name, r.Verdict, "", "", "", r.How)
+				t.Row(r.Name, r.Verdict, "", "", r.How)
 			}
 		}
 		d.caveats(f.Remedies)

@@ -89,7 +89,7 @@ func (d *Document) leadingOverAll(w *result.Whole) {
 	listed = lists.First(listed, maxLeading-1)
 	t := d.Table("lrrl", "library", "of the time", "links", "why")
 	for _, l := range listed {
-		r := t.add(libraryCell(l.Name, l.Target), plain(partOf(l.Fraction)), countCell(l.Links), plain(whyOverAll(w, l)))
+		r := t.add(libraryCell(l.Name, ""), plain(partOf(l.Fraction)), countCell(l.Links), plain(whyOverAll(w, l)))
 		r.bar = &l.Fraction
 	}
 	part := func(l result.WholeLibrary) float64 { return l.Fraction.Value }
@@ -219,14 +219,11 @@ func (d *Document) wholeMethod(w ShownWhole) {
 	} else if measured < len(w.Links) {
 		d.Say("The budget left no link to test the predictions on.")
 	}
-	for _, s := range w.Samples {
-		const format = "%s was taken apart; its linker loaded %s of what was foreseen."
-		d.Say(format, s.Target, show.Percent(s.Predicted, 1))
-		d.except(onPage, func() { d.Field("Its run", w.file(s.Folder)) })
-		if _, hasRun := w.Runs[s.Target]; hasRun {
-			text := "Open the run of " + s.Target + "."
-			d.add(block{kind: field, label: "Its run", text: text, to: &address{run: s.Target}, omit: allText})
-		}
+	if len(w.Samples) > 0 {
+		d.except(onPage, func() { d.samples(w, func(s result.Sample) cell { return plain(w.file(s.Folder)) }) })
+		d.except(allText, func() {
+			d.samples(w, func(s result.Sample) cell { return cell{text: "open it", to: &address{run: s.Target}} })
+		})
 	}
 	d.Say("Spent %s, which is %.2fx the time of linking each once (%s)%s. Each ± is a 95%% interval.",
 		show.Seconds(w.Spent.Seconds), w.Spent.FullLinks, show.Count(w.Spent.Trials, "trial"),
@@ -235,6 +232,14 @@ func (d *Document) wholeMethod(w ShownWhole) {
 		d.Heading("Memory")
 		d.Say("%s", text)
 	}
+}
+
+func (d *Document) samples(w ShownWhole, ownRun func(result.Sample) cell) {
+	t := d.Table("lrl", "taken apart", "loaded as foreseen", "its own run")
+	for _, s := range w.Samples {
+		t.add(linkCell(s.Target), plain(show.Percent(s.Predicted, 1)), ownRun(s))
+	}
+	t.dropIfEmpty("its own run")
 }
 
 func (d *Document) leftOut(links []result.LeftOut) {

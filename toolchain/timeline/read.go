@@ -84,7 +84,7 @@ func Read(name, config string) (*Timeline, error) {
 	}
 	var profile bazelProfile
 	if json.Unmarshal(data, &profile) == nil && profile.Events != nil {
-		return profile.timeline(path)
+		return profile.timeline(name)
 	}
 	_, build, err := capture.ReadSaved(name, data)
 	if err != nil {
@@ -92,7 +92,7 @@ func Read(name, config string) (*Timeline, error) {
 	} else if build == nil || len(build.Steps) == 0 {
 		return nil, fault.Input(name, "this capture holds no timed steps", noTimes)
 	}
-	return &Timeline{Build: *build, source: []string{path}}, nil
+	return &Timeline{Build: *build, source: []string{name}}, nil
 }
 
 // rebase counts time from the start of the first step to the end of the last.

@@ -151,30 +151,29 @@ func (c *Chain) tryAll(g *globals, linear, extra, target, precision []float64) f
 		if time <= 0 {
 			return math.Inf(-1)
 		}
-		penalty := penaltyFor(target[t]-fastmath.Log(time), precision[t])
+		penalty := c.obs[t].penalty(target[t]-fastmath.Log(time), precision[t])
 		proposed[t] = penalty
 		p = p.times(penalty / old)
 	}
 	return gain(p)
 }
 
-func (c *Chain) penaltyOf(g *globals, linear, extra, target, precision float64) float64 {
-	time := linear + extra
+func (c *Chain) penaltyOf(t int, linear, target float64) float64 {
+	g, time := &c.globals, linear+c.extra[t]
 	if g.driver == c.ByCost() {
 		time += model.Grown(g.growth, linear/linearPart, g.power)
 	}
 	if time <= 0 {
 		return math.Inf(1)
 	}
-	return penaltyFor(target-fastmath.Log(time), precision)
+	return c.obs[t].penalty(target-fastmath.Log(time), c.precision[t])
 }
 
-// penaltyFor is that of Student's t, but for a link that is several times quicker than expected. A stall explains any
-// slow link, and nothing explains that one.
-func penaltyFor(logRatio, precision float64) float64 {
+// penalty is that of Student's t within the observation's bounds of noise, and rises steeply beyond them.
+func (o *observation) penalty(logRatio, precision float64) float64 {
 	penalty := 1 + logRatio*logRatio*precision
-	if logRatio < -tooQuick {
-		beyond := 1 + 8*(logRatio+tooQuick)*(logRatio+tooQuick)
+	if past := max(o.quickest-logRatio, logRatio-o.slowest); past > 0 {
+		beyond := 1 + 8*past*past
 		penalty *= beyond * beyond * beyond
 	}
 	return penalty

@@ -62,6 +62,8 @@ type observation struct {
 	short float64
 	// slack is a variance that is added to the noise, for what the model omits.
 	slack float64
+	// quickest and slowest bound the logarithm of what noise can make of its time.
+	quickest, slowest float64
 }
 
 // A block is a time block, one batch on one host: its trials share a speed.
@@ -299,11 +301,29 @@ func (d *Data) readFeatures(seconds float64) {
 
 func (d *Data) add(o observation) {
 	const small = 32
+	o.quickest, o.slowest = d.boundsOfNoise(o)
 	for _, u := range o.Units {
 		d.of[u] = append(d.of[u], len(d.obs))
 		d.singled[u] = d.singled[u] || len(o.Units) <= small
 	}
 	d.obs = append(d.obs, o)
+}
+
+// boundsOfNoise allows any stall, but in a full link that took as long as the survey did. Nothing makes a link several
+// times as quick, but one of nearly all units may lack the one that the gap depends on, which the model cannot express.
+func (d *Data) boundsOfNoise(o observation) (quickest, slowest float64) {
+	const few, alike = 0.2, 0.3
+	p := d.Problem
+	quickest, slowest = -tooQuick, math.Inf(1)
+	lacking := p.Units - len(o.Units)
+	if lacking > 0 && float64(lacking) < few*float64(p.Units) {
+		quickest = math.Inf(-1)
+	}
+	isSurvey := o.block < 0
+	if lacking == 0 && !isSurvey && !p.Broken && !p.Unfinished && math.Abs(o.logTime-d.logScale) < alike {
+		slowest = tooSlowTwice
+	}
+	return quickest, slowest
 }
 
 // blockOf returns the number of a timing's block, and adds the block if it is new.

@@ -163,7 +163,7 @@ func (c *Chain) moveDrift(b int) {
 	logOdds := (before - c.innovation(b) - c.innovation(next)) * fastmath.Exp(-2*c.logDrift) / 2
 	p := newLogProduct()
 	for _, t := range c.blocks[b].trials {
-		c.spare.penalty[t] = c.penaltyOf(&c.globals, c.linear[t], c.extra[t], c.target[t]-delta, c.precision[t])
+		c.spare.penalty[t] = c.penaltyOf(t, c.linear[t], c.target[t]-delta)
 		p = p.times(c.spare.penalty[t] / c.penalty[t])
 	}
 	if !c.accept(logOdds + gain(p)) {

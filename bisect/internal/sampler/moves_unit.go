@@ -21,7 +21,7 @@ func (c *Chain) shift(u int, delta, logOdds float64) bool {
 func (c *Chain) tryShift(u int, delta float64) float64 {
 	p := newLogProduct()
 	for _, t := range c.of[u] {
-		c.spare.penalty[t] = c.penaltyOf(&c.globals, c.linear[t]+delta, c.extra[t], c.target[t], c.precision[t])
+		c.spare.penalty[t] = c.penaltyOf(t, c.linear[t]+delta, c.target[t])
 		p = p.times(c.spare.penalty[t] / c.penalty[t])
 	}
 	return gain(p)

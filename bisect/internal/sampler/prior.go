@@ -15,6 +15,8 @@ const (
 	noiseFreedom = 4.0
 	// No noise makes a link three times as quick, of which this is the logarithm.
 	tooQuick = 1.1
+	// Nor does it make both the survey and another full link half as long again.
+	tooSlowTwice = 0.4
 	// One link varies by 10–20% on a shared machine, and by 2% on a quiet one.
 	noiseCentre, noiseSpread = 0.09, 0.6
 	// No link is predicted better than misfitFloor, and a large one, where cache

@@ -85,6 +85,6 @@ func (c *Chain) derive() {
 	c.fillTargets(&c.globals, c.target)
 	c.fillPrecision(&c.globals, c.precision)
 	for t := range c.obs {
-		c.penalty[t] = c.penaltyOf(&c.globals, c.linear[t], c.extra[t], c.target[t], c.precision[t])
+		c.penalty[t] = c.penaltyOf(t, c.linear[t], c.target[t])
 	}
 }
