@@ -123,8 +123,8 @@ func (v *view) sharpen() []Request {
 	if !open {
 		return nil
 	}
-	// This is the last batch, and on a cluster it may land on a node that takes twice as long.
-	var reserve float64
+	// This is the last batch. One of its links may stall, and on a cluster it may land on a node that takes twice as long.
+	reserve := v.full / 2
 	if slices.ContainsFunc(v.trials, func(t Trial) bool { return t.Host != v.trials[0].Host }) {
 		reserve = v.full
 	}
