@@ -123,7 +123,7 @@ func (v *view) sharpen() []Request {
 	if !open {
 		return nil
 	}
-	// This is the last batch. One of its links may stall, and on a cluster it may land on a node that takes twice as long.
+	// This is the last batch. A link of it may stall, and on a cluster it may land on a node that is half as fast.
 	reserve := v.full / 2
 	if slices.ContainsFunc(v.trials, func(t Trial) bool { return t.Host != v.trials[0].Host }) {
 		reserve = v.full

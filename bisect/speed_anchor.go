@@ -76,8 +76,15 @@ func readAnchors(trials []Trial) []anchorSet {
 		}
 	}
 	for _, comparisons := range byRun {
+		// Each anchor is one peer, or one that is off would draw the median to itself by its repeats.
+		var peers []comparison
 		for _, c := range comparisons {
-			departure := c.departure(comparisons)
+			if !slices.ContainsFunc(peers, func(p comparison) bool { return p.anchor == c.anchor }) {
+				peers = append(peers, c)
+			}
+		}
+		for _, c := range comparisons {
+			departure := c.departure(peers)
 			if math.Abs(departure) > math.Log(anchorTolerance) {
 				anchors[c.anchor].Off++
 				anchors[c.anchor].stalled = c.once && departure < 0

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/grouping"
 	"github.com/linkbisect/linkbisect/internal/run"
 	"github.com/linkbisect/linkbisect/internal/rundir"
+	"github.com/linkbisect/linkbisect/internal/secret"
 	"github.com/linkbisect/linkbisect/internal/text"
 	"github.com/linkbisect/linkbisect/toolchain"
 	"github.com/linkbisect/linkbisect/toolchain/capture"
@@ -68,8 +70,13 @@ func (f *sourceFlags) anywhere() rundir.Source {
 	if f.Config != "" {
 		s.Flags = append(s.Flags, "--config", f.Config)
 	}
-	for _, flag := range f.BazelFlag {
-		s.Flags = append(s.Flags, "--bazel-flag", flag)
+	secret.LearnFrom(f.BazelFlag)
+	for i, flag := range f.BazelFlag {
+		// A header for a remote service is a credential under any name, and changes no link.
+		isValue := i > 0 && strings.HasSuffix(f.BazelFlag[i-1], "_header")
+		if name, _, _ := strings.Cut(flag, "="); !strings.HasSuffix(name, "_header") && !isValue {
+			s.Flags = append(s.Flags, "--bazel-flag", flag)
+		}
 	}
 	for _, driver := range f.Driver {
 		s.Flags = append(s.Flags, "--driver", driver)

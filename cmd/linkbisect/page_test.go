@@ -68,7 +68,8 @@ func testLibraryView(t *testing.T, s browser.Session) {
 		left := page.Value("scrollY")
 		page.Follow(way)
 		page.Expect(`location.hash + " " + `+viewText,
-			"#library=libcore.a", "Host link: 40.0s", "Device link: 5.00s", "many sections", "part0_of_libcore.a.o 22.5s",
+			"#library=libcore.a", "Host link: 40.0s", "Device link: 5.00s", "many sections",
+			"part0_of_libcore.a.o 22.5s",
 			"linkbisect why /out libcore.a", "linkbisect whatif /build --only --without=libcore.a")
 		page.Back()
 		page.Expect(title+`+ scrollY + "."`, "app takes", "."+left+".")
@@ -167,7 +168,8 @@ func testChartsOnAPhone(t *testing.T, s browser.Session) {
 		const box = e.getBoundingClientRect(), figure = e.closest("figure"), edge = figure.getBoundingClientRect();
 		const touches = [...figure.querySelectorAll("text")].some((other) => {
 			const b = other.getBoundingClientRect();
-			return other !== e && b.left < box.right && box.left < b.right && b.top < box.bottom - 2 && box.top < b.bottom - 2;
+			return other !== e && b.left < box.right && box.left < b.right &&
+				b.top < box.bottom - 2 && box.top < b.bottom - 2;
 		});
 		return box.left < edge.left || box.right > Math.min(edge.right, innerWidth) || box.height < 12 || touches;
 	}).map((e) => e.textContent)`
@@ -301,7 +303,8 @@ func testGrid(t *testing.T, s browser.Session) {
 
 func testFixPage(t *testing.T, s browser.Session) {
 	found := &fix.Findings{
-		Target: "app", Complete: true, Patch: new("fix.patch"), Sources: "/src", Diff: "+link_with(" + hostileName + ")\n",
+		Target: "app", Complete: true, Patch: new("fix.patch"), Sources: "/src",
+		Diff:   "+link_with(" + hostileName + ")\n",
 		Relink: fix.BeforeAfter{Before: around(40), After: around(10)},
 		Changes: []fix.Change{
 			{Text: "link with lld", Price: "none", Outcome: fix.Kept, Saves: new(around(30))},
@@ -310,9 +313,10 @@ func testFixPage(t *testing.T, s browser.Session) {
 		},
 		Checks: []fix.Check{{Name: "exports", Passed: true, Detail: "14 exports"}},
 	}
-	page := s.Open(t, inFormat(t, forms{html: report.Fix(found, report.FixPlaces{Patch: "/fix.patch"}).Page}, "html"), "",
-		phone, screenHeight)
-	page.Expect(viewText, "before 40.0s ±8.00s after 10.0s", "link with lld 30.0s ±6.00s none", "3.00s ±600ms packaging",
+	document := report.Fix(found, report.FixPlaces{Patch: "/fix.patch"})
+	page := s.Open(t, inFormat(t, forms{html: document.Page}, "html"), "", phone, screenHeight)
+	page.Expect(viewText,
+		"before 40.0s ±8.00s after 10.0s", "link with lld 30.0s ±6.00s none", "3.00s ±600ms packaging",
 		"exports passed 14 exports", "another order", "patch -p1 -d /src -i /fix.patch", "+link_with("+hostileName)
 	page.Expect(`Math.round($(".pair .rest .fill").offsetWidth / $(".pair .culprit .fill").offsetWidth)`, "4")
 	page.Expect(isPlain, "true")

@@ -27,7 +27,8 @@ type Engine struct {
 // Engines lists the browsers in which pages are tested.
 func Engines() []Engine {
 	chromium := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update",
+		"--headless", "--disable-gpu", "--disable-quic",
+		"--disable-background-networking", "--disable-component-update",
 	}
 	if os.Geteuid() == 0 {
 		chromium = append(chromium, "--no-sandbox")

@@ -71,7 +71,8 @@ func evaluate[Answer any](p Page, expression string) Answer {
 		Script string   `json:"script"`
 		Args   []string `json:"args"`
 	}
-	return call[Answer](p.TB, p.session, http.MethodPost, "/execute/sync", script{helpers + "return " + expression, []string{}})
+	request := script{helpers + "return " + expression, []string{}}
+	return call[Answer](p.TB, p.session, http.MethodPost, "/execute/sync", request)
 }
 
 // Value evaluates some script, and gives its value as text with single spaces.

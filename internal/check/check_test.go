@@ -188,7 +188,7 @@ func TestStatisticsASavedRunIsRelatedToASlowerMachine(t *testing.T) {
 	}{
 		{name: "a harmless change", added: 0.002, high: 0.02 * seeds},
 		{name: "a costly change", added: 0.3, low: 0.95 * seeds, high: seeds},
-		// Only full links can time a flag. The usual limit is within their noise, so there a check errs as it is allowed to.
+		// Only full links can time a flag. The usual limit is within their noise, where a check may err by 5%.
 		{name: "a harmless flag", flags: []string{"-s"}, high: 0.05 * seeds},
 		{name: "the same, under a limit above the noise", flags: []string{"-s"}, limit: 0.2, high: 0.01 * seeds},
 		{name: "a flag and a cost", flags: []string{"-s"}, added: 4, low: 0.9 * seeds, high: seeds},

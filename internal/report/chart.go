@@ -84,13 +84,14 @@ func (c chart) html() g.Node {
 			svg("text", label, "x", "-7", "y", y(seconds), "dy", "4", "text-anchor", "end"))
 	}
 	for _, t := range c.ticks {
-		label := g.Text(t.label)
-		marks = append(marks, svg("text", label, "x", percent(t.at, 1), "y", "100%", "dy", "22", "text-anchor", "middle"))
+		label, x := g.Text(t.label), percent(t.at, 1)
+		marks = append(marks, svg("text", label, "x", x, "y", "100%", "dy", "22", "text-anchor", "middle"))
 	}
 	marks = append(marks, c.curve(top))
 	for _, d := range c.dots {
 		tooltip := svg("title", g.Text(show.Text(d.tooltip)))
-		marks = append(marks, svg("circle", tooltip, "class", d.class, "cx", percent(d.at, 1), "cy", y(d.seconds), "r", "4"))
+		circle := svg("circle", tooltip, "class", d.class, "cx", percent(d.at, 1), "cy", y(d.seconds), "r", "4")
+		marks = append(marks, circle)
 	}
 	plot := svg("svg", marks, "role", "img", "aria-label", show.Text(c.title))
 	return h.Figure(h.Class(c.class),

@@ -21,7 +21,7 @@ const maxChanges = 15
 
 // Check lays out a verdict.
 func Check(f *check.Findings) *Document {
-	d := &Document{}
+	d := &Document{more: measuresAgain}
 	d.Title(checkHeadline(f))
 	if f.BudgetToDecide > 0 {
 		d.Say("A --budget of about %.0fx should decide it.", f.BudgetToDecide)
@@ -176,7 +176,8 @@ func increaseAndLimit(f *check.Findings, base string) string {
 	limit := f.Limits[max(i, 0)]
 	name, allowed, increase := limitCells(limit)
 	if i > 0 {
-		return "adds " + increase + " to the " + name + " of " + cmp.Or(limit.Target, f.Target) + "; the limit is " + allowed
+		target := cmp.Or(limit.Target, f.Target)
+		return fmt.Sprintf("adds %s to the %s of %s; the limit is %s", increase, name, target, allowed)
 	}
 	if i < 0 {
 		allowed = show.Seconds(limit.Allowed)

@@ -24,7 +24,8 @@ const fewInside = 3
 
 // contents adds what lies inside a library, as far as it bears on its cause.
 func (d *Document) contents(p why.Part) {
-	d.headingFor(len(costlyCopies(p.Copies, p.Seconds.Value)), "Templates of which other members hold the same instances")
+	copies := costlyCopies(p.Copies, p.Seconds.Value)
+	d.headingFor(len(copies), "Templates of which other members hold the same instances")
 	d.copies(p.Copies, p.Seconds.Value)
 	code := codeOf(p)
 	d.code(p, code)

@@ -14,7 +14,12 @@ type Document struct {
 	blocks []block
 	// omit is given to the blocks that are added next.
 	omit forms
+	// more says where the rest of the first screen is, if that is not simply under --details.
+	more string
 }
+
+// measuresAgain is the more of a command that keeps nothing.
+const measuresAgain = "--details, which measures again"
 
 // forms is a set of the ways in which a document is written.
 type forms int

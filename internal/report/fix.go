@@ -23,7 +23,7 @@ type FixPlaces struct {
 
 // Fix lays out a patch, or the flags that stand for one.
 func Fix(f *fix.Findings, at FixPlaces) *Document {
-	d := &Document{}
+	d := &Document{more: "in that page"}
 	switch before := show.Seconds(f.Relink.Before.Value); {
 	case f.Patch != nil:
 		d.Title("With this patch " + gain(f) + ".")
@@ -53,10 +53,9 @@ func Fix(f *fix.Findings, at FixPlaces) *Document {
 		d.except(onPage, func() { d.evidence(f) })
 	}
 	d.nextAfterFix(f, at)
-	d.except(fullText|onPage, func() { d.flags(f.Flags) })
 	d.pageAt(at.Page)
-	d.except(firstScreen, func() { d.flags(f.Flags) })
 	d.endFirstScreen()
+	d.flags(f.Flags)
 	if f.HasFix() {
 		d.except(allText, func() { d.checks(f) })
 		d.linksBuilt(f)
@@ -78,6 +77,9 @@ func (d *Document) nextAfterFix(f *fix.Findings, at FixPlaces) {
 	} else if f.Patch != nil {
 		d.Next(quote.Command("patch", "-p1", "-d", f.Sources, "-i", at.Patch), "")
 	}
+	for _, e := range editsOf(f.Flags) {
+		d.except(fullText|onPage, func() { d.Field("Next", "For "+firstFew(e.files)+": "+e.what) })
+	}
 	d.reconfigure(f, at.Build)
 	var prices []string
 	for _, c := range f.Changes {
@@ -86,7 +88,8 @@ func (d *Document) nextAfterFix(f *fix.Findings, at FixPlaces) {
 		}
 	}
 	if prices != nil {
-		d.Field("Offered", "To keep those at a price too, repeat your command with --allow "+strings.Join(prices, ",")+".")
+		flag := "--allow " + strings.Join(prices, ",")
+		d.Field("Offered", "To keep those at a price too, repeat your command with "+flag+".")
 	}
 }
 
@@ -115,7 +118,11 @@ func (d *Document) checks(f *fix.Findings) {
 	d.Heading("Checks")
 	t := d.Table("lll", "check", "outcome", "detail")
 	for _, c := range f.Checks {
-		t.Row(c.Name, map[bool]string{true: "passed", false: "differs, at a price that you allowed"}[c.Passed], c.Detail)
+		outcome := "passed"
+		if !c.Passed {
+			outcome = "differs, at a price that you allowed"
+		}
+		t.Row(c.Name, outcome, c.Detail)
 	}
 }
 
@@ -184,10 +191,14 @@ func (d *Document) linksBuilt(f *fix.Findings) {
 		"where it gives them other inputs, their symbols were resolved.", strings.Join(built, ", "))
 }
 
-// flags lists together the files whose commands change alike.
-func (d *Document) flags(all []rebuild.Flags) {
-	var edits []string
-	files := map[string][]string{}
+// An edit is what to do to the commands of some files.
+type edit struct {
+	what  string
+	files []string
+}
+
+// editsOf lists together the files whose commands change alike.
+func editsOf(all []rebuild.Flags) (edits []edit) {
 	for _, f := range all {
 		var parts []string
 		if len(f.Add) > 0 {
@@ -196,16 +207,21 @@ func (d *Document) flags(all []rebuild.Flags) {
 		if len(f.Remove) > 0 {
 			parts = append(parts, "take out "+quote.Args(f.Remove...))
 		}
-		edit := strings.Join(parts, ", and ")
-		edits, files[edit] = lists.AppendNew(edits, edit), append(files[edit], f.File)
+		what := strings.Join(parts, ", and ")
+		if same := lists.Find(edits, func(e edit) bool { return e.what == what }); same != nil {
+			same.files = append(same.files, f.File)
+		} else {
+			edits = append(edits, edit{what, []string{f.File}})
+		}
 	}
-	for _, edit := range edits {
-		d.except(fullText|onPage, func() { d.Field("Next", "For "+firstFew(files[edit])+": "+edit) })
-		d.except(firstScreen, func() {
-			d.gap()
-			d.Say("At the end of the command for each of these, %s", edit)
-			d.Code(strings.Join(lists.Map(files[edit], show.Text), "\n"))
-		})
+	return edits
+}
+
+func (d *Document) flags(all []rebuild.Flags) {
+	for _, e := range editsOf(all) {
+		d.gap()
+		d.Say("At the end of the command for each of these, %s", e.what)
+		d.Code(strings.Join(lists.Map(e.files, show.Text), "\n"))
 	}
 }
 
@@ -265,7 +281,8 @@ func (d *Document) changesOf(f *fix.Findings, outcome, title, saves string) {
 	const minBytes = 1 << 20
 	for _, c := range changes {
 		if c.DiskSaves >= minBytes {
-			d.except(firstScreen, func() { d.Item("To %s also saves about %s of disk.", c.Text, show.Bytes(c.DiskSaves)) })
+			disk := show.Bytes(c.DiskSaves)
+			d.except(firstScreen, func() { d.Item("To %s also saves about %s of disk.", c.Text, disk) })
 		}
 	}
 }

@@ -174,7 +174,8 @@ func (w htmlWriter) cells(t *Table, r *row, longest float64) (cells g.Group) {
 		}
 		cells = append(cells, h.Td(attributes, w.cell(c)))
 		if i == 0 && longest > 0 {
-			cells = append(cells, h.Td(h.Class("bar"), g.Iff(r.bar != nil, func() g.Node { return bar(*r.bar, longest) })))
+			drawn := g.Iff(r.bar != nil, func() g.Node { return bar(*r.bar, longest) })
+			cells = append(cells, h.Td(h.Class("bar"), drawn))
 		}
 	}
 	return cells

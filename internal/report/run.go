@@ -27,6 +27,11 @@ const (
 func Run(r *result.Result, at Place) *Document {
 	const fewMeasured = 3
 	d := &Document{}
+	if len(r.Phases) == 0 {
+		d.Title(r.Target + ": nothing has been measured yet.")
+		d.Warnings(r.Warnings)
+		return d
+	}
 	d.Title(headline(r))
 	failing, lead := r.Failing(), diagnose.LeadOf(r)
 	switch {
@@ -84,7 +89,8 @@ func slowestFirst(r *result.Result) []result.Phase {
 func headline(r *result.Result) string {
 	switch p := r.Failing(); {
 	case p != nil && diagnose.IsUnfinished(p):
-		return fmt.Sprintf("%s: the %s link had not ended after %s.", r.Target, p.Phase, show.Seconds(p.Failure.AtLeast))
+		ran := show.Seconds(p.Failure.AtLeast)
+		return fmt.Sprintf("%s: the %s link had not ended after %s.", r.Target, p.Phase, ran)
 	case p != nil && p.Size != nil && p.Size.Overflows():
 		return fmt.Sprintf("%s: the %s link overflows: %s.", r.Target, p.Phase, diagnose.Standing(p.Size))
 	case p != nil:
@@ -101,33 +107,6 @@ func headline(r *result.Result) string {
 		line += ": " + strings.Join(parts, ", ")
 	}
 	return line + "."
-}
-
-// isVague holds for an estimate whose margin is as large as itself, and so says nothing.
-func isVague(e bisect.Estimate) bool { return e.HalfWidth() > 0 && e.HalfWidth() >= math.Abs(e.Value) }
-
-// timeOf writes a time with its margin, where that says something.
-func timeOf(e bisect.Estimate) string {
-	switch {
-	case isVague(e):
-		return "about " + show.Seconds(max(e.Value, 0))
-	case show.Margin(e) == "±0ms":
-		return show.Seconds(e.Value)
-	}
-	return show.Estimate(e)
-}
-
-// partOf is timeOf for a fraction.
-func partOf(e bisect.Estimate) string {
-	if isVague(e) {
-		return "about " + show.Percent(e.Value, 1)
-	}
-	return show.Fraction(e)
-}
-
-// exactly is the bar of a figure that has no interval.
-func exactly(value float64) *bisect.Estimate {
-	return &bisect.Estimate{Value: value, Low: value, High: value}
 }
 
 // leading picks the first screen's libraries from all, which come largest first.
@@ -201,10 +180,11 @@ func whyOfNoLibrary(r *result.Result) string {
 	sum := func(of func(result.Phase) bisect.Estimate) float64 {
 		return lists.Sum(r.Phases, func(p result.Phase) float64 { return of(p).Value })
 	}
+	unattributed := sum(func(p result.Phase) bisect.Estimate { return p.Unattributed })
 	parts := []part{
 		{"what an empty link takes", sum(func(p result.Phase) bisect.Estimate { return p.Fixed })},
 		{"looking through archives", sum(func(p result.Phase) bisect.Estimate { return p.Search })},
-		{"time that could not be placed", math.Abs(sum(func(p result.Phase) bisect.Estimate { return p.Unattributed }))},
+		{"time that could not be placed", math.Abs(unattributed)},
 	}
 	for _, p := range r.Phases {
 		for _, f := range p.Flags {
@@ -223,7 +203,7 @@ func (d *Document) nextAfterRun(r *result.Result, at Place) {
 	case p == nil:
 		d.Next(at.fix(), fixDoes)
 	case diagnose.IsUnfinished(p):
-		d.Field("Next", "Repeat your command with a larger --budget, or with one of those changes in your build.")
+		d.Field("Next", "Repeat your command with a larger --budget, to let it end or to see more of it.")
 	default:
 		if p.Size != nil && len(p.Size.Fixes) > 0 {
 			d.hint(show.Capital(p.Size.Fixes[0].Name) + ". " + p.Size.Fixes[0].Change)

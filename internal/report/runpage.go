@@ -108,7 +108,7 @@ func (d *Document) method(r *result.Result) {
 	d.Say("The real link ran once to learn which members it loads. Subsets of the libraries were then linked with " +
 		"the real flags, with generated stubs for what was absent, and one cost model was fitted to all those trials.")
 	d.Item("A share is what a library adds, averaged over all orders of adding libraries. Each ± is a 95%% interval.")
-	d.Item("A saving is what the link gains if the library goes, with all that only it pulls in. Savings do not add up.")
+	d.Item("A saving is what the link gains without a library and all that only it pulls in. Savings do not add up.")
 	d.Item("A measured library was linked by itself, and a modelled one only in groups.")
 	d.Item("A culprit, in bold, firmly dominates its phase, or is firmly above 2%% of it and the typical library.")
 	d.Item("A cause is tested if the cost went when a link did without it, traced if the linker timed its " +
@@ -116,7 +116,8 @@ func (d *Document) method(r *result.Result) {
 	t := d.Table("lrrrrl", "phase", "trials", "linker time", "full links", "noise of one link", "ended because")
 	for _, p := range slowestFirst(r) {
 		links := fmt.Sprintf("%.1f", p.Spent.FullLinks)
-		t.Row(p.Phase, integer(p.Spent.Trials), show.Seconds(p.Spent.Seconds), links, show.Percent(p.Noise, 1), ending(r, &p))
+		noise := show.Percent(p.Noise, 1)
+		t.Row(p.Phase, integer(p.Spent.Trials), show.Seconds(p.Spent.Seconds), links, noise, ending(r, &p))
 	}
 	d.Say("%s · budget %s · seed %d%s", r.Machine, r.Budget, r.Seed, byTheClock(r.ElapsedSeconds))
 }

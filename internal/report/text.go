@@ -32,7 +32,7 @@ func (d *Document) Text(w io.Writer) error { return writeLines(w, layout{}.lines
 func (d *Document) FirstScreen(w io.Writer) error {
 	blocks := d.in(firstScreen)
 	if !slices.Equal(tighterAndTighter[0].lines(blocks), layout{}.lines(d.in(fullText))) {
-		blocks = withPointerToDetails(blocks)
+		blocks = d.withPointerToDetails(blocks)
 	}
 	for _, l := range tighterAndTighter {
 		if lines := l.lines(blocks); len(lines) <= screenHeight {
@@ -40,18 +40,18 @@ func (d *Document) FirstScreen(w io.Writer) error {
 		}
 	}
 	tightest := tighterAndTighter[len(tighterAndTighter)-1]
-	blocks = withPointerToDetails(d.in(firstScreen))
+	blocks = d.withPointerToDetails(d.in(firstScreen))
 	for len(tightest.lines(blocks)) > screenHeight {
 		blocks = withoutLeastNeeded(blocks)
 	}
 	return writeLines(w, tightest.lines(blocks))
 }
 
-func withPointerToDetails(blocks []block) []block {
+func (d *Document) withPointerToDetails(blocks []block) []block {
 	if blocks[len(blocks)-1].kind != field {
 		blocks = append(blocks, block{kind: heading})
 	}
-	return append(blocks, block{kind: field, label: "More", text: "--details"})
+	return append(blocks, block{kind: field, label: "More", text: cmp.Or(d.more, "--details")})
 }
 
 // withoutLeastNeeded drops the last block among those that are needed least. The title stays.

@@ -43,12 +43,13 @@ func TestAFirstScreenFitsWhateverTheLink(t *testing.T) {
 		for _, phase := range []string{"device", "host"} {
 			p := result.Phase{Phase: phase, Seconds: around(100), Wall: &result.Wall{Parallel: "8 partitions"}}
 			for i, library := range rapid.SliceOfN(name, 1, 12).Draw(rt, "libraries") {
-				l := result.Library{Name: fmt.Sprint(library, i), Seconds: around(8), Basis: result.Measured, Culprit: true}
+				l := result.Library{Name: fmt.Sprint(library, i), Seconds: around(8), Culprit: true}
 				l.Cause, l.Advice = sentence.Draw(rt, "cause"), &result.Advice{Change: sentence.Draw(rt, "advice")}
 				p.Libraries = append(p.Libraries, l)
 			}
 			for _, flag := range rapid.SliceOfN(name, 0, 5).Draw(rt, "flags") {
-				p.Flags = append(p.Flags, result.Flag{Variant: result.Variant{Name: flag, Saves: true, Saving: around(30)}})
+				without := result.Variant{Name: flag, Saves: true, Saving: around(30)}
+				p.Flags = append(p.Flags, result.Flag{Variant: without})
 			}
 			r.Phases = append(r.Phases, p)
 		}
@@ -56,7 +57,8 @@ func TestAFirstScreenFitsWhateverTheLink(t *testing.T) {
 		lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 		tooWide := lists.Where(lines, func(line string) bool { return width(line) > 100 })
 		const next = "Next:     linkbisect fix /build --target app --out /out\n"
-		if len(lines) > 30 || len(tooWide) > 0 || !strings.Contains(text, next) || !strings.Contains(text, "of the link") {
+		isWhole := strings.Contains(text, next) && strings.Contains(text, "of the link")
+		if len(lines) > 30 || len(tooWide) > 0 || !isWhole {
 			rt.Fatalf("this is no first screen:\n%s", text)
 		}
 	})

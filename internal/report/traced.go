@@ -66,7 +66,8 @@ func costliestCode(r *result.Result) (lines []string) {
 				name += " (" + show.Count(t.Count, "instance") + ")"
 			}
 			if part*p.Seconds.Value >= much*r.Seconds().Value {
-				lines = append(lines, fmt.Sprintf("Compiling %s is %s of the %s link.", name, show.Percent(part, 1), p.Phase))
+				const format = "Compiling %s is %s of the %s link."
+				lines = append(lines, fmt.Sprintf(format, name, show.Percent(part, 1), p.Phase))
 			}
 		}
 	}

@@ -14,7 +14,7 @@ func Whatif(f *whatif.Findings, fix string) *Document {
 	if f.Failing() != nil {
 		return rescues(f)
 	}
-	d := &Document{}
+	d := &Document{more: measuresAgain}
 	saves := func(r *whatif.Remedy) string {
 		part := show.Percent(1-r.Ratio.Value, 1)
 		return fmt.Sprintf(`"%s", which saves %s (%s of the %s link)`, r.Name, show.Estimate(r.Saving), part, r.Phase)
@@ -41,7 +41,9 @@ func Whatif(f *whatif.Findings, fix string) *Document {
 		d.Next(fix, fixDoes)
 	}
 	d.recompiles(f)
-	spent := lists.Map(f.Phases, func(p whatif.Baseline) string { return fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase) })
+	spent := lists.Map(f.Phases, func(p whatif.Baseline) string {
+		return fmt.Sprintf("%.1f %s", p.Spent.FullLinks, p.Phase)
+	})
 	d.gap()
 	d.Say("Spent %s links%s. Each ± is a 95%% interval.", strings.Join(spent, " and "), byTheClock(f.ElapsedSeconds))
 	return d
@@ -66,7 +68,7 @@ func (d *Document) recompiles(f *whatif.Findings) {
 
 // rescues lays out the remedies of a link that fails as it is.
 func rescues(f *whatif.Findings) *Document {
-	d, failing := &Document{}, f.Failing()
+	d, failing := &Document{more: measuresAgain}, f.Failing()
 	outcome := "No remedy that was tried makes it link."
 	switch r := f.Rescue(); {
 	case r == nil:

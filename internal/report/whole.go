@@ -74,7 +74,9 @@ func Whole(w ShownWhole) *Document {
 func wholeHeadline(w *result.Whole) string {
 	line := fmt.Sprintf("The build's %s %s, one after another", show.Count(len(w.Links), "link takes|links take"),
 		timeOf(w.Seconds))
-	parts := lists.Map(w.Phases, func(p result.WholePhase) string { return p.Phase + " " + show.Seconds(p.Seconds.Value) })
+	parts := lists.Map(w.Phases, func(p result.WholePhase) string {
+		return p.Phase + " " + show.Seconds(p.Seconds.Value)
+	})
 	if len(parts) > 1 {
 		line += ": " + strings.Join(parts, ", ")
 	}

@@ -12,7 +12,7 @@ import (
 
 func TestARedactedReportNamesNoRunOfASample(t *testing.T) {
 	w := &result.Whole{Samples: []result.Sample{{Target: "app", Folder: "samples/1-app", Predicted: 1}}}
-	expectText(t, Whole(ShownWhole{Whole: w, Place: Place{Dir: "/out"}}).Text, "its own run app 100% /out/samples/1-app")
+	expectText(t, Whole(ShownWhole{Whole: w, Place: somewhere}).Text, "its own run app 100% /out/samples/1-app")
 	redact.NewKey().Whole(w)
 	if text := written(t, Whole(ShownWhole{Whole: w}).Text); strings.Contains(text, "its own run") {
 		t.Errorf("the redacted report says more of the sample than how well it was foreseen:\n%s", text)

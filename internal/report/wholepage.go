@@ -147,7 +147,8 @@ func wholeLibraryView(w ShownWhole, l result.WholeLibrary, loadedBy []*result.Wh
 		d.Title("No link loads anything of " + l.Name + ".")
 	} else {
 		const format = "%s takes %s over %s: %s of all links' time."
-		d.Title(fmt.Sprintf(format, l.Name, timeOf(l.Seconds), show.Count(l.Links, "link"), show.Percent(l.Fraction.Value, 1)))
+		part := show.Percent(l.Fraction.Value, 1)
+		d.Title(fmt.Sprintf(format, l.Name, timeOf(l.Seconds), show.Count(l.Links, "link"), part))
 	}
 	d.Field("Why", whyOverAll(w.Whole, l))
 	for _, r := range worthwhile(w.Whole) {

@@ -56,8 +56,8 @@ func dropsFrom(w ShownWhole, r result.Remedy) (drops []drop) {
 		return nil
 	}
 	for _, l := range w.Links {
-		unused := lists.Where(r.Libraries, func(name string) bool { return slices.Contains(w.Uses[l.Target].Unused, name) })
-		if len(unused) > 0 {
+		isUnused := func(name string) bool { return slices.Contains(w.Uses[l.Target].Unused, name) }
+		if unused := lists.Where(r.Libraries, isUnused); len(unused) > 0 {
 			drops = append(drops, drop{l.Target, unused})
 		}
 	}

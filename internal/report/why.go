@@ -71,7 +71,8 @@ func whyHeadline(library string, p why.Part) string {
 
 // ofOverflow is the first screen of a library that is a cause of one. Its time is then not the matter.
 func (d *Document) ofOverflow(library string, p *why.Part, at Place) {
-	d.Title(fmt.Sprintf("%s is a cause of the %s link's overflow: %s.", library, p.Phase, diagnose.Standing(p.Overflow)))
+	const format = "%s is a cause of the %s link's overflow: %s."
+	d.Title(fmt.Sprintf(format, library, p.Phase, diagnose.Standing(p.Overflow)))
 	d.Say("%s", diagnose.Filling(p.Overflow))
 	d.fixes(lists.Where(p.Overflow.Fixes, func(f footprint.Fix) bool {
 		return len(f.Libraries) == 0 || slices.Contains(f.Libraries, library)
@@ -97,7 +98,8 @@ func (d *Document) standing(p why.Part) {
 	if p.Culprit {
 		standing += ", a culprit"
 	}
-	d.Heading(fmt.Sprintf("%s: %s of %s (%s)", phaseTitle(p.Phase), timeOf(p.Seconds), show.Seconds(p.Of.Value), standing))
+	share := timeOf(p.Seconds) + " of " + show.Seconds(p.Of.Value)
+	d.Heading(fmt.Sprintf("%s: %s (%s)", phaseTitle(p.Phase), share, standing))
 	d.cause(p.Library)
 }
 

@@ -91,7 +91,12 @@ func Explain(dir rundir.Dir, typed string) (*Library, error) {
 		return nil, err
 	}
 	r := newReader(saved, true)
-	return &Library{r.account(name), r.members(name)}, nil
+	account := r.account(name)
+	if len(account.Phases) == 0 {
+		const remedy = "Repeat its command to finish it."
+		return nil, fault.Input(string(dir), "the run has no answer for "+name+" yet", remedy)
+	}
+	return &Library{account, r.members(name)}, nil
 }
 
 // A Library is an account with the names of all its loaded members, by which a page finds it.
