@@ -53,10 +53,14 @@ func (f *sourceFlags) given(a *app) (toolchain.Source, error) {
 	return s, nil
 }
 
-// anywhere gives the source as a command takes it in any folder. It has no flags for a command after --.
+// anywhere gives the source as a command takes it in any folder. It has no flags for a command after --, or for a
+// pipe, which cannot be read again.
 func (f *sourceFlags) anywhere() rundir.Source {
 	s := rundir.Source{Format: rundir.Format, Targets: f.Target}
-	if f.Source == "" {
+	info, err := os.Stat(f.Source)
+	isFolder := err == nil && info.IsDir()
+	isPipe := err == nil && !isFolder && (!info.Mode().IsRegular() || strings.HasPrefix(f.Source, "/dev/"))
+	if f.Source == "" || isPipe {
 		return s
 	}
 	s.Flags = []string{f.Source}
@@ -64,7 +68,7 @@ func (f *sourceFlags) anywhere() rundir.Source {
 		s.Flags[0] = absolute(f.Source)
 	}
 	// A build folder says itself where its commands run.
-	if info, err := os.Stat(f.Source); err != nil || !info.IsDir() {
+	if !isFolder {
 		s.Flags = append(s.Flags, "-C", absolute(f.Dir))
 	}
 	if f.Config != "" {

@@ -68,6 +68,9 @@ func (c *runCommand) runAll(a *app) error {
 	}
 	defer done()
 	at := report.Place{Dir: string(c.Out), Source: c.origin}
+	if c.Timeline != "" {
+		at.Source.Timeline = absolute(c.Timeline)
+	}
 	soFar := report.ShownWhole{Place: at, Uses: why.Uses(build.Forecast)}
 	interim := func(w *result.Whole) error {
 		soFar.Whole = w

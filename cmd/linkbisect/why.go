@@ -20,17 +20,20 @@ func (c *whyCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	at := placeOf(dir)
 	if dir.IsWhole() {
-		if dir, c.Library, err = why.SampleOf(dir, c.Library); err != nil {
+		whole := at
+		var target string
+		if dir, target, c.Library, err = why.SampleOf(dir, c.Library); err != nil {
 			return err
 		}
-		a.tell("This is of one link that has it, whose run is " + string(dir))
+		at = placeOf(dir)
+		at.Whole, at.Link = &whole, target
 	}
 	library, err := why.Explain(dir, c.Library)
 	if err != nil {
 		return err
 	}
-	at := placeOf(dir)
 	return forms{
 		document: func() *report.Document { return report.Why(library.Account, at) },
 		table:    func() *report.Table { return report.WhyTable(library.Account) },

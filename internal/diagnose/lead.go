@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/linkbisect/linkbisect/internal/lists"
 	"github.com/linkbisect/linkbisect/internal/result"
@@ -66,7 +67,7 @@ func measured(r *result.Result, least float64) []string {
 	var found []finding
 	add := func(text string, v result.Variant) {
 		if v.Saves && v.Saving.Value >= least {
-			found = append(found, finding{text, v.Saving.Value})
+			found = append(found, finding{strings.TrimSpace(text + " " + v.Advice.Change), v.Saving.Value})
 		}
 	}
 	for _, p := range r.Phases {

@@ -91,6 +91,7 @@ func TestTheLeadSaysWhatItsTableCannot(t *testing.T) {
 	linker := func(saving float64, differs string) func(*result.Phase) {
 		return func(p *result.Phase) {
 			p.Alternatives = []result.Variant{{Name: "mold", Saving: about(saving), Saves: true, Differs: differs}}
+			p.Alternatives[0].Advice.Change = "Link with -fuse-ld=mold."
 			p.Alternatives[0].Breaks = strings.Contains(differs, "lacks")
 		}
 	}
@@ -118,6 +119,10 @@ func TestTheLeadSaysWhatItsTableCannot(t *testing.T) {
 		all := LeadOf(&result.Result{Phases: []result.Phase{c.Phase}})
 		if lead := append(all.Findings, all.Measured...); !slices.EqualFunc(lead, c.starts, strings.HasPrefix) {
 			t.Errorf("%s: the lead is %q", name, lead)
+		}
+		text := strings.Join(all.Measured, " ")
+		if strings.Contains(text, "mold") != strings.Contains(text, "-fuse-ld") {
+			t.Errorf("%s: %q does not say how", name, text)
 		}
 	}
 }

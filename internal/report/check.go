@@ -44,7 +44,9 @@ func Check(f *check.Findings) *Document {
 		d.hint("For " + culprit.Library + ": " + culprit.Advice.Change)
 	}
 	d.suggestion(f.Fix)
-	d.endFirstScreen()
+	if len(f.Changes)+len(f.Setup) > 0 || f.Verdict != check.Pass {
+		d.endFirstScreen()
+	}
 	if culprit != nil && culprit.Advice != nil {
 		d.Heading("By hand")
 		d.snippets(culprit.Advice)

@@ -150,7 +150,8 @@ func (w htmlWriter) table(t *Table) g.Node {
 			class += " unlisted"
 		}
 		members := g.If(r.members != nil, h.Data("members", show.Lines(strings.Join(r.members, "\n"))))
-		rows = append(rows, h.Tr(g.If(class != "", h.Class(class)), members, w.cells(t, r, longest)))
+		path := g.If(r.path != "", h.Title(show.Text(r.path)))
+		rows = append(rows, h.Tr(g.If(class != "", h.Class(class)), members, path, w.cells(t, r, longest)))
 	}
 	return h.Div(h.Class("table "+t.class), h.TabIndex("0"), h.Table(h.THead(h.Tr(header)), h.TBody(rows)))
 }

@@ -70,19 +70,32 @@ func (d *Document) phase(p *result.Phase, said []string) {
 	}
 	d.shares(p)
 	for _, line := range findings(p) {
-		if !slices.Contains(said, line) {
+		if !slices.ContainsFunc(said, func(text string) bool { return strings.HasPrefix(text, line) }) {
 			d.Say("%s", line)
 		}
 	}
 	d.copies(p.Copies, p.Seconds.Value)
 	d.inside(p)
-	for _, l := range p.Culprits() {
-		if l.Advice != nil && p.Failure == nil {
-			d.Item("For %s, not tried: %s", l.Name, l.Advice.Change)
-		}
+	if p.Failure == nil {
+		d.culpritsHints(p)
 	}
 	if len(p.Curve.Band) > 0 {
 		d.add(block{kind: charts, charts: []chart{growthChart(p)}, omit: allText})
+	}
+}
+
+// culpritsHints gives each hint once, with all the culprits that it is for.
+func (d *Document) culpritsHints(p *result.Phase) {
+	var hints []string
+	names := map[string][]string{}
+	for _, l := range p.Culprits() {
+		if l.Advice != nil {
+			hints = lists.AppendNew(hints, l.Advice.Change)
+			names[l.Advice.Change] = append(names[l.Advice.Change], l.Name)
+		}
+	}
+	for _, hint := range hints {
+		d.Item("For %s, not tried: %s", show.List(names[hint]), hint)
 	}
 }
 
@@ -111,11 +124,15 @@ func label(name, target string) string {
 
 func (d *Document) shares(p *result.Phase) {
 	t := d.Table("lrrrl", "library", "share", "part", "saves", "why")
+	var vague []string
+	var ofVague float64
 	rest := func(name cell, e bisect.Estimate, saves, why string) {
 		part := show.Percent(e.Value, p.Seconds.Value)
 		if saysSomething(e, p) {
 			r := t.add(name, plain(timeOf(e)), plain(part), plain(saves), plain(why))
 			r.bar, r.class = &e, "rest"
+		} else if e.Value != 0 {
+			vague, ofVague = append(vague, name.text), ofVague+e.Value
 		}
 	}
 	culprits := len(p.Culprits())
@@ -132,7 +149,7 @@ func (d *Document) shares(p *result.Phase) {
 	}
 	if len(unlisted) > 0 {
 		name := cell{text: show.Count(len(unlisted), "other"), to: &address{part: allLibraries}}
-		rest(name, others, "", "the largest has "+show.Percent(max(unlisted[0].Seconds.Value, 0), p.Seconds.Value))
+		rest(name, others, "", "the largest has "+show.Percent(max(p.Part(unlisted[0]).Value, 0), 1))
 	}
 	deviceOnly := len(lists.Where(p.Libraries, func(l result.Library) bool { return l.DeviceOnly }))
 	if deviceOnly > 0 {
@@ -159,12 +176,17 @@ func (d *Document) shares(p *result.Phase) {
 	rest(plain("fixed"), p.Fixed, "", empty)
 	rest(plain("search"), p.Search, "", "looking through archives")
 	rest(plain("unattributed"), p.Unattributed, "", "")
+	if math.Abs(ofVague) >= listedShare*p.Seconds.Value {
+		part := "about " + show.Percent(ofVague, p.Seconds.Value)
+		t.add(plain(show.List(vague)), cell{}, plain(part), cell{}, plain("within the noise")).class = "rest"
+	}
 }
 
 // saysSomething holds for a time that is known, or else is too much of its phase to leave out.
 func saysSomething(e bisect.Estimate, p *result.Phase) bool {
-	const much = 0.1
-	return (e.Value != 0 && !isVague(e)) || math.Abs(e.Value) >= much*p.Seconds.Value
+	const little, much = 0.005, 0.1
+	part := math.Abs(e.Value) / p.Seconds.Value
+	return (part >= little && !isVague(e)) || part >= much
 }
 
 // rank divides the used libraries into those that get a row and those that do not, whose shares add up to others.

@@ -14,6 +14,9 @@ type Place struct {
 	// Dir is the run's folder, as an absolute path.
 	Dir    string
 	Source rundir.Source
+	// Whole is nil unless the user asked about a whole build, and is told of one Link of it.
+	Whole *Place
+	Link  string
 }
 
 // onSource is a command on the run's build.
@@ -28,10 +31,20 @@ func (p Place) onRun(name string, args ...string) string {
 
 // fix is the command that takes up the run's diagnosis, and leaves its patch beside that.
 func (p Place) fix(flags ...string) string {
+	if p.Whole != nil {
+		return p.Whole.fixAll()
+	}
 	if p.Dir != "" {
 		flags = append(flags, "--out", p.Dir)
 	}
 	return p.onSource("fix", flags...)
+}
+
+func (p Place) fixAll() string {
+	if p.Source.Timeline != "" {
+		return p.fix("--all", "--timeline", p.Source.Timeline)
+	}
+	return p.fix("--all")
 }
 
 // file is empty where there is no folder.

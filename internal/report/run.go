@@ -120,8 +120,8 @@ func leading[T any](all []T, isLarge func(T) bool) []T {
 
 // restRow adds the part of a whole that many things have together, unless it is too small to print.
 func (t *Table) restRow(name cell, part float64, cells ...cell) {
-	const minPart = 0.01
-	if math.Abs(part) >= minPart {
+	const minPart, minNegative = 0.01, -0.05
+	if part >= minPart || part <= minNegative {
 		r := t.add(append([]cell{name, plain(show.Percent(part, 1))}, cells...)...)
 		r.class, r.bar = "rest", exactly(part)
 	}

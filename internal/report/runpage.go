@@ -89,7 +89,7 @@ func (d *Document) libraryListing(s Shown) {
 		}
 		cells = append(cells, timeCell(total.Saving.Value), memoryCell(l.PeakBytes), sizeCell(l.Bytes))
 		r := t.add(append(cells, plain(l.Basis), plain(causeText(l)))...)
-		r.class, r.members = culpritClass(total.Culprit), members[l.Name]
+		r.class, r.members, r.path = culpritClass(total.Culprit), members[l.Name], l.Path
 	}
 }
 

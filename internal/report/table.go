@@ -30,6 +30,8 @@ type row struct {
 	bar *bisect.Estimate
 	// members lists further names by which a listing's filter finds the row.
 	members []string
+	// path is its tooltip, by which the filter finds it too.
+	path string
 }
 
 type cell struct {

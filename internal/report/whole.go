@@ -52,10 +52,13 @@ func Whole(w ShownWhole) *Document {
 	for _, r := range lists.First(worthwhile(w.Whole), fewRemedies) {
 		d.Field(basisOf(r), remedyText(w, r))
 	}
-	if w.Complete {
-		d.Next(w.fix("--all"), fixDoes)
-	} else {
+	switch {
+	case !w.Complete:
 		d.Field("Next", soFar)
+	case len(w.Source.Flags) == 0:
+		d.Next(w.fixAll(), "For SOURCE, put the build that this run was given. "+fixDoes)
+	default:
+		d.Next(w.fixAll(), fixDoes)
 	}
 	d.pageAt(w.file(rundir.ReportFile))
 	d.endFirstScreen()

@@ -61,7 +61,7 @@ func (d *Document) wholeLibraryListing(w *result.Whole) {
 			part = cell{text: show.Percent(l.Fraction.Value, 1), value: l.Fraction.Value}
 		}
 		name, why := libraryCell(l.Name, l.Target), plain(whyOverAll(w, l))
-		t.add(name, time, part, timeCell(l.Wall), countCell(l.Links), countCell(l.UnusedIn), why)
+		t.add(name, time, part, timeCell(l.Wall), countCell(l.Links), countCell(l.UnusedIn), why).path = l.Path
 	}
 	t.dropIfEmpty("wall")
 }
@@ -120,18 +120,17 @@ func linkView(w ShownWhole, l result.WholeLink) *Document {
 		share := l.Libraries[name]
 		t.add(libraryCell(name, ""), timeCell(share), plain(show.Percent(share, l.Seconds.Value))).bar = exactly(share)
 	}
-	d.related("It loads nothing of", "library", lists.Map(use.Unused, func(name string) cell {
-		return libraryCell(name, "")
-	}))
+	unused := lists.Map(use.Unused, func(name string) cell { return libraryCell(name, "") })
+	d.related("It loads nothing of "+show.Libraries(len(unused)), "library", unused)
 	return d
 }
 
-// related lists some links or libraries, under a heading that counts them.
+// related lists some links or libraries under a heading, if there are any.
 func (d *Document) related(heading, noun string, names []cell) {
 	if len(names) == 0 {
 		return
 	}
-	d.Heading(fmt.Sprintf("%s these %d", heading, len(names)))
+	d.Heading(heading)
 	t := d.Table("l", noun)
 	for _, name := range lists.First(names, maxRelated) {
 		t.add(name)
@@ -174,6 +173,6 @@ func wholeLibraryView(w ShownWhole, l result.WholeLibrary, loadedBy []*result.Wh
 		}
 		t.dropIfEmpty("its share")
 	}
-	d.related("Nothing of it is loaded by", "link", lists.Map(unusedIn, linkCell))
+	d.related("It is unused in "+show.Count(len(unusedIn), "link"), "link", lists.Map(unusedIn, linkCell))
 	return d
 }

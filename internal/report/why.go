@@ -23,10 +23,13 @@ func Why(a *why.Account, at Place) *Document {
 	if overflowing != nil && slices.Contains(overflowing.Overflow.Causes, a.Library) {
 		d.ofOverflow(a.Library, overflowing, at)
 	} else {
-		d.Title(whyHeadline(a.Library, main))
+		d.Title(whyHeadline(a.Library, main, at))
 		if overflowing != nil {
 			d.Say("The %s link overflows, and this library is not among the causes.", overflowing.Phase)
 		}
+	}
+	if main.Path != "" && main.Path != a.Library {
+		d.except(firstScreen, func() { d.Field("File", main.Path) })
 	}
 	d.account(main)
 	d.contents(main)
@@ -34,6 +37,9 @@ func Why(a *why.Account, at Place) *Document {
 		if p.Seconds.Value >= listedShare*p.Of.Value {
 			d.except(fullText|onPage, func() { d.standing(p) })
 		}
+	}
+	if main.Seconds.Value < listedShare*main.Of.Value {
+		d.endFirstScreen() // no change to it would matter
 	}
 	if main.Advice != nil && overflowing == nil {
 		d.gap()
@@ -58,15 +64,19 @@ func Why(a *why.Account, at Place) *Document {
 	return d
 }
 
-func whyHeadline(library string, p why.Part) string {
+func whyHeadline(library string, p why.Part, at Place) string {
+	var of string
+	if at.Whole != nil {
+		of = " of " + at.Link + ", which is one of the build's links"
+	}
 	if p.Basis == result.Unused {
-		return "Nothing is taken from " + library + "."
+		return "Nothing is taken from " + library + " in the link" + of + "."
 	}
 	part := p.Seconds.Value / p.Of.Value
 	if p.Fraction != nil {
 		part = p.Fraction.Value
 	}
-	return fmt.Sprintf("%s takes %s of the %s link.", library, show.Percent(part, 1), p.Phase)
+	return fmt.Sprintf("%s takes %s of the %s link%s.", library, show.Percent(part, 1), p.Phase, of)
 }
 
 // ofOverflow is the first screen of a library that is a cause of one. Its time is then not the matter.
@@ -224,7 +234,7 @@ func (d *Document) pulledIn(p why.Part) {
 	d.except(firstScreen, func() {
 		for i, step := range p.Chain {
 			if i < shown/2 || i >= len(p.Chain)-shown/2 {
-				d.Item("%s in %s needs %s", step.Member, step.Library, shorten(step.Needs))
+				d.Item("%s needs %s", holderOf(step), shorten(step.Needs))
 			} else if i == shown/2 {
 				d.Item("(%d more)", len(p.Chain)-shown)
 			}
@@ -235,7 +245,15 @@ func (d *Document) pulledIn(p why.Part) {
 // pulledInBy gives the last reference of a chain.
 func (d *Document) pulledInBy(chain []why.Reference) {
 	last := chain[len(chain)-1]
-	d.Say("It is pulled in by %s in %s, which needs %s.", last.Member, last.Library, shorten(last.Needs))
+	d.Say("It is pulled in by %s, which needs %s.", holderOf(last), shorten(last.Needs))
+}
+
+// holderOf names a member with its library, unless that is a loose object, and so itself.
+func holderOf(r why.Reference) string {
+	if r.Member == r.Library {
+		return r.Member
+	}
+	return r.Member + " in " + r.Library
 }
 
 // snippets gives the lines that would make a change, and where to look further.

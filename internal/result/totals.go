@@ -33,7 +33,7 @@ func (r *Result) Totals() []Total {
 	for i := range totals {
 		totals[i].Part = r.partOf(totals[i].In)
 	}
-	lists.SortLargestFirst(totals, func(t Total) float64 { return t.Part.Value })
+	lists.SortLargestFirst(totals, func(t Total) float64 { return t.Seconds.Value })
 	return totals
 }
 

@@ -11,6 +11,8 @@ type Source struct {
 	// Flags begins with the SOURCE. It is empty where that is not known.
 	Flags   []string `json:"flags"`
 	Targets []string `json:"targets"`
+	// Timeline, unless empty, is the file with a whole build's own times.
+	Timeline string `json:"timeline,omitempty"`
 }
 
 // Args is the part of a command that names the links.

@@ -247,23 +247,25 @@ func ChainTo(d *survey.Description, library int, wanted []int) []Reference {
 	return shortest
 }
 
-// SampleOf finds, in a whole build's run, the sample that says most of a library, and the name that it has there.
-func SampleOf(dir rundir.Dir, typed string) (sample rundir.Dir, name string, err error) {
+// SampleOf finds, in a whole build's run, the sample that says most of a library, that link's target, and the name
+// that the library has there.
+func SampleOf(dir rundir.Dir, typed string) (sample rundir.Dir, target, name string, err error) {
 	w, err := dir.WholeResult()
 	if err != nil {
-		return "", "", err
+		return "", "", "", err
 	}
 	var all survey.Description
 	for _, l := range w.Libraries {
 		all.Libraries = append(all.Libraries, survey.Library{Name: l.Name, Path: l.Path, Target: l.Target})
 	}
 	if name, err = naming.Resolve(typed, &all); err != nil {
-		return "", "", err
+		return "", "", "", err
 	}
-	if lib := w.Library(name); lib.Sample != "" {
-		return rundir.Dir(dir.File(lib.Sample)), lib.NameInSample, nil
+	lib := w.Library(name)
+	if s := lists.Find(w.Samples, func(s result.Sample) bool { return s.Folder == lib.Sample }); s != nil {
+		return rundir.Dir(dir.File(s.Folder)), s.Target, lib.NameInSample, nil
 	}
-	target := "TARGET"
+	target = "TARGET"
 	for _, l := range w.Links {
 		if _, has := l.Libraries[name]; has {
 			target = l.Target
@@ -271,5 +273,5 @@ func SampleOf(dir rundir.Dir, typed string) (sample rundir.Dir, name string, err
 		}
 	}
 	command := quote.Command(append([]string{"linkbisect", "run"}, dir.Source().Only(target).Args()...)...)
-	return "", "", fault.Input("", "no link that was taken apart loads "+name, "Measure one that does: "+command)
+	return "", "", "", fault.Input("", "no link that was taken apart loads "+name, "Measure one that does: "+command)
 }

@@ -111,7 +111,8 @@ func TestAllListsEachLibraryWithItsMembers(t *testing.T) {
 func TestAWholeBuildLeadsToTheSampleOfALibrary(t *testing.T) {
 	dir := rundir.Dir(t.TempDir())
 	w := &result.Whole{
-		Format: result.Format,
+		Samples: []result.Sample{{Target: "one", Folder: "samples/1"}},
+		Format:  result.Format,
 		Libraries: []result.WholeLibrary{
 			{Name: "liba.a", Sample: "samples/1", NameInSample: "a/liba.a"}, {Name: "libb.a"},
 		},
@@ -120,10 +121,11 @@ func TestAWholeBuildLeadsToTheSampleOfALibrary(t *testing.T) {
 	if err := rundir.Save(dir, rundir.ResultFile, w); err != nil {
 		t.Fatal(err)
 	}
-	if sample, name, err := why.SampleOf(dir, "liba.a"); string(sample) != dir.File("samples/1") || name != "a/liba.a" {
+	sample, target, name, err := why.SampleOf(dir, "liba.a")
+	if string(sample) != dir.File("samples/1") || target != "one" || name != "a/liba.a" {
 		t.Errorf("liba.a is %q in %q: %v", name, sample, err)
 	}
-	if _, _, err := why.SampleOf(dir, "libb.a"); err == nil || !strings.Contains(err.Error(), "--target two") {
+	if _, _, _, err := why.SampleOf(dir, "libb.a"); err == nil || !strings.Contains(err.Error(), "--target two") {
 		t.Errorf("a library of no sample gave %v", err)
 	}
 }

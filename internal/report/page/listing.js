@@ -4,7 +4,7 @@ function makeListing(box) {
   const firstRows = 25, body = box.querySelector("tbody");
   const rows = [...body.rows].map((tr) => {
     const link = tr.cells[0].querySelector("a"), members = tr.dataset.members?.split("\n") || [];
-    const text = [...tr.cells].map((td) => td.textContent).join("\n").toLowerCase();
+    const text = [tr.title, ...[...tr.cells].map((td) => td.textContent)].join("\n").toLowerCase();
     return { tr, link, hash: link?.hash, members, text };
   });
   const filter = element("input"), label = element("label", "", "Filter "), shown = element("span", "shown muted");
@@ -53,7 +53,7 @@ function makeListing(box) {
 
   for (const th of box.querySelectorAll("th")) th.replaceChildren(button(th.textContent, () => sortBy(th)));
   filter.type = "search";
-  filter.placeholder = rows.some((row) => row.members.length) ? "name, member or cause" : "";
+  filter.placeholder = rows.some((row) => row.members.length) ? "name, path, member or cause" : "";
   filter.addEventListener("input", () => draw(firstRows));
   shown.setAttribute("aria-live", "polite");
   more.className = "more";
