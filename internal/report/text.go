@@ -240,7 +240,8 @@ func (l layout) columnWidths(t *Table, rows [][]string) []int {
 		}
 	}
 	if l == (layout{}) {
-		narrow(func(column int) int { return least[column] })
+		const maxUnfolded = 40
+		narrow(func(column int) int { return max(least[column], maxUnfolded) })
 		return widths
 	}
 	const maxKeptWord, minShortened = 48, 8
