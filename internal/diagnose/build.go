@@ -163,7 +163,7 @@ func (e Evidence) library(u int) result.Library {
 	out.CauseKind, out.Cause, out.CauseBasis, out.CauseTests = c.Kind, c.Text, result.Guessed, share.Tests
 	if c.Tested {
 		out.CauseBasis = result.Tested
-	} else if c.Traced || (isCompiling(c.Kind) && traced > share.Seconds.Value/2) {
+	} else if c.Traced || e.traceShows(u, c.Kind) {
 		out.CauseBasis = result.Traced
 	}
 	return out

@@ -87,6 +87,14 @@ func Templates(d *survey.Description, wanted func(library int) bool) []result.Te
 	return lists.First(templates, maxTemplates)
 }
 
+// traceShows reports whether the trace accounts for most of a library's share. A linker times only some of its
+// passes by function, so a traced second stands for more than one.
+func (e Evidence) traceShows(u int, kind string) bool {
+	d := e.Description
+	seconds := d.Total(d.Libraries[u], survey.TracedSeconds) * max(d.TracedRate, 1)
+	return isCompiling(kind) && seconds > e.Answer.Shares[u].Seconds.Value/2
+}
+
 // isCompiling reports whether a trace of functions can show a kind of cause.
 func isCompiling(kind string) bool {
 	return kind == cause.IR || kind == cause.PTX || kind == cause.Clones
