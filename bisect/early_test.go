@@ -29,7 +29,10 @@ func quiet() sim.Spec {
 func TestAFirmVerdictEndsTheRunAndThoroughGoesOn(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
-	link, e, early := simulateUntilFirm(t, quiet(), 1)
+	// Culprits of half the link are large enough for a full pair.
+	spec := quiet()
+	spec.Seen, spec.Hidden = []float64{0.3}, []float64{0.2}
+	link, e, early := simulateUntilFirm(t, spec, 1)
 	planted := sorted(link.Culprits)
 	if !early.Early || !early.Firm || early.Spent.FullLinks > 7 || !slices.Equal(named(early), planted) {
 		t.Fatalf("early %v, firm %v, spent %+v, naming %v", early.Early, early.Firm, early.Spent, named(early))

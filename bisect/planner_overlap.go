@@ -138,9 +138,11 @@ func areAlike(pending, batch []Request) bool {
 	return a.Purpose == b.Purpose && isSameScope(a.Within, b.Within) && isSameTest
 }
 
-// fullAhead links all units before it is known that the verdict needs that.
+// fullAhead links all units before it is known that the verdict needs that. Left to the end, that link would keep the
+// other workers waiting. With few of them it follows the survey, since the first answer needs the one that is free.
 func (v *view) fullAhead() []Request {
-	if !v.hasSpareWorkers() || !v.canRunLargeLinks() {
+	hasWorker := v.hasSpareWorkers() || (v.workers > 1 && !v.isSurveying)
+	if !hasWorker || !v.canRunLargeLinks() {
 		return nil
 	}
 	return v.ahead(v.fullLink)

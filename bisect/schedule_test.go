@@ -55,6 +55,24 @@ func TestWorkersShortenTheWait(t *testing.T) {
 	}
 }
 
+func TestTwoWorkersLinkAllUnitsRightAfterTheSurvey(t *testing.T) {
+	t.Parallel()
+	_, e := besideSurvey(quietOn(2), 1, true)
+	mustRun(t, e)
+	first := func(purpose bisect.Purpose) bisect.Trial {
+		i := slices.IndexFunc(e.Trials, func(t bisect.Trial) bool { return t.Purpose == purpose && t.Within == nil })
+		if i < 0 {
+			t.Fatalf("there is no trial for %s", purpose)
+		}
+		return e.Trials[i]
+	}
+	full, survey, growth := first(bisect.Full), first(bisect.Survey), first(bisect.Growth)
+	if began := full.At - full.Seconds; began < survey.Seconds || full.Batch > growth.Batch {
+		t.Errorf("all units began at %.0fs in batch %d; the survey ended at %.0fs, and the growth is batch %d",
+			began, full.Batch, survey.Seconds, growth.Batch)
+	}
+}
+
 func TestTheTrialsOfAWrongForecastAreSpentAndNoMore(t *testing.T) {
 	t.Parallel()
 	link, e := besideSurvey(quietOn(2), 1, false)
